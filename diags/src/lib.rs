@@ -1,0 +1,1 @@
+//! InfiniBand diagnostic tools.

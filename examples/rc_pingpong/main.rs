@@ -1,0 +1,3 @@
+//! A ping-pong over a reliable connection.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Asks the local node for its NodeInfo, with `ib-umad` alone.
+
+fn main() {}

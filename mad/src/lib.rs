@@ -1,0 +1,1 @@
+//! InfiniBand management datagrams.

@@ -1,0 +1,1 @@
+//! Simulated fabrics and hosts for tests.

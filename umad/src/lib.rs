@@ -1,0 +1,1 @@
+//! InfiniBand devices, ports and the umad interface.
