@@ -1,0 +1,153 @@
+//! The choice of a port, and of its partner on a multi-plane adapter.
+
+use crate::{Capabilities, Device, DevicePort, Error, LinkLayer, PhysicalState, PortState, Sysfs};
+
+/// The local ports to send from. They differ only on a multi-plane (XDR) adapter, where the main
+/// device has no QP0 and a device of its own, with a port for each plane, has nothing else.
+#[doc(alias = "umad_ca_pair")]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selection {
+    smi: DevicePort,
+    gsi: DevicePort,
+}
+
+impl Selection {
+    /// The port for subnet management packets.
+    pub fn smi(&self) -> &DevicePort {
+        &self.smi
+    }
+
+    /// The port for every other class, such as SA and performance management.
+    pub fn gsi(&self) -> &DevicePort {
+        &self.gsi
+    }
+}
+
+impl Sysfs {
+    /// Chooses a port, as the tools' `-C` and `-P` do.
+    ///
+    /// With both a device and a port, that is the choice, whatever its state and link layer.
+    /// Otherwise it is the InfiniBand port that is nearest to Active, and the first by name among
+    /// equals. Port 0 means any port, unless the device is a switch.
+    #[doc(alias = "umad_get_port", alias = "umad_get_smi_gsi_pair_by_ca_name")]
+    pub fn select(&self, device: Option<&str>, port: Option<u8>) -> Result<Selection, Error> {
+        let chosen = match (device, port.filter(|&number| number != 0)) {
+            (Some(name), Some(number)) => self.device(name)?.port(number)?,
+            (Some(name), None) => best_infiniband(self.device(name)?.ports()?)?,
+            (None, number) => best_infiniband(self.ports_numbered(number)?)?,
+        };
+        Ok(self.pair(chosen))
+    }
+
+    fn ports_numbered(&self, number: Option<u8>) -> Result<Vec<DevicePort>, Error> {
+        let devices = self.devices()?;
+        if devices.is_empty() {
+            return Err(Error::NoDevices);
+        }
+        let ports: Vec<_> = ports_of(devices)
+            .filter(|port| number.is_none_or(|number| port.number() == number))
+            .collect();
+        match number {
+            Some(port) if ports.is_empty() => Err(Error::NoSuchPort { device: None, port }),
+            _ => Ok(ports),
+        }
+    }
+
+    fn pair(&self, port: DevicePort) -> Selection {
+        if lacks_smi(&port) {
+            let smi = best(self.twins(&port).filter(|twin| !lacks_smi(twin)));
+            Selection {
+                smi: smi.unwrap_or_else(|| port.clone()),
+                gsi: port,
+            }
+        } else {
+            let gsi = may_be_plane(&port)
+                .then(|| self.twins(&port).find(lacks_smi))
+                .flatten();
+            Selection {
+                gsi: gsi.unwrap_or_else(|| port.clone()),
+                smi: port,
+            }
+        }
+    }
+
+    /// The ports of other devices that have the same port GUID.
+    fn twins(&self, port: &DevicePort) -> impl Iterator<Item = DevicePort> + use<> {
+        let mut others = self.devices().unwrap_or_default();
+        others.retain(|device| device != port.device());
+        sharing_guid(port, ports_of(others))
+    }
+}
+
+fn ports_of(devices: Vec<Device>) -> impl Iterator<Item = DevicePort> {
+    devices
+        .into_iter()
+        .flat_map(|device| device.ports().unwrap_or_default())
+}
+
+fn sharing_guid<I: Iterator<Item = DevicePort>>(
+    port: &DevicePort,
+    ports: I,
+) -> impl Iterator<Item = DevicePort> + use<I> {
+    let guid = port.guid().ok().filter(|guid| guid.0 != 0);
+    ports.filter(move |other| guid.is_some() && other.guid().ok() == guid)
+}
+
+fn lacks_smi(port: &DevicePort) -> bool {
+    port.capabilities()
+        .is_ok_and(|mask| mask.contains(Capabilities::IS_SM_DISABLED))
+}
+
+/// Spares the other devices a search when the port's own shows no sign of planes.
+fn may_be_plane(port: &DevicePort) -> bool {
+    let siblings = port
+        .device()
+        .ports()
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|other| other != port);
+    sharing_guid(port, siblings).next().is_some()
+        || port
+            .rate()
+            .is_ok_and(|rate| rate.gbps() >= 200.0 * f64::from(rate.lanes().unwrap_or(1)))
+}
+
+fn best_infiniband(ports: Vec<DevicePort>) -> Result<DevicePort, Error> {
+    let mut ethernet = Vec::new();
+    let infiniband = ports.into_iter().filter(|port| match port.link_layer() {
+        Ok(LinkLayer::InfiniBand) => true,
+        Ok(LinkLayer::Ethernet) => {
+            ethernet.push(port.to_string());
+            false
+        }
+        _ => false,
+    });
+    best(infiniband).ok_or(Error::NoInfiniBandPort { ethernet })
+}
+
+/// The first of the ports that are nearest to Active. It reads no further than an Active one.
+fn best(ports: impl Iterator<Item = DevicePort>) -> Option<DevicePort> {
+    let mut best: Option<(u8, DevicePort)> = None;
+    for port in ports {
+        let distance = distance_from_active(&port);
+        if distance == 0 {
+            return Some(port);
+        }
+        if best.as_ref().is_none_or(|(least, _)| distance < *least) {
+            best = Some((distance, port));
+        }
+    }
+    best.map(|(_, port)| port)
+}
+
+fn distance_from_active(port: &DevicePort) -> u8 {
+    match port.state() {
+        Ok(PortState::Active) => 0,
+        Ok(PortState::Init | PortState::Armed | PortState::ActiveDefer) => 1,
+        _ => match port.physical_state() {
+            Ok(PhysicalState::LinkUp) => 2,
+            Ok(PhysicalState::Disabled) | Err(_) => 4,
+            Ok(_) => 3,
+        },
+    }
+}
