@@ -1,1 +1,51 @@
-//! Simulated fabrics and hosts for tests.
+//! Simulated fabrics and hosts for tests. A test is a file `tests/tests/NAME.rs`; run it with
+//! `cargo test -p ib-tests --test NAME`.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Start ibsim and OpenSM | [`Fabric`], on a [`topology`] |
+//! | Make up a `/sys/class` | [`Host`], of [`Device`]s and [`Port`]s |
+//! | Run a command line on either | [`Shell`], which both dereference to |
+//! | Judge what it did | [`Run`], [`View`] |
+//! | Call a library on either | [`inside`] |
+//!
+//! ```no_run
+//! use ib_tests::{Device, Fabric, Host, Port, View, topology};
+//!
+//! let lab = Fabric::lab();
+//! lab.same(View::Exact, "smpquery ni 10; saquery -L 'gpu04 mlx5_0'");
+//! lab.bare().at("qdr02").same(View::Exact, "ibstat");
+//! lab.ours("ibportstate 10 5 speed 1").assert_refused(&["Down", "--force"]);
+//! assert_eq!(lab.ours("saquery --json").assert_ok().json()["errors"], serde_json::json!([]));
+//!
+//! let tree = Fabric::start(&topology::fat_tree(64));
+//! tree.console(r#"Error "leaf0001" 100"#);
+//! let run = tree.virtual_clock().env("WIRE_LOSS", 1).ours("ibnetdiscover");
+//! run.assert_ok().assert_err(&["spine0000"]);
+//! assert!(run.wire.peak_smps <= 16);
+//!
+//! let down = Port::new(0x11).set("state", "1: DOWN").without("rate");
+//! let host = Host::new([Device::new("mlx5_0", 0x10).port(2, down)]);
+//! host.ours("ibstat").assert_ok().assert_out(&["State: Down"]);
+//! ```
+//!
+//! Cargo builds each tool when a test first runs it, so none is stale. `IB_TESTS_BIN` names a
+//! folder of ready tools to test instead. Everything here panics on failure, as a test wants, and
+//! cleans up when dropped.
+
+mod background;
+mod fabric;
+mod host;
+mod programs;
+mod run;
+mod shell;
+pub mod topology;
+mod view;
+
+pub use background::Background;
+pub use fabric::Fabric;
+pub use host::{Device, Host, Port};
+pub use programs::{example, installed, tool};
+pub use run::{Request, Run, Wire};
+pub use shell::{Shell, inside};
+pub use view::View;
