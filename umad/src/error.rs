@@ -73,7 +73,11 @@ pub enum Error {
 fn only(ethernet: &[String]) -> String {
     match ethernet {
         [] => String::new(),
-        ports => format!(": there are only Ethernet ports ({})", ports.join(", ")),
+        [port] => format!(": there are only Ethernet ports ({port})"),
+        [port, rest @ ..] => format!(
+            ": there are only Ethernet ports ({port} and {} more)",
+            rest.len()
+        ),
     }
 }
 

@@ -187,35 +187,36 @@ impl Port {
     }
 
     fn read_message(&self) -> io::Result<Message> {
-        let header_size = self.header_size();
         let mut segment = [0; Header::SIZE + LONGEST_SEGMENT];
         match self.fd.read(&mut segment) {
             Ok(size) => {
-                let (header, mad) = self.split(&segment[..size.min(segment.len())])?;
+                let (header, mad) = self.split(&segment[..size])?;
                 Ok(message(&header, mad.to_vec()))
             }
-            Err(mut error) => {
-                let mut packet = segment[..header_size].to_vec();
-                // A message that does not fit stays queued, and its header says how long it is.
-                while error.raw_os_error() == Some(libc::ENOSPC) {
-                    let needed = self.split(&packet)?.0.length as usize;
-                    if needed <= packet.len() {
-                        break;
-                    }
-                    packet.resize(needed, 0);
-                    match self.fd.read(&mut packet) {
-                        Ok(size) => {
-                            packet.truncate(size);
-                            let header = self.split(&packet)?.0;
-                            packet.drain(..header_size);
-                            return Ok(message(&header, packet));
-                        }
-                        Err(next) => error = next,
-                    }
-                }
-                Err(error)
+            Err(error) if error.raw_os_error() == Some(libc::ENOSPC) => {
+                self.read_long_message(segment.to_vec(), error)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A message that does not fit stays queued, and the header in `packet` says how long it is.
+    /// Another thread may take it meanwhile and leave a longer one, hence the loop.
+    fn read_long_message(&self, mut packet: Vec<u8>, mut error: io::Error) -> io::Result<Message> {
+        loop {
+            let needed = self.split(&packet)?.0.length as usize;
+            if error.raw_os_error() != Some(libc::ENOSPC) || needed <= packet.len() {
+                return Err(error);
+            }
+            packet.resize(needed, 0);
+            match self.fd.read(&mut packet) {
+                Ok(size) => break packet.truncate(size),
+                Err(next) => error = next,
             }
         }
+        let header = self.split(&packet)?.0;
+        packet.drain(..self.header_size());
+        Ok(message(&header, packet))
     }
 
     fn split<'a>(&self, packet: &'a [u8]) -> io::Result<(Header, &'a [u8])> {

@@ -7,6 +7,8 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod abi;
+#[cfg(test)]
+mod tests;
 
 use std::ffi::{CString, c_int};
 use std::io;
