@@ -1,1 +1,30 @@
 //! Tests that need a real kernel with Soft-RoCE.
+//!
+//! `tests/guest/run` boots the guest and runs every file of `tests/guest/tests` there, one test
+//! at a time. Mark each test `#[ignore = "needs the guest: tests/guest/run"]`, so that a plain
+//! `cargo test` reports it as skipped.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+/// The guest's two devices, on `veth0` (192.0.2.1) and `veth1` (192.0.2.2).
+pub const DEVICES: [&str; 2] = ["rxe0", "rxe1"];
+
+/// A command that runs one of our programs or examples, such as `ibstat` or `rc_pingpong`.
+///
+/// # Panics
+/// Outside the guest, or if the program was not built.
+pub fn ours(name: &str) -> Command {
+    let folder = std::env::var_os("IB_GUEST_BIN").expect("run this test with tests/guest/run");
+    let folder = PathBuf::from(folder);
+    let path = [folder.join(name), folder.join("examples").join(name)]
+        .into_iter()
+        .find(|path| path.is_file())
+        .unwrap_or_else(|| panic!("{name} is not in {}", folder.display()));
+    Command::new(path)
+}
+
+/// A command that runs Debian's program of that name.
+pub fn debian(name: &str) -> Command {
+    Command::new(name)
+}

@@ -1,0 +1,3 @@
+//! `ib-verbs` between two Soft-RoCE devices.
+
+mod query;

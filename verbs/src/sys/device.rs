@@ -1,0 +1,170 @@
+//! Listing and opening devices.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Handle, ffi, text};
+use crate::{Error, NodeType, Result, TransportType};
+
+/// The array that keeps its devices valid.
+struct List(Handle<*mut ffi::ibv_device>);
+
+impl Drop for List {
+    fn drop(&mut self) {
+        // SAFETY: every `Device` of this list is gone.
+        unsafe { ffi::ibv_free_device_list(self.0.ptr()) }
+    }
+}
+
+/// The RDMA devices of this host, in the order of libibverbs.
+///
+/// # Errors
+/// `ENOSYS` if the kernel has no RDMA support, and `EOPNOTSUPP` if the feature `mummy` finds no
+/// libibverbs. A host that merely has no devices gives an empty list.
+#[doc(alias = "ibv_get_device_list")]
+pub fn devices() -> Result<Vec<Device>> {
+    let mut count = 0;
+    // SAFETY: `count` is writable.
+    let list = unsafe { ffi::ibv_get_device_list(&mut count) };
+    let list = Arc::new(List(Handle::new("ibv_get_device_list", list)?));
+    let device = |index| {
+        // SAFETY: the list has `count` devices, and they live as long as it does.
+        unsafe {
+            let raw = *list.0.ptr().add(index);
+            Ok(Device(Arc::new(Listed {
+                raw: Handle::new("ibv_get_device_list", raw)?,
+                name: text(&(*raw).name),
+                sysfs_path: text(&(*raw).ibdev_path).into(),
+                guid: u64::from_be(ffi::ibv_get_device_guid(raw)),
+                node_type: NodeType::from_raw((*raw).node_type),
+                transport_type: TransportType::from_raw((*raw).transport_type),
+                _list: list.clone(),
+            })))
+        }
+    };
+    (0..usize::try_from(count).unwrap_or(0))
+        .map(device)
+        .collect()
+}
+
+struct Listed {
+    raw: Handle<ffi::ibv_device>,
+    name: String,
+    sysfs_path: PathBuf,
+    guid: u64,
+    node_type: NodeType,
+    transport_type: TransportType,
+    _list: Arc<List>,
+}
+
+/// An RDMA device, not yet opened. Clones are cheap, and any thread may use one.
+#[doc(alias = "ibv_device")]
+#[derive(Clone)]
+pub struct Device(Arc<Listed>);
+
+impl Device {
+    /// The kernel's name, such as `mlx5_0`.
+    #[doc(alias = "ibv_get_device_name")]
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The node GUID, in host byte order.
+    #[doc(alias = "ibv_get_device_guid")]
+    pub fn guid(&self) -> u64 {
+        self.0.guid
+    }
+
+    /// The device's role.
+    pub fn node_type(&self) -> NodeType {
+        self.0.node_type
+    }
+
+    /// The device's protocol family.
+    pub fn transport_type(&self) -> TransportType {
+        self.0.transport_type
+    }
+
+    /// The device's folder in sysfs.
+    #[doc(alias = "ibdev_path")]
+    pub fn sysfs_path(&self) -> &Path {
+        &self.0.sysfs_path
+    }
+
+    /// The vendor's board identifier, if there is one. No verb gives it: this reads sysfs.
+    pub fn board_id(&self) -> Option<String> {
+        let id = std::fs::read_to_string(self.sysfs_path().join("board_id")).ok()?;
+        Some(id.trim_end_matches('\n').to_owned()).filter(|id| !id.is_empty())
+    }
+
+    /// Opens the device, which needs access to its file in `/dev/infiniband`.
+    #[doc(alias = "ibv_open_device")]
+    pub fn open(&self) -> Result<Context> {
+        // SAFETY: the list keeps the device valid.
+        let raw = Handle::new("ibv_open_device", unsafe {
+            ffi::ibv_open_device(self.0.raw.ptr())
+        })?;
+        Ok(Context(Arc::new(Opened {
+            raw,
+            device: self.clone(),
+        })))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.name()).finish()
+    }
+}
+
+#[derive(Debug)]
+struct Opened {
+    raw: Handle<ffi::ibv_context>,
+    device: Device,
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        // SAFETY: everything made from the context holds it, so nothing uses it any more.
+        unsafe { ffi::ibv_close_device(self.raw.ptr()) };
+    }
+}
+
+/// An open device.
+///
+/// Clones share it, and any thread may use one. It closes when the last clone and everything
+/// made from it are gone.
+#[doc(alias = "ibv_context")]
+#[derive(Clone, Debug)]
+pub struct Context(Arc<Opened>);
+
+impl Context {
+    /// Opens the device of this name.
+    ///
+    /// # Errors
+    /// [`Error::NoSuchDevice`], and those of [`devices`] and [`Device::open`].
+    pub fn open(name: &str) -> Result<Self> {
+        let device = devices()?.into_iter().find(|device| device.name() == name);
+        device
+            .ok_or_else(|| Error::NoSuchDevice(name.to_owned()))?
+            .open()
+    }
+
+    /// The device that this was opened from.
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// The number of interrupt vectors that completion queues can be spread over.
+    pub fn num_comp_vectors(&self) -> u32 {
+        // SAFETY: the context is open, and the field is constant.
+        unsafe { (*self.ptr()).num_comp_vectors }
+            .try_into()
+            .unwrap_or(0)
+    }
+
+    pub(super) fn ptr(&self) -> *mut ffi::ibv_context {
+        self.0.raw.ptr()
+    }
+}

@@ -1,0 +1,99 @@
+//! The boundary to libibverbs: the only importer of the bindings, and all `unsafe` code.
+
+pub(crate) mod device;
+mod query;
+
+use std::ptr::NonNull;
+use std::{fmt, io};
+
+#[cfg(feature = "mummy")]
+use rdma_mummy_sys as ffi;
+#[cfg(not(feature = "mummy"))]
+use rdma_sys as ffi;
+
+use crate::{Error, Result};
+
+/// A pointer to a libibverbs object.
+struct Handle<T>(NonNull<T>);
+
+// SAFETY: libibverbs objects belong to no thread, and its calls lock what they share.
+unsafe impl<T> Send for Handle<T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Handle<T> {}
+
+impl<T> fmt::Debug for Handle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<T> Handle<T> {
+    /// Takes the result of a verb that returns null and sets `errno` on failure.
+    fn new(verb: &'static str, pointer: *mut T) -> Result<Self> {
+        NonNull::new(pointer)
+            .map(Self)
+            .ok_or_else(|| last_error(verb))
+    }
+
+    #[inline]
+    fn ptr(&self) -> *mut T {
+        self.0.as_ptr()
+    }
+}
+
+fn last_error(verb: &'static str) -> Error {
+    let errno = io::Error::last_os_error()
+        .raw_os_error()
+        .filter(|&errno| errno != 0);
+    Error::Os {
+        verb,
+        errno: errno.unwrap_or(libc::EIO),
+    }
+}
+
+/// Takes the result of a verb that returns zero on success. Verbs and providers differ on
+/// failure: an error number, its negative, or -1 with `errno` set.
+fn check(verb: &'static str, status: libc::c_int) -> Result<()> {
+    match status {
+        0 => Ok(()),
+        -1 => Err(last_error(verb)),
+        _ => Err(Error::Os {
+            verb,
+            errno: status.saturating_abs(),
+        }),
+    }
+}
+
+/// The text of a C character array, up to its first NUL.
+fn text(chars: &[libc::c_char]) -> String {
+    let bytes = chars
+        .iter()
+        .map(|c| c.to_ne_bytes()[0])
+        .take_while(|&byte| byte != 0);
+    String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
+}
+
+/// The provider's function for an extended verb, if it has one.
+///
+/// rdma-sys compares `abi_compat` with a 32-bit constant, so its own wrappers never find one.
+macro_rules! extended_verb {
+    ($context:expr, $verb:ident) => {{
+        use std::mem::offset_of;
+        use $crate::sys::ffi::verbs_context;
+        let context = $crate::sys::device::Context::ptr($context);
+        let needed = size_of::<verbs_context>() - offset_of!(verbs_context, $verb);
+        // SAFETY: the context is open. If it is marked as extended, it is the last field of a
+        // `verbs_context`, of which the last `sz` bytes exist.
+        unsafe {
+            let outer = context
+                .wrapping_byte_sub(offset_of!(verbs_context, context))
+                .cast::<verbs_context>();
+            if (*context).abi_compat.addr() == usize::MAX && (*outer).sz >= needed {
+                (*outer).$verb
+            } else {
+                None
+            }
+        }
+    }};
+}
+use extended_verb;
