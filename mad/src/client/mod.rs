@@ -1,0 +1,210 @@
+//! The blocking driver of the engine.
+
+mod transport;
+mod umad;
+
+use std::time::{Duration, Instant};
+
+use ib_umad::Sysfs;
+
+pub use self::transport::{LocalPort, SendError, Transport};
+pub use self::umad::UmadTransport;
+use crate::engine::{Batch, Engine, Job};
+use crate::{Attribute, Config, Destination, Error, Failure, Reply, Request};
+
+/// Timers wait for packets that have already arrived, but for no more than this many.
+const MAX_PACKETS_BEFORE_TIMERS: u32 = 256;
+
+/// Sends requests and waits for their answers.
+///
+/// ```no_run
+/// use ib_mad::smp::NodeDescription;
+/// use ib_mad::{Client, Lid};
+///
+/// let mut client = Client::open(None, None)?;
+/// println!("{}", client.get::<NodeDescription>(Lid(1), 0)?);
+/// # Ok::<(), ib_mad::Error>(())
+/// ```
+#[doc(alias = "ibmad_port")]
+pub struct Client {
+    transport: Box<dyn Transport>,
+    config: Config,
+    next_tid: u32,
+}
+
+impl Client {
+    /// A client on this device and port, or on the default ones. The device node is opened by
+    /// the first request.
+    #[doc(alias = "mad_rpc_open_port")]
+    pub fn open(device: Option<&str>, port: Option<u8>) -> Result<Self, Error> {
+        Ok(Self::new(UmadTransport::new(
+            Sysfs::new().select(device, port)?,
+        )))
+    }
+
+    /// A client on any transport.
+    pub fn new(transport: impl Transport + 'static) -> Self {
+        // An answer meant for an earlier process is then unlikely to match a request of ours.
+        let next_tid = std::process::id().rotate_left(16);
+        Self {
+            transport: Box::new(transport),
+            config: Config::default(),
+            next_tid,
+        }
+    }
+
+    /// Its settings.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Its settings, to change them for later requests.
+    #[doc(
+        alias = "mad_rpc_set_timeout",
+        alias = "mad_rpc_set_retries",
+        alias = "smp_mkey_set"
+    )]
+    pub fn config_mut(&mut self) -> &mut Config {
+        &mut self.config
+    }
+
+    /// The local port as it is now.
+    pub fn local(&self) -> Result<LocalPort, Error> {
+        self.transport.local()
+    }
+
+    /// The time by the transport's clock.
+    pub fn now(&self) -> Instant {
+        self.transport.now()
+    }
+
+    /// Waits by the transport's clock, and fails if the device goes away meanwhile.
+    pub fn pause(&mut self, duration: Duration) -> Result<(), Error> {
+        let start = self.now();
+        while let Some(left) = duration
+            .checked_sub(self.now() - start)
+            .filter(|d| !d.is_zero())
+        {
+            self.transport.recv(left)?;
+        }
+        Ok(())
+    }
+
+    /// Reads one attribute.
+    pub fn get<A: Attribute>(
+        &mut self,
+        to: impl Into<Destination>,
+        modifier: u32,
+    ) -> Result<A, Error> {
+        Ok(self.request(Request::get::<A>(to, modifier))?.attribute())
+    }
+
+    /// Sends a Set once, and returns the attribute as the agent's reply has it.
+    pub fn set<A: Attribute>(
+        &mut self,
+        to: impl Into<Destination>,
+        modifier: u32,
+        value: &A,
+    ) -> Result<A, Error> {
+        Ok(self.request(Request::set(to, modifier, value))?.attribute())
+    }
+
+    /// Sends a Set and outlasts loss. When no answer comes, either the Set or its reply was lost,
+    /// so it sends `read`, and repeats the Set only if `took_effect` says no to what it finds.
+    pub fn set_checked<A: Attribute>(
+        &mut self,
+        set: Request,
+        read: Request,
+        took_effect: impl Fn(&A) -> bool,
+    ) -> Result<A, Error> {
+        let mut tries = self.config.tries();
+        loop {
+            let error = match self.request(set.clone()) {
+                Err(error) if error.is_timeout() => error,
+                other => return Ok(other?.attribute()),
+            };
+            tries -= 1;
+            match self.request(read.clone()).map(|reply| reply.attribute()) {
+                Ok(found) if took_effect(&found) => return Ok(found),
+                Ok(_) if tries > 0 => {}
+                Ok(_) | Err(Error::Request(_)) => return Err(error),
+                Err(fatal) => return Err(fatal),
+            }
+        }
+    }
+
+    /// Sends one request.
+    pub fn request(&mut self, request: Request) -> Result<Reply, Error> {
+        let result = self.request_all([request])?.pop();
+        Ok(result.expect("a batch has a result for each request")?)
+    }
+
+    /// Sends many requests at once, and returns their results in the same order. It fails as a
+    /// whole only if the transport does.
+    pub fn request_all(
+        &mut self,
+        requests: impl IntoIterator<Item = Request>,
+    ) -> Result<Vec<Result<Reply, Failure>>, Error> {
+        self.run(Batch::new(requests))
+    }
+
+    /// Runs a job to its end. It fails only if the transport does.
+    pub fn run<J: Job>(&mut self, mut job: J) -> Result<J::Output, Error> {
+        let mut engine = Engine::new(self.config.clone(), self.next_tid);
+        let result = self.drive(&mut engine, &mut job);
+        self.next_tid = engine.next_tid();
+        result.map(|()| job.finish())
+    }
+
+    fn drive<J: Job>(&mut self, engine: &mut Engine<J::Tag>, job: &mut J) -> Result<(), Error> {
+        let mut packets = 0;
+        loop {
+            engine.serve(job);
+            let sent = self.transmit(engine)?;
+            if engine.has_completions() || (sent && engine.wants_requests()) {
+                continue;
+            }
+            let Some(due) = engine.poll_timeout() else {
+                return Ok(());
+            };
+            match self
+                .transport
+                .recv(due.saturating_duration_since(self.now()))?
+            {
+                Some(packet) => {
+                    engine.handle_packet(self.now(), packet);
+                    packets += 1;
+                }
+                None => packets = MAX_PACKETS_BEFORE_TIMERS,
+            }
+            if packets == MAX_PACKETS_BEFORE_TIMERS {
+                engine.handle_timeout(self.now());
+                packets = 0;
+            }
+        }
+    }
+
+    /// Sends all that the engine has, and tells whether that was anything.
+    fn transmit<T>(&mut self, engine: &mut Engine<T>) -> Result<bool, Error> {
+        let mut sent = false;
+        while let Some(transmit) = engine.poll_transmit(self.now()) {
+            sent = true;
+            match self.transport.send(&transmit) {
+                Ok(()) => {}
+                Err(SendError::Refused { errno, message }) => {
+                    engine.handle_refusal(&transmit, errno, message);
+                }
+                Err(SendError::Fatal(error)) => return Err(error),
+            }
+        }
+        Ok(sent)
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client")
+            .field("config", &self.config)
+            .finish_non_exhaustive()
+    }
+}

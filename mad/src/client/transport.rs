@@ -1,0 +1,88 @@
+//! What a client needs from the layer below it.
+
+use std::time::{Duration, Instant};
+
+use ib_umad::{Address, Gid, Lid};
+
+use crate::engine::{Packet, Transmit};
+use crate::{Config, Error};
+
+/// Carries MADs for a [`Client`](super::Client). Besides [`UmadTransport`](super::UmadTransport)
+/// it can be a simulation, or a wrapper that records or disturbs another.
+pub trait Transport: Send {
+    /// Sends a request.
+    fn send(&mut self, transmit: &Transmit) -> Result<(), SendError>;
+
+    /// Waits for the next packet; `None` when the time has passed. An error is the end of the
+    /// transport.
+    fn recv(&mut self, timeout: Duration) -> Result<Option<Packet>, Error>;
+
+    /// The local port as it is now.
+    fn local(&self) -> Result<LocalPort, Error>;
+
+    /// The clock that [`recv`](Self::recv) waits by.
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+}
+
+impl<T: Transport + ?Sized> Transport for Box<T> {
+    fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
+        (**self).send(transmit)
+    }
+
+    fn recv(&mut self, timeout: Duration) -> Result<Option<Packet>, Error> {
+        (**self).recv(timeout)
+    }
+
+    fn local(&self) -> Result<LocalPort, Error> {
+        (**self).local()
+    }
+
+    fn now(&self) -> Instant {
+        (**self).now()
+    }
+}
+
+/// Why a transport did not send.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// This one MAD was refused, for its address or route. Others may go.
+    #[error("{message}")]
+    Refused {
+        /// The errno, if there was one.
+        errno: Option<i32>,
+        /// What to tell the user.
+        message: String,
+    },
+    /// Nothing can be sent.
+    #[error(transparent)]
+    Fatal(#[from] Error),
+}
+
+/// The port that requests leave by. Start from the default to make one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "resolve_self")]
+pub struct LocalPort {
+    /// Its number; 0 on a switch.
+    pub number: u8,
+    /// Its base LID; 0 until a subnet manager gives it one.
+    pub lid: Lid,
+    /// Its first GID: the subnet prefix and the port's GUID.
+    pub gid: Gid,
+    /// The master subnet manager's LID; 0 if none has been heard from.
+    pub sm_lid: Lid,
+    /// The service level towards the subnet manager.
+    pub sm_sl: u8,
+}
+
+impl LocalPort {
+    pub(crate) fn sa_address(&self, config: &Config) -> Result<Address, Error> {
+        match config.sm_lid.unwrap_or(self.sm_lid) {
+            lid if lid.is_unicast() => Ok(Address::gsi(lid, self.sm_sl)),
+            _ => Err(Error::NoSubnetManager),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Timeouts, windows and keys.
+
+use std::fmt;
+use std::time::Duration;
+
+use ib_umad::Lid;
+
+/// The settings of an [`Engine`](super::Engine) or a [`Client`](crate::Client).
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Config {
+    /// How long one try waits for its answer: 1 s by default, at least 1 ms and at most a day.
+    /// An SA table gets twice as long with each try, since a large one takes time to arrive.
+    pub timeout: Duration,
+    /// How often a lost Get is sent again: 3 by default, at most 100.
+    pub retries: u32,
+    /// The most SMPs in the fabric at once: 16 by default. SMPs have no flow control, so a node
+    /// drops those that it has no room for.
+    pub smp_window: usize,
+    /// The most requests of other classes in the fabric at once: 128 by default.
+    pub gmp_window: usize,
+    /// The M_Key of every SMP.
+    pub m_key: u64,
+    /// The SM_Key of every SA request. With 0 the SA withholds keys and some records.
+    pub sm_key: u64,
+    /// The entry of the local P_Key table for requests other than SMPs, unless their address
+    /// names another than 0.
+    pub pkey_index: u16,
+    /// Where to find the SA, if not at the local port's subnet manager.
+    pub sm_lid: Option<Lid>,
+}
+
+impl Config {
+    /// The timeout within its limits, so that no sum of them overflows.
+    pub(crate) fn try_timeout(&self) -> Duration {
+        self.timeout
+            .clamp(Duration::from_millis(1), Duration::from_secs(24 * 3600))
+    }
+
+    pub(crate) fn tries(&self) -> u32 {
+        self.retries.min(100) + 1
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(1),
+            retries: 3,
+            smp_window: 16,
+            gmp_window: 128,
+            m_key: 0,
+            sm_key: 0,
+            pkey_index: 0,
+            sm_lid: None,
+        }
+    }
+}
+
+/// Leaves out the keys.
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("timeout", &self.timeout)
+            .field("retries", &self.retries)
+            .field("smp_window", &self.smp_window)
+            .field("gmp_window", &self.gmp_window)
+            .field("pkey_index", &self.pkey_index)
+            .field("sm_lid", &self.sm_lid)
+            .finish_non_exhaustive()
+    }
+}

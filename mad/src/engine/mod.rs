@@ -1,0 +1,305 @@
+//! Requests in flight, as a state machine without I/O.
+//!
+//! The engine keeps up to [`Config::smp_window`] SMPs in the fabric, each at a different node,
+//! and takes nodes in turn. A request that is long overdue is lost or stuck, so it gives its
+//! place to the next while it waits out its timeout; its node then gets a second request, but no
+//! third until it answers one or proves silent. That keeps a sick fabric's sweep short without
+//! shortening any timeout. Other classes have flow control and a far larger window.
+
+mod config;
+mod job;
+mod packet;
+mod pending;
+mod window;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+pub use self::config::Config;
+pub use self::job::{Batch, Job};
+pub use self::packet::{Packet, Transmit};
+use self::pending::{Next, Pending};
+use self::window::{End, Window};
+use crate::header::MadHeader;
+use crate::{Cause, Failure, Layout, Reply, Request};
+
+/// The kernel reports most timeouts itself. Ours comes this much later, for those it does not.
+const GRACE: Duration = Duration::from_millis(200);
+/// A job is not asked for more while this many requests wait for their turn.
+const MAX_BACKLOG: usize = 1 << 15;
+/// How many fresh requests of a class with flow control one agent gets.
+const GMP_DEPTH: usize = 4;
+
+/// Matches replies to requests, paces them, and handles loss, BUSY and redirects.
+///
+/// Each request carries a tag of type `T`, which comes back with its result. A driver loops:
+/// 1. [`submit`](Self::submit) requests, or let [`serve`](Self::serve) do that for a [`Job`];
+/// 2. send all that [`poll_transmit`](Self::poll_transmit) returns;
+/// 3. wait for a packet until [`poll_timeout`](Self::poll_timeout), and call
+///    [`handle_packet`](Self::handle_packet), or [`handle_timeout`](Self::handle_timeout) if
+///    none came;
+/// 4. collect results from [`poll_completion`](Self::poll_completion).
+pub struct Engine<T> {
+    config: Config,
+    next_tid: u32,
+    /// For SMPs, and for the rest.
+    windows: [Window<Pending<T>>; 2],
+    flights: HashMap<u32, Flight<T>>,
+    /// Each flight's next timer.
+    timers: BTreeSet<(Instant, u32)>,
+    /// Requests that a busy agent turned away, by when to send them again.
+    resting: BTreeMap<(Instant, u32), Pending<T>>,
+    overdue: VecDeque<u32>,
+    completions: VecDeque<(T, Result<Reply, Failure>)>,
+    strays: u64,
+}
+
+struct Flight<T> {
+    pending: Pending<T>,
+    sent: Instant,
+    /// When it becomes overdue or, once it is, `deadline`.
+    timer: Instant,
+    deadline: Instant,
+}
+
+fn window_of(request: &Request) -> usize {
+    usize::from(!request.class().is_smp())
+}
+
+impl<T> Engine<T> {
+    /// An idle engine whose transaction IDs count up from `first_tid`.
+    pub fn new(config: Config, first_tid: u32) -> Self {
+        Self {
+            windows: [
+                Window::new(config.smp_window, 1),
+                Window::new(config.gmp_window, GMP_DEPTH),
+            ],
+            config,
+            next_tid: first_tid,
+            flights: HashMap::new(),
+            timers: BTreeSet::new(),
+            resting: BTreeMap::new(),
+            overdue: VecDeque::new(),
+            completions: VecDeque::new(),
+            strays: 0,
+        }
+    }
+
+    /// Queues a request. Requests to one node are first sent in the order of their submission.
+    pub fn submit(&mut self, tag: T, request: Request) {
+        self.enqueue(Pending::new(tag, request));
+    }
+
+    /// Whether a request submitted now might be sent at once. Submitting only then keeps the
+    /// queues short.
+    pub fn wants_requests(&self) -> bool {
+        self.windows
+            .iter()
+            .all(|window| window.has_spare_room() && window.waiting() < MAX_BACKLOG)
+    }
+
+    /// Gives a job its news, and takes as many requests from it as there is room for.
+    pub fn serve(&mut self, job: &mut impl Job<Tag = T>) {
+        while let Some(tag) = self.poll_overdue() {
+            job.handle_overdue(tag);
+        }
+        while let Some((tag, result)) = self.poll_completion() {
+            job.handle_reply(tag, result);
+        }
+        while self.wants_requests()
+            && let Some((tag, request)) = job.poll_request()
+        {
+            self.submit(tag, request);
+        }
+    }
+
+    /// The next MAD to send.
+    pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit> {
+        loop {
+            while self.flights.contains_key(&self.next_tid) {
+                self.next_tid = self.next_tid.wrapping_add(1);
+            }
+            let tid = self.next_tid;
+            let pending = self.windows.iter_mut().find_map(|window| window.pop(tid))?;
+            self.next_tid = tid.wrapping_add(1);
+
+            let (request, config) = (&pending.request, &self.config);
+            let (timeout, tries) = pending.allowance(config);
+            let transmit = request.address(config).and_then(|address| {
+                let mad = request.encode(tid, config)?;
+                Ok(Transmit {
+                    address,
+                    mad,
+                    timeout,
+                    retries: tries - 1,
+                })
+            });
+            let timer = now + self.windows[window_of(request)].patience().min(timeout);
+            let deadline = now + timeout * tries + GRACE;
+            self.flights.insert(
+                tid,
+                Flight {
+                    pending,
+                    sent: now,
+                    timer,
+                    deadline,
+                },
+            );
+            self.timers.insert((timer, tid));
+            match transmit {
+                Ok(transmit) => return Some(transmit),
+                Err(cause) => self.fail(tid, cause),
+            }
+        }
+    }
+
+    /// Takes the news that the transport would not send this one MAD.
+    pub fn handle_refusal(&mut self, transmit: &Transmit, errno: Option<i32>, message: String) {
+        self.fail(
+            transmit.header().transaction_id() as u32,
+            Cause::Refused { errno, message },
+        );
+    }
+
+    /// Takes what the transport received.
+    pub fn handle_packet(&mut self, now: Instant, packet: Packet) {
+        let (header, reply) = match packet {
+            Packet::Expired(header) => (header, None),
+            Packet::Mad { from, mad } => match MadHeader::from_bytes(&mad) {
+                Ok(header) if header.method().is_response() => {
+                    (header, Some(Reply::new(header, from, mad)))
+                }
+                _ => return self.strays += 1,
+            },
+        };
+        let tid = header.transaction_id() as u32;
+        match self.flights.get(&tid) {
+            Some(flight) if flight.pending.request.class() == header.class() => {
+                self.land(now, tid, reply);
+            }
+            _ => self.strays += 1,
+        }
+    }
+
+    /// When [`handle_timeout`](Self::handle_timeout) is due, if anything is awaited.
+    pub fn poll_timeout(&self) -> Option<Instant> {
+        let next = [self.timers.first(), self.resting.keys().next()];
+        next.into_iter().flatten().map(|&(when, _)| when).min()
+    }
+
+    /// Lets time pass. Hand over all packets that have arrived first, or they count as late.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        while let Some(entry) = self
+            .resting
+            .first_entry()
+            .filter(|entry| entry.key().0 <= now)
+        {
+            let pending = entry.remove();
+            self.enqueue(pending);
+        }
+        while let Some(&(when, tid)) = self.timers.first().filter(|(when, _)| *when <= now) {
+            self.timers.remove(&(when, tid));
+            match self.flights.get_mut(&tid) {
+                Some(flight) if when < flight.deadline => {
+                    flight.timer = flight.deadline;
+                    self.timers.insert((flight.timer, tid));
+                    let pending = &mut flight.pending;
+                    self.windows[window_of(&pending.request)].mark_overdue(pending.node, tid);
+                    if !std::mem::replace(&mut pending.was_overdue, true) {
+                        self.overdue.push_back(tid);
+                    }
+                }
+                _ => self.land(now, tid, None),
+            }
+        }
+    }
+
+    /// The tag of a request that has become overdue since the last call. A driver may ignore these.
+    pub fn poll_overdue(&mut self) -> Option<&T> {
+        let tid = self.overdue.pop_front()?;
+        Some(&self.flights.get(&tid)?.pending.tag)
+    }
+
+    /// The next result, with its request's tag.
+    pub fn poll_completion(&mut self) -> Option<(T, Result<Reply, Failure>)> {
+        self.completions.pop_front()
+    }
+
+    /// Whether [`poll_completion`](Self::poll_completion) has something.
+    pub fn has_completions(&self) -> bool {
+        !self.completions.is_empty()
+    }
+
+    /// The transaction ID that the next transmission gets, for an engine that follows this one.
+    pub fn next_tid(&self) -> u32 {
+        self.next_tid
+    }
+
+    /// How many packets matched no request, and were dropped.
+    pub fn strays(&self) -> u64 {
+        self.strays
+    }
+
+    fn enqueue(&mut self, pending: Pending<T>) {
+        self.windows[window_of(&pending.request)].push(pending.node, pending);
+    }
+
+    fn take(&mut self, tid: u32) -> Option<Flight<T>> {
+        let flight = self.flights.remove(&tid)?;
+        self.timers.remove(&(flight.timer, tid));
+        if flight.pending.was_overdue {
+            self.overdue.retain(|&other| other != tid);
+        }
+        Some(flight)
+    }
+
+    fn fail(&mut self, tid: u32, cause: Cause) {
+        if let Some(Flight { pending, .. }) = self.take(tid) {
+            self.windows[window_of(&pending.request)].finish(pending.node, tid, End::Withdrawn);
+            self.complete(pending, Err(cause));
+        }
+    }
+
+    /// Ends a transmission, with its answer or with none.
+    fn land(&mut self, now: Instant, tid: u32, reply: Option<Reply>) {
+        let Some(Flight {
+            mut pending, sent, ..
+        }) = self.take(tid)
+        else {
+            return;
+        };
+        let (elapsed, node) = (now.saturating_duration_since(sent), pending.node);
+        let (end, next) = match reply {
+            Some(reply) => {
+                let first_try = elapsed < self.config.try_timeout();
+                (
+                    End::Answered(first_try.then_some(elapsed)),
+                    pending.answered(reply, &self.config),
+                )
+            }
+            None => match pending.expired(elapsed, &self.config) {
+                next @ Next::Done(_) => (End::Silence, next),
+                next => (End::Withdrawn, next),
+            },
+        };
+        self.windows[window_of(&pending.request)].finish(node, tid, end);
+        match next {
+            Next::Done(result) => self.complete(pending, result),
+            Next::Again(Duration::ZERO) => self.enqueue(pending),
+            Next::Again(pause) => drop(self.resting.insert((now + pause, tid), pending)),
+        }
+    }
+
+    fn complete(&mut self, pending: Pending<T>, result: Result<Reply, Cause>) {
+        let result = result.map_err(|cause| Failure::new(&pending.request, cause));
+        self.completions.push_back((pending.tag, result));
+    }
+}
+
+impl<T> std::fmt::Debug for Engine<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Engine")
+            .field("in_flight", &self.flights.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,56 @@
+//! What passes between the engine and a transport.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use ib_umad::Address;
+
+use crate::field::Wire;
+use crate::header::{MAD_LEN, MadHeader};
+
+/// A MAD to send.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Transmit {
+    /// Where to.
+    pub address: Address,
+    /// The MAD.
+    pub mad: [u8; MAD_LEN],
+    /// How long the transport should await the answer to each transmission.
+    pub timeout: Duration,
+    /// How often the transport should repeat it unchanged, as the kernel does. One that gives up
+    /// sooner leaves the other tries to the engine.
+    pub retries: u32,
+}
+
+impl Transmit {
+    /// The MAD's common header.
+    pub fn header(&self) -> MadHeader {
+        Wire::get(&self.mad, 0, MadHeader::BITS)
+    }
+}
+
+/// Leaves out all but the header, since the rest may hold keys.
+impl std::fmt::Debug for Transmit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Transmit")
+            .field("address", &self.address)
+            .field("header", &self.header())
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a transport receives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Packet {
+    /// A MAD from the fabric, which may be anything.
+    Mad {
+        /// Its sender.
+        from: Address,
+        /// Its bytes. For an RMPP transfer, one header and then all payloads.
+        mad: Bytes,
+    },
+    /// The transport has stopped awaiting an answer to the request with this header.
+    Expired(MadHeader),
+}

@@ -1,0 +1,146 @@
+//! One request's life: its tries, its waits on a busy agent, and its redirects.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::Duration;
+
+use ib_umad::{Address, Gid, Grh};
+
+use crate::{Cause, ClassPortInfo, Config, Layout, Method, Reply, Request};
+
+const MAX_REDIRECTS: u8 = 4;
+const FIRST_BACKOFF: Duration = Duration::from_millis(2);
+const MAX_BACKOFF: Duration = Duration::from_millis(128);
+
+pub(super) struct Pending<T> {
+    pub(super) tag: T,
+    pub(super) request: Request,
+    /// Which node's queue it is in.
+    pub(super) node: u64,
+    pub(super) was_overdue: bool,
+    tries: u32,
+    waited: Duration,
+    backed_off: Duration,
+    redirects: u8,
+}
+
+/// What becomes of a request after one transmission.
+pub(super) enum Next {
+    Done(Result<Reply, Cause>),
+    /// Send it again, after this long.
+    Again(Duration),
+}
+
+fn node_of(request: &Request) -> u64 {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    request
+        .node()
+        .unwrap_or_else(|| hasher.hash_one((request.class(), request.destination())))
+}
+
+impl<T> Pending<T> {
+    pub(super) fn new(tag: T, request: Request) -> Self {
+        Self {
+            tag,
+            node: node_of(&request),
+            request,
+            was_overdue: false,
+            tries: 0,
+            waited: Duration::ZERO,
+            backed_off: Duration::ZERO,
+            redirects: 0,
+        }
+    }
+
+    /// The timeout and the number of tries for the next transmission.
+    ///
+    /// The transport repeats a Get itself, so that a slow node's answer to any try counts. It
+    /// must not repeat a table, whose transfer would start over while the first is still arriving.
+    pub(super) fn allowance(&self, config: &Config) -> (Duration, u32) {
+        let timeout = config.try_timeout();
+        match self.request.method() {
+            Method::GET => (timeout, config.tries().saturating_sub(self.tries).max(1)),
+            Method::GET_TABLE => (timeout * (1 << self.tries.min(4)), 1),
+            _ => (timeout, 1),
+        }
+    }
+
+    /// Takes the news that no answer came in `elapsed`.
+    pub(super) fn expired(&mut self, elapsed: Duration, config: &Config) -> Next {
+        let (timeout, allowed) = self.allowance(config);
+        let used = (elapsed.div_duration_f64(timeout).round() as u32).clamp(1, allowed);
+        self.waited += timeout * used;
+        self.spend(
+            used,
+            Cause::Timeout {
+                tries: self.tries + used,
+                waited: self.waited,
+            },
+            config,
+        )
+    }
+
+    /// Takes a MAD with the right class and transaction ID.
+    pub(super) fn answered(&mut self, reply: Reply, config: &Config) -> Next {
+        let (method, attribute) = (reply.header().method(), reply.header().attribute_id());
+        let status = reply.header().full_status();
+        // An agent that redirects may name ClassPortInfo as the attribute.
+        if status.is_redirect() && !self.request.class().is_smp() {
+            return self.redirected(&reply, config);
+        }
+        if method != self.request.method().response() || attribute != self.request.attribute_id() {
+            return self.spend(1, Cause::Mismatch { method, attribute }, config);
+        }
+        if status.is_busy() && self.backed_off < config.try_timeout() * config.tries() {
+            let pause = self.backed_off.clamp(FIRST_BACKOFF, MAX_BACKOFF);
+            self.backed_off += pause;
+            return Next::Again(pause);
+        }
+        if status.0 != 0 {
+            return Next::Done(Err(Cause::Status(status)));
+        }
+        match reply.check_length(&self.request) {
+            Ok(()) => Next::Done(Ok(reply)),
+            Err(cause) => self.spend(1, cause, config),
+        }
+    }
+
+    /// Uses up tries. With none left, or if repeating might change something, fails with `cause`.
+    fn spend(&mut self, tries: u32, cause: Cause, config: &Config) -> Next {
+        self.tries += tries;
+        match self.request.method() {
+            Method::GET | Method::GET_TABLE if self.tries < config.tries() => {
+                Next::Again(Duration::ZERO)
+            }
+            _ => Next::Done(Err(cause)),
+        }
+    }
+
+    fn redirected(&mut self, reply: &Reply, config: &Config) -> Next {
+        let info = match ClassPortInfo::from_bytes(reply.data()) {
+            Ok(info) => info,
+            Err(short) => return Next::Done(Err(Cause::Short(short))),
+        };
+        if self.redirects == MAX_REDIRECTS || !info.redirect_lid().is_unicast() {
+            return Next::Done(Err(Cause::Redirect));
+        }
+        let grh = (info.redirect_gid() != Gid::default()).then(|| Grh {
+            gid: info.redirect_gid(),
+            hop_limit: u8::MAX,
+            traffic_class: info.redirect_tc(),
+            flow_label: info.redirect_fl(),
+            ..Grh::default()
+        });
+        let to = Address {
+            lid: info.redirect_lid(),
+            qpn: info.redirect_qp(),
+            qkey: info.redirect_q_key(),
+            sl: info.redirect_sl(),
+            grh,
+            ..self.request.address(config).unwrap_or_default()
+        };
+        self.redirects += 1;
+        self.request.redirect(to);
+        self.node = node_of(&self.request);
+        Next::Again(Duration::ZERO)
+    }
+}

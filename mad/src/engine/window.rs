@@ -1,0 +1,173 @@
+//! Whose turn it is: the limits on requests in the fabric and at one node.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+/// No request is overdue sooner than this, however fast the fabric has been.
+const MIN_PATIENCE: Duration = Duration::from_millis(10);
+/// A request is overdue after this many usual round trips.
+const ROUND_TRIPS: u32 = 16;
+
+/// The queues of one kind of traffic. It holds items that wait, and counts those that were sent.
+///
+/// A sent request is *fresh* until it is answered or overdue. Only fresh ones fill the window.
+/// A node may have `depth` fresh ones, and as many overdue ones again: those may still be
+/// waiting inside it.
+pub(super) struct Window<T> {
+    size: usize,
+    depth: usize,
+    fresh: usize,
+    waiting: usize,
+    nodes: HashMap<u64, Node<T>>,
+    /// The nodes that have an item to send and room for it, in the order of their turns.
+    turns: VecDeque<u64>,
+    round_trip: Duration,
+}
+
+struct Node<T> {
+    queue: VecDeque<T>,
+    /// Every request that awaits its answer, oldest first.
+    sent: Vec<Sent>,
+    has_turn: bool,
+    /// It let a request run out of tries and has said nothing since, so nothing waits inside it.
+    silent: bool,
+}
+
+struct Sent {
+    tid: u32,
+    fresh: bool,
+    /// The node answered a later request. It serves them in order, so this one was lost.
+    overtaken: bool,
+}
+
+/// How a sent request ended.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum End {
+    /// An answer came; after this long, if it is sure to belong to the first transmission.
+    Answered(Option<Duration>),
+    /// Its last try timed out.
+    Silence,
+    /// It will be sent again, or was never sent.
+    Withdrawn,
+}
+
+impl<T> Window<T> {
+    pub(super) fn new(size: usize, depth: usize) -> Self {
+        Self {
+            size: size.max(1),
+            depth,
+            fresh: 0,
+            waiting: 0,
+            nodes: HashMap::new(),
+            turns: VecDeque::new(),
+            round_trip: MIN_PATIENCE / ROUND_TRIPS,
+        }
+    }
+
+    /// How long a request stays fresh.
+    pub(super) fn patience(&self) -> Duration {
+        (self.round_trip * ROUND_TRIPS).max(MIN_PATIENCE)
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.waiting
+    }
+
+    /// Whether there is more room than the waiting items can use.
+    pub(super) fn has_spare_room(&self) -> bool {
+        self.fresh + self.turns.len() < self.size
+    }
+
+    pub(super) fn push(&mut self, key: u64, item: T) {
+        let node = self.nodes.entry(key).or_insert_with(|| Node {
+            queue: VecDeque::with_capacity(1),
+            sent: Vec::new(),
+            has_turn: false,
+            silent: false,
+        });
+        node.queue.push_back(item);
+        self.waiting += 1;
+        self.update(key, |_| {});
+    }
+
+    /// Takes the next item that may be sent, and counts it as sent with this `tid`.
+    pub(super) fn pop(&mut self, tid: u32) -> Option<T> {
+        while self.fresh < self.size {
+            let (key, depth, mut item) = (self.turns.pop_front()?, self.depth, None);
+            self.update(key, |node| {
+                node.has_turn = false;
+                if node.can_send(depth) {
+                    item = node.queue.pop_front();
+                    node.sent.push(Sent {
+                        tid,
+                        fresh: true,
+                        overtaken: false,
+                    });
+                }
+            });
+            if item.is_some() {
+                self.waiting -= 1;
+                return item;
+            }
+        }
+        None
+    }
+
+    pub(super) fn mark_overdue(&mut self, key: u64, tid: u32) {
+        self.update(key, |node| {
+            node.sent
+                .iter_mut()
+                .filter(|sent| sent.tid == tid)
+                .for_each(|sent| sent.fresh = false);
+        });
+    }
+
+    pub(super) fn finish(&mut self, key: u64, tid: u32, end: End) {
+        if let End::Answered(Some(round_trip)) = end {
+            self.round_trip = (self.round_trip * 7 + round_trip) / 8;
+        }
+        self.update(key, |node| {
+            let Some(index) = node.sent.iter().position(|sent| sent.tid == tid) else {
+                return;
+            };
+            let ended = node.sent.remove(index);
+            match end {
+                End::Answered(_) => {
+                    node.silent = false;
+                    node.sent[..index]
+                        .iter_mut()
+                        .for_each(|sent| sent.overtaken = true);
+                }
+                End::Silence => node.silent |= !ended.overtaken,
+                End::Withdrawn => {}
+            }
+        });
+    }
+
+    /// Changes a node, and then the counts and turns that follow from it.
+    fn update(&mut self, key: u64, change: impl FnOnce(&mut Node<T>)) {
+        let Some(node) = self.nodes.get_mut(&key) else {
+            return;
+        };
+        self.fresh -= node.fresh();
+        change(node);
+        self.fresh += node.fresh();
+        if !node.has_turn && node.can_send(self.depth) {
+            node.has_turn = true;
+            self.turns.push_back(key);
+        } else if node.queue.is_empty() && node.sent.is_empty() {
+            self.nodes.remove(&key);
+        }
+    }
+}
+
+impl<T> Node<T> {
+    fn fresh(&self) -> usize {
+        self.sent.iter().filter(|sent| sent.fresh).count()
+    }
+
+    fn can_send(&self, depth: usize) -> bool {
+        let inside = || self.sent.iter().filter(|sent| !sent.overtaken).count();
+        !self.queue.is_empty() && self.fresh() < depth && (self.silent || inside() < 2 * depth)
+    }
+}

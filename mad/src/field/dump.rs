@@ -1,0 +1,127 @@
+//! The dotted `Label:.....value` text of the C tools.
+
+use std::fmt::{self, Write};
+
+use ib_umad::Gid;
+
+use super::{Field, Format, Layout, Wire, until_nul};
+
+/// What stands in place of a key.
+pub const HIDDEN: &str = "<not displayed>";
+
+const DOTS: &str = "................................";
+
+/// Choices for [`Layout::dump`](super::Layout::dump). The default has no indent and hides keys.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DumpStyle {
+    tabs: usize,
+    show_keys: bool,
+}
+
+impl DumpStyle {
+    /// Starts each field's line with this many tabs.
+    pub fn tabs(self, tabs: usize) -> Self {
+        Self { tabs, ..self }
+    }
+
+    /// Prints keys instead of [`HIDDEN`].
+    pub fn show_keys(self, show_keys: bool) -> Self {
+        Self { show_keys, ..self }
+    }
+}
+
+/// Appends a label, a colon, and the dots that bring the value to its column.
+pub fn write_label(label: &str, out: &mut String) {
+    out.push_str(label);
+    out.push(':');
+    out.push_str(DOTS.get(label.len()..).unwrap_or_default());
+}
+
+pub(super) fn write_fields(fields: &[Field], bytes: &[u8], style: DumpStyle, out: &mut String) {
+    for field in fields {
+        match field.format {
+            Format::Nested(inner) => write_fields(inner, field.slice(bytes), style, out),
+            _ if field.recent && field.number(bytes) == 0 => {}
+            _ => field.write_line(bytes, style, out),
+        }
+    }
+}
+
+impl Field {
+    /// Appends its line of the dump, newline included.
+    #[doc(alias = "mad_dump_field")]
+    pub fn write_line(&self, bytes: &[u8], style: DumpStyle, out: &mut String) {
+        out.extend(std::iter::repeat_n('\t', style.tabs));
+        write_label(self.label, out);
+        if self.secret && !style.show_keys {
+            out.push_str(HIDDEN);
+        } else {
+            self.write_value(bytes, out);
+        }
+        out.push('\n');
+    }
+
+    /// Its value as the dump shows it, even if it is secret.
+    #[doc(alias = "mad_dump_val")]
+    pub fn text(&self, bytes: &[u8]) -> String {
+        let mut text = String::new();
+        self.write_value(bytes, &mut text);
+        text
+    }
+
+    fn write_value(&self, bytes: &[u8], out: &mut String) {
+        // Writing to a string cannot fail.
+        let _ = match self.format {
+            Format::Dec => write!(out, "{}", self.number(bytes)),
+            Format::Hex => write!(
+                out,
+                "0x{:01$x}",
+                self.number(bytes),
+                self.width.div_ceil(8) * 2
+            ),
+            Format::Ipv6 => write!(out, "{}", Gid::get(bytes, self.offset, self.width)),
+            Format::Text => return out.extend(printable(self.slice(bytes))),
+            Format::Name(write) | Format::Mask(write) => return write(self.number(bytes), out),
+            Format::Bytes | Format::Nested(_) => self
+                .slice(bytes)
+                .iter()
+                .try_for_each(|byte| write!(out, "{byte:02x}")),
+        };
+    }
+}
+
+/// A C string from the fabric, with a space for each byte that is not printable ASCII.
+fn printable(bytes: &[u8]) -> impl Iterator<Item = char> {
+    until_nul(bytes).iter().map(|&byte| {
+        if byte.is_ascii_graphic() {
+            byte.into()
+        } else {
+            ' '
+        }
+    })
+}
+
+/// The `Debug` form of a layout, which leaves keys out as the dump does.
+pub(crate) fn debug<L: Layout>(layout: &L, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    struct Fields<'a>(&'static str, &'static [Field], &'a [u8]);
+
+    impl fmt::Debug for Fields<'_> {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            let &Self(name, fields, bytes) = self;
+            let mut out = f.debug_struct(name);
+            for field in fields {
+                match field.format {
+                    _ if field.secret => out.field(field.name, &format_args!("{HIDDEN}")),
+                    Format::Nested(inner) => {
+                        out.field(field.name, &Fields(field.label, inner, field.slice(bytes)))
+                    }
+                    Format::Mask(_) => out.field(field.name, &field.number(bytes)),
+                    _ => out.field(field.name, &format_args!("{}", field.text(bytes))),
+                };
+            }
+            out.finish()
+        }
+    }
+
+    fmt::Debug::fmt(&Fields(L::NAME, L::FIELDS, layout.as_bytes()), f)
+}

@@ -1,0 +1,1 @@
+//! Performance management: port counters (IBA 16.1).

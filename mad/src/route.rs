@@ -1,0 +1,291 @@
+//! The ways to address a node: by LID, port by port, or the one and then the other.
+
+use std::fmt;
+use std::str::FromStr;
+
+use ib_umad::{Address, Lid, parse_number};
+
+/// The ports by which an SMP leaves each node on its way. It works before any LID is assigned.
+///
+/// As text it starts with a 0 that stands for the sender: `0` is the local node, and `0,1,7`
+/// leaves by local port 1, then by port 7 of the switch found there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[doc(alias = "ib_dr_path_t")]
+pub struct DirectedPath {
+    hops: u8,
+    ports: [u8; Self::MAX_HOPS],
+}
+
+impl DirectedPath {
+    /// The most hops that an SMP has room for.
+    pub const MAX_HOPS: usize = 63;
+
+    /// The path to the local node.
+    pub const LOCAL: Self = Self {
+        hops: 0,
+        ports: [0; Self::MAX_HOPS],
+    };
+
+    /// The path through these ports, unless they are more than [`MAX_HOPS`](Self::MAX_HOPS).
+    pub fn new(ports: &[u8]) -> Option<Self> {
+        let mut path = Self::LOCAL;
+        path.ports.get_mut(..ports.len())?.copy_from_slice(ports);
+        path.hops = ports.len() as u8;
+        Some(path)
+    }
+
+    /// The port of each hop.
+    pub fn ports(&self) -> &[u8] {
+        &self.ports[..self.hops.into()]
+    }
+
+    /// The number of hops.
+    pub fn hops(&self) -> usize {
+        self.hops.into()
+    }
+
+    /// The path one hop further, if there is room.
+    pub fn through(mut self, port: u8) -> Option<Self> {
+        *self.ports.get_mut(usize::from(self.hops))? = port;
+        self.hops += 1;
+        Some(self)
+    }
+
+    /// The path without its last hop, if it has one.
+    pub fn parent(self) -> Option<Self> {
+        Self::new(self.ports().split_last()?.1)
+    }
+}
+
+impl Default for DirectedPath {
+    fn default() -> Self {
+        Self::LOCAL
+    }
+}
+
+impl fmt::Display for DirectedPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("0")?;
+        self.ports()
+            .iter()
+            .try_for_each(|port| write!(f, ",{port}"))
+    }
+}
+
+impl fmt::Debug for DirectedPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Why a text is not a [`DirectedPath`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ParsePathError {
+    /// The first entry is not 0. The C tools ignore it, and so reach another node than was meant.
+    #[error("a directed route starts with 0, the local node, as in 0,1,7")]
+    Start,
+    /// An entry is not a number from 1 to 254.
+    #[error("hop {hop} of the directed route is {text:?}, not a port number from 1 to 254")]
+    #[non_exhaustive]
+    Port {
+        /// Which entry, counting the leading 0 as hop 0.
+        hop: usize,
+        /// What stands there.
+        text: String,
+    },
+    /// There are too many entries.
+    #[error("a directed route has at most {} hops", DirectedPath::MAX_HOPS)]
+    TooLong,
+}
+
+impl FromStr for DirectedPath {
+    type Err = ParsePathError;
+
+    #[doc(alias = "str2drpath")]
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut entries = text.split(',').map(str::trim);
+        if entries.next() != Some("0") {
+            return Err(ParsePathError::Start);
+        }
+        entries.try_fold(Self::LOCAL, |path, entry| match parse_number(entry) {
+            Ok(port @ 1..=254) => path.through(port).ok_or(ParsePathError::TooLong),
+            _ => Err(ParsePathError::Port {
+                hop: path.hops() + 1,
+                text: entry.to_owned(),
+            }),
+        })
+    }
+}
+
+/// The way of an SMP. It prints as in the C tools' headings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "ib_portid_t")]
+pub enum Route {
+    /// Through the forwarding tables.
+    Lid(Lid),
+    /// Port by port from the sender.
+    Directed(DirectedPath),
+    /// Through the forwarding tables to a switch, and port by port from there.
+    Combined {
+        /// The sender's own LID, to which the reply returns.
+        source: Lid,
+        /// Where the directed part begins.
+        lid: Lid,
+        /// The directed part.
+        path: DirectedPath,
+    },
+}
+
+impl Route {
+    /// The route to the local node.
+    pub const LOCAL: Self = Self::Directed(DirectedPath::LOCAL);
+
+    /// The route one hop further, out of `port`, unless it would be too long. `source` is the
+    /// sender's LID, which a LID route needs to become a combined one.
+    pub fn through(self, port: u8, source: Lid) -> Option<Self> {
+        Some(match self {
+            Self::Directed(path) => Self::Directed(path.through(port)?),
+            Self::Lid(lid) => Self::Combined {
+                source,
+                lid,
+                path: DirectedPath::new(&[port])?,
+            },
+            Self::Combined { source, lid, path } => Self::Combined {
+                source,
+                lid,
+                path: path.through(port)?,
+            },
+        })
+    }
+}
+
+impl fmt::Display for Route {
+    #[doc(alias = "portid2str")]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let any = Lid::PERMISSIVE;
+        match self {
+            Self::Lid(lid) => write!(f, "Lid {lid}"),
+            Self::Combined { lid, path, .. } if path.hops() == 0 => write!(f, "Lid {lid}"),
+            Self::Directed(path) => write!(f, "DR path slid {any}; dlid {any}; {path}"),
+            Self::Combined { source, lid, path } => {
+                write!(f, "Lid {lid} DR path slid {source}; dlid {any}; {path}")
+            }
+        }
+    }
+}
+
+impl From<Lid> for Route {
+    fn from(lid: Lid) -> Self {
+        Self::Lid(lid)
+    }
+}
+
+impl From<DirectedPath> for Route {
+    fn from(path: DirectedPath) -> Self {
+        Self::Directed(path)
+    }
+}
+
+/// Where a request goes. A [`Lid`], [`DirectedPath`], [`Route`] or [`Address`] converts into it.
+///
+/// Only SMPs can follow a directed path. Other classes take a bare LID to mean QP1 and SL 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Destination {
+    /// A route.
+    Route(Route),
+    /// A full address, with SL, queue pair and perhaps a GRH.
+    Address(Address),
+}
+
+impl<R: Into<Route>> From<R> for Destination {
+    fn from(route: R) -> Self {
+        Self::Route(route.into())
+    }
+}
+
+impl From<Address> for Destination {
+    fn from(address: Address) -> Self {
+        Self::Address(address)
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Route(Route::Directed(path)) => write!(f, "directed route {path}"),
+            Self::Route(Route::Combined { lid, path, .. }) => {
+                write!(f, "LID {lid} and directed route {path}")
+            }
+            Self::Address(Address {
+                lid: Lid(0),
+                grh: Some(grh),
+                ..
+            }) => {
+                write!(f, "GID {}", grh.gid)
+            }
+            Self::Route(Route::Lid(lid)) | Self::Address(Address { lid, .. }) => {
+                write!(f, "LID {lid}")
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_parse_strictly() {
+        assert_eq!("0".parse(), Ok(DirectedPath::LOCAL));
+        assert_eq!("0,1,254".parse::<DirectedPath>().unwrap().ports(), [1, 254]);
+        for text in ["", "1,2", "00,1"] {
+            assert_eq!(
+                text.parse::<DirectedPath>(),
+                Err(ParsePathError::Start),
+                "{text}"
+            );
+        }
+        for text in [
+            "0,263", "0,255", "0,0", "0,", "0,,1", "0,010", "0,-1", "0,1x",
+        ] {
+            let error = text.parse::<DirectedPath>().unwrap_err();
+            assert!(
+                matches!(error, ParsePathError::Port { hop: 1, .. }),
+                "{text}"
+            );
+        }
+        let longest = format!("0{}", ",1".repeat(63));
+        assert_eq!(
+            longest.parse::<DirectedPath>().unwrap().to_string(),
+            longest
+        );
+        assert_eq!(
+            format!("{longest},1").parse::<DirectedPath>(),
+            Err(ParsePathError::TooLong)
+        );
+    }
+
+    #[test]
+    fn a_shortened_path_equals_one_built_that_way() {
+        assert_eq!(
+            DirectedPath::new(&[1, 7]).unwrap().parent(),
+            DirectedPath::new(&[1])
+        );
+        assert_eq!(DirectedPath::LOCAL.parent(), None);
+    }
+
+    #[test]
+    fn routes_print_as_in_the_c_tools() {
+        let combined = Route::Lid(Lid(6)).through(12, Lid(1)).unwrap();
+        assert_eq!(
+            combined.to_string(),
+            "Lid 6 DR path slid 1; dlid 65535; 0,12"
+        );
+        assert_eq!(
+            Route::LOCAL.to_string(),
+            "DR path slid 65535; dlid 65535; 0"
+        );
+    }
+}

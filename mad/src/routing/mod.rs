@@ -1,0 +1,1 @@
+//! Forwarding tables, the routes through them, and finding a node by its address.

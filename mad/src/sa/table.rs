@@ -1,0 +1,52 @@
+//! The records of one GetTable reply.
+
+use std::marker::PhantomData;
+
+use bytes::Bytes;
+
+use crate::Layout;
+
+/// The records that the SA returned, in its order, still in the buffer that they arrived in.
+#[derive(Clone, Debug)]
+#[doc(alias = "sa_query_result")]
+pub struct Table<R> {
+    data: Bytes,
+    stride: usize,
+    record: PhantomData<R>,
+}
+
+impl<R: Layout> Table<R> {
+    pub(crate) fn new(data: Bytes, stride: usize) -> Self {
+        Self {
+            data,
+            stride: stride.max(1),
+            record: PhantomData,
+        }
+    }
+
+    /// The records.
+    pub fn iter(&self) -> impl Iterator<Item = R> {
+        self.data
+            .chunks(self.stride)
+            .filter_map(|bytes| R::from_bytes(bytes).ok())
+    }
+
+    /// The number of whole records.
+    pub fn len(&self) -> usize {
+        match self.data.len().checked_sub(R::LEN) {
+            Some(rest) if self.stride >= R::LEN => rest / self.stride + 1,
+            _ => 0,
+        }
+    }
+
+    /// Whether there is no record.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether the reply ends within a record, so that some are missing. ibsim cuts every table
+    /// at one MAD.
+    pub fn is_cut(&self) -> bool {
+        (1..R::LEN).contains(&(self.data.len() % self.stride))
+    }
+}

@@ -1,0 +1,43 @@
+//! A switch's forwarding tables, one block at a time.
+
+use super::tables::entries;
+use crate::field::attribute;
+
+attribute! {
+    /// The exit ports of the 64 LIDs from 64 times the modifier (IBA 14.2.5.10).
+    #[doc(alias = "IB_ATTR_LINEARFORWTBL")]
+    pub struct LinearForwardingTable[64] = SUBN, 0x0019 {
+        ports, set_ports: [u8; 64] = 0, 512, "LinearForwTbl", Bytes;
+    }
+}
+
+impl LinearForwardingTable {
+    /// The number of LIDs in a block.
+    pub const ENTRIES: usize = 64;
+
+    /// The entry of a LID that the switch does not forward.
+    pub const NO_PORT: u8 = 255;
+}
+
+attribute! {
+    /// For 32 multicast LIDs, which of 16 ports get a copy (IBA 14.2.5.12).
+    #[doc(alias = "IB_ATTR_MULTICASTFORWTBL")]
+    pub struct MulticastForwardingTable[64] = SUBN, 0x001b {
+        block, set_block: [u8; 64] = 0, 512, "MulticastForwTbl", Bytes;
+    }
+}
+
+impl MulticastForwardingTable {
+    /// The number of LIDs in a block.
+    pub const ENTRIES: usize = 32;
+
+    /// The modifier for the LIDs from 0xC000 + 32 × `block`, and the ports from 16 × `position`.
+    pub fn modifier(block: u16, position: u8) -> u32 {
+        u32::from(position) << 28 | u32::from(block)
+    }
+
+    /// Each LID's mask of ports, with the lowest port in bit 0.
+    pub fn port_masks(&self) -> [u16; Self::ENTRIES] {
+        entries(&self.0, 16).map(|mask| mask as u16)
+    }
+}
