@@ -5,7 +5,7 @@ use ib_umad::Guid;
 use crate::field::{attribute, get_bits};
 
 /// The entries of a block that holds nothing else, each `width` bits wide.
-pub(super) fn entries<const N: usize>(block: &[u8], width: usize) -> [u64; N] {
+pub(crate) fn entries<const N: usize>(block: &[u8], width: usize) -> [u64; N] {
     std::array::from_fn(|index| get_bits(block, index * width, width))
 }
 
