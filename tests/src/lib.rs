@@ -8,6 +8,8 @@
 //! | Run a command line on either | [`Shell`], which both dereference to |
 //! | Judge what it did | [`Run`], [`View`] |
 //! | Call a library on either | [`inside`] |
+//! | Simulate what ibsim cannot | [`fake`] |
+//! | Hold an attribute against libibmad | [`layout`] |
 //!
 //! ```no_run
 //! use ib_tests::{Device, Fabric, Host, Port, View, topology};
@@ -35,7 +37,9 @@
 
 mod background;
 mod fabric;
+pub mod fake;
 mod host;
+pub mod layout;
 mod programs;
 mod run;
 mod shell;

@@ -3,7 +3,8 @@
 use std::panic::catch_unwind;
 use std::path::Path;
 
-use ib_tests::{Device, Fabric, Host, Port, Run, View, inside, topology};
+use ib_mad::smp::{NodeInfo, SwitchInfo};
+use ib_tests::{Device, Fabric, Host, Port, Run, View, inside, layout, topology};
 
 #[test]
 fn a_fabric_logs_requests_and_obeys_its_console() {
@@ -144,4 +145,25 @@ fn a_crash_or_silence_is_no_refusal() {
     ] {
         assert!(!refused(status, err), "{status} {err}");
     }
+}
+
+#[test]
+fn the_layout_check_sees_a_difference() {
+    const NODE_INFO: &str = "IB_NODE_FIRST_F..IB_NODE_LAST_F";
+    layout::assert_dump::<NodeInfo>(NODE_INFO, &[]);
+    let fails = |check: fn()| catch_unwind(check).is_err();
+    assert!(fails(|| layout::assert_layout::<SwitchInfo>(
+        NODE_INFO,
+        &[]
+    )));
+    assert!(fails(|| layout::assert_layout::<NodeInfo>(
+        NODE_INFO,
+        &["revision"]
+    )));
+
+    let last = &layout::c_fields("IB_PORT_LINK_SPEED_EXT_ENABLED_F")[0];
+    assert_eq!(
+        (&*last.label, last.offset, last.width),
+        ("LinkSpeedExtEnabled", 507, 5)
+    );
 }

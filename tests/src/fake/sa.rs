@@ -1,0 +1,134 @@
+//! The subnet administrator of a fake fabric: node, path and SM records.
+
+use super::node::{MASTER, Place};
+use super::packet::{Field, attribute, get, put};
+use super::port_info::GID_PREFIX;
+use super::{Answer, Network, Request, smp};
+
+const GET_TABLE: u8 = 0x12;
+const HEADERS: usize = 56;
+const NO_RECORDS: u16 = 0x0300;
+const TOO_MANY_RECORDS: u16 = 0x0400;
+
+/// The mask bits that are heeded, each with the bytes that it compares.
+type Components = &'static [(u32, usize, usize)];
+
+const NODE: Components = &[(0, 0, 2), (4, 6, 1), (7, 16, 8), (8, 24, 8), (14, 44, 64)];
+const SM: Components = &[(0, 0, 2)];
+const DESTINATION: Components = &[(2, 8, 16), (4, 40, 2)];
+const SOURCE: Components = &[(3, 24, 16), (5, 42, 2)];
+
+pub(super) fn answer(network: &Network, entry: Place, request: &Request) -> Answer {
+    if network.nodes[entry.0].sm_state != Some(MASTER) {
+        return request.refuse(Request::UNSUPPORTED);
+    }
+    let ends = network.end_ports().into_iter();
+    let wanted = |components| move |record: &Vec<u8>| matches(request, record, components);
+    let records: Vec<_> = match request.attribute() {
+        0x01 => vec![attribute(72, &[((0, 16), 0x0102)])],
+        0x11 => ends
+            .map(|end| node_record(network, end))
+            .filter(wanted(NODE))
+            .collect(),
+        0x18 => ends
+            .flat_map(|end| sm_record(network, end))
+            .filter(wanted(SM))
+            .collect(),
+        0x35 => path_records(network, request),
+        _ => return request.refuse(Request::UNSUPPORTED),
+    };
+    match (request.method(), &records[..]) {
+        (GET_TABLE, _) => table(request, &records),
+        (1, [_]) => request
+            .reply(&records[0])
+            .edit_mad(|mad| put_stride(mad, &records)),
+        (1, []) => request.refuse(NO_RECORDS),
+        (1, _) => request.refuse(TOO_MANY_RECORDS),
+        _ => request.refuse(Request::UNSUPPORTED),
+    }
+}
+
+fn matches(request: &Request, record: &[u8], components: Components) -> bool {
+    let mask = get(&request.mad, (384, 64));
+    components.iter().all(|&(bit, start, size)| {
+        mask >> bit & 1 == 0 || record[start..][..size] == request.data()[start..][..size]
+    })
+}
+
+/// A table as the kernel hands it over: the first segment's headers, then all records.
+fn table(request: &Request, records: &[Vec<u8>]) -> Answer {
+    const RMPP_VERSION_TYPE_FLAGS: Field = (192, 24);
+    let data = records.concat();
+    request.reply(&data).edit_mad(|mad| {
+        mad.truncate(HEADERS + data.len());
+        put(mad, RMPP_VERSION_TYPE_FLAGS, 0x01_01_03);
+        put_stride(mad, records);
+    })
+}
+
+fn put_stride(mad: &mut [u8], records: &[Vec<u8>]) {
+    put(
+        mad,
+        (352, 16),
+        records.first().map_or(0, Vec::len) as u64 / 8,
+    );
+}
+
+/// A record of `size` bytes: the port's LID, then `parts`.
+fn record(network: &Network, end: Place, size: usize, parts: &[&[u8]]) -> Vec<u8> {
+    let mut record = attribute(4, &[((0, 16), network[end].lid.into())]);
+    record.extend(parts.concat());
+    record.resize(size, 0);
+    record
+}
+
+fn node_record(network: &Network, end: Place) -> Vec<u8> {
+    let node = &network.nodes[end.0];
+    record(
+        network,
+        end,
+        112,
+        &[&smp::node_info(node, end.1), &node.description],
+    )
+}
+
+fn sm_record(network: &Network, end: Place) -> Option<Vec<u8>> {
+    Some(record(
+        network,
+        end,
+        32,
+        &[&smp::sm_info(&network.nodes[end.0], end.1)?],
+    ))
+}
+
+/// One path for each pair of ports, between their base LIDs.
+fn path_records(network: &Network, request: &Request) -> Vec<Vec<u8>> {
+    let matching = |components| {
+        let mut ends = network.end_ports();
+        ends.retain(|&end| matches(request, &path_record(network, end, end), components));
+        ends
+    };
+    let (sources, destinations) = (matching(SOURCE), matching(DESTINATION));
+    let from = |&source| {
+        destinations
+            .iter()
+            .map(move |&to| path_record(network, source, to))
+    };
+    sources.iter().flat_map(from).collect()
+}
+
+fn path_record(network: &Network, source: Place, destination: Place) -> Vec<u8> {
+    let guid = |(node, port): Place| network.nodes[node].port_guid(port);
+    let fields = [
+        ((64, 64), GID_PREFIX),
+        ((128, 64), guid(destination)),
+        ((192, 64), GID_PREFIX),
+        ((256, 64), guid(source)),
+        ((320, 16), network[destination].lid.into()),
+        ((336, 16), network[source].lid.into()),
+        ((392, 1), 1),           // Reversible
+        ((400, 16), 0xffff),     // P_Key
+        ((432, 24), 0x85_83_92), // MTU, Rate, PacketLifeTime
+    ];
+    attribute(64, &fields)
+}
