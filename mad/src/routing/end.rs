@@ -1,0 +1,88 @@
+//! How a walk along a route ends.
+
+use std::fmt;
+
+use crate::Failure;
+use crate::smp::{NodeInfo, PortState};
+
+/// What becomes of a packet at the last node of a walk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum End {
+    /// It has reached the port that has its LID.
+    Arrived,
+    /// The switch's table has no entry for the LID.
+    NoEntry,
+    /// The switch's table names this port, which the switch does not have.
+    NoSuchPort(u8),
+    /// It should leave by this port, which has no link.
+    LinkDown(u8),
+    /// It should pass this port, whose state lets no data through.
+    NotActive(u8, PortState),
+    /// It is handed to a port that has another LID.
+    Misdelivered,
+    /// It has been at this switch before.
+    Loop,
+    /// The route goes on for longer than a directed route can.
+    TooLong,
+    /// The switch's table, or what lies beyond the port that it names, is not known.
+    Unknown,
+    /// The node, or the one beyond the port if there is one, failed a request.
+    Failed(Option<u8>, Failure),
+}
+
+impl End {
+    /// A word for it that will not change, such as `link-down`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Arrived => "arrived",
+            Self::NoEntry => "no-entry",
+            Self::NoSuchPort(_) => "no-such-port",
+            Self::LinkDown(_) => "link-down",
+            Self::NotActive(..) => "not-active",
+            Self::Misdelivered => "misdelivered",
+            Self::Loop => "loop",
+            Self::TooLong => "too-long",
+            Self::Unknown => "unknown",
+            Self::Failed(..) => "request-failed",
+        }
+    }
+
+    /// The port of the last node that it concerns.
+    pub fn port(&self) -> Option<u8> {
+        match *self {
+            Self::NoSuchPort(port) | Self::LinkDown(port) | Self::NotActive(port, _) => Some(port),
+            Self::Failed(port, _) => port,
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Arrived => f.write_str("the LID is here"),
+            Self::NoEntry => f.write_str("its forwarding table has no entry for the LID"),
+            Self::NoSuchPort(port) => {
+                write!(f, "its forwarding table names port {port}, which it lacks")
+            }
+            Self::LinkDown(port) => write!(f, "port {port} is Down"),
+            Self::NotActive(port, state) => write!(f, "port {port} is {state}, not Active"),
+            Self::Misdelivered => f.write_str("packets are delivered here, but it has another LID"),
+            Self::Loop => f.write_str("the forwarding tables lead back to it in a loop"),
+            Self::TooLong => f.write_str("the route is too long to follow"),
+            Self::Unknown => f.write_str("what comes next is not known"),
+            Self::Failed(None, failure) => failure.fmt(f),
+            Self::Failed(Some(port), failure) => write!(f, "beyond port {port}, {failure}"),
+        }
+    }
+}
+
+/// The port by which a switch forwards, given its table's entry.
+pub(super) fn exit_port(switch: &NodeInfo, entry: Option<u8>) -> Result<u8, End> {
+    match entry {
+        None => Err(End::NoEntry),
+        Some(port) if switch.has_port(port) => Ok(port),
+        Some(port) => Err(End::NoSuchPort(port)),
+    }
+}

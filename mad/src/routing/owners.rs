@@ -1,0 +1,160 @@
+//! Asking many LIDs who has them.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use ib_umad::Lid;
+
+use super::{Stop, TraceError, Tracer};
+use crate::engine::Job;
+use crate::smp::{NodeDescription, NodeInfo, PortInfo};
+use crate::{Client, Error, Failure, Reply, Request};
+
+/// The most LIDs that one port can have. They start at a multiple of their number.
+const MAX_LIDS_OF_A_PORT: u16 = 128;
+
+/// The port that has a LID.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Owner {
+    /// Its node, as seen through it.
+    pub node: NodeInfo,
+    /// What its node calls itself.
+    pub description: NodeDescription,
+    /// The port.
+    pub port: PortInfo,
+}
+
+impl From<&Stop> for Owner {
+    fn from(stop: &Stop) -> Self {
+        Self {
+            node: stop.node,
+            description: stop.description,
+            port: stop.port,
+        }
+    }
+}
+
+impl Client {
+    /// Asks each of these LIDs which port it is, many at once. A port with several LIDs is asked
+    /// once. Where LID-routed SMPs get no answer, it follows the forwarding tables instead.
+    pub fn owners(
+        &mut self,
+        lids: impl IntoIterator<Item = Lid>,
+    ) -> Result<BTreeMap<Lid, Result<Owner, TraceError>>, Error> {
+        let lids: BTreeSet<Lid> = lids.into_iter().filter(|lid| lid.is_unicast()).collect();
+        let Census { found, bases, .. } = self.run(Census::new(lids.clone()))?;
+        let mut tracer = Tracer::new(self);
+        let mut owners = BTreeMap::new();
+        for lid in lids {
+            let owner = match found.get(bases.get(&lid).unwrap_or(&lid)) {
+                Some(Ok(owner)) => Ok(owner.clone()),
+                Some(Err(failure)) if !failure.is_timeout() => {
+                    Err(Error::from(failure.clone()).into())
+                }
+                _ => match tracer.locate(lid) {
+                    Err(TraceError::Client(error)) if error.failure().is_none() => {
+                        return Err(error);
+                    }
+                    other => other.map(|trace| trace.last().into()),
+                },
+            };
+            owners.insert(lid, owner);
+        }
+        Ok(owners)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Step {
+    Port,
+    Node,
+    Description,
+}
+
+/// Asks a LID only after the rounder ones that may be the same port: 8 before 9, 10 and 12, and
+/// 10 before 11. That spares requests, and keeps a port from getting many at once.
+struct Census {
+    wanted: BTreeSet<Lid>,
+    queue: VecDeque<(Lid, Step)>,
+    /// The LIDs whose followers have been queued.
+    opened: BTreeSet<Lid>,
+    found: BTreeMap<Lid, Result<Owner, Failure>>,
+    /// For each LID of a port that has answered, the LID at which it did.
+    bases: BTreeMap<Lid, Lid>,
+}
+
+impl Census {
+    fn new(wanted: BTreeSet<Lid>) -> Self {
+        let root = |lid: &Lid| Lid(lid.0 - lid.0 % MAX_LIDS_OF_A_PORT);
+        let roots: BTreeSet<Lid> = wanted.iter().map(root).collect();
+        Self {
+            wanted,
+            queue: roots.into_iter().map(|lid| (lid, Step::Port)).collect(),
+            opened: BTreeSet::new(),
+            found: BTreeMap::new(),
+            bases: BTreeMap::new(),
+        }
+    }
+
+    fn open(&mut self, lid: Lid) {
+        if self.opened.insert(lid) {
+            let bits = (lid.0 | MAX_LIDS_OF_A_PORT).trailing_zeros();
+            let followers = (0..bits).map(|bit| (Lid(lid.0 | 1 << bit), Step::Port));
+            self.queue.extend(followers);
+        }
+    }
+}
+
+impl Job for Census {
+    type Tag = (Lid, Step);
+    type Output = Self;
+
+    fn poll_request(&mut self) -> Option<(Self::Tag, Request)> {
+        loop {
+            let (lid, step) = self.queue.pop_front()?;
+            let request = match step {
+                Step::Port if !self.wanted.contains(&lid) || self.bases.contains_key(&lid) => {
+                    self.open(lid);
+                    continue;
+                }
+                Step::Port => Request::get::<PortInfo>(lid, 0),
+                Step::Node => Request::get::<NodeInfo>(lid, 0),
+                Step::Description => Request::get::<NodeDescription>(lid, 0),
+            };
+            return Some(((lid, step), request));
+        }
+    }
+
+    fn handle_reply(&mut self, (lid, step): Self::Tag, reply: Result<Reply, Failure>) {
+        self.open(lid);
+        let found = self
+            .found
+            .entry(lid)
+            .or_insert_with(|| Ok(Owner::default()));
+        match (reply, found, step) {
+            (Err(failure), found, _) => *found = Err(failure),
+            (Ok(reply), Ok(owner), Step::Port) => {
+                owner.port = reply.attribute();
+                // A port that does not even name the LID that it answered at speaks for no other.
+                if owner.port.lids().any(|own| own == lid) {
+                    self.bases.extend(owner.port.lids().map(|own| (own, lid)));
+                }
+                self.queue.push_back((lid, Step::Node));
+            }
+            (Ok(reply), Ok(owner), Step::Node) => {
+                owner.node = reply.attribute();
+                self.queue.push_back((lid, Step::Description));
+            }
+            (Ok(reply), Ok(owner), Step::Description) => owner.description = reply.attribute(),
+            (Ok(_), Err(_), _) => {}
+        }
+    }
+
+    fn handle_overdue(&mut self, &(lid, _): &Self::Tag) {
+        self.open(lid);
+    }
+
+    fn finish(self) -> Self {
+        self
+    }
+}

@@ -1,0 +1,236 @@
+//! Following routes through a live fabric, with directed-route SMPs alone.
+
+mod multicast;
+mod unicast;
+
+use std::collections::HashMap;
+use std::fmt;
+
+use ib_umad::Lid;
+
+pub use self::multicast::MulticastTrace;
+use super::End;
+use crate::smp::{NodeDescription, NodeInfo, PortInfo};
+use crate::{Attribute, Client, DirectedPath, Error, Failure, Reply, Request};
+
+/// A node on a route.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stop {
+    /// A directed route to it.
+    pub path: DirectedPath,
+    /// What it is.
+    pub node: NodeInfo,
+    /// What it calls itself.
+    pub description: NodeDescription,
+    /// The port that has its LID: port 0 of a switch, else the one on the route.
+    pub port: PortInfo,
+    /// The number of the port by which the route enters.
+    pub entry: u8,
+}
+
+impl Stop {
+    /// The number of [`port`](Self::port).
+    pub fn port_number(&self) -> u8 {
+        if self.node.is_switch() { 0 } else { self.entry }
+    }
+
+    /// Whether packets for this LID belong here.
+    pub fn has_lid(&self, lid: Lid) -> bool {
+        self.port.lids().any(|own| own == lid)
+    }
+
+    /// The path to the neighbour beyond `exit`, and the neighbour's port if NodeInfo will not
+    /// tell it. Only a switch passes SMPs on, so the way out of a remote adapter is the way back.
+    fn beyond(&self, exit: u8) -> Result<(DirectedPath, Option<u8>), End> {
+        match self.path.parent() {
+            Some(parent) if !self.node.is_switch() => {
+                Ok((parent, self.path.ports().last().copied()))
+            }
+            _ => Ok((self.path.through(exit).ok_or(End::TooLong)?, None)),
+        }
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (guid, lid) = (self.node.node_guid(), self.port.lid());
+        write!(f, "\"{}\" ({guid}, LID {lid})", self.description)
+    }
+}
+
+/// One link of a route.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hop {
+    /// The port by which it leaves the node before.
+    pub exit: u8,
+    /// Where it leads.
+    pub to: Stop,
+}
+
+/// The way of packets for a LID, as far as it goes. It displays as a sentence on how it ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Trace {
+    /// The destination.
+    pub lid: Lid,
+    /// The source.
+    pub from: Stop,
+    /// The links, in order.
+    pub hops: Vec<Hop>,
+    /// What happens at the [`last`](Self::last) node.
+    pub end: End,
+}
+
+impl Trace {
+    /// The node at which it ends.
+    pub fn last(&self) -> &Stop {
+        self.hops.last().map_or(&self.from, |hop| &hop.to)
+    }
+
+    /// The trace if it arrives, and else an error.
+    pub fn arrived(self) -> Result<Self, TraceError> {
+        match self.end {
+            End::Arrived => Ok(self),
+            _ => Err(TraceError::Broken(Box::new(self))),
+        }
+    }
+}
+
+impl fmt::Display for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { lid, from, end, .. } = self;
+        let (source, last) = (from.port.lid(), self.last());
+        write!(
+            f,
+            "the route from LID {source} to LID {lid} ends at {last}: {end}"
+        )
+    }
+}
+
+/// Why the port with some LID was not found.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TraceError {
+    /// The route does not get there.
+    #[error("{0}")]
+    Broken(Box<Trace>),
+    /// The local node did not answer, or the transport failed.
+    #[error(transparent)]
+    Client(#[from] Error),
+}
+
+/// Follows routes switch by switch. It needs neither an SA nor LID-routed SMPs.
+///
+/// It remembers every answer and every silence, so many traces cost little more than one. Make a
+/// new one to see changes in the fabric.
+///
+/// ```no_run
+/// use ib_mad::{Client, Lid, routing::Tracer};
+///
+/// let mut client = Client::open(None, None)?;
+/// let mut tracer = Tracer::new(&mut client);
+/// let source = tracer.locate(Lid(2))?;
+/// let trace = tracer.trace(source.last(), Lid(5))?;
+/// for hop in &trace.hops {
+///     println!("port {} to {}", hop.exit, hop.to);
+/// }
+/// println!("{}", trace.end);
+/// # Ok::<(), ib_mad::routing::TraceError>(())
+/// ```
+#[derive(Debug)]
+#[doc(alias = "ibtracert")]
+pub struct Tracer<'a> {
+    client: &'a mut Client,
+    answers: HashMap<Question, Result<Reply, Failure>>,
+}
+
+/// Where to ask, the AttributeID and the modifier.
+type Question = (DirectedPath, u16, u32);
+
+/// Why a walk goes no further.
+enum Halt {
+    End(End),
+    Fatal(Error),
+}
+
+impl From<End> for Halt {
+    fn from(end: End) -> Self {
+        Self::End(end)
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::beyond(None, error)
+    }
+}
+
+impl Halt {
+    fn beyond(port: Option<u8>, error: Error) -> Self {
+        match error {
+            Error::Request(failure) => Self::End(End::Failed(port, failure)),
+            fatal => Self::Fatal(fatal),
+        }
+    }
+}
+
+impl<'a> Tracer<'a> {
+    /// A tracer that knows nothing yet.
+    pub fn new(client: &'a mut Client) -> Self {
+        let answers = HashMap::new();
+        Self { client, answers }
+    }
+
+    /// The client that it asks through.
+    pub fn client(&mut self) -> &mut Client {
+        self.client
+    }
+
+    /// The node at the end of a directed route.
+    pub fn stop(&mut self, path: DirectedPath) -> Result<Stop, Error> {
+        let node: NodeInfo = self.get(path, 0)?;
+        Ok(Stop {
+            path,
+            node,
+            description: self.get(path, 0)?,
+            // On an adapter, modifier 0 means the port by which the request arrives.
+            port: self.get(path, 0)?,
+            entry: node.local_port_num(),
+        })
+    }
+
+    fn get<A: Attribute>(&mut self, path: DirectedPath, modifier: u32) -> Result<A, Error> {
+        self.fetch::<A>([(path, modifier)])?;
+        Ok(self.answers[&(path, A::ID, modifier)].clone()?.attribute())
+    }
+
+    /// Asks all new questions at once.
+    fn fetch<A: Attribute>(
+        &mut self,
+        questions: impl IntoIterator<Item = (DirectedPath, u32)>,
+    ) -> Result<(), Error> {
+        let questions = questions
+            .into_iter()
+            .map(|(path, modifier)| (path, A::ID, modifier));
+        let new: Vec<_> = questions
+            .filter(|q| !self.answers.contains_key(q))
+            .collect();
+        if !new.is_empty() {
+            let request = |&(path, _, modifier): &Question| Request::get::<A>(path, modifier);
+            let answers = self.client.request_all(new.iter().map(request))?;
+            self.answers.extend(new.into_iter().zip(answers));
+        }
+        Ok(())
+    }
+}
+
+impl Client {
+    /// The directed route that packets for a LID take, found from the forwarding tables. It is
+    /// for fabrics that do not deliver LID-routed SMPs. The port at its end has confirmed that it
+    /// has the LID.
+    pub fn directed_route(&mut self, lid: Lid) -> Result<DirectedPath, TraceError> {
+        Ok(Tracer::new(self).locate(lid)?.last().path)
+    }
+}

@@ -1,0 +1,219 @@
+//! The live search of a multicast tree.
+
+use std::collections::HashSet;
+
+use ib_umad::{Guid, Lid};
+
+use super::{Hop, Stop, Tracer};
+use crate::routing::{Extent, MulticastTable, ReadTables};
+use crate::smp::{NodeInfo, PortInfo, SwitchInfo};
+use crate::{DirectedPath, Error, Failure};
+
+/// Whether, and by which way, a multicast group's packets get from one port to another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MulticastTrace {
+    /// The links from the source to the destination, if the packets get there. A switch counts
+    /// as reached when they enter it.
+    pub hops: Option<Vec<Hop>>,
+    /// The switches that the search entered a second time, which a tree never does.
+    pub loops: Vec<Stop>,
+    /// The requests that failed. What lies beyond them was not searched.
+    pub failures: Vec<Failure>,
+}
+
+/// A node that packets reach.
+#[derive(Clone, Copy)]
+struct Branch {
+    /// The index of the branch before it, and the port by which they leave that.
+    parent: Option<(usize, u8)>,
+    path: DirectedPath,
+    node: NodeInfo,
+    entry: u8,
+}
+
+/// A port by which packets leave a branch.
+struct Exit {
+    branch: usize,
+    port: u8,
+    path: DirectedPath,
+    entry: Option<u8>,
+}
+
+struct Search<'t, 'a> {
+    tracer: &'t mut Tracer<'a>,
+    mlid: Lid,
+    branches: Vec<Branch>,
+    trace: MulticastTrace,
+}
+
+impl Tracer<'_> {
+    /// Searches the multicast tables for the way of the packets for `mlid` from a port to the
+    /// port with the GUID `to`. All switches at one distance are asked at once.
+    #[doc(alias = "find_mcpath")]
+    pub fn trace_multicast(
+        &mut self,
+        from: &Stop,
+        mlid: Lid,
+        to: Guid,
+    ) -> Result<MulticastTrace, Error> {
+        let root = Branch {
+            parent: None,
+            path: from.path,
+            node: from.node,
+            // What a switch sends itself comes from port 0.
+            entry: from.port_number(),
+        };
+        let mut search = Search {
+            tracer: self,
+            mlid,
+            branches: vec![root],
+            trace: MulticastTrace::default(),
+        };
+        if from.node.port_guid() != to {
+            search.run(from, to)?;
+        } else if from.node.is_switch() && search.copies(&[0])?.contains(&(0, 0)) {
+            search.trace.hops = Some(Vec::new());
+        }
+        Ok(search.trace)
+    }
+}
+
+impl Search<'_, '_> {
+    fn run(&mut self, from: &Stop, to: Guid) -> Result<(), Error> {
+        let mut seen = HashSet::from([from.node.node_guid()]);
+        let mut exits = match from.beyond(from.entry) {
+            Ok((path, entry)) if !from.node.is_switch() => vec![Exit {
+                branch: 0,
+                port: from.entry,
+                path,
+                entry,
+            }],
+            _ => self.exits(&[0])?,
+        };
+        // A subnet has no more switches than LIDs, whatever its nodes claim.
+        while !exits.is_empty() && seen.len() <= usize::from(u16::MAX) {
+            self.tracer
+                .fetch::<NodeInfo>(exits.iter().map(|exit| (exit.path, 0)))?;
+            let mut switches = Vec::new();
+            for exit in exits {
+                let Some(branch) = self.enter(&exit)? else {
+                    continue;
+                };
+                if branch.node.port_guid() == to {
+                    let hops = self.hops_to(branch);
+                    self.trace.hops = self.note(hops)?;
+                    return Ok(());
+                } else if branch.node.is_switch() && seen.insert(branch.node.node_guid()) {
+                    switches.push(self.branches.len());
+                    self.branches.push(branch);
+                } else if branch.node.is_switch() {
+                    let stop = self.stop(&branch);
+                    let stop = self.note(stop)?;
+                    self.trace.loops.extend(stop);
+                }
+            }
+            exits = self.exits(&switches)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the failure of a request, so that the search can go on without its answer.
+    fn note<T>(&mut self, result: Result<T, Error>) -> Result<Option<T>, Error> {
+        match result {
+            Err(Error::Request(failure)) => self.trace.failures.push(failure),
+            other => return other.map(Some),
+        }
+        Ok(None)
+    }
+
+    fn enter(&mut self, exit: &Exit) -> Result<Option<Branch>, Error> {
+        let node = self.tracer.get::<NodeInfo>(exit.path, 0);
+        Ok(self.note(node)?.map(|node| Branch {
+            parent: Some((exit.branch, exit.port)),
+            path: exit.path,
+            node,
+            entry: exit.entry.unwrap_or(node.local_port_num()),
+        }))
+    }
+
+    /// Each of these switches with each port that its table names for the group.
+    fn copies(&mut self, switches: &[usize]) -> Result<Vec<(usize, u8)>, Error> {
+        let paths = switches.iter().map(|&index| (self.branches[index].path, 0));
+        self.tracer.fetch::<SwitchInfo>(paths)?;
+        let (mut asked, mut extents) = (Vec::new(), Vec::new());
+        for &index in switches {
+            let Branch { path, node, .. } = self.branches[index];
+            let info = self.tracer.get::<SwitchInfo>(path, 0);
+            let in_use = self
+                .note(info)?
+                .map(|info| MulticastTable::lids_in_use(&info));
+            if in_use.is_some_and(|lids| lids.contains(&self.mlid)) {
+                asked.push(index);
+                extents.push(Extent::new(path, node, self.mlid..=self.mlid));
+            }
+        }
+        let readings = self.tracer.client.run(ReadTables::multicast(extents))?;
+        let mut copies = Vec::new();
+        for (index, reading) in asked.into_iter().zip(readings) {
+            let ports = reading
+                .table
+                .ports(self.mlid)
+                .into_iter()
+                .flat_map(|set| set.iter());
+            copies.extend(ports.map(|port| (index, port)));
+            self.trace.failures.extend(reading.failure);
+        }
+        Ok(copies)
+    }
+
+    /// The links by which these switches send the group's packets on.
+    fn exits(&mut self, switches: &[usize]) -> Result<Vec<Exit>, Error> {
+        let mut copies = self.copies(switches)?;
+        copies.retain(|&(index, port)| {
+            let Branch { node, entry, .. } = self.branches[index];
+            port != 0 && port != entry && node.has_port(port)
+        });
+        let question = |&(index, port): &(usize, u8)| (self.branches[index].path, port.into());
+        self.tracer.fetch::<PortInfo>(copies.iter().map(question))?;
+        let mut exits = Vec::new();
+        for (branch, port) in copies {
+            let path = self.branches[branch].path;
+            let info = self.tracer.get::<PortInfo>(path, port.into());
+            if self
+                .note(info)?
+                .is_some_and(|info| info.is_link_up() && !info.is_down())
+                && let Some(path) = path.through(port)
+            {
+                exits.push(Exit {
+                    branch,
+                    port,
+                    path,
+                    entry: None,
+                });
+            }
+        }
+        Ok(exits)
+    }
+
+    fn stop(&mut self, branch: &Branch) -> Result<Stop, Error> {
+        let entry = branch.entry;
+        Ok(Stop {
+            entry,
+            ..self.tracer.stop(branch.path)?
+        })
+    }
+
+    fn hops_to(&mut self, mut branch: Branch) -> Result<Vec<Hop>, Error> {
+        let mut hops = Vec::new();
+        while let Some((parent, exit)) = branch.parent {
+            hops.push(Hop {
+                exit,
+                to: self.stop(&branch)?,
+            });
+            branch = self.branches[parent];
+        }
+        hops.reverse();
+        Ok(hops)
+    }
+}

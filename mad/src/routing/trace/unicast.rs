@@ -1,0 +1,129 @@
+//! The live walk to a unicast LID.
+
+use ib_umad::Lid;
+
+use super::{Halt, Hop, Stop, Trace, TraceError, Tracer};
+use crate::routing::end::exit_port;
+use crate::routing::{End, UnicastTable};
+use crate::smp::{LinearForwardingTable, PortInfo, PortState, SwitchInfo};
+use crate::{DirectedPath, Error};
+
+/// What a walk follows, and so which ports let it through.
+#[derive(Clone, Copy, PartialEq)]
+enum Traffic {
+    /// It needs Active ports.
+    Data,
+    /// It needs only a link.
+    Smp,
+}
+
+impl Traffic {
+    fn pass(self, number: u8, port: &PortInfo) -> Result<(), End> {
+        match port.port_state() {
+            PortState::DOWN => Err(End::LinkDown(number)),
+            PortState::ACTIVE => Ok(()),
+            _ if self == Self::Smp => Ok(()),
+            state => Err(End::NotActive(number, state)),
+        }
+    }
+}
+
+impl Tracer<'_> {
+    /// The way of SMPs from the local port to the port with this LID, which is its
+    /// [`last`](Trace::last) stop.
+    pub fn locate(&mut self, lid: Lid) -> Result<Trace, TraceError> {
+        let local = self.stop(DirectedPath::LOCAL)?;
+        self.trace_smp(&local, lid)?.arrived()
+    }
+
+    /// The way of data from a port to a LID. A dead end or a loop is a result, not an error.
+    #[doc(alias = "find_route")]
+    pub fn trace(&mut self, from: &Stop, lid: Lid) -> Result<Trace, Error> {
+        self.follow(from, lid, Traffic::Data)
+    }
+
+    /// Like [`trace`](Self::trace), for SMPs: they also pass ports that are not yet Active.
+    pub fn trace_smp(&mut self, from: &Stop, lid: Lid) -> Result<Trace, Error> {
+        self.follow(from, lid, Traffic::Smp)
+    }
+
+    fn follow(&mut self, from: &Stop, lid: Lid, traffic: Traffic) -> Result<Trace, Error> {
+        let mut trace = Trace {
+            lid,
+            from: from.clone(),
+            hops: Vec::new(),
+            end: End::Unknown,
+        };
+        loop {
+            match self.next_hop(&trace, traffic) {
+                Ok(hop) => trace.hops.push(hop),
+                Err(Halt::End(end)) => return Ok(Trace { end, ..trace }),
+                Err(Halt::Fatal(error)) => return Err(error),
+            }
+        }
+    }
+
+    fn next_hop(&mut self, trace: &Trace, traffic: Traffic) -> Result<Hop, Halt> {
+        let (here, at_source) = (trace.last(), trace.hops.is_empty());
+        if at_source {
+            self.check_end(here, traffic)?;
+        }
+        let exit = if here.node.is_switch() {
+            self.forward(trace, traffic)?
+        } else {
+            (at_source && !here.has_lid(trace.lid)).then_some(here.entry)
+        };
+        let Some(exit) = exit else {
+            if !here.has_lid(trace.lid) {
+                return Err(End::Misdelivered.into());
+            }
+            self.check_end(here, traffic)?;
+            return Err(End::Arrived.into());
+        };
+        let (path, entry) = here.beyond(exit)?;
+        let mut to = self.stop(path).map_err(|e| Halt::beyond(Some(exit), e))?;
+        to.entry = entry.unwrap_or(to.entry);
+        Ok(Hop { exit, to })
+    }
+
+    /// The port by which the last switch of a trace sends packets on, unless it keeps them.
+    fn forward(&mut self, trace: &Trace, traffic: Traffic) -> Result<Option<u8>, Halt> {
+        let here = trace.last();
+        let stops = std::iter::once(&trace.from).chain(trace.hops.iter().map(|hop| &hop.to));
+        let mut earlier = stops.take(trace.hops.len());
+        if earlier.any(|stop| stop.node.node_guid() == here.node.node_guid()) {
+            return Err(End::Loop.into());
+        }
+        let entry = self.entry(here.path, trace.lid)?;
+        match exit_port(&here.node, entry)? {
+            0 => Ok(None),
+            exit => {
+                traffic.pass(exit, &self.get(here.path, exit.into())?)?;
+                Ok(Some(exit))
+            }
+        }
+    }
+
+    fn entry(&mut self, switch: DirectedPath, lid: Lid) -> Result<Option<u8>, Error> {
+        const SIZE: u16 = LinearForwardingTable::ENTRIES as u16;
+        if !UnicastTable::lids_in_use(&self.get(switch, 0)?).contains(&lid) {
+            return Ok(None);
+        }
+        let block: LinearForwardingTable = self.get(switch, (lid.0 / SIZE).into())?;
+        Ok(UnicastTable::new(Lid(lid.0 / SIZE * SIZE), block.ports().into()).port(lid))
+    }
+
+    /// Checks the port that sends or receives. A base port 0 has no state to check.
+    fn check_end(&mut self, stop: &Stop, traffic: Traffic) -> Result<(), Halt> {
+        let has_state = match stop.node.is_switch() {
+            true => {
+                traffic == Traffic::Data && self.get::<SwitchInfo>(stop.path, 0)?.enhanced_port0()
+            }
+            false => true,
+        };
+        if has_state {
+            traffic.pass(stop.port_number(), &stop.port)?;
+        }
+        Ok(())
+    }
+}
