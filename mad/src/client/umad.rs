@@ -101,6 +101,7 @@ impl Transport for UmadTransport {
             mad,
             timeout,
             retries,
+            ..
         } = transmit;
         self.open[port]
             .1

@@ -129,6 +129,7 @@ impl<T> Engine<T> {
                 let mad = request.encode(tid, config)?;
                 Ok(Transmit {
                     address,
+                    destination: *request.destination(),
                     mad,
                     timeout,
                     retries: tries - 1,

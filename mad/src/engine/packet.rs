@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use ib_umad::Address;
 
+use crate::Destination;
 use crate::field::Wire;
 use crate::header::{MAD_LEN, MadHeader};
 
@@ -12,8 +13,10 @@ use crate::header::{MAD_LEN, MadHeader};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Transmit {
-    /// Where to.
+    /// Where to, as the kernel needs it.
     pub address: Address,
+    /// Where to, as the request says it.
+    pub destination: Destination,
     /// The MAD.
     pub mad: [u8; MAD_LEN],
     /// How long the transport should await the answer to each transmission.
@@ -34,7 +37,7 @@ impl Transmit {
 impl std::fmt::Debug for Transmit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Transmit")
-            .field("address", &self.address)
+            .field("destination", &self.destination)
             .field("header", &self.header())
             .finish_non_exhaustive()
     }

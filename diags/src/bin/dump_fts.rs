@@ -1,0 +1,5 @@
+//! `dump_fts`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::dump_fts::TOOL.main()
+}

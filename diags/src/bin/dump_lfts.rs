@@ -1,0 +1,5 @@
+//! `dump_lfts`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::dump_lfts::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `ibaddr`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibaddr::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `ibfabric`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibfabric::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `ibhosts`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibhosts::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `iblinkinfo`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::iblinkinfo::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `ibnodes`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibnodes::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `ibping`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibping::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `ibroute`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibroute::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `ibstatus`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibstatus::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `perfquery`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::perfquery::TOOL.main()
+}

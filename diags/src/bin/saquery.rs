@@ -1,0 +1,5 @@
+//! `saquery`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::saquery::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `sminfo`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::sminfo::TOOL.main()
+}

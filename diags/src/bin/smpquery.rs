@@ -1,0 +1,5 @@
+//! `smpquery`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::smpquery::TOOL.main()
+}

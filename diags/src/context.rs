@@ -1,0 +1,160 @@
+//! What every program works with: its options, its output and its way to the fabric.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anyhow::Result;
+use clap::ArgMatches;
+use ib_mad::{Client, Transport, UmadTransport};
+use ib_umad::Sysfs;
+use serde::Serialize;
+
+use crate::cli::Options;
+use crate::names::Names;
+use crate::output::{Problem, Stderr, Stdout, json};
+use crate::tap::{Capture, Progress, Tap};
+
+pub(crate) struct Context {
+    pub(crate) options: Options,
+    /// The node name map.
+    pub(crate) names: Names,
+    /// Standard output, buffered. Under `--json`, use [`print_json`](Self::print_json) instead.
+    pub(crate) out: Stdout,
+    err: Stderr,
+    problems: Vec<Problem>,
+    printed_json: bool,
+    /// A transport that stands in for the local port.
+    transport: Option<Box<dyn Transport>>,
+    client: Option<Client>,
+    capture: Option<Capture>,
+    progress: Progress,
+}
+
+impl Context {
+    pub(crate) fn new(
+        options: Options,
+        out: Stdout,
+        err: Stderr,
+        transport: Option<Box<dyn Transport>>,
+    ) -> Self {
+        Self {
+            options,
+            names: Names::default(),
+            out,
+            progress: Progress::new(err.clone()),
+            err,
+            problems: Vec::new(),
+            printed_json: false,
+            transport,
+            client: None,
+            capture: None,
+        }
+    }
+
+    /// Reads the files that the options name, so that a bad one stops the program before it acts.
+    pub(crate) fn configure(&mut self, matches: &ArgMatches) -> Result<()> {
+        self.options.configure(matches, &self.err)?;
+        self.names = Names::load(self.options.node_name_map.as_deref(), &self.err)?;
+        let show_keys = self.options.show_keys;
+        let capture = self
+            .options
+            .capture
+            .as_deref()
+            .map(|path| Capture::create(path, show_keys));
+        self.capture = capture.transpose()?;
+        Ok(())
+    }
+
+    /// The client on the port that the options choose.
+    pub(crate) fn client(&mut self) -> Result<&mut Client> {
+        let client = match self.client.take() {
+            Some(client) => client,
+            None => self.open(self.options.device.clone().as_deref(), self.options.port)?,
+        };
+        Ok(self.client.insert(client))
+    }
+
+    /// A further client, with the same options, on this device and port.
+    pub(crate) fn open(&mut self, device: Option<&str>, port: Option<u8>) -> Result<Client> {
+        let transport = match self.transport.take() {
+            Some(transport) => transport,
+            None => Box::new(UmadTransport::new(Sysfs::new().select(device, port)?)),
+        };
+        let (err, progress) = (self.err.clone(), self.progress.clone());
+        let tap = Tap::new(
+            transport,
+            &self.options,
+            err,
+            progress,
+            self.capture.clone(),
+        );
+        let mut client = Client::new(tap);
+        *client.config_mut() = self.options.requests.clone();
+        Ok(client)
+    }
+
+    /// Runs work that may take long. After a second, a terminal shows how it is going.
+    pub(crate) fn sweep<T>(
+        &mut self,
+        doing: &'static str,
+        work: impl FnOnce(&mut Client) -> Result<T, ib_mad::Error>,
+    ) -> Result<T> {
+        let progress = self.progress.clone();
+        let client = self.client()?;
+        progress.start(doing, client.now());
+        let result = work(client);
+        progress.stop();
+        Ok(result?)
+    }
+
+    /// Says something on standard error that is no failure.
+    pub(crate) fn note(&mut self, message: impl Display) {
+        // An error here comes back with the next write, or at the end.
+        let _ = self.out.flush();
+        self.err.say(message);
+    }
+
+    /// Says something under `-v`.
+    pub(crate) fn verbose(&mut self, message: impl Display) {
+        if self.options.verbose > 0 {
+            self.note(message);
+        }
+    }
+
+    /// Names a part that failed, on standard error and among the JSON's errors. The program goes
+    /// on, and `--strict` makes it fail at the end.
+    pub(crate) fn problem(&mut self, problem: impl Into<Problem>) {
+        let problem = problem.into();
+        self.note(&problem);
+        self.problems.push(problem);
+    }
+
+    /// Prints the one JSON object: the schema, the keys of `body`, and the problems so far.
+    pub(crate) fn print_json(&mut self, body: &impl Serialize) -> Result<()> {
+        self.printed_json = true;
+        Ok(json::write_document(&mut self.out, body, &self.problems)?)
+    }
+
+    /// Reports how the program ended, and returns its exit status.
+    pub(crate) fn finish(mut self, result: Result<u8>, failure: u8) -> u8 {
+        let captured = self.capture.take().map_or(Ok(()), Capture::finish);
+        let mut status = match result.and_then(|status| captured.map(|()| status)) {
+            Ok(0) if self.options.strict && !self.problems.is_empty() => failure,
+            Ok(status) => status,
+            Err(error) if Stdout::caused(&error) => 0,
+            Err(error) => {
+                self.problem(format!("{error:#}"));
+                failure
+            }
+        };
+        if self.options.json && !self.printed_json && !self.problems.is_empty() {
+            let _ = self.print_json(&serde_json::Map::new());
+        }
+        if let Err(error) = self.out.finish() {
+            self.err
+                .say(format_args!("cannot write the output: {error}"));
+            status = failure;
+        }
+        status
+    }
+}

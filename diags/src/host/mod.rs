@@ -1,0 +1,1 @@
+//! The local devices and ports, as the host tools show them.

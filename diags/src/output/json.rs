@@ -1,0 +1,123 @@
+//! The JSON document, and the forms that InfiniBand's values take in it.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use ib_mad::field::{Field, Value as FieldValue};
+use ib_mad::link::{Link, Speed, Width};
+use ib_mad::{Guid, Layout};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Problem;
+use crate::text;
+
+/// Changes only if a key goes away or changes its meaning.
+const SCHEMA: u32 = 1;
+
+pub(crate) fn write_document(
+    out: &mut impl Write,
+    body: &impl Serialize,
+    errors: &[Problem],
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Document<'a, T> {
+        schema: u32,
+        #[serde(flatten)]
+        body: &'a T,
+        errors: &'a [Problem],
+    }
+
+    serde_json::to_writer_pretty(
+        Escaping(&mut *out),
+        &Document {
+            schema: SCHEMA,
+            body,
+            errors,
+        },
+    )?;
+    writeln!(out)
+}
+
+/// Escapes the characters that JSON allows in a string but a terminal obeys.
+struct Escaping<W>(W);
+
+impl<W: Write> Write for Escaping<W> {
+    /// serde_json writes whole characters, and any past `~` only within strings.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|&byte| byte <= b'~') {
+            return self.0.write(bytes);
+        }
+        for character in String::from_utf8_lossy(bytes).chars() {
+            match text::is_unsafe(character) {
+                true => write!(self.0, "\\u{:04x}", u32::from(character))?,
+                false => write!(self.0, "{character}")?,
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// A GUID, GID, state or anything else that is a string in JSON.
+pub(crate) fn string(value: impl Display) -> Value {
+    value.to_string().into()
+}
+
+/// An attribute, with a key for each field. Keys are `null` unless they are to be shown.
+pub(crate) fn layout<L: Layout>(layout: &L, show_keys: bool) -> Value {
+    fields(L::FIELDS, layout.as_bytes(), show_keys)
+}
+
+fn fields(fields_of: &[Field], bytes: &[u8], show_keys: bool) -> Value {
+    let value = |field: &Field| match field.value(bytes) {
+        _ if field.is_secret() && !show_keys => Value::Null,
+        FieldValue::Flag(flag) => flag.into(),
+        FieldValue::Number(number) => number.into(),
+        FieldValue::Id(id) => string(Guid(id)),
+        FieldValue::Text(text) => text.into(),
+        FieldValue::Nested(inner, bytes) => fields(inner, bytes, show_keys),
+        _ => field.text(bytes).into(),
+    };
+    fields_of
+        .iter()
+        .map(|field| (field.name(), value(field)))
+        .collect()
+}
+
+/// A link's effective lanes, speed and rate; each `null` if it is Down or unknown.
+pub(crate) fn link(link: Option<Link<'_>>) -> Value {
+    json!({
+        "width": link.and_then(|link| link.width()).map(Width::lanes),
+        "speed": link.and_then(|link| link.speed()).map(Speed::name),
+        "rate_gbps": link.and_then(|link| link.rate_gbps()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use ib_mad::smp::PortInfo;
+
+    use super::*;
+
+    #[test]
+    fn text_survives_but_cannot_steer_a_terminal() {
+        let (name, mut out) = ("é\x1b[2J\x7f\u{9b}\u{202e}", Vec::new());
+        write_document(&mut out, &json!({ "name": name }), &[]).unwrap();
+        let out = String::from_utf8(out).unwrap();
+        assert!(!out.contains(|c| c != '\n' && text::is_unsafe(c)), "{out}");
+        let parsed: Value = serde_json::from_str(&out).unwrap();
+        assert_eq!(parsed, json!({ "schema": 1, "name": name, "errors": [] }));
+    }
+
+    #[test]
+    fn a_key_is_null_unless_shown() {
+        let info = PortInfo::from([1; 64]);
+        assert_eq!(layout(&info, false)["m_key"], Value::Null);
+        assert_eq!(layout(&info, true)["m_key"], "0x0101010101010101");
+        assert_eq!(layout(&info, false)["port_state"], "Down");
+    }
+}

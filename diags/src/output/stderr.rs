@@ -1,0 +1,74 @@
+//! Standard error: messages, and on a terminal one line of status below them.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use super::lock;
+use crate::text;
+
+const ERASE_LINE: &str = "\r\x1b[K";
+
+/// A handle that its clones share. A failed write is ignored, since there is nowhere to report it.
+#[derive(Clone)]
+pub(crate) struct Stderr(Arc<Mutex<Inner>>);
+
+struct Inner {
+    to: Box<dyn Write + Send>,
+    program: String,
+    is_terminal: bool,
+    shows_status: bool,
+}
+
+impl Stderr {
+    pub(crate) fn new(to: impl Write + Send + 'static, is_terminal: bool) -> Self {
+        let (to, program) = (Box::new(to), String::new());
+        Self(Arc::new(Mutex::new(Inner {
+            to,
+            program,
+            is_terminal,
+            shows_status: false,
+        })))
+    }
+
+    pub(crate) fn named(self, program: &str) -> Self {
+        lock(&self.0).program = program.to_owned();
+        self
+    }
+
+    pub(crate) fn is_terminal(&self) -> bool {
+        lock(&self.0).is_terminal
+    }
+
+    /// Writes a message after the program's name.
+    pub(crate) fn say(&self, message: impl Display) {
+        let program = lock(&self.0).program.clone();
+        self.write(&format!("{program}: {message}\n"));
+    }
+
+    /// Writes whole lines, in which nothing can steer the terminal.
+    pub(crate) fn write(&self, lines: &str) {
+        lock(&self.0).replace_status(
+            &lines.replace(|c| c != '\n' && text::is_unsafe(c), " "),
+            false,
+        );
+    }
+
+    /// Shows a line that the next output replaces.
+    pub(crate) fn status(&self, status: impl Display) {
+        let mut inner = lock(&self.0);
+        let line = format!("{}: {status}", inner.program);
+        inner.replace_status(&line, true);
+    }
+}
+
+impl Inner {
+    fn replace_status(&mut self, text: &str, is_status: bool) {
+        let erase = if std::mem::replace(&mut self.shows_status, is_status) {
+            ERASE_LINE
+        } else {
+            ""
+        };
+        let _ = self.to.write_all([erase, text].concat().as_bytes());
+    }
+}

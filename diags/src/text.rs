@@ -1,0 +1,54 @@
+//! Text that comes from users' files or from the fabric.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+/// Reads a file of at most `limit` bytes. `what` names its kind in errors.
+pub(crate) fn read_bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
+    let read = || {
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let too_large = || format!("it is larger than the limit of {} MiB", limit >> 20);
+        let size = file.metadata()?.len();
+        ensure!(size <= limit, too_large());
+        bytes.reserve_exact(size as usize);
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= limit, too_large());
+        Ok(bytes)
+    };
+    read().with_context(|| format!("cannot read the {what} {}", path.display()))
+}
+
+/// Turns a file's bytes into text, heeding a byte-order mark.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Reads a text file of at most `limit` bytes. `what` names its kind in errors.
+pub(crate) fn read(path: &Path, what: &str, limit: u64) -> Result<String> {
+    Ok(decode(&read_bytes(path, what, limit)?).into_owned())
+}
+
+/// The lines that are neither blank nor `#` comments, trimmed, each with its number.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text
+        .lines()
+        .flat_map(|line| line.split('\r'))
+        .map(str::trim);
+    (1..)
+        .zip(lines)
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// Whether a character can steer a terminal, or reorder the text around it.
+pub(crate) fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with a space for each character that [`is_unsafe`].
+pub(crate) fn plain(text: &str) -> String {
+    text.replace(is_unsafe, " ")
+}

@@ -1,0 +1,114 @@
+//! A program's life: from its command line to its exit status.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{ArgMatches, Command};
+use ib_mad::Transport;
+
+use crate::cli::{self, Options};
+use crate::context::Context;
+use crate::output::{Buffer, Stderr, Stdout};
+
+/// The status of a command line that does not parse, as in the C tools.
+const USAGE: u8 = 2;
+
+/// A program: its own arguments, and what it does with them.
+pub(crate) trait Program: clap::Parser {
+    /// The common options that it does not take, such as `"-D -G --capture"`. Those whose letter
+    /// or name it uses itself are left out anyway.
+    const WITHOUT: &'static str = "";
+
+    /// Its exit status after an error.
+    const FAILURE: u8 = 255;
+
+    /// Does the work, and returns the exit status.
+    fn run(self, cx: &mut Context) -> Result<u8>;
+}
+
+/// One of the programs.
+#[derive(Clone, Copy, Debug)]
+pub struct Tool {
+    command: fn() -> Command,
+    run: fn(&ArgMatches, &mut Context) -> Result<u8>,
+    failure: u8,
+}
+
+/// What a program did when [run in this process](Tool::run_on).
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// Its exit status.
+    pub status: u8,
+    /// What it wrote to standard output.
+    pub out: String,
+    /// What it wrote to standard error.
+    pub err: String,
+}
+
+impl Tool {
+    pub(crate) const fn new<P: Program>() -> Self {
+        Self {
+            command: || cli::complete(P::command(), P::WITHOUT),
+            run: |matches, cx| P::from_arg_matches(matches)?.run(cx),
+            failure: P::FAILURE,
+        }
+    }
+
+    /// Its argument definitions, for manuals and completions.
+    pub fn command(&self) -> Command {
+        (self.command)()
+    }
+
+    /// Runs it as this process.
+    pub fn main(&self) -> ExitCode {
+        let err = Stderr::new(io::stderr(), io::stderr().is_terminal());
+        self.execute(std::env::args_os(), Stdout::new(io::stdout()), err, None)
+            .into()
+    }
+
+    /// Runs it on a transport instead of a local port. `args` starts with the program's name.
+    pub fn run_on(
+        &self,
+        transport: impl Transport + 'static,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Outcome {
+        let (out, err) = (Buffer::default(), Buffer::default());
+        let (stdout, stderr) = (Stdout::new(out.clone()), Stderr::new(err.clone(), false));
+        let args = args.into_iter().map(Into::into);
+        let status = self.execute(args, stdout, stderr, Some(Box::new(transport)));
+        Outcome {
+            status,
+            out: out.text(),
+            err: err.text(),
+        }
+    }
+
+    fn execute(
+        &self,
+        args: impl Iterator<Item = OsString>,
+        mut out: Stdout,
+        err: Stderr,
+        transport: Option<Box<dyn Transport>>,
+    ) -> u8 {
+        let command = cli::keep_abbreviations(self.command());
+        let err = err.named(command.get_name());
+        let matches = match command.try_get_matches_from(args) {
+            Ok(matches) => matches,
+            Err(usage) if usage.use_stderr() => {
+                err.write(&usage.to_string());
+                return USAGE;
+            }
+            Err(help) => {
+                let _ = io::Write::write_all(&mut out, help.to_string().as_bytes());
+                return 0;
+            }
+        };
+        let mut cx = Context::new(Options::switches(&matches), out, err, transport);
+        let result = cx
+            .configure(&matches)
+            .and_then(|()| (self.run)(&matches, &mut cx));
+        cx.finish(result, self.failure)
+    }
+}
