@@ -97,7 +97,7 @@ fn workspace() -> PathBuf {
 fn profile_folder() -> PathBuf {
     let mut path = env::current_exe().expect("finding the running program");
     path.pop();
-    if path.ends_with("deps") {
+    if path.ends_with("deps") || path.ends_with("examples") {
         path.pop();
     }
     path

@@ -245,9 +245,13 @@ fn debian(name: &str) -> PathBuf {
     )
 }
 
-fn resolve(line: &str, find: fn(&str) -> PathBuf) -> Vec<String> {
+pub(crate) fn split(line: &str) -> Vec<String> {
     let words = shlex::split(line).filter(|words| !words.is_empty());
-    let mut words = words.unwrap_or_else(|| panic!("not a command line: {line:?}"));
+    words.unwrap_or_else(|| panic!("not a command line: {line:?}"))
+}
+
+fn resolve(line: &str, find: fn(&str) -> PathBuf) -> Vec<String> {
+    let mut words = split(line);
     words[0] = find(&words[0]).display().to_string();
     words
 }

@@ -1,6 +1,6 @@
 //! What a subnet manager does to a fake fabric.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 
 use super::Network;
 use super::node::{ACTIVE, DOWN, MASTER, NO_PORT, Place};
@@ -21,9 +21,30 @@ pub(super) fn sweep(network: &mut Network) {
             port.state = ACTIVE;
         }
     }
-    for end in ends {
+    for &end in &ends {
         network[end].sm_lid = network[master].lid;
-        route_to(network, end);
+    }
+    route(network, &ends);
+}
+
+fn route(network: &mut Network, ends: &[Place]) {
+    let mut ways = HashMap::new();
+    for &end in ends {
+        let last_hop = if end.1 == 0 {
+            Some(end)
+        } else {
+            network.peer(end, ACTIVE)
+        };
+        let Some(last_hop) = last_hop.filter(|hop| network.nodes[hop.0].is_switch()) else {
+            continue;
+        };
+        let lids = network[end].lids();
+        let others = ways
+            .entry(last_hop.0)
+            .or_insert_with(|| ways_to(network, last_hop.0));
+        for &(switch, port) in others.iter().chain([&last_hop]) {
+            network.nodes[switch].unicast[lids.clone()].fill(port);
+        }
     }
 }
 
@@ -46,21 +67,19 @@ fn assign_lids(network: &mut Network, ends: &[Place]) {
     }
 }
 
-/// Spreads out from `end`, and points each switch back the way it was first reached.
-fn route_to(network: &mut Network, end: Place) {
-    let lids = network[end].lids();
-    let first = if end.1 == 0 {
-        Some(end)
-    } else {
-        network.peer(end, ACTIVE)
-    };
-    let mut queue: VecDeque<Place> = first.into_iter().collect();
-    while let Some((index, way_back)) = queue.pop_front() {
-        let node = &mut network.nodes[index];
-        if node.is_switch() && node.unicast[lids.start] == NO_PORT {
-            node.unicast[lids.clone()].fill(way_back);
-            let ports = 1..=node.port_count();
-            queue.extend(ports.filter_map(|port| network.peer((index, port), ACTIVE)));
+/// Each other switch's port on a shortest way to the switch `root`.
+fn ways_to(network: &Network, root: usize) -> Vec<Place> {
+    let mut seen = vec![false; network.nodes.len()];
+    seen[root] = true;
+    let (mut ways, mut next) = (vec![(root, 0)], 0);
+    while let Some(&(index, _)) = ways.get(next) {
+        let ports = 1..=network.nodes[index].port_count();
+        for peer in ports.filter_map(|port| network.peer((index, port), ACTIVE)) {
+            if !std::mem::replace(&mut seen[peer.0], true) && network.nodes[peer.0].is_switch() {
+                ways.push(peer);
+            }
         }
+        next += 1;
     }
+    ways.split_off(1)
 }

@@ -22,6 +22,8 @@
 //! assert_eq!(fake.take_requests().len(), 1);
 //! ```
 //!
+//! [`Fake::ours`] runs a tool on it.
+//!
 //! | Class | Answers |
 //! |---|---|
 //! | SMP | Get and Set of PortInfo and Mellanox ExtendedPortInfo; Get of NodeInfo, NodeDescription, SwitchInfo, GUIDInfo, P_Keys, both forwarding tables and SMInfo |
@@ -37,6 +39,7 @@ mod port_info;
 mod routing;
 mod sa;
 mod smp;
+mod tool;
 mod topology;
 mod transport;
 

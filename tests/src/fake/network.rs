@@ -1,5 +1,6 @@
 //! The nodes and cables of a fake fabric, and how links come and go in time.
 
+use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
@@ -12,20 +13,23 @@ use super::{Answer, Cable, Counter, End, Node, Port, Request, pma, sa, smp};
 /// a node runs a master subnet manager, that [sweeps](Self::sweep) a little after each such change.
 #[derive(Clone, Debug)]
 pub struct Network {
-    /// The nodes.
+    /// The nodes. Change any, but add, remove and rename none.
     pub nodes: Vec<Node>,
     /// How long a link takes to train; at first 2 s.
     pub training: Duration,
     /// How long the subnet manager takes to act on a change; at first 1 s.
     pub sweep_delay: Duration,
     now: Duration,
+    indices: HashMap<String, usize>,
     training_ports: Vec<Place>,
     sweep_at: Option<Duration>,
 }
 
 impl Network {
     pub(super) fn new(nodes: Vec<Node>, cables: impl IntoIterator<Item = Cable>) -> Self {
+        let names = nodes.iter().map(|node| node.name.clone());
         let mut network = Self {
+            indices: names.zip(0..).collect(),
             nodes,
             training: Duration::from_secs(2),
             sweep_delay: Duration::from_secs(1),
@@ -159,7 +163,7 @@ impl Network {
     }
 
     fn place(&self, (name, port): End) -> Place {
-        let index = self.nodes.iter().position(|node| node.name == name);
+        let index = self.indices.get(name).copied();
         (index.unwrap_or_else(|| panic!("no node {name}")), port)
     }
 

@@ -10,6 +10,7 @@ use ib_mad::{Address, Error, Gid, Guid, Lid, LocalPort, SendError, Transport};
 use super::packet::get;
 use super::port_info::GID_PREFIX;
 use super::{Answer, Fake, Network, Request};
+use crate::Wire;
 
 type Hook = Box<dyn FnMut(&Request, &mut Network) -> Answer + Send>;
 /// When an event is due, and a serial number that orders those due together.
@@ -19,6 +20,8 @@ pub(super) struct Kernel {
     pub(super) network: Network,
     pub(super) hook: Hook,
     pub(super) log: Vec<Request>,
+    /// The traffic since the last [`reopen`](Self::reopen).
+    pub(super) wire: Wire,
     events: BTreeMap<Slot, Event>,
     /// The timeout of each request in flight, by class and transaction ID.
     timeouts: HashMap<(u8, u64), Slot>,
@@ -42,6 +45,7 @@ impl Kernel {
             network,
             hook: Box::new(|request, network| network.answer(request)),
             log: Vec::new(),
+            wire: Wire::default(),
             events: BTreeMap::new(),
             timeouts: HashMap::new(),
             serial: 0,
@@ -52,6 +56,7 @@ impl Kernel {
 
     /// Forgets all that is in flight, as closing a descriptor does.
     pub(super) fn reopen(&mut self) {
+        self.wire = Wire::default();
         self.events.clear();
         self.timeouts.clear();
     }
@@ -87,7 +92,20 @@ impl Kernel {
         let slot = self.schedule(transmit.timeout, Event::Timeout(transmit));
         self.timeouts
             .extend(transaction(&request.mad).zip(Some(slot)));
+        self.count(&request);
         self.log.push(request);
+    }
+
+    fn count(&mut self, request: &Request) {
+        self.wire.mads += 1;
+        self.wire.sets += u64::from(request.is_set());
+        if request.is_smp() {
+            // An SMP is in the fabric until its reply comes. A lost one is not.
+            let is_smp = |event: &&Event| matches!(event, Event::Reply(from, _) if from.qpn == 0);
+            let in_fabric = self.events.values().filter(is_smp).count() as u64;
+            self.wire.peak_smps = self.wire.peak_smps.max(in_fabric);
+            self.wire.smps += 1;
+        }
     }
 
     fn handle(&mut self, event: Event) -> Option<Packet> {
@@ -100,6 +118,7 @@ impl Kernel {
                 Some(Packet::Mad { from, mad })
             }
             Event::Timeout(transmit) if transmit.retries == 0 => {
+                self.wire.timeouts += 1;
                 self.land(&transmit.mad);
                 Some(Packet::Expired(transmit.header()))
             }

@@ -1,0 +1,52 @@
+//! Runs a tool in this process, on a fake fabric.
+
+use ib_diags::tools;
+
+use super::{Fake, Request};
+use crate::shell::split;
+use crate::{Run, Wire};
+
+impl Fake {
+    /// Runs a command line with our tool. Files need their whole path. The fake has no model of
+    /// overruns, so [`Wire::overruns`] is 0.
+    pub fn ours(&self, line: &str) -> Run {
+        let words = split(line);
+        let tool = tools::ALL
+            .iter()
+            .find(|tool| tool.command().get_name() == words[0]);
+        let tool = tool.unwrap_or_else(|| panic!("no tool is named {}", words[0]));
+
+        self.kernel().reopen();
+        let (start, logged) = (self.elapsed(), self.kernel().log.len());
+        let outcome = tool.run_on(self.clone(), words);
+        let ms = (self.elapsed() - start).as_secs_f64() * 1000.0;
+        let kernel = self.kernel();
+        Run {
+            line: line.into(),
+            status: outcome.status.into(),
+            out: outcome.out,
+            err: outcome.err,
+            wire: Wire { ms, ..kernel.wire },
+            requests: kernel.log[logged..].iter().map(as_logged).collect(),
+        }
+    }
+}
+
+/// A request as `wire.c` would have logged it.
+fn as_logged(request: &Request) -> crate::Request {
+    let hops = request.path().unwrap_or_default().iter();
+    crate::Request {
+        time_us: request.time.as_micros() as u64,
+        class: request.class(),
+        method: request.method(),
+        attribute: request.attribute(),
+        modifier: request.modifier(),
+        lid: request.lid,
+        path: hops.fold("0".into(), |path, port| format!("{path},{port}")),
+        data: match request.class() {
+            3 => request.mad[48..].into(),
+            _ if request.is_smp() => request.mad[64..128].into(),
+            _ => request.mad[64..].into(),
+        },
+    }
+}
