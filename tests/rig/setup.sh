@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Sourced by the scripts that must work on a fresh Debian machine. It enters the top of the
+# checkout, and offers functions that install what is lacking.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/usr/sbin:/sbin
+
+die() {
+    echo "$0: $*" >&2
+    exit 1
+}
+
+# Prints a heading, with the time since the script began.
+step() {
+    printf '\n== [%d:%02d] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"
+}
+
+apt_get() {
+    local sudo=()
+    if [ "$(id -u)" -ne 0 ]; then
+        command -v sudo >/dev/null || die "there is no sudo; as root, run: apt-get $*"
+        sudo=(sudo)
+    fi
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+}
+
+# Updates apt's lists, once. One unreachable source is no reason to stop.
+update_package_lists() {
+    [ -n "${lists_are_fresh-}" ] || apt_get update || true
+    lists_are_fresh=1
+}
+
+need_packages() {
+    command -v apt-get >/dev/null || die "this script is for Debian, where it installs: $*"
+    local package missing=()
+    for package; do
+        # shellcheck disable=SC2016 # dpkg-query expands this.
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    step "Installing ${missing[*]}"
+    update_package_lists
+    apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_simulator() {
+    need_packages ibsim-utils libumad2sim0 opensm infiniband-diags gcc libc6-dev util-linux
+}
+
+# rdma-sys does not build with libclang 16 or later, which may be installed too.
+need_verbs() {
+    need_packages libclang-14-dev libibverbs-dev librdmacm-dev pkg-config
+    export LIBCLANG_PATH=${LIBCLANG_PATH:-/usr/lib/llvm-14/lib}
+}
+
+# Debian 12's `cargo` is too old for this project, and its `cargo-web` is not.
+need_rust() {
+    local wanted found
+    wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    command -v cargo >/dev/null || {
+        update_package_lists
+        if apt-cache show cargo-web >/dev/null 2>&1; then
+            need_packages cargo-web ca-certificates
+        else
+            need_packages cargo ca-certificates
+        fi
+    }
+    found=$(cargo --version | cut -d ' ' -f 2) || true
+    printf '%s\n' "$wanted" "$found" | sort -C -V ||
+        die "Rust $wanted or later is needed, and cargo is ${found:-not working}." \
+            "Run 'rustup default stable && rustup update' (https://rustup.rs)," \
+            "or on Debian 12 'apt-get install cargo-web'."
+}
+
+target_folder() {
+    cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
+}
