@@ -90,7 +90,7 @@ pub enum Cause {
     },
     /// Redirects went on too long, or led to no LID.
     Redirect,
-    /// The request cannot be encoded, for this reason.
+    /// The request cannot be encoded, or its answer cannot be true, for this reason.
     Invalid(&'static str),
     /// The kernel refused to send it.
     #[non_exhaustive]
@@ -150,6 +150,11 @@ impl Failure {
         self.0.modifier
     }
 
+    /// Its message without the destination, for where the node is named in a better way.
+    pub fn without_destination(&self) -> String {
+        format!("{}: {}", self.0.request(), self.0.outcome())
+    }
+
     /// Whether no answer came.
     pub fn is_timeout(&self) -> bool {
         matches!(self.0.cause, Cause::Timeout { .. })
@@ -166,57 +171,62 @@ impl Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details {
-            class,
-            method,
-            attribute,
-            name,
-            modifier,
-            destination,
-            cause,
-        } = &*self.0;
-        match name {
-            Some(name) => write!(f, "{method} {name}")?,
-            None => write!(f, "{method} attribute {attribute:#06x}")?,
-        }
-        match modifier {
-            0 => {}
-            1..=255 => write!(f, "({modifier})")?,
-            _ => write!(f, "({modifier:#x})")?,
-        }
-        let agent = if *class == Class::SUBN_ADM {
+        let agent = if self.0.class == Class::SUBN_ADM {
             "the SA at "
         } else {
             ""
         };
-        write!(f, " to {agent}{destination}: ")?;
-        match cause {
+        write!(
+            f,
+            "{} to {agent}{}: {}",
+            self.0.request(),
+            self.0.destination,
+            self.0.outcome()
+        )
+    }
+}
+
+impl Details {
+    fn request(&self) -> String {
+        let Self {
+            method,
+            attribute,
+            name,
+            modifier,
+            ..
+        } = self;
+        let name = name.map_or_else(|| format!("attribute {attribute:#06x}"), str::to_owned);
+        match modifier {
+            0 => format!("{method} {name}"),
+            1..=255 => format!("{method} {name}({modifier})"),
+            _ => format!("{method} {name}({modifier:#x})"),
+        }
+    }
+
+    fn outcome(&self) -> String {
+        match &self.cause {
             Cause::Timeout { tries, waited } => {
                 let tries = if *tries == 1 {
                     "1 try".into()
                 } else {
                     format!("{tries} tries")
                 };
-                write!(
-                    f,
+                format!(
                     "timed out, no answer to {tries} in {} ms",
                     waited.as_millis()
                 )
             }
-            Cause::Status(status) => match status.meaning(*class) {
-                Some(meaning) => write!(f, "{meaning} (status {status})"),
-                None => write!(f, "refused with status {status}"),
+            Cause::Status(status) => match status.meaning(self.class) {
+                Some(meaning) => format!("{meaning} (status {status})"),
+                None => format!("refused with status {status}"),
             },
-            Cause::Short(short) => write!(f, "short reply: {short}"),
+            Cause::Short(short) => format!("short reply: {short}"),
             Cause::Mismatch { method, attribute } => {
-                write!(
-                    f,
-                    "the reply is a {method} of attribute {attribute:#06x} instead"
-                )
+                format!("the reply is a {method} of attribute {attribute:#06x} instead")
             }
-            Cause::Redirect => f.write_str("redirected in a loop, or to no LID"),
-            Cause::Invalid(reason) => f.write_str(reason),
-            Cause::Refused { message, .. } => f.write_str(message),
+            Cause::Redirect => "redirected in a loop, or to no LID".into(),
+            Cause::Invalid(reason) => (*reason).into(),
+            Cause::Refused { message, .. } => message.clone(),
         }
     }
 }

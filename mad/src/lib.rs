@@ -6,8 +6,10 @@ mod class_port_info;
 mod client;
 pub mod engine;
 mod error;
+pub mod fabric;
 pub mod field;
 pub mod header;
+pub mod health;
 pub mod link;
 pub mod pma;
 mod reply;
@@ -16,6 +18,7 @@ mod route;
 pub mod routing;
 pub mod sa;
 pub mod smp;
+pub mod snapshot;
 pub mod vendor;
 
 pub use ib_umad::{Address, Gid, Guid, Lid};

@@ -1,0 +1,152 @@
+//! Putting a fabric together from a file or by hand.
+
+use ib_umad::{Guid, Lid};
+
+use super::store::{NodeData, PortData, Store};
+use super::{Fabric, Fault, NodeId, PortId};
+use crate::Route;
+use crate::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use crate::vendor::MlnxExtPortInfo;
+
+/// The most ports, over all nodes, of a [`Fabric`]. That is several times what a subnet's 49,151
+/// LIDs can serve, and takes some 150 MB.
+pub(super) const MAX_PORTS: usize = 1 << 20;
+
+/// Why parts do not make a fabric.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// No such node was added.
+    #[error("there is no node number {}", .0.0)]
+    NoNode(NodeId),
+    /// The node with this GUID cannot have this port, or it was not added.
+    #[error("node {0} has no port {1}")]
+    NoPort(Guid, u8),
+    /// This port of the node with this GUID has another cable already, or is a switch's port 0.
+    #[error("port {1} of node {0} cannot take this cable")]
+    Taken(Guid, u8),
+    /// The nodes have too many ports in all.
+    #[error("the fabric is larger than the limit of {MAX_PORTS} ports")]
+    TooLarge,
+}
+
+/// Makes a [`Fabric`] without discovery. Nodes keep the order in which they are added, and
+/// anything inconsistent is refused, so the parts may come from an untrusted file.
+#[derive(Clone, Debug, Default)]
+pub struct Builder {
+    store: Store,
+    ports: usize,
+    faults: Vec<Fault>,
+}
+
+impl Builder {
+    /// An empty fabric.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a node. A switch comes with all its ports; another node needs
+    /// [`add_port`](Self::add_port) for each.
+    pub fn add_node(
+        &mut self,
+        info: NodeInfo,
+        description: Option<NodeDescription>,
+        switch_info: Option<SwitchInfo>,
+    ) -> Result<NodeId, BuildError> {
+        self.count(if info.is_switch() {
+            usize::from(info.num_ports()) + 1
+        } else {
+            1
+        })?;
+        let id = self.store.add_node(info);
+        self.store[id].description = description;
+        self.store[id].switch_info = switch_info.filter(|_| info.is_switch());
+        Ok(id)
+    }
+
+    /// Adds a port, or says more of one that is there.
+    pub fn add_port(
+        &mut self,
+        id: PortId,
+        guid: Guid,
+        info: Option<PortInfo>,
+        mlnx: Option<MlnxExtPortInfo>,
+    ) -> Result<(), BuildError> {
+        let node = self.node(id.node)?;
+        if !node.info.has_port(id.number) {
+            return Err(BuildError::NoPort(node.info.node_guid(), id.number));
+        }
+        if node.port(id.number).is_none() && !node.ports.is_empty() {
+            self.count(1)?;
+        }
+        self.store.add_port(id, guid);
+        if let Some(port) = self.store.port_mut(id) {
+            (port.guid, port.info, port.mlnx) = (guid, info, mlnx.map(Box::new));
+        }
+        Ok(())
+    }
+
+    /// Adds a cable. It may be given from both ends.
+    pub fn connect(&mut self, a: PortId, b: PortId) -> Result<(), BuildError> {
+        for (here, there) in [(a, b), (b, a)] {
+            if self.port(here)?.peer.is_some_and(|peer| peer != there) || here.number == 0 {
+                return Err(BuildError::Taken(
+                    self.store[here.node].info.node_guid(),
+                    here.number,
+                ));
+            }
+        }
+        self.store.connect(a, b);
+        Ok(())
+    }
+
+    /// Records a fault.
+    pub fn add_fault(&mut self, fault: Fault) -> Result<(), BuildError> {
+        match fault.port {
+            Some(number) => self.port(fault.node.port(number)).map(drop)?,
+            None => self.node(fault.node).map(drop)?,
+        }
+        self.faults.push(fault);
+        Ok(())
+    }
+
+    /// Finishes the fabric, with routes as seen from a sender at `origin`.
+    pub fn build(mut self, origin: PortId) -> Result<Fabric, BuildError> {
+        self.port(origin)?;
+        self.store.survey(origin, Route::LOCAL, Lid::PERMISSIVE);
+        Ok(Fabric::new(self.store, origin, self.faults, 0))
+    }
+
+    fn count(&mut self, ports: usize) -> Result<(), BuildError> {
+        self.ports = Some(self.ports + ports)
+            .filter(|&all| all <= MAX_PORTS)
+            .ok_or(BuildError::TooLarge)?;
+        Ok(())
+    }
+
+    fn node(&self, id: NodeId) -> Result<&NodeData, BuildError> {
+        self.store.get(id).ok_or(BuildError::NoNode(id))
+    }
+
+    fn port(&self, id: PortId) -> Result<&PortData, BuildError> {
+        let node = self.node(id.node)?;
+        node.port(id.number)
+            .ok_or(BuildError::NoPort(node.info.node_guid(), id.number))
+    }
+}
+
+impl Fabric {
+    pub(super) fn new(store: Store, origin: PortId, mut faults: Vec<Fault>, requests: u64) -> Self {
+        faults.sort();
+        let (by_node_guid, by_port_guid, by_lid) = Default::default();
+        Self {
+            store,
+            origin,
+            faults,
+            requests,
+            by_node_guid,
+            by_port_guid,
+            by_lid,
+        }
+    }
+}

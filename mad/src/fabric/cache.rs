@@ -1,0 +1,1 @@
+//! The cache files of the C tools.

@@ -1,0 +1,149 @@
+//! From the graph as it happened to grow to one that depends on the cabling alone.
+
+use std::collections::HashSet;
+
+use super::Discovery;
+use crate::fabric::store::{NodeData, Store};
+use crate::fabric::{Fabric, Fault, FaultKind, NodeId, PortId};
+use crate::{DirectedPath, Failure, Route};
+
+/// A node with more unread attributes than this gets one fault for all of them.
+const MAX_UNREAD: usize = 2;
+
+impl Discovery {
+    pub(super) fn into_fabric(mut self) -> Result<Fabric, Failure> {
+        let origin = self.graph.origin.clone();
+        let origin = origin.unwrap_or_else(|| Err(self.no_start("the discovery was never run")))?;
+        self.explain_open_ports();
+
+        let (mut store, mut faults) = (self.graph.store, self.graph.faults);
+        let arrivals = store.survey(origin, self.scan.from, self.scan.source);
+        arrivals.iter().for_each(|&port| arrive(&mut store, port));
+        let place = reorder(&mut store, &arrivals);
+        faults
+            .iter_mut()
+            .for_each(|fault| fault.node = place[fault.node.index()]);
+        faults.extend(duplicates(&store));
+        let origin = place[origin.node.index()].port(origin.number);
+        Ok(Fabric::new(store, origin, summarise(faults), self.requests))
+    }
+
+    /// Drops the faults of links that were found from their other end, and adds one for each link
+    /// that was not followed although the scan should have.
+    fn explain_open_ports(&mut self) {
+        let mut faults = std::mem::take(&mut self.graph.faults);
+        let place = |fault: &Fault| {
+            Some(fault.node.port(fault.port?)).filter(|_| fault.kind != FaultKind::Unread)
+        };
+        faults
+            .retain(|fault| place(fault).is_none_or(|port| self.graph.store.peer(port).is_none()));
+        let explained: HashSet<PortId> = faults.iter().filter_map(place).collect();
+
+        let store = &self.graph.store;
+        let ports = store
+            .iter()
+            .flat_map(|(id, node)| node.ports.iter().map(move |port| id.port(port.number)));
+        let mut stopped = None;
+        for port in ports.filter(|&port| self.is_open(port) && !self.is_at_edge(port.node)) {
+            let (node, number) = (port.node, Some(port.number));
+            match (self.route_beyond(port), store[node].route) {
+                _ if explained.contains(&port) => {}
+                (Some(_), _) => stopped = stopped.or(Some(port)),
+                // A scan that starts at an adapter's LID has no way out of it.
+                (None, Some(Route::Lid(_))) => {}
+                (None, _) => {
+                    let detail = format!(
+                        "the node beyond is more than {} hops away",
+                        DirectedPath::MAX_HOPS
+                    );
+                    faults.push(Fault::new(node, number, FaultKind::HopLimit, detail));
+                }
+            }
+        }
+        faults.extend(stopped.map(|port| {
+            let detail = format!(
+                "this link and others were not followed: {} ports are too many",
+                self.graph.ports
+            );
+            Fault::new(port.node, Some(port.number), FaultKind::SizeLimit, detail)
+        }));
+        self.graph.faults = faults;
+    }
+}
+
+/// Makes a node's attributes what it would have answered to requests that arrive by `port`.
+fn arrive(store: &mut Store, port: PortId) {
+    let guid = store.port(port).map(|data| data.guid);
+    let NodeData { info, ports, .. } = &mut store[port.node];
+    info.set_local_port_num(port.number);
+    info.set_port_guid(guid.unwrap_or(info.port_guid()));
+    if info.is_switch() {
+        ports
+            .iter_mut()
+            .flat_map(|data| &mut data.info)
+            .for_each(|info| info.set_local_port_num(port.number));
+    }
+}
+
+/// Puts the nodes in the order of `arrivals`, and returns each one's new place.
+fn reorder(store: &mut Store, arrivals: &[PortId]) -> Vec<NodeId> {
+    let mut rank = vec![usize::MAX; store.0.len()];
+    arrivals
+        .iter()
+        .enumerate()
+        .for_each(|(index, port)| rank[port.node.index()] = index);
+    let mut order: Vec<usize> = (0..rank.len()).collect();
+    order.sort_by_key(|&old| rank[old]);
+    let mut place = vec![NodeId(0); rank.len()];
+    order
+        .iter()
+        .enumerate()
+        .for_each(|(new, &old)| place[old] = NodeId(new as u32));
+
+    let peers = store
+        .0
+        .iter_mut()
+        .flat_map(|node| &mut node.ports)
+        .flat_map(|port| &mut port.peer);
+    peers.for_each(|peer| peer.node = place[peer.node.index()]);
+    let mut bound_for = place.clone();
+    for here in 0..bound_for.len() {
+        while bound_for[here].index() != here {
+            let there = bound_for[here].index();
+            store.0.swap(here, there);
+            bound_for.swap(here, there);
+        }
+    }
+    place
+}
+
+fn duplicates(store: &Store) -> impl Iterator<Item = Fault> {
+    let mut seen = HashSet::new();
+    store
+        .iter()
+        .filter(move |(_, node)| !seen.insert(node.info.node_guid()))
+        .map(|(id, node)| {
+            let detail = format!("another node has the same GUID, {}", node.info.node_guid());
+            Fault::new(id, None, FaultKind::DuplicateGuid, detail)
+        })
+}
+
+/// A switch that hangs while it is read is one fault, not one for each port.
+fn summarise(mut faults: Vec<Fault>) -> Vec<Fault> {
+    faults.sort_by_key(|fault| (fault.node, fault.kind, fault.port));
+    let mut summary = Vec::new();
+    for group in faults.chunk_by(|a, b| (a.node, a.kind) == (b.node, b.kind)) {
+        match group {
+            [first, ..] if first.kind == FaultKind::Unread && group.len() > MAX_UNREAD => {
+                let detail = format!(
+                    "{} attributes are unread, such as: {}",
+                    group.len(),
+                    first.detail
+                );
+                summary.push(Fault::new(first.node, None, first.kind, detail));
+            }
+            _ => summary.extend_from_slice(group),
+        }
+    }
+    summary
+}

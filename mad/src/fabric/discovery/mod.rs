@@ -1,0 +1,212 @@
+//! Discovery: a state machine that feeds the engine and grows the graph from its answers.
+//!
+//! Each link is probed from one end only, which trusts GUIDs to be unique. Once two switches are
+//! seen to share one, discovery starts over and confirms every link to a known switch from the
+//! other end as well.
+
+mod finish;
+mod frontier;
+mod identify;
+mod read;
+mod scan;
+
+use std::collections::{HashMap, VecDeque};
+
+use ib_umad::Guid;
+
+use self::frontier::{Frontier, Lane};
+use self::identify::Sighting;
+use self::read::Read;
+pub use self::scan::Scan;
+use super::store::Store;
+use super::{Fabric, Fault, FaultKind, NodeId, PortId};
+use crate::engine::Job;
+use crate::smp::NodeInfo;
+use crate::{Client, Error, Failure, Reply, Request, Route};
+
+/// The job of finding a fabric. It fails only if the node that it starts at cannot be read;
+/// anything else that goes wrong is among the fabric's [`faults`](Fabric::faults).
+#[derive(Debug)]
+pub struct Discovery {
+    scan: Scan,
+    graph: Graph,
+    /// Confirm each link to a known switch from both ends.
+    careful: bool,
+    /// The graph is muddled by a shared GUID; start over when all answers are in.
+    muddled: bool,
+    awaited: usize,
+    requests: u64,
+}
+
+/// All that is forgotten when discovery starts over.
+#[derive(Debug, Default)]
+struct Graph {
+    started: bool,
+    origin: Option<Result<PortId, Failure>>,
+    store: Store,
+    ports: usize,
+    by_guid: HashMap<Guid, Vec<NodeId>>,
+    faults: Vec<Fault>,
+    frontier: Frontier,
+    /// The probes that count against the frontier's limits, by the port that they left through.
+    probes: HashMap<PortId, Lane>,
+    confirmations: VecDeque<Box<Sighting>>,
+    /// Switches that are yet to be read in full, each with its next read.
+    switch_reads: VecDeque<(NodeId, Read)>,
+    reads: VecDeque<(NodeId, Read)>,
+}
+
+/// What a request of a [`Discovery`] is for.
+#[derive(Debug)]
+pub struct Step(Purpose);
+
+#[derive(Debug)]
+enum Purpose {
+    Start,
+    Probe(PortId),
+    Confirm(Box<Sighting>),
+    Read(NodeId, Read),
+}
+
+impl Discovery {
+    /// A discovery of this extent.
+    pub fn new(scan: Scan) -> Self {
+        Self {
+            scan,
+            graph: Graph::default(),
+            careful: false,
+            muddled: false,
+            awaited: 0,
+            requests: 0,
+        }
+    }
+
+    /// Blind probes go first, since they are scarce. Reading a switch takes longest, and reveals
+    /// more work, so hosts only fill the room that is left.
+    fn next(&mut self) -> Option<(Purpose, Request)> {
+        if self.muddled {
+            if self.awaited > 0 {
+                return None;
+            }
+            (self.graph, self.careful, self.muddled) = (Graph::default(), true, false);
+        }
+        if !std::mem::replace(&mut self.graph.started, true) {
+            return Some((Purpose::Start, Request::get::<NodeInfo>(self.scan.from, 0)));
+        }
+        self.next_confirmation()
+            .or_else(|| self.next_probe(Lane::Blind))
+            .or_else(|| self.next_switch_read())
+            .or_else(|| self.next_read())
+            .or_else(|| self.next_probe(Lane::LikelyHost))
+    }
+
+    fn next_probe(&mut self, lane: Lane) -> Option<(Purpose, Request)> {
+        loop {
+            let port = self.graph.frontier.take(lane)?;
+            match self.route_beyond(port).filter(|_| !self.is_full()) {
+                Some(route) => {
+                    self.graph.probes.insert(port, lane);
+                    return Some((Purpose::Probe(port), Request::get::<NodeInfo>(route, 0)));
+                }
+                None => self.graph.frontier.release(port.node, lane),
+            }
+        }
+    }
+
+    fn end_probe(&mut self, port: PortId) {
+        if let Some(lane) = self.graph.probes.remove(&port) {
+            self.graph.frontier.release(port.node, lane);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.graph.ports >= self.scan.max_ports.min(Scan::default().max_ports)
+    }
+
+    fn is_at_edge(&self, node: NodeId) -> bool {
+        self.scan
+            .max_hops
+            .is_some_and(|hops| self.graph.store[node].depth >= hops)
+    }
+
+    /// The route of a probe through `port`, if the scan goes that far.
+    fn route_beyond(&self, port: PortId) -> Option<Route> {
+        self.graph
+            .store
+            .route_beyond(port, self.scan.source)
+            .filter(|_| !self.is_at_edge(port.node))
+    }
+
+    /// Whether the link of `port` is up, and SMPs could follow it, but its other end is unknown.
+    fn is_open(&self, port: PortId) -> bool {
+        let store = &self.graph.store;
+        let Some(Ok(origin)) = self.graph.origin else {
+            return false;
+        };
+        let is_up = |data: &super::store::PortData| data.info.is_some_and(|info| info.is_link_up());
+        port.number != 0
+            && store.forwards(port, origin)
+            && store
+                .port(port)
+                .is_some_and(|data| data.peer.is_none() && is_up(data))
+    }
+
+    fn fault(&mut self, node: NodeId, port: Option<u8>, kind: FaultKind, detail: String) {
+        self.graph.faults.push(Fault::new(node, port, kind, detail));
+    }
+}
+
+impl Job for Discovery {
+    type Tag = Step;
+    type Output = Result<Fabric, Failure>;
+
+    fn poll_request(&mut self) -> Option<(Step, Request)> {
+        let (purpose, request) = self.next()?;
+        self.awaited += 1;
+        self.requests += 1;
+        Some((Step(purpose), request))
+    }
+
+    fn handle_reply(&mut self, Step(purpose): Step, reply: Result<Reply, Failure>) {
+        self.awaited = self.awaited.saturating_sub(1);
+        let node_info = |reply: Result<Reply, _>| reply.map(|reply| reply.attribute::<NodeInfo>());
+        match purpose {
+            _ if self.muddled => {}
+            Purpose::Start => {
+                self.graph.origin = Some(node_info(reply).and_then(|info| self.start(info)))
+            }
+            Purpose::Probe(port) => {
+                self.end_probe(port);
+                self.probed(port, node_info(reply));
+            }
+            Purpose::Confirm(sighting) => self.confirmed(*sighting, node_info(reply)),
+            Purpose::Read(node, read) => self.record(node, read, reply),
+        }
+    }
+
+    fn handle_overdue(&mut self, Step(purpose): &Step) {
+        if let Purpose::Probe(port) = purpose {
+            self.end_probe(*port);
+        }
+    }
+
+    fn finish(self) -> Self::Output {
+        self.into_fabric()
+    }
+}
+
+impl Client {
+    /// Finds the whole subnet. It needs no subnet manager.
+    #[doc(alias = "ibnd_discover_fabric")]
+    pub fn discover(&mut self) -> Result<Fabric, Error> {
+        self.scan(Scan::default())
+    }
+
+    /// Finds a part of the subnet.
+    pub fn scan(&mut self, mut scan: Scan) -> Result<Fabric, Error> {
+        if matches!(scan.from, Route::Lid(_)) {
+            scan.source = self.local()?.lid;
+        }
+        Ok(self.run(Discovery::new(scan))??)
+    }
+}

@@ -1,0 +1,37 @@
+//! Where a discovery starts and how far it goes.
+
+use ib_umad::Lid;
+
+use crate::Route;
+use crate::fabric::builder::MAX_PORTS;
+
+/// The extent of a [`Discovery`](super::Discovery). The default is the whole subnet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "ibnd_config_t")]
+pub struct Scan {
+    /// The node to start at. From a LID, the scan goes on by combined routes, which need
+    /// [`source`](Self::source), and cannot leave an adapter.
+    pub from: Route,
+    /// The sender's own LID. [`Client::scan`](crate::Client::scan) fills it in.
+    pub source: Lid,
+    /// Leaves out nodes that are more cables than this from the start.
+    pub max_hops: Option<u32>,
+    /// Whether to ask capable devices if their QDR links are FDR10. It is on by default.
+    pub mlnx_ext_port_info: bool,
+    /// Adds no node once the fabric has this many ports: 1,048,576 by default and at most. It
+    /// bounds the time and memory that a node can take by inventing neighbours.
+    pub max_ports: usize,
+}
+
+impl Default for Scan {
+    fn default() -> Self {
+        Self {
+            from: Route::LOCAL,
+            source: Lid::PERMISSIVE,
+            max_hops: None,
+            mlnx_ext_port_info: true,
+            max_ports: MAX_PORTS,
+        }
+    }
+}

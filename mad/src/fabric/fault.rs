@@ -1,0 +1,48 @@
+//! What discovery could not read, and where.
+
+use super::NodeId;
+
+/// The kind of a [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// The port's link is up, but the node beyond it did not answer, or refused to.
+    SilentPeer,
+    /// The node beyond the port gave an answer that cannot be true, and was left out.
+    BadPeer,
+    /// An attribute of the node or port could not be read.
+    Unread,
+    /// An earlier node has the same GUID; or, with a port, the switch beyond it is one too many
+    /// of those that share a GUID, and was left out.
+    DuplicateGuid,
+    /// What is beyond the port is further than a directed route can reach.
+    HopLimit,
+    /// Discovery stopped here at its [limit](super::Scan::max_ports) on the fabric's size.
+    SizeLimit,
+}
+
+/// A hole in a [`Fabric`](super::Fabric), tied to the last node and port that are known.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The node.
+    pub node: NodeId,
+    /// The port, unless it concerns the whole node.
+    pub port: Option<u8>,
+    /// What kind of hole it is.
+    pub kind: FaultKind,
+    /// What happened, in words that do not name the node and port again.
+    pub detail: String,
+}
+
+impl Fault {
+    /// A fault, for a [`Builder`](super::Builder).
+    pub fn new(node: NodeId, port: Option<u8>, kind: FaultKind, detail: impl Into<String>) -> Self {
+        Self {
+            node,
+            port,
+            kind,
+            detail: detail.into(),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The graph of a subnet, and its discovery: libibnetdisc's job.
+//!
+//! ```no_run
+//! let fabric = ib_mad::Client::open(None, None)?.discover()?;
+//! for port in fabric.ports() {
+//!     if let (Some(peer), Some(speed)) = (port.peer(), port.speed()) {
+//!         println!("{port} is cabled to {peer} at {speed}");
+//!     }
+//! }
+//! # Ok::<(), ib_mad::Error>(())
+//! ```
+
+mod builder;
+pub mod cache;
+mod discovery;
+mod fault;
+mod node;
+mod port;
+mod store;
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use ib_umad::{Guid, Lid};
+
+pub use self::builder::{BuildError, Builder};
+pub use self::discovery::{Discovery, Scan, Step};
+pub use self::fault::{Fault, FaultKind};
+pub use self::node::Node;
+pub use self::port::Port;
+use self::store::Store;
+pub use self::store::{NodeId, PortId};
+
+/// Nodes, their ports, the cables between them, and what could not be read.
+///
+/// A discovered fabric lists its nodes breadth first from its origin, lower ports first, so the
+/// order depends on the cabling alone and never on timing.
+#[derive(Clone, Debug)]
+#[doc(alias = "ibnd_fabric_t")]
+pub struct Fabric {
+    store: Store,
+    origin: PortId,
+    faults: Vec<Fault>,
+    requests: u64,
+    by_node_guid: OnceLock<HashMap<Guid, NodeId>>,
+    by_port_guid: OnceLock<HashMap<Guid, PortId>>,
+    by_lid: OnceLock<HashMap<Lid, PortId>>,
+}
+
+impl Fabric {
+    /// The port at which discovery started. On a switch, the port by which it was reached.
+    pub fn origin(&self) -> Port<'_> {
+        self.port(self.origin)
+            .expect("the builder checked the origin")
+    }
+
+    /// Every node.
+    #[doc(alias = "ibnd_iter_nodes")]
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator + Clone {
+        self.store
+            .iter()
+            .map(|(id, data)| Node::new(self, id, data))
+    }
+
+    /// Every switch.
+    pub fn switches(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + Clone {
+        self.nodes().filter(Node::is_switch)
+    }
+
+    /// Every known port of every node.
+    #[doc(alias = "ibnd_iter_ports")]
+    pub fn ports(&self) -> impl DoubleEndedIterator<Item = Port<'_>> + Clone {
+        self.nodes().flat_map(|node| node.ports())
+    }
+
+    /// Every port with an address of its own: port 0 of a switch, and those of other nodes.
+    pub fn end_ports(&self) -> impl DoubleEndedIterator<Item = Port<'_>> + Clone {
+        self.nodes().flat_map(|node| node.end_ports())
+    }
+
+    /// Every cable once, as its two ends.
+    pub fn cables(&self) -> impl DoubleEndedIterator<Item = (Port<'_>, Port<'_>)> + Clone {
+        self.ports()
+            .filter_map(|port| Some((port, port.peer().filter(|peer| port.id() < peer.id())?)))
+    }
+
+    /// The node with this index.
+    pub fn node(&self, id: NodeId) -> Option<Node<'_>> {
+        Some(Node::new(self, id, self.store.get(id)?))
+    }
+
+    /// The port with this index.
+    pub fn port(&self, id: PortId) -> Option<Port<'_>> {
+        self.node(id.node)?.port(id.number)
+    }
+
+    /// The first node with this node GUID.
+    #[doc(alias = "ibnd_find_node_guid")]
+    pub fn node_by_guid(&self, guid: Guid) -> Option<Node<'_>> {
+        let index = || {
+            self.nodes()
+                .rev()
+                .map(|node| (node.guid(), node.id()))
+                .collect()
+        };
+        self.node(*self.by_node_guid.get_or_init(index).get(&guid)?)
+    }
+
+    /// The first end port with this port GUID.
+    #[doc(alias = "ibnd_find_port_guid")]
+    pub fn port_by_guid(&self, guid: Guid) -> Option<Port<'_>> {
+        let index = || {
+            self.end_ports()
+                .rev()
+                .map(|port| (port.guid(), port.id()))
+                .collect()
+        };
+        self.port(*self.by_port_guid.get_or_init(index).get(&guid)?)
+    }
+
+    /// The first end port that answers to this LID, counting its LMC.
+    #[doc(alias = "ibnd_find_port_lid")]
+    pub fn port_by_lid(&self, lid: Lid) -> Option<Port<'_>> {
+        let index = || {
+            let ports = self.end_ports().rev();
+            ports
+                .flat_map(|port| port.lids().map(move |lid| (lid, port.id())))
+                .collect()
+        };
+        self.port(*self.by_lid.get_or_init(index).get(&lid)?)
+    }
+
+    /// The port at which one arrives by leaving the origin's node through these ports in turn.
+    #[doc(alias = "ibnd_find_port_dr")]
+    pub fn follow(&self, ports: &[u8]) -> Option<Port<'_>> {
+        ports.iter().try_fold(self.origin(), |here, &number| {
+            here.node().port(number)?.peer()
+        })
+    }
+
+    /// What could not be read or made no sense, in the order of the nodes. With any, the graph
+    /// may be incomplete.
+    pub fn faults(&self) -> &[Fault] {
+        &self.faults
+    }
+
+    /// How many requests discovery made; 0 for a fabric from a file.
+    pub fn requests(&self) -> u64 {
+        self.requests
+    }
+}

@@ -1,0 +1,120 @@
+//! A view of one node.
+
+use std::fmt;
+
+use ib_umad::{Guid, Lid};
+
+use super::store::NodeData;
+use super::{Fabric, NodeId, Port};
+use crate::Route;
+use crate::smp::{NodeDescription, NodeInfo, NodeType, SwitchInfo};
+
+/// A switch, adapter or router of a [`Fabric`]. It displays as its description, or else its GUID.
+#[derive(Clone, Copy)]
+#[doc(alias = "ibnd_node_t")]
+pub struct Node<'a> {
+    pub(super) fabric: &'a Fabric,
+    id: NodeId,
+    pub(super) data: &'a NodeData,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn new(fabric: &'a Fabric, id: NodeId, data: &'a NodeData) -> Self {
+        Self { fabric, id, data }
+    }
+
+    /// Its index.
+    pub fn id(&self) -> NodeId {
+        self.id
+    }
+
+    /// Its node GUID.
+    pub fn guid(&self) -> Guid {
+        self.data.info.node_guid()
+    }
+
+    /// Its NodeInfo, as read by its [`route`](Self::route).
+    pub fn info(&self) -> &'a NodeInfo {
+        &self.data.info
+    }
+
+    /// Its kind.
+    pub fn node_type(&self) -> NodeType {
+        self.data.info.node_type()
+    }
+
+    /// Whether it is a switch.
+    pub fn is_switch(&self) -> bool {
+        self.data.info.is_switch()
+    }
+
+    /// Its description, if that could be read.
+    pub fn description(&self) -> Option<&'a NodeDescription> {
+        self.data.description.as_ref()
+    }
+
+    /// Its SwitchInfo, if it is a switch and that could be read.
+    pub fn switch_info(&self) -> Option<&'a SwitchInfo> {
+        self.data.switch_info.as_ref()
+    }
+
+    /// A switch's LID, or that of another node's first port that has one.
+    pub fn lid(&self) -> Option<Lid> {
+        self.end_ports().find_map(|port| port.lid())
+    }
+
+    /// A shortest route to it, if it has one within the hop limit.
+    pub fn route(&self) -> Option<Route> {
+        self.data.route
+    }
+
+    /// The number of cables between it and the fabric's origin.
+    pub fn depth(&self) -> u32 {
+        self.data.depth
+    }
+
+    /// Its known ports, by number: all of a switch, from port 0, and of other nodes those that are
+    /// cabled to this fabric.
+    pub fn ports(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = Port<'a>> + ExactSizeIterator + Clone + use<'a> {
+        self.view(&self.data.ports)
+    }
+
+    /// Its ports with an address of their own.
+    pub fn end_ports(&self) -> impl DoubleEndedIterator<Item = Port<'a>> + Clone + use<'a> {
+        let ports = &self.data.ports;
+        self.view(if self.is_switch() { &ports[..1] } else { ports })
+    }
+
+    /// Its port of this number, if that is known.
+    pub fn port(&self, number: u8) -> Option<Port<'a>> {
+        Some(Port::new(*self, self.data.port(number)?))
+    }
+
+    fn view(
+        &self,
+        ports: &'a [super::store::PortData],
+    ) -> impl DoubleEndedIterator<Item = Port<'a>> + ExactSizeIterator + Clone + use<'a> {
+        let node = *self;
+        ports.iter().map(move |port| Port::new(node, port))
+    }
+}
+
+impl fmt::Display for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self
+            .description()
+            .filter(|description| !description.text().is_empty())
+        {
+            Some(description) => description.fmt(f),
+            None => self.guid().fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Node({}, {self})", self.guid())
+    }
+}

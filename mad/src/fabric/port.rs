@@ -1,0 +1,133 @@
+//! A view of one port.
+
+use std::fmt;
+
+use ib_umad::{Guid, Lid};
+
+use super::store::PortData;
+use super::{Node, PortId};
+use crate::Route;
+use crate::link::{Link, Speed, Width};
+use crate::smp::PortInfo;
+use crate::vendor::MlnxExtPortInfo;
+
+/// A port of a [`Fabric`](super::Fabric). It displays as its node and number: `leaf1 port 7`.
+#[derive(Clone, Copy)]
+#[doc(alias = "ibnd_port_t")]
+pub struct Port<'a> {
+    node: Node<'a>,
+    data: &'a PortData,
+}
+
+impl<'a> Port<'a> {
+    pub(super) fn new(node: Node<'a>, data: &'a PortData) -> Self {
+        Self { node, data }
+    }
+
+    /// Its index.
+    pub fn id(&self) -> PortId {
+        self.node.id().port(self.data.number)
+    }
+
+    /// Its node.
+    pub fn node(&self) -> Node<'a> {
+        self.node
+    }
+
+    /// Its number.
+    pub fn number(&self) -> u8 {
+        self.data.number
+    }
+
+    /// Its port GUID. All ports of a switch share one.
+    pub fn guid(&self) -> Guid {
+        self.data.guid
+    }
+
+    /// The port at the other end of its cable, if one was found.
+    #[doc(alias = "remoteport")]
+    pub fn peer(&self) -> Option<Port<'a>> {
+        self.node.fabric.port(self.data.peer?)
+    }
+
+    /// Its PortInfo, if that could be read. It holds the M_Key if the node disclosed it.
+    pub fn info(&self) -> Option<&'a PortInfo> {
+        self.data.info.as_ref()
+    }
+
+    /// The PortInfo that holds its address and capabilities: port 0's on a switch, else its own.
+    pub fn end_info(&self) -> Option<&'a PortInfo> {
+        self.node.data.end_info(self.data)
+    }
+
+    /// Its vendor attribute, which discovery reads only where it decides the speed.
+    pub fn mlnx(&self) -> Option<&'a MlnxExtPortInfo> {
+        self.data.mlnx.as_deref()
+    }
+
+    /// Its base LID, or on a switch that of port 0, if it has one.
+    pub fn lid(&self) -> Option<Lid> {
+        Some(self.end_info()?.lid()).filter(|lid| lid.is_unicast())
+    }
+
+    /// Its LMC, or on a switch that of port 0.
+    pub fn lmc(&self) -> Option<u8> {
+        Some(self.end_info()?.lmc())
+    }
+
+    /// All LIDs that it, or its switch, answers to.
+    pub fn lids(&self) -> impl Iterator<Item = Lid> + use<'a> {
+        self.end_info().into_iter().flat_map(PortInfo::lids)
+    }
+
+    /// Its end of the link, if its PortInfo could be read. If only the peer could be asked about
+    /// FDR10, and runs it, that answer stands for both.
+    pub fn link(&self) -> Option<Link<'a>> {
+        let link = self.node.data.link(self.data)?;
+        if self.mlnx().is_some() || link.reported_speed() != Some(Speed::Qdr) {
+            return Some(link.with_mlnx(self.mlnx()));
+        }
+        let by_peer = link.with_mlnx(self.peer().and_then(|peer| peer.mlnx()));
+        Some(if by_peer.reported_speed() == Some(Speed::Fdr10) {
+            by_peer
+        } else {
+            link
+        })
+    }
+
+    /// The effective speed of its link, unless that is down or unknown.
+    pub fn speed(&self) -> Option<Speed> {
+        self.link()?.speed()
+    }
+
+    /// The width of its link, unless that is down or unknown.
+    pub fn width(&self) -> Option<Width> {
+        self.link()?.width()
+    }
+
+    /// A route by which SMPs reach its agent. For an adapter, one that arrives at this very port.
+    pub fn route(&self) -> Option<Route> {
+        let own = self.node.route();
+        if self.node.is_switch() || self.node.info().local_port_num() == self.number() {
+            return own;
+        }
+        let peer = self.peer().filter(|peer| peer.node.is_switch())?;
+        match peer.node.route()? {
+            // The LID that a combined route would need as its source is not known here.
+            Route::Lid(_) => self.lid().map(Route::Lid),
+            route => route.through(peer.number(), Lid::PERMISSIVE),
+        }
+    }
+}
+
+impl fmt::Display for Port<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} port {}", self.node, self.number())
+    }
+}
+
+impl fmt::Debug for Port<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Port({}, {self})", self.guid())
+    }
+}

@@ -1,0 +1,1 @@
+//! All that one sweep learned of a fabric, and its file format.
