@@ -1,6 +1,6 @@
 //! What discovery could not read, and where.
 
-use super::NodeId;
+use super::{Fabric, NodeId};
 
 /// The kind of a [`Fault`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,5 +44,19 @@ impl Fault {
             kind,
             detail: detail.into(),
         }
+    }
+
+    /// The whole message, with the node's description and GUID and the port.
+    pub fn describe(&self, fabric: &Fabric) -> String {
+        let node = fabric
+            .node(self.node)
+            .map(|node| format!("{node} ({})", node.guid()));
+        let port = self.port.map(|port| format!(" port {port}"));
+        format!(
+            "{}{}: {}",
+            node.unwrap_or_default(),
+            port.unwrap_or_default(),
+            self.detail
+        )
     }
 }

@@ -17,6 +17,7 @@ mod fault;
 mod node;
 mod port;
 mod store;
+pub mod text;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
