@@ -1,0 +1,50 @@
+//! `ibfabric`: what is wrong with a fabric, and where. It never sends a Set.
+
+mod export;
+mod host;
+mod report;
+
+use anyhow::Result;
+
+use crate::context::Context;
+use crate::tool::{Program, Tool};
+
+/// The program.
+pub const TOOL: Tool = Tool::new::<Args>();
+
+const EXAMPLES: &str = "\
+Examples:
+  ibfabric check                       What is wrong with this fabric?
+  ibfabric snapshot before.snap        Save its state
+  ibfabric diff before.snap after.snap What changed?
+  ibfabric host --ports 8 --rate 400   Is this host fit for a job?
+  ibfabric help check                  The options of one command";
+
+/// Say what is wrong with an InfiniBand fabric, and where. It only reads.
+#[derive(clap::Parser)]
+#[command(name = "ibfabric", after_help = EXAMPLES)]
+struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// The help of each is that of its arguments.
+#[derive(clap::Subcommand)]
+enum Command {
+    Host(host::Args),
+    Export(export::Args),
+    Report(report::Args),
+}
+
+impl Program for Args {
+    const WITHOUT: &'static str = "-D -L -G -K";
+    const FAILURE: u8 = 2;
+
+    fn run(self, cx: &mut Context) -> Result<u8> {
+        match self.command {
+            Command::Host(args) => host::run(args, cx),
+            Command::Export(args) => export::run(args, cx),
+            Command::Report(args) => report::run(args, cx),
+        }
+    }
+}
