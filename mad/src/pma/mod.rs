@@ -2,7 +2,8 @@
 //!
 //! Each attribute is a [`PortAttribute`], which [`Client::pma_get`](crate::Client::pma_get)
 //! reads. [`Counters`] joins the two main ones, and gives each [`Counter`] by name. Counters stop
-//! at their ceilings instead of wrapping, until a [`Reset`].
+//! at their ceilings instead of wrapping, until a [`Reset`]. A [`Sweep`] reads those of a whole
+//! fabric.
 
 mod capabilities;
 mod client;
@@ -17,6 +18,7 @@ mod samples;
 mod select;
 mod service_levels;
 mod speeds;
+mod sweep;
 mod thresholds;
 mod traffic;
 
@@ -37,6 +39,9 @@ pub use self::samples::PortSamplesControl;
 pub use self::select::{ALL_PORTS, PortAttribute};
 pub use self::service_levels::ServiceLevels;
 pub use self::speeds::{PortExtendedSpeedsCounters, PortExtendedSpeedsCountersRsFec};
+pub use self::sweep::{
+    PortReading, Readings, Scope, Sweep, SweepError, SweepFailure, SweepOptions, SweepTag,
+};
 pub use self::thresholds::Thresholds;
 pub use self::traffic::{
     PortOpRcvCounters, PortRcvDataSl, PortVlOpData, PortVlOpPackets, PortXmitDataSl,

@@ -38,6 +38,11 @@ impl Reading {
         u128::from(self.raw) * u128::from(self.unit)
     }
 
+    /// Its [`value`](Self::value), if it counts data.
+    pub fn bytes(self) -> Option<u128> {
+        (self.unit > 1).then(|| self.value())
+    }
+
     /// The counter's width.
     pub fn bits(self) -> u32 {
         self.bits.into()
@@ -106,16 +111,17 @@ impl Counters {
         self.extended.as_ref()
     }
 
-    /// One counter, in 64 bits if it can be. `None` if the agent lacks it or it was not read.
+    /// One counter. `None` if the agent lacks it or it was not read.
+    ///
+    /// A counter that the agent has in 64 bits is never taken from PortCounters, so that it does
+    /// not seem to fall when one reply is lost.
     pub fn get(&self, counter: Counter) -> Option<Reading> {
-        let (place, bytes) = match &self.extended {
-            Some(extended) if counter.is_extended(self.capabilities) => {
-                (counter.extended(), extended.as_bytes())
-            }
-            _ if counter.is_supported(self.capabilities) => {
-                (counter.basic()?, self.basic.as_ref()?.as_bytes())
-            }
-            _ => return None,
+        let (place, bytes) = if counter.is_extended(self.capabilities) {
+            (counter.extended(), self.extended.as_ref()?.as_bytes())
+        } else if counter.is_supported(self.capabilities) {
+            (counter.basic()?, self.basic.as_ref()?.as_bytes())
+        } else {
+            return None;
         };
         let is_data = counter.kind() == Kind::Data;
         Some(Reading::new(place.field, bytes, is_data))

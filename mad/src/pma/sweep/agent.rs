@@ -1,0 +1,161 @@
+//! One agent's part in a sweep: its capabilities first, and then its ports side by side.
+
+use std::collections::VecDeque;
+
+use ib_umad::Address;
+
+use super::port::Port;
+use super::{PortReading, Readings, Scope, SweepError, SweepFailure, SweepOptions};
+use crate::pma::{ALL_PORTS, Capabilities, Counters, PortAttribute, PortCounters};
+use crate::{Class, ClassPortInfo, Failure, Reply, Request};
+
+/// Which of an agent's requests a result belongs to.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Question {
+    Capabilities,
+    /// A reading that only shows whether the agent is there. It goes beside a ClassPortInfo that
+    /// is overdue, so that a dead agent costs one timeout rather than one for each step.
+    Probe,
+    Port(usize),
+}
+
+/// What answers at one LID: a switch, or one port of another node.
+#[derive(Debug)]
+pub(super) struct Agent {
+    address: Address,
+    ports: Vec<Port>,
+    /// Why its capabilities are unknown.
+    error: Option<SweepError>,
+    due: VecDeque<Question>,
+    probe: Probe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Probe {
+    Unsent,
+    Awaited,
+    Answered,
+    Unanswered,
+}
+
+impl Agent {
+    /// The agent of a switch, or of one port. `ports` is not empty.
+    pub(super) fn new(address: Address, ports: Vec<Port>) -> Self {
+        Self {
+            address,
+            ports,
+            error: None,
+            due: [Question::Capabilities].into(),
+            probe: Probe::Unsent,
+        }
+    }
+
+    /// Moves what it has learnt into `readings`. Its own failure is tied to `port`.
+    pub(super) fn finish(self, port: Option<u8>, readings: &mut Readings) {
+        let node = self.ports[0].reading.node;
+        let failure = |port, error| SweepFailure { node, port, error };
+        readings
+            .failures
+            .extend(self.error.map(|error| failure(port, error)));
+        for port in self.ports {
+            let (number, was_read) = (Some(port.reading.port), port.was_read());
+            let errors = port.errors.into_iter();
+            readings
+                .failures
+                .extend(errors.map(|error| failure(number, error)));
+            readings.ports.extend(was_read.then_some(port.reading));
+        }
+    }
+
+    pub(super) fn has_questions(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    pub(super) fn poll_request(&mut self, options: &SweepOptions) -> Option<(Question, Request)> {
+        loop {
+            let question = self.due.pop_front()?;
+            let request = match question {
+                Question::Capabilities => Some(Request::class_port_info(Class::PERF, self.address)),
+                Question::Probe => Some(PortCounters::request(
+                    self.address,
+                    self.ports[0].reading.port,
+                )),
+                Question::Port(index) => self.ports[index].request(self.address, options),
+            };
+            match (request, question) {
+                (Some(request), _) => return Some((question, request)),
+                (None, Question::Port(index)) => self.port_finished(index, options),
+                (None, _) => {}
+            }
+        }
+    }
+
+    pub(super) fn handle_overdue(&mut self, question: Question) {
+        if matches!(question, Question::Capabilities) && self.probe == Probe::Unsent {
+            self.probe = Probe::Awaited;
+            self.due.push_back(Question::Probe);
+        }
+    }
+
+    pub(super) fn handle_reply(
+        &mut self,
+        question: Question,
+        reply: Result<Reply, Failure>,
+        options: &SweepOptions,
+    ) {
+        match (question, reply) {
+            (Question::Port(index), reply) => {
+                self.ports[index].handle(reply, self.address, options);
+                self.due.push_front(question);
+            }
+            (Question::Capabilities, Ok(reply)) => {
+                self.start(reply.attribute::<ClassPortInfo>().into(), options);
+            }
+            (Question::Capabilities, Err(failure)) => {
+                if !failure.is_timeout() || self.probe == Probe::Answered {
+                    self.start(Capabilities::empty(), options);
+                } else {
+                    self.handle_overdue(question);
+                }
+                self.error = Some(SweepError::Capabilities(failure));
+            }
+            (Question::Probe, Err(failure)) if failure.is_timeout() => {
+                self.probe = Probe::Unanswered
+            }
+            (Question::Probe, _) => {
+                self.probe = Probe::Answered;
+                if matches!(&self.error, Some(SweepError::Capabilities(it)) if it.is_timeout()) {
+                    self.start(Capabilities::empty(), options);
+                }
+            }
+        }
+    }
+
+    fn start(&mut self, capabilities: Capabilities, options: &SweepOptions) {
+        let count = self.ports.len();
+        let sum_first = options.scope == Scope::Errors
+            && capabilities.contains(Capabilities::ALL_PORT_SELECT)
+            && count > 1;
+        if sum_first {
+            let sum = PortReading::new(
+                self.ports[0].reading.node.port(ALL_PORTS),
+                Counters::default(),
+            );
+            self.ports.reserve_exact(1);
+            self.ports.push(Port::new(sum));
+        }
+        for port in &mut self.ports {
+            port.reading.counters.capabilities = capabilities;
+        }
+        let first = if sum_first { count } else { 0 };
+        self.due
+            .extend((first..self.ports.len()).map(Question::Port));
+    }
+
+    fn port_finished(&mut self, index: usize, options: &SweepOptions) {
+        let port = &self.ports[index];
+        if port.reading.is_sum() && !port.stands_for_all(options) {
+            self.due.extend((0..index).map(Question::Port));
+        }
+    }
+}
