@@ -86,3 +86,12 @@ pub(super) fn exit_port(switch: &NodeInfo, entry: Option<u8>) -> Result<u8, End>
         Some(port) => Err(End::NoSuchPort(port)),
     }
 }
+
+/// Whether a port in this state lets data through.
+pub(super) fn pass(port: u8, state: PortState) -> Result<(), End> {
+    match state {
+        PortState::ACTIVE => Ok(()),
+        PortState::DOWN => Err(End::LinkDown(port)),
+        _ => Err(End::NotActive(port, state)),
+    }
+}

@@ -43,7 +43,7 @@ impl Client {
     ) -> Result<BTreeMap<Lid, Result<Owner, TraceError>>, Error> {
         let lids: BTreeSet<Lid> = lids.into_iter().filter(|lid| lid.is_unicast()).collect();
         let Census { found, bases, .. } = self.run(Census::new(lids.clone()))?;
-        let mut tracer = Tracer::new(self);
+        let mut tracer = Tracer::default();
         let mut owners = BTreeMap::new();
         for lid in lids {
             let owner = match found.get(bases.get(&lid).unwrap_or(&lid)) {
@@ -51,7 +51,7 @@ impl Client {
                 Some(Err(failure)) if !failure.is_timeout() => {
                     Err(Error::from(failure.clone()).into())
                 }
-                _ => match tracer.locate(lid) {
+                _ => match tracer.locate(self, lid) {
                     Err(TraceError::Client(error)) if error.failure().is_none() => {
                         return Err(error);
                     }

@@ -124,25 +124,24 @@ pub enum TraceError {
 /// Follows routes switch by switch. It needs neither an SA nor LID-routed SMPs.
 ///
 /// It remembers every answer and every silence, so many traces cost little more than one. Make a
-/// new one to see changes in the fabric.
+/// new one to see changes in the fabric, or for another local port.
 ///
 /// ```no_run
 /// use ib_mad::{Client, Lid, routing::Tracer};
 ///
 /// let mut client = Client::open(None, None)?;
-/// let mut tracer = Tracer::new(&mut client);
-/// let source = tracer.locate(Lid(2))?;
-/// let trace = tracer.trace(source.last(), Lid(5))?;
+/// let mut tracer = Tracer::default();
+/// let source = tracer.locate(&mut client, Lid(2))?;
+/// let trace = tracer.trace(&mut client, source.last(), Lid(5))?;
 /// for hop in &trace.hops {
 ///     println!("port {} to {}", hop.exit, hop.to);
 /// }
 /// println!("{}", trace.end);
 /// # Ok::<(), ib_mad::routing::TraceError>(())
 /// ```
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[doc(alias = "ibtracert")]
-pub struct Tracer<'a> {
-    client: &'a mut Client,
+pub struct Tracer {
     answers: HashMap<Question, Result<Reply, Failure>>,
 }
 
@@ -176,20 +175,26 @@ impl Halt {
     }
 }
 
-impl<'a> Tracer<'a> {
-    /// A tracer that knows nothing yet.
-    pub fn new(client: &'a mut Client) -> Self {
-        let answers = HashMap::new();
-        Self { client, answers }
-    }
-
-    /// The client that it asks through.
-    pub fn client(&mut self) -> &mut Client {
-        self.client
-    }
-
+impl Tracer {
     /// The node at the end of a directed route.
-    pub fn stop(&mut self, path: DirectedPath) -> Result<Stop, Error> {
+    pub fn stop(&mut self, client: &mut Client, path: DirectedPath) -> Result<Stop, Error> {
+        self.on(client).stop(path)
+    }
+
+    fn on<'a>(&'a mut self, client: &'a mut Client) -> Asker<'a> {
+        let answers = &mut self.answers;
+        Asker { client, answers }
+    }
+}
+
+/// A tracer with the client that it asks through.
+struct Asker<'a> {
+    client: &'a mut Client,
+    answers: &'a mut HashMap<Question, Result<Reply, Failure>>,
+}
+
+impl Asker<'_> {
+    fn stop(&mut self, path: DirectedPath) -> Result<Stop, Error> {
         let node: NodeInfo = self.get(path, 0)?;
         Ok(Stop {
             path,
@@ -231,6 +236,6 @@ impl Client {
     /// for fabrics that do not deliver LID-routed SMPs. The port at its end has confirmed that it
     /// has the LID.
     pub fn directed_route(&mut self, lid: Lid) -> Result<DirectedPath, TraceError> {
-        Ok(Tracer::new(self).locate(lid)?.last().path)
+        Ok(Tracer::default().locate(self, lid)?.last().path)
     }
 }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use ib_umad::{Guid, Lid};
 
-use super::{Hop, Stop, Tracer};
+use super::{Asker, Hop, Stop, Tracer};
 use crate::routing::{Extent, MulticastTable, ReadTables};
 use crate::smp::{NodeInfo, PortInfo, SwitchInfo};
-use crate::{DirectedPath, Error, Failure};
+use crate::{Client, DirectedPath, Error, Failure};
 
 /// Whether, and by which way, a multicast group's packets get from one port to another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -40,19 +40,20 @@ struct Exit {
     entry: Option<u8>,
 }
 
-struct Search<'t, 'a> {
-    tracer: &'t mut Tracer<'a>,
+struct Search<'a> {
+    asker: Asker<'a>,
     mlid: Lid,
     branches: Vec<Branch>,
     trace: MulticastTrace,
 }
 
-impl Tracer<'_> {
+impl Tracer {
     /// Searches the multicast tables for the way of the packets for `mlid` from a port to the
     /// port with the GUID `to`. All switches at one distance are asked at once.
     #[doc(alias = "find_mcpath")]
     pub fn trace_multicast(
         &mut self,
+        client: &mut Client,
         from: &Stop,
         mlid: Lid,
         to: Guid,
@@ -65,7 +66,7 @@ impl Tracer<'_> {
             entry: from.port_number(),
         };
         let mut search = Search {
-            tracer: self,
+            asker: self.on(client),
             mlid,
             branches: vec![root],
             trace: MulticastTrace::default(),
@@ -79,7 +80,7 @@ impl Tracer<'_> {
     }
 }
 
-impl Search<'_, '_> {
+impl Search<'_> {
     fn run(&mut self, from: &Stop, to: Guid) -> Result<(), Error> {
         let mut seen = HashSet::from([from.node.node_guid()]);
         let mut exits = match from.beyond(from.entry) {
@@ -93,7 +94,7 @@ impl Search<'_, '_> {
         };
         // A subnet has no more switches than LIDs, whatever its nodes claim.
         while !exits.is_empty() && seen.len() <= usize::from(u16::MAX) {
-            self.tracer
+            self.asker
                 .fetch::<NodeInfo>(exits.iter().map(|exit| (exit.path, 0)))?;
             let mut switches = Vec::new();
             for exit in exits {
@@ -128,7 +129,7 @@ impl Search<'_, '_> {
     }
 
     fn enter(&mut self, exit: &Exit) -> Result<Option<Branch>, Error> {
-        let node = self.tracer.get::<NodeInfo>(exit.path, 0);
+        let node = self.asker.get::<NodeInfo>(exit.path, 0);
         Ok(self.note(node)?.map(|node| Branch {
             parent: Some((exit.branch, exit.port)),
             path: exit.path,
@@ -140,11 +141,11 @@ impl Search<'_, '_> {
     /// Each of these switches with each port that its table names for the group.
     fn copies(&mut self, switches: &[usize]) -> Result<Vec<(usize, u8)>, Error> {
         let paths = switches.iter().map(|&index| (self.branches[index].path, 0));
-        self.tracer.fetch::<SwitchInfo>(paths)?;
+        self.asker.fetch::<SwitchInfo>(paths)?;
         let (mut asked, mut extents) = (Vec::new(), Vec::new());
         for &index in switches {
             let Branch { path, node, .. } = self.branches[index];
-            let info = self.tracer.get::<SwitchInfo>(path, 0);
+            let info = self.asker.get::<SwitchInfo>(path, 0);
             let in_use = self
                 .note(info)?
                 .map(|info| MulticastTable::lids_in_use(&info));
@@ -153,7 +154,7 @@ impl Search<'_, '_> {
                 extents.push(Extent::new(path, node, self.mlid..=self.mlid));
             }
         }
-        let readings = self.tracer.client.run(ReadTables::multicast(extents))?;
+        let readings = self.asker.client.run(ReadTables::multicast(extents))?;
         let mut copies = Vec::new();
         for (index, reading) in asked.into_iter().zip(readings) {
             let ports = reading
@@ -175,11 +176,11 @@ impl Search<'_, '_> {
             port != 0 && port != entry && node.has_port(port)
         });
         let question = |&(index, port): &(usize, u8)| (self.branches[index].path, port.into());
-        self.tracer.fetch::<PortInfo>(copies.iter().map(question))?;
+        self.asker.fetch::<PortInfo>(copies.iter().map(question))?;
         let mut exits = Vec::new();
         for (branch, port) in copies {
             let path = self.branches[branch].path;
-            let info = self.tracer.get::<PortInfo>(path, port.into());
+            let info = self.asker.get::<PortInfo>(path, port.into());
             if self
                 .note(info)?
                 .is_some_and(|info| info.is_link_up() && !info.is_down())
@@ -200,7 +201,7 @@ impl Search<'_, '_> {
         let entry = branch.entry;
         Ok(Stop {
             entry,
-            ..self.tracer.stop(branch.path)?
+            ..self.asker.stop(branch.path)?
         })
     }
 

@@ -2,11 +2,11 @@
 
 use ib_umad::Lid;
 
-use super::{Halt, Hop, Stop, Trace, TraceError, Tracer};
-use crate::routing::end::exit_port;
+use super::{Asker, Halt, Hop, Stop, Trace, TraceError, Tracer};
+use crate::routing::end::{exit_port, pass};
 use crate::routing::{End, UnicastTable};
-use crate::smp::{LinearForwardingTable, PortInfo, PortState, SwitchInfo};
-use crate::{DirectedPath, Error};
+use crate::smp::{LinearForwardingTable, PortInfo, SwitchInfo};
+use crate::{Client, DirectedPath, Error};
 
 /// What a walk follows, and so which ports let it through.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,34 +19,39 @@ enum Traffic {
 
 impl Traffic {
     fn pass(self, number: u8, port: &PortInfo) -> Result<(), End> {
-        match port.port_state() {
-            PortState::DOWN => Err(End::LinkDown(number)),
-            PortState::ACTIVE => Ok(()),
-            _ if self == Self::Smp => Ok(()),
-            state => Err(End::NotActive(number, state)),
+        match pass(number, port.port_state()) {
+            Err(End::NotActive(..)) if self == Self::Smp => Ok(()),
+            other => other,
         }
     }
 }
 
-impl Tracer<'_> {
+impl Tracer {
     /// The way of SMPs from the local port to the port with this LID, which is its
     /// [`last`](Trace::last) stop.
-    pub fn locate(&mut self, lid: Lid) -> Result<Trace, TraceError> {
-        let local = self.stop(DirectedPath::LOCAL)?;
-        self.trace_smp(&local, lid)?.arrived()
+    pub fn locate(&mut self, client: &mut Client, lid: Lid) -> Result<Trace, TraceError> {
+        let local = self.stop(client, DirectedPath::LOCAL)?;
+        self.trace_smp(client, &local, lid)?.arrived()
     }
 
     /// The way of data from a port to a LID. A dead end or a loop is a result, not an error.
     #[doc(alias = "find_route")]
-    pub fn trace(&mut self, from: &Stop, lid: Lid) -> Result<Trace, Error> {
-        self.follow(from, lid, Traffic::Data)
+    pub fn trace(&mut self, client: &mut Client, from: &Stop, lid: Lid) -> Result<Trace, Error> {
+        self.on(client).follow(from, lid, Traffic::Data)
     }
 
     /// Like [`trace`](Self::trace), for SMPs: they also pass ports that are not yet Active.
-    pub fn trace_smp(&mut self, from: &Stop, lid: Lid) -> Result<Trace, Error> {
-        self.follow(from, lid, Traffic::Smp)
+    pub fn trace_smp(
+        &mut self,
+        client: &mut Client,
+        from: &Stop,
+        lid: Lid,
+    ) -> Result<Trace, Error> {
+        self.on(client).follow(from, lid, Traffic::Smp)
     }
+}
 
+impl Asker<'_> {
     fn follow(&mut self, from: &Stop, lid: Lid, traffic: Traffic) -> Result<Trace, Error> {
         let mut trace = Trace {
             lid,

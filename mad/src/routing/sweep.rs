@@ -1,0 +1,126 @@
+//! The tables of every switch of a fabric.
+
+use std::ops::RangeInclusive;
+
+use ib_umad::Lid;
+
+use super::{Extent, MulticastTable, ReadTables, UnicastTable};
+use crate::engine::Job;
+use crate::fabric::{Fabric, NodeId};
+use crate::smp::SwitchInfo;
+use crate::{Client, Error, Failure, Reply, Request};
+
+/// A whole table for each switch of a [`Fabric`] that gave one.
+///
+/// To rebuild it from a file, start from the default and [`insert`](Self::insert) each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tables<T = UnicastTable> {
+    by_node: Vec<Option<Box<T>>>,
+    failures: Vec<(NodeId, Failure)>,
+}
+
+impl<T> Default for Tables<T> {
+    fn default() -> Self {
+        let (by_node, failures) = Default::default();
+        Self { by_node, failures }
+    }
+}
+
+impl<T> Tables<T> {
+    /// Sets the table of a switch. It takes a word of memory for each node up to that one.
+    pub fn insert(&mut self, switch: NodeId, table: T) {
+        let length = self.by_node.len().max(switch.index() + 1);
+        self.by_node.resize_with(length, || None);
+        self.by_node[switch.index()] = Some(Box::new(table));
+    }
+
+    /// The table of a switch.
+    #[inline]
+    pub fn get(&self, switch: NodeId) -> Option<&T> {
+        self.by_node.get(switch.index())?.as_deref()
+    }
+
+    /// Every table, in the order of the nodes.
+    pub fn iter(&self) -> impl Iterator<Item = (NodeId, &T)> {
+        let tables = (0..).map(NodeId).zip(&self.by_node);
+        tables.filter_map(|(id, table)| Some((id, table.as_deref()?)))
+    }
+
+    /// The switches whose tables could not be read to the end, and so are missing. One whose
+    /// SwitchInfo is among the fabric's faults is missing too, and was not asked.
+    pub fn failures(&self) -> &[(NodeId, Failure)] {
+        &self.failures
+    }
+}
+
+/// The job of reading the entries in use from every switch of a fabric.
+#[derive(Debug)]
+#[doc(alias = "dump_fts")]
+pub struct SweepTables<T> {
+    switches: Vec<NodeId>,
+    read: ReadTables<T>,
+}
+
+impl SweepTables<UnicastTable> {
+    /// Reads the linear forwarding tables.
+    pub fn unicast(fabric: &Fabric) -> Self {
+        let (switches, extents) = extents(fabric, UnicastTable::lids_in_use);
+        let read = ReadTables::unicast(extents);
+        Self { switches, read }
+    }
+}
+
+impl SweepTables<MulticastTable> {
+    /// Reads the multicast forwarding tables.
+    pub fn multicast(fabric: &Fabric) -> Self {
+        let (switches, extents) = extents(fabric, MulticastTable::lids_in_use);
+        let read = ReadTables::multicast(extents);
+        Self { switches, read }
+    }
+}
+
+fn extents(
+    fabric: &Fabric,
+    lids: fn(&SwitchInfo) -> RangeInclusive<Lid>,
+) -> (Vec<NodeId>, Vec<Extent>) {
+    let switches = fabric.switches().filter_map(|switch| {
+        let extent = Extent::new(switch.route()?, *switch.info(), lids(switch.switch_info()?));
+        Some((switch.id(), extent))
+    });
+    switches.unzip()
+}
+
+impl<T> Job for SweepTables<T> {
+    type Tag = <ReadTables<T> as Job>::Tag;
+    type Output = Tables<T>;
+
+    fn poll_request(&mut self) -> Option<(Self::Tag, Request)> {
+        self.read.poll_request()
+    }
+
+    fn handle_reply(&mut self, tag: Self::Tag, reply: Result<Reply, Failure>) {
+        self.read.handle_reply(tag, reply);
+    }
+
+    fn handle_overdue(&mut self, tag: &Self::Tag) {
+        self.read.handle_overdue(tag);
+    }
+
+    fn finish(self) -> Tables<T> {
+        let mut tables = Tables::default();
+        for (switch, reading) in self.switches.into_iter().zip(self.read.finish()) {
+            match reading.failure {
+                None => tables.insert(switch, reading.table),
+                Some(failure) => tables.failures.push((switch, failure)),
+            }
+        }
+        tables
+    }
+}
+
+impl Client {
+    /// Reads the linear forwarding table of every switch.
+    pub fn unicast_tables(&mut self, fabric: &Fabric) -> Result<Tables, Error> {
+        self.run(SweepTables::unicast(fabric))
+    }
+}
