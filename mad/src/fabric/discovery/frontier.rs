@@ -2,16 +2,25 @@
 //!
 //! A probe is a NodeInfo sent to whatever is beyond a port, so the engine cannot know which node
 //! it burdens. Probes from many switches may all land on one, whose agent has room for about four
-//! SMPs. Hence only three *blind* probes are out at once. But a port that lies between two that
-//! lead to hosts very likely leads to a host too, which has no other links to be hit through; so
-//! each switch may also have one such probe out. Blind probes work inwards from both ends of a
-//! switch, to find those two hosts early.
+//! SMPs and may be being read. Hence only three *blind* probes are out at once. Two things about
+//! how people cable switches allow more:
+//!
+//! - Ports far apart, on a switch that has several neighbours, lead to different nodes. A pair of
+//!   such probes counts as one.
+//! - A port between two that lead to hosts leads to a host too, which has no other links to be
+//!   hit through. Each switch may have one such probe out besides.
+//!
+//! Blind probes work inwards from both ends of a switch, which serves both. A wrong guess risks a
+//! dropped SMP, which is sent again.
 
 use std::collections::VecDeque;
 
 use crate::fabric::{NodeId, PortId};
 
 const MAX_BLIND: usize = 3;
+const MAX_BLIND_FROM_ONE: usize = 2;
+const FAR_APART: u8 = 8;
+const SEVERAL_NEIGHBOURS: usize = 3;
 
 /// How a probe counts against the limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +35,8 @@ pub(super) struct Frontier {
     /// Nodes that may have a port for each lane, oldest first.
     blind: VecDeque<NodeId>,
     likely: VecDeque<NodeId>,
-    blind_out: usize,
+    /// The blind probes that are out.
+    out: Vec<PortId>,
 }
 
 /// The part of the frontier at one node.
@@ -34,14 +44,19 @@ pub(super) struct Frontier {
 struct Edge {
     /// The ports whose link is up and leads nobody knows where, by number.
     open: Vec<u8>,
+    /// The first few switches that it leads to.
+    neighbours: Vec<NodeId>,
     /// The lowest and the highest port that lead to hosts.
     hosts: Option<(u8, u8)>,
     /// A switch turned up between hosts, so nothing is likely here.
     mixed: bool,
+    /// Which end the next probe takes.
     from_top: bool,
     in_blind: bool,
     /// It is in the queue of likely hosts, or has such a probe out.
     in_likely: bool,
+    /// Its port of that probe.
+    likely_out: Option<u8>,
 }
 
 impl Edge {
@@ -52,14 +67,22 @@ impl Edge {
                 .is_some_and(|(low, high)| low < port && port < high)
     }
 
-    fn position(&self, lane: Lane) -> Option<usize> {
-        let fits = |&port: &u8| self.is_likely_host(port) == (lane == Lane::LikelyHost);
-        let mut open = self.open.iter();
+    /// The open ports at both ends that belong in this lane, the next one first.
+    fn ends(&self, lane: Lane) -> impl Iterator<Item = u8> + use<> {
+        let fits = |port: &u8| self.is_likely_host(*port) == (lane == Lane::LikelyHost);
+        let open = || self.open.iter().copied();
+        let (low, high) = (open().find(fits), open().rfind(fits));
         if self.from_top {
-            open.rposition(fits)
+            [high, low]
         } else {
-            open.position(fits)
+            [low, high]
         }
+        .into_iter()
+        .flatten()
+    }
+
+    fn lead_apart(&self, a: u8, b: u8) -> bool {
+        self.neighbours.len() == SEVERAL_NEIGHBOURS && a.abs_diff(b) >= FAR_APART
     }
 }
 
@@ -73,50 +96,105 @@ impl Frontier {
         self.enlist(port.node);
     }
 
-    /// Notes that it is now known what `port` leads to.
-    pub(super) fn close(&mut self, port: PortId, leads_to_host: bool) {
+    /// Notes that `port` leads to this switch, or else to a host.
+    pub(super) fn close(&mut self, port: PortId, switch: Option<NodeId>) {
         let (edge, number) = (self.edge(port.node), port.number);
         edge.open.retain(|&open| open != number);
-        if leads_to_host {
+        if let Some(switch) = switch {
+            edge.mixed |= edge.is_likely_host(number);
+            if edge.neighbours.len() < SEVERAL_NEIGHBOURS && !edge.neighbours.contains(&switch) {
+                edge.neighbours.push(switch);
+            }
+        } else {
             let (low, high) = edge.hosts.unwrap_or((number, number));
             edge.hosts = Some((low.min(number), high.max(number)));
-        } else {
-            edge.mixed |= edge.is_likely_host(number);
         }
         self.enlist(port.node);
     }
 
     /// The next port to probe in this lane, if the lane has room.
     pub(super) fn take(&mut self, lane: Lane) -> Option<PortId> {
-        loop {
-            let node = match lane {
-                Lane::Blind if self.blind_out == MAX_BLIND => return None,
-                Lane::Blind => *self.blind.front()?,
-                Lane::LikelyHost => self.likely.pop_front()?,
-            };
-            let edge = &mut self.nodes[node.index()];
-            match (edge.position(lane), lane) {
-                (Some(index), _) => {
-                    edge.from_top ^= true;
-                    self.blind_out += usize::from(lane == Lane::Blind);
-                    return Some(node.port(edge.open.remove(index)));
-                }
-                (None, Lane::Blind) => {
-                    edge.in_blind = false;
-                    self.blind.pop_front();
-                }
-                (None, Lane::LikelyHost) => edge.in_likely = false,
-            }
+        let port = match lane {
+            Lane::Blind => self.second_of_pair().or_else(|| self.oldest_blind())?,
+            Lane::LikelyHost => self.next_likely()?,
+        };
+        let edge = &mut self.nodes[port.node.index()];
+        edge.open.retain(|&open| open != port.number);
+        edge.from_top ^= true;
+        match lane {
+            Lane::Blind => self.out.push(port),
+            Lane::LikelyHost => edge.likely_out = Some(port.number),
+        }
+        Some(port)
+    }
+
+    /// Gives back the place of the probe through `port`, if it still has one.
+    pub(super) fn release(&mut self, port: PortId) {
+        self.out.retain(|&out| out != port);
+        let edge = self.edge(port.node);
+        if edge
+            .likely_out
+            .take_if(|number| *number == port.number)
+            .is_some()
+        {
+            edge.in_likely = false;
+            self.enlist(port.node);
         }
     }
 
-    /// Gives back the place of a probe from `node` that is answered or overdue.
-    pub(super) fn release(&mut self, node: NodeId, lane: Lane) {
-        match lane {
-            Lane::Blind => self.blind_out -= 1,
-            Lane::LikelyHost => {
-                self.edge(node).in_likely = false;
-                self.enlist(node);
+    fn out_from(&self, node: NodeId) -> usize {
+        self.out.iter().filter(|port| port.node == node).count()
+    }
+
+    /// The most blind probes that may be at one node.
+    fn burden(&self) -> usize {
+        let is_pair = |a: &PortId, b: &PortId| {
+            a.node == b.node && a < b && self.nodes[a.node.index()].lead_apart(a.number, b.number)
+        };
+        self.out
+            .iter()
+            .filter(|a| !self.out.iter().any(|b| is_pair(a, b)))
+            .count()
+    }
+
+    fn second_of_pair(&self) -> Option<PortId> {
+        self.out
+            .iter()
+            .filter(|first| self.out_from(first.node) == 1)
+            .find_map(|first| {
+                let edge = &self.nodes[first.node.index()];
+                let second = edge
+                    .ends(Lane::Blind)
+                    .find(|&port| edge.lead_apart(first.number, port))?;
+                Some(first.node.port(second))
+            })
+    }
+
+    fn oldest_blind(&mut self) -> Option<PortId> {
+        let mut index = 0;
+        while self.burden() < MAX_BLIND {
+            let node = *self.blind.get(index)?;
+            match self.nodes[node.index()].ends(Lane::Blind).next() {
+                Some(number) if self.out_from(node) < MAX_BLIND_FROM_ONE => {
+                    return Some(node.port(number));
+                }
+                Some(_) => index += 1,
+                None => {
+                    self.nodes[node.index()].in_blind = false;
+                    self.blind.remove(index);
+                }
+            }
+        }
+        None
+    }
+
+    fn next_likely(&mut self) -> Option<PortId> {
+        loop {
+            let node = self.likely.pop_front()?;
+            let edge = &mut self.nodes[node.index()];
+            match edge.ends(Lane::LikelyHost).next() {
+                Some(number) => return Some(node.port(number)),
+                None => edge.in_likely = false,
             }
         }
     }
@@ -130,11 +208,11 @@ impl Frontier {
 
     fn enlist(&mut self, node: NodeId) {
         let edge = &mut self.nodes[node.index()];
-        if !edge.in_blind && edge.position(Lane::Blind).is_some() {
+        if !edge.in_blind && edge.ends(Lane::Blind).next().is_some() {
             edge.in_blind = true;
             self.blind.push_back(node);
         }
-        if !edge.in_likely && edge.position(Lane::LikelyHost).is_some() {
+        if !edge.in_likely && edge.ends(Lane::LikelyHost).next().is_some() {
             edge.in_likely = true;
             self.likely.push_back(node);
         }

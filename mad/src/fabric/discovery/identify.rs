@@ -99,7 +99,8 @@ impl Discovery {
         if let Some(peer) = self.graph.store.peer(sighting.from) {
             let agrees = self.graph.store[peer.node].info.node_guid() == sighting.info.node_guid()
                 && peer.number == sighting.number;
-            return self.muddled = !agrees && !self.careful;
+            self.muddled = !agrees && !self.careful;
+            return;
         }
         let namesakes = self.namesakes(&sighting.info);
         // Adapters cannot be asked to confirm, and a cloned image can give thousands one GUID.
@@ -218,9 +219,9 @@ impl Discovery {
         self.graph.store.connect(near, far);
         for (here, there) in [(near, far), (far, near)] {
             if self.graph.store[here.node].info.is_switch() {
-                self.graph
-                    .frontier
-                    .close(here, !self.graph.store[there.node].info.is_switch());
+                let beyond =
+                    Some(there.node).filter(|&node| self.graph.store[node].info.is_switch());
+                self.graph.frontier.close(here, beyond);
                 self.shorten_routes(here);
             }
         }

@@ -48,8 +48,6 @@ struct Graph {
     by_guid: HashMap<Guid, Vec<NodeId>>,
     faults: Vec<Fault>,
     frontier: Frontier,
-    /// The probes that count against the frontier's limits, by the port that they left through.
-    probes: HashMap<PortId, Lane>,
     confirmations: VecDeque<Box<Sighting>>,
     /// Switches that are yet to be read in full, each with its next read.
     switch_reads: VecDeque<(NodeId, Read)>,
@@ -105,17 +103,10 @@ impl Discovery {
             let port = self.graph.frontier.take(lane)?;
             match self.route_beyond(port).filter(|_| !self.is_full()) {
                 Some(route) => {
-                    self.graph.probes.insert(port, lane);
                     return Some((Purpose::Probe(port), Request::get::<NodeInfo>(route, 0)));
                 }
-                None => self.graph.frontier.release(port.node, lane),
+                None => self.graph.frontier.release(port),
             }
-        }
-    }
-
-    fn end_probe(&mut self, port: PortId) {
-        if let Some(lane) = self.graph.probes.remove(&port) {
-            self.graph.frontier.release(port.node, lane);
         }
     }
 
@@ -176,7 +167,7 @@ impl Job for Discovery {
                 self.graph.origin = Some(node_info(reply).and_then(|info| self.start(info)))
             }
             Purpose::Probe(port) => {
-                self.end_probe(port);
+                self.graph.frontier.release(port);
                 self.probed(port, node_info(reply));
             }
             Purpose::Confirm(sighting) => self.confirmed(*sighting, node_info(reply)),
@@ -186,7 +177,7 @@ impl Job for Discovery {
 
     fn handle_overdue(&mut self, Step(purpose): &Step) {
         if let Purpose::Probe(port) = purpose {
-            self.end_probe(*port);
+            self.graph.frontier.release(*port);
         }
     }
 

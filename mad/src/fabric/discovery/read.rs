@@ -15,13 +15,23 @@ pub(super) enum Read {
     Mlnx(u8),
 }
 
+/// The port after `number` in the order 0, last, 1, last - 1 and so on. Links to other switches
+/// tend to be at one end, and the sooner they are found, the sooner the window fills.
+fn inwards(number: u8, last: u8) -> Option<u8> {
+    let mirror = last - number;
+    match number < mirror {
+        true => Some(mirror),
+        false => Some(mirror + 1).filter(|&next| next < number),
+    }
+}
+
 impl Discovery {
     /// The next attribute of the oldest switch that is not yet read in full.
     pub(super) fn next_switch_read(&mut self) -> Option<(Purpose, Request)> {
         let (node, read) = self.graph.switch_reads.pop_front()?;
+        let last = self.graph.store[node].info.num_ports();
         let following = match read {
-            Read::Port(n) if n < self.graph.store[node].info.num_ports() => Some(Read::Port(n + 1)),
-            Read::Port(_) => Some(Read::Description),
+            Read::Port(number) => Some(inwards(number, last).map_or(Read::Description, Read::Port)),
             Read::Description => Some(Read::SwitchInfo),
             Read::SwitchInfo | Read::Mlnx(_) => None,
         };
@@ -32,8 +42,13 @@ impl Discovery {
     }
 
     pub(super) fn next_read(&mut self) -> Option<(Purpose, Request)> {
-        let (node, read) = self.graph.reads.pop_front()?;
-        Some(self.request(node, read))
+        loop {
+            let (node, read) = self.graph.reads.pop_front()?;
+            // The first node's PortInfo says whether there is a link to follow.
+            if self.scan.end_nodes || node == NodeId(0) || self.graph.store[node].info.is_switch() {
+                return Some(self.request(node, read));
+            }
+        }
     }
 
     fn request(&self, node: NodeId, read: Read) -> (Purpose, Request) {

@@ -19,6 +19,9 @@ pub struct Scan {
     pub max_hops: Option<u32>,
     /// Whether to ask capable devices if their QDR links are FDR10. It is on by default.
     pub mlnx_ext_port_info: bool,
+    /// Whether to read the description and PortInfo of adapters and routers. It is on by default;
+    /// without it they are known by their NodeInfo alone.
+    pub end_nodes: bool,
     /// Adds no node once the fabric has this many ports: 1,048,576 by default and at most. It
     /// bounds the time and memory that a node can take by inventing neighbours.
     pub max_ports: usize,
@@ -31,6 +34,7 @@ impl Default for Scan {
             source: Lid::PERMISSIVE,
             max_hops: None,
             mlnx_ext_port_info: true,
+            end_nodes: true,
             max_ports: MAX_PORTS,
         }
     }
