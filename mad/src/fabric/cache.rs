@@ -1,1 +1,0 @@
-//! The cache files of the C tools.

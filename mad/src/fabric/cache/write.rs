@@ -1,0 +1,125 @@
+//! From a fabric to the bytes of a cache.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+
+use bytes::BufMut;
+
+use super::{ATTRIBUTE_LEN, Key, MAGIC, VERSION};
+use crate::Layout;
+use crate::fabric::{Fabric, Node, NodeId, Port};
+
+/// Writes a cache that the C tools load, whatever holes the fabric has. M_Keys are blanked.
+///
+/// The format cannot tell apart nodes or ports that share a GUID, so all but the first are left
+/// out. Those are returned.
+#[doc(alias = "ibnd_cache_fabric")]
+pub fn write(fabric: &Fabric, mut out: impl Write) -> io::Result<Vec<NodeId>> {
+    let left_out = namesakes(fabric);
+    let is_kept = |node: &Node<'_>| left_out.binary_search(&node.id()).is_err();
+    let nodes = fabric.nodes().rev().filter(is_kept);
+    let ports = nodes.clone().flat_map(stored_ports);
+
+    let mut record = Vec::new();
+    record.put_u32_le(MAGIC);
+    record.put_u32_le(VERSION);
+    record.put_u32_le(nodes.clone().count() as u32);
+    record.put_u32_le(ports.clone().count() as u32);
+    record.put_u64_le(fabric.origin().node().guid().0);
+    record.put_u32_le(max_hops(fabric));
+    let mut flush = |record: &mut Vec<u8>| out.write_all(record).map(|()| record.clear());
+    for node in nodes {
+        put_node(&mut record, node);
+        flush(&mut record)?;
+    }
+    for port in ports {
+        let peer = port.peer().filter(|peer| is_kept(&peer.node()));
+        put_port(&mut record, port, peer.filter(is_stored));
+        flush(&mut record)?;
+    }
+    Ok(left_out)
+}
+
+/// The longest directed route that libibnetdisc takes to discover this fabric. It leaves each
+/// switch through every link but the one that it came by.
+#[doc(alias = "maxhops_discovered")]
+pub fn max_hops(fabric: &Fabric) -> u32 {
+    let origin = fabric.origin();
+    let is_way_on = |port: &Port<'_>| match port.node() {
+        node if node.is_switch() => ![0, node.info().local_port_num()].contains(&port.number()),
+        _ => port.id() == origin.id(),
+    };
+    let ways = fabric.ports().filter(is_way_on);
+    let up = ways.filter(|port| port.info().is_some_and(|info| info.is_link_up()));
+    up.map(|port| port.node().depth() + 1).max().unwrap_or(0)
+}
+
+/// The nodes, in order, whose own GUID or a port's is taken by the origin or an earlier node.
+fn namesakes(fabric: &Fabric) -> Vec<NodeId> {
+    let origin = fabric.origin().node();
+    let others = fabric.nodes().filter(|node| node.id() != origin.id());
+    let (mut guids, mut keys) = (HashSet::new(), HashSet::new());
+    let mut is_namesake = |node: &Node<'_>| {
+        !guids.insert(node.guid()) || !stored_ports(*node).all(|port| keys.insert(key(port)))
+    };
+    is_namesake(&origin);
+    others.filter(is_namesake).map(|node| node.id()).collect()
+}
+
+/// A port of which nothing is known has no record. Nor has port 255: a node lists at most 255.
+fn is_stored(port: &Port<'_>) -> bool {
+    let is_needed = port.number() == 0 || !port.node().is_switch();
+    port.number() < u8::MAX && (is_needed || port.info().is_some() || port.peer().is_some())
+}
+
+fn stored_ports(node: Node<'_>) -> impl Iterator<Item = Port<'_>> + Clone {
+    node.ports().filter(is_stored)
+}
+
+fn key(port: Port<'_>) -> Key {
+    (port.guid(), port.number())
+}
+
+fn put_key(record: &mut Vec<u8>, (guid, number): Key) {
+    record.put_u64_le(guid.0);
+    record.put_u8(number);
+}
+
+fn put_attribute<L: Layout>(record: &mut Vec<u8>, attribute: Option<&L>) {
+    let bytes = attribute.map_or(&[][..], L::as_bytes);
+    record.put_slice(bytes);
+    record.put_bytes(0, ATTRIBUTE_LEN - bytes.len());
+}
+
+fn put_address(record: &mut Vec<u8>, port: Option<Port<'_>>) {
+    let info = port.and_then(|port| port.end_info());
+    record.put_u16_le(info.map_or(0, |info| info.lid().0));
+    record.put_u8(info.map_or(0, |info| info.lmc()));
+}
+
+fn put_node(record: &mut Vec<u8>, node: Node<'_>) {
+    put_address(record, node.port(0));
+    let is_enhanced = node.switch_info().is_some_and(|info| info.enhanced_port0());
+    record.put_u8(is_enhanced.into());
+    put_attribute(record, node.switch_info());
+    record.put_u64_le(node.guid().0);
+    record.put_u8(node.node_type().0);
+    record.put_u8(node.info().num_ports());
+    put_attribute(record, Some(node.info()));
+    put_attribute(record, node.description());
+    record.put_u8(stored_ports(node).count() as u8);
+    stored_ports(node).for_each(|port| put_key(record, key(port)));
+}
+
+fn put_port(record: &mut Vec<u8>, port: Port<'_>, peer: Option<Port<'_>>) {
+    put_key(record, key(port));
+    // The number on a chassis' front panel, which a reader works out again.
+    record.put_u8(0);
+    put_address(record, Some(port));
+    let mut info = port.info().copied().unwrap_or_default();
+    info.set_m_key(0);
+    put_attribute(record, Some(&info));
+    record.put_u64_le(port.node().guid().0);
+    record.put_u8(peer.is_some().into());
+    put_key(record, peer.map(key).unwrap_or_default());
+}
