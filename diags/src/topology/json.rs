@@ -1,0 +1,79 @@
+//! The JSON forms of a node and a port. Each is an object to which a tool may add keys.
+
+use ib_mad::fabric::{Node, Port};
+use ib_mad::smp::NodeType;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::View;
+use crate::output::json::{self, string};
+
+/// A list that is made as it is written, so that a large fabric is never in memory as JSON.
+pub(crate) struct Each<I>(pub(crate) I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+pub(crate) fn node_type(node_type: NodeType) -> Option<&'static str> {
+    match node_type {
+        NodeType::CA => Some("ca"),
+        NodeType::SWITCH => Some("switch"),
+        NodeType::ROUTER => Some("router"),
+        _ => None,
+    }
+}
+
+/// A node, without its ports.
+pub(crate) fn node(view: &View<'_>, node: Node<'_>) -> Value {
+    let info = node.info();
+    json!({
+        "node_guid": string(node.guid()),
+        "name": name(view, node),
+        "description": node.description().map(|description| description.text()),
+        "type": node_type(node.node_type()),
+        "lid": node.lid().map(|lid| lid.0),
+        "num_ports": info.num_ports(),
+        "system_image_guid": Some(info.system_image_guid()).filter(|guid| guid.0 != 0).map(string),
+        "vendor_id": info.vendor_id(),
+        "device_id": info.device_id(),
+    })
+}
+
+/// A port, with its link and the far end of its cable.
+pub(crate) fn port(view: &View<'_>, port: Port<'_>) -> Value {
+    let is_valid = port.node().is_switch() || port.info().is_some_and(|info| !info.is_down());
+    let lid = port.lid().filter(|_| is_valid);
+    let mut value = json!({
+        "port": port.number(),
+        "external_port": view.slots.external(port),
+        "port_guid": string(port.guid()),
+        "lid": lid.map(|lid| lid.0),
+        "lmc": lid.and(port.lmc()),
+        "state": port.info().map(|info| string(info.port_state())),
+        "physical_state": port.info().map(|info| string(info.physical_state())),
+    });
+    if let (Some(keys), Value::Object(link)) = (value.as_object_mut(), json::link(port.link())) {
+        keys.extend(link);
+    }
+    value["peer"] = port.peer().map(|peer| end(view, peer)).into();
+    value
+}
+
+/// A port as another refers to it.
+pub(crate) fn end(view: &View<'_>, port: Port<'_>) -> Value {
+    json!({
+        "node_guid": string(port.node().guid()),
+        "name": name(view, port.node()),
+        "type": node_type(port.node().node_type()),
+        "port": port.number(),
+        "port_guid": string(port.guid()),
+        "lid": port.lid().map(|lid| lid.0),
+    })
+}
+
+fn name<'a>(view: &'a View<'_>, node: Node<'_>) -> Option<&'a str> {
+    Some(view.name(node)).filter(|name| !name.is_empty() || node.description().is_some())
+}
