@@ -1,8 +1,15 @@
-//! `ibv_devices`.
+//! `ibv_devices`: the devices that verbs programs can use.
 
-use anyhow::{Result, bail};
+use std::io::Write;
+
+use anyhow::Result;
+use ib_umad::Guid;
+use serde_json::{Value, json};
 
 use crate::context::Context;
+use crate::host::verbs;
+use crate::output::json::string;
+use crate::text::plain;
 use crate::tool::{Program, Tool};
 
 /// The program.
@@ -10,15 +17,38 @@ pub const TOOL: Tool = Tool::new::<Args>();
 
 const EXAMPLES: &str = "\
 Examples:
-  ibv_devices";
+  ibv_devices           names and node GUIDs
+  ibv_devices --json    the same, for a program";
 
-/// Not written yet.
+/// List the RDMA devices that verbs programs can use.
 #[derive(clap::Parser)]
 #[command(name = "ibv_devices", after_help = EXAMPLES)]
 struct Args {}
 
 impl Program for Args {
-    fn run(self, _: &mut Context) -> Result<u8> {
-        bail!("not written yet")
+    const WITHOUT: &'static str = verbs::WITHOUT;
+    const FAILURE: u8 = 1;
+
+    fn run(self, cx: &mut Context) -> Result<u8> {
+        let devices = verbs::list(None)?;
+        if devices.is_empty() {
+            cx.note(verbs::NO_DEVICES);
+        }
+        if cx.options.json {
+            let entry = |device: &ib_verbs::Device| json!({ "name": device.name(), "node_guid": string(Guid(device.guid())) });
+            cx.print_json(&json!({ "devices": devices.iter().map(entry).collect::<Value>() }))?;
+            return Ok(0);
+        }
+        writeln!(cx.out, "    {:16}\t   node GUID", "device")?;
+        writeln!(cx.out, "    {:16}\t----------------", "------")?;
+        for device in devices {
+            writeln!(
+                cx.out,
+                "    {:16}\t{:016x}",
+                plain(device.name()),
+                device.guid()
+            )?;
+        }
+        Ok(0)
     }
 }

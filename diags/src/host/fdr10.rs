@@ -1,0 +1,64 @@
+//! Telling FDR10 from QDR, where the driver does not.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use ib_mad::Route;
+use ib_mad::link::{Link, Speed, has_mlnx_ext_port_info};
+use ib_mad::smp::{NodeInfo, PortInfo};
+use ib_mad::vendor::MlnxExtPortInfo;
+
+use super::Device;
+use crate::context::Context;
+
+/// The local adapter answers at once, or never, as when an M_Key protects it.
+const TIMEOUT: Duration = Duration::from_millis(500);
+
+impl Device {
+    /// Finds out whether the InfiniBand links that seem to run QDR run FDR10. Asking needs the
+    /// umad node; without it the answer stays unknown, and that is no failure.
+    pub(crate) fn settle_fdr10(&mut self, cx: &mut Context) {
+        let possible = self
+            .ids
+            .is_none_or(|(vendor, device)| has_mlnx_ext_port_info(vendor, device));
+        for port in &mut self.ports {
+            let (number, linked) = (port.number, port.is_infiniband() && !port.is_down());
+            let Some(rate) = port
+                .rate
+                .as_mut()
+                .filter(|rate| linked && rate.fdr10.is_none())
+            else {
+                continue;
+            };
+            if !possible {
+                rate.fdr10 = Some(false);
+            } else if !cx.options.skip_mlnx {
+                let answer = ask(cx, &self.name, number);
+                let report = |error| {
+                    cx.verbose(format_args!(
+                        "{} port {number}: cannot tell FDR10 from QDR: {error:#}",
+                        self.name
+                    ))
+                };
+                rate.fdr10 = answer.map_err(report).ok();
+            }
+            if rate.fdr10 == Some(true) {
+                rate.speed_name = Some(Speed::Fdr10.name().into());
+            }
+        }
+    }
+}
+
+fn ask(cx: &mut Context, device: &str, port: u8) -> Result<bool> {
+    let mut client = cx.open(Some(device), Some(port))?;
+    client.config_mut().timeout = TIMEOUT;
+    client.config_mut().retries = 1;
+    let node: NodeInfo = client.get(Route::LOCAL, 0)?;
+    let info: PortInfo = client.get(Route::LOCAL, port.into())?;
+    let link = Link::new(&info, &info);
+    if !link.needs_mlnx(&node) {
+        return Ok(false);
+    }
+    let mlnx: MlnxExtPortInfo = client.get(Route::LOCAL, port.into())?;
+    Ok(link.with_mlnx(Some(&mlnx)).speed() == Some(Speed::Fdr10))
+}
