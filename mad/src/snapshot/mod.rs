@@ -1,1 +1,127 @@
-//! All that one sweep learned of a fabric, and its file format.
+//! The state of a whole subnet at one time, to examine or to keep.
+//!
+//! [`Client::snapshot`](crate::Client::snapshot) takes one, and [`health`](crate::health) judges
+//! it. With the feature `serde` it can be written to a file, and read on any machine.
+//!
+//! ```no_run
+//! use ib_mad::{Client, snapshot::Options};
+//!
+//! let mut options = Options::default();
+//! options.tables = true;
+//! let snapshot = Client::open(None, None)?.snapshot(&options)?;
+//! println!("{} ports have counters", snapshot.counters.ports.len());
+//! # Ok::<(), ib_mad::Error>(())
+//! ```
+
+#[cfg(feature = "serde")]
+mod file;
+mod take;
+
+use std::time::SystemTime;
+
+#[cfg(feature = "serde")]
+pub use self::file::{MAX_BYTES, ReadError, VERSION};
+pub use self::take::Options;
+use crate::fabric::{Fabric, NodeId, PortId};
+use crate::pma::Readings;
+use crate::routing::Tables;
+use crate::smp::{SmInfo, SmState};
+
+/// A fabric, its counters, its subnet managers and perhaps its forwarding tables.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// When it was begun. A file keeps this to the millisecond.
+    pub time: SystemTime,
+    /// The nodes, ports and cables, with the faults of their discovery.
+    pub fabric: Fabric,
+    /// The counters of each port that gave them. Their failures are among the
+    /// [`gaps`](Self::gaps) instead, so that a file keeps them.
+    pub counters: Readings,
+    /// The subnet managers that answered, in the order of the nodes.
+    pub managers: Vec<Manager>,
+    /// The unicast forwarding tables, if they were asked for.
+    pub tables: Option<Tables>,
+    /// What could not be read, beyond the fabric's own [faults](Fabric::faults).
+    pub gaps: Vec<Gap>,
+}
+
+impl Snapshot {
+    /// A snapshot of a fabric alone, with no counters, managers or tables.
+    pub fn new(time: SystemTime, fabric: Fabric) -> Self {
+        Self {
+            time,
+            fabric,
+            counters: Readings::default(),
+            managers: Vec::new(),
+            tables: None,
+            gaps: Vec::new(),
+        }
+    }
+
+    /// The subnet managers that say that they are the master. A sound subnet has one.
+    pub fn masters(&self) -> impl Iterator<Item = &Manager> {
+        let managers = self.managers.iter();
+        managers.filter(|manager| manager.info.sm_state() == SmState::MASTER)
+    }
+
+    /// The gaps in one part.
+    pub fn gaps_in(&self, part: Part) -> impl Iterator<Item = &Gap> {
+        self.gaps.iter().filter(move |gap| gap.part == part)
+    }
+}
+
+/// A subnet manager, and where it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Manager {
+    /// Its port.
+    pub port: PortId,
+    /// What it says of itself.
+    pub info: SmInfo,
+}
+
+impl Manager {
+    /// The manager at this port.
+    pub fn new(port: PortId, info: SmInfo) -> Self {
+        Self { port, info }
+    }
+}
+
+/// A part of a [`Snapshot`] that can have a [`Gap`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Part {
+    /// The counters of a port, or of a whole node.
+    Counters,
+    /// The SMInfo of a port that claims to run a subnet manager.
+    Manager,
+    /// A switch's forwarding table.
+    Table,
+}
+
+/// Something that could not be read, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Gap {
+    /// The node.
+    pub node: NodeId,
+    /// The port, unless it concerns the whole node.
+    pub port: Option<u8>,
+    /// What is missing.
+    pub part: Part,
+    /// What happened, in words that do not name the node and port again.
+    pub detail: String,
+}
+
+impl Gap {
+    /// A gap at this node, and perhaps at one port there.
+    pub fn new(node: NodeId, port: Option<u8>, part: Part, detail: impl Into<String>) -> Self {
+        Self {
+            node,
+            port,
+            part,
+            detail: detail.into(),
+        }
+    }
+}

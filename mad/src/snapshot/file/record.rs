@@ -1,0 +1,181 @@
+//! The lines of a file. Their keys and words are the format, and must never change.
+
+use std::fmt;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::de::{self, Deserializer};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::Layout;
+use crate::fabric::{FaultKind, NodeId, PortId};
+use crate::pma::{PortCounters, PortCountersExtended};
+use crate::smp::{NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo};
+use crate::snapshot::Part;
+use crate::vendor::MlnxExtPortInfo;
+
+/// The first line.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    pub(super) format: String,
+    pub(super) version: u32,
+    pub(super) time_ms: u64,
+    pub(super) origin: Place,
+    pub(super) tables: bool,
+}
+
+/// Any other line.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Record {
+    Node(Node),
+    Fault {
+        node: u32,
+        port: Option<u8>,
+        #[serde(with = "FaultWord")]
+        kind: FaultKind,
+        detail: String,
+    },
+    Manager {
+        port: Place,
+        info: Attribute<SmInfo>,
+    },
+    Table {
+        node: u32,
+        first_lid: u16,
+        ports: Bytes,
+    },
+    Gap {
+        node: u32,
+        port: Option<u8>,
+        #[serde(with = "PartWord")]
+        part: Part,
+        detail: String,
+    },
+    End {
+        crc32: u32,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Node {
+    pub(super) info: Attribute<NodeInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) description: Option<Attribute<NodeDescription>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) switch_info: Option<Attribute<SwitchInfo>>,
+    pub(super) ports: Vec<Port>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Port {
+    pub(super) number: u8,
+    /// Left out where it is the port GUID of the node's NodeInfo.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) guid: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) info: Option<Attribute<PortInfo>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) mlnx: Option<Attribute<MlnxExtPortInfo>>,
+    /// Given at the later end of a cable only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) peer: Option<Place>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) counters: Option<Counters>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Counters {
+    pub(super) masks: (u16, u32),
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) basic: Option<Attribute<PortCounters>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) extended: Option<Attribute<PortCountersExtended>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FaultKind", rename_all = "kebab-case")]
+enum FaultWord {
+    SilentPeer,
+    BadPeer,
+    Unread,
+    DuplicateGuid,
+    HopLimit,
+    SizeLimit,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Part", rename_all = "kebab-case")]
+enum PartWord {
+    Counters,
+    Manager,
+    Table,
+}
+
+/// A node's index and a port's number.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Place(u32, u8);
+
+impl From<PortId> for Place {
+    fn from(port: PortId) -> Self {
+        Self(port.node.0, port.number)
+    }
+}
+
+impl From<Place> for PortId {
+    fn from(Place(node, number): Place) -> Self {
+        NodeId(node).port(number)
+    }
+}
+
+/// A string of base64.
+pub(super) struct Bytes(pub(super) Vec<u8>);
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(&self.0))
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl de::Visitor<'_> for Visitor {
+            type Value = Bytes;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string of base64")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Bytes, E> {
+                BASE64_STANDARD.decode(text).map(Bytes).map_err(E::custom)
+            }
+        }
+
+        deserializer.deserialize_str(Visitor)
+    }
+}
+
+/// An attribute's bytes, without its keys and without the zeros at its end.
+pub(super) struct Attribute<L>(pub(super) L);
+
+impl<L: Layout> Serialize for Attribute<L> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut bytes = self.0.as_bytes().to_vec();
+        for key in L::FIELDS.iter().filter(|field| field.is_secret()) {
+            key.set_number(&mut bytes, 0);
+        }
+        let last = bytes.iter().rposition(|&byte| byte != 0);
+        bytes.truncate(last.map_or(0, |last| last + 1));
+        Bytes(bytes).serialize(serializer)
+    }
+}
+
+impl<'de, L: Layout> Deserialize<'de> for Attribute<L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Bytes(mut bytes) = Bytes::deserialize(deserializer)?;
+        bytes.resize(L::LEN, 0);
+        L::from_bytes(&bytes).map(Self).map_err(de::Error::custom)
+    }
+}

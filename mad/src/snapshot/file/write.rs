@@ -1,0 +1,122 @@
+//! From a snapshot to its lines.
+
+use std::io::{self, BufWriter, Write};
+use std::time::UNIX_EPOCH;
+
+use serde::Serialize;
+
+use super::record::{self, Attribute, Bytes, Header, Record};
+use super::{FORMAT, MAX_BYTES, ReadError, VERSION};
+use crate::fabric::{Node, Port};
+use crate::pma::Counters;
+use crate::snapshot::Snapshot;
+
+pub(super) fn write(snapshot: &Snapshot, to: impl Write) -> io::Result<()> {
+    let mut lines = Lines {
+        to: BufWriter::with_capacity(1 << 16, to),
+        line: Vec::new(),
+        checksum: crc32fast::Hasher::new(),
+        bytes: 0,
+    };
+    lines.write(&header(snapshot))?;
+    records(snapshot).try_for_each(|record| lines.write(&record))?;
+    let crc32 = lines.checksum.clone().finalize();
+    lines.write(&Record::End { crc32 })?;
+    lines.to.flush()
+}
+
+struct Lines<W: Write> {
+    to: BufWriter<W>,
+    line: Vec<u8>,
+    checksum: crc32fast::Hasher,
+    bytes: u64,
+}
+
+impl<W: Write> Lines<W> {
+    /// Fails rather than make a file that is too large to be read.
+    fn write(&mut self, record: &impl Serialize) -> io::Result<()> {
+        self.line.clear();
+        serde_json::to_writer(&mut self.line, record)?;
+        self.checksum.update(&self.line);
+        self.line.push(b'\n');
+        self.bytes += self.line.len() as u64;
+        if self.bytes > MAX_BYTES {
+            return Err(io::Error::other(ReadError::TooLarge));
+        }
+        self.to.write_all(&self.line)
+    }
+}
+
+fn header(snapshot: &Snapshot) -> Header {
+    let time = snapshot.time.duration_since(UNIX_EPOCH).unwrap_or_default();
+    Header {
+        format: FORMAT.into(),
+        version: VERSION,
+        time_ms: time.as_millis() as u64,
+        origin: snapshot.fabric.origin().id().into(),
+        tables: snapshot.tables.is_some(),
+    }
+}
+
+fn records(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
+    let nodes = snapshot.fabric.nodes().map(|it| node(snapshot, it));
+    let faults = snapshot.fabric.faults().iter().map(|fault| Record::Fault {
+        node: fault.node.0,
+        port: fault.port,
+        kind: fault.kind,
+        detail: fault.detail.clone(),
+    });
+    let managers = snapshot.managers.iter().map(|manager| Record::Manager {
+        port: manager.port.into(),
+        info: Attribute(manager.info),
+    });
+    let tables = snapshot.tables.iter().flat_map(|tables| tables.iter());
+    let tables = tables.map(|(switch, table)| Record::Table {
+        node: switch.0,
+        first_lid: table.first().0,
+        ports: Bytes(table.as_bytes().to_vec()),
+    });
+    let gaps = snapshot.gaps.iter().map(|gap| Record::Gap {
+        node: gap.node.0,
+        port: gap.port,
+        part: gap.part,
+        detail: gap.detail.clone(),
+    });
+    nodes
+        .chain(faults)
+        .chain(managers)
+        .chain(tables)
+        .chain(gaps)
+}
+
+fn node(snapshot: &Snapshot, node: Node<'_>) -> Record {
+    Record::Node(record::Node {
+        info: Attribute(*node.info()),
+        description: node.description().copied().map(Attribute),
+        switch_info: node.switch_info().copied().map(Attribute),
+        ports: node.ports().map(|it| port(snapshot, it)).collect(),
+    })
+}
+
+fn port(snapshot: &Snapshot, port: Port<'_>) -> record::Port {
+    let has_own_guid = port.guid() != port.node().info().port_guid();
+    let peer = port.peer().map(|peer| peer.id());
+    let reading = snapshot.counters.get(port.id());
+    record::Port {
+        number: port.number(),
+        guid: has_own_guid.then(|| port.guid().to_string()),
+        info: port.info().copied().map(Attribute),
+        mlnx: port.mlnx().copied().map(Attribute),
+        peer: peer.filter(|&peer| peer <= port.id()).map(Into::into),
+        counters: reading.map(|reading| counters(&reading.counters)),
+    }
+}
+
+fn counters(counters: &Counters) -> record::Counters {
+    let capabilities = counters.capabilities();
+    record::Counters {
+        masks: (capabilities.mask(), capabilities.mask2()),
+        basic: counters.basic().copied().map(Attribute),
+        extended: counters.extended().copied().map(Attribute),
+    }
+}

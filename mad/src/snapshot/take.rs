@@ -1,0 +1,112 @@
+//! Taking a snapshot of the live subnet.
+
+use std::time::SystemTime;
+
+use super::{Gap, Manager, Part, Snapshot};
+use crate::fabric::{Node, Port, Scan};
+use crate::pma::{ServiceLevels, Sweep, SweepError, SweepFailure, SweepOptions};
+use crate::smp::{CapabilityMask, PortState, SmInfo};
+use crate::{Client, Error, Request};
+
+/// What [`Client::snapshot`] reads. The default is the whole subnet without its tables.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The extent of the discovery.
+    pub scan: Scan,
+    /// Read each switch's unicast forwarding table too.
+    pub tables: bool,
+}
+
+impl Client {
+    /// Takes a snapshot. It sends no Set, and needs no subnet manager. It fails only if the local
+    /// node or the transport does; all else that goes wrong is a fault or a gap of the snapshot.
+    pub fn snapshot(&mut self, options: &Options) -> Result<Snapshot, Error> {
+        let mut snapshot = Snapshot::new(SystemTime::now(), self.scan(options.scan)?);
+        self.read_managers(&mut snapshot)?;
+        self.read_counters(&mut snapshot)?;
+        if options.tables {
+            self.read_tables(&mut snapshot)?;
+        }
+        Ok(snapshot)
+    }
+
+    /// Asks by directed route, since rival masters may each have handed out the same LIDs.
+    fn read_managers(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
+        let ports = snapshot.fabric.end_ports().filter(claims_manager);
+        let (ports, requests): (Vec<_>, Vec<_>) = ports
+            .filter_map(|port| Some((port.id(), Request::get::<SmInfo>(port.route()?, 0))))
+            .unzip();
+        for (port, reply) in ports.into_iter().zip(self.request_all(requests)?) {
+            match reply {
+                Ok(reply) => snapshot
+                    .managers
+                    .push(Manager::new(port, reply.attribute())),
+                Err(failure) => {
+                    let detail = failure.without_destination();
+                    let gap = Gap::new(port.node, Some(port.number), Part::Manager, detail);
+                    snapshot.gaps.push(gap);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Only Active ports pass requests for counters, so no time is spent waiting for others.
+    fn read_counters(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
+        let is_open = has_active_port(snapshot.fabric.origin().node());
+        let is_reachable = |node: Node<'_>| is_open && has_active_port(node);
+        let mut options = SweepOptions::default();
+        if is_open && snapshot.masters().next().is_some() {
+            options.service_levels = self.service_levels_or_default()?;
+        }
+        let mut counters = self.run(Sweep::of_nodes(&snapshot.fabric, is_reachable, options))?;
+
+        let detail = match is_open {
+            true => "no port of it is known to be Active, so its counters cannot be asked for",
+            false => "the local port is not Active, so no counters can be asked for",
+        };
+        let skipped = snapshot.fabric.nodes().filter(|&node| !is_reachable(node));
+        let skipped = skipped.map(|node| Gap::new(node.id(), None, Part::Counters, detail));
+        snapshot.gaps.extend(skipped);
+        snapshot.gaps.extend(counters.failures.drain(..).map(gap));
+        snapshot.counters = counters;
+        Ok(())
+    }
+
+    /// An SA that fails must not keep the counters from being read.
+    fn service_levels_or_default(&mut self) -> Result<ServiceLevels, Error> {
+        match self.service_levels() {
+            Err(Error::Request(_) | Error::NoSubnetManager) => Ok(ServiceLevels::default()),
+            other => other,
+        }
+    }
+
+    fn read_tables(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
+        let tables = self.unicast_tables(&snapshot.fabric)?;
+        let gaps = tables.failures().iter().map(|(switch, failure)| {
+            Gap::new(*switch, None, Part::Table, failure.without_destination())
+        });
+        snapshot.gaps.extend(gaps);
+        snapshot.tables = Some(tables);
+        Ok(())
+    }
+}
+
+fn claims_manager(port: &Port<'_>) -> bool {
+    port.info()
+        .is_some_and(|info| info.capability_mask().contains(CapabilityMask::SM))
+}
+
+fn has_active_port(node: Node<'_>) -> bool {
+    let mut infos = node.ports().filter_map(|port| port.info());
+    infos.any(|info| info.port_state() == PortState::ACTIVE)
+}
+
+fn gap(failure: SweepFailure) -> Gap {
+    let detail = match &failure.error {
+        SweepError::Capabilities(cause) | SweepError::Read(cause) => cause.without_destination(),
+        other => other.to_string(),
+    };
+    Gap::new(failure.node, failure.port, Part::Counters, detail)
+}
