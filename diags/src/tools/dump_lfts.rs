@@ -1,7 +1,9 @@
-//! `dump_lfts`.
+//! `dump_lfts`: the old name of `dump_fts`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use super::dump_fts;
+use super::ibroute::tables::TableArgs;
 use crate::context::Context;
 use crate::tool::{Program, Tool};
 
@@ -10,15 +12,21 @@ pub const TOOL: Tool = Tool::new::<Args>();
 
 const EXAMPLES: &str = "\
 Examples:
-  dump_lfts";
+  dump_lfts     every switch's unicast table
+  dump_lfts -n  the same in short form";
 
-/// Not written yet.
+/// Show the unicast forwarding table of every switch, as `dump_fts` does.
 #[derive(clap::Parser)]
 #[command(name = "dump_lfts", after_help = EXAMPLES)]
-struct Args {}
+struct Args {
+    #[command(flatten)]
+    tables: TableArgs,
+}
 
 impl Program for Args {
-    fn run(self, _: &mut Context) -> Result<u8> {
-        bail!("not written yet")
+    const WITHOUT: &'static str = dump_fts::WITHOUT;
+
+    fn run(self, cx: &mut Context) -> Result<u8> {
+        dump_fts::dump_as_script(cx, &self.tables, "dump_fts")
     }
 }

@@ -1,7 +1,9 @@
-//! `dump_mfts`.
+//! `dump_mfts`: the old name of `dump_fts -M`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use super::dump_fts;
+use super::ibroute::tables::TableArgs;
 use crate::context::Context;
 use crate::tool::{Program, Tool};
 
@@ -10,15 +12,22 @@ pub const TOOL: Tool = Tool::new::<Args>();
 
 const EXAMPLES: &str = "\
 Examples:
-  dump_mfts";
+  dump_mfts     every switch's multicast table
+  dump_mfts -n  the same in short form";
 
-/// Not written yet.
+/// Show the multicast forwarding table of every switch, as `dump_fts -M` does.
 #[derive(clap::Parser)]
 #[command(name = "dump_mfts", after_help = EXAMPLES)]
-struct Args {}
+struct Args {
+    #[command(flatten)]
+    tables: TableArgs,
+}
 
 impl Program for Args {
-    fn run(self, _: &mut Context) -> Result<u8> {
-        bail!("not written yet")
+    const WITHOUT: &'static str = dump_fts::WITHOUT;
+
+    fn run(mut self, cx: &mut Context) -> Result<u8> {
+        self.tables.multicast = true;
+        dump_fts::dump_as_script(cx, &self.tables, "dump_fts -M")
     }
 }

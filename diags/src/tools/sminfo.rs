@@ -1,8 +1,17 @@
-//! `sminfo`.
+//! `sminfo`: what a subnet manager says of itself, and orders to it.
 
-use anyhow::{Result, bail};
+use std::io::Write;
+use std::time::Duration;
 
+use anyhow::{Context as _, Result, bail, ensure};
+use ib_mad::smp::{CapabilityMask, PortInfo, SmInfo, SmState};
+use ib_mad::{Client, Route};
+use serde_json::json;
+
+use crate::cli;
 use crate::context::Context;
+use crate::output::json;
+use crate::target::{self, Target};
 use crate::tool::{Program, Tool};
 
 /// The program.
@@ -10,15 +19,136 @@ pub const TOOL: Tool = Tool::new::<Args>();
 
 const EXAMPLES: &str = "\
 Examples:
-  sminfo";
+  sminfo           the master subnet manager
+  sminfo 7         the one at LID 7, which may be a standby
+  sminfo -D 0      the one on this host
+  sminfo -s 3 7 3  as the master would, disable the standby at LID 7";
 
-/// Not written yet.
+/// How long to wait between looks at a subnet manager that has been given an order.
+const POLL: Duration = Duration::from_millis(100);
+
+/// Show a subnet manager's GUID, priority and state, or send it an SMInfo.
 #[derive(clap::Parser)]
 #[command(name = "sminfo", after_help = EXAMPLES)]
-struct Args {}
+struct Args {
+    /// Its port: a LID or a name, or what -D or -G says [default: the master]
+    address: Option<String>,
+
+    /// Send a Set: 1 handover, 2 acknowledge, 3 disable, 4 standby, 5 discover
+    #[arg(value_parser = |text: &str| cli::number_in(text, 0..=5u32))]
+    modifier: Option<u32>,
+
+    /// The state that a Set claims for its sender: 0 not active, 1 discovering, 2 standby (the
+    /// default), 3 master
+    #[arg(short, long, value_parser = |text: &str| cli::number_in(text, 0..=3u8))]
+    state: Option<u8>,
+
+    /// The priority that a Set claims for its sender, 0 to 15
+    #[arg(short, long, value_parser = |text: &str| cli::number_in(text, 0..=15u8))]
+    priority: Option<u8>,
+
+    /// The activity count that a Set claims for its sender
+    #[arg(short, long, value_name = "COUNT", value_parser = cli::number::<u32>)]
+    activity: Option<u32>,
+}
 
 impl Program for Args {
-    fn run(self, _: &mut Context) -> Result<u8> {
-        bail!("not written yet")
+    const WITHOUT: &'static str = "-K";
+
+    fn run(self, cx: &mut Context) -> Result<u8> {
+        let modifier = self.modifier.filter(|&modifier| modifier != 0);
+        let has_values = self.state.or(self.priority).is_some() || self.activity.is_some();
+        ensure!(
+            modifier.is_some() || !has_values,
+            "-s, -p and -a would change nothing: only a Set carries them, and that needs an \
+             address and a modifier"
+        );
+        let target = match &self.address {
+            Some(address) => target::node(cx, address)?,
+            None => master(cx)?,
+        };
+        let client = cx.client()?;
+        let info = match modifier {
+            None => get(client, &target)?,
+            Some(modifier) => self.set(client, &target, modifier)?,
+        };
+        print(cx, &target, &info)?;
+        Ok(0)
     }
+}
+
+fn master(cx: &mut Context) -> Result<Target> {
+    let lid = cx.client()?.local()?.sm_lid;
+    ensure!(
+        lid.is_unicast(),
+        "the local port knows of no subnet manager; is an SM running?"
+    );
+    target::reach(cx, Route::Lid(lid)).context("the master subnet manager")
+}
+
+fn get(client: &mut Client, target: &Target) -> Result<SmInfo> {
+    client.get(target.route, 0).or_else(|error| {
+        let port = client.get::<PortInfo>(target.route, 0);
+        match port.map(|port| port.capability_mask().contains(CapabilityMask::SM)) {
+            Ok(false) => Err(error).context("no subnet manager runs on that port"),
+            _ => Err(error.into()),
+        }
+    })
+}
+
+impl Args {
+    /// A subnet manager answers first and acts then, so this waits to see the order carried out.
+    fn set(&self, client: &mut Client, target: &Target, modifier: u32) -> Result<SmInfo> {
+        let mut sender = SmInfo::default();
+        sender.set_act_count(self.activity.unwrap_or(0));
+        sender.set_priority(self.priority.unwrap_or(0));
+        sender.set_sm_state(self.state.map_or(SmState::STANDBY, SmState));
+        let reply = client.set(target.route, modifier, &sender)?;
+
+        let ordered = match modifier {
+            1 => SmState::MASTER,
+            3 => SmState::NOT_ACTIVE,
+            4 => SmState::STANDBY,
+            // An acknowledgement changes no state, and discovery may end in any.
+            _ => return Ok(reply),
+        };
+        let (start, mut state) = (client.now(), reply.sm_state());
+        let patience = client.config().timeout * (client.config().retries + 1);
+        while state != ordered {
+            if client.now() - start > patience {
+                bail!("the subnet manager took the Set, but is {state} instead of {ordered}");
+            }
+            client.pause(POLL)?;
+            state = get(client, target)
+                .context("the Set was taken, but cannot be checked")?
+                .sm_state();
+        }
+        Ok(reply)
+    }
+}
+
+fn print(cx: &mut Context, target: &Target, info: &SmInfo) -> Result<()> {
+    let lid = match target.shown {
+        Route::Lid(lid) => Some(lid.0),
+        _ => None,
+    };
+    if cx.options.json {
+        return cx.print_json(&json!({ "lid": lid, "sm_info": json::layout(info, false) }));
+    }
+    let state = match info.sm_state() {
+        SmState::NOT_ACTIVE => "SMINFO_NOTACT",
+        SmState::DISCOVERING => "SMINFO_DISCOVER",
+        SmState::STANDBY => "SMINFO_STANDBY",
+        SmState::MASTER => "SMINFO_MASTER",
+        _ => "???",
+    };
+    Ok(writeln!(
+        cx.out,
+        "sminfo: sm lid {} sm guid {:#x}, activity count {} priority {} state {} {state}",
+        lid.unwrap_or(0),
+        info.guid(),
+        info.act_count(),
+        info.priority(),
+        info.sm_state().0
+    )?)
 }

@@ -1,0 +1,92 @@
+//! `ibroute`: one switch's forwarding table.
+
+mod json;
+pub(super) mod tables;
+mod text;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use ib_mad::routing::UnicastTable;
+use ib_mad::{Config, Lid};
+
+use self::tables::{Destination, Destinations, Switch, TableArgs};
+use crate::context::Context;
+use crate::target;
+use crate::tool::{Program, Tool};
+
+/// The program.
+pub const TOOL: Tool = Tool::new::<Args>();
+
+const EXAMPLES: &str = "\
+Examples:
+  ibroute 10                  every LID that the switch at LID 10 forwards
+  ibroute -n leaf1 0x10 0x20  a range, without asking who has each LID
+  ibroute -D 0,1              the switch next to this host
+  ibroute -M 10               its multicast table";
+
+/// Tables name many LIDs whose nodes are gone, so each gets little time unless `-t` gives more.
+const DESTINATION_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// Show a switch's unicast or multicast forwarding table.
+#[derive(clap::Parser)]
+#[command(name = "ibroute", after_help = EXAMPLES)]
+struct Args {
+    /// The switch: a LID or a name, or what -D or -G says
+    switch: String,
+
+    #[command(flatten)]
+    tables: TableArgs,
+}
+
+impl Program for Args {
+    const WITHOUT: &'static str = "-K";
+
+    fn run(self, cx: &mut Context) -> Result<u8> {
+        let target = target::node(cx, &self.switch)?;
+        let (route, node) = (target.route, target.info);
+        let client = cx.client()?;
+        let name = client.get(route, 0)?;
+        ensure!(
+            node.is_switch(),
+            "\"{name}\" ({}) is not a switch, so it has no forwarding table",
+            node.node_guid()
+        );
+        let switch = Switch {
+            route,
+            heading: target.shown.to_string(),
+            node,
+            description: name,
+            info: client.get(route, 0)?,
+        };
+        let whole = self.tables.dump(cx, &[switch], |cx, tables| {
+            destinations(cx, &tables[0].table, node.num_ports())
+        })?;
+        Ok(if whole { 0 } else { Self::FAILURE })
+    }
+}
+
+/// Asks each LID that the table forwards who it is.
+fn destinations(cx: &mut Context, table: &UnicastTable, num_ports: u8) -> Result<Destinations> {
+    let forwarded = table.entries().filter(|&(_, port)| port <= num_ports);
+    let lids: Vec<Lid> = forwarded.map(|(lid, _)| lid).collect();
+    let config = cx.client()?.config_mut();
+    if config.timeout == Config::default().timeout {
+        config.timeout = DESTINATION_TIMEOUT;
+    }
+    let mut destinations = Destinations::new("unknown node and type");
+    for (lid, owner) in cx.sweep("asking the destinations", |client| client.owners(lids))? {
+        match owner {
+            Ok(owner) => {
+                let (node, description) = (&owner.node, &owner.description);
+                let name = cx.names.name(node.node_guid(), description);
+                destinations.insert(
+                    lid,
+                    Destination::new(node, node.port_guid(), &owner.port, &name),
+                );
+            }
+            Err(error) => cx.problem(format!("cannot tell who has LID {lid}: {error}")),
+        }
+    }
+    Ok(destinations)
+}

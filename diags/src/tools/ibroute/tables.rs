@@ -1,0 +1,217 @@
+//! What `ibroute` and `dump_fts` share: their options, and the way from switches to printed tables.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use ib_mad::routing::{
+    Extent, MULTICAST_LIDS, MulticastTable, PortSet, ReadTables, Reading, UnicastTable,
+};
+use ib_mad::smp::{
+    LinearForwardingTable, NodeDescription, NodeInfo, NodeType, PortInfo, SwitchInfo,
+};
+use ib_mad::{Guid, Lid, Route};
+
+use super::{json, text};
+use crate::cli;
+use crate::context::Context;
+use crate::output::Problem;
+
+#[derive(clap::Args)]
+pub(crate) struct TableArgs {
+    /// The first LID to show
+    #[arg(value_parser = cli::number::<u32>)]
+    first_lid: Option<u32>,
+
+    /// The last LID to show
+    #[arg(value_parser = cli::number::<u32>)]
+    last_lid: Option<u32>,
+
+    /// Show the entries that lead nowhere too
+    #[arg(short, long)]
+    pub(super) all: bool,
+
+    /// Leave out who has each LID; with -M, show masks instead of a grid
+    #[arg(short = 'n', long = "no_dests")]
+    pub(crate) brief: bool,
+
+    /// Show the multicast table
+    #[arg(short = 'M', long = "Multicast")]
+    pub(crate) multicast: bool,
+}
+
+/// A switch whose table is wanted.
+pub(crate) struct Switch {
+    pub(crate) route: Route,
+    /// Its address as the heading shows it.
+    pub(crate) heading: String,
+    pub(crate) node: NodeInfo,
+    pub(crate) description: NodeDescription,
+    pub(crate) info: SwitchInfo,
+}
+
+/// A switch with what was read of its table.
+pub(super) struct Dump<'a, T> {
+    pub(super) switch: &'a Switch,
+    pub(super) name: String,
+    /// The LIDs that were asked for.
+    pub(super) lids: RangeInclusive<u32>,
+    pub(super) reading: &'a Reading<T>,
+}
+
+/// The port that has a LID.
+#[derive(Clone)]
+pub(crate) struct Destination {
+    pub(super) node_type: NodeType,
+    pub(super) node_guid: Guid,
+    pub(super) port_guid: Guid,
+    pub(super) base_lid: Lid,
+    pub(super) lmc: u8,
+    pub(super) name: String,
+}
+
+impl Destination {
+    pub(crate) fn new(node: &NodeInfo, port_guid: Guid, port: &PortInfo, name: &str) -> Self {
+        Self {
+            node_type: node.node_type(),
+            node_guid: node.node_guid(),
+            port_guid,
+            base_lid: port.lid(),
+            lmc: port.lmc(),
+            name: name.into(),
+        }
+    }
+}
+
+/// Who has each LID.
+#[derive(Default)]
+pub(crate) struct Destinations {
+    pub(super) by_lid: Vec<Option<Destination>>,
+    /// What the text says of a LID that nobody is known to have.
+    pub(super) unknown: &'static str,
+}
+
+impl Destinations {
+    pub(crate) fn new(unknown: &'static str) -> Self {
+        let by_lid = Vec::new();
+        Self { by_lid, unknown }
+    }
+
+    pub(crate) fn insert(&mut self, lid: Lid, destination: Destination) {
+        let index = usize::from(lid.0);
+        self.by_lid.resize(self.by_lid.len().max(index + 1), None);
+        self.by_lid[index] = Some(destination);
+    }
+}
+
+impl TableArgs {
+    /// Reads and prints these switches' tables, and tells whether all were read to their end.
+    /// `destinations` is called if the output needs them.
+    pub(crate) fn dump(
+        &self,
+        cx: &mut Context,
+        switches: &[Switch],
+        destinations: impl FnOnce(&mut Context, &[Reading<UnicastTable>]) -> Result<Destinations>,
+    ) -> Result<bool> {
+        const DOING: &str = "reading forwarding tables";
+        let extents: Vec<_> = switches.iter().map(|switch| self.extent(switch)).collect();
+        if self.multicast {
+            if let Some(first) = self
+                .first_lid
+                .filter(|&lid| lid != 0 && lid < first_multicast())
+            {
+                cx.note(format_args!(
+                    "{first:#x} is no multicast LID; starting at 0xc000"
+                ));
+            }
+            let readings = cx.sweep(DOING, |client| client.run(ReadTables::multicast(extents)))?;
+            let dumps = self.dumps(cx, switches, &readings);
+            match cx.options.json {
+                true => cx.print_json(&json::multicast(self, &dumps))?,
+                false => text::multicast(&mut cx.out, self, cx.options.verbose > 0, &dumps)?,
+            }
+            return Ok(readings.iter().all(|reading| reading.failure.is_none()));
+        }
+        let readings = cx.sweep(DOING, |client| client.run(ReadTables::unicast(extents)))?;
+        let dumps = self.dumps(cx, switches, &readings);
+        let destinations = (!self.brief)
+            .then(|| destinations(cx, &readings))
+            .transpose()?;
+        match cx.options.json {
+            true => cx.print_json(&json::unicast(self, &dumps, destinations.as_ref()))?,
+            false => text::unicast(&mut cx.out, self, &dumps, destinations.as_ref())?,
+        }
+        Ok(readings.iter().all(|reading| reading.failure.is_none()))
+    }
+
+    /// The LIDs to show of a switch. As in the C tools, a last LID of 0 sets no limit.
+    fn lids(&self, switch: &Switch) -> RangeInclusive<u32> {
+        let held = match (self.multicast, self.all) {
+            (false, _) => UnicastTable::lids_in_use(&switch.info),
+            (true, false) => MulticastTable::lids_in_use(&switch.info),
+            (true, true) => MulticastTable::lids_held(&switch.info),
+        };
+        let first = self.first_lid.unwrap_or(0).max(held.start().0.into());
+        let last = self.last_lid.filter(|&lid| lid != 0).unwrap_or(u32::MAX);
+        first..=last.min(held.end().0.into())
+    }
+
+    fn extent(&self, switch: &Switch) -> Extent {
+        let lid = |number: u32| Lid(number.try_into().unwrap_or(u16::MAX));
+        let (first, last) = self.lids(switch).into_inner();
+        Extent::new(switch.route, switch.node, lid(first)..=lid(last))
+    }
+
+    /// Pairs switches with their tables, and names those that were not read to the end.
+    fn dumps<'a, T>(
+        &self,
+        cx: &mut Context,
+        switches: &'a [Switch],
+        readings: &'a [Reading<T>],
+    ) -> Vec<Dump<'a, T>> {
+        let dump = |(switch, reading): (&'a Switch, &'a Reading<T>)| {
+            let guid = switch.node.node_guid();
+            let name = cx.names.name(guid, &switch.description).into_owned();
+            if let Some(failure) = &reading.failure {
+                let message = format!("the table of \"{name}\" ({guid}) is incomplete: {failure}");
+                cx.problem(Problem::new(message).at(guid, None));
+            }
+            let lids = self.lids(switch);
+            Dump {
+                switch,
+                name,
+                lids,
+                reading,
+            }
+        };
+        switches.iter().zip(readings).map(dump).collect()
+    }
+}
+
+fn first_multicast() -> u32 {
+    MULTICAST_LIDS.start().0.into()
+}
+
+impl Dump<'_, UnicastTable> {
+    /// The entries to show, each with whether it names a port of the switch.
+    pub(super) fn entries(&self, args: &TableArgs) -> impl Iterator<Item = (Lid, u8, bool)> {
+        let (all, num_ports) = (args.all, self.switch.node.num_ports());
+        let entries = self.reading.table.entries();
+        entries
+            .map(move |(lid, port)| {
+                (
+                    lid,
+                    port,
+                    port <= num_ports && port != LinearForwardingTable::NO_PORT,
+                )
+            })
+            .filter(move |&(.., valid)| valid || all)
+    }
+}
+
+impl Dump<'_, MulticastTable> {
+    /// The entries to show.
+    pub(super) fn entries(&self, args: &TableArgs) -> impl Iterator<Item = (Lid, PortSet<'_>)> {
+        let (all, entries) = (args.all, self.reading.table.entries());
+        entries.filter(move |(_, ports)| all || !ports.is_empty())
+    }
+}
