@@ -1,0 +1,143 @@
+//! Saved output of `ibnetdiscover`, and the topology files of ibsim.
+//!
+//! The plain listing, `--full`, `--grouping` and `--ports` are read, from any version. Lines that
+//! belong to none of them, such as a title, a shell prompt or a warning, are passed over.
+//!
+//! ```
+//! let saved = ib_mad::fabric::text::read(
+//!     r#"Switch 36 "S-0002c90200001000" # "leaf1" enhanced port 0 lid 10 lmc 0
+//!        [7] "H-0002c9030000d000"[1](2c9030000d001) # "gpu04 mlx5_0" lid 5 4xHDR"#,
+//! )?;
+//! let [switch, host] = &saved.cables[0].ends;
+//! assert_eq!(switch.port, 7);
+//! assert_eq!(saved.nodes[host.node].name(), "gpu04 mlx5_0");
+//! # Ok::<(), ib_mad::fabric::text::Error>(())
+//! ```
+
+mod line;
+mod reader;
+
+use ib_umad::{Guid, Lid};
+
+use self::reader::Reader;
+use crate::link::{Speed, Width};
+use crate::smp::NodeType;
+
+/// The size of the longest text that is read, which is several times that of a full subnet.
+pub const MAX_BYTES: u64 = 128 << 20;
+
+/// What a text says of a fabric. Names in it are as they were written, control characters included.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Topology {
+    /// The nodes with a record, in the order of the text, and then those that are only mentioned.
+    pub nodes: Vec<Node>,
+    /// Each cable once.
+    pub cables: Vec<Cable>,
+}
+
+/// A node in a text. What the text does not say is `None`.
+///
+/// `--ports` has no node GUIDs, so there each port of an adapter is a node of its own, and is best
+/// known by [`End::guid`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Node {
+    /// What the text calls it: `S-0002c90200001000`, any name for ibsim, or a port GUID.
+    pub id: String,
+    /// Its kind.
+    pub node_type: Option<NodeType>,
+    /// Its node GUID.
+    pub guid: Option<Guid>,
+    /// Its description, or the name that the writer's node name map had for it.
+    pub description: Option<String>,
+    /// Its own record. A node that lacks one is only mentioned, as in `--ports` or a cut file.
+    pub record: Option<Record>,
+}
+
+impl Node {
+    /// Its description, or else its ID.
+    pub fn name(&self) -> &str {
+        self.description.as_deref().unwrap_or(&self.id)
+    }
+}
+
+/// The lines that introduce a node.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Record {
+    /// The number of its `Switch`, `Ca` or `Rt` line, from 1.
+    pub line: usize,
+    /// How many ports it has.
+    pub num_ports: u8,
+    /// Its `vendid`.
+    pub vendor_id: Option<u32>,
+    /// Its `devid`.
+    pub device_id: Option<u16>,
+    /// Its `sysimgguid`.
+    pub system_image_guid: Option<Guid>,
+    /// The LID of a switch, or of another node's first port that has one.
+    pub lid: Option<Lid>,
+    /// What follows the `#`.
+    pub comment: String,
+}
+
+/// A cable in a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cable {
+    /// Its ends.
+    pub ends: [End; 2],
+    /// The width of its link.
+    pub width: Option<Width>,
+    /// The speed of its link.
+    pub speed: Option<Speed>,
+    /// The number of the first line that has it.
+    pub line: usize,
+}
+
+/// One end of a [`Cable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct End {
+    /// The index of its node in [`Topology::nodes`].
+    pub node: usize,
+    /// The number of its port.
+    pub port: u8,
+    /// Its port GUID.
+    pub guid: Option<Guid>,
+}
+
+/// Why a text is not a topology. Lines count from 1.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No line of it belongs to one, so it may be in another format.
+    #[error("it is not the output of ibnetdiscover: it has no Switch, Ca or Rt record")]
+    NotATopology,
+    /// It is longer than [`MAX_BYTES`], or has more nodes or ports than a fabric can.
+    #[error("it is larger than the limit of {} MiB or {} ports", MAX_BYTES >> 20, super::builder::MAX_PORTS)]
+    TooLarge,
+    /// This line cannot be read, for this reason.
+    #[error("line {0}: {1}")]
+    Line(usize, &'static str),
+    /// These two lines are records of one node.
+    #[error("lines {0} and {1} introduce the same node: two runs in one file, or a shared GUID")]
+    TwoRecords(usize, usize),
+    /// These two lines give one port different cables.
+    #[error("lines {0} and {1} give one port two different cables")]
+    TwoCables(usize, usize),
+}
+
+/// Reads nodes and cables. A text that contradicts itself is refused.
+pub fn read(text: &str) -> Result<Topology, Error> {
+    Reader::strict().read(text)
+}
+
+/// Reads the nodes alone. Two records of one node give two nodes, and cables may disagree.
+pub fn read_nodes(text: &str) -> Result<Vec<Node>, Error> {
+    Ok(Reader::default().read(text)?.nodes)
+}
+
+#[cfg(test)]
+mod tests;
