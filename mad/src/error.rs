@@ -20,6 +20,9 @@ pub enum Error {
     /// A transport other than umad broke down.
     #[error(transparent)]
     Transport(#[from] io::Error),
+    /// The async client's transport failed with this error, which all its callers share.
+    #[error(transparent)]
+    Stopped(std::sync::Arc<Error>),
     /// The local port knows of no subnet manager, so there is no SA to ask.
     #[error(
         "the local port knows of no subnet manager, so there is no SA to ask; is an SM running?"

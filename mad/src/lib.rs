@@ -19,6 +19,8 @@ pub mod routing;
 pub mod sa;
 pub mod smp;
 pub mod snapshot;
+#[cfg(feature = "tokio")]
+pub mod tokio;
 pub mod vendor;
 
 pub use ib_umad::{Address, Gid, Guid, Lid};

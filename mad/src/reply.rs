@@ -7,8 +7,8 @@ use crate::header::{MadHeader, SaHeader};
 use crate::sa::Table;
 use crate::{Cause, Layout, Method, Request, TooShort};
 
-/// The answer to a [`Request`]: of the right method and attribute, with a good status, and long
-/// enough for the attribute that was asked for.
+/// The answer to a [`Request`]: of the right method and attribute, long enough for the attribute,
+/// and with a good status unless [any](Request::with_any_status) was allowed.
 #[derive(Clone, Debug)]
 pub struct Reply {
     header: MadHeader,

@@ -28,6 +28,7 @@ pub struct Request {
     oui: u32,
     key: Option<u64>,
     node: Option<u64>,
+    any_status: bool,
 }
 
 impl Request {
@@ -53,6 +54,7 @@ impl Request {
             oui: 0,
             key: None,
             node: None,
+            any_status: false,
         }
     }
 
@@ -136,6 +138,15 @@ impl Request {
         }
     }
 
+    /// Takes a reply with a bad status as the result, instead of failing. Its payload may then be
+    /// anything. BUSY and redirects are still handled first.
+    pub fn with_any_status(self) -> Self {
+        Self {
+            any_status: true,
+            ..self
+        }
+    }
+
     /// Names the node, with any number that is unique to it, such as its GUID. The engine then
     /// spares it even if it is asked by several routes; otherwise each route counts as a node.
     pub fn at_node(self, node: u64) -> Self {
@@ -176,6 +187,10 @@ impl Request {
 
     pub(crate) fn layout(&self) -> Option<(&'static str, usize)> {
         self.layout
+    }
+
+    pub(crate) fn takes_any_status(&self) -> bool {
+        self.any_status
     }
 
     pub(crate) fn node(&self) -> Option<u64> {

@@ -9,11 +9,8 @@ use ib_umad::Sysfs;
 
 pub use self::transport::{LocalPort, SendError, Transport};
 pub use self::umad::UmadTransport;
-use crate::engine::{Batch, Engine, Job};
+use crate::engine::{Batch, Engine, Job, MAX_PACKETS_BEFORE_TIMERS, first_tid};
 use crate::{Attribute, Config, Destination, Error, Failure, Reply, Request};
-
-/// Timers wait for packets that have already arrived, but for no more than this many.
-const MAX_PACKETS_BEFORE_TIMERS: u32 = 256;
 
 /// Sends requests and waits for their answers.
 ///
@@ -44,12 +41,10 @@ impl Client {
 
     /// A client on any transport.
     pub fn new(transport: impl Transport + 'static) -> Self {
-        // An answer meant for an earlier process is then unlikely to match a request of ours.
-        let next_tid = std::process::id().rotate_left(16);
         Self {
             transport: Box::new(transport),
             config: Config::default(),
-            next_tid,
+            next_tid: first_tid(),
         }
     }
 
@@ -189,13 +184,7 @@ impl Client {
         let mut sent = false;
         while let Some(transmit) = engine.poll_transmit(self.now()) {
             sent = true;
-            match self.transport.send(&transmit) {
-                Ok(()) => {}
-                Err(SendError::Refused { errno, message }) => {
-                    engine.handle_refusal(&transmit, errno, message);
-                }
-                Err(SendError::Fatal(error)) => return Err(error),
-            }
+            engine.handle_send_result(&transmit, self.transport.send(&transmit))?;
         }
         Ok(sent)
     }

@@ -37,6 +37,16 @@ impl UmadTransport {
         }
     }
 
+    /// The open ports, in the order in which they were opened.
+    pub(crate) fn ports(&self) -> impl Iterator<Item = &Port> {
+        self.open.iter().map(|(_, port)| port)
+    }
+
+    /// A packet that already waits at one of the [`ports`](Self::ports).
+    pub(crate) fn try_recv(&self, index: usize) -> Result<Option<Packet>, Error> {
+        Ok(self.open[index].1.try_recv()?.map(packet))
+    }
+
     fn agent(&mut self, transmit: &Transmit) -> Result<Agent, Error> {
         let class = transmit.header().class();
         let vendor = VendorHeader::from_bytes(&transmit.mad)
@@ -116,21 +126,17 @@ impl Transport for UmadTransport {
     }
 
     fn recv(&mut self, timeout: Duration) -> Result<Option<Packet>, Error> {
-        let message = match self.open.as_slice() {
+        match self.open.as_slice() {
             [] => {
                 std::thread::sleep(timeout);
-                None
+                Ok(None)
             }
-            [(_, port)] => port.recv(Some(timeout))?,
-            open => {
-                let ports: Vec<&Port> = open.iter().map(|(_, port)| port).collect();
-                match Port::wait(&ports, Some(timeout))? {
-                    Some(ready) => ports[ready].recv(Some(Duration::ZERO))?,
-                    None => None,
-                }
-            }
-        };
-        Ok(message.map(packet))
+            [(_, port)] => Ok(port.recv(Some(timeout))?.map(packet)),
+            _ => match Port::wait(&self.ports().collect::<Vec<_>>(), Some(timeout))? {
+                Some(ready) => self.try_recv(ready),
+                None => Ok(None),
+            },
+        }
     }
 
     fn local(&self) -> Result<LocalPort, Error> {

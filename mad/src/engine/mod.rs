@@ -21,7 +21,7 @@ pub use self::packet::{Packet, Transmit};
 use self::pending::{Next, Pending};
 use self::window::{End, Window};
 use crate::header::MadHeader;
-use crate::{Cause, Failure, Layout, Reply, Request};
+use crate::{Cause, Error, Failure, Layout, Reply, Request, SendError};
 
 /// The kernel reports most timeouts itself. Ours comes this much later, for those it does not.
 const GRACE: Duration = Duration::from_millis(200);
@@ -29,12 +29,21 @@ const GRACE: Duration = Duration::from_millis(200);
 const MAX_BACKLOG: usize = 1 << 15;
 /// How many fresh requests of a class with flow control one agent gets.
 const GMP_DEPTH: usize = 4;
+/// A driver lets timers wait for packets that have already arrived, but for no more than this many.
+pub(crate) const MAX_PACKETS_BEFORE_TIMERS: u32 = 256;
+
+/// Where a driver's transaction IDs start, so that answers meant for an earlier process are
+/// unlikely to match.
+pub(crate) fn first_tid() -> u32 {
+    std::process::id().rotate_left(16)
+}
 
 /// Matches replies to requests, paces them, and handles loss, BUSY and redirects.
 ///
 /// Each request carries a tag of type `T`, which comes back with its result. A driver loops:
 /// 1. [`submit`](Self::submit) requests, or let [`serve`](Self::serve) do that for a [`Job`];
-/// 2. send all that [`poll_transmit`](Self::poll_transmit) returns;
+/// 2. send all that [`poll_transmit`](Self::poll_transmit) returns, and report each to
+///    [`handle_send_result`](Self::handle_send_result);
 /// 3. wait for a packet until [`poll_timeout`](Self::poll_timeout), and call
 ///    [`handle_packet`](Self::handle_packet), or [`handle_timeout`](Self::handle_timeout) if
 ///    none came;
@@ -115,6 +124,15 @@ impl<T> Engine<T> {
 
     /// The next MAD to send.
     pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit> {
+        self.poll_wanted_transmit(now, |_| true)
+    }
+
+    /// The next MAD to send, dropping the requests that nobody wants any more.
+    pub(crate) fn poll_wanted_transmit(
+        &mut self,
+        now: Instant,
+        is_wanted: impl Fn(&T) -> bool,
+    ) -> Option<Transmit> {
         loop {
             while self.flights.contains_key(&self.next_tid) {
                 self.next_tid = self.next_tid.wrapping_add(1);
@@ -122,6 +140,10 @@ impl<T> Engine<T> {
             let tid = self.next_tid;
             let pending = self.windows.iter_mut().find_map(|window| window.pop(tid))?;
             self.next_tid = tid.wrapping_add(1);
+            if !is_wanted(&pending.tag) {
+                self.windows[window_of(&pending.request)].finish(pending.node, tid, End::Withdrawn);
+                continue;
+            }
 
             let (request, config) = (&pending.request, &self.config);
             let (timeout, tries) = pending.allowance(config);
@@ -154,12 +176,23 @@ impl<T> Engine<T> {
         }
     }
 
-    /// Takes the news that the transport would not send this one MAD.
-    pub fn handle_refusal(&mut self, transmit: &Transmit, errno: Option<i32>, message: String) {
-        self.fail(
-            transmit.header().transaction_id() as u32,
-            Cause::Refused { errno, message },
-        );
+    /// Takes the outcome of sending a MAD. A refusal fails its request; a fatal error comes back.
+    pub fn handle_send_result(
+        &mut self,
+        transmit: &Transmit,
+        result: Result<(), SendError>,
+    ) -> Result<(), Error> {
+        match result {
+            Ok(()) => {}
+            Err(SendError::Refused { errno, message }) => {
+                self.fail(
+                    transmit.header().transaction_id() as u32,
+                    Cause::Refused { errno, message },
+                );
+            }
+            Err(SendError::Fatal(error)) => return Err(error),
+        }
+        Ok(())
     }
 
     /// Takes what the transport received.
@@ -304,3 +337,6 @@ impl<T> std::fmt::Debug for Engine<T> {
             .finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests;

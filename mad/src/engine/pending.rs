@@ -95,7 +95,7 @@ impl<T> Pending<T> {
             self.backed_off += pause;
             return Next::Again(pause);
         }
-        if status.0 != 0 {
+        if status.0 != 0 && !self.request.takes_any_status() {
             return Next::Done(Err(Cause::Status(status)));
         }
         match reply.check_length(&self.request) {

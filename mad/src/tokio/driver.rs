@@ -1,0 +1,157 @@
+//! The task that moves packets between the transport and the engine.
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
+
+use tokio::sync::{Notify, mpsc, oneshot};
+
+use super::Transport;
+use crate::engine::{Engine, MAX_PACKETS_BEFORE_TIMERS, first_tid};
+use crate::{Config, Error, Failure, LocalPort, Reply};
+
+/// A request's way back to the future that made it.
+#[derive(Debug)]
+pub(super) struct Ticket {
+    pub(super) number: u64,
+    pub(super) events: mpsc::UnboundedSender<Event>,
+}
+
+pub(super) enum Event {
+    Overdue(u64),
+    Done(u64, Result<Reply, Failure>),
+}
+
+#[derive(Debug)]
+pub(super) struct Shared {
+    /// `None` once the task has ended, which drops every ticket.
+    engine: Mutex<Option<Engine<Ticket>>>,
+    /// Wakes the task: there are new requests.
+    work: Notify,
+    /// Wakes jobs: the engine wants requests.
+    pub(super) room: Notify,
+    error: OnceLock<Arc<Error>>,
+}
+
+impl Shared {
+    pub(super) fn new(config: Config) -> Self {
+        let engine = Mutex::new(Some(Engine::new(config, first_tid())));
+        Self {
+            engine,
+            work: Notify::new(),
+            room: Notify::new(),
+            error: OnceLock::new(),
+        }
+    }
+
+    /// Lets a future submit requests.
+    pub(super) fn with_engine<T>(
+        &self,
+        submit: impl FnOnce(&mut Engine<Ticket>) -> T,
+    ) -> Result<T, Error> {
+        let result = self
+            .lock()
+            .as_mut()
+            .map(submit)
+            .ok_or_else(|| self.stop_reason());
+        self.work.notify_one();
+        result
+    }
+
+    pub(super) fn stop_reason(&self) -> Error {
+        match self.error.get() {
+            Some(error) => Error::Stopped(error.clone()),
+            None => io::Error::other("the runtime of the client has shut down").into(),
+        }
+    }
+
+    /// A job that panics while it is asked for a request leaves the engine whole.
+    fn lock(&self) -> MutexGuard<'_, Option<Engine<Ticket>>> {
+        self.engine.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Fails all that wait when the task ends, in whatever way.
+pub(super) struct Running(pub(super) Arc<Shared>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        *self.0.lock() = None;
+    }
+}
+
+type Asked = mpsc::UnboundedReceiver<oneshot::Sender<Result<LocalPort, Error>>>;
+
+pub(super) async fn drive(mut transport: impl Transport, running: Running, mut asked: Asked) {
+    if let Err(error) = serve(&mut transport, &running.0, &mut asked).await {
+        let _ = running.0.error.set(Arc::new(error));
+    }
+}
+
+fn now() -> Instant {
+    tokio::time::Instant::now().into_std()
+}
+
+async fn serve(
+    transport: &mut impl Transport,
+    shared: &Shared,
+    asked: &mut Asked,
+) -> Result<(), Error> {
+    let (mut packet, mut packets) = (None, 0);
+    loop {
+        let due = {
+            let mut engine = shared.lock();
+            let Some(engine) = engine.as_mut() else {
+                return Ok(());
+            };
+            packets = if packet.is_some() {
+                (packets + 1) % MAX_PACKETS_BEFORE_TIMERS
+            } else {
+                0
+            };
+            if let Some(packet) = packet.take() {
+                engine.handle_packet(now(), packet);
+            }
+            if packets == 0 {
+                engine.handle_timeout(now());
+            }
+            step(engine, transport, shared)?;
+            engine.poll_timeout()
+        };
+        tokio::select! {
+            biased;
+            question = asked.recv() => match question {
+                Some(answer) => drop(answer.send(transport.local())),
+                None => return Ok(()),
+            },
+            received = transport.recv() => packet = Some(received?),
+            () = shared.work.notified() => {}
+            () = tokio::time::sleep_until(due.unwrap_or_else(now).into()), if due.is_some() => {}
+        }
+        // A flood of packets must not keep other tasks from running.
+        tokio::task::coop::consume_budget().await;
+    }
+}
+
+/// Sends what can be sent, and tells each future its news. One that is gone misses nothing.
+fn step(
+    engine: &mut Engine<Ticket>,
+    transport: &mut impl Transport,
+    shared: &Shared,
+) -> Result<(), Error> {
+    while let Some(transmit) =
+        engine.poll_wanted_transmit(now(), |ticket| !ticket.events.is_closed())
+    {
+        engine.handle_send_result(&transmit, transport.send(&transmit))?;
+    }
+    while let Some(ticket) = engine.poll_overdue() {
+        let _ = ticket.events.send(Event::Overdue(ticket.number));
+    }
+    while let Some((ticket, result)) = engine.poll_completion() {
+        let _ = ticket.events.send(Event::Done(ticket.number, result));
+    }
+    if engine.wants_requests() {
+        shared.room.notify_waiters();
+    }
+    Ok(())
+}
