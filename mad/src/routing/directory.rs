@@ -122,16 +122,19 @@ impl Directory {
     }
 }
 
-/// Adapters are described as `host device`, and managed switches as `MF0;host:model/U1`.
-fn is_host(description: &str, name: &str) -> bool {
-    let host = match description.strip_prefix("MF0;") {
+/// The host name in a description, with its domain if it has one. Adapters are described as
+/// `host device`, and managed switches as `MF0;host:model/U1`.
+pub(crate) fn host_name(description: &str) -> Option<&str> {
+    match description.strip_prefix("MF0;") {
         Some(rest) => rest.split(':').next(),
         None => description.split_whitespace().next(),
-    };
-    let mut forms = host
-        .into_iter()
-        .flat_map(|host| [Some(host), host.split('.').next()]);
-    !name.is_empty() && forms.any(|form| form.is_some_and(|form| form.eq_ignore_ascii_case(name)))
+    }
+}
+
+fn is_host(description: &str, name: &str) -> bool {
+    let fits = |form: &str| !name.is_empty() && form.eq_ignore_ascii_case(name);
+    host_name(description)
+        .is_some_and(|host| fits(host) || host.split('.').next().is_some_and(fits))
 }
 
 impl FromIterator<NodeRecord> for Directory {
