@@ -18,6 +18,7 @@ use serde::Serialize;
 use self::groups::{Choice, Group, RS_FEC};
 use self::ports::{Selection, Wanted};
 use self::view::Block;
+pub(super) use self::view::CountersJson;
 use crate::context::Context;
 use crate::output::Problem;
 use crate::tool::{Program, Tool};

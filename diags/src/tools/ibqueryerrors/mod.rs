@@ -1,0 +1,231 @@
+//! `ibqueryerrors`: the ports of a fabric whose error counters are past their thresholds.
+
+mod json;
+mod report;
+mod text;
+pub(crate) mod thresholds;
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use ib_mad::fabric::{Node, NodeId};
+use ib_mad::pma::{
+    ALL_PORTS, Counter, Readings, Scope, ServiceLevels, Sweep, SweepError, SweepOptions,
+};
+use ib_mad::smp::NodeType;
+
+use self::report::Report;
+use self::text::Text;
+use self::thresholds::{Limits, Suppressed};
+use crate::context::Context;
+use crate::output::Problem;
+use crate::tool::{Program, Tool};
+use crate::topology::{self, Extent, Source, Start, Topology, View};
+
+/// The program.
+pub const TOOL: Tool = Tool::new::<Args>();
+
+const EXAMPLES: &str = "\
+Examples:
+  ibqueryerrors                       every port with errors
+  ibqueryerrors -r -s PortXmitWait    with its cable's far end, and ignoring congestion
+  ibqueryerrors -G 0x0002c90200001000 the ports of one node
+  ibqueryerrors --counters --switch   the traffic of every switch port
+  ibqueryerrors -k                    report errors, and then clear them
+  ibqueryerrors --from monday.snap    report from a snapshot
+
+The exit status is 1 if a port is past a threshold, and 255 if nothing could be checked or
+counters could not be cleared.";
+
+/// Report the ports whose error counters are past their thresholds.
+#[derive(clap::Parser)]
+#[command(name = "ibqueryerrors", after_help = EXAMPLES)]
+struct Args {
+    #[command(flatten)]
+    suppressed: Suppressed,
+    /// Take thresholds from this file of COUNTER=NUMBER lines
+    /// [default: /etc/infiniband-diags/error_thresholds]
+    #[arg(long, value_name = "FILE")]
+    threshold_file: Option<PathBuf>,
+    /// Check only the node with this port GUID, or this name
+    #[arg(short = 'G', visible_short_alias = 'S', long, value_name = "GUID", value_parser = Start::guid_or_name)]
+    port_guid: Option<Start>,
+    /// Check only the node at the end of this directed route
+    #[arg(short = 'D', long = "Direct", value_name = "ROUTE", value_parser = Start::path)]
+    direct: Option<Start>,
+    /// Check switches [default: nodes of all types]
+    #[arg(long)]
+    switch: bool,
+    /// Check adapters
+    #[arg(long)]
+    ca: bool,
+    /// Check routers
+    #[arg(long)]
+    router: bool,
+    #[command(flatten)]
+    show: Show,
+    /// Clear the error counters of each port that was read, whether shown or not
+    #[arg(short = 'k', long)]
+    clear_errors: bool,
+    /// Clear the data and packet counters of each port that was read, whether shown or not
+    #[arg(short = 'K', long)]
+    clear_counts: bool,
+    /// Send on service level 0 instead of asking the SA; unsafe if the routing depends on levels
+    #[arg(long)]
+    skip_sl: bool,
+    /// Does nothing
+    #[arg(short = 'R', long = "GNDN")]
+    _obsolete: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+/// The options that say what to show of a port.
+#[derive(Clone, Copy, clap::Args)]
+struct Show {
+    /// Show each port's link and the far end of its cable
+    #[arg(short = 'r', long)]
+    report_port: bool,
+    /// Show the traffic of the ports that have errors
+    #[arg(long)]
+    data: bool,
+    /// Show the causes of receive errors and discards
+    #[arg(long)]
+    details: bool,
+    /// Show the traffic of every port, and no errors
+    #[arg(long)]
+    counters: bool,
+}
+
+impl Program for Args {
+    const WITHOUT: &'static str = "-L";
+
+    fn run(self, cx: &mut Context) -> Result<u8> {
+        let limits = Limits::load(cx, self.threshold_file.as_deref(), &self.suppressed)?;
+        let topology = self.source.load(cx, &self.extent()?)?;
+        let nodes = topology::listed(topology.fabric(), None);
+        let nodes = nodes.filter(|&node| self.wants(&topology, node));
+        ensure!(
+            nodes.clone().next().is_some(),
+            "nothing was checked: no node is of the type that was asked for"
+        );
+        let readings = self.sweep(cx, &topology, &limits)?;
+
+        let thresholds = (!self.show.counters).then_some(&limits.thresholds);
+        let report = Report::new(nodes, &readings, thresholds);
+        ensure!(
+            report.summary.nodes_checked > 0,
+            "nothing was checked: no node's counters could be read"
+        );
+        let (view, limits, show) = (&View::new(topology.fabric(), &cx.names), &limits, self.show);
+        match cx.options.json {
+            true => cx.print_json(&json::document(view, limits, show, &report))?,
+            false => Text { view, limits, show }.write(&mut cx.out, &report)?,
+        }
+        let mut errors = readings.failures.iter().map(|failure| &failure.error);
+        Ok(
+            match errors.any(|error| matches!(error, SweepError::Reset(_))) {
+                true => Self::FAILURE,
+                false => (report.summary.bad_ports > 0).into(),
+            },
+        )
+    }
+}
+
+impl Args {
+    fn extent(&self) -> Result<Extent> {
+        ensure!(
+            self.port_guid.is_none() || self.direct.is_none(),
+            "-G and -D each name a node; give one of them"
+        );
+        let start = self.port_guid.clone().or(self.direct.clone());
+        let hops = start.as_ref().map(|_| 1);
+        Ok(Extent { start, hops })
+    }
+
+    fn wants(&self, topology: &Topology, node: Node<'_>) -> bool {
+        let has_type = match node.node_type() {
+            _ if !(self.switch || self.ca || self.router) => true,
+            NodeType::SWITCH => self.switch,
+            NodeType::CA => self.ca,
+            other => self.router && other == NodeType::ROUTER,
+        };
+        has_type
+            && topology
+                .start()
+                .is_none_or(|it| it.node().id() == node.id())
+    }
+
+    /// Reads, and perhaps clears, the counters, and names what fails.
+    fn sweep(&self, cx: &mut Context, topology: &Topology, limits: &Limits) -> Result<Readings> {
+        let clears = |counter: &Counter| match counter.is_traffic() {
+            true => self.clear_counts,
+            false => self.clear_errors,
+        };
+        let mut options = SweepOptions::default();
+        options.scope = if self.show.counters {
+            Scope::Traffic
+        } else {
+            Scope::Errors
+        };
+        options.thresholds = limits.thresholds;
+        options.details = self.show.details;
+        options.reset = Counter::ALL.iter().copied().filter(clears).collect();
+        if !self.skip_sl {
+            options.service_levels = service_levels(cx, topology)?;
+        }
+
+        let fabric = topology.fabric();
+        let sweep = Sweep::of_nodes(fabric, |node| self.wants(topology, node), options);
+        let readings = cx.sweep("reading counters", |client| client.run(sweep))?;
+        for failure in &readings.failures {
+            let port = failure.port.filter(|&port| port != ALL_PORTS);
+            name_gap(cx, topology, failure.node, port, &failure.error);
+        }
+        Ok(readings)
+    }
+}
+
+/// A whole fabric is not swept on a guess, which could deadlock it. One node is.
+fn service_levels(cx: &mut Context, topology: &Topology) -> Result<ServiceLevels> {
+    let Some(start) = topology.start() else {
+        return cx
+            .sweep("asking the SA for paths", |client| client.service_levels())
+            .context(
+                "nothing was checked, for lack of the service levels (--skip-sl does without)",
+            );
+    };
+    let mut paths = Vec::new();
+    for port in start.node().end_ports() {
+        match cx.client()?.path_to(port.guid()) {
+            Ok(path) => paths.push(path),
+            Err(error) => cx.problem(format!(
+                "using service level 0 for {}: {error}",
+                port.guid()
+            )),
+        }
+    }
+    Ok(paths.into_iter().collect())
+}
+
+fn name_gap(
+    cx: &mut Context,
+    topology: &Topology,
+    node: NodeId,
+    port: Option<u8>,
+    why: impl Display,
+) {
+    let Some(node) = topology.fabric().node(node) else {
+        return;
+    };
+    let (guid, description) = (node.guid(), node.description().copied().unwrap_or_default());
+    let place = port
+        .map(|number| format!(" port {number}"))
+        .unwrap_or_default();
+    let message = format!(
+        "\"{}\" ({guid}){place}: {why}",
+        cx.names.name(guid, &description)
+    );
+    cx.problem(Problem::new(message).at(guid, port));
+}

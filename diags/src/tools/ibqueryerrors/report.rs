@@ -1,0 +1,149 @@
+//! From readings to what is worth showing, and the counts of the summary.
+
+use ib_mad::fabric::{Node, Port};
+use ib_mad::pma::{
+    ALL_PORTS, Capabilities, Counters, PortAttribute, PortReading, Readings, Sweep, SweepError,
+    Thresholds,
+};
+
+/// A node with something to show.
+pub(super) struct Finding<'a> {
+    pub(super) node: Node<'a>,
+    /// The sum of a switch's ports, if that is past a threshold.
+    pub(super) sum: Option<&'a PortReading>,
+    pub(super) ports: Vec<(Port<'a>, &'a PortReading)>,
+}
+
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub(super) struct Summary {
+    pub(super) nodes_checked: usize,
+    pub(super) nodes_unchecked: usize,
+    pub(super) bad_nodes: usize,
+    pub(super) ports_checked: usize,
+    pub(super) ports_unchecked: usize,
+    pub(super) bad_ports: usize,
+    /// How many queries fail when each port is asked by itself, as the C tool does.
+    #[serde(skip)]
+    pub(super) failures: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Report<'a> {
+    pub(super) findings: Vec<Finding<'a>>,
+    pub(super) summary: Summary,
+}
+
+impl<'a> Report<'a> {
+    /// With no thresholds, every port that was read is shown and none is bad.
+    pub(super) fn new(
+        nodes: impl Iterator<Item = Node<'a>>,
+        readings: &'a Readings,
+        thresholds: Option<&Thresholds>,
+    ) -> Self {
+        let mut report = Self::default();
+        for node in nodes {
+            report.add(node, readings, thresholds);
+        }
+        report
+    }
+
+    fn add(&mut self, node: Node<'a>, readings: &'a Readings, thresholds: Option<&Thresholds>) {
+        let exceeds = |reading: &PortReading| {
+            thresholds.is_some_and(|it| it.exceeded(&reading.counters).next().is_some())
+        };
+        let read = |port: Port<'a>| Some((port, readings.get(port.id())?));
+        let sum = readings.get(node.id().port(ALL_PORTS));
+        let finding = Finding {
+            node,
+            sum: sum.filter(|sum| exceeds(sum)),
+            ports: Sweep::ports_of(node)
+                .filter_map(read)
+                .filter(|(_, reading)| thresholds.is_none() || exceeds(reading))
+                .collect(),
+        };
+        let is_shown = finding.sum.is_some() || !finding.ports.is_empty();
+        self.summary
+            .count(node, readings, thresholds.is_some() && !is_shown);
+        if is_shown && thresholds.is_some() {
+            self.summary.bad_nodes += 1;
+            self.summary.bad_ports += finding.ports.len();
+        }
+        self.findings.extend(is_shown.then_some(finding));
+    }
+}
+
+impl Summary {
+    fn count(&mut self, node: Node<'_>, readings: &Readings, is_clean: bool) {
+        let own = readings.of(node.id());
+        let is_unread = |port: &Port<'_>| readings.get(port.id()).is_none();
+        let mut unread: Vec<u8> = Sweep::ports_of(node)
+            .filter(is_unread)
+            .map(|it| it.number())
+            .collect();
+        let has_sum = own.iter().any(PortReading::is_sum);
+        let offers_sum = |it: &PortReading| {
+            it.counters
+                .capabilities()
+                .contains(Capabilities::ALL_PORT_SELECT)
+        };
+
+        // A clean sum vouches for every port that the node has, cabled or not.
+        if is_clean && (has_sum || (unread.is_empty() && own.iter().any(offers_sum))) {
+            self.ports_checked += usize::from(node.info().num_ports());
+            unread.clear();
+        } else {
+            self.ports_checked += own.len() - usize::from(has_sum);
+        }
+        self.ports_unchecked += unread.len();
+        self.nodes_checked += usize::from(!own.is_empty());
+        self.nodes_unchecked += usize::from(own.is_empty());
+
+        let first = readings.failures.partition_point(|it| it.node < node.id());
+        let mut agent_failed = false;
+        for failure in readings.failures[first..]
+            .iter()
+            .take_while(|it| it.node == node.id())
+        {
+            match failure.error {
+                SweepError::Read(_) if failure.port.is_some_and(|it| unread.contains(&it)) => {}
+                SweepError::Read(_) => self.failures += 1,
+                SweepError::Reset(_) => {}
+                _ => agent_failed = true,
+            }
+        }
+        self.failures += usize::from(agent_failed) + unread.len();
+    }
+}
+
+/// Stored readings, and the sums that their switches would have answered with.
+pub(super) fn with_sums<'a>(
+    switches: impl Iterator<Item = Node<'a>>,
+    stored: &Readings,
+) -> Readings {
+    let sum = |switch: Node<'_>| {
+        let ports = stored.of(switch.id());
+        let capabilities = ports.first()?.counters.capabilities();
+        let is_whole = ports.len() == Sweep::ports_of(switch).count();
+        (is_whole && capabilities.contains(Capabilities::ALL_PORT_SELECT)).then(|| {
+            let (basic, extended) = (
+                total(ports, Counters::basic),
+                total(ports, Counters::extended),
+            );
+            PortReading::new(
+                switch.id().port(ALL_PORTS),
+                Counters::new(capabilities, basic, extended),
+            )
+        })
+    };
+    stored
+        .ports
+        .iter()
+        .copied()
+        .chain(switches.filter_map(sum))
+        .collect()
+}
+
+fn total<A: PortAttribute>(ports: &[PortReading], part: fn(&Counters) -> Option<&A>) -> Option<A> {
+    let add = |sum: A, port: &PortReading| Some(sum.saturating_add(part(&port.counters)?));
+    ports.iter().try_fold(A::default(), add)
+}
