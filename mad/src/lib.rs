@@ -1,5 +1,4 @@
-//! InfiniBand management datagrams.
-
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
 mod class_port_info;

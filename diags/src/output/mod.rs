@@ -1,5 +1,6 @@
 //! Standard output, standard error and JSON.
 
+pub(crate) mod file;
 pub(crate) mod json;
 mod problem;
 mod stderr;

@@ -1,23 +1,104 @@
-//! `--capture`: MADs in a file that Wireshark opens.
+//! `--capture`: MADs in a pcap file of ERF records, which Wireshark knows from ibdump.
 
-use std::path::Path;
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use ib_mad::{Address, LocalPort};
+use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
+use pcap_file::{DataLink, PcapError};
 
+use super::frame::{self, Direction};
+use super::keys;
+use crate::output::lock;
+
+const ERF_INFINIBAND: u8 = 21;
+const ERF_VARYING_LENGTH: u8 = 0x04;
+const ERF_HEADER_LEN: usize = 16;
+
+/// A file that its clones share. Each packet is written at once, so that the capture of a program
+/// that hangs and is interrupted is whole.
 #[derive(Clone)]
-pub(crate) struct Capture;
+pub(crate) struct Capture {
+    path: PathBuf,
+    show_keys: bool,
+    /// The writer, or the error that ended it.
+    file: Arc<Mutex<Result<PcapWriter<File>, PcapError>>>,
+}
 
 impl Capture {
-    pub(crate) fn create(_: &Path, _show_keys: bool) -> Result<Self> {
-        bail!("--capture is not written yet")
+    pub(crate) fn create(path: &Path, show_keys: bool) -> Result<Self> {
+        let mode = if show_keys { 0o600 } else { 0o666 };
+        let file = OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(mode)
+            .open(path);
+        let header = PcapHeader {
+            datalink: DataLink::ERF,
+            ..PcapHeader::default()
+        };
+        let writer = PcapWriter::with_header(file.with_context(|| failure(path))?, header);
+        let file = Arc::new(Mutex::new(Ok(writer.with_context(|| failure(path))?)));
+        Ok(Self {
+            path: path.to_owned(),
+            show_keys,
+            file,
+        })
     }
 
-    pub(super) fn sent(&self, _: &LocalPort, _: &Address, _: &[u8]) {}
+    pub(super) fn sent(&self, local: &LocalPort, to: &Address, mad: &[u8]) {
+        self.record(Direction::Out, local, to, mad);
+    }
 
-    pub(super) fn received(&self, _: &LocalPort, _: &Address, _: &[u8]) {}
+    pub(super) fn received(&self, local: &LocalPort, from: &Address, mad: &[u8]) {
+        self.record(Direction::In, local, from, mad);
+    }
 
+    fn record(&self, direction: Direction, local: &LocalPort, remote: &Address, mad: &[u8]) {
+        let mut mad = mad.to_vec();
+        if !self.show_keys {
+            keys::blank(&mut mad);
+        }
+        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let mut file = lock(&self.file);
+        let Ok(writer) = &mut *file else { return };
+        let written = frame::segments(&mad).try_for_each(|segment| {
+            let record = erf(time, &frame::packet(direction, local, remote, &segment));
+            writer
+                .write_packet(&PcapPacket::new(time, record.len() as u32, &record))
+                .map(drop)
+        });
+        if let Err(error) = written {
+            *file = Err(error);
+        }
+    }
+
+    /// Tells whether all was written.
     pub(crate) fn finish(self) -> Result<()> {
-        Ok(())
+        match &*lock(&self.file) {
+            Ok(_) => Ok(()),
+            Err(PcapError::IoError(error)) => anyhow::bail!("{}: {error}", failure(&self.path)),
+            Err(error) => anyhow::bail!("{}: {error}", failure(&self.path)),
+        }
     }
+}
+
+fn failure(path: &Path) -> String {
+    format!("cannot write the capture {}", path.display())
+}
+
+fn erf(time: Duration, packet: &[u8]) -> Vec<u8> {
+    let fixed_point = time.as_secs() << 32 | (u64::from(time.subsec_nanos()) << 32) / 1_000_000_000;
+    let (wire_len, record_len) = (packet.len() as u16, (ERF_HEADER_LEN + packet.len()) as u16);
+    let header = [
+        &fixed_point.to_le_bytes()[..],
+        &[ERF_INFINIBAND, ERF_VARYING_LENGTH],
+    ];
+    let lengths = [record_len, 0, wire_len].map(u16::to_be_bytes);
+    [&header.concat(), lengths.as_flattened(), packet].concat()
 }

@@ -1,6 +1,8 @@
 //! Watching the MADs go by: `-d`, `-e`, `--capture` and progress.
 
 mod capture;
+mod frame;
+mod keys;
 mod progress;
 
 use std::time::{Duration, Instant};

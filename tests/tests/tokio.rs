@@ -1,0 +1,121 @@
+//! The async client, on a fake fabric and tokio's paused clock.
+
+use std::time::Duration;
+
+use ib_mad::engine::{Packet, Transmit};
+use ib_mad::sa::{NodeRecord, Query};
+use ib_mad::smp::{NodeDescription, NodeInfo, PortInfo};
+use ib_mad::tokio::{Client, Transport};
+use ib_mad::{Config, Error, Lid, LocalPort, Request, SendError};
+use ib_tests::fake::{Answer, Fake};
+use ib_tests::topology;
+use tokio::time::{Instant, sleep, timeout};
+
+const TICK: Duration = Duration::from_millis(1);
+
+/// Keeps the fake's clock in step with tokio's.
+struct Ticking(Fake, Instant);
+
+impl Transport for Ticking {
+    fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
+        ib_mad::Transport::send(&mut self.0, transmit)
+    }
+
+    async fn recv(&mut self) -> Result<Packet, Error> {
+        loop {
+            let behind = self.1.elapsed().saturating_sub(self.0.elapsed());
+            if let Some(packet) = ib_mad::Transport::recv(&mut self.0, behind)? {
+                return Ok(packet);
+            }
+            sleep(TICK).await;
+        }
+    }
+
+    fn local(&self) -> Result<LocalPort, Error> {
+        ib_mad::Transport::local(&self.0)
+    }
+}
+
+fn client(fake: &Fake) -> Client {
+    Client::new(Ticking(fake.clone(), Instant::now()), Config::default())
+}
+
+#[tokio::test(start_paused = true)]
+async fn tasks_share_one_client_and_find_what_the_blocking_one_does() {
+    let text = topology::fat_tree(64);
+    let ports = |fabric: ib_mad::fabric::Fabric| format!("{:?}", Vec::from_iter(fabric.cables()));
+    let expected = ports(Fake::from_topology(&text).client().discover().unwrap());
+
+    let client = client(&Fake::from_topology(&text));
+    let tasks = [client.clone(), client.clone()]
+        .map(|client| tokio::spawn(async move { client.discover().await }));
+    assert_eq!(
+        client
+            .sa_table(&Query::<NodeRecord>::new())
+            .await
+            .unwrap()
+            .len(),
+        98
+    );
+    for task in tasks {
+        assert_eq!(ports(task.await.unwrap().unwrap()), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_node_delays_only_its_own_request() {
+    let fake = Fake::lab();
+    fake.change(|network| network.node("gpu04").silent = true);
+    let (client, start) = (client(&fake), Instant::now());
+    let (silent, (name, took)) = tokio::join!(client.get::<NodeInfo>(Lid(5), 0), async {
+        (
+            client.get::<NodeDescription>(Lid(10), 0).await,
+            start.elapsed(),
+        )
+    });
+    assert!(silent.unwrap_err().is_timeout() && start.elapsed() >= Duration::from_secs(4));
+    assert!(name.unwrap().text() == "leaf1" && took < 10 * TICK);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dropped_future_sends_nothing_more_and_harms_no_other() {
+    let fake = Fake::lab();
+    fake.hook(|request, network| network.answer(request).delay(5 * TICK));
+    let client = client(&fake);
+    let read = Request::get::<PortInfo>(Lid(10), 2);
+    let batch = [read, Request::set(Lid(10), 2, &PortInfo::default())];
+    assert!(timeout(2 * TICK, client.request_all(batch)).await.is_err());
+
+    assert_eq!(
+        client
+            .get::<NodeDescription>(Lid(10), 0)
+            .await
+            .unwrap()
+            .text(),
+        "leaf1"
+    );
+    let sent = fake.take_requests();
+    assert_eq!(
+        Vec::from_iter(sent.iter().map(|request| request.is_set())),
+        [false, false]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_device_that_goes_away_fails_every_caller() {
+    let fake = Fake::lab();
+    fake.hook(|request, network| match request.node.as_deref() {
+        Some("spine1") => Answer::device_removed(),
+        Some("gpu04") => Answer::none(),
+        _ => network.answer(request),
+    });
+    let client = client(&fake);
+    let (fabric, info) = tokio::join!(client.discover(), client.get::<NodeInfo>(Lid(5), 0));
+    for error in [
+        fabric.unwrap_err(),
+        info.unwrap_err(),
+        client.local().await.unwrap_err(),
+    ] {
+        assert!(matches!(error, Error::Stopped(_)), "{error:?}");
+    }
+}
