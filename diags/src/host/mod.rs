@@ -4,6 +4,7 @@
 //! and its cause goes to [`Context::problem`].
 
 mod fdr10;
+pub(crate) mod gate;
 mod json;
 pub(crate) mod sysfs;
 #[cfg(feature = "verbs-tools")]

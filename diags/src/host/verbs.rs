@@ -138,7 +138,9 @@ pub(crate) fn read_port(
         0
     };
     let link = speed(attr).zip(Width::from_code(attr.active_width));
-    let entry = known_at(cx, device, port, port.gid(0));
+    let entry = (attr.gid_tbl_len > 0)
+        .then(|| known_at(cx, device, port, port.gid(0)))
+        .flatten();
     Port {
         number,
         state: u8::try_from(attr.state.raw()).ok().map(Into::into),

@@ -1,13 +1,177 @@
-//! `ibfabric host`.
+//! `ibfabric host`: whether this host is fit for a job.
 
-use anyhow::{Result, bail};
+use std::io::{self, Write};
 
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::cli;
 use crate::context::Context;
+use crate::host::gate::{self, Adapter, Check, Expected, Floor, Verdict};
+use crate::host::{Ports, Probe, sysfs};
+use crate::text::plain;
+
+const EXAMPLES: &str = "\
+Exit status: 1 if a check failed; else 2 if one could not be made; else 0.
+
+Examples:
+  ibfabric host                                   every port is Active, every PCIe link at its best
+  ibfabric host --ports 8 --rate 400              at least eight ports are Active at 400 Gb/s
+  ibfabric host --rate 200 mlx5_0 mlx5_3          these two devices are
+  ibfabric host --ports 1 --firmware 20.39.1002   the firmware is this version";
 
 /// Check this host's adapters against what is expected of them
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Check only these devices, which must exist
+    #[arg(value_name = "DEVICE")]
+    devices: Vec<String>,
+    /// Expect at least this many good InfiniBand ports [default: all of them]
+    #[arg(long, value_name = "COUNT", value_parser = |text: &str| cli::number_in(text, 1..=usize::from(u16::MAX)))]
+    ports: Option<usize>,
+    /// A good port is Active at this rate or more, as ibstat shows it
+    #[arg(long, value_name = "GBPS", value_parser = thousandths)]
+    rate: Option<u32>,
+    /// Expect this firmware version, or one of several parted by commas
+    #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    firmware: Vec<String>,
+    /// Expect this many PCIe lanes or more [default: the card's maximum]
+    #[arg(long, value_name = "LANES", value_parser = |text: &str| cli::number_in(text, 1..=32u32))]
+    pcie_width: Option<u32>,
+    /// Expect this PCIe speed in GT/s or more [default: the card's maximum]
+    #[arg(long, value_name = "GTPS", value_parser = thousandths)]
+    pcie_speed: Option<u32>,
+    /// Do not compare PCIe links with the cards' maximum
+    #[arg(long)]
+    no_pcie: bool,
+}
 
-pub(super) fn run(_: Args, _: &mut Context) -> Result<u8> {
-    bail!("not written yet")
+/// A number above zero, such as `400` or `2.5`, times a thousand.
+fn thousandths(text: &str) -> Result<u32> {
+    let (whole, half) = text
+        .strip_suffix(".5")
+        .map_or((text.strip_suffix(".0").unwrap_or(text), 0), |whole| {
+            (whole, 500)
+        });
+    let value = cli::number::<u16>(whole).map(|whole| u32::from(whole) * 1000 + half)?;
+    ensure!(value > 0, "it must be more than 0");
+    Ok(value)
+}
+
+pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
+    args.devices.sort();
+    args.devices.dedup();
+    let adapters = read(cx, &args.devices)?;
+    let checks = gate::check(&adapters, &args.devices, &args.expected());
+    // The status is the verdict, so it must outlive a closed pipe. Other write errors come back when
+    // the output is finished.
+    if cx.options.json {
+        let findings = checks.iter().filter(|check| is_finding(check));
+        let _ = cx.print_json(&json!({
+            "findings": findings.map(finding_json).collect::<Value>(),
+            "checks": checks.iter().map(check_json).collect::<Value>(),
+        }));
+    } else {
+        let _ = checks
+            .iter()
+            .try_for_each(|check| print(&mut cx.out, check));
+    }
+    Ok(match checks.first().map(|check| check.verdict) {
+        Some(Verdict::Failed) => 1,
+        Some(Verdict::Unknown) => 2,
+        _ => 0,
+    })
+}
+
+impl Args {
+    fn expected(&self) -> Expected {
+        let default = if self.no_pcie {
+            Floor::None
+        } else {
+            Floor::Maximum
+        };
+        Expected {
+            ports: self.ports,
+            rate_gbps: self.rate.map(|rate| f64::from(rate) / 1000.0),
+            firmware: self
+                .firmware
+                .iter()
+                .map(|version| version.trim().into())
+                .collect(),
+            pci_lanes: self.pcie_width.map_or(default, Floor::Given),
+            pci_megatransfers: self.pcie_speed.map_or(default, Floor::Given),
+        }
+    }
+}
+
+fn read(cx: &mut Context, named: &[String]) -> Result<Vec<Adapter>> {
+    let mut sources = sysfs::list(None)?;
+    sources.retain(|source| named.is_empty() || named.iter().any(|name| name == source.name()));
+    let adapter = |source: &ib_umad::Device| {
+        Ok(Adapter {
+            device: source.read(cx, Ports::All)?,
+            pci: source.pci_link().ok(),
+            max_pci: source.max_pci_link().ok(),
+            is_virtual: source.attribute("device/physfn/vendor").is_ok(),
+        })
+    };
+    sources.iter().map(adapter).collect()
+}
+
+fn is_finding(check: &Check) -> bool {
+    check.verdict == Verdict::Failed && !check.is_consequence
+}
+
+fn verdict(check: &Check) -> &'static str {
+    match check.verdict {
+        Verdict::Failed => "failed",
+        Verdict::Unknown => "unknown",
+        Verdict::Spare => "spare",
+        Verdict::Passed => "ok",
+    }
+}
+
+fn message(check: &Check) -> String {
+    let place = match (&check.device, check.port) {
+        (Some(device), Some(port)) => format!("{device} port {port}"),
+        (Some(device), None) => device.clone(),
+        (None, _) => "this host".into(),
+    };
+    let what = if check.kind == "firmware" {
+        "firmware "
+    } else {
+        ""
+    };
+    format!(
+        "{place}: expected {what}{}, found {}",
+        check.expected, check.found
+    )
+}
+
+fn print(out: &mut impl Write, check: &Check) -> io::Result<()> {
+    writeln!(out, "{:8}{}", verdict(check), plain(&message(check)))?;
+    if is_finding(check) {
+        writeln!(out, "{:8}next: {}", "", check.advice)?;
+    }
+    Ok(())
+}
+
+fn check_json(check: &Check) -> Value {
+    json!({
+        "kind": check.kind,
+        "verdict": verdict(check),
+        "device": check.device,
+        "port": check.port,
+        "expected": check.expected,
+        "found": check.found,
+    })
+}
+
+fn finding_json(check: &Check) -> Value {
+    let mut finding = check_json(check);
+    finding["severity"] = "error".into();
+    finding["message"] = message(check).into();
+    finding["advice"] = check.advice.into();
+    finding
 }
