@@ -127,10 +127,11 @@ fn gid_table(sheet: &mut Sheet, entries: &[GidEntry], ethernet: bool) {
     for entry in entries.iter().filter(|entry| entry.gid.interface_id() != 0) {
         let gid = Gid(entry.gid.0);
         let (kind, text) = match entry.gid_type {
-            GidType::RoceV2 => ("RoCE v2", format!("{gid}, RoCE v2")),
-            _ if ethernet => ("RoCE v1", format!("{}, RoCE v1", hex_groups(&gid.0))),
+            GidType::RoceV2 => ("RoCE v2", gid.to_string()),
+            _ if ethernet => ("RoCE v1", hex_groups(&gid.0)),
             _ => ("InfiniBand", hex_groups(&gid.0)),
         };
+        let text = if ethernet { format!("{text}, {kind}") } else { text };
         sheet.shown(&format!("GID[{:3}]", entry.index), text);
         list.push(json!({ "index": entry.index, "gid": string(gid), "type": kind }));
     }
