@@ -133,7 +133,7 @@ fn print(cx: &mut Context, target: &Target, info: &SmInfo) -> Result<()> {
         _ => None,
     };
     if cx.options.json {
-        return cx.print_json(&json!({ "lid": lid, "sm_info": json::layout(info, false) }));
+        return cx.print_json(&json!({ "lid": lid, "state": json::string(info.sm_state()), "sm_info": json::layout(info, false) }));
     }
     let state = match info.sm_state() {
         SmState::NOT_ACTIVE => "SMINFO_NOTACT",
