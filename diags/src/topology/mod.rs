@@ -8,6 +8,6 @@ mod start;
 mod view;
 
 #[allow(unused_imports)]
-pub(crate) use self::source::{Extent, Source, Topology, Window, discover, read_cache, report};
+pub(crate) use self::source::{Extent, Source, Topology, Window, discover, problem, report};
 pub(crate) use self::start::Start;
 pub(crate) use self::view::{View, listed};

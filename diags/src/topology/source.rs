@@ -1,10 +1,12 @@
 //! Where a fabric comes from: the wire, a cache or a snapshot.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, bail};
 use ib_mad::Route;
-use ib_mad::fabric::{Fabric, Port, PortId, Scan, cache};
+use ib_mad::fabric::{Fabric, Node, Port, PortId, Scan, cache};
+use ib_mad::snapshot::{ReadError, Snapshot};
 
 use super::{Start, view};
 use crate::context::Context;
@@ -36,6 +38,9 @@ pub(crate) struct Source {
     /// Take the topology from a file of `ibnetdiscover --cache`
     #[arg(long, value_name = "FILE")]
     load_cache: Option<PathBuf>,
+    /// Take everything from a file of `ibfabric snapshot`, and send nothing
+    #[arg(long, value_name = "SNAPSHOT", conflicts_with = "load_cache", help_heading = cli::ADDED)]
+    from: Option<PathBuf>,
 }
 
 /// How much of the fabric to scan. The default is all of it.
@@ -50,13 +55,44 @@ pub(crate) struct Extent {
 /// A fabric, with what is known of where it came from.
 #[derive(Debug)]
 pub(crate) struct Topology {
-    fabric: Fabric,
+    content: Content,
     start: Option<PortId>,
 }
 
+#[derive(Debug)]
+enum Content {
+    Fabric(Box<Fabric>),
+    Snapshot(Box<Snapshot>),
+}
+
 impl Topology {
+    fn new(content: Content) -> Self {
+        let start = None;
+        Self { content, start }
+    }
+
+    /// Reads a cache or a snapshot, whichever the file is.
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let bytes = text::read_bytes(path, "cache or snapshot", cache::MAX_BYTES)?;
+        match Snapshot::is_snapshot(&bytes) {
+            true => of_snapshot(path, Snapshot::read(bytes.as_slice())),
+            false => of_cache(path, &bytes),
+        }
+    }
+
     pub(crate) fn fabric(&self) -> &Fabric {
-        &self.fabric
+        match &self.content {
+            Content::Fabric(fabric) => fabric,
+            Content::Snapshot(snapshot) => &snapshot.fabric,
+        }
+    }
+
+    /// The snapshot that the fabric is a part of, under `--from`.
+    pub(crate) fn snapshot(&self) -> Option<&Snapshot> {
+        match &self.content {
+            Content::Fabric(_) => None,
+            Content::Snapshot(snapshot) => Some(snapshot),
+        }
     }
 
     /// The port that the extent's start names, if it has one.
@@ -65,25 +101,45 @@ impl Topology {
     }
 }
 
+fn of_cache(path: &Path, bytes: &[u8]) -> Result<Topology> {
+    let what = || format!("cannot read the cache {}", path.display());
+    let fabric = match cache::read(bytes) {
+        Err(_) if Snapshot::is_snapshot(bytes) => Err(anyhow!("it is a snapshot, for --from")),
+        other => other.map_err(Into::into),
+    };
+    Ok(Topology::new(Content::Fabric(
+        fabric.with_context(what)?.into(),
+    )))
+}
+
+fn of_snapshot(path: &Path, read: Result<Snapshot, ReadError>) -> Result<Topology> {
+    let snapshot = read.map_err(|e| anyhow!("cannot read the snapshot {}: {e}", path.display()))?;
+    Ok(Topology::new(Content::Snapshot(snapshot.into())))
+}
+
 impl Source {
     /// Gets the fabric and names its faults. A file is taken whole, whatever the extent. Call this
     /// before anything else opens the client, or `-o` comes too late.
     pub(crate) fn load(&self, cx: &mut Context, extent: &Extent) -> Result<Topology> {
         self.window.apply(cx);
-        let Some(path) = &self.load_cache else {
-            let fabric = discover(cx, extent)?;
-            let start = extent.start.as_ref().map(|_| fabric.origin().id());
-            return Ok(Topology { fabric, start });
+        let mut topology = match (&self.load_cache, &self.from) {
+            (Some(_), _) if matches!(extent.start, Some(Start::Path(_))) => {
+                bail!("a directed route cannot be followed in a cache: name the node or its GUID")
+            }
+            (Some(path), _) => of_cache(path, &text::read_bytes(path, "cache", cache::MAX_BYTES)?)?,
+            (None, Some(path)) => of_snapshot(path, Snapshot::open(path))?,
+            (None, None) => {
+                let fabric = discover(cx, extent)?;
+                let start = extent.start.as_ref().map(|_| fabric.origin().id());
+                let content = Content::Fabric(fabric.into());
+                return Ok(Topology { content, start });
+            }
         };
-        ensure!(
-            !matches!(extent.start, Some(Start::Path(_))),
-            "a directed route cannot be followed in a cache: name the node or its GUID"
-        );
-        let fabric = read_cache(path)?;
-        report(cx, &fabric);
-        let find = |start: &Start| Ok::<_, anyhow::Error>(start.find(&fabric, &cx.names)?.id());
-        let start = extent.start.as_ref().map(find).transpose()?;
-        Ok(Topology { fabric, start })
+        report(cx, topology.fabric());
+        if let Some(start) = &extent.start {
+            topology.start = Some(start.find(topology.fabric(), &cx.names)?.id());
+        }
+        Ok(topology)
     }
 }
 
@@ -105,22 +161,20 @@ pub(super) fn scan(cx: &mut Context, from: Route, hops: Option<u32>) -> Result<F
     cx.sweep("discovering", |client| client.scan(scan))
 }
 
-/// Reads a file of `ibnetdiscover --cache`.
-pub(crate) fn read_cache(path: &Path) -> Result<Fabric> {
-    let bytes = text::read_bytes(path, "cache", cache::MAX_BYTES)?;
-    cache::read(&bytes).with_context(|| format!("cannot load the cache {}", path.display()))
-}
-
 /// Names each fault of a fabric as a problem.
 pub(crate) fn report(cx: &mut Context, fabric: &Fabric) {
     for fault in fabric.faults() {
-        let Some(node) = fabric.node(fault.node) else {
-            continue;
-        };
-        let (name, guid) = (view::name(&cx.names, node), node.guid());
-        let port = fault.port.map(|number| format!(" port {number}"));
-        let (port, detail) = (port.unwrap_or_default(), text::plain(&fault.detail));
-        let message = format!("\"{name}\" ({guid}){port}: {detail}");
-        cx.problem(Problem::new(message).at(guid, fault.port));
+        if let Some(node) = fabric.node(fault.node) {
+            problem(cx, node, fault.port, &fault.detail);
+        }
     }
+}
+
+/// Names a problem at a node, and perhaps at one port there.
+pub(crate) fn problem(cx: &mut Context, node: Node<'_>, port: Option<u8>, detail: impl Display) {
+    let (name, guid) = (view::name(&cx.names, node), node.guid());
+    let place = port.map(|number| format!(" port {number}"));
+    let (place, detail) = (place.unwrap_or_default(), text::plain(&detail.to_string()));
+    let message = format!("\"{name}\" ({guid}){place}: {detail}");
+    cx.problem(Problem::new(message).at(guid, port));
 }
