@@ -1,0 +1,162 @@
+//! The benchmark that `tests/bench` runs: our tools beside Debian's, in one run.
+
+mod measure;
+mod table;
+
+use std::cell::LazyCell;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+use ib_tests::fake::Fake;
+use ib_tests::{Fabric, Host, Shell, View, topology};
+
+use crate::measure::{Cost, race};
+use crate::table::{Goal, Row, Unit};
+
+/// Measures our tools beside Debian's, and prints a Markdown table. It fails if a result is wrong,
+/// not if a goal is missed.
+#[derive(Parser)]
+#[command(bin_name = "tests/bench")]
+struct Args {
+    /// The size of the fat tree
+    #[arg(long, default_value_t = 2048, value_parser = clap::value_parser!(u16).range(64..=32768))]
+    hosts: u16,
+    /// The size of the fat tree for scale and snapshot
+    #[arg(long, default_value_t = 20480, value_parser = clap::value_parser!(u16).range(64..=32768))]
+    many_hosts: u16,
+    /// What to measure [default: all]
+    #[arg(value_name = "ROW")]
+    rows: Vec<Work>,
+}
+
+/// In the order of running: those that hang switches come after the others on the same fabric.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Work {
+    /// ibnetdiscover
+    Discover,
+    /// ibqueryerrors --counters
+    Counters,
+    /// iblinkinfo at 1% loss
+    Loss,
+    /// dump_fts -n
+    Tables,
+    /// saquery PIR, in CPU time
+    Saquery,
+    /// ibfabric check
+    Check,
+    /// ibnetdiscover with two hung switches
+    HungDiscover,
+    /// ibqueryerrors with two hung switches
+    HungErrors,
+    /// ibnetdiscover on many hosts, also in CPU time and memory
+    Scale,
+    /// ibfabric check on a snapshot of many hosts, in time and memory
+    Snapshot,
+}
+
+/// How long Debian's tools wait for a silent node. Ours may not win by waiting less.
+const PATIENCE_MS: f64 = 4000.0;
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let (hosts, many) = (args.hosts.into(), args.many_hosts.into());
+    let fabric = LazyCell::new(|| Fabric::start(&topology::fat_tree(hosts)));
+    let on = |work: &str| format!("{work}, {hosts} hosts");
+    let wire = |command, goal| race(&quiet(&fabric), on(&format!("`{command}`")), command, goal).0;
+
+    let mut all_right = true;
+    table::print_heading();
+    for work in Work::value_variants() {
+        let rows = match work {
+            _ if !args.rows.is_empty() && !args.rows.contains(work) => continue,
+            Work::Discover => vec![wire("ibnetdiscover", 10.0)],
+            Work::Counters => vec![wire("ibqueryerrors --counters", 15.0)],
+            Work::Loss => {
+                let lossy = quiet(&fabric).env("WIRE_LOSS", 1);
+                vec![race(&lossy, on("`iblinkinfo` at 1% loss"), "iblinkinfo", 20.0).0]
+            }
+            Work::Tables => vec![wire("dump_fts -n", 9.0)],
+            Work::Saquery => vec![saquery(&fabric, on("`saquery PIR`"))],
+            Work::Check => vec![check(&fabric, on("`ibfabric check`"))],
+            Work::HungDiscover => vec![hung(&fabric, hosts, "ibnetdiscover", 40.0)],
+            Work::HungErrors => vec![hung(&fabric, hosts, "ibqueryerrors", 100.0)],
+            Work::Scale => scale(many),
+            Work::Snapshot => snapshot(many),
+        };
+        for row in rows {
+            all_right &= row.print();
+        }
+    }
+    ExitCode::from(u8::from(!all_right))
+}
+
+fn quiet(shell: &Shell) -> Shell {
+    shell.unlogged().patience(Duration::from_secs(900))
+}
+
+fn saquery(fabric: &Fabric, work: String) -> Row {
+    let (theirs, ours) = Cost::both(&quiet(fabric), "saquery PIR", 7);
+    let work = format!("{work}, {} lines", ours.run.out.lines().count());
+    Row::new(
+        work,
+        Unit::CpuTime,
+        ours.cpu_ms,
+        Goal::Times(3.0, theirs.cpu_ms),
+    )
+    .fault(ours.run.difference(View::Exact, &theirs.run))
+}
+
+fn check(fabric: &Fabric, work: String) -> Row {
+    let run = quiet(fabric).virtual_clock().ours("ibfabric check --json");
+    Row::wire(work, &run.wire, Goal::AtMost(250.0)).fault(measure::findings(&run))
+}
+
+fn hung(fabric: &Fabric, hosts: usize, command: &str, goal: f64) -> Row {
+    let leaf = (hosts / 32 * 5 / 8).max(1);
+    for switch in ["spine0003", &format!("leaf{leaf:04}")] {
+        fabric.console(&format!(r#"Error "{switch}" 100"#));
+    }
+    let work = format!("`{command}` with two hung switches, {hosts} hosts");
+    let (row, ours) = race(&quiet(fabric), work, command, goal);
+    row.fault((ours.wire.ms < PATIENCE_MS).then(|| "gave up on a silent node too soon".into()))
+}
+
+fn scale(hosts: usize) -> Vec<Row> {
+    let shell = quiet(&Fabric::without_sm(&topology::fat_tree(hosts)));
+    let work = || format!("`ibnetdiscover`, {hosts} hosts");
+    let (theirs, ours) = Cost::both(&shell.bare(), "ibnetdiscover", 3);
+    let fault = ours.run.difference(View::AnyOrder, &theirs.run);
+    vec![
+        race(&shell, work(), "ibnetdiscover", 11.0).0,
+        Row::new(
+            work(),
+            Unit::CpuTime,
+            ours.cpu_ms,
+            Goal::Times(2.0, theirs.cpu_ms),
+        )
+        .fault(fault),
+        Row::new(
+            work(),
+            Unit::Memory,
+            ours.peak_mb,
+            Goal::Times(1.5, theirs.peak_mb),
+        ),
+    ]
+}
+
+/// OpenSM needs too long for a fabric of this size, so the snapshot is of a fake one.
+fn snapshot(hosts: usize) -> Vec<Row> {
+    let host = Host::new([]);
+    let file = host.path("fabric.snap").display().to_string();
+    let fake = Fake::from_topology(&topology::fat_tree(hosts));
+    fake.ours(&format!("ibfabric snapshot '{file}'"))
+        .assert_ok();
+    let cost = Cost::ours(&host, "ibfabric check --json --from fabric.snap", 3);
+    let work = || format!("`ibfabric check` on a snapshot, {hosts} hosts");
+    vec![
+        Row::new(work(), Unit::Elapsed, cost.elapsed_ms, Goal::AtMost(2000.0))
+            .fault(measure::findings(&cost.run)),
+        Row::new(work(), Unit::Memory, cost.peak_mb, Goal::AtMost(200.0)),
+    ]
+}
