@@ -218,3 +218,15 @@ fn a_hook_loses_delays_and_removes() {
         Err(Error::Transport(_))
     ));
 }
+
+#[test]
+fn a_tool_runs_on_it() {
+    let run = Fake::lab().ours("smpdump -s -D 0,1,7 0x10");
+    run.assert_ok().assert_out(&["spine1"]);
+    let last = run.requests.last().unwrap();
+    assert_eq!((last.attribute, &*last.path), (0x10, "0,1,7"));
+    assert_eq!(
+        (run.wire.smps, run.wire.peak_smps),
+        (run.requests.len() as u64, 1)
+    );
+}

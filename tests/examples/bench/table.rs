@@ -86,7 +86,7 @@ impl Row {
             ),
         };
         let traffic = self.wire.map(|wire| {
-            let floor = wire.mads as f64 * REQUEST_MS / WINDOW as f64;
+            let floor = wire.smps as f64 * REQUEST_MS / WINDOW as f64;
             (format!("{} ({})", wire.mads, wire.smps), unit.show(floor))
         });
         let (requests, floor) = traffic.unwrap_or_default();
