@@ -309,6 +309,51 @@ fn counters_that_could_not_be_cleared_are_a_failure() {
 }
 
 #[test]
+fn a_snapshot_reads_as_the_fabric_did() {
+    let (fake, folder) = (Fake::lab(), tempfile::tempdir().unwrap());
+    fake.change(|network| {
+        network.node("leaf1").pma_capabilities_2 = 2;
+        for port in [("leaf1", 2), ("leaf2", 2), ("leaf2", 5), ("store03", 2)] {
+            let counts = [(Counter::SymbolErrors, 40_000), (Counter::RcvData, 1 << 40)];
+            network.port(port).counters.extend(counts);
+        }
+    });
+    fake.hook(
+        |request, network| match (request.class(), request.node.as_deref()) {
+            (4, Some("gpu04")) => Answer::none(),
+            _ => network.answer(request),
+        },
+    );
+    let path = folder.path().join("lab.snap");
+    let snapshot = fake.client().snapshot(&Default::default()).unwrap();
+    snapshot
+        .write(std::fs::File::create(&path).unwrap())
+        .unwrap();
+
+    let from = format!("ibqueryerrors --from {}", path.display());
+    for options in [
+        "",
+        "--counters -r",
+        "--switch -s SymbolErrorCounter",
+        "--ca --data",
+        "-G leaf2 -r",
+    ] {
+        let stored = fake.ours(&format!("{from} {options}"));
+        let live = fake.ours(&format!("ibqueryerrors {options}"));
+        assert_eq!((&stored.out, stored.status), (&live.out, live.status));
+        assert_eq!(stored.wire.mads, 0);
+    }
+    let run = fake.ours(&from);
+    run.assert_status(1)
+        .assert_out(&["ALL: [SymbolErrorCounter == 65535]"])
+        .assert_err(&["gpu04"]);
+    fake.ours(&format!("{from} -k"))
+        .assert_refused(&["cannot be cleared"]);
+    fake.ours(&format!("{from} -G gpu04"))
+        .assert_refused(&["nothing was checked"]);
+}
+
+#[test]
 fn no_reply_causes_a_crash() {
     for seed in 0..40 {
         let (fake, mut random) = (fake(), fastrand::Rng::with_seed(seed));

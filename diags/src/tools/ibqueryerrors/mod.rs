@@ -5,21 +5,20 @@ mod report;
 mod text;
 pub(crate) mod thresholds;
 
-use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use ib_mad::fabric::{Node, NodeId};
+use ib_mad::fabric::Node;
 use ib_mad::pma::{
     ALL_PORTS, Counter, Readings, Scope, ServiceLevels, Sweep, SweepError, SweepOptions,
 };
 use ib_mad::smp::NodeType;
+use ib_mad::snapshot::{Part, Snapshot};
 
 use self::report::Report;
 use self::text::Text;
 use self::thresholds::{Limits, Suppressed};
 use crate::context::Context;
-use crate::output::Problem;
 use crate::tool::{Program, Tool};
 use crate::topology::{self, Extent, Source, Start, Topology, View};
 
@@ -110,7 +109,10 @@ impl Program for Args {
             nodes.clone().next().is_some(),
             "nothing was checked: no node is of the type that was asked for"
         );
-        let readings = self.sweep(cx, &topology, &limits)?;
+        let readings = match topology.snapshot() {
+            Some(snapshot) => self.recall(cx, &topology, snapshot)?,
+            None => self.sweep(cx, &topology, &limits)?,
+        };
 
         let thresholds = (!self.show.counters).then_some(&limits.thresholds);
         let report = Report::new(nodes, &readings, thresholds);
@@ -157,6 +159,38 @@ impl Args {
                 .is_none_or(|it| it.node().id() == node.id())
     }
 
+    /// Takes the counters from a snapshot, and names those that it lacks.
+    fn recall(
+        &self,
+        cx: &mut Context,
+        topology: &Topology,
+        snapshot: &Snapshot,
+    ) -> Result<Readings> {
+        ensure!(
+            !self.clear_errors && !self.clear_counts,
+            "the counters of a snapshot cannot be cleared; leave out -k and -K, or --from"
+        );
+        if self.show.details {
+            cx.note("a snapshot holds no --details");
+        }
+        for gap in snapshot.gaps_in(Part::Counters) {
+            let node = snapshot.fabric.node(gap.node);
+            if let Some(node) = node.filter(|&node| self.wants(topology, node)) {
+                topology::problem(cx, node, gap.port, &gap.detail);
+            }
+        }
+        let needed = match self.show.counters {
+            true => Counter::PortXmitData,
+            false => Counter::SymbolErrorCounter,
+        };
+        let ports = snapshot.counters.ports.iter().copied();
+        let stored = ports.filter(|port| port.counters.get(needed).is_some());
+        Ok(report::with_sums(
+            snapshot.fabric.switches(),
+            &stored.collect(),
+        ))
+    }
+
     /// Reads, and perhaps clears, the counters, and names what fails.
     fn sweep(&self, cx: &mut Context, topology: &Topology, limits: &Limits) -> Result<Readings> {
         let clears = |counter: &Counter| match counter.is_traffic() {
@@ -181,7 +215,9 @@ impl Args {
         let readings = cx.sweep("reading counters", |client| client.run(sweep))?;
         for failure in &readings.failures {
             let port = failure.port.filter(|&port| port != ALL_PORTS);
-            name_gap(cx, topology, failure.node, port, &failure.error);
+            if let Some(node) = fabric.node(failure.node) {
+                topology::problem(cx, node, port, &failure.error);
+            }
         }
         Ok(readings)
     }
@@ -207,25 +243,4 @@ fn service_levels(cx: &mut Context, topology: &Topology) -> Result<ServiceLevels
         }
     }
     Ok(paths.into_iter().collect())
-}
-
-fn name_gap(
-    cx: &mut Context,
-    topology: &Topology,
-    node: NodeId,
-    port: Option<u8>,
-    why: impl Display,
-) {
-    let Some(node) = topology.fabric().node(node) else {
-        return;
-    };
-    let (guid, description) = (node.guid(), node.description().copied().unwrap_or_default());
-    let place = port
-        .map(|number| format!(" port {number}"))
-        .unwrap_or_default();
-    let message = format!(
-        "\"{}\" ({guid}){place}: {why}",
-        cx.names.name(guid, &description)
-    );
-    cx.problem(Problem::new(message).at(guid, port));
 }

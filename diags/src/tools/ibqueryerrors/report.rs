@@ -97,22 +97,27 @@ impl Summary {
         self.ports_unchecked += unread.len();
         self.nodes_checked += usize::from(!own.is_empty());
         self.nodes_unchecked += usize::from(own.is_empty());
-
-        let first = readings.failures.partition_point(|it| it.node < node.id());
-        let mut agent_failed = false;
-        for failure in readings.failures[first..]
-            .iter()
-            .take_while(|it| it.node == node.id())
-        {
-            match failure.error {
-                SweepError::Read(_) if failure.port.is_some_and(|it| unread.contains(&it)) => {}
-                SweepError::Read(_) => self.failures += 1,
-                SweepError::Reset(_) => {}
-                _ => agent_failed = true,
-            }
-        }
-        self.failures += usize::from(agent_failed) + unread.len();
+        self.failures += failed_queries(node, readings, &unread);
     }
+}
+
+/// One for an agent that did not say what it supports, one for each port that was not read, and
+/// one for each further read that failed.
+fn failed_queries(node: Node<'_>, readings: &Readings, unread: &[u8]) -> usize {
+    let rest = &readings.failures[readings.failures.partition_point(|it| it.node < node.id())..];
+    let failures = &rest[..rest.partition_point(|it| it.node == node.id())];
+    // A snapshot keeps no failures, but only a failed agent leaves it with nothing of a node.
+    let mut agent_failed = failures.is_empty() && readings.of(node.id()).is_empty();
+    let mut further = 0;
+    for failure in failures {
+        match failure.error {
+            SweepError::Read(_) if failure.port.is_some_and(|it| unread.contains(&it)) => {}
+            SweepError::Read(_) => further += 1,
+            SweepError::Reset(_) => {}
+            _ => agent_failed = true,
+        }
+    }
+    usize::from(agent_failed) + unread.len() + further
 }
 
 /// Stored readings, and the sums that their switches would have answered with.
@@ -123,7 +128,9 @@ pub(super) fn with_sums<'a>(
     let sum = |switch: Node<'_>| {
         let ports = stored.of(switch.id());
         let capabilities = ports.first()?.counters.capabilities();
-        let is_whole = ports.len() == Sweep::ports_of(switch).count();
+        let is_whole = Sweep::ports_of(switch)
+            .map(|it| it.number())
+            .eq(ports.iter().map(|it| it.port));
         (is_whole && capabilities.contains(Capabilities::ALL_PORT_SELECT)).then(|| {
             let (basic, extended) = (
                 total(ports, Counters::basic),

@@ -131,7 +131,11 @@ fn gid_table(sheet: &mut Sheet, entries: &[GidEntry], ethernet: bool) {
             _ if ethernet => ("RoCE v1", hex_groups(&gid.0)),
             _ => ("InfiniBand", hex_groups(&gid.0)),
         };
-        let text = if ethernet { format!("{text}, {kind}") } else { text };
+        let text = if ethernet {
+            format!("{text}, {kind}")
+        } else {
+            text
+        };
         sheet.shown(&format!("GID[{:3}]", entry.index), text);
         list.push(json!({ "index": entry.index, "gid": string(gid), "type": kind }));
     }
