@@ -2,7 +2,8 @@
 
 use ib_umad::{Gid, Lid};
 
-use crate::field::attribute;
+use super::Query;
+use crate::field::{attribute, get_bits, put_bits};
 
 attribute! {
     /// A port's membership of a multicast group (IBA 15.2.5.17). To a request without the SA's
@@ -29,6 +30,26 @@ attribute! {
         scope, set_scope: u8 = 384, 4, "Scope", Hex => 1 << 15;
         /// From bit 0: full member, non-member, send-only non-member, send-only full member.
         join_state, set_join_state: u8 = 388, 4, "JoinState", Hex => 1 << 16;
+        /// In a reply, prefer [`is_proxy_join`](Self::is_proxy_join).
         proxy_join, set_proxy_join: bool = 392, 1, "ProxyJoin", Dec => 1 << 17;
+    }
+}
+
+/// OpenSM on a little-endian host has ProxyJoin at the other end of its byte.
+const OPENSM_PROXY_JOIN: usize = McMemberRecord::field("proxy_join").unwrap().offset() + 7;
+
+impl McMemberRecord {
+    /// Whether another port joined for this one, by the specification's bit or by OpenSM's.
+    pub fn is_proxy_join(&self) -> bool {
+        self.proxy_join() || get_bits(&self.0, OPENSM_PROXY_JOIN, 1) != 0
+    }
+}
+
+impl Query<McMemberRecord> {
+    /// As [`set_proxy_join`](Self::set_proxy_join), but so that OpenSM understands it too.
+    pub fn set_is_proxy_join(&mut self, proxy: bool) -> &mut Self {
+        self.set_proxy_join(proxy).select(0, |record| {
+            put_bits(&mut record.0, OPENSM_PROXY_JOIN, 1, proxy.into());
+        })
     }
 }

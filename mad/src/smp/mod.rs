@@ -1,12 +1,14 @@
 //! Subnet management attributes (IBA 14.2.5).
 
 mod capability;
+pub mod change;
 mod forwarding;
 mod node;
 mod port_info;
 mod port_info_extended;
 mod sm_info;
 mod spell;
+mod status;
 mod switch_info;
 mod tables;
 
@@ -16,6 +18,7 @@ pub use self::node::{NodeDescription, NodeInfo, NodeType};
 pub use self::port_info::{Mtu, PhysicalState, PortInfo, PortState, VirtualLanes};
 pub use self::port_info_extended::PortInfoExtended;
 pub use self::sm_info::{SmInfo, SmState};
+pub use self::status::PortStatus;
 pub use self::switch_info::SwitchInfo;
 pub(crate) use self::tables::entries;
 pub use self::tables::{GuidInfo, PKeyTable, SlToVlMappingTable, VlArbitrationTable};

@@ -1,0 +1,78 @@
+//! Changes of a port's two states.
+
+use std::fmt;
+
+use crate::smp::{PhysicalState, PortInfo, PortState};
+
+/// A change of a port's physical or logical state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// Lets a disabled port train. It is sent as [`Reset`](Self::Reset) is, so a link that is up
+    /// goes down and trains again.
+    Enable,
+    /// Takes the link down and trains it again, with the speeds and widths that are then enabled.
+    Reset,
+    /// Takes the link down until it is enabled.
+    Disable,
+    /// Sets the logical state to Down, from which the link comes back to Initialize.
+    Down,
+    /// Goes from Initialize to Armed.
+    Arm,
+    /// Goes from Armed to Active.
+    Activate,
+}
+
+impl Action {
+    /// Whether it changes the physical state, which is all that a Down port has to obey.
+    pub fn is_physical(self) -> bool {
+        matches!(self, Self::Enable | Self::Reset | Self::Disable)
+    }
+
+    /// Whether the link goes down, and comes back by itself.
+    pub fn retrains(self) -> bool {
+        matches!(self, Self::Enable | Self::Reset | Self::Down)
+    }
+
+    pub(super) fn drops_link(self) -> bool {
+        self.retrains() || self == Self::Disable
+    }
+
+    pub(super) fn write(self, info: &mut PortInfo) {
+        match self {
+            Self::Enable | Self::Reset => info.set_physical_state(PhysicalState::POLLING),
+            Self::Disable => info.set_physical_state(PhysicalState::DISABLED),
+            Self::Down => info.set_port_state(PortState::DOWN),
+            Self::Arm => info.set_port_state(PortState::ARMED),
+            Self::Activate => info.set_port_state(PortState::ACTIVE),
+        }
+    }
+
+    /// Whether `info` is how a port can look just after this action.
+    pub(super) fn holds(self, info: &PortInfo) -> bool {
+        let disabled = info.physical_state() == PhysicalState::DISABLED;
+        let configured = matches!(info.port_state(), PortState::ARMED | PortState::ACTIVE);
+        match self {
+            Self::Enable => !disabled,
+            Self::Reset => !(disabled || configured && info.is_link_up()),
+            Self::Disable => disabled,
+            Self::Down => !configured,
+            // An Armed port turns Active at the first packet of data.
+            Self::Arm => configured,
+            Self::Activate => info.port_state() == PortState::ACTIVE,
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Enable => "enable",
+            Self::Reset => "reset",
+            Self::Disable => "disable",
+            Self::Down => "down",
+            Self::Arm => "arm",
+            Self::Activate => "active",
+        })
+    }
+}

@@ -1,0 +1,282 @@
+//! Sending a change, and watching the port until it shows it.
+
+use std::time::Duration;
+
+use super::{Action, Evidence, NotChanged, Outcome, Plan, Setting};
+use crate::smp::{NodeInfo, PortInfo, PortState, PortStatus};
+use crate::vendor::MlnxExtPortInfo;
+use crate::{Cause, Client, Error, Failure, Request};
+
+/// An agent may answer first and act afterwards, so a state gets this long to change.
+const GRACE: Duration = Duration::from_secs(1);
+/// How long to wait for a link that has to come back before its settings can be read.
+const TRAINING: Duration = Duration::from_secs(30);
+/// How long a subnet manager gets to make a link that is back Active again.
+const CONFIGURING: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+type Verdict = Result<Evidence, NotChanged>;
+
+/// Tells a failed request from a failed transport.
+pub(super) fn split<T>(result: Result<T, Error>) -> Result<Result<T, Failure>, Error> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(Error::Request(failure)) => Ok(Err(failure)),
+        Err(fatal) => Err(fatal),
+    }
+}
+
+impl Plan {
+    /// Sends the change and reads it back. A Set that gets no answer is sent again only if the
+    /// port shows that it did not arrive. It fails as a whole only if the transport does.
+    pub fn apply(&self, client: &mut Client) -> Result<Outcome, Error> {
+        let mut outcome = Outcome {
+            mlnx: None,
+            info: None,
+            awaits_training: false,
+            verdict: Ok(Evidence::ReadBack),
+        };
+        if let Some(mlnx) = self.mlnx() {
+            outcome.verdict = self.apply_mlnx(client, &mlnx, &mut outcome.mlnx)?;
+        }
+        if outcome.verdict.is_ok() {
+            outcome.verdict = self.apply_port_info(client, &mut outcome.info)?;
+        }
+        outcome.awaits_training = outcome.verdict.is_ok() && self.awaits_training(&outcome);
+        Ok(outcome)
+    }
+
+    /// Waits until the link is up, and a little longer for it to be Active if it was before.
+    /// Returns the port as it was last seen, up or not; `None` if it is out of reach.
+    pub fn wait_for_link(
+        &self,
+        client: &mut Client,
+        patience: Duration,
+    ) -> Result<Option<PortStatus>, Error> {
+        let (start, mut up_since) = (client.now(), None);
+        let was_active = self.port.info.port_state() == PortState::ACTIVE;
+        loop {
+            let port = self.read(client, self.port.mlnx.is_some())?.ok();
+            let (info, now) = (port.as_ref().map(|port| port.info), client.now());
+            if let Some(info) = info.filter(|info| info.is_link_up() && !info.is_down()) {
+                let configuring = was_active && info.port_state() != PortState::ACTIVE;
+                if !configuring || now - *up_since.get_or_insert(now) >= CONFIGURING {
+                    return Ok(port);
+                }
+            }
+            if now - start >= patience {
+                return Ok(port);
+            }
+            client.pause(POLL_INTERVAL * 2)?;
+        }
+    }
+
+    fn apply_mlnx(
+        &self,
+        client: &mut Client,
+        mlnx: &MlnxExtPortInfo,
+        seen: &mut Option<MlnxExtPortInfo>,
+    ) -> Result<Verdict, Error> {
+        let (route, number) = (self.port.route, self.port.number.into());
+        let missing = |mlnx: &MlnxExtPortInfo| {
+            let mlnx = Some(Ok(*mlnx));
+            let port = self.port.clone();
+            self.missing_setting(&PortStatus { mlnx, ..port }, true)
+        };
+        let set = Request::set(route, number, mlnx);
+        let read = Request::get::<MlnxExtPortInfo>(route, number);
+        match split(client.set_checked(set, read, |found| missing(found).is_none()))? {
+            Ok(reply) => *seen = Some(reply),
+            Err(failure) => return Ok(Err(NotChanged::Failed(failure))),
+        }
+        Ok(match split(client.get(route, number))? {
+            Ok(found) => missing(seen.insert(found)).map_or(Ok(Evidence::ReadBack), Err),
+            Err(failure) => Err(NotChanged::Unknown(failure)),
+        })
+    }
+
+    fn apply_port_info(
+        &self,
+        client: &mut Client,
+        seen: &mut Option<PortInfo>,
+    ) -> Result<Verdict, Error> {
+        let mut tries = client.config().tries();
+        loop {
+            let answer = client.set(self.port.route, self.modifier(), &self.port_info());
+            let failure = match split(answer)? {
+                Ok(reply) => return self.watch(client, Some(reply), seen),
+                Err(failure) if failure.status().is_some() => {
+                    return self.refused(client, failure, seen);
+                }
+                Err(failure) if matches!(failure.cause(), Cause::Refused { .. }) => {
+                    return Ok(Err(NotChanged::Failed(failure)));
+                }
+                Err(failure) => failure,
+            };
+            match self.watch(client, None, seen)? {
+                Err(NotChanged::State { .. } | NotChanged::Setting { .. }) => tries -= 1,
+                verdict => return Ok(verdict),
+            }
+            // The link may have gone and come back while the reply was awaited.
+            if self.way.cut && self.retrains() {
+                return Ok(Err(NotChanged::Unknown(failure)));
+            }
+            if tries == 0 {
+                return Ok(Err(NotChanged::Failed(failure)));
+            }
+        }
+    }
+
+    /// A Down port may change its physical state and still refuse the rest (IBA C14-24.2.1).
+    fn refused(
+        &self,
+        client: &mut Client,
+        failure: Failure,
+        seen: &mut Option<PortInfo>,
+    ) -> Result<Verdict, Error> {
+        let before = &self.port.info;
+        let now = self.read(client, false)?.ok().map(|port| port.info);
+        *seen = now.filter(|now| now != before);
+        let obeyed = self.change.action.zip(now).is_some_and(|(action, now)| {
+            action.is_physical() && action.holds(&now) && !action.holds(before)
+        });
+        Ok(match obeyed && self.change.settings.is_empty() {
+            true => Ok(Evidence::ReadBack),
+            false => Err(NotChanged::Failed(failure)),
+        })
+    }
+
+    /// Reads the port until it shows the change, or clearly will not.
+    fn watch(
+        &self,
+        client: &mut Client,
+        reply: Option<PortInfo>,
+        seen: &mut Option<PortInfo>,
+    ) -> Result<Verdict, Error> {
+        let (start, mut silences, mut dropped) = (client.now(), 0, false);
+        let replied = reply.filter(|&info| self.missing_in(info).is_none());
+        *seen = reply;
+        loop {
+            let waited = client.now() - start;
+            dropped |= self.way.has_dropped(client, &self.port.info)?;
+            if dropped && replied.is_some() {
+                return Ok(Ok(Evidence::Reply));
+            }
+            match self.read(client, false)? {
+                Ok(port) => {
+                    let verdict = self.judge(port.info, reply, dropped);
+                    *seen = replied.filter(|reply| verdict.is_ok() && self.shows_action(reply));
+                    seen.get_or_insert(port.info);
+                    if !matches!(verdict, Err(NotChanged::State { .. })) || waited >= GRACE {
+                        return Ok(verdict);
+                    }
+                }
+                Err(_) if dropped && self.settings(false).next().is_none() => {
+                    return Ok(Ok(Evidence::LinkDropped));
+                }
+                Err(_) if dropped && self.retrains() && waited < TRAINING => {}
+                Err(_) if self.way.cut && silences + 1 < client.config().tries() => silences += 1,
+                Err(_) if self.way.cut && replied.is_some() => return Ok(Ok(Evidence::Reply)),
+                Err(unread) => return Ok(Err(unread)),
+            }
+            client.pause(POLL_INTERVAL)?;
+        }
+    }
+
+    /// Whether the port, which was read as `now`, has the change.
+    fn judge(&self, now: PortInfo, reply: Option<PortInfo>, dropped: bool) -> Verdict {
+        // Once the link is Down, the reply is the last word on its settings.
+        let went_down = now.is_down() && !self.port.info.is_down();
+        if let Some(missing) = self.missing_in(reply.filter(|_| went_down).unwrap_or(now)) {
+            return Err(missing);
+        }
+        let Some(action) = self.change.action else {
+            return Ok(Evidence::ReadBack);
+        };
+        let done = match action {
+            // A link that was not configured looks the same once it has trained again.
+            Action::Reset if reply.is_none() && !dropped => {
+                action.holds(&now) && !(now.is_link_up() && action.holds(&self.port.info))
+            }
+            // A subnet manager may be quick to bring the link back.
+            Action::Reset | Action::Down => {
+                let state = reply.map(|reply| reply.port_state());
+                let was_gone = dropped || state == Some(PortState::INIT);
+                action.holds(&now) || (was_gone && now.is_link_up())
+            }
+            _ => action.holds(&now),
+        };
+        done.then_some(Evidence::ReadBack).ok_or(NotChanged::State {
+            action,
+            state: now.port_state(),
+            physical_state: now.physical_state(),
+        })
+    }
+
+    fn retrains(&self) -> bool {
+        self.change.action.is_some_and(Action::retrains)
+    }
+
+    fn shows_action(&self, info: &PortInfo) -> bool {
+        self.change.action.is_none_or(|action| action.holds(info))
+    }
+
+    fn missing_in(&self, info: PortInfo) -> Option<NotChanged> {
+        let port = self.port.clone();
+        self.missing_setting(&PortStatus { info, ..port }, false)
+    }
+
+    fn missing_setting(&self, port: &PortStatus, vendor: bool) -> Option<NotChanged> {
+        let setting = self.settings(vendor).find(|new| !new.holds(port))?;
+        let found = setting.found(port);
+        Some(NotChanged::Setting { setting, found })
+    }
+
+    fn awaits_training(&self, outcome: &Outcome) -> bool {
+        let mut port = self.port.clone();
+        port.info = outcome.info.unwrap_or(port.info);
+        port.mlnx = outcome.mlnx.map(Ok).or(port.mlnx);
+        let link = port.link();
+        let runs_as_enabled = link.enabled_speeds().any(|s| Some(s) == link.speed())
+            && link.enabled_widths().any(|w| Some(w) == link.width());
+        let waits =
+            |new: &Setting| new.needs_training() && !(runs_as_enabled && new.holds(&self.port));
+        port.info.is_link_up()
+            && !self.change.action.is_some_and(Action::drops_link)
+            && self.change.settings.iter().any(waits)
+    }
+
+    /// Reads the port, with the new M_Key and then with the old one. Across the link that is
+    /// changed there is one try, since the later ones would hide that it was gone.
+    fn read(
+        &self,
+        client: &mut Client,
+        mlnx: bool,
+    ) -> Result<Result<PortStatus, NotChanged>, Error> {
+        let saved = client.config().clone();
+        let new_key = self.settings(false).find_map(|setting| match setting {
+            Setting::MKey(key) => Some(key),
+            _ => None,
+        });
+        let config = client.config_mut();
+        config.m_key = new_key.unwrap_or(saved.m_key);
+        config.retries = if self.way.cut { 0 } else { saved.retries };
+        let mut result = self.read_once(client, mlnx);
+        if new_key.is_some() && matches!(result, Err(Error::Request(_))) {
+            client.config_mut().m_key = saved.m_key;
+            result = self.read_once(client, mlnx);
+        }
+        *client.config_mut() = saved;
+        Ok(match split(result)? {
+            Ok(port) => port.ok_or(NotChanged::OtherNode),
+            Err(failure) => Err(NotChanged::Unknown(failure)),
+        })
+    }
+
+    fn read_once(&self, client: &mut Client, mlnx: bool) -> Result<Option<PortStatus>, Error> {
+        let node: NodeInfo = client.get(self.way.route, 0)?;
+        (node.node_guid() == self.port.node.node_guid())
+            .then(|| client.port_status(self.way.route, &node, self.port.physical_number(), mlnx))
+            .transpose()
+    }
+}
