@@ -1,0 +1,105 @@
+//! Making a change, and saying what came of it.
+
+use anyhow::{Result, bail};
+use ib_mad::link::Speed;
+use ib_mad::smp::change::{Action, Evidence, Outcome, Plan, PortChange, Setting};
+use ib_mad::smp::{PhysicalState, PortStatus};
+
+use super::Args;
+use super::operations::Operations;
+use super::report::{Report, Seen};
+use crate::context::Context;
+
+pub(super) fn run(
+    cx: &mut Context,
+    args: &Args,
+    seen: &Seen,
+    operations: Operations,
+    report: &mut Report,
+) -> Result<()> {
+    let (port, mut change) = (&seen.port, operations.change);
+    let already_on =
+        operations.if_disabled && port.info.physical_state() != PhysicalState::DISABLED;
+    if already_on {
+        change.set_action(None);
+    }
+    let plan = cx.sweep("checking the change", |client| {
+        Plan::new(client, port, &change)
+    })?;
+    check(cx, &plan, seen, args.force)?;
+
+    report.first(cx, seen);
+    if already_on {
+        report.line(cx, "Port is already in enable state");
+    }
+    if change.action() == Some(Action::Disable) {
+        report.line(cx, "Disable may be irreversible");
+    }
+    warn(cx, &plan, port, &change);
+    report.planned(cx, &plan, &change, args.dry_run);
+    if args.dry_run {
+        return Ok(());
+    }
+    if !change.is_empty() {
+        let outcome = plan.apply(cx.client()?)?;
+        report.applied(cx, seen, &outcome);
+        conclude(cx, seen, outcome)?;
+    }
+    args.wait(cx, &plan, seen, report)
+}
+
+/// Refuses a change that has something against it, unless that is overruled.
+fn check(cx: &mut Context, plan: &Plan, seen: &Seen, force: bool) -> Result<()> {
+    for objection in plan.objections() {
+        match (objection.can_be_overruled(), force) {
+            (true, true) => cx.note(format_args!("going on under --force, although {objection}")),
+            (true, false) => bail!("{seen} was not changed: {objection}. --force sends it anyway"),
+            (false, _) => bail!("{seen} was not changed: {objection}"),
+        }
+    }
+    Ok(())
+}
+
+/// Names what the change does besides the obvious.
+fn warn(cx: &mut Context, plan: &Plan, port: &PortStatus, change: &PortChange) {
+    let has = |is: fn(&Setting) -> bool| change.settings().iter().any(is);
+    if change.action() == Some(Action::Enable) && port.info.is_link_up() {
+        cx.note("enable makes a link that is up train again; `on` leaves it alone");
+    }
+    if change.action() == Some(Action::Disable) && plan.cuts_off() && !port.node.is_switch() {
+        cx.note("this cuts the adapter's port off: enable it again on its host, with -D 0");
+    }
+    let lid = plan.port_info().lid();
+    let keeps_lid = lid == port.info.lid() || has(|new| matches!(new, Setting::Lid(_)));
+    if port.is_end_port() && !keeps_lid && !change.is_empty() {
+        cx.note(format_args!(
+            "the port has no LID and a Set needs one, so it carries LID {lid}"
+        ));
+    }
+    if has(|new| matches!(new, Setting::ExtSpeed(1..=30)))
+        && has(|new| *new == Setting::ExtSpeed2(0))
+        && port
+            .link()
+            .enabled_speeds()
+            .any(|speed| speed == Speed::Xdr)
+    {
+        cx.note("XDR stays enabled: it has a field of its own, in which 0 changes nothing");
+    }
+}
+
+fn conclude(cx: &mut Context, seen: &Seen, outcome: Outcome) -> Result<()> {
+    match outcome.verdict {
+        Err(why) => bail!("{seen}: {why}"),
+        Ok(Evidence::Reply) => cx.note(
+            "the port accepted the Set, but cannot be read back: the change broke the way to it",
+        ),
+        Ok(Evidence::LinkDropped) => {
+            cx.note("the reply was lost with the link, whose other end confirms that it went down")
+        }
+        Ok(_) => {}
+    }
+    if outcome.awaits_training {
+        cx.note("the change awaits retraining: the link runs as before until it is reset");
+    }
+    Ok(())
+}

@@ -1,0 +1,136 @@
+//! `ibportstate`: shows a port's link, and changes it.
+
+mod change;
+mod operations;
+mod peer;
+mod report;
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use ib_mad::smp::change::{Action, Plan, PortChange};
+use ib_mad::smp::{PhysicalState, PortStatus};
+
+use self::operations::Operations;
+use self::report::{Report, Seen};
+use super::smpquery::check_port;
+use crate::cli::{self, ADDED};
+use crate::context::Context;
+use crate::target;
+use crate::tool::{Program, Tool};
+
+/// The program.
+pub const TOOL: Tool = Tool::new::<Args>();
+
+const EXAMPLES: &str = "\
+Operations, of which one of the first five lines and any of the others can be combined:
+  query               Show the port, and on a switch its peer (the default)
+  disable, off        Take the link down
+  enable, reset       Train the link again, whether it is disabled or up
+  on                  Enable the port only if it is disabled
+  down, arm, active   Set the logical state
+  speed MASK          Enable 1 SDR, 2 DDR, 4 QDR; 15 is all
+  espeed MASK         Enable 1 FDR, 2 EDR, 4 HDR, 8 NDR; 31 is all and 30 none; add 32 for XDR
+  fdr10 0|1           Enable FDR10
+  width MASK          Enable 1 1X, 2 4X, 4 8X, 8 12X, 16 2X; 255 is all
+  vls CODE            Run 1 VL0, 2 VL0-1, 3 VL0-3, 4 VL0-7, 5 VL0-14
+  mtu CODE            Use 1 256, 2 512, 3 1024, 4 2048, 5 4096 bytes
+  lid LID, smlid LID, lmc COUNT
+  mkey KEY, mkeylease SECONDS, mkeyprot LEVEL    Give x as the key to be asked for it
+
+Every change is read back. Speeds and widths count from the next reset.
+
+Examples:
+  ibportstate 3 1                        port 1 of the node with LID 3
+  ibportstate -D 0 1                     local port 1
+  ibportstate --dry-run 3 7 disable      what would be sent, or why not
+  ibportstate --wait 3 1 espeed 2 reset  retrain at EDR, and show how the link comes back";
+
+/// Show a port's state, speed and width, or change them.
+#[derive(clap::Parser)]
+#[command(name = "ibportstate", after_help = EXAMPLES)]
+struct Args {
+    /// The node: a LID or a name, or what -D or -G says
+    address: String,
+    /// The number of its port
+    port: String,
+    /// What to do
+    operations: Vec<String>,
+    /// Check the change and show it, but send no Set
+    #[arg(long, help_heading = ADDED)]
+    dry_run: bool,
+    /// Change a Down port, or disable the only way to a switch, all the same
+    #[arg(long, help_heading = ADDED)]
+    force: bool,
+    /// Wait until the link is up, for 60 seconds unless told, and show its speed
+    #[arg(
+        long, help_heading = ADDED, value_name = "SECONDS", num_args = 0..=1,
+        require_equals = true, default_missing_value = "60", value_parser = seconds
+    )]
+    wait: Option<Duration>,
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    cli::number_in(text, 1..=86_400).map(Duration::from_secs)
+}
+
+impl Program for Args {
+    fn run(self, cx: &mut Context) -> Result<u8> {
+        let number = cli::number(&self.port).context("bad port number")?;
+        let operations = Operations::parse(&self.operations)?;
+        let change = &operations.change;
+        ensure!(
+            self.wait.is_none()
+                || change.is_empty()
+                || change.action().is_some_and(Action::retrains),
+            "--wait goes with a query, or with reset, enable, on or down"
+        );
+
+        let node = target::node(cx, &self.address)?;
+        check_port(&node.info, number)?;
+        let seen = Seen::read(cx, &node, number, operations.sets_fdr10())?;
+        let mut report = Report::new(cx, &seen, !change.is_empty());
+        let result = match change.is_empty() {
+            true => self.query(cx, &seen, &mut report),
+            false => change::run(cx, &self, &seen, operations, &mut report),
+        };
+        report.finish(cx, &seen, result, Self::FAILURE)
+    }
+}
+
+impl Args {
+    fn query(&self, cx: &mut Context, seen: &Seen, report: &mut Report) -> Result<()> {
+        report.first(cx, seen);
+        let info = &seen.port.info;
+        if self.wait.is_some() && (info.is_down() || !info.is_link_up()) {
+            let plan = Plan::new(cx.client()?, &seen.port, &PortChange::default())?;
+            return self.wait(cx, &plan, seen, report);
+        }
+        if info.is_down() {
+            cx.note(
+                "the port is Down, so only LinkState and PhysLinkState can be trusted \
+                 (IBA C14-24.2.1)",
+            );
+        }
+        peer::check(cx, seen, report);
+        Ok(())
+    }
+
+    fn wait(&self, cx: &mut Context, plan: &Plan, seen: &Seen, report: &mut Report) -> Result<()> {
+        let Some(patience) = self.wait else {
+            return Ok(());
+        };
+        let port = cx.sweep("waiting for the link", |client| {
+            plan.wait_for_link(client, patience)
+        })?;
+        let late = format!("the link is not up after {} s", patience.as_secs());
+        let port: PortStatus = port.with_context(|| format!("{late}: the node does not answer"))?;
+        let (state, physical) = (port.info.port_state(), port.info.physical_state());
+        ensure!(
+            physical == PhysicalState::LINK_UP && !port.info.is_down(),
+            "{late}: the port is {state}, {physical}"
+        );
+        report.trained(cx, seen, &port);
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! Looking at the other end of a switch port's link.
+
+use anyhow::{Context as _, Result};
+use ib_mad::link::Link;
+use ib_mad::smp::PortState;
+
+use super::report::{Report, Seen};
+use crate::context::Context;
+use crate::target;
+
+/// Shows the peer of an Active switch port, and says if the link could be better.
+pub(super) fn check(cx: &mut Context, seen: &Seen, report: &mut Report) {
+    if seen.port.is_end_port() || seen.port.info.port_state() != PortState::ACTIVE {
+        return;
+    }
+    let peer = match find(cx, seen) {
+        Ok(peer) => peer,
+        Err(error) => {
+            let message = format!("the peer could not be checked: {error:#}");
+            match cx.options.strict {
+                true => cx.problem(seen.problem(message)),
+                false => cx.note(message),
+            }
+            return;
+        }
+    };
+    let shortfalls = shortfalls(seen.port.link(), peer.port.link());
+    report.peer(cx, &peer, &shortfalls);
+    shortfalls.iter().for_each(|shortfall| cx.note(shortfall));
+}
+
+fn find(cx: &mut Context, seen: &Seen) -> Result<Seen> {
+    let source = cx.client()?.local()?.lid;
+    let beyond = |route: ib_mad::Route| {
+        let route = route.through(seen.port.number, source);
+        route.context("it is further than a directed route reaches")
+    };
+    let mut node = target::reach(cx, beyond(seen.port.route)?)?;
+    node.shown = beyond(seen.shown)?;
+    Seen::read(cx, &node, node.info.local_port_num(), false)
+}
+
+/// Where the link runs below the best that both ends support and have enabled.
+fn shortfalls(port: Link<'_>, peer: Link<'_>) -> Vec<String> {
+    fn below<T: Ord + std::fmt::Display>(
+        active: Option<T>,
+        best: [Option<T>; 2],
+    ) -> Option<String> {
+        let [enabled, supported] = best;
+        let (active, best) = (active?, enabled.min(supported)?);
+        (active < best)
+            .then(|| format!("the link runs at {active}, although both ends allow {best}"))
+    }
+    let widths = [
+        port.best_enabled_width(&peer),
+        port.best_supported_width(&peer),
+    ];
+    let speeds = [
+        port.best_enabled_speed(&peer),
+        port.best_supported_speed(&peer),
+    ];
+    // Only one end may be able to tell FDR10 from QDR.
+    let speed = port.speed().max(peer.speed());
+    [below(port.width(), widths), below(speed, speeds)]
+        .into_iter()
+        .flatten()
+        .collect()
+}

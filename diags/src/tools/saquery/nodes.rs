@@ -1,0 +1,135 @@
+//! Looking nodes up by name, LID and GUID.
+
+use anyhow::{Context as _, Result};
+use ib_mad::sa::{NodeRecord, Query};
+use ib_mad::smp::{NodeDescription, NodeType};
+use ib_mad::{Error, Guid, Lid};
+
+use super::ask::{self, Fault};
+use super::lines::Lines;
+use super::mode::NodeForm;
+use super::select::Words;
+use super::show::{self, Record, View};
+use crate::cli::{self, Addressing};
+use crate::context::Context;
+use crate::target;
+
+pub(super) fn list(cx: &mut Context, form: NodeForm, words: &mut Words) -> Result<()> {
+    let mut argument = |what| words.next().ok_or(Fault::Missing(what));
+    let mut query = Query::<NodeRecord>::new();
+    let (mut nodes, wanted) = match form {
+        NodeForm::Adapters => {
+            let nodes = ask::table(cx, query.set_node_type(NodeType::CA))?;
+            let is_adapter = |node: &NodeRecord| node.node_info().node_type() == NodeType::CA;
+            (nodes.iter().filter(is_adapter).collect(), None)
+        }
+        NodeForm::NameOfLid => {
+            let lid = number(&argument("a LID")?)?;
+            let nodes = ask::table(cx, query.set_lid(lid))?;
+            (nodes.iter().collect(), Some(format!("with LID {lid}")))
+        }
+        NodeForm::NameOfGuid => {
+            let guid = cli::guid(&argument("a port GUID")?).context("bad GUID")?;
+            let nodes = ask::table(cx, query.set_port_guid(guid))?;
+            let has_it = |node: &NodeRecord| node.node_info().port_guid() == guid;
+            let wanted = format!("with port GUID {guid}");
+            (nodes.iter().filter(has_it).collect(), Some(wanted))
+        }
+        _ => match argument("a name") {
+            Ok(name) => (named(cx, &name)?, Some(format!("named {name:?}"))),
+            Err(_) if form == NodeForm::Whole => (ask::table(cx, &query)?.iter().collect(), None),
+            Err(missing) => return Err(missing.into()),
+        },
+    };
+    if let Some(wanted) = wanted.filter(|_| nodes.is_empty()) {
+        return Err(Fault::NoNode(wanted).into());
+    }
+    if form == NodeForm::FirstLid {
+        nodes.truncate(1);
+    }
+    if form == NodeForm::Adapters && !cx.options.json {
+        std::io::Write::write_all(&mut cx.out, b"   LID \"name\"\n================\n")?;
+    }
+    show::all(cx, nodes.into_iter(), |node, view, out| {
+        text(form, node, view, out);
+    })
+}
+
+fn text(form: NodeForm, node: &NodeRecord, view: &View, out: &mut Lines) {
+    match form {
+        NodeForm::Whole => node.text(view, out),
+        NodeForm::Adapters => out.plain(format_args!("{:6}  \"{}\"", node.lid(), view.name(node))),
+        NodeForm::Lids | NodeForm::FirstLid => out.plain(node.lid()),
+        NodeForm::Guids => out.plain(node.node_info().port_guid()),
+        NodeForm::NameOfLid | NodeForm::NameOfGuid => out.plain(view.name(node)),
+    }
+}
+
+fn number(text: &str) -> Result<Lid> {
+    let lid = cli::number_in(text, 1..=u16::MAX).map(Lid);
+    lid.with_context(|| Fault::BadLid(text.into()))
+}
+
+/// The LID that a number or a name stands for, if the text is not empty. As in the C tool, a
+/// description that several nodes have means the first of them.
+pub(super) fn lid(cx: &mut Context, text: &str) -> Result<Option<Lid>> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+    if text.starts_with(|first: char| first.is_ascii_digit()) {
+        return number(text).map(Some);
+    }
+    let mut nodes = named(cx, text)?;
+    nodes.retain(|node| is_described(node, text));
+    match nodes[..] {
+        [] => {
+            let address = target::address_by(cx, Addressing::Lid, text);
+            Ok(Some(
+                address.with_context(|| Fault::NoLid(text.into()))?.lid,
+            ))
+        }
+        [first, ref others @ ..] => {
+            if !others.is_empty() {
+                let (count, lid) = (nodes.len(), first.lid());
+                cx.note(format_args!(
+                    "{count} ports are named {text:?}; taking LID {lid}"
+                ));
+            }
+            Ok(Some(first.lid()))
+        }
+    }
+}
+
+fn is_described(node: &NodeRecord, name: &str) -> bool {
+    let description = node.node_description();
+    description.text() == name || description.to_string() == name
+}
+
+/// The ports whose description, or whose name in the map, is `name`.
+fn named(cx: &mut Context, name: &str) -> Result<Vec<NodeRecord>> {
+    let mapped = cx.names.iter().filter(|&(_, mapped)| mapped == name);
+    let mapped: Vec<Guid> = mapped.map(|(guid, _)| guid).collect();
+    let matches = |node: &NodeRecord| {
+        is_described(node, name) || mapped.contains(&node.node_info().node_guid())
+    };
+    // The SA knows neither the map nor how a description is printed, and need not filter by it.
+    if let Some(description) = NodeDescription::new(name).filter(|_| mapped.is_empty()) {
+        match ask::table(
+            cx,
+            Query::<NodeRecord>::new().set_node_description(description),
+        ) {
+            Ok(table) if table.iter().any(|node| matches(&node)) => {
+                return Ok(table.iter().filter(matches).collect());
+            }
+            Err(error) if !is_refusal(&error) => return Err(error),
+            _ => {}
+        }
+    }
+    let all = ask::table(cx, &Query::<NodeRecord>::new())?;
+    Ok(all.iter().filter(matches).collect())
+}
+
+fn is_refusal(error: &anyhow::Error) -> bool {
+    let failure = error.downcast_ref().and_then(Error::failure);
+    failure.is_some_and(|failure| failure.status().is_some_and(|status| !status.is_busy()))
+}

@@ -1,0 +1,113 @@
+//! The operations that print one attribute.
+
+use std::fmt::{Display, Write};
+
+use anyhow::{Result, ensure};
+use ib_mad::Layout;
+use ib_mad::field::DumpStyle;
+use ib_mad::smp::{CapabilityMask2, NodeDescription, PortInfo, PortInfoExtended, SwitchInfo};
+use ib_mad::vendor::MlnxExtPortInfo;
+
+use super::{Answer, Subject, values};
+use crate::context::Context;
+use crate::output::json;
+
+impl Subject {
+    /// The node and the port, for a heading.
+    pub(super) fn place(&self) -> String {
+        format!("{} port {}", self.node.shown, self.port)
+    }
+}
+
+impl Answer {
+    fn attribute(
+        &mut self,
+        cx: &Context,
+        heading: impl Display,
+        key: &str,
+        value: &impl Layout,
+    ) -> Result<()> {
+        let show_keys = cx.options.show_keys;
+        writeln!(self.text, "# {heading}")?;
+        value.dump(DumpStyle::default().show_keys(show_keys), &mut self.text);
+        self.json[key] = json::layout(value, show_keys);
+        Ok(())
+    }
+}
+
+pub(super) fn node_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
+    let heading = format!("Node info: {}", of.node.shown);
+    answer.attribute(cx, heading, "node_info", &of.node.info)
+}
+
+pub(super) fn node_description(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
+    let description: NodeDescription = cx.client()?.get(of.node.route, 0)?;
+    let name = cx.names.name(of.node.info.node_guid(), &description);
+    let dots = ".".repeat(32 - name.len().min(31));
+    writeln!(answer.text, "Node Description:{dots}{name}")?;
+    answer.json["node_description"] = description.text().into();
+    answer.json["name"] = name.into();
+    Ok(())
+}
+
+pub(super) fn port_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
+    let extended = u32::from(of.extended) * PortInfo::EXTENDED_SPEEDS_MODIFIER;
+    let info: PortInfo = cx
+        .client()?
+        .get(of.node.route, u32::from(of.port) | extended)?;
+    answer.attribute(cx, format!("Port info: {}", of.place()), "port_info", &info)?;
+    if cx.options.json {
+        let mlnx = !cx.options.skip_mlnx;
+        let mut port = cx
+            .client()?
+            .port_status(of.node.route, &of.node.info, of.port, mlnx)?;
+        if let Some(Err(failure)) = &port.mlnx {
+            cx.problem(format!("FDR10 cannot be told from QDR: {failure}"));
+        }
+        port.info = info;
+        answer.json = values::port(&port, cx.options.show_keys);
+    }
+    Ok(())
+}
+
+pub(super) fn port_info_extended(
+    cx: &mut Context,
+    of: &Subject,
+    answer: &mut Answer,
+) -> Result<()> {
+    let (client, route) = (cx.client()?, of.node.route);
+    let with_masks = if of.node.info.is_switch() { 0 } else { of.port };
+    let masks: PortInfo = client.get(route, with_masks.into())?;
+    ensure!(
+        masks.has_capability2(CapabilityMask2::PORT_INFO_EXTENDED),
+        "{} does not support PortInfoExtended, by its capability masks",
+        of.place()
+    );
+    let info: PortInfoExtended = client.get(route, of.port.into())?;
+    answer.json["port"] = of.port.into();
+    let heading = format!("Port info Extended: {}", of.place());
+    answer.attribute(cx, heading, "port_info_extended", &info)
+}
+
+pub(super) fn switch_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
+    let (node, shown) = (&of.node.info, of.node.shown);
+    ensure!(
+        node.is_switch(),
+        "{shown} is a {}, not a switch",
+        node.node_type()
+    );
+    let info: SwitchInfo = cx.client()?.get(of.node.route, 0)?;
+    answer.attribute(cx, format!("Switch info: {shown}"), "switch_info", &info)
+}
+
+/// Asks any device, since the user says so.
+pub(super) fn mlnx_ext_port_info(
+    cx: &mut Context,
+    of: &Subject,
+    answer: &mut Answer,
+) -> Result<()> {
+    let info: MlnxExtPortInfo = cx.client()?.get(of.node.route, of.port.into())?;
+    answer.json["port"] = of.port.into();
+    let heading = format!("MLNX ext Port info: {}", of.place());
+    answer.attribute(cx, heading, "mlnx_ext_port_info", &info)
+}
