@@ -1,0 +1,129 @@
+//! No bytes make a decoder, a dump or a tool panic.
+
+use fastrand::Rng;
+use ib_mad::field::DumpStyle;
+use ib_mad::header::{MadHeader, SaHeader, Smp, VendorHeader};
+use ib_mad::sa::*;
+use ib_mad::smp::*;
+use ib_mad::vendor::MlnxExtPortInfo;
+use ib_mad::{ClassPortInfo, Layout};
+use ib_tests::fake::Fake;
+
+/// Random bytes, with the extremes far more often than chance would have them.
+fn scramble(bytes: &mut [u8], rng: &mut Rng) {
+    for byte in bytes {
+        *byte = [0, 0xff, rng.u8(..4), rng.u8(..)][rng.usize(..4)];
+    }
+}
+
+fn decode<L: Layout>() {
+    let mut rng = Rng::with_seed(L::LEN as u64);
+    for _ in 0..100 {
+        let mut bytes = vec![0; [L::LEN, rng.usize(..2 * L::LEN)][rng.usize(..2)]];
+        scramble(&mut bytes, &mut rng);
+        for field in L::FIELDS {
+            let _ = (
+                field.value(&bytes),
+                field.text(&bytes),
+                field.number(&bytes),
+            );
+        }
+        let Ok(value) = L::from_bytes(&bytes) else {
+            assert!(bytes.len() < L::LEN);
+            continue;
+        };
+        assert_eq!(value.as_bytes(), &bytes[..L::LEN]);
+        let mut text = format!("{value:?}");
+        value.dump(DumpStyle::default().show_keys(true), &mut text);
+        assert!(
+            text.chars()
+                .all(|c| !c.is_control() || c == '\n' || c == '\t'),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn every_layout_takes_any_bytes() {
+    macro_rules! all {
+        ($($layout:ty)*) => { $(decode::<$layout>();)* };
+    }
+    all! {
+        MadHeader Smp SaHeader VendorHeader ClassPortInfo NodeInfo NodeDescription PortInfo
+        PortInfoExtended SwitchInfo SmInfo GuidInfo PKeyTable SlToVlMappingTable VlArbitrationTable
+        LinearForwardingTable MulticastForwardingTable MlnxExtPortInfo NodeRecord PortInfoRecord
+        SlToVlMappingTableRecord VlArbitrationTableRecord PKeyTableRecord GuidInfoRecord
+        SwitchInfoRecord SmInfoRecord LinearForwardingTableRecord MulticastForwardingTableRecord
+        LinkRecord InformInfo InformInfoRecord ServiceRecord McMemberRecord PathRecord
+    }
+}
+
+/// Runs each line, as text and as JSON, on a fabric whose every reply is random.
+fn survive(tool: &str, lines: &str) {
+    let (fake, mut rng) = (Fake::lab(), Rng::with_seed(7));
+    fake.hook(move |request, _| {
+        let mut data = vec![
+            0;
+            if request.is_smp() {
+                64
+            } else {
+                rng.usize(..600)
+            }
+        ];
+        scramble(&mut data, &mut rng);
+        if request.is::<NodeInfo>() {
+            // With thousands of blocks of P_Keys a run would only be longer.
+            data[28] &= 1;
+            data[3] |= 1;
+        }
+        request.reply(&data).edit_mad(|mad| {
+            if mad[1] == 3 {
+                mad[44..46].copy_from_slice(&[0, rng.u8(..40)]);
+                mad.truncate(56 + data.len());
+            }
+        })
+    });
+    for (line, json) in lines
+        .split(';')
+        .flat_map(|line| [(line, ""), (line, "--json")])
+    {
+        let mut successes = 0;
+        for _ in 0..8 {
+            let run = fake.ours(&format!("{tool} {json} {line}"));
+            let is_plain = |c: char| !c.is_control() || c == '\n' || c == '\t';
+            assert!(
+                run.out.chars().chain(run.err.chars()).all(is_plain),
+                "{run}"
+            );
+            if !json.is_empty() {
+                run.json();
+            }
+            successes += usize::from(!run.out.is_empty());
+        }
+        assert!(successes > 0, "{tool} {line} never printed anything");
+    }
+}
+
+#[test]
+fn saquery_takes_any_reply() {
+    survive(
+        "saquery -K",
+        "CPI;NR;PIR;SL2VL;PKTR;VLAR;IIR;LR;SR;PR;MCMR;LFTR;MFTR;GIR;SWIR;SMIR;-s;-g;-m;-D",
+    );
+}
+
+#[test]
+fn smpquery_takes_any_reply() {
+    survive(
+        "smpquery",
+        "ni 5;nd 5;pi 5 1;pkeys 5;sl2vl 5;vlarb 5 1;gi 5;mepi 5",
+    );
+}
+
+#[test]
+fn ibportstate_takes_any_reply() {
+    survive(
+        "ibportstate --force",
+        "5 1;-D 0,1 1 reset;5 1 speed 1 lid 7;10 1 disable",
+    );
+}
