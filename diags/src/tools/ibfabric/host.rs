@@ -170,7 +170,11 @@ fn check_json(check: &Check) -> Value {
 
 fn finding_json(check: &Check) -> Value {
     let mut finding = check_json(check);
-    finding["severity"] = "error".into();
+    let is_outage = matches!(
+        check.kind,
+        "device-missing" | "port-count" | "port-not-active"
+    );
+    finding["severity"] = if is_outage { "critical" } else { "warning" }.into();
     finding["message"] = message(check).into();
     finding["advice"] = check.advice.into();
     finding

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use ib_mad::sa::{NodeRecord, Query};
 use ib_mad::{Class, Client, Error, Lid, Request};
-use ib_umad::{Registration, Rmpp};
 
 use crate::peer::*;
 
@@ -14,42 +12,14 @@ fn client(device: &str, timeout: Duration) -> Client {
     client
 }
 
-fn class_port_info(device: &str) -> Request {
-    Request::class_port_info(Class::PERF, address(device))
-}
-
-fn pma() -> Registration {
-    Registration::new(PMA, 1).methods([GET])
-}
-
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_long_sa_table_arrives_whole() {
-    const STRIDE: usize = 112;
-    let (sa, _) = open(
-        "rxe1",
-        &Registration::new(SA, 2)
-            .rmpp(Rmpp::Kernel)
-            .methods([GET_TABLE]),
-    );
     for count in [0, 1, 2, 2000] {
-        let mut records = vec![0; usize::from(count) * STRIDE];
-        for (lid, record) in (1..=count).zip(records.chunks_mut(STRIDE)) {
-            record[..2].copy_from_slice(&u16::to_be_bytes(lid));
-        }
-        let reply = std::thread::scope(|scope| {
-            scope.spawn(|| respond_with_table(&sa, &next(&sa), STRIDE as u16, &records));
-            client("rxe0", PATIENCE)
-                .request(Request::table(address("rxe1"), &Query::<NodeRecord>::new()))
-        });
-        let table = reply.unwrap().table::<NodeRecord>();
-        assert!(
-            table
-                .iter()
-                .map(|record| record.lid())
-                .eq((1..=count).map(Lid))
-                && !table.is_cut()
-        );
+        let sa = serve_node_records("rxe1", count);
+        let reply = client("rxe0", PATIENCE).request(node_records("rxe1"));
+        assert_node_records(&reply.unwrap(), count);
+        sa.join().unwrap();
     }
 }
 

@@ -1,9 +1,12 @@
 //! Ports, addresses and MADs for both ends of an exchange.
 
 use std::process::Command;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
-use ib_umad::{Address, AgentId, DevicePort, Grh, Lid, Message, Port, Registration, Sysfs};
+use ib_mad::sa::{NodeRecord, Query};
+use ib_mad::{Class, Reply, Request};
+use ib_umad::{Address, AgentId, DevicePort, Grh, Lid, Message, Port, Registration, Rmpp, Sysfs};
 
 pub(crate) const SA: u8 = 0x03;
 pub(crate) const PMA: u8 = 0x04;
@@ -77,6 +80,52 @@ pub(crate) fn respond_with_table(port: &Port, request: &Message, stride: u16, re
         3,
     )
     .unwrap();
+}
+
+pub(crate) fn class_port_info(device: &str) -> Request {
+    Request::class_port_info(Class::PERF, address(device))
+}
+
+pub(crate) fn pma() -> Registration {
+    Registration::new(PMA, 1).methods([GET])
+}
+
+pub(crate) fn node_records(device: &str) -> Request {
+    Request::table(address(device), &Query::<NodeRecord>::new())
+}
+
+/// Answers one query with the NodeRecords of LIDs 1 to `count`. The port comes back, since closing
+/// it would end the transfer.
+pub(crate) fn serve_node_records(device: &str, count: u16) -> JoinHandle<Port> {
+    const STRIDE: u16 = 112;
+    let (sa, _) = open(
+        device,
+        &Registration::new(SA, 2)
+            .rmpp(Rmpp::Kernel)
+            .methods([GET_TABLE]),
+    );
+    let record = |lid: u16| {
+        lid.to_be_bytes()
+            .into_iter()
+            .chain([0; STRIDE as usize - 2])
+    };
+    let records: Vec<u8> = (1..=count).flat_map(record).collect();
+    std::thread::spawn(move || {
+        respond_with_table(&sa, &next(&sa), STRIDE, &records);
+        sa
+    })
+}
+
+#[track_caller]
+pub(crate) fn assert_node_records(reply: &Reply, count: u16) {
+    let table = reply.table::<NodeRecord>();
+    assert!(
+        table
+            .iter()
+            .map(|record| record.lid())
+            .eq((1..=count).map(Lid))
+    );
+    assert!(!table.is_cut());
 }
 
 /// A device of its own for a test that removes one.

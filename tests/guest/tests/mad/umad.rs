@@ -105,7 +105,7 @@ fn our_server_answers_our_client() {
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn one_thread_sends_while_another_receives() {
-    let (server, _) = open("rxe1", &Registration::new(PMA, 1).methods([GET]));
+    let (server, _) = open("rxe1", &pma());
     let (client, agent) = open("rxe0", &Registration::new(PMA, 1));
     let to = address("rxe1");
     let tids: Vec<_> = std::thread::scope(|scope| {
@@ -124,7 +124,7 @@ fn one_thread_sends_while_another_receives() {
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn the_kernel_retries_and_then_reports_a_timeout() {
-    let (silent, _) = open("rxe1", &Registration::new(PMA, 1).methods([GET]));
+    let (silent, _) = open("rxe1", &pma());
     let (client, agent) = open("rxe0", &Registration::new(PMA, 1));
     let (to, mad) = (address("rxe1"), request(PMA, 1, GET, 9));
     let start = Instant::now();
@@ -144,7 +144,7 @@ fn the_kernel_retries_and_then_reports_a_timeout() {
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_refused_send_names_its_likely_causes() {
-    let (_silent, _) = open("rxe1", &Registration::new(PMA, 1).methods([GET]));
+    let (_silent, _) = open("rxe1", &pma());
     let (client, agent) = open("rxe0", &Registration::new(PMA, 1));
     let send = |to| client.send(agent, &to, &request(PMA, 1, GET, 1), PATIENCE, 0);
     assert_fails(send(Address::gsi(Lid(1), 0)), libc::EINVAL, "GRH");
