@@ -1,9 +1,11 @@
 //! Listing and opening devices.
 
 use std::fmt;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::event::set_nonblocking;
 use super::{Handle, ffi, text};
 use crate::{Error, NodeType, Result, TransportType};
 
@@ -105,10 +107,12 @@ impl Device {
         let raw = Handle::new("ibv_open_device", unsafe {
             ffi::ibv_open_device(self.0.raw.ptr())
         })?;
-        Ok(Context(Arc::new(Opened {
+        let context = Context(Arc::new(Opened {
             raw,
             device: self.clone(),
-        })))
+        }));
+        set_nonblocking(context.as_fd())?;
+        Ok(context)
     }
 }
 
@@ -134,7 +138,7 @@ impl Drop for Opened {
 /// An open device.
 ///
 /// Clones share it, and any thread may use one. It closes when the last clone and everything
-/// made from it are gone.
+/// made from it are gone. Its descriptor is readable when [`Context::next_event`] has an event.
 #[doc(alias = "ibv_context")]
 #[derive(Clone, Debug)]
 pub struct Context(Arc<Opened>);

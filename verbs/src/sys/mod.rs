@@ -1,7 +1,30 @@
 //! The boundary to libibverbs: the only importer of the bindings, and all `unsafe` code.
+//!
+//! Safety rests on three rules:
+//! 1. Every object holds its parents, so nothing is destroyed while something uses it.
+//! 2. A posted buffer is owned by a slot (`slots`). It leaves only when its completion is polled,
+//!    or when its queue is known to be stopped. If that cannot be known, it is leaked.
+//! 3. Slots outlive every completion that points at them (`retired`).
 
+pub(crate) mod buffer;
+pub(crate) mod channel;
+pub(crate) mod cq;
 pub(crate) mod device;
+mod event;
+pub(crate) mod list;
+mod modify;
+pub(crate) mod pd;
+mod post;
+pub(crate) mod qp;
 mod query;
+pub(crate) mod region;
+mod retired;
+pub(crate) mod shared;
+mod slots;
+pub(crate) mod srq;
+pub(crate) mod window;
+mod work_queue;
+mod wr;
 
 use std::ptr::NonNull;
 use std::{fmt, io};
@@ -10,6 +33,8 @@ use std::{fmt, io};
 use rdma_mummy_sys as ffi;
 #[cfg(not(feature = "mummy"))]
 use rdma_sys as ffi;
+
+pub(crate) use modify::Change;
 
 use crate::{Error, Result};
 
@@ -61,6 +86,14 @@ fn check(verb: &'static str, status: libc::c_int) -> Result<()> {
             verb,
             errno: status.saturating_abs(),
         }),
+    }
+}
+
+/// The error for a verb that the provider lacks.
+fn unsupported(verb: &'static str) -> Error {
+    Error::Os {
+        verb,
+        errno: libc::EOPNOTSUPP,
     }
 }
 

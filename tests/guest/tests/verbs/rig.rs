@@ -1,0 +1,119 @@
+//! Two ends to test between.
+
+use std::time::Duration;
+
+use ib_guest_tests::DEVICES;
+use ib_verbs::*;
+
+/// How long to wait for what must come.
+pub(crate) const LONG: Option<Duration> = Some(Duration::from_secs(30));
+/// How long to wait for what must not.
+pub(crate) const SHORT: Option<Duration> = Some(Duration::from_millis(100));
+
+pub(crate) const CAPS: QpCaps = QpCaps {
+    max_send_wr: 127,
+    max_recv_wr: 127,
+    max_send_sge: 4,
+    max_recv_sge: 4,
+    max_inline_data: 64,
+};
+
+pub(crate) struct End<T: Transport> {
+    pub(crate) pd: ProtectionDomain,
+    pub(crate) cq: CompletionQueue,
+    pub(crate) qp: QueuePair<T>,
+}
+
+pub(crate) fn domain(device: usize) -> (ProtectionDomain, CompletionQueue) {
+    let context = Context::open(DEVICES[device]).unwrap();
+    (
+        context.create_pd().unwrap(),
+        context.create_cq(1024).unwrap(),
+    )
+}
+
+impl<T: Transport> End<T> {
+    /// An end in the state `Reset`.
+    pub(crate) fn new(device: usize) -> Self {
+        let (pd, cq) = domain(device);
+        let qp = pd.qp_builder(&cq, &cq).caps(CAPS).build().unwrap();
+        Self { pd, cq, qp }
+    }
+
+    pub(crate) fn buffer(&self, bytes: &[u8]) -> Buffer {
+        let mut buffer = self.pd.buffer(bytes.len()).unwrap();
+        buffer.copy_from_slice(bytes);
+        buffer
+    }
+
+    pub(crate) fn receive(&mut self, id: u32, len: usize) {
+        self.qp.post_recv(id, self.pd.buffer(len).unwrap()).unwrap();
+    }
+
+    /// Posts a request, and waits for its end.
+    #[track_caller]
+    pub(crate) fn run(&mut self, request: SendRequest<'_, T>) -> Completion {
+        self.qp.post_send(request).unwrap();
+        next(&mut self.cq)
+    }
+}
+
+/// Two connected ends, one on each device.
+pub(crate) fn pair<T: Connected>() -> (End<T>, End<T>) {
+    let (mut a, mut b) = (End::new(0), End::new(1));
+    a.qp.connect_to(&mut b.qp).unwrap();
+    (a, b)
+}
+
+#[track_caller]
+pub(crate) fn next(cq: &mut CompletionQueue) -> Completion {
+    cq.wait(LONG).unwrap().expect("a completion")
+}
+
+/// The next completion, which must be a success.
+#[track_caller]
+pub(crate) fn good(cq: &mut CompletionQueue) -> Completion {
+    let completion = next(cq);
+    completion.result().unwrap();
+    completion
+}
+
+/// The bytes of the next completion, which must be a good receive.
+#[track_caller]
+pub(crate) fn message(cq: &mut CompletionQueue) -> Vec<u8> {
+    let completion = good(cq);
+    assert_eq!(completion.opcode(), Some(Opcode::Receive));
+    completion
+        .buffers()
+        .iter()
+        .flatten()
+        .copied()
+        .take(completion.byte_len())
+        .collect()
+}
+
+#[track_caller]
+pub(crate) fn assert_quiet(cq: &mut CompletionQueue) {
+    let completion = cq.wait(SHORT).unwrap();
+    assert!(completion.is_none(), "{completion:?}");
+}
+
+pub(crate) fn contents(list: &SgList) -> Vec<&[u8]> {
+    list.iter().collect()
+}
+
+pub(crate) fn copy_of(memory: &SharedMemory) -> Vec<u8> {
+    let mut bytes = vec![0; memory.size()];
+    memory.read(0, &mut bytes).unwrap();
+    bytes
+}
+
+/// Waits for an event of this kind, and returns its source.
+#[track_caller]
+pub(crate) fn event(context: &Context, kind: EventKind) -> EventSource {
+    let mut events = std::iter::from_fn(|| context.next_event(LONG).unwrap());
+    events
+        .find(|event| event.kind == kind)
+        .expect("an event")
+        .source
+}

@@ -1,0 +1,169 @@
+//! Sends and receives on connections.
+
+use ib_verbs::*;
+
+use crate::rig::*;
+
+fn sends<T: Connected>() {
+    let (mut a, mut b) = pair::<T>();
+    let long: Vec<u8> = (0..5000).map(|n| n as u8).collect();
+    (1..=4).for_each(|id| b.receive(id, 6000));
+
+    let sent = a.run(SendRequest::send(u32::MAX, a.buffer(&long)));
+    assert_eq!(
+        (sent.id(), sent.opcode(), sent.qp_num()),
+        (u32::MAX, Some(Opcode::Send), a.qp.qp_num())
+    );
+    assert_eq!(*sent.into_buffer().unwrap(), *long);
+    assert_eq!(message(&mut b.cq), long);
+
+    a.run(SendRequest::send_with_immediate(
+        0,
+        a.buffer(b"x"),
+        0x0102_0304,
+    ))
+    .result()
+    .unwrap();
+    let received = good(&mut b.cq);
+    assert_eq!(
+        (received.id(), received.immediate()),
+        (2, Some(0x0102_0304))
+    );
+
+    let mut bytes = *b"inline";
+    a.qp.post_send(SendRequest::send(0, Inline(&bytes)))
+        .unwrap();
+    bytes.fill(0);
+    assert!(good(&mut a.cq).into_buffer().is_none());
+    assert_eq!(message(&mut b.cq), b"inline");
+
+    a.run(SendRequest::send(0, SgList::new())).result().unwrap();
+    let received = good(&mut b.cq);
+    assert_eq!((received.byte_len(), received.immediate()), (0, None));
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn reliable_sends() {
+    sends::<Reliable>();
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn unreliable_sends() {
+    sends::<Unreliable>();
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn gathers_and_scatters_in_order() {
+    let (mut a, mut b) = pair::<Reliable>();
+    let mut empty = a.buffer(b"unsent");
+    empty.set_len(0).unwrap();
+    b.qp.post_recv(1, [b.buffer(b".."), b.buffer(b"......")])
+        .unwrap();
+    let sent = a.run(SendRequest::send(
+        2,
+        [a.buffer(b"abc"), empty, a.buffer(b"defg")],
+    ));
+    assert_eq!(contents(sent.buffers()), [&b"abc"[..], b"", b"defg"]);
+    let received = good(&mut b.cq);
+    assert_eq!(received.byte_len(), 7);
+    assert_eq!(contents(received.buffers()), [&b"ab"[..], b"cdefg."]);
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn batches_keep_their_order_across_calls_to_the_provider() {
+    let (mut a, mut b) = pair::<Reliable>();
+    let (mut sources, mut sinks) = (a.pd.buffers(100, 1).unwrap(), b.pd.buffers(100, 1).unwrap());
+    // Three rounds go round the rings.
+    for round in 0..3 {
+        (0..)
+            .zip(&mut sources)
+            .for_each(|(n, buffer)| buffer[0] = n + round);
+        b.qp.post_recv_batch((0..).zip(sinks.drain(..))).unwrap();
+        a.qp.post_send_batch(
+            (0..)
+                .zip(sources.drain(..))
+                .map(|(id, buffer)| SendRequest::send(id, buffer)),
+        )
+        .unwrap();
+        for id in 0..100 {
+            let (sent, received) = (good(&mut a.cq), good(&mut b.cq));
+            assert_eq!((sent.id(), received.id()), (id, id));
+            assert_eq!(contents(received.buffers()), [[id as u8 + round]]);
+            sources.extend(sent.into_buffers());
+            sinks.extend(received.into_buffers());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn unsignalled_buffers_come_back_with_the_next_signalled_request() {
+    let (mut a, mut b) = pair::<Reliable>();
+    (0..3).for_each(|id| b.receive(id, 8));
+    for bytes in [b"one", b"two"] {
+        a.qp.post_send(SendRequest::send(0, a.buffer(bytes)).unsignalled())
+            .unwrap();
+        assert_eq!(message(&mut b.cq), bytes);
+    }
+    assert_quiet(&mut a.cq);
+    let last = a.run(SendRequest::send(9, a.buffer(b"end")));
+    assert_eq!(
+        (last.id(), contents(last.buffers())),
+        (9, vec![&b"end"[..], b"two", b"one"])
+    );
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn one_thread_polls_while_two_post() {
+    const EACH: u32 = 50;
+    let (pd, mut cq) = domain(0);
+    let (far_pd, far_cq) = domain(1);
+    let memory = far_pd.share(8, Access::REMOTE).unwrap();
+    let handle = cq.handle();
+    std::thread::scope(|scope| {
+        let post = || {
+            let mut qp = pd.qp_builder(&handle, &handle).build::<Reliable>().unwrap();
+            let mut far = far_pd.qp_builder(&far_cq, &far_cq).build().unwrap();
+            qp.connect_to(&mut far).unwrap();
+            for buffer in pd.buffers(EACH as usize, 8).unwrap() {
+                qp.post_send(SendRequest::fetch_add(0, buffer, memory.remote(), 1))
+                    .unwrap();
+            }
+            (qp, far)
+        };
+        let threads = [scope.spawn(post), scope.spawn(post)];
+        let old =
+            |_| u64::from_ne_bytes(good(&mut cq).into_buffer().unwrap()[..].try_into().unwrap());
+        let mut seen: Vec<u64> = (0..2 * EACH).map(old).collect();
+        seen.sort_unstable();
+        assert_eq!(seen, (0..2 * u64::from(EACH)).collect::<Vec<_>>());
+        drop(threads.map(|thread| thread.join().unwrap()));
+    });
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+#[allow(unsafe_code)]
+fn raw_requests_use_the_callers_memory() {
+    let (mut a, mut b) = pair::<Reliable>();
+    let mut bytes = *b"my own";
+    let start = bytes.as_mut_ptr();
+    b.receive(1, 8);
+    // SAFETY: `bytes` outlives the region, and is left alone until the completion.
+    let (_region, sent) = unsafe {
+        let region = a.pd.register_raw(start, 6, Access::empty()).unwrap();
+        let entries = [Sge {
+            addr: start as u64,
+            length: 6,
+            lkey: region.lkey(),
+        }];
+        (region, a.run(SendRequest::send(2, RawList::new(&entries))))
+    };
+    assert_eq!((sent.id(), sent.status()), (2, Status::Success));
+    assert_eq!(message(&mut b.cq), b"my own");
+}

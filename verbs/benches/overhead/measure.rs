@@ -1,0 +1,75 @@
+//! The cases, and their runs under callgrind.
+
+use std::process::{Command, ExitCode};
+
+use crate::{safe, sys};
+
+/// The requests that are posted before any is polled, unless a case says otherwise.
+pub(crate) const DEPTH: usize = 16;
+/// The most extra instructions for a work request.
+const GOAL: f64 = 25.0;
+const ROUNDS: usize = 1000;
+
+/// A name, the requests in a round, and the raw and the safe loop, given a number of rounds.
+type Case = (&'static str, usize, [fn(usize); 2]);
+
+const CASES: [Case; 10] = [
+    ("send", DEPTH, [sys::send::<DEPTH>, safe::send::<DEPTH>]),
+    ("send, one at a time", 1, [sys::send::<1>, safe::send::<1>]),
+    ("send, in a batch", DEPTH, [sys::batch, safe::batch]),
+    (
+        "send, 1 in 16 signalled",
+        DEPTH,
+        [sys::unsignalled, safe::unsignalled],
+    ),
+    ("send, inline", DEPTH, [sys::inline, safe::inline]),
+    ("send, two buffers", DEPTH, [sys::gather, safe::gather]),
+    ("RDMA write", DEPTH, [sys::write, safe::write]),
+    ("datagram", DEPTH, [sys::datagram, safe::datagram]),
+    ("receive", DEPTH, [sys::receive, safe::receive]),
+    ("receive, shared queue", DEPTH, [sys::shared, safe::shared]),
+];
+
+pub(crate) fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let numbers: Vec<usize> = args.iter().filter_map(|arg| arg.parse().ok()).collect();
+    if let [case, side, rounds] = numbers[..] {
+        CASES[case].2[side](rounds);
+    } else if args.iter().any(|arg| arg == "--bench") {
+        return report();
+    }
+    ExitCode::SUCCESS
+}
+
+fn report() -> ExitCode {
+    println!("Instructions for one work request, posted and completed:\n");
+    println!("| Case | rdma-sys | ib-verbs | Extra |\n|---|--:|--:|--:|");
+    let mut worst = f64::MIN;
+    for (case, (name, requests, _)) in CASES.iter().enumerate() {
+        let [raw, safe] = [0, 1].map(|side| {
+            let [once, twice] =
+                [ROUNDS, 2 * ROUNDS].map(|rounds| instructions([case, side, rounds]));
+            (twice - once) / (ROUNDS * requests) as f64
+        });
+        println!("| {name} | {raw:.1} | {safe:.1} | {:.1} |", safe - raw);
+        worst = worst.max(safe - raw);
+    }
+    println!("\nAt worst {worst:.1} extra; the goal is at most {GOAL}.");
+    ExitCode::from(u8::from(worst > GOAL))
+}
+
+fn instructions(run: [usize; 3]) -> f64 {
+    let output = Command::new("valgrind")
+        .args(["--tool=callgrind", "--callgrind-out-file=/dev/null"])
+        .arg(std::env::current_exe().expect("the benchmark's path"))
+        .args(run.map(|number| number.to_string()))
+        .output()
+        .expect("valgrind is installed");
+    let log = String::from_utf8_lossy(&output.stderr);
+    let count = log
+        .lines()
+        .find_map(|line| line.split_once("Collected : ")?.1.parse().ok());
+    count
+        .filter(|_| output.status.success())
+        .unwrap_or_else(|| panic!("callgrind failed:\n{log}"))
+}

@@ -1,0 +1,187 @@
+//! Registered memory that has one owner at a time: the program or the device.
+
+use std::mem::ManuallyDrop;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::{fmt, slice};
+
+use super::list::{MAX_LEN, Node};
+use super::region::Region;
+use super::{check, extended_verb, unsupported};
+use crate::error::at_most;
+use crate::{Access, Error, Paging, ProtectionDomain, Result};
+
+/// Buffers start on cache lines. The padding also takes the 8 bytes that some devices write for
+/// an atomic whatever the buffer's length.
+const ALIGN: usize = 64;
+
+/// Registered bytes that no peer can address. It derefs to a slice.
+///
+/// Posting moves the buffer into the queue, and its [`Completion`](crate::Completion) hands it
+/// back, so the program and the device never have it at once. It is one pointer in size, and
+/// may go to any thread. Every request uses the buffer's present length.
+///
+/// A posted buffer can be neither written,
+/// ```compile_fail,E0382
+/// # use ib_verbs::*;
+/// fn send(qp: &mut QueuePair<Reliable>, mut buffer: Buffer) {
+///     let _ = qp.post_send(SendRequest::send(1, buffer));
+///     buffer[0] = 1;
+/// }
+/// ```
+/// nor read,
+/// ```compile_fail,E0382
+/// # use ib_verbs::*;
+/// fn receive(qp: &mut QueuePair<Reliable>, buffer: Buffer) -> u8 {
+///     let _ = qp.post_recv(1, buffer);
+///     buffer[0]
+/// }
+/// ```
+/// nor seen through an earlier borrow,
+/// ```compile_fail,E0505
+/// # use ib_verbs::*;
+/// fn receive(qp: &mut QueuePair<Reliable>, buffer: Buffer) -> u8 {
+///     let bytes = &buffer[..];
+///     let _ = qp.post_recv(1, buffer);
+///     bytes[0]
+/// }
+/// ```
+/// and it cannot be lent instead, because `mem::forget` would end a loan early:
+/// ```compile_fail,E0277
+/// # use ib_verbs::*;
+/// fn receive(qp: &mut QueuePair<Reliable>, mut buffer: Buffer) {
+///     let _ = qp.post_recv(1, &mut buffer);
+/// }
+/// ```
+#[doc(alias = "ibv_mr")]
+pub struct Buffer(
+    /// An owned node that is in no list and is not a span.
+    NonNull<Node>,
+);
+
+// SAFETY: a buffer owns its node and its bytes, like a `Box`.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+impl ProtectionDomain {
+    /// Registers one buffer of `len` zeros.
+    pub fn buffer(&self, len: usize) -> Result<Buffer> {
+        Ok(self.buffers(1, len)?.swap_remove(0))
+    }
+
+    /// Registers `count` buffers of `len` zeros, as one region that is freed with the last of them.
+    ///
+    /// # Errors
+    /// Neither number may be zero, and `len` must be less than 2 GiB. `ENOMEM` usually means that
+    /// `RLIMIT_MEMLOCK` is too low.
+    #[doc(alias = "ibv_reg_mr")]
+    pub fn buffers(&self, count: usize, len: usize) -> Result<Vec<Buffer>> {
+        self.buffers_with(count, len, Paging::Pinned)
+    }
+
+    /// The same, with a choice of paging.
+    pub fn buffers_with(&self, count: usize, len: usize, paging: Paging) -> Result<Vec<Buffer>> {
+        at_most("the length of a buffer", len, MAX_LEN)?;
+        let stride = len.next_multiple_of(ALIGN);
+        let total = stride
+            .checked_mul(count)
+            .ok_or(Error::Invalid("the buffers exceed the address space"))?;
+        let region = Arc::new(Region::host(self, total, Access::empty(), paging)?);
+        Ok((0..count)
+            .map(|index| Buffer(Node::new(&region, index * stride, len, false)))
+            .collect())
+    }
+}
+
+impl Buffer {
+    /// The length that the buffer was made with.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.node().capacity as usize
+    }
+
+    /// Sets the length, up to the capacity. No byte changes.
+    #[inline]
+    pub fn set_len(&mut self, len: usize) -> Result<()> {
+        at_most("the length of the buffer", len, self.capacity())?;
+        // SAFETY: the buffer owns its node.
+        unsafe { self.0.as_mut() }.set_len(len as u32);
+        Ok(())
+    }
+
+    /// Makes the buffer a copy of `bytes`, which must fit its capacity.
+    #[inline]
+    pub fn set(&mut self, bytes: &[u8]) -> Result<()> {
+        self.set_len(bytes.len())?;
+        self.copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Faults the pages of a buffer that is paged on demand into the device, and waits for that.
+    #[doc(alias = "ibv_advise_mr")]
+    pub fn prefetch(&self) -> Result<()> {
+        const PREFETCH_WRITE: u32 = 1;
+        const FLUSH: u32 = 1;
+        let (pd, mut sge) = (&self.node().region.pd, self.node().sge);
+        let advise = extended_verb!(pd.context(), advise_mr).ok_or(unsupported("ibv_advise_mr"))?;
+        // SAFETY: the domain is alive, `Sge` is laid out as `ibv_sge`, and advice changes no byte.
+        check("ibv_advise_mr", unsafe {
+            advise(pd.ptr(), PREFETCH_WRITE, FLUSH, (&raw mut sge).cast(), 1)
+        })
+    }
+
+    #[inline]
+    fn node(&self) -> &Node {
+        // SAFETY: the buffer owns its node.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub(super) fn into_node(self) -> NonNull<Node> {
+        ManuallyDrop::new(self).0
+    }
+
+    /// # Safety
+    /// The caller gives up `node`, which must be in no list and not a span.
+    #[inline]
+    pub(super) unsafe fn from_node(node: NonNull<Node>) -> Self {
+        Self(node)
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        // SAFETY: the bytes are mapped and initialised, and only this buffer reaches them.
+        unsafe { slice::from_raw_parts(self.node().start(), self.node().len()) }
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as for `deref`.
+        unsafe { slice::from_raw_parts_mut(self.node().start(), self.node().len()) }
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the buffer owns its node.
+        unsafe { Node::free_chain(self.0.as_ptr()) }
+    }
+}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Buffer")
+            .field("len", &self.len())
+            .field("capacity", &self.capacity())
+            .finish()
+    }
+}

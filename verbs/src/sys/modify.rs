@@ -1,0 +1,134 @@
+//! The attributes that each change of state needs, by transport.
+
+use std::mem::zeroed;
+
+use super::check;
+use super::ffi::{self, ibv_qp_attr_mask as Mask};
+use super::pd::ah_attr;
+use crate::connect::Setup;
+use crate::qp::Sealed;
+use crate::*;
+
+/// A change of state.
+pub(crate) enum Change<'a> {
+    Init(&'a QpConfig),
+    /// For a connected pair.
+    ReadyToReceive {
+        setup: &'a Setup,
+        peer: &'a Endpoint,
+        address: &'a Address,
+        mtu: Mtu,
+    },
+    ReadyToSend(&'a Setup),
+    /// One that needs nothing but the new state.
+    Only(QpState),
+}
+
+/// Sets attributes together with their bits in the mask.
+macro_rules! set {
+    ($attr:ident, $mask:ident, $($bit:ident: $field:ident = $value:expr),+ $(,)?) => {{
+        $($attr.$field = $value; $mask |= Mask::$bit;)+
+    }};
+}
+
+impl Change<'_> {
+    fn state(&self) -> QpState {
+        match *self {
+            Self::Init(_) => QpState::Init,
+            Self::ReadyToReceive { .. } => QpState::ReadyToReceive,
+            Self::ReadyToSend(_) => QpState::ReadyToSend,
+            Self::Only(state) => state,
+        }
+    }
+
+    fn attributes(&self, qp_type: u32) -> Result<(ffi::ibv_qp_attr, Mask)> {
+        // SAFETY: the structure holds only numbers.
+        let mut attr = ffi::ibv_qp_attr {
+            qp_state: self.state().raw(),
+            ..unsafe { zeroed() }
+        };
+        let mut mask = Mask::IBV_QP_STATE;
+        let reliable = qp_type == Reliable::TYPE;
+        match *self {
+            Self::Init(config) => {
+                set!(attr, mask, IBV_QP_PORT: port_num = config.port, IBV_QP_PKEY_INDEX: pkey_index = config.pkey_index);
+                if qp_type == Datagram::TYPE {
+                    set!(attr, mask, IBV_QP_QKEY: qkey = config.qkey);
+                } else {
+                    let possible = if reliable {
+                        Access::REMOTE
+                    } else {
+                        Access::REMOTE_WRITE
+                    };
+                    set!(attr, mask, IBV_QP_ACCESS_FLAGS: qp_access_flags = (config.access & possible).bits());
+                }
+            }
+            Self::ReadyToReceive {
+                setup,
+                peer,
+                address,
+                mtu,
+            } => {
+                set!(attr, mask,
+                    IBV_QP_AV: ah_attr = ah_attr(address)?,
+                    IBV_QP_PATH_MTU: path_mtu = mtu.raw(),
+                    IBV_QP_DEST_QPN: dest_qp_num = peer.qp_num,
+                    IBV_QP_RQ_PSN: rq_psn = peer.psn,
+                );
+                if reliable {
+                    set!(attr, mask,
+                        IBV_QP_MAX_DEST_RD_ATOMIC: max_dest_rd_atomic = setup.local.max_rd_atomic,
+                        IBV_QP_MIN_RNR_TIMER: min_rnr_timer = setup.config.min_rnr_timer,
+                    );
+                }
+            }
+            Self::ReadyToSend(setup) => {
+                set!(attr, mask, IBV_QP_SQ_PSN: sq_psn = setup.local.psn);
+                if reliable {
+                    set!(attr, mask,
+                        IBV_QP_TIMEOUT: timeout = setup.config.timeout,
+                        IBV_QP_RETRY_CNT: retry_cnt = setup.config.retry_count,
+                        IBV_QP_RNR_RETRY: rnr_retry = setup.config.rnr_retry,
+                        IBV_QP_MAX_QP_RD_ATOMIC: max_rd_atomic = setup.initiator_depth,
+                    );
+                }
+            }
+            Self::Only(_) => {}
+        }
+        Ok((attr, mask))
+    }
+}
+
+impl<T: Transport> QueuePair<T> {
+    /// Asks the device for the state, which it changes by itself when a request fails.
+    #[doc(alias = "ibv_query_qp")]
+    pub fn state(&self) -> Result<QpState> {
+        // libibverbs stores the answer in the queue pair, unlocked.
+        let _alone = self.querying.lock();
+        // SAFETY: zeros are valid attributes, and the queue pair is alive.
+        unsafe {
+            let (mut attr, mut init): (ffi::ibv_qp_attr, _) = (zeroed(), zeroed());
+            let mask = Mask::IBV_QP_STATE.0.cast_signed();
+            check(
+                "ibv_query_qp",
+                ffi::ibv_query_qp(self.ptr(), &mut attr, mask, &mut init),
+            )?;
+            Ok(QpState::from_raw(attr.qp_state))
+        }
+    }
+
+    /// Makes the change, and opens the work queue that the new state allows.
+    pub(crate) fn modify(&mut self, change: Change<'_>) -> Result<()> {
+        let (mut attr, mask) = change.attributes(T::TYPE)?;
+        // SAFETY: the queue pair is alive.
+        check("ibv_modify_qp", unsafe {
+            ffi::ibv_modify_qp(self.ptr(), &mut attr, mask.0.cast_signed())
+        })?;
+        match change.state() {
+            QpState::Init if !self.has_srq() => self.recv.open(),
+            QpState::ReadyToSend => self.send.open(),
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! Memory windows.
+
+use std::mem::{self, zeroed};
+use std::ops::Range;
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
+use super::qp::Qp;
+use super::region::Region;
+use super::shared::check_range;
+use super::{Handle, ffi, slots, unsupported};
+use crate::request::{Operation, SIGNALED};
+use crate::*;
+
+/// The part of a window that a bind in flight holds.
+#[derive(Debug)]
+pub(super) struct Window {
+    raw: Handle<ffi::ibv_mw>,
+    /// The queue pair that a window of type 2 is tied to.
+    qp: OnceLock<Arc<Qp>>,
+    region: Arc<Region>,
+}
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        // SAFETY: no bind is in flight, and the region keeps the context open.
+        if unsafe { ffi::ibv_dealloc_mw(self.raw.ptr()) } != 0 {
+            // Peers may still reach the memory.
+            mem::forget((self.region.clone(), self.qp.take()));
+        }
+    }
+}
+
+/// A key of its own for a part of a [`SharedMemory`], which can be granted and withdrawn without
+/// a system call.
+///
+/// It keeps the memory alive, and may go to any thread. Dropping it withdraws the key, as soon as
+/// the completion of its last bind has been polled.
+#[doc(alias = "ibv_mw")]
+#[derive(Debug)]
+pub struct MemoryWindow {
+    shared: Arc<Window>,
+    kind: WindowType,
+    memory_len: usize,
+}
+
+impl SharedMemory {
+    /// Makes a window, not yet bound, for this memory. To bind it, the memory needs
+    /// [`Access::MW_BIND`].
+    #[doc(alias = "ibv_alloc_mw")]
+    pub fn create_window(&self, kind: WindowType) -> Result<MemoryWindow> {
+        let pd = &self.region.pd;
+        // SAFETY: the domain and its context are alive. The call is direct because the wrapper in
+        // rdma-sys can return `Some(null)`.
+        let raw = unsafe {
+            let alloc = (*pd.context().ptr())
+                .ops
+                .alloc_mw
+                .ok_or(unsupported("ibv_alloc_mw"))?;
+            Handle::new("ibv_alloc_mw", alloc(pd.ptr(), kind as u32))?
+        };
+        let shared = Arc::new(Window {
+            raw,
+            qp: OnceLock::new(),
+            region: self.region.clone(),
+        });
+        Ok(MemoryWindow {
+            shared,
+            kind,
+            memory_len: self.size(),
+        })
+    }
+}
+
+impl<T: Connected> QueuePair<T> {
+    /// Posts a signalled request that opens `range` of the window's memory to peers.
+    ///
+    /// Returns the start of the range under the window's new key. It works once the request has
+    /// succeeded, and may be sent at once on this queue pair. The completion carries no buffers.
+    ///
+    /// # Errors
+    /// As [`post_send`](Self::post_send). The window must be of this protection domain, and one of
+    /// type 2 stays with the first queue pair that binds it.
+    #[doc(alias = "ibv_bind_mw", alias = "IBV_WR_BIND_MW")]
+    pub fn bind_window(
+        &mut self,
+        id: u32,
+        window: &mut MemoryWindow,
+        range: Range<usize>,
+        access: Access,
+    ) -> Result<RemoteAddr> {
+        let Window { raw, qp, region } = &*window.shared;
+        check_range(&range, window.memory_len)?;
+        if region.pd != *self.pd() {
+            return Err(Error::Invalid(
+                "the window belongs to another protection domain",
+            ));
+        }
+        let slot = self.send.vacant().ok_or_else(|| self.send.no_room())?;
+        if window.kind == WindowType::Type2
+            && !Arc::ptr_eq(qp.get_or_init(|| self.shared.clone()), &self.shared)
+        {
+            return Err(Error::Invalid("the window is tied to another queue pair"));
+        }
+        let addr = region.base + range.start as u64;
+        let mut bind = ffi::ibv_mw_bind {
+            wr_id: slot.fill_with_window(id, window.shared.clone()),
+            send_flags: SIGNALED,
+            bind_info: ffi::ibv_mw_bind_info {
+                mr: region.raw.ptr(),
+                addr,
+                length: range.len() as u64,
+                mw_access_flags: (access & Access::REMOTE).bits(),
+            },
+        };
+        // SAFETY: the queue pair, the window and the region are alive and of one domain, and the
+        // slot keeps the last two so. Only this call, with the window borrowed, touches its key.
+        unsafe {
+            let status = match window.kind {
+                WindowType::Type1 => ffi::ibv_bind_mw(self.ptr(), raw.ptr(), &mut bind),
+                WindowType::Type2 => bind_type_2(self.ptr(), raw.ptr(), &bind),
+            };
+            if status != 0 {
+                let error = self.send.provider_error(status);
+                drop(slots::finish(bind.wr_id));
+                return Err(error);
+            }
+            self.send.advance(slot);
+            Ok(RemoteAddr {
+                addr,
+                rkey: (*raw.ptr()).rkey,
+            })
+        }
+    }
+}
+
+/// Does for a window of type 2 what `ibv_bind_mw` does for one of type 1.
+///
+/// # Safety
+/// As `ibv_bind_mw`.
+unsafe fn bind_type_2(
+    qp: *mut ffi::ibv_qp,
+    mw: *mut ffi::ibv_mw,
+    bind: &ffi::ibv_mw_bind,
+) -> libc::c_int {
+    // SAFETY: zeros are a valid request, and the caller answers for the rest.
+    unsafe {
+        // The low byte of the key is the consumer's to choose.
+        let rkey = (*mw).rkey & !0xff | (*mw).rkey.wrapping_add(1) & 0xff;
+        let mut wr: ffi::ibv_send_wr = zeroed();
+        wr.wr_id = bind.wr_id;
+        wr.opcode = Operation::BindWindow as u32;
+        wr.send_flags = bind.send_flags;
+        wr.bind_mw_tso_union.bind_mw = ffi::bind_mw_t {
+            mw,
+            rkey,
+            bind_info: bind.bind_info,
+        };
+        let status = ffi::ibv_post_send(qp, &mut wr, &mut ptr::null_mut());
+        if status == 0 {
+            (*mw).rkey = rkey;
+        }
+        status
+    }
+}

@@ -1,0 +1,308 @@
+//! What Soft-RoCE cannot show, on a stand-in provider: faults, allocations and optional features.
+#![cfg(not(feature = "mummy"))]
+
+mod sys;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use ib_verbs::*;
+
+#[global_allocator]
+static ALLOCATOR: sys::CountingAllocator = sys::CountingAllocator;
+
+const CAPS: QpCaps = QpCaps {
+    max_send_wr: 100,
+    max_recv_wr: 100,
+    max_send_sge: 2,
+    max_recv_sge: 2,
+    max_inline_data: 8,
+};
+
+fn domain() -> (ProtectionDomain, CompletionQueue) {
+    let context = devices().unwrap()[0].open().unwrap();
+    (
+        context.create_pd().unwrap(),
+        context.create_cq(1024).unwrap(),
+    )
+}
+
+fn connected(pd: &ProtectionDomain, cq: &CompletionQueue) -> QueuePair<Reliable> {
+    let mut qp = pd.qp_builder(cq, cq).caps(CAPS).build().unwrap();
+    let itself = qp.init(&QpConfig::default()).unwrap();
+    qp.connect(&itself).unwrap();
+    qp
+}
+
+fn datagrams(pd: &ProtectionDomain, cq: &CompletionQueue) -> (QueuePair<Datagram>, Address) {
+    let mut qp = pd.qp_builder(cq, cq).caps(CAPS).build().unwrap();
+    let itself = qp.init(&QpConfig::default()).unwrap();
+    qp.activate().unwrap();
+    (qp, QpConfig::default().address_of(&itself))
+}
+
+fn to(handle: &AddressHandle) -> Destination<'_> {
+    Destination {
+        handle,
+        qp_num: 1,
+        qkey: 1,
+    }
+}
+
+fn drain(cq: &mut CompletionQueue) -> impl Iterator<Item = Buffer> {
+    std::iter::from_fn(|| cq.poll().unwrap()).flat_map(Completion::into_buffers)
+}
+
+#[test]
+fn everything_can_go_to_other_threads() {
+    fn check<T: Send + Sync>() {}
+    check::<(
+        Device,
+        Context,
+        Port,
+        ProtectionDomain,
+        AddressHandle,
+        CompletionChannel,
+        CqHandle,
+    )>();
+    check::<(
+        CompletionQueue,
+        QueuePair<Reliable>,
+        SharedReceiveQueue,
+        Completion,
+        PostError,
+    )>();
+    check::<(
+        Buffer,
+        SgList,
+        SharedMemory,
+        MemoryWindow,
+        RawRegion,
+        SendRequest<Datagram>,
+    )>();
+}
+
+#[test]
+fn posting_and_polling_allocate_nothing() {
+    let (pd, mut cq) = domain();
+    let (mut qp, (mut ud, address)) = (connected(&pd, &cq), datagrams(&pd, &cq));
+    let mut srq = pd.create_srq(8, 1).unwrap();
+    let _user = pd
+        .qp_builder(&cq, &cq)
+        .srq(&srq)
+        .build::<Reliable>()
+        .unwrap();
+    let handles = [(); 2].map(|()| pd.create_ah(&address).unwrap());
+    let mut pool = pd.buffers(100, 8).unwrap();
+
+    let before = sys::ALLOCATIONS.get();
+    assert!(before > 0);
+    for _ in 0..10 {
+        let mut take = || pool.pop().unwrap();
+        qp.post_recv(0, [take(), take()]).unwrap();
+        srq.post_recv(0, take()).unwrap();
+        qp.post_send(SendRequest::send(0, take()).unsignalled())
+            .unwrap();
+        qp.post_send(SendRequest::send(0, Inline(b"x"))).unwrap();
+        ud.post_send_batch((0..70).map(|n| SendRequest::send_to(0, take(), to(&handles[n % 2]))))
+            .unwrap();
+        let refused = qp
+            .post_send(SendRequest::send(0, [take(), take(), take()]))
+            .unwrap_err();
+        pool.extend(refused.buffers.into_iter().chain(drain(&mut cq)));
+    }
+    assert_eq!((sys::ALLOCATIONS.get(), pool.len()), (before, 100));
+}
+
+/// Marks a buffer as posted or not, and checks that it was the other.
+fn toggle(posted: &mut [bool], buffer: &Buffer, now: bool) {
+    assert_ne!(
+        std::mem::replace(&mut posted[usize::from(buffer[0])], now),
+        now
+    );
+}
+
+#[test]
+fn every_buffer_comes_back_exactly_once_whatever_fails() {
+    for seed in 0..30 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (pd, mut cq) = domain();
+        let mut qp = connected(&pd, &cq);
+        let mut pool = pd.buffers(250, 1).unwrap();
+        (0..=u8::MAX)
+            .zip(&mut pool)
+            .for_each(|(number, buffer)| buffer[0] = number);
+        let mut posted = [false; 250];
+
+        for _ in 0..100 {
+            sys::SENDS_LEFT.set(random.u64(..150));
+            sys::DOORBELL_FAILS.set(random.u8(..10) == 0);
+            let back: Vec<Buffer> = match random.u8(..10) {
+                0 => {
+                    let trailing = qp.reset().unwrap();
+                    let itself = qp.init(&QpConfig::default()).unwrap();
+                    qp.connect(&itself).unwrap();
+                    trailing.into_iter().collect()
+                }
+                1..4 => (0..random.u8(..))
+                    .map_while(|_| cq.poll().unwrap())
+                    .flat_map(Completion::into_buffers)
+                    .collect(),
+                _ => {
+                    let (requests, numbers): (Vec<_>, Vec<_>) = (0..random.u8(..90))
+                        .map(|_| {
+                            let count = if random.u8(..) == 0 {
+                                3
+                            } else {
+                                random.usize(..3)
+                            };
+                            let buffers = pool.split_off(pool.len().saturating_sub(count));
+                            buffers
+                                .iter()
+                                .for_each(|buffer| toggle(&mut posted, buffer, true));
+                            let numbers: Vec<u8> = buffers.iter().map(|buffer| buffer[0]).collect();
+                            let request = SendRequest::send(0, SgList::from_iter(buffers));
+                            (
+                                if random.bool() {
+                                    request
+                                } else {
+                                    request.unsignalled()
+                                },
+                                numbers,
+                            )
+                        })
+                        .unzip();
+                    let Err(refused) = qp.post_send_batch(requests) else {
+                        continue;
+                    };
+                    assert_eq!(
+                        refused.buffers.iter().collect::<Vec<_>>().concat(),
+                        numbers[refused.posted..].concat()
+                    );
+                    refused.buffers.into_iter().collect()
+                }
+            };
+            back.iter()
+                .for_each(|buffer| toggle(&mut posted, buffer, false));
+            pool.extend(back);
+        }
+        qp.reset()
+            .unwrap()
+            .into_iter()
+            .chain(drain(&mut cq))
+            .for_each(|buffer| toggle(&mut posted, &buffer, false));
+        assert_eq!(posted, [false; 250], "seed {seed}");
+    }
+    assert_eq!(sys::REGIONS.get(), 0);
+}
+
+#[test]
+fn a_failure_that_names_no_request_keeps_the_buffers_posted() {
+    let (pd, mut cq) = domain();
+    let mut qp = connected(&pd, &cq);
+    sys::DOORBELL_FAILS.set(true);
+    let refused = qp
+        .post_send(SendRequest::send(1, pd.buffer(1).unwrap()))
+        .unwrap_err();
+    assert_eq!(
+        (
+            refused.error.errno(),
+            refused.posted,
+            refused.buffers.is_empty()
+        ),
+        (Some(libc::EIO), 1, true)
+    );
+    assert_eq!(drain(&mut cq).count(), 1);
+}
+
+#[test]
+fn a_panic_in_a_batch_posts_nothing_and_keeps_earlier_buffers() {
+    let (pd, mut cq) = domain();
+    let mut qp = connected(&pd, &cq);
+    let request = |id| SendRequest::send(id, pd.buffer(1).unwrap());
+    qp.post_send(request(1).unsignalled()).unwrap();
+    let requests = (2..9).inspect(|&id| assert!(id < 5)).map(request);
+    assert!(catch_unwind(AssertUnwindSafe(|| qp.post_send_batch(requests))).is_err());
+    assert_eq!(sys::REGIONS.get(), 1);
+    qp.post_send(request(9)).unwrap();
+    let done = cq.poll().unwrap().unwrap();
+    assert_eq!((done.id(), done.buffers().iter().count()), (9, 2));
+}
+
+#[test]
+fn queues_that_cannot_be_destroyed_leak_their_buffers() {
+    let (pd, cq) = domain();
+    let mut qp = connected(&pd, &cq);
+    let mut srq = pd.create_srq(1, 1).unwrap();
+    drop(
+        pd.qp_builder(&cq, &cq)
+            .srq(&srq)
+            .build::<Reliable>()
+            .unwrap(),
+    );
+    let buffer = || pd.buffer(1).unwrap();
+    srq.post_recv(1, buffer()).unwrap();
+    qp.post_recv(2, buffer()).unwrap();
+    qp.post_send(SendRequest::send(3, buffer())).unwrap();
+    qp.post_send(SendRequest::send(4, buffer()).unsignalled())
+        .unwrap();
+    sys::DESTROY_FAILS.set(true);
+    drop((qp, srq, cq, pd));
+    assert_eq!(sys::REGIONS.get(), 4);
+}
+
+#[test]
+fn address_handles_live_while_posted_and_not_for_ever() {
+    let (pd, mut cq) = domain();
+    let (mut qp, address) = datagrams(&pd, &cq);
+    let mut send = || {
+        qp.post_send(SendRequest::send_to(
+            0,
+            SgList::new(),
+            to(&pd.create_ah(&address).unwrap()),
+        ))
+    };
+    (0..100).for_each(|_| send().unwrap());
+    (0..1000).for_each(|_| assert!(send().is_err()));
+    assert_eq!(sys::HANDLES.get(), 100);
+    for _ in 0..1000 {
+        cq.poll().unwrap().unwrap().result().unwrap();
+        send().unwrap();
+    }
+    assert_eq!(sys::HANDLES.get(), 200);
+    drop(qp);
+    assert_eq!(sys::HANDLES.get(), 0);
+}
+
+#[test]
+fn an_unknown_event_is_a_value() {
+    let event = domain().0.context().next_event(None).unwrap().unwrap();
+    assert_eq!(
+        (event.kind, event.source),
+        (EventKind::Unknown(999), EventSource::Device)
+    );
+}
+
+#[test]
+fn each_completion_has_its_timestamp() {
+    let (pd, _) = domain();
+    let mut cq = pd.context().cq_builder(4).timestamps(true).build().unwrap();
+    let mut qp = connected(&pd, &cq);
+    qp.post_recv_batch((1..).zip(pd.buffers(2, 1).unwrap()))
+        .unwrap();
+    let mut poll = || (cq.poll().unwrap().map(|done| done.id()), cq.timestamp());
+    assert_eq!(
+        [poll(), poll(), poll()],
+        [(Some(1), Some(100)), (Some(2), Some(200)), (None, None)]
+    );
+}
+
+#[test]
+fn device_memory_is_copied_through_the_provider() {
+    let (pd, _) = domain();
+    let mut memory = pd.share_on_device(8, Access::REMOTE).unwrap();
+    memory.write(4, b"card").unwrap();
+    let mut bytes = [1; 8];
+    memory.read(0, &mut bytes).unwrap();
+    assert_eq!((&bytes, memory.remote().addr), (b"\0\0\0\0card", 0));
+    assert!(memory.write(5, b"card").is_err());
+}

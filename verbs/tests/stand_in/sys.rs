@@ -1,0 +1,336 @@
+//! A stand-in for libibverbs and a provider. Its symbols take the place of the library's.
+//!
+//! Every signalled request completes at once, and no data moves. Each thread has its own faults
+//! and counts, and must post and poll by itself.
+#![allow(
+    unsafe_code,
+    dead_code,
+    unsafe_op_in_unsafe_fn,
+    clippy::undocumented_unsafe_blocks
+)]
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::mem::{offset_of, zeroed};
+use std::ptr::null_mut;
+
+use libc::{c_int, c_uint, c_void};
+use rdma_sys::*;
+
+thread_local! {
+    /// How many more send requests are taken before one is refused.
+    pub(crate) static SENDS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
+    /// Sends are queued, and an error is reported that names no request.
+    pub(crate) static DOORBELL_FAILS: Cell<bool> = const { Cell::new(false) };
+    pub(crate) static DESTROY_FAILS: Cell<bool> = const { Cell::new(false) };
+    pub(crate) static REGIONS: Cell<usize> = const { Cell::new(0) };
+    pub(crate) static HANDLES: Cell<usize> = const { Cell::new(0) };
+}
+
+fn new<T>(fill: impl FnOnce(&mut T)) -> *mut T {
+    let mut value = Box::new(unsafe { zeroed() });
+    fill(&mut value);
+    Box::into_raw(value)
+}
+
+unsafe extern "C" fn free<T>(object: *mut T) -> c_int {
+    drop(Box::from_raw(object));
+    0
+}
+
+fn descriptor() -> c_int {
+    unsafe { libc::eventfd(0, 0) }
+}
+
+/// Defines functions of libibverbs.
+macro_rules! library {
+    ($(fn $name:ident($($argument:tt: $type:ty),*) $(-> $result:ty)? $body:block)*) => {
+        $(#[unsafe(no_mangle)] unsafe extern "C" fn $name($($argument: $type),*) $(-> $result)? $body)*
+    };
+}
+
+library! {
+    fn ibv_get_device_list(count: *mut c_int) -> *mut *mut ibv_device {
+        *count = 1;
+        new(|device| *device = new(|_| ()))
+    }
+    fn ibv_free_device_list(list: *mut *mut ibv_device) { free(*list); free(list); }
+    fn ibv_get_device_guid(_: *mut ibv_device) -> u64 { 1 }
+    fn ibv_open_device(_: *mut ibv_device) -> *mut ibv_context { &raw mut (*new(open)).context }
+    fn ibv_close_device(context: *mut ibv_context) -> c_int {
+        libc::close((*context).async_fd);
+        free(context.byte_sub(offset_of!(verbs_context, context)).cast::<verbs_context>())
+    }
+    fn ibv_query_device(_: *mut ibv_context, _: *mut ibv_device_attr) -> c_int { 0 }
+    fn ibv_query_port(_: *mut ibv_context, _: u8, attr: *mut ibv_port_attr) -> c_int {
+        (*attr).active_mtu = ibv_mtu::IBV_MTU_4096;
+        0
+    }
+    fn ibv_get_async_event(_: *mut ibv_context, event: *mut u32) -> c_int {
+        *event.byte_add(offset_of!(ibv_async_event, event_type)) = 999;
+        0
+    }
+    fn ibv_ack_async_event(_: *mut c_void) {}
+    fn ibv_alloc_pd(context: *mut ibv_context) -> *mut ibv_pd { new(|pd: &mut ibv_pd| pd.context = context) }
+    fn ibv_dealloc_pd(pd: *mut ibv_pd) -> c_int { free(pd) }
+    fn ibv_reg_mr(_: *mut ibv_pd, _: *mut c_void, _: usize, _: c_int) -> *mut ibv_mr { new_region() }
+    fn ibv_dereg_mr(mr: *mut ibv_mr) -> c_int { REGIONS.set(REGIONS.get() - 1); free(mr) }
+    fn ibv_create_ah(_: *mut ibv_pd, _: *mut ibv_ah_attr) -> *mut ibv_ah {
+        HANDLES.set(HANDLES.get() + 1);
+        new(|_| ())
+    }
+    fn ibv_destroy_ah(ah: *mut ibv_ah) -> c_int { HANDLES.set(HANDLES.get() - 1); free(ah) }
+    fn ibv_create_comp_channel(_: *mut ibv_context) -> *mut ibv_comp_channel {
+        new(|channel: &mut ibv_comp_channel| channel.fd = descriptor())
+    }
+    fn ibv_destroy_comp_channel(channel: *mut ibv_comp_channel) -> c_int {
+        libc::close((*channel).fd);
+        free(channel)
+    }
+    fn ibv_create_cq(context: *mut ibv_context, size: c_int, _: *mut c_void, _: *mut c_void, _: c_int) -> *mut ibv_cq {
+        new_cq(context, size as usize).cast()
+    }
+    fn ibv_destroy_cq(cq: *mut ibv_cq) -> c_int { free(cq.cast::<Cq>()) }
+    fn ibv_create_srq(pd: *mut ibv_pd, _: *mut ibv_srq_init_attr) -> *mut ibv_srq {
+        new(|srq: &mut ibv_srq| srq.context = (*pd).context)
+    }
+    fn ibv_destroy_srq(srq: *mut ibv_srq) -> c_int { destroy(srq) }
+    fn ibv_create_qp(pd: *mut ibv_pd, attr: *mut ibv_qp_init_attr) -> *mut ibv_qp {
+        // A shared queue's receives complete on the queue of its newest pair.
+        if let Some(srq) = (*attr).srq.as_mut() {
+            srq.srq_context = (*attr).recv_cq.cast();
+        }
+        new(|qp: &mut ibv_qp| (qp.context, qp.send_cq, qp.recv_cq) = ((*pd).context, (*attr).send_cq, (*attr).recv_cq))
+    }
+    fn ibv_modify_qp(qp: *mut ibv_qp, attr: *mut ibv_qp_attr, _: c_int) -> c_int {
+        (*qp).state = (*attr).qp_state;
+        0
+    }
+    fn ibv_query_qp(qp: *mut ibv_qp, attr: *mut ibv_qp_attr, _: c_int, _: *mut c_void) -> c_int {
+        (*attr).qp_state = (*qp).state;
+        0
+    }
+    fn ibv_destroy_qp(qp: *mut ibv_qp) -> c_int { destroy(qp) }
+}
+
+unsafe fn destroy<T>(object: *mut T) -> c_int {
+    if DESTROY_FAILS.get() {
+        libc::EBUSY
+    } else {
+        free(object)
+    }
+}
+
+fn open(verbs: &mut verbs_context) {
+    verbs.sz = size_of::<verbs_context>();
+    verbs.create_cq_ex = Some(create_cq_ex);
+    verbs.alloc_dm = Some(alloc_dm);
+    verbs.reg_dm_mr = Some(reg_dm_mr);
+    verbs.free_dm = Some(free_dm);
+    verbs.context.abi_compat = usize::MAX as *mut c_void;
+    verbs.context.async_fd = descriptor();
+    verbs.context.ops.post_send = Some(post_send);
+    verbs.context.ops.post_recv = Some(post_recv);
+    verbs.context.ops.post_srq_recv = Some(post_srq_recv);
+    verbs.context.ops.poll_cq = Some(poll_cq);
+}
+
+fn new_region() -> *mut ibv_mr {
+    REGIONS.set(REGIONS.get() + 1);
+    new(|_| ())
+}
+
+#[repr(C)]
+struct Cq {
+    base: ibv_cq_ex,
+    done: VecDeque<u64>,
+    clock: u64,
+}
+
+unsafe fn new_cq(context: *mut ibv_context, size: usize) -> *mut Cq {
+    let base = ibv_cq_ex {
+        context,
+        ..zeroed()
+    };
+    Box::into_raw(Box::new(Cq {
+        base,
+        done: VecDeque::with_capacity(size),
+        clock: 0,
+    }))
+}
+
+unsafe extern "C" fn post_send(
+    qp: *mut ibv_qp,
+    mut wr: *mut ibv_send_wr,
+    bad: *mut *mut ibv_send_wr,
+) -> c_int {
+    while let Some(request) = wr.as_ref() {
+        if SENDS_LEFT.get() == 0 {
+            *bad = wr;
+            return libc::EINVAL;
+        }
+        SENDS_LEFT.set(SENDS_LEFT.get() - 1);
+        if request.send_flags & ibv_send_flags::IBV_SEND_SIGNALED.0 != 0 {
+            (*(*qp).send_cq.cast::<Cq>()).done.push_back(request.wr_id);
+        }
+        wr = request.next;
+    }
+    if DOORBELL_FAILS.get() { libc::EIO } else { 0 }
+}
+
+unsafe fn receive(cq: *mut Cq, mut wr: *mut ibv_recv_wr) -> c_int {
+    while let Some(request) = wr.as_ref() {
+        (*cq).done.push_back(request.wr_id);
+        wr = request.next;
+    }
+    0
+}
+
+unsafe extern "C" fn post_recv(
+    qp: *mut ibv_qp,
+    wr: *mut ibv_recv_wr,
+    _: *mut *mut ibv_recv_wr,
+) -> c_int {
+    receive((*qp).recv_cq.cast(), wr)
+}
+
+unsafe extern "C" fn post_srq_recv(
+    srq: *mut ibv_srq,
+    wr: *mut ibv_recv_wr,
+    _: *mut *mut ibv_recv_wr,
+) -> c_int {
+    receive((*srq).srq_context.cast(), wr)
+}
+
+unsafe extern "C" fn poll_cq(cq: *mut ibv_cq, room: c_int, entries: *mut ibv_wc) -> c_int {
+    // The cost must not depend on how many entries the caller has room for.
+    let mut count = 0;
+    while let Some(wr_id) = (*cq.cast::<Cq>()).done.pop_front() {
+        entries
+            .add(count as usize)
+            .write(ibv_wc { wr_id, ..zeroed() });
+        count += 1;
+        if count == room {
+            break;
+        }
+    }
+    count
+}
+
+unsafe extern "C" fn create_cq_ex(
+    context: *mut ibv_context,
+    attr: *mut ibv_cq_init_attr_ex,
+) -> *mut ibv_cq_ex {
+    unsafe extern "C" fn start(cq: *mut ibv_cq_ex, _: *mut ibv_poll_cq_attr) -> c_int {
+        let cq = &mut *cq.cast::<Cq>();
+        let Some(wr_id) = cq.done.pop_front() else {
+            return libc::ENOENT;
+        };
+        (cq.base.wr_id, cq.clock) = (wr_id, cq.clock + 100);
+        0
+    }
+    unsafe extern "C" fn clock(cq: *mut ibv_cq_ex) -> u64 {
+        (*cq.cast::<Cq>()).clock
+    }
+    unsafe extern "C" fn zero<T: Default>(_: *mut ibv_cq_ex) -> T {
+        T::default()
+    }
+    let cq = new_cq(context, (*attr).cqe as usize).cast::<ibv_cq_ex>();
+    *cq = ibv_cq_ex {
+        start_poll: Some(start),
+        end_poll: Some(zero),
+        read_completion_ts: Some(clock),
+        read_opcode: Some(zero),
+        read_vendor_err: Some(zero),
+        read_byte_len: Some(zero),
+        read_imm_data: Some(zero),
+        read_qp_num: Some(zero),
+        read_src_qp: Some(zero),
+        read_wc_flags: Some(zero),
+        read_slid: Some(zero),
+        read_sl: Some(zero),
+        read_dlid_path_bits: Some(zero),
+        ..cq.read()
+    };
+    cq
+}
+
+#[repr(C)]
+struct Dm {
+    base: ibv_dm,
+    bytes: Vec<u8>,
+}
+
+unsafe extern "C" fn alloc_dm(_: *mut ibv_context, attr: *mut ibv_alloc_dm_attr) -> *mut ibv_dm {
+    unsafe fn at(dm: *mut ibv_dm, offset: u64) -> *mut c_void {
+        (*dm.cast::<Dm>())
+            .bytes
+            .as_mut_ptr()
+            .add(offset as usize)
+            .cast()
+    }
+    unsafe extern "C" fn to(
+        dm: *mut ibv_dm,
+        offset: u64,
+        host: *const c_void,
+        len: usize,
+    ) -> c_int {
+        at(dm, offset).copy_from(host, len);
+        0
+    }
+    unsafe extern "C" fn from(
+        host: *mut c_void,
+        dm: *mut ibv_dm,
+        offset: u64,
+        len: usize,
+    ) -> c_int {
+        host.copy_from(at(dm, offset), len);
+        0
+    }
+    let base = ibv_dm {
+        memcpy_to_dm: Some(to),
+        memcpy_from_dm: Some(from),
+        ..zeroed()
+    };
+    Box::into_raw(Box::new(Dm {
+        base,
+        bytes: vec![0; (*attr).length],
+    }))
+    .cast()
+}
+
+unsafe extern "C" fn reg_dm_mr(
+    _: *mut ibv_pd,
+    _: *mut ibv_dm,
+    _: u64,
+    _: usize,
+    access: c_uint,
+) -> *mut ibv_mr {
+    if access & ibv_access_flags::IBV_ACCESS_ZERO_BASED.0 == 0 {
+        null_mut()
+    } else {
+        new_region()
+    }
+}
+
+unsafe extern "C" fn free_dm(dm: *mut ibv_dm) -> c_int {
+    free(dm.cast::<Dm>())
+}
+
+/// Counts this thread's allocations.
+pub(crate) struct CountingAllocator;
+
+thread_local! {
+    pub(crate) static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+unsafe impl std::alloc::GlobalAlloc for CountingAllocator {
+    unsafe fn alloc(&self, layout: std::alloc::Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        std::alloc::System.alloc(layout)
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: std::alloc::Layout) {
+        std::alloc::System.dealloc(pointer, layout);
+    }
+}
