@@ -1,8 +1,15 @@
 //! `ibfabric`: what is wrong with a fabric, and where. It never sends a Set.
 
+mod check;
+mod diff;
+mod examine;
 mod export;
 mod host;
+mod json;
+mod plan;
 mod report;
+mod snapshot;
+mod text;
 
 use anyhow::Result;
 
@@ -31,6 +38,9 @@ struct Args {
 /// The help of each is that of its arguments.
 #[derive(clap::Subcommand)]
 enum Command {
+    Check(check::Args),
+    Snapshot(snapshot::Args),
+    Diff(diff::Args),
     Host(host::Args),
     Export(export::Args),
     Report(report::Args),
@@ -42,6 +52,9 @@ impl Program for Args {
 
     fn run(self, cx: &mut Context) -> Result<u8> {
         match self.command {
+            Command::Check(args) => check::run(args, cx),
+            Command::Snapshot(args) => snapshot::run(args, cx),
+            Command::Diff(args) => diff::run(args, cx),
             Command::Host(args) => host::run(args, cx),
             Command::Export(args) => export::run(args, cx),
             Command::Report(args) => report::run(args, cx),

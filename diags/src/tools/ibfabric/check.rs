@@ -1,0 +1,180 @@
+//! `ibfabric check`: the findings, worst first.
+
+use std::io;
+
+use anyhow::Result;
+use ib_mad::health::{Finding, Severity};
+use serde::Serialize;
+
+use super::examine::{self, Examined};
+use super::json;
+use super::text::{self, Printer};
+use crate::context::Context;
+use crate::topology::json::Each;
+
+const EXAMPLES: &str = "\
+Exit status: 1 with findings; else 2 if a part could not be checked; else 0.
+With -v, hints are shown too, such as links that merely could be faster.
+
+Examples:
+  ibfabric check                          Links, addresses, managers and counters
+  ibfabric check --routes                 Also routes and credit loops
+  ibfabric check --plan cables.csv        Also the cabling, against a plan
+  ibfabric check --watch 60               Which links have new errors in a minute?
+  ibfabric check --from fabric.snap -v    A saved fabric, with hints
+  ibfabric check --threshold PortXmitDiscards=off --ignore link-speed";
+
+/// Sweep the fabric once, and say what is wrong with it
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    #[command(flatten)]
+    options: examine::Options,
+    /// Print every finding and every link, not only the worst few of each kind
+    #[arg(short, long)]
+    all: bool,
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+    let examined = args.options.examine(cx)?;
+    let with_hints = cx.options.verbose > 0;
+    if cx.options.json {
+        print_json(cx, &examined, with_hints)?;
+    } else {
+        // A reader that goes away, such as head, must not turn findings into success.
+        let _ = print(
+            &mut Printer::new(&mut cx.out, args.all),
+            &examined,
+            with_hints,
+        );
+    }
+    Ok(examined.status())
+}
+
+fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result<()> {
+    #[derive(Serialize)]
+    struct Body<'a, F, H, U> {
+        healthy: bool,
+        fabric: serde_json::Value,
+        checked: &'a [&'a str],
+        findings: F,
+        ignored: usize,
+        hints: Option<H>,
+        unchecked: U,
+    }
+
+    let diagnosis = &examined.diagnosis;
+    let body = Body {
+        healthy: diagnosis.is_healthy(),
+        fabric: json::census(&examined.snapshot),
+        checked: &examined.checked,
+        findings: Each(diagnosis.findings.iter().map(json::finding)),
+        ignored: examined.ignored,
+        hints: with_hints.then(|| Each(diagnosis.hints.iter().map(json::finding))),
+        unchecked: Each(diagnosis.unchecked.iter().map(json::unchecked)),
+    };
+    json::print(cx, &body)
+}
+
+fn print(out: &mut Printer<'_>, examined: &Examined, with_hints: bool) -> io::Result<()> {
+    let diagnosis = &examined.diagnosis;
+    let hints = if with_hints {
+        &diagnosis.hints[..]
+    } else {
+        &[]
+    };
+    let is_alike =
+        |a: &Finding, b: &Finding| (a.kind, a.summary, a.advice) == (b.kind, b.summary, b.advice);
+    for group in [&diagnosis.findings[..], hints]
+        .iter()
+        .flat_map(|it| it.chunk_by(is_alike))
+    {
+        print_group(out, group)?;
+    }
+    // The last lines are what stays on the screen, so they sum up.
+    out.line(
+        0,
+        format_args!("Examined {}.", text::census(&examined.snapshot)),
+    )?;
+    if !with_hints && !diagnosis.hints.is_empty() {
+        out.line(
+            0,
+            format_args!("-v adds {}.", text::count(diagnosis.hints.len(), "hint")),
+        )?;
+    }
+    if let Some(options) = further(examined) {
+        out.line(0, format_args!("To look further, add {options}."))?;
+    }
+    out.unchecked("NOT CHECKED:", &diagnosis.unchecked)?;
+    out.line(0, verdict(examined))
+}
+
+/// Findings of one sort share their heading and their advice.
+fn print_group(out: &mut Printer<'_>, group: &[Finding]) -> io::Result<()> {
+    let first = &group[0];
+    let severity = first.severity.name().to_uppercase();
+    let times = text::times(group.len());
+    out.line(
+        0,
+        format_args!("{severity} {}{times}: {}", first.kind, first.summary),
+    )?;
+    out.some(group, |out, finding| {
+        out.places(&finding.places)?;
+        out.field(4, "expected", &finding.expected)?;
+        out.field(4, "found", &finding.found)?;
+        finding
+            .command
+            .iter()
+            .try_for_each(|it| out.field(4, "try", it))
+    })?;
+    out.hot_spots(group.iter().map(|finding| &finding.places[..]))?;
+    out.paragraph(2, "Next:", first.advice)?;
+    out.line(0, "")
+}
+
+fn verdict(examined: &Examined) -> String {
+    let (findings, unchecked) = (&examined.diagnosis.findings, &examined.diagnosis.unchecked);
+    let mut verdict = match findings.len() {
+        0 if unchecked.is_empty() => "No findings".into(),
+        0 => "No findings in what could be checked".into(),
+        all => format!("{}: {}", text::count(all, "finding"), tally(findings)),
+    };
+    if examined.ignored > 0 {
+        verdict += &format!("; {} ignored", examined.ignored);
+    }
+    verdict + "."
+}
+
+/// Such as `1 critical (1 no-sm), 3 warnings (2 link-width, 1 errors)`.
+fn tally(findings: &[Finding]) -> String {
+    let of_severity = |group: &[Finding]| {
+        let kinds = group.chunk_by(|a, b| a.kind == b.kind);
+        let kinds: Vec<_> = kinds
+            .map(|it| format!("{} {}", it.len(), it[0].kind))
+            .collect();
+        match group[0].severity {
+            Severity::Warning => format!(
+                "{} ({})",
+                text::count(group.len(), "warning"),
+                kinds.join(", ")
+            ),
+            other => format!("{} {other} ({})", group.len(), kinds.join(", ")),
+        }
+    };
+    let groups = findings.chunk_by(|a, b| a.severity == b.severity);
+    groups.map(of_severity).collect::<Vec<_>>().join(", ")
+}
+
+/// The options that were not given, where no finding explains the trouble.
+fn further(examined: &Examined) -> Option<String> {
+    let options = [
+        ("routes", "--routes"),
+        ("plan", "--plan"),
+        ("rising-errors", "--watch"),
+    ];
+    let left = options
+        .iter()
+        .filter(|it| !examined.checked.contains(&it.0));
+    let left: Vec<_> = left.map(|it| it.1).collect();
+    (examined.diagnosis.is_healthy() && !left.is_empty()).then(|| left.join(" or "))
+}

@@ -1,0 +1,122 @@
+//! `ibfabric diff`: what changed between two snapshots.
+
+use std::io;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ib_mad::health::{self, Change, Difference};
+use ib_mad::snapshot::Snapshot;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::text::{self, Printer};
+use super::{examine, json};
+use crate::context::Context;
+use crate::topology::json::Each;
+
+const EXAMPLES: &str = "\
+Traffic counters are left out, and so are the routes unless both snapshots have them.
+Exit status: 1 with changes; else 2 if a part could not be compared; else 0.
+
+Examples:
+  ibfabric diff monday.snap tuesday.snap
+  ibfabric diff monday.snap               Against the fabric as it is now";
+
+/// Show what changed between two snapshots
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The earlier snapshot
+    before: PathBuf,
+    /// The later one [default: the live fabric]
+    after: Option<PathBuf>,
+    /// Print every change, not only the first few of each kind
+    #[arg(short, long)]
+    all: bool,
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+    let before = examine::open(&args.before)?;
+    let after = match &args.after {
+        Some(path) => examine::open(path)?,
+        None => examine::take(cx, before.tables.is_some())?,
+    };
+    let difference = health::diff(&before, &after, Some(&examine::names(cx)));
+    examine::name_problems(cx, "not compared", &difference.unchecked);
+    if before.tables.is_some() != after.tables.is_some() {
+        cx.note("only one of the snapshots has routes, so those are left out");
+    }
+    if cx.options.json {
+        print_json(cx, [&before, &after], &difference)?;
+    } else {
+        // A reader that goes away, such as head, must not turn changes into success.
+        let _ = print(
+            &mut Printer::new(&mut cx.out, args.all),
+            [&before, &after],
+            &difference,
+        );
+    }
+    Ok(examine::status(
+        difference.changes.len(),
+        &difference.unchecked,
+    ))
+}
+
+fn print_json(cx: &mut Context, snapshots: [&Snapshot; 2], difference: &Difference) -> Result<()> {
+    #[derive(Serialize)]
+    struct Body<C, U> {
+        before: Value,
+        after: Value,
+        changes: C,
+        unchecked: U,
+    }
+
+    let [before, after] = snapshots.map(json::census);
+    let body = Body {
+        before,
+        after,
+        changes: Each(difference.changes.iter().map(json::change)),
+        unchecked: Each(difference.unchecked.iter().map(json::unchecked)),
+    };
+    json::print(cx, &body)
+}
+
+fn print(
+    out: &mut Printer<'_>,
+    snapshots: [&Snapshot; 2],
+    difference: &Difference,
+) -> io::Result<()> {
+    let groups = difference.changes.chunk_by(|a, b| a.kind == b.kind);
+    groups
+        .clone()
+        .try_for_each(|group| print_group(out, group))?;
+    for (label, snapshot) in ["Before:", "After:"].into_iter().zip(snapshots) {
+        out.field(0, label, &format!("{}.", text::census(snapshot)))?;
+    }
+    out.unchecked("NOT COMPARED:", &difference.unchecked)?;
+    let kinds: Vec<_> = groups
+        .map(|it| format!("{} {}", it.len(), it[0].kind))
+        .collect();
+    match difference.changes.len() {
+        0 if difference.unchecked.is_empty() => out.line(0, "No changes."),
+        0 => out.line(0, "No changes in what could be compared."),
+        all => out.line(
+            0,
+            format_args!("{}: {}.", text::count(all, "change"), kinds.join(", ")),
+        ),
+    }
+}
+
+fn print_group(out: &mut Printer<'_>, group: &[Change]) -> io::Result<()> {
+    out.line(
+        0,
+        format_args!("{}{}", group[0].kind, text::times(group.len())),
+    )?;
+    out.some(group, |out, change| {
+        out.places(&change.places)?;
+        out.field(4, "before", &change.before)?;
+        out.field(4, "after", &change.after)
+    })?;
+    out.hot_spots(group.iter().map(|change| &change.places[..]))?;
+    out.line(0, "")
+}

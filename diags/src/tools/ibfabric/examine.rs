@@ -1,0 +1,209 @@
+//! From the options of a check to its snapshot and diagnosis.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use ib_mad::health::{self, Checks, Diagnosis, Kind, Names, Unchecked};
+use ib_mad::pma::{Counter, Thresholds};
+use ib_mad::snapshot::{self, Snapshot};
+
+use super::plan;
+use crate::cli;
+use crate::context::Context;
+use crate::output::Problem;
+use crate::tools::ibqueryerrors::thresholds;
+use crate::topology::Window;
+
+/// What to check, and against what.
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// Check this snapshot instead of the live fabric
+    #[arg(long, value_name = "SNAPSHOT")]
+    from: Option<PathBuf>,
+    /// Follow the route between every two end ports, and look for credit loops
+    #[arg(long)]
+    routes: bool,
+    /// Compare the cables with a snapshot, saved ibnetdiscover output, or a CSV file with the
+    /// columns device, port, device, port
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Report the links whose errors have risen since this snapshot
+    #[arg(long, value_name = "SNAPSHOT")]
+    since: Option<PathBuf>,
+    /// Sweep twice, this far apart, and report the links whose errors rise
+    #[arg(long, value_name = "SECONDS", conflicts_with_all = ["from", "since"], value_parser = seconds)]
+    watch: Option<Duration>,
+    /// Allow a counter this value, or any with "off"; can be repeated
+    #[arg(long, value_name = "COUNTER=NUMBER", value_parser = threshold)]
+    threshold: Vec<(Counter, u64)>,
+    /// Take thresholds from this file of COUNTER=NUMBER lines, as ibqueryerrors does
+    #[arg(long, value_name = "FILE")]
+    threshold_file: Option<PathBuf>,
+    /// Leave out findings of these kinds, such as link-speed,cable-extra
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = kind)]
+    ignore: Vec<Kind>,
+    #[command(flatten)]
+    window: Window,
+}
+
+/// A fabric, and what is wrong with it.
+pub(super) struct Examined {
+    pub(super) snapshot: Snapshot,
+    pub(super) diagnosis: Diagnosis,
+    /// What was checked, such as `links` and `routes`.
+    pub(super) checked: Vec<&'static str>,
+    /// How many findings `--ignore` left out.
+    pub(super) ignored: usize,
+}
+
+impl Examined {
+    /// 1 with findings, else 2 if a part could not be checked, else 0.
+    pub(super) fn status(&self) -> u8 {
+        status(self.diagnosis.findings.len(), &self.diagnosis.unchecked)
+    }
+}
+
+pub(super) fn status(found: usize, unchecked: &[Unchecked]) -> u8 {
+    match (found, unchecked) {
+        (1.., _) => 1,
+        (0, [_, ..]) => 2,
+        (0, []) => 0,
+    }
+}
+
+impl Options {
+    /// Reads the files, then the fabric, and judges it. Each part that could not be checked is
+    /// named as a problem.
+    pub(super) fn examine(&self, cx: &mut Context) -> Result<Examined> {
+        self.window.apply(cx);
+        let (names, mut checks) = (names(cx), Checks::default());
+        self.set_thresholds(&mut checks.thresholds)?;
+        let plan = self.plan.as_deref().map(plan::read).transpose()?;
+        let since = self.earlier(cx)?;
+        let snapshot = match &self.from {
+            Some(path) => open(path)?,
+            None => take(cx, self.routes)?,
+        };
+        (checks.plan, checks.since) = (plan.as_ref(), since.as_ref());
+        (checks.routes, checks.names) = (self.routes, Some(&names));
+
+        let mut diagnosis = health::check(&snapshot, &checks);
+        let found = diagnosis.findings.len();
+        for list in [&mut diagnosis.findings, &mut diagnosis.hints] {
+            list.retain(|finding| !self.ignore.contains(&finding.kind));
+        }
+        name_problems(cx, "not checked", &diagnosis.unchecked);
+        Ok(Examined {
+            ignored: found - diagnosis.findings.len(),
+            checked: self.checked(),
+            snapshot,
+            diagnosis,
+        })
+    }
+
+    fn set_thresholds(&self, limits: &mut Thresholds) -> Result<()> {
+        if let Some(path) = &self.threshold_file {
+            thresholds::read(path, limits)?;
+        }
+        for &(counter, threshold) in &self.threshold {
+            limits.set(counter, threshold);
+        }
+        Ok(())
+    }
+
+    fn earlier(&self, cx: &mut Context) -> Result<Option<Snapshot>> {
+        let Some(time) = self.watch else {
+            return self.since.as_deref().map(open).transpose();
+        };
+        let snapshot = take(cx, false)?;
+        cx.note(format_args!("watching for {} s", time.as_secs()));
+        cx.client()?.pause(time)?;
+        Ok(Some(snapshot))
+    }
+
+    fn checked(&self) -> Vec<&'static str> {
+        let optional = [
+            (
+                self.since.is_some() || self.watch.is_some(),
+                "rising-errors",
+            ),
+            (self.routes, "routes"),
+            (self.plan.is_some(), "plan"),
+        ];
+        let optional = optional.into_iter().filter(|it| it.0).map(|it| it.1);
+        let always = ["links", "addresses", "managers", "counters"];
+        always.into_iter().chain(optional).collect()
+    }
+}
+
+/// Takes a snapshot of the live fabric.
+pub(super) fn take(cx: &mut Context, tables: bool) -> Result<Snapshot> {
+    let mut options = snapshot::Options::default();
+    options.tables = tables;
+    options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
+    cx.sweep("sweeping", |client| client.snapshot(&options))
+}
+
+pub(super) fn open(path: &Path) -> Result<Snapshot> {
+    Snapshot::open(path).with_context(|| format!("cannot read the snapshot {}", path.display()))
+}
+
+pub(super) fn names(cx: &Context) -> Names {
+    cx.names
+        .iter()
+        .map(|(guid, name)| (guid, name.into()))
+        .collect()
+}
+
+/// One line for each part, with its first few places.
+pub(super) fn name_problems(cx: &mut Context, verdict: &str, unchecked: &[Unchecked]) {
+    const SHOWN: usize = 3;
+
+    for part in unchecked {
+        let ends = part.places.iter().take(SHOWN).map(|it| it.end.to_string());
+        let places = match (ends.collect::<Vec<_>>().join(", "), part.places.len()) {
+            (_, 0) => String::new(),
+            (names, ..=SHOWN) => format!(" ({names})"),
+            (names, all) => format!(" ({names} and {} more)", all - SHOWN),
+        };
+        let problem = Problem::new(format!("{verdict}: {}{places}: {}", part.what, part.reason));
+        let first = part
+            .places
+            .first()
+            .and_then(|it| Some((it.end.guid?, it.end.port)));
+        cx.problem(match first {
+            Some((guid, port)) => problem.at(guid, port),
+            None => problem,
+        });
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    cli::number_in(text, 1..=86_400).map(Duration::from_secs)
+}
+
+fn threshold(text: &str) -> Result<(Counter, u64)> {
+    let (name, value) = text.split_once('=').context("give it as COUNTER=NUMBER")?;
+    let counter = Counter::from_name(name.trim()).ok_or_else(|| {
+        let errors = Counter::ALL.iter().filter(|it| !it.is_traffic());
+        let labels: Vec<_> = errors.map(|it| it.label()).collect();
+        anyhow!("the counters are {}", labels.join(", "))
+    })?;
+    ensure!(
+        !counter.is_traffic(),
+        "{counter} counts traffic, not errors"
+    );
+    match value.trim() {
+        "off" => Ok((counter, u64::MAX)),
+        number => Ok((counter, cli::number(number)?)),
+    }
+}
+
+fn kind(text: &str) -> Result<Kind> {
+    let found = Kind::ALL.iter().find(|kind| kind.name() == text);
+    found.copied().ok_or_else(|| {
+        let names: Vec<_> = Kind::ALL.iter().map(|kind| kind.name()).collect();
+        anyhow!("the kinds are {}", names.join(", "))
+    })
+}

@@ -1,0 +1,67 @@
+//! Findings and changes as JSON.
+
+use anyhow::Result;
+use chrono::SecondsFormat;
+use ib_mad::health::{Change, Endpoint, Finding, Place, Unchecked};
+use ib_mad::snapshot::Snapshot;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::text;
+use crate::context::Context;
+use crate::output::Stdout;
+use crate::output::json::string;
+
+/// Prints the document. A reader that goes away does not change the exit status.
+pub(super) fn print(cx: &mut Context, body: &impl Serialize) -> Result<()> {
+    match cx.print_json(body) {
+        Err(error) if Stdout::caused(&error) => Ok(()),
+        other => other,
+    }
+}
+
+pub(super) fn census(snapshot: &Snapshot) -> Value {
+    let [switches, other_nodes, links] = text::counts(snapshot);
+    let time = text::utc(snapshot.time).map(|it| it.to_rfc3339_opts(SecondsFormat::Secs, true));
+    json!({ "time": time, "switches": switches, "other_nodes": other_nodes, "links": links })
+}
+
+pub(super) fn finding(finding: &Finding) -> Value {
+    json!({
+        "kind": finding.kind.name(),
+        "severity": finding.severity.name(),
+        "summary": finding.summary,
+        "expected": finding.expected,
+        "found": finding.found,
+        "advice": finding.advice,
+        "command": finding.command,
+        "places": places(&finding.places),
+    })
+}
+
+pub(super) fn change(change: &Change) -> Value {
+    json!({
+        "kind": change.kind.name(),
+        "before": change.before,
+        "after": change.after,
+        "places": places(&change.places),
+    })
+}
+
+pub(super) fn unchecked(part: &Unchecked) -> Value {
+    json!({ "what": part.what, "reason": part.reason, "places": places(&part.places) })
+}
+
+fn places(places: &[Place]) -> Value {
+    let place = |place: &Place| json!({ "end": end(&place.end), "peer": place.peer.as_ref().map(end), "note": place.note });
+    places.iter().map(place).collect()
+}
+
+fn end(end: &Endpoint) -> Value {
+    json!({
+        "name": end.name,
+        "node_guid": end.guid.map(string),
+        "port": end.port,
+        "lid": end.lid.map(|lid| lid.0),
+    })
+}

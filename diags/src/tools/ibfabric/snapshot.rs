@@ -1,0 +1,54 @@
+//! `ibfabric snapshot`: the state of the fabric, in a file.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ib_mad::health;
+use serde_json::json;
+
+use super::{examine, json, text};
+use crate::context::Context;
+use crate::output::file;
+use crate::topology::Window;
+
+const EXAMPLES: &str = "\
+A sick fabric is saved as it is, and what could not be read is named; with --strict that fails.
+The file holds no keys, and replaces an older one only when it is complete.
+
+Examples:
+  ibfabric snapshot good.snap             Keep today's fabric
+  ibfabric check --plan good.snap         Later: is every cable still in its place?
+  ibfabric check --since good.snap        Later: which links have new errors?
+  ibfabric snapshot --routes all.snap     With the forwarding tables
+  iblinkinfo --from good.snap             Read it on any machine";
+
+/// Save the topology, the ports and their counters in a file
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Where to save it
+    file: PathBuf,
+    /// Save the unicast forwarding tables too
+    #[arg(long)]
+    routes: bool,
+    #[command(flatten)]
+    window: Window,
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+    args.window.apply(cx);
+    let snapshot = examine::take(cx, args.routes)?;
+    file::replace(&args.file, "snapshot", |out| Ok(snapshot.write(out)?))?;
+
+    let missing = health::missing(&snapshot, Some(&examine::names(cx)));
+    examine::name_problems(cx, "not saved", &missing);
+    let path = args.file.display().to_string();
+    if cx.options.json {
+        let fabric = json::census(&snapshot);
+        cx.print_json(&json!({ "file": path, "fabric": fabric, "routes": args.routes }))?;
+    } else {
+        // Not on standard output, which may be the file.
+        cx.note(format_args!("saved {}, in {path}", text::census(&snapshot)));
+    }
+    Ok(0)
+}

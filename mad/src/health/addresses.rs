@@ -1,0 +1,110 @@
+//! `duplicate-guid` and `duplicate-lid`.
+
+use std::collections::HashSet;
+
+use ib_umad::Lid;
+
+use super::exam::Exam;
+use super::finding::Rule;
+use super::{Finding, Kind, Severity, fold, gaps};
+use crate::fabric::{Fabric, FaultKind, Node, NodeId, Port};
+
+const GUID: Rule = Rule {
+    kind: Kind::DuplicateGuid,
+    severity: Severity::Critical,
+    summary: "a GUID is used more than once",
+    advice: "Unplug all but one, and give each its own GUID. Cloned firmware images and virtual \
+             functions are the usual causes.",
+};
+
+const LID: Rule = Rule {
+    kind: Kind::DuplicateLid,
+    severity: Severity::Critical,
+    summary: "a LID is used more than once",
+    advice: "Make sure that one subnet manager is master and manages these ports, then have it \
+             sweep again (for OpenSM, send it SIGHUP). Look for a LID that was set by hand.",
+};
+
+pub(super) fn check(exam: &mut Exam<'_>) {
+    check_node_guids(exam);
+    check_port_guids(exam);
+    check_lids(exam);
+}
+
+/// The nodes that share a GUID. A subnet manager cannot configure those, which explains the rest.
+pub(super) fn twins(exam: &Exam<'_>) -> HashSet<NodeId> {
+    let places = exam
+        .findings_of(Kind::DuplicateGuid)
+        .flat_map(|it| &it.places);
+    places.filter_map(|place| place.end.node).collect()
+}
+
+/// The groups of end ports whose LIDs overlap.
+pub(super) fn lid_clashes(fabric: &Fabric) -> Vec<Vec<Port<'_>>> {
+    let is_up = |port: &Port<'_>| port.number() == 0 || port.info().is_some_and(|it| !it.is_down());
+    shared(fabric.end_ports().filter(is_up), Port::lids)
+}
+
+/// The groups of more than one item that share keys.
+fn shared<T, Keys: IntoIterator<Item: std::hash::Hash + Eq>>(
+    items: impl Iterator<Item = T>,
+    keys: impl Fn(&T) -> Keys,
+) -> Vec<Vec<T>> {
+    let mut groups = fold::groups(items.collect(), keys);
+    groups.retain(|group| group.len() > 1);
+    groups
+}
+
+fn check_node_guids(exam: &mut Exam<'_>) {
+    for nodes in shared(exam.fabric.nodes(), |node: &Node<'_>| [node.guid()]) {
+        let found = format!("{} nodes with node GUID {}", nodes.len(), nodes[0].guid());
+        let places = nodes.into_iter().map(|node| exam.locate(node));
+        exam.add(GUID.finding("a GUID for each", found).at(places));
+    }
+    let faults = exam.fabric.faults().iter();
+    let left_out = faults.filter(|it| it.kind == FaultKind::DuplicateGuid && it.port.is_some());
+    let places = left_out.filter_map(|fault| {
+        let place = exam.place_in(exam.fabric.node(fault.node)?, fault.port);
+        Some(place.noting(&fault.detail))
+    });
+    exam.skip_at(places.collect(), gaps::beyond_links);
+}
+
+fn check_port_guids(exam: &mut Exam<'_>) {
+    let twins = twins(exam);
+    for ports in shared(exam.fabric.end_ports(), |port: &Port<'_>| [port.guid()]) {
+        if !ports.iter().all(|port| twins.contains(&port.node().id())) {
+            let found = format!("{} ports with port GUID {}", ports.len(), ports[0].guid());
+            let places = ports.into_iter().map(|port| exam.place(port));
+            exam.add(GUID.finding("a GUID for each", found).at(places));
+        }
+    }
+}
+
+fn check_lids(exam: &mut Exam<'_>) {
+    let twins = twins(exam);
+    let mut clashes = lid_clashes(exam.fabric);
+    clashes.retain(|ports| !ports.iter().all(|port| twins.contains(&port.node().id())));
+    // Rival masters each hand out the same LIDs.
+    if exam.snapshot.masters().count() > 1 && clashes.len() > 1 {
+        let ports = clashes.concat();
+        let found = format!("{} ports with LIDs that others have too", ports.len());
+        return exam.add(lid_finding(exam, &ports, found));
+    }
+    for ports in clashes {
+        let highest = ports.iter().filter_map(Port::lid).max().unwrap_or(Lid(0));
+        let found = format!("{} ports with LID {highest}", ports.len());
+        exam.add(lid_finding(exam, &ports, found));
+    }
+}
+
+fn lid_finding(exam: &Exam<'_>, ports: &[Port<'_>], found: String) -> Finding {
+    let places = ports.iter().filter_map(|&port| {
+        let note = match (port.lid()?, port.lids().last()?) {
+            (first, last) if first == last => format!("LID {first}"),
+            (first, last) => format!("LIDs {first} to {last}"),
+        };
+        Some(exam.place(port).noting(note))
+    });
+    LID.finding("a LID for each", found).at(places)
+}

@@ -1,0 +1,210 @@
+//! `cable-moved`, `cable-missing` and `cable-extra`.
+
+use std::collections::HashSet;
+
+use super::exam::Exam;
+use super::finding::Rule;
+use super::plan::{Comparison, Leg, Move, host_of_adapter};
+use super::{Endpoint, Finding, Kind, Place, Severity, fold, words};
+use crate::fabric::{NodeId, Port};
+
+const MOVED: Rule = Rule {
+    kind: Kind::CableMoved,
+    severity: Severity::Warning,
+    summary: "a cable leads to another port than in the plan",
+    advice: "Plug it where the plan says, or correct the plan.",
+};
+
+const SWAPPED: Rule = Rule {
+    summary: "cables are in each other's ports",
+    advice: "Plug them where the plan says, or correct the plan. If they are all of one device, \
+             that may only have the wrong name.",
+    ..MOVED
+};
+
+const MISSING: Rule = Rule {
+    kind: Kind::CableMissing,
+    severity: Severity::Warning,
+    summary: "a cable of the plan has no link",
+    advice: "A port that is Polling hears nothing: see that the far device is on, and reseat or \
+             replace the cable. One that is Disabled was turned off; ibportstate enables it.",
+};
+
+const GONE: Rule = Rule {
+    severity: Severity::Critical,
+    summary: "a device of the plan is gone, with all its cables",
+    advice: "See that it has power and has started. If it is there under another name, correct \
+             the plan or give a name map.",
+    ..MISSING
+};
+
+const EXTRA: Rule = Rule {
+    kind: Kind::CableExtra,
+    severity: Severity::Warning,
+    summary: "a cable is not in the plan",
+    advice: "Add it to the plan, or unplug it.",
+};
+
+const NEW: Rule = Rule {
+    summary: "a device and its cables are not in the plan",
+    ..EXTRA
+};
+
+const REVEALED: Rule = Rule {
+    severity: Severity::Hint,
+    summary: "a device did not answer when the plan was saved",
+    advice: "Save the plan again.",
+    ..EXTRA
+};
+
+pub(super) fn check<'a>(exam: &mut Exam<'a>, plan: &Comparison<'_, 'a>) {
+    if plan.is_foreign() {
+        let reason = "none of the plan's devices is in this fabric, by GUID or by name";
+        return exam.skip("the cables", reason);
+    }
+    for (socket, nodes) in plan.ambiguous() {
+        let reason = format!("{nodes} nodes have that name; use GUIDs, or a name map");
+        exam.skip(format!("the cables of \"{}\"", socket.name), reason);
+    }
+    exam.findings.extend(findings(exam, plan));
+}
+
+pub(super) fn findings<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Finding> {
+    let mut findings = [missing(exam, plan), moved(exam, plan), extra(exam, plan)].concat();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.places.len()));
+    findings
+}
+
+/// Cables that have taken each other's ports are one mistake.
+fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
+    let ports = |it: &&Move<'_, '_>| {
+        let ends = [plan.port_at(it.leg, 1 - it.side), it.port.peer()];
+        ends.map(|port| port.map(|port| port.id()))
+            .into_iter()
+            .flatten()
+    };
+    let planned = |it: &Move<'_, '_>| {
+        let end = |side| plan.end(exam, it.leg, side);
+        Place::new(end(it.side), Some(end(1 - it.side)))
+    };
+    let groups = fold::groups(plan.moved.iter().collect(), ports).into_iter();
+    let findings = groups.map(|group| {
+        let expected = words::list(group.iter().map(|it| planned(it)));
+        let found = words::list(group.iter().map(|it| exam.place(it.port)));
+        if let [only] = group[..] {
+            return MOVED.finding(expected, found).at([exam.place(only.port)]);
+        }
+        let places = group.iter().map(|it| {
+            let far = plan.end(exam, it.leg, 1 - it.side);
+            exam.place(it.port).noting(format!("instead of {far}"))
+        });
+        SWAPPED.finding(expected, found).at(places)
+    });
+    findings.collect()
+}
+
+/// What the cables of one absent or new device have in common. A host has several adapters.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Owner {
+    Host(String),
+    Device(usize),
+}
+
+impl Owner {
+    fn of(name: &str, device: usize) -> Self {
+        host_of_adapter(name).map_or(Self::Device(device), |host| Self::Host(host.into()))
+    }
+}
+
+/// The names of some devices, those with the most cables first.
+fn names(owners: Vec<(Owner, String)>) -> String {
+    let mut groups = fold::groups(owners, |it| [it.0.clone()]);
+    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    words::list(groups.iter().map(|group| match &group[..] {
+        [(Owner::Host(host), _), _, ..] => host,
+        _ => &group[0].1,
+    }))
+}
+
+fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
+    let absent = |leg: &Leg<'_>| -> Vec<_> {
+        let sides = (0..2).filter(|&side| plan.is_absent(leg.devices[side]));
+        let owner = |side: usize| {
+            let name = plan.end(exam, *leg, side).name;
+            (Owner::of(&name, leg.devices[side]), name)
+        };
+        sides.map(owner).collect()
+    };
+    let groups = fold::groups(plan.missing.clone(), |leg| {
+        absent(leg).into_iter().map(|it| it.0)
+    });
+    let findings = groups.into_iter().map(|group| {
+        let mut places: Vec<_> = group.iter().map(|&it| unplugged(exam, plan, it)).collect();
+        if let [only] = &mut places[..] {
+            let found = only.note.take().unwrap_or_default();
+            return MISSING
+                .finding("a link", format!("none: {found}"))
+                .at(places);
+        }
+        places.sort_by_key(|place| place.end.node.is_none());
+        let names = names(group.iter().flat_map(absent).collect());
+        let expected = format!("{names}, with {} cables", places.len());
+        GONE.finding(expected, "not in the fabric").at(places)
+    });
+    findings.collect()
+}
+
+/// A missing cable, from an end that is there, with what is known of both ends as its note.
+fn unplugged(exam: &Exam<'_>, plan: &Comparison<'_, '_>, leg: Leg<'_>) -> Place {
+    let near = usize::from(plan.port_at(leg, 0).is_none() && !plan.is_absent(leg.devices[1]));
+    let [end, peer] = [near, 1 - near].map(|side| plan.end(exam, leg, side));
+    let state = |side: usize, end: &Endpoint| match plan.port_at(leg, side) {
+        Some(port) => Some(match port.peer() {
+            Some(other) => format!("{end} is cabled to {}", exam.end(other)),
+            None => format!("{end} is {}", words::state(port)),
+        }),
+        None if plan.is_absent(leg.devices[side]) => Some(format!("{} is absent", end.name)),
+        None => {
+            let (node, port) = (exam.fabric.node(end.node?)?, end.port?);
+            (!node.info().has_port(port)).then(|| format!("{} has no port {port}", end.name))
+        }
+    };
+    let states = state(near, &end).into_iter().chain(state(1 - near, &peer));
+    let note = words::list(states);
+    Place::new(end, Some(peer)).noting(note)
+}
+
+fn extra<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Finding> {
+    let planned: HashSet<NodeId> = plan.planned_nodes();
+    let new = |&(a, b): &(Port<'_>, Port<'_>)| -> Vec<_> {
+        let nodes = [a.node(), b.node()].into_iter();
+        let new = nodes.filter(|node| !planned.contains(&node.id()));
+        new.map(|node| {
+            (
+                Owner::of(&exam.name(node), node.id().index()),
+                exam.name(node),
+            )
+        })
+        .collect()
+    };
+    let groups = fold::groups(plan.extra(), |cable| new(cable).into_iter().map(|it| it.0));
+    let findings = groups.into_iter().map(|group| {
+        let found = match group[..] {
+            [(a, _)] => format!("a {} link", words::rate(a.width(), a.speed())),
+            _ => {
+                let names = names(group.iter().flat_map(new).collect());
+                format!("{names}, with {} cables", group.len())
+            }
+        };
+        let was_open = group
+            .iter()
+            .any(|&(a, b)| plan.was_open(a) || plan.was_open(b));
+        let finding = match group.len() {
+            _ if was_open => REVEALED.finding("a link whose end could not be seen", found),
+            1 => EXTRA.finding("no cable", found),
+            _ => NEW.finding("no such device", found),
+        };
+        finding.at(group.iter().map(|&(a, _)| exam.place(a)))
+    });
+    findings.collect()
+}

@@ -1,0 +1,149 @@
+//! What all checks share: the snapshot, the naming of its parts, and the results so far.
+
+use std::collections::HashMap;
+
+use ib_umad::Guid;
+
+use super::plan::Comparison;
+use super::{Endpoint, Finding, Kind, Names, Place, Unchecked};
+use crate::fabric::{Fabric, Node, Port, PortId};
+use crate::smp::PortState;
+use crate::snapshot::Snapshot;
+
+/// A vendor ID and a device ID.
+pub(super) type Model = (u32, u16);
+
+/// The SHARP aggregation node in Mellanox's switches.
+const AGGREGATION_NODE: Model = (0x2c9, 0xcf09);
+
+pub(crate) struct Exam<'a> {
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) fabric: &'a Fabric,
+    names: Option<&'a Names>,
+    /// What a plan or an earlier snapshot has beyond ports with no known peer.
+    far_ends: HashMap<PortId, Endpoint>,
+    pub(super) findings: Vec<Finding>,
+    pub(super) unchecked: Vec<Unchecked>,
+}
+
+impl<'a> Exam<'a> {
+    pub(super) fn new(snapshot: &'a Snapshot, names: Option<&'a Names>) -> Self {
+        Self {
+            snapshot,
+            fabric: &snapshot.fabric,
+            names,
+            far_ends: HashMap::new(),
+            findings: Vec::new(),
+            unchecked: Vec::new(),
+        }
+    }
+
+    pub(super) fn learn_far_ends(&mut self, comparison: &Comparison<'_, 'a>) {
+        for (port, far_end) in comparison.far_ends(self) {
+            self.far_ends.insert(port, far_end);
+        }
+    }
+
+    pub(super) fn add(&mut self, finding: Finding) {
+        self.findings.push(finding);
+    }
+
+    pub(super) fn findings_of(&self, kind: Kind) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |it| it.kind == kind)
+    }
+
+    pub(super) fn skip(&mut self, what: impl Into<String>, reason: impl Into<String>) {
+        self.unchecked.push(Unchecked {
+            what: what.into(),
+            reason: reason.into(),
+            places: Vec::new(),
+        });
+    }
+
+    /// Records places that have their reasons as notes, if there are any. `what` gets their number.
+    pub(super) fn skip_at(&mut self, places: Vec<Place>, what: impl FnOnce(usize) -> String) {
+        if let Some(first) = places.first() {
+            self.unchecked.push(Unchecked {
+                what: what(places.len()),
+                reason: first.note.clone().unwrap_or_default(),
+                places,
+            });
+        }
+    }
+
+    pub(super) fn mapped_name(&self, guid: Guid) -> Option<&'a str> {
+        self.names?.get(&guid).map(String::as_str)
+    }
+
+    pub(super) fn name(&self, node: Node<'_>) -> String {
+        self.mapped_name(node.guid())
+            .map_or_else(|| node.to_string(), str::to_owned)
+    }
+
+    pub(super) fn node_end(&self, node: Node<'_>) -> Endpoint {
+        Endpoint {
+            name: self.name(node),
+            guid: Some(node.guid()),
+            port: None,
+            lid: node.lid(),
+            node: Some(node.id()),
+        }
+    }
+
+    pub(super) fn end(&self, port: Port<'_>) -> Endpoint {
+        Endpoint {
+            port: Some(port.number()),
+            lid: port.lid(),
+            ..self.node_end(port.node())
+        }
+    }
+
+    /// A port, with the other end of its cable as far as that is known.
+    pub(super) fn place(&self, port: Port<'_>) -> Place {
+        let peer = port.peer().map(|peer| self.end(peer));
+        let peer = peer.or_else(|| self.far_ends.get(&port.id()).cloned());
+        Place::new(self.end(port), peer)
+    }
+
+    /// One port of a node, or else the whole node.
+    pub(super) fn place_in(&self, node: Node<'_>, port: Option<u8>) -> Place {
+        match port.and_then(|number| node.port(number)) {
+            Some(port) => self.place(port),
+            None => Place::new(self.node_end(node), None),
+        }
+    }
+
+    /// A node, with the cable by which it was reached, so that one can find it in a rack.
+    pub(super) fn locate(&self, node: Node<'_>) -> Place {
+        self.place_in(node, Some(node.info().local_port_num()))
+    }
+}
+
+/// Whether a node is a part of a switch, and only looks like an adapter on a cable.
+pub(super) fn is_built_in(node: Node<'_>) -> bool {
+    is_built_in_model(model(node)) && !node.is_switch()
+}
+
+pub(super) fn is_built_in_model(model: Model) -> bool {
+    model == AGGREGATION_NODE
+}
+
+pub(super) fn model(node: Node<'_>) -> Model {
+    (node.info().vendor_id(), node.info().device_id())
+}
+
+/// Whether the link of a port is not a cable, but leads to a node that [`is_built_in`].
+pub(super) fn is_inner(port: Port<'_>) -> bool {
+    is_built_in(port.node()) || port.peer().is_some_and(|peer| is_built_in(peer.node()))
+}
+
+pub(super) fn is_active(port: Port<'_>) -> bool {
+    port.info()
+        .is_some_and(|info| info.port_state() == PortState::ACTIVE)
+}
+
+/// Every cable once, from a switch's end if it has one.
+pub(super) fn cables(fabric: &Fabric) -> impl Iterator<Item = (Port<'_>, Port<'_>)> + Clone {
+    let cables = fabric.cables();
+    cables.map(|(a, b)| if a.node().is_switch() { (a, b) } else { (b, a) })
+}

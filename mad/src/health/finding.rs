@@ -1,0 +1,160 @@
+//! What a check says.
+
+use std::fmt;
+
+use super::Place;
+
+/// One thing that is wrong. Its texts may hold names from a plan, a name map or a snapshot file,
+/// so escape them for wherever they go.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What kind of fault it is.
+    pub kind: Kind,
+    /// How urgent it is.
+    pub severity: Severity,
+    /// What is wrong, in a few words that name no node.
+    pub summary: &'static str,
+    /// The cables, ports or nodes that show it, the most telling first. There may be thousands,
+    /// or none if it concerns the whole subnet.
+    pub places: Vec<Place>,
+    /// What there should be, such as `4x`.
+    pub expected: String,
+    /// What there is, such as `1x`.
+    pub found: String,
+    /// The next thing to try, in a sentence or two.
+    pub advice: &'static str,
+    /// A command line that helps with that. It holds no text from the fabric.
+    pub command: Option<String>,
+}
+
+impl Finding {
+    pub(super) fn at(mut self, places: impl IntoIterator<Item = Place>) -> Self {
+        self.places.extend(places);
+        self
+    }
+
+    pub(super) fn with_command(self, command: Option<String>) -> Self {
+        Self { command, ..self }
+    }
+}
+
+/// The part of a finding that is the same wherever it is made.
+#[derive(Clone, Copy)]
+pub(super) struct Rule {
+    pub(super) kind: Kind,
+    pub(super) severity: Severity,
+    pub(super) summary: &'static str,
+    pub(super) advice: &'static str,
+}
+
+impl Rule {
+    pub(super) fn finding(self, expected: impl Into<String>, found: impl Into<String>) -> Finding {
+        Finding {
+            kind: self.kind,
+            severity: self.severity,
+            summary: self.summary,
+            places: Vec::new(),
+            expected: expected.into(),
+            found: found.into(),
+            advice: self.advice,
+            command: None,
+        }
+    }
+}
+
+/// Defines an enum whose values each have a word that is part of the JSON output.
+macro_rules! named {
+    (
+        $(#[$meta:meta])*
+        pub enum $name:ident { $($(#[$doc:meta])* $value:ident = $word:literal,)* }
+    ) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$doc])* #[doc = concat!("\n\nIts name is `", $word, "`.")] $value,)*
+        }
+
+        impl $name {
+            /// Every value, in order.
+            pub const ALL: &[Self] = &[$(Self::$value),*];
+
+            /// The word that it displays as, which will not change.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$value => $word,)*
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    };
+}
+pub(super) use named;
+
+named! {
+    /// How urgent a [`Finding`] is. The worst sorts first.
+    pub enum Severity {
+        /// Traffic is lost or stopped, or can be at any moment.
+        Critical = "critical",
+        /// Traffic flows, but more slowly, less safely or elsewhere than it should.
+        Warning = "warning",
+        /// It is often normal.
+        Hint = "hint",
+    }
+}
+
+named! {
+    /// The kind of a [`Finding`]. Those that may cause others sort first.
+    pub enum Kind {
+        /// The subnet has no master subnet manager.
+        NoSm = "no-sm",
+        /// It has several.
+        MultipleMasters = "multiple-masters",
+        /// Several nodes or ports have one GUID.
+        DuplicateGuid = "duplicate-guid",
+        /// Several ports have one LID.
+        DuplicateLid = "duplicate-lid",
+        /// A link is up, but the node at its end does not answer.
+        SilentNode = "silent-node",
+        /// A link is up, but not Active.
+        PortNotActive = "port-not-active",
+        /// Routes wait for each other's buffers in a circle.
+        CreditLoop = "credit-loop",
+        /// The forwarding tables do not join two end ports.
+        RouteBroken = "route-broken",
+        /// A link's error counters are rising.
+        LinkFlapping = "link-flapping",
+        /// A cable of the plan is not there.
+        CableMissing = "cable-missing",
+        /// A link has one lane, or fewer than its ports or the plan call for.
+        LinkWidth = "link-width",
+        /// A link is slower than those like it, or than the plan.
+        LinkSpeed = "link-speed",
+        /// An error counter is at its ceiling, and counts no more.
+        CounterSaturated = "counter-saturated",
+        /// An error counter is past its threshold.
+        Errors = "errors",
+        /// A cable leads to another port than in the plan.
+        CableMoved = "cable-moved",
+        /// A cable is not in the plan.
+        CableExtra = "cable-extra",
+    }
+}
+
+/// A part of the fabric about which nothing can be said.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unchecked {
+    /// What was not checked, such as `the counters of 3 nodes`.
+    pub what: String,
+    /// Why. If the places have different reasons, this is the first one's.
+    pub reason: String,
+    /// Where, each with its own reason as its note.
+    pub places: Vec<Place>,
+}

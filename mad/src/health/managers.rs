@@ -1,0 +1,86 @@
+//! `no-sm` and `multiple-masters`.
+
+use super::exam::{Exam, cables, is_active};
+use super::finding::Rule;
+use super::{Finding, Kind, Place, Severity, gaps, states, words};
+use crate::fabric::FaultKind;
+use crate::snapshot::{Manager, Part};
+
+const NONE: Rule = Rule {
+    kind: Kind::NoSm,
+    severity: Severity::Critical,
+    summary: "the subnet has no master subnet manager",
+    advice: "Start a subnet manager (opensm, or the one in a managed switch), or read the log of \
+             the one that should be master. Until then no link becomes Active and no route is \
+             mended.",
+};
+
+const SEVERAL: Rule = Rule {
+    kind: Kind::MultipleMasters,
+    severity: Severity::Critical,
+    summary: "several subnet managers are master",
+    advice: "Stop all but one. Masters that do not yield to each other usually have different \
+             SM_Keys; also look for a new cable that joins two subnets.",
+};
+
+const EXPECTED: &str = "one master";
+
+pub(super) fn check(exam: &mut Exam<'_>) {
+    let masters: Vec<_> = exam.snapshot.masters().collect();
+    match masters.len() {
+        0 if may_be_hidden(exam) => {
+            let reason = "none was found, but the one that the local port knows of may be beyond \
+                          a node that does not answer";
+            exam.skip("the subnet manager", reason);
+        }
+        0 => return exam.add(no_master(exam)),
+        1 => {}
+        count => {
+            let places = masters.into_iter().filter_map(|it| place(exam, it));
+            let finding = SEVERAL.finding(EXPECTED, format!("{count} masters"));
+            exam.add(finding.at(places));
+        }
+    }
+    gaps::check_managers(exam);
+}
+
+/// Whether the subnet is configured, and its manager may be in a part that was not seen.
+fn may_be_hidden(exam: &Exam<'_>) -> bool {
+    let origin = exam.fabric.origin();
+    let lid = origin.end_info().map(|info| info.master_sm_lid());
+    let is_unseen = lid.is_some_and(|it| it.is_unicast() && exam.fabric.port_by_lid(it).is_none());
+    let mut faults = exam.fabric.faults().iter();
+    is_unseen && is_active(origin) && faults.any(|it| it.kind != FaultKind::DuplicateGuid)
+}
+
+fn no_master(exam: &Exam<'_>) -> Finding {
+    let unanswered = gaps::of(exam, Part::Manager);
+    let others = exam.snapshot.managers.iter();
+    let mut places: Vec<_> = others.filter_map(|it| place(exam, it)).collect();
+    let mut found = match (places.len(), unanswered.len()) {
+        (0, 0) => "no subnet manager runs".into(),
+        (0, _) => "a port claims to run a subnet manager, which does not answer".into(),
+        (others, _) => format!("{}, not master", words::count(others, "subnet manager")),
+    };
+    places.extend(unanswered);
+    if places.is_empty() {
+        places.extend(last_master(exam));
+    }
+    let waiting = cables(exam.fabric).filter(|&(a, b)| states::is_waiting(a, b));
+    if let waiting @ 1.. = waiting.count() {
+        found += &format!("; {} up but not Active", words::count(waiting, "link"));
+    }
+    NONE.finding(EXPECTED, found).at(places)
+}
+
+fn last_master(exam: &Exam<'_>) -> Option<Place> {
+    let lid = exam.fabric.origin().end_info()?.master_sm_lid();
+    let place = exam.place(exam.fabric.port_by_lid(lid)?);
+    Some(place.noting("the last master ran here"))
+}
+
+fn place(exam: &Exam<'_>, manager: &Manager) -> Option<Place> {
+    let (state, priority) = (manager.info.sm_state(), manager.info.priority());
+    let place = exam.place(exam.fabric.port(manager.port)?);
+    Some(place.noting(format!("{state}, priority {priority}")))
+}

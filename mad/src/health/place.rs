@@ -1,0 +1,84 @@
+//! Where in a fabric something is.
+
+use std::fmt;
+
+use ib_umad::{Guid, Lid};
+
+use crate::fabric::{NodeId, PortId};
+
+/// A node, or one port of it. It displays as `leaf1 port 7`, and with `{:#}` its GUID follows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Endpoint {
+    /// The node's name in the name map, or else its description, its name in the plan, or its GUID.
+    pub name: String,
+    /// Its node GUID, unless it is known only by a name in a plan.
+    pub guid: Option<Guid>,
+    /// The port's number, unless the whole node is meant.
+    pub port: Option<u8>,
+    /// The LID of the port, or of its switch.
+    pub lid: Option<Lid>,
+    /// The node in the snapshot's fabric, unless it is missing from it.
+    pub node: Option<NodeId>,
+}
+
+impl Endpoint {
+    /// The port in the snapshot's fabric, if it is a port and its node is there.
+    pub fn port_id(&self) -> Option<PortId> {
+        Some(self.node?.port(self.port?))
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        if let Some(port) = self.port {
+            write!(f, " port {port}")?;
+        }
+        match self.guid.filter(|_| f.alternate()).map(|it| it.to_string()) {
+            Some(guid) if guid != self.name => write!(f, " ({guid})"),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A cable, a port or a node. It displays as `leaf1 port 7 <-> spine1 port 1`, without its note,
+/// and with `{:#}` with GUIDs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The node, or the port at which the fault shows.
+    pub end: Endpoint,
+    /// The other end of the port's cable. Where that cannot be seen, it is what the plan or the
+    /// earlier snapshot has there.
+    pub peer: Option<Endpoint>,
+    /// What is particular to this place, among several.
+    pub note: Option<String>,
+}
+
+impl Place {
+    pub(super) fn new(end: Endpoint, peer: Option<Endpoint>) -> Self {
+        let note = None;
+        Self { end, peer, note }
+    }
+
+    pub(super) fn noting(self, note: impl Into<String>) -> Self {
+        let note = Some(note.into());
+        Self { note, ..self }
+    }
+
+    /// Its one or two ends.
+    pub fn ends(&self) -> impl Iterator<Item = &Endpoint> {
+        std::iter::once(&self.end).chain(&self.peer)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.end.fmt(f)?;
+        self.peer.iter().try_for_each(|peer| {
+            f.write_str(" <-> ")?;
+            peer.fmt(f)
+        })
+    }
+}

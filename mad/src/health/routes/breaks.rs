@@ -1,0 +1,157 @@
+//! Broken routes, counted by where and why they break.
+
+use std::cmp::Reverse;
+
+use ib_umad::Lid;
+
+use super::channels::{Channels, hosts};
+use super::is_host;
+use super::tree::{Stop, Tree};
+use crate::fabric::Port;
+use crate::health::exam::Exam;
+use crate::health::finding::Rule;
+use crate::health::{Finding, Kind, Severity, words};
+use crate::routing::End;
+
+const BETWEEN_HOSTS: Rule = Rule {
+    kind: Kind::RouteBroken,
+    severity: Severity::Critical,
+    summary: "the forwarding tables do not join some hosts",
+    advice: "Have the subnet manager route again (for OpenSM, send it SIGHUP), and check again. \
+             If that does not help, its log says why the routing engine gave up.",
+};
+
+const MANAGEMENT: Rule = Rule {
+    severity: Severity::Warning,
+    summary: "the forwarding tables do not join some hosts and switches",
+    advice: "Only management traffic takes these routes. Up/down engines leave them out where a \
+             link is missing; otherwise have the subnet manager route again.",
+    ..BETWEEN_HOSTS
+};
+
+const BETWEEN_SWITCHES: Rule = Rule {
+    severity: Severity::Hint,
+    summary: "the forwarding tables do not join some switches",
+    advice: "Up/down and fat-tree engines leave these routes out on purpose. They matter only to \
+             a subnet manager that runs in a switch.",
+    ..BETWEEN_HOSTS
+};
+
+/// By how many of a route's two ends are hosts.
+const RULES: [Rule; 3] = [BETWEEN_SWITCHES, MANAGEMENT, BETWEEN_HOSTS];
+
+/// The routes that break at one port of one switch, for one reason.
+struct Tally<'a> {
+    switch: usize,
+    port: Option<u8>,
+    end: End,
+    /// How many of the two ends are hosts, in the worst of these routes. Only those are counted.
+    hosts: usize,
+    routes: usize,
+    lids: usize,
+    last_lid: Lid,
+    /// The first: the switch that it starts at, and where it should lead.
+    example: (usize, Port<'a>, Lid),
+}
+
+/// The tallies of each switch.
+pub(super) struct Breaks<'a>(Vec<Vec<Tally<'a>>>);
+
+impl<'a> Breaks<'a> {
+    pub(super) fn new(channels: &Channels<'_>) -> Self {
+        Self(channels.switches.iter().map(|_| Vec::new()).collect())
+    }
+
+    pub(super) fn add(&mut self, channels: &Channels<'_>, tree: &Tree, to: Port<'a>, lid: Lid) {
+        let (to_host, home) = (is_host(to), to.peer().map(|peer| peer.node().id()));
+        for (from, stop) in tree.lost() {
+            // These are silent nodes, unread tables and waiting links, which are named already.
+            if matches!(stop.end, End::Unknown | End::NotActive(..)) {
+                continue;
+            }
+            let source = &channels.switches[from];
+            let is_home = to_host && home == Some(source.node.id());
+            let senders = source.hosts.saturating_sub(is_home.into());
+            let hosts = usize::from(to_host) + usize::from(senders > 0);
+            self.count(stop, hosts, senders.max(1), (from, to, lid));
+        }
+    }
+
+    fn count(&mut self, stop: &Stop, hosts: usize, routes: usize, route: (usize, Port<'a>, Lid)) {
+        let new = || Tally {
+            switch: stop.switch,
+            port: stop.port,
+            end: stop.end.clone(),
+            hosts,
+            routes,
+            lids: 1,
+            last_lid: route.2,
+            example: route,
+        };
+        let tallies = &mut self.0[stop.switch];
+        match tallies
+            .iter_mut()
+            .find(|it| it.port == stop.port && it.end == stop.end)
+        {
+            None => tallies.push(new()),
+            Some(tally) if tally.hosts < hosts => *tally = new(),
+            Some(tally) if tally.hosts == hosts => {
+                tally.routes += routes;
+                tally.lids +=
+                    usize::from(std::mem::replace(&mut tally.last_lid, route.2) != route.2);
+            }
+            Some(_) => {}
+        }
+    }
+
+    /// One finding for each way of breaking: a LID that no switch knows is one cause, and so is a
+    /// switch that knows no LID.
+    pub(super) fn findings(self, exam: &Exam<'_>, channels: &Channels<'_>) -> Vec<Finding> {
+        let mut tallies: Vec<_> = self.0.into_iter().flatten().collect();
+        let cause = |tally: &Tally<'_>| (tally.hosts == 0, tally.end.kind());
+        tallies.sort_by_key(|it| (cause(it), Reverse((it.hosts, it.routes))));
+        let groups = tallies.chunk_by(|a, b| cause(a) == cause(b));
+        groups.map(|group| finding(exam, channels, group)).collect()
+    }
+}
+
+fn finding(exam: &Exam<'_>, channels: &Channels<'_>, tallies: &[Tally<'_>]) -> Finding {
+    let worst = &tallies[0];
+    let alike = tallies.iter().filter(|it| it.hosts == worst.hosts);
+    let routes = words::count(alike.map(|it| it.routes).sum(), "broken route");
+    let (from, to, lid) = worst.example;
+    let switch = channels.switches[from].node;
+    let from = hosts(switch)
+        .find(|it| it.id() != to.id())
+        .or(switch.port(0));
+    let found = format!(
+        "{routes}, such as from {} to {} (LID {lid})",
+        exam.name(from.map_or(switch, |it| it.node())),
+        exam.name(to.node()),
+    );
+    let places = tallies.iter().map(|tally| {
+        let place = exam.place_in(channels.switches[tally.switch].node, tally.port);
+        place.noting(note(exam, tally))
+    });
+    let command = from
+        .and_then(|it| it.lid())
+        .map(|from| format!("ibtracert {from} {lid}"));
+    let finding = RULES[worst.hosts].finding("a route between every two end ports", found);
+    finding.at(places).with_command(command)
+}
+
+fn note(exam: &Exam<'_>, tally: &Tally<'_>) -> String {
+    let (_, to, lid) = tally.example;
+    let mut lids = format!("LID {lid} ({})", exam.name(to.node()));
+    if tally.lids > 1 {
+        lids += &format!(" and {} more", tally.lids - 1);
+    }
+    match &tally.end {
+        End::NoEntry => format!("has no entry for {lids}"),
+        End::LinkDown(_) => format!("is Down, but is the way to {lids}"),
+        End::NoSuchPort(port) => format!("sends {lids} to port {port}, which it lacks"),
+        End::Misdelivered => format!("delivers {lids} to the wrong node"),
+        End::Loop => format!("sends {lids} round in a loop"),
+        other => format!("{lids}: {other}"),
+    }
+}

@@ -1,0 +1,177 @@
+//! The switches as a compact graph, whose channels are their ports, and which of those wait for
+//! which.
+
+use std::collections::VecDeque;
+
+use ib_umad::Lid;
+
+use super::is_host;
+use crate::fabric::{Fabric, Node, Port};
+use crate::health::exam::is_active;
+use crate::routing::{End, Tables, UnicastTable};
+
+pub(super) struct Switch<'a> {
+    pub(super) node: Node<'a>,
+    table: Option<&'a UnicastTable>,
+    /// The channel of its port 0.
+    base: usize,
+    ports: u8,
+    /// How many hosts send through it.
+    pub(super) hosts: usize,
+}
+
+pub(super) struct Channels<'a> {
+    tables: &'a Tables,
+    pub(super) switches: Vec<Switch<'a>>,
+    /// Each node's index among the switches.
+    indices: Vec<u32>,
+    /// The switch that each channel leads to, once a route has taken it.
+    targets: Vec<Option<u32>>,
+    /// For each channel, a bit for each port by which its packets leave the next switch.
+    waits_for: Vec<[u64; 4]>,
+}
+
+/// What a switch does with the packets for a LID.
+pub(super) enum Step<'a> {
+    /// It sends them through this port to the switch with this index.
+    Switch(u8, usize),
+    /// It sends them through this port to a node that is no switch.
+    Out(Port<'a>),
+    End(End),
+}
+
+/// The Active ports of hosts that are cabled to a switch.
+pub(super) fn hosts(switch: Node<'_>) -> impl Iterator<Item = Port<'_>> {
+    let peers = switch
+        .ports()
+        .filter(|&it| is_active(it))
+        .filter_map(|it| it.peer());
+    peers.filter(|&peer| is_host(peer) && is_active(peer))
+}
+
+impl<'a> Channels<'a> {
+    pub(super) fn new(fabric: &'a Fabric, tables: &'a Tables) -> Self {
+        let (mut switches, mut channels) = (Vec::new(), 0);
+        let mut indices = vec![0; fabric.nodes().len()];
+        for node in fabric.switches() {
+            indices[node.id().index()] = switches.len() as u32;
+            switches.push(Switch {
+                node,
+                table: tables.get(node.id()),
+                base: channels,
+                ports: node.info().num_ports(),
+                hosts: hosts(node).count(),
+            });
+            channels += node.ports().len();
+        }
+        Self {
+            tables,
+            switches,
+            indices,
+            targets: vec![None; channels],
+            waits_for: vec![[0; 4]; channels],
+        }
+    }
+
+    #[inline]
+    pub(super) fn step(&mut self, switch: usize, lid: Lid) -> Step<'a> {
+        let switch = &self.switches[switch];
+        let entry = switch.table.and_then(|table| table.port(lid));
+        if let Some(port) = entry.filter(|&port| port <= switch.ports)
+            && let Some(next) = self.targets[switch.base + usize::from(port)]
+        {
+            return Step::Switch(port, next as usize);
+        }
+        match self.tables.forward(switch.node, lid) {
+            Ok((exit, entry)) if entry.node().is_switch() => {
+                let next = self.indices[entry.node().id().index()];
+                self.targets[switch.base + usize::from(exit.number())] = Some(next);
+                Step::Switch(exit.number(), next as usize)
+            }
+            Ok((exit, _)) => Step::Out(exit),
+            Err(end) => Step::End(end),
+        }
+    }
+
+    /// Records that packets leave a switch by `port`, and the next switch by `then`.
+    #[inline]
+    pub(super) fn add_dependency(&mut self, switch: usize, port: u8, then: u8) {
+        let channel = self.switches[switch].base + usize::from(port);
+        self.waits_for[channel][usize::from(then / 64)] |= 1 << (then % 64);
+    }
+
+    /// The exit ports of a short cycle of dependencies, if there is any.
+    pub(super) fn cycle(&self) -> Option<Vec<Port<'a>>> {
+        let cycle = self.shortest_cycle(self.channel_on_cycle()?)?;
+        cycle
+            .into_iter()
+            .map(|channel| self.port(channel))
+            .collect()
+    }
+
+    fn port(&self, channel: usize) -> Option<Port<'a>> {
+        let switch = &self.switches[self.switches.partition_point(|it| it.base <= channel) - 1];
+        switch.node.port((channel - switch.base) as u8)
+    }
+
+    fn successors(&self, channel: usize) -> impl Iterator<Item = usize> {
+        let next = self.targets[channel].map(|next| &self.switches[next as usize]);
+        let bits = &self.waits_for[channel];
+        next.into_iter().flat_map(move |next| {
+            let ports = 1..=usize::from(next.ports);
+            let taken = ports.filter(move |port| bits[port / 64] >> (port % 64) & 1 != 0);
+            taken.map(|port| next.base + port)
+        })
+    }
+
+    /// Searches depth first, with a stack of its own, since a ring can be long.
+    fn channel_on_cycle(&self) -> Option<usize> {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Mark {
+            New,
+            Open,
+            Done,
+        }
+
+        let mut marks = vec![Mark::New; self.targets.len()];
+        let mut path = Vec::new();
+        for start in 0..marks.len() {
+            if marks[start] == Mark::New {
+                marks[start] = Mark::Open;
+                path.push((start, self.successors(start)));
+            }
+            while let Some((channel, successors)) = path.last_mut() {
+                match successors.find(|&next| marks[next] != Mark::Done) {
+                    Some(next) if marks[next] == Mark::Open => return Some(next),
+                    Some(next) => {
+                        marks[next] = Mark::Open;
+                        path.push((next, self.successors(next)));
+                    }
+                    None => {
+                        marks[*channel] = Mark::Done;
+                        path.pop();
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    fn shortest_cycle(&self, start: usize) -> Option<Vec<usize>> {
+        let mut reached_from = vec![None; self.targets.len()];
+        let mut queue = VecDeque::from([start]);
+        while reached_from[start].is_none() {
+            let channel = queue.pop_front()?;
+            for next in self.successors(channel) {
+                if reached_from[next].is_none() {
+                    reached_from[next] = Some(channel);
+                    queue.push_back(next);
+                }
+            }
+        }
+        let back = |&channel: &usize| reached_from[channel].filter(|_| channel != start);
+        let mut cycle: Vec<_> = std::iter::successors(reached_from[start], back).collect();
+        cycle.reverse();
+        Some(cycle)
+    }
+}
