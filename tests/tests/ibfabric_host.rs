@@ -98,6 +98,8 @@ fn a_port_that_is_not_needed_may_be_down() {
     let host = with_port(&[("state", "1: DOWN")]);
     assert_gate(&host, "--ports 1 --rate 400", 0, &[]);
     assert_gate(&host, "mlx5_0", 0, &[]);
+    host.ours("ibfabric host -C mlx5_0")
+        .assert_failed(&["name them"]);
     host.ours("ibfabric host --ports 1")
         .assert_out(&["spare   mlx5_1 port 1"]);
 }

@@ -60,6 +60,10 @@ fn thousandths(text: &str) -> Result<u32> {
 }
 
 pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
+    // ibdiag.conf may have set these, and a default for sending must not narrow the gate.
+    if args.devices.is_empty() && (cx.options.device.is_some() || cx.options.port.is_some()) {
+        cx.note("all devices are checked, whatever -C and -P say; to check only some, name them");
+    }
     args.devices.sort();
     args.devices.dedup();
     let adapters = read(cx, &args.devices)?;
