@@ -30,13 +30,16 @@ update_package_lists() {
     lists_are_fresh=1
 }
 
+is_installed() {
+    # shellcheck disable=SC2016 # dpkg-query expands this.
+    [[ $(dpkg-query -W -f ' ${db:Status-Status}' "$1" 2>/dev/null) == *' installed'* ]]
+}
+
 need_packages() {
     command -v apt-get >/dev/null || die "this script is for Debian, where it installs: $*"
     local package missing=()
     for package; do
-        # shellcheck disable=SC2016 # dpkg-query expands this.
-        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
-            missing+=("$package")
+        is_installed "$package" || missing+=("$package")
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     step "Installing ${missing[*]}"
@@ -45,6 +48,10 @@ need_packages() {
 }
 
 need_simulator() {
+    if ! is_installed opensm && compgen -G '/sys/class/infiniband/*' >/dev/null; then
+        die "this host has RDMA devices, and installing Debian's opensm starts a subnet manager on" \
+            "its ports. Run 'systemctl mask opensm && apt-get install opensm' as root, then try again."
+    fi
     need_packages ibsim-utils libumad2sim0 opensm infiniband-diags gcc libc6-dev util-linux
 }
 
