@@ -1,7 +1,9 @@
-//! `ibrouters`.
+//! `ibrouters`: the routers of the subnet.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use ib_mad::smp::NodeType;
 
+use super::ibnodes::list::{self, List};
 use crate::context::Context;
 use crate::tool::{Program, Tool};
 
@@ -10,15 +12,21 @@ pub const TOOL: Tool = Tool::new::<Args>();
 
 const EXAMPLES: &str = "\
 Examples:
-  ibrouters";
+  ibrouters               Scan the subnet
+  ibrouters fabric.topo   Read what ibnetdiscover saved";
 
-/// Not written yet.
+/// Lists the subnet's routers.
 #[derive(clap::Parser)]
 #[command(name = "ibrouters", after_help = EXAMPLES)]
-struct Args {}
+struct Args {
+    #[command(flatten)]
+    list: List,
+}
 
 impl Program for Args {
-    fn run(self, _: &mut Context) -> Result<u8> {
-        bail!("not written yet")
+    const WITHOUT: &'static str = list::WITHOUT;
+
+    fn run(self, cx: &mut Context) -> Result<u8> {
+        self.list.run(cx, &[NodeType::ROUTER])
     }
 }

@@ -1,11 +1,17 @@
 //! The JSON forms of a node and a port. Each is an object to which a tool may add keys.
 
+use std::collections::BTreeMap;
+
+use anyhow::Result;
 use ib_mad::fabric::{Node, Port};
 use ib_mad::smp::NodeType;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::View;
+use super::diff::Change;
+use super::line::CouldBe;
+use crate::context::Context;
 use crate::output::json::{self, string};
 
 /// A list that is made as it is written, so that a large fabric is never in memory as JSON.
@@ -15,6 +21,27 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.clone())
     }
+}
+
+/// Prints a document with one list.
+pub(crate) fn print_list(
+    cx: &mut Context,
+    key: &str,
+    items: impl Iterator<Item = Value> + Clone,
+) -> Result<()> {
+    cx.print_json(&BTreeMap::from([(key, Each(items))]))
+}
+
+pub(crate) fn print_changes(
+    cx: &mut Context,
+    views: [&View<'_>; 2],
+    changes: &[Change<'_>],
+) -> Result<()> {
+    print_list(
+        cx,
+        "changes",
+        changes.iter().map(|change| change.json(views)),
+    )
 }
 
 pub(crate) fn node_type(node_type: NodeType) -> Option<&'static str> {
@@ -40,6 +67,26 @@ pub(crate) fn node(view: &View<'_>, node: Node<'_>) -> Value {
         "vendor_id": info.vendor_id(),
         "device_id": info.device_id(),
     })
+}
+
+/// A node with these of its ports, each with its settings and what its link could be.
+pub(crate) fn node_with<'a>(
+    view: &View<'_>,
+    of: Node<'_>,
+    ports: impl Iterator<Item = Port<'a>>,
+) -> Value {
+    let detailed = |of: Port<'a>| {
+        let (mut value, could_be) = (port(view, of), CouldBe::of(of));
+        let valid = of.info().filter(|info| !info.is_down());
+        value["could_be_width"] = valid.and(could_be.width).map(|width| width.lanes()).into();
+        value["could_be_speed"] = valid.and(could_be.speed).map(|speed| speed.name()).into();
+        value["hoq_life"] = valid.map(|info| info.hoq_life()).into();
+        value["vl_stall_count"] = valid.map(|info| info.vl_stall_count()).into();
+        value
+    };
+    let mut value = node(view, of);
+    value["ports"] = ports.map(detailed).collect();
+    value
 }
 
 /// A port, with its link and the far end of its cable.

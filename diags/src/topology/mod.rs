@@ -1,13 +1,13 @@
 //! What the fabric-wide tools share: getting a fabric, naming its faults, and showing its parts.
 
 pub(crate) mod chassis;
+pub(crate) mod diff;
 pub(crate) mod json;
 pub(crate) mod line;
 mod source;
 mod start;
 mod view;
 
-#[allow(unused_imports)]
 pub(crate) use self::source::{Extent, Source, Topology, Window, discover, problem, report};
 pub(crate) use self::start::Start;
 pub(crate) use self::view::{View, listed};

@@ -35,6 +35,17 @@ impl<'a> View<'a> {
         &self.names[node.id().index()]
     }
 
+    /// Whether anything is known of a port: its PortInfo, or its cable.
+    pub(crate) fn is_known(port: &Port<'_>) -> bool {
+        port.info().is_some() || port.peer().is_some()
+    }
+
+    /// The known ports of a node that can take a cable.
+    pub(crate) fn ports(node: Node<'_>) -> impl DoubleEndedIterator<Item = Port<'_>> + Clone {
+        node.ports()
+            .filter(|port| port.number() != 0 && Self::is_known(port))
+    }
+
     /// A port's PortInfo, or zeros.
     pub(crate) fn info(port: Port<'_>) -> &PortInfo {
         port.info().unwrap_or_else(|| &UNREAD)

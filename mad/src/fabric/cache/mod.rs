@@ -18,7 +18,7 @@ mod write;
 use ib_umad::Guid;
 
 pub use self::read::read;
-pub use self::write::{max_hops, write};
+pub use self::write::{max_hops, ways_on, write};
 use super::BuildError;
 
 /// The size of the largest file that is read. Any fabric that can be discovered fits.

@@ -40,16 +40,19 @@ pub fn write(fabric: &Fabric, mut out: impl Write) -> io::Result<Vec<NodeId>> {
     Ok(left_out)
 }
 
-/// The longest directed route that libibnetdisc takes to discover this fabric. It leaves each
-/// switch through every link but the one that it came by.
+/// The ports through which libibnetdisc probes this fabric, if their links are up: the origin, and
+/// all of each switch but the one that it came by.
+pub fn ways_on(fabric: &Fabric) -> impl Iterator<Item = Port<'_>> {
+    fabric.ports().filter(|port| match port.node() {
+        node if node.is_switch() => ![0, node.info().local_port_num()].contains(&port.number()),
+        _ => port.id() == fabric.origin().id(),
+    })
+}
+
+/// The longest directed route that libibnetdisc takes to discover this fabric.
 #[doc(alias = "maxhops_discovered")]
 pub fn max_hops(fabric: &Fabric) -> u32 {
-    let origin = fabric.origin();
-    let is_way_on = |port: &Port<'_>| match port.node() {
-        node if node.is_switch() => ![0, node.info().local_port_num()].contains(&port.number()),
-        _ => port.id() == origin.id(),
-    };
-    let ways = fabric.ports().filter(is_way_on);
+    let ways = ways_on(fabric);
     let up = ways.filter(|port| port.info().is_some_and(|info| info.is_link_up()));
     up.map(|port| port.node().depth() + 1).max().unwrap_or(0)
 }
