@@ -10,7 +10,7 @@ use ib_mad::smp::NodeType;
 use super::ibroute::tables::{Destination, Destinations, Switch, TableArgs};
 use crate::context::Context;
 use crate::tool::{Program, Tool};
-use crate::topology;
+use crate::{cli, topology};
 
 /// The program.
 pub const TOOL: Tool = Tool::new::<Args>();
@@ -26,14 +26,24 @@ Examples:
 #[command(name = "dump_fts", after_help = EXAMPLES)]
 struct Args {
     #[command(flatten)]
-    tables: TableArgs,
+    sweep: SweepArgs,
+}
+
+/// The arguments of `dump_fts` and of the scripts that it replaced.
+#[derive(clap::Args)]
+pub(super) struct SweepArgs {
+    #[command(flatten)]
+    pub(super) tables: TableArgs,
+
+    #[command(flatten, next_help_heading = cli::ADDED)]
+    window: topology::Window,
 }
 
 impl Program for Args {
     const WITHOUT: &'static str = WITHOUT;
 
     fn run(self, cx: &mut Context) -> Result<u8> {
-        dump(cx, &self.tables)?;
+        dump(cx, &self.sweep)?;
         Ok(0)
     }
 }
@@ -41,7 +51,9 @@ impl Program for Args {
 /// It sends only directed-route SMPs, and takes no address.
 pub(super) const WITHOUT: &str = "-K -G -D -L -s -Y";
 
-fn dump(cx: &mut Context, args: &TableArgs) -> Result<()> {
+fn dump(cx: &mut Context, args: &SweepArgs) -> Result<()> {
+    args.window.apply(cx);
+    let args = &args.tables;
     let mut scan = Scan::default();
     scan.mlnx_ext_port_info = false;
     scan.end_nodes = !args.brief && !args.multicast;
@@ -55,7 +67,7 @@ fn dump(cx: &mut Context, args: &TableArgs) -> Result<()> {
 }
 
 /// Runs as one of the scripts that `dump_fts` replaced. They end with a notice that says so.
-pub(super) fn dump_as_script(cx: &mut Context, args: &TableArgs, successor: &str) -> Result<u8> {
+pub(super) fn dump_as_script(cx: &mut Context, args: &SweepArgs, successor: &str) -> Result<u8> {
     dump(cx, args)?;
     if !cx.options.json {
         writeln!(

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::dump_fts;
-use super::ibroute::tables::TableArgs;
+use super::dump_fts::{self, SweepArgs};
 use crate::context::Context;
 use crate::tool::{Program, Tool};
 
@@ -20,13 +19,13 @@ Examples:
 #[command(name = "dump_lfts", after_help = EXAMPLES)]
 struct Args {
     #[command(flatten)]
-    tables: TableArgs,
+    sweep: SweepArgs,
 }
 
 impl Program for Args {
     const WITHOUT: &'static str = dump_fts::WITHOUT;
 
     fn run(self, cx: &mut Context) -> Result<u8> {
-        dump_fts::dump_as_script(cx, &self.tables, "dump_fts")
+        dump_fts::dump_as_script(cx, &self.sweep, "dump_fts")
     }
 }

@@ -302,6 +302,10 @@ fn tables_of_many_blocks_are_read_quickly_and_gently() {
             ours.wire
         );
     }
+    assert_eq!(
+        shell.ours("dump_lfts -n -o 2").assert_ok().wire.peak_smps,
+        2
+    );
     shell.same(
         View::Exact,
         "ibroute -D 0,1; ibroute -a -D 0,1,40 63 129; ibroute -D 0,1 6 14",
