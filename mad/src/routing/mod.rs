@@ -20,7 +20,6 @@ mod table;
 mod trace;
 mod walk;
 
-#[allow(unused_imports)]
 pub(crate) use self::directory::host_name;
 pub use self::directory::{Directory, Entry, NameError};
 pub use self::end::End;

@@ -61,13 +61,15 @@ fn one_bad_pair_hides_no_other() {
     fake.change(|network| network.node("gpu04").silent = true);
     std::fs::write(
         &file,
-        "\u{feff}1 5\r\n2,5\r\nnosuch 1\r\n\"qdr02 qib0\";6\r\n",
+        "\u{feff}1 5\r\n2,5\r\nnosuch 1\r\n\"qdr02 qib0\";6\r\n,\r\n",
     )
     .unwrap();
     let run = fake.ours(&line);
     run.assert_refused(&["beyond port 1", "line 3", "nosuch"]);
     run.assert_out(&["To ca {0x0002c9030000e000}", "4 lid/guid pairs"]);
 
+    std::fs::write(&file, "# none\n").unwrap();
+    fake.ours(&line).assert_refused(&["no pair"]);
     std::fs::write(&file, "1 2\n3\n").unwrap();
     assert_eq!(fake.ours(&line).assert_refused(&["line 2"]).out, "");
 }

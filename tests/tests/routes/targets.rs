@@ -23,6 +23,8 @@ fn every_tool_works_without_lid_routed_smps() {
         "ibaddr gpu04",
         "ibroute 11",
         "sminfo",
+        "smpquery pi 4",
+        "ibportstate 11 7",
         "smpdump 5 0x11",
     ] {
         let run = lossy.ours(line);
@@ -39,6 +41,24 @@ fn every_tool_works_without_lid_routed_smps() {
         let run = lossy.ours(line);
         assert_eq!((&run.out, run.wire.timeouts), (&sound.ours(line).out, 0));
     }
+}
+
+#[test]
+fn a_set_follows_the_directed_route_to_the_port_that_was_meant() {
+    let fake = Fake::lab();
+    drop_lid_routed_smps(&fake);
+    fake.ours("ibportstate leaf2 2 disable").assert_ok();
+    let mut sets = fake.take_requests();
+    sets.retain(|request| request.is_set());
+    assert_eq!(sets.len(), 1);
+    assert_eq!(
+        (sets[0].node.as_deref(), sets[0].modifier() & 0xff),
+        (Some("leaf2"), 2)
+    );
+    assert_eq!(
+        fake.change(|network| network.port(("leaf2", 2)).physical_state),
+        3
+    );
 }
 
 #[test]
@@ -95,6 +115,14 @@ fn a_node_is_found_by_any_of_its_names() {
     fake.ours("ibaddr -L store03")
         .assert_out(&["start 3 "])
         .assert_err(&["2 ports", "port 1"]);
+    assert_eq!(
+        fake.ours("perfquery gpu04 1")
+            .assert_ok()
+            .out
+            .lines()
+            .next(),
+        fake.ours("perfquery 5 1").out.lines().next()
+    );
     fake.ours("ibaddr gpu")
         .assert_refused(&["no node is named \"gpu\""]);
     fake.ours(&format!("ibaddr {}", mapped("qdr02")))

@@ -24,7 +24,15 @@ pub(super) fn read(path: &Path, directed: bool) -> Result<Vec<Pair>> {
         let line = Some(line);
         Ok(Pair { line, ends })
     };
-    text::lines(&text).map(pair).collect()
+    // A spreadsheet saves an empty row as its separators.
+    let rows = text::lines(&text).filter(|(_, row)| row.contains(char::is_alphanumeric));
+    let pairs: Vec<Pair> = rows.map(pair).collect::<Result<_>>()?;
+    ensure!(
+        !pairs.is_empty(),
+        "ports file {} holds no pair",
+        path.display()
+    );
+    Ok(pairs)
 }
 
 /// As in the C tool, what follows the second word is ignored.
