@@ -1,6 +1,6 @@
 //! The dotted `Label:.....value` text of the C tools.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use ib_umad::Gid;
 
@@ -31,6 +31,7 @@ impl DumpStyle {
 }
 
 /// Appends a label, a colon, and the dots that bring the value to its column.
+#[inline]
 pub fn write_label(label: &str, out: &mut String) {
     out.push_str(label);
     out.push(':');
@@ -51,7 +52,7 @@ impl Field {
     /// Appends its line of the dump, newline included.
     #[doc(alias = "mad_dump_field")]
     pub fn write_line(&self, bytes: &[u8], style: DumpStyle, out: &mut String) {
-        out.extend(std::iter::repeat_n('\t', style.tabs));
+        (0..style.tabs).for_each(|_| out.push('\t'));
         write_label(self.label, out);
         if self.secret && !style.show_keys {
             out.push_str(HIDDEN);
@@ -70,23 +71,34 @@ impl Field {
     }
 
     fn write_value(&self, bytes: &[u8], out: &mut String) {
-        // Writing to a string cannot fail.
-        let _ = match self.format {
-            Format::Dec => write!(out, "{}", self.number(bytes)),
-            Format::Hex => write!(
-                out,
-                "0x{:01$x}",
-                self.number(bytes),
-                self.width.div_ceil(8) * 2
-            ),
-            Format::Ipv6 => write!(out, "{}", Gid::get(bytes, self.offset, self.width)),
-            Format::Text => return out.extend(printable(self.slice(bytes))),
-            Format::Name(write) | Format::Mask(write) => return write(self.number(bytes), out),
-            Format::Bytes | Format::Nested(_) => self
-                .slice(bytes)
-                .iter()
-                .try_for_each(|byte| write!(out, "{byte:02x}")),
-        };
+        match self.format {
+            Format::Dec => write_digits::<10>(self.number(bytes), 1, out),
+            Format::Hex => {
+                out.push_str("0x");
+                write_digits::<16>(self.number(bytes), self.width.div_ceil(8) * 2, out);
+            }
+            Format::Ipv6 => out.push_str(&Gid::get(bytes, self.offset, self.width).to_string()),
+            Format::Text => out.extend(printable(self.slice(bytes))),
+            Format::Name(write) | Format::Mask(write) => write(self.number(bytes), out),
+            Format::Bytes | Format::Nested(_) => {
+                for &byte in self.slice(bytes) {
+                    write_digits::<16>(byte.into(), 2, out);
+                }
+            }
+        }
+    }
+}
+
+/// Appends at least this many digits. `write!` would double the time of a large dump.
+#[inline]
+fn write_digits<const BASE: u64>(mut number: u64, at_least: usize, out: &mut String) {
+    let (mut digits, mut count) = ([0; 20], 0);
+    while number != 0 || count < at_least.min(digits.len()) {
+        digits[count] = b"0123456789abcdef"[(number % BASE) as usize];
+        (number, count) = (number / BASE, count + 1);
+    }
+    for &digit in digits[..count].iter().rev() {
+        out.push(char::from(digit & 0x7f));
     }
 }
 

@@ -18,7 +18,8 @@ fn alternatives(mask: u64, word: impl Fn(u8) -> Option<&'static str>, out: &mut 
     {
         match word(bit) {
             Some(word) => {
-                out.extend([separator, word]);
+                out.push_str(separator);
+                out.push_str(word);
                 separator = " or ";
             }
             None => all_known = false,

@@ -35,6 +35,12 @@ fn prints_what_the_c_tool_does() {
     );
     lab.bare()
         .same(View::Exact, "saquery NR 5; saquery -c; saquery -O 10");
+    assert_eq!(
+        lab.ours("saquery -O gpu04").assert_ok().out,
+        "gpu04 mlx5_0\n"
+    );
+    lab.ours("saquery PR --slid login01 --dlid leaf2")
+        .assert_same(View::Exact, &lab.theirs("saquery PR --slid 1 --dlid 11"));
     for line in ["saquery SR", "saquery -I", "saquery MFTR"] {
         assert_eq!(lab.ours(line).assert_ok().out, "");
     }

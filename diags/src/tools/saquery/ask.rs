@@ -44,7 +44,7 @@ pub(super) fn table<R: Attribute>(cx: &mut Context, query: &Query<R>) -> Result<
     let table = table.map_err(|error| with_hint(cx, error))?;
     if table.is_cut() {
         cx.problem(format!(
-            "the SA's table of {}s is cut short after {} of them",
+            "the SA's reply is cut short: there are more {}s than the {} that arrived",
             R::NAME,
             table.len()
         ));

@@ -37,12 +37,12 @@ filters! {
     /// Show the paths between two GIDs
     #[arg(value_name = "FROM-TO", value_parser = two_gids)]
     gids: (Gid, Gid) = "sgid-to-dgid";
-    /// PR: from this LID
+    /// PR: from this LID or name
     #[arg(value_name = "LID")]
-    slid: Lid = "slid";
-    /// PR: to this LID
+    slid: String = "slid";
+    /// PR: to this LID or name
     #[arg(value_name = "LID")]
-    dlid: Lid = "dlid";
+    dlid: String = "dlid";
     /// PR: from this GID
     #[arg(value_name = "GID")]
     sgid: Gid = "sgid";
@@ -142,6 +142,14 @@ fn key<T: TryFrom<u64> + Default + PartialEq>(
     Ok(nonzero(&mut text.map(parse).transpose()?))
 }
 
+/// One end of a path: its half of `--src-to-dst`, or else its own option.
+fn end(cx: &mut Context, half: String, option: &mut Option<String>) -> Result<Option<Lid>> {
+    match option.take_if(|_| half.is_empty()) {
+        Some(text) if text.parse() == Ok(Lid(0)) => Ok(None),
+        own => nodes::lid(cx, &own.unwrap_or(half)),
+    }
+}
+
 /// Calls each setter whose value is there.
 macro_rules! narrow {
     ($query:ident: $($setter:ident($value:expr)),* $(,)?) => {
@@ -185,8 +193,8 @@ impl Filters {
         let mut query = Query::<PathRecord>::new();
         narrow_both!(query, self);
         narrow!(query:
-            set_slid(nodes::lid(cx, &from)?.or_else(|| nonzero(&mut self.slid))),
-            set_dlid(nodes::lid(cx, &to)?.or_else(|| nonzero(&mut self.dlid))),
+            set_slid(end(cx, from, &mut self.slid)?),
+            set_dlid(end(cx, to, &mut self.dlid)?),
             set_sgid(nonzero(&mut self.sgid.take().or(sgid))),
             set_dgid(nonzero(&mut self.dgid.take().or(dgid))),
             set_service_id(nonzero(&mut self.service_id)),

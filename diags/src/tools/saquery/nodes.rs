@@ -1,5 +1,7 @@
 //! Looking nodes up by name, LID and GUID.
 
+use std::io::Write;
+
 use anyhow::{Context as _, Result};
 use ib_mad::sa::{NodeRecord, Query};
 use ib_mad::smp::{NodeDescription, NodeType};
@@ -23,18 +25,11 @@ pub(super) fn list(cx: &mut Context, form: NodeForm, words: &mut Words) -> Resul
             let is_adapter = |node: &NodeRecord| node.node_info().node_type() == NodeType::CA;
             (nodes.iter().filter(is_adapter).collect(), None)
         }
-        NodeForm::NameOfLid => {
-            let lid = number(&argument("a LID")?)?;
-            let nodes = ask::table(cx, query.set_lid(lid))?;
-            (nodes.iter().collect(), Some(format!("with LID {lid}")))
-        }
-        NodeForm::NameOfGuid => {
-            let guid = cli::guid(&argument("a port GUID")?).context("bad GUID")?;
-            let nodes = ask::table(cx, query.set_port_guid(guid))?;
-            let has_it = |node: &NodeRecord| node.node_info().port_guid() == guid;
-            let wanted = format!("with port GUID {guid}");
-            (nodes.iter().filter(has_it).collect(), Some(wanted))
-        }
+        NodeForm::NameOfLid => with_lid(cx, &argument("a LID")?)?,
+        NodeForm::NameOfGuid => match argument("a port GUID")? {
+            name if target::is_name(&name) => with_lid(cx, &name)?,
+            number => with_guid(cx, &number)?,
+        },
         _ => match argument("a name") {
             Ok(name) => (named(cx, &name)?, Some(format!("named {name:?}"))),
             Err(_) if form == NodeForm::Whole => (ask::table(cx, &query)?.iter().collect(), None),
@@ -48,11 +43,29 @@ pub(super) fn list(cx: &mut Context, form: NodeForm, words: &mut Words) -> Resul
         nodes.truncate(1);
     }
     if form == NodeForm::Adapters && !cx.options.json {
-        std::io::Write::write_all(&mut cx.out, b"   LID \"name\"\n================\n")?;
+        cx.out.write_all(b"   LID \"name\"\n================\n")?;
     }
     show::all(cx, nodes.into_iter(), |node, view, out| {
         text(form, node, view, out);
     })
+}
+
+/// Some nodes, and the words for what was looked for.
+type Found = (Vec<NodeRecord>, Option<String>);
+
+fn with_lid(cx: &mut Context, text: &str) -> Result<Found> {
+    let lid = lid(cx, text)?.ok_or(Fault::Missing("a LID"))?;
+    let nodes = ask::table(cx, Query::<NodeRecord>::new().set_lid(lid))?;
+    Ok((nodes.iter().collect(), Some(format!("with LID {lid}"))))
+}
+
+fn with_guid(cx: &mut Context, text: &str) -> Result<Found> {
+    let guid = cli::guid(text).context("bad GUID")?;
+    let nodes = ask::table(cx, Query::<NodeRecord>::new().set_port_guid(guid))?;
+    Ok((
+        nodes.iter().collect(),
+        Some(format!("with port GUID {guid}")),
+    ))
 }
 
 fn text(form: NodeForm, node: &NodeRecord, view: &View, out: &mut Lines) {
