@@ -89,16 +89,23 @@ fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
     };
     let groups = fold::groups(plan.moved.iter().collect(), ports).into_iter();
     let findings = groups.map(|group| {
-        let expected = words::list(group.iter().map(|it| planned(it)));
-        let found = words::list(group.iter().map(|it| exam.place(it.port)));
         if let [only] = group[..] {
-            return MOVED.finding(expected, found).at([exam.place(only.port)]);
+            let place = exam.place(only.port);
+            return MOVED
+                .finding(planned(only).to_string(), place.to_string())
+                .at([place]);
         }
+        let found = match group.len() {
+            2 => "2 cables, one in the other's port".into(),
+            cables => format!("{cables} cables, each in the next one's port"),
+        };
         let places = group.iter().map(|it| {
             let far = plan.end(exam, it.leg, 1 - it.side);
             exam.place(it.port).noting(format!("instead of {far}"))
         });
-        SWAPPED.finding(expected, found).at(places)
+        SWAPPED
+            .finding("each cable in its own port", found)
+            .at(places)
     });
     findings.collect()
 }

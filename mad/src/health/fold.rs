@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::exam::{Exam, is_inner};
-use super::{Finding, Kind, words};
+use super::{Finding, Kind, Severity, words};
 use crate::fabric::NodeId;
 
 /// A switch with fewer links than this may have the same fault on all of them by chance.
@@ -68,7 +68,10 @@ fn nodes(finding: &Finding) -> impl Iterator<Item = (&'static str, NodeId)> {
         finding.kind,
         Kind::PortNotActive | Kind::LinkFlapping | Kind::LinkWidth | Kind::LinkSpeed
     );
-    let place = finding.places.first().filter(|_| can_fold);
+    let place = finding
+        .places
+        .first()
+        .filter(|place| can_fold && finding.severity != Severity::Hint && place.peer.is_some());
     let ends = place.into_iter().flat_map(|place| place.ends());
     ends.filter_map(|end| Some((finding.summary, end.node?)))
 }

@@ -19,8 +19,8 @@ const NARROW: Rule = Rule {
 
 const HELD_NARROW: Rule = Rule {
     summary: "a link is held narrow by its ports",
-    advice: "One end does not have more lanes enabled. Enable them (ibportstate width), or look \
-             at how the port is split, and reset the link.",
+    advice: "An end has no more lanes enabled. Enable them (ibportstate width), or look at how the \
+             port is split, and reset the link. If it stays narrow, replace the cable.",
     ..NARROW
 };
 

@@ -111,7 +111,12 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     }
     let findings = std::mem::take(&mut exam.findings);
     let mut findings = fold::by_switch(&exam, findings);
-    findings.sort_by_key(|finding| (finding.severity, finding.kind, finding.summary));
+    // Each check makes its worst findings first.
+    let mut ranks = HashMap::new();
+    for (rank, finding) in findings.iter().enumerate() {
+        ranks.entry(finding.summary).or_insert(rank);
+    }
+    findings.sort_by_cached_key(|it| (it.severity, it.kind, ranks[it.summary]));
     let hints = findings.split_off(findings.partition_point(|it| it.severity != Severity::Hint));
     Diagnosis {
         findings,

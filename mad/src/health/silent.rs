@@ -66,7 +66,7 @@ pub(super) fn check(exam: &mut Exam<'_>) {
         let layout = Layout::of(exam.fabric);
         let mut groups = fold::groups(links, |link| layout.cause(link));
         groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
-        let findings = groups.into_iter().map(|group| silent(group, &layout));
+        let findings = groups.into_iter().map(silent);
         exam.findings.extend(findings);
     }
     for link in self::links(exam, FaultKind::BadPeer) {
@@ -94,30 +94,28 @@ fn links<'a>(exam: &Exam<'a>, kind: FaultKind) -> Vec<Link<'a>> {
     links.collect()
 }
 
-fn silent(group: Vec<Link<'_>>, layout: &Layout) -> Finding {
+fn silent(group: Vec<Link<'_>>) -> Finding {
     let (first, links) = (&group[0], group.len());
-    let finding = match (links, &first.place.peer, layout.cause(first)) {
-        (1, ..) => {
-            let why = &first.fault.detail;
-            NODE.finding(EXPECTED, why.split_once(": ").map_or(&**why, |it| it.1))
+    let is_one_switch = group
+        .iter()
+        .all(|it| it.port.node().id() == first.port.node().id());
+    let found = match &first.place.peer {
+        // The fault's detail starts by saying that the node is unknown.
+        _ if links == 1 => {
+            let why = first.fault.detail.split_once(": ");
+            format!("none ({})", why.map_or(&*first.fault.detail, |it| it.1))
         }
-        (_, _, Some(Cause::Host(host))) => {
-            SWITCH.finding(EXPECTED, format!("none from {host}, on {links} links"))
+        Some(peer) => {
+            let name = plan::host_of_adapter(&peer.name).unwrap_or(&peer.name);
+            format!("none from {name}, on {links} links")
         }
-        (_, Some(peer), _) => SWITCH.finding(
-            EXPECTED,
-            format!("none from {}, on {links} links", peer.name),
-        ),
-        (_, None, Some(Cause::Switch(_))) => SWITCH.finding(
-            EXPECTED,
-            format!("none on {links} links, which seem to lead to a hung switch, or to several"),
-        ),
-        (_, None, _) => {
-            let switch = &first.place.end.name;
-            SWITCH.finding(EXPECTED, format!("none on {links} links of {switch}"))
-        }
+        None if is_one_switch => format!("none on {links} links of {}", first.place.end.name),
+        None => format!("none on {links} links, which seem to lead to one hung switch, or a few"),
     };
-    let finding = finding.with_command(probe(first.port));
+    let rule = if links == 1 { NODE } else { SWITCH };
+    let finding = rule
+        .finding(EXPECTED, found)
+        .with_command(probe(first.port));
     finding.at(group.into_iter().map(|link| link.place))
 }
 
@@ -130,8 +128,8 @@ fn probe(port: Port<'_>) -> Option<String> {
 struct Layout {
     /// For each port number, on switches with hosts: how many more lead to hosts than to switches.
     host_votes: [i64; 256],
-    /// Whether cables join only switches an odd number of hops apart, as in a fat tree. Then all
-    /// neighbours of one switch are on the same side.
+    /// Whether there are spines, and cables join only switches at different depths, as in a fat
+    /// tree. Then the neighbours of one switch are all at even depths, or all at odd ones.
     has_tiers: bool,
     silent_ports: HashMap<NodeId, usize>,
 }
@@ -142,7 +140,6 @@ impl Layout {
 
     fn of(fabric: &Fabric) -> Self {
         let mut host_votes = [0; 256];
-        let has_hosts = |switch: &Node<'_>| switch.ports().any(|it| to_switch(it) == Some(false));
         for port in fabric
             .switches()
             .filter(has_hosts)
@@ -163,6 +160,7 @@ impl Layout {
             let (a, b) = (a.node(), b.node());
             a.id() == b.id() || !(a.is_switch() && b.is_switch()) || a.depth() != b.depth()
         });
+        let has_tiers = has_tiers && !fabric.switches().all(|it| has_hosts(&it));
         Self {
             host_votes,
             has_tiers,
@@ -189,31 +187,22 @@ impl Layout {
 
     /// Ports of one use lie side by side, and have the same numbers on all leaves.
     fn faces_switch(&self, port: Port<'_>) -> bool {
-        let (ports, number) = (port.node().ports(), port.number());
-        let below = ports.clone().rev().filter(|it| it.number() < number);
-        let above = ports.clone().filter(|it| it.number() > number);
-        let votes = self.host_votes[usize::from(number)];
-        match (
-            below.filter_map(to_switch).next(),
-            above.filter_map(to_switch).next(),
-        ) {
-            _ if ports.filter_map(to_switch).all(|is_switch| is_switch) => {
-                // A spine, or a leaf whose hosts are all silent; either way not one host.
-                port.node().is_switch() && (votes <= 0 || self.is_among_spines(port.node()))
-            }
-            (Some(false), Some(false)) => false,
-            (Some(true), Some(true)) => true,
-            _ => votes <= 0,
+        let (node, number) = (port.node(), port.number());
+        let side = |is_above: bool| {
+            node.ports()
+                .filter(move |it| (it.number() > number) == is_above)
+        };
+        let below = side(false).rev().find_map(to_switch);
+        match (below, side(true).find_map(to_switch)) {
+            _ if !has_hosts(&node) => true,
+            (Some(below), Some(above)) if below == above => below,
+            _ => self.host_votes[usize::from(number)] <= 0,
         }
     }
+}
 
-    /// Whether a switch with no hosts in sight has a neighbour with some, or only a few silent ports.
-    fn is_among_spines(&self, switch: Node<'_>) -> bool {
-        let silent = self.silent_ports.get(&switch.id()).copied().unwrap_or(0);
-        let mut neighbours = switch.ports().filter_map(|port| port.peer());
-        silent < Self::MANY_HOSTS
-            || neighbours.any(|it| it.node().ports().any(|far| to_switch(far) == Some(false)))
-    }
+fn has_hosts(switch: &Node<'_>) -> bool {
+    switch.ports().any(|port| to_switch(port) == Some(false))
 }
 
 /// Whether a port's cable leads to a switch, if its end is known.

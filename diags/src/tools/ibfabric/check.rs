@@ -137,7 +137,7 @@ fn verdict(examined: &Examined) -> String {
     let mut verdict = match findings.len() {
         0 if unchecked.is_empty() => "No findings".into(),
         0 => "No findings in what could be checked".into(),
-        all => format!("{}: {}", text::count(all, "finding"), tally(findings)),
+        _ => format!("Found {}", tally(findings)),
     };
     if examined.ignored > 0 {
         verdict += &format!("; {} ignored", examined.ignored);

@@ -93,6 +93,12 @@ impl Options {
         for list in [&mut diagnosis.findings, &mut diagnosis.hints] {
             list.retain(|finding| !self.ignore.contains(&finding.kind));
         }
+        if self.ignore.contains(&Kind::SilentNode) {
+            // What is beyond those nodes stays unchecked.
+            let mut missing = health::missing(&snapshot, Some(&names));
+            missing.retain(|part| diagnosis.unchecked.iter().all(|it| it.what != part.what));
+            diagnosis.unchecked.extend(missing);
+        }
         name_problems(cx, "not checked", &diagnosis.unchecked);
         Ok(Examined {
             ignored: found - diagnosis.findings.len(),

@@ -85,6 +85,11 @@ impl Socket {
         }
     }
 
+    /// A port of one adapter of a host, unless `adapter` is not a name such as `mlx5_3` or `HCA-4`.
+    pub fn of_adapter(host: &str, adapter: &str, port: Option<u8>) -> Option<Self> {
+        is_adapter(adapter).then(|| Self::new(format!("{host} {adapter}"), port))
+    }
+
     /// The same, on the device with this GUID.
     pub fn with_guid(self, guid: Option<Guid>) -> Self {
         Self { guid, ..self }
@@ -150,10 +155,13 @@ fn is_open(port: Port<'_>) -> bool {
 
 /// The host in a name such as `gpu01 mlx5_3` or `gpu01 HCA-4`.
 pub(super) fn host_of_adapter(name: &str) -> Option<&str> {
-    let is_adapter = |word: &str| {
-        let starts = ["mlx", "hca", "qib", "mthca", "ibp"];
-        let word = word.to_ascii_lowercase();
-        starts.iter().any(|start| word.starts_with(start))
-    };
     host_name(name).filter(|_| name.split_whitespace().nth(1).is_some_and(is_adapter))
+}
+
+fn is_adapter(word: &str) -> bool {
+    let (word, starts) = (
+        word.to_ascii_lowercase(),
+        ["mlx", "hca", "qib", "mthca", "ibp"],
+    );
+    starts.iter().any(|start| word.starts_with(start))
 }

@@ -1,6 +1,6 @@
 //! The values in the cells of a table of cables.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ib_mad::Guid;
 use ib_mad::health::Socket;
 use ib_mad::link::{Speed, Width};
@@ -17,35 +17,31 @@ pub(super) fn socket(device: &str, port: &str) -> Result<Socket> {
     );
     let (adapter, digits) = port.split_once(['/', ':']).unwrap_or((port, ""));
     let socket = match (number(port), number(digits)) {
-        (Some(number), _) => Socket::new(device, Some(number)),
-        _ if port.is_empty() => Socket::new(device, None),
-        (_, number) if is_adapter(adapter) && (number.is_some() || digits.is_empty()) => {
-            Socket::new(format!("{device} {adapter}"), number)
-        }
-        _ => bail!(
+        (None, None) if port.is_empty() => Some(Socket::new(device, None)),
+        (None, None) if !digits.is_empty() => None,
+        (None, number) => Socket::of_adapter(device, adapter, number),
+        (number, _) => Some(Socket::new(device, number)),
+    };
+    let socket = socket.with_context(|| {
+        format!(
             "\"{port:.40}\" is no port of {device:.80}; give its number from 1 to 255, as \
              iblinkinfo shows it"
-        ),
-    };
+        )
+    })?;
     Ok(socket.with_guid(guid(device)))
 }
 
-/// `7`, `07`, `7.0`, `P7` or `Port 7`.
+/// `7`, `P7` or `Port 7`, in any number format that a spreadsheet gives a whole number.
 pub(super) fn number(cell: &str) -> Option<u8> {
     let cell = cell.trim_start_matches('\'').to_ascii_lowercase();
     let digits = ["port", "p"].iter().find_map(|it| cell.strip_prefix(it));
-    let digits = digits.unwrap_or(&cell).trim();
-    let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
-    let is_whole = fraction.len() < 3 && fraction.bytes().all(|digit| digit == b'0');
-    whole.parse().ok().filter(|&number| number > 0 && is_whole)
-}
-
-/// `mlx5_2`, `qib0` or `HCA-1`.
-fn is_adapter(word: &str) -> bool {
-    let word = word.to_ascii_lowercase();
-    ["mlx", "hca", "qib", "mthca", "ibp"]
-        .iter()
-        .any(|start| word.starts_with(start))
+    let number: f64 = digits
+        .unwrap_or(&cell)
+        .trim()
+        .replace(',', ".")
+        .parse()
+        .ok()?;
+    Some(number as u8).filter(|&whole| whole > 0 && f64::from(whole) == number)
 }
 
 /// `0x2c9030000d000`, `0002c9030000d000`, `0002:c903:0000:d000`, or as ibnetdiscover has it,
@@ -68,6 +64,7 @@ fn is_rounded(cell: &str) -> bool {
 
 /// `4x`, `HDR`, `4xHDR`, `4X HDR`, a number of lanes, or nothing.
 pub(super) fn rate(cell: &str) -> Result<(Option<Width>, Option<Speed>)> {
+    let cell = cell.trim_end_matches('.');
     let (lanes, name) = cell.split_at(
         cell.find(|it: char| !it.is_ascii_digit())
             .unwrap_or(cell.len()),

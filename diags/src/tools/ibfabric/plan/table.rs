@@ -27,7 +27,7 @@ pub(super) fn read(text: &str) -> Result<Plan> {
     for (index, row) in rows(text, separator).enumerate() {
         let row = row?;
         let at = || format!("line {}", row.position().map_or(0, |it| it.line()));
-        if index < first && columns.is_headed() || is_no_cable(&row, &columns) {
+        if (index <= first && columns.is_headed()) || is_no_cable(&row, &columns) {
             continue;
         }
         match cable(&row, &columns) {
@@ -70,8 +70,13 @@ fn is_no_cable(row: &StringRecord, columns: &Columns) -> bool {
     let is_comment = row
         .get(0)
         .is_some_and(|it| it.starts_with('#') && it != "#");
+    let first = row.iter().find(|cell| !cell.is_empty()).unwrap_or_default();
+    let is_total = first.trim_end_matches(':').eq_ignore_ascii_case("total");
     let filled = row.iter().filter(|cell| !cell.is_empty()).count();
-    is_comment || filled < 2 || ((is_blank(0) || is_blank(1)) && row.len() >= columns.len())
+    is_comment
+        || is_total
+        || filled < 2
+        || ((is_blank(0) || is_blank(1)) && row.len() >= columns.len())
 }
 
 fn cable(row: &StringRecord, columns: &Columns) -> Result<Cable> {

@@ -1,0 +1,138 @@
+//! `ibfabric diff`.
+
+use ib_tests::fake::{Cable, Counter, Network, Speed};
+
+use crate::{Site, listed, places};
+
+#[test]
+fn traffic_is_no_change() {
+    let site = Site::new();
+    site.run("snapshot --routes @a").assert_ok();
+    site.count(("h10", 1), Counter::XmitData, 1 << 40);
+    site.run("snapshot --routes @b").assert_ok();
+    site.run("diff @a @b")
+        .assert_ok()
+        .assert_out(&["No changes."]);
+}
+
+#[test]
+fn each_change_is_named_once() {
+    type Case = (fn(&mut Network), &'static str, &'static str, &'static str);
+    let cases: [Case; 11] = [
+        (
+            |it| it.node("h10").sm_state = Some(2),
+            "manager",
+            "",
+            "Standby",
+        ),
+        (
+            |it| it.node("leaf3").silent = true,
+            "node-silent",
+            "spine0/4 leaf3/5",
+            "leaf3",
+        ),
+        (
+            |it| it.node("h10").guid = 0x7700,
+            "node-replaced",
+            "h10",
+            "0x0000000000007700",
+        ),
+        (
+            |it| it.node("h10").description = b"new".into(),
+            "node-renamed",
+            "new",
+            "new",
+        ),
+        (
+            |it| it.port(("leaf1", 7)).state = 3,
+            "link-state",
+            "spine2/2 leaf1/7",
+            "Armed",
+        ),
+        (
+            |it| it.port(("h10", 1)).speed.active = Speed::Edr.bit(),
+            "link-rate",
+            "leaf1/1 h10/1",
+            "4x EDR",
+        ),
+        (
+            |it| {
+                it.port(("h10", 1)).lid = 99;
+                it.sweep()
+            },
+            "lid",
+            "h10/1 leaf1/1",
+            "LID 99",
+        ),
+        (
+            |it| {
+                it.port(("h10", 1))
+                    .counters
+                    .extend([(Counter::RcvErrors, 2)])
+            },
+            "errors",
+            "h10/1 leaf1/1",
+            "PortRcvErrors 2",
+        ),
+        (
+            |it| it.plug(&Cable::new(("leaf0", 9), ("leaf1", 9))),
+            "cable-added",
+            "leaf0/9 leaf1/9",
+            "4x HDR",
+        ),
+        (
+            |it| {
+                it.unplug(("h10", 1));
+                it.port(("leaf1", 1)).counters.clear()
+            },
+            "cable-removed",
+            "leaf1/1 h10/1",
+            "Polling",
+        ),
+        (
+            |it| {
+                it.unplug(("h10", 1));
+                it.plug(&Cable::new(("h10", 1), ("leaf1", 9)));
+                it.port(("leaf1", 1)).counters.clear();
+                it.port(("h10", 1)).counters.clear();
+            },
+            "cable-moved",
+            "h10/1 leaf1/9",
+            "leaf1 port 9",
+        ),
+    ];
+    for (change, kind, place, after) in cases {
+        let site = Site::new();
+        site.run("snapshot @a").assert_ok();
+        site.change(change);
+        let changes = listed(&site.run("diff --json @a"), "changes", &[kind]);
+        assert_eq!(
+            places(&changes[0]).first().map_or("", String::as_str),
+            place
+        );
+        crate::assert_says(&changes[0]["after"], after);
+    }
+}
+
+#[test]
+fn a_table_is_compared_entry_by_entry() {
+    let site = Site::new();
+    site.run("snapshot --routes @a").assert_ok();
+    site.change(|network| network.node("spine2").unicast[6..9].fill(4));
+    let run = site.run("diff @a");
+    run.assert_status(1).assert_out(&[
+        "spine2",
+        "LID 6 by port 2",
+        "LID 6 by port 4, and 2 more LIDs changed",
+    ]);
+}
+
+#[test]
+fn sick_snapshots_that_agree_are_not_known_to_be_the_same() {
+    let site = Site::new();
+    site.change(|network| network.node("h11").silent = true);
+    site.run("snapshot @a").assert_ok();
+    site.run("diff @a @a")
+        .assert_status(2)
+        .assert_out(&["NOT COMPARED", "No changes in"]);
+}

@@ -1,0 +1,151 @@
+//! `ibfabric check`, `snapshot` and `diff`: each fault is planted, and must be one finding.
+
+mod counters;
+mod diff;
+mod example;
+mod faults;
+mod file;
+mod output;
+mod plan;
+mod routes;
+
+use std::ops::Deref;
+
+use ib_tests::Run;
+use ib_tests::fake::{Cable, Counter, End, Fake, Node};
+use serde_json::Value;
+use tempfile::TempDir;
+
+const LEAVES: u8 = 4;
+const HOSTS: u8 = 4;
+const SPINES: u8 = 3;
+
+/// A fake fabric, with a folder for its files. In a command line, `@` stands for that folder.
+struct Site {
+    fake: Fake,
+    folder: TempDir,
+}
+
+/// `leaf0` to `leaf3` have the hosts `h00` to `h33` on ports 1 to 4, and `spine0` to `spine2` on
+/// ports 5 to 7. Each has spare ports. Programs run on `h00`.
+fn tree() -> (Vec<Node>, Vec<Cable>) {
+    let (mut nodes, mut cables) = (Vec::new(), Vec::new());
+    for leaf in 0..LEAVES {
+        let name = format!("leaf{leaf}");
+        for host in 0..HOSTS {
+            let host_name = format!("h{leaf}{host}");
+            let description = format!("{host_name} mlx5_0").into_bytes();
+            nodes.push(Node::adapter(&host_name, 1).with(|it| it.description = description));
+            cables.push(Cable::new((&host_name, 1), (&name, host + 1)));
+        }
+        nodes.push(Node::switch(&name, 10));
+        for spine in 0..SPINES {
+            let far = format!("spine{spine}");
+            cables.push(Cable::new((&name, HOSTS + spine + 1), (&far, leaf + 1)));
+        }
+    }
+    nodes.extend((0..SPINES).map(|spine| Node::switch(&format!("spine{spine}"), 6)));
+    (nodes, cables)
+}
+
+impl Site {
+    fn new() -> Self {
+        let (nodes, cables) = tree();
+        Self::of(Fake::new(nodes, cables))
+    }
+
+    fn of(fake: Fake) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { fake, folder }
+    }
+
+    fn run(&self, arguments: &str) -> Run {
+        let arguments = arguments.replace('@', &format!("{}/", self.folder.path().display()));
+        let run = self.fake.ours(&format!("ibfabric {arguments}"));
+        run.assert_no_set();
+        run
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.folder.path().join(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.folder.path().join(name)).unwrap()
+    }
+
+    fn replug(&self, old: End, new: Cable) {
+        self.change(|network| {
+            network.unplug(old);
+            network.plug(&new);
+        });
+    }
+
+    fn count(&self, port: End, counter: Counter, value: u64) {
+        self.change(|network| network.port(port).counters.insert(counter, value));
+    }
+
+    /// Checks that there are findings of just these kinds, in this order, and returns them.
+    #[track_caller]
+    fn finds(&self, options: &str, kinds: &[&str]) -> Vec<Value> {
+        findings(&self.run(&format!("check --json {options}")), kinds)
+    }
+
+    #[track_caller]
+    fn finds_one(&self, options: &str, kind: &str) -> Value {
+        self.finds(options, &[kind]).remove(0)
+    }
+}
+
+impl Deref for Site {
+    type Target = Fake;
+
+    fn deref(&self) -> &Fake {
+        &self.fake
+    }
+}
+
+#[track_caller]
+fn findings(run: &Run, kinds: &[&str]) -> Vec<Value> {
+    listed(run, "findings", kinds)
+}
+
+#[track_caller]
+fn listed(run: &Run, key: &str, kinds: &[&str]) -> Vec<Value> {
+    let items = run.json()[key].as_array().cloned();
+    let items = items.unwrap_or_else(|| panic!("no {key}: {}", run.err));
+    let found: Vec<_> = items.iter().map(|it| it["kind"].clone()).collect();
+    assert_eq!(found, kinds, "{}", run.out);
+    run.assert_status(i32::from(!kinds.is_empty()));
+    items
+}
+
+/// The places of a finding, each as `leaf0/1 h00/1`.
+fn places(finding: &Value) -> Vec<String> {
+    let end = |end: &Value| {
+        let name = end["name"].as_str()?.split(' ').next()?;
+        Some(
+            end["port"]
+                .as_u64()
+                .map_or(name.into(), |port| format!("{name}/{port}")),
+        )
+    };
+    let place = |place: &Value| {
+        let ends: Vec<_> = ["end", "peer"]
+            .iter()
+            .filter_map(|it| end(&place[it]))
+            .collect();
+        ends.join(" ")
+    };
+    finding["places"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(place)
+        .collect()
+}
+
+#[track_caller]
+fn assert_says(value: &Value, text: &str) {
+    assert!(value.to_string().contains(text), "no {text:?} in {value:#}");
+}

@@ -1,0 +1,49 @@
+//! What the operator reads.
+
+use ib_tests::fake::{Counter, Fake};
+use ib_tests::topology;
+
+use crate::Site;
+
+#[test]
+fn many_findings_fit_on_a_screen_with_the_worst_first() {
+    let site = Site::of(Fake::from_topology(&topology::fat_tree(64)));
+    for host in 0..40 {
+        site.count(
+            (&format!("gpu{host:05}"), 1),
+            Counter::SymbolErrors,
+            100 + host,
+        );
+    }
+    site.change(|network| network.node("spine0031").silent = true);
+    let run = site.run("check");
+    assert!(run.out.lines().count() < 45, "{}", run.out);
+    assert!(run.out.starts_with("CRITICAL silent-node"));
+    run.assert_out(&[
+        "WARNING errors (40)",
+        "SymbolErrorCounter 139",
+        "35 more",
+        "32 at leaf0000",
+    ]);
+    assert!(
+        run.out
+            .ends_with("Found 1 critical (1 silent-node), 40 warnings (40 errors).\n")
+    );
+    site.run("check --all")
+        .assert_out(&["SymbolErrorCounter 100"]);
+    site.run("check --ignore errors")
+        .assert_out(&["40 ignored"]);
+}
+
+#[test]
+fn names_come_from_the_map_and_stay_text() {
+    let site = Site::new();
+    let guid = site.change(|network| network.node("leaf1").guid);
+    site.change(|network| network.node("h10").description = b"h10\x1b[2J\nx".into());
+    site.count(("h10", 1), Counter::SymbolErrors, 99);
+    site.write("map", format!("{guid:#x} \"rack 7\""));
+    site.write("plan", "leaf0,9,\"evil\x1b[2J\",1");
+    let run = site.run("check --node-name-map @map --plan @plan");
+    run.assert_out(&[&format!("<-> rack 7 port 1 ({guid:#018x})"), "evil [2J"]);
+    assert!(!run.out.contains('\x1b') && !run.err.contains('\x1b'));
+}
