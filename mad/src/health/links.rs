@@ -70,7 +70,12 @@ pub(super) fn check<'a>(exam: &mut Exam<'a>, plan: Option<&Comparison<'_, 'a>>) 
     let norms = norms(links.clone());
     for link in links {
         let planned = plan.and_then(|plan| plan.kept_at(link.port));
-        let norm = norms.get(&link.models).copied();
+        // A cable from a switch to itself carries no traffic.
+        let is_loop = link
+            .port
+            .peer()
+            .is_some_and(|it| it.node().id() == link.port.node().id());
+        let norm = norms.get(&link.models).copied().filter(|_| !is_loop);
         let finding = link.narrow(planned);
         let finding = finding.or_else(|| link.slow(planned, norm));
         if let Some(finding) = finding.or_else(|| link.could_be_faster()) {

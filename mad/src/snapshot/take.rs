@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use super::{Gap, Manager, Part, Snapshot};
-use crate::fabric::{Node, Port, Scan};
+use crate::fabric::{Fabric, Node, Port, Scan};
 use crate::pma::{ServiceLevels, Sweep, SweepError, SweepFailure, SweepOptions};
 use crate::smp::{CapabilityMask, PortState, SmInfo};
 use crate::{Client, Error, Request};
@@ -22,7 +22,15 @@ impl Client {
     /// Takes a snapshot. It sends no Set, and needs no subnet manager. It fails only if the local
     /// node or the transport does; all else that goes wrong is a fault or a gap of the snapshot.
     pub fn snapshot(&mut self, options: &Options) -> Result<Snapshot, Error> {
-        let mut snapshot = Snapshot::new(SystemTime::now(), self.scan(options.scan)?);
+        let (time, fabric) = (SystemTime::now(), self.scan(options.scan)?);
+        let snapshot = self.snapshot_of(fabric, options)?;
+        Ok(Snapshot { time, ..snapshot })
+    }
+
+    /// Takes a snapshot of a fabric that has been discovered already, so
+    /// [`Options::scan`] does not count. Its ports and cables stay as they were found.
+    pub fn snapshot_of(&mut self, fabric: Fabric, options: &Options) -> Result<Snapshot, Error> {
+        let mut snapshot = Snapshot::new(SystemTime::now(), fabric);
         self.read_managers(&mut snapshot)?;
         self.read_counters(&mut snapshot)?;
         if options.tables {

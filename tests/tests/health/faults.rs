@@ -74,6 +74,14 @@ fn one_new_cable_does_not_make_the_old_ones_slow() {
 }
 
 #[test]
+fn a_slow_cable_from_a_switch_to_itself_is_no_finding() {
+    let site = Site::new();
+    let cable = Cable::new(("leaf2", 8), ("leaf2", 9)).degraded(Speed::Fdr, 4);
+    site.change(|network| network.plug(&cable));
+    site.finds("--routes", &[]);
+}
+
+#[test]
 fn a_switch_whose_links_are_all_slow_is_one_finding() {
     let site = Site::new();
     for leaf in 0..4 {

@@ -90,8 +90,12 @@ impl<'a> Printer<'a> {
     ) -> io::Result<()> {
         let all = items.len();
         let mut counts = HashMap::<_, usize>::new();
-        for end in items.filter_map(<[Place]>::first).flat_map(Place::ends) {
-            *counts.entry((&end.name, end.guid)).or_default() += 1;
+        for place in items.filter_map(<[Place]>::first) {
+            let mut nodes: Vec<_> = place.ends().map(|end| (&end.name, end.guid)).collect();
+            nodes.dedup();
+            for node in nodes {
+                *counts.entry(node).or_default() += 1;
+            }
         }
         let least = (all / 10).max(ITEMS);
         let mut counts: Vec<_> = counts.into_iter().filter(|it| it.1 >= least).collect();
