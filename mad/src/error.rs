@@ -42,6 +42,15 @@ impl Error {
         }
     }
 
+    /// Whether the local device is gone.
+    pub fn is_removed(&self) -> bool {
+        match self {
+            Self::Umad(error) => error.is_removed(),
+            Self::Stopped(error) => error.is_removed(),
+            _ => false,
+        }
+    }
+
     /// Whether a request got no answer.
     pub fn is_timeout(&self) -> bool {
         self.failure().is_some_and(Failure::is_timeout)

@@ -93,7 +93,8 @@ fn failure(path: &Path) -> String {
 }
 
 fn erf(time: Duration, packet: &[u8]) -> Vec<u8> {
-    let fixed_point = time.as_secs() << 32 | (u64::from(time.subsec_nanos()) << 32) / 1_000_000_000;
+    let fraction = (u64::from(time.subsec_nanos()) << 32) / 1_000_000_000;
+    let fixed_point = time.as_secs() << 32 | fraction;
     let (wire_len, record_len) = (packet.len() as u16, (ERF_HEADER_LEN + packet.len()) as u16);
     let header = [
         &fixed_point.to_le_bytes()[..],

@@ -12,6 +12,8 @@ pub use self::umad::UmadTransport;
 use crate::engine::{Batch, Engine, Job, MAX_PACKETS_BEFORE_TIMERS, first_tid};
 use crate::{Attribute, Config, Destination, Error, Failure, Reply, Request};
 
+const SHORTEST_WAIT: Duration = Duration::from_millis(1);
+
 /// Sends requests and waits for their answers.
 ///
 /// ```no_run
@@ -152,7 +154,7 @@ impl Client {
     }
 
     fn drive<J: Job>(&mut self, engine: &mut Engine<J::Tag>, job: &mut J) -> Result<(), Error> {
-        let mut packets = 0;
+        let mut late_packets = 0;
         loop {
             engine.serve(job);
             let sent = self.transmit(engine)?;
@@ -162,19 +164,18 @@ impl Client {
             let Some(due) = engine.poll_timeout() else {
                 return Ok(());
             };
-            match self
-                .transport
-                .recv(due.saturating_duration_since(self.now()))?
-            {
-                Some(packet) => {
-                    engine.handle_packet(self.now(), packet);
-                    packets += 1;
-                }
-                None => packets = MAX_PACKETS_BEFORE_TIMERS,
+            // A timer that is due may only mean that this process did not run for a while, so the
+            // fabric gets a moment to answer before anything counts as overdue.
+            let wait = due.saturating_duration_since(self.now());
+            let packet = self.transport.recv(wait.max(SHORTEST_WAIT))?;
+            late_packets = if wait.is_zero() { late_packets + 1 } else { 0 };
+            let is_quiet = packet.is_none();
+            if let Some(packet) = packet {
+                engine.handle_packet(self.now(), packet);
             }
-            if packets == MAX_PACKETS_BEFORE_TIMERS {
+            if is_quiet || late_packets >= MAX_PACKETS_BEFORE_TIMERS {
                 engine.handle_timeout(self.now());
-                packets = 0;
+                late_packets = 0;
             }
         }
     }
