@@ -16,6 +16,7 @@ mod discovery;
 mod fault;
 mod node;
 mod port;
+mod recheck;
 mod store;
 pub mod text;
 
@@ -29,6 +30,7 @@ pub use self::discovery::{Discovery, Scan, Step};
 pub use self::fault::{Fault, FaultKind};
 pub use self::node::Node;
 pub use self::port::Port;
+pub use self::recheck::Recheck;
 use self::store::Store;
 pub use self::store::{NodeId, PortId};
 

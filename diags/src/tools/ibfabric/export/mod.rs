@@ -1,13 +1,120 @@
-//! `ibfabric export`.
+//! `ibfabric export`: the fabric as Prometheus metrics.
 
-use anyhow::{Result, bail};
+mod labels;
+mod metrics;
+mod server;
+mod watcher;
 
+use std::io::Write;
+use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, ensure};
+use hyper::body::Bytes;
+use ib_mad::pma::Counter;
+
+use self::metrics::Metrics;
+use self::watcher::Watcher;
+use super::examine;
+use crate::cli;
 use crate::context::Context;
+use crate::topology::Window;
+
+const EXAMPLES: &str = "\
+Examples:
+  ibfabric export                          Serve http://127.0.0.1:9842/metrics
+  ibfabric export --listen 0.0.0.0:9842    Serve other hosts too
+  ibfabric export --once                   Print the metrics and end
+  ibfabric export --switches-only --counters LinkDownedCounter,PortXmitData";
 
 /// Serve the fabric's counters as Prometheus metrics
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Listen at this address and port
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9842")]
+    listen: SocketAddr,
+    /// Print the metrics once instead of serving them
+    #[arg(long, conflicts_with = "listen")]
+    once: bool,
+    /// Export this snapshot instead of the live fabric
+    #[arg(long, value_name = "SNAPSHOT")]
+    from: Option<PathBuf>,
+    /// Answer from the last sweep until this long after its end
+    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = seconds)]
+    min_interval: Duration,
+    /// Discover the topology anew after this long, even with no sign of a change
+    #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = seconds)]
+    rediscover: Duration,
+    /// Leave out the ports of adapters and routers
+    #[arg(long)]
+    switches_only: bool,
+    /// Export only these counters
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = counter)]
+    counters: Vec<Counter>,
+    #[command(flatten)]
+    window: Window,
+}
 
-pub(super) fn run(_: Args, _: &mut Context) -> Result<u8> {
-    bail!("not written yet")
+fn seconds(text: &str) -> Result<Duration> {
+    cli::number::<u32>(text).map(|seconds| Duration::from_secs(seconds.into()))
+}
+
+fn counter(text: &str) -> Result<Counter> {
+    Counter::from_name(text.trim()).with_context(|| {
+        let labels: Vec<_> = Counter::ALL.iter().map(|counter| counter.label()).collect();
+        format!("the counters are {}", labels.join(", "))
+    })
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+    ensure!(
+        !cx.options.json,
+        "metrics have no JSON form; try ibfabric check --json"
+    );
+    args.window.apply(cx);
+    let bind = || {
+        TcpListener::bind(args.listen).with_context(|| format!("cannot listen at {}", args.listen))
+    };
+    let listener = (!args.once).then(bind).transpose()?;
+    let mut watcher = match &args.from {
+        Some(path) => Watcher::fixed(examine::open(path)?),
+        None => Watcher::live(args.rediscover),
+    };
+    let mut metrics = Metrics::new(examine::names(cx), &args.counters, args.switches_only);
+
+    // A host that cannot sweep at all should say so now, not to whoever scrapes it.
+    watcher.sweep(cx)?;
+    let mut page = Bytes::from(metrics.render(&watcher)?);
+    let Some(listener) = listener else {
+        let missing = watcher
+            .snapshot()
+            .map(|it| ib_mad::health::missing(it, Some(metrics.names())));
+        examine::name_problems(cx, "not exported", &missing.unwrap_or_default());
+        cx.out.write_all(&page)?;
+        return Ok(0);
+    };
+
+    cx.note(format_args!(
+        "serving http://{}/metrics",
+        listener.local_addr()?
+    ));
+    let scrapes = server::spawn(listener)?;
+    let mut swept = Instant::now();
+    for scrape in &scrapes {
+        if swept.elapsed() >= args.min_interval {
+            if let Err(error) = watcher.sweep(cx) {
+                cx.note(format_args!("the sweep failed: {error:#}"));
+            }
+            (page, swept) = (metrics.render(&watcher)?.into(), Instant::now());
+        }
+        // Those that came during the sweep share it. One that has hung up misses nothing.
+        for scrape in
+            std::iter::once(scrape).chain(scrapes.try_iter().take(server::MAX_CONNECTIONS))
+        {
+            let _ = scrape.send(page.clone());
+        }
+    }
+    anyhow::bail!("the HTTP server has stopped")
 }

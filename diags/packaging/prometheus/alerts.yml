@@ -1,0 +1,76 @@
+# Alert rules for `ibfabric export`. They assume the job name "infiniband".
+groups:
+  - name: infiniband
+    rules:
+      - alert: InfiniBandNotMonitored
+        expr: up{job="infiniband"} == 0 or ib_sweep_success == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is not sweeping its fabric"
+
+      - alert: InfiniBandSubnetManagers
+        expr: ib_master_subnet_managers != 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "The fabric of {{ $labels.instance }} has {{ $value }} master subnet managers"
+
+      - alert: InfiniBandDuplicateAddress
+        expr: ib_findings{kind=~"duplicate-.*"} > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "The fabric of {{ $labels.instance }} has a {{ $labels.kind }}; run ibfabric check"
+
+      - alert: InfiniBandNodeSilent
+        expr: ib_port_peer_silent == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "The node at {{ $labels.node }} port {{ $labels.port }} does not answer"
+
+      - alert: InfiniBandLinkDown
+        expr: ib_port_state{node_type="switch"} != 4 and max_over_time(ib_port_state[6h]) == 4
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} is no longer Active"
+
+      - alert: InfiniBandLinkSlower
+        expr: >-
+          ib_port_rate_bytes_per_second{node_type="switch"}
+          < max_over_time(ib_port_rate_bytes_per_second[1d])
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} came back slower"
+
+      - alert: InfiniBandLinkFlapping
+        expr: increase(ib_port_link_downed_total{node_type="switch"}[1h]) > 3
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} keeps going down"
+
+      - alert: InfiniBandLinkErrors
+        expr: >-
+          increase(ib_port_symbol_error_total[1h]) > 10
+          or increase(ib_port_rcv_errors_total[1h]) > 10
+          or increase(ib_port_link_error_recovery_total[1h]) > 3
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} gets errors from {{ $labels.peer }}"
+
+      - alert: InfiniBandCounterSaturated
+        expr: ib_port_saturated{counter!~"PortXmitWait|Port(Xmit|Rcv)(Data|Pkts)"} == 1
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.counter }} of {{ $labels.node }} port {{ $labels.port }} counts no more; reset it"
+
+      - alert: InfiniBandSweepIncomplete
+        expr: ib_sweep_failures > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot read all {{ $labels.part }}; run ibfabric check"

@@ -1,0 +1,142 @@
+//! Where each node is drawn: a band of tiles for each tier, with the top tier first.
+
+use ib_mad::fabric::{Node, NodeId};
+
+use super::tiers::{is_aggregation_node, neighbours, tiers};
+use crate::topology::View;
+
+pub(super) const WIDTH: f64 = 1000.0;
+/// With more hosts than this, they are folded into their leaves.
+const MAX_DRAWN_HOSTS: usize = 24;
+/// A tile's width and font size, largest first, each with the most nodes of a tier that it suits.
+const SIZES: [(usize, f64, f64); 4] = [
+    (24, 150.0, 12.0),
+    (84, 76.0, 9.0),
+    (400, 52.0, 8.0),
+    (usize::MAX, 12.0, 0.0),
+];
+/// A larger tier is in the order of its names. A smaller one looks best in that of its cables.
+const MAX_UNSORTED: usize = 8;
+/// The tiers from the bottom. The last is for all that remain.
+const TITLES: [&str; 4] = ["Leaves", "Spines", "Cores", "Further from any host"];
+const GAP: f64 = 6.0;
+const HEADING: f64 = 26.0;
+const BETWEEN_BANDS: f64 = 52.0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Tile<'a> {
+    pub(super) node: Node<'a>,
+    pub(super) x: f64,
+    pub(super) y: f64,
+    pub(super) width: f64,
+    pub(super) height: f64,
+    pub(super) font: f64,
+    /// How many lines of text it has room for.
+    pub(super) lines: usize,
+}
+
+pub(super) struct Band {
+    pub(super) title: String,
+    pub(super) y: f64,
+}
+
+pub(super) struct Layout<'a> {
+    pub(super) bands: Vec<Band>,
+    pub(super) tiles: Vec<Tile<'a>>,
+    pub(super) height: f64,
+    pub(super) folds_hosts: bool,
+    /// For each node, its place among the tiles, if it has one of its own.
+    places: Vec<Option<usize>>,
+}
+
+/// The telling part of a name. Managed switches call themselves `MF0;name:model/U1`.
+pub(super) fn short_name(name: &str) -> &str {
+    let managed = name
+        .strip_prefix("MF0;")
+        .and_then(|rest| rest.split(':').next());
+    managed.unwrap_or(name).trim()
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn new(view: &View<'a>) -> Self {
+        let fabric = view.fabric;
+        let mut tiers = tiers(fabric);
+        if tiers.len() > TITLES.len() {
+            let rest = tiers.split_off(TITLES.len() - 1).concat();
+            tiers.push(rest);
+        }
+        let ends = || fabric.nodes().filter(|node| !node.is_switch());
+        let folds_hosts =
+            ends().filter(|&node| !is_aggregation_node(node)).count() > MAX_DRAWN_HOSTS;
+        let is_drawn = |&node: &Node<'_>| {
+            (!folds_hosts && !is_aggregation_node(node))
+                || !neighbours(node).any(|it| it.is_switch())
+        };
+        let hosts: Vec<_> = ends().filter(is_drawn).collect();
+
+        let places = vec![None; fabric.nodes().len()];
+        let mut layout = Self {
+            bands: Vec::new(),
+            tiles: Vec::new(),
+            height: 0.0,
+            folds_hosts,
+            places,
+        };
+        for (level, tier) in tiers.iter_mut().enumerate().rev() {
+            if tier.len() > MAX_UNSORTED {
+                tier.sort_by_key(|&node| short_name(view.name(node)));
+            }
+            layout.add_band(TITLES[level], tier, if level == 0 { 2 } else { 1 });
+        }
+        if !hosts.is_empty() {
+            layout.add_band("Hosts and routers", &hosts, 1);
+        }
+        layout
+    }
+
+    fn add_band(&mut self, title: &str, nodes: &[Node<'a>], lines: usize) {
+        let size = SIZES.iter().find(|size| nodes.len() <= size.0);
+        let &(_, width, font) = size.unwrap_or(&SIZES[0]);
+        let (lines, height) = if font == 0.0 {
+            (0, width)
+        } else {
+            (lines, (font * (1.3 * lines as f64 + 0.9)).round())
+        };
+        let rows = nodes.len().div_ceil((WIDTH / (width + GAP)) as usize);
+        let columns = nodes.len().div_ceil(rows);
+        let step = WIDTH / columns as f64;
+
+        let top = if self.bands.is_empty() {
+            0.0
+        } else {
+            self.height + BETWEEN_BANDS
+        };
+        self.bands.push(Band {
+            title: format!("{title} ({})", nodes.len()),
+            y: top + HEADING - 10.0,
+        });
+        for (index, &node) in nodes.iter().enumerate() {
+            let (row, column) = ((index / columns) as f64, (index % columns) as f64);
+            let (x, y) = (
+                column * step + (step - width) / 2.0,
+                top + HEADING + row * (height + GAP),
+            );
+            self.places[node.id().index()] = Some(self.tiles.len());
+            self.tiles.push(Tile {
+                node,
+                x: x.round(),
+                y,
+                width,
+                height,
+                font,
+                lines,
+            });
+            self.height = y + height + GAP;
+        }
+    }
+
+    /// The tile of a node that has one of its own.
+    pub(super) fn tile(&self, node: NodeId) -> Option<&Tile<'a>> {
+        Some(&self.tiles[self.places[node.index()]?])
+    }
+}
