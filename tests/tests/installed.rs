@@ -1,0 +1,25 @@
+//! A quick look at every program, which CI also takes at installed ones through `IB_TESTS_BIN`.
+
+use ib_tests::{Fabric, Host, View};
+
+#[test]
+fn every_program_has_help_and_a_version() {
+    let host = Host::new([]);
+    for tool in ib_diags::tools::ALL {
+        let command = tool.command();
+        let name = command.get_name();
+        host.ours(&format!("{name} --help"))
+            .assert_ok()
+            .assert_out(&[name, "--json"]);
+        let version = host.ours(&format!("{name} --version"));
+        version.assert_ok().assert_out(&[env!("CARGO_PKG_VERSION")]);
+    }
+}
+
+#[test]
+fn the_programs_work_under_plain_ibsim() {
+    let lab = Fabric::lab().bare();
+    lab.same(View::Exact, "smpquery ni 10; saquery NR 5; ibportstate 5 1");
+    lab.same(View::AnyOrder, "iblinkinfo");
+    lab.ours("ibstat").assert_ok().assert_out(&["FDR10"]);
+}
