@@ -15,13 +15,17 @@ step() {
     printf '\n== [%d:%02d] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"
 }
 
-apt_get() {
-    local sudo=()
-    if [ "$(id -u)" -ne 0 ]; then
-        command -v sudo >/dev/null || die "there is no sudo; as root, run: apt-get $*"
-        sudo=(sudo)
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then
+        "$@"
+    else
+        command -v sudo >/dev/null || die "there is no sudo; as root, run: $*"
+        sudo "$@"
     fi
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+}
+
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
 }
 
 # Updates apt's lists, once. One unreachable source is no reason to stop.
@@ -47,12 +51,20 @@ need_packages() {
     apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# For a package whose program is wanted, but not the service of the same name that it brings.
+need_without_service() {
+    ! is_installed "$1" || return 0
+    need_packages "$1"
+    [ ! -d /run/systemd/system ] || as_root systemctl disable --quiet --now "$1"
+}
+
 need_simulator() {
     if ! is_installed opensm && compgen -G '/sys/class/infiniband/*' >/dev/null; then
         die "this host has RDMA devices, and installing Debian's opensm starts a subnet manager on" \
             "its ports. Run 'systemctl mask opensm && apt-get install opensm' as root, then try again."
     fi
-    need_packages ibsim-utils libumad2sim0 opensm infiniband-diags gcc libc6-dev util-linux
+    need_packages ibsim-utils libumad2sim0 infiniband-diags gcc libc6-dev util-linux
+    need_without_service opensm
 }
 
 # rdma-sys does not build with libclang 16 or later, which may be installed too.
