@@ -8,6 +8,6 @@ mod source;
 mod start;
 mod view;
 
-pub(crate) use self::source::{Extent, Source, Topology, Window, discover, problem, report};
+pub(crate) use self::source::{Extent, Source, Topology, Window, problem, report};
 pub(crate) use self::start::Start;
 pub(crate) use self::view::{View, listed};

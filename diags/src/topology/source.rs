@@ -144,7 +144,7 @@ impl Source {
 }
 
 /// Scans the live fabric and names its faults.
-pub(crate) fn discover(cx: &mut Context, extent: &Extent) -> Result<Fabric> {
+fn discover(cx: &mut Context, extent: &Extent) -> Result<Fabric> {
     let from = match &extent.start {
         Some(start) => start.route(cx)?,
         None => Route::LOCAL,

@@ -55,7 +55,7 @@ pub(super) fn print(
 }
 
 fn chassis(view: &View<'_>, grouping: &Grouping<'_>, node: Node<'_>) -> Option<Value> {
-    let (number, chassis) = grouping.iter().nth(grouping.number(node)? - 1)?;
+    let (number, chassis) = grouping.get(node)?;
     let slot = view.slots.get(node);
     Some(json!({
         "number": number,

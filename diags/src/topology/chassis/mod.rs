@@ -70,6 +70,12 @@ impl<'a> Grouping<'a> {
         self.numbers.get(&node.id()).copied()
     }
 
+    /// A node's chassis with its number.
+    pub(crate) fn get(&self, node: Node<'_>) -> Option<(usize, &Chassis<'a>)> {
+        let number = self.number(node)?;
+        Some((number, self.chassis.get(number - 1)?))
+    }
+
     /// Adds the chassis around a Voltaire spine, unless that is in one already.
     fn add_wired(&mut self, slots: &Slots, spine: Node<'a>) {
         let (mut chassis, mut found) = (Chassis::default(), vec![spine]);
