@@ -143,8 +143,17 @@ fn the_metrics_are_well_formed_and_in_base_units() {
 #[test]
 fn the_topology_is_kept_until_it_changes() {
     let lab = Fabric::lab();
-    let exporter = Exporter::start(&lab, "--min-interval 0");
+    let exporter = Exporter::start(&lab, "--min-interval 0 --debug");
+    let node_infos = || {
+        exporter
+            .process
+            .output()
+            .matches("SubnDirected Get of attribute 0x0011")
+            .count()
+    };
+    let at_start = node_infos();
     let page = [exporter.scrape(), exporter.scrape()].concat();
+    assert!(at_start > 0 && node_infos() == at_start);
     assert!(
         page.contains("\nib_sweeps_total 3\n")
             && page.matches("\nib_discoveries_total 1\n").count() == 2

@@ -94,7 +94,7 @@ fn refresh(
         return Ok(None);
     }
     let before = times_down(&known).collect::<Vec<_>>();
-    let snapshot = client.snapshot(options)?;
+    let snapshot = client.snapshot_of(known.fabric, options)?;
     // A link that went down and came back may now be another cable.
     let is_same = times_down(&snapshot).all(|(port, now)| {
         let earlier = before.binary_search_by_key(&port, |(port, _)| *port);
