@@ -1,8 +1,4 @@
-//! InfiniBand diagnostic programs: drop-in replacements for infiniband-diags, and `ibfabric`.
-//!
-//! This library exists so that the programs can share code, and offers no API. Rust tools build
-//! on [`ib_mad`] and [`ib_umad`].
-
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 // Shared code lands before the tools that use it.
 #![allow(dead_code)]

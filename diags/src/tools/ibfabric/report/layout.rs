@@ -6,8 +6,8 @@ use super::tiers::{is_aggregation_node, neighbours, tiers};
 use crate::topology::View;
 
 pub(super) const WIDTH: f64 = 1000.0;
-/// With more hosts than this, they are folded into their leaves.
-const MAX_DRAWN_HOSTS: usize = 24;
+/// With more hosts than fit in a row, they are folded into their leaves.
+const MAX_DRAWN_HOSTS: usize = 6;
 /// A tile's width and font size, largest first, each with the most nodes of a tier that it suits.
 const SIZES: [(usize, f64, f64); 4] = [
     (24, 150.0, 12.0),
