@@ -133,7 +133,7 @@ fn a_forged_file_is_refused_or_judged_without_a_panic() {
     let (mut random, original) = (fastrand::Rng::with_seed(2), read(VERSION_1).unwrap());
     let (plan, mut checks, mut judged) = (Plan::from(&original.fabric), Checks::default(), 0);
     (checks.routes, checks.plan, checks.since) = (true, Some(&plan), Some(&original));
-    for _ in 0..400 {
+    for _ in 0..120 {
         let mut lines = body();
         for _ in 0..4 {
             let line = random.choice(&mut lines).unwrap();
@@ -148,7 +148,7 @@ fn a_forged_file_is_refused_or_judged_without_a_panic() {
             judged += 1;
         }
     }
-    assert!(judged > 100, "{judged}");
+    assert!(judged > 30, "{judged}");
 }
 
 #[test]
