@@ -148,7 +148,7 @@ pub struct SendRequest<'a, T> {
     pub(crate) operation: Operation,
     pub(crate) flags: u32,
     /// Immediate data in network byte order, or a key to invalidate.
-    pub(crate) extra: u32,
+    pub(crate) extra: Option<u32>,
     pub(crate) target: Target<'a>,
     pub(crate) data: Data<'a>,
     transport: PhantomData<T>,
@@ -162,7 +162,7 @@ impl<'a, T: Transport> SendRequest<'a, T> {
             id,
             operation,
             flags: SIGNALED,
-            extra: 0,
+            extra: None,
             target,
             data,
             transport: PhantomData,
@@ -171,7 +171,7 @@ impl<'a, T: Transport> SendRequest<'a, T> {
 
     #[inline]
     fn with(mut self, operation: Operation, extra: u32) -> Self {
-        (self.operation, self.extra) = (operation, extra);
+        (self.operation, self.extra) = (operation, Some(extra));
         self
     }
 

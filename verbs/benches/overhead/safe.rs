@@ -12,6 +12,7 @@ struct Bench<T: Transport> {
     cq: CompletionQueue,
     pool: Vec<Buffer>,
     handle: AddressHandle,
+    _user: QueuePair<T>,
 }
 
 #[inline(never)]
@@ -21,7 +22,7 @@ fn setup<T: Transport>(
     let context = devices()?[0].open()?;
     let (pd, cq) = (context.create_pd()?, context.create_cq(64)?);
     let srq = pd.create_srq(64, 1)?;
-    pd.qp_builder(&cq, &cq).srq(&srq).build::<T>()?;
+    let _user = pd.qp_builder(&cq, &cq).srq(&srq).build::<T>()?;
     let caps = QpCaps {
         max_send_sge: 2,
         max_inline_data: 64,
@@ -37,6 +38,7 @@ fn setup<T: Transport>(
         cq,
         pool: pd.buffers(2 * DEPTH, 64)?,
         handle,
+        _user,
     }))
 }
 

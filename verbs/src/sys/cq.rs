@@ -265,17 +265,23 @@ impl CompletionQueue {
             ref mut timestamp,
             ..
         } = *self;
-        // SAFETY: the queue is alive, and extended if `stamped`. `entries` has room for a batch.
+        *timestamp = None;
+        let entries = &mut self.entries[..if stamped { 1 } else { BATCH }];
+        // SAFETY: the queue is alive, and extended if `stamped`.
         let mut fetch = |entries: &mut [Wc]| unsafe {
             if !stamped {
-                return count(poll(raw, BATCH as c_int, entries.as_mut_ptr().cast()));
+                return count(poll(
+                    raw,
+                    entries.len() as c_int,
+                    entries.as_mut_ptr().cast(),
+                ));
             }
             *timestamp = fetch_stamped(raw.cast(), &mut entries[0])?;
             Ok(timestamp.is_some().into())
         };
         match self.handle.retirement() {
-            retirement if retirement.is_waiting() => retirement.poll(&mut self.entries, fetch),
-            _ => fetch(&mut self.entries),
+            retirement if retirement.is_waiting() => retirement.poll(entries, fetch),
+            _ => fetch(entries),
         }
     }
 

@@ -12,12 +12,13 @@ use crate::{Buffer, Sge};
 pub(super) const MAX_LEN: usize = i32::MAX as usize;
 
 /// A piece of a region: the bytes of a [`Buffer`], or a span of shared memory.
+#[repr(C)]
 pub(super) struct Node {
     /// A request for this node alone points the provider straight at this.
     pub(super) sge: Sge,
     pub(super) next: *mut Node,
     /// Not zero if the node is a span or is empty; one word, to be tested together with `next`.
-    unusual: usize,
+    pub(super) unusual: usize,
     pub(super) capacity: u32,
     /// Whether a peer may reach the bytes, which are then never borrowed.
     pub(super) span: bool,
@@ -222,7 +223,10 @@ impl Drop for SgList {
 impl From<Buffer> for SgList {
     #[inline]
     fn from(buffer: Buffer) -> Self {
-        Self(buffer.into_node().as_ptr())
+        let node = buffer.into_node();
+        // SAFETY: a buffer is in no list. Saying so saves a test when it is posted.
+        unsafe { std::hint::assert_unchecked(node.as_ref().next.is_null()) };
+        Self(node.as_ptr())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::{mem, ptr};
 
 use super::ffi;
-use super::work_queue::{CHUNK, Staged, WorkQueue, refuse};
+use super::work_queue::{CHUNK, Staged, WorkQueue, refuse, unlikely};
 use super::wr::{self, Head};
 use crate::qp::Sealed;
 use crate::request::{Data, INLINE, SIGNALED, Target};
@@ -22,6 +22,12 @@ pub(super) trait Request<Q, W, S> {
     ) -> Result<(), PostError>;
 
     fn into_buffers(self) -> SgList;
+
+    /// Whether [`submitted`](Self::submitted) has anything to do for this request.
+    #[inline(always)]
+    fn needs_notice(&self, _state: &S) -> bool {
+        false
+    }
 
     /// Hears that of the requests staged since the last call, the first `posted` were taken.
     #[inline(always)]
@@ -92,6 +98,11 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
     }
 
     #[inline(always)]
+    fn needs_notice(&self, handles: &Handles) -> bool {
+        matches!(self.target, Target::Datagram(to) if to.handle.ptr() != handles.newest)
+    }
+
+    #[inline(always)]
     fn submitted(handles: &mut Handles, posted: usize) {
         if T::TYPE == Datagram::TYPE && !handles.staged.is_empty() {
             handles.commit(posted);
@@ -153,20 +164,24 @@ pub(super) fn one<Q, W, S, R: Request<Q, W, S>>(
     state: &mut S,
     request: R,
 ) -> Result<(), PostError> {
-    let entry = queue.first();
+    #[cold]
+    fn with_notice<Q, W, S, R: Request<Q, W, S>>(
+        queue: &mut WorkQueue<Q, W>,
+        state: &mut S,
+        request: R,
+    ) -> Result<(), PostError> {
+        batch(queue, state, [request])
+    }
+    if request.needs_notice(state) {
+        with_notice(queue, state, request)?;
+        return Ok(());
+    }
+    let entry = queue.last;
     // SAFETY: nothing is staged between posts, and what the request borrows outlives this call.
-    let result = unsafe {
-        request
-            .stage(queue, state, entry)
-            .and_then(|()| queue.submit(entry, entry))
-    };
-    R::submitted(
-        state,
-        result
-            .as_ref()
-            .map_or_else(|refused| refused.posted, |()| 1),
-    );
-    result
+    unsafe {
+        request.stage(queue, state, entry)?;
+        queue.submit(entry, entry)
+    }
 }
 
 /// The staged part of a batch. If the caller's iterator panics, dropping this undoes it.
@@ -179,17 +194,33 @@ struct Chunk<'q, Q, W, S> {
 }
 
 impl<Q, W, S> Chunk<'_, Q, W, S> {
-    /// Submits what is staged, and returns how many requests that was.
     #[inline(always)]
-    fn submit(&mut self) -> Result<usize, PostError> {
+    fn len(&self) -> usize {
+        // SAFETY: both lie in the staging area.
+        unsafe { self.next.offset_from_unsigned(self.first) }
+    }
+
+    /// Submits what is staged.
+    #[inline(always)]
+    fn submit(&mut self) -> Result<(), PostError> {
+        let count = self.len();
         let end = mem::replace(&mut self.next, self.first);
-        // SAFETY: `first..end` are staged and linked.
-        unsafe {
-            if end != self.first {
-                self.queue.submit(self.first, end.sub(1))?;
+        if end != self.first {
+            // SAFETY: `first..end` are staged and linked, and end in a null during the call.
+            unsafe {
+                let last = end.sub(1);
+                let link = &raw mut (*last.cast::<Head>()).next;
+                let next = link.replace(ptr::null_mut());
+                if let Err(refused) = self.queue.submit(self.first, last) {
+                    *link = next;
+                    (self.submitted)(self.state, refused.posted);
+                    return Err(refused);
+                }
+                *link = next;
             }
-            Ok(end.offset_from_unsigned(self.first))
         }
+        (self.submitted)(self.state, count);
+        Ok(())
     }
 }
 
@@ -212,7 +243,7 @@ pub(super) fn batch<Q, W, S, R: Request<Q, W, S>>(
     requests: impl IntoIterator<Item = R>,
 ) -> Result<(), PostError> {
     let mut requests = requests.into_iter();
-    let (first, end) = (queue.first(), queue.end());
+    let (first, last) = (queue.first(), queue.last);
     let mut chunk = Chunk {
         state,
         submitted: R::submitted,
@@ -220,54 +251,47 @@ pub(super) fn batch<Q, W, S, R: Request<Q, W, S>>(
         first,
         next: first,
     };
+    // The requests of earlier chunks.
     let mut posted = 0;
-    loop {
-        // Stage until the area is full, the requests end, or one is refused.
-        let outcome = loop {
-            let Some(request) = requests.next() else {
-                break Ok(false);
-            };
-            let entry = chunk.next;
-            // SAFETY: `entry` is the first unused place, and what the requests borrow outlives
-            // this call.
-            unsafe {
-                if let Err(refused) = request.stage(chunk.queue, chunk.state, entry) {
-                    break Err(refused);
-                }
-                chunk.next = entry.add(1);
-                (*entry.cast::<Head>()).next = chunk.next.cast();
-            }
-            if chunk.next == end {
-                break Ok(true);
+    let (refused, later) = loop {
+        let Some(request) = requests.next() else {
+            match chunk.submit() {
+                Ok(()) => return Ok(()),
+                Err(refused) => return Err(give_up(refused, None, posted, std::iter::empty())),
             }
         };
-        let submitted = chunk.submit();
-        let count = submitted
-            .as_ref()
-            .map_or_else(|refused| refused.posted, |&count| count);
-        R::submitted(chunk.state, count);
-        posted += count;
-        match (submitted, outcome) {
-            (Ok(_), Ok(true)) => {}
-            (Ok(_), Ok(false)) => return Ok(()),
-            (Ok(_), Err(refused)) => {
-                return Err(give_up(
-                    refused,
+        let entry = chunk.next;
+        // SAFETY: `entry` is the first unused place, and what the requests borrow outlives this
+        // call.
+        if let Err(unstaged) = unsafe { request.stage(chunk.queue, chunk.state, entry) } {
+            let count = chunk.len();
+            break match chunk.submit() {
+                Ok(()) => (
+                    PostError {
+                        posted: count,
+                        ..unstaged
+                    },
                     None,
-                    posted,
-                    requests.map(R::into_buffers),
-                ));
-            }
-            (Err(refused), later) => {
-                return Err(give_up(
-                    refused,
-                    later.err(),
-                    posted,
-                    requests.map(R::into_buffers),
-                ));
-            }
+                ),
+                Err(refused) => (refused, Some(unstaged)),
+            };
         }
-    }
+        chunk.next = entry.wrapping_add(1);
+        if entry == last {
+            unlikely();
+            let count = chunk.len();
+            if let Err(refused) = chunk.submit() {
+                break (refused, None);
+            }
+            posted += count;
+        }
+    };
+    Err(give_up(
+        refused,
+        later,
+        posted,
+        requests.map(R::into_buffers),
+    ))
 }
 
 /// Joins the buffers of everything that was not posted.
@@ -284,7 +308,7 @@ fn give_up(
         .chain(rest);
     PostError {
         error: first.error,
-        posted,
+        posted: posted + first.posted,
         buffers: lists.collect(),
     }
 }

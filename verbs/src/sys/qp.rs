@@ -377,6 +377,7 @@ impl<T: Transport> QueuePair<T> {
                 slots,
                 unswept,
                 qp_num,
+                settled: false,
             });
             unsignalled
         };
@@ -386,6 +387,7 @@ impl<T: Transport> QueuePair<T> {
                 slots: srq.slots.clone(),
                 unswept: 0..0,
                 qp_num,
+                settled: false,
             }),
             None => drop(hand_over(recv, recv_cq)),
         }

@@ -20,6 +20,8 @@ pub(super) struct Retired {
     /// slots are only kept alive.
     pub(super) unswept: std::ops::Range<usize>,
     pub(super) qp_num: u32,
+    /// Whether the completion queue has run empty since the work queue stopped.
+    pub(super) settled: bool,
 }
 
 impl Retired {
@@ -72,33 +74,65 @@ impl Retirement {
         }
     }
 
-    /// Calls `poll`, which returns how many entries it wrote to `entries`. If there were none,
-    /// writes a flush there instead, if one is due. It must be finished before the next call.
+    /// Fills `entries` with a flush that is due, or else through `poll`, and returns with how many.
+    /// They must all be finished before the next call.
     pub(super) fn poll(
         &self,
         entries: &mut [Wc],
-        poll: impl FnOnce(&mut [Wc]) -> Result<usize>,
+        mut poll: impl FnMut(&mut [Wc]) -> Result<usize>,
     ) -> Result<usize> {
         // Locked first, so that the queue is seen empty after everything in the list had stopped.
         let mut list = self.lock();
-        let count = poll(entries)?;
-        let Some(list) = list.as_mut().filter(|_| count == 0) else {
-            return Ok(count);
+        let Some(list) = list.as_mut() else {
+            return poll(entries);
         };
-        while let Some(oldest) = list.front_mut() {
-            if let Some(flush) = oldest.flush() {
-                entries[0] = flush;
-                return Ok(1);
-            }
-            list.pop_front();
+        let (mut count, mut flush) = (0, next_flush(list));
+        if flush.is_none() {
+            count = settle(list, entries, poll)?;
+            flush = if count == 0 { next_flush(list) } else { None };
         }
-        self.waiting.store(false, Relaxed);
-        Ok(0)
+        if let Some(flush) = flush {
+            (entries[0], count) = (flush, 1);
+        }
+        self.waiting.store(!list.is_empty(), Relaxed);
+        Ok(count)
     }
 
     /// Frees everything, now and from now on, because nothing polls the queue any more.
     pub(super) fn close(&self) {
         let list = self.lock().take();
         drop(list);
+    }
+}
+
+/// Polls until `entries` is full or the queue runs empty, which settles all of `list`.
+fn settle(
+    list: &mut VecDeque<Retired>,
+    entries: &mut [Wc],
+    mut poll: impl FnMut(&mut [Wc]) -> Result<usize>,
+) -> Result<usize> {
+    let mut count = 0;
+    while count < entries.len() {
+        match poll(&mut entries[count..]) {
+            Ok(0) => {
+                list.iter_mut().for_each(|retired| retired.settled = true);
+                break;
+            }
+            Ok(more) => count += more,
+            Err(error) if count == 0 => return Err(error),
+            // What was fetched must not be lost; the error comes again.
+            Err(_) => break,
+        }
+    }
+    Ok(count)
+}
+
+/// The next flush of a settled queue. Those that have none left are freed.
+fn next_flush(list: &mut VecDeque<Retired>) -> Option<Wc> {
+    loop {
+        match list.front_mut().filter(|oldest| oldest.settled)?.flush() {
+            None => drop(list.pop_front()),
+            flush => return flush,
+        }
     }
 }

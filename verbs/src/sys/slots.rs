@@ -6,7 +6,7 @@
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 use super::list::Node;
 use super::window::Window;
@@ -20,6 +20,9 @@ const UNSIGNALLED: u64 = 1;
 /// In a `wr_id`: the slot is that of a window's bind.
 const BIND: u64 = 2;
 
+/// In `Slot::id`: the list ends with the buffers of earlier, unsignalled requests.
+const INHERITS: u64 = 1 << 32;
+
 #[derive(Debug)]
 pub(super) struct Slot {
     buffers: AtomicPtr<Node>,
@@ -27,7 +30,8 @@ pub(super) struct Slot {
     window: AtomicPtr<Window>,
     /// The slot to fill after this one. It never changes.
     next: *const Slot,
-    id: AtomicU32,
+    /// The request's identifier, and [`INHERITS`].
+    id: AtomicU64,
 }
 
 // SAFETY: `next` is constant, and what the atomics own may go to any thread.
@@ -45,7 +49,7 @@ impl Slot {
             buffers: AtomicPtr::new(buffers),
             window: AtomicPtr::new(ptr::null_mut()),
             next: ptr::null(),
-            id: AtomicU32::new(0),
+            id: AtomicU64::new(0),
         }
     }
 
@@ -59,17 +63,23 @@ impl Slot {
         self.next
     }
 
+    #[inline]
+    pub(super) fn inherits(&self) -> bool {
+        self.id.load(Relaxed) & INHERITS != 0
+    }
+
     /// Fills a free slot, and returns the `wr_id` to post.
     #[inline]
-    pub(super) fn fill(&self, id: u32, buffers: SgList) -> u64 {
-        self.id.store(id, Relaxed);
+    pub(super) fn fill(&self, id: u32, buffers: SgList, inherits: bool) -> u64 {
+        self.id
+            .store(u64::from(id) | if inherits { INHERITS } else { 0 }, Relaxed);
         self.buffers.store(buffers.into_raw(), Release);
         ptr::from_ref(self).expose_provenance() as u64
     }
 
     /// Fills a free slot for a bind, and returns the `wr_id` to post.
     pub(super) fn fill_with_window(&self, id: u32, window: Arc<Window>) -> u64 {
-        let wr_id = self.fill(id, SgList::new()) | BIND;
+        let wr_id = self.fill(id, SgList::new(), false) | BIND;
         self.window.store(Arc::into_raw(window).cast_mut(), Release);
         wr_id
     }
@@ -132,7 +142,7 @@ pub(super) unsafe fn finish(wr_id: u64) -> (u32, SgList) {
         }
         let slot = &*ptr::with_exposed_provenance::<Slot>(wr_id as usize);
         let buffers = SgList::from_raw(slot.buffers.load(Acquire));
-        let id = slot.id.load(Relaxed);
+        let id = slot.id.load(Relaxed) as u32;
         slot.buffers.store(FREE, Release);
         (id, buffers)
     }
@@ -149,8 +159,9 @@ unsafe fn finish_bare(wr_id: u64) -> u32 {
     };
     // SAFETY: by the caller's word.
     let slot = unsafe { &*slot };
+    // This pairs with the store that published the bind, and so its identifier.
     slot.window.load(Acquire);
-    let id = slot.id.load(Relaxed);
+    let id = slot.id.load(Relaxed) as u32;
     slot.release_window();
     id
 }

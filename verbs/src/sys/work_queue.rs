@@ -30,7 +30,8 @@ pub(super) struct Limits {
 #[repr(C)]
 pub(super) struct Staged<W> {
     pub(super) wr: W,
-    /// The first buffer of the unsignalled requests before it, where its own buffers end.
+    /// The first buffer of the unsignalled requests before it, where its own buffers end. Not
+    /// set for a signalled request that inherits none.
     earlier: *mut Node,
     /// Room for `max_sge` entries, and at least one.
     sges: *mut Sge,
@@ -45,7 +46,10 @@ pub(super) struct WorkQueue<Q, W> {
     pub(super) queue: *mut Q,
     post: Post<Q, W>,
     verb: &'static str,
+    /// The staging area. Between posts, each place is linked to the next, and the last to null.
     staged: Vec<Staged<W>>,
+    /// Its last place, which single requests use.
+    pub(super) last: *mut Staged<W>,
     _sges: Vec<Sge>,
     limits: Limits,
     /// Whether requests finish in any order, as on a shared queue.
@@ -89,13 +93,20 @@ impl<Q, W> WorkQueue<Q, W> {
             earlier: ptr::null_mut(),
             sges: sges.as_mut_ptr().wrapping_add(index * room),
         };
+        let mut staged: Vec<_> = (0..chunk).map(staged).collect();
+        let first = staged.as_mut_ptr();
+        for index in 1..chunk {
+            // SAFETY: both places exist, and begin as `Head`.
+            unsafe { (*first.add(index - 1).cast::<Head>()).next = first.add(index).cast() };
+        }
         Self {
             cursor: &CLOSED,
             unsignalled: ptr::null_mut(),
             queue,
             post,
             verb,
-            staged: (0..chunk).map(staged).collect(),
+            staged,
+            last: first.wrapping_add(chunk - 1),
             _sges: sges,
             limits,
             unordered,
@@ -183,7 +194,7 @@ impl<Q, W> WorkQueue<Q, W> {
         self.cursor = filled.next();
     }
 
-    /// The place of the first staged request.
+    /// The start of the staging area.
     #[inline(always)]
     pub(super) fn first(&mut self) -> *mut Staged<W> {
         self.staged.as_mut_ptr()
@@ -193,7 +204,7 @@ impl<Q, W> WorkQueue<Q, W> {
     /// `SEND` says whether the queue can have unsignalled requests.
     ///
     /// # Safety
-    /// `entry` must be the first unused place from [`first`](Self::first). It must be submitted
+    /// `entry` must be an unused place, next after any that are staged. It must be submitted
     /// or unstaged while `data` is still valid.
     #[inline(always)]
     pub(super) unsafe fn stage<const SEND: bool>(
@@ -203,31 +214,113 @@ impl<Q, W> WorkQueue<Q, W> {
         signalled: bool,
         data: Data<'_>,
     ) -> Result<(), PostError> {
-        let Some(slot) = self.vacant() else {
-            return Err(self.refuse_for_room(data.into_buffers()));
-        };
-        // SAFETY: the entry is ours to write, and the nodes are owned by `data` and then by the
-        // queue. The device is done with the unsignalled buffers before their new list comes back,
-        // because a send queue completes in order.
+        // SAFETY: by the caller's word, and the cursor points at a live slot.
+        unsafe {
+            let list = match data {
+                Data::Owned(list) if signalled => list,
+                other => return self.stage_any::<SEND>(entry, id, signalled, other),
+            };
+            // The common case is one straight line: one buffer, a free slot, nothing to inherit.
+            let (slot, earlier) = (
+                &*self.cursor,
+                if SEND { self.unsignalled.addr() } else { 0 },
+            );
+            let node = list.head();
+            if node.is_null()
+                || (*node).next.addr() | (*node).unusual | earlier != 0
+                || !slot.is_free()
+            {
+                unlikely();
+                return self.stage_list::<SEND>(entry, id, list);
+            }
+            let head = entry.cast::<Head>();
+            ((*head).sg_list, (*head).num_sge) = (&raw const (*node).sge, 1);
+            (*head).wr_id = slot.fill(id, list, false);
+            self.advance(slot);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As [`stage`](Self::stage).
+    #[inline(never)]
+    unsafe fn stage_list<const SEND: bool>(
+        &mut self,
+        entry: *mut Staged<W>,
+        id: u32,
+        list: SgList,
+    ) -> Result<(), PostError> {
+        // SAFETY: by the caller's word.
+        unsafe { self.stage_any::<SEND>(entry, id, true, Data::Owned(list)) }
+    }
+
+    /// # Safety
+    /// As [`stage`](Self::stage).
+    #[inline(always)]
+    unsafe fn stage_any<const SEND: bool>(
+        &mut self,
+        entry: *mut Staged<W>,
+        id: u32,
+        signalled: bool,
+        data: Data<'_>,
+    ) -> Result<(), PostError> {
+        // SAFETY: by the caller's word; `last` ends `list`.
         unsafe {
             let head = entry.cast::<Head>();
-            let (mut list, last) = self.point_at(entry, data)?;
-            if SEND {
-                (*entry).earlier = self.unsignalled;
-                match last.as_mut() {
-                    Some(last) => last.next = self.take_unsignalled().into_raw(),
-                    None => mem::forget(mem::replace(&mut list, self.take_unsignalled())),
-                }
-            }
-            if signalled {
-                (*head).wr_id = slot.fill(id, list);
-                self.advance(slot);
-            } else {
+            let (list, last) = self.point_at(entry, data)?;
+            let Some(slot) = self.vacant() else {
+                return Err(self.refuse_for_room(list));
+            };
+            if !signalled {
+                self.unsignalled = self.inherit(entry, list, last).into_raw();
                 (*head).wr_id = slots::unsignalled(id);
-                self.unsignalled = list.into_raw();
+            } else if SEND && !self.unsignalled.is_null() {
+                self.end_run(entry, slot, id, list, last);
+            } else {
+                (*head).wr_id = slot.fill(id, list, false);
+                self.advance(slot);
             }
         }
         Ok(())
+    }
+
+    /// Fills `slot` for the signalled request that follows unsignalled ones.
+    ///
+    /// # Safety
+    /// As [`inherit`](Self::inherit), and the slot must be free.
+    #[inline(never)]
+    unsafe fn end_run(
+        &mut self,
+        entry: *mut Staged<W>,
+        slot: &Slot,
+        id: u32,
+        list: SgList,
+        last: *mut Node,
+    ) {
+        // SAFETY: by the caller's word.
+        unsafe {
+            (*entry.cast::<Head>()).wr_id = slot.fill(id, self.inherit(entry, list, last), true)
+        };
+        self.advance(slot);
+    }
+
+    /// Appends the buffers of the unsignalled requests to `list`. A send queue completes in
+    /// order, so the device is done with them when it is done with `entry`.
+    ///
+    /// # Safety
+    /// `last` must be the last node of `list`, or null if it has none. The result must stay with
+    /// the queue until the request completes.
+    #[inline(always)]
+    unsafe fn inherit(&mut self, entry: *mut Staged<W>, list: SgList, last: *mut Node) -> SgList {
+        // SAFETY: by the caller's word.
+        unsafe {
+            (*entry).earlier = self.unsignalled;
+            let Some(last) = last.as_mut() else {
+                return self.take_unsignalled();
+            };
+            last.next = self.take_unsignalled().into_raw();
+        }
+        list
     }
 
     /// Sets the scatter/gather list of `entry`. Returns the buffers, and the last of their nodes.
@@ -248,8 +341,10 @@ impl<Q, W> WorkQueue<Q, W> {
                     (&raw const (*node).sge, 1, list, node)
                 }
                 Data::Owned(list) => match self.gather((*entry).sges, list.head()) {
-                    Ok((count, last)) => ((*entry).sges, count, list, last),
-                    Err(error) => return Err(refuse(error, list)),
+                    (count, last) if count <= self.limits.max_sge => {
+                        ((*entry).sges, count, list, last)
+                    }
+                    (count, _) => return Err(self.refuse_list(count, list)),
                 },
                 Data::Inline(bytes) => {
                     let fits = at_most(
@@ -284,32 +379,47 @@ impl<Q, W> WorkQueue<Q, W> {
         }
     }
 
-    /// Copies the entries of a list to `room`. Returns their number, and the list's last node.
+    /// Copies the entries of a list to `room`. Returns their number, or [`FOREIGN`], and the
+    /// list's last node.
     ///
     /// # Safety
     /// `room` must hold `max_sge` entries, and the caller must own the list.
-    #[inline(never)]
-    unsafe fn gather(&self, room: *mut Sge, mut next: *mut Node) -> Result<(usize, *mut Node)> {
-        let (mut count, mut last) = (0, ptr::null_mut());
+    #[inline]
+    unsafe fn gather(&self, room: *mut Sge, mut next: *mut Node) -> (usize, *mut Node) {
+        let (mut count, mut last, max_sge) = (0, ptr::null_mut(), self.limits.max_sge);
         // SAFETY: by the caller's word.
         while let Some(node) = unsafe { next.as_ref() } {
-            // A device refuses a foreign key by its address, but device memory has none.
-            if node.span && node.region.pd != self.pd {
-                return Err(Error::Invalid(
-                    "the span belongs to another protection domain",
-                ));
-            }
-            // Some devices read a length of zero as 2 GiB.
-            if node.len() != 0 {
-                if count < self.limits.max_sge {
-                    // SAFETY: there is room.
-                    unsafe { *room.add(count) = node.sge };
-                }
-                count += 1;
-            }
             (last, next) = (next, node.next);
+            if node.unusual != 0 {
+                // A device refuses a foreign key by its address, but device memory has none.
+                if node.span && node.region.pd != self.pd {
+                    return (FOREIGN, last);
+                }
+                // Some devices read a length of zero as 2 GiB.
+                if node.len() == 0 {
+                    continue;
+                }
+            }
+            if count < max_sge {
+                // SAFETY: there is room.
+                unsafe { *room.add(count) = node.sge };
+            }
+            count += 1;
         }
-        at_most(PIECES, count, self.limits.max_sge).map(|()| (count, last))
+        (count, last)
+    }
+
+    #[cold]
+    fn refuse_list(&self, count: usize, buffers: SgList) -> PostError {
+        let error = match count {
+            FOREIGN => Error::Invalid("the span belongs to another protection domain"),
+            value => Error::Limit {
+                what: PIECES,
+                value,
+                limit: self.limits.max_sge,
+            },
+        };
+        refuse(error, buffers)
     }
 
     #[cold]
@@ -320,7 +430,7 @@ impl<Q, W> WorkQueue<Q, W> {
     /// Gives the staged requests from `first` to `last` to the provider.
     ///
     /// # Safety
-    /// They must be all that are staged, whole, and each but the last linked to the next.
+    /// They must be all that are staged, whole, and linked up to a null after the last.
     #[inline(always)]
     pub(super) unsafe fn submit(
         &mut self,
@@ -330,10 +440,9 @@ impl<Q, W> WorkQueue<Q, W> {
         let mut bad = ptr::null_mut();
         // SAFETY: the requests are valid, and their memory stays so until they complete.
         unsafe {
-            (*last.cast::<Head>()).next = ptr::null_mut();
             match (self.post)(self.queue, first.cast(), &mut bad) {
                 0 => Ok(()),
-                status => Err(self.take_back(status, bad.cast(), last.add(1))),
+                status => Err(self.take_back(status, bad.cast(), first..last.add(1))),
             }
         }
     }
@@ -341,22 +450,18 @@ impl<Q, W> WorkQueue<Q, W> {
     /// Undoes the requests from `bad` on, after the provider refused that one.
     ///
     /// # Safety
-    /// `end` must be the end of the staged requests.
+    /// `staged` must be the staged requests.
     #[cold]
     unsafe fn take_back(
         &mut self,
         status: libc::c_int,
         bad: *mut Staged<W>,
-        end: *mut Staged<W>,
+        staged: std::ops::Range<*mut Staged<W>>,
     ) -> PostError {
         let error = self.provider_error(status);
         // Soft-RoCE names no request when its doorbell fails, and has then queued them all.
-        let first = self.first();
-        let bad = if (first..end).contains(&bad) {
-            bad
-        } else {
-            end
-        };
+        let (first, end) = (staged.start, staged.end);
+        let bad = if staged.contains(&bad) { bad } else { end };
         // SAFETY: both lie in the staging area, and the provider took nothing from `bad` on.
         unsafe {
             PostError {
@@ -390,28 +495,31 @@ impl<Q, W> WorkQueue<Q, W> {
             unsafe {
                 end = end.sub(1);
                 let wr_id = (*end.cast::<Head>()).wr_id;
-                let mut list = match slots::slot_of(wr_id) {
+                let (inherits, mut list) = match slots::slot_of(wr_id) {
                     Some(slot) => {
                         self.cursor = slot;
-                        slots::finish(wr_id).1
+                        ((*slot).inherits(), slots::finish(wr_id).1)
                     }
-                    None => self.take_unsignalled(),
+                    None => (true, self.take_unsignalled()),
                 };
-                self.unsignalled = list.split_off((*end).earlier).into_raw();
+                if inherits {
+                    self.unsignalled = list.split_off((*end).earlier).into_raw();
+                }
                 buffers.push_front(list);
             }
         }
         buffers
     }
-
-    /// The end of the staging area.
-    #[inline(always)]
-    pub(super) fn end(&mut self) -> *mut Staged<W> {
-        self.first().wrapping_add(self.staged.len())
-    }
 }
 
+/// In place of a count: the list has a span of another protection domain.
+const FOREIGN: usize = usize::MAX;
 const PIECES: &str = "the number of buffers in the request";
+
+/// Keeps the branch that calls it out of the straight line.
+#[cold]
+#[inline]
+pub(super) fn unlikely() {}
 
 #[cold]
 pub(super) fn refuse(error: Error, buffers: SgList) -> PostError {

@@ -36,12 +36,14 @@ pub(super) fn describe(
     wr: &mut ffi::ibv_send_wr,
     operation: Operation,
     flags: u32,
-    extra: u32,
+    extra: Option<u32>,
     target: Target<'_>,
 ) {
     wr.opcode = operation as u32;
     wr.send_flags = flags;
-    wr.imm_data_invalidated_rkey_union.imm_data = extra;
+    if let Some(extra) = extra {
+        wr.imm_data_invalidated_rkey_union.imm_data = extra;
+    }
     match target {
         Target::Peer => {}
         Target::Memory(at) => {
