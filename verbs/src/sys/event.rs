@@ -59,10 +59,8 @@ pub(super) fn read_until<T>(
             revents: 0,
         };
         // SAFETY: there is one entry.
-        match check(
-            "poll",
-            unsafe { libc::poll(&mut entry, 1, milliseconds) }.min(0),
-        ) {
+        let ready = unsafe { libc::poll(&mut entry, 1, milliseconds) };
+        match check("poll", ready.min(0)) {
             Err(error) if !is_passing(error.errno()) => return Err(error),
             _ => {}
         }

@@ -172,9 +172,8 @@ impl<Q, W> WorkQueue<Q, W> {
             return None;
         }
         // SAFETY: a shared queue is always open, and its ring links live slots.
-        let ring = std::iter::successors(Some(unsafe { &*self.cursor }), |slot| {
-            Some(unsafe { &*slot.next() })
-        });
+        let at = |slot: *const Slot| Some(unsafe { &*slot });
+        let ring = std::iter::successors(at(self.cursor), |slot| at(slot.next()));
         ring.take(self.slots.as_slice().len())
             .find(|slot| slot.is_free())
     }

@@ -15,7 +15,8 @@ fn assert_failed(completion: Completion, id: u32, status: Status, buffers: &[&[u
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_peer_enforces_keys_bounds_and_rights() {
-    let cases: [(_, fn(RemoteAddr) -> RemoteAddr); 3] = [
+    type Spoil = fn(RemoteAddr) -> RemoteAddr;
+    let cases: [(_, Spoil); 3] = [
         (Access::REMOTE_READ, |at| at),
         (Access::REMOTE_WRITE, |at| at.offset(6)),
         (Access::REMOTE_WRITE, |at| RemoteAddr {
