@@ -109,7 +109,6 @@ impl Context {
 
     /// Says something on standard error that is no failure.
     pub(crate) fn note(&mut self, message: impl Display) {
-        // An error here comes back with the next write, or at the end.
         let _ = self.out.flush();
         self.err.say(message);
     }
@@ -141,7 +140,6 @@ impl Context {
         let mut status = match result.and_then(|status| captured.map(|()| status)) {
             Ok(0) if self.options.strict && !self.problems.is_empty() => failure,
             Ok(status) => status,
-            Err(error) if Stdout::caused(&error) => 0,
             Err(error) => {
                 self.problem(format!("{error:#}"));
                 failure

@@ -1,7 +1,5 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
-// Shared code lands before the tools that use it.
-#![allow(dead_code)]
 
 mod cli;
 mod config;

@@ -2,11 +2,8 @@
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 
-/// Stands in for the first failure, which [`Stdout::finish`] judges.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write the output")]
-struct Failed;
-
+/// No write to it fails: after an error the rest is dropped, and [`finish`](Self::finish) tells.
+/// So a reader such as `head` can neither stop a change halfway nor turn findings into success.
 pub(crate) struct Stdout {
     inner: BufWriter<Box<dyn Write + Send>>,
     error: Option<io::Error>,
@@ -20,44 +17,43 @@ impl Stdout {
         }
     }
 
-    /// Whether this error is a failed write to standard output.
-    pub(crate) fn caused(error: &anyhow::Error) -> bool {
-        let mut causes = error
-            .chain()
-            .filter_map(|cause| cause.downcast_ref::<io::Error>());
-        causes.any(|cause| cause.get_ref().is_some_and(|inner| inner.is::<Failed>()))
+    /// Whether output is being dropped. A program that would never end by itself must then stop.
+    pub(crate) fn is_broken(&self) -> bool {
+        self.error.is_some()
     }
 
     /// Writes what is left, and tells whether anything was lost. A closed pipe loses nothing that
     /// anyone wanted.
     pub(crate) fn finish(&mut self) -> io::Result<()> {
-        let _ = self.flush();
+        self.flush()?;
         self.error
             .take()
             .filter(|error| error.kind() != ErrorKind::BrokenPipe)
             .map_or(Ok(()), Err)
     }
 
-    #[cold]
-    fn failed(&mut self, error: io::Error) -> io::Error {
-        self.error.get_or_insert(error);
-        io::Error::other(Failed)
+    #[inline]
+    fn attempt(
+        &mut self,
+        write: impl FnOnce(&mut BufWriter<Box<dyn Write + Send>>) -> io::Result<()>,
+    ) {
+        if !self.is_broken()
+            && let Err(error) = write(&mut self.inner)
+        {
+            self.error = Some(error);
+        }
     }
 }
 
 impl Write for Stdout {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
     #[inline]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.inner
-            .write_all(bytes)
-            .map_err(|error| self.failed(error))
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(|inner| inner.write_all(bytes));
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.inner.flush().map_err(|error| self.failed(error))
+        self.attempt(Write::flush);
+        Ok(())
     }
 }

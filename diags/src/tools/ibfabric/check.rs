@@ -41,12 +41,11 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.options.json {
         print_json(cx, &examined, with_hints)?;
     } else {
-        // A reader that goes away, such as head, must not turn findings into success.
-        let _ = print(
+        print(
             &mut Printer::new(&mut cx.out, args.all),
             &examined,
             with_hints,
-        );
+        )?;
     }
     Ok(examined.status())
 }
@@ -73,7 +72,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         hints: with_hints.then(|| Each(diagnosis.hints.iter().map(json::finding))),
         unchecked: Each(diagnosis.unchecked.iter().map(json::unchecked)),
     };
-    json::print(cx, &body)
+    cx.print_json(&body)
 }
 
 fn print(out: &mut Printer<'_>, examined: &Examined, with_hints: bool) -> io::Result<()> {

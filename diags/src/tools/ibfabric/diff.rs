@@ -49,12 +49,11 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.options.json {
         print_json(cx, [&before, &after], &difference)?;
     } else {
-        // A reader that goes away, such as head, must not turn changes into success.
-        let _ = print(
+        print(
             &mut Printer::new(&mut cx.out, args.all),
             [&before, &after],
             &difference,
-        );
+        )?;
     }
     Ok(examine::status(
         difference.changes.len(),
@@ -78,7 +77,7 @@ fn print_json(cx: &mut Context, snapshots: [&Snapshot; 2], difference: &Differen
         changes: Each(difference.changes.iter().map(json::change)),
         unchecked: Each(difference.unchecked.iter().map(json::unchecked)),
     };
-    json::print(cx, &body)
+    cx.print_json(&body)
 }
 
 fn print(

@@ -68,18 +68,16 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
     args.devices.dedup();
     let adapters = read(cx, &args.devices)?;
     let checks = gate::check(&adapters, &args.devices, &args.expected());
-    // The status is the verdict, so it must outlive a closed pipe. Other write errors come back when
-    // the output is finished.
     if cx.options.json {
         let findings = checks.iter().filter(|check| is_finding(check));
-        let _ = cx.print_json(&json!({
+        cx.print_json(&json!({
             "findings": findings.map(finding_json).collect::<Value>(),
             "checks": checks.iter().map(check_json).collect::<Value>(),
-        }));
+        }))?;
     } else {
-        let _ = checks
+        checks
             .iter()
-            .try_for_each(|check| print(&mut cx.out, check));
+            .try_for_each(|check| print(&mut cx.out, check))?;
     }
     Ok(match checks.first().map(|check| check.verdict) {
         Some(Verdict::Failed) => 1,

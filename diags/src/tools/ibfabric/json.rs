@@ -1,24 +1,12 @@
 //! Findings and changes as JSON.
 
-use anyhow::Result;
 use chrono::SecondsFormat;
 use ib_mad::health::{Change, Endpoint, Finding, Place, Unchecked};
 use ib_mad::snapshot::Snapshot;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::text;
-use crate::context::Context;
-use crate::output::Stdout;
 use crate::output::json::string;
-
-/// Prints the document. A reader that goes away does not change the exit status.
-pub(super) fn print(cx: &mut Context, body: &impl Serialize) -> Result<()> {
-    match cx.print_json(body) {
-        Err(error) if Stdout::caused(&error) => Ok(()),
-        other => other,
-    }
-}
 
 pub(super) fn census(snapshot: &Snapshot) -> Value {
     let [switches, other_nodes, links] = text::counts(snapshot);

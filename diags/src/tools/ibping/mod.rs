@@ -92,6 +92,7 @@ impl Args {
         while self
             .count
             .is_none_or(|count| statistics.transmitted < count)
+            && !cx.out.is_broken()
             && wait(cx.client()?, due, &stop)?
         {
             let client = cx.client()?;

@@ -115,8 +115,6 @@ impl Report {
 
     fn text(&self, cx: &mut Context, text: impl Display) {
         if !cx.options.json {
-            // A reader that goes away must not stop a change halfway. Other faults of the output
-            // are reported at the end.
             let _ = write!(cx.out, "{text}").and_then(|()| cx.out.flush());
         }
     }

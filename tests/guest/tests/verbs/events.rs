@@ -1,23 +1,12 @@
 //! Completion channels and asynchronous events.
 
-use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use ib_guest_tests::debian;
 use ib_verbs::*;
 
 use crate::rig::*;
-
-#[allow(unsafe_code)]
-fn is_readable(descriptor: &impl AsRawFd, wait: Option<Duration>) -> bool {
-    let mut entry = libc::pollfd {
-        fd: descriptor.as_raw_fd(),
-        events: libc::POLLIN,
-        revents: 0,
-    };
-    // SAFETY: there is one entry.
-    unsafe { libc::poll(&mut entry, 1, wait.unwrap().as_millis() as i32) == 1 }
-}
+use crate::sys::is_readable;
 
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]

@@ -10,4 +10,5 @@ mod rig;
 mod send;
 mod srq;
 mod states;
+mod sys;
 mod window;

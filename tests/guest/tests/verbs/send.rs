@@ -145,25 +145,3 @@ fn one_thread_polls_while_two_post() {
         drop(threads.map(|thread| thread.join().unwrap()));
     });
 }
-
-#[test]
-#[ignore = "needs the guest: tests/guest/run"]
-#[allow(unsafe_code)]
-fn raw_requests_use_the_callers_memory() {
-    let (mut a, mut b) = pair::<Reliable>();
-    let mut bytes = *b"my own";
-    let start = bytes.as_mut_ptr();
-    b.receive(1, 8);
-    // SAFETY: `bytes` outlives the region, and is left alone until the completion.
-    let (_region, sent) = unsafe {
-        let region = a.pd.register_raw(start, 6, Access::empty()).unwrap();
-        let entries = [Sge {
-            addr: start as u64,
-            length: 6,
-            lkey: region.lkey(),
-        }];
-        (region, a.run(SendRequest::send(2, RawList::new(&entries))))
-    };
-    assert_eq!((sent.id(), sent.status()), (2, Status::Success));
-    assert_eq!(message(&mut b.cq), b"my own");
-}
