@@ -1,0 +1,74 @@
+//! Any bytes in every file of a device in sysfs.
+
+#![no_main]
+
+use std::fmt::Debug;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use ib_fuzz::tools::folder;
+use ib_umad::{Error, Sysfs};
+
+const DEVICE_FILES: &str = "node_type node_guid sys_image_guid node_desc device/vendor \
+    device/current_link_speed device/current_link_width";
+const PORT_FILES: &str = "lid lid_mask_count sm_lid sm_sl state phys_state rate cap_mask \
+    link_layer gids/0 pkeys/0";
+
+/// The file to which all of the device's are links.
+static VALUE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let (value, device) = (
+        folder().join("value"),
+        folder().join("class/infiniband/hca"),
+    );
+    let of_device = DEVICE_FILES.split(' ').map(|it| device.join(it));
+    let of_port = PORT_FILES
+        .split(' ')
+        .map(|it| device.join("ports/1").join(it));
+    for path in of_device.chain(of_port) {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(&value, path).unwrap();
+    }
+    value
+});
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    fs::write(&*VALUE, input).unwrap();
+    let device = Sysfs::at(folder()).device("hca").unwrap();
+    let port = device.port(1).unwrap();
+    let text = String::from_utf8_lossy(input).trim().to_lowercase();
+
+    judge(device.node_type());
+    judge(device.pci_vendor_id());
+    judge(device.pci_link());
+    judge(port.lid());
+    judge(port.lmc());
+    judge(port.sm_sl());
+    judge(port.state());
+    judge(port.physical_state());
+    judge(port.capabilities());
+    judge(port.link_layer());
+    judge(port.pkey(0));
+    assert!(device.node_description().is_ok());
+    if let Some(guid) = judge(device.node_guid()) {
+        assert_eq!(format!("{:016x}", guid.0), text.replace(':', ""));
+    }
+    if let Some(gid) = judge(port.gid(0)) {
+        assert_eq!(port.guid().unwrap(), gid.guid());
+    }
+    if let Some(rate) = judge(port.rate()) {
+        assert!(rate.gbps().is_finite() && rate.gbps() >= 0.0);
+        assert!(rate.lanes().is_none() || text.contains('x'));
+        assert_ne!(rate.speed(), Some(""));
+    }
+});
+
+/// An error names its file, and is safe to print.
+fn judge<T: Debug>(result: Result<T, Error>) -> Option<T> {
+    if let Err(error) = &result {
+        let message = error.to_string();
+        assert!(message.contains("/hca/"), "{message:?}");
+        assert!(!message.contains(char::is_control), "{message:?}");
+    }
+    result.ok()
+}
