@@ -6,9 +6,9 @@
 //! how people cable switches allow more:
 //!
 //! - Ports far apart, on a switch that has several neighbours, lead to different nodes. A pair of
-//!   such probes counts as one.
+//!   such probes counts as one, unless this fabric turns out to be cabled otherwise.
 //! - A port between two that lead to hosts leads to a host too, which has no other links to be
-//!   hit through. Each switch may have one such probe out besides.
+//!   hit through. While no blind probe is out, each switch may have one such probe out.
 //!
 //! Blind probes work inwards from both ends of a switch, which serves both. A wrong guess risks a
 //! dropped SMP, which is sent again.
@@ -37,6 +37,8 @@ pub(super) struct Frontier {
     likely: VecDeque<NodeId>,
     /// The blind probes that are out.
     out: Vec<PortId>,
+    /// Parallel cables have been seen on ports far apart.
+    scattered: bool,
 }
 
 /// The part of the frontier at one node.
@@ -44,8 +46,8 @@ pub(super) struct Frontier {
 struct Edge {
     /// The ports whose link is up and leads nobody knows where, by number.
     open: Vec<u8>,
-    /// The first few switches that it leads to.
-    neighbours: Vec<NodeId>,
+    /// The first few switches that it leads to, each with the port that first did.
+    neighbours: Vec<(NodeId, u8)>,
     /// The lowest and the highest port that lead to hosts.
     hosts: Option<(u8, u8)>,
     /// A switch turned up between hosts, so nothing is likely here.
@@ -80,10 +82,6 @@ impl Edge {
         .into_iter()
         .flatten()
     }
-
-    fn lead_apart(&self, a: u8, b: u8) -> bool {
-        self.neighbours.len() == SEVERAL_NEIGHBOURS && a.abs_diff(b) >= FAR_APART
-    }
 }
 
 impl Frontier {
@@ -102,8 +100,12 @@ impl Frontier {
         edge.open.retain(|&open| open != number);
         if let Some(switch) = switch {
             edge.mixed |= edge.is_likely_host(number);
-            if edge.neighbours.len() < SEVERAL_NEIGHBOURS && !edge.neighbours.contains(&switch) {
-                edge.neighbours.push(switch);
+            match edge.neighbours.iter().find(|(known, _)| *known == switch) {
+                Some(&(_, first)) => self.scattered |= first.abs_diff(number) >= FAR_APART,
+                None if edge.neighbours.len() < SEVERAL_NEIGHBOURS => {
+                    edge.neighbours.push((switch, number))
+                }
+                None => {}
             }
         } else {
             let (low, high) = edge.hosts.unwrap_or((number, number));
@@ -116,7 +118,8 @@ impl Frontier {
     pub(super) fn take(&mut self, lane: Lane) -> Option<PortId> {
         let port = match lane {
             Lane::Blind => self.second_of_pair().or_else(|| self.oldest_blind())?,
-            Lane::LikelyHost => self.next_likely()?,
+            Lane::LikelyHost if self.out.is_empty() => self.next_likely()?,
+            Lane::LikelyHost => return None,
         };
         let edge = &mut self.nodes[port.node.index()];
         edge.open.retain(|&open| open != port.number);
@@ -146,15 +149,18 @@ impl Frontier {
         self.out.iter().filter(|port| port.node == node).count()
     }
 
+    /// Whether two ports can be trusted to lead to different nodes.
+    fn lead_apart(&self, a: PortId, b: PortId) -> bool {
+        !self.scattered
+            && a.node == b.node
+            && a.number.abs_diff(b.number) >= FAR_APART
+            && self.nodes[a.node.index()].neighbours.len() == SEVERAL_NEIGHBOURS
+    }
+
     /// The most blind probes that may be at one node.
     fn burden(&self) -> usize {
-        let is_pair = |a: &PortId, b: &PortId| {
-            a.node == b.node && a < b && self.nodes[a.node.index()].lead_apart(a.number, b.number)
-        };
-        self.out
-            .iter()
-            .filter(|a| !self.out.iter().any(|b| is_pair(a, b)))
-            .count()
+        let is_paired = |a: PortId| self.out.iter().any(|&b| a < b && self.lead_apart(a, b));
+        self.out.iter().filter(|&&port| !is_paired(port)).count()
     }
 
     fn second_of_pair(&self) -> Option<PortId> {
@@ -162,11 +168,9 @@ impl Frontier {
             .iter()
             .filter(|first| self.out_from(first.node) == 1)
             .find_map(|first| {
-                let edge = &self.nodes[first.node.index()];
-                let second = edge
-                    .ends(Lane::Blind)
-                    .find(|&port| edge.lead_apart(first.number, port))?;
-                Some(first.node.port(second))
+                let ends = self.nodes[first.node.index()].ends(Lane::Blind);
+                ends.map(|number| first.node.port(number))
+                    .find(|&second| self.lead_apart(*first, second))
             })
     }
 
