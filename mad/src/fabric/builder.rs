@@ -137,6 +137,8 @@ impl Builder {
 
 impl Fabric {
     pub(super) fn new(store: Store, origin: PortId, mut faults: Vec<Fault>, requests: u64) -> Self {
+        // A link that could not be followed from one end may have been found from the other.
+        faults.retain(|fault| fault.dead_end().is_none_or(|port| store.peer(port).is_none()));
         faults.sort();
         let (by_node_guid, by_port_guid, by_lid) = Default::default();
         Self {
@@ -148,5 +150,25 @@ impl Fabric {
             by_port_guid,
             by_lid,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fabric::FaultKind;
+
+    #[test]
+    fn a_peer_is_never_both_known_and_silent() {
+        let (mut builder, mut info) = (Builder::new(), NodeInfo::default());
+        info.set_node_type(crate::smp::NodeType::SWITCH);
+        info.set_num_ports(3);
+        let node = builder.add_node(info, None, None).unwrap();
+        for port in [1, 3] {
+            builder.add_fault(Fault::new(node, Some(port), FaultKind::SilentPeer, "")).unwrap();
+        }
+        builder.connect(node.port(1), node.port(2)).unwrap();
+        let fabric = builder.build(node.port(0)).unwrap();
+        assert_eq!(Vec::from_iter(fabric.faults().iter().map(|fault| fault.port)), [Some(3)]);
     }
 }

@@ -1,6 +1,6 @@
 //! What discovery could not read, and where.
 
-use super::{Fabric, NodeId};
+use super::{Fabric, NodeId, PortId};
 
 /// The kind of a [`Fault`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,6 +44,11 @@ impl Fault {
             kind,
             detail: detail.into(),
         }
+    }
+
+    /// The port beyond which it lies, if it stands for a neighbour that is not in the fabric.
+    pub(super) fn dead_end(&self) -> Option<PortId> {
+        Some(self.node.port(self.port?)).filter(|_| self.kind != FaultKind::Unread)
     }
 
     /// The whole message, with the node's description and GUID and the port.

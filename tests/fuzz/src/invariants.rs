@@ -1,6 +1,6 @@
 //! What holds for any fabric or snapshot, wherever it came from.
 
-use ib_mad::fabric::{Fabric, FaultKind, cache};
+use ib_mad::fabric::{Fabric, cache};
 use ib_mad::health::{self, Checks, Plan};
 use ib_mad::snapshot::Snapshot;
 
@@ -44,22 +44,12 @@ pub fn snapshot(snapshot: &Snapshot) {
     assert_eq!(file(&read), bytes);
     let changes = health::diff(snapshot, &read, None).changes;
     assert!(
-        changes.is_empty() || is_contradictory(&read.fabric),
+        changes.is_empty(),
         "{changes:?}"
     );
 
     judge(snapshot, &BEFORE);
     judge(&BEFORE, snapshot);
-}
-
-/// Whether a cable's far end is both known and silent. Only a forged file can say so.
-fn is_contradictory(fabric: &Fabric) -> bool {
-    let silent = fabric
-        .faults()
-        .iter()
-        .filter(|it| it.kind == FaultKind::SilentPeer);
-    let mut ports = silent.filter_map(|it| fabric.port(it.node.port(it.port?)));
-    ports.any(|port| port.peer().is_some())
 }
 
 fn file(snapshot: &Snapshot) -> String {

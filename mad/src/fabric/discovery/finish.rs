@@ -28,16 +28,10 @@ impl Discovery {
         Ok(Fabric::new(store, origin, summarise(faults), self.requests))
     }
 
-    /// Drops the faults of links that were found from their other end, and adds one for each link
-    /// that was not followed although the scan should have.
+    /// Adds a fault for each link that was not followed although the scan should have.
     fn explain_open_ports(&mut self) {
         let mut faults = std::mem::take(&mut self.graph.faults);
-        let place = |fault: &Fault| {
-            Some(fault.node.port(fault.port?)).filter(|_| fault.kind != FaultKind::Unread)
-        };
-        faults
-            .retain(|fault| place(fault).is_none_or(|port| self.graph.store.peer(port).is_none()));
-        let explained: HashSet<PortId> = faults.iter().filter_map(place).collect();
+        let explained: HashSet<PortId> = faults.iter().filter_map(Fault::dead_end).collect();
 
         let store = &self.graph.store;
         let ports = store
