@@ -30,17 +30,9 @@ fn run() -> Result<(), Box<dyn Error>> {
 
     let mut port = Port::open(selection.smi())?;
     let agent = port.register(&Registration::new(DIRECTED_ROUTE_CLASS, 1))?;
-    port.send(
-        agent,
-        &Address::smi(Lid::PERMISSIVE),
-        &request(),
-        Duration::from_secs(1),
-        2,
-    )?;
+    port.send(agent, &Address::smi(Lid::PERMISSIVE), &request(), Duration::from_secs(1), 2)?;
 
-    let reply = port
-        .recv(Some(Duration::from_secs(4)))?
-        .filter(|reply| reply.status() == 0);
+    let reply = port.recv(Some(Duration::from_secs(4)))?.filter(|reply| reply.status() == 0);
     let mad: [u8; 256] = reply.ok_or("the node did not answer")?.mad().try_into()?;
     // The top bit of the status is the direction of travel.
     let status = u16::from_be_bytes([mad[4] & 0x7f, mad[5]]);
@@ -50,14 +42,8 @@ fn run() -> Result<(), Box<dyn Error>> {
 
     let info = &mad[64..128];
     println!("{}", selection.smi());
-    println!(
-        "node GUID: {}",
-        Guid(u64::from_be_bytes(info[12..20].try_into()?))
-    );
-    println!(
-        "port GUID: {}",
-        Guid(u64::from_be_bytes(info[20..28].try_into()?))
-    );
+    println!("node GUID: {}", Guid(u64::from_be_bytes(info[12..20].try_into()?)));
+    println!("port GUID: {}", Guid(u64::from_be_bytes(info[20..28].try_into()?)));
     println!("ports: {}", info[3]);
     Ok(())
 }

@@ -70,10 +70,7 @@ fn write_completions(mut command: Command, share: &Path) -> Result<()> {
     for (shell, path) in [
         (Shell::Bash, format!("bash-completion/completions/{name}")),
         (Shell::Zsh, format!("zsh/site-functions/_{name}")),
-        (
-            Shell::Fish,
-            format!("fish/vendor_completions.d/{name}.fish"),
-        ),
+        (Shell::Fish, format!("fish/vendor_completions.d/{name}.fish")),
     ] {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut command, &name, &mut script);

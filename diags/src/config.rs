@@ -35,31 +35,21 @@ pub(crate) fn read(path: &Path, err: &Stderr) -> Result<Vec<Setting>> {
     for (number, line) in text::lines(&text) {
         let place = || format!("config file {}, line {number}", path.display());
         // The line is not repeated, since it may hold a key.
-        let (key, value) = line
-            .split_once('=')
-            .context("expected key=value")
-            .with_context(place)?;
+        let (key, value) =
+            line.split_once('=').context("expected key=value").with_context(place)?;
         let key = key.trim();
         match parse(key, value).with_context(place)? {
             Some(setting) => settings.push(setting),
             // rdma-ndd shares the file.
             None if key == "nd_format" => {}
-            None => err.say(format_args!(
-                "{}: ignoring the unknown key {key:?}",
-                place()
-            )),
+            None => err.say(format_args!("{}: ignoring the unknown key {key:?}", place())),
         }
     }
     Ok(settings)
 }
 
 fn parse(key: &str, value: &str) -> Result<Option<Setting>> {
-    let value = value
-        .split('#')
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .trim_matches('"');
+    let value = value.split('#').next().unwrap_or_default().trim().trim_matches('"');
     Ok(Some(match key.to_ascii_lowercase().as_str() {
         "ca" => {
             ensure!(!value.is_empty(), "CA names no device");
@@ -85,10 +75,7 @@ mod tests {
     fn load(content: &str) -> (Result<Vec<Setting>>, String) {
         let (file, said) = (tempfile::NamedTempFile::new().unwrap(), Buffer::default());
         std::fs::write(&file, content).unwrap();
-        (
-            read(file.path(), &Stderr::new(said.clone(), false)),
-            said.text(),
-        )
+        (read(file.path(), &Stderr::new(said.clone(), false)), said.text())
     }
 
     #[test]
@@ -114,10 +101,7 @@ mod tests {
             ("m_key=0xbeefy", "m_key"),
         ] {
             let message = format!("{:#}", load(content).0.unwrap_err());
-            assert!(
-                message.contains(cause) && !message.contains("beef"),
-                "{message}"
-            );
+            assert!(message.contains(cause) && !message.contains("beef"), "{message}");
         }
         assert!(load("timout=5").1.contains("unknown key \"timout\""));
     }

@@ -56,11 +56,7 @@ impl Context {
         self.options.configure(matches, &self.err)?;
         self.names = Names::load(self.options.node_name_map.as_deref(), &self.err)?;
         let show_keys = self.options.show_keys;
-        let capture = self
-            .options
-            .capture
-            .as_deref()
-            .map(|path| Capture::create(path, show_keys));
+        let capture = self.options.capture.as_deref().map(|path| Capture::create(path, show_keys));
         self.capture = capture.transpose()?;
         Ok(())
     }
@@ -81,13 +77,7 @@ impl Context {
             None => Box::new(UmadTransport::new(Sysfs::new().select(device, port)?)),
         };
         let (err, progress) = (self.err.clone(), self.progress.clone());
-        let tap = Tap::new(
-            transport,
-            &self.options,
-            err,
-            progress,
-            self.capture.clone(),
-        );
+        let tap = Tap::new(transport, &self.options, err, progress, self.capture.clone());
         let mut client = Client::new(tap);
         *client.config_mut() = self.options.requests.clone();
         Ok(client)
@@ -149,8 +139,7 @@ impl Context {
             let _ = self.print_json(&serde_json::Map::new());
         }
         if let Err(error) = self.out.finish() {
-            self.err
-                .say(format_args!("cannot write the output: {error}"));
+            self.err.say(format_args!("cannot write the output: {error}"));
             status = failure;
         }
         status

@@ -55,8 +55,7 @@ impl Names {
 
     /// What to call a node: its name in the map, or else its description. Safe for a terminal.
     pub(crate) fn name(&self, guid: Guid, description: &NodeDescription) -> Cow<'_, str> {
-        self.get(guid)
-            .map_or_else(|| description.to_string().into(), Cow::from)
+        self.get(guid).map_or_else(|| description.to_string().into(), Cow::from)
     }
 
     /// Every entry, in no order.
@@ -71,12 +70,7 @@ fn entry(line: &str) -> Result<(Guid, &str)> {
     let guid = Guid(cli::number(guid)?);
     let rest = rest.trim_start_matches(is_separator);
     let name = match rest.strip_prefix('"') {
-        Some(quoted) => {
-            quoted
-                .split_once('"')
-                .context("the closing quote is missing")?
-                .0
-        }
+        Some(quoted) => quoted.split_once('"').context("the closing quote is missing")?.0,
         None => rest.split('#').next().unwrap_or_default().trim_end(),
     };
     ensure!(!name.is_empty(), "the name is missing");
@@ -92,10 +86,7 @@ mod tests {
         let text = "# racks\r\n0x1\t\"rack #1 \" # top\r\n\r\n 0X2 core 2 # bare\n3,\"a\x1b[2J\"\n0x1 \"again\"";
         let names = Names::parse(text).unwrap();
         let found = [1, 2, 3, 4].map(|guid| names.get(Guid(guid)));
-        assert_eq!(
-            found,
-            [Some("rack #1 "), Some("core 2"), Some("a [2J"), None]
-        );
+        assert_eq!(found, [Some("rack #1 "), Some("core 2"), Some("a [2J"), None]);
     }
 
     #[test]

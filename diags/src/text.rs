@@ -34,13 +34,8 @@ pub(crate) fn read(path: &Path, what: &str, limit: u64) -> Result<String> {
 
 /// The lines that are neither blank nor `#` comments, trimmed, each with its number.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text
-        .lines()
-        .flat_map(|line| line.split('\r'))
-        .map(str::trim);
-    (1..)
-        .zip(lines)
-        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// Whether a character can steer a terminal, or reorder the text around it.

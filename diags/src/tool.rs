@@ -64,8 +64,7 @@ impl Tool {
     /// Runs it as this process.
     pub fn main(&self) -> ExitCode {
         let err = Stderr::new(io::stderr(), io::stderr().is_terminal());
-        self.execute(std::env::args_os(), Stdout::new(io::stdout()), err, None)
-            .into()
+        self.execute(std::env::args_os(), Stdout::new(io::stdout()), err, None).into()
     }
 
     /// Runs it on a transport instead of a local port. `args` starts with the program's name.
@@ -78,11 +77,7 @@ impl Tool {
         let (stdout, stderr) = (Stdout::new(out.clone()), Stderr::new(err.clone(), false));
         let args = args.into_iter().map(Into::into);
         let status = self.execute(args, stdout, stderr, Some(Box::new(transport)));
-        Outcome {
-            status,
-            out: out.text(),
-            err: err.text(),
-        }
+        Outcome { status, out: out.text(), err: err.text() }
     }
 
     fn execute(
@@ -106,9 +101,7 @@ impl Tool {
             }
         };
         let mut cx = Context::new(Options::switches(&matches), out, err, transport);
-        let result = cx
-            .configure(&matches)
-            .and_then(|()| (self.run)(&matches, &mut cx));
+        let result = cx.configure(&matches).and_then(|()| (self.run)(&matches, &mut cx));
         cx.finish(result, self.failure)
     }
 }

@@ -87,9 +87,7 @@ fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
 }
 
 fn positive(text: &str) -> Result<u32, String> {
-    Some(number(text)?)
-        .filter(|&count| count > 0)
-        .ok_or("it must be at least 1".into())
+    Some(number(text)?).filter(|&count| count > 0).ok_or("it must be at least 1".into())
 }
 
 fn mtu(text: &str) -> Result<Mtu, String> {

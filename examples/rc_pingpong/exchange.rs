@@ -43,48 +43,28 @@ pub(crate) fn as_server(
     // The client sends as soon as it has our answer, so be ready first.
     qp.connect(&peer).context("cannot connect the queue pair")?;
     send(&mut stream, local)?;
-    stream
-        .read_exact(&mut [0; DONE.len()])
-        .context("the client gave up")?;
+    stream.read_exact(&mut [0; DONE.len()]).context("the client gave up")?;
     Ok(peer)
 }
 
 fn send(stream: &mut TcpStream, local: &Endpoint) -> Result<()> {
     let gid = u128::from_be_bytes(local.gid.unwrap_or_default().0);
-    let message = format!(
-        "{:04x}:{:06x}:{:06x}:{gid:032x}\0",
-        local.lid, local.qp_num, local.psn
-    );
-    stream
-        .write_all(message.as_bytes())
-        .context("cannot send our address")
+    let message = format!("{:04x}:{:06x}:{:06x}:{gid:032x}\0", local.lid, local.qp_num, local.psn);
+    stream.write_all(message.as_bytes()).context("cannot send our address")
 }
 
 fn receive(stream: &mut TcpStream) -> Result<Endpoint> {
     let mut message = [0; MESSAGE_LEN];
-    stream
-        .read_exact(&mut message)
-        .context("the peer sent no address")?;
-    parse(&message).with_context(|| {
-        format!(
-            "the peer sent a malformed address: {}",
-            message.escape_ascii()
-        )
-    })
+    stream.read_exact(&mut message).context("the peer sent no address")?;
+    parse(&message)
+        .with_context(|| format!("the peer sent a malformed address: {}", message.escape_ascii()))
 }
 
 fn parse(message: &[u8]) -> Option<Endpoint> {
     let text = str::from_utf8(message).ok()?.strip_suffix('\0')?;
-    let fields: Option<Vec<u128>> = text
-        .split(':')
-        .map(|field| u128::from_str_radix(field, 16).ok())
-        .collect();
+    let fields: Option<Vec<u128>> =
+        text.split(':').map(|field| u128::from_str_radix(field, 16).ok()).collect();
     let [lid, qp_num, psn, gid] = fields?.try_into().ok()?;
     let gid = Some(Gid(gid.to_be_bytes())).filter(|gid| gid.interface_id() != 0);
-    Some(Endpoint::new(
-        qp_num.try_into().ok()?,
-        psn.try_into().ok()?,
-        lid.try_into().ok()?,
-        gid,
-    ))
+    Some(Endpoint::new(qp_num.try_into().ok()?, psn.try_into().ok()?, lid.try_into().ok()?, gid))
 }

@@ -23,9 +23,7 @@ const SEND: u32 = 2;
 
 fn main() -> ExitCode {
     let failed = match Args::try_parse() {
-        Ok(args) => run(&args)
-            .inspect_err(|error| eprintln!("rc_pingpong: {error:#}"))
-            .is_err(),
+        Ok(args) => run(&args).inspect_err(|error| eprintln!("rc_pingpong: {error:#}")).is_err(),
         Err(usage) => usage.print().is_err() || usage.use_stderr(),
     };
     ExitCode::from(u8::from(failed))
@@ -34,33 +32,16 @@ fn main() -> ExitCode {
 fn run(args: &Args) -> Result<()> {
     let context = match &args.ib_dev {
         Some(name) => Context::open(name)?,
-        None => ib_verbs::devices()?
-            .first()
-            .context("there is no RDMA device")?
-            .open()?,
+        None => ib_verbs::devices()?.first().context("there is no RDMA device")?.open()?,
     };
     let clock_mask = context.query_ex()?.completion_timestamp_mask;
-    ensure!(
-        !args.ts || clock_mask != 0,
-        "the device does not timestamp completions"
-    );
+    ensure!(!args.ts || clock_mask != 0, "the device does not timestamp completions");
 
     let pd = context.create_pd()?;
     let mut memory = Memory::new(&pd, args)?;
-    let cq = context
-        .cq_builder(args.rx_depth.saturating_add(1))
-        .timestamps(args.ts)
-        .build()?;
-    let caps = QpCaps {
-        max_send_wr: 1,
-        max_recv_wr: args.rx_depth,
-        ..QpCaps::default()
-    };
-    let mut qp = pd
-        .qp_builder(&cq, &cq)
-        .caps(caps)
-        .wr_api(args.new_send)
-        .build()?;
+    let cq = context.cq_builder(args.rx_depth.saturating_add(1)).timestamps(args.ts).build()?;
+    let caps = QpCaps { max_send_wr: 1, max_recv_wr: args.rx_depth, ..QpCaps::default() };
+    let mut qp = pd.qp_builder(&cq, &cq).caps(caps).wr_api(args.new_send).build()?;
     let local = init(&mut qp, args)?;
     let spare = memory.messages.pop();
     qp.post_recv_batch(memory.messages.drain(..).map(|message| (RECEIVE, message)))?;
@@ -72,14 +53,7 @@ fn run(args: &Args) -> Result<()> {
     };
     print_address("remote address:", &peer)?;
 
-    let mut player = Player {
-        args,
-        qp,
-        cq,
-        spare,
-        sending: false,
-        clock: Clock::new(clock_mask),
-    };
+    let mut player = Player { args, qp, cq, spare, sending: false, clock: Clock::new(clock_mask) };
     let start = Instant::now();
     let last = player.play()?;
     print_speed(args, start.elapsed())?;
@@ -90,10 +64,7 @@ fn run(args: &Args) -> Result<()> {
         for page in &pages {
             writeln!(stdout(), "invalid data in page {page}")?;
         }
-        ensure!(
-            pages.is_empty(),
-            "the data is wrong, or the client ran without --chk"
-        );
+        ensure!(pages.is_empty(), "the data is wrong, or the client ran without --chk");
     }
     Ok(())
 }
@@ -105,15 +76,9 @@ fn init(qp: &mut QueuePair<Reliable>, args: &Args) -> Result<Endpoint> {
     config.mtu = Some(args.mtu);
     config.service_level = args.sl;
     config.access = Access::empty();
-    let local = qp
-        .init(&config)
-        .with_context(|| format!("cannot use port {}", args.ib_port))?;
+    let local = qp.init(&config).with_context(|| format!("cannot use port {}", args.ib_port))?;
     // The protocol does not carry the MTU, so the peer could not follow a smaller one.
-    ensure!(
-        local.mtu == args.mtu,
-        "the port's MTU is only {}",
-        local.mtu.bytes().unwrap_or(0)
-    );
+    ensure!(local.mtu == args.mtu, "the port's MTU is only {}", local.mtu.bytes().unwrap_or(0));
     ensure!(
         local.lid != 0 || local.gid.is_some(),
         "the port has no LID: is a subnet manager running?"
@@ -136,11 +101,8 @@ impl Player<'_> {
     /// Plays all rounds, and returns the message that was last received.
     fn play(&mut self) -> Result<SgList> {
         let is_client = self.args.host.is_some();
-        let mut message = if is_client {
-            self.spare.take().unwrap_or_default()
-        } else {
-            self.receive()?
-        };
+        let mut message =
+            if is_client { self.spare.take().unwrap_or_default() } else { self.receive()? };
         for _ in u32::from(!is_client)..self.args.iters {
             self.send(message)?;
             message = self.receive()?;
@@ -150,10 +112,7 @@ impl Player<'_> {
         }
         self.send(message)?;
         while self.sending {
-            ensure!(
-                self.step()?.is_none(),
-                "the client sent more messages than --iters"
-            );
+            ensure!(self.step()?.is_none(), "the client sent more messages than --iters");
         }
         Ok(self.spare.take().unwrap_or_default())
     }
@@ -198,11 +157,7 @@ impl Player<'_> {
 
     fn next_completion(&mut self) -> Result<Completion> {
         loop {
-            let completion = if self.args.events {
-                self.cq.wait(None)?
-            } else {
-                self.cq.poll()?
-            };
+            let completion = if self.args.events { self.cq.wait(None)? } else { self.cq.poll()? };
             if let Some(completion) = completion {
                 return Ok(completion);
             }
@@ -223,11 +178,7 @@ struct Clock {
 
 impl Clock {
     fn new(mask: u64) -> Self {
-        Self {
-            mask,
-            shortest: u64::MAX,
-            ..Self::default()
-        }
+        Self { mask, shortest: u64::MAX, ..Self::default() }
     }
 
     fn tick(&mut self, now: Option<u64>) {
@@ -244,29 +195,16 @@ impl Clock {
     fn print(&self) -> Result<()> {
         if self.count > 0 {
             let mean = self.total as f64 / f64::from(self.count);
-            writeln!(
-                stdout(),
-                "Max receive completion clock cycles = {}",
-                self.longest
-            )?;
-            writeln!(
-                stdout(),
-                "Min receive completion clock cycles = {}",
-                self.shortest
-            )?;
-            writeln!(
-                stdout(),
-                "Average receive completion clock cycles = {mean:.6}"
-            )?;
+            writeln!(stdout(), "Max receive completion clock cycles = {}", self.longest)?;
+            writeln!(stdout(), "Min receive completion clock cycles = {}", self.shortest)?;
+            writeln!(stdout(), "Average receive completion clock cycles = {mean:.6}")?;
         }
         Ok(())
     }
 }
 
 fn print_address(label: &str, endpoint: &Endpoint) -> Result<()> {
-    let Endpoint {
-        lid, qp_num, psn, ..
-    } = endpoint;
+    let Endpoint { lid, qp_num, psn, .. } = endpoint;
     let gid = endpoint.gid.unwrap_or_default();
     Ok(writeln!(
         stdout(),
@@ -279,12 +217,6 @@ fn print_speed(args: &Args, time: Duration) -> Result<()> {
     let bytes = 2 * args.size as u64 * u64::from(iters);
     let megabits = bytes as f64 * 8.0 / seconds / 1e6;
     let microseconds = seconds * 1e6 / f64::from(iters);
-    writeln!(
-        stdout(),
-        "{bytes} bytes in {seconds:.2} seconds = {megabits:.2} Mbit/sec"
-    )?;
-    Ok(writeln!(
-        stdout(),
-        "{iters} iters in {seconds:.2} seconds = {microseconds:.2} usec/iter"
-    )?)
+    writeln!(stdout(), "{bytes} bytes in {seconds:.2} seconds = {megabits:.2} Mbit/sec")?;
+    Ok(writeln!(stdout(), "{iters} iters in {seconds:.2} seconds = {microseconds:.2} usec/iter")?)
 }

@@ -28,13 +28,9 @@ impl Memory {
             let mut contents = vec![0; args.size];
             fill(&mut contents, args);
             memory.write(0, &contents)?;
-            let messages = (0..count)
-                .map(|_| memory.span(0..args.size))
-                .collect::<Result<_, _>>()?;
-            return Ok(Self {
-                messages,
-                on_device: Some(memory),
-            });
+            let messages =
+                (0..count).map(|_| memory.span(0..args.size)).collect::<Result<_, _>>()?;
+            return Ok(Self { messages, on_device: Some(memory) });
         }
         let buffers = pd.buffers_with(count, args.size.max(1), paging(pd, args)?);
         let mut messages = Vec::new();
@@ -46,10 +42,7 @@ impl Memory {
             fill(&mut buffer, args);
             messages.push(buffer.into());
         }
-        Ok(Self {
-            messages,
-            on_device: None,
-        })
+        Ok(Self { messages, on_device: None })
     }
 
     /// The pages of `message` that lack the client's mark.
@@ -60,11 +53,7 @@ impl Memory {
             memory.read(0, &mut contents)?;
         }
         let marks = contents.iter().step_by(rustix::param::page_size());
-        Ok(marks
-            .enumerate()
-            .filter(|&(_, &mark)| mark != 0)
-            .map(|(page, _)| page)
-            .collect())
+        Ok(marks.enumerate().filter(|&(_, &mark)| mark != 0).map(|(page, _)| page).collect())
     }
 }
 
@@ -72,10 +61,7 @@ impl Memory {
 fn fill(message: &mut [u8], args: &Args) {
     message.fill(0x7b);
     if args.chk && args.host.is_some() {
-        message
-            .iter_mut()
-            .step_by(rustix::param::page_size())
-            .for_each(|mark| *mark = 0);
+        message.iter_mut().step_by(rustix::param::page_size()).for_each(|mark| *mark = 0);
     }
 }
 
@@ -86,9 +72,7 @@ fn paging(pd: &ProtectionDomain, args: &Args) -> Result<Paging> {
     let attr = pd.context().query_ex()?;
     ensure!(
         attr.general_odp_caps.contains(OdpCaps::SUPPORT)
-            && attr
-                .rc_odp_caps
-                .contains(OdpOperations::SEND | OdpOperations::RECV),
+            && attr.rc_odp_caps.contains(OdpOperations::SEND | OdpOperations::RECV),
         "the device cannot page on demand for reliable sends and receives"
     );
     if !args.iodp {

@@ -68,11 +68,7 @@ pub struct TooShort {
 
 impl TooShort {
     pub(crate) fn new(name: &'static str, needed: usize, found: usize) -> Self {
-        Self {
-            name,
-            needed,
-            found,
-        }
+        Self { name, needed, found }
     }
 }
 
@@ -183,30 +179,14 @@ impl Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let agent = if self.0.class == Class::SUBN_ADM {
-            "the SA at "
-        } else {
-            ""
-        };
-        write!(
-            f,
-            "{} to {agent}{}: {}",
-            self.0.request(),
-            self.0.destination,
-            self.0.outcome()
-        )
+        let agent = if self.0.class == Class::SUBN_ADM { "the SA at " } else { "" };
+        write!(f, "{} to {agent}{}: {}", self.0.request(), self.0.destination, self.0.outcome())
     }
 }
 
 impl Details {
     fn request(&self) -> String {
-        let Self {
-            method,
-            attribute,
-            name,
-            modifier,
-            ..
-        } = self;
+        let Self { method, attribute, name, modifier, .. } = self;
         let name = name.map_or_else(|| format!("attribute {attribute:#06x}"), str::to_owned);
         match modifier {
             0 => format!("{method} {name}"),
@@ -218,15 +198,8 @@ impl Details {
     fn outcome(&self) -> String {
         match &self.cause {
             Cause::Timeout { tries, waited } => {
-                let tries = if *tries == 1 {
-                    "1 try".into()
-                } else {
-                    format!("{tries} tries")
-                };
-                format!(
-                    "timed out, no answer to {tries} in {} ms",
-                    waited.as_millis()
-                )
+                let tries = if *tries == 1 { "1 try".into() } else { format!("{tries} tries") };
+                format!("timed out, no answer to {tries} in {} ms", waited.as_millis())
             }
             Cause::Status(status) => match status.meaning(self.class) {
                 Some(meaning) => format!("{meaning} (status {status})"),

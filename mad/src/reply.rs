@@ -28,11 +28,7 @@ impl Reply {
             true => Err(Cause::Short(TooShort::new(name, needed, found))),
             false => Ok(()),
         };
-        short(
-            "the header",
-            request.class().data_range().start,
-            self.mad.len(),
-        )?;
+        short("the header", request.class().data_range().start, self.mad.len())?;
         match (request.layout(), request.method()) {
             (None, _) => Ok(()),
             (Some(_), Method::GET_TABLE) if self.is_empty_table() => Ok(()),
@@ -59,11 +55,7 @@ impl Reply {
     /// The payload.
     pub fn data(&self) -> &[u8] {
         let (class, range) = (self.header.class(), self.header.class().data_range());
-        let end = if class.is_smp() {
-            range.end.min(self.mad.len())
-        } else {
-            self.mad.len()
-        };
+        let end = if class.is_smp() { range.end.min(self.mad.len()) } else { self.mad.len() };
         self.mad.get(range.start..end).unwrap_or_default()
     }
 
@@ -75,11 +67,7 @@ impl Reply {
 
     /// The records that answer [`Request::table`]. They are not copied.
     pub fn table<R: Layout>(&self) -> Table<R> {
-        let data = if self.is_empty_table() {
-            &[]
-        } else {
-            self.data()
-        };
+        let data = if self.is_empty_table() { &[] } else { self.data() };
         Table::new(self.mad.slice_ref(data), self.stride())
     }
 

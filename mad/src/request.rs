@@ -59,11 +59,7 @@ impl Request {
     }
 
     fn typed<A: Attribute>(method: Method, to: impl Into<Destination>, modifier: u32) -> Self {
-        Self {
-            layout: Some((A::NAME, A::LEN)),
-            modifier,
-            ..Self::new(A::CLASS, method, A::ID, to)
-        }
+        Self { layout: Some((A::NAME, A::LEN)), modifier, ..Self::new(A::CLASS, method, A::ID, to) }
     }
 
     /// Reads an attribute.
@@ -88,28 +84,19 @@ impl Request {
     /// Reads what the agent of a class supports.
     pub fn class_port_info(class: Class, to: impl Into<Destination>) -> Self {
         let layout = Some((ClassPortInfo::NAME, ClassPortInfo::LEN));
-        Self {
-            layout,
-            ..Self::new(class, Method::GET, ClassPortInfo::ID, to)
-        }
+        Self { layout, ..Self::new(class, Method::GET, ClassPortInfo::ID, to) }
     }
 
     /// Asks the SA for the one record that matches.
     pub fn record<R: Attribute>(sa: impl Into<Destination>, query: &Query<R>) -> Self {
         let request = Self::get_with(sa, query.modifier(), query.record());
-        Self {
-            component_mask: query.mask(),
-            ..request
-        }
+        Self { component_mask: query.mask(), ..request }
     }
 
     /// Asks the SA for all records that match; [`Reply::table`](crate::Reply::table) reads them.
     #[doc(alias = "sa_query")]
     pub fn table<R: Attribute>(sa: impl Into<Destination>, query: &Query<R>) -> Self {
-        Self {
-            method: Method::GET_TABLE,
-            ..Self::record(sa, query)
-        }
+        Self { method: Method::GET_TABLE, ..Self::record(sa, query) }
     }
 
     /// Sets the AttributeModifier.
@@ -119,10 +106,7 @@ impl Request {
 
     /// Sets the payload. One that does not fit the class's MAD fails the request.
     pub fn with_data(self, data: &[u8]) -> Self {
-        Self {
-            data: Bytes::copy_from_slice(data),
-            ..self
-        }
+        Self { data: Bytes::copy_from_slice(data), ..self }
     }
 
     /// Sets the OUI of a vendor class that has one.
@@ -132,28 +116,19 @@ impl Request {
 
     /// Sends this M_Key or SM_Key instead of the one in the [`Config`].
     pub fn with_key(self, key: u64) -> Self {
-        Self {
-            key: Some(key),
-            ..self
-        }
+        Self { key: Some(key), ..self }
     }
 
     /// Takes a reply with a bad status as the result, instead of failing. Its payload may then be
     /// anything. BUSY and redirects are still handled first.
     pub fn with_any_status(self) -> Self {
-        Self {
-            any_status: true,
-            ..self
-        }
+        Self { any_status: true, ..self }
     }
 
     /// Names the node, with any number that is unique to it, such as its GUID. The engine then
     /// spares it even if it is asked by several routes; otherwise each route counts as a node.
     pub fn at_node(self, node: u64) -> Self {
-        Self {
-            node: Some(node),
-            ..self
-        }
+        Self { node: Some(node), ..self }
     }
 
     /// The management class.
@@ -216,10 +191,7 @@ impl Request {
             }
         };
         Ok(match address.pkey_index {
-            0 => Address {
-                pkey_index: config.pkey_index,
-                ..address
-            },
+            0 => Address { pkey_index: config.pkey_index, ..address },
             _ => address,
         })
     }
@@ -306,12 +278,7 @@ mod tests {
     use crate::smp::PortInfo;
 
     fn config() -> Config {
-        Config {
-            m_key: 0x1122,
-            sm_key: 0x3344,
-            pkey_index: 5,
-            ..Config::default()
-        }
+        Config { m_key: 0x1122, sm_key: 0x3344, pkey_index: 5, ..Config::default() }
     }
 
     #[test]
@@ -335,9 +302,7 @@ mod tests {
         assert_eq!(mad[..4], [1, 3, 2, 0x12]);
         assert_eq!(
             mad[36..56],
-            [
-                0, 0, 0, 0, 0, 0, 0x33, 0x44, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x10
-            ]
+            [0, 0, 0, 0, 0, 0, 0x33, 0x44, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x10]
         );
         assert_eq!(mad[96..98], [2, 3]);
         assert_eq!(request.address(&config()).unwrap().pkey_index, 5);
@@ -348,9 +313,6 @@ mod tests {
         let long = Request::get::<PortInfo>(Lid(1), 0).with_data(&[0; 65]);
         assert!(matches!(long.encode(1, &config()), Err(Cause::Invalid(_))));
         let directed = Request::class_port_info(Class::PERF, Route::LOCAL);
-        assert!(matches!(
-            directed.address(&config()),
-            Err(Cause::Invalid(_))
-        ));
+        assert!(matches!(directed.address(&config()), Err(Cause::Invalid(_))));
     }
 }

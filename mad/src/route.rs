@@ -21,10 +21,7 @@ impl DirectedPath {
     pub const MAX_HOPS: usize = 63;
 
     /// The path to the local node.
-    pub const LOCAL: Self = Self {
-        hops: 0,
-        ports: [0; Self::MAX_HOPS],
-    };
+    pub const LOCAL: Self = Self { hops: 0, ports: [0; Self::MAX_HOPS] };
 
     /// The path through these ports, unless they are more than [`MAX_HOPS`](Self::MAX_HOPS).
     pub fn new(ports: &[u8]) -> Option<Self> {
@@ -66,9 +63,7 @@ impl Default for DirectedPath {
 impl fmt::Display for DirectedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("0")?;
-        self.ports()
-            .iter()
-            .try_for_each(|port| write!(f, ",{port}"))
+        self.ports().iter().try_for_each(|port| write!(f, ",{port}"))
     }
 }
 
@@ -110,10 +105,7 @@ impl FromStr for DirectedPath {
         }
         entries.try_fold(Self::LOCAL, |path, entry| match parse_number(entry) {
             Ok(port @ 1..=254) => path.through(port).ok_or(ParsePathError::TooLong),
-            _ => Err(ParsePathError::Port {
-                hop: path.hops() + 1,
-                text: entry.to_owned(),
-            }),
+            _ => Err(ParsePathError::Port { hop: path.hops() + 1, text: entry.to_owned() }),
         })
     }
 }
@@ -146,16 +138,10 @@ impl Route {
     pub fn through(self, port: u8, source: Lid) -> Option<Self> {
         Some(match self {
             Self::Directed(path) => Self::Directed(path.through(port)?),
-            Self::Lid(lid) => Self::Combined {
-                source,
-                lid,
-                path: DirectedPath::new(&[port])?,
-            },
-            Self::Combined { source, lid, path } => Self::Combined {
-                source,
-                lid,
-                path: path.through(port)?,
-            },
+            Self::Lid(lid) => Self::Combined { source, lid, path: DirectedPath::new(&[port])? },
+            Self::Combined { source, lid, path } => {
+                Self::Combined { source, lid, path: path.through(port)? }
+            }
         })
     }
 }
@@ -218,11 +204,7 @@ impl fmt::Display for Destination {
             Self::Route(Route::Combined { lid, path, .. }) => {
                 write!(f, "LID {lid} and directed route {path}")
             }
-            Self::Address(Address {
-                lid: Lid(0),
-                grh: Some(grh),
-                ..
-            }) => {
+            Self::Address(Address { lid: Lid(0), grh: Some(grh), .. }) => {
                 write!(f, "GID {}", grh.gid)
             }
             Self::Route(Route::Lid(lid)) | Self::Address(Address { lid, .. }) => {
@@ -241,51 +223,27 @@ mod tests {
         assert_eq!("0".parse(), Ok(DirectedPath::LOCAL));
         assert_eq!("0,1,254".parse::<DirectedPath>().unwrap().ports(), [1, 254]);
         for text in ["", "1,2", "00,1"] {
-            assert_eq!(
-                text.parse::<DirectedPath>(),
-                Err(ParsePathError::Start),
-                "{text}"
-            );
+            assert_eq!(text.parse::<DirectedPath>(), Err(ParsePathError::Start), "{text}");
         }
-        for text in [
-            "0,263", "0,255", "0,0", "0,", "0,,1", "0,010", "0,-1", "0,1x",
-        ] {
+        for text in ["0,263", "0,255", "0,0", "0,", "0,,1", "0,010", "0,-1", "0,1x"] {
             let error = text.parse::<DirectedPath>().unwrap_err();
-            assert!(
-                matches!(error, ParsePathError::Port { hop: 1, .. }),
-                "{text}"
-            );
+            assert!(matches!(error, ParsePathError::Port { hop: 1, .. }), "{text}");
         }
         let longest = format!("0{}", ",1".repeat(63));
-        assert_eq!(
-            longest.parse::<DirectedPath>().unwrap().to_string(),
-            longest
-        );
-        assert_eq!(
-            format!("{longest},1").parse::<DirectedPath>(),
-            Err(ParsePathError::TooLong)
-        );
+        assert_eq!(longest.parse::<DirectedPath>().unwrap().to_string(), longest);
+        assert_eq!(format!("{longest},1").parse::<DirectedPath>(), Err(ParsePathError::TooLong));
     }
 
     #[test]
     fn a_shortened_path_equals_one_built_that_way() {
-        assert_eq!(
-            DirectedPath::new(&[1, 7]).unwrap().parent(),
-            DirectedPath::new(&[1])
-        );
+        assert_eq!(DirectedPath::new(&[1, 7]).unwrap().parent(), DirectedPath::new(&[1]));
         assert_eq!(DirectedPath::LOCAL.parent(), None);
     }
 
     #[test]
     fn routes_print_as_in_the_c_tools() {
         let combined = Route::Lid(Lid(6)).through(12, Lid(1)).unwrap();
-        assert_eq!(
-            combined.to_string(),
-            "Lid 6 DR path slid 1; dlid 65535; 0,12"
-        );
-        assert_eq!(
-            Route::LOCAL.to_string(),
-            "DR path slid 65535; dlid 65535; 0"
-        );
+        assert_eq!(combined.to_string(), "Lid 6 DR path slid 1; dlid 65535; 0,12");
+        assert_eq!(Route::LOCAL.to_string(), "DR path slid 65535; dlid 65535; 0");
     }
 }

@@ -50,10 +50,7 @@ impl Host {
             for (number, Port(files)) in ports {
                 host.set_all(&format!("infiniband/{name}/ports/{number}"), &files);
                 host.set(&format!("infiniband_mad/umad{umad}/ibdev"), &name);
-                host.set(
-                    &format!("infiniband_mad/umad{umad}/port"),
-                    &number.to_string(),
-                );
+                host.set(&format!("infiniband_mad/umad{umad}/port"), &number.to_string());
                 umad += 1;
             }
         }
@@ -90,11 +87,7 @@ impl Device {
             ("node_desc", &format!("host {name}")),
         ]);
         let ports = [(1, Port::new(guid))].into();
-        Self {
-            name: name.into(),
-            files,
-            ports,
-        }
+        Self { name: name.into(), files, ports }
     }
 
     /// Adds or replaces a port.

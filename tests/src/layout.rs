@@ -70,16 +70,11 @@ pub fn assert_dump<L: Layout>(fields: &str, exceptions: &[&str]) {
 /// libibmad's rows for these fields.
 pub fn c_fields(fields: &str) -> Vec<CField> {
     let (rows, ids) = &*TABLE;
-    let id = |symbol| {
-        *ids.get(symbol)
-            .unwrap_or_else(|| panic!("libibmad has no {symbol}"))
-    };
-    let ranges = fields
-        .split_whitespace()
-        .map(|word| match word.split_once("..") {
-            Some((first, end)) => id(first)..id(end),
-            None => id(word)..id(word) + 1,
-        });
+    let id = |symbol| *ids.get(symbol).unwrap_or_else(|| panic!("libibmad has no {symbol}"));
+    let ranges = fields.split_whitespace().map(|word| match word.split_once("..") {
+        Some((first, end)) => id(first)..id(end),
+        None => id(word)..id(word) + 1,
+    });
     let rows = ranges.flat_map(|range| &rows[range]);
     let rows: Vec<_> = rows.filter(|row| row.width > 0).cloned().collect();
     assert!(!rows.is_empty(), "{fields:?} names no field");
@@ -116,15 +111,9 @@ fn pair<L: Layout>(theirs: &[CField]) -> (Vec<(Placed, usize)>, Vec<Fault>) {
     let (mut pairs, mut faults) = (Vec::new(), Vec::new());
     for placed @ Placed { field, base } in flatten(L::FIELDS, 0) {
         let bits = (base + field.offset(), field.width());
-        match theirs
-            .iter()
-            .position(|row| (row.offset, row.width) == bits)
-        {
+        match theirs.iter().position(|row| (row.offset, row.width) == bits) {
             Some(index) => pairs.push((placed, index)),
-            None => faults.push((
-                field.name().into(),
-                format!("libibmad has none at {bits:?}"),
-            )),
+            None => faults.push((field.name().into(), format!("libibmad has none at {bits:?}"))),
         }
     }
     for (index, row) in theirs.iter().enumerate() {
@@ -149,11 +138,7 @@ fn judge<L: Layout>(faults: Vec<Fault>, exceptions: &[&str]) {
             report += &format!("{name}: needs no exception\n");
         }
     }
-    assert!(
-        report.is_empty(),
-        "{} differs from libibmad:\n{report}",
-        L::NAME
-    );
+    assert!(report.is_empty(), "{} differs from libibmad:\n{report}", L::NAME);
 }
 
 fn dump_all(fields: &[CField], blocks: &[u8]) -> Vec<String> {
@@ -174,10 +159,7 @@ static TABLE: LazyLock<(Vec<CField>, HashMap<String, usize>)> = LazyLock::new(||
     const HEADER: &str = "/usr/include/infiniband/mad.h";
     let header = fs::read_to_string(HEADER);
     let header = header.unwrap_or_else(|_| programs::missing(HEADER, "libibmad-dev"));
-    let list = header
-        .split_once("enum MAD_FIELDS {")
-        .expect("mad.h lists the fields")
-        .1;
+    let list = header.split_once("enum MAD_FIELDS {").expect("mad.h lists the fields").1;
     let entry = Regex::new(r"(?m)^\s*(IB_\w+)( = )?").expect("a valid pattern");
 
     let described = ask(&[], &[]);

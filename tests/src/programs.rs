@@ -75,9 +75,7 @@ fn build(target: &[&str]) {
         let mut cargo = Command::new(env!("CARGO"));
         // Selecting this package too gives the dependencies the features that they were built with.
         cargo.args(["build", "-q", "-p", "ib-tests"]).args(target);
-        cargo
-            .arg("--profile")
-            .arg(profile.unwrap_or("dev".as_ref()));
+        cargo.arg("--profile").arg(profile.unwrap_or("dev".as_ref()));
         cargo.arg("--target-dir").args(folder.parent());
         succeed(cargo.current_dir(workspace()));
     });

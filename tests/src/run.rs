@@ -162,10 +162,7 @@ impl Run {
     #[track_caller]
     fn check_texts(&self, stream: &str, output: &str, texts: &[&str]) -> &Self {
         for text in texts {
-            self.check(
-                output.contains(text),
-                &format!("print {text:?} on {stream}"),
-            );
+            self.check(output.contains(text), &format!("print {text:?} on {stream}"));
         }
         self
     }
@@ -173,11 +170,7 @@ impl Run {
 
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            f,
-            "`{}`, status {}, {:?}",
-            self.line, self.status, self.wire
-        )?;
+        writeln!(f, "`{}`, status {}, {:?}", self.line, self.status, self.wire)?;
         write!(f, "stdout:\n{}", excerpt(&self.out))?;
         write!(f, "stderr:\n{}", excerpt(&self.err))
     }

@@ -212,11 +212,7 @@ impl Shell {
             line: line.into(),
             status: status_number(status),
             out: self.read(&out),
-            err: self
-                .read(&err)
-                .split_inclusive('\n')
-                .filter(is_ours)
-                .collect(),
+            err: self.read(&err).split_inclusive('\n').filter(is_ours).collect(),
             wire: Wire::parse(&self.read(&stats)),
             requests: self.read(&log).lines().map(Request::parse).collect(),
         };
@@ -235,14 +231,7 @@ impl AsRef<Shell> for Shell {
 
 fn debian(name: &str) -> PathBuf {
     let is_verbs = name.starts_with("ibv_");
-    installed(
-        name,
-        if is_verbs {
-            "ibverbs-utils"
-        } else {
-            "infiniband-diags"
-        },
-    )
+    installed(name, if is_verbs { "ibverbs-utils" } else { "infiniband-diags" })
 }
 
 pub(crate) fn split(line: &str) -> Vec<String> {

@@ -5,17 +5,8 @@ use ib_tests::{Fabric, Shell, installed};
 /// These fields of each packet that `filter` selects, a line a packet.
 fn dissect(shell: &Shell, filter: &str, fields: &[&str]) -> Vec<String> {
     let fields = Vec::from_iter(fields.iter().map(|field| format!("-einfiniband.{field}")));
-    let mut arguments = vec![
-        "-n",
-        "-r",
-        "out.pcap",
-        "-Y",
-        filter,
-        "-T",
-        "fields",
-        "-E",
-        "separator=/s",
-    ];
+    let mut arguments =
+        vec!["-n", "-r", "out.pcap", "-Y", filter, "-T", "fields", "-E", "separator=/s"];
     arguments.extend(fields.iter().map(String::as_str));
     shell
         .run(installed("tshark", "tshark"), &arguments)
@@ -30,15 +21,9 @@ fn dissect(shell: &Shell, filter: &str, fields: &[&str]) -> Vec<String> {
 fn wireshark_reads_what_the_tools_send_and_receive() {
     let lab = Fabric::lab();
 
-    lab.ours("smpquery --capture out.pcap -y 0x1122 -D portinfo 0,1 7")
-        .assert_ok();
-    let fields = [
-        "mad.method",
-        "lrh.vl",
-        "smplid.mkey",
-        "smpdirected.hopcount",
-        "mad.attributemodifier",
-    ];
+    lab.ours("smpquery --capture out.pcap -y 0x1122 -D portinfo 0,1 7").assert_ok();
+    let fields =
+        ["mad.method", "lrh.vl", "smplid.mkey", "smpdirected.hopcount", "mad.attributemodifier"];
     let port_7 = "infiniband.mad.attributeid == 0x15 && infiniband.mad.attributemodifier == 7";
     assert_eq!(
         dissect(&lab, port_7, &fields),
@@ -48,8 +33,7 @@ fn wireshark_reads_what_the_tools_send_and_receive() {
         ]
     );
 
-    lab.ours("smpquery --capture out.pcap -K -y 0x1122 nodeinfo 10")
-        .assert_ok();
+    lab.ours("smpquery --capture out.pcap -K -y 0x1122 nodeinfo 10").assert_ok();
     let fields = ["lrh.slid", "lrh.dlid", "smplid.mkey", "nodeinfo.nodeguid"];
     assert_eq!(
         dissect(&lab, "infiniband.nodeinfo.nodeguid", &fields)[..2],
@@ -59,23 +43,13 @@ fn wireshark_reads_what_the_tools_send_and_receive() {
         ]
     );
 
-    lab.ours("saquery --capture out.pcap PR --slid 1 --dlid 5")
-        .assert_ok();
-    let fields = [
-        "bth.destqp",
-        "sa.componentmask",
-        "pathrecord.slid",
-        "pathrecord.dlid",
-    ];
+    lab.ours("saquery --capture out.pcap PR --slid 1 --dlid 5").assert_ok();
+    let fields = ["bth.destqp", "sa.componentmask", "pathrecord.slid", "pathrecord.dlid"];
     let request = dissect(&lab, "infiniband.mad.method == 0x12", &fields);
     assert_eq!(request, ["0x000001 0x0000000000000030 0x0001 0x0005"]);
 
     lab.ours("saquery --capture out.pcap").assert_ok();
-    let segments = dissect(
-        &lab,
-        "infiniband.mad.method == 0x92",
-        &["rmpp.segmentnumber"],
-    );
+    let segments = dissect(&lab, "infiniband.mad.method == 0x92", &["rmpp.segmentnumber"]);
     assert_eq!(segments.len(), (10 * 112usize).div_ceil(200));
 
     lab.console(r#"PerformanceSet "leaf2"[2] PortCounters.SymbolErrorCounter=321"#);

@@ -28,22 +28,15 @@ fn names(fabric: &Fabric) -> Vec<String> {
 
 /// All that a program can see of a fabric, but for the count of requests.
 fn everything(fabric: &Fabric) -> String {
-    let ports = fabric.ports().map(|p| {
-        format!(
-            "{:?}",
-            (p.id(), p.node().info(), p.route(), p.info(), p.peer())
-        )
-    });
+    let ports = fabric
+        .ports()
+        .map(|p| format!("{:?}", (p.id(), p.node().info(), p.route(), p.info(), p.peer())));
     format!("{:?}{:?}", ports.collect::<Vec<_>>(), fabric.faults())
 }
 
 fn faults(fabric: &Fabric) -> Vec<(String, Option<u8>, FaultKind)> {
     let name = |id| fabric.node(id).unwrap().to_string();
-    fabric
-        .faults()
-        .iter()
-        .map(|fault| (name(fault.node), fault.port, fault.kind))
-        .collect()
+    fabric.faults().iter().map(|fault| (name(fault.node), fault.port, fault.kind)).collect()
 }
 
 fn scan(fake: &Fake, change: impl FnOnce(&mut Scan)) -> Fabric {
@@ -63,9 +56,8 @@ fn tangle(rng: &mut fastrand::Rng) -> (Fake, BTreeSet<Ends>) {
     free.iter_mut().for_each(|ports| rng.shuffle(ports));
     let mut port = |switch: usize| free[switch].pop().map(|port| (format!("s{switch}"), port));
     let mut nodes = Vec::new();
-    let mut pairs: Vec<_> = (1..switches)
-        .map(|switch| (port(switch), port(rng.usize(..switch))))
-        .collect();
+    let mut pairs: Vec<_> =
+        (1..switches).map(|switch| (port(switch), port(rng.usize(..switch)))).collect();
     for host in 0..rng.usize(1..12) {
         nodes.push(Node::adapter(&format!("h{host}"), 2));
         pairs.extend(
@@ -77,18 +69,8 @@ fn tangle(rng: &mut fastrand::Rng) -> (Fake, BTreeSet<Ends>) {
         (0..rng.usize(..30)).map(|_| (port(rng.usize(..switches)), port(rng.usize(..switches)))),
     );
     nodes.extend((0..switches).map(|switch| Node::switch(&format!("s{switch}"), 36)));
-    let all: BTreeSet<Ends> = pairs
-        .into_iter()
-        .filter_map(|(a, b)| Some(ends(a?, b?)))
-        .collect();
-    (
-        Fake::new(
-            nodes,
-            all.iter()
-                .map(|[a, b]| Cable::new((&a.0, a.1), (&b.0, b.1))),
-        ),
-        all,
-    )
+    let all: BTreeSet<Ends> = pairs.into_iter().filter_map(|(a, b)| Some(ends(a?, b?))).collect();
+    (Fake::new(nodes, all.iter().map(|[a, b]| Cable::new((&a.0, a.1), (&b.0, b.1)))), all)
 }
 
 /// Loses some tries, but never all of a request's, and delays the others.
@@ -100,9 +82,7 @@ fn unsettle(fake: &Fake, seed: u64) {
             *lost += 1;
             return Answer::none();
         }
-        network
-            .answer(request)
-            .delay(Duration::from_micros(rng.u64(..30_000)))
+        network.answer(request).delay(Duration::from_micros(rng.u64(..30_000)))
     });
 }
 
@@ -111,17 +91,9 @@ fn any_cabling_is_found_and_timing_changes_nothing() {
     for seed in 0..40 {
         let (fake, expected) = tangle(&mut fastrand::Rng::with_seed(seed));
         let calm = discover(&fake);
-        assert_eq!(
-            (cables(&calm), calm.faults()),
-            (expected, &[][..]),
-            "seed {seed}"
-        );
+        assert_eq!((cables(&calm), calm.faults()), (expected, &[][..]), "seed {seed}");
         unsettle(&fake, seed);
-        assert_eq!(
-            everything(&discover(&fake)),
-            everything(&calm),
-            "seed {seed}"
-        );
+        assert_eq!(everything(&discover(&fake)), everything(&calm), "seed {seed}");
         assert!(!fake.take_requests().iter().any(Request::is_set));
     }
 }
@@ -144,10 +116,7 @@ fn hosts_back_to_back_need_no_switch_and_no_manager() {
         [Cable::new(("a", 1), ("b", 2))],
     );
     let fabric = discover(&fake);
-    assert_eq!(
-        cables(&fabric),
-        [ends(("a".into(), 1), ("b".into(), 2))].into()
-    );
+    assert_eq!(cables(&fabric), [ends(("a".into(), 1), ("b".into(), 2))].into());
     assert!(fabric.ports().all(|port| port.lid().is_none()));
 }
 
@@ -155,11 +124,8 @@ fn hosts_back_to_back_need_no_switch_and_no_manager() {
 fn every_lid_of_a_port_finds_it() {
     let nodes = [Node::adapter("a", 1), Node::adapter("b", 1).lid(8).lmc(2)];
     let fabric = discover(&Fake::new(nodes, [Cable::new(("a", 1), ("b", 1))]));
-    let owners = [7, 8, 11, 12].map(|lid| {
-        fabric
-            .port_by_lid(Lid(lid))
-            .map(|port| port.node().to_string())
-    });
+    let owners =
+        [7, 8, 11, 12].map(|lid| fabric.port_by_lid(Lid(lid)).map(|port| port.node().to_string()));
     assert_eq!(owners, [None, Some("b".into()), Some("b".into()), None]);
 }
 
@@ -179,9 +145,7 @@ fn fdr10_is_known_from_either_end_and_asked_only_of_capable_devices() {
         "{asked:?}"
     );
     assert_eq!(
-        scan(&fake, |scan| scan.mlnx_ext_port_info = false)
-            .origin()
-            .speed(),
+        scan(&fake, |scan| scan.mlnx_ext_port_info = false).origin().speed(),
         Some(Speed::Qdr)
     );
 }
@@ -196,10 +160,7 @@ fn a_slow_node_is_found_and_a_silent_one_is_placed() {
     });
     let fabric = discover(&fake);
     assert!(names(&fabric).contains(&"gpu04 mlx5_0".into()));
-    assert_eq!(
-        faults(&fabric),
-        [("leaf1".into(), Some(2), FaultKind::SilentPeer)]
-    );
+    assert_eq!(faults(&fabric), [("leaf1".into(), Some(2), FaultKind::SilentPeer)]);
 }
 
 #[test]
@@ -210,10 +171,7 @@ fn a_switch_that_hangs_while_it_is_read_is_one_fault() {
         _ => network.answer(request),
     });
     let fabric = discover(&fake);
-    assert_eq!(
-        faults(&fabric),
-        [("spine0003".into(), None, FaultKind::Unread)]
-    );
+    assert_eq!(faults(&fabric), [("spine0003".into(), None, FaultKind::Unread)]);
     assert_eq!(fabric.cables().count(), 128);
     assert!(fake.elapsed() < Duration::from_secs(10));
 }
@@ -236,16 +194,10 @@ fn the_hop_limit_is_met_from_both_sides_of_a_ring() {
 #[test]
 fn a_partial_scan_starts_anywhere() {
     let fake = Fake::lab();
-    let around = |from: Route| {
-        names(&scan(&fake, |scan| {
-            (scan.from, scan.max_hops) = (from, Some(1))
-        }))
-    };
+    let around =
+        |from: Route| names(&scan(&fake, |scan| (scan.from, scan.max_hops) = (from, Some(1))));
     let path = |text: &str| Route::Directed(text.parse().unwrap());
-    assert_eq!(
-        around(path("0,1,7")),
-        ["spine1", "leaf1", "leaf2", "router06"]
-    );
+    assert_eq!(around(path("0,1,7")), ["spine1", "leaf1", "leaf2", "router06"]);
     assert_eq!(around(Route::Lid(Lid(12))), around(path("0,1,7")));
     assert_eq!(around(path("0,1,7,3,1")), ["gpu04 mlx5_0", "leaf2"]);
     let from_a_host = scan(&fake, |scan| scan.from = path("0,1,7,3,1"));
@@ -265,10 +217,7 @@ fn nodes_that_share_a_guid_are_told_apart() {
         let fabric = discover(&fake);
         assert_eq!(cables(&fabric), expected, "seed {seed}");
         let duplicate = |name: &str| (name.to_owned(), None, FaultKind::DuplicateGuid);
-        assert_eq!(
-            faults(&fabric),
-            [duplicate("leaf0002"), duplicate("gpu00090 mlx5_0")]
-        );
+        assert_eq!(faults(&fabric), [duplicate("leaf0002"), duplicate("gpu00090 mlx5_0")]);
     }
 }
 
@@ -276,18 +225,11 @@ fn nodes_that_share_a_guid_are_told_apart() {
 fn one_guid_everywhere_ends_with_a_report() {
     let fake = Fake::from_topology(&topology::fat_tree(96));
     fake.hook(|request, network| match request.is::<NodeInfo>() {
-        true => network
-            .answer(request)
-            .edit_as(|info: &mut NodeInfo| info.set_node_guid(Guid(7))),
+        true => network.answer(request).edit_as(|info: &mut NodeInfo| info.set_node_guid(Guid(7))),
         false => network.answer(request),
     });
     let fabric = discover(&fake);
-    assert!(
-        fabric
-            .faults()
-            .iter()
-            .any(|fault| fault.kind == FaultKind::DuplicateGuid)
-    );
+    assert!(fabric.faults().iter().any(|fault| fault.kind == FaultKind::DuplicateGuid));
     assert!(fabric.requests() < 20_000, "{}", fabric.requests());
 }
 
@@ -314,26 +256,19 @@ fn endless_new_guids_end_at_the_size_limit() {
 #[test]
 fn wrong_port_numbers_hide_nothing_else() {
     let fake = Fake::lab();
-    fake.hook(
-        |request, network| match (request.node.as_deref(), request.is::<NodeInfo>()) {
-            (Some("gpu04"), true) => network
-                .answer(request)
-                .edit_as(|i: &mut NodeInfo| i.set_local_port_num(200)),
-            (Some("spine1"), true) => network
-                .answer(request)
-                .edit_as(|i: &mut NodeInfo| i.set_num_ports(255)),
-            _ => network.answer(request),
-        },
-    );
+    fake.hook(|request, network| match (request.node.as_deref(), request.is::<NodeInfo>()) {
+        (Some("gpu04"), true) => {
+            network.answer(request).edit_as(|i: &mut NodeInfo| i.set_local_port_num(200))
+        }
+        (Some("spine1"), true) => {
+            network.answer(request).edit_as(|i: &mut NodeInfo| i.set_num_ports(255))
+        }
+        _ => network.answer(request),
+    });
     let fabric = discover(&fake);
-    let expected = [
-        ("spine1".into(), None, FaultKind::Unread),
-        ("leaf2".into(), Some(1), FaultKind::BadPeer),
-    ];
-    assert_eq!(
-        (fabric.nodes().len(), faults(&fabric)),
-        (8, expected.into())
-    );
+    let expected =
+        [("spine1".into(), None, FaultKind::Unread), ("leaf2".into(), Some(1), FaultKind::BadPeer)];
+    assert_eq!((fabric.nodes().len(), faults(&fabric)), (8, expected.into()));
 }
 
 #[test]
@@ -356,8 +291,7 @@ fn no_reply_makes_discovery_panic() {
         };
         for port in fabric.ports() {
             assert!(
-                port.peer()
-                    .is_none_or(|peer| peer.peer().unwrap().id() == port.id()),
+                port.peer().is_none_or(|peer| peer.peer().unwrap().id() == port.id()),
                 "seed {seed}"
             );
         }
@@ -417,17 +351,12 @@ fn interleaved(leaves: usize, spines: usize, rounds: usize) -> String {
         }
         text += "\n";
     }
-    (0..leaves).fold(text, |text, leaf| {
-        text + &format!("Switch 64 \"l{leaf}\"\n\n")
-    })
+    (0..leaves).fold(text, |text, leaf| text + &format!("Switch 64 \"l{leaf}\"\n\n"))
 }
 
 #[test]
 fn parallel_cables_on_ports_far_apart_overrun_no_switch() {
     let fabric = ib_tests::Fabric::without_sm(&interleaved(18, 9, 2));
     let run = fabric.virtual_clock().ours("ibswitches");
-    assert_eq!(
-        (run.assert_ok().out.lines().count(), run.wire.overruns),
-        (27, 0)
-    );
+    assert_eq!((run.assert_ok().out.lines().count(), run.wire.overruns), (27, 0));
 }

@@ -44,15 +44,13 @@ fn its_lab_looks_like_that_of_ibsim() {
         let info: NodeInfo = fake.client().get(Lid(lid), 0).unwrap();
         let dump = layout::c_dump(node, info.as_bytes());
         let lines: Vec<_> = dump.lines().collect();
-        real.theirs(&format!("smpquery ni {lid}"))
-            .assert_out(&lines);
+        real.theirs(&format!("smpquery ni {lid}")).assert_out(&lines);
 
         let number = info.local_port_num();
         let info: PortInfo = fake.client().get(Lid(lid), number.into()).unwrap();
         let dump = layout::c_dump(port, info.as_bytes());
         let lines: Vec<_> = dump.lines().collect();
-        real.theirs(&format!("smpquery -x pi {lid} {number}"))
-            .assert_out(&lines);
+        real.theirs(&format!("smpquery -x pi {lid} {number}")).assert_out(&lines);
     }
 }
 
@@ -64,11 +62,7 @@ fn routes_follow_cables_and_tables() {
     for route in [Lid(5).into(), path(&[1, 7, 3, 1]).into(), combined] {
         assert_eq!(name_at(client, route).unwrap(), "gpu04 mlx5_0");
     }
-    assert_eq!(
-        name_at(client, path(&[1, 3, 2])),
-        None,
-        "an adapter forwards nothing"
-    );
+    assert_eq!(name_at(client, path(&[1, 3, 2])), None, "an adapter forwards nothing");
     assert_eq!(name_at(client, path(&[1, 5])), None, "the port is empty");
 
     let table: LinearForwardingTable = client.get(LEAF1, 0).unwrap();
@@ -102,14 +96,8 @@ fn every_speed_decodes() {
         let [port_0, port] = [0, 1].map(|n| client.get::<PortInfo>(Route::LOCAL, n).unwrap());
         let mlnx: MlnxExtPortInfo = client.get(Route::LOCAL, 1).unwrap();
         let link = Link::new(&port, &port_0).with_mlnx(Some(&mlnx));
-        assert_eq!(
-            link.speed().unwrap().to_string(),
-            format!("{speed:?}").to_uppercase()
-        );
-        assert_eq!(
-            (port.link_width_active(), port.port_state()),
-            (16, PortState::INIT)
-        );
+        assert_eq!(link.speed().unwrap().to_string(), format!("{speed:?}").to_uppercase());
+        assert_eq!((port.link_width_active(), port.port_state()), (16, PortState::INIT));
     }
 }
 
@@ -120,44 +108,23 @@ fn a_reset_link_trains_to_what_is_enabled() {
     assert_eq!((set.link_speed_enabled(), set.link_speed_active()), (3, 4));
     assert!(set_port(&fake, 2, |info| info.set_link_speed_ext_enabled(1)).is_err());
 
-    set_port(&fake, 2, |info| {
-        info.set_physical_state(PhysicalState::POLLING)
-    })
-    .unwrap();
+    set_port(&fake, 2, |info| info.set_physical_state(PhysicalState::POLLING)).unwrap();
     for state in [PortState::DOWN, PortState::INIT, PortState::ACTIVE] {
         fake.wait(Duration::from_millis(1100));
-        assert_eq!(
-            fake.client()
-                .get::<PortInfo>(LEAF1, 2)
-                .unwrap()
-                .port_state(),
-            state
-        );
+        assert_eq!(fake.client().get::<PortInfo>(LEAF1, 2).unwrap().port_state(), state);
     }
-    assert_eq!(
-        fake.client()
-            .get::<PortInfo>(Lid(2), 1)
-            .unwrap()
-            .link_speed_active(),
-        2
-    );
+    assert_eq!(fake.client().get::<PortInfo>(Lid(2), 1).unwrap().link_speed_active(), 2);
 }
 
 #[test]
 fn a_down_port_takes_only_a_physical_state() {
     let fake = Fake::lab();
-    set_port(&fake, 2, |info| {
-        info.set_physical_state(PhysicalState::DISABLED)
-    })
-    .unwrap();
+    set_port(&fake, 2, |info| info.set_physical_state(PhysicalState::DISABLED)).unwrap();
     fake.wait(Duration::from_secs(60));
     let info = set_port(&fake, 2, |info| info.set_link_speed_enabled(1)).unwrap();
     assert_eq!((info.is_down(), info.link_speed_enabled()), (true, 7));
 
-    set_port(&fake, 2, |info| {
-        info.set_physical_state(PhysicalState::POLLING)
-    })
-    .unwrap();
+    set_port(&fake, 2, |info| info.set_physical_state(PhysicalState::POLLING)).unwrap();
     fake.wait(Duration::from_secs(60));
     assert_eq!(name_at(&mut fake.client(), Lid(2)).unwrap(), "qdr02 qib0");
 }
@@ -165,10 +132,7 @@ fn a_down_port_takes_only_a_physical_state() {
 #[test]
 fn counters_saturate_and_clear() {
     let fake = Fake::lab();
-    let counts = [
-        (Counter::LinkDowned, 300),
-        (Counter::XmitData, 5_000_000_000),
-    ];
+    let counts = [(Counter::LinkDowned, 300), (Counter::XmitData, 5_000_000_000)];
     fake.change(|network| network.port(("leaf1", 2)).counters.extend(counts));
     let ask = |method, attribute, fields| {
         let request = Request::new(Class(4), method, attribute, LEAF1).with_data(&[0, 2, 0, 4]);
@@ -182,14 +146,8 @@ fn counters_saturate_and_clear() {
 #[test]
 fn the_manager_answers() {
     let mut client = Fake::lab().client();
-    assert_eq!(
-        client.get::<SmInfo>(Lid(1), 0).unwrap().sm_state(),
-        SmState::MASTER
-    );
-    assert_eq!(
-        client.path_to(Guid(0x0002_c903_0000_d001)).unwrap().dlid(),
-        Lid(5)
-    );
+    assert_eq!(client.get::<SmInfo>(Lid(1), 0).unwrap().sm_state(), SmState::MASTER);
+    assert_eq!(client.path_to(Guid(0x0002_c903_0000_d001)).unwrap().dlid(), Lid(5));
     assert!(matches!(client.path_to(Guid(0x99)), Err(Error::NoPath(_))));
     let record = client.sa_record(Query::<NodeRecord>::new().set_lid(LEAF1));
     assert_eq!(record.unwrap().unwrap().node_description().text(), "leaf1");
@@ -207,16 +165,9 @@ fn a_hook_loses_delays_and_removes() {
     let mut client = fake.client();
     assert_eq!(name_at(&mut client, LEAF1).unwrap(), "leaf1");
     assert_eq!(fake.elapsed().as_millis(), 1500);
-    let nodes: Vec<_> = fake
-        .take_requests()
-        .into_iter()
-        .flat_map(|r| r.node)
-        .collect();
+    let nodes: Vec<_> = fake.take_requests().into_iter().flat_map(|r| r.node).collect();
     assert_eq!(nodes, ["leaf1", "leaf1"]);
-    assert!(matches!(
-        client.get::<NodeInfo>(LEAF1, 0),
-        Err(Error::Transport(_))
-    ));
+    assert!(matches!(client.get::<NodeInfo>(LEAF1, 0), Err(Error::Transport(_))));
 }
 
 #[test]
@@ -225,8 +176,5 @@ fn a_tool_runs_on_it() {
     run.assert_ok().assert_out(&["spine1"]);
     let last = run.requests.last().unwrap();
     assert_eq!((last.attribute, &*last.path), (0x10, "0,1,7"));
-    assert_eq!(
-        (run.wire.smps, run.wire.peak_smps),
-        (run.requests.len() as u64, 1)
-    );
+    assert_eq!((run.wire.smps, run.wire.peak_smps), (run.requests.len() as u64, 1));
 }

@@ -16,9 +16,7 @@ fn get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
     stream.set_read_timeout(Some(Duration::from_secs(60)))?;
     stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
     stream.read_to_string(&mut answer)?;
-    let (head, body) = answer
-        .split_once("\r\n\r\n")
-        .ok_or(std::io::ErrorKind::UnexpectedEof)?;
+    let (head, body) = answer.split_once("\r\n\r\n").ok_or(std::io::ErrorKind::UnexpectedEof)?;
     Ok((head[9..12].parse().unwrap(), body.to_owned()))
 }
 
@@ -31,9 +29,7 @@ fn sample(page: &str, name: &str, labels: &[&str]) -> Option<f64> {
     };
     let lines: Vec<_> = page.lines().filter(is_wanted).collect();
     assert!(lines.len() < 2, "{lines:#?}");
-    lines
-        .first()
-        .map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
+    lines.first().map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
 }
 
 struct Exporter {
@@ -46,14 +42,7 @@ impl Exporter {
         let mut process =
             shell.spawn_ours(&format!("ibfabric export --listen 127.0.0.1:0 {options}"));
         let said = process.wait_for("/metrics");
-        let address = said
-            .split("http://")
-            .nth(1)
-            .unwrap()
-            .split('/')
-            .next()
-            .unwrap()
-            .to_owned();
+        let address = said.split("http://").nth(1).unwrap().split('/').next().unwrap().to_owned();
         Self { process, address }
     }
 
@@ -65,9 +54,7 @@ impl Exporter {
 }
 
 fn promtool(shell: &Shell, arguments: &[&str]) {
-    shell
-        .run(installed("promtool", "prometheus"), arguments)
-        .assert_ok();
+    shell.run(installed("promtool", "prometheus"), arguments).assert_ok();
 }
 
 const GPU04: [&str; 3] = [r#"{node="leaf2""#, r#"peer="gpu04 mlx5_0""#, r#",port="1""#];
@@ -81,38 +68,21 @@ fn the_metrics_are_well_formed_and_in_base_units() {
     let page = &run.assert_ok().assert_no_set().out;
     promtool(&lab.input(page.as_str()), &["check", "metrics"]);
 
-    assert_eq!(
-        sample(page, "ib_port_symbol_error_total", &GPU04),
-        Some(65535.0)
-    );
-    assert_eq!(
-        sample(page, "ib_port_saturated", &[GPU04[1], "SymbolErrorCounter"]),
-        Some(1.0)
-    );
-    assert_eq!(
-        sample(page, "ib_port_rate_bytes_per_second", &GPU04),
-        Some(25e9)
-    );
-    assert_eq!(
-        sample(page, "ib_port_speed_info", &[r#"{node="login01"#, "FDR10"]),
-        Some(1.0)
-    );
+    assert_eq!(sample(page, "ib_port_symbol_error_total", &GPU04), Some(65535.0));
+    assert_eq!(sample(page, "ib_port_saturated", &[GPU04[1], "SymbolErrorCounter"]), Some(1.0));
+    assert_eq!(sample(page, "ib_port_rate_bytes_per_second", &GPU04), Some(25e9));
+    assert_eq!(sample(page, "ib_port_speed_info", &[r#"{node="login01"#, "FDR10"]), Some(1.0));
     let down = [r#"{node="leaf2""#, r#",port="5""#];
     assert_eq!(sample(page, "ib_port_xmit_bytes_total", &down), Some(20e9));
     assert_eq!(sample(page, "ib_port_state", &down), Some(1.0));
     assert_eq!(sample(page, "ib_port_rate_bytes_per_second", &down), None);
     assert_eq!(sample(page, "ib_findings", &["link-width"]), Some(1.0));
 
-    let few = lab
-        .ours("ibfabric export --once --switches-only --counters linkdownedcounter")
-        .out;
+    let few = lab.ours("ibfabric export --once --switches-only --counters linkdownedcounter").out;
     assert!(few.contains("link_downed") && !few.contains("symbol_error"));
     assert_eq!(sample(&few, "ib_port_state", &[r#"{node="gpu04"#]), None);
-    lab.ours("ibfabric export --once --counters Nothing")
-        .assert_refused(&["LinkDownedCounter"]);
-    lab.ours("ibfabric export --once -C nosuch")
-        .assert_refused(&["nosuch"])
-        .assert_status(2);
+    lab.ours("ibfabric export --once --counters Nothing").assert_refused(&["LinkDownedCounter"]);
+    lab.ours("ibfabric export --once -C nosuch").assert_refused(&["nosuch"]).assert_status(2);
 
     // A host can call itself anything, and one that is silent hides no other.
     let fake = Fake::lab();
@@ -123,34 +93,21 @@ fn the_metrics_are_well_formed_and_in_base_units() {
     let run = fake.ours("ibfabric export --once");
     let page = &run.assert_ok().assert_err(&["leaf1"]).out;
     promtool(&lab.input(page.as_str()), &["check", "metrics"]);
+    assert_eq!(sample(page, "ib_port_state", &[r#"{node="a\"} 1 \\b""#]), Some(4.0));
     assert_eq!(
-        sample(page, "ib_port_state", &[r#"{node="a\"} 1 \\b""#]),
-        Some(4.0)
-    );
-    assert_eq!(
-        sample(
-            page,
-            "ib_port_peer_silent",
-            &[r#"{node="leaf1""#, r#"port="2""#]
-        ),
+        sample(page, "ib_port_peer_silent", &[r#"{node="leaf1""#, r#"port="2""#]),
         Some(1.0)
     );
     assert_eq!(sample(page, "ib_sweep_failures", &["topology"]), Some(1.0));
-    fake.ours("ibfabric export --once --strict")
-        .assert_status(2);
+    fake.ours("ibfabric export --once --strict").assert_status(2);
 }
 
 #[test]
 fn the_topology_is_kept_until_it_changes() {
     let lab = Fabric::lab();
     let exporter = Exporter::start(&lab, "--min-interval 0 --debug");
-    let node_infos = || {
-        exporter
-            .process
-            .output()
-            .matches("SubnDirected Get of attribute 0x0011")
-            .count()
-    };
+    let node_infos =
+        || exporter.process.output().matches("SubnDirected Get of attribute 0x0011").count();
     let at_start = node_infos();
     let page = [exporter.scrape(), exporter.scrape()].concat();
     assert!(at_start > 0 && node_infos() == at_start);
@@ -170,10 +127,7 @@ fn the_topology_is_kept_until_it_changes() {
 
     lab.console(r#"Link "gpu04"[1] "leaf1"[9]"#);
     let moved = [r#"{node="leaf1""#, GPU04[1], r#",port="9""#];
-    assert_eq!(
-        sample(&exporter.scrape(), "ib_port_lanes", &moved),
-        Some(4.0)
-    );
+    assert_eq!(sample(&exporter.scrape(), "ib_port_lanes", &moved), Some(4.0));
     assert_eq!(get(&exporter.address, "/other").unwrap().0, 404);
 }
 
@@ -199,10 +153,7 @@ fn many_scrapes_share_one_sweep() {
 fn a_real_prometheus_scrapes_it_and_raises_the_packaged_alert() {
     let lab = Fabric::lab();
     let exporter = Exporter::start(&lab, "--min-interval 0");
-    promtool(
-        &lab,
-        &["check", "config", &format!("{PACKAGED}/prometheus.yml")],
-    );
+    promtool(&lab, &["check", "config", &format!("{PACKAGED}/prometheus.yml")]);
     let read = |name| std::fs::read_to_string(format!("{PACKAGED}/{name}")).unwrap();
     let config = read("prometheus.yml").replace("127.0.0.1:9842", &exporter.address);
     let config =
@@ -210,15 +161,10 @@ fn a_real_prometheus_scrapes_it_and_raises_the_packaged_alert() {
     lab.write("prometheus.yml", config);
     lab.write("alerts.yml", read("alerts.yml"));
 
-    let address = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .to_string();
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let options = "--config.file=prometheus.yml --storage.tsdb.path=data";
-    let _prometheus = lab.spawn_theirs(&format!(
-        "prometheus {options} --web.listen-address={address}"
-    ));
+    let _prometheus =
+        lab.spawn_theirs(&format!("prometheus {options} --web.listen-address={address}"));
     let await_result = |query: &str| -> Value {
         let deadline = Instant::now() + Duration::from_secs(120);
         loop {
@@ -234,8 +180,5 @@ fn a_real_prometheus_scrapes_it_and_raises_the_packaged_alert() {
     assert_eq!(await_result("count(ib_node_info)")["value"][1], "9");
     lab.console(r#"Unlink "gpu04"[1]"#);
     let alert = await_result("ALERTS%7Balertname=%22InfiniBandLinkDown%22%7D");
-    assert_eq!(
-        [&alert["metric"]["node"], &alert["metric"]["peer"]],
-        ["leaf2", "gpu04 mlx5_0"]
-    );
+    assert_eq!([&alert["metric"]["node"], &alert["metric"]["peer"]], ["leaf2", "gpu04 mlx5_0"]);
 }

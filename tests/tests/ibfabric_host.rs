@@ -18,21 +18,16 @@ fn port(n: u64) -> Port {
 
 /// A host with a healthy adapter 0, and an adapter 1 whose port has these files.
 fn with_port(changes: &[(&str, &str)]) -> Host {
-    let changed = changes
-        .iter()
-        .fold(port(1), |port, (path, text)| port.set(path, text));
+    let changed = changes.iter().fold(port(1), |port, (path, text)| port.set(path, text));
     Host::new([adapter(0), adapter(1).port(1, changed)])
 }
 
 /// Asserts the exit status in both forms, and the kind and device of each finding.
 #[track_caller]
 fn assert_gate(host: &Host, arguments: &str, status: i32, findings: &[&str]) {
-    host.ours(&format!("ibfabric host {arguments}"))
-        .assert_status(status);
-    let document = host
-        .ours(&format!("ibfabric host {arguments} --json"))
-        .assert_status(status)
-        .json();
+    host.ours(&format!("ibfabric host {arguments}")).assert_status(status);
+    let document =
+        host.ours(&format!("ibfabric host {arguments} --json")).assert_status(status).json();
     let found: Vec<_> = document["findings"]
         .as_array()
         .unwrap()
@@ -53,18 +48,8 @@ fn assert_gate(host: &Host, arguments: &str, status: i32, findings: &[&str]) {
 fn a_healthy_host_passes() {
     let host = with_port(&[]);
     assert_gate(&host, "", 0, &[]);
-    assert_gate(
-        &host,
-        "--ports 2 --rate 400 --firmware 1.0,20.39.1002",
-        0,
-        &[],
-    );
-    assert_gate(
-        &host,
-        "--ports 1 --rate 2.5 --pcie-width 8 --pcie-speed 16.0",
-        0,
-        &[],
-    );
+    assert_gate(&host, "--ports 2 --rate 400 --firmware 1.0,20.39.1002", 0, &[]);
+    assert_gate(&host, "--ports 1 --rate 2.5 --pcie-width 8 --pcie-speed 16.0", 0, &[]);
 }
 
 #[test]
@@ -80,12 +65,7 @@ fn one_bad_port_is_one_finding() {
         ("phys_state", "2: Polling"),
         ("rate", "10 Gb/sec (4X SDR)"),
     ]);
-    assert_gate(
-        &down,
-        "--ports 2 --rate 400",
-        1,
-        &["port-not-active mlx5_1"],
-    );
+    assert_gate(&down, "--ports 2 --rate 400", 1, &["port-not-active mlx5_1"]);
     assert_gate(&down, "", 1, &["port-not-active mlx5_1"]);
     with_port(&[("state", "2: INIT")])
         .ours("ibfabric host")
@@ -98,10 +78,8 @@ fn a_port_that_is_not_needed_may_be_down() {
     let host = with_port(&[("state", "1: DOWN")]);
     assert_gate(&host, "--ports 1 --rate 400", 0, &[]);
     assert_gate(&host, "mlx5_0", 0, &[]);
-    host.ours("ibfabric host -C mlx5_0")
-        .assert_failed(&["name them"]);
-    host.ours("ibfabric host --ports 1")
-        .assert_out(&["spare   mlx5_1 port 1"]);
+    host.ours("ibfabric host -C mlx5_0").assert_failed(&["name them"]);
+    host.ours("ibfabric host --ports 1").assert_out(&["spare   mlx5_1 port 1"]);
 }
 
 #[test]
@@ -120,9 +98,7 @@ fn missing_ports_and_devices_fail() {
 #[test]
 fn planes_and_virtual_functions_do_not_make_up_for_a_missing_card() {
     let function = || {
-        adapter(2)
-            .set("device/physfn/vendor", "0x15b3")
-            .set("device/current_link_speed", "Unknown")
+        adapter(2).set("device/physfn/vendor", "0x15b3").set("device/current_link_speed", "Unknown")
     };
     let host = Host::new([
         adapter(0).port(1, port(0).set("cap_mask", "0xa751ec48")),
@@ -137,25 +113,13 @@ fn planes_and_virtual_functions_do_not_make_up_for_a_missing_card() {
 #[test]
 fn firmware_and_pcie_are_compared() {
     let narrow = adapter(0).set("device/current_link_width", "8");
-    let slow = adapter(1)
-        .set("device/current_link_speed", "16.0 GT/s PCIe")
-        .set("fw_ver", "20.39.100");
+    let slow =
+        adapter(1).set("device/current_link_speed", "16.0 GT/s PCIe").set("fw_ver", "20.39.100");
     let host = Host::new([narrow, slow]);
-    assert_gate(
-        &host,
-        "--ports 2",
-        1,
-        &["pcie-width mlx5_0", "pcie-speed mlx5_1"],
-    );
+    assert_gate(&host, "--ports 2", 1, &["pcie-width mlx5_0", "pcie-speed mlx5_1"]);
     assert_gate(&host, "--pcie-width 8 --pcie-speed 16", 0, &[]);
-    assert_gate(
-        &host,
-        "--no-pcie --firmware 20.39.1002",
-        1,
-        &["firmware mlx5_1"],
-    );
-    host.ours("ibfabric host")
-        .assert_out(&["mlx5_0: expected PCIe x16, found PCIe x8\n"]);
+    assert_gate(&host, "--no-pcie --firmware 20.39.1002", 1, &["firmware mlx5_1"]);
+    host.ours("ibfabric host").assert_out(&["mlx5_0: expected PCIe x16, found PCIe x8\n"]);
 }
 
 #[test]
@@ -184,8 +148,6 @@ fn a_bad_expectation_is_refused() {
         "--firmware ''",
     ] {
         let option = arguments.split(' ').next().unwrap();
-        host.ours(&format!("ibfabric host {arguments}"))
-            .assert_status(2)
-            .assert_err(&[option]);
+        host.ours(&format!("ibfabric host {arguments}")).assert_status(2).assert_err(&[option]);
     }
 }

@@ -38,23 +38,14 @@ impl Report {
             "--disable-component-update",
             "--dump-dom",
         ]);
-        chromium.arg(format!(
-            "--user-data-dir={}",
-            self.0.path().join("profile").display()
-        ));
+        chromium.arg(format!("--user-data-dir={}", self.0.path().join("profile").display()));
         // Chromium will not start its sandbox as root.
         if self.0.path().metadata().unwrap().uid() == 0 {
             chromium.arg("--no-sandbox");
         }
-        let output = chromium
-            .arg(format!("file://{}#q={query}", self.path().display()))
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        let output =
+            chromium.arg(format!("file://{}#q={query}", self.path().display())).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 }
@@ -78,11 +69,7 @@ fn nodes_are_found_by_name_guid_and_lid_and_their_text_stays_text() {
 
     for query in ["GPU04", "5", "0002:c903:0000:d000"] {
         let document = report.search(query);
-        assert!(
-            panel(&document).contains(">gpu04 mlx5_0</h2>"),
-            "{query}: {}",
-            panel(&document)
-        );
+        assert!(panel(&document).contains(">gpu04 mlx5_0</h2>"), "{query}: {}", panel(&document));
         assert!(
             panel(&document).contains("4x HDR") && document.matches("fine chosen").count() == 1
         );
@@ -91,12 +78,7 @@ fn nodes_are_found_by_name_guid_and_lid_and_their_text_stays_text() {
     assert!(panel(&document).contains("&lt;/script&gt;&lt;img") && !document.contains("<img"));
     assert!(between(&document, "<title>", "</title>").contains("2 findings"));
     assert!(between(&document, "id=\"findings\"", "</main>").contains("link-width"));
-    assert_eq!(
-        between(&document, "<svg", "</svg>")
-            .matches("<path class=\"warning\"")
-            .count(),
-        2
-    );
+    assert_eq!(between(&document, "<svg", "</svg>").matches("<path class=\"warning\"").count(), 2);
 }
 
 #[test]

@@ -24,9 +24,7 @@ fn plant(lab: &Fabric) {
 }
 
 fn each(options: &str) -> String {
-    let lines = options
-        .split([';', '\n'])
-        .map(|it| format!("ibqueryerrors {it}\n"));
+    let lines = options.split([';', '\n']).map(|it| format!("ibqueryerrors {it}\n"));
     lines.collect()
 }
 
@@ -35,10 +33,7 @@ fn it_prints_what_debians_does() {
     let lab = Fabric::lab();
     lab.same(View::AnyOrder, &each("; -r --data"));
     plant(&lab);
-    lab.write(
-        "limits",
-        "# ours\nPortRcvErrors=99\n\nLinkDownedCounter=0x7\nPortRcvErrors=9\n",
-    );
+    lab.write("limits", "# ours\nPortRcvErrors=99\n\nLinkDownedCounter=0x7\nPortRcvErrors=9\n");
     lab.write("names", format!("{LEAF2} \"rack 2\"\n"));
     lab.theirs("ibnetdiscover --cache topology");
     lab.same(
@@ -50,15 +45,10 @@ fn it_prints_what_debians_does() {
             --verbose --details --suppress-common --data --report-port --switch --ca",
         ),
     );
+    lab.same(View::Exact, &each("-D 0,1,7,3 -r; -D 0,1 --counters; -D 0; -D 0,1,7,3,1 --data"));
     lab.same(
         View::Exact,
-        &each("-D 0,1,7,3 -r; -D 0,1 --counters; -D 0; -D 0,1,7,3,1 --data"),
-    );
-    lab.same(
-        View::Exact,
-        &each(&format!(
-            "-G {LEAF2}; -S {LEAF2} --counters; -G {STORE03} --load-cache topology"
-        )),
+        &each(&format!("-G {LEAF2}; -S {LEAF2} --counters; -G {STORE03} --load-cache topology")),
     );
     lab.bare().same(View::AnyOrder, "ibqueryerrors -r");
     lab.ours("ibqueryerrors -G gpu04")
@@ -66,8 +56,7 @@ fn it_prints_what_debians_does() {
         .assert_out(&["1 nodes checked", "Counter == 7]"]);
 
     // The C tool names the port by which its route entered the switch.
-    lab.ours("ibqueryerrors -D 0,1,7,3,1 -r")
-        .assert_out(&[" 11    1[  ] \"leaf2\""]);
+    lab.ours("ibqueryerrors -D 0,1,7,3,1 -r").assert_out(&[" 11    1[  ] \"leaf2\""]);
 
     // The C tool gives each of these two the other's names.
     lab.console(r#"PerformanceSet "leaf2"[2] PortRcvErrorDetails.PortLoopingErrors=4"#);
@@ -77,26 +66,15 @@ fn it_prints_what_debians_does() {
         "port 5: [PortXmitDiscards == 20] [PortInactiveDiscards == 6]\n",
     ]);
 
-    let json = lab
-        .ours(&format!("ibqueryerrors --json --details -G {LEAF2}"))
-        .assert_status(1)
-        .json();
+    let json =
+        lab.ours(&format!("ibqueryerrors --json --details -G {LEAF2}")).assert_status(1).json();
     let (node, port) = (&json["nodes"][0], &json["nodes"][0]["ports"][0]);
-    assert_eq!(
-        node["all_ports"]["counters"]["port_rcv_errors"]["value"],
-        17
-    );
-    assert_eq!(
-        port["exceeded"],
-        json!(["symbol_error_counter", "port_rcv_errors"])
-    );
+    assert_eq!(node["all_ports"]["counters"]["port_rcv_errors"]["value"], 17);
+    assert_eq!(port["exceeded"], json!(["symbol_error_counter", "port_rcv_errors"]));
     assert_eq!(port["counters"]["symbol_error_counter"]["saturated"], true);
     assert_eq!(port["counters"].get("qp1_dropped"), Some(&Value::Null));
     assert_eq!(port["rcv_error_details"]["port_looping_errors"]["value"], 4);
-    assert_eq!(
-        (&port["peer"]["lid"], &json["summary"]["bad_ports"]),
-        (&json!(6), &json!(3))
-    );
+    assert_eq!((&port["peer"]["lid"], &json["summary"]["bad_ports"]), (&json!(6), &json!(3)));
 }
 
 /// Down ports keep the counts that they are given, so these digits can be compared.
@@ -117,16 +95,10 @@ fn counts_are_scaled_as_debians_does() {
         i64::MAX as u64,
         (1 << 48) + 1,
     ];
-    let mut counts = edges.into_iter().chain(std::iter::repeat_with(|| {
-        random.u64(..) >> random.u32(1..64)
-    }));
+    let mut counts =
+        edges.into_iter().chain(std::iter::repeat_with(|| random.u64(..) >> random.u32(1..64)));
     for port in [4, 5, 6, 9, 10, 11, 12] {
-        for counter in [
-            "PortXmitData",
-            "PortRcvData",
-            "PortXmitPkts",
-            "PortUnicastRcvPkts",
-        ] {
+        for counter in ["PortXmitData", "PortRcvData", "PortXmitPkts", "PortUnicastRcvPkts"] {
             let count = counts.next().unwrap();
             lab.console(&format!(
                 r#"PerformanceSet "leaf1"[{port}] PortCountersExtended.{counter}={count}"#
@@ -136,20 +108,11 @@ fn counts_are_scaled_as_debians_does() {
     let line = "ibqueryerrors --counters -D 0,1";
     let [ours, theirs] = [lab.ours(line), lab.theirs(line)].map(|run| {
         let is_down = |line: &&str| {
-            [4, 5, 6, 9, 10, 11, 12]
-                .iter()
-                .any(|n| line.contains(&format!("port {n}:")))
+            [4, 5, 6, 9, 10, 11, 12].iter().any(|n| line.contains(&format!("port {n}:")))
         };
-        run.out
-            .lines()
-            .filter(is_down)
-            .collect::<Vec<_>>()
-            .join("\n")
+        run.out.lines().filter(is_down).collect::<Vec<_>>().join("\n")
     });
-    assert!(
-        ours.contains("256 (1024.000B)") && ours.contains("EB)"),
-        "{ours}"
-    );
+    assert!(ours.contains("256 (1024.000B)") && ours.contains("EB)"), "{ours}");
     assert_eq!(ours, theirs);
 }
 
@@ -160,15 +123,12 @@ fn it_clears_only_when_asked() {
     lab.console(r#"PerformanceSet "leaf2"[5] PortCountersExtended.PortXmitData=5000"#);
     let before = lab.theirs("ibqueryerrors");
     let data = || lab.theirs("perfquery -x 11 5").out.contains(".5000\n");
-    lab.ours("ibqueryerrors -K")
-        .assert_same(View::AnyOrder, &before);
+    lab.ours("ibqueryerrors -K").assert_same(View::AnyOrder, &before);
     assert!(!data());
 
     lab.console(r#"PerformanceSet "leaf2"[5] PortCountersExtended.PortXmitData=5000"#);
     lab.console(r#"PerformanceSet "leaf2"[2] PortRcvErrorDetails.PortLoopingErrors=444"#);
-    lab.ours("ibqueryerrors -k --switch --details")
-        .assert_status(1)
-        .assert_out(&["== 444]"]);
+    lab.ours("ibqueryerrors -k --switch --details").assert_status(1).assert_out(&["== 444]"]);
     assert!(data() && !lab.theirs("perfquery -E 11 2").out.contains("444"));
     lab.theirs("ibqueryerrors --switch").assert_ok();
     lab.theirs("ibqueryerrors --ca").assert_status(1);
@@ -193,29 +153,23 @@ fn bad_input_is_refused_before_anything_is_cleared() {
         ("--load-cache typo", "typo"),
         ("-o many", "many"),
     ] {
-        lab.virtual_clock()
-            .ours(&format!("ibqueryerrors -k {options}"))
-            .assert_refused(&[cause]);
+        lab.virtual_clock().ours(&format!("ibqueryerrors -k {options}")).assert_refused(&[cause]);
     }
     lab.write("windows", "\u{feff}portrcverrors = 5\r\n\r\n");
-    lab.ours("ibqueryerrors --threshold-file windows")
-        .assert_out(&[": [PortRcvErrors = 5]\n"]);
+    lab.ours("ibqueryerrors --threshold-file windows").assert_out(&[": [PortRcvErrors = 5]\n"]);
 }
 
 #[test]
 fn checking_nothing_is_a_failure() {
     let lab = Fabric::without_sm(ib_tests::topology::LAB);
-    lab.virtual_clock()
-        .ours("ibqueryerrors")
-        .assert_refused(&["nothing was checked", "--skip-sl"]);
+    lab.virtual_clock().ours("ibqueryerrors").assert_refused(&["nothing was checked", "--skip-sl"]);
 
     let fake = Fake::lab();
     fake.hook(|request, network| match request.class() {
         4 => Answer::none(),
         _ => network.answer(request),
     });
-    fake.ours("ibqueryerrors -k")
-        .assert_refused(&["nothing was checked", "leaf2"]);
+    fake.ours("ibqueryerrors -k").assert_refused(&["nothing was checked", "leaf2"]);
 }
 
 #[test]
@@ -223,24 +177,16 @@ fn a_silent_agent_is_counted_as_debians_does() {
     let lab = Fabric::lab();
     lab.theirs("ibnetdiscover --cache topology");
     lab.console(r#"Error "gpu04" 100"#);
-    let (lab, line) = (
-        lab.virtual_clock(),
-        "ibqueryerrors --load-cache topology --counters",
-    );
+    let (lab, line) = (lab.virtual_clock(), "ibqueryerrors --load-cache topology --counters");
     let run = lab.ours(line);
-    run.assert_same(View::AnyOrder, &lab.theirs(line))
-        .assert_ok();
-    run.assert_out(&["2 PMA query failures"])
-        .assert_err(&["gpu04", "port 1", "ClassPortInfo"]);
+    run.assert_same(View::AnyOrder, &lab.theirs(line)).assert_ok();
+    run.assert_out(&["2 PMA query failures"]).assert_err(&["gpu04", "port 1", "ClassPortInfo"]);
 
     let run = lab.ours(&format!("{line} --strict --json"));
     let json = run.assert_status(255).json();
     assert_eq!(json["errors"][0]["node_guid"], "0x0002c9030000d000");
     assert_eq!(
-        (
-            &json["summary"]["nodes_checked"],
-            &json["summary"]["ports_unchecked"]
-        ),
+        (&json["summary"]["nodes_checked"], &json["summary"]["ports_unchecked"]),
         (&json!(8), &json!(1))
     );
 }
@@ -284,12 +230,10 @@ fn each_agents_capabilities_decide_what_is_shown_and_cleared() {
 #[test]
 fn a_sum_that_fails_is_not_a_clean_one() {
     let fake = fake();
-    fake.hook(
-        |request, network| match (request.class(), request.data()[1]) {
-            (4, 255) => request.refuse(Request::INVALID),
-            _ => network.answer(request),
-        },
-    );
+    fake.hook(|request, network| match (request.class(), request.data()[1]) {
+        (4, 255) => request.refuse(Request::INVALID),
+        _ => network.answer(request),
+    });
     fake.ours("ibqueryerrors --switch")
         .assert_status(1)
         .assert_out(&["port 2:", "1 PMA query failures"]);
@@ -318,39 +262,27 @@ fn a_snapshot_reads_as_the_fabric_did() {
             network.port(port).counters.extend(counts);
         }
     });
-    fake.hook(
-        |request, network| match (request.class(), request.node.as_deref()) {
-            (4, Some("gpu04")) => Answer::none(),
-            _ => network.answer(request),
-        },
-    );
+    fake.hook(|request, network| match (request.class(), request.node.as_deref()) {
+        (4, Some("gpu04")) => Answer::none(),
+        _ => network.answer(request),
+    });
     let path = folder.path().join("lab.snap");
     let snapshot = fake.client().snapshot(&Default::default()).unwrap();
-    snapshot
-        .write(std::fs::File::create(&path).unwrap())
-        .unwrap();
+    snapshot.write(std::fs::File::create(&path).unwrap()).unwrap();
 
     let from = format!("ibqueryerrors --from {}", path.display());
-    for options in [
-        "",
-        "--counters -r",
-        "--switch -s SymbolErrorCounter",
-        "--ca --data",
-        "-G leaf2 -r",
-    ] {
+    for options in
+        ["", "--counters -r", "--switch -s SymbolErrorCounter", "--ca --data", "-G leaf2 -r"]
+    {
         let stored = fake.ours(&format!("{from} {options}"));
         let live = fake.ours(&format!("ibqueryerrors {options}"));
         assert_eq!((&stored.out, stored.status), (&live.out, live.status));
         assert_eq!(stored.wire.mads, 0);
     }
     let run = fake.ours(&from);
-    run.assert_status(1)
-        .assert_out(&["ALL: [SymbolErrorCounter == 65535]"])
-        .assert_err(&["gpu04"]);
-    fake.ours(&format!("{from} -k"))
-        .assert_refused(&["cannot be cleared"]);
-    fake.ours(&format!("{from} -G gpu04"))
-        .assert_refused(&["nothing was checked"]);
+    run.assert_status(1).assert_out(&["ALL: [SymbolErrorCounter == 65535]"]).assert_err(&["gpu04"]);
+    fake.ours(&format!("{from} -k")).assert_refused(&["cannot be cleared"]);
+    fake.ours(&format!("{from} -G gpu04")).assert_refused(&["nothing was checked"]);
 }
 
 #[test]
@@ -363,12 +295,8 @@ fn no_reply_causes_a_crash() {
             }
             _ => network.answer(request),
         });
-        let options = [
-            "--data --details -r",
-            "--counters",
-            "--json --details",
-            "-k -K",
-        ][seed as usize % 4];
+        let options =
+            ["--data --details -r", "--counters", "--json --details", "-k -K"][seed as usize % 4];
         let run = fake.ours(&format!("ibqueryerrors {options}"));
         assert!(run.out.contains("checked"), "{run}");
     }

@@ -32,13 +32,9 @@ fn mixed() -> Host {
         at_rate("mlx4_0", "40 Gb/sec (4X FDR10)"),
         at_rate("mlx5_10", "800 Gb/sec (4X XDR)"),
         at_rate("mlx5_1", QDR),
-        at_rate("qib0", "2.5 Gb/sec (1X SDR)")
-            .without("fw_ver")
-            .without("hca_type"),
+        at_rate("qib0", "2.5 Gb/sec (1X SDR)").without("fw_ver").without("hca_type"),
         Device::new("mthca0", 0x30).port(1, old).port(2, odd),
-        Device::new("switch0", 0x40)
-            .set("node_type", "2: switch")
-            .ports([(0, Port::new(0x40))]),
+        Device::new("switch0", 0x40).set("node_type", "2: switch").ports([(0, Port::new(0x40))]),
         Device::new("router0", 0x50).set("node_type", "3: router"),
         Device::new("iwarp0", 0x60).set("node_type", "4: RNIC"),
     ])
@@ -75,29 +71,17 @@ fn what_is_not_there_is_refused() {
     ] {
         assert_eq!(host.ours(line).assert_refused(&[cause]).out, "");
     }
-    host.ours("ibstatus nosuch qib0")
-        .assert_failed(&["nosuch"])
-        .assert_out(&["'qib0'"]);
+    host.ours("ibstatus nosuch qib0").assert_failed(&["nosuch"]).assert_out(&["'qib0'"]);
 
     let empty = Host::new([]);
     empty.ours("ibstat").assert_failed(&["driver"]);
     empty.ours("ibstatus").assert_failed(&["driver"]);
-    assert_eq!(
-        empty
-            .ours("ibstat -l")
-            .assert_ok()
-            .assert_err(&["driver"])
-            .out,
-        ""
-    );
+    assert_eq!(empty.ours("ibstat -l").assert_ok().assert_err(&["driver"]).out, "");
 }
 
 #[test]
 fn a_bad_file_hides_nothing_else() {
-    let broken = Port::new(2)
-        .without("gids/0")
-        .set("rate", "fast")
-        .set("lid", "0x10000");
+    let broken = Port::new(2).without("gids/0").set("rate", "fast").set("lid", "0x10000");
     let host = Host::new([
         Device::new("a0", 1).ports([]).without("node_type"),
         Device::new("b0", 2).port(1, broken),
@@ -106,12 +90,7 @@ fn a_bad_file_hides_nothing_else() {
     for line in ["ibstat", "ibstatus"] {
         let run = host.ours(line);
         run.assert_ok().assert_out(&["'b0'", "'c0'", "unknown"]);
-        run.assert_err(&[
-            "a0/ports",
-            "b0/ports/1/gids/0",
-            "b0/ports/1/rate",
-            "b0/ports/1/lid",
-        ]);
+        run.assert_err(&["a0/ports", "b0/ports/1/gids/0", "b0/ports/1/rate", "b0/ports/1/lid"]);
         host.ours(&format!("{line} --strict")).assert_status(255);
     }
     let document = host.ours("ibstat b0 --json").json();
@@ -127,29 +106,19 @@ fn a_bad_file_hides_nothing_else() {
 #[test]
 fn there_are_no_limits_on_names_ports_or_speeds() {
     let name = "rocep33s0f0v12_backend_a";
-    let port = |number: u8| {
-        (
-            number,
-            Port::new(number.into()).set("rate", "1600 Gb/sec (4X GDR)"),
-        )
-    };
+    let port = |number: u8| (number, Port::new(number.into()).set("rate", "1600 Gb/sec (4X GDR)"));
     let host = Host::new([Device::new(name, 1).ports((1..=16).map(port))]);
     let run = host.ours("ibstat");
     run.assert_ok().assert_out(&[name, "Number of ports: 16"]);
     assert_eq!(run.out.matches("Rate: 1600\n").count(), 16);
-    assert_eq!(
-        first_port(&host.ours("ibstat --json").json())["speed"],
-        "GDR"
-    );
+    assert_eq!(first_port(&host.ours("ibstat --json").json())["speed"], "GDR");
     host.same(View::Exact, "ibstatus");
 }
 
 #[test]
 fn json_has_null_for_what_is_not_valid() {
-    let down = Port::new(0x12)
-        .set("state", "1: DOWN")
-        .set("phys_state", "2: Polling")
-        .without("rate");
+    let down =
+        Port::new(0x12).set("state", "1: DOWN").set("phys_state", "2: Polling").without("rate");
     let host = Host::new([Device::new("mlx5_0", 0x10).port(2, down).without("hw_rev")]);
     let expected = json!({ "schema": 1, "errors": [], "devices": [{
         "name": "mlx5_0", "node_type": "CA", "hca_type": "MT4123", "firmware_version": "20.39.1002",
@@ -180,25 +149,15 @@ fn text_from_a_device_cannot_steer_the_terminal() {
 
 #[test]
 fn without_a_device_node_fdr10_is_unknown_unless_the_chip_rules_it_out() {
-    let chip = |name, vendor, id| {
-        at_rate(name, QDR)
-            .set("device/vendor", vendor)
-            .set("device/device", id)
-    };
-    let host = Host::new([
-        chip("mlx4_0", "0x15b3", "0x1003"),
-        chip("qib0", "0x1077", "0x7322"),
-    ]);
+    let chip =
+        |name, vendor, id| at_rate(name, QDR).set("device/vendor", vendor).set("device/device", id);
+    let host = Host::new([chip("mlx4_0", "0x15b3", "0x1003"), chip("qib0", "0x1077", "0x7322")]);
     let run = host.ours("ibstat mlx4_0 --strict");
     assert_eq!(run.assert_ok().assert_out(&["Rate: 40\n"]).err, "");
-    host.ours("ibstat -v mlx4_0")
-        .assert_err(&["FDR10", "umad0"]);
+    host.ours("ibstat -v mlx4_0").assert_err(&["FDR10", "umad0"]);
     let fdr10 =
         |name| first_port(&host.ours(&format!("ibstat --json {name}")).json())["fdr10"].clone();
-    assert_eq!(
-        [fdr10("mlx4_0"), fdr10("qib0")],
-        [Value::Null, json!(false)]
-    );
+    assert_eq!([fdr10("mlx4_0"), fdr10("qib0")], [Value::Null, json!(false)]);
 }
 
 #[test]
@@ -216,49 +175,28 @@ fn one_device_is_read_alone() {
 fn on_a_fabric_the_vendor_attribute_tells_fdr10_from_qdr() {
     let lab = Fabric::lab();
     for shell in [lab.bare(), lab.unlogged()] {
-        shell
-            .ours("ibstat")
-            .assert_ok()
-            .assert_out(&["Rate: 40 (FDR10)\n", "Link layer: IB\n"]);
-        shell
-            .ours("ibstatus")
-            .assert_ok()
-            .assert_out(&["40 Gb/sec (4X FDR10)\n"]);
+        shell.ours("ibstat").assert_ok().assert_out(&["Rate: 40 (FDR10)\n", "Link layer: IB\n"]);
+        shell.ours("ibstatus").assert_ok().assert_out(&["40 Gb/sec (4X FDR10)\n"]);
     }
     let run = lab.ours("ibstat --json");
     let document = run.assert_no_set().json();
     assert_eq!(
-        [
-            &first_port(&document)["speed"],
-            &first_port(&document)["fdr10"]
-        ],
+        [&first_port(&document)["speed"], &first_port(&document)["fdr10"]],
         [&json!("FDR10"), &json!(true)]
     );
 
     lab.write("quiet.conf", "MLX_EPI=false\n");
-    for line in [
-        "ibstat -z quiet.conf",
-        "ibstat -s",
-        "ibstat -p",
-        "ibstat -l",
-    ] {
+    for line in ["ibstat -z quiet.conf", "ibstat -s", "ibstat -p", "ibstat -l"] {
         assert_eq!(lab.ours(line).assert_ok().requests, [], "{line}");
     }
-    let lost = lab
-        .virtual_clock()
-        .env("WIRE_LOSS", 100)
-        .ours("ibstat --json");
+    let lost = lab.virtual_clock().env("WIRE_LOSS", 100).ours("ibstat --json");
     assert_eq!(first_port(&lost.assert_ok().json())["fdr10"], Value::Null);
 
     let other_vendor = lab.at("qdr02");
     other_vendor.same(View::Exact, "ibstat; ibstat ibsim0 1");
     let run = other_vendor.ours("ibstat --json");
     assert_eq!(first_port(&run.json())["fdr10"], false);
-    assert!(
-        run.requests
-            .iter()
-            .all(|request| request.attribute != MLNX_EXT_PORT_INFO)
-    );
+    assert!(run.requests.iter().all(|request| request.attribute != MLNX_EXT_PORT_INFO));
 }
 
 #[test]
@@ -266,6 +204,5 @@ fn the_umad_example_works_under_plain_ibsim() {
     let lab = Fabric::lab();
     let guid = lab.theirs("ibstat -p").out;
     let run = lab.bare().run(example("umad_node_info"), &[]);
-    run.assert_ok()
-        .assert_out(&["ibsim0 port 1", &format!("port GUID: {guid}")]);
+    run.assert_ok().assert_out(&["ibsim0 port 1", &format!("port GUID: {guid}")]);
 }

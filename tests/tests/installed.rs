@@ -8,9 +8,7 @@ fn every_program_has_help_and_a_version() {
     for tool in ib_diags::tools::ALL {
         let command = tool.command();
         let name = command.get_name();
-        host.ours(&format!("{name} --help"))
-            .assert_ok()
-            .assert_out(&[name, "--json"]);
+        host.ours(&format!("{name} --help")).assert_ok().assert_out(&[name, "--json"]);
         let version = host.ours(&format!("{name} --version"));
         version.assert_ok().assert_out(&[env!("CARGO_PKG_VERSION")]);
     }

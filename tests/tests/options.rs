@@ -33,16 +33,10 @@ fn bad_files_stop_a_program_before_it_acts() {
         ("-P 010", "010"),
         ("-y 0xzz", "M_Key"),
     ] {
-        lab.ours(&format!("ibportstate {options} 11 2 disable"))
-            .assert_refused(&[cause]);
+        lab.ours(&format!("ibportstate {options} 11 2 disable")).assert_refused(&[cause]);
     }
     let failed = lab.ours("smpquery --json -z bad.conf ni 10");
-    assert!(
-        failed.json()["errors"][0]["message"]
-            .as_str()
-            .unwrap()
-            .contains("bad.conf")
-    );
+    assert!(failed.json()["errors"][0]["message"].as_str().unwrap().contains("bad.conf"));
 }
 
 #[test]
@@ -50,25 +44,14 @@ fn the_config_gives_keys_and_timeouts_that_options_override() {
     let (fake, file) = (Fake::lab(), tempfile::NamedTempFile::new().unwrap());
     std::fs::write(&file, "\u{feff}m_key = 0x1234\r\n\r\ntimeout=50\r\n").unwrap();
     let key_sent = |options: &str| {
-        fake.ours(&format!(
-            "smpquery -z {} {options} -D ni 0",
-            file.path().display()
-        ))
-        .assert_ok();
+        fake.ours(&format!("smpquery -z {} {options} -D ni 0", file.path().display())).assert_ok();
         fake.take_requests()[0].mad[30..32].to_vec()
     };
     assert_eq!([key_sent(""), key_sent("-y 7")], [[0x12, 0x34], [0, 7]]);
 
     fake.change(|network| network.node("leaf1").silent = true);
-    let run = fake.ours(&format!(
-        "smpquery -z {} -e -D ni 0,1",
-        file.path().display()
-    ));
-    run.assert_failed(&[
-        "timed out: SubnDirected Get",
-        "directed route 0,1",
-        "4 tries in 200 ms",
-    ]);
+    let run = fake.ours(&format!("smpquery -z {} -e -D ni 0,1", file.path().display()));
+    run.assert_failed(&["timed out: SubnDirected Get", "directed route 0,1", "4 tries in 200 ms"]);
     assert!(fake.elapsed() < Duration::from_millis(250));
 }
 
@@ -77,26 +60,13 @@ fn a_closed_pipe_is_quiet_but_a_full_disk_is_not() {
     let lab = Fabric::lab();
     let run = |stdout: Stdio| {
         let mut command = lab.command(tool("saquery"));
-        let mut child = command
-            .arg("PIR")
-            .stdout(stdout)
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut child = command.arg("PIR").stdout(stdout).stderr(Stdio::piped()).spawn().unwrap();
         let mut err = String::new();
-        child
-            .stderr
-            .take()
-            .unwrap()
-            .read_to_string(&mut err)
-            .unwrap();
+        child.stderr.take().unwrap().read_to_string(&mut err).unwrap();
         (child.wait().unwrap().code(), err.contains("saquery:"))
     };
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     assert_eq!(run(writer.into()), (Some(0), false));
-    assert_eq!(
-        run(std::fs::File::create("/dev/full").unwrap().into()),
-        (Some(255), true)
-    );
+    assert_eq!(run(std::fs::File::create("/dev/full").unwrap().into()), (Some(255), true));
 }

@@ -29,8 +29,7 @@ fn plant(lab: &Fabric) {
 /// The attribute, port and selects of each Set.
 fn sets(run: &Run) -> Vec<(u16, Vec<u8>)> {
     let sets = run.requests.iter().filter(|request| request.is_set());
-    sets.map(|set| (set.attribute, set.data[..20].to_vec()))
-        .collect()
+    sets.map(|set| (set.attribute, set.data[..20].to_vec())).collect()
 }
 
 #[test]
@@ -58,34 +57,19 @@ fn it_prints_what_debians_does() {
     // The C tool shows only the first port of these.
     let run = lab.ours("perfquery -E 11 2,3");
     run.assert_out(&["port 2\n", "port 3\n", "...3\n", "...4\n"]);
-    lab.ours("perfquery -E -a 11 2,3")
-        .assert_out(&["port 255\n", "...7\n"]);
+    lab.ours("perfquery -E -a 11 2,3").assert_out(&["port 255\n", "...7\n"]);
 
     let run = lab.ours("perfquery 11 12,13,1");
-    run.assert_status(255)
-        .assert_out(&["port 12 ", "port 1 "])
-        .assert_err(&["port 13"]);
+    run.assert_status(255).assert_out(&["port 12 ", "port 1 "]).assert_err(&["port 13"]);
 
     let json = lab.ours("perfquery --json -a 11 2,3").assert_ok().json();
     let (sum, counters) = (&json["ports"][0], &json["ports"][0]["counters"]);
-    assert_eq!(
-        (&sum["port"], &sum["sum_of"]),
-        (&Value::Null, &json!([2, 3]))
-    );
-    assert_eq!(
-        counters["symbol_error_counter"],
-        json!({"value": 65535, "saturated": true})
-    );
-    assert_eq!(
-        counters["link_downed_counter"],
-        json!({"value": 7, "saturated": false})
-    );
+    assert_eq!((&sum["port"], &sum["sum_of"]), (&Value::Null, &json!([2, 3])));
+    assert_eq!(counters["symbol_error_counter"], json!({"value": 65535, "saturated": true}));
+    assert_eq!(counters["link_downed_counter"], json!({"value": 7, "saturated": false}));
     assert_eq!(counters.get("qp1_dropped"), Some(&Value::Null));
     let json = lab.ours("perfquery --json -x 11 5").json();
-    assert_eq!(
-        json["ports"][0]["counters"]["port_xmit_data"]["bytes"],
-        20_000_000_000u64
-    );
+    assert_eq!(json["ports"][0]["counters"]["port_xmit_data"]["bytes"], 20_000_000_000u64);
 }
 
 #[test]
@@ -106,11 +90,7 @@ fn it_resets_as_debians_does_and_refuses_doubtful_resets() {
         let theirs = lab.theirs(&line);
         plant(&lab);
         let ours = lab.ours(&line);
-        assert_eq!(
-            View::Exact.diff(&theirs.out, &ours.assert_ok().out),
-            None,
-            "{line}"
-        );
+        assert_eq!(View::Exact.diff(&theirs.out, &ours.assert_ok().out), None, "{line}");
         assert_eq!(sets(&ours), sets(&theirs), "{line}");
     }
     plant(&lab);
@@ -144,29 +124,15 @@ fn it_resets_as_debians_does_and_refuses_doubtful_resets() {
 fn fake() -> Fake {
     let leaf = Node::switch("leaf", 4).lid(10).with(|leaf| {
         (leaf.pma_capabilities, leaf.pma_capabilities_2) = (0xd200, 2);
-        let counts = [
-            Counter::SymbolErrors,
-            Counter::Qp1Dropped,
-            Counter::XmitData,
-            Counter::RcvData,
-        ];
+        let counts =
+            [Counter::SymbolErrors, Counter::Qp1Dropped, Counter::XmitData, Counter::RcvData];
         leaf.ports[2].counters.extend(counts.into_iter().zip(100..));
     });
-    Fake::new(
-        [Node::adapter("me", 1), leaf],
-        [Cable::new(("me", 1), ("leaf", 1))],
-    )
+    Fake::new([Node::adapter("me", 1), leaf], [Cable::new(("me", 1), ("leaf", 1))])
 }
 
 fn counts(fake: &Fake) -> Vec<u64> {
-    fake.change(|network| {
-        network
-            .port(("leaf", 2))
-            .counters
-            .values()
-            .copied()
-            .collect()
-    })
+    fake.change(|network| network.port(("leaf", 2)).counters.values().copied().collect())
 }
 
 #[test]
@@ -181,10 +147,7 @@ fn a_mask_resets_only_what_it_selects() {
     assert_eq!(counts(&fake), [100, 103, 101]);
     fake.ours("perfquery -R 10 2 0x20000").assert_ok();
     assert_eq!(counts(&fake), [100, 103]);
-    assert_eq!(
-        fake.ours("perfquery --json -x -R 10 2").assert_ok().json()["reset"],
-        json!([2])
-    );
+    assert_eq!(fake.ours("perfquery --json -x -R 10 2").assert_ok().json()["reset"], json!([2]));
     assert_eq!(counts(&fake), [0; 0]);
 }
 
@@ -196,10 +159,7 @@ fn a_reset_whose_answer_is_lost_is_not_repeated() {
         if !request.is_set() {
             return answer;
         }
-        network
-            .port(("leaf", 2))
-            .counters
-            .insert(Counter::SymbolErrors, 1);
+        network.port(("leaf", 2)).counters.insert(Counter::SymbolErrors, 1);
         Answer::none()
     });
     assert_eq!(fake.ours("perfquery -r 10 2").assert_ok().wire.sets, 1);
@@ -240,22 +200,18 @@ fn a_reset_that_cannot_be_shown_to_have_held_fails() {
         get.mad[3] = 1;
         network.answer(&get)
     });
-    fake.ours("perfquery -R 10 2")
-        .assert_failed(&["SymbolErrorCounter is still 100"]);
+    fake.ours("perfquery -R 10 2").assert_failed(&["SymbolErrorCounter is still 100"]);
 }
 
 #[test]
 fn a_port_that_was_not_read_is_not_reset() {
     let fake = fake();
-    fake.hook(
-        |request, network| match request.is::<PortCounters>() && request.data()[1] == 2 {
-            true if !request.is_set() => Answer::none(),
-            _ => network.answer(request),
-        },
-    );
+    fake.hook(|request, network| match request.is::<PortCounters>() && request.data()[1] == 2 {
+        true if !request.is_set() => Answer::none(),
+        _ => network.answer(request),
+    });
     let run = fake.ours("perfquery -r 10 1-3");
-    run.assert_failed(&["port 2", "timed out"])
-        .assert_out(&["port 1 ", "port 3 "]);
+    run.assert_failed(&["port 2", "timed out"]).assert_out(&["port 1 ", "port 3 "]);
     assert_eq!((run.wire.sets, counts(&fake).len()), (2, 4));
 }
 
@@ -310,12 +266,8 @@ fn attributes_that_ibsim_lacks_have_their_ids_and_headings() {
             format!("# {heading}: Lid 10 port 2\n"),
             format!("Select:......................{id}\n"),
         );
-        fake.ours(&format!("perfquery {flag} 10 2"))
-            .assert_ok()
-            .assert_out(&[&heading, &select]);
-        fake.ours(&format!("perfquery --json {flag} 10 2"))
-            .assert_ok()
-            .json();
+        fake.ours(&format!("perfquery {flag} 10 2")).assert_ok().assert_out(&[&heading, &select]);
+        fake.ours(&format!("perfquery --json {flag} 10 2")).assert_ok().json();
     }
 }
 
@@ -343,8 +295,7 @@ fn each_ports_fec_mode_chooses_its_layout() {
         "with RS-FEC Active counters: Lid 10 port 4\n",
         "PortFECCorrectedSymbolCtr",
     ]);
-    fake.ours("perfquery -T -a 10 1-2")
-        .assert_refused(&["RS-FEC"]);
+    fake.ours("perfquery -T -a 10 1-2").assert_refused(&["RS-FEC"]);
 }
 
 #[test]
@@ -358,9 +309,6 @@ fn no_reply_causes_a_crash() {
             request.reply(data).edit_mad(|mad| mad.truncate(length))
         });
         let run = fake.ours(&format!("perfquery {flags} 10"));
-        assert!(
-            run.status == 0 || (run.status == 255 && !run.err.is_empty()),
-            "{run}"
-        );
+        assert!(run.status == 0 || (run.status == 255 && !run.err.is_empty()), "{run}");
     }
 }

@@ -26,10 +26,7 @@ fn check<A: PortAttribute>(fields: &str) {
     assert_dump::<A>(fields, &[]);
     let mut random = fastrand::Rng::with_seed(A::ID.into());
     let bytes = random_bytes(&mut random);
-    assert_eq!(
-        dump(&A::from_bytes(&bytes).unwrap()),
-        c_dump(fields, &bytes)
-    );
+    assert_eq!(dump(&A::from_bytes(&bytes).unwrap()), c_dump(fields, &bytes));
     check_sums::<A>(&mut random);
 }
 
@@ -37,18 +34,11 @@ fn check_sums<A: PortAttribute>(random: &mut fastrand::Rng) {
     for _ in 0..50 {
         let (a, b) = (random_bytes(random), random_bytes(random));
         assert!(A::from_bytes(&a[..random.usize(..A::LEN)]).is_err());
-        let sum = A::from_bytes(&a)
-            .unwrap()
-            .saturating_add(&A::from_bytes(&b).unwrap());
+        let sum = A::from_bytes(&a).unwrap().saturating_add(&A::from_bytes(&b).unwrap());
         for (_, field) in A::counters() {
             let exact = u128::from(field.number(&a)) + u128::from(field.number(&b));
             let found = u128::from(field.number(sum.as_bytes()));
-            assert_eq!(
-                found,
-                exact.min((1 << field.width()) - 1),
-                "{}",
-                field.name()
-            );
+            assert_eq!(found, exact.min((1 << field.width()) - 1), "{}", field.name());
         }
     }
 }
@@ -102,19 +92,13 @@ fn the_main_attributes_are_libibmads_but_for_its_qp1_dropped() {
     let mut bytes = [0; 44];
     bytes[20..24].copy_from_slice(&[1, 2, 3, 4]);
     let counters = PortCounters::from(bytes);
-    assert_eq!(
-        (counters.qp1_dropped(), counters.vl15_dropped()),
-        (0x102, 0x304)
-    );
+    assert_eq!((counters.qp1_dropped(), counters.vl15_dropped()), (0x102, 0x304));
 }
 
 #[test]
 fn a_mask_fills_both_counter_selects() {
     let basic = PortCounters::select(7, 0x2_8001);
-    assert_eq!(
-        (&basic.as_bytes()[..4], basic.as_bytes()[18]),
-        (&[0, 7, 0x80, 1][..], 2)
-    );
+    assert_eq!((&basic.as_bytes()[..4], basic.as_bytes()[18]), (&[0, 7, 0x80, 1][..], 2));
     let extended = PortCountersExtended::select(7, 0x2001_0002);
     assert_eq!(extended.as_bytes()[..8], [0, 7, 0, 2, 0, 0, 0x20, 1]);
     let speeds = PortExtendedSpeedsCounters::select(7, 1 << 37);
@@ -141,10 +125,7 @@ fn capabilities_decide_where_a_counter_comes_from() {
     assert_eq!(bits(0x8000, 0, Counter::Qp1Dropped), Some(16));
 
     let full = Counters::new(Capabilities::EXTENDED_WIDTH, None, Some([0xff; 184].into()));
-    assert_eq!(
-        full.get(Counter::PortRcvData).unwrap().bytes(),
-        Some((1 << 66) - 4)
-    );
+    assert_eq!(full.get(Counter::PortRcvData).unwrap().bytes(), Some((1 << 66) - 4));
     assert_eq!(full.get(Counter::PortRcvPkts).unwrap().bytes(), None);
     let narrow = Counters::new(Capabilities::EXTENDED_WIDTH, Some([1; 44].into()), None);
     assert_eq!(narrow.get(Counter::PortRcvData), None);
@@ -154,10 +135,7 @@ fn capabilities_decide_where_a_counter_comes_from() {
 fn counters_are_found_by_either_name() {
     for &counter in Counter::ALL {
         assert_eq!(Counter::from_name(counter.name()), Some(counter));
-        assert_eq!(
-            Counter::from_name(&counter.label().to_uppercase()),
-            Some(counter)
-        );
+        assert_eq!(Counter::from_name(&counter.label().to_uppercase()), Some(counter));
     }
     assert_eq!(Counter::Vl15Dropped.name(), "vl15_dropped");
     assert_eq!(Counter::from_name("PortSelect"), None);

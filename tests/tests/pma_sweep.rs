@@ -28,32 +28,17 @@ impl Swept {
         fake.take_requests();
         let start = fake.elapsed();
         let readings = client.run(Sweep::new(&fabric, options)).unwrap();
-        Self {
-            fabric,
-            readings,
-            requests: fake.take_requests(),
-            time: fake.elapsed() - start,
-        }
+        Self { fabric, readings, requests: fake.take_requests(), time: fake.elapsed() - start }
     }
 
     fn get(&self, name: &str, port: u8, counter: Counter) -> Option<Reading> {
-        let node = self
-            .fabric
-            .nodes()
-            .find(|node| node.to_string().starts_with(name))?;
-        self.readings
-            .get(node.id().port(port))?
-            .counters
-            .get(counter)
+        let node = self.fabric.nodes().find(|node| node.to_string().starts_with(name))?;
+        self.readings.get(node.id().port(port))?.counters.get(counter)
     }
 
     fn failures(&self) -> Vec<(String, Option<u8>)> {
         let name = |failure: &SweepFailure| self.fabric.node(failure.node).unwrap().to_string();
-        self.readings
-            .failures
-            .iter()
-            .map(|it| (name(it), it.port))
-            .collect()
+        self.readings.failures.iter().map(|it| (name(it), it.port)).collect()
     }
 }
 
@@ -79,33 +64,15 @@ fn each_agent_is_read_in_the_widest_form_that_it_has() {
         count(&fake, (name, 1), fake::Counter::LinkDowned, 300);
     }
     let swept = Swept::new(&fake, SweepOptions::default(), |_| {});
-    assert_eq!(
-        (swept.readings.ports.len(), swept.failures()),
-        (LAB_PORTS, vec![])
-    );
+    assert_eq!((swept.readings.ports.len(), swept.failures()), (LAB_PORTS, vec![]));
     assert!(!swept.requests.iter().any(Request::is_set));
 
-    let value = |name, counter| {
-        swept
-            .get(name, 1, counter)
-            .map(|it| (it.value(), it.is_saturated()))
-    };
-    assert_eq!(
-        value("qdr02", Counter::PortXmitData),
-        Some((0xffff_ffff * 4, true))
-    );
-    assert_eq!(
-        value("leaf1", Counter::PortXmitData),
-        Some((20 << 32, false))
-    );
-    assert_eq!(
-        value("leaf1", Counter::LinkDownedCounter),
-        Some((255, true))
-    );
-    assert_eq!(
-        value("gpu04", Counter::LinkDownedCounter),
-        Some((300, false))
-    );
+    let value =
+        |name, counter| swept.get(name, 1, counter).map(|it| (it.value(), it.is_saturated()));
+    assert_eq!(value("qdr02", Counter::PortXmitData), Some((0xffff_ffff * 4, true)));
+    assert_eq!(value("leaf1", Counter::PortXmitData), Some((20 << 32, false)));
+    assert_eq!(value("leaf1", Counter::LinkDownedCounter), Some((255, true)));
+    assert_eq!(value("gpu04", Counter::LinkDownedCounter), Some((300, false)));
     assert_eq!(value("qdr02", Counter::PortXmitWait), None);
     assert_eq!(value("leaf1", Counter::PortXmitWait), Some((0, false)));
 
@@ -140,15 +107,8 @@ fn dead_agents_cost_one_timeout_between_them() {
     });
     let mut failures = swept.failures();
     failures.sort();
-    let expected = [
-        ("gpu00007 mlx5_0", Some(1)),
-        ("leaf0001", None),
-        ("spine0003", None),
-    ];
-    assert_eq!(
-        failures,
-        expected.map(|(name, port)| (name.to_owned(), port))
-    );
+    let expected = [("gpu00007 mlx5_0", Some(1)), ("leaf0001", None), ("spine0003", None)];
+    assert_eq!(failures, expected.map(|(name, port)| (name.to_owned(), port)));
     assert_eq!(swept.readings.ports.len(), 63 + 32 * 65);
     assert_eq!(swept.time.as_secs(), 4);
 }
@@ -158,27 +118,16 @@ fn an_agent_that_falls_short_gives_what_it_has() {
     let fake = Fake::lab();
     count(&fake, ("leaf1", 3), fake::Counter::XmitData, 9);
     let swept = Swept::new(&fake, SweepOptions::default(), |fake| {
-        fake.hook(
-            |request, network| match (request.node.as_deref(), request.attribute()) {
-                (Some("leaf1"), 1) | (Some("slow05"), 0x1d) => Answer::none(),
-                (Some("qdr02"), 1) | (Some("gpu04"), 0x1d) => request.refuse(Request::UNSUPPORTED),
-                _ => network.answer(request),
-            },
-        );
+        fake.hook(|request, network| match (request.node.as_deref(), request.attribute()) {
+            (Some("leaf1"), 1) | (Some("slow05"), 0x1d) => Answer::none(),
+            (Some("qdr02"), 1) | (Some("gpu04"), 0x1d) => request.refuse(Request::UNSUPPORTED),
+            _ => network.answer(request),
+        });
     });
-    assert_eq!(
-        (swept.readings.ports.len(), swept.failures().len()),
-        (LAB_PORTS, 4)
-    );
-    assert_eq!(
-        swept.get("leaf1", 3, Counter::PortXmitData).unwrap().raw(),
-        9
-    );
+    assert_eq!((swept.readings.ports.len(), swept.failures().len()), (LAB_PORTS, 4));
+    assert_eq!(swept.get("leaf1", 3, Counter::PortXmitData).unwrap().raw(), 9);
     for name in ["qdr02", "gpu04"] {
-        assert_eq!(
-            swept.get(name, 1, Counter::PortXmitData).unwrap().bits(),
-            32
-        );
+        assert_eq!(swept.get(name, 1, Counter::PortXmitData).unwrap().bits(), 32);
     }
     assert_eq!(swept.get("slow05", 1, Counter::PortXmitData), None);
     assert!(swept.get("slow05", 1, Counter::PortRcvErrors).is_some());
@@ -215,20 +164,10 @@ fn ports_with_no_lid_of_their_own_are_not_asked() {
         network.port(("qdr02", 1)).lid = 0;
     });
     let swept = Swept::new(&fake, SweepOptions::default(), |_| {});
-    let errors: Vec<_> = swept
-        .readings
-        .failures
-        .iter()
-        .map(|it| it.error.clone())
-        .collect();
+    let errors: Vec<_> = swept.readings.failures.iter().map(|it| it.error.clone()).collect();
     let shared = SweepError::SharedLid(Lid(5));
     assert_eq!(errors, [SweepError::NoLid, shared.clone(), shared]);
-    assert!(
-        swept
-            .requests
-            .iter()
-            .all(|request| ![0, 5].contains(&request.lid))
-    );
+    assert!(swept.requests.iter().all(|request| ![0, 5].contains(&request.lid)));
 }
 
 #[test]
@@ -238,29 +177,16 @@ fn only_what_was_asked_for_and_read_is_reset() {
         count(&fake, port, fake::Counter::LinkDowned, 3);
         count(&fake, port, fake::Counter::SymbolErrors, 4);
     }
-    let swept = Swept::new(
-        &fake,
-        options(Scope::Errors, &[Counter::LinkDownedCounter]),
-        |fake| {
-            fake.hook(|request, network| match (request.lid, request.data()[1]) {
-                (10, 2) if !request.is_set() => Answer::none(),
-                _ => network.answer(request),
-            });
-        },
-    );
+    let swept = Swept::new(&fake, options(Scope::Errors, &[Counter::LinkDownedCounter]), |fake| {
+        fake.hook(|request, network| match (request.lid, request.data()[1]) {
+            (10, 2) if !request.is_set() => Answer::none(),
+            _ => network.answer(request),
+        });
+    });
     assert_eq!(swept.failures(), [("leaf1".into(), Some(2))]);
-    assert_eq!(
-        swept
-            .get("leaf1", 1, Counter::LinkDownedCounter)
-            .unwrap()
-            .raw(),
-        3
-    );
+    assert_eq!(swept.get("leaf1", 1, Counter::LinkDownedCounter).unwrap().raw(), 3);
     let left = |port| fake.change(|it| it.port(port).counters.values().sum::<u64>());
-    assert_eq!(
-        [("leaf1", 1), ("leaf1", 2), ("leaf2", 1)].map(left),
-        [4, 7, 4]
-    );
+    assert_eq!([("leaf1", 1), ("leaf1", 2), ("leaf2", 1)].map(left), [4, 7, 4]);
 }
 
 #[test]
@@ -303,14 +229,8 @@ fn whatever_agents_say_each_port_is_read_or_has_a_failure() {
             let mut random = fastrand::Rng::with_seed(seed);
             fake.hook(move |request, _| {
                 let (data, length) = ([(); 192].map(|()| random.u8(..)), random.usize(..1000));
-                let status = if random.u8(..8) == 0 {
-                    random.u16(..32)
-                } else {
-                    0
-                };
-                request
-                    .reply_with(status, &data)
-                    .edit_mad(|mad| mad.truncate(length))
+                let status = if random.u8(..8) == 0 { random.u16(..32) } else { 0 };
+                request.reply_with(status, &data).edit_mad(|mad| mad.truncate(length))
             });
         });
         for port in swept.fabric.nodes().flat_map(Sweep::ports_of) {

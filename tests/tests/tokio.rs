@@ -49,14 +49,7 @@ async fn tasks_share_one_client_and_find_what_the_blocking_one_does() {
     let client = client(&Fake::from_topology(&text));
     let tasks = [client.clone(), client.clone()]
         .map(|client| tokio::spawn(async move { client.discover().await }));
-    assert_eq!(
-        client
-            .sa_table(&Query::<NodeRecord>::new())
-            .await
-            .unwrap()
-            .len(),
-        98
-    );
+    assert_eq!(client.sa_table(&Query::<NodeRecord>::new()).await.unwrap().len(), 98);
     for task in tasks {
         assert_eq!(ports(task.await.unwrap().unwrap()), expected);
     }
@@ -68,10 +61,7 @@ async fn a_silent_node_delays_only_its_own_request() {
     fake.change(|network| network.node("gpu04").silent = true);
     let (client, start) = (client(&fake), Instant::now());
     let (silent, (name, took)) = tokio::join!(client.get::<NodeInfo>(Lid(5), 0), async {
-        (
-            client.get::<NodeDescription>(Lid(10), 0).await,
-            start.elapsed(),
-        )
+        (client.get::<NodeDescription>(Lid(10), 0).await, start.elapsed())
     });
     assert!(silent.unwrap_err().is_timeout() && start.elapsed() >= Duration::from_secs(4));
     assert!(name.unwrap().text() == "leaf1" && took < 10 * TICK);
@@ -86,19 +76,9 @@ async fn a_dropped_future_sends_nothing_more_and_harms_no_other() {
     let batch = [read, Request::set(Lid(10), 2, &PortInfo::default())];
     assert!(timeout(2 * TICK, client.request_all(batch)).await.is_err());
 
-    assert_eq!(
-        client
-            .get::<NodeDescription>(Lid(10), 0)
-            .await
-            .unwrap()
-            .text(),
-        "leaf1"
-    );
+    assert_eq!(client.get::<NodeDescription>(Lid(10), 0).await.unwrap().text(), "leaf1");
     let sent = fake.take_requests();
-    assert_eq!(
-        Vec::from_iter(sent.iter().map(|request| request.is_set())),
-        [false, false]
-    );
+    assert_eq!(Vec::from_iter(sent.iter().map(|request| request.is_set())), [false, false]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -111,11 +91,7 @@ async fn a_device_that_goes_away_fails_every_caller() {
     });
     let client = client(&fake);
     let (fabric, info) = tokio::join!(client.discover(), client.get::<NodeInfo>(Lid(5), 0));
-    for error in [
-        fabric.unwrap_err(),
-        info.unwrap_err(),
-        client.local().await.unwrap_err(),
-    ] {
+    for error in [fabric.unwrap_err(), info.unwrap_err(), client.local().await.unwrap_err()] {
         assert!(matches!(error, Error::Stopped(_)), "{error:?}");
     }
 }

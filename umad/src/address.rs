@@ -31,21 +31,12 @@ impl Address {
 
     /// The subnet management interface (QP0) at `lid`.
     pub fn smi(lid: Lid) -> Self {
-        Self {
-            lid,
-            ..Self::default()
-        }
+        Self { lid, ..Self::default() }
     }
 
     /// The general services interface (QP1) at `lid`.
     pub fn gsi(lid: Lid, sl: u8) -> Self {
-        Self {
-            lid,
-            qpn: 1,
-            qkey: Self::GSI_QKEY,
-            sl,
-            ..Self::default()
-        }
+        Self { lid, qpn: 1, qkey: Self::GSI_QKEY, sl, ..Self::default() }
     }
 }
 

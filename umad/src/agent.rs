@@ -87,9 +87,7 @@ impl Registration {
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.claims_response {
-            return Err(Error::Invalid(
-                "an agent cannot claim a response method (0x80 and up)",
-            ));
+            return Err(Error::Invalid("an agent cannot claim a response method (0x80 and up)"));
         }
         if self.oui >> 24 != 0 {
             return Err(Error::Invalid("an OUI has at most 24 bits"));

@@ -74,10 +74,9 @@ fn only(ethernet: &[String]) -> String {
     match ethernet {
         [] => String::new(),
         [port] => format!(": there are only Ethernet ports ({port})"),
-        [port, rest @ ..] => format!(
-            ": there are only Ethernet ports ({port} and {} more)",
-            rest.len()
-        ),
+        [port, rest @ ..] => {
+            format!(": there are only Ethernet ports ({port} and {} more)", rest.len())
+        }
     }
 }
 

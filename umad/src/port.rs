@@ -42,12 +42,7 @@ impl Port {
         }
         let fd = Fd::open(&node, libc::O_RDWR | libc::O_NONBLOCK)
             .map_err(|error| Error::os(Operation::Open, &node, &error))?;
-        Ok(Self {
-            fd,
-            node,
-            device_port: port.clone(),
-            header_size: None,
-        })
+        Ok(Self { fd, node, device_port: port.clone(), header_size: None })
     }
 
     /// The port that this was opened on.
@@ -92,9 +87,7 @@ impl Port {
     /// Unregisters an agent, and cancels its requests.
     #[doc(alias = "umad_unregister")]
     pub fn unregister(&mut self, agent: AgentId) -> Result<(), Error> {
-        self.fd
-            .unregister_agent(agent.0)
-            .map_err(|error| self.error(Operation::Unregister, &error))
+        self.fd.unregister_agent(agent.0).map_err(|error| self.error(Operation::Unregister, &error))
     }
 
     /// Sends a MAD, or with kernel RMPP a message of any length.
@@ -130,9 +123,7 @@ impl Port {
             }
             None => self.fd.write(&[header, mad].concat()),
         };
-        written
-            .map(drop)
-            .map_err(|error| self.error(Operation::Send, &error))
+        written.map(drop).map_err(|error| self.error(Operation::Send, &error))
     }
 
     /// Waits for the next message, for ever if `timeout` is `None`. Returns `None` when time is up.
@@ -142,10 +133,7 @@ impl Port {
     pub fn recv(&self, timeout: Option<Duration>) -> Result<Option<Message>, Error> {
         let mut wait = Wait::new(timeout);
         let mut fds = [self.pollfd()];
-        while wait
-            .poll(&mut fds)
-            .map_err(|error| self.error(Operation::Receive, &error))?
-        {
+        while wait.poll(&mut fds).map_err(|error| self.error(Operation::Receive, &error))? {
             if let Some(message) = self.try_recv()? {
                 return Ok(Some(message));
             }
@@ -176,9 +164,7 @@ impl Port {
     /// The timeout is as for [`recv`](Self::recv). ibsim watches only the first port.
     #[doc(alias = "umad_poll")]
     pub fn wait(ports: &[&Port], timeout: Option<Duration>) -> Result<Option<usize>, Error> {
-        let first = ports
-            .first()
-            .ok_or(Error::Invalid("there is no port to wait on"))?;
+        let first = ports.first().ok_or(Error::Invalid("there is no port to wait on"))?;
         let mut fds: Vec<_> = ports.iter().map(|port| port.pollfd()).collect();
         let ready = Wait::new(timeout)
             .poll(&mut fds)
@@ -233,11 +219,7 @@ impl Port {
     }
 
     fn pollfd(&self) -> libc::pollfd {
-        libc::pollfd {
-            fd: self.fd.raw(),
-            events: libc::POLLIN,
-            revents: 0,
-        }
+        libc::pollfd { fd: self.fd.raw(), events: libc::POLLIN, revents: 0 }
     }
 
     fn error(&self, operation: Operation, error: &io::Error) -> Error {
@@ -259,12 +241,7 @@ impl AsFd for Port {
 }
 
 fn message(header: &Header, mad: Vec<u8>) -> Message {
-    Message {
-        agent: AgentId(header.id),
-        address: header.address(),
-        status: header.status,
-        mad,
-    }
+    Message { agent: AgentId(header.id), address: header.address(), status: header.status, mad }
 }
 
 /// Refuses what the kernel would silently cut short.
@@ -298,26 +275,20 @@ struct Wait {
 
 impl Wait {
     fn new(timeout: Option<Duration>) -> Self {
-        Self {
-            left: timeout,
-            deadline: timeout.and_then(|time| Instant::now().checked_add(time)),
-        }
+        Self { left: timeout, deadline: timeout.and_then(|time| Instant::now().checked_add(time)) }
     }
 
     /// Takes off the time that has passed, and says whether any is left.
     fn resume(&mut self) -> bool {
-        self.left = self
-            .deadline
-            .map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        self.left =
+            self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         self.left != Some(Duration::ZERO)
     }
 
     /// Says whether a descriptor became ready in time.
     fn poll(&mut self, fds: &mut [libc::pollfd]) -> io::Result<bool> {
         loop {
-            let timeout = self
-                .left
-                .map_or(-1, |left| whole_milliseconds(left.min(LONGEST_POLL)));
+            let timeout = self.left.map_or(-1, |left| whole_milliseconds(left.min(LONGEST_POLL)));
             match sys::poll(fds, timeout) {
                 Ok(1..) => return Ok(true),
                 Ok(0) if self.left.is_some_and(|left| left <= LONGEST_POLL) => return Ok(false),

@@ -56,18 +56,10 @@ impl Sysfs {
     fn pair(&self, port: DevicePort) -> Selection {
         if lacks_smi(&port) {
             let smi = best(self.twins(&port).filter(|twin| !lacks_smi(twin)));
-            Selection {
-                smi: smi.unwrap_or_else(|| port.clone()),
-                gsi: port,
-            }
+            Selection { smi: smi.unwrap_or_else(|| port.clone()), gsi: port }
         } else {
-            let gsi = may_be_plane(&port)
-                .then(|| self.twins(&port).find(lacks_smi))
-                .flatten();
-            Selection {
-                gsi: gsi.unwrap_or_else(|| port.clone()),
-                smi: port,
-            }
+            let gsi = may_be_plane(&port).then(|| self.twins(&port).find(lacks_smi)).flatten();
+            Selection { gsi: gsi.unwrap_or_else(|| port.clone()), smi: port }
         }
     }
 
@@ -80,9 +72,7 @@ impl Sysfs {
 }
 
 fn ports_of(devices: Vec<Device>) -> impl Iterator<Item = DevicePort> {
-    devices
-        .into_iter()
-        .flat_map(|device| device.ports().unwrap_or_default())
+    devices.into_iter().flat_map(|device| device.ports().unwrap_or_default())
 }
 
 fn sharing_guid<I: Iterator<Item = DevicePort>>(
@@ -94,22 +84,15 @@ fn sharing_guid<I: Iterator<Item = DevicePort>>(
 }
 
 fn lacks_smi(port: &DevicePort) -> bool {
-    port.capabilities()
-        .is_ok_and(|mask| mask.contains(Capabilities::IS_SM_DISABLED))
+    port.capabilities().is_ok_and(|mask| mask.contains(Capabilities::IS_SM_DISABLED))
 }
 
 /// Spares the other devices a search when the port's own shows no sign of planes.
 fn may_be_plane(port: &DevicePort) -> bool {
-    let siblings = port
-        .device()
-        .ports()
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|other| other != port);
+    let siblings =
+        port.device().ports().unwrap_or_default().into_iter().filter(|other| other != port);
     sharing_guid(port, siblings).next().is_some()
-        || port
-            .rate()
-            .is_ok_and(|rate| rate.gbps() >= 200.0 * f64::from(rate.lanes().unwrap_or(1)))
+        || port.rate().is_ok_and(|rate| rate.gbps() >= 200.0 * f64::from(rate.lanes().unwrap_or(1)))
 }
 
 fn best_infiniband(ports: Vec<DevicePort>) -> Result<DevicePort, Error> {

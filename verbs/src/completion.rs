@@ -236,11 +236,7 @@ impl Completion {
 
 #[cold]
 fn failure(id: u32, status: u32, vendor_error: u32) -> Error {
-    Error::Completion {
-        id,
-        status: Status::from_raw(status),
-        vendor_error,
-    }
+    Error::Completion { id, status: Status::from_raw(status), vendor_error }
 }
 
 #[cfg(test)]
@@ -251,22 +247,9 @@ mod tests {
     fn the_shared_field_is_read_as_its_flag_says_and_only_after_success() {
         let read = |status, opcode, wc_flags| {
             let imm_data = u32::from_ne_bytes([1, 2, 3, 4]);
-            let wc = Wc {
-                status,
-                opcode,
-                wc_flags,
-                imm_data,
-                ..Wc::default()
-            };
-            let completion = Completion {
-                id: 0,
-                wc,
-                buffers: SgList::new(),
-            };
-            (
-                completion.immediate(),
-                completion.invalidated_rkey().map(u32::to_ne_bytes),
-            )
+            let wc = Wc { status, opcode, wc_flags, imm_data, ..Wc::default() };
+            let completion = Completion { id: 0, wc, buffers: SgList::new() };
+            (completion.immediate(), completion.invalidated_rkey().map(u32::to_ne_bytes))
         };
         assert_eq!(read(0, 128, 2), (Some(0x0102_0304), None));
         assert_eq!(read(0, 128, 8), (None, Some([1, 2, 3, 4])));

@@ -98,9 +98,7 @@ impl QpConfig {
 }
 
 fn check_mtu(mtu: Mtu) -> Result<()> {
-    mtu.bytes()
-        .map(drop)
-        .ok_or(Error::Invalid("the MTU is not one from 256 to 4096 bytes"))
+    mtu.bytes().map(drop).ok_or(Error::Invalid("the MTU is not one from 256 to 4096 bytes"))
 }
 
 fn smaller(a: Mtu, b: Mtu) -> Mtu {
@@ -132,14 +130,7 @@ impl Endpoint {
     /// The endpoint of a peer that tells only these. It is taken to use the local MTU, and to
     /// serve one read or atomic at a time.
     pub fn new(qp_num: u32, psn: u32, lid: u16, gid: Option<Gid>) -> Self {
-        Self {
-            qp_num,
-            psn,
-            lid,
-            gid,
-            mtu: Mtu::Mtu4096,
-            max_rd_atomic: 1,
-        }
+        Self { qp_num, psn, lid, gid, mtu: Mtu::Mtu4096, max_rd_atomic: 1 }
     }
 
     /// The fields in their order, big-endian, with the MTU in one byte and zeros for no GID.
@@ -156,21 +147,7 @@ impl Endpoint {
 
     /// Reads [`to_bytes`](Self::to_bytes), and refuses numbers that are out of range.
     pub fn from_bytes(bytes: &[u8; Self::LEN]) -> Result<Self> {
-        let [
-            q0,
-            q1,
-            q2,
-            q3,
-            p0,
-            p1,
-            p2,
-            p3,
-            l0,
-            l1,
-            gid @ ..,
-            mtu,
-            max_rd_atomic,
-        ] = *bytes;
+        let [q0, q1, q2, q3, p0, p1, p2, p3, l0, l1, gid @ .., mtu, max_rd_atomic] = *bytes;
         let endpoint = Self {
             qp_num: u32::from_be_bytes([q0, q1, q2, q3]),
             psn: u32::from_be_bytes([p0, p1, p2, p3]),
@@ -183,16 +160,8 @@ impl Endpoint {
     }
 
     fn check(&self) -> Result<()> {
-        at_most(
-            "the queue pair number",
-            self.qp_num as usize,
-            MAX_24_BITS as usize,
-        )?;
-        at_most(
-            "the packet sequence number",
-            self.psn as usize,
-            MAX_24_BITS as usize,
-        )?;
+        at_most("the queue pair number", self.qp_num as usize, MAX_24_BITS as usize)?;
+        at_most("the packet sequence number", self.psn as usize, MAX_24_BITS as usize)?;
         check_mtu(self.mtu)
     }
 }
@@ -216,11 +185,7 @@ impl Setup {
             Some(index) => {
                 let entry = port.gid(index.into())?;
                 Some(
-                    entry
-                        .ok_or(Error::Invalid(
-                            "the chosen entry of the GID table is unused",
-                        ))?
-                        .gid,
+                    entry.ok_or(Error::Invalid("the chosen entry of the GID table is unused"))?.gid,
                 )
             }
             None => None,
@@ -235,11 +200,7 @@ impl Setup {
             mtu: smaller(config.mtu.unwrap_or(attr.active_mtu), attr.active_mtu),
             max_rd_atomic: depth(device.max_qp_rd_atom),
         };
-        Ok(Self {
-            config: *config,
-            local,
-            initiator_depth: depth(device.max_qp_init_rd_atom),
-        })
+        Ok(Self { config: *config, local, initiator_depth: depth(device.max_qp_init_rd_atom) })
     }
 }
 
@@ -275,21 +236,14 @@ impl<T: Transport> QueuePair<T> {
     /// [`Status::Flushed`].
     pub fn set_error(&mut self) -> Result<()> {
         match self.state()? {
-            from @ QpState::Reset => Err(Error::Transition {
-                from,
-                to: QpState::Error,
-            }),
+            from @ QpState::Reset => Err(Error::Transition { from, to: QpState::Error }),
             _ => self.modify(Change::Only(QpState::Error)),
         }
     }
 
     fn expect(&self, expected: QpState, to: QpState) -> Result<()> {
         let from = self.state()?;
-        if from == expected {
-            Ok(())
-        } else {
-            Err(Error::Transition { from, to })
-        }
+        if from == expected { Ok(()) } else { Err(Error::Transition { from, to }) }
     }
 
     fn prepared(&self, expected: QpState, to: QpState) -> Result<Setup> {
@@ -310,17 +264,9 @@ impl<T: Connected> QueuePair<T> {
         let setup = self.prepared(QpState::Init, QpState::ReadyToReceive)?;
         peer.check()?;
         let mtu = smaller(setup.local.mtu, peer.mtu);
-        self.modify(Change::ReadyToReceive {
-            setup: &setup,
-            peer,
-            address,
-            mtu,
-        })?;
+        self.modify(Change::ReadyToReceive { setup: &setup, peer, address, mtu })?;
         let initiator_depth = setup.initiator_depth.min(peer.max_rd_atomic);
-        self.setup = Some(Setup {
-            initiator_depth,
-            ..setup
-        });
+        self.setup = Some(Setup { initiator_depth, ..setup });
         Ok(())
     }
 
@@ -341,9 +287,9 @@ impl<T: Connected> QueuePair<T> {
 
     fn initialised(&mut self) -> Result<Endpoint> {
         match self.setup {
-            Some(setup) => self
-                .expect(QpState::Init, QpState::ReadyToReceive)
-                .map(|()| setup.local),
+            Some(setup) => {
+                self.expect(QpState::Init, QpState::ReadyToReceive).map(|()| setup.local)
+            }
             None => self.init(&QpConfig::default()),
         }
     }
@@ -385,9 +331,7 @@ mod tests {
                 26 => (1..=5).contains(&value),
                 _ => true,
             };
-            let read = Endpoint::from_bytes(&bytes)
-                .ok()
-                .map(|endpoint| endpoint.to_bytes());
+            let read = Endpoint::from_bytes(&bytes).ok().map(|endpoint| endpoint.to_bytes());
             assert_eq!(read, valid.then_some(bytes));
         }
     }

@@ -78,11 +78,7 @@ impl Error {
 /// Checks that `value` is at most `limit`.
 #[inline]
 pub(crate) fn at_most(what: &'static str, value: usize, limit: usize) -> Result<()> {
-    if value <= limit {
-        Ok(())
-    } else {
-        Err(Error::Limit { what, value, limit })
-    }
+    if value <= limit { Ok(()) } else { Err(Error::Limit { what, value, limit }) }
 }
 
 /// A refused post, with the buffers that were not posted.

@@ -9,9 +9,7 @@ flags! {
 
 impl Access {
     /// Remote writes, reads and atomics.
-    pub const REMOTE: Self = Self::REMOTE_WRITE
-        .union(Self::REMOTE_READ)
-        .union(Self::REMOTE_ATOMIC);
+    pub const REMOTE: Self = Self::REMOTE_WRITE.union(Self::REMOTE_READ).union(Self::REMOTE_ATOMIC);
 }
 
 /// How the pages of buffers are given to the device.
@@ -43,10 +41,7 @@ impl RemoteAddr {
     #[inline]
     #[must_use]
     pub const fn offset(self, bytes: u64) -> Self {
-        Self {
-            addr: self.addr.wrapping_add(bytes),
-            rkey: self.rkey,
-        }
+        Self { addr: self.addr.wrapping_add(bytes), rkey: self.rkey }
     }
 }
 

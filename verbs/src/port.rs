@@ -52,9 +52,7 @@ impl Mtu {
 
     /// The MTU of exactly this many bytes.
     pub fn from_bytes(bytes: u32) -> Option<Self> {
-        (1..=5)
-            .map(Self::from_raw)
-            .find(|mtu| mtu.bytes() == Some(bytes))
+        (1..=5).map(Self::from_raw).find(|mtu| mtu.bytes() == Some(bytes))
     }
 }
 
@@ -204,10 +202,7 @@ pub struct Port {
 impl Context {
     /// The port of this number, counted from 1. If there is none, its queries fail.
     pub fn port(&self, number: u8) -> Port {
-        Port {
-            context: self.clone(),
-            number,
-        }
+        Port { context: self.clone(), number }
     }
 
     /// All ports of the device, from port 1.
@@ -230,11 +225,7 @@ impl Port {
     }
 
     /// An entry of the GID table, or `None` if it is unused. An index past the table is an error.
-    #[doc(
-        alias = "ibv_query_gid",
-        alias = "ibv_query_gid_ex",
-        alias = "ibv_query_gid_type"
-    )]
+    #[doc(alias = "ibv_query_gid", alias = "ibv_query_gid_ex", alias = "ibv_query_gid_type")]
     pub fn gid(&self, index: u32) -> Result<Option<GidEntry>> {
         self.context.query_gid(self.number, index)
     }
@@ -242,9 +233,7 @@ impl Port {
     /// The used entries of the GID table, in order.
     #[doc(alias = "ibv_query_gid_table")]
     pub fn gids(&self) -> Result<Vec<GidEntry>> {
-        (0..self.query()?.gid_tbl_len)
-            .filter_map(|index| self.gid(index).transpose())
-            .collect()
+        (0..self.query()?.gid_tbl_len).filter_map(|index| self.gid(index).transpose()).collect()
     }
 
     /// An entry of the P_Key table, in host byte order. An index past the table is an error.
@@ -255,8 +244,6 @@ impl Port {
 
     /// The whole P_Key table.
     pub fn pkeys(&self) -> Result<Vec<u16>> {
-        (0..self.query()?.pkey_tbl_len)
-            .map(|index| self.pkey(index))
-            .collect()
+        (0..self.query()?.pkey_tbl_len).map(|index| self.pkey(index)).collect()
     }
 }

@@ -108,11 +108,7 @@ pub(crate) enum Operation {
 pub(crate) enum Target<'a> {
     Peer,
     Memory(RemoteAddr),
-    Atomic {
-        at: RemoteAddr,
-        compare_add: u64,
-        swap: u64,
-    },
+    Atomic { at: RemoteAddr, compare_add: u64, swap: u64 },
     Datagram(Destination<'a>),
 }
 
@@ -158,15 +154,7 @@ impl<'a, T: Transport> SendRequest<'a, T> {
     #[inline]
     fn new(id: u32, operation: Operation, data: impl Source<'a>, target: Target<'a>) -> Self {
         let data = data.into_data();
-        Self {
-            id,
-            operation,
-            flags: SIGNALED,
-            extra: None,
-            target,
-            data,
-            transport: PhantomData,
-        }
+        Self { id, operation, flags: SIGNALED, extra: None, target, data, transport: PhantomData }
     }
 
     #[inline]
@@ -268,11 +256,7 @@ impl<'a> SendRequest<'a, Reliable> {
             id,
             Operation::CompareSwap,
             old,
-            Target::Atomic {
-                at,
-                compare_add: expected,
-                swap: new,
-            },
+            Target::Atomic { at, compare_add: expected, swap: new },
         )
     }
 
@@ -281,16 +265,7 @@ impl<'a> SendRequest<'a, Reliable> {
     #[doc(alias = "IBV_WR_ATOMIC_FETCH_AND_ADD")]
     #[inline]
     pub fn fetch_add(id: u32, old: impl Sink<'a>, at: RemoteAddr, add: u64) -> Self {
-        Self::new(
-            id,
-            Operation::FetchAdd,
-            old,
-            Target::Atomic {
-                at,
-                compare_add: add,
-                swap: 0,
-            },
-        )
+        Self::new(id, Operation::FetchAdd, old, Target::Atomic { at, compare_add: add, swap: 0 })
     }
 
     /// Holds the request back until earlier reads and atomics are done.

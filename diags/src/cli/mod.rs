@@ -25,25 +25,14 @@ pub(crate) fn number_in<T>(text: &str, range: std::ops::RangeInclusive<T>) -> Re
 where
     T: TryFrom<u64> + PartialOrd + std::fmt::Display,
 {
-    let value = T::try_from(number::<u64>(text)?)
-        .ok()
-        .filter(|value| range.contains(value));
-    value.ok_or_else(|| {
-        anyhow!(
-            "{text} is not between {} and {}",
-            range.start(),
-            range.end()
-        )
-    })
+    let value = T::try_from(number::<u64>(text)?).ok().filter(|value| range.contains(value));
+    value.ok_or_else(|| anyhow!("{text} is not between {} and {}", range.start(), range.end()))
 }
 
 /// A unicast LID.
 pub(crate) fn lid(text: &str) -> Result<Lid> {
     let lid = number(text).map(Lid)?;
-    anyhow::ensure!(
-        lid.is_unicast(),
-        "{text} is not a unicast LID (1 to 0xbfff)"
-    );
+    anyhow::ensure!(lid.is_unicast(), "{text} is not a unicast LID (1 to 0xbfff)");
     Ok(lid)
 }
 
@@ -62,9 +51,7 @@ pub(crate) fn key(text: &str, name: &str) -> Result<u64> {
     }
     let typed = rpassword::prompt_password(format!("{name}: "));
     secret(
-        typed
-            .with_context(|| format!("the {name} is no number, and cannot be asked for"))?
-            .trim(),
+        typed.with_context(|| format!("the {name} is no number, and cannot be asked for"))?.trim(),
         name,
     )
 }
@@ -83,55 +70,34 @@ fn common() -> impl Iterator<Item = Arg> {
 
     let classic = [
         value("Ca", "DEVICE", "Send from this local device").short('C'),
-        value("Port", "PORT", "Send from this local port")
-            .short('P')
-            .value_parser(number::<u8>),
+        value("Port", "PORT", "Send from this local port").short('P').value_parser(number::<u8>),
         switch("Direct", "Take addresses as directed routes, such as 0,1,7").short('D'),
         switch("Lid", "Take addresses as LIDs (the default)").short('L'),
         switch("Guid", "Take addresses as port GUIDs").short('G'),
-        value(
-            "timeout",
-            "MS",
-            "Wait this long for each try [default: 1000]",
-        )
-        .short('t')
-        .value_parser(timeout),
-        value("sm_port", "LID", "Ask the SA at this LID")
-            .short('s')
-            .value_parser(lid),
+        value("timeout", "MS", "Wait this long for each try [default: 1000]")
+            .short('t')
+            .value_parser(timeout),
+        value("sm_port", "LID", "Ask the SA at this LID").short('s').value_parser(lid),
         switch("show_keys", "Show keys instead of hiding them").short('K'),
         value("m_key", "KEY", "Send this M_Key; give x to be asked for it").short('y'),
-        file(
-            "config",
-            "Read defaults from this file too, after ibdiag.conf",
-        )
-        .short('z')
-        .action(ArgAction::Append),
+        file("config", "Read defaults from this file too, after ibdiag.conf")
+            .short('z')
+            .action(ArgAction::Append),
         count("errors", "Report each request that times out or is refused").short('e'),
         count("verbose", "Say more").short('v'),
         count("debug", "Trace every MAD on standard error").short('d'),
     ];
     let added = [
-        value(
-            "pkey-idx",
-            "INDEX",
-            "Send all but SMPs with this entry of the P_Key table",
-        )
-        .short('Y')
-        .value_parser(number::<u16>),
-        file(
-            "node-name-map",
-            "Name nodes by this file of GUIDs and names",
-        ),
+        value("pkey-idx", "INDEX", "Send all but SMPs with this entry of the P_Key table")
+            .short('Y')
+            .value_parser(number::<u16>),
+        file("node-name-map", "Name nodes by this file of GUIDs and names"),
         switch("json", "Print one JSON object"),
         switch("strict", "Fail if any part of the result is missing"),
         file("capture", "Record all MADs in a file that Wireshark opens"),
     ];
     let under = |heading| move |arg: Arg| arg.help_heading(heading).global(true);
-    classic
-        .map(under(COMMON))
-        .into_iter()
-        .chain(added.map(under(ADDED)))
+    classic.map(under(COMMON)).into_iter().chain(added.map(under(ADDED)))
 }
 
 /// Adds the common options, but those in `without`, to a program's own.
@@ -159,13 +125,9 @@ pub(crate) fn complete(command: Command, without: &str) -> Command {
 /// would make ambiguous, such as `--ca` for `--cas-only` beside `--capture`.
 pub(crate) fn keep_abbreviations(command: Command) -> Command {
     let longs = |added: bool| -> Vec<String> {
-        let chosen = command
-            .get_arguments()
-            .filter(|arg| (arg.get_help_heading() == Some(ADDED)) == added);
-        chosen
-            .filter_map(Arg::get_long)
-            .map(str::to_owned)
-            .collect()
+        let chosen =
+            command.get_arguments().filter(|arg| (arg.get_help_heading() == Some(ADDED)) == added);
+        chosen.filter_map(Arg::get_long).map(str::to_owned).collect()
     };
     let (classic, added) = (longs(false), longs(true));
     let starting =
@@ -192,10 +154,7 @@ mod tests {
     fn every_program_has_sound_arguments_and_examples() {
         for tool in crate::tools::ALL {
             let command = keep_abbreviations(tool.command());
-            let examples = command
-                .get_after_help()
-                .map(ToString::to_string)
-                .unwrap_or_default();
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             assert!(
                 examples.contains(command.get_name()),
                 "{} has no examples",
@@ -210,21 +169,11 @@ mod tests {
         let own =
             Command::new("tool").arg(Arg::new("cas").long("cas-only").action(ArgAction::SetTrue));
         let command = keep_abbreviations(complete(own, ""));
-        assert!(
-            command
-                .try_get_matches_from(["tool", "--ca"])
-                .unwrap()
-                .get_flag("cas")
-        );
+        assert!(command.try_get_matches_from(["tool", "--ca"]).unwrap().get_flag("cas"));
     }
 
     #[test]
     fn a_bad_key_is_not_repeated() {
-        assert!(
-            !key("0x12g4", "M_Key")
-                .unwrap_err()
-                .to_string()
-                .contains("12g4")
-        );
+        assert!(!key("0x12g4", "M_Key").unwrap_err().to_string().contains("12g4"));
     }
 }

@@ -80,11 +80,8 @@ impl Options {
     /// The options that cannot fail.
     pub(crate) fn switches(matches: &ArgMatches) -> Self {
         let given = Given(matches);
-        let kinds = [
-            ("Lid", Addressing::Lid),
-            ("Direct", Addressing::Direct),
-            ("Guid", Addressing::Guid),
-        ];
+        let kinds =
+            [("Lid", Addressing::Lid), ("Direct", Addressing::Direct), ("Guid", Addressing::Guid)];
         let last = kinds.into_iter().filter(|(long, _)| given.switch(long));
         let last = last.max_by_key(|(long, _)| matches.index_of(&id(long)));
         let debug = given.value("debug").unwrap_or(0);
@@ -111,43 +108,20 @@ impl Options {
     pub(crate) fn configure(&mut self, matches: &ArgMatches, err: &Stderr) -> Result<()> {
         let given = Given(matches);
         let mut settings: Vec<(usize, Setting)> = Vec::new();
-        settings.extend(
-            config::read_default(err)?
-                .into_iter()
-                .map(|setting| (0, setting)),
-        );
+        settings.extend(config::read_default(err)?.into_iter().map(|setting| (0, setting)));
         for (place, path) in given.placed::<PathBuf>("config") {
-            settings.extend(
-                config::read(&path, err)?
-                    .into_iter()
-                    .map(|setting| (place, setting)),
-            );
+            settings.extend(config::read(&path, err)?.into_iter().map(|setting| (place, setting)));
         }
-        settings.extend(
-            given
-                .placed("Ca")
-                .into_iter()
-                .map(|(at, name)| (at, Setting::Device(name))),
-        );
-        settings.extend(
-            given
-                .placed("Port")
-                .into_iter()
-                .map(|(at, n)| (at, Setting::Port(n))),
-        );
-        settings.extend(
-            given
-                .placed("timeout")
-                .into_iter()
-                .map(|(at, ms)| (at, Setting::Timeout(ms))),
-        );
+        settings
+            .extend(given.placed("Ca").into_iter().map(|(at, name)| (at, Setting::Device(name))));
+        settings.extend(given.placed("Port").into_iter().map(|(at, n)| (at, Setting::Port(n))));
+        settings
+            .extend(given.placed("timeout").into_iter().map(|(at, ms)| (at, Setting::Timeout(ms))));
         for (place, text) in given.placed::<String>("m_key") {
             settings.push((place, Setting::MKey(super::key(&text, "M_Key")?)));
         }
         settings.sort_by_key(|(place, _)| *place);
-        settings
-            .into_iter()
-            .for_each(|(_, setting)| self.apply(setting));
+        settings.into_iter().for_each(|(_, setting)| self.apply(setting));
         Ok(())
     }
 

@@ -18,15 +18,11 @@ impl Device {
     /// Finds out whether the InfiniBand links that seem to run QDR run FDR10. Asking needs the
     /// umad node; without it the answer stays unknown, and that is no failure.
     pub(crate) fn settle_fdr10(&mut self, cx: &mut Context) {
-        let possible = self
-            .ids
-            .is_none_or(|(vendor, device)| has_mlnx_ext_port_info(vendor, device));
+        let possible =
+            self.ids.is_none_or(|(vendor, device)| has_mlnx_ext_port_info(vendor, device));
         for port in &mut self.ports {
             let (number, linked) = (port.number, port.is_infiniband() && !port.is_down());
-            let Some(rate) = port
-                .rate
-                .as_mut()
-                .filter(|rate| linked && rate.fdr10.is_none())
+            let Some(rate) = port.rate.as_mut().filter(|rate| linked && rate.fdr10.is_none())
             else {
                 continue;
             };

@@ -82,11 +82,7 @@ impl Check {
     }
 
     fn at(self, device: &str, port: Option<u8>) -> Self {
-        Self {
-            device: Some(device.into()),
-            port,
-            ..self
-        }
+        Self { device: Some(device.into()), port, ..self }
     }
 
     fn advising(self, advice: &'static str) -> Self {
@@ -100,19 +96,13 @@ const FIND_ADAPTER: &str =
 /// Checks the devices that are `named`, or else all that count. The result is worst first.
 pub(crate) fn check(adapters: &[Adapter], named: &[String], expected: &Expected) -> Vec<Check> {
     let adapters = counted(adapters, named);
-    let absent = named
-        .iter()
-        .filter(|name| !adapters.iter().any(|adapter| adapter.device.name == **name));
+    let absent =
+        named.iter().filter(|name| !adapters.iter().any(|adapter| adapter.device.name == **name));
     let mut checks: Vec<_> = absent
         .map(|name| {
-            Check::new(
-                "device-missing",
-                Some(false),
-                "an InfiniBand device".into(),
-                "none".into(),
-            )
-            .at(name, None)
-            .advising(FIND_ADAPTER)
+            Check::new("device-missing", Some(false), "an InfiniBand device".into(), "none".into())
+                .at(name, None)
+                .advising(FIND_ADAPTER)
         })
         .collect();
 
@@ -140,11 +130,7 @@ pub(crate) fn check(adapters: &[Adapter], named: &[String], expected: &Expected)
             check_pci_width(adapter, expected.pci_lanes),
             check_pci_speed(adapter, expected.pci_megatransfers),
         ];
-        checks.extend(
-            own.into_iter()
-                .flatten()
-                .map(|check| check.at(&adapter.device.name, None)),
-        );
+        checks.extend(own.into_iter().flatten().map(|check| check.at(&adapter.device.name, None)));
     }
     checks.sort_by_key(|check| check.verdict);
     checks
@@ -152,18 +138,14 @@ pub(crate) fn check(adapters: &[Adapter], named: &[String], expected: &Expected)
 
 /// The ports that are, or may be, InfiniBand.
 fn candidates(device: &Device) -> impl Iterator<Item = &Port> {
-    device
-        .ports
-        .iter()
-        .filter(|port| port.is_infiniband() || port.link_layer.is_none())
+    device.ports.iter().filter(|port| port.is_infiniband() || port.link_layer.is_none())
 }
 
 /// The InfiniBand adapters, less those that show the cable of another a second time: the planes of
 /// an XDR adapter, and virtual functions on a host that has physical ones.
 fn counted<'a>(adapters: &'a [Adapter], named: &[String]) -> Vec<&'a Adapter> {
     let lacks_smi = |port: &Port| {
-        port.capability_mask
-            .is_some_and(|mask| mask & Capabilities::IS_SM_DISABLED.bits() != 0)
+        port.capability_mask.is_some_and(|mask| mask & Capabilities::IS_SM_DISABLED.bits() != 0)
     };
     let all_ports = adapters.iter().flat_map(|adapter| &adapter.device.ports);
     let main_guids: Vec<_> = all_ports
@@ -204,11 +186,7 @@ fn check_port(port: &Port, expected: &Expected) -> Check {
         return Check::new("link-layer", None, "InfiniBand".into(), "unknown".into());
     }
     if port.state != Some(PortState::Active) {
-        let found = format!(
-            "{} ({})",
-            or_unknown(port.state),
-            or_unknown(port.physical_state)
-        );
+        let found = format!("{} ({})", or_unknown(port.state), or_unknown(port.physical_state));
         let advice = match port.physical_state {
             Some(PhysicalState::LinkUp) => {
                 "the link is up, so check that a subnet manager runs: sminfo"
@@ -238,12 +216,7 @@ fn check_port(port: &Port, expected: &Expected) -> Check {
 
 /// Counts the good ports. If the others are not needed, they are spares and not faults.
 fn check_count(ports: &mut [Check], expected: &Expected) -> Check {
-    let count = |verdict| {
-        ports
-            .iter()
-            .filter(|check| check.verdict == verdict)
-            .count()
-    };
+    let count = |verdict| ports.iter().filter(|check| check.verdict == verdict).count();
     let (good, unknown) = (count(Verdict::Passed), count(Verdict::Unknown));
     let needed = expected.ports.unwrap_or(ports.len().max(1));
     let holds = (good >= needed || good + unknown < needed).then_some(good >= needed);
@@ -257,16 +230,8 @@ fn check_count(ports: &mut [Check], expected: &Expected) -> Check {
     }
     let plural = if needed == 1 { "" } else { "s" };
     let wanted = format!("{needed} InfiniBand port{plural} {}", good_port(expected));
-    let check = Check::new(
-        "port-count",
-        holds,
-        wanted,
-        format!("{good} of {}", ports.len()),
-    );
-    Check {
-        is_consequence: ports.len() >= needed,
-        ..check.advising(FIND_ADAPTER)
-    }
+    let check = Check::new("port-count", holds, wanted, format!("{good} of {}", ports.len()));
+    Check { is_consequence: ports.len() >= needed, ..check.advising(FIND_ADAPTER) }
 }
 
 fn check_firmware(device: &Device, allowed: &[String]) -> Option<Check> {
@@ -291,13 +256,7 @@ fn check_pci_width(adapter: &Adapter, floor: Floor) -> Option<Check> {
 
 fn check_pci_speed(adapter: &Adapter, floor: Floor) -> Option<Check> {
     let text = |speed| format!("PCIe at {} GT/s", f64::from(speed) / 1000.0);
-    let check = check_pci(
-        "pcie-speed",
-        adapter,
-        floor,
-        |link| link.megatransfers,
-        text,
-    )?;
+    let check = check_pci("pcie-speed", adapter, floor, |link| link.megatransfers, text)?;
     Some(check.advising("reseat the card, and check the slot's generation in the BIOS; --pcie-speed allows a slower slot"))
 }
 

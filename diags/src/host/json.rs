@@ -29,10 +29,8 @@ impl Port {
         let linked = self.is_infiniband() && !self.is_down();
         let rate = self.rate.as_ref().filter(|_| !self.is_down());
         let link = rate.filter(|_| linked);
-        let assigned = |lid: Option<Lid>| {
-            lid.filter(|lid| linked && lid.is_unicast())
-                .map(|lid| lid.0)
-        };
+        let assigned =
+            |lid: Option<Lid>| lid.filter(|lid| linked && lid.is_unicast()).map(|lid| lid.0);
         json!({
             "port": self.number,
             "state": self.state.map(string),

@@ -72,10 +72,7 @@ impl Ports {
         match self {
             Self::None => numbers.clear(),
             Self::One(port) => {
-                ensure!(
-                    numbers.contains(&port),
-                    "{device} has no port {port}, only {numbers:?}"
-                );
+                ensure!(numbers.contains(&port), "{device} has no port {port}, only {numbers:?}");
                 numbers = vec![port];
             }
             Self::All => {}
@@ -163,12 +160,7 @@ impl Rate {
             Some(Speed::Qdr) => None,
             speed => Some(speed == Some(Speed::Fdr10)),
         };
-        Self {
-            gbps,
-            lanes,
-            speed_name: speed_name.map(crate::text::plain),
-            fdr10,
-        }
+        Self { gbps, lanes, speed_name: speed_name.map(crate::text::plain), fdr10 }
     }
 }
 
@@ -191,16 +183,12 @@ pub(crate) fn or_unknown(value: Option<impl Display>) -> String {
 /// A GUID or GID as the kernel writes it: `0002:c903:0000:1000`.
 pub(crate) fn hex_groups(bytes: &[u8]) -> String {
     let (groups, _) = bytes.as_chunks();
-    let groups: Vec<_> = groups
-        .iter()
-        .map(|&group| format!("{:04x}", u16::from_be_bytes(group)))
-        .collect();
+    let groups: Vec<_> =
+        groups.iter().map(|&group| format!("{:04x}", u16::from_be_bytes(group))).collect();
     groups.join(":")
 }
 
 /// The value, or `None` after reporting why not.
 pub(crate) fn known<T>(cx: &mut Context, result: Result<T, impl Display>) -> Option<T> {
-    result
-        .map_err(|error| cx.problem(format!("{error:#}")))
-        .ok()
+    result.map_err(|error| cx.problem(format!("{error:#}"))).ok()
 }

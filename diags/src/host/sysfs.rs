@@ -28,9 +28,7 @@ impl Probe for ib_umad::Device {
             Ports::One(_) => Some(self.ports()?),
             _ => known(cx, self.ports()),
         };
-        let port_count = ports
-            .as_ref()
-            .map(|ports| ports.last().map_or(0, DevicePort::number));
+        let port_count = ports.as_ref().map(|ports| ports.last().map_or(0, DevicePort::number));
         let mut ports = ports.unwrap_or_default();
         let chosen = wanted.choose(self.name(), ports.iter().map(DevicePort::number).collect())?;
         ports.retain(|port| chosen.contains(&port.number()));
@@ -42,11 +40,7 @@ impl Probe for ib_umad::Device {
             hardware_version: optional(cx, self.hardware_version()),
             node_guid: known(cx, self.node_guid()),
             system_image_guid: known(cx, self.system_image_guid()),
-            ids: self
-                .pci_vendor_id()
-                .map(u32::from)
-                .ok()
-                .zip(self.pci_device_id().ok()),
+            ids: self.pci_vendor_id().map(u32::from).ok().zip(self.pci_device_id().ok()),
             port_count,
             ports: ports.iter().map(|port| read_port(cx, port)).collect(),
         })
@@ -78,11 +72,7 @@ fn read_port(cx: &mut Context, source: &DevicePort) -> Port {
             .is_err_and(|error| error.is_not_found()),
     };
     // A port with no cable may have no rate, and that is no fault.
-    let rate = if port.is_down() {
-        source.rate().ok()
-    } else {
-        known(cx, source.rate())
-    };
+    let rate = if port.is_down() { source.rate().ok() } else { known(cx, source.rate()) };
     port.rate = rate.map(|rate| Rate::new(rate.gbps(), rate.lanes(), rate.speed()));
     port
 }

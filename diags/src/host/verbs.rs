@@ -38,9 +38,7 @@ impl Probe for ib_verbs::Device {
     }
 
     fn node_type(&self) -> Option<NodeType> {
-        u8::try_from(self.node_type().raw())
-            .ok()
-            .map(NodeType::from)
+        u8::try_from(self.node_type().raw()).ok().map(NodeType::from)
     }
 
     fn read(&self, cx: &mut Context, wanted: Ports) -> Result<Device> {
@@ -57,15 +55,11 @@ impl Probe for ib_verbs::Device {
 }
 
 pub(crate) fn open(device: &ib_verbs::Device) -> Result<ib_verbs::Context> {
-    device
-        .open()
-        .with_context(|| format!("cannot open {}", device.name()))
+    device.open().with_context(|| format!("cannot open {}", device.name()))
 }
 
 pub(crate) fn query(context: &ib_verbs::Context) -> Result<DeviceAttrEx> {
-    context
-        .query_ex()
-        .with_context(|| format!("cannot query {}", context.device().name()))
+    context.query_ex().with_context(|| format!("cannot query {}", context.device().name()))
 }
 
 pub(crate) fn port_numbers(device: &Device, wanted: Ports) -> Result<Vec<u8>> {
@@ -105,9 +99,7 @@ pub(crate) fn device(source: &ib_verbs::Device, attr: &DeviceAttrEx) -> Device {
         hardware_version: Some(format!("{:x}", attr.hw_ver)),
         node_guid: Some(Guid(attr.node_guid)),
         system_image_guid: Some(Guid(attr.sys_image_guid)),
-        ids: u16::try_from(attr.vendor_part_id)
-            .ok()
-            .map(|part| (attr.vendor_id, part)),
+        ids: u16::try_from(attr.vendor_part_id).ok().map(|part| (attr.vendor_id, part)),
         port_count: Some(attr.phys_port_cnt),
         ports: Vec::new(),
     }
@@ -122,35 +114,22 @@ pub(crate) fn read_port(
 ) -> Port {
     let number = port.number();
     let Some(attr) = attr else {
-        return Port {
-            number,
-            ..Port::default()
-        };
+        return Port { number, ..Port::default() };
     };
     let link_layer = match attr.link_layer {
         ib_verbs::LinkLayer::Unspecified | ib_verbs::LinkLayer::InfiniBand => LinkLayer::InfiniBand,
         ib_verbs::LinkLayer::Ethernet => LinkLayer::Ethernet,
         _ => LinkLayer::Unknown,
     };
-    let added = if link_layer == LinkLayer::Ethernet {
-        IP_BASED_GIDS
-    } else {
-        0
-    };
+    let added = if link_layer == LinkLayer::Ethernet { IP_BASED_GIDS } else { 0 };
     let link = speed(attr).zip(Width::from_code(attr.active_width));
-    let entry = (attr.gid_tbl_len > 0)
-        .then(|| known_at(cx, device, port, port.gid(0)))
-        .flatten();
+    let entry = (attr.gid_tbl_len > 0).then(|| known_at(cx, device, port, port.gid(0))).flatten();
     Port {
         number,
         state: u8::try_from(attr.state.raw()).ok().map(Into::into),
         physical_state: Some(attr.phys_state.into()),
         rate: link.map(|(speed, width)| {
-            Rate::new(
-                speed.rate_gbps(width),
-                Some(width.lanes()),
-                Some(speed.name()),
-            )
+            Rate::new(speed.rate_gbps(width), Some(width.lanes()), Some(speed.name()))
         }),
         lid: Some(Lid(attr.lid)),
         lmc: Some(attr.lmc),
@@ -164,8 +143,6 @@ pub(crate) fn read_port(
 
 /// The kernel's `ib_port_speed` has a bit for each speed, from the slowest up.
 pub(crate) fn speed(attr: &PortAttr) -> Option<Speed> {
-    let (_, speed) = (0..)
-        .zip(Speed::all())
-        .find(|(bit, _)| attr.active_speed == 1 << bit)?;
+    let (_, speed) = (0..).zip(Speed::all()).find(|(bit, _)| attr.active_speed == 1 << bit)?;
     Some(speed)
 }

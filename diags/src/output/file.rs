@@ -25,13 +25,8 @@ pub(crate) fn replace<T>(
     };
     let replace = || {
         let old = fs::metadata(path).ok();
-        let is_descriptor = DESCRIPTORS
-            .iter()
-            .any(|d| path.parent() == Some(Path::new(d)));
-        if old
-            .as_ref()
-            .is_some_and(|old| !old.is_file() || is_descriptor)
-        {
+        let is_descriptor = DESCRIPTORS.iter().any(|d| path.parent() == Some(Path::new(d)));
+        if old.as_ref().is_some_and(|old| !old.is_file() || is_descriptor) {
             return fill(&File::options().append(true).open(path)?);
         }
         // A link stays, and the file that it leads to is replaced.

@@ -28,14 +28,7 @@ pub(crate) fn write_document(
         errors: &'a [Problem],
     }
 
-    serde_json::to_writer_pretty(
-        Escaping(&mut *out),
-        &Document {
-            schema: SCHEMA,
-            body,
-            errors,
-        },
-    )?;
+    serde_json::to_writer_pretty(Escaping(&mut *out), &Document { schema: SCHEMA, body, errors })?;
     writeln!(out)
 }
 
@@ -82,10 +75,7 @@ fn fields(fields_of: &[Field], bytes: &[u8], show_keys: bool) -> Value {
         FieldValue::Nested(inner, bytes) => fields(inner, bytes, show_keys),
         _ => field.text(bytes).into(),
     };
-    fields_of
-        .iter()
-        .map(|field| (field.name(), value(field)))
-        .collect()
+    fields_of.iter().map(|field| (field.name(), value(field))).collect()
 }
 
 /// A link's effective lanes, speed and rate; each `null` if it is Down or unknown.

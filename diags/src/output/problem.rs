@@ -15,20 +15,12 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn new(message: impl Display) -> Self {
-        Self {
-            message: message.to_string(),
-            node_guid: None,
-            port: None,
-        }
+        Self { message: message.to_string(), node_guid: None, port: None }
     }
 
     /// Ties it to a node, and perhaps to a port there.
     pub(crate) fn at(self, node: Guid, port: Option<u8>) -> Self {
-        Self {
-            node_guid: Some(node.to_string()),
-            port,
-            ..self
-        }
+        Self { node_guid: Some(node.to_string()), port, ..self }
     }
 }
 

@@ -23,12 +23,7 @@ struct Inner {
 impl Stderr {
     pub(crate) fn new(to: impl Write + Send + 'static, is_terminal: bool) -> Self {
         let (to, program) = (Box::new(to), String::new());
-        Self(Arc::new(Mutex::new(Inner {
-            to,
-            program,
-            is_terminal,
-            shows_status: false,
-        })))
+        Self(Arc::new(Mutex::new(Inner { to, program, is_terminal, shows_status: false })))
     }
 
     pub(crate) fn named(self, program: &str) -> Self {
@@ -48,10 +43,8 @@ impl Stderr {
 
     /// Writes whole lines, in which nothing can steer the terminal.
     pub(crate) fn write(&self, lines: &str) {
-        lock(&self.0).replace_status(
-            &lines.replace(|c| c != '\n' && text::is_unsafe(c), " "),
-            false,
-        );
+        lock(&self.0)
+            .replace_status(&lines.replace(|c| c != '\n' && text::is_unsafe(c), " "), false);
     }
 
     /// Shows a line that the next output replaces.
@@ -64,11 +57,8 @@ impl Stderr {
 
 impl Inner {
     fn replace_status(&mut self, text: &str, is_status: bool) {
-        let erase = if std::mem::replace(&mut self.shows_status, is_status) {
-            ERASE_LINE
-        } else {
-            ""
-        };
+        let erase =
+            if std::mem::replace(&mut self.shows_status, is_status) { ERASE_LINE } else { "" };
         let _ = self.to.write_all([erase, text].concat().as_bytes());
     }
 }

@@ -11,10 +11,7 @@ pub(crate) struct Stdout {
 
 impl Stdout {
     pub(crate) fn new(inner: impl Write + Send + 'static) -> Self {
-        Self {
-            inner: BufWriter::with_capacity(1 << 16, Box::new(inner)),
-            error: None,
-        }
+        Self { inner: BufWriter::with_capacity(1 << 16, Box::new(inner)), error: None }
     }
 
     /// Whether output is being dropped. A program that would never end by itself must then stop.
@@ -26,10 +23,7 @@ impl Stdout {
     /// anyone wanted.
     pub(crate) fn finish(&mut self) -> io::Result<()> {
         self.flush()?;
-        self.error
-            .take()
-            .filter(|error| error.kind() != ErrorKind::BrokenPipe)
-            .map_or(Ok(()), Err)
+        self.error.take().filter(|error| error.kind() != ErrorKind::BrokenPipe).map_or(Ok(()), Err)
     }
 
     #[inline]

@@ -32,23 +32,11 @@ pub(crate) struct Capture {
 impl Capture {
     pub(crate) fn create(path: &Path, show_keys: bool) -> Result<Self> {
         let mode = if show_keys { 0o600 } else { 0o666 };
-        let file = OpenOptions::new()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(mode)
-            .open(path);
-        let header = PcapHeader {
-            datalink: DataLink::ERF,
-            ..PcapHeader::default()
-        };
+        let file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path);
+        let header = PcapHeader { datalink: DataLink::ERF, ..PcapHeader::default() };
         let writer = PcapWriter::with_header(file.with_context(|| failure(path))?, header);
         let file = Arc::new(Mutex::new(Ok(writer.with_context(|| failure(path))?)));
-        Ok(Self {
-            path: path.to_owned(),
-            show_keys,
-            file,
-        })
+        Ok(Self { path: path.to_owned(), show_keys, file })
     }
 
     pub(super) fn sent(&self, local: &LocalPort, to: &Address, mad: &[u8]) {
@@ -69,9 +57,7 @@ impl Capture {
         let Ok(writer) = &mut *file else { return };
         let written = frame::segments(&mad).try_for_each(|segment| {
             let record = erf(time, &frame::packet(direction, local, remote, &segment));
-            writer
-                .write_packet(&PcapPacket::new(time, record.len() as u32, &record))
-                .map(drop)
+            writer.write_packet(&PcapPacket::new(time, record.len() as u32, &record)).map(drop)
         });
         if let Err(error) = written {
             *file = Err(error);
@@ -96,10 +82,7 @@ fn erf(time: Duration, packet: &[u8]) -> Vec<u8> {
     let fraction = (u64::from(time.subsec_nanos()) << 32) / 1_000_000_000;
     let fixed_point = time.as_secs() << 32 | fraction;
     let (wire_len, record_len) = (packet.len() as u16, (ERF_HEADER_LEN + packet.len()) as u16);
-    let header = [
-        &fixed_point.to_le_bytes()[..],
-        &[ERF_INFINIBAND, ERF_VARYING_LENGTH],
-    ];
+    let header = [&fixed_point.to_le_bytes()[..], &[ERF_INFINIBAND, ERF_VARYING_LENGTH]];
     let lengths = [record_len, 0, wire_len].map(u16::to_be_bytes);
     [&header.concat(), lengths.as_flattened(), packet].concat()
 }

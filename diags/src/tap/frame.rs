@@ -25,11 +25,7 @@ pub(super) enum Direction {
 impl Direction {
     /// The source and the destination.
     fn order<T>(self, local: T, remote: T) -> (T, T) {
-        if self == Self::Out {
-            (local, remote)
-        } else {
-            (remote, local)
-        }
+        if self == Self::Out { (local, remote) } else { (remote, local) }
     }
 }
 
@@ -39,9 +35,7 @@ pub(super) fn segments(mad: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     /// The part of the SA's header that RMPP counts as payload in every segment.
     const REPEATED: usize = 20;
 
-    let table = SaHeader::from_bytes(mad)
-        .ok()
-        .filter(|_| mad.len() > MAD_LEN);
+    let table = SaHeader::from_bytes(mad).ok().filter(|_| mad.len() > MAD_LEN);
     let parts: Vec<&[u8]> =
         table.map_or(vec![mad], |_| mad[SaHeader::LEN..].chunks(ROOM).collect());
     let count = parts.len();
@@ -90,41 +84,18 @@ pub(super) fn packet(
     let global = remote.grh.map(|grh| {
         let (source, destination) = direction.order(local.gid, grh.gid);
         let first_word = 6 << 28 | u32::from(grh.traffic_class) << 20 | grh.flow_label & 0xf_ffff;
-        let (length, rest) = (
-            (transport.len() as u16).to_be_bytes(),
-            [GRH_NEXT_HEADER, grh.hop_limit],
-        );
-        [
-            &first_word.to_be_bytes()[..],
-            &length,
-            &rest,
-            &source.0,
-            &destination.0,
-        ]
-        .concat()
+        let (length, rest) =
+            ((transport.len() as u16).to_be_bytes(), [GRH_NEXT_HEADER, grh.hop_limit]);
+        [&first_word.to_be_bytes()[..], &length, &rest, &source.0, &destination.0].concat()
     });
-    let next_header = if global.is_some() {
-        GLOBAL_NEXT_HEADER
-    } else {
-        LOCAL_NEXT_HEADER
-    };
+    let next_header = if global.is_some() { GLOBAL_NEXT_HEADER } else { LOCAL_NEXT_HEADER };
     let global = global.unwrap_or_default();
 
-    let own = if remote.lid == Lid::PERMISSIVE {
-        Lid::PERMISSIVE
-    } else {
-        local.lid
-    };
+    let own = if remote.lid == Lid::PERMISSIVE { Lid::PERMISSIVE } else { local.lid };
     let (source, destination) = direction.order(own, remote.lid);
     let words = ((LRH_LEN + global.len() + transport.len()) / 4) as u16;
     let lane = if is_smp { MANAGEMENT_VL } else { 0 };
     let route = [destination.0, words, source.0].map(u16::to_be_bytes);
-    [
-        &[lane << 4, remote.sl << 4 | next_header],
-        route.as_flattened(),
-        &global,
-        &transport,
-        &VCRC,
-    ]
-    .concat()
+    [&[lane << 4, remote.sl << 4 | next_header], route.as_flattened(), &global, &transport, &VCRC]
+        .concat()
 }

@@ -35,13 +35,10 @@ pub(super) fn blank(mad: &mut [u8]) {
         stride = SaHeader::from_bytes(mad).map_or(0, |sa| usize::from(sa.attribute_offset()) * 8);
         blank_fields(SaHeader::FIELDS, mad);
     }
-    let keyed = KEYED
-        .iter()
-        .find(|&&(of, id, _)| (of, id) == (class, header.attribute_id()));
+    let keyed = KEYED.iter().find(|&&(of, id, _)| (of, id) == (class, header.attribute_id()));
     if let (Some((.., fields)), Some(data)) = (keyed, mad.get_mut(class.data_range().start..)) {
         let stride = if stride == 0 { usize::MAX } else { stride };
-        data.chunks_mut(stride)
-            .for_each(|record| blank_fields(fields, record));
+        data.chunks_mut(stride).for_each(|record| blank_fields(fields, record));
     }
 }
 
@@ -52,9 +49,7 @@ fn blank_fields(fields: &[Field], bytes: &mut [u8]) {
             continue;
         };
         if field.is_secret() {
-            rest.iter_mut()
-                .take(field.width().div_ceil(8))
-                .for_each(|byte| *byte = 0);
+            rest.iter_mut().take(field.width().div_ceil(8)).for_each(|byte| *byte = 0);
         } else if let Value::Nested(inner, _) = field.value(&[]) {
             blank_fields(inner, rest);
         }
@@ -71,21 +66,13 @@ mod tests {
         (before[1], before[16], before[17], before[44], before[45]) = (class, 0, attribute, 0, 9);
         let mut after = before.clone();
         blank(&mut after);
-        (0..len)
-            .filter(|&index| before[index] != after[index])
-            .collect()
+        (0..len).filter(|&index| before[index] != after[index]).collect()
     }
 
     #[test]
     fn keys_go_from_headers_attributes_and_every_record() {
-        assert_eq!(
-            blanked(0x81, 0x15, 256),
-            Vec::from_iter((24..32).chain(64..72))
-        );
-        assert_eq!(
-            blanked(0x01, 0x20, 256),
-            Vec::from_iter((24..32).chain(72..80))
-        );
+        assert_eq!(blanked(0x81, 0x15, 256), Vec::from_iter((24..32).chain(64..72)));
+        assert_eq!(blanked(0x01, 0x20, 256), Vec::from_iter((24..32).chain(72..80)));
         assert_eq!(
             blanked(0x03, 0x12, 207),
             Vec::from_iter((36..44).chain(60..68).chain(132..140).chain(204..207))

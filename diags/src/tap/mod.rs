@@ -57,9 +57,7 @@ impl Tap {
                     header.full_status(),
                     mad.len()
                 )),
-                Err(short) => self
-                    .err
-                    .say(format_args!("received from LID {}: {short}", from.lid)),
+                Err(short) => self.err.say(format_args!("received from LID {}: {short}", from.lid)),
             },
             _ => {}
         }
@@ -86,10 +84,7 @@ impl Transport for Tap {
         match self.inner.send(transmit) {
             Ok(()) => self.progress.sent(),
             Err(error @ SendError::Refused { .. }) if self.show_errors => {
-                self.err.say(format_args!(
-                    "not sent: {}: {error}",
-                    summary(&transmit.header())
-                ));
+                self.err.say(format_args!("not sent: {}: {error}", summary(&transmit.header())));
                 return Err(error);
             }
             Err(error) => return Err(error),

@@ -28,22 +28,12 @@ struct Sweep {
 
 impl Progress {
     pub(crate) fn new(err: Stderr) -> Self {
-        Self {
-            err,
-            sweep: Arc::default(),
-        }
+        Self { err, sweep: Arc::default() }
     }
 
     pub(crate) fn start(&self, doing: &'static str, start: Instant) {
         let next_draw = start + QUIET_FOR;
-        let sweep = Sweep {
-            doing,
-            start,
-            next_draw,
-            sent: 0,
-            answered: 0,
-            timed_out: 0,
-        };
+        let sweep = Sweep { doing, start, next_draw, sent: 0, answered: 0, timed_out: 0 };
         *lock(&self.sweep) = self.err.is_terminal().then_some(sweep);
     }
 
@@ -61,9 +51,7 @@ impl Progress {
 
     /// A wait short enough to keep the line moving.
     pub(super) fn shorten(&self, wait: Duration) -> Duration {
-        lock(&self.sweep)
-            .as_ref()
-            .map_or(wait, |_| wait.min(REDRAW_EVERY))
+        lock(&self.sweep).as_ref().map_or(wait, |_| wait.min(REDRAW_EVERY))
     }
 
     pub(super) fn update(&self, packet: Option<&Packet>, now: impl FnOnce() -> Instant) {
@@ -78,18 +66,9 @@ impl Progress {
         let now = now();
         if now >= sweep.next_draw {
             sweep.next_draw = now + REDRAW_EVERY;
-            let Sweep {
-                doing,
-                start,
-                sent,
-                answered,
-                timed_out,
-                ..
-            } = *sweep;
-            let (seconds, awaited) = (
-                (now - start).as_secs(),
-                sent.saturating_sub(answered + timed_out),
-            );
+            let Sweep { doing, start, sent, answered, timed_out, .. } = *sweep;
+            let (seconds, awaited) =
+                ((now - start).as_secs(), sent.saturating_sub(answered + timed_out));
             self.err.status(format_args!(
                 "{doing}, {seconds} s: {answered} answers, {awaited} awaited, {timed_out} lost"
             ));

@@ -14,10 +14,7 @@ pub(crate) fn reach(cx: &mut Context, shown: Route) -> Result<Target> {
         Err(silence) if silence.is_timeout() && !matches!(shown, Route::Directed(_)) => {
             let both = |error: anyhow::Error| anyhow!("{silence}; {error:#}");
             let route = directed(cx, shown).map_err(both)?;
-            let info = cx
-                .client()?
-                .get(route, 0)
-                .map_err(|error| both(error.into()))?;
+            let info = cx.client()?.get(route, 0).map_err(|error| both(error.into()))?;
             let (shown, found) = (Destination::from(shown), Destination::from(route));
             cx.verbose(format_args!(
                 "no answer by {shown}; using {found}, from the forwarding tables"
@@ -46,6 +43,5 @@ pub(crate) fn directed(cx: &mut Context, route: Route) -> Result<Route> {
     );
     let mut ports = rest.ports().iter();
     let path = ports.try_fold(start.path, |path, &port| path.through(port));
-    path.map(Route::Directed)
-        .context("the directed route would be too long")
+    path.map(Route::Directed).context("the directed route would be too long")
 }

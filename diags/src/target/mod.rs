@@ -86,10 +86,7 @@ impl Resolver {
             Addressing::Direct => {
                 let route = Route::Directed(text.parse()?);
                 let lid = cx.client()?.get::<PortInfo>(route, 0)?.lid();
-                ensure!(
-                    lid.is_unicast(),
-                    "the port at {text} has no LID; is an SM running?"
-                );
+                ensure!(lid.is_unicast(), "the port at {text} has no LID; is an SM running?");
                 Ok(Address::gsi(lid, 0))
             }
             _ if is_name(text) => self.named_address(cx, text),

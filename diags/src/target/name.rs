@@ -21,10 +21,7 @@ impl Resolver {
     pub(super) fn named_node(&mut self, cx: &mut Context, name: &str) -> Result<Target> {
         let entry = self.entry(cx, name)?;
         let by_lid = entry.lid.map(Route::Lid);
-        let route = entry
-            .route
-            .or(by_lid)
-            .with_context(|| format!("{name:?} has no LID"))?;
+        let route = entry.route.or(by_lid).with_context(|| format!("{name:?} has no LID"))?;
         let target = reach(cx, route).with_context(|| format!("cannot reach {name:?}"))?;
         let found = target.info.port_guid();
         ensure!(
@@ -37,33 +34,23 @@ impl Resolver {
 
     pub(super) fn named_address(&mut self, cx: &mut Context, name: &str) -> Result<Address> {
         let entry = self.entry(cx, name)?;
-        let lid = entry
-            .lid
-            .with_context(|| format!("{name:?} has no LID; is an SM running?"))?;
+        let lid = entry.lid.with_context(|| format!("{name:?} has no LID; is an SM running?"))?;
         // The SA knows which SL leads there. If it cannot tell, 0 is what a bare LID would get.
-        let path = entry
-            .route
-            .is_none()
-            .then(|| cx.client().ok()?.path_to(entry.port_guid).ok());
-        Ok(Address::gsi(
-            lid,
-            path.flatten().map_or(0, |path| path.sl()),
-        ))
+        let path = entry.route.is_none().then(|| cx.client().ok()?.path_to(entry.port_guid).ok());
+        Ok(Address::gsi(lid, path.flatten().map_or(0, |path| path.sl())))
     }
 
     /// The first port, with a LID if any has one, of the node that has this name.
     fn entry(&mut self, cx: &mut Context, name: &str) -> Result<Entry> {
-        let ports = self
-            .ports(cx, name)
-            .map_err(|error| match cli::number::<u64>(name) {
-                Err(cause) if matches!(error.downcast_ref(), Some(NameError::Unknown(_))) => {
-                    anyhow!("{cause}, and {error}")
-                }
-                Err(cause) if !error.is::<NameError>() => {
-                    error.context(format!("{cause}, and names cannot be looked up"))
-                }
-                _ => error,
-            })?;
+        let ports = self.ports(cx, name).map_err(|error| match cli::number::<u64>(name) {
+            Err(cause) if matches!(error.downcast_ref(), Some(NameError::Unknown(_))) => {
+                anyhow!("{cause}, and {error}")
+            }
+            Err(cause) if !error.is::<NameError>() => {
+                error.context(format!("{cause}, and names cannot be looked up"))
+            }
+            _ => error,
+        })?;
         let first = ports.iter().min_by_key(|port| port.lid.is_none());
         let entry = first.context("a node has a port")?.clone();
         match ports.len() {
@@ -75,10 +62,7 @@ impl Resolver {
 
     /// The SA is quick, but may be down, or may not have seen a node or its present description.
     fn ports(&mut self, cx: &mut Context, name: &str) -> Result<Vec<Entry>> {
-        let aliased = cx
-            .names
-            .iter()
-            .filter(|&(_, alias)| alias.trim() == name.trim());
+        let aliased = cx.names.iter().filter(|&(_, alias)| alias.trim() == name.trim());
         let aliased: Vec<_> = aliased.map(|(guid, _)| guid).collect();
         let find = |directory: &Directory| {
             let ports = directory.find(name, |guid| aliased.contains(&guid))?;
@@ -140,9 +124,8 @@ mod tests {
 
     #[test]
     fn nothing_that_looks_like_a_number_is_a_name() {
-        for text in [
-            "5", "010", "70000", "0x1g", "0X", "-1", "+0x5", " 5", "1/3", "0,1", "1.5", "",
-        ] {
+        for text in ["5", "010", "70000", "0x1g", "0X", "-1", "+0x5", " 5", "1/3", "0,1", "1.5", ""]
+        {
             assert!(!is_name(text), "{text}");
         }
         for text in ["gpu04", "4036-spine", "beef", "r1 n2"] {

@@ -59,9 +59,8 @@ fn dump(cx: &mut Context, args: &SweepArgs) -> Result<()> {
     scan.end_nodes = !args.brief && !args.multicast;
     let fabric = cx.sweep("discovering", |client| client.scan(scan))?;
     topology::report(cx, &fabric);
-    let switches: Vec<Switch> = topology::listed(&fabric, Some(NodeType::SWITCH))
-        .filter_map(switch)
-        .collect();
+    let switches: Vec<Switch> =
+        topology::listed(&fabric, Some(NodeType::SWITCH)).filter_map(switch).collect();
     args.dump(cx, &switches, |cx, _| Ok(destinations(cx, &fabric)))?;
     Ok(())
 }
@@ -70,10 +69,7 @@ fn dump(cx: &mut Context, args: &SweepArgs) -> Result<()> {
 pub(super) fn dump_as_script(cx: &mut Context, args: &SweepArgs, successor: &str) -> Result<u8> {
     dump(cx, args)?;
     if !cx.options.json {
-        writeln!(
-            cx.out,
-            "\n*** WARNING ***: this command has been replaced by {successor}\n\n"
-        )?;
+        writeln!(cx.out, "\n*** WARNING ***: this command has been replaced by {successor}\n\n")?;
     }
     Ok(0)
 }
@@ -99,10 +95,7 @@ fn destinations(cx: &Context, fabric: &Fabric) -> Destinations {
         let (node, Some(info)) = (port.node(), port.info()) else {
             continue;
         };
-        let name = cx.names.name(
-            node.guid(),
-            &node.description().copied().unwrap_or_default(),
-        );
+        let name = cx.names.name(node.guid(), &node.description().copied().unwrap_or_default());
         for lid in port.lids() {
             destinations.insert(lid, Destination::new(node.info(), port.guid(), info, &name));
         }

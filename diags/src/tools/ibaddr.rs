@@ -89,20 +89,14 @@ impl Program for Args {
 /// A port tells its GUID only to a request that arrives by it.
 fn other_port(cx: &mut Context, target: Target, number: u8) -> Result<Target> {
     let (node, guid) = (target.info, target.info.node_guid());
-    ensure!(
-        !node.is_switch(),
-        "{guid} is a switch, of which only port 0 has an address"
-    );
+    ensure!(!node.is_switch(), "{guid} is a switch, of which only port 0 has an address");
     ensure!(node.has_port(number), "{guid} has no port {number}");
     if number == node.local_port_num() {
         return Ok(target);
     }
     let port: PortInfo = cx.client()?.get(target.route, number.into())?;
     ensure!(!port.is_down(), "port {number} of {guid} is Down");
-    ensure!(
-        port.lid().is_unicast(),
-        "port {number} of {guid} has no LID"
-    );
+    ensure!(port.lid().is_unicast(), "port {number} of {guid} has no LID");
     let other = target::reach(cx, Route::Lid(port.lid()))?;
     ensure!(
         (other.info.node_guid(), other.info.local_port_num()) == (guid, number),

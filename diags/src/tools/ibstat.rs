@@ -53,11 +53,9 @@ impl Program for Args {
 
     fn run(self, cx: &mut Context) -> Result<u8> {
         let probes = self.probes()?;
-        if let (Some(port), true, [probe]) = (
-            self.port,
-            self.list || self.short || self.port_list,
-            &probes[..],
-        ) {
+        if let (Some(port), true, [probe]) =
+            (self.port, self.list || self.short || self.port_list, &probes[..])
+        {
             // These views ignore the port, but a wrong one is still no success.
             probe.read(cx, Ports::One(port))?;
         }
@@ -120,12 +118,7 @@ impl Args {
 
     fn print(&self, out: &mut impl Write, device: &Device) -> io::Result<()> {
         if self.port_list {
-            for guid in device
-                .ports
-                .iter()
-                .filter_map(Port::guid)
-                .filter(|guid| guid.0 != 0)
-            {
+            for guid in device.ports.iter().filter_map(Port::guid).filter(|guid| guid.0 != 0) {
                 writeln!(out, "{guid}")?;
             }
         } else if let (Some(_), [port]) = (self.port, &device.ports[..]) {
@@ -159,9 +152,7 @@ fn print_names(cx: &mut Context, probes: &[Box<dyn Probe>]) -> Result<u8> {
 }
 
 fn kind(device: &Device) -> String {
-    device
-        .node_type
-        .map_or(NAMELESS.into(), |kind| kind.to_string())
+    device.node_type.map_or(NAMELESS.into(), |kind| kind.to_string())
 }
 
 fn print_device(out: &mut impl Write, device: &Device) -> io::Result<()> {
@@ -170,22 +161,10 @@ fn print_device(out: &mut impl Write, device: &Device) -> io::Result<()> {
     writeln!(out, "{kind} '{}'", plain(&device.name))?;
     writeln!(out, "\t{kind} type: {}", text(&device.hca_type))?;
     writeln!(out, "\tNumber of ports: {}", or_unknown(device.port_count))?;
-    writeln!(
-        out,
-        "\tFirmware version: {}",
-        text(&device.firmware_version)
-    )?;
-    writeln!(
-        out,
-        "\tHardware version: {}",
-        text(&device.hardware_version)
-    )?;
+    writeln!(out, "\tFirmware version: {}", text(&device.firmware_version))?;
+    writeln!(out, "\tHardware version: {}", text(&device.hardware_version))?;
     writeln!(out, "\tNode GUID: {}", or_unknown(device.node_guid))?;
-    writeln!(
-        out,
-        "\tSystem image GUID: {}",
-        or_unknown(device.system_image_guid)
-    )
+    writeln!(out, "\tSystem image GUID: {}", or_unknown(device.system_image_guid))
 }
 
 fn print_port(out: &mut impl Write, port: &Port, indent: &str) -> io::Result<()> {
@@ -205,16 +184,12 @@ fn print_port(out: &mut impl Write, port: &Port, indent: &str) -> io::Result<()>
         ("Base lid", or_unknown(port.lid)),
         ("LMC", or_unknown(port.lmc)),
         ("SM lid", or_unknown(port.sm_lid)),
-        (
-            "Capability mask",
-            or_unknown(port.capability_mask.map(|mask| format!("{mask:#010x}"))),
-        ),
+        ("Capability mask", or_unknown(port.capability_mask.map(|mask| format!("{mask:#010x}")))),
         ("Port GUID", or_unknown(port.guid())),
         ("Link layer", port.link_layer_label()),
     ];
     writeln!(out, "{indent}Port {}:", port.number)?;
-    rows.iter()
-        .try_for_each(|(label, value)| writeln!(out, "{indent}{indent}{label}: {value}"))
+    rows.iter().try_for_each(|(label, value)| writeln!(out, "{indent}{indent}{label}: {value}"))
 }
 
 fn rate(rate: &Rate) -> String {

@@ -42,10 +42,7 @@ fn choice(text: &str) -> Result<Choice> {
         None => (text, Ports::All),
     };
     // An empty word, as from a script's unset variable, means every device.
-    Ok(Choice {
-        device: (!text.is_empty()).then(|| device.into()),
-        ports,
-    })
+    Ok(Choice { device: (!text.is_empty()).then(|| device.into()), ports })
 }
 
 impl Program for Args {
@@ -54,10 +51,7 @@ impl Program for Args {
 
     fn run(mut self, cx: &mut Context) -> Result<u8> {
         if self.choices.is_empty() {
-            self.choices.push(Choice {
-                device: None,
-                ports: Ports::All,
-            });
+            self.choices.push(Choice { device: None, ports: Ports::All });
         }
         let (mut devices, mut status) = (Vec::new(), 0);
         for choice in &self.choices {
@@ -99,29 +93,14 @@ impl Choice {
 fn print(out: &mut impl Write, mut device: Device) -> io::Result<()> {
     let lid = |lid: Option<Lid>| or_unknown(lid.map(|lid| format!("{lid:#x}")));
     // The original is a shell script, whose `*` puts port 10 before port 2.
-    device
-        .ports
-        .sort_by_cached_key(|port| port.number.to_string());
+    device.ports.sort_by_cached_key(|port| port.number.to_string());
     for port in &device.ports {
-        writeln!(
-            out,
-            "Infiniband device '{}' port {} status:",
-            plain(&device.name),
-            port.number
-        )?;
-        writeln!(
-            out,
-            "\tdefault gid:\t {}",
-            or_unknown(port.gid.map(|gid| hex_groups(&gid.0)))
-        )?;
+        writeln!(out, "Infiniband device '{}' port {} status:", plain(&device.name), port.number)?;
+        writeln!(out, "\tdefault gid:\t {}", or_unknown(port.gid.map(|gid| hex_groups(&gid.0))))?;
         writeln!(out, "\tbase lid:\t {}", lid(port.lid))?;
         writeln!(out, "\tsm lid:\t\t {}", lid(port.sm_lid))?;
         writeln!(out, "\tstate:\t\t {}", or_unknown(port.state.map(state)))?;
-        writeln!(
-            out,
-            "\tphys state:\t {}",
-            or_unknown(port.physical_state.map(physical_state))
-        )?;
+        writeln!(out, "\tphys state:\t {}", or_unknown(port.physical_state.map(physical_state)))?;
         writeln!(out, "\trate:\t\t {}", or_unknown(port.rate.as_ref()))?;
         writeln!(out, "\tlink_layer:\t {}\n", port.link_layer_label())?;
     }
@@ -131,10 +110,7 @@ fn print(out: &mut impl Write, mut device: Device) -> io::Result<()> {
 fn state(state: PortState) -> String {
     const NAMES: [&str; 6] = ["NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"];
     let code = u8::from(state);
-    format!(
-        "{code}: {}",
-        NAMES.get(usize::from(code)).unwrap_or(&"UNKNOWN")
-    )
+    format!("{code}: {}", NAMES.get(usize::from(code)).unwrap_or(&"UNKNOWN"))
 }
 
 fn physical_state(state: PhysicalState) -> String {

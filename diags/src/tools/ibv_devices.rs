@@ -42,12 +42,7 @@ impl Program for Args {
         writeln!(cx.out, "    {:16}\t   node GUID", "device")?;
         writeln!(cx.out, "    {:16}\t----------------", "------")?;
         for device in devices {
-            writeln!(
-                cx.out,
-                "    {:16}\t{:016x}",
-                plain(device.name()),
-                device.guid()
-            )?;
+            writeln!(cx.out, "    {:16}\t{:016x}", plain(device.name()), device.guid())?;
         }
         Ok(0)
     }

@@ -79,10 +79,7 @@ impl Program for Args {
 
 fn master(cx: &mut Context) -> Result<Target> {
     let lid = cx.client()?.local()?.sm_lid;
-    ensure!(
-        lid.is_unicast(),
-        "the local port knows of no subnet manager; is an SM running?"
-    );
+    ensure!(lid.is_unicast(), "the local port knows of no subnet manager; is an SM running?");
     target::reach(cx, Route::Lid(lid)).context("the master subnet manager")
 }
 
@@ -119,9 +116,8 @@ impl Args {
                 bail!("the subnet manager took the Set, but is {state} instead of {ordered}");
             }
             client.pause(POLL)?;
-            state = get(client, target)
-                .context("the Set was taken, but cannot be checked")?
-                .sm_state();
+            state =
+                get(client, target).context("the Set was taken, but cannot be checked")?.sm_state();
         }
         Ok(reply)
     }

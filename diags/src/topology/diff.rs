@@ -57,12 +57,7 @@ pub(crate) struct Change<'a> {
 
 impl<'a> Change<'a> {
     pub(crate) fn of(nodes: Pair<Node<'a>>, rules: &impl Rules) -> Option<Self> {
-        let mut change = Self {
-            nodes,
-            is_altered: false,
-            is_resized: false,
-            ports: Vec::new(),
-        };
+        let mut change = Self { nodes, is_altered: false, is_resized: false, ports: Vec::new() };
         let [Some(old), Some(new)] = nodes else {
             return Some(change);
         };
@@ -140,10 +135,7 @@ pub(crate) fn keys<K: clap::ValueEnum>(text: &str) -> anyhow::Result<Vec<K>> {
         let names: Vec<String> = values.map(|value| value.get_name().to_owned()).collect();
         names.join(", ")
     };
-    let words = text
-        .split(',')
-        .map(str::trim)
-        .filter(|word| !word.is_empty());
+    let words = text.split(',').map(str::trim).filter(|word| !word.is_empty());
     let key = |word| {
         K::from_str(word, true).map_err(|_| anyhow::anyhow!("{word:?} is none of {}", known()))
     };

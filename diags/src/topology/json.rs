@@ -37,11 +37,7 @@ pub(crate) fn print_changes(
     views: [&View<'_>; 2],
     changes: &[Change<'_>],
 ) -> Result<()> {
-    print_list(
-        cx,
-        "changes",
-        changes.iter().map(|change| change.json(views)),
-    )
+    print_list(cx, "changes", changes.iter().map(|change| change.json(views)))
 }
 
 pub(crate) fn node_type(node_type: NodeType) -> Option<&'static str> {

@@ -67,10 +67,9 @@ pub(crate) fn peer(
     }
     match speed {
         None => write!(out, " )"),
-        Some(Speed::Fdr10) if View::link(port).reported_speed() == Some(Speed::Qdr) => write!(
-            out,
-            " Could be FDR10 (Found link at QDR but expected speed is FDR10))"
-        ),
+        Some(Speed::Fdr10) if View::link(port).reported_speed() == Some(Speed::Qdr) => {
+            write!(out, " Could be FDR10 (Found link at QDR but expected speed is FDR10))")
+        }
         Some(Speed::Fdr10) => write!(out, " Could be FDR10)"),
         Some(speed) => write!(out, " Could be {})", speed.label()),
     }

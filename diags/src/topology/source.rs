@@ -107,9 +107,7 @@ fn of_cache(path: &Path, bytes: &[u8]) -> Result<Topology> {
         Err(_) if Snapshot::is_snapshot(bytes) => Err(anyhow!("it is a snapshot, for --from")),
         other => other.map_err(Into::into),
     };
-    Ok(Topology::new(Content::Fabric(
-        fabric.with_context(what)?.into(),
-    )))
+    Ok(Topology::new(Content::Fabric(fabric.with_context(what)?.into())))
 }
 
 fn of_snapshot(path: &Path, read: Result<Snapshot, ReadError>) -> Result<Topology> {

@@ -50,24 +50,21 @@ impl Start {
         let fabric = source::scan(cx, Route::LOCAL, None)?;
         let port = self.find(&fabric, &cx.names);
         let port = port.inspect_err(|_| source::report(cx, &fabric))?;
-        port.route()
-            .with_context(|| format!("no directed route reaches {self}"))
+        port.route().with_context(|| format!("no directed route reaches {self}"))
     }
 
     /// Its port in a fabric that is known already.
     pub(crate) fn find<'a>(&self, fabric: &'a Fabric, names: &Names) -> Result<Port<'a>> {
         let first_port = |node: Node<'a>| node.ports().next();
         let port = match self {
-            Self::Guid(guid) => fabric
-                .port_by_guid(*guid)
-                .or_else(|| first_port(fabric.node_by_guid(*guid)?)),
+            Self::Guid(guid) => {
+                fabric.port_by_guid(*guid).or_else(|| first_port(fabric.node_by_guid(*guid)?))
+            }
             Self::Path(path) => fabric.follow(path.ports()),
             Self::Name(name) => {
                 let directory = Directory::from(fabric);
                 let ports = directory.find(name, |guid| names.get(guid) == Some(name))?;
-                ports
-                    .first()
-                    .and_then(|port| fabric.port_by_guid(port.port_guid))
+                ports.first().and_then(|port| fabric.port_by_guid(port.port_guid))
             }
         };
         port.ok_or_else(|| anyhow!("{self} was not found in the fabric"))

@@ -23,11 +23,7 @@ pub(crate) struct View<'a> {
 impl<'a> View<'a> {
     pub(crate) fn new(fabric: &'a Fabric, names: &Names) -> Self {
         let names = fabric.nodes().map(|node| name(names, node).into());
-        Self {
-            fabric,
-            slots: Slots::of(fabric),
-            names: names.collect(),
-        }
+        Self { fabric, slots: Slots::of(fabric), names: names.collect() }
     }
 
     /// A node's name in the map, or else its description. Safe for a terminal.
@@ -42,8 +38,7 @@ impl<'a> View<'a> {
 
     /// The known ports of a node that can take a cable.
     pub(crate) fn ports(node: Node<'_>) -> impl DoubleEndedIterator<Item = Port<'_>> + Clone {
-        node.ports()
-            .filter(|port| port.number() != 0 && Self::is_known(port))
+        node.ports().filter(|port| port.number() != 0 && Self::is_known(port))
     }
 
     /// A port's PortInfo, or zeros.

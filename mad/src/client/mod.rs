@@ -36,18 +36,12 @@ impl Client {
     /// the first request.
     #[doc(alias = "mad_rpc_open_port")]
     pub fn open(device: Option<&str>, port: Option<u8>) -> Result<Self, Error> {
-        Ok(Self::new(UmadTransport::new(
-            Sysfs::new().select(device, port)?,
-        )))
+        Ok(Self::new(UmadTransport::new(Sysfs::new().select(device, port)?)))
     }
 
     /// A client on any transport.
     pub fn new(transport: impl Transport + 'static) -> Self {
-        Self {
-            transport: Box::new(transport),
-            config: Config::default(),
-            next_tid: first_tid(),
-        }
+        Self { transport: Box::new(transport), config: Config::default(), next_tid: first_tid() }
     }
 
     /// Its settings.
@@ -56,11 +50,7 @@ impl Client {
     }
 
     /// Its settings, to change them for later requests.
-    #[doc(
-        alias = "mad_rpc_set_timeout",
-        alias = "mad_rpc_set_retries",
-        alias = "smp_mkey_set"
-    )]
+    #[doc(alias = "mad_rpc_set_timeout", alias = "mad_rpc_set_retries", alias = "smp_mkey_set")]
     pub fn config_mut(&mut self) -> &mut Config {
         &mut self.config
     }
@@ -78,10 +68,7 @@ impl Client {
     /// Waits by the transport's clock, and fails if the device goes away meanwhile.
     pub fn pause(&mut self, duration: Duration) -> Result<(), Error> {
         let start = self.now();
-        while let Some(left) = duration
-            .checked_sub(self.now() - start)
-            .filter(|d| !d.is_zero())
-        {
+        while let Some(left) = duration.checked_sub(self.now() - start).filter(|d| !d.is_zero()) {
             self.transport.recv(left)?;
         }
         Ok(())
@@ -193,8 +180,6 @@ impl Client {
 
 impl std::fmt::Debug for Client {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Client")
-            .field("config", &self.config)
-            .finish_non_exhaustive()
+        f.debug_struct("Client").field("config", &self.config).finish_non_exhaustive()
     }
 }

@@ -30,11 +30,7 @@ struct Agent {
 impl UmadTransport {
     /// A transport on the ports that [`Sysfs::select`](ib_umad::Sysfs::select) chose.
     pub fn new(selection: Selection) -> Self {
-        Self {
-            selection,
-            open: Vec::new(),
-            agents: Vec::new(),
-        }
+        Self { selection, open: Vec::new(), agents: Vec::new() }
     }
 
     /// The open ports, in the order in which they were opened.
@@ -49,15 +45,9 @@ impl UmadTransport {
 
     fn agent(&mut self, transmit: &Transmit) -> Result<Agent, Error> {
         let class = transmit.header().class();
-        let vendor = VendorHeader::from_bytes(&transmit.mad)
-            .ok()
-            .filter(|_| class.has_oui());
+        let vendor = VendorHeader::from_bytes(&transmit.mad).ok().filter(|_| class.has_oui());
         let oui = vendor.map(|header| header.oui());
-        if let Some(agent) = self
-            .agents
-            .iter()
-            .find(|a| (a.class, a.oui) == (class, oui))
-        {
+        if let Some(agent) = self.agents.iter().find(|a| (a.class, a.oui) == (class, oui)) {
             return Ok(*agent);
         }
         let mut registration = Registration::new(class.0, class.version());
@@ -68,22 +58,13 @@ impl UmadTransport {
             registration = registration.oui(oui);
         }
         let port = self.port(class)?;
-        let agent = Agent {
-            class,
-            oui,
-            port,
-            id: self.open[port].1.register(&registration)?,
-        };
+        let agent = Agent { class, oui, port, id: self.open[port].1.register(&registration)? };
         self.agents.push(agent);
         Ok(agent)
     }
 
     fn port(&mut self, class: Class) -> Result<usize, Error> {
-        let wanted = if class.is_smp() {
-            self.selection.smi()
-        } else {
-            self.selection.gsi()
-        };
+        let wanted = if class.is_smp() { self.selection.smi() } else { self.selection.gsi() };
         if let Some(index) = self.open.iter().position(|(device, _)| device == wanted) {
             return Ok(index);
         }
@@ -96,33 +77,20 @@ impl UmadTransport {
 fn packet(message: Message) -> Packet {
     match MadHeader::from_bytes(message.mad()) {
         Ok(header) if message.status() != 0 => Packet::Expired(header),
-        _ => Packet::Mad {
-            from: message.address(),
-            mad: message.into_mad().into(),
-        },
+        _ => Packet::Mad { from: message.address(), mad: message.into_mad().into() },
     }
 }
 
 impl Transport for UmadTransport {
     fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
         let Agent { port, id, .. } = self.agent(transmit)?;
-        let Transmit {
-            address,
-            mad,
-            timeout,
-            retries,
-            ..
-        } = transmit;
-        self.open[port]
-            .1
-            .send(id, address, mad, *timeout, *retries)
-            .map_err(|error| match error.is_removed() {
+        let Transmit { address, mad, timeout, retries, .. } = transmit;
+        self.open[port].1.send(id, address, mad, *timeout, *retries).map_err(|error| {
+            match error.is_removed() {
                 true => SendError::Fatal(error.into()),
-                false => SendError::Refused {
-                    errno: error.errno(),
-                    message: error.to_string(),
-                },
-            })
+                false => SendError::Refused { errno: error.errno(), message: error.to_string() },
+            }
+        })
     }
 
     fn recv(&mut self, timeout: Duration) -> Result<Option<Packet>, Error> {

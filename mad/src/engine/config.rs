@@ -33,8 +33,7 @@ pub struct Config {
 impl Config {
     /// The timeout within its limits, so that no sum of them overflows.
     pub(crate) fn try_timeout(&self) -> Duration {
-        self.timeout
-            .clamp(Duration::from_millis(1), Duration::from_secs(24 * 3600))
+        self.timeout.clamp(Duration::from_millis(1), Duration::from_secs(24 * 3600))
     }
 
     pub(crate) fn tries(&self) -> u32 {

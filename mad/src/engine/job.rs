@@ -37,10 +37,7 @@ pub struct Batch<I> {
 impl<I: Iterator<Item = Request>> Batch<I> {
     /// A batch of these requests.
     pub fn new(requests: impl IntoIterator<IntoIter = I>) -> Self {
-        Self {
-            requests: requests.into_iter(),
-            results: Vec::new(),
-        }
+        Self { requests: requests.into_iter(), results: Vec::new() }
     }
 }
 

@@ -79,10 +79,7 @@ impl<T> Engine<T> {
     /// An idle engine whose transaction IDs count up from `first_tid`.
     pub fn new(config: Config, first_tid: u32) -> Self {
         Self {
-            windows: [
-                Window::new(config.smp_window, 1),
-                Window::new(config.gmp_window, GMP_DEPTH),
-            ],
+            windows: [Window::new(config.smp_window, 1), Window::new(config.gmp_window, GMP_DEPTH)],
             config,
             next_tid: first_tid,
             flights: HashMap::new(),
@@ -102,9 +99,7 @@ impl<T> Engine<T> {
     /// Whether a request submitted now might be sent at once. Submitting only then keeps the
     /// queues short.
     pub fn wants_requests(&self) -> bool {
-        self.windows
-            .iter()
-            .all(|window| window.has_spare_room() && window.waiting() < MAX_BACKLOG)
+        self.windows.iter().all(|window| window.has_spare_room() && window.waiting() < MAX_BACKLOG)
     }
 
     /// Gives a job its news, and takes as many requests from it as there is room for.
@@ -159,15 +154,7 @@ impl<T> Engine<T> {
             });
             let timer = now + self.windows[window_of(request)].patience().min(timeout);
             let deadline = now + timeout * tries + GRACE;
-            self.flights.insert(
-                tid,
-                Flight {
-                    pending,
-                    sent: now,
-                    timer,
-                    deadline,
-                },
-            );
+            self.flights.insert(tid, Flight { pending, sent: now, timer, deadline });
             self.timers.insert((timer, tid));
             match transmit {
                 Ok(transmit) => return Some(transmit),
@@ -223,11 +210,7 @@ impl<T> Engine<T> {
 
     /// Lets time pass. Hand over all packets that have arrived first, or they count as late.
     pub fn handle_timeout(&mut self, now: Instant) {
-        while let Some(entry) = self
-            .resting
-            .first_entry()
-            .filter(|entry| entry.key().0 <= now)
-        {
+        while let Some(entry) = self.resting.first_entry().filter(|entry| entry.key().0 <= now) {
             let pending = entry.remove();
             self.enqueue(pending);
         }
@@ -296,20 +279,14 @@ impl<T> Engine<T> {
 
     /// Ends a transmission, with its answer or with none.
     fn land(&mut self, now: Instant, tid: u32, reply: Option<Reply>) {
-        let Some(Flight {
-            mut pending, sent, ..
-        }) = self.take(tid)
-        else {
+        let Some(Flight { mut pending, sent, .. }) = self.take(tid) else {
             return;
         };
         let (elapsed, node) = (now.saturating_duration_since(sent), pending.node);
         let (end, next) = match reply {
             Some(reply) => {
                 let first_try = elapsed < self.config.try_timeout();
-                (
-                    End::Answered(first_try.then_some(elapsed)),
-                    pending.answered(reply, &self.config),
-                )
+                (End::Answered(first_try.then_some(elapsed)), pending.answered(reply, &self.config))
             }
             None => match pending.expired(elapsed, &self.config) {
                 next @ Next::Done(_) => (End::Silence, next),
@@ -332,9 +309,7 @@ impl<T> Engine<T> {
 
 impl<T> std::fmt::Debug for Engine<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Engine")
-            .field("in_flight", &self.flights.len())
-            .finish_non_exhaustive()
+        f.debug_struct("Engine").field("in_flight", &self.flights.len()).finish_non_exhaustive()
     }
 }
 

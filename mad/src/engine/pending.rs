@@ -32,9 +32,7 @@ pub(super) enum Next {
 
 fn node_of(request: &Request) -> u64 {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
-    request
-        .node()
-        .unwrap_or_else(|| hasher.hash_one((request.class(), request.destination())))
+    request.node().unwrap_or_else(|| hasher.hash_one((request.class(), request.destination())))
 }
 
 impl<T> Pending<T> {
@@ -69,14 +67,7 @@ impl<T> Pending<T> {
         let (timeout, allowed) = self.allowance(config);
         let used = (elapsed.div_duration_f64(timeout).round() as u32).clamp(1, allowed);
         self.waited += timeout * used;
-        self.spend(
-            used,
-            Cause::Timeout {
-                tries: self.tries + used,
-                waited: self.waited,
-            },
-            config,
-        )
+        self.spend(used, Cause::Timeout { tries: self.tries + used, waited: self.waited }, config)
     }
 
     /// Takes a MAD with the right class and transaction ID.

@@ -16,17 +16,13 @@ struct Bench {
 
 impl Bench {
     fn new() -> Self {
-        Self {
-            engine: Engine::new(Config::default(), u32::MAX - 1),
-            now: Instant::now(),
-        }
+        Self { engine: Engine::new(Config::default(), u32::MAX - 1), now: Instant::now() }
     }
 
     /// Submits Gets of PortInfo to these LIDs, tagged by their place.
     fn ask(&mut self, lids: impl IntoIterator<Item = u16>) -> Vec<Transmit> {
         for (tag, lid) in (0..).zip(lids) {
-            self.engine
-                .submit(tag, Request::get::<PortInfo>(Lid(lid), tag));
+            self.engine.submit(tag, Request::get::<PortInfo>(Lid(lid), tag));
         }
         self.sent()
     }
@@ -57,20 +53,14 @@ impl Bench {
         mad[3] = if mad[3] == 2 { 0x81 } else { mad[3] | 0x80 };
         mad[8..12].copy_from_slice(b"high");
         change(&mut mad);
-        self.engine.handle_packet(
-            self.now,
-            Packet::Mad {
-                from: transmit.address,
-                mad: mad.into(),
-            },
-        );
+        self.engine
+            .handle_packet(self.now, Packet::Mad { from: transmit.address, mad: mad.into() });
     }
 
     /// Does what the kernel does when no answer comes.
     fn expire(&mut self, transmit: &Transmit) {
         self.wait(transmit.timeout * (transmit.retries + 1));
-        self.engine
-            .handle_packet(self.now, Packet::Expired(transmit.header()));
+        self.engine.handle_packet(self.now, Packet::Expired(transmit.header()));
     }
 
     #[track_caller]
@@ -104,9 +94,7 @@ fn other_classes_have_a_window_of_their_own() {
     let mut bench = Bench::new();
     bench.ask(1..=20);
     for lid in 1..=200 {
-        bench
-            .engine
-            .submit(0, Request::class_port_info(Class::PERF, Lid(lid)));
+        bench.engine.submit(0, Request::class_port_info(Class::PERF, Lid(lid)));
     }
     assert_eq!(bench.sent().len(), 128);
 }
@@ -158,10 +146,7 @@ fn a_hung_node_costs_two_timeouts_however_much_is_asked_of_it() {
         bench.wait(due - bench.now);
         bench.sent();
     }
-    assert_eq!(
-        std::iter::from_fn(|| bench.engine.poll_completion()).count(),
-        64
-    );
+    assert_eq!(std::iter::from_fn(|| bench.engine.poll_completion()).count(), 64);
     assert!(bench.now - start < 9100 * MS, "{:?}", bench.now - start);
 }
 
@@ -171,13 +156,7 @@ fn a_get_is_left_to_the_transport_to_repeat() {
     let sent = bench.ask_one(counters());
     assert_eq!((sent.timeout, sent.retries), (1000 * MS, 3));
     bench.expire(&sent);
-    assert_eq!(
-        bench.result().unwrap_err(),
-        Cause::Timeout {
-            tries: 4,
-            waited: 4000 * MS
-        }
-    );
+    assert_eq!(bench.result().unwrap_err(), Cause::Timeout { tries: 4, waited: 4000 * MS });
 }
 
 #[test]
@@ -187,34 +166,21 @@ fn tries_that_the_transport_skips_are_made_up_for() {
     for retries in [3, 2, 1, 0] {
         let sent = bench.sent_one();
         assert_eq!(sent.retries, retries);
-        bench
-            .engine
-            .handle_packet(bench.now, Packet::Expired(sent.header()));
+        bench.engine.handle_packet(bench.now, Packet::Expired(sent.header()));
     }
-    assert!(matches!(
-        bench.result(),
-        Err(Cause::Timeout { tries: 4, .. })
-    ));
+    assert!(matches!(bench.result(), Err(Cause::Timeout { tries: 4, .. })));
 }
 
 #[test]
 fn a_table_gets_longer_with_each_try() {
     let mut bench = Bench::new();
-    bench
-        .engine
-        .submit(0, Request::table(Lid(1), &Query::<NodeRecord>::new()));
+    bench.engine.submit(0, Request::table(Lid(1), &Query::<NodeRecord>::new()));
     for seconds in [1, 2, 4, 8] {
         let sent = bench.sent_one();
         assert_eq!((sent.timeout, sent.retries), (1000 * MS * seconds, 0));
         bench.expire(&sent);
     }
-    assert_eq!(
-        bench.result().unwrap_err(),
-        Cause::Timeout {
-            tries: 4,
-            waited: 15_000 * MS
-        }
-    );
+    assert_eq!(bench.result().unwrap_err(), Cause::Timeout { tries: 4, waited: 15_000 * MS });
 }
 
 #[test]
@@ -249,9 +215,8 @@ fn a_busy_agent_is_asked_ever_more_rarely_and_not_for_ever() {
 /// Redirects to LID 0x99, SL 3, QP 0x000102 and Q_Key 0x0a0b0c0d.
 fn redirect(mad: &mut [u8]) {
     mad[5] = 2;
-    mad[64 + 24..64 + 40].copy_from_slice(&[
-        0, 0x30, 0, 0, 0, 0x99, 0xff, 0xff, 0, 0, 1, 2, 10, 11, 12, 13,
-    ]);
+    mad[64 + 24..64 + 40]
+        .copy_from_slice(&[0, 0x30, 0, 0, 0, 0x99, 0xff, 0xff, 0, 0, 1, 2, 10, 11, 12, 13]);
 }
 
 #[test]
@@ -263,11 +228,7 @@ fn a_redirect_is_followed_but_not_in_a_loop() {
         sent = bench.sent_one();
         assert_eq!(
             sent.address,
-            Address {
-                qpn: 0x102,
-                qkey: 0x0a0b_0c0d,
-                ..Address::gsi(Lid(0x99), 3)
-            }
+            Address { qpn: 0x102, qkey: 0x0a0b_0c0d, ..Address::gsi(Lid(0x99), 3) }
         );
     }
     bench.answer(&sent, |mad| redirect(mad));
@@ -298,13 +259,7 @@ fn a_wrong_or_short_reply_is_tried_again_and_then_named() {
             let sent = bench.sent_one();
             bench.answer(&sent, change);
         }
-        bench
-            .engine
-            .poll_completion()
-            .unwrap()
-            .1
-            .unwrap_err()
-            .to_string()
+        bench.engine.poll_completion().unwrap().1.unwrap_err().to_string()
     };
     let named = "Get NodeInfo to LID 9: the reply is a GetResp of attribute 0x0015 instead";
     assert_eq!(spoiled(|mad| mad[17] = 0x15), named);
@@ -370,9 +325,6 @@ fn whatever_the_fabric_does_each_request_ends_once() {
         }
         tags.sort();
         assert_eq!(tags, Vec::from_iter(0..60), "seed {seed}");
-        assert!(
-            sets_sent == sets && bench.engine.wants_requests(),
-            "seed {seed}"
-        );
+        assert!(sets_sent == sets && bench.engine.wants_requests(), "seed {seed}");
     }
 }

@@ -98,11 +98,7 @@ impl<T> Window<T> {
                 node.has_turn = false;
                 if node.can_send(depth) {
                     item = node.queue.pop_front();
-                    node.sent.push(Sent {
-                        tid,
-                        fresh: true,
-                        overtaken: false,
-                    });
+                    node.sent.push(Sent { tid, fresh: true, overtaken: false });
                 }
             });
             if item.is_some() {
@@ -115,10 +111,7 @@ impl<T> Window<T> {
 
     pub(super) fn mark_overdue(&mut self, key: u64, tid: u32) {
         self.update(key, |node| {
-            node.sent
-                .iter_mut()
-                .filter(|sent| sent.tid == tid)
-                .for_each(|sent| sent.fresh = false);
+            node.sent.iter_mut().filter(|sent| sent.tid == tid).for_each(|sent| sent.fresh = false);
         });
     }
 
@@ -134,9 +127,7 @@ impl<T> Window<T> {
             match end {
                 End::Answered(_) => {
                     node.silent = false;
-                    node.sent[..index]
-                        .iter_mut()
-                        .for_each(|sent| sent.overtaken = true);
+                    node.sent[..index].iter_mut().for_each(|sent| sent.overtaken = true);
                 }
                 End::Silence => node.silent |= !ended.overtaken,
                 End::Withdrawn => {}

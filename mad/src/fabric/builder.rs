@@ -53,11 +53,7 @@ impl Builder {
         description: Option<NodeDescription>,
         switch_info: Option<SwitchInfo>,
     ) -> Result<NodeId, BuildError> {
-        self.count(if info.is_switch() {
-            usize::from(info.num_ports()) + 1
-        } else {
-            1
-        })?;
+        self.count(if info.is_switch() { usize::from(info.num_ports()) + 1 } else { 1 })?;
         let id = self.store.add_node(info);
         self.store[id].description = description;
         self.store[id].switch_info = switch_info.filter(|_| info.is_switch());
@@ -90,10 +86,7 @@ impl Builder {
     pub fn connect(&mut self, a: PortId, b: PortId) -> Result<(), BuildError> {
         for (here, there) in [(a, b), (b, a)] {
             if self.port(here)?.peer.is_some_and(|peer| peer != there) || here.number == 0 {
-                return Err(BuildError::Taken(
-                    self.store[here.node].info.node_guid(),
-                    here.number,
-                ));
+                return Err(BuildError::Taken(self.store[here.node].info.node_guid(), here.number));
             }
         }
         self.store.connect(a, b);
@@ -118,9 +111,8 @@ impl Builder {
     }
 
     fn count(&mut self, ports: usize) -> Result<(), BuildError> {
-        self.ports = Some(self.ports + ports)
-            .filter(|&all| all <= MAX_PORTS)
-            .ok_or(BuildError::TooLarge)?;
+        self.ports =
+            Some(self.ports + ports).filter(|&all| all <= MAX_PORTS).ok_or(BuildError::TooLarge)?;
         Ok(())
     }
 
@@ -130,8 +122,7 @@ impl Builder {
 
     fn port(&self, id: PortId) -> Result<&PortData, BuildError> {
         let node = self.node(id.node)?;
-        node.port(id.number)
-            .ok_or(BuildError::NoPort(node.info.node_guid(), id.number))
+        node.port(id.number).ok_or(BuildError::NoPort(node.info.node_guid(), id.number))
     }
 }
 
@@ -141,15 +132,7 @@ impl Fabric {
         faults.retain(|fault| fault.dead_end().is_none_or(|port| store.peer(port).is_none()));
         faults.sort();
         let (by_node_guid, by_port_guid, by_lid) = Default::default();
-        Self {
-            store,
-            origin,
-            faults,
-            requests,
-            by_node_guid,
-            by_port_guid,
-            by_lid,
-        }
+        Self { store, origin, faults, requests, by_node_guid, by_port_guid, by_lid }
     }
 }
 

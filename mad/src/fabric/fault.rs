@@ -38,12 +38,7 @@ pub struct Fault {
 impl Fault {
     /// A fault, for a [`Builder`](super::Builder).
     pub fn new(node: NodeId, port: Option<u8>, kind: FaultKind, detail: impl Into<String>) -> Self {
-        Self {
-            node,
-            port,
-            kind,
-            detail: detail.into(),
-        }
+        Self { node, port, kind, detail: detail.into() }
     }
 
     /// The port beyond which it lies, if it stands for a neighbour that is not in the fabric.
@@ -53,15 +48,8 @@ impl Fault {
 
     /// The whole message, with the node's description and GUID and the port.
     pub fn describe(&self, fabric: &Fabric) -> String {
-        let node = fabric
-            .node(self.node)
-            .map(|node| format!("{node} ({})", node.guid()));
+        let node = fabric.node(self.node).map(|node| format!("{node} ({})", node.guid()));
         let port = self.port.map(|port| format!(" port {port}"));
-        format!(
-            "{}{}: {}",
-            node.unwrap_or_default(),
-            port.unwrap_or_default(),
-            self.detail
-        )
+        format!("{}{}: {}", node.unwrap_or_default(), port.unwrap_or_default(), self.detail)
     }
 }

@@ -53,16 +53,13 @@ pub struct Fabric {
 impl Fabric {
     /// The port at which discovery started. On a switch, the port by which it was reached.
     pub fn origin(&self) -> Port<'_> {
-        self.port(self.origin)
-            .expect("the builder checked the origin")
+        self.port(self.origin).expect("the builder checked the origin")
     }
 
     /// Every node.
     #[doc(alias = "ibnd_iter_nodes")]
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator + Clone {
-        self.store
-            .iter()
-            .map(|(id, data)| Node::new(self, id, data))
+        self.store.iter().map(|(id, data)| Node::new(self, id, data))
     }
 
     /// Every switch.
@@ -100,24 +97,14 @@ impl Fabric {
     /// The first node with this node GUID.
     #[doc(alias = "ibnd_find_node_guid")]
     pub fn node_by_guid(&self, guid: Guid) -> Option<Node<'_>> {
-        let index = || {
-            self.nodes()
-                .rev()
-                .map(|node| (node.guid(), node.id()))
-                .collect()
-        };
+        let index = || self.nodes().rev().map(|node| (node.guid(), node.id())).collect();
         self.node(*self.by_node_guid.get_or_init(index).get(&guid)?)
     }
 
     /// The first end port with this port GUID.
     #[doc(alias = "ibnd_find_port_guid")]
     pub fn port_by_guid(&self, guid: Guid) -> Option<Port<'_>> {
-        let index = || {
-            self.end_ports()
-                .rev()
-                .map(|port| (port.guid(), port.id()))
-                .collect()
-        };
+        let index = || self.end_ports().rev().map(|port| (port.guid(), port.id())).collect();
         self.port(*self.by_port_guid.get_or_init(index).get(&guid)?)
     }
 
@@ -126,9 +113,7 @@ impl Fabric {
     pub fn port_by_lid(&self, lid: Lid) -> Option<Port<'_>> {
         let index = || {
             let ports = self.end_ports().rev();
-            ports
-                .flat_map(|port| port.lids().map(move |lid| (lid, port.id())))
-                .collect()
+            ports.flat_map(|port| port.lids().map(move |lid| (lid, port.id()))).collect()
         };
         self.port(*self.by_lid.get_or_init(index).get(&lid)?)
     }
@@ -136,9 +121,7 @@ impl Fabric {
     /// The port at which one arrives by leaving the origin's node through these ports in turn.
     #[doc(alias = "ibnd_find_port_dr")]
     pub fn follow(&self, ports: &[u8]) -> Option<Port<'_>> {
-        ports.iter().try_fold(self.origin(), |here, &number| {
-            here.node().port(number)?.peer()
-        })
+        ports.iter().try_fold(self.origin(), |here, &number| here.node().port(number)?.peer())
     }
 
     /// What could not be read or made no sense, in the order of the nodes. With any, the graph

@@ -103,10 +103,7 @@ impl<'a> Node<'a> {
 
 impl fmt::Display for Node<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self
-            .description()
-            .filter(|description| !description.text().is_empty())
-        {
+        match self.description().filter(|description| !description.text().is_empty()) {
             Some(description) => description.fmt(f),
             None => self.guid().fmt(f),
         }

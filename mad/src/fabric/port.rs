@@ -88,11 +88,7 @@ impl<'a> Port<'a> {
             return Some(link.with_mlnx(self.mlnx()));
         }
         let by_peer = link.with_mlnx(self.peer().and_then(|peer| peer.mlnx()));
-        Some(if by_peer.reported_speed() == Some(Speed::Fdr10) {
-            by_peer
-        } else {
-            link
-        })
+        Some(if by_peer.reported_speed() == Some(Speed::Fdr10) { by_peer } else { link })
     }
 
     /// The effective speed of its link, unless that is down or unknown.

@@ -24,28 +24,20 @@ impl<'a> Recheck<'a> {
     /// A recheck of a fabric that was discovered from the local port.
     pub fn new(fabric: &'a Fabric) -> Self {
         let origin = fabric.origin();
-        let watched = fabric
-            .ports()
-            .filter(move |port| port.node().is_switch() || port.id() == origin.id());
-        let unread = fabric
-            .end_ports()
-            .filter(|port| !port.node().is_switch() && port.info().is_none());
+        let watched =
+            fabric.ports().filter(move |port| port.node().is_switch() || port.id() == origin.id());
+        let unread =
+            fabric.end_ports().filter(|port| !port.node().is_switch() && port.info().is_none());
         let reads = watched.chain(unread).filter_map(|port| {
             Some((
                 port.info().copied(),
                 Request::get::<PortInfo>(port.route()?, port.number().into()),
             ))
         });
-        let silent = fabric
-            .faults()
-            .iter()
-            .filter(|fault| fault.kind == FaultKind::SilentPeer);
+        let silent = fabric.faults().iter().filter(|fault| fault.kind == FaultKind::SilentPeer);
         let silent = silent.filter_map(|fault| fabric.port(fault.node.port(fault.port?)));
         let probes = silent.filter_map(|port| Some((None, probe(port)?)));
-        Self {
-            questions: Box::new(probes.chain(reads)),
-            changed: false,
-        }
+        Self { questions: Box::new(probes.chain(reads)), changed: false }
     }
 }
 
@@ -57,17 +49,11 @@ fn probe(port: Port<'_>) -> Option<Request> {
 
 /// Of a Down port only the states mean anything, and the physical one cycles unless it is Disabled.
 fn essence(info: &PortInfo) -> impl PartialEq + use<> {
-    let speed = (
-        info.link_speed_active(),
-        info.link_speed_ext_active(),
-        info.link_speed_ext_active2(),
-    );
+    let speed =
+        (info.link_speed_active(), info.link_speed_ext_active(), info.link_speed_ext_active2());
     let address = (info.lid(), info.lmc(), info.master_sm_lid());
     let link = (info.port_state(), info.link_width_active(), speed, address);
-    (
-        info.physical_state() == PhysicalState::DISABLED,
-        (!info.is_down()).then_some(link),
-    )
+    (info.physical_state() == PhysicalState::DISABLED, (!info.is_down()).then_some(link))
 }
 
 impl Job for Recheck<'_> {
@@ -76,11 +62,7 @@ impl Job for Recheck<'_> {
     type Output = bool;
 
     fn poll_request(&mut self) -> Option<(Self::Tag, Request)> {
-        if self.changed {
-            None
-        } else {
-            self.questions.next()
-        }
+        if self.changed { None } else { self.questions.next() }
     }
 
     fn handle_reply(&mut self, before: Self::Tag, reply: Result<Reply, Failure>) {
@@ -98,8 +80,6 @@ impl Job for Recheck<'_> {
 
 impl fmt::Debug for Recheck<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recheck")
-            .field("changed", &self.changed)
-            .finish_non_exhaustive()
+        f.debug_struct("Recheck").field("changed", &self.changed).finish_non_exhaustive()
     }
 }

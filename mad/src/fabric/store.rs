@@ -64,10 +64,7 @@ impl Store {
     pub(super) fn iter(
         &self,
     ) -> impl DoubleEndedIterator<Item = (NodeId, &NodeData)> + ExactSizeIterator + Clone {
-        self.0
-            .iter()
-            .enumerate()
-            .map(|(index, node)| (NodeId(index as u32), node))
+        self.0.iter().enumerate().map(|(index, node)| (NodeId(index as u32), node))
     }
 
     pub(super) fn get(&self, id: NodeId) -> Option<&NodeData> {
@@ -90,9 +87,7 @@ impl Store {
 
     pub(super) fn add_node(&mut self, info: NodeInfo) -> NodeId {
         let ports = match info.is_switch() {
-            true => (0..=info.num_ports())
-                .map(|n| PortData::new(n, info.port_guid()))
-                .collect(),
+            true => (0..=info.num_ports()).map(|n| PortData::new(n, info.port_guid())).collect(),
             false => Vec::with_capacity(1),
         };
         self.0.push(NodeData {
@@ -136,11 +131,9 @@ impl Store {
             }
             // A remote adapter does not forward, but its neighbour lies on the way to it.
             Route::Directed(path) => path.parent().map(Route::Directed),
-            Route::Combined { source, lid, path } => Some(Route::Combined {
-                source,
-                lid,
-                path: path.parent()?,
-            }),
+            Route::Combined { source, lid, path } => {
+                Some(Route::Combined { source, lid, path: path.parent()? })
+            }
             Route::Lid(_) => None,
         }
     }
@@ -202,11 +195,7 @@ impl NodeData {
 
     /// The PortInfo that holds the address and the capabilities of `port`.
     pub(super) fn end_info<'a>(&'a self, port: &'a PortData) -> Option<&'a PortInfo> {
-        if self.info.is_switch() {
-            self.port(0)?.info.as_ref()
-        } else {
-            port.info.as_ref()
-        }
+        if self.info.is_switch() { self.port(0)?.info.as_ref() } else { port.info.as_ref() }
     }
 
     /// The link of `port`, without the vendor attribute.
@@ -218,21 +207,12 @@ impl NodeData {
             info.set_capability_mask2(CapabilityMask2::all());
             info
         });
-        Some(Link::new(
-            port.info.as_ref()?,
-            self.end_info(port).unwrap_or_else(|| &CAPABLE),
-        ))
+        Some(Link::new(port.info.as_ref()?, self.end_info(port).unwrap_or_else(|| &CAPABLE)))
     }
 }
 
 impl PortData {
     fn new(number: u8, guid: Guid) -> Self {
-        Self {
-            number,
-            guid,
-            info: None,
-            mlnx: None,
-            peer: None,
-        }
+        Self { number, guid, info: None, mlnx: None, peer: None }
     }
 }

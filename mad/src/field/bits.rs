@@ -19,27 +19,19 @@ pub(crate) trait Wire: Sized {
 #[inline]
 fn locate(offset: usize, width: usize) -> (Range<usize>, usize, u64) {
     let end = (offset + width).div_ceil(8);
-    (
-        offset / 8..end,
-        end * 8 - offset - width,
-        u64::MAX >> (64 - width),
-    )
+    (offset / 8..end, end * 8 - offset - width, u64::MAX >> (64 - width))
 }
 
 #[inline]
 fn big_endian(bytes: &[u8]) -> u64 {
-    bytes
-        .iter()
-        .fold(0, |word, &byte| word << 8 | u64::from(byte))
+    bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 /// Reads a field that spans at most eight bytes.
 #[inline]
 pub(crate) fn get_bits(bytes: &[u8], offset: usize, width: usize) -> u64 {
     let (range, shift, mask) = locate(offset, width);
-    bytes
-        .get(range)
-        .map_or(0, |span| big_endian(span) >> shift & mask)
+    bytes.get(range).map_or(0, |span| big_endian(span) >> shift & mask)
 }
 
 /// Writes a field that spans at most eight bytes.
@@ -65,19 +57,12 @@ impl<const N: usize> Wire for [u8; N] {
 
     #[inline]
     fn get(bytes: &[u8], offset: usize, _: usize) -> Self {
-        bytes
-            .get(offset / 8..)
-            .and_then(<[u8]>::first_chunk)
-            .copied()
-            .unwrap_or([0; N])
+        bytes.get(offset / 8..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N])
     }
 
     #[inline]
     fn put(self, bytes: &mut [u8], offset: usize, _: usize) {
-        if let Some(span) = bytes
-            .get_mut(offset / 8..)
-            .and_then(<[u8]>::first_chunk_mut)
-        {
+        if let Some(span) = bytes.get_mut(offset / 8..).and_then(<[u8]>::first_chunk_mut) {
             *span = self;
         }
     }
@@ -111,9 +96,7 @@ mod tests {
             let offset = rng.usize(..64);
             let width = rng.usize(1..=64 - offset % 8);
             let field = offset..offset + width;
-            let expected = field
-                .clone()
-                .fold(0, |word, index| word << 1 | bit(&before, index));
+            let expected = field.clone().fold(0, |word, index| word << 1 | bit(&before, index));
             assert_eq!(get_bits(&before, offset, width), expected);
 
             let (mut after, value) = (before, rng.u64(..));

@@ -104,13 +104,7 @@ fn write_digits<const BASE: u64>(mut number: u64, at_least: usize, out: &mut Str
 
 /// A C string from the fabric, with a space for each byte that is not printable ASCII.
 fn printable(bytes: &[u8]) -> impl Iterator<Item = char> {
-    until_nul(bytes).iter().map(|&byte| {
-        if byte.is_ascii_graphic() {
-            byte.into()
-        } else {
-            ' '
-        }
-    })
+    until_nul(bytes).iter().map(|&byte| if byte.is_ascii_graphic() { byte.into() } else { ' ' })
 }
 
 /// The `Debug` form of a layout, which leaves keys out as the dump does.

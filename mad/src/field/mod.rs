@@ -108,31 +108,17 @@ impl Field {
         width: usize,
         format: Format,
     ) -> Self {
-        Self {
-            name,
-            label,
-            offset,
-            width,
-            format,
-            secret: false,
-            recent: false,
-        }
+        Self { name, label, offset, width, format, secret: false, recent: false }
     }
 
     /// Marks a key, which no output shows unless asked to.
     pub(crate) const fn secret(self) -> Self {
-        Self {
-            secret: true,
-            ..self
-        }
+        Self { secret: true, ..self }
     }
 
     /// Marks a field that infiniband-diags 44 does not know. Dumps omit it while it is zero.
     pub(crate) const fn recent(self) -> Self {
-        Self {
-            recent: true,
-            ..self
-        }
+        Self { recent: true, ..self }
     }
 
     /// The name of its accessor, such as `link_width_active`.
@@ -189,9 +175,7 @@ impl Field {
     }
 
     fn slice<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
-        bytes
-            .get(self.offset / 8..(self.offset + self.width) / 8)
-            .unwrap_or_default()
+        bytes.get(self.offset / 8..(self.offset + self.width) / 8).unwrap_or_default()
     }
 }
 
@@ -225,10 +209,7 @@ pub(crate) const fn check(fields: &[Field], len: usize) {
     let mut index = 0;
     while index < fields.len() {
         let Field { offset, width, .. } = fields[index];
-        assert!(
-            width > 0 && offset + width <= len * 8,
-            "a field lies outside its attribute"
-        );
+        assert!(width > 0 && offset + width <= len * 8, "a field lies outside its attribute");
         assert!(
             offset % 8 + width <= 64 || (offset % 8 == 0 && width % 8 == 0),
             "a field that spans more than eight bytes must be whole bytes"

@@ -33,9 +33,7 @@ pub(super) fn check(exam: &mut Exam<'_>) {
 
 /// The nodes that share a GUID. A subnet manager cannot configure those, which explains the rest.
 pub(super) fn twins(exam: &Exam<'_>) -> HashSet<NodeId> {
-    let places = exam
-        .findings_of(Kind::DuplicateGuid)
-        .flat_map(|it| &it.places);
+    let places = exam.findings_of(Kind::DuplicateGuid).flat_map(|it| &it.places);
     places.filter_map(|place| place.end.node).collect()
 }
 

@@ -45,10 +45,7 @@ const EXTRA: Rule = Rule {
     advice: "Add it to the plan, or unplug it.",
 };
 
-const NEW: Rule = Rule {
-    summary: "a device and its cables are not in the plan",
-    ..EXTRA
-};
+const NEW: Rule = Rule { summary: "a device and its cables are not in the plan", ..EXTRA };
 
 const REVEALED: Rule = Rule {
     severity: Severity::Hint,
@@ -79,9 +76,7 @@ pub(super) fn findings<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Fi
 fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
     let ports = |it: &&Move<'_, '_>| {
         let ends = [plan.port_at(it.leg, 1 - it.side), it.port.peer()];
-        ends.map(|port| port.map(|port| port.id()))
-            .into_iter()
-            .flatten()
+        ends.map(|port| port.map(|port| port.id())).into_iter().flatten()
     };
     let planned = |it: &Move<'_, '_>| {
         let end = |side| plan.end(exam, it.leg, side);
@@ -91,9 +86,7 @@ fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
     let findings = groups.map(|group| {
         if let [only] = group[..] {
             let place = exam.place(only.port);
-            return MOVED
-                .finding(planned(only).to_string(), place.to_string())
-                .at([place]);
+            return MOVED.finding(planned(only).to_string(), place.to_string()).at([place]);
         }
         let found = match group.len() {
             2 => "2 cables, one in the other's port".into(),
@@ -103,9 +96,7 @@ fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
             let far = plan.end(exam, it.leg, 1 - it.side);
             exam.place(it.port).noting(format!("instead of {far}"))
         });
-        SWAPPED
-            .finding("each cable in its own port", found)
-            .at(places)
+        SWAPPED.finding("each cable in its own port", found).at(places)
     });
     findings.collect()
 }
@@ -142,16 +133,12 @@ fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
         };
         sides.map(owner).collect()
     };
-    let groups = fold::groups(plan.missing.clone(), |leg| {
-        absent(leg).into_iter().map(|it| it.0)
-    });
+    let groups = fold::groups(plan.missing.clone(), |leg| absent(leg).into_iter().map(|it| it.0));
     let findings = groups.into_iter().map(|group| {
         let mut places: Vec<_> = group.iter().map(|&it| unplugged(exam, plan, it)).collect();
         if let [only] = &mut places[..] {
             let found = only.note.take().unwrap_or_default();
-            return MISSING
-                .finding("a link", format!("none: {found}"))
-                .at(places);
+            return MISSING.finding("a link", format!("none: {found}")).at(places);
         }
         places.sort_by_key(|place| place.end.node.is_none());
         let names = names(group.iter().flat_map(absent).collect());
@@ -186,13 +173,7 @@ fn extra<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Finding> {
     let new = |&(a, b): &(Port<'_>, Port<'_>)| -> Vec<_> {
         let nodes = [a.node(), b.node()].into_iter();
         let new = nodes.filter(|node| !planned.contains(&node.id()));
-        new.map(|node| {
-            (
-                Owner::of(&exam.name(node), node.id().index()),
-                exam.name(node),
-            )
-        })
-        .collect()
+        new.map(|node| (Owner::of(&exam.name(node), node.id().index()), exam.name(node))).collect()
     };
     let groups = fold::groups(plan.extra(), |cable| new(cable).into_iter().map(|it| it.0));
     let findings = groups.into_iter().map(|group| {
@@ -203,9 +184,7 @@ fn extra<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Finding> {
                 format!("{names}, with {} cables", group.len())
             }
         };
-        let was_open = group
-            .iter()
-            .any(|&(a, b)| plan.was_open(a) || plan.was_open(b));
+        let was_open = group.iter().any(|&(a, b)| plan.was_open(a) || plan.was_open(b));
         let finding = match group.len() {
             _ if was_open => REVEALED.finding("a link whose end could not be seen", found),
             1 => EXTRA.finding("no cable", found),

@@ -75,10 +75,7 @@ fn is_physical(counter: Counter) -> bool {
 }
 
 fn is_flap(counter: Counter) -> bool {
-    matches!(
-        counter,
-        Counter::LinkDownedCounter | Counter::LinkErrorRecoveryCounter
-    )
+    matches!(counter, Counter::LinkDownedCounter | Counter::LinkErrorRecoveryCounter)
 }
 
 pub(super) fn default_threshold(counter: Counter) -> u64 {
@@ -119,12 +116,7 @@ pub(super) fn check(exam: &mut Exam<'_>, thresholds: &Thresholds, since: Option<
     let snapshot = exam.snapshot;
     let since = since.filter(|since| is_comparable(exam, since));
     let elapsed = since.and_then(|since| snapshot.time.duration_since(since.time).ok());
-    let judge = Judge {
-        snapshot,
-        thresholds,
-        since,
-        elapsed: elapsed.unwrap_or_default(),
-    };
+    let judge = Judge { snapshot, thresholds, since, elapsed: elapsed.unwrap_or_default() };
     let first_ends = exam.fabric.ports();
     let first_ends = first_ends.filter(|port| port.peer().is_none_or(|it| port.id() <= it.id()));
     let mut cables: Vec<_> = first_ends.filter_map(|it| judge.cable(it)).collect();
@@ -132,9 +124,7 @@ pub(super) fn check(exam: &mut Exam<'_>, thresholds: &Thresholds, since: Option<
 
     let (passed_on, own): (Vec<_>, Vec<_>) = cables.into_iter().partition(|symptoms| {
         let is_remote = |it: &Symptom<'_>| it.counter == Counter::PortRcvRemotePhysicalErrors;
-        symptoms
-            .iter()
-            .all(|it| is_remote(it) && !it.reading.is_saturated())
+        symptoms.iter().all(|it| is_remote(it) && !it.reading.is_saturated())
     });
     for symptoms in own {
         exam.add(judge.finding(exam, &symptoms));
@@ -148,11 +138,7 @@ pub(super) fn check(exam: &mut Exam<'_>, thresholds: &Thresholds, since: Option<
 fn is_comparable(exam: &mut Exam<'_>, since: &Snapshot) -> bool {
     let reason = if since.time > exam.snapshot.time {
         "the snapshot to compare with is the later of the two"
-    } else if exam
-        .fabric
-        .ports()
-        .all(|port| earlier(since, port).is_none())
-    {
+    } else if exam.fabric.ports().all(|port| earlier(since, port).is_none()) {
         "the earlier snapshot has no counters of this fabric"
     } else {
         return true;
@@ -178,23 +164,15 @@ fn check_baseline(exam: &mut Exam<'_>, since: &Snapshot) {
         unread.extend(is_unread.then(|| place().noting("the earlier snapshot lacks its counters")));
         reset.extend(was_reset.then(place));
     }
-    exam.skip_at(unread, |nodes| {
-        format!("whether errors rise at {}", words::count(nodes, "node"))
-    });
+    exam.skip_at(unread, |nodes| format!("whether errors rise at {}", words::count(nodes, "node")));
     if !reset.is_empty() {
         let found = format!("lower counts at {}", words::count(reset.len(), "node"));
-        exam.add(
-            WAS_RESET
-                .finding("counters that only rise", found)
-                .at(reset),
-        );
+        exam.add(WAS_RESET.finding("counters that only rise", found).at(reset));
     }
 }
 
 fn fell(before: &Counters, now: &Counters) -> bool {
-    let mut errors = before
-        .iter()
-        .filter(|it| is_physical(it.0) && it.1.raw() > 0);
+    let mut errors = before.iter().filter(|it| is_physical(it.0) && it.1.raw() > 0);
     errors.any(|(counter, old)| now.get(counter).is_some_and(|new| new.raw() < old.raw()))
 }
 
@@ -242,19 +220,11 @@ impl<'a> Judge<'a, '_> {
         let judged = counters.filter(|&it| !it.is_traffic() && self.thresholds.get(it) < u64::MAX);
         judged.filter_map(move |counter| {
             let reading = now?.counters.get(counter).filter(|it| it.raw() > 0)?;
-            let before = self
-                .since
-                .and_then(|since| earlier(since, port)?.get(counter));
+            let before = self.since.and_then(|since| earlier(since, port)?.get(counter));
             let rise = before.and_then(|before| reading.raw().checked_sub(before.raw()));
             let is_rising = rise.is_some_and(|rise| self.is_too_fast(counter, rise));
             let is_high = reading.is_saturated() || reading.raw() > self.thresholds.get(counter);
-            (is_rising || is_high).then_some(Symptom {
-                port,
-                counter,
-                reading,
-                rise,
-                is_rising,
-            })
+            (is_rising || is_high).then_some(Symptom { port, counter, reading, rise, is_rising })
         })
     }
 
@@ -275,9 +245,7 @@ impl<'a> Judge<'a, '_> {
             false => self.limit(worst),
         };
         let finding = worst.rule().finding(expected, describe(exam, symptoms));
-        finding
-            .at([exam.place(worst.port)])
-            .with_command(worst.command())
+        finding.at([exam.place(worst.port)]).with_command(worst.command())
     }
 
     fn limit(&self, symptom: &Symptom<'_>) -> String {
@@ -290,9 +258,7 @@ impl<'a> Judge<'a, '_> {
     fn passed_on(&self, exam: &Exam<'_>, cables: &[Vec<Symptom<'_>>]) -> Option<Finding> {
         let expected = self.limit(&cables.first()?[0]);
         let found = format!("more on {}", words::count(cables.len(), "link"));
-        let places = cables
-            .iter()
-            .map(|it| exam.place(it[0].port).noting(describe(exam, it)));
+        let places = cables.iter().map(|it| exam.place(it[0].port).noting(describe(exam, it)));
         Some(PASSED_ON.finding(expected, found).at(places))
     }
 }

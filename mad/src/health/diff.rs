@@ -86,17 +86,12 @@ pub fn diff(before: &Snapshot, after: &Snapshot, names: Option<&Names>) -> Diffe
 
     let unchecked = [(before, "first"), (after, "second")].into_iter();
     let unchecked = unchecked.flat_map(|(snapshot, which)| {
-        missing(snapshot, names)
-            .into_iter()
-            .map(move |part| Unchecked {
-                what: format!("{}, in the {which} snapshot", part.what),
-                ..part
-            })
+        missing(snapshot, names).into_iter().map(move |part| Unchecked {
+            what: format!("{}, in the {which} snapshot", part.what),
+            ..part
+        })
     });
-    Difference {
-        changes,
-        unchecked: unchecked.collect(),
-    }
+    Difference { changes, unchecked: unchecked.collect() }
 }
 
 struct Changes<'e, 'a> {
@@ -112,21 +107,11 @@ impl<'e, 'a> Changes<'e, 'a> {
         let found = comparison.found();
         let earlier =
             found.filter_map(|(it, node)| Some((node.id(), old.fabric.node_by_guid(it.guid?)?)));
-        Self {
-            old,
-            new,
-            earlier: earlier.collect(),
-            list: Vec::new(),
-        }
+        Self { old, new, earlier: earlier.collect(), list: Vec::new() }
     }
 
     fn add(&mut self, kind: ChangeKind, place: Option<Place>, [before, after]: [String; 2]) {
-        self.list.push(Change {
-            kind,
-            places: place.into_iter().collect(),
-            before,
-            after,
-        });
+        self.list.push(Change { kind, places: place.into_iter().collect(), before, after });
     }
 
     /// Adds a change at a port, or at a whole node, if the two values differ.
@@ -148,12 +133,7 @@ impl<'e, 'a> Changes<'e, 'a> {
         let describe = |exam: &Exam<'_>| {
             let managers = exam.snapshot.managers.iter().filter_map(|it| {
                 let port = exam.fabric.port(it.port)?;
-                Some((
-                    port.guid(),
-                    exam.end(port),
-                    it.info.sm_state(),
-                    it.info.priority(),
-                ))
+                Some((port.guid(), exam.end(port), it.info.sm_state(), it.info.priority()))
             });
             let mut managers: Vec<_> = managers.collect();
             managers.sort_by_key(|it| it.0);
@@ -175,16 +155,12 @@ impl<'e, 'a> Changes<'e, 'a> {
             port.is_some_and(|port| comparison.was_open(port))
         };
         let silent = self.new.findings_of(Kind::SilentNode);
-        let silent = silent
-            .filter(|it| !it.places.iter().all(was_silent))
-            .cloned();
+        let silent = silent.filter(|it| !it.places.iter().all(was_silent)).cloned();
         let findings = silent.chain(cables::findings(self.new, comparison));
         self.list.extend(findings.map(of_finding));
 
         for (a, b) in exam::cables(self.new.fabric) {
-            let old = self
-                .earlier_port(a)
-                .filter(|_| comparison.kept_at(a).is_some());
+            let old = self.earlier_port(a).filter(|_| comparison.kept_at(a).is_some());
             let Some((old_a, old_b)) = old.and_then(|it| Some((it, it.peer()?))) else {
                 continue;
             };
@@ -225,27 +201,13 @@ impl<'e, 'a> Changes<'e, 'a> {
         let before = self.old.snapshot.counters.get(old.id());
         let after = self.new.snapshot.counters.get(port.id());
         if let (Some(before), Some(after)) = (before, after) {
-            self.compare(
-                ChangeKind::Errors,
-                at,
-                errors(&before.counters, &after.counters),
-            );
+            self.compare(ChangeKind::Errors, at, errors(&before.counters, &after.counters));
         }
     }
 
     fn routes(&mut self, old: Node<'_>, switch: Node<'_>) {
-        let before = self
-            .old
-            .snapshot
-            .tables
-            .as_ref()
-            .and_then(|it| it.get(old.id()));
-        let after = self
-            .new
-            .snapshot
-            .tables
-            .as_ref()
-            .and_then(|it| it.get(switch.id()));
+        let before = self.old.snapshot.tables.as_ref().and_then(|it| it.get(old.id()));
+        let after = self.new.snapshot.tables.as_ref().and_then(|it| it.get(switch.id()));
         if let (Some(before), Some(after)) = (before, after) {
             self.compare(ChangeKind::Routes, (switch, None), entries(before, after));
         }
@@ -259,12 +221,7 @@ fn of_finding(finding: Finding) -> Change {
         Kind::CableMoved => ChangeKind::CableMoved,
         _ => ChangeKind::NodeSilent,
     };
-    Change {
-        kind,
-        places: finding.places,
-        before: finding.expected,
-        after: finding.found,
-    }
+    Change { kind, places: finding.places, before: finding.expected, after: finding.found }
 }
 
 fn address(port: Port<'_>) -> Option<String> {
@@ -281,9 +238,7 @@ fn errors(before: &Counters, after: &Counters) -> [Option<String>; 2] {
     let pairs = errors.filter_map(|(it, old)| Some((it, [old.raw(), after.get(it)?.raw()])));
     let changed: Vec<_> = pairs.filter(|(_, [old, new])| old != new).collect();
     [0, 1].map(|side| {
-        let texts = changed
-            .iter()
-            .map(|(it, values)| format!("{it} {}", values[side]));
+        let texts = changed.iter().map(|(it, values)| format!("{it} {}", values[side]));
         Some(texts.collect::<Vec<_>>().join(", "))
     })
 }
@@ -291,10 +246,7 @@ fn errors(before: &Counters, after: &Counters) -> [Option<String>; 2] {
 /// The first entry that differs, before and after, and how many more do.
 fn entries(before: &UnicastTable, after: &UnicastTable) -> [Option<String>; 2] {
     let longer = std::cmp::max_by_key(before, after, |it| it.as_bytes().len());
-    let lids = longer
-        .entries()
-        .map(|(lid, _)| lid)
-        .filter(|_| before != after);
+    let lids = longer.entries().map(|(lid, _)| lid).filter(|_| before != after);
     let mut changed = lids.filter(|&lid| before.port(lid) != after.port(lid));
     let Some(lid) = changed.next() else {
         return [None, None];

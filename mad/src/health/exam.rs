@@ -76,8 +76,7 @@ impl<'a> Exam<'a> {
     }
 
     pub(super) fn name(&self, node: Node<'_>) -> String {
-        self.mapped_name(node.guid())
-            .map_or_else(|| node.to_string(), str::to_owned)
+        self.mapped_name(node.guid()).map_or_else(|| node.to_string(), str::to_owned)
     }
 
     pub(super) fn node_end(&self, node: Node<'_>) -> Endpoint {
@@ -91,11 +90,7 @@ impl<'a> Exam<'a> {
     }
 
     pub(super) fn end(&self, port: Port<'_>) -> Endpoint {
-        Endpoint {
-            port: Some(port.number()),
-            lid: port.lid(),
-            ..self.node_end(port.node())
-        }
+        Endpoint { port: Some(port.number()), lid: port.lid(), ..self.node_end(port.node()) }
     }
 
     /// A port, with the other end of its cable as far as that is known.
@@ -138,8 +133,7 @@ pub(super) fn is_inner(port: Port<'_>) -> bool {
 }
 
 pub(super) fn is_active(port: Port<'_>) -> bool {
-    port.info()
-        .is_some_and(|info| info.port_state() == PortState::ACTIVE)
+    port.info().is_some_and(|info| info.port_state() == PortState::ACTIVE)
 }
 
 /// Every cable once, from a switch's end if it has one.

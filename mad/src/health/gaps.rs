@@ -30,9 +30,7 @@ pub(super) fn check(exam: &mut Exam<'_>) {
     let beyond = faults(exam, &[FaultKind::HopLimit, FaultKind::SizeLimit]);
     exam.skip_at(beyond, beyond_links);
     let uncounted = uncounted(exam);
-    exam.skip_at(uncounted, |nodes| {
-        format!("the counters of {}", words::count(nodes, "node"))
-    });
+    exam.skip_at(uncounted, |nodes| format!("the counters of {}", words::count(nodes, "node")));
 }
 
 /// Names all that is missing, also where a check would make a finding of it.
@@ -41,9 +39,7 @@ pub(super) fn check_all(exam: &mut Exam<'_>) {
     exam.skip_at(beyond, beyond_links);
     let mute = exam.fabric.nodes().filter(|&node| silent::is_mute(node));
     let mute = mute.map(|node| exam.place_in(node, None).noting("no answer"));
-    exam.skip_at(mute.collect(), |nodes| {
-        format!("the ports of {}", words::count(nodes, "node"))
-    });
+    exam.skip_at(mute.collect(), |nodes| format!("the ports of {}", words::count(nodes, "node")));
     check(exam);
     check_managers(exam);
     check_tables(exam);
@@ -98,13 +94,11 @@ fn nodes(exam: &Exam<'_>, part: Part, lacks: impl Fn(Node<'_>) -> bool) -> Vec<P
 
 fn faults(exam: &Exam<'_>, kinds: &[FaultKind]) -> Vec<Place> {
     let faults = exam.fabric.faults().iter();
-    let places = faults
-        .filter(|it| kinds.contains(&it.kind))
-        .filter_map(|fault| {
-            let node = exam.fabric.node(fault.node)?;
-            let place = exam.place_in(node, fault.port).noting(&fault.detail);
-            (!silent::is_mute(node)).then_some(place)
-        });
+    let places = faults.filter(|it| kinds.contains(&it.kind)).filter_map(|fault| {
+        let node = exam.fabric.node(fault.node)?;
+        let place = exam.place_in(node, fault.port).noting(&fault.detail);
+        (!silent::is_mute(node)).then_some(place)
+    });
     places.collect()
 }
 

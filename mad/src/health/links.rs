@@ -71,10 +71,7 @@ pub(super) fn check<'a>(exam: &mut Exam<'a>, plan: Option<&Comparison<'_, 'a>>) 
     for link in links {
         let planned = plan.and_then(|plan| plan.kept_at(link.port));
         // A cable from a switch to itself carries no traffic.
-        let is_loop = link
-            .port
-            .peer()
-            .is_some_and(|it| it.node().id() == link.port.node().id());
+        let is_loop = link.port.peer().is_some_and(|it| it.node().id() == link.port.node().id());
         let norm = norms.get(&link.models).copied().filter(|_| !is_loop);
         let finding = link.narrow(planned);
         let finding = finding.or_else(|| link.slow(planned, norm));
@@ -95,11 +92,7 @@ fn norms<'a>(links: impl Iterator<Item = Running<'a>>) -> HashMap<Models, Norm> 
     let mut census = HashMap::<Models, BTreeMap<Speed, usize>>::new();
     for link in links {
         if let Some(speed) = link.speed {
-            *census
-                .entry(link.models)
-                .or_default()
-                .entry(speed)
-                .or_default() += 1;
+            *census.entry(link.models).or_default().entry(speed).or_default() += 1;
         }
     }
     let norm = |speeds: BTreeMap<Speed, usize>| {
@@ -110,9 +103,7 @@ fn norms<'a>(links: impl Iterator<Item = Running<'a>>) -> HashMap<Models, Norm> 
         })
     };
     let norms = census.into_iter();
-    norms
-        .filter_map(|(models, speeds)| Some((models, norm(speeds)?)))
-        .collect()
+    norms.filter_map(|(models, speeds)| Some((models, norm(speeds)?))).collect()
 }
 
 impl<'a> Running<'a> {
@@ -120,13 +111,7 @@ impl<'a> Running<'a> {
         let mut models = [a, b].map(|it| model(it.node()));
         models.sort_unstable();
         let (width, speed) = rate(a, b);
-        Self {
-            port: a,
-            ends: a.link().zip(b.link()),
-            models,
-            width,
-            speed,
-        }
+        Self { port: a, ends: a.link().zip(b.link()), models, width, speed }
     }
 
     fn found(&self) -> String {
@@ -158,10 +143,7 @@ impl<'a> Running<'a> {
             (None, Some(norm)) if norm.speed > speed => {
                 let (others, [(_, a), (_, b)]) =
                     (words::count(norm.links, "other link"), self.models);
-                format!(
-                    "{}, like {others} between devices {a:#x} and {b:#x}",
-                    norm.speed
-                )
+                format!("{}, like {others} between devices {a:#x} and {b:#x}", norm.speed)
             }
             _ => return None,
         };

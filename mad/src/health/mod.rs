@@ -74,13 +74,7 @@ impl Default for Checks<'_> {
         for &counter in Counter::ALL {
             thresholds.set(counter, counters::default_threshold(counter));
         }
-        Self {
-            thresholds,
-            routes: false,
-            plan: None,
-            since: None,
-            names: None,
-        }
+        Self { thresholds, routes: false, plan: None, since: None, names: None }
     }
 }
 
@@ -118,11 +112,7 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     }
     findings.sort_by_cached_key(|it| (it.severity, it.kind, ranks[it.summary]));
     let hints = findings.split_off(findings.partition_point(|it| it.severity != Severity::Hint));
-    Diagnosis {
-        findings,
-        hints,
-        unchecked: exam.unchecked,
-    }
+    Diagnosis { findings, hints, unchecked: exam.unchecked }
 }
 
 /// What a snapshot lacks of the fabric that it was taken of.

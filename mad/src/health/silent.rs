@@ -96,9 +96,7 @@ fn links<'a>(exam: &Exam<'a>, kind: FaultKind) -> Vec<Link<'a>> {
 
 fn silent(group: Vec<Link<'_>>) -> Finding {
     let (first, links) = (&group[0], group.len());
-    let is_one_switch = group
-        .iter()
-        .all(|it| it.port.node().id() == first.port.node().id());
+    let is_one_switch = group.iter().all(|it| it.port.node().id() == first.port.node().id());
     let found = match &first.place.peer {
         // The fault's detail starts by saying that the node is unknown.
         _ if links == 1 => {
@@ -113,9 +111,7 @@ fn silent(group: Vec<Link<'_>>) -> Finding {
         None => format!("none on {links} links, which seem to lead to one hung switch, or a few"),
     };
     let rule = if links == 1 { NODE } else { SWITCH };
-    let finding = rule
-        .finding(EXPECTED, found)
-        .with_command(probe(first.port));
+    let finding = rule.finding(EXPECTED, found).with_command(probe(first.port));
     finding.at(group.into_iter().map(|link| link.place))
 }
 
@@ -140,20 +136,12 @@ impl Layout {
 
     fn of(fabric: &Fabric) -> Self {
         let mut host_votes = [0; 256];
-        for port in fabric
-            .switches()
-            .filter(has_hosts)
-            .flat_map(|it| it.ports())
-        {
+        for port in fabric.switches().filter(has_hosts).flat_map(|it| it.ports()) {
             let vote = to_switch(port).map_or(0, |is_switch| if is_switch { -1 } else { 1 });
             host_votes[usize::from(port.number())] += vote;
         }
         let mut silent_ports = HashMap::new();
-        for fault in fabric
-            .faults()
-            .iter()
-            .filter(|it| it.kind == FaultKind::SilentPeer)
-        {
+        for fault in fabric.faults().iter().filter(|it| it.kind == FaultKind::SilentPeer) {
             *silent_ports.entry(fault.node).or_default() += 1;
         }
         let has_tiers = fabric.cables().all(|(a, b)| {
@@ -161,11 +149,7 @@ impl Layout {
             a.id() == b.id() || !(a.is_switch() && b.is_switch()) || a.depth() != b.depth()
         });
         let has_tiers = has_tiers && !fabric.switches().all(|it| has_hosts(&it));
-        Self {
-            host_votes,
-            has_tiers,
-            silent_ports,
-        }
+        Self { host_votes, has_tiers, silent_ports }
     }
 
     fn cause(&self, link: &Link<'_>) -> Option<Cause> {
@@ -188,10 +172,8 @@ impl Layout {
     /// Ports of one use lie side by side, and have the same numbers on all leaves.
     fn faces_switch(&self, port: Port<'_>) -> bool {
         let (node, number) = (port.node(), port.number());
-        let side = |is_above: bool| {
-            node.ports()
-                .filter(move |it| (it.number() > number) == is_above)
-        };
+        let side =
+            |is_above: bool| node.ports().filter(move |it| (it.number() > number) == is_above);
         let below = side(false).rev().find_map(to_switch);
         match (below, side(true).find_map(to_switch)) {
             _ if !has_hosts(&node) => true,

@@ -28,10 +28,7 @@ pub(super) fn check(exam: &mut Exam<'_>) {
     }
     let training = [PhysicalState::TRAINING, PhysicalState::LINK_ERROR_RECOVERY];
     for port in exam.fabric.ports().filter(|port| port.number() != 0) {
-        if port
-            .info()
-            .is_some_and(|it| training.contains(&it.physical_state()))
-        {
+        if port.info().is_some_and(|it| training.contains(&it.physical_state())) {
             let finding = TRAINING.finding("LinkUp or Polling", words::state(port));
             exam.add(finding.at([exam.place(port)]));
         }
@@ -40,9 +37,7 @@ pub(super) fn check(exam: &mut Exam<'_>) {
 
 /// Whether an end of this cable is known not to be Active.
 pub(super) fn is_waiting(a: Port<'_>, b: Port<'_>) -> bool {
-    [a, b]
-        .iter()
-        .any(|&it| it.info().is_some() && !is_active(it))
+    [a, b].iter().any(|&it| it.info().is_some() && !is_active(it))
 }
 
 /// Both ends' states, or one word if they agree.
@@ -58,11 +53,7 @@ fn check_waiting(exam: &mut Exam<'_>) {
     for (a, b) in cables(exam.fabric).filter(|&(a, b)| is_waiting(a, b)) {
         if ![a, b].iter().any(|end| twins.contains(&end.node().id())) {
             let finding = WAITING.finding("Active", of_link(a, b));
-            exam.add(
-                finding
-                    .at([exam.place(a)])
-                    .with_command(words::port_query(a)),
-            );
+            exam.add(finding.at([exam.place(a)]).with_command(words::port_query(a)));
         }
     }
 }

@@ -33,11 +33,7 @@ enum Mask {
 impl<'a> Link<'a> {
     /// The link of `port`. `capabilities` is port 0 on a switch, and otherwise `port` again.
     pub fn new(port: &'a PortInfo, capabilities: &'a PortInfo) -> Self {
-        Self {
-            port,
-            capabilities,
-            mlnx: None,
-        }
+        Self { port, capabilities, mlnx: None }
     }
 
     /// Adds the vendor attribute, if it was read.
@@ -55,19 +51,14 @@ impl<'a> Link<'a> {
 
     /// Whether the port has this speed field.
     pub fn has(&self, field: SpeedField) -> bool {
-        let extended = self
-            .capabilities
-            .capability_mask()
-            .contains(CapabilityMask::EXTENDED_SPEEDS);
+        let extended =
+            self.capabilities.capability_mask().contains(CapabilityMask::EXTENDED_SPEEDS);
         match field {
             SpeedField::Base => true,
             SpeedField::Mlnx => self.mlnx.is_some(),
             SpeedField::Ext => extended,
             SpeedField::Ext2 => {
-                extended
-                    && self
-                        .capabilities
-                        .has_capability2(CapabilityMask2::EXTENDED_SPEEDS2)
+                extended && self.capabilities.has_capability2(CapabilityMask2::EXTENDED_SPEEDS2)
             }
         }
     }
@@ -132,16 +123,12 @@ impl<'a> Link<'a> {
 
     /// The highest speed that both ends can run.
     pub fn best_supported_speed(&self, peer: &Link<'_>) -> Option<Speed> {
-        self.supported_speeds()
-            .filter(|&speed| peer.allows(speed, Mask::Supported))
-            .max()
+        self.supported_speeds().filter(|&speed| peer.allows(speed, Mask::Supported)).max()
     }
 
     /// The highest speed that both ends may train to.
     pub fn best_enabled_speed(&self, peer: &Link<'_>) -> Option<Speed> {
-        self.enabled_speeds()
-            .filter(|&speed| peer.allows(speed, Mask::Enabled))
-            .max()
+        self.enabled_speeds().filter(|&speed| peer.allows(speed, Mask::Enabled)).max()
     }
 
     /// The greatest width that both ends can run.
@@ -169,28 +156,18 @@ impl<'a> Link<'a> {
         let port = self.port;
         let masks = match (field, self.mlnx) {
             _ if !self.has(field) => [0; 3],
-            (SpeedField::Base, _) => [
-                port.link_speed_supported(),
-                port.link_speed_enabled(),
-                port.link_speed_active(),
-            ],
+            (SpeedField::Base, _) => {
+                [port.link_speed_supported(), port.link_speed_enabled(), port.link_speed_active()]
+            }
             (SpeedField::Mlnx, mlnx) => mlnx.map_or([0; 3], |mlnx| {
-                [
-                    mlnx.link_speed_supported(),
-                    mlnx.link_speed_enabled(),
-                    mlnx.link_speed_active(),
-                ]
+                [mlnx.link_speed_supported(), mlnx.link_speed_enabled(), mlnx.link_speed_active()]
             }),
             (SpeedField::Ext, _) => {
                 let enabled = match port.link_speed_ext_enabled() {
                     PortInfo::EXTENDED_SPEEDS_DISABLED => 0,
                     enabled => enabled,
                 };
-                [
-                    port.link_speed_ext_supported(),
-                    enabled,
-                    port.link_speed_ext_active(),
-                ]
+                [port.link_speed_ext_supported(), enabled, port.link_speed_ext_active()]
             }
             (SpeedField::Ext2, _) => [
                 port.link_speed_ext_supported2(),

@@ -57,13 +57,7 @@ const fn row(
     nominal_gbps: f64,
     label: &'static str,
 ) -> Row {
-    Row {
-        speed,
-        name,
-        code,
-        nominal_gbps,
-        label,
-    }
+    Row { speed, name, code, nominal_gbps, label }
 }
 
 /// In the order of the enum.
@@ -71,42 +65,12 @@ const TABLE: [Row; 9] = [
     row(Speed::Sdr, "SDR", (SpeedField::Base, 1), 2.5, "2.5 Gbps"),
     row(Speed::Ddr, "DDR", (SpeedField::Base, 2), 5.0, "5.0 Gbps"),
     row(Speed::Qdr, "QDR", (SpeedField::Base, 4), 10.0, "10.0 Gbps"),
-    row(
-        Speed::Fdr10,
-        "FDR10",
-        (SpeedField::Mlnx, 1),
-        10.0,
-        "10.0 Gbps (FDR10)",
-    ),
-    row(
-        Speed::Fdr,
-        "FDR",
-        (SpeedField::Ext, 1),
-        14.0,
-        "14.0625 Gbps",
-    ),
-    row(
-        Speed::Edr,
-        "EDR",
-        (SpeedField::Ext, 2),
-        25.0,
-        "25.78125 Gbps",
-    ),
+    row(Speed::Fdr10, "FDR10", (SpeedField::Mlnx, 1), 10.0, "10.0 Gbps (FDR10)"),
+    row(Speed::Fdr, "FDR", (SpeedField::Ext, 1), 14.0, "14.0625 Gbps"),
+    row(Speed::Edr, "EDR", (SpeedField::Ext, 2), 25.0, "25.78125 Gbps"),
     row(Speed::Hdr, "HDR", (SpeedField::Ext, 4), 50.0, "53.125 Gbps"),
-    row(
-        Speed::Ndr,
-        "NDR",
-        (SpeedField::Ext, 8),
-        100.0,
-        "106.25 Gbps",
-    ),
-    row(
-        Speed::Xdr,
-        "XDR",
-        (SpeedField::Ext2, 1),
-        200.0,
-        "212.5 Gbps",
-    ),
+    row(Speed::Ndr, "NDR", (SpeedField::Ext, 8), 100.0, "106.25 Gbps"),
+    row(Speed::Xdr, "XDR", (SpeedField::Ext2, 1), 200.0, "212.5 Gbps"),
 ];
 
 impl Speed {

@@ -6,10 +6,7 @@ const EXTENDED2: [(usize, u8); 2] = [(22, 0xc0), (60, 0x08)];
 /// An Active 4X QDR port, with some bytes replaced.
 fn port(changes: &[(usize, u8)]) -> PortInfo {
     let mut bytes = [0; 64];
-    for &(index, byte) in [(31, 2), (32, 0x74), (33, 0x52), (35, 0x47)]
-        .iter()
-        .chain(changes)
-    {
+    for &(index, byte) in [(31, 2), (32, 0x74), (33, 0x52), (35, 0x47)].iter().chain(changes) {
         bytes[index] = byte;
     }
     bytes.into()
@@ -34,10 +31,7 @@ fn each_speed_is_read_from_its_own_field() {
     ] {
         let port = port(changes);
         let link = Link::new(&port, &capable);
-        assert_eq!(
-            (link.speed().map(Speed::name), link.rate_gbps()),
-            (Some(name), Some(rate))
-        );
+        assert_eq!((link.speed().map(Speed::name), link.rate_gbps()), (Some(name), Some(rate)));
     }
 }
 
@@ -52,10 +46,7 @@ fn extended_fields_count_only_with_their_capabilities() {
 
 #[test]
 fn an_unknown_speed_is_not_taken_for_a_slower_one() {
-    assert_eq!(
-        Link::new(&port(&[(62, 0x80), (56, 0x40)]), &port(&EXTENDED2)).speed(),
-        None
-    );
+    assert_eq!(Link::new(&port(&[(62, 0x80), (56, 0x40)]), &port(&EXTENDED2)).speed(), None);
 }
 
 #[test]
@@ -72,20 +63,14 @@ fn fdr10_is_asked_for_only_at_qdr_on_a_capable_device() {
     assert!(!link.needs_mlnx(&node(0x1175, 0x7322)) && !link.needs_mlnx(&node(0x2c9, 0x1b33)));
     assert!(!Link::new(&edr, &capable).needs_mlnx(&node(0x2c9, 0x1013)));
     assert_eq!(link.with_mlnx(Some(&mlnx)).speed(), Some(Speed::Fdr10));
-    assert_eq!(
-        Link::new(&edr, &capable).with_mlnx(Some(&mlnx)).speed(),
-        Some(Speed::Edr)
-    );
+    assert_eq!(Link::new(&edr, &capable).with_mlnx(Some(&mlnx)).speed(), Some(Speed::Edr));
 }
 
 #[test]
 fn a_down_port_has_no_speed() {
     let down = port(&[(32, 0x71), (33, 0x22)]);
     let link = Link::new(&down, &down);
-    assert_eq!(
-        (link.speed(), link.width(), link.reported_speed()),
-        (None, None, Some(Speed::Qdr))
-    );
+    assert_eq!((link.speed(), link.width(), link.reported_speed()), (None, None, Some(Speed::Qdr)));
 }
 
 #[test]
@@ -96,8 +81,5 @@ fn the_best_common_values_heed_both_ends() {
     assert_eq!(a.best_enabled_speed(&b), Some(Speed::Edr));
     assert_eq!(a.best_enabled_width(&b), Some(Width::X2));
     let disabled = port(&[(63, 30)]);
-    assert_eq!(
-        a.best_enabled_speed(&Link::new(&disabled, &capable)),
-        Some(Speed::Qdr)
-    );
+    assert_eq!(a.best_enabled_speed(&Link::new(&disabled, &capable)), Some(Speed::Qdr));
 }

@@ -40,9 +40,7 @@ impl Client {
         let to = to.into();
         let is_switch = self.get::<NodeInfo>(to, 0)?.node_type() == NodeType::SWITCH;
         let info: PortInfo = self.get(to, if is_switch { 0 } else { port.into() })?;
-        let has_mask2 = info
-            .capability_mask()
-            .contains(CapabilityMask::CAPABILITY_MASK2);
+        let has_mask2 = info.capability_mask().contains(CapabilityMask::CAPABILITY_MASK2);
         let mask2 = info.capability_mask2();
         if !has_mask2 || !mask2.contains(CapabilityMask2::PORT_INFO_EXTENDED) {
             return Ok(false);

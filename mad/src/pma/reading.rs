@@ -89,11 +89,7 @@ impl Counters {
         basic: Option<PortCounters>,
         extended: Option<PortCountersExtended>,
     ) -> Self {
-        Self {
-            capabilities,
-            basic,
-            extended,
-        }
+        Self { capabilities, basic, extended }
     }
 
     /// What the port's agent supports.
@@ -129,8 +125,6 @@ impl Counters {
 
     /// The counters that [`get`](Self::get) has, in the order of [`Counter::ALL`].
     pub fn iter(&self) -> impl Iterator<Item = (Counter, Reading)> {
-        Counter::ALL
-            .iter()
-            .filter_map(|&counter| Some((counter, self.get(counter)?)))
+        Counter::ALL.iter().filter_map(|&counter| Some((counter, self.get(counter)?)))
     }
 }

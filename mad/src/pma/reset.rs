@@ -139,20 +139,14 @@ impl Reset {
     fn check_none_stuck(&self, data: &[u8]) -> Result<(), ResetError> {
         let stuck = |(field, before): &&(&Field, u64)| *before > 0 && field.number(data) == *before;
         match self.counters.iter().find(stuck) {
-            Some(&(field, value)) => Err(ResetError::Ignored {
-                label: field.label(),
-                value,
-            }),
+            Some(&(field, value)) => Err(ResetError::Ignored { label: field.label(), value }),
             None => Ok(()),
         }
     }
 }
 
 fn may_have_arrived(failure: &Failure) -> bool {
-    matches!(
-        failure.cause(),
-        Cause::Timeout { .. } | Cause::Short(_) | Cause::Mismatch { .. }
-    )
+    matches!(failure.cause(), Cause::Timeout { .. } | Cause::Short(_) | Cause::Mismatch { .. })
 }
 
 /// The job of carrying out many [`Reset`]s at once. It yields their results in the same order.
@@ -166,10 +160,7 @@ impl Resets {
     /// A job for these resets.
     pub fn new(resets: impl IntoIterator<Item = Reset>) -> Self {
         let resets: Vec<_> = resets.into_iter().map(|reset| (reset, None)).collect();
-        Self {
-            due: (0..resets.len()).collect(),
-            resets,
-        }
+        Self { due: (0..resets.len()).collect(), resets }
     }
 }
 

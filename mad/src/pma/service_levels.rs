@@ -17,10 +17,7 @@ pub struct ServiceLevels(HashMap<Lid, u8>);
 impl ServiceLevels {
     /// The query for one reversible path from `source` to every port. Collect its records.
     pub fn query(source: Gid) -> Query<PathRecord> {
-        *Query::<PathRecord>::new()
-            .set_sgid(source)
-            .set_num_path(1)
-            .set_reversible(true)
+        *Query::<PathRecord>::new().set_sgid(source).set_num_path(1).set_reversible(true)
     }
 
     /// The address of the agent at this LID.

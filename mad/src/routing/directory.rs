@@ -37,12 +37,7 @@ impl fmt::Display for Entry {
             (None, _) => {}
             (Some(lid), _) => write!(f, "LID {lid}, ")?,
         }
-        let Self {
-            port_guid,
-            port,
-            description,
-            ..
-        } = self;
+        let Self { port_guid, port, description, .. } = self;
         write!(f, "port GUID {port_guid}, port {port} of \"{description}\"")
     }
 }
@@ -102,11 +97,7 @@ impl Directory {
         };
         let mut found: Vec<&Entry> = self.0.iter().filter(is_whole).collect();
         if found.is_empty() {
-            found.extend(
-                self.0
-                    .iter()
-                    .filter(|entry| is_host(&entry.description.text(), name)),
-            );
+            found.extend(self.0.iter().filter(|entry| is_host(&entry.description.text(), name)));
         }
         found.sort_by_key(|entry| (entry.node_guid, entry.port, entry.lid));
         // Nodes that share a GUID show as one port number twice.
@@ -114,10 +105,7 @@ impl Directory {
         match found.as_slice() {
             [] => Err(NameError::Unknown(name.into())),
             all if all.windows(2).all(|pair| is_one(pair[0], pair[1])) => Ok(found),
-            _ => Err(NameError::Ambiguous(
-                name.into(),
-                found.into_iter().cloned().collect(),
-            )),
+            _ => Err(NameError::Ambiguous(name.into(), found.into_iter().cloned().collect())),
         }
     }
 }
@@ -144,11 +132,7 @@ impl FromIterator<NodeRecord> for Directory {
             Entry {
                 node_guid: node.node_guid(),
                 port_guid: node.port_guid(),
-                port: if node.is_switch() {
-                    0
-                } else {
-                    node.local_port_num()
-                },
+                port: if node.is_switch() { 0 } else { node.local_port_num() },
                 lid: Some(record.lid()).filter(|lid| lid.is_unicast()),
                 description: record.node_description(),
                 route: None,

@@ -26,11 +26,7 @@ pub struct Owner {
 
 impl From<&Stop> for Owner {
     fn from(stop: &Stop) -> Self {
-        Self {
-            node: stop.node,
-            description: stop.description,
-            port: stop.port,
-        }
+        Self { node: stop.node, description: stop.description, port: stop.port }
     }
 }
 
@@ -127,10 +123,7 @@ impl Job for Census {
 
     fn handle_reply(&mut self, (lid, step): Self::Tag, reply: Result<Reply, Failure>) {
         self.open(lid);
-        let found = self
-            .found
-            .entry(lid)
-            .or_insert_with(|| Ok(Owner::default()));
+        let found = self.found.entry(lid).or_insert_with(|| Ok(Owner::default()));
         match (reply, found, step) {
             (Err(failure), found, _) => *found = Err(failure),
             (Ok(reply), Ok(owner), Step::Port) => {

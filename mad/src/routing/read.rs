@@ -153,12 +153,7 @@ impl<T> ReadTables<T> {
             stalled: false,
         };
         let switches: Vec<_> = extents.map(switch).collect();
-        Self {
-            turns: (0..switches.len()).collect(),
-            switches,
-            request,
-            assemble,
-        }
+        Self { turns: (0..switches.len()).collect(), switches, request, assemble }
     }
 
     /// Gives a switch a turn if `block` is the request that holds up its next one.
@@ -215,10 +210,7 @@ impl<T> Job for ReadTables<T> {
     fn finish(self) -> Self::Output {
         let reading = |switch: Switch| {
             let blocks = &switch.blocks[..switch.end.min(switch.next)];
-            Reading {
-                table: (self.assemble)(&switch.extent, blocks),
-                failure: switch.failure,
-            }
+            Reading { table: (self.assemble)(&switch.extent, blocks), failure: switch.failure }
         };
         self.switches.into_iter().map(reading).collect()
     }

@@ -91,11 +91,7 @@ impl MulticastTable {
         let masks_per_lid = masks_per_lid(num_ports);
         let lids = (masks.len() / masks_per_lid).min(count(&(first..=*MULTICAST_LIDS.end())));
         masks.truncate(lids * masks_per_lid);
-        Self {
-            first,
-            masks_per_lid,
-            masks,
-        }
+        Self { first, masks_per_lid, masks }
     }
 
     /// The LIDs that a switch has room for.

@@ -52,11 +52,7 @@ impl Tables {
                     here = entry;
                 }
                 Err(end) => {
-                    return Walk {
-                        exits,
-                        last: here.id(),
-                        end,
-                    };
+                    return Walk { exits, last: here.id(), end };
                 }
             }
         }
@@ -98,8 +94,6 @@ fn cross(exit: Port<'_>) -> Result<(Port<'_>, Port<'_>), End> {
 
 /// A port whose state is not known gets the benefit of the doubt.
 fn pass(port: Port<'_>) -> Result<(), End> {
-    let state = port
-        .info()
-        .map_or(PortState::ACTIVE, |info| info.port_state());
+    let state = port.info().map_or(PortState::ACTIVE, |info| info.port_state());
     super::end::pass(port.number(), state)
 }

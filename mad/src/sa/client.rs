@@ -18,9 +18,7 @@ impl Client {
 
     /// Asks the SA for all records that match.
     pub fn sa_table<R: Attribute>(&mut self, query: &Query<R>) -> Result<Table<R>, Error> {
-        Ok(self
-            .request(Request::table(self.sa_address()?, query))?
-            .table())
+        Ok(self.request(Request::table(self.sa_address()?, query))?.table())
     }
 
     /// Asks the SA for the one record that matches. Several are an error.
@@ -38,16 +36,9 @@ impl Client {
     #[doc(alias = "ib_resolve_guid_via", alias = "ib_path_query_via")]
     pub fn path_to(&mut self, guid: Guid) -> Result<PathRecord, Error> {
         let own = self.local()?.gid;
-        let prefix = if own.prefix() == 0 {
-            DEFAULT_GID_PREFIX
-        } else {
-            own.prefix()
-        };
+        let prefix = if own.prefix() == 0 { DEFAULT_GID_PREFIX } else { own.prefix() };
         let mut query = Query::<PathRecord>::new();
-        query
-            .set_sgid(own)
-            .set_dgid(Gid::new(prefix, guid))
-            .set_num_path(1);
+        query.set_sgid(own).set_dgid(Gid::new(prefix, guid)).set_num_path(1);
         match self.sa_record(&query) {
             Err(Error::Request(failure)) if failure.status() == Some(Status::SA_INVALID_GID) => {
                 None

@@ -26,12 +26,11 @@ impl Query<PortInfoRecord> {
     /// Asks for ports that have these capabilities, whatever others they have.
     pub fn set_capabilities(&mut self, capabilities: CapabilityMask) -> &mut Self {
         const MATCH_BITS: u32 = 1 << 31;
-        self.set_modifier(self.modifier() | MATCH_BITS)
-            .select(1 << 7, |record| {
-                let mut info = record.port_info();
-                info.set_capability_mask(capabilities);
-                record.set_port_info(info);
-            })
+        self.set_modifier(self.modifier() | MATCH_BITS).select(1 << 7, |record| {
+            let mut info = record.port_info();
+            info.set_capability_mask(capabilities);
+            record.set_port_info(info);
+        })
     }
 }
 

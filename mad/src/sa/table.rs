@@ -17,18 +17,12 @@ pub struct Table<R> {
 
 impl<R: Layout> Table<R> {
     pub(crate) fn new(data: Bytes, stride: usize) -> Self {
-        Self {
-            data,
-            stride: stride.max(1),
-            record: PhantomData,
-        }
+        Self { data, stride: stride.max(1), record: PhantomData }
     }
 
     /// The records.
     pub fn iter(&self) -> impl Iterator<Item = R> {
-        self.data
-            .chunks(self.stride)
-            .filter_map(|bytes| R::from_bytes(bytes).ok())
+        self.data.chunks(self.stride).filter_map(|bytes| R::from_bytes(bytes).ok())
     }
 
     /// The number of whole records.

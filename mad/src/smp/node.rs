@@ -66,10 +66,7 @@ impl NodeDescription {
     /// A description of this text, unless it is longer than 64 bytes.
     pub fn new(text: &str) -> Option<Self> {
         let mut description = Self::default();
-        description
-            .0
-            .get_mut(..text.len())?
-            .copy_from_slice(text.as_bytes());
+        description.0.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
         Some(description)
     }
 

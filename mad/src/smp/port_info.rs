@@ -138,21 +138,13 @@ impl PortInfo {
 
     /// Whether CapabilityMask2 is valid and has these bits.
     pub fn has_capability2(&self, bits: CapabilityMask2) -> bool {
-        self.capability_mask()
-            .contains(CapabilityMask::CAPABILITY_MASK2)
+        self.capability_mask().contains(CapabilityMask::CAPABILITY_MASK2)
             && self.capability_mask2().contains(bits)
     }
 
     /// The LIDs that the port answers to: none before it has one, else two to the power of LMC.
     pub fn lids(&self) -> impl Iterator<Item = Lid> + use<> {
-        let count = if self.lid().is_unicast() {
-            1 << self.lmc()
-        } else {
-            0
-        };
-        (self.lid().0..=u16::MAX)
-            .take(count)
-            .map(Lid)
-            .filter(|lid| lid.is_unicast())
+        let count = if self.lid().is_unicast() { 1 << self.lmc() } else { 0 };
+        (self.lid().0..=u16::MAX).take(count).map(Lid).filter(|lid| lid.is_unicast())
     }
 }

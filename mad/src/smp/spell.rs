@@ -12,10 +12,7 @@ fn undefined(value: u64, out: &mut String) {
 /// Joins the words of a mask's bits with "or". Returns whether they account for all of it.
 fn alternatives(mask: u64, word: impl Fn(u8) -> Option<&'static str>, out: &mut String) -> bool {
     let (mut separator, mut all_known) = ("", mask != 0);
-    for bit in (0..8)
-        .map(|n| 1 << n)
-        .filter(|&bit| mask & u64::from(bit) != 0)
-    {
+    for bit in (0..8).map(|n| 1 << n).filter(|&bit| mask & u64::from(bit) != 0) {
         match word(bit) {
             Some(word) => {
                 out.push_str(separator);

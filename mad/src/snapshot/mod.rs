@@ -117,11 +117,6 @@ pub struct Gap {
 impl Gap {
     /// A gap at this node, and perhaps at one port there.
     pub fn new(node: NodeId, port: Option<u8>, part: Part, detail: impl Into<String>) -> Self {
-        Self {
-            node,
-            port,
-            part,
-            detail: detail.into(),
-        }
+        Self { node, port, part, detail: detail.into() }
     }
 }

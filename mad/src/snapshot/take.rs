@@ -47,9 +47,7 @@ impl Client {
             .unzip();
         for (port, reply) in ports.into_iter().zip(self.request_all(requests)?) {
             match reply {
-                Ok(reply) => snapshot
-                    .managers
-                    .push(Manager::new(port, reply.attribute())),
+                Ok(reply) => snapshot.managers.push(Manager::new(port, reply.attribute())),
                 Err(failure) => {
                     let detail = failure.without_destination();
                     let gap = Gap::new(port.node, Some(port.number), Part::Manager, detail);
@@ -102,8 +100,7 @@ impl Client {
 }
 
 fn claims_manager(port: &Port<'_>) -> bool {
-    port.info()
-        .is_some_and(|info| info.capability_mask().contains(CapabilityMask::SM))
+    port.info().is_some_and(|info| info.capability_mask().contains(CapabilityMask::SM))
 }
 
 fn has_active_port(node: Node<'_>) -> bool {

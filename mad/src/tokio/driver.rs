@@ -36,12 +36,7 @@ pub(super) struct Shared {
 impl Shared {
     pub(super) fn new(config: Config) -> Self {
         let engine = Mutex::new(Some(Engine::new(config, first_tid())));
-        Self {
-            engine,
-            work: Notify::new(),
-            room: Notify::new(),
-            error: OnceLock::new(),
-        }
+        Self { engine, work: Notify::new(), room: Notify::new(), error: OnceLock::new() }
     }
 
     /// Lets a future submit requests.
@@ -49,11 +44,7 @@ impl Shared {
         &self,
         submit: impl FnOnce(&mut Engine<Ticket>) -> T,
     ) -> Result<T, Error> {
-        let result = self
-            .lock()
-            .as_mut()
-            .map(submit)
-            .ok_or_else(|| self.stop_reason());
+        let result = self.lock().as_mut().map(submit).ok_or_else(|| self.stop_reason());
         self.work.notify_one();
         result
     }
@@ -104,11 +95,7 @@ async fn serve(
             let Some(engine) = engine.as_mut() else {
                 return Ok(());
             };
-            packets = if packet.is_some() {
-                (packets + 1) % MAX_PACKETS_BEFORE_TIMERS
-            } else {
-                0
-            };
+            packets = if packet.is_some() { (packets + 1) % MAX_PACKETS_BEFORE_TIMERS } else { 0 };
             if let Some(packet) = packet.take() {
                 engine.handle_packet(now(), packet);
             }

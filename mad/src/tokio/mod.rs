@@ -45,10 +45,7 @@ impl Client {
     /// # Panics
     /// Outside a tokio runtime that has I/O and time enabled.
     pub fn open(device: Option<&str>, port: Option<u8>, config: Config) -> Result<Self, Error> {
-        Ok(Self::new(
-            UmadTransport::new(Sysfs::new().select(device, port)?),
-            config,
-        ))
+        Ok(Self::new(UmadTransport::new(Sysfs::new().select(device, port)?), config))
     }
 
     /// A client on any transport.
@@ -58,16 +55,8 @@ impl Client {
     pub fn new(transport: impl Transport, config: Config) -> Self {
         let shared = Arc::new(Shared::new(config.clone()));
         let (ask_local, asked) = mpsc::unbounded_channel();
-        ::tokio::spawn(driver::drive(
-            transport,
-            driver::Running(shared.clone()),
-            asked,
-        ));
-        Self {
-            shared,
-            config,
-            ask_local,
-        }
+        ::tokio::spawn(driver::drive(transport, driver::Running(shared.clone()), asked));
+        Self { shared, config, ask_local }
     }
 
     /// Its settings.
@@ -78,9 +67,7 @@ impl Client {
     /// The local port as it is now.
     pub async fn local(&self) -> Result<LocalPort, Error> {
         let (answer, answered) = oneshot::channel();
-        self.ask_local
-            .send(answer)
-            .map_err(|_| self.shared.stop_reason())?;
+        self.ask_local.send(answer).map_err(|_| self.shared.stop_reason())?;
         answered.await.map_err(|_| self.shared.stop_reason())?
     }
 
@@ -90,23 +77,15 @@ impl Client {
         to: impl Into<Destination>,
         modifier: u32,
     ) -> Result<A, Error> {
-        Ok(self
-            .request(Request::get::<A>(to, modifier))
-            .await?
-            .attribute())
+        Ok(self.request(Request::get::<A>(to, modifier)).await?.attribute())
     }
 
     /// Sends one request.
     pub async fn request(&self, request: Request) -> Result<Reply, Error> {
         let (events, mut inbox) = mpsc::unbounded_channel();
-        self.shared
-            .with_engine(|engine| engine.submit(Ticket { number: 0, events }, request))?;
+        self.shared.with_engine(|engine| engine.submit(Ticket { number: 0, events }, request))?;
         loop {
-            match inbox
-                .recv()
-                .await
-                .ok_or_else(|| self.shared.stop_reason())?
-            {
+            match inbox.recv().await.ok_or_else(|| self.shared.stop_reason())? {
                 Event::Done(_, result) => return Ok(result?),
                 Event::Overdue(_) => {}
             }
@@ -135,13 +114,7 @@ impl Client {
                     };
                     submitted += 1;
                     tags.insert(submitted, tag);
-                    engine.submit(
-                        Ticket {
-                            number: submitted,
-                            events: events.clone(),
-                        },
-                        request,
-                    );
+                    engine.submit(Ticket { number: submitted, events: events.clone() }, request);
                 }
                 true
             })?;
@@ -154,15 +127,12 @@ impl Client {
                 () = room, if has_more => None,
                 () = self.ask_local.closed() => return Err(self.shared.stop_reason()),
             };
-            for event in first
-                .into_iter()
-                .chain(std::iter::from_fn(|| inbox.try_recv().ok()))
-            {
+            for event in first.into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())) {
                 match event {
                     Event::Overdue(number) => tags.get(&number).map(|tag| job.handle_overdue(tag)),
-                    Event::Done(number, result) => tags
-                        .remove(&number)
-                        .map(|tag| job.handle_reply(tag, result)),
+                    Event::Done(number, result) => {
+                        tags.remove(&number).map(|tag| job.handle_reply(tag, result))
+                    }
                 };
             }
         }
@@ -175,10 +145,7 @@ impl Client {
 
     /// Asks the SA for all records that match.
     pub async fn sa_table<R: Attribute + Sync>(&self, query: &Query<R>) -> Result<Table<R>, Error> {
-        Ok(self
-            .request(Request::table(self.sa_address().await?, query))
-            .await?
-            .table())
+        Ok(self.request(Request::table(self.sa_address().await?, query)).await?.table())
     }
 
     /// Finds the whole subnet.

@@ -38,10 +38,7 @@ pub struct UmadTransport {
 impl UmadTransport {
     /// A transport on the ports that [`Sysfs::select`](ib_umad::Sysfs::select) chose.
     pub fn new(selection: Selection) -> Self {
-        Self {
-            watched: Vec::new(),
-            inner: crate::UmadTransport::new(selection),
-        }
+        Self { watched: Vec::new(), inner: crate::UmadTransport::new(selection) }
     }
 
     async fn ready(&self, index: usize) -> io::Result<(usize, AsyncFdReadyGuard<'_, OwnedFd>)> {

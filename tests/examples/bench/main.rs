@@ -98,13 +98,8 @@ fn quiet(shell: &Shell) -> Shell {
 fn saquery(fabric: &Fabric, work: String) -> Row {
     let (theirs, ours) = Cost::both(&quiet(fabric), "saquery PIR", 7);
     let work = format!("{work}, {} lines", ours.run.out.lines().count());
-    Row::new(
-        work,
-        Unit::CpuTime,
-        ours.cpu_ms,
-        Goal::Times(3.0, theirs.cpu_ms),
-    )
-    .fault(ours.run.difference(View::Exact, &theirs.run))
+    Row::new(work, Unit::CpuTime, ours.cpu_ms, Goal::Times(3.0, theirs.cpu_ms))
+        .fault(ours.run.difference(View::Exact, &theirs.run))
 }
 
 fn check(fabric: &Fabric, work: String) -> Row {
@@ -129,19 +124,8 @@ fn scale(hosts: usize) -> Vec<Row> {
     let fault = ours.run.difference(View::AnyOrder, &theirs.run);
     vec![
         race(&shell, work(), "ibnetdiscover", 11.0).0,
-        Row::new(
-            work(),
-            Unit::CpuTime,
-            ours.cpu_ms,
-            Goal::Times(2.0, theirs.cpu_ms),
-        )
-        .fault(fault),
-        Row::new(
-            work(),
-            Unit::Memory,
-            ours.peak_mb,
-            Goal::Times(1.5, theirs.peak_mb),
-        ),
+        Row::new(work(), Unit::CpuTime, ours.cpu_ms, Goal::Times(2.0, theirs.cpu_ms)).fault(fault),
+        Row::new(work(), Unit::Memory, ours.peak_mb, Goal::Times(1.5, theirs.peak_mb)),
     ]
 }
 
@@ -150,8 +134,7 @@ fn snapshot(hosts: usize) -> Vec<Row> {
     let host = Host::new([]);
     let file = host.path("fabric.snap").display().to_string();
     let fake = Fake::from_topology(&topology::fat_tree(hosts));
-    fake.ours(&format!("ibfabric snapshot '{file}'"))
-        .assert_ok();
+    fake.ours(&format!("ibfabric snapshot '{file}'")).assert_ok();
     let cost = Cost::ours(&host, "ibfabric check --json --from fabric.snap", 3);
     let work = || format!("`ibfabric check` on a snapshot, {hosts} hosts");
     vec![

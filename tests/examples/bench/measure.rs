@@ -35,10 +35,7 @@ impl Cost {
     /// Debian's cost and ours.
     pub(crate) fn both(shell: &Shell, line: &str, runs: usize) -> (Self, Self) {
         let debian = |name: &str| installed(name, "infiniband-diags");
-        (
-            Self::least(shell, line, runs, debian),
-            Self::ours(shell, line, runs),
-        )
+        (Self::least(shell, line, runs, debian), Self::ours(shell, line, runs))
     }
 
     pub(crate) fn ours(shell: &Shell, line: &str, runs: usize) -> Self {
@@ -61,9 +58,7 @@ impl Cost {
         let paths = [installed("time", "time"), find(words[0])];
         let [time, program] = paths.map(|path| path.display().to_string());
         let start = ["-c", TIMED, &time, &program];
-        let run = shell
-            .env("LC_ALL", "C")
-            .run("bash", &[&start, &words[1..]].concat());
+        let run = shell.env("LC_ALL", "C").run("bash", &[&start, &words[1..]].concat());
         let figures: Vec<f64> = run.err.split_whitespace().flat_map(str::parse).collect();
         let [.., kib, elapsed, user, system] = figures[..] else {
             panic!("no figures: {run}");

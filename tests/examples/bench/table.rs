@@ -38,23 +38,13 @@ pub(crate) fn print_heading() {
 
 impl Row {
     pub(crate) fn new(work: String, unit: Unit, ours: f64, goal: Goal) -> Self {
-        Self {
-            work,
-            unit,
-            ours,
-            goal,
-            wire: None,
-            faults: Vec::new(),
-        }
+        Self { work, unit, ours, goal, wire: None, faults: Vec::new() }
     }
 
     /// A row of wire time, which must have been reached within the limits on SMPs.
     pub(crate) fn wire(work: String, wire: &Wire, goal: Goal) -> Self {
         let is_proper = wire.mads > 0 && wire.peak_smps <= WINDOW && wire.overruns + wire.sets == 0;
-        let row = Self {
-            wire: Some(*wire),
-            ..Self::new(work, Unit::WireTime, wire.ms, goal)
-        };
+        let row = Self { wire: Some(*wire), ..Self::new(work, Unit::WireTime, wire.ms, goal) };
         row.fault((!is_proper).then(|| format!("improper traffic: {wire:?}")))
     }
 
@@ -65,25 +55,13 @@ impl Row {
 
     /// Prints the row, and its faults on stderr. Returns whether it has none.
     pub(crate) fn print(&self) -> bool {
-        let Self {
-            work, unit, ours, ..
-        } = self;
+        let Self { work, unit, ours, .. } = self;
         let (theirs, ratio, goal, is_met) = match self.goal {
             Goal::Times(times, theirs) => {
                 let ratio = theirs / ours;
-                (
-                    unit.show(theirs),
-                    format!("{ratio:.1}x"),
-                    format!("{times}x"),
-                    ratio >= times,
-                )
+                (unit.show(theirs), format!("{ratio:.1}x"), format!("{times}x"), ratio >= times)
             }
-            Goal::AtMost(limit) => (
-                String::new(),
-                String::new(),
-                unit.show(limit),
-                *ours <= limit,
-            ),
+            Goal::AtMost(limit) => (String::new(), String::new(), unit.show(limit), *ours <= limit),
         };
         let traffic = self.wire.map(|wire| {
             let floor = wire.smps as f64 * REQUEST_MS / WINDOW as f64;
@@ -96,9 +74,7 @@ impl Row {
             (true, true) => "met",
         };
         let (name, ours) = (unit.name(), unit.show(*ours));
-        let cells = [
-            work, name, &theirs, &ours, &ratio, &goal, &requests, &floor, verdict,
-        ];
+        let cells = [work, name, &theirs, &ours, &ratio, &goal, &requests, &floor, verdict];
         println!("| {} |", cells.join(" | "));
         self.faults.iter().for_each(|fault| eprintln!("{fault}"));
         self.faults.is_empty()

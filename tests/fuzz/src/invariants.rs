@@ -15,10 +15,7 @@ pub fn fabric(fabric: &Fabric) {
         }
     }
     for port in fabric.end_ports() {
-        assert_eq!(
-            fabric.port_by_guid(port.guid()).unwrap().guid(),
-            port.guid()
-        );
+        assert_eq!(fabric.port_by_guid(port.guid()).unwrap().guid(), port.guid());
         assert!(port.lids().all(|lid| fabric.port_by_lid(lid).is_some()));
     }
     for node in fabric.nodes() {
@@ -43,10 +40,7 @@ pub fn snapshot(snapshot: &Snapshot) {
     let read = Snapshot::read(bytes.as_bytes()).expect("a snapshot that was written can be read");
     assert_eq!(file(&read), bytes);
     let changes = health::diff(snapshot, &read, None).changes;
-    assert!(
-        changes.is_empty(),
-        "{changes:?}"
-    );
+    assert!(changes.is_empty(), "{changes:?}");
 
     judge(snapshot, &BEFORE);
     judge(&BEFORE, snapshot);

@@ -23,12 +23,7 @@ struct Lie {
 impl Lie {
     fn new([kind, a, b, offset, value]: [u8; 5]) -> Self {
         let (whom, offset) = ([a, b], offset.into());
-        Self {
-            kind,
-            whom,
-            offset,
-            value,
-        }
+        Self { kind, whom, offset, value }
     }
 
     /// It is told once, or whenever an attribute is asked of one node, one port or all.

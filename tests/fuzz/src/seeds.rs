@@ -16,11 +16,7 @@ fn main() {
     let add = |target: &str, seed: &[u8]| {
         let folder = corpus.join(target);
         fs::create_dir_all(&folder).unwrap();
-        fs::write(
-            folder.join(format!("seed-{:08x}", crc32fast::hash(seed))),
-            seed,
-        )
-        .unwrap();
+        fs::write(folder.join(format!("seed-{:08x}", crc32fast::hash(seed))), seed).unwrap();
     };
     for (target, text) in texts() {
         add(target, text.as_bytes());
@@ -41,22 +37,13 @@ fn texts() -> Vec<(&'static str, String)> {
         ("snapshot", SNAPSHOT),
         ("topology", ib_tests::topology::LAB),
         ("plan", PLAN),
-        (
-            "plan",
-            "leaf1,1,login01,1\nleaf2,1,gpu04 mlx5_0,1\nleaf1,7,spine1,2\n",
-        ),
+        ("plan", "leaf1,1,login01,1\nleaf2,1,gpu04 mlx5_0,1\nleaf1,7,spine1,2\n"),
         (
             "plan",
             "Title\nDevice;Port;Peer;Peer port;Speed\n0x0002c90200001000;P3;store03;mlx4_0/1;4xFDR\n",
         ),
-        (
-            "names",
-            "# racks\n0x0002c90200001000 \"top 1\"\n0x0002c9030000d000 gpu # a\n",
-        ),
-        (
-            "config",
-            "CA=mlx5_0\nPort=1\ntimeout=50\nMLX_EPI=false\nm_key=0x1\nsa_key=1\n",
-        ),
+        ("names", "# racks\n0x0002c90200001000 \"top 1\"\n0x0002c9030000d000 gpu # a\n"),
+        ("config", "CA=mlx5_0\nPort=1\ntimeout=50\nMLX_EPI=false\nm_key=0x1\nsa_key=1\n"),
         ("config", "SymbolErrorCounter=10\nPortXmitWait=0x100\n"),
         ("config", "1 5\nlogin01 gpu04\n"),
         ("route", "0,1,7"),

@@ -17,14 +17,9 @@ const PORT_FILES: &str = "lid lid_mask_count sm_lid sm_sl state phys_state rate 
 
 /// The file to which all of the device's are links.
 static VALUE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let (value, device) = (
-        folder().join("value"),
-        folder().join("class/infiniband/hca"),
-    );
+    let (value, device) = (folder().join("value"), folder().join("class/infiniband/hca"));
     let of_device = DEVICE_FILES.split(' ').map(|it| device.join(it));
-    let of_port = PORT_FILES
-        .split(' ')
-        .map(|it| device.join("ports/1").join(it));
+    let of_port = PORT_FILES.split(' ').map(|it| device.join("ports/1").join(it));
     for path in of_device.chain(of_port) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::os::unix::fs::symlink(&value, path).unwrap();

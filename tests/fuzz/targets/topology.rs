@@ -14,10 +14,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(topology) = text::read(&input) else {
         return;
     };
-    assert!(
-        nodes.is_ok(),
-        "the strict reader took more than the lax one"
-    );
+    assert!(nodes.is_ok(), "the strict reader took more than the lax one");
 
     let mut used = HashSet::new();
     for cable in &topology.cables {
@@ -26,10 +23,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert!(ends.into_iter().all(|end| used.insert(end)), "{cable:?}");
     }
     if !input.contains('\r') {
-        assert_eq!(
-            text::read(&input.replace('\n', "\r\n")).as_ref(),
-            Ok(&topology)
-        );
+        assert_eq!(text::read(&input.replace('\n', "\r\n")).as_ref(), Ok(&topology));
     }
 
     let (plan, mut checks) = (Plan::from(&topology), Checks::default());

@@ -16,11 +16,7 @@ fn a_ping_is_answered_only_while_a_server_runs() {
     let selection = Sysfs::new().select(Some(DEVICES[0]), Some(1)).unwrap();
     let port = selection.gsi();
     let mut to = Address::gsi(Lid(0), 0);
-    to.grh = Some(Grh {
-        gid: port.gid(0).unwrap(),
-        hop_limit: 64,
-        ..Grh::default()
-    });
+    to.grh = Some(Grh { gid: port.gid(0).unwrap(), hop_limit: 64, ..Grh::default() });
     let mut client = Client::open(Some(DEVICES[1]), Some(1)).unwrap();
     client.config_mut().timeout = PATIENCE;
 

@@ -17,20 +17,11 @@ fn c() -> Command {
 
 /// Starts a server, and waits until it listens on `port`.
 fn serve(mut command: Command, port: u16, flags: &str) -> Child {
-    command
-        .args(["-d", "rxe0", "-p", &port.to_string()])
-        .args(flags.split(' '));
-    let mut server = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    command.args(["-d", "rxe0", "-p", &port.to_string()]).args(flags.split(' '));
+    let mut server = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let listening = format!(":{port:04X} 00000000:0000 0A");
     let start = Instant::now();
-    while !std::fs::read_to_string("/proc/net/tcp")
-        .unwrap()
-        .contains(&listening)
-    {
+    while !std::fs::read_to_string("/proc/net/tcp").unwrap().contains(&listening) {
         if server.try_wait().unwrap().is_some() || start.elapsed() > Duration::from_secs(120) {
             server.kill().unwrap();
             panic!("no server with {flags}: {:?}", server.wait_with_output());
@@ -43,9 +34,7 @@ fn serve(mut command: Command, port: u16, flags: &str) -> Child {
 /// Plays one game, and returns the output of the server and of the client.
 fn play(server: (Command, &str), (mut client, flags): (Command, &str)) -> [Output; 2] {
     let mut server = serve(server.0, 18600, server.1);
-    client
-        .args(["-d", "rxe1", "-p", "18600", "127.0.0.1"])
-        .args(flags.split(' '));
+    client.args(["-d", "rxe1", "-p", "18600", "127.0.0.1"]).args(flags.split(' '));
     let client = client.output().unwrap();
     if !client.status.success() {
         server.kill().unwrap();
@@ -62,11 +51,7 @@ fn shape(output: &Output) -> Vec<String> {
         _ => word.to_owned(),
     };
     let line = |line: &str| line.split(' ').map(steady).collect::<Vec<_>>().join(" ");
-    str::from_utf8(&output.stdout)
-        .unwrap()
-        .lines()
-        .map(line)
-        .collect()
+    str::from_utf8(&output.stdout).unwrap().lines().map(line).collect()
 }
 
 #[test]
@@ -104,33 +89,20 @@ fn plays_itself_at_the_edges() {
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn wrong_data_and_wrong_sizes_fail() {
-    let [server, _] = play(
-        (rust(), "-e -n 2 -s 8192 -c"),
-        (c(), "-g 0 -e -n 2 -s 8192"),
-    );
+    let [server, _] = play((rust(), "-e -n 2 -s 8192 -c"), (c(), "-g 0 -e -n 2 -s 8192"));
     assert_eq!(server.status.code(), Some(1));
-    assert!(
-        server
-            .stdout
-            .ends_with(b"invalid data in page 0\ninvalid data in page 1\n")
-    );
+    assert!(server.stdout.ends_with(b"invalid data in page 0\ninvalid data in page 1\n"));
 
     let [_, client] = play((rust(), "-e -s 10"), (rust(), "-e -s 20"));
     assert_eq!(client.status.code(), Some(1));
-    assert!(
-        String::from_utf8_lossy(&client.stderr).contains("failed"),
-        "{client:?}"
-    );
+    assert!(String::from_utf8_lossy(&client.stderr).contains("failed"), "{client:?}");
 }
 
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_malformed_address_is_named_and_stays_text() {
     let server = serve(rust(), 18601, "-e");
-    TcpStream::connect("127.0.0.1:18601")
-        .unwrap()
-        .write_all(&[0x1b; 52])
-        .unwrap();
+    TcpStream::connect("127.0.0.1:18601").unwrap().write_all(&[0x1b; 52]).unwrap();
     let output = server.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains(r"malformed address: \x1b\x1b"));
@@ -155,15 +127,8 @@ fn what_cannot_work_is_refused_with_its_reason() {
         ("-d rxe9", "rxe9"),
         ("-p 18602", "cannot connect"),
     ] {
-        let output = rust()
-            .args(flags.split(' '))
-            .arg("127.0.0.1")
-            .output()
-            .unwrap();
+        let output = rust().args(flags.split(' ')).arg("127.0.0.1").output().unwrap();
         assert_eq!(output.status.code(), Some(1), "{flags}");
-        assert!(
-            String::from_utf8_lossy(&output.stderr).contains(reason),
-            "{flags}: {output:?}"
-        );
+        assert!(String::from_utf8_lossy(&output.stderr).contains(reason), "{flags}: {output:?}");
     }
 }

@@ -30,18 +30,12 @@ pub(super) fn sweep(network: &mut Network) {
 fn route(network: &mut Network, ends: &[Place]) {
     let mut ways = HashMap::new();
     for &end in ends {
-        let last_hop = if end.1 == 0 {
-            Some(end)
-        } else {
-            network.peer(end, ACTIVE)
-        };
+        let last_hop = if end.1 == 0 { Some(end) } else { network.peer(end, ACTIVE) };
         let Some(last_hop) = last_hop.filter(|hop| network.nodes[hop.0].is_switch()) else {
             continue;
         };
         let lids = network[end].lids();
-        let others = ways
-            .entry(last_hop.0)
-            .or_insert_with(|| ways_to(network, last_hop.0));
+        let others = ways.entry(last_hop.0).or_insert_with(|| ways_to(network, last_hop.0));
         for &(switch, port) in others.iter().chain([&last_hop]) {
             network.nodes[switch].unicast[lids.clone()].fill(port);
         }

@@ -211,10 +211,7 @@ impl Network {
 
     fn next_change(&self) -> Option<Duration> {
         let links = self.training_ports.iter();
-        links
-            .filter_map(|place| self.trained_at(*place))
-            .chain(self.sweep_at)
-            .min()
+        links.filter_map(|place| self.trained_at(*place)).chain(self.sweep_at).min()
     }
 }
 

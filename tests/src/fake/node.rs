@@ -154,13 +154,8 @@ impl Node {
     }
 
     fn new(name: &str, kind: u8, device_id: u16, ports: u8) -> Self {
-        let mut port = Port {
-            state: DOWN,
-            physical_state: POLLING,
-            mtu: 5,
-            vls: 4,
-            ..Port::default()
-        };
+        let mut port =
+            Port { state: DOWN, physical_state: POLLING, mtu: 5, vls: 4, ..Port::default() };
         port.support((Speed::Qdr, 4));
         let mut ports = vec![port; usize::from(ports) + 1];
         (ports[0].state, ports[0].physical_state) = (ACTIVE, LINK_UP);
@@ -240,9 +235,7 @@ impl Port {
 /// The sets of speeds and of widths up to a speed and a number of lanes. 2x came with HDR.
 pub(super) fn up_to((speed, lanes): (Speed, u8)) -> (u16, u16) {
     let has_2x = lanes == 2 || speed.bit() >= Speed::Hdr.bit();
-    let widths = WIDTHS
-        .iter()
-        .filter(|(n, _)| *n <= lanes && (*n != 2 || has_2x));
+    let widths = WIDTHS.iter().filter(|(n, _)| *n <= lanes && (*n != 2 || has_2x));
     (speed.bit() * 2 - 1, widths.map(|(_, bit)| bit).sum())
 }
 

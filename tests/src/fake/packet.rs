@@ -20,10 +20,7 @@ pub(super) fn put(bytes: &mut [u8], (offset, width): Field, value: u64) {
     let shift = covered.len() * 8 - offset % 8 - width;
     let mask = ((1u128 << width) - 1) << shift;
     for (index, byte) in covered.iter_mut().rev().enumerate() {
-        let (mask, bits) = (
-            mask >> (8 * index),
-            u128::from(value) << shift >> (8 * index),
-        );
+        let (mask, bits) = (mask >> (8 * index), u128::from(value) << shift >> (8 * index));
         *byte = *byte & !(mask as u8) | (bits & mask) as u8;
     }
 }
@@ -141,10 +138,7 @@ impl Request {
         let returning = if self.path().is_some() { 0x8000 } else { 0 };
         put(&mut mad, (32, 16), (status | returning).into());
         mad[start..][..data.len()].copy_from_slice(data);
-        Answer {
-            replies: vec![(ROUND_TRIP, mad)],
-            removes_device: false,
-        }
+        Answer { replies: vec![(ROUND_TRIP, mad)], removes_device: false }
     }
 }
 
@@ -156,10 +150,7 @@ impl Answer {
 
     /// The local device is removed: this and every later call of the transport fails.
     pub fn device_removed() -> Self {
-        Self {
-            replies: Vec::new(),
-            removes_device: true,
-        }
+        Self { replies: Vec::new(), removes_device: true }
     }
 
     /// Comes this much later.

@@ -116,10 +116,7 @@ fn capabilities(node: &Node, number: u8) -> (u64, u64) {
         | has(Speed::Ndr, 0x400)
         | has(Speed::Xdr, 0x1800);
     let is_sm = flag(speeds != 0 && node.sm_state.is_some(), 0x2);
-    (
-        has(Speed::Sdr, 0x848) | is_sm | has(Speed::Fdr, 0x4000) | flag(mask_2 != 0, 0x8000),
-        mask_2,
-    )
+    (has(Speed::Sdr, 0x848) | is_sm | has(Speed::Fdr, 0x4000) | flag(mask_2 != 0, 0x8000), mask_2)
 }
 
 fn encode(node: &Node, number: u8, entry: u8) -> Vec<u8> {

@@ -26,22 +26,14 @@ pub(super) fn answer(network: &Network, entry: Place, request: &Request) -> Answ
     let wanted = |components| move |record: &Vec<u8>| matches(request, record, components);
     let records: Vec<_> = match request.attribute() {
         0x01 => vec![attribute(72, &[((0, 16), 0x0102)])],
-        0x11 => ends
-            .map(|end| node_record(network, end))
-            .filter(wanted(NODE))
-            .collect(),
-        0x18 => ends
-            .flat_map(|end| sm_record(network, end))
-            .filter(wanted(SM))
-            .collect(),
+        0x11 => ends.map(|end| node_record(network, end)).filter(wanted(NODE)).collect(),
+        0x18 => ends.flat_map(|end| sm_record(network, end)).filter(wanted(SM)).collect(),
         0x35 => path_records(network, request),
         _ => return request.refuse(Request::UNSUPPORTED),
     };
     match (request.method(), &records[..]) {
         (GET_TABLE, _) => table(request, &records),
-        (1, [_]) => request
-            .reply(&records[0])
-            .edit_mad(|mad| put_stride(mad, &records)),
+        (1, [_]) => request.reply(&records[0]).edit_mad(|mad| put_stride(mad, &records)),
         (1, []) => request.refuse(NO_RECORDS),
         (1, _) => request.refuse(TOO_MANY_RECORDS),
         _ => request.refuse(Request::UNSUPPORTED),
@@ -67,11 +59,7 @@ fn table(request: &Request, records: &[Vec<u8>]) -> Answer {
 }
 
 fn put_stride(mad: &mut [u8], records: &[Vec<u8>]) {
-    put(
-        mad,
-        (352, 16),
-        records.first().map_or(0, Vec::len) as u64 / 8,
-    );
+    put(mad, (352, 16), records.first().map_or(0, Vec::len) as u64 / 8);
 }
 
 /// A record of `size` bytes: the port's LID, then `parts`.
@@ -84,21 +72,11 @@ fn record(network: &Network, end: Place, size: usize, parts: &[&[u8]]) -> Vec<u8
 
 fn node_record(network: &Network, end: Place) -> Vec<u8> {
     let node = &network.nodes[end.0];
-    record(
-        network,
-        end,
-        112,
-        &[&smp::node_info(node, end.1), &node.description],
-    )
+    record(network, end, 112, &[&smp::node_info(node, end.1), &node.description])
 }
 
 fn sm_record(network: &Network, end: Place) -> Option<Vec<u8>> {
-    Some(record(
-        network,
-        end,
-        32,
-        &[&smp::sm_info(&network.nodes[end.0], end.1)?],
-    ))
+    Some(record(network, end, 32, &[&smp::sm_info(&network.nodes[end.0], end.1)?]))
 }
 
 /// One path for each pair of ports, between their base LIDs.
@@ -109,11 +87,7 @@ fn path_records(network: &Network, request: &Request) -> Vec<Vec<u8>> {
         ends
     };
     let (sources, destinations) = (matching(SOURCE), matching(DESTINATION));
-    let from = |&source| {
-        destinations
-            .iter()
-            .map(move |&to| path_record(network, source, to))
-    };
+    let from = |&source| destinations.iter().map(move |&to| path_record(network, source, to));
     sources.iter().flat_map(from).collect()
 }
 

@@ -75,10 +75,7 @@ pub(super) fn node_info(node: &Node, port: u8) -> Vec<u8> {
 
 pub(super) fn sm_info(node: &Node, port: u8) -> Option<Vec<u8>> {
     let state = node.sm_state?.into();
-    Some(attribute(
-        24,
-        &[((0, 64), node.port_guid(port)), ((164, 4), state)],
-    ))
+    Some(attribute(24, &[((0, 64), node.port_guid(port)), ((164, 4), state)]))
 }
 
 fn switch_info(node: &Node) -> Vec<u8> {
@@ -102,7 +99,5 @@ fn multicast_block(node: &Node, block: usize, position: usize) -> Vec<u8> {
         let here = ports.filter(|port| usize::from(**port) / 16 == position);
         here.fold(0u16, |mask, port| mask | 1 << (port % 16))
     };
-    (0..32)
-        .flat_map(|index| mask(index).to_be_bytes())
-        .collect()
+    (0..32).flat_map(|index| mask(index).to_be_bytes()).collect()
 }

@@ -11,9 +11,7 @@ impl Fake {
     /// overruns, so [`Wire::overruns`] is 0.
     pub fn ours(&self, line: &str) -> Run {
         let words = split(line);
-        let tool = tools::ALL
-            .iter()
-            .find(|tool| tool.command().get_name() == words[0]);
+        let tool = tools::ALL.iter().find(|tool| tool.command().get_name() == words[0]);
         let tool = tool.unwrap_or_else(|| panic!("no tool is named {}", words[0]));
 
         self.kernel().reopen();

@@ -45,10 +45,7 @@ pub(super) fn parse(text: &str) -> (Vec<Node>, Vec<Cable>) {
             }
         }
         for found in port.captures_iter(block) {
-            let (here, there) = (
-                (&head[3], number(&found[1])),
-                (&found[2], number(&found[3])),
-            );
+            let (here, there) = ((&head[3], number(&found[1])), (&found[2], number(&found[3])));
             node.ports[usize::from(here.1)].lid =
                 found.get(4).map_or(0, |lid| number(lid.as_str()));
             // Both ends list a cable, and the switch's line always has its speed.
@@ -67,7 +64,5 @@ pub(super) fn parse(text: &str) -> (Vec<Node>, Vec<Cable>) {
 }
 
 fn number<T: std::str::FromStr>(digits: &str) -> T {
-    digits
-        .parse()
-        .unwrap_or_else(|_| panic!("{digits} is out of range"))
+    digits.parse().unwrap_or_else(|_| panic!("{digits} is out of range"))
 }

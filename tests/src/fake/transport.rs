@@ -90,8 +90,7 @@ impl Kernel {
             self.schedule(delay, Event::Reply(transmit.address, mad));
         }
         let slot = self.schedule(transmit.timeout, Event::Timeout(transmit));
-        self.timeouts
-            .extend(transaction(&request.mad).zip(Some(slot)));
+        self.timeouts.extend(transaction(&request.mad).zip(Some(slot)));
         self.count(&request);
         self.log.push(request);
     }

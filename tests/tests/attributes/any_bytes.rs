@@ -22,11 +22,7 @@ fn decode<L: Layout>() {
         let mut bytes = vec![0; [L::LEN, rng.usize(..2 * L::LEN)][rng.usize(..2)]];
         scramble(&mut bytes, &mut rng);
         for field in L::FIELDS {
-            let _ = (
-                field.value(&bytes),
-                field.text(&bytes),
-                field.number(&bytes),
-            );
+            let _ = (field.value(&bytes), field.text(&bytes), field.number(&bytes));
         }
         let Ok(value) = L::from_bytes(&bytes) else {
             assert!(bytes.len() < L::LEN);
@@ -35,11 +31,7 @@ fn decode<L: Layout>() {
         assert_eq!(value.as_bytes(), &bytes[..L::LEN]);
         let mut text = format!("{value:?}");
         value.dump(DumpStyle::default().show_keys(true), &mut text);
-        assert!(
-            text.chars()
-                .all(|c| !c.is_control() || c == '\n' || c == '\t'),
-            "{text:?}"
-        );
+        assert!(text.chars().all(|c| !c.is_control() || c == '\n' || c == '\t'), "{text:?}");
     }
 }
 
@@ -62,14 +54,7 @@ fn every_layout_takes_any_bytes() {
 fn survive(tool: &str, lines: &str) {
     let (fake, mut rng) = (Fake::lab(), Rng::with_seed(7));
     fake.hook(move |request, _| {
-        let mut data = vec![
-            0;
-            if request.is_smp() {
-                64
-            } else {
-                rng.usize(..600)
-            }
-        ];
+        let mut data = vec![0; if request.is_smp() { 64 } else { rng.usize(..600) }];
         scramble(&mut data, &mut rng);
         if request.is::<NodeInfo>() {
             // With thousands of blocks of P_Keys a run would only be longer.
@@ -83,18 +68,12 @@ fn survive(tool: &str, lines: &str) {
             }
         })
     });
-    for (line, json) in lines
-        .split(';')
-        .flat_map(|line| [(line, ""), (line, "--json")])
-    {
+    for (line, json) in lines.split(';').flat_map(|line| [(line, ""), (line, "--json")]) {
         let mut successes = 0;
         for _ in 0..8 {
             let run = fake.ours(&format!("{tool} {json} {line}"));
             let is_plain = |c: char| !c.is_control() || c == '\n' || c == '\t';
-            assert!(
-                run.out.chars().chain(run.err.chars()).all(is_plain),
-                "{run}"
-            );
+            assert!(run.out.chars().chain(run.err.chars()).all(is_plain), "{run}");
             if !json.is_empty() {
                 run.json();
             }
@@ -114,16 +93,10 @@ fn saquery_takes_any_reply() {
 
 #[test]
 fn smpquery_takes_any_reply() {
-    survive(
-        "smpquery",
-        "ni 5;nd 5;pi 5 1;pkeys 5;sl2vl 5;vlarb 5 1;gi 5;mepi 5",
-    );
+    survive("smpquery", "ni 5;nd 5;pi 5 1;pkeys 5;sl2vl 5;vlarb 5 1;gi 5;mepi 5");
 }
 
 #[test]
 fn ibportstate_takes_any_reply() {
-    survive(
-        "ibportstate --force",
-        "5 1;-D 0,1 1 reset;5 1 speed 1 lid 7;10 1 disable",
-    );
+    survive("ibportstate --force", "5 1;-D 0,1 1 reset;5 1 speed 1 lid 7;10 1 disable");
 }

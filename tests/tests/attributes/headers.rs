@@ -14,9 +14,7 @@ fn definitions() -> impl Fn(&str) -> u64 {
     let text = std::fs::read_to_string(HEADER).expect("the Debian package libopensm-dev is needed");
     move |name| {
         let pattern = Regex::new(&format!(r"(?m)^#define\s+{name}\s.*\b(0x\w+|\d+)\)+$")).unwrap();
-        let found = pattern
-            .captures(&text)
-            .unwrap_or_else(|| panic!("no {name}"));
+        let found = pattern.captures(&text).unwrap_or_else(|| panic!("no {name}"));
         let number = &found[1];
         number
             .strip_prefix("0x")
@@ -67,26 +65,16 @@ fn attribute_ids_and_component_masks() {
         set_rate_selector RATESELEC, set_rate RATE, set_packet_life_time_selector PKTLIFETIMESELEC,
         set_packet_life_time PKTLIFETIME);
 
-    let bits = |first, last| {
-        (value(first)..=value(last))
-            .map(|bit| 1 << bit)
-            .sum::<u64>()
-    };
+    let bits = |first, last| (value(first)..=value(last)).map(|bit| 1 << bit).sum::<u64>();
     let service = Query::<ServiceRecord>::new;
-    assert_eq!(
-        service().set_service_name([0; 64]).mask(),
-        1 << value("IB_SR_COMPMASK_SNAME")
-    );
+    assert_eq!(service().set_service_name([0; 64]).mask(), 1 << value("IB_SR_COMPMASK_SNAME"));
     assert_eq!(
         service().set_service_data([0; 64]).mask(),
         bits("IB_SR_COMPMASK_SDATA8_0", "IB_SR_COMPMASK_SDATA64_1")
     );
     assert_eq!(
         Query::<PathRecord>::new().set_service_id(0).mask(),
-        bits(
-            "IB_PR_COMPMASK_SERVICEID_MSB",
-            "IB_PR_COMPMASK_SERVICEID_LSB"
-        )
+        bits("IB_PR_COMPMASK_SERVICEID_MSB", "IB_PR_COMPMASK_SERVICEID_LSB")
     );
     assert_eq!(u64::from(InformInfo::ID), value("IB_MAD_ATTR_INFORM_INFO"));
 }
@@ -98,12 +86,7 @@ fn assertions<L: Layout>(c_type: &str, members: &str) -> String {
         format!("_Static_assert((sizeof({c_type}) + 7) / 8 * 8 == {stride}, \"{c_type}\");\n");
     for member in members.split_whitespace() {
         let (ours, theirs) = member.split_once('=').unwrap_or((member, member));
-        let byte = L::FIELDS
-            .iter()
-            .find(|field| field.name() == ours)
-            .unwrap()
-            .offset()
-            / 8;
+        let byte = L::FIELDS.iter().find(|field| field.name() == ours).unwrap().offset() / 8;
         source += &format!(
             "_Static_assert(offsetof({c_type}, {theirs}) == {byte}, \"{c_type} {ours}\");\n"
         );
@@ -144,9 +127,5 @@ fn offsets_and_sizes() {
     let mut gcc = Command::new(ib_tests::installed("gcc", "gcc"));
     gcc.args(["-fsyntax-only", "-I/usr/include/infiniband", "check.c"]);
     let output = gcc.current_dir(&folder).output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

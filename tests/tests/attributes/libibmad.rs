@@ -52,10 +52,7 @@ fn port_info_extended_differs_only_where_libibmad_is_wrong() {
     assert_eq!(theirs.len(), later.len());
     for (name, theirs) in later.iter().zip(theirs) {
         let ours = PortInfoExtended::field(name).unwrap();
-        assert_eq!(
-            (ours.label(), ours.offset() ^ 16),
-            (&*theirs.label, theirs.offset)
-        );
+        assert_eq!((ours.label(), ours.offset() ^ 16), (&*theirs.label, theirs.offset));
     }
 }
 
@@ -78,17 +75,10 @@ fn class_port_info() {
 
 /// Asserts that each of our fields, given as `name=C_NAME`, has the bits of libibmad's.
 fn assert_bits<L: Layout>(pairs: &str) {
-    for (name, symbol) in pairs
-        .split_whitespace()
-        .map(|pair| pair.split_once('=').unwrap())
-    {
+    for (name, symbol) in pairs.split_whitespace().map(|pair| pair.split_once('=').unwrap()) {
         let ours = L::FIELDS.iter().find(|field| field.name() == name).unwrap();
         let theirs = &c_fields(&format!("IB_{symbol}_F"))[0];
-        assert_eq!(
-            (ours.offset(), ours.width()),
-            (theirs.offset, theirs.width),
-            "{name}"
-        );
+        assert_eq!((ours.offset(), ours.width()), (theirs.offset, theirs.width), "{name}");
     }
 }
 
@@ -113,14 +103,8 @@ fn headers() {
     assert_bits::<VendorHeader>("oui=VEND2_OUI");
 
     // libibmad's status takes in the direction bit.
-    let (status, theirs) = (
-        MadHeader::field("status").unwrap(),
-        &c_fields("IB_MAD_STATUS_F")[0],
-    );
-    assert_eq!(
-        (status.offset() - 1, status.width() + 1),
-        (theirs.offset, theirs.width)
-    );
+    let (status, theirs) = (MadHeader::field("status").unwrap(), &c_fields("IB_MAD_STATUS_F")[0]);
+    assert_eq!((status.offset() - 1, status.width() + 1), (theirs.offset, theirs.width));
 
     // libibmad parts the method from its response bit.
     let method = MadHeader::field("method").unwrap();

@@ -26,8 +26,7 @@ impl Twins {
         let lab = Fabric::lab();
         let source = lab.write("replies.c", include_str!("replies.c"));
         let mut gcc = Command::new(installed("gcc", "gcc"));
-        gcc.args(["-shared", "-fPIC", "-o"])
-            .args([lab.path("replies.so"), source]);
+        gcc.args(["-shared", "-fPIC", "-o"]).args([lab.path("replies.so"), source]);
         assert!(gcc.arg("-libumad").status().unwrap().success());
         let (replies, rng) = (HashMap::new(), Rng::with_seed(3));
         Self { lab, replies, rng }
@@ -39,14 +38,7 @@ impl Twins {
 
     fn reply(&mut self, class: u8, id: u16, value: &impl Layout) {
         let mut bytes = value.as_bytes().to_vec();
-        bytes.resize(
-            if class == 3 {
-                bytes.len().next_multiple_of(8)
-            } else {
-                64
-            },
-            0,
-        );
+        bytes.resize(if class == 3 { bytes.len().next_multiple_of(8) } else { 64 }, 0);
         self.lab.write(&format!("reply-{class}-{id}"), &bytes);
         self.replies.insert((class, id), bytes);
     }
@@ -76,8 +68,7 @@ impl Twins {
         });
         for line in lines.split(';').map(str::trim) {
             let script = format!("LD_PRELOAD=./replies.so:$LD_PRELOAD exec /usr/sbin/{line}");
-            fake.ours(line)
-                .assert_same(View::Exact, &self.lab.run("sh", &["-c", &script]));
+            fake.ours(line).assert_same(View::Exact, &self.lab.run("sh", &["-c", &script]));
         }
     }
 }

@@ -29,13 +29,8 @@ fn thresholds_come_from_a_file_and_then_from_options() {
     site.finds("", &[]);
     site.write("limits", "# site\r\nPortXmitDiscards=49\r\n");
     site.finds_one("--threshold-file @limits", "errors");
-    site.finds(
-        "--threshold-file @limits --threshold portxmitdiscards=off",
-        &[],
-    );
-    site.run("check --threshold Nonsense=1")
-        .assert_status(2)
-        .assert_err(&["SymbolErrorCounter"]);
+    site.finds("--threshold-file @limits --threshold portxmitdiscards=off", &[]);
+    site.run("check --threshold Nonsense=1").assert_status(2).assert_err(&["SymbolErrorCounter"]);
 }
 
 #[test]
@@ -84,10 +79,7 @@ fn a_switch_that_restarted_is_one_finding() {
     for leaf in ["leaf0", "leaf1", "leaf2", "leaf3"] {
         site.count((leaf, 7), LinkDowned, 1);
     }
-    assert_says(
-        &site.finds_one("--since @a", "link-flapping"),
-        "all 4 links of spine2",
-    );
+    assert_says(&site.finds_one("--since @a", "link-flapping"), "all 4 links of spine2");
 }
 
 #[test]
@@ -96,10 +88,7 @@ fn watching_finds_what_rises_meanwhile() {
     site.count(("h10", 1), SymbolErrors, 5);
     site.hook(|request, network| {
         let errors = network.now().as_secs() / 10;
-        network
-            .port(("h22", 1))
-            .counters
-            .insert(SymbolErrors, errors);
+        network.port(("h22", 1)).counters.insert(SymbolErrors, errors);
         network.answer(request)
     });
     let finding = site.finds_one("--watch 30", "link-flapping");
@@ -122,8 +111,5 @@ fn a_bit_error_an_hour_is_no_rise_and_a_later_snapshot_is_no_baseline() {
     after.time = before.time + Duration::from_secs(5 * 3600);
     assert!(check(&after, &checks).is_healthy());
     after.time = before.time - Duration::from_secs(1);
-    assert_eq!(
-        check(&after, &checks).unchecked[0].what,
-        "whether errors rise"
-    );
+    assert_eq!(check(&after, &checks).unchecked[0].what, "whether errors rise");
 }

@@ -10,45 +10,18 @@ fn traffic_is_no_change() {
     site.run("snapshot --routes @a").assert_ok();
     site.count(("h10", 1), Counter::XmitData, 1 << 40);
     site.run("snapshot --routes @b").assert_ok();
-    site.run("diff @a @b")
-        .assert_ok()
-        .assert_out(&["No changes."]);
+    site.run("diff @a @b").assert_ok().assert_out(&["No changes."]);
 }
 
 #[test]
 fn each_change_is_named_once() {
     type Case = (fn(&mut Network), &'static str, &'static str, &'static str);
     let cases: [Case; 11] = [
-        (
-            |it| it.node("h10").sm_state = Some(2),
-            "manager",
-            "",
-            "Standby",
-        ),
-        (
-            |it| it.node("leaf3").silent = true,
-            "node-silent",
-            "spine0/4 leaf3/5",
-            "leaf3",
-        ),
-        (
-            |it| it.node("h10").guid = 0x7700,
-            "node-replaced",
-            "h10",
-            "0x0000000000007700",
-        ),
-        (
-            |it| it.node("h10").description = b"new".into(),
-            "node-renamed",
-            "new",
-            "new",
-        ),
-        (
-            |it| it.port(("leaf1", 7)).state = 3,
-            "link-state",
-            "spine2/2 leaf1/7",
-            "Armed",
-        ),
+        (|it| it.node("h10").sm_state = Some(2), "manager", "", "Standby"),
+        (|it| it.node("leaf3").silent = true, "node-silent", "spine0/4 leaf3/5", "leaf3"),
+        (|it| it.node("h10").guid = 0x7700, "node-replaced", "h10", "0x0000000000007700"),
+        (|it| it.node("h10").description = b"new".into(), "node-renamed", "new", "new"),
+        (|it| it.port(("leaf1", 7)).state = 3, "link-state", "spine2/2 leaf1/7", "Armed"),
         (
             |it| it.port(("h10", 1)).speed.active = Speed::Edr.bit(),
             "link-rate",
@@ -65,11 +38,7 @@ fn each_change_is_named_once() {
             "LID 99",
         ),
         (
-            |it| {
-                it.port(("h10", 1))
-                    .counters
-                    .extend([(Counter::RcvErrors, 2)])
-            },
+            |it| it.port(("h10", 1)).counters.extend([(Counter::RcvErrors, 2)]),
             "errors",
             "h10/1 leaf1/1",
             "PortRcvErrors 2",
@@ -106,10 +75,7 @@ fn each_change_is_named_once() {
         site.run("snapshot @a").assert_ok();
         site.change(change);
         let changes = listed(&site.run("diff --json @a"), "changes", &[kind]);
-        assert_eq!(
-            places(&changes[0]).first().map_or("", String::as_str),
-            place
-        );
+        assert_eq!(places(&changes[0]).first().map_or("", String::as_str), place);
         crate::assert_says(&changes[0]["after"], after);
     }
 }
@@ -132,7 +98,5 @@ fn sick_snapshots_that_agree_are_not_known_to_be_the_same() {
     let site = Site::new();
     site.change(|network| network.node("h11").silent = true);
     site.run("snapshot @a").assert_ok();
-    site.run("diff @a @a")
-        .assert_status(2)
-        .assert_out(&["NOT COMPARED", "No changes in"]);
+    site.run("diff @a @a").assert_status(2).assert_out(&["NOT COMPARED", "No changes in"]);
 }

@@ -45,11 +45,7 @@ fn built() -> String {
                 nodes.push((a.into(), record(a)));
                 nodes.len() - 1
             });
-            let own = if a.starts_with("gpu") {
-                "lid 0 lmc 0 "
-            } else {
-                ""
-            };
+            let own = if a.starts_with("gpu") { "lid 0 lmc 0 " } else { "" };
             nodes[index].1 +=
                 &format!("[{a_port}]\t\"{b}\"[{b_port}]\t# {own}\"{b}\" lid 0 {rate}\n");
         }
@@ -73,28 +69,19 @@ fn record_the_example() {
     fabric.console(r#"PerformanceSet "leaf2"[7] PortCounters.SymbolErrorCounter=65535"#);
     fabric.console(r#"PerformanceSet "gpu04"[1] PortCounters.LinkDownedCounter=37"#);
     fabric.console(r#"Error "gpu21" 100"#);
-    fabric
-        .ours("ibfabric snapshot --routes sick.snap")
-        .assert_ok();
+    fabric.ours("ibfabric snapshot --routes sick.snap").assert_ok();
     std::fs::copy(fabric.path("sick.snap"), SNAPSHOT).unwrap();
 
     let rows = planned().into_iter();
-    let rows: String = rows
-        .map(|(a, a_port, b, b_port)| format!("{a},{a_port},{b},{b_port}\n"))
-        .collect();
+    let rows: String =
+        rows.map(|(a, a_port, b, b_port)| format!("{a},{a_port},{b},{b_port}\n")).collect();
     std::fs::write(PLAN, format!("Switch,Port,Peer,Peer port\n{rows}")).unwrap();
 }
 
 #[test]
 fn the_example_shows_its_faults() {
     let line = format!("check --json --routes --from '{SNAPSHOT}' --plan '{PLAN}'");
-    let kinds = [
-        "silent-node",
-        "link-width",
-        "link-speed",
-        "counter-saturated",
-        "errors",
-        "cable-moved",
-    ];
+    let kinds =
+        ["silent-node", "link-width", "link-speed", "counter-saturated", "errors", "cable-moved"];
     findings(&Site::new().ours(&format!("ibfabric {line}")), &kinds);
 }

@@ -19,9 +19,7 @@ fn a_sound_fabric_has_no_findings() {
     let site = Site::new();
     site.run("snapshot @a").assert_ok();
     site.finds("--routes --plan @a --since @a", &[]);
-    site.run("check")
-        .assert_ok()
-        .assert_out(&["7 switches", "28 links", "No findings."]);
+    site.run("check").assert_ok().assert_out(&["7 switches", "28 links", "No findings."]);
 }
 
 #[test]
@@ -66,10 +64,7 @@ fn a_link_is_slow_only_beside_links_between_the_same_models() {
 #[test]
 fn one_new_cable_does_not_make_the_old_ones_slow() {
     let site = Site::new();
-    site.replug(
-        ("leaf2", 1),
-        Cable::new(("leaf2", 1), ("h20", 1)).speed(Speed::Ndr),
-    );
+    site.replug(("leaf2", 1), Cable::new(("leaf2", 1), ("h20", 1)).speed(Speed::Ndr));
     site.finds("", &[]);
 }
 
@@ -88,10 +83,7 @@ fn a_switch_whose_links_are_all_slow_is_one_finding() {
         let cable = Cable::new(("spine1", leaf + 1), (&format!("leaf{leaf}"), 6));
         site.replug(("spine1", leaf + 1), cable.degraded(Speed::Fdr, 4));
     }
-    assert_says(
-        &site.finds_one("", "link-speed")["found"],
-        "all 4 links of spine1",
-    );
+    assert_says(&site.finds_one("", "link-speed")["found"], "all 4 links of spine1");
 }
 
 #[test]
@@ -155,10 +147,7 @@ fn a_node_that_gives_no_port_is_silent() {
         Some("h12") if request.is::<PortInfo>() => Answer::none(),
         _ => network.answer(request),
     });
-    assert_eq!(
-        places(&site.finds_one("", "silent-node")),
-        ["h12/1 leaf1/3"]
-    );
+    assert_eq!(places(&site.finds_one("", "silent-node")), ["h12/1 leaf1/3"]);
 }
 
 #[test]
@@ -189,10 +178,7 @@ fn a_lid_within_another_ports_range_is_a_duplicate() {
 fn a_subnet_that_was_never_configured_is_one_finding() {
     let (nodes, cables) = tree();
     let site = Site::of(Fake::without_sm(nodes, cables));
-    assert_says(
-        &site.finds_one("--routes", "no-sm")["found"],
-        "28 links up but not Active",
-    );
+    assert_says(&site.finds_one("--routes", "no-sm")["found"], "28 links up but not Active");
 }
 
 #[test]
@@ -216,36 +202,25 @@ fn a_second_master_is_a_finding_and_a_standby_is_none() {
     site.change(|network| network.node("spine1").sm_state = Some(STANDBY));
     site.finds("", &[]);
     site.change(|network| network.node("spine1").sm_state = Some(MASTER));
-    assert_eq!(
-        places(&site.finds_one("", "multiple-masters")),
-        ["h00/1 leaf0/1", "spine1/0"]
-    );
+    assert_eq!(places(&site.finds_one("", "multiple-masters")), ["h00/1 leaf0/1", "spine1/0"]);
 }
 
 #[test]
 fn what_cannot_be_checked_is_never_a_success() {
     let alone = Site::of(Fake::without_sm([Node::adapter("me", 1)], []));
-    alone
-        .run("check")
-        .assert_status(2)
-        .assert_err(&["local port is Polling"]);
+    alone.run("check").assert_status(2).assert_err(&["local port is Polling"]);
 
     let site = Site::new();
     site.run("snapshot @a").assert_ok();
-    site.run("check --from @a --routes")
-        .assert_status(2)
-        .assert_err(&["--routes"]);
+    site.run("check --from @a --routes").assert_status(2).assert_err(&["--routes"]);
     site.hook(|request, network| match request.node.as_deref() {
         Some("leaf2") if request.class() == 4 => Answer::none(),
         _ => network.answer(request),
     });
     let run = site.run("check");
-    run.assert_status(2)
-        .assert_out(&["NOT CHECKED: the counters of 1 node"]);
+    run.assert_status(2).assert_out(&["NOT CHECKED: the counters of 1 node"]);
     run.assert_err(&["leaf2", "timed out"]);
     assert_eq!(site.run("check --json").json()["healthy"], false);
     site.run("snapshot --strict @b").assert_status(2);
-    site.run("check --from @b")
-        .assert_status(2)
-        .assert_err(&["leaf2", "timed out"]);
+    site.run("check --from @b").assert_status(2).assert_err(&["leaf2", "timed out"]);
 }

@@ -31,9 +31,7 @@ fn sealed(lines: &[String]) -> String {
 }
 
 fn body() -> Vec<String> {
-    let lines = VERSION_1
-        .lines()
-        .filter(|line| !line.starts_with(r#"{"end""#));
+    let lines = VERSION_1.lines().filter(|line| !line.starts_with(r#"{"end""#));
     lines.map(String::from).collect()
 }
 
@@ -50,24 +48,9 @@ fn version_1_opens_whole() {
 
     let leaf2 = fabric.port_by_lid(Lid(11)).unwrap().node().id();
     let counters = snapshot.counters.get(leaf2.port(1)).unwrap().counters;
-    assert_eq!(
-        counters.get(Counter::SymbolErrorCounter).unwrap().raw(),
-        65535
-    );
-    assert_eq!(
-        snapshot.masters().next().unwrap().port,
-        fabric.origin().id()
-    );
-    assert_eq!(
-        snapshot
-            .tables
-            .as_ref()
-            .unwrap()
-            .get(leaf2)
-            .unwrap()
-            .port(Lid(5)),
-        Some(1)
-    );
+    assert_eq!(counters.get(Counter::SymbolErrorCounter).unwrap().raw(), 65535);
+    assert_eq!(snapshot.masters().next().unwrap().port, fabric.origin().id());
+    assert_eq!(snapshot.tables.as_ref().unwrap().get(leaf2).unwrap().port(Lid(5)), Some(1));
     assert_eq!(snapshot.gaps[0].part, Part::Counters);
     assert_eq!(written(&snapshot), VERSION_1);
     assert_eq!(sealed(&body()), VERSION_1);
@@ -76,10 +59,8 @@ fn version_1_opens_whole() {
 #[test]
 fn line_ends_and_unknown_keys_do_not_matter() {
     let windows = format!("\u{feff}{}\r\n", VERSION_1.replace('\n', "\r\n"));
-    let later: Vec<_> = body()
-        .iter()
-        .map(|it| it.replace(r#""info":"#, r#""new":[1],"info":"#))
-        .collect();
+    let later: Vec<_> =
+        body().iter().map(|it| it.replace(r#""info":"#, r#""new":[1],"info":"#)).collect();
     for text in [&windows, VERSION_1.trim_end(), &sealed(&later)] {
         assert_eq!(written(&read(text).unwrap()), VERSION_1);
     }
@@ -119,10 +100,7 @@ fn every_cut_and_every_changed_byte_is_refused() {
         assert!(is_cut || end == VERSION_1.len(), "cut at {end}");
     }
     for _ in 0..200 {
-        let (mut bytes, at) = (
-            VERSION_1.as_bytes().to_vec(),
-            random.usize(..VERSION_1.len() - 1),
-        );
+        let (mut bytes, at) = (VERSION_1.as_bytes().to_vec(), random.usize(..VERSION_1.len() - 1));
         bytes[at] ^= random.u8(1..);
         assert!(read(bytes).is_err(), "byte {at}");
     }
@@ -161,27 +139,16 @@ fn a_bad_file_gets_a_clear_refusal() {
         (newer, "version 2"),
         (&VERSION_1[..9000], "cut short"),
         (&VERSION_1.replace("4 tries", "5 tries"), "checksum"),
-        (
-            &VERSION_1.replace(r#""peer":[1,3]"#, r#""peer":[99,3]"#),
-            "line 4: there is no node",
-        ),
+        (&VERSION_1.replace(r#""peer":[1,3]"#, r#""peer":[99,3]"#), "line 4: there is no node"),
         (&VERSION_1.repeat(2), "after the end"),
     ] {
         site.write("bad", content);
-        site.run("check --from @bad")
-            .assert_status(2)
-            .assert_err(&["bad: ", cause]);
+        site.run("check --from @bad").assert_status(2).assert_err(&["bad: ", cause]);
     }
     let huge = std::fs::File::create(site.folder.path().join("huge")).unwrap();
     huge.set_len(MAX_BYTES + 1).unwrap();
-    for line in [
-        "check --from @huge",
-        "check --plan @huge",
-        "diff @huge @huge",
-    ] {
-        site.run(line)
-            .assert_status(2)
-            .assert_err(&["larger than the limit"]);
+    for line in ["check --from @huge", "check --plan @huge", "diff @huge @huge"] {
+        site.run(line).assert_status(2).assert_err(&["larger than the limit"]);
     }
 }
 

@@ -124,25 +124,13 @@ fn listed(run: &Run, key: &str, kinds: &[&str]) -> Vec<Value> {
 fn places(finding: &Value) -> Vec<String> {
     let end = |end: &Value| {
         let name = end["name"].as_str()?.split(' ').next()?;
-        Some(
-            end["port"]
-                .as_u64()
-                .map_or(name.into(), |port| format!("{name}/{port}")),
-        )
+        Some(end["port"].as_u64().map_or(name.into(), |port| format!("{name}/{port}")))
     };
     let place = |place: &Value| {
-        let ends: Vec<_> = ["end", "peer"]
-            .iter()
-            .filter_map(|it| end(&place[it]))
-            .collect();
+        let ends: Vec<_> = ["end", "peer"].iter().filter_map(|it| end(&place[it])).collect();
         ends.join(" ")
     };
-    finding["places"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(place)
-        .collect()
+    finding["places"].as_array().unwrap().iter().map(place).collect()
 }
 
 #[track_caller]

@@ -9,30 +9,16 @@ use crate::Site;
 fn many_findings_fit_on_a_screen_with_the_worst_first() {
     let site = Site::of(Fake::from_topology(&topology::fat_tree(64)));
     for host in 0..40 {
-        site.count(
-            (&format!("gpu{host:05}"), 1),
-            Counter::SymbolErrors,
-            100 + host,
-        );
+        site.count((&format!("gpu{host:05}"), 1), Counter::SymbolErrors, 100 + host);
     }
     site.change(|network| network.node("spine0031").silent = true);
     let run = site.run("check");
     assert!(run.out.lines().count() < 45, "{}", run.out);
     assert!(run.out.starts_with("CRITICAL silent-node"));
-    run.assert_out(&[
-        "WARNING errors (40)",
-        "SymbolErrorCounter 139",
-        "35 more",
-        "32 at leaf0000",
-    ]);
-    assert!(
-        run.out
-            .ends_with("Found 1 critical (1 silent-node), 40 warnings (40 errors).\n")
-    );
-    site.run("check --all")
-        .assert_out(&["SymbolErrorCounter 100"]);
-    site.run("check --ignore errors")
-        .assert_out(&["40 ignored"]);
+    run.assert_out(&["WARNING errors (40)", "SymbolErrorCounter 139", "35 more", "32 at leaf0000"]);
+    assert!(run.out.ends_with("Found 1 critical (1 silent-node), 40 warnings (40 errors).\n"));
+    site.run("check --all").assert_out(&["SymbolErrorCounter 100"]);
+    site.run("check --ignore errors").assert_out(&["40 ignored"]);
 }
 
 #[test]

@@ -4,12 +4,7 @@ use ib_tests::fake::{Cable, Fake, Node, Speed};
 
 use crate::{Site, assert_says, places};
 
-const PLANS: [&str; 4] = [
-    "--plan @snap",
-    "--plan @topo",
-    "--plan @ports",
-    "--plan @csv",
-];
+const PLANS: [&str; 4] = ["--plan @snap", "--plan @topo", "--plan @ports", "--plan @csv"];
 
 fn csv() -> String {
     let mut rows = String::from("Switch,Port,Peer,Peer port,Rate\n");
@@ -55,10 +50,9 @@ fn a_moved_a_missing_and_an_extra_cable() {
 
 #[test]
 fn a_swap_is_one_finding() {
-    for [(a, a_port), (b, b_port)] in [
-        [(("h10", 1), 1), (("h11", 1), 2)],
-        [(("spine0", 2), 5), (("spine1", 2), 6)],
-    ] {
+    for [(a, a_port), (b, b_port)] in
+        [[(("h10", 1), 1), (("h11", 1), 2)], [(("spine0", 2), 5), (("spine1", 2), 6)]]
+    {
         let site = planned();
         site.change(|network| network.unplug(b));
         site.replug(a, Cable::new(a, ("leaf1", b_port)));
@@ -83,10 +77,7 @@ fn a_switch_that_is_gone_or_new_is_one_finding_with_its_hosts() {
         let cable = Cable::new(("leaf2", spine + 5), (&format!("spine{spine}"), 3));
         site.change(|network| network.plug(&cable));
     }
-    assert_eq!(
-        places(&site.finds_one("--plan @less", "cable-extra")).len(),
-        7
-    );
+    assert_eq!(places(&site.finds_one("--plan @less", "cable-extra")).len(), 7);
 }
 
 #[test]
@@ -96,9 +87,7 @@ fn a_replaced_adapter_and_a_node_that_was_silent_are_no_faults() {
     PLANS.iter().for_each(|plan| drop(site.finds(plan, &[])));
 
     site.change(|network| network.node("leaf3").silent = true);
-    site.run("snapshot @sick")
-        .assert_ok()
-        .assert_err(&["not saved", "3 links"]);
+    site.run("snapshot @sick").assert_ok().assert_err(&["not saved", "3 links"]);
     site.change(|network| network.node("leaf3").silent = false);
     site.finds("--plan @sick", &[]);
 }
@@ -107,10 +96,7 @@ fn a_replaced_adapter_and_a_node_that_was_silent_are_no_faults() {
 fn the_plan_sets_the_least_width_and_speed() {
     let site = planned();
     site.change(|network| network.node("h10").device_id = 0x1017);
-    site.replug(
-        ("h10", 1),
-        Cable::new(("h10", 1), ("leaf1", 1)).speed(Speed::Edr),
-    );
+    site.replug(("h10", 1), Cable::new(("h10", 1), ("leaf1", 1)).speed(Speed::Edr));
     site.replug(("h20", 1), Cable::new(("h20", 1), ("leaf2", 1)).lanes(2));
     site.finds("", &[]);
     for plan in PLANS {
@@ -128,11 +114,7 @@ fn named() -> Site {
     Site::of(Fake::new(
         [
             node(Node::adapter("me", 1), 0x0002_c903_0000_0100, "me HCA-1"),
-            node(
-                Node::switch("sw", 8),
-                0x0002_c902_0000_0200,
-                "MF0;rack1:MQM8700/U1",
-            ),
+            node(Node::switch("sw", 8), 0x0002_c902_0000_0200, "MF0;rack1:MQM8700/U1"),
             node(Node::adapter("a", 1), 0x300, "gpu.example.org mlx5_0"),
             node(Node::adapter("b", 1), 0x400, "gpu.example.org mlx5_1"),
         ],
@@ -155,10 +137,7 @@ fn a_table_is_read_as_people_save_it() {
         site.write("plan", table);
         site.finds("--plan @plan --node-name-map @map", &[]);
     }
-    site.write(
-        "plan",
-        "me,1,rack1,1\ngpu,mlx5_1,rack1,2\ngpu,mlx5_0,rack1,3",
-    );
+    site.write("plan", "me,1,rack1,1\ngpu,mlx5_1,rack1,2\ngpu,mlx5_0,rack1,3");
     site.finds_one("--plan @plan", "cable-moved");
 }
 
@@ -179,10 +158,7 @@ fn a_bad_plan_is_refused_before_any_request() {
         ("", "no CSV"),
         ("PK\x03\x04", "workbook"),
         ("Device,Port,Device,Port\n", "no cables"),
-        (
-            "h00,1,leaf0,1\nh01,1,leaf0,1/2",
-            "line 2: \"1/2\" is no port of leaf0",
-        ),
+        ("h00,1,leaf0,1\nh01,1,leaf0,1/2", "line 2: \"1/2\" is no port of leaf0"),
         ("h00,1,leaf0,256\nh01,1,leaf0,2", "line 1"),
         ("h00,1,leaf0,1\nh01,1", "line 2"),
         ("h00,1,leaf0,1\n2.48E+15,1,leaf0,2", "rounded a GUID"),
@@ -191,8 +167,7 @@ fn a_bad_plan_is_refused_before_any_request() {
     ] {
         site.write("bad", content);
         let run = site.run("check --plan @bad");
-        run.assert_status(2)
-            .assert_err(&["cannot read the plan", cause]);
+        run.assert_status(2).assert_err(&["cannot read the plan", cause]);
         assert_eq!(run.wire.mads, 0);
     }
 }
@@ -201,9 +176,7 @@ fn a_bad_plan_is_refused_before_any_request() {
 fn a_plan_that_does_not_say_which_node_is_no_success() {
     let site = planned();
     site.write("other", "a,1,b,1");
-    site.run("check --plan @other")
-        .assert_status(2)
-        .assert_err(&["none of the plan's devices"]);
+    site.run("check --plan @other").assert_status(2).assert_err(&["none of the plan's devices"]);
     site.change(|network| network.node("spine1").description = b"spine0".into());
     site.write("csv", csv().replace("spine1", "spine0"));
     site.run("check --plan @csv")

@@ -30,10 +30,7 @@ fn each_way_of_breaking_is_named() {
         let finding = site.finds_one("--routes", "route-broken");
         assert_eq!(places(&finding), [place]);
         assert_says(&finding["places"][0]["note"], why);
-        assert_says(
-            &finding["found"],
-            "4 broken routes, such as from h10 mlx5_0 to h32",
-        );
+        assert_says(&finding["found"], "4 broken routes, such as from h10 mlx5_0 to h32");
         assert_eq!(finding["severity"], "critical");
     }
 }
@@ -43,31 +40,20 @@ fn a_forwarding_loop_is_no_credit_loop() {
     let site = Site::new();
     route(&site, "leaf1", "h32", 7);
     route(&site, "spine2", "h32", 2);
-    assert_says(
-        &site.finds_one("--routes", "route-broken"),
-        "round in a loop",
-    );
+    assert_says(&site.finds_one("--routes", "route-broken"), "round in a loop");
 }
 
 #[test]
 fn an_unrouted_host_and_an_empty_table_are_one_finding_each() {
     let site = Site::new();
-    for switch in [
-        "leaf0", "leaf1", "leaf2", "leaf3", "spine0", "spine1", "spine2",
-    ] {
+    for switch in ["leaf0", "leaf1", "leaf2", "leaf3", "spine0", "spine1", "spine2"] {
         route(&site, switch, "h32", NO_PORT);
     }
-    assert_says(
-        &site.finds_one("--routes", "route-broken")["found"],
-        "15 broken routes",
-    );
+    assert_says(&site.finds_one("--routes", "route-broken")["found"], "15 broken routes");
 
     let site = Site::new();
     site.change(|network| network.node("leaf2").unicast.fill(NO_PORT));
-    assert_eq!(
-        places(&site.finds_one("--routes", "route-broken")),
-        ["leaf2"]
-    );
+    assert_eq!(places(&site.finds_one("--routes", "route-broken")), ["leaf2"]);
 }
 
 #[test]
@@ -98,28 +84,16 @@ fn as_many_routes_are_broken_as_a_walk_of_each_pair_finds() {
         });
         let snapshot = site.client().snapshot(&options).unwrap();
         let tables = snapshot.tables.as_ref().unwrap();
-        let hosts = snapshot
-            .fabric
-            .end_ports()
-            .filter(|it| !it.node().is_switch());
-        let walks = hosts.clone().flat_map(|from| {
-            hosts
-                .clone()
-                .map(move |to| tables.walk(from, to.lid().unwrap()))
-        });
+        let hosts = snapshot.fabric.end_ports().filter(|it| !it.node().is_switch());
+        let walks = hosts
+            .clone()
+            .flat_map(|from| hosts.clone().map(move |to| tables.walk(from, to.lid().unwrap())));
         let walked = walks.filter(|walk| walk.end != End::Arrived).count();
 
         let found = check(&snapshot, &checks).findings.into_iter();
         let found =
             found.filter(|it| (it.kind, it.severity) == (Kind::RouteBroken, Severity::Critical));
-        let counts = found.map(|it| {
-            it.found
-                .split(' ')
-                .next()
-                .unwrap()
-                .parse::<usize>()
-                .unwrap()
-        });
+        let counts = found.map(|it| it.found.split(' ').next().unwrap().parse::<usize>().unwrap());
         assert_eq!(counts.sum::<usize>(), walked);
     }
 }
@@ -128,10 +102,7 @@ fn as_many_routes_are_broken_as_a_walk_of_each_pair_finds() {
 fn minhop_makes_a_credit_loop_on_a_ring_and_updn_makes_none() {
     let ring = Fabric::without_sm(&topology::ring(6, 2));
     ring.start_sm(&["-R", "minhop"]);
-    let found = findings(
-        &ring.ours("ibfabric check --routes --json"),
-        &["credit-loop"],
-    );
+    let found = findings(&ring.ours("ibfabric check --routes --json"), &["credit-loop"]);
     let cycle = found[0]["places"].as_array().unwrap();
     assert_eq!(cycle.len(), 6);
     for (link, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {

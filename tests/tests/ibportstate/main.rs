@@ -18,25 +18,16 @@ fn queries() {
          ibportstate -z plain.conf -D 0,1 1",
     );
     lab.bare().same(View::Exact, "ibportstate 5 1");
-    lab.ours("ibportstate 10 5")
-        .assert_err(&["C14-24.2.1", "LinkState and PhysLinkState"]);
+    lab.ours("ibportstate 10 5").assert_err(&["C14-24.2.1", "LinkState and PhysLinkState"]);
 
     // ibsim drops the combined route that the C tool needs here.
     let by_lid = lab.virtual_clock().ours("ibportstate 10 2");
-    by_lid
-        .assert_ok()
-        .assert_out(&["Peer PortInfo:", "Lid:.............................2\n"]);
+    by_lid.assert_ok().assert_out(&["Peer PortInfo:", "Lid:.............................2\n"]);
 
     let document = lab.ours("ibportstate --json -D 0,1 1").assert_ok().json();
-    assert_eq!(
-        document["link"],
-        json!({ "width": 4, "speed": "FDR10", "rate_gbps": 40.0 })
-    );
+    assert_eq!(document["link"], json!({ "width": 4, "speed": "FDR10", "rate_gbps": 40.0 }));
     assert_eq!(document["peer"]["node_guid"], "0x0002c9030000a000");
-    assert_eq!(
-        lab.ours("ibportstate --json 10 5").json()["link"]["speed"],
-        json!(null)
-    );
+    assert_eq!(lab.ours("ibportstate --json 10 5").json()["link"]["speed"], json!(null));
 }
 
 #[test]
@@ -73,14 +64,10 @@ fn bad_input_sends_no_set() {
         ("10 1 disable", "only way"),
         ("-D 0,1,7,3 7 off", "only way"),
     ] {
-        lab.ours(&format!("ibportstate {line}"))
-            .assert_refused(&[text])
-            .assert_status(255);
+        lab.ours(&format!("ibportstate {line}")).assert_refused(&[text]).assert_status(255);
     }
     let run = lab.ours("ibportstate --dry-run 10 2 speed 1 reset");
-    run.assert_ok()
-        .assert_no_set()
-        .assert_out(&["LinkSpeedEnabled = 2.5 Gbps; reset"]);
+    run.assert_ok().assert_no_set().assert_out(&["LinkSpeedEnabled = 2.5 Gbps; reset"]);
 }
 
 /// Two fabrics with no manager to interfere get the same changes, one from each tool.
@@ -89,8 +76,7 @@ fn changes_send_and_print_what_the_c_tool_does() {
     let [ours, theirs] = [(); 2].map(|()| Fabric::without_sm(topology::LAB));
     let sets = |run: &Run| {
         let sets = run.requests.iter().filter(|request| request.is_set());
-        sets.map(|r| (r.attribute, r.modifier, r.path.clone(), r.data.clone()))
-            .collect::<Vec<_>>()
+        sets.map(|r| (r.attribute, r.modifier, r.path.clone(), r.data.clone())).collect::<Vec<_>>()
     };
     for line in [
         "0,1 2 speed 1",

@@ -28,33 +28,22 @@ fn the_only_way_to_a_switch_is_guarded() {
         "-D 0,1,7,2 1",
         "-D 0,1,7,3,10 7",
     ] {
-        fake.ours(&format!("ibportstate {line} disable"))
-            .assert_refused(&["only way", "--force"]);
+        fake.ours(&format!("ibportstate {line} disable")).assert_refused(&["only way", "--force"]);
     }
-    fake.ours("ibportstate --force 11 7 disable")
-        .assert_ok()
-        .assert_err(&["only way"]);
+    fake.ours("ibportstate --force 11 7 disable").assert_ok().assert_err(&["only way"]);
     assert!(is_disabled(&fake, ("leaf2", 7)));
 }
 
 #[test]
 fn one_of_two_parallel_links_can_go_but_not_the_other() {
-    for (first, second) in [
-        ("12 1", "12 2"),
-        ("12 2", "12 1"),
-        ("-D 0,1,7 1", "-D 0,1,8 2"),
-    ] {
+    for (first, second) in [("12 1", "12 2"), ("12 2", "12 1"), ("-D 0,1,7 1", "-D 0,1,8 2")] {
         let fake = Fake::lab();
         lose_replies_to_sets(&fake);
         let run = fake.ours(&format!("ibportstate --json {first} disable"));
-        assert_eq!(
-            run.assert_ok().json()["change"]["confirmed_by"],
-            "read-back"
-        );
+        assert_eq!(run.assert_ok().json()["change"]["confirmed_by"], "read-back");
         assert_eq!(run.wire.sets, 1);
         fake.change(|network| network.sweep());
-        fake.ours(&format!("ibportstate {second} disable"))
-            .assert_refused(&["only way"]);
+        fake.ours(&format!("ibportstate {second} disable")).assert_refused(&["only way"]);
     }
 }
 
@@ -63,12 +52,7 @@ fn a_way_round_counts_unless_it_is_through_an_adapter_or_a_silent_switch() {
     let triangle = || {
         let switch = |name, lid| Node::switch(name, 4).lid(lid);
         Fake::new(
-            [
-                Node::adapter("me", 2),
-                switch("a", 10),
-                switch("b", 11),
-                switch("c", 12),
-            ],
+            [Node::adapter("me", 2), switch("a", 10), switch("b", 11), switch("c", 12)],
             [
                 Cable::new(("me", 1), ("a", 1)),
                 Cable::new(("me", 2), ("b", 4)),
@@ -79,16 +63,12 @@ fn a_way_round_counts_unless_it_is_through_an_adapter_or_a_silent_switch() {
         )
     };
     let fake = triangle();
-    fake.ours("ibportstate 11 1 disable")
-        .assert_ok()
-        .assert_out(&["Disabled"]);
-    fake.ours("ibportstate -D 0,1,3,2 2 disable")
-        .assert_refused(&["only way"]);
+    fake.ours("ibportstate 11 1 disable").assert_ok().assert_out(&["Disabled"]);
+    fake.ours("ibportstate -D 0,1,3,2 2 disable").assert_refused(&["only way"]);
 
     let fake = triangle();
     fake.change(|network| network.node("c").silent = true);
-    fake.ours("ibportstate 11 1 disable")
-        .assert_refused(&["only way", "did not answer"]);
+    fake.ours("ibportstate 11 1 disable").assert_refused(&["only way", "did not answer"]);
 }
 
 #[test]
@@ -105,44 +85,26 @@ fn the_local_port_can_be_disabled_and_enabled() {
         fake.ours(&format!("ibportstate {address} 1 disable"))
             .assert_ok()
             .assert_out(&["Disabled"]);
-        fake.ours("ibportstate --wait -D 0 1 enable")
-            .assert_ok()
-            .assert_out(&["4x FDR10"]);
+        fake.ours("ibportstate --wait -D 0 1 enable").assert_ok().assert_out(&["4x FDR10"]);
     }
 }
 
 #[test]
 fn the_other_end_confirms_what_a_lost_reply_cannot() {
-    for line in [
-        "5 1 disable",
-        "--force 10 1 disable",
-        "10 1 reset",
-        "5 0 reset",
-        "-D 0,1,7,3 7 down",
-    ] {
+    for line in
+        ["5 1 disable", "--force 10 1 disable", "10 1 reset", "5 0 reset", "-D 0,1,7,3 7 down"]
+    {
         let fake = Fake::lab();
         lose_replies_to_sets(&fake);
         let run = fake.ours(&format!("ibportstate {line}"));
-        assert_eq!(
-            run.assert_ok()
-                .assert_err(&["other end confirms"])
-                .wire
-                .sets,
-            1
-        );
+        assert_eq!(run.assert_ok().assert_err(&["other end confirms"]).wire.sets, 1);
     }
 
     // Settings can be read only when the link is back.
     let fake = Fake::lab();
     lose_replies_to_sets(&fake);
     let run = fake.ours("ibportstate --wait 5 1 espeed 1 reset");
-    assert_eq!(
-        run.assert_ok()
-            .assert_out(&["After PortInfo set", "4x FDR,"])
-            .wire
-            .sets,
-        1
-    );
+    assert_eq!(run.assert_ok().assert_out(&["After PortInfo set", "4x FDR,"]).wire.sets, 1);
 }
 
 #[test]
@@ -154,8 +116,7 @@ fn silence_alone_is_no_success() {
         }
         network.answer(request)
     });
-    fake.ours("ibportstate 5 1 disable")
-        .assert_failed(&["unknown"]);
+    fake.ours("ibportstate 5 1 disable").assert_failed(&["unknown"]);
     assert!(!is_disabled(&fake, ("gpu04", 1)));
 }
 

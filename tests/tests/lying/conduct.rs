@@ -67,10 +67,8 @@ pub(crate) fn lab() -> Fake {
 
 /// Saves the files that the command lines compare with.
 pub(crate) fn remember(fake: &Fake, folder: &Path) {
-    for line in [
-        "ibnetdiscover --cache @/before.cache",
-        "ibfabric snapshot --routes @/before.snap",
-    ] {
+    for line in ["ibnetdiscover --cache @/before.cache", "ibfabric snapshot --routes @/before.snap"]
+    {
         run(fake, folder, line).assert_ok();
     }
 }

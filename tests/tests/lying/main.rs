@@ -93,9 +93,7 @@ fn wrong_port_counts_hide_no_other_node() {
     });
     scene.run_all();
     scene.assert_reported(&["port 1 of 0", "spine1"]);
-    scene
-        .run("ibnetdiscover")
-        .assert_out(&["store03", "gpu04", "router06"]);
+    scene.run("ibnetdiscover").assert_out(&["store03", "gpu04", "router06"]);
 }
 
 #[test]
@@ -115,20 +113,14 @@ fn one_lid_everywhere_is_reported() {
         info.set_lmc(7);
     });
     scene.run_all();
-    scene
-        .run("ibfabric check")
-        .assert_status(1)
-        .assert_out(&["LID"]);
+    scene.run("ibfabric check").assert_status(1).assert_out(&["LID"]);
 }
 
 /// A switch with a cable to itself, and a new GUID for each time that it is met.
 fn mirrors() -> Scene {
     let fake = Fake::new(
         [Node::adapter("me", 1), Node::switch("leaf", 3)],
-        [
-            Cable::new(("me", 1), ("leaf", 1)),
-            Cable::new(("leaf", 2), ("leaf", 3)),
-        ],
+        [Cable::new(("me", 1), ("leaf", 1)), Cable::new(("leaf", 2), ("leaf", 3))],
     );
     let mut guid = 0;
     Scene::new(fake).edit(move |_, info: &mut NodeInfo| {

@@ -20,16 +20,9 @@ fn a_broken_route_is_shown_as_far_as_it_goes() {
         let fake = Fake::lab();
         reroute(&fake, switch, 5, port);
         let run = fake.ours("ibtracert 2 5");
-        run.assert_refused(&words)
-            .assert_out(&["From ca", "spine1"]);
-        assert!(
-            !run.out.contains("\nTo ") && run.wire.timeouts == 0,
-            "{run}"
-        );
-        assert_eq!(
-            fake.ours("ibtracert --json 2 5").json()["routes"][0]["end"],
-            end
-        );
+        run.assert_refused(&words).assert_out(&["From ca", "spine1"]);
+        assert!(!run.out.contains("\nTo ") && run.wire.timeouts == 0, "{run}");
+        assert_eq!(fake.ours("ibtracert --json 2 5").json()["routes"][0]["end"], end);
     }
 }
 
@@ -37,11 +30,8 @@ fn a_broken_route_is_shown_as_far_as_it_goes() {
 fn a_link_that_is_not_active_stops_data_unless_forced() {
     let fake = Fake::lab();
     fake.change(|network| network.port(("spine1", 3)).state = 2);
-    fake.ours("ibtracert 1 5")
-        .assert_refused(&["spine1", "port 3 is Initialize"]);
-    fake.ours("ibtracert -f 1 5")
-        .assert_ok()
-        .assert_out(&["To ca"]);
+    fake.ours("ibtracert 1 5").assert_refused(&["spine1", "port 3 is Initialize"]);
+    fake.ours("ibtracert -f 1 5").assert_ok().assert_out(&["To ca"]);
 }
 
 #[test]
@@ -50,8 +40,7 @@ fn a_source_that_the_tables_do_not_lead_to_is_found_by_discovery() {
     let whole = fake.ours("ibtracert 4 2").out;
     reroute(&fake, "leaf1", 4, 255);
     assert_eq!(fake.ours("ibtracert 4 2").assert_ok().out, whole);
-    fake.ours("ibtracert 9 2")
-        .assert_refused(&["source", "no entry"]);
+    fake.ours("ibtracert 9 2").assert_refused(&["source", "no entry"]);
 }
 
 #[test]
@@ -59,11 +48,7 @@ fn one_bad_pair_hides_no_other() {
     let (fake, file) = (Fake::lab(), tempfile::NamedTempFile::new().unwrap());
     let line = format!("ibtracert --ports-file {}", file.path().display());
     fake.change(|network| network.node("gpu04").silent = true);
-    std::fs::write(
-        &file,
-        "\u{feff}1 5\r\n2,5\r\nnosuch 1\r\n\"qdr02 qib0\";6\r\n,\r\n",
-    )
-    .unwrap();
+    std::fs::write(&file, "\u{feff}1 5\r\n2,5\r\nnosuch 1\r\n\"qdr02 qib0\";6\r\n,\r\n").unwrap();
     let run = fake.ours(&line);
     run.assert_refused(&["beyond port 1", "line 3", "nosuch"]);
     run.assert_out(&["To ca {0x0002c9030000e000}", "4 lid/guid pairs"]);
@@ -78,19 +63,16 @@ fn one_bad_pair_hides_no_other() {
 fn a_loop_in_a_multicast_tree_is_named() {
     let fake = Fake::lab();
     fake.change(|network| {
-        for (switch, ports) in [
-            ("leaf1", &[1, 7, 8][..]),
-            ("spine1", &[1, 2, 3]),
-            ("leaf2", &[1, 7]),
-        ] {
+        for (switch, ports) in
+            [("leaf1", &[1, 7, 8][..]), ("spine1", &[1, 2, 3]), ("leaf2", &[1, 7])]
+        {
             network.node(switch).multicast.insert(0xc021, ports.into());
         }
     });
     let run = fake.ours("ibtracert -m 0xc021 1 5");
     run.assert_ok().assert_err(&["loop", "spine1"]);
     run.assert_out(&["ERR: circle discovered at switch", "To ca"]);
-    fake.ours("ibtracert --strict -m 0xc021 1 5")
-        .assert_refused(&["loop"]);
+    fake.ours("ibtracert --strict -m 0xc021 1 5").assert_refused(&["loop"]);
 }
 
 #[test]
@@ -104,14 +86,10 @@ fn a_switch_that_withholds_its_table_hides_no_other() {
         _ => network.answer(request),
     });
     let run = fake.ours("dump_fts -n");
-    run.assert_ok()
-        .assert_err(&["spine1", "incomplete", "LinearForwardingTable(1)"]);
+    run.assert_ok().assert_err(&["spine1", "incomplete", "LinearForwardingTable(1)"]);
     run.assert_out(&["(leaf1)", "(leaf2)", "0x003f 003"]);
     assert!(!run.out.contains("0x0040") && run.wire.ms < 4500.0, "{run}");
-    let document = fake
-        .ours("dump_fts --strict --json")
-        .assert_refused(&[])
-        .json();
+    let document = fake.ours("dump_fts --strict --json").assert_refused(&[]).json();
     assert_eq!(document["errors"][0]["node_guid"], "0x0002c90200003000");
     fake.ours("ibroute -n 12").assert_refused(&["incomplete"]);
 }

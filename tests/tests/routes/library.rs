@@ -27,10 +27,8 @@ fn the_live_walk_and_the_pure_one_agree_on_damaged_tables() {
             };
             let from = tracer.stop(&mut client, path).unwrap();
             for lid in (1..=13).map(Lid) {
-                let (walk, trace) = (
-                    tables.walk(port, lid),
-                    tracer.trace(&mut client, &from, lid).unwrap(),
-                );
+                let (walk, trace) =
+                    (tables.walk(port, lid), tracer.trace(&mut client, &from, lid).unwrap());
                 let exits: Vec<u8> = walk.exits.iter().map(|exit| exit.number).collect();
                 let live: Vec<u8> = trace.hops.iter().map(|hop| hop.exit).collect();
                 assert_eq!((&walk.end, exits), (&trace.end, live), "{port} to {lid}");
@@ -60,40 +58,20 @@ fn any_range_of_a_table_is_read_in_spite_of_loss() {
     let mut tries = 0;
     fake.hook(move |request, network| {
         tries += 1;
-        if tries % 7 == 0 {
-            Answer::none()
-        } else {
-            network.answer(request)
-        }
+        if tries % 7 == 0 { Answer::none() } else { network.answer(request) }
     });
     let extent = |first, last| {
-        [Extent::new(
-            switch.route().unwrap(),
-            *switch.info(),
-            Lid(first)..=Lid(last),
-        )]
+        [Extent::new(switch.route().unwrap(), *switch.info(), Lid(first)..=Lid(last))]
     };
     for _ in 0..40 {
         let (first, last) = (random.u16(..700), random.u16(..700));
-        let reading = client
-            .run(ReadTables::unicast(extent(first, last)))
-            .unwrap()
-            .remove(0);
+        let reading = client.run(ReadTables::unicast(extent(first, last))).unwrap().remove(0);
         let expected = unicast.get(first.into()..=last.into()).unwrap_or_default();
-        assert_eq!(
-            (reading.table.as_bytes(), reading.failure),
-            (expected, None)
-        );
+        assert_eq!((reading.table.as_bytes(), reading.failure), (expected, None));
 
         let (first, last) = (0xc000 + first % 100, 0xc000 + last % 100);
-        let reading = client
-            .run(ReadTables::multicast(extent(first, last)))
-            .unwrap()
-            .remove(0);
-        let entries = reading
-            .table
-            .entries()
-            .map(|(lid, set)| (lid.0, set.iter().collect()));
+        let reading = client.run(ReadTables::multicast(extent(first, last))).unwrap().remove(0);
+        let entries = reading.table.entries().map(|(lid, set)| (lid.0, set.iter().collect()));
         assert!(entries.eq((first..=last).map(|lid| (lid, ports(lid)))));
     }
     let whole = client.run(SweepTables::multicast(&fabric)).unwrap();
@@ -123,28 +101,12 @@ fn a_missing_table_is_unknown_and_the_rest_can_be_rebuilt() {
 
 #[test]
 fn a_port_with_many_lids_is_asked_once() {
-    let nodes = [
-        Node::adapter("me", 1),
-        Node::switch("leaf", 8),
-        Node::adapter("gpu", 1).lid(128).lmc(7),
-    ];
-    let cables = [
-        Cable::new(("me", 1), ("leaf", 1)),
-        Cable::new(("gpu", 1), ("leaf", 2)),
-    ];
+    let nodes =
+        [Node::adapter("me", 1), Node::switch("leaf", 8), Node::adapter("gpu", 1).lid(128).lmc(7)];
+    let cables = [Cable::new(("me", 1), ("leaf", 1)), Cable::new(("gpu", 1), ("leaf", 2))];
     let fake = Fake::new(nodes, cables);
     let owners = fake.client().owners((128..256).map(Lid)).unwrap();
     assert_eq!(owners.len(), 128);
-    assert!(
-        owners
-            .values()
-            .all(|owner| owner.as_ref().unwrap().description.text() == "gpu")
-    );
-    assert_eq!(
-        fake.take_requests()
-            .iter()
-            .filter(|request| request.is::<PortInfo>())
-            .count(),
-        1
-    );
+    assert!(owners.values().all(|owner| owner.as_ref().unwrap().description.text() == "gpu"));
+    assert_eq!(fake.take_requests().iter().filter(|request| request.is::<PortInfo>()).count(), 1);
 }

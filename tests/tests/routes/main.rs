@@ -12,12 +12,10 @@ const GPU04: &str = "0x0002c9030000d001";
 
 /// Makes a fabric lose every SMP that starts out by LID, as an XDR fabric may.
 fn drop_lid_routed_smps(fake: &Fake) {
-    fake.hook(
-        |request, network| match request.is_smp() && request.lid != 0xffff {
-            true => Answer::none(),
-            false => network.answer(request),
-        },
-    );
+    fake.hook(|request, network| match request.is_smp() && request.lid != 0xffff {
+        true => Answer::none(),
+        false => network.answer(request),
+    });
 }
 
 /// Changes one entry of a switch's unicast table.

@@ -5,10 +5,7 @@ use ib_tests::fake::{Answer, Fake};
 use regex::Regex;
 
 fn without_times(text: &str) -> String {
-    Regex::new(r"\d+\.\d{3}|time \d+ ms")
-        .unwrap()
-        .replace_all(text, "T")
-        .into()
+    Regex::new(r"\d+\.\d{3}|time \d+ ms").unwrap().replace_all(text, "T").into()
 }
 
 #[test]
@@ -34,11 +31,7 @@ fn either_client_talks_to_either_server() {
         let mut client = lab.spawn_ours("ibping slow05 -t 200");
         client.wait_for("Pong from");
         assert_eq!(client.stop(signal), 0);
-        assert!(
-            client.output().contains("rtt min/avg/max"),
-            "{}",
-            client.output()
-        );
+        assert!(client.output().contains("rtt min/avg/max"), "{}", client.output());
     }
 }
 
@@ -47,15 +40,8 @@ fn every_lost_ping_counts() {
     let (fake, mut pings) = (Fake::lab(), 0);
     fake.hook(move |request, _| {
         pings += 1;
-        assert_eq!(
-            (request.class(), &request.mad[37..40]),
-            (0x32, &[0, 2, 0xc9][..])
-        );
-        if pings % 4 == 0 {
-            Answer::none()
-        } else {
-            request.reply(b"\x1bhost")
-        }
+        assert_eq!((request.class(), &request.mad[37..40]), (0x32, &[0, 2, 0xc9][..]));
+        if pings % 4 == 0 { Answer::none() } else { request.reply(b"\x1bhost") }
     });
     let run = fake.ours("ibping -c 8 -o 0x2c9 5");
     run.assert_ok().assert_err(&["ping lost"]).assert_out(&[
@@ -73,7 +59,6 @@ fn no_answer_at_all_is_a_failure() {
     let fake = Fake::lab();
     fake.hook(|request, _| request.refuse(0x0c));
     let run = fake.ours("ibping -c 2 5");
-    run.assert_refused(&["has no server"])
-        .assert_out(&["100% packet loss"]);
+    run.assert_refused(&["has no server"]).assert_out(&["100% packet loss"]);
     assert!(fake.ours("ibping -c 1 --json 5").json()["rtt_min_ms"].is_null());
 }

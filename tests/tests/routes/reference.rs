@@ -15,10 +15,7 @@ use crate::GPU04;
 #[test]
 fn the_lab_reads_as_in_the_c_tools() {
     let lab = Fabric::lab();
-    lab.write(
-        "names",
-        "0x0002c90200001000 \"rack 1 top\"\n0x0002c9030000d000 \"trainer\"\n",
-    );
+    lab.write("names", "0x0002c90200001000 \"rack 1 top\"\n0x0002c9030000d000 \"trainer\"\n");
     lab.write("pairs", "# checked daily\n1 5\n\n  6\t0xa and more\n");
     lab.same(
         View::Exact,
@@ -43,14 +40,9 @@ fn the_lab_reads_as_in_the_c_tools() {
         "dump_fts; dump_fts -n; dump_fts -a 2 9; dump_fts --node-name-map names; dump_lfts -a
         dump_fts -M -v; dump_mfts -n",
     );
-    lab.at("leaf2").same(
-        View::Exact,
-        "ibaddr; ibroute -D 0; ibtracert 1 5; ibtracert 11 2",
-    );
-    lab.at("gpu04")
-        .same(View::Exact, "ibaddr; sminfo; ibtracert 1 5; ibtracert 5 3");
-    lab.bare()
-        .same(View::Exact, "ibroute 10; ibtracert 1 5; sminfo");
+    lab.at("leaf2").same(View::Exact, "ibaddr; ibroute -D 0; ibtracert 1 5; ibtracert 11 2");
+    lab.at("gpu04").same(View::Exact, "ibaddr; sminfo; ibtracert 1 5; ibtracert 5 3");
+    lab.bare().same(View::Exact, "ibroute 10; ibtracert 1 5; sminfo");
 
     // Plain ibsim cuts the SA's tables, so the name comes from discovery.
     for shell in [lab.bare(), lab.at("qdr02")] {
@@ -58,8 +50,7 @@ fn the_lab_reads_as_in_the_c_tools() {
             .ours("ibtracert login01 gpu04")
             .assert_same(View::Exact, &lab.theirs("ibtracert 1 5"));
     }
-    lab.ours("ibaddr 3 2")
-        .assert_same(View::Exact, &lab.theirs("ibaddr 4"));
+    lab.ours("ibaddr 3 2").assert_same(View::Exact, &lab.theirs("ibaddr 4"));
 
     for (line, cause) in [
         ("ibroute 5", "not a switch"),
@@ -85,39 +76,19 @@ fn the_lab_reads_as_in_the_c_tools() {
     ] {
         lab.virtual_clock().ours(line).assert_refused(&[cause]);
     }
-    lab.ours("sminfo 1 3")
-        .assert_failed(&["Set SmInfo(3)", "status"]);
+    lab.ours("sminfo 1 3").assert_failed(&["Set SmInfo(3)", "status"]);
     let handover = "sminfo -s 3 -p 9 -a 77 1 1";
     let (ours, theirs) = (lab.ours(handover), lab.theirs(handover));
     ours.assert_same(View::Exact, &theirs);
-    let set = |run: &ib_tests::Run| {
-        run.requests
-            .iter()
-            .find(|r| r.is_set())
-            .unwrap()
-            .data
-            .clone()
-    };
+    let set = |run: &ib_tests::Run| run.requests.iter().find(|r| r.is_set()).unwrap().data.clone();
     assert_eq!(set(&ours), set(&theirs));
 
     let document = |line: &str| lab.ours(&format!("{line} --json")).assert_ok().json();
     let table = document("ibroute -a 10 7 8");
-    assert_eq!(
-        table["switches"][0]["entries"][1],
-        json!({ "lid": 8, "port": null })
-    );
+    assert_eq!(table["switches"][0]["entries"][1], json!({ "lid": 8, "port": null }));
     assert_eq!(table["destinations"][0]["name"], "router06");
-    assert_eq!(
-        document("dump_fts -n")["switches"]
-            .as_array()
-            .unwrap()
-            .len(),
-        3
-    );
-    assert_eq!(
-        document("ibtracert 1 5")["routes"][0]["hops"][3]["node"]["port_guid"],
-        GPU04
-    );
+    assert_eq!(document("dump_fts -n")["switches"].as_array().unwrap().len(), 3);
+    assert_eq!(document("ibtracert 1 5")["routes"][0]["hops"][3]["node"]["port_guid"], GPU04);
     assert_eq!(document("ibaddr 5")["gid"], "fe80::2:c903:0:d001");
     assert_eq!(document("sminfo")["state"], "Master");
     assert_eq!(document("smpdump -s 11 0x10")["text"], "leaf2");
@@ -172,9 +143,7 @@ fn join(groups: &[&[u64]]) {
     let sa = Client::open(None, None).unwrap().sa_address().unwrap();
     let mut port = Port::open(Sysfs::new().select(None, None).unwrap().gsi()).unwrap();
     let agent = port.register(&Registration::new(3, 2)).unwrap();
-    let members = (1..)
-        .zip(groups)
-        .flat_map(|(n, guids)| guids.iter().map(move |&guid| (n, guid)));
+    let members = (1..).zip(groups).flat_map(|(n, guids)| guids.iter().map(move |&guid| (n, guid)));
     for (tid, (group, guid)) in (1..).zip(members) {
         let mut query = Query::<McMemberRecord>::new();
         query
@@ -202,26 +171,17 @@ fn join(groups: &[&[u64]]) {
         headers.set_component_mask(query.mask());
         let mut mad = [headers.as_bytes(), query.record().as_bytes()].concat();
         mad.resize(256, 0);
-        port.send(agent, &sa, &mad, Duration::from_secs(20), 0)
-            .unwrap();
+        port.send(agent, &sa, &mad, Duration::from_secs(20), 0).unwrap();
         let reply = port.recv(None).unwrap().unwrap();
         let header = MadHeader::from_bytes(reply.mad()).unwrap();
-        assert_eq!(
-            (header.method(), header.status()),
-            (Method::GET_RESP, Status::OK)
-        );
+        assert_eq!((header.method(), header.status()), (Method::GET_RESP, Status::OK));
     }
 }
 
 #[test]
 fn multicast_groups_read_as_in_the_c_tools() {
     let groups: &[&[u64]] = &[
-        &[
-            0x0002c9030000a001,
-            0x0002c9030000d001,
-            0x0002c9030000c001,
-            0x0002c90200003000,
-        ],
+        &[0x0002c9030000a001, 0x0002c9030000d001, 0x0002c9030000c001, 0x0002c90200003000],
         &[0x001175000000b001, 0x0002c9030000c001],
     ];
     with_groups(Fabric::lab, groups, |lab| {
@@ -234,18 +194,11 @@ fn multicast_groups_read_as_in_the_c_tools() {
         );
         lab.same(View::AnyOrder, "dump_fts -M; dump_mfts -n");
         // Debian's crashes on the way from a switch to itself.
-        lab.ours("ibtracert -m 0xc001 12 12")
-            .assert_ok()
-            .assert_out(&["From switch", "To switch"]);
-        lab.ours("ibtracert -m 0xc001 10 10")
-            .assert_refused(&["no way"]);
-        lab.ours("ibtracert -m 0xc002 2 5")
-            .assert_refused(&["no way", "gpu04"]);
+        lab.ours("ibtracert -m 0xc001 12 12").assert_ok().assert_out(&["From switch", "To switch"]);
+        lab.ours("ibtracert -m 0xc001 10 10").assert_refused(&["no way"]);
+        lab.ours("ibtracert -m 0xc002 2 5").assert_refused(&["no way", "gpu04"]);
         let table = lab.ours("ibroute -M --json 10 0xc002").json();
-        assert_eq!(
-            table["switches"][0]["entries"],
-            json!([{ "mlid": 0xc002, "ports": [2, 3] }])
-        );
+        assert_eq!(table["switches"][0]["entries"], json!([{ "mlid": 0xc002, "ports": [2, 3] }]));
     });
 }
 
@@ -258,9 +211,7 @@ fn high_port_numbers_and_several_lids_a_port_work() {
     };
     with_groups(start, &[&[0x101, 0x201, 0x301]], |wide| {
         let lid = |name| {
-            wide.ours(&format!("ibaddr --json {name}")).json()["first_lid"]
-                .as_u64()
-                .unwrap()
+            wide.ours(&format!("ibaddr --json {name}")).json()["first_lid"].as_u64().unwrap()
         };
         let [a, b, two] = ["a", "b", "two"].map(lid);
         wide.same(
@@ -275,14 +226,9 @@ fn high_port_numbers_and_several_lids_a_port_work() {
         );
         wide.same(View::AnyOrder, "dump_mfts");
         // Debian's tools take a port above 127 for a negative one, and leave its entries out.
-        let last = format!(
-            "{:#06x} 200 : (path #4 out of 4: portguid 0x0000000000000201)",
-            b + 3
-        );
+        let last = format!("{:#06x} 200 : (path #4 out of 4: portguid 0x0000000000000201)", b + 3);
         for line in ["ibroute two", "dump_fts"] {
-            wide.ours(line)
-                .assert_ok()
-                .assert_out(&[&last, "14 valid lids"]);
+            wide.ours(line).assert_ok().assert_out(&[&last, "14 valid lids"]);
         }
     });
 }
@@ -296,22 +242,10 @@ fn tables_of_many_blocks_are_read_quickly_and_gently() {
     for loss in [0, 3] {
         let ours = shell.env("WIRE_LOSS", loss).ours("dump_fts");
         ours.assert_same(View::AnyOrder, &theirs);
-        assert!(
-            ours.wire.peak_smps <= 16 && ours.wire.overruns == 0,
-            "{:?}",
-            ours.wire
-        );
+        assert!(ours.wire.peak_smps <= 16 && ours.wire.overruns == 0, "{:?}", ours.wire);
     }
-    assert_eq!(
-        shell.ours("dump_lfts -n -o 2").assert_ok().wire.peak_smps,
-        2
-    );
-    shell.same(
-        View::Exact,
-        "ibroute -D 0,1; ibroute -a -D 0,1,40 63 129; ibroute -D 0,1 6 14",
-    );
+    assert_eq!(shell.ours("dump_lfts -n -o 2").assert_ok().wire.peak_smps, 2);
+    shell.same(View::Exact, "ibroute -D 0,1; ibroute -a -D 0,1,40 63 129; ibroute -D 0,1 6 14");
     // Debian's tools leave out a last LID that is a multiple of 64.
-    shell
-        .ours("ibroute -n -a -D 0,1 60 64")
-        .assert_out(&["\n0x0040 "]);
+    shell.ours("ibroute -n -a -D 0,1 60 64").assert_out(&["\n0x0040 "]);
 }

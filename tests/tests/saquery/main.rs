@@ -11,10 +11,7 @@ const GPU04: &str = "0x0002c9030000d001";
 #[test]
 fn prints_what_the_c_tool_does() {
     let lab = Fabric::lab();
-    lab.write(
-        "names",
-        "0x0002c90200001000 \"rack 1 top\"\n0x0002c9030000d000 \"leaf2\"\n",
-    );
+    lab.write("names", "0x0002c90200001000 \"rack 1 top\"\n0x0002c9030000d000 \"leaf2\"\n");
     lab.write("key.conf", "sa_key=1\n");
     lab.same(
         View::Exact,
@@ -33,12 +30,8 @@ fn prints_what_the_c_tool_does() {
          saquery MCMR; saquery LFTR; saquery LFTR 11/0; saquery GIR; saquery GIR 5/0
          saquery SWIR; saquery SWIR 11; saquery SMIR; saquery SMIR 1; saquery -C ibsim0 -P 1 -t 500 NR",
     );
-    lab.bare()
-        .same(View::Exact, "saquery NR 5; saquery -c; saquery -O 10");
-    assert_eq!(
-        lab.ours("saquery -O gpu04").assert_ok().out,
-        "gpu04 mlx5_0\n"
-    );
+    lab.bare().same(View::Exact, "saquery NR 5; saquery -c; saquery -O 10");
+    assert_eq!(lab.ours("saquery -O gpu04").assert_ok().out, "gpu04 mlx5_0\n");
     lab.ours("saquery PR --slid login01 --dlid leaf2")
         .assert_same(View::Exact, &lab.theirs("saquery PR --slid 1 --dlid 11"));
     for line in ["saquery SR", "saquery -I", "saquery MFTR"] {
@@ -72,9 +65,7 @@ fn sends_the_filters_that_the_c_tool_does() {
     ] {
         let sent = |run: ib_tests::Run| {
             let requests = run.requests.into_iter();
-            requests
-                .map(|r| (r.method, r.attribute, r.modifier, r.data))
-                .collect::<Vec<_>>()
+            requests.map(|r| (r.method, r.attribute, r.modifier, r.data)).collect::<Vec<_>>()
         };
         let line = format!("saquery {line}");
         let theirs = sent(lab.theirs(&line));
@@ -84,19 +75,12 @@ fn sends_the_filters_that_the_c_tool_does() {
 
     let flow = lab.ours("saquery PR --slid 1 --dlid 5 -F 0x12345 -H 255");
     assert_eq!(flow.requests[0].data[52..56], [0x01, 0x23, 0x45, 0xff]);
-    for (line, mask) in [
-        ("-O 5", 1),
-        ("-D", 1 << 4),
-        (&*format!("-U {GPU04}"), 1 << 8),
-        ("-L leaf1", 1 << 14),
-    ] {
+    for (line, mask) in
+        [("-O 5", 1), ("-D", 1 << 4), (&*format!("-U {GPU04}"), 1 << 8), ("-L leaf1", 1 << 14)]
+    {
         let run = lab.ours(&format!("saquery {line}"));
         assert_eq!(run.assert_ok().requests.len(), 1, "{line}");
-        assert_eq!(
-            run.requests[0].data[..8],
-            u64::to_be_bytes(mask),
-            "the SA filters for {line}"
-        );
+        assert_eq!(run.requests[0].data[..8], u64::to_be_bytes(mask), "the SA filters for {line}");
     }
 }
 
@@ -124,70 +108,35 @@ fn fails_clearly() {
     ] {
         lab.ours(&format!("saquery {line}")).assert_refused(&[text]);
     }
-    for line in [
-        "saquery PKTR",
-        "saquery nosuch",
-        "saquery NR 0",
-        "saquery -L",
-    ] {
-        lab.ours(line)
-            .assert_refused(&[])
-            .assert_status(lab.theirs(line).status);
+    for line in ["saquery PKTR", "saquery nosuch", "saquery NR 0", "saquery -L"] {
+        lab.ours(line).assert_refused(&[]).assert_status(lab.theirs(line).status);
     }
     lab.ours("saquery PKTR").assert_err(&["--smkey"]);
-    lab.ours("saquery NR 5 --slid 1 extra")
-        .assert_ok()
-        .assert_err(&["--slid", "\"extra\""]);
-    lab.ours("saquery 'store03 mlx4_0'")
-        .assert_ok()
-        .assert_err(&["2 ports", "LID 3"]);
-    lab.bare()
-        .ours("saquery")
-        .assert_ok()
-        .assert_err(&["cut short"]);
-    lab.bare()
-        .ours("saquery --strict")
-        .assert_failed(&["cut short"]);
+    lab.ours("saquery NR 5 --slid 1 extra").assert_ok().assert_err(&["--slid", "\"extra\""]);
+    lab.ours("saquery 'store03 mlx4_0'").assert_ok().assert_err(&["2 ports", "LID 3"]);
+    lab.bare().ours("saquery").assert_ok().assert_err(&["cut short"]);
+    lab.bare().ours("saquery --strict").assert_failed(&["cut short"]);
 
-    let lossy = lab
-        .virtual_clock()
-        .env("WIRE_BUSY", 30)
-        .env("WIRE_LOSS", 10);
+    let lossy = lab.virtual_clock().env("WIRE_BUSY", 30).env("WIRE_LOSS", 10);
     for seed in 1..=5 {
         assert_eq!(
-            lossy
-                .env("WIRE_SEED", seed)
-                .ours("saquery")
-                .out
-                .matches("NodeRecord")
-                .count(),
+            lossy.env("WIRE_SEED", seed).ours("saquery").out.matches("NodeRecord").count(),
             10
         );
     }
-    let silent = lab
-        .virtual_clock()
-        .env("WIRE_LOSS", 100)
-        .ours("saquery --json");
+    let silent = lab.virtual_clock().env("WIRE_LOSS", 100).ours("saquery --json");
     assert_eq!(
-        silent.assert_refused(&["no SA answers"]).json()["errors"]
-            .as_array()
-            .unwrap()
-            .len(),
+        silent.assert_refused(&["no SA answers"]).json()["errors"].as_array().unwrap().len(),
         1
     );
-    Fabric::without_sm(topology::LAB)
-        .ours("saquery")
-        .assert_refused(&["subnet manager"]);
+    Fabric::without_sm(topology::LAB).ours("saquery").assert_refused(&["subnet manager"]);
 }
 
 #[test]
 fn json_has_every_record() {
     let lab = Fabric::lab();
     let records = |line: &str| {
-        let document = lab
-            .ours(&format!("saquery --json --smkey 1 {line}"))
-            .assert_ok()
-            .json();
+        let document = lab.ours(&format!("saquery --json --smkey 1 {line}")).assert_ok().json();
         assert_eq!(document["errors"], json!([]));
         document["records"].clone()
     };
@@ -209,19 +158,14 @@ fn json_has_every_record() {
     assert_eq!(records("-s")[0]["is_sm"], true);
     assert_eq!(records("SMIR")[0]["sm_info"]["sm_key"], json!(null));
     let down = &records("PIR 10/5")[0]["port_info"];
-    assert_eq!(
-        (&down["port_state"], &down["link_width_active"]),
-        (&json!("Down"), &json!(null))
-    );
+    assert_eq!((&down["port_state"], &down["link_width_active"]), (&json!("Down"), &json!(null)));
 }
 
 #[test]
 fn silence_to_a_key_is_blamed_on_the_key() {
     let fake = Fake::lab();
     fake.hook(|_, _| Answer::none());
-    fake.ours("saquery --smkey 2")
-        .assert_failed(&["wrong SM_Key"])
-        .assert_status(110);
+    fake.ours("saquery --smkey 2").assert_failed(&["wrong SM_Key"]).assert_status(110);
 }
 
 #[test]
@@ -232,9 +176,7 @@ fn finds_names_that_the_sa_cannot() {
         network.node("leaf2").description = b"MF0;leaf:MQM8700/U1".into();
     });
     assert_eq!(fake.ours("saquery -L 'gpu 04'").assert_ok().out, "5\n");
-    fake.ours("saquery NR 'MF0;leaf:MQM8700/U1'")
-        .assert_ok()
-        .assert_out(&["...11\n"]);
+    fake.ours("saquery NR 'MF0;leaf:MQM8700/U1'").assert_ok().assert_out(&["...11\n"]);
 
     fake.hook(|request, network| match request.mad[48..56] {
         [0, 0, 0, 0, 0, 0, 0x40, 0] => request.refuse(Request::UNSUPPORTED),

@@ -35,29 +35,15 @@ fn plant() {
     let mut name = [0; 64];
     name[..7].copy_from_slice(b"storage");
     let mut service = Query::<ServiceRecord>::new();
-    service
-        .set_service_id(0x1234)
-        .set_service_gid(own)
-        .set_service_p_key(0xffff);
-    service
-        .set_service_lease(u32::MAX)
-        .set_service_key([0xab; 16])
-        .set_service_name(name);
+    service.set_service_id(0x1234).set_service_gid(own).set_service_p_key(0xffff);
+    service.set_service_lease(u32::MAX).set_service_key([0xab; 16]).set_service_name(name);
     service.set_service_data(std::array::from_fn(|index| index as u8));
 
     let mut join = Query::<McMemberRecord>::new();
-    join.set_mgid("ff12:abcd::7".parse().unwrap())
-        .set_q_key(0x77)
-        .set_p_key(0xffff);
-    join.set_sl(1)
-        .set_flow_label(0x12345)
-        .set_tclass(3)
-        .set_join_state(1);
+    join.set_mgid("ff12:abcd::7".parse().unwrap()).set_q_key(0x77).set_p_key(0xffff);
+    join.set_sl(1).set_flow_label(0x12345).set_tclass(3).set_join_state(1);
 
-    join.set_mtu_selector(2)
-        .set_mtu(1)
-        .set_rate_selector(2)
-        .set_rate(2);
+    join.set_mtu_selector(2).set_mtu(1).set_rate_selector(2).set_rate(2);
 
     let subscription = |is_generic| {
         *Query::<InformInfo>::new().select(0, |info| {
@@ -73,9 +59,7 @@ fn plant() {
     };
 
     let mut port = Port::open(Sysfs::new().select(None, None).unwrap().gsi()).unwrap();
-    let agent = port
-        .register(&Registration::new(Class::SUBN_ADM.0, 2))
-        .unwrap();
+    let agent = port.register(&Registration::new(Class::SUBN_ADM.0, 2)).unwrap();
     for mad in [
         set(1, &service),
         set(2, join.set_port_gid(own)),
@@ -84,15 +68,9 @@ fn plant() {
         set(5, &subscription(0)),
     ] {
         let patience = Duration::from_secs(20);
-        port.send(agent, &Address::gsi(Lid(1), 0), &mad, patience, 0)
-            .unwrap();
+        port.send(agent, &Address::gsi(Lid(1), 0), &mad, patience, 0).unwrap();
         let reply = port.recv(Some(patience)).unwrap().unwrap();
-        assert_eq!(
-            (reply.status(), &reply.mad()[4..6]),
-            (0, &[0, 0][..]),
-            "Set {}",
-            mad[15]
-        );
+        assert_eq!((reply.status(), &reply.mad()[4..6]), (0, &[0, 0][..]), "Set {}", mad[15]);
     }
 }
 
@@ -117,9 +95,7 @@ fn services_groups_and_subscriptions() {
          saquery --smkey 1 MCMR; saquery --smkey 1 MCMR --gid fe80::2:c903:0:d001; saquery MCMR --sl 1
          saquery MCMR --mgid ff12:abcd::7; saquery MFTR; saquery MFTR 10/0/0",
     );
-    lab.ours("saquery MCMR -F 0x12345")
-        .assert_ok()
-        .assert_out(&["0xc001"]);
+    lab.ours("saquery MCMR -F 0x12345").assert_ok().assert_out(&["0xc001"]);
     lab.ours("saquery -m").assert_err(&["--smkey"]);
 
     let members = lab.ours("saquery --json --smkey 1 -m 0xc001").json();

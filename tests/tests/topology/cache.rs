@@ -22,14 +22,8 @@ fn each_toolset_reads_the_cache_of_the_other() {
     lab.same(View::Exact, &with(&LISTINGS, "--load-cache theirs"));
     for file in ["theirs", "ours"] {
         let one = format!("iblinkinfo -S {LEAF2}");
-        let lines = [
-            &TOPOLOGIES[..],
-            &["ibnetdiscover -m -s", "iblinkinfo -p", &one],
-        ];
-        lab.same(
-            View::Exact,
-            &with(&lines.concat(), &format!("--load-cache {file}")),
-        );
+        let lines = [&TOPOLOGIES[..], &["ibnetdiscover -m -s", "iblinkinfo -p", &one]];
+        lab.same(View::Exact, &with(&lines.concat(), &format!("--load-cache {file}")));
     }
     let reference = lab.theirs("ibnetdiscover -m -f --load-cache theirs");
     let from_ours = lab.theirs("ibnetdiscover -m -f --load-cache ours");
@@ -37,10 +31,7 @@ fn each_toolset_reads_the_cache_of_the_other() {
 
     let copy = lab.ours("ibnetdiscover --load-cache ours --cache copy");
     assert_eq!((copy.wire.mads, &*copy.err), (0, ""));
-    assert_eq!(
-        fs::read(lab.path("copy")).unwrap(),
-        fs::read(lab.path("ours")).unwrap()
-    );
+    assert_eq!(fs::read(lab.path("copy")).unwrap(), fs::read(lab.path("ours")).unwrap());
 }
 
 #[test]
@@ -54,8 +45,7 @@ fn a_cache_written_after_timeouts_loads_again() {
     lab.ours("ibnetdiscover --cache ours");
     for file in ["theirs", "ours"] {
         let run = lab.ours(&format!("ibnetdiscover --load-cache {file}"));
-        run.assert_ok()
-            .assert_out(&["# \"gpu04 mlx5_0\"\n[1](2c9030000d001)"]);
+        run.assert_ok().assert_out(&["# \"gpu04 mlx5_0\"\n[1](2c9030000d001)"]);
         run.assert_err(&["\"gpu04 mlx5_0\"", "PortInfo", "\"leaf1\"", "port 2"]);
     }
     lab.same(View::Exact, "ibnetdiscover --load-cache ours");
@@ -107,37 +97,22 @@ fn no_m_key_is_written() {
     let fake = Fake::lab();
     fake.change(|network| network.port(("gpu04", 1)).m_key = KEY);
     let fabric = fake.client().discover().unwrap();
-    assert!(
-        fabric
-            .ports()
-            .flat_map(|port| port.info())
-            .any(|info| info.m_key() == KEY)
-    );
-    assert!(
-        !written(&fake)
-            .windows(8)
-            .any(|bytes| bytes == KEY.to_be_bytes())
-    );
+    assert!(fabric.ports().flat_map(|port| port.info()).any(|info| info.m_key() == KEY));
+    assert!(!written(&fake).windows(8).any(|bytes| bytes == KEY.to_be_bytes()));
 }
 
 #[test]
 fn a_node_with_a_shared_guid_is_left_out() {
     let twin = |name| Node::adapter(name, 1).with(|node| node.guid = 0x700);
     let fake = Fake::new(
-        [
-            Node::adapter("me", 1),
-            Node::switch("leaf", 3),
-            twin("first"),
-            twin("second"),
-        ],
+        [Node::adapter("me", 1), Node::switch("leaf", 3), twin("first"), twin("second")],
         [("me", 1), ("first", 2), ("second", 3)]
             .map(|(host, n)| Cable::new((host, 1), ("leaf", n))),
     );
     let fabric = cache::read(&written(&fake)).unwrap();
     let names: Vec<String> = fabric.nodes().map(|node| node.to_string()).collect();
     assert_eq!(names, ["me", "leaf", "first"]);
-    fake.ours("ibnetdiscover --cache /dev/null")
-        .assert_err(&["\"second\"", "left out"]);
+    fake.ours("ibnetdiscover --cache /dev/null").assert_err(&["\"second\"", "left out"]);
 }
 
 #[test]
@@ -156,10 +131,7 @@ fn no_bytes_cause_a_panic_and_whatever_loads_can_be_written_again() {
         if let Ok(fabric) = cache::read(&bytes) {
             let mut again = Vec::new();
             let left_out = cache::write(&fabric, &mut again).unwrap().len();
-            assert_eq!(
-                cache::read(&again).unwrap().nodes().len() + left_out,
-                fabric.nodes().len()
-            );
+            assert_eq!(cache::read(&again).unwrap().nodes().len() + left_out, fabric.nodes().len());
             loaded += 1;
         }
     }

@@ -54,10 +54,8 @@ impl Hall {
 
     /// Wires a spine for each of `line_ports` to a line for each of `spine_ports`.
     fn voltaire(&mut self, devices: (u16, u16), line_ports: &[u8], spine_ports: &[u8]) -> usize {
-        let spines: Vec<usize> = line_ports
-            .iter()
-            .map(|_| self.chip("Switch 36", devices.0))
-            .collect();
+        let spines: Vec<usize> =
+            line_ports.iter().map(|_| self.chip("Switch 36", devices.0)).collect();
         for (index, &spine_port) in spine_ports.iter().enumerate() {
             let line = self.chip("Switch 36", devices.1);
             for (&spine, &line_port) in spines.iter().zip(line_ports) {
@@ -106,9 +104,7 @@ fn a_voltaire_router_module_has_a_slot_and_stays_an_adapter() {
     let router = hall.chip("Ca 1", 0x5a01);
     hall.cable((router, 1), (spine, 8));
     let fabric = Fabric::without_sm(&hall.records.join("\n"));
-    fabric
-        .theirs("ibnetdiscover -g")
-        .assert_out(&["# ISR9096 SRBD 2 Chip 2\n"]);
+    fabric.theirs("ibnetdiscover -g").assert_out(&["# ISR9096 SRBD 2 Chip 2\n"]);
     let listed = fabric.ours("ibnetdiscover -g -H --json").json();
     assert_eq!(listed["nodes"][0]["chassis"]["slot"], "SRBD 2 Chip 2");
 }
@@ -133,12 +129,7 @@ fn other_nodes_are_grouped_by_their_system_image_guid() {
         let node = hall.add(kind, ids, guids, "part");
         hall.join(node, 1);
     }
-    let leaf = hall.add(
-        "Switch 8",
-        (0x1397, 1),
-        (xsigo(0x102), xsigo(0x102)),
-        "leaf",
-    );
+    let leaf = hall.add("Switch 8", (0x1397, 1), (xsigo(0x102), xsigo(0x102)), "leaf");
     hall.join(leaf, 1);
     for (kind, port) in [(0x200, 2), (0x300, 5)] {
         let adapter = hall.add("Ca 1", (0x1397, 2), (xsigo(kind), xsigo(kind)), "director");

@@ -22,10 +22,7 @@ fn changed_lab(changes: &[(&str, &str)], console: &[&str]) -> Fabric {
 #[test]
 fn nodes_and_cables_that_came_went_or_moved_are_shown_as_by_the_c_tools() {
     let lab = changed_lab(
-        &[
-            ("0x0002c9030000e000", "0x0002c9030000e800"),
-            ("Switch\t8", "Switch\t9"),
-        ],
+        &[("0x0002c9030000e000", "0x0002c9030000e800"), ("Switch\t8", "Switch\t9")],
         &[
             r#"Unlink "router06"[1]"#,
             r#"Unlink "store03"[2]"#,
@@ -51,10 +48,7 @@ fn nodes_and_cables_that_came_went_or_moved_are_shown_as_by_the_c_tools() {
     lab.same(View::Exact, &with(&lines, "--diff new --load-cache old"));
     lab.same(View::ByBlock, "ibnetdiscover --diff old");
     lab.same(View::AnyOrder, "iblinkinfo --diff old");
-    lab.same(
-        View::AnyOrder,
-        &with(&["iblinkinfo", "iblinkinfo -d"], "--filterdownports old"),
-    );
+    lab.same(View::AnyOrder, &with(&["iblinkinfo", "iblinkinfo -d"], "--filterdownports old"));
     for tool in ["ibnetdiscover", "iblinkinfo"] {
         assert_eq!(lab.ours(&format!("{tool} --diff new")).assert_ok().out, "");
     }
@@ -62,43 +56,22 @@ fn nodes_and_cables_that_came_went_or_moved_are_shown_as_by_the_c_tools() {
     // Debian's tool compares a chosen node with itself.
     let one = lab.ours("iblinkinfo -S gpu04 --diff old");
     let lines: Vec<&str> = one.out.lines().collect();
-    assert!(
-        lines[1].starts_with("< ") && lines[1].contains("\"leaf2\""),
-        "{lines:?}"
-    );
-    assert!(
-        lines[2].starts_with("> ") && lines[2].contains("\"leaf1\""),
-        "{lines:?}"
-    );
+    assert!(lines[1].starts_with("< ") && lines[1].contains("\"leaf2\""), "{lines:?}");
+    assert!(lines[2].starts_with("> ") && lines[2].contains("\"leaf1\""), "{lines:?}");
 
-    let changes = lab
-        .ours("ibnetdiscover --diff old --diffcheck ca,port --json")
-        .json();
+    let changes = lab.ours("ibnetdiscover --diff old --diffcheck ca,port --json").json();
     let changes = changes["changes"].as_array().unwrap();
-    let moved = changes
-        .iter()
-        .find(|change| change["after"]["node_guid"] == GPU04)
-        .unwrap();
+    let moved = changes.iter().find(|change| change["after"]["node_guid"] == GPU04).unwrap();
     assert_eq!(moved["before"]["ports"][0]["peer"]["node_guid"], LEAF2);
     assert_eq!(moved["after"]["ports"][0]["peer"]["port"], 9);
-    let count = |side: &str| {
-        changes
-            .iter()
-            .filter(|change| change[side].is_null())
-            .count()
-    };
+    let count = |side: &str| changes.iter().filter(|change| change[side].is_null()).count();
     assert_eq!((count("before"), count("after")), (1, 1));
 }
 
 #[test]
 fn lids_and_descriptions_count_when_asked_for() {
-    let lab = changed_lab(
-        &[
-            ("gpu04 mlx5_0", "gpu44 mlx5_0"),
-            ("# lid 2 lmc", "# lid 22 lmc"),
-        ],
-        &[],
-    );
+    let lab =
+        changed_lab(&[("gpu04 mlx5_0", "gpu44 mlx5_0"), ("# lid 2 lmc", "# lid 22 lmc")], &[]);
     assert_eq!(lab.ours("ibnetdiscover --diff old").assert_ok().out, "");
     let lines = [
         "ibnetdiscover --diffcheck ca,lid",
@@ -117,7 +90,6 @@ fn lids_and_descriptions_count_when_asked_for() {
         ("ibnetdiscover --diffcheck sw,state", "\"state\""),
         ("iblinkinfo --diffcheck ,", "port, state"),
     ] {
-        lab.ours(&format!("{line} --diff old"))
-            .assert_refused(&[cause]);
+        lab.ours(&format!("{line} --diff old")).assert_refused(&[cause]);
     }
 }

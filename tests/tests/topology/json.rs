@@ -15,10 +15,7 @@ fn a_node_has_its_ports_and_their_peers() {
     let lab = ib_tests::Fabric::lab();
     let document = lab.ours("ibnetdiscover --json").assert_ok().json();
     assert_eq!(document["origin"]["name"], "login01 mlx4_0");
-    assert_eq!(
-        (&document["max_hops"], &document["errors"]),
-        (&json!(4), &json!([]))
-    );
+    assert_eq!((&document["max_hops"], &document["errors"]), (&json!(4), &json!([])));
     let mut gpu04 = node(&document, GPU04).clone();
     let port = gpu04["ports"][0].take();
     let expected = json!({
@@ -41,21 +38,14 @@ fn a_node_has_its_ports_and_their_peers() {
     }
     let leaf1 = &node(&document, LEAF1)["ports"];
     assert_eq!([&leaf1[0]["speed"], &leaf1[1]["speed"]], ["FDR10", "QDR"]);
-    assert_eq!(
-        lab.ours("iblinkinfo --json").json()["nodes"],
-        document["nodes"]
-    );
+    assert_eq!(lab.ours("iblinkinfo --json").json()["nodes"], document["nodes"]);
 }
 
 #[test]
 fn options_filter_it_and_a_down_port_has_only_states() {
     let fake = Fake::lab();
     let count = |line| fake.ours(line).json()["nodes"].as_array().unwrap().len();
-    let lines = [
-        "ibnodes --json",
-        "ibnetdiscover -S --json",
-        "iblinkinfo --cas-only --json",
-    ];
+    let lines = ["ibnodes --json", "ibnetdiscover -S --json", "iblinkinfo --cas-only --json"];
     assert_eq!(lines.map(count), [8, 3, 5]);
 
     let down = fake.ours("iblinkinfo -d -S leaf1 --json").json();
@@ -67,8 +57,5 @@ fn options_filter_it_and_a_down_port_has_only_states() {
 
     fake.change(|network| network.node("gpu04").silent = true);
     let errors = fake.ours("ibhosts --json").assert_ok().json()["errors"].take();
-    assert_eq!(
-        (&errors[0]["node_guid"], &errors[0]["port"]),
-        (&json!(LEAF2), &json!(1))
-    );
+    assert_eq!((&errors[0]["node_guid"], &errors[0]["port"]), (&json!(LEAF2), &json!(1)));
 }

@@ -6,9 +6,7 @@ use crate::{GPU04, LEAF2};
 
 fn headings(out: &str) -> Vec<&str> {
     let headings = out.lines().filter(|line| !line.starts_with(' '));
-    let mut names: Vec<_> = headings
-        .filter_map(|line| line.split(": ").nth(1))
-        .collect();
+    let mut names: Vec<_> = headings.filter_map(|line| line.split(": ").nth(1)).collect();
     names.sort_unstable();
     names
 }
@@ -42,15 +40,9 @@ fn a_node_is_found_by_route_guid_or_name() {
     assert_eq!(headings(&run.out), [format!("{LEAF2} rack 2:")]);
 
     let near = lab.ours("iblinkinfo -S gpu04 -a");
-    assert_eq!(
-        headings(&near.out),
-        [&format!("{LEAF2} leaf2:"), "gpu04 mlx5_0:"]
-    );
+    assert_eq!(headings(&near.out), [&format!("{LEAF2} leaf2:"), "gpu04 mlx5_0:"]);
     near.assert_out(&["\"Port not available\""]);
-    assert_eq!(
-        headings(&lab.ours("iblinkinfo -S gpu04 -a -n 2").out).len(),
-        5
-    );
+    assert_eq!(headings(&lab.ours("iblinkinfo -S gpu04 -a -n 2").out).len(), 5);
     assert_eq!(headings(&lab.ours("iblinkinfo -n 1").out).len(), 2);
 }
 
@@ -63,9 +55,7 @@ fn a_guid_needs_no_subnet_manager_but_costs_less_with_one() {
             .clone();
     let line = format!("iblinkinfo -G {guid}");
     let whole = clock.ours(&line);
-    whole
-        .assert_ok()
-        .assert_out(&["CA: gpu00100", "\"leaf0003\""]);
+    whole.assert_ok().assert_out(&["CA: gpu00100", "\"leaf0003\""]);
     tree.start_sm(&[]);
     let direct = clock.ours(&line);
     direct.assert_ok().assert_out(&["CA: gpu00100"]);

@@ -21,10 +21,7 @@ fn a_saved_topology_is_listed_however_it_was_saved() {
         run.assert_same(View::Exact, &reference);
         assert_eq!((run.wire.mads, &*run.err), (0, ""));
     }
-    let (saved, live) = (
-        lab.ours("ibrouters saved --json"),
-        lab.ours("ibrouters --json"),
-    );
+    let (saved, live) = (lab.ours("ibrouters saved --json"), lab.ours("ibrouters --json"));
     assert_eq!(saved.json(), live.json());
 
     lab.write("ibsim", topology::LAB);
@@ -39,12 +36,8 @@ fn a_file_that_is_no_whole_topology_is_not_passed_off_as_one() {
     let lab = Fabric::lab();
     let text = lab.theirs("ibnetdiscover").out;
     lab.write("cut", &text[..text.rfind("\nvendid").unwrap()]);
-    lab.ours("ibhosts cut")
-        .assert_ok()
-        .assert_err(&["cut short", "router06"]);
-    lab.ours("ibhosts cut --strict")
-        .assert_status(255)
-        .assert_out(&["gpu04"]);
+    lab.ours("ibhosts cut").assert_ok().assert_err(&["cut short", "router06"]);
+    lab.ours("ibhosts cut --strict").assert_status(255).assert_out(&["gpu04"]);
 
     lab.write("ports", lab.theirs("ibnetdiscover -p").out);
     lab.write("links", lab.theirs("iblinkinfo").out);
@@ -69,8 +62,7 @@ fn a_snapshot_stands_for_the_fabric() {
         let run = lab.ours(&format!("{line} --from snap"));
         assert_eq!(run.assert_same(View::Exact, &lab.ours(line)).wire.mads, 0);
     }
-    lab.ours("iblinkinfo --load-cache snap")
-        .assert_refused(&["--from"]);
+    lab.ours("iblinkinfo --load-cache snap").assert_refused(&["--from"]);
     lab.console(r#"Unlink "gpu04"[1]"#);
     let diff = lab.ours("ibnetdiscover --diff snap");
     diff.assert_out(&["< Ca\t1 \"H-0002c9030000d000\""]);

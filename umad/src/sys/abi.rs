@@ -133,11 +133,7 @@ impl From<&Registration> for RegReq2 {
             mgmt_class: agent.class,
             mgmt_class_version: agent.class_version,
             res: 0,
-            flags: if agent.rmpp == Rmpp::User {
-                USER_RMPP
-            } else {
-                0
-            },
+            flags: if agent.rmpp == Rmpp::User { USER_RMPP } else { 0 },
             method_mask: [agent.method_mask as u64, (agent.method_mask >> 64) as u64],
             oui: agent.oui,
             rmpp_version: (agent.rmpp != Rmpp::None).into(),

@@ -46,18 +46,10 @@ int main(void) {
 fn run_c_program() -> String {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("abi.c"), PROGRAM).unwrap();
-    let compiled = Command::new("cc")
-        .args(["-include", "stddef.h", "abi.c"])
-        .current_dir(&folder)
-        .status();
+    let compiled =
+        Command::new("cc").args(["-include", "stddef.h", "abi.c"]).current_dir(&folder).status();
     assert!(compiled.expect("a C compiler is installed").success());
-    String::from_utf8(
-        Command::new(folder.path().join("a.out"))
-            .output()
-            .unwrap()
-            .stdout,
-    )
-    .unwrap()
+    String::from_utf8(Command::new(folder.path().join("a.out")).output().unwrap().stdout).unwrap()
 }
 
 /// The first `size` bytes of `value`, which must hold no padding.
@@ -71,13 +63,7 @@ fn hex<T>(value: &T, size: usize) -> String {
 #[test]
 fn structures_and_ioctls_match_the_installed_header() {
     let gid: Gid = "fe80::2:c903:0:1001".parse().unwrap();
-    let grh = Grh {
-        gid,
-        gid_index: 17,
-        hop_limit: 18,
-        traffic_class: 19,
-        flow_label: 0x41516,
-    };
+    let grh = Grh { gid, gid_index: 17, hop_limit: 18, traffic_class: 19, flow_label: 0x41516 };
     let address = Address {
         lid: Lid(0x0d0e),
         qpn: 0x060708,
@@ -88,25 +74,14 @@ fn structures_and_ioctls_match_the_installed_header() {
         grh: Some(grh),
     };
     let mut header = Header::new(&address);
-    (
-        header.id,
-        header.status,
-        header.timeout_ms,
-        header.retries,
-        header.length,
-    ) = (1, 2, 3, 4, 5);
-    let agent = Registration::new(0x32, 2)
-        .oui(0x1405)
-        .methods([1, 40, 70, 127]);
+    (header.id, header.status, header.timeout_ms, header.retries, header.length) = (1, 2, 3, 4, 5);
+    let agent = Registration::new(0x32, 2).oui(0x1405).methods([1, 40, 70, 127]);
 
     let ours = format!(
         "{}\n{}\n{}\n{:x} {:x} {:x} {} {} {}\n",
         hex(&header.to_bytes(), Header::SIZE),
         hex(&RegReq::from(&agent.clone().rmpp(Rmpp::Kernel)), 27),
-        hex(
-            &RegReq2::from(&agent.rmpp(Rmpp::User)),
-            size_of::<RegReq2>()
-        ),
+        hex(&RegReq2::from(&agent.rmpp(Rmpp::User)), size_of::<RegReq2>()),
         abi::REGISTER_AGENT,
         abi::UNREGISTER_AGENT,
         abi::REGISTER_AGENT2,
@@ -120,9 +95,8 @@ fn structures_and_ioctls_match_the_installed_header() {
 
 #[test]
 fn only_subnet_management_is_on_qp0() {
-    let on_qp0: Vec<u8> = (0..=255)
-        .filter(|&class| Registration::new(class, 1).qpn() == 0)
-        .collect();
+    let on_qp0: Vec<u8> =
+        (0..=255).filter(|&class| Registration::new(class, 1).qpn() == 0).collect();
     assert_eq!(on_qp0, [0x01, 0x81]);
 }
 
@@ -134,13 +108,7 @@ fn loopback() -> Port {
     std::fs::create_dir_all(&umad).unwrap();
     std::fs::write(umad.join("ibdev"), "hca0\n").unwrap();
     std::fs::write(umad.join("port"), "1\n").unwrap();
-    assert!(
-        Command::new("mkfifo")
-            .arg(root.path().join("umad0"))
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(Command::new("mkfifo").arg(root.path().join("umad0")).status().unwrap().success());
     let sysfs = Sysfs::at(&root).with_nodes_in(&root);
     Port::open(&sysfs.device("hca0").unwrap().port(1).unwrap()).unwrap()
 }
@@ -153,28 +121,11 @@ fn send(port: &Port, to: Address, mad: &[u8]) -> Result<(), Error> {
 fn what_the_header_cannot_carry_is_refused_and_not_sent() {
     let port = loopback();
     let good = Address::gsi(Lid(1), 0);
-    let grh = Some(Grh {
-        flow_label: 1 << 20,
-        ..Grh::default()
-    });
+    let grh = Some(Grh { flow_label: 1 << 20, ..Grh::default() });
     for (to, size, cause) in [
-        (
-            Address {
-                pkey_index: 1,
-                ..good
-            },
-            256,
-            "P_Key index",
-        ),
+        (Address { pkey_index: 1, ..good }, 256, "P_Key index"),
         (Address { sl: 16, ..good }, 256, "service level"),
-        (
-            Address {
-                qpn: 1 << 24,
-                ..good
-            },
-            256,
-            "queue pair",
-        ),
+        (Address { qpn: 1 << 24, ..good }, 256, "queue pair"),
         (Address { grh, ..good }, 256, "flow label"),
         (good, 35, "36 bytes"),
     ] {
@@ -201,10 +152,7 @@ fn wait_names_the_port_that_has_a_message() {
     send(&busy, to, &mad).unwrap();
     assert_eq!(Port::wait(&[&quiet, &busy], None), Ok(Some(1)));
     let message = busy.recv(Some(Duration::MAX)).unwrap().unwrap();
-    assert_eq!(
-        (message.agent(), message.address(), message.mad()),
-        (AgentId(3), to, &mad[..])
-    );
+    assert_eq!((message.agent(), message.address(), message.mad()), (AgentId(3), to, &mad[..]));
     assert!(Port::wait(&[], None).is_err());
 }
 

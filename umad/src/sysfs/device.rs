@@ -17,10 +17,7 @@ pub struct Device {
 
 impl Device {
     pub(super) fn new(sysfs: &Sysfs, name: &str) -> Self {
-        Self {
-            sysfs: sysfs.clone(),
-            name: name.into(),
-        }
+        Self { sysfs: sysfs.clone(), name: name.into() }
     }
 
     pub(crate) fn sysfs(&self) -> &Sysfs {
@@ -40,22 +37,13 @@ impl Device {
     /// The ports, in ascending order: from 1 on an adapter, and only 0 on a switch.
     pub fn ports(&self) -> Result<Vec<DevicePort>, Error> {
         let numbers = file::numbered(&self.file("ports"))?;
-        Ok(numbers
-            .into_iter()
-            .map(|number| DevicePort::new(self, number))
-            .collect())
+        Ok(numbers.into_iter().map(|number| DevicePort::new(self, number)).collect())
     }
 
     /// The port with this number.
     pub fn port(&self, number: u8) -> Result<DevicePort, Error> {
-        let port = self
-            .ports()?
-            .into_iter()
-            .find(|port| port.number() == number);
-        port.ok_or_else(|| Error::NoSuchPort {
-            device: Some(self.name().into()),
-            port: number,
-        })
+        let port = self.ports()?.into_iter().find(|port| port.number() == number);
+        port.ok_or_else(|| Error::NoSuchPort { device: Some(self.name().into()), port: number })
     }
 
     /// The kind of node.

@@ -21,10 +21,7 @@ pub(super) fn text(path: &Path) -> Result<String, Error> {
 
 pub(super) fn parsed<T>(path: &Path, parse: impl FnOnce(&str) -> Option<T>) -> Result<T, Error> {
     let text = text(path)?;
-    parse(text.trim()).ok_or_else(|| Error::Malformed {
-        path: path.into(),
-        text,
-    })
+    parse(text.trim()).ok_or_else(|| Error::Malformed { path: path.into(), text })
 }
 
 pub(super) fn number<T: TryFrom<u64>>(path: &Path) -> Result<T, Error> {
@@ -33,11 +30,7 @@ pub(super) fn number<T: TryFrom<u64>>(path: &Path) -> Result<T, Error> {
 
 /// The number in a file like `4: ACTIVE`.
 pub(super) fn code<T: From<u8>>(path: &Path) -> Result<T, Error> {
-    parsed(path, |text| {
-        parse_number::<u8>(text.split(':').next()?)
-            .ok()
-            .map(T::from)
-    })
+    parsed(path, |text| parse_number::<u8>(text.split(':').next()?).ok().map(T::from))
 }
 
 /// A file like `0002:c903:0000:1000`.
@@ -61,10 +54,7 @@ pub(super) fn list(folder: &Path) -> Result<Vec<String>, Error> {
 
 /// The names in a folder that are numbers, in ascending order.
 pub(super) fn numbered<T: FromStr + Ord>(folder: &Path) -> Result<Vec<T>, Error> {
-    let mut numbers: Vec<T> = list(folder)?
-        .iter()
-        .filter_map(|name| name.parse().ok())
-        .collect();
+    let mut numbers: Vec<T> = list(folder)?.iter().filter_map(|name| name.parse().ok()).collect();
     numbers.sort_unstable();
     Ok(numbers)
 }

@@ -45,19 +45,13 @@ impl Sysfs {
 
     /// The devices in a sysfs that is mounted at `root`, which holds `class/infiniband`.
     pub fn at(root: impl AsRef<Path>) -> Self {
-        Self {
-            root: root.as_ref().into(),
-            nodes: Path::new("/dev/infiniband").into(),
-        }
+        Self { root: root.as_ref().into(), nodes: Path::new("/dev/infiniband").into() }
     }
 
     /// Looks for device nodes in `folder` instead of `/dev/infiniband`.
     #[must_use]
     pub fn with_nodes_in(self, folder: impl AsRef<Path>) -> Self {
-        Self {
-            nodes: folder.as_ref().into(),
-            ..self
-        }
+        Self { nodes: folder.as_ref().into(), ..self }
     }
 
     /// Every device, in the byte order of their names. A host without RDMA drivers has none.
@@ -91,15 +85,12 @@ impl Sysfs {
                 && file::text(&folder.join(name).join("ibdev")).is_ok_and(|owner| owner == device)
                 && file::number(&folder.join(name).join("port")) == Ok(port)
         };
-        let name = file::or_empty(file::list(&folder))?
-            .into_iter()
-            .find(is_ours);
-        name.map(|name| self.nodes.join(name))
-            .ok_or_else(|| Error::NoNode {
-                kind,
-                device: device.into(),
-                port,
-            })
+        let name = file::or_empty(file::list(&folder))?.into_iter().find(is_ours);
+        name.map(|name| self.nodes.join(name)).ok_or_else(|| Error::NoNode {
+            kind,
+            device: device.into(),
+            port,
+        })
     }
 
     fn devices_folder(&self) -> PathBuf {

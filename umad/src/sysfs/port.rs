@@ -18,10 +18,7 @@ pub struct DevicePort {
 
 impl DevicePort {
     pub(super) fn new(device: &Device, number: u8) -> Self {
-        Self {
-            device: device.clone(),
-            number,
-        }
+        Self { device: device.clone(), number }
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -105,9 +102,7 @@ impl DevicePort {
 
     /// One entry of the GID table. An unused one is zero.
     pub fn gid(&self, index: u16) -> Result<Gid, Error> {
-        file::parsed(&self.file(&format!("gids/{index}")), |text| {
-            text.parse().ok()
-        })
+        file::parsed(&self.file(&format!("gids/{index}")), |text| text.parse().ok())
     }
 
     /// The GID table, as indices with their entries. Each entry is read as the iterator reaches it.
@@ -136,16 +131,12 @@ impl DevicePort {
 
     /// The device node that carries the port's MADs.
     pub fn umad_node(&self) -> Result<PathBuf, Error> {
-        self.device
-            .sysfs()
-            .node("umad", self.device_name(), self.number)
+        self.device.sysfs().node("umad", self.device_name(), self.number)
     }
 
     /// The device node that a subnet manager holds open.
     pub fn issm_node(&self) -> Result<PathBuf, Error> {
-        self.device
-            .sysfs()
-            .node("issm", self.device_name(), self.number)
+        self.device.sysfs().node("issm", self.device_name(), self.number)
     }
 }
 

@@ -151,10 +151,7 @@ pub struct Rate {
 
 impl Rate {
     pub(super) fn parse(text: &str) -> Option<Self> {
-        Some(Self {
-            gbps: leading_decimal(text)?,
-            text: text.into(),
-        })
+        Some(Self { gbps: leading_decimal(text)?, text: text.into() })
     }
 
     /// The nominal rate of all lanes together, in Gb/s.
@@ -175,11 +172,7 @@ impl Rate {
     }
 
     fn detail(&self) -> Option<(&str, &str)> {
-        self.text
-            .split_once('(')?
-            .1
-            .strip_suffix(')')?
-            .split_once('X')
+        self.text.split_once('(')?.1.strip_suffix(')')?.split_once('X')
     }
 }
 
@@ -208,21 +201,12 @@ impl PciLink {
 
 impl fmt::Display for PciLink {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "x{} at {} GT/s",
-            self.lanes,
-            f64::from(self.megatransfers) / 1000.0
-        )
+        write!(f, "x{} at {} GT/s", self.lanes, f64::from(self.megatransfers) / 1000.0)
     }
 }
 
 fn leading_decimal(text: &str) -> Option<f64> {
     let word = text.split_whitespace().next()?;
-    let plain = word
-        .bytes()
-        .all(|byte| byte.is_ascii_digit() || byte == b'.');
-    word.parse()
-        .ok()
-        .filter(|number: &f64| plain && number.is_finite())
+    let plain = word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    word.parse().ok().filter(|number: &f64| plain && number.is_finite())
 }

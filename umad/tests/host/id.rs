@@ -4,13 +4,9 @@ use ib_umad::{Gid, Guid, Lid, ParseError, parse_number};
 
 #[test]
 fn numbers_are_decimal_or_hex() {
-    for (text, value) in [
-        ("0", 0),
-        ("10", 10),
-        ("0x10", 16),
-        ("0X0fF", 255),
-        ("0x000000000000000000001", 1),
-    ] {
+    for (text, value) in
+        [("0", 0), ("10", 10), ("0x10", 16), ("0X0fF", 255), ("0x000000000000000000001", 1)]
+    {
         assert_eq!(parse_number::<u8>(text), Ok(value));
     }
     assert_eq!(parse_number("18446744073709551615"), Ok(u64::MAX));
@@ -19,33 +15,16 @@ fn numbers_are_decimal_or_hex() {
 #[test]
 fn a_bad_number_names_its_fault() {
     assert_eq!(parse_number::<u8>(""), Err(ParseError::Empty));
-    for text in [
-        "abc", "1/3", "-1", "+1", "0x", "0x+1", " 1", "1 ", "1.0", "1e3", "١",
-    ] {
-        assert_eq!(
-            parse_number::<u8>(text),
-            Err(ParseError::NotANumber(text.into()))
-        );
+    for text in ["abc", "1/3", "-1", "+1", "0x", "0x+1", " 1", "1 ", "1.0", "1e3", "١"] {
+        assert_eq!(parse_number::<u8>(text), Err(ParseError::NotANumber(text.into())));
     }
     for text in ["010", "00"] {
-        assert_eq!(
-            parse_number::<u8>(text),
-            Err(ParseError::LeadingZero(text.into()))
-        );
+        assert_eq!(parse_number::<u8>(text), Err(ParseError::LeadingZero(text.into())));
     }
     for text in ["256", "0x100", "18446744073709551616"] {
-        assert_eq!(
-            parse_number::<u8>(text),
-            Err(ParseError::OutOfRange(text.into()))
-        );
+        assert_eq!(parse_number::<u8>(text), Err(ParseError::OutOfRange(text.into())));
     }
-    assert!(
-        !"\x1b[2J"
-            .parse::<Lid>()
-            .unwrap_err()
-            .to_string()
-            .contains('\x1b')
-    );
+    assert!(!"\x1b[2J".parse::<Lid>().unwrap_err().to_string().contains('\x1b'));
 }
 
 #[test]
@@ -53,10 +32,7 @@ fn lids_fall_in_their_ranges() {
     let kinds = [0, 1, 0xbfff, 0xc000, 0xfffe, 0xffff]
         .map(|lid| (Lid(lid).is_unicast(), Lid(lid).is_multicast()));
     let (neither, unicast, multicast) = ((false, false), (true, false), (false, true));
-    assert_eq!(
-        kinds,
-        [neither, unicast, unicast, multicast, multicast, neither]
-    );
+    assert_eq!(kinds, [neither, unicast, unicast, multicast, multicast, neither]);
 }
 
 #[test]

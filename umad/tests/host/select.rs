@@ -73,14 +73,8 @@ fn a_multi_plane_adapter_is_a_pair_from_either_side() {
         (2..=4).for_each(|plane| tree.port(smi, plane, guid, &[]));
     }
     assert_eq!(choice(&tree, None, None), "smi1 port 2 and mlx5_0 port 1");
-    assert_eq!(
-        choice(&tree, Some("mlx5_1"), Some(1)),
-        "smi0 port 2 and mlx5_1 port 1"
-    );
-    assert_eq!(
-        choice(&tree, Some("smi0"), Some(4)),
-        "smi0 port 4 and mlx5_1 port 1"
-    );
+    assert_eq!(choice(&tree, Some("mlx5_1"), Some(1)), "smi0 port 2 and mlx5_1 port 1");
+    assert_eq!(choice(&tree, Some("smi0"), Some(4)), "smi0 port 4 and mlx5_1 port 1");
 }
 
 #[test]

@@ -15,11 +15,8 @@ fn one_port(changes: &[(&str, &str)]) -> (Tree, DevicePort) {
 
 #[test]
 fn a_port_reads_as_the_kernel_wrote_it() {
-    let (_tree, port) = one_port(&[
-        ("pkeys/0", "0xffff"),
-        ("pkeys/10", "0x0000"),
-        ("pkeys/2", "0x8001"),
-    ]);
+    let (_tree, port) =
+        one_port(&[("pkeys/0", "0xffff"), ("pkeys/10", "0x0000"), ("pkeys/2", "0x8001")]);
     assert_eq!((port.lid(), port.lmc()), (Ok(Lid(42)), Ok(2)));
     assert_eq!((port.sm_lid(), port.sm_sl()), (Ok(Lid(1)), Ok(3)));
     assert_eq!(port.state(), Ok(PortState::Active));
@@ -48,10 +45,7 @@ fn a_device_reads_as_the_kernel_wrote_it() {
     assert_eq!(device.firmware_version().unwrap(), "");
     assert_eq!(device.pci_device_id(), Ok(0x101b));
     assert_eq!(device.pci_link().unwrap().to_string(), "x8 at 2.5 GT/s");
-    assert!(matches!(
-        device.max_pci_link(),
-        Err(Error::Malformed { .. })
-    ));
+    assert!(matches!(device.max_pci_link(), Err(Error::Malformed { .. })));
     assert!(device.hca_type().unwrap_err().is_not_found());
 }
 
@@ -66,10 +60,7 @@ fn rates_of_old_and_future_kernels() {
         ("100 Gb/sec", 100.0, None, None),
     ] {
         let rate = one_port(&[("rate", text)]).1.rate().unwrap();
-        assert_eq!(
-            (rate.gbps(), rate.lanes(), rate.speed()),
-            (gbps, lanes, speed)
-        );
+        assert_eq!((rate.gbps(), rate.lanes(), rate.speed()), (gbps, lanes, speed));
         assert_eq!(rate.to_string(), text);
     }
 }
@@ -79,12 +70,7 @@ fn a_bad_file_costs_one_value() {
     let (tree, port) = one_port(&[("lid", "junk"), ("rate", "inf Gb/sec"), ("state", "9: NEW")]);
     tree.remove("hca0/ports/1/sm_lid");
     tree.remove("hca0/ports/1/link_layer");
-    assert!(
-        port.lid()
-            .unwrap_err()
-            .to_string()
-            .ends_with("hca0/ports/1/lid: it holds \"junk\"")
-    );
+    assert!(port.lid().unwrap_err().to_string().ends_with("hca0/ports/1/lid: it holds \"junk\""));
     assert!(port.rate().is_err());
     assert_eq!(port.sm_lid().unwrap_err().errno(), Some(libc::ENOENT));
     assert_eq!(port.state(), Ok(PortState::Unknown(9)));
@@ -110,10 +96,7 @@ fn there_is_no_limit_on_devices_names_or_ports() {
 fn a_name_is_not_a_path() {
     let (tree, _) = one_port(&[]);
     for name in ["", ".", "hca0/", "hca", "../infiniband/hca0"] {
-        assert_eq!(
-            tree.sysfs().device(name),
-            Err(Error::NoSuchDevice(name.into()))
-        );
+        assert_eq!(tree.sysfs().device(name), Err(Error::NoSuchDevice(name.into())));
     }
 }
 
@@ -121,56 +104,33 @@ fn a_name_is_not_a_path() {
 fn failing_to_open_names_the_node_and_the_cure() {
     let (tree, port) = one_port(&[]);
     let error = Port::open(&port).unwrap_err();
-    assert_eq!(
-        (error.errno(), error.is_removed()),
-        (Some(libc::ENOENT), false)
-    );
+    assert_eq!((error.errno(), error.is_removed()), (Some(libc::ENOENT), false));
     assert!(
         error.to_string().contains("dev/umad0: No such file")
             && error.to_string().contains("container")
     );
-    assert!(
-        IsSm::claim(&port)
-            .unwrap_err()
-            .to_string()
-            .contains("dev/issm0")
-    );
+    assert!(IsSm::claim(&port).unwrap_err().to_string().contains("dev/issm0"));
 
     tree.write("../infiniband_mad/abi_version", "6");
     assert_eq!(Port::open(&port).unwrap_err(), Error::Abi(6));
     tree.remove("../infiniband_mad/umad0/ibdev");
-    assert!(
-        Port::open(&port)
-            .unwrap_err()
-            .to_string()
-            .contains("modprobe ib_umad")
-    );
+    assert!(Port::open(&port).unwrap_err().to_string().contains("modprobe ib_umad"));
 }
 
 #[test]
 fn any_bytes_give_a_value_or_a_one_line_error() {
     let (tree, port) = one_port(&[]);
     let mut random = fastrand::Rng::with_seed(2);
-    let pieces: [&[u8]; 12] = [
-        b"0", b"0x", b"4", b"ffff", b":", b" ", b"(", b")", b"X", b".", b"\n\x1b", b"\xff",
-    ];
+    let pieces: [&[u8]; 12] =
+        [b"0", b"0x", b"4", b"ffff", b":", b" ", b"(", b")", b"X", b".", b"\n\x1b", b"\xff"];
     for _ in 0..500 {
-        let text: Vec<u8> = (0..random.usize(..10))
-            .flat_map(|_| pieces[random.usize(..12)])
-            .copied()
-            .collect();
-        for file in [
-            "ports/1/lid",
-            "ports/1/state",
-            "ports/1/rate",
-            "ports/1/gids/0",
-            "node_guid",
-        ] {
+        let text: Vec<u8> =
+            (0..random.usize(..10)).flat_map(|_| pieces[random.usize(..12)]).copied().collect();
+        for file in ["ports/1/lid", "ports/1/state", "ports/1/rate", "ports/1/gids/0", "node_guid"]
+        {
             tree.write(&format!("hca0/{file}"), &text);
         }
-        let rate = port
-            .rate()
-            .map(|rate| (rate.lanes(), rate.speed().is_some()));
+        let rate = port.rate().map(|rate| (rate.lanes(), rate.speed().is_some()));
         let errors = [
             port.lid().err(),
             port.state().err(),

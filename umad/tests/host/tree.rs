@@ -13,10 +13,7 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub(crate) fn new() -> Self {
-        Self {
-            root: tempfile::tempdir().unwrap(),
-            nodes: 0,
-        }
+        Self { root: tempfile::tempdir().unwrap(), nodes: 0 }
     }
 
     pub(crate) fn sysfs(&self) -> Sysfs {
@@ -73,10 +70,7 @@ impl Tree {
             "ports/1/cap_mask",
             "ports/1/gids/0",
         ];
-        let made = Command::new("mkfifo")
-            .args(files)
-            .current_dir(self.path(device))
-            .status();
+        let made = Command::new("mkfifo").args(files).current_dir(self.path(device)).status();
         assert!(made.unwrap().success());
     }
 
@@ -85,8 +79,6 @@ impl Tree {
         let (sender, result) = std::sync::mpsc::channel();
         let sysfs = self.sysfs();
         std::thread::spawn(move || sender.send(job(sysfs)));
-        result
-            .recv_timeout(Duration::from_secs(60))
-            .expect("no other device is read")
+        result.recv_timeout(Duration::from_secs(60)).expect("no other device is read")
     }
 }

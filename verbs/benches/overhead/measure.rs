@@ -19,11 +19,7 @@ const CASES: [Case; 10] = [
     ("send", DEPTH, [sys::send::<DEPTH>, safe::send::<DEPTH>]),
     ("send, one at a time", 1, [sys::send::<1>, safe::send::<1>]),
     ("send, in a batch", DEPTH, [sys::batch, safe::batch]),
-    (
-        "send, 1 in 16 signalled",
-        DEPTH,
-        [sys::unsignalled, safe::unsignalled],
-    ),
+    ("send, 1 in 16 signalled", DEPTH, [sys::unsignalled, safe::unsignalled]),
     ("send, inline", DEPTH, [sys::inline, safe::inline]),
     (KNOWN_MISS, DEPTH, [sys::gather, safe::gather]),
     ("RDMA write", DEPTH, [sys::write, safe::write]),
@@ -68,10 +64,6 @@ fn instructions(run: [usize; 3]) -> f64 {
         .output()
         .expect("valgrind is installed");
     let log = String::from_utf8_lossy(&output.stderr);
-    let count = log
-        .lines()
-        .find_map(|line| line.split_once("Collected : ")?.1.parse().ok());
-    count
-        .filter(|_| output.status.success())
-        .unwrap_or_else(|| panic!("callgrind failed:\n{log}"))
+    let count = log.lines().find_map(|line| line.split_once("Collected : ")?.1.parse().ok());
+    count.filter(|_| output.status.success()).unwrap_or_else(|| panic!("callgrind failed:\n{log}"))
 }

@@ -23,23 +23,12 @@ fn setup<T: Transport>(
     let (pd, cq) = (context.create_pd()?, context.create_cq(64)?);
     let srq = pd.create_srq(64, 1)?;
     let _user = pd.qp_builder(&cq, &cq).srq(&srq).build::<T>()?;
-    let caps = QpCaps {
-        max_send_sge: 2,
-        max_inline_data: 64,
-        ..QpCaps::default()
-    };
+    let caps = QpCaps { max_send_sge: 2, max_inline_data: 64, ..QpCaps::default() };
     let mut qp = pd.qp_builder(&cq, &cq).caps(caps).build()?;
     let itself = qp.init(&QpConfig::default())?;
     start(&mut qp, &itself)?;
     let handle = pd.create_ah(&QpConfig::default().address_of(&itself))?;
-    Ok(Box::new(Bench {
-        qp,
-        srq,
-        cq,
-        pool: pd.buffers(2 * DEPTH, 64)?,
-        handle,
-        _user,
-    }))
+    Ok(Box::new(Bench { qp, srq, cq, pool: pd.buffers(2 * DEPTH, 64)?, handle, _user }))
 }
 
 fn reliable() -> Box<Bench<Reliable>> {
@@ -99,29 +88,20 @@ impl<T: Transport> Bench<T> {
 }
 
 pub(crate) fn send<const COUNT: usize>(rounds: usize) {
-    reliable().run(rounds, COUNT, |bench, buffer| {
-        bench.qp.post_send(SendRequest::send(1, buffer))
-    });
+    reliable().run(rounds, COUNT, |bench, buffer| bench.qp.post_send(SendRequest::send(1, buffer)));
 }
 
 pub(crate) fn write(rounds: usize) {
     let to = black_box(RemoteAddr { addr: 8, rkey: 1 });
-    reliable().run(rounds, DEPTH, |bench, buffer| {
-        bench.qp.post_send(SendRequest::write(1, buffer, to))
-    });
+    reliable()
+        .run(rounds, DEPTH, |bench, buffer| bench.qp.post_send(SendRequest::write(1, buffer, to)));
 }
 
 pub(crate) fn datagram(rounds: usize) {
-    setup(|qp, _| qp.activate())
-        .unwrap()
-        .run(rounds, DEPTH, |bench, buffer| {
-            let to = Destination {
-                handle: &bench.handle,
-                qp_num: 1,
-                qkey: 1,
-            };
-            bench.qp.post_send(SendRequest::send_to(1, buffer, to))
-        });
+    setup(|qp, _| qp.activate()).unwrap().run(rounds, DEPTH, |bench, buffer| {
+        let to = Destination { handle: &bench.handle, qp_num: 1, qkey: 1 };
+        bench.qp.post_send(SendRequest::send_to(1, buffer, to))
+    });
 }
 
 pub(crate) fn receive(rounds: usize) {
@@ -129,9 +109,7 @@ pub(crate) fn receive(rounds: usize) {
 }
 
 pub(crate) fn shared(rounds: usize) {
-    reliable().run(rounds, DEPTH, |bench, buffer| {
-        bench.srq.post_recv(1, buffer)
-    });
+    reliable().run(rounds, DEPTH, |bench, buffer| bench.srq.post_recv(1, buffer));
 }
 
 pub(crate) fn batch(rounds: usize) {
@@ -160,10 +138,7 @@ pub(crate) fn inline(rounds: usize) {
     let (mut bench, bytes) = (reliable(), black_box(&[0; 32][..]));
     for _ in 0..rounds {
         for _ in 0..DEPTH {
-            bench
-                .qp
-                .post_send(SendRequest::send(1, Inline(bytes)))
-                .unwrap();
+            bench.qp.post_send(SendRequest::send(1, Inline(bytes))).unwrap();
         }
         for _ in 0..DEPTH {
             drop(bench.next());

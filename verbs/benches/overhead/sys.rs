@@ -31,20 +31,13 @@ struct Bench {
 fn setup() -> Box<Bench> {
     unsafe {
         let context = ibv_open_device(*ibv_get_device_list(&mut 0));
-        let (pd, cq) = (
-            ibv_alloc_pd(context),
-            ibv_create_cq(context, 64, null_mut(), null_mut(), 0),
-        );
+        let (pd, cq) =
+            (ibv_alloc_pd(context), ibv_create_cq(context, 64, null_mut(), null_mut(), 0));
         let srq = ibv_create_srq(pd, &mut zeroed());
         black_box(Box::new(Bench {
             qp: ibv_create_qp(
                 pd,
-                &mut ibv_qp_init_attr {
-                    send_cq: cq,
-                    recv_cq: cq,
-                    srq,
-                    ..zeroed()
-                },
+                &mut ibv_qp_init_attr { send_cq: cq, recv_cq: cq, srq, ..zeroed() },
             ),
             srq,
             cq,
@@ -64,11 +57,7 @@ impl Bench {
     #[inline(always)]
     fn take(&mut self, index: usize) -> u64 {
         let addr = self.pool.pop().unwrap();
-        self.sges[index] = ibv_sge {
-            addr,
-            length: 64,
-            lkey: self.lkey,
-        };
+        self.sges[index] = ibv_sge { addr, length: 64, lkey: self.lkey };
         addr
     }
 
@@ -112,11 +101,8 @@ impl Bench {
 
     #[inline(always)]
     fn describe_receive(&mut self, wr_id: u64) -> *mut ibv_recv_wr {
-        (
-            self.receive.wr_id,
-            self.receive.sg_list,
-            self.receive.num_sge,
-        ) = (wr_id, self.sges.as_mut_ptr(), 1);
+        (self.receive.wr_id, self.receive.sg_list, self.receive.num_sge) =
+            (wr_id, self.sges.as_mut_ptr(), 1);
         &mut self.receive
     }
 }
@@ -129,10 +115,7 @@ pub(crate) fn send<const COUNT: usize>(rounds: usize) {
 }
 
 pub(crate) fn write(rounds: usize) {
-    let to = black_box(rdma_t {
-        remote_addr: 8,
-        rkey: 1,
-    });
+    let to = black_box(rdma_t { remote_addr: 8, rkey: 1 });
     setup().run(rounds, DEPTH, |bench, buffer| {
         bench.describe(0, buffer, 1, IBV_WR_RDMA_WRITE, SIGNALED);
         bench.sends[0].wr.rdma = to;
@@ -143,11 +126,7 @@ pub(crate) fn write(rounds: usize) {
 pub(crate) fn datagram(rounds: usize) {
     setup().run(rounds, DEPTH, |bench, buffer| {
         bench.describe(0, buffer, 1, IBV_WR_SEND, SIGNALED);
-        bench.sends[0].wr.ud = ud_t {
-            ah: bench.handle,
-            remote_qpn: 1,
-            remote_qkey: 1,
-        };
+        bench.sends[0].wr.ud = ud_t { ah: bench.handle, remote_qpn: 1, remote_qkey: 1 };
         bench.post();
     });
 }
@@ -208,11 +187,8 @@ pub(crate) fn inline(rounds: usize) {
     let (mut bench, bytes) = (setup(), black_box(&[0u8; 32][..]));
     for _ in 0..rounds {
         for _ in 0..DEPTH {
-            bench.sges[0] = ibv_sge {
-                addr: bytes.as_ptr() as u64,
-                length: bytes.len() as u32,
-                lkey: 0,
-            };
+            bench.sges[0] =
+                ibv_sge { addr: bytes.as_ptr() as u64, length: bytes.len() as u32, lkey: 0 };
             bench.describe(0, 1, 1, IBV_WR_SEND, SIGNALED | INLINE);
             bench.post();
         }

@@ -89,9 +89,7 @@ impl ProtectionDomain {
             .checked_mul(count)
             .ok_or(Error::Invalid("the buffers exceed the address space"))?;
         let region = Arc::new(Region::host(self, total, Access::empty(), paging)?);
-        Ok((0..count)
-            .map(|index| Buffer(Node::new(&region, index * stride, len, false)))
-            .collect())
+        Ok((0..count).map(|index| Buffer(Node::new(&region, index * stride, len, false))).collect())
     }
 }
 

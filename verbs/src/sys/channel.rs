@@ -38,10 +38,7 @@ impl Context {
         let raw = Handle::new("ibv_create_comp_channel", unsafe {
             ffi::ibv_create_comp_channel(self.ptr())
         })?;
-        let channel = CompletionChannel(Arc::new(Channel {
-            raw,
-            context: self.clone(),
-        }));
+        let channel = CompletionChannel(Arc::new(Channel { raw, context: self.clone() }));
         set_nonblocking(channel.as_fd())?;
         Ok(channel)
     }
@@ -63,10 +60,7 @@ impl CompletionChannel {
             // SAFETY: the channel is alive. Until the event is acknowledged, libibverbs holds up
             // the destruction of its queue.
             unsafe {
-                check(
-                    "ibv_get_cq_event",
-                    ffi::ibv_get_cq_event(self.ptr(), &mut cq, &mut id),
-                )?;
+                check("ibv_get_cq_event", ffi::ibv_get_cq_event(self.ptr(), &mut cq, &mut id))?;
                 ffi::ibv_ack_cq_events(cq, 1);
             }
             Ok(CqId(id.addr()))

@@ -87,23 +87,14 @@ impl Context {
 
     /// The same, with more choices.
     pub fn cq_builder(&self, entries: u32) -> CqBuilder<'_> {
-        CqBuilder {
-            context: self,
-            entries,
-            channel: None,
-            vector: 0,
-            timestamps: false,
-        }
+        CqBuilder { context: self, entries, channel: None, vector: 0, timestamps: false }
     }
 }
 
 impl<'a> CqBuilder<'a> {
     /// Notifies through `channel`, which must be of the same context, and which others may share.
     pub fn channel(self, channel: &'a CompletionChannel) -> Self {
-        Self {
-            channel: Some(channel),
-            ..self
-        }
+        Self { channel: Some(channel), ..self }
     }
 
     /// Notifies through this interrupt vector, below [`Context::num_comp_vectors`].
@@ -120,19 +111,10 @@ impl<'a> CqBuilder<'a> {
     /// Makes the queue.
     #[doc(alias = "ibv_create_cq_ex")]
     pub fn build(self) -> Result<CompletionQueue> {
-        at_most(
-            "the size of the completion queue",
-            self.entries as usize,
-            c_int::MAX as usize,
-        )?;
-        let channel = self
-            .channel
-            .cloned()
-            .map_or_else(|| self.context.create_channel(), Ok)?;
+        at_most("the size of the completion queue", self.entries as usize, c_int::MAX as usize)?;
+        let channel = self.channel.cloned().map_or_else(|| self.context.create_channel(), Ok)?;
         if channel.context().ptr() != self.context.ptr() {
-            return Err(Error::Invalid(
-                "the completion channel belongs to another context",
-            ));
+            return Err(Error::Invalid("the completion channel belongs to another context"));
         }
         // SAFETY: the context is open, and its operations are constant.
         let poll =
@@ -148,23 +130,15 @@ impl<'a> CqBuilder<'a> {
             stamped: self.timestamps,
             timestamp: None,
             shares_channel: self.channel.is_some(),
-            handle: CqHandle(Arc::new(Queue {
-                raw,
-                id,
-                retirement: Retirement::new(),
-                channel,
-            })),
+            handle: CqHandle(Arc::new(Queue { raw, id, retirement: Retirement::new(), channel })),
         })
     }
 
     fn create(&self, channel: &CompletionChannel, id: CqId) -> Result<Handle<ffi::ibv_cq>> {
         /// `IBV_WC_STANDARD_FLAGS` and `IBV_WC_EX_WITH_COMPLETION_TIMESTAMP`.
         const WITH_TIMESTAMP: u64 = 0xff;
-        let (context, channel, cq_context) = (
-            self.context.ptr(),
-            channel.ptr(),
-            ptr::without_provenance_mut(id.0),
-        );
+        let (context, channel, cq_context) =
+            (self.context.ptr(), channel.ptr(), ptr::without_provenance_mut(id.0));
         if !self.timestamps {
             let (entries, vector) = (self.entries.cast_signed(), self.vector.cast_signed());
             // SAFETY: the context is open, and the channel is one of its own.
@@ -238,11 +212,7 @@ impl CompletionQueue {
         unsafe {
             self.next = next.add(1);
             let (id, buffers) = slots::finish((*next).wr_id);
-            Ok(Some(Completion {
-                id,
-                wc: *next,
-                buffers,
-            }))
+            Ok(Some(Completion { id, wc: *next, buffers }))
         }
     }
 
@@ -258,23 +228,13 @@ impl CompletionQueue {
 
     #[cold]
     fn fetch_slowly(&mut self) -> Result<usize> {
-        let Self {
-            raw,
-            poll,
-            stamped,
-            ref mut timestamp,
-            ..
-        } = *self;
+        let Self { raw, poll, stamped, ref mut timestamp, .. } = *self;
         *timestamp = None;
         let entries = &mut self.entries[..if stamped { 1 } else { BATCH }];
         // SAFETY: the queue is alive, and extended if `stamped`.
         let mut fetch = |entries: &mut [Wc]| unsafe {
             if !stamped {
-                return count(poll(
-                    raw,
-                    entries.len() as c_int,
-                    entries.as_mut_ptr().cast(),
-                ));
+                return count(poll(raw, entries.len() as c_int, entries.as_mut_ptr().cast()));
             }
             *timestamp = fetch_stamped(raw.cast(), &mut entries[0])?;
             Ok(timestamp.is_some().into())
@@ -291,9 +251,7 @@ impl CompletionQueue {
     /// [`Error::Invalid`] for a queue on a shared channel, whose events are not all its own.
     pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Option<Completion>> {
         if self.shares_channel {
-            return Err(Error::Invalid(
-                "a queue on a shared channel cannot wait by itself",
-            ));
+            return Err(Error::Invalid("a queue on a shared channel cannot wait by itself"));
         }
         let deadline = deadline(timeout);
         let mut armed = false;
@@ -325,9 +283,7 @@ impl CompletionQueue {
 
     fn request_notification(&self, solicited: bool) -> Result<()> {
         // SAFETY: the queue is alive, and providers take this call from any thread.
-        check("ibv_req_notify_cq", unsafe {
-            ffi::ibv_req_notify_cq(self.raw, solicited.into())
-        })
+        check("ibv_req_notify_cq", unsafe { ffi::ibv_req_notify_cq(self.raw, solicited.into()) })
     }
 
     /// The device's clock at the completion that the last poll gave, on a queue made with
@@ -363,10 +319,7 @@ impl CompletionQueue {
 #[inline(always)]
 fn count(polled: c_int) -> Result<usize> {
     // Providers return their own negative codes here, not error numbers.
-    usize::try_from(polled).map_err(|_| Error::Os {
-        verb: "ibv_poll_cq",
-        errno: libc::EIO,
-    })
+    usize::try_from(polled).map_err(|_| Error::Os { verb: "ibv_poll_cq", errno: libc::EIO })
 }
 
 /// Reads one completion into `entry`, and returns its time.
@@ -380,11 +333,7 @@ unsafe fn fetch_stamped(cq: *mut ffi::ibv_cq_ex, entry: &mut Wc) -> Result<Optio
             libc::ENOENT => return Ok(None),
             status => check("ibv_start_poll", status)?,
         }
-        *entry = Wc {
-            wr_id: (*cq).wr_id,
-            status: (*cq).status,
-            ..Wc::default()
-        };
+        *entry = Wc { wr_id: (*cq).wr_id, status: (*cq).status, ..Wc::default() };
         entry.vendor_err = ffi::ibv_wc_read_vendor_err(cq);
         entry.qp_num = ffi::ibv_wc_read_qp_num(cq);
         if entry.status == 0 {

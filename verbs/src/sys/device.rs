@@ -45,9 +45,7 @@ pub fn devices() -> Result<Vec<Device>> {
             })))
         }
     };
-    (0..usize::try_from(count).unwrap_or(0))
-        .map(device)
-        .collect()
+    (0..usize::try_from(count).unwrap_or(0)).map(device).collect()
 }
 
 struct Listed {
@@ -104,13 +102,9 @@ impl Device {
     #[doc(alias = "ibv_open_device")]
     pub fn open(&self) -> Result<Context> {
         // SAFETY: the list keeps the device valid.
-        let raw = Handle::new("ibv_open_device", unsafe {
-            ffi::ibv_open_device(self.0.raw.ptr())
-        })?;
-        let context = Context(Arc::new(Opened {
-            raw,
-            device: self.clone(),
-        }));
+        let raw =
+            Handle::new("ibv_open_device", unsafe { ffi::ibv_open_device(self.0.raw.ptr()) })?;
+        let context = Context(Arc::new(Opened { raw, device: self.clone() }));
         set_nonblocking(context.as_fd())?;
         Ok(context)
     }
@@ -150,9 +144,7 @@ impl Context {
     /// [`Error::NoSuchDevice`], and those of [`devices`] and [`Device::open`].
     pub fn open(name: &str) -> Result<Self> {
         let device = devices()?.into_iter().find(|device| device.name() == name);
-        device
-            .ok_or_else(|| Error::NoSuchDevice(name.to_owned()))?
-            .open()
+        device.ok_or_else(|| Error::NoSuchDevice(name.to_owned()))?.open()
     }
 
     /// The device that this was opened from.
@@ -163,9 +155,7 @@ impl Context {
     /// The number of interrupt vectors that completion queues can be spread over.
     pub fn num_comp_vectors(&self) -> u32 {
         // SAFETY: the context is open, and the field is constant.
-        unsafe { (*self.ptr()).num_comp_vectors }
-            .try_into()
-            .unwrap_or(0)
+        unsafe { (*self.ptr()).num_comp_vectors }.try_into().unwrap_or(0)
     }
 
     pub(super) fn ptr(&self) -> *mut ffi::ibv_context {

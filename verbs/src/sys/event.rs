@@ -20,10 +20,7 @@ pub(super) fn set_nonblocking(fd: BorrowedFd<'_>) -> Result<()> {
     unsafe {
         let flags = libc::fcntl(fd.as_raw_fd(), libc::F_GETFL);
         check("fcntl", flags.min(0))?;
-        check(
-            "fcntl",
-            libc::fcntl(fd.as_raw_fd(), libc::F_SETFL, flags | libc::O_NONBLOCK),
-        )
+        check("fcntl", libc::fcntl(fd.as_raw_fd(), libc::F_SETFL, flags | libc::O_NONBLOCK))
     }
 }
 
@@ -47,17 +44,9 @@ pub(super) fn read_until<T>(
         let milliseconds = match deadline.map(|end| end.saturating_duration_since(Instant::now())) {
             None => -1,
             Some(Duration::ZERO) => return Ok(None),
-            Some(left) => left
-                .as_nanos()
-                .div_ceil(1_000_000)
-                .try_into()
-                .unwrap_or(c_int::MAX),
+            Some(left) => left.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(c_int::MAX),
         };
-        let mut entry = libc::pollfd {
-            fd: fd.as_raw_fd(),
-            events: libc::POLLIN,
-            revents: 0,
-        };
+        let mut entry = libc::pollfd { fd: fd.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         // SAFETY: there is one entry.
         let ready = unsafe { libc::poll(&mut entry, 1, milliseconds) };
         match check("poll", ready.min(0)) {
@@ -90,12 +79,7 @@ impl Context {
     #[doc(alias = "ibv_get_async_event", alias = "ibv_ack_async_event")]
     pub fn next_event(&self, timeout: Option<Duration>) -> Result<Option<Event>> {
         read_until(self.as_fd(), deadline(timeout), || {
-            let mut raw = RawEvent {
-                element: Element {
-                    object: std::ptr::null_mut(),
-                },
-                kind: 0,
-            };
+            let mut raw = RawEvent { element: Element { object: std::ptr::null_mut() }, kind: 0 };
             // SAFETY: the context is open, and `RawEvent` is laid out as the C structure. Until
             // the event is acknowledged, libibverbs holds up the destruction of its object.
             unsafe {

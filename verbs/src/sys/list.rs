@@ -33,20 +33,10 @@ impl Node {
         len: usize,
         span: bool,
     ) -> NonNull<Self> {
-        let sge = Sge {
-            addr: region.base + offset as u64,
-            length: 0,
-            lkey: region.lkey,
-        };
+        let sge = Sge { addr: region.base + offset as u64, length: 0, lkey: region.lkey };
         let capacity = len as u32;
-        let mut node = Self {
-            sge,
-            next: ptr::null_mut(),
-            unusual: 0,
-            capacity,
-            span,
-            region: region.clone(),
-        };
+        let mut node =
+            Self { sge, next: ptr::null_mut(), unusual: 0, capacity, span, region: region.clone() };
         node.set_len(capacity);
         Box::leak(Box::new(node)).into()
     }
@@ -157,9 +147,7 @@ impl SgList {
     #[inline]
     pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
         // SAFETY: the list owns its nodes, and is borrowed.
-        iter::successors(unsafe { self.0.as_ref() }, |node| unsafe {
-            node.next.as_ref()
-        })
+        iter::successors(unsafe { self.0.as_ref() }, |node| unsafe { node.next.as_ref() })
     }
 
     /// The link that points at `node`, which is one of the list's or null.

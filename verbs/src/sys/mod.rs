@@ -55,9 +55,7 @@ impl<T> fmt::Debug for Handle<T> {
 impl<T> Handle<T> {
     /// Takes the result of a verb that returns null and sets `errno` on failure.
     fn new(verb: &'static str, pointer: *mut T) -> Result<Self> {
-        NonNull::new(pointer)
-            .map(Self)
-            .ok_or_else(|| last_error(verb))
+        NonNull::new(pointer).map(Self).ok_or_else(|| last_error(verb))
     }
 
     #[inline]
@@ -67,13 +65,8 @@ impl<T> Handle<T> {
 }
 
 fn last_error(verb: &'static str) -> Error {
-    let errno = io::Error::last_os_error()
-        .raw_os_error()
-        .filter(|&errno| errno != 0);
-    Error::Os {
-        verb,
-        errno: errno.unwrap_or(libc::EIO),
-    }
+    let errno = io::Error::last_os_error().raw_os_error().filter(|&errno| errno != 0);
+    Error::Os { verb, errno: errno.unwrap_or(libc::EIO) }
 }
 
 /// Takes the result of a verb that returns zero on success. Verbs and providers differ on
@@ -82,27 +75,18 @@ fn check(verb: &'static str, status: libc::c_int) -> Result<()> {
     match status {
         0 => Ok(()),
         -1 => Err(last_error(verb)),
-        _ => Err(Error::Os {
-            verb,
-            errno: status.saturating_abs(),
-        }),
+        _ => Err(Error::Os { verb, errno: status.saturating_abs() }),
     }
 }
 
 /// The error for a verb that the provider lacks.
 fn unsupported(verb: &'static str) -> Error {
-    Error::Os {
-        verb,
-        errno: libc::EOPNOTSUPP,
-    }
+    Error::Os { verb, errno: libc::EOPNOTSUPP }
 }
 
 /// The text of a C character array, up to its first NUL.
 fn text(chars: &[libc::c_char]) -> String {
-    let bytes = chars
-        .iter()
-        .map(|c| c.to_ne_bytes()[0])
-        .take_while(|&byte| byte != 0);
+    let bytes = chars.iter().map(|c| c.to_ne_bytes()[0]).take_while(|&byte| byte != 0);
     String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
 }
 

@@ -43,10 +43,7 @@ impl Change<'_> {
 
     fn attributes(&self, qp_type: u32) -> Result<(ffi::ibv_qp_attr, Mask)> {
         // SAFETY: the structure holds only numbers.
-        let mut attr = ffi::ibv_qp_attr {
-            qp_state: self.state().raw(),
-            ..unsafe { zeroed() }
-        };
+        let mut attr = ffi::ibv_qp_attr { qp_state: self.state().raw(), ..unsafe { zeroed() } };
         let mut mask = Mask::IBV_QP_STATE;
         let reliable = qp_type == Reliable::TYPE;
         match *self {
@@ -55,20 +52,11 @@ impl Change<'_> {
                 if qp_type == Datagram::TYPE {
                     set!(attr, mask, IBV_QP_QKEY: qkey = config.qkey);
                 } else {
-                    let possible = if reliable {
-                        Access::REMOTE
-                    } else {
-                        Access::REMOTE_WRITE
-                    };
+                    let possible = if reliable { Access::REMOTE } else { Access::REMOTE_WRITE };
                     set!(attr, mask, IBV_QP_ACCESS_FLAGS: qp_access_flags = (config.access & possible).bits());
                 }
             }
-            Self::ReadyToReceive {
-                setup,
-                peer,
-                address,
-                mtu,
-            } => {
+            Self::ReadyToReceive { setup, peer, address, mtu } => {
                 set!(attr, mask,
                     IBV_QP_AV: ah_attr = ah_attr(address)?,
                     IBV_QP_PATH_MTU: path_mtu = mtu.raw(),
@@ -109,10 +97,7 @@ impl<T: Transport> QueuePair<T> {
         unsafe {
             let (mut attr, mut init): (ffi::ibv_qp_attr, _) = (zeroed(), zeroed());
             let mask = Mask::IBV_QP_STATE.0.cast_signed();
-            check(
-                "ibv_query_qp",
-                ffi::ibv_query_qp(self.ptr(), &mut attr, mask, &mut init),
-            )?;
+            check("ibv_query_qp", ffi::ibv_query_qp(self.ptr(), &mut attr, mask, &mut init))?;
             Ok(QpState::from_raw(attr.qp_state))
         }
     }

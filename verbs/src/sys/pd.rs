@@ -44,10 +44,7 @@ impl Context {
     pub fn create_pd(&self) -> Result<ProtectionDomain> {
         // SAFETY: the context is open.
         let raw = Handle::new("ibv_alloc_pd", unsafe { ffi::ibv_alloc_pd(self.ptr()) })?;
-        Ok(ProtectionDomain(Arc::new(Domain {
-            raw,
-            context: self.clone(),
-        })))
+        Ok(ProtectionDomain(Arc::new(Domain { raw, context: self.clone() })))
     }
 }
 
@@ -63,9 +60,7 @@ impl ProtectionDomain {
     pub fn create_ah(&self, address: &Address) -> Result<AddressHandle> {
         let mut attr = ah_attr(address)?;
         // SAFETY: the domain is alive.
-        self.adopt("ibv_create_ah", unsafe {
-            ffi::ibv_create_ah(self.ptr(), &mut attr)
-        })
+        self.adopt("ibv_create_ah", unsafe { ffi::ibv_create_ah(self.ptr(), &mut attr) })
     }
 
     /// Makes a handle for answering a datagram that was received on `port`.
@@ -75,11 +70,7 @@ impl ProtectionDomain {
     /// whole route header.
     #[doc(alias = "ibv_create_ah_from_wc")]
     pub fn create_reply_ah(&self, port: u8, received: &Completion) -> Result<AddressHandle> {
-        let header = received
-            .buffers()
-            .iter()
-            .next()
-            .and_then(<[u8]>::first_chunk);
+        let header = received.buffers().iter().next().and_then(<[u8]>::first_chunk);
         let header: &[u8; Datagram::GRH_LEN] = header
             .filter(|_| received.opcode() == Some(Opcode::Receive))
             .ok_or(Error::Invalid("the completion holds no received datagram"))?;
@@ -94,10 +85,7 @@ impl ProtectionDomain {
     }
 
     fn adopt(&self, verb: &'static str, raw: *mut ffi::ibv_ah) -> Result<AddressHandle> {
-        Ok(AddressHandle(Arc::new(Route {
-            raw: Handle::new(verb, raw)?,
-            pd: self.clone(),
-        })))
+        Ok(AddressHandle(Arc::new(Route { raw: Handle::new(verb, raw)?, pd: self.clone() })))
     }
 
     pub(super) fn ptr(&self) -> *mut ffi::ibv_pd {

@@ -60,15 +60,7 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
         handles: &mut Handles,
         entry: *mut Staged<ffi::ibv_send_wr>,
     ) -> Result<(), PostError> {
-        let Self {
-            id,
-            operation,
-            mut flags,
-            extra,
-            target,
-            data,
-            ..
-        } = self;
+        let Self { id, operation, mut flags, extra, target, data, .. } = self;
         if let Target::Datagram(to) = target
             && to.handle.ptr() != handles.newest
         {
@@ -79,9 +71,7 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
                 return Err(refuse(error, data.into_buffers()));
             }
             // SAFETY: both point into the staging area.
-            handles.keep(to.handle, unsafe {
-                entry.offset_from_unsigned(queue.first())
-            });
+            handles.keep(to.handle, unsafe { entry.offset_from_unsigned(queue.first()) });
         }
         if let Data::Inline(_) = data {
             flags |= INLINE;
@@ -244,13 +234,7 @@ pub(super) fn batch<Q, W, S, R: Request<Q, W, S>>(
 ) -> Result<(), PostError> {
     let mut requests = requests.into_iter();
     let (first, last) = (queue.first(), queue.last);
-    let mut chunk = Chunk {
-        state,
-        submitted: R::submitted,
-        queue,
-        first,
-        next: first,
-    };
+    let mut chunk = Chunk { state, submitted: R::submitted, queue, first, next: first };
     // The requests of earlier chunks.
     let mut posted = 0;
     let (refused, later) = loop {
@@ -266,13 +250,7 @@ pub(super) fn batch<Q, W, S, R: Request<Q, W, S>>(
         if let Err(unstaged) = unsafe { request.stage(chunk.queue, chunk.state, entry) } {
             let count = chunk.len();
             break match chunk.submit() {
-                Ok(()) => (
-                    PostError {
-                        posted: count,
-                        ..unstaged
-                    },
-                    None,
-                ),
+                Ok(()) => (PostError { posted: count, ..unstaged }, None),
                 Err(refused) => (refused, Some(unstaged)),
             };
         }
@@ -286,12 +264,7 @@ pub(super) fn batch<Q, W, S, R: Request<Q, W, S>>(
             posted += count;
         }
     };
-    Err(give_up(
-        refused,
-        later,
-        posted,
-        requests.map(R::into_buffers),
-    ))
+    Err(give_up(refused, later, posted, requests.map(R::into_buffers)))
 }
 
 /// Joins the buffers of everything that was not posted.
@@ -302,13 +275,6 @@ fn give_up(
     posted: usize,
     rest: impl Iterator<Item = SgList>,
 ) -> PostError {
-    let lists = [first.buffers]
-        .into_iter()
-        .chain(later.map(|later| later.buffers))
-        .chain(rest);
-    PostError {
-        error: first.error,
-        posted: posted + first.posted,
-        buffers: lists.collect(),
-    }
+    let lists = [first.buffers].into_iter().chain(later.map(|later| later.buffers)).chain(rest);
+    PostError { error: first.error, posted: posted + first.posted, buffers: lists.collect() }
 }

@@ -70,17 +70,8 @@ impl ProtectionDomain {
         recv_cq: &impl AsRef<CqHandle>,
     ) -> QpBuilder {
         let (send_cq, recv_cq) = (send_cq.as_ref().clone(), recv_cq.as_ref().clone());
-        let parents = Parents {
-            srq: None,
-            send_cq,
-            recv_cq,
-            pd: self.clone(),
-        };
-        QpBuilder {
-            parents,
-            caps: QpCaps::default(),
-            wr_api: false,
-        }
+        let parents = Parents { srq: None, send_cq, recv_cq, pd: self.clone() };
+        QpBuilder { parents, caps: QpCaps::default(), wr_api: false }
     }
 }
 
@@ -141,10 +132,7 @@ impl QpBuilder {
                 caps,
                 setup: None,
                 querying: Mutex::new(()),
-                shared: Arc::new(Qp {
-                    raw: Some(handle),
-                    parents: self.parents.clone(),
-                }),
+                shared: Arc::new(Qp { raw: Some(handle), parents: self.parents.clone() }),
                 transport: PhantomData,
             })
         }
@@ -152,19 +140,9 @@ impl QpBuilder {
 
     /// Providers take every object for one of their own, so a foreign one must never reach them.
     fn check<T: Transport>(&self) -> Result<()> {
-        let Parents {
-            srq,
-            send_cq,
-            recv_cq,
-            pd,
-        } = &self.parents;
-        if [send_cq, recv_cq]
-            .iter()
-            .any(|cq| cq.context().ptr() != pd.context().ptr())
-        {
-            return Err(Error::Invalid(
-                "the completion queue belongs to another context",
-            ));
+        let Parents { srq, send_cq, recv_cq, pd } = &self.parents;
+        if [send_cq, recv_cq].iter().any(|cq| cq.context().ptr() != pd.context().ptr()) {
+            return Err(Error::Invalid("the completion queue belongs to another context"));
         }
         if srq.as_ref().is_some_and(|srq| srq.pd != *pd) {
             return Err(Error::Invalid(
@@ -172,9 +150,7 @@ impl QpBuilder {
             ));
         }
         if self.wr_api && T::TYPE == Datagram::TYPE {
-            return Err(Error::Invalid(
-                "only a connected queue pair can use the ibv_wr calls",
-            ));
+            return Err(Error::Invalid("only a connected queue pair can use the ibv_wr calls"));
         }
         Ok(())
     }
@@ -183,27 +159,13 @@ impl QpBuilder {
     fn create(&self, qp_type: u32) -> Result<(Handle<ffi::ibv_qp>, QpCaps)> {
         const WITH_PD_AND_SEND_OPS: u32 = 1 << 0 | 1 << 6;
         const WITH_SEND: u64 = 1 << 2;
-        let Parents {
-            srq,
-            send_cq,
-            recv_cq,
-            pd,
-        } = &self.parents;
+        let Parents { srq, send_cq, recv_cq, pd } = &self.parents;
         let own_receives = |caps: QpCaps| match srq {
-            Some(_) => QpCaps {
-                max_recv_wr: 0,
-                max_recv_sge: 0,
-                ..caps
-            },
+            Some(_) => QpCaps { max_recv_wr: 0, max_recv_sge: 0, ..caps },
             None => caps,
         };
-        let QpCaps {
-            max_send_wr,
-            max_recv_wr,
-            max_send_sge,
-            max_recv_sge,
-            max_inline_data,
-        } = own_receives(self.caps);
+        let QpCaps { max_send_wr, max_recv_wr, max_send_sge, max_recv_sge, max_inline_data } =
+            own_receives(self.caps);
         let mut attr = ffi::ibv_qp_init_attr_ex {
             send_cq: send_cq.ptr(),
             recv_cq: recv_cq.ptr(),
@@ -226,9 +188,7 @@ impl QpBuilder {
             let create = extended_verb!(pd.context(), create_qp_ex)
                 .ok_or(unsupported("ibv_create_qp_ex"))?;
             // SAFETY: the parents are alive, and of one context.
-            Handle::new("ibv_create_qp_ex", unsafe {
-                create(pd.context().ptr(), &mut attr)
-            })?
+            Handle::new("ibv_create_qp_ex", unsafe { create(pd.context().ptr(), &mut attr) })?
         } else {
             // SAFETY: as above, and the extended attributes begin as the plain ones.
             Handle::new("ibv_create_qp", unsafe {
@@ -357,28 +317,10 @@ impl<T: Transport> QueuePair<T> {
     unsafe fn retire(&mut self, [fresh_send, fresh_recv]: [Slots; 2]) -> SgList {
         // SAFETY: by the caller's word.
         let (send, recv) = unsafe { (self.send.stop(fresh_send), self.recv.stop(fresh_recv)) };
-        let (
-            Parents {
-                srq,
-                send_cq,
-                recv_cq,
-                ..
-            },
-            qp_num,
-        ) = (&self.shared.parents, self.qp_num);
-        let hand_over = |Remains {
-                             slots,
-                             oldest,
-                             unsignalled,
-                         },
-                         cq: &CqHandle| {
+        let (Parents { srq, send_cq, recv_cq, .. }, qp_num) = (&self.shared.parents, self.qp_num);
+        let hand_over = |Remains { slots, oldest, unsignalled }, cq: &CqHandle| {
             let unswept = oldest..oldest + slots.as_slice().len();
-            cq.retirement().add(Retired {
-                slots,
-                unswept,
-                qp_num,
-                settled: false,
-            });
+            cq.retirement().add(Retired { slots, unswept, qp_num, settled: false });
             unsignalled
         };
         let unsignalled = hand_over(send, send_cq);
@@ -426,9 +368,6 @@ impl<T: Transport> Drop for QueuePair<T> {
 
 impl<T: Transport> fmt::Debug for QueuePair<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("QueuePair")
-            .field("qp_num", &self.qp_num)
-            .field("caps", &self.caps)
-            .finish()
+        f.debug_struct("QueuePair").field("qp_num", &self.qp_num).field("caps", &self.caps).finish()
     }
 }

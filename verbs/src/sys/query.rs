@@ -61,10 +61,7 @@ impl Context {
         // SAFETY: the structure holds only numbers, and the context is open.
         unsafe {
             let mut raw = zeroed();
-            check(
-                "ibv_query_device",
-                ffi::ibv_query_device(self.ptr(), &mut raw),
-            )?;
+            check("ibv_query_device", ffi::ibv_query_device(self.ptr(), &mut raw))?;
             Ok(device_attr(&raw))
         }
     }
@@ -78,9 +75,8 @@ impl Context {
         unsafe {
             let mut raw: ffi::ibv_device_attr_ex = zeroed();
             let size = size_of_val(&raw);
-            let mut status = query.map_or(libc::ENOSYS, |query| {
-                query(self.ptr(), ptr::null(), &mut raw, size)
-            });
+            let mut status =
+                query.map_or(libc::ENOSYS, |query| query(self.ptr(), ptr::null(), &mut raw, size));
             if matches!(status, libc::ENOSYS | libc::EOPNOTSUPP) {
                 raw = zeroed();
                 status = ffi::ibv_query_device(self.ptr(), &mut raw.orig_attr);

@@ -22,19 +22,14 @@ pub(super) struct Pages {
 
 impl Pages {
     fn new(len: usize) -> Result<Self> {
-        let (protection, flags) = (
-            libc::PROT_READ | libc::PROT_WRITE,
-            libc::MAP_PRIVATE | libc::MAP_ANONYMOUS,
-        );
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: a new anonymous mapping replaces nothing.
         let start = unsafe { libc::mmap(ptr::null_mut(), len, protection, flags, -1, 0) };
         if start == libc::MAP_FAILED {
             return Err(last_error("mmap"));
         }
-        Ok(Self {
-            start: Handle::new("mmap", start)?,
-            len,
-        })
+        Ok(Self { start: Handle::new("mmap", start)?, len })
     }
 
     pub(super) fn start(&self) -> *mut u8 {
@@ -104,12 +99,7 @@ impl Region {
         // SAFETY: the pages stay mapped until they are deregistered, and the domain is alive.
         let raw = unsafe { ffi::ibv_reg_mr(pd.ptr(), start.cast(), len, flags) };
         let base = pages.start().expose_provenance() as u64;
-        Ok(Self::new(
-            pd,
-            Handle::new("ibv_reg_mr", raw)?,
-            base,
-            Some(Backing::Host(pages)),
-        ))
+        Ok(Self::new(pd, Handle::new("ibv_reg_mr", raw)?, base, Some(Backing::Host(pages))))
     }
 
     /// Registers `len` new bytes of the device's own memory.
@@ -125,27 +115,14 @@ impl Region {
         // SAFETY: the attributes hold only numbers, the domain and its context are alive, and the
         // memory stays allocated until it is deregistered.
         unsafe {
-            let mut attr = ffi::ibv_alloc_dm_attr {
-                length: len,
-                ..zeroed()
-            };
+            let mut attr = ffi::ibv_alloc_dm_attr { length: len, ..zeroed() };
             let memory = DeviceMemory {
                 raw: Handle::new("ibv_alloc_dm", alloc(context.ptr(), &mut attr))?,
                 free,
             };
-            let raw = register(
-                pd.ptr(),
-                memory.raw.ptr(),
-                0,
-                len,
-                access_flags(access) | ZERO_BASED,
-            );
-            Ok(Self::new(
-                pd,
-                Handle::new("ibv_reg_dm_mr", raw)?,
-                0,
-                Some(Backing::Device(memory)),
-            ))
+            let raw =
+                register(pd.ptr(), memory.raw.ptr(), 0, len, access_flags(access) | ZERO_BASED);
+            Ok(Self::new(pd, Handle::new("ibv_reg_dm_mr", raw)?, 0, Some(Backing::Device(memory))))
         }
     }
 
@@ -157,14 +134,7 @@ impl Region {
     ) -> Self {
         // SAFETY: the region was just registered.
         let (lkey, rkey) = unsafe { ((*raw.ptr()).lkey, (*raw.ptr()).rkey) };
-        Self {
-            raw,
-            backing,
-            base,
-            lkey,
-            rkey,
-            pd: pd.clone(),
-        }
+        Self { raw, backing, base, lkey, rkey, pd: pd.clone() }
     }
 }
 
@@ -206,12 +176,7 @@ impl ProtectionDomain {
         let raw = Handle::new("ibv_reg_mr", unsafe {
             ffi::ibv_reg_mr(self.ptr(), start.cast(), len, flags)
         })?;
-        Ok(RawRegion(Region::new(
-            self,
-            raw,
-            start.expose_provenance() as u64,
-            None,
-        )))
+        Ok(RawRegion(Region::new(self, raw, start.expose_provenance() as u64, None)))
     }
 }
 

@@ -28,15 +28,8 @@ impl Retired {
     /// A completion for the oldest request that is still in a slot.
     fn flush(&mut self) -> Option<Wc> {
         let slots = self.slots.as_slice();
-        let wr_id = self
-            .unswept
-            .find_map(|place| slots[place % slots.len()].wr_id())?;
-        Some(Wc {
-            wr_id,
-            status: Status::Flushed.raw(),
-            qp_num: self.qp_num,
-            ..Wc::default()
-        })
+        let wr_id = self.unswept.find_map(|place| slots[place % slots.len()].wr_id())?;
+        Some(Wc { wr_id, status: Status::Flushed.raw(), qp_num: self.qp_num, ..Wc::default() })
     }
 }
 
@@ -51,10 +44,7 @@ pub(super) struct Retirement {
 
 impl Retirement {
     pub(super) fn new() -> Self {
-        Self {
-            waiting: AtomicBool::new(false),
-            list: Mutex::new(Some(VecDeque::new())),
-        }
+        Self { waiting: AtomicBool::new(false), list: Mutex::new(Some(VecDeque::new())) }
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<VecDeque<Retired>>> {

@@ -36,10 +36,7 @@ impl ProtectionDomain {
     /// easy to guess, so they are no protection between peers.
     #[doc(alias = "ibv_reg_mr")]
     pub fn share(&self, len: usize, access: Access) -> Result<SharedMemory> {
-        Ok(SharedMemory {
-            region: Arc::new(Region::host(self, len, access, Paging::Pinned)?),
-            len,
-        })
+        Ok(SharedMemory { region: Arc::new(Region::host(self, len, access, Paging::Pinned)?), len })
     }
 
     /// The same in the device's own memory, whose first contents are unspecified. Devices may
@@ -49,10 +46,7 @@ impl ProtectionDomain {
     /// `EOPNOTSUPP` if [`max_dm_size`](crate::DeviceAttrEx::max_dm_size) is zero.
     #[doc(alias = "ibv_alloc_dm", alias = "ibv_reg_dm_mr")]
     pub fn share_on_device(&self, len: usize, access: Access) -> Result<SharedMemory> {
-        Ok(SharedMemory {
-            region: Arc::new(Region::device(self, len, access)?),
-            len,
-        })
+        Ok(SharedMemory { region: Arc::new(Region::device(self, len, access)?), len })
     }
 }
 
@@ -64,10 +58,7 @@ impl SharedMemory {
 
     /// What a peer needs to reach the first byte.
     pub fn remote(&self) -> RemoteAddr {
-        RemoteAddr {
-            addr: self.region.base,
-            rkey: self.region.rkey,
-        }
+        RemoteAddr { addr: self.region.base, rkey: self.region.rkey }
     }
 
     /// Copies the bytes at `offset` into `bytes`. A range past the end is [`Error::Limit`].
@@ -80,9 +71,7 @@ impl SharedMemory {
             // SAFETY: the memory is allocated, and the range is inside it.
             Backing::Device(memory) => unsafe {
                 let raw = memory.raw.ptr();
-                let copy = (*raw)
-                    .memcpy_from_dm
-                    .ok_or(unsupported("ibv_memcpy_from_dm"))?;
+                let copy = (*raw).memcpy_from_dm.ok_or(unsupported("ibv_memcpy_from_dm"))?;
                 check(
                     "ibv_memcpy_from_dm",
                     copy(bytes.as_mut_ptr().cast(), raw, offset as u64, bytes.len()),
@@ -123,10 +112,7 @@ impl SharedMemory {
     }
 
     fn backing(&self) -> Result<&Backing> {
-        self.region
-            .backing
-            .as_ref()
-            .ok_or(Error::Invalid("the region owns no memory"))
+        self.region.backing.as_ref().ok_or(Error::Invalid("the region owns no memory"))
     }
 }
 

@@ -71,8 +71,7 @@ impl Slot {
     /// Fills a free slot, and returns the `wr_id` to post.
     #[inline]
     pub(super) fn fill(&self, id: u32, buffers: SgList, inherits: bool) -> u64 {
-        self.id
-            .store(u64::from(id) | if inherits { INHERITS } else { 0 }, Relaxed);
+        self.id.store(u64::from(id) | if inherits { INHERITS } else { 0 }, Relaxed);
         self.buffers.store(buffers.into_raw(), Release);
         ptr::from_ref(self).expose_provenance() as u64
     }
@@ -86,11 +85,7 @@ impl Slot {
 
     /// The `wr_id` of the request that has the slot, if one has.
     pub(super) fn wr_id(&self) -> Option<u64> {
-        let tag = if self.window.load(Acquire).is_null() {
-            0
-        } else {
-            BIND
-        };
+        let tag = if self.window.load(Acquire).is_null() { 0 } else { BIND };
         (!self.is_free()).then(|| ptr::from_ref(self).expose_provenance() as u64 | tag)
     }
 

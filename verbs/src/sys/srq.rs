@@ -55,38 +55,21 @@ impl ProtectionDomain {
         let id = SrqId(new_id());
         let mut init = ffi::ibv_srq_init_attr {
             srq_context: ptr::without_provenance_mut(id.0),
-            attr: ffi::ibv_srq_attr {
-                max_wr,
-                max_sge,
-                srq_limit: 0,
-            },
+            attr: ffi::ibv_srq_attr { max_wr, max_sge, srq_limit: 0 },
         };
         // SAFETY: the domain is alive.
-        let raw = Handle::new("ibv_create_srq", unsafe {
-            ffi::ibv_create_srq(self.ptr(), &mut init)
-        })?;
+        let raw =
+            Handle::new("ibv_create_srq", unsafe { ffi::ibv_create_srq(self.ptr(), &mut init) })?;
         let capacity = init.attr.max_wr;
-        let limits = Limits {
-            depth: capacity as usize,
-            max_sge: init.attr.max_sge as usize,
-            max_inline: 0,
-        };
+        let limits =
+            Limits { depth: capacity as usize, max_sge: init.attr.max_sge as usize, max_inline: 0 };
         // SAFETY: `shared` keeps the C queue and the slots, and each queue pair passes the slots
         // on to its completion queue when it stops.
         let mut queue =
             unsafe { WorkQueue::new(self, ("ibv_post_srq_recv", post, raw.ptr()), limits, true) };
         queue.open();
-        let shared = Arc::new(Srq {
-            raw,
-            slots: queue.slots.clone(),
-            pd: self.clone(),
-        });
-        Ok(SharedReceiveQueue {
-            queue,
-            id,
-            capacity,
-            shared,
-        })
+        let shared = Arc::new(Srq { raw, slots: queue.slots.clone(), pd: self.clone() });
+        Ok(SharedReceiveQueue { queue, id, capacity, shared })
     }
 }
 
@@ -112,11 +95,7 @@ impl SharedReceiveQueue {
     #[doc(alias = "ibv_modify_srq")]
     pub fn set_limit(&mut self, limit: u32) -> Result<()> {
         const LIMIT: libc::c_int = 1 << 1;
-        let mut attr = ffi::ibv_srq_attr {
-            max_wr: 0,
-            max_sge: 0,
-            srq_limit: limit,
-        };
+        let mut attr = ffi::ibv_srq_attr { max_wr: 0, max_sge: 0, srq_limit: limit };
         // SAFETY: the queue is alive.
         check("ibv_modify_srq", unsafe {
             ffi::ibv_modify_srq(self.shared.raw.ptr(), &mut attr, LIMIT)
@@ -129,10 +108,7 @@ impl SharedReceiveQueue {
         // SAFETY: the attributes hold only numbers, and the queue is alive.
         unsafe {
             let mut attr: ffi::ibv_srq_attr = zeroed();
-            check(
-                "ibv_query_srq",
-                ffi::ibv_query_srq(self.shared.raw.ptr(), &mut attr),
-            )?;
+            check("ibv_query_srq", ffi::ibv_query_srq(self.shared.raw.ptr(), &mut attr))?;
             Ok(attr.srq_limit)
         }
     }

@@ -53,22 +53,11 @@ impl SharedMemory {
         // SAFETY: the domain and its context are alive. The call is direct because the wrapper in
         // rdma-sys can return `Some(null)`.
         let raw = unsafe {
-            let alloc = (*pd.context().ptr())
-                .ops
-                .alloc_mw
-                .ok_or(unsupported("ibv_alloc_mw"))?;
+            let alloc = (*pd.context().ptr()).ops.alloc_mw.ok_or(unsupported("ibv_alloc_mw"))?;
             Handle::new("ibv_alloc_mw", alloc(pd.ptr(), kind as u32))?
         };
-        let shared = Arc::new(Window {
-            raw,
-            qp: OnceLock::new(),
-            region: self.region.clone(),
-        });
-        Ok(MemoryWindow {
-            shared,
-            kind,
-            memory_len: self.size(),
-        })
+        let shared = Arc::new(Window { raw, qp: OnceLock::new(), region: self.region.clone() });
+        Ok(MemoryWindow { shared, kind, memory_len: self.size() })
     }
 }
 
@@ -92,9 +81,7 @@ impl<T: Connected> QueuePair<T> {
         let Window { raw, qp, region } = &*window.shared;
         check_range(&range, window.memory_len)?;
         if region.pd != *self.pd() {
-            return Err(Error::Invalid(
-                "the window belongs to another protection domain",
-            ));
+            return Err(Error::Invalid("the window belongs to another protection domain"));
         }
         let slot = self.send.vacant().ok_or_else(|| self.send.no_room())?;
         if window.kind == WindowType::Type2
@@ -126,10 +113,7 @@ impl<T: Connected> QueuePair<T> {
                 return Err(error);
             }
             self.send.advance(slot);
-            Ok(RemoteAddr {
-                addr,
-                rkey: (*raw.ptr()).rkey,
-            })
+            Ok(RemoteAddr { addr, rkey: (*raw.ptr()).rkey })
         }
     }
 }
@@ -151,11 +135,7 @@ unsafe fn bind_type_2(
         wr.wr_id = bind.wr_id;
         wr.opcode = Operation::BindWindow as u32;
         wr.send_flags = bind.send_flags;
-        wr.bind_mw_tso_union.bind_mw = ffi::bind_mw_t {
-            mw,
-            rkey,
-            bind_info: bind.bind_info,
-        };
+        wr.bind_mw_tso_union.bind_mw = ffi::bind_mw_t { mw, rkey, bind_info: bind.bind_info };
         let status = ffi::ibv_post_send(qp, &mut wr, &mut ptr::null_mut());
         if status == 0 {
             (*mw).rkey = rkey;

@@ -135,11 +135,7 @@ impl<Q, W> WorkQueue<Q, W> {
         let cursor = mem::replace(&mut self.cursor, &CLOSED);
         let slots = mem::replace(&mut self.slots, fresh);
         Remains {
-            oldest: slots
-                .as_slice()
-                .iter()
-                .position(|slot| ptr::eq(slot, cursor))
-                .unwrap_or(0),
+            oldest: slots.as_slice().iter().position(|slot| ptr::eq(slot, cursor)).unwrap_or(0),
             slots,
             // SAFETY: by the caller's word.
             unsignalled: unsafe { self.take_unsignalled() },
@@ -159,11 +155,7 @@ impl<Q, W> WorkQueue<Q, W> {
     pub(super) fn vacant<'s>(&mut self) -> Option<&'s Slot> {
         // SAFETY: the cursor points at a live slot, and callers use it before the queue stops.
         let slot = unsafe { &*self.cursor };
-        if slot.is_free() {
-            Some(slot)
-        } else {
-            self.search()
-        }
+        if slot.is_free() { Some(slot) } else { self.search() }
     }
 
     #[cold]
@@ -174,17 +166,12 @@ impl<Q, W> WorkQueue<Q, W> {
         // SAFETY: a shared queue is always open, and its ring links live slots.
         let at = |slot: *const Slot| Some(unsafe { &*slot });
         let ring = std::iter::successors(at(self.cursor), |slot| at(slot.next()));
-        ring.take(self.slots.as_slice().len())
-            .find(|slot| slot.is_free())
+        ring.take(self.slots.as_slice().len()).find(|slot| slot.is_free())
     }
 
     /// Why there is no vacant slot.
     pub(super) fn no_room(&self) -> Error {
-        if self.is_closed() {
-            Error::NotReady
-        } else {
-            Error::QueueFull
-        }
+        if self.is_closed() { Error::NotReady } else { Error::QueueFull }
     }
 
     /// Moves on from a slot that was just filled.
@@ -220,10 +207,7 @@ impl<Q, W> WorkQueue<Q, W> {
                 other => return self.stage_any::<SEND>(entry, id, signalled, other),
             };
             // The common case is one straight line: one buffer, a free slot, nothing to inherit.
-            let (slot, earlier) = (
-                &*self.cursor,
-                if SEND { self.unsignalled.addr() } else { 0 },
-            );
+            let (slot, earlier) = (&*self.cursor, if SEND { self.unsignalled.addr() } else { 0 });
             let node = list.head();
             if node.is_null()
                 || (*node).next.addr() | (*node).unusual | earlier != 0
@@ -353,17 +337,8 @@ impl<Q, W> WorkQueue<Q, W> {
                     );
                     fits.map_err(|error| refuse(error, SgList::new()))?;
                     let addr = bytes.as_ptr().expose_provenance() as u64;
-                    *(*entry).sges = Sge {
-                        addr,
-                        length: bytes.len() as u32,
-                        lkey: 0,
-                    };
-                    (
-                        (*entry).sges,
-                        usize::from(!bytes.is_empty()),
-                        SgList::new(),
-                        ptr::null_mut(),
-                    )
+                    *(*entry).sges = Sge { addr, length: bytes.len() as u32, lkey: 0 };
+                    ((*entry).sges, usize::from(!bytes.is_empty()), SgList::new(), ptr::null_mut())
                 }
                 Data::Raw(raw) => {
                     let fits = at_most(PIECES, raw.0.len(), self.limits.max_sge);
@@ -412,11 +387,7 @@ impl<Q, W> WorkQueue<Q, W> {
     fn refuse_list(&self, count: usize, buffers: SgList) -> PostError {
         let error = match count {
             FOREIGN => Error::Invalid("the span belongs to another protection domain"),
-            value => Error::Limit {
-                what: PIECES,
-                value,
-                limit: self.limits.max_sge,
-            },
+            value => Error::Limit { what: PIECES, value, limit: self.limits.max_sge },
         };
         refuse(error, buffers)
     }
@@ -522,9 +493,5 @@ pub(super) fn unlikely() {}
 
 #[cold]
 pub(super) fn refuse(error: Error, buffers: SgList) -> PostError {
-    PostError {
-        error,
-        posted: 0,
-        buffers,
-    }
+    PostError { error, posted: 0, buffers }
 }

@@ -46,30 +46,13 @@ pub(super) fn describe(
     }
     match target {
         Target::Peer => {}
-        Target::Memory(at) => {
-            wr.wr.rdma = ffi::rdma_t {
-                remote_addr: at.addr,
-                rkey: at.rkey,
-            }
-        }
-        Target::Atomic {
-            at,
-            compare_add,
-            swap,
-        } => {
-            wr.wr.atomic = ffi::atomic_t {
-                remote_addr: at.addr,
-                compare_add,
-                swap,
-                rkey: at.rkey,
-            };
+        Target::Memory(at) => wr.wr.rdma = ffi::rdma_t { remote_addr: at.addr, rkey: at.rkey },
+        Target::Atomic { at, compare_add, swap } => {
+            wr.wr.atomic = ffi::atomic_t { remote_addr: at.addr, compare_add, swap, rkey: at.rkey };
         }
         Target::Datagram(to) => {
-            wr.wr.ud = ffi::ud_t {
-                ah: to.handle.ptr(),
-                remote_qpn: to.qp_num,
-                remote_qkey: to.qkey,
-            };
+            wr.wr.ud =
+                ffi::ud_t { ah: to.handle.ptr(), remote_qpn: to.qp_num, remote_qkey: to.qkey };
         }
     }
 }

@@ -20,10 +20,7 @@ const CAPS: QpCaps = QpCaps {
 
 fn domain() -> (ProtectionDomain, CompletionQueue) {
     let context = devices().unwrap()[0].open().unwrap();
-    (
-        context.create_pd().unwrap(),
-        context.create_cq(1024).unwrap(),
-    )
+    (context.create_pd().unwrap(), context.create_cq(1024).unwrap())
 }
 
 fn connected(pd: &ProtectionDomain, cq: &CompletionQueue) -> QueuePair<Reliable> {
@@ -41,11 +38,7 @@ fn datagrams(pd: &ProtectionDomain, cq: &CompletionQueue) -> (QueuePair<Datagram
 }
 
 fn to(handle: &AddressHandle) -> Destination<'_> {
-    Destination {
-        handle,
-        qp_num: 1,
-        qkey: 1,
-    }
+    Destination { handle, qp_num: 1, qkey: 1 }
 }
 
 fn drain(cq: &mut CompletionQueue) -> impl Iterator<Item = Buffer> {
@@ -55,30 +48,10 @@ fn drain(cq: &mut CompletionQueue) -> impl Iterator<Item = Buffer> {
 #[test]
 fn everything_can_go_to_other_threads() {
     fn check<T: Send + Sync>() {}
-    check::<(
-        Device,
-        Context,
-        Port,
-        ProtectionDomain,
-        AddressHandle,
-        CompletionChannel,
-        CqHandle,
-    )>();
-    check::<(
-        CompletionQueue,
-        QueuePair<Reliable>,
-        SharedReceiveQueue,
-        Completion,
-        PostError,
-    )>();
-    check::<(
-        Buffer,
-        SgList,
-        SharedMemory,
-        MemoryWindow,
-        RawRegion,
-        SendRequest<Datagram>,
-    )>();
+    check::<(Device, Context, Port, ProtectionDomain, AddressHandle, CompletionChannel, CqHandle)>(
+    );
+    check::<(CompletionQueue, QueuePair<Reliable>, SharedReceiveQueue, Completion, PostError)>();
+    check::<(Buffer, SgList, SharedMemory, MemoryWindow, RawRegion, SendRequest<Datagram>)>();
 }
 
 #[test]
@@ -86,11 +59,7 @@ fn posting_and_polling_allocate_nothing() {
     let (pd, mut cq) = domain();
     let (mut qp, (mut ud, address)) = (connected(&pd, &cq), datagrams(&pd, &cq));
     let mut srq = pd.create_srq(8, 1).unwrap();
-    let _user = pd
-        .qp_builder(&cq, &cq)
-        .srq(&srq)
-        .build::<Reliable>()
-        .unwrap();
+    let _user = pd.qp_builder(&cq, &cq).srq(&srq).build::<Reliable>().unwrap();
     let handles = [(); 2].map(|()| pd.create_ah(&address).unwrap());
     let mut pool = pd.buffers(100, 8).unwrap();
 
@@ -100,14 +69,11 @@ fn posting_and_polling_allocate_nothing() {
         let mut take = || pool.pop().unwrap();
         qp.post_recv(0, [take(), take()]).unwrap();
         srq.post_recv(0, take()).unwrap();
-        qp.post_send(SendRequest::send(0, take()).unsignalled())
-            .unwrap();
+        qp.post_send(SendRequest::send(0, take()).unsignalled()).unwrap();
         qp.post_send(SendRequest::send(0, Inline(b"x"))).unwrap();
         ud.post_send_batch((0..70).map(|n| SendRequest::send_to(0, take(), to(&handles[n % 2]))))
             .unwrap();
-        let refused = qp
-            .post_send(SendRequest::send(0, [take(), take(), take()]))
-            .unwrap_err();
+        let refused = qp.post_send(SendRequest::send(0, [take(), take(), take()])).unwrap_err();
         pool.extend(refused.buffers.into_iter().chain(drain(&mut cq)));
     }
     assert_eq!((sys::ALLOCATIONS.get(), pool.len()), (before, 100));
@@ -115,10 +81,7 @@ fn posting_and_polling_allocate_nothing() {
 
 /// Marks a buffer as posted or not, and checks that it was the other.
 fn toggle(posted: &mut [bool], buffer: &Buffer, now: bool) {
-    assert_ne!(
-        std::mem::replace(&mut posted[usize::from(buffer[0])], now),
-        now
-    );
+    assert_ne!(std::mem::replace(&mut posted[usize::from(buffer[0])], now), now);
 }
 
 #[test]
@@ -128,9 +91,7 @@ fn every_buffer_comes_back_exactly_once_whatever_fails() {
         let (pd, mut cq) = domain();
         let mut qp = connected(&pd, &cq);
         let mut pool = pd.buffers(250, 1).unwrap();
-        (0..=u8::MAX)
-            .zip(&mut pool)
-            .for_each(|(number, buffer)| buffer[0] = number);
+        (0..=u8::MAX).zip(&mut pool).for_each(|(number, buffer)| buffer[0] = number);
         let mut posted = [false; 250];
 
         for _ in 0..100 {
@@ -150,25 +111,12 @@ fn every_buffer_comes_back_exactly_once_whatever_fails() {
                 _ => {
                     let (requests, numbers): (Vec<_>, Vec<_>) = (0..random.u8(..90))
                         .map(|_| {
-                            let count = if random.u8(..) == 0 {
-                                3
-                            } else {
-                                random.usize(..3)
-                            };
+                            let count = if random.u8(..) == 0 { 3 } else { random.usize(..3) };
                             let buffers = pool.split_off(pool.len().saturating_sub(count));
-                            buffers
-                                .iter()
-                                .for_each(|buffer| toggle(&mut posted, buffer, true));
+                            buffers.iter().for_each(|buffer| toggle(&mut posted, buffer, true));
                             let numbers: Vec<u8> = buffers.iter().map(|buffer| buffer[0]).collect();
                             let request = SendRequest::send(0, SgList::from_iter(buffers));
-                            (
-                                if random.bool() {
-                                    request
-                                } else {
-                                    request.unsignalled()
-                                },
-                                numbers,
-                            )
+                            (if random.bool() { request } else { request.unsignalled() }, numbers)
                         })
                         .unzip();
                     let Err(refused) = qp.post_send_batch(requests) else {
@@ -181,8 +129,7 @@ fn every_buffer_comes_back_exactly_once_whatever_fails() {
                     refused.buffers.into_iter().collect()
                 }
             };
-            back.iter()
-                .for_each(|buffer| toggle(&mut posted, buffer, false));
+            back.iter().for_each(|buffer| toggle(&mut posted, buffer, false));
             pool.extend(back);
         }
         qp.reset()
@@ -200,15 +147,9 @@ fn a_failure_that_names_no_request_keeps_the_buffers_posted() {
     let (pd, mut cq) = domain();
     let mut qp = connected(&pd, &cq);
     sys::DOORBELL_FAILS.set(true);
-    let refused = qp
-        .post_send(SendRequest::send(1, pd.buffer(1).unwrap()))
-        .unwrap_err();
+    let refused = qp.post_send(SendRequest::send(1, pd.buffer(1).unwrap())).unwrap_err();
     assert_eq!(
-        (
-            refused.error.errno(),
-            refused.posted,
-            refused.buffers.is_empty()
-        ),
+        (refused.error.errno(), refused.posted, refused.buffers.is_empty()),
         (Some(libc::EIO), 1, true)
     );
     assert_eq!(drain(&mut cq).count(), 1);
@@ -233,18 +174,12 @@ fn queues_that_cannot_be_destroyed_leak_their_buffers() {
     let (pd, cq) = domain();
     let mut qp = connected(&pd, &cq);
     let mut srq = pd.create_srq(1, 1).unwrap();
-    drop(
-        pd.qp_builder(&cq, &cq)
-            .srq(&srq)
-            .build::<Reliable>()
-            .unwrap(),
-    );
+    drop(pd.qp_builder(&cq, &cq).srq(&srq).build::<Reliable>().unwrap());
     let buffer = || pd.buffer(1).unwrap();
     srq.post_recv(1, buffer()).unwrap();
     qp.post_recv(2, buffer()).unwrap();
     qp.post_send(SendRequest::send(3, buffer())).unwrap();
-    qp.post_send(SendRequest::send(4, buffer()).unsignalled())
-        .unwrap();
+    qp.post_send(SendRequest::send(4, buffer()).unsignalled()).unwrap();
     sys::DESTROY_FAILS.set(true);
     drop((qp, srq, cq, pd));
     assert_eq!(sys::REGIONS.get(), 4);
@@ -255,11 +190,7 @@ fn address_handles_live_while_posted_and_not_for_ever() {
     let (pd, mut cq) = domain();
     let (mut qp, address) = datagrams(&pd, &cq);
     let mut send = || {
-        qp.post_send(SendRequest::send_to(
-            0,
-            SgList::new(),
-            to(&pd.create_ah(&address).unwrap()),
-        ))
+        qp.post_send(SendRequest::send_to(0, SgList::new(), to(&pd.create_ah(&address).unwrap())))
     };
     (0..100).for_each(|_| send().unwrap());
     (0..1000).for_each(|_| assert!(send().is_err()));
@@ -276,10 +207,7 @@ fn address_handles_live_while_posted_and_not_for_ever() {
 #[test]
 fn an_unknown_event_is_a_value() {
     let event = domain().0.context().next_event(None).unwrap().unwrap();
-    assert_eq!(
-        (event.kind, event.source),
-        (EventKind::Unknown(999), EventSource::Device)
-    );
+    assert_eq!((event.kind, event.source), (EventKind::Unknown(999), EventSource::Device));
 }
 
 #[test]
@@ -287,8 +215,7 @@ fn each_completion_has_its_timestamp() {
     let (pd, _) = domain();
     let mut cq = pd.context().cq_builder(4).timestamps(true).build().unwrap();
     let mut qp = connected(&pd, &cq);
-    qp.post_recv_batch((1..).zip(pd.buffers(2, 1).unwrap()))
-        .unwrap();
+    qp.post_recv_batch((1..).zip(pd.buffers(2, 1).unwrap())).unwrap();
     let mut poll = || (cq.poll().unwrap().map(|done| done.id()), cq.timestamp());
     assert_eq!(
         [poll(), poll(), poll()],

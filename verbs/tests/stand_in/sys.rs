@@ -2,12 +2,7 @@
 //!
 //! Every signalled request completes at once, and no data moves. Each thread has its own faults
 //! and counts, and must post and poll by itself.
-#![allow(
-    unsafe_code,
-    dead_code,
-    unsafe_op_in_unsafe_fn,
-    clippy::undocumented_unsafe_blocks
-)]
+#![allow(unsafe_code, dead_code, unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -114,11 +109,7 @@ library! {
 }
 
 unsafe fn destroy<T>(object: *mut T) -> c_int {
-    if DESTROY_FAILS.get() {
-        libc::EBUSY
-    } else {
-        free(object)
-    }
+    if DESTROY_FAILS.get() { libc::EBUSY } else { free(object) }
 }
 
 fn open(verbs: &mut verbs_context) {
@@ -148,15 +139,8 @@ struct Cq {
 }
 
 unsafe fn new_cq(context: *mut ibv_context, size: usize) -> *mut Cq {
-    let base = ibv_cq_ex {
-        context,
-        ..zeroed()
-    };
-    Box::into_raw(Box::new(Cq {
-        base,
-        done: VecDeque::with_capacity(size),
-        clock: 0,
-    }))
+    let base = ibv_cq_ex { context, ..zeroed() };
+    Box::into_raw(Box::new(Cq { base, done: VecDeque::with_capacity(size), clock: 0 }))
 }
 
 unsafe extern "C" fn post_send(
@@ -206,9 +190,7 @@ unsafe extern "C" fn poll_cq(cq: *mut ibv_cq, room: c_int, entries: *mut ibv_wc)
     // The cost must not depend on how many entries the caller has room for.
     let mut count = 0;
     while let Some(wr_id) = (*cq.cast::<Cq>()).done.pop_front() {
-        entries
-            .add(count as usize)
-            .write(ibv_wc { wr_id, ..zeroed() });
+        entries.add(count as usize).write(ibv_wc { wr_id, ..zeroed() });
         count += 1;
         if count == room {
             break;
@@ -263,11 +245,7 @@ struct Dm {
 
 unsafe extern "C" fn alloc_dm(_: *mut ibv_context, attr: *mut ibv_alloc_dm_attr) -> *mut ibv_dm {
     unsafe fn at(dm: *mut ibv_dm, offset: u64) -> *mut c_void {
-        (*dm.cast::<Dm>())
-            .bytes
-            .as_mut_ptr()
-            .add(offset as usize)
-            .cast()
+        (*dm.cast::<Dm>()).bytes.as_mut_ptr().add(offset as usize).cast()
     }
     unsafe extern "C" fn to(
         dm: *mut ibv_dm,
@@ -287,16 +265,8 @@ unsafe extern "C" fn alloc_dm(_: *mut ibv_context, attr: *mut ibv_alloc_dm_attr)
         host.copy_from(at(dm, offset), len);
         0
     }
-    let base = ibv_dm {
-        memcpy_to_dm: Some(to),
-        memcpy_from_dm: Some(from),
-        ..zeroed()
-    };
-    Box::into_raw(Box::new(Dm {
-        base,
-        bytes: vec![0; (*attr).length],
-    }))
-    .cast()
+    let base = ibv_dm { memcpy_to_dm: Some(to), memcpy_from_dm: Some(from), ..zeroed() };
+    Box::into_raw(Box::new(Dm { base, bytes: vec![0; (*attr).length] })).cast()
 }
 
 unsafe extern "C" fn reg_dm_mr(
@@ -306,11 +276,7 @@ unsafe extern "C" fn reg_dm_mr(
     _: usize,
     access: c_uint,
 ) -> *mut ibv_mr {
-    if access & ibv_access_flags::IBV_ACCESS_ZERO_BASED.0 == 0 {
-        null_mut()
-    } else {
-        new_region()
-    }
+    if access & ibv_access_flags::IBV_ACCESS_ZERO_BASED.0 == 0 { null_mut() } else { new_region() }
 }
 
 unsafe extern "C" fn free_dm(dm: *mut ibv_dm) -> c_int {

@@ -41,11 +41,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.options.json {
         print_json(cx, &examined, with_hints)?;
     } else {
-        print(
-            &mut Printer::new(&mut cx.out, args.all),
-            &examined,
-            with_hints,
-        )?;
+        print(&mut Printer::new(&mut cx.out, args.all), &examined, with_hints)?;
     }
     Ok(examined.status())
 }
@@ -77,29 +73,16 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
 
 fn print(out: &mut Printer<'_>, examined: &Examined, with_hints: bool) -> io::Result<()> {
     let diagnosis = &examined.diagnosis;
-    let hints = if with_hints {
-        &diagnosis.hints[..]
-    } else {
-        &[]
-    };
+    let hints = if with_hints { &diagnosis.hints[..] } else { &[] };
     let is_alike =
         |a: &Finding, b: &Finding| (a.kind, a.summary, a.advice) == (b.kind, b.summary, b.advice);
-    for group in [&diagnosis.findings[..], hints]
-        .iter()
-        .flat_map(|it| it.chunk_by(is_alike))
-    {
+    for group in [&diagnosis.findings[..], hints].iter().flat_map(|it| it.chunk_by(is_alike)) {
         print_group(out, group)?;
     }
     // The last lines are what stays on the screen, so they sum up.
-    out.line(
-        0,
-        format_args!("Examined {}.", text::census(&examined.snapshot)),
-    )?;
+    out.line(0, format_args!("Examined {}.", text::census(&examined.snapshot)))?;
     if !with_hints && !diagnosis.hints.is_empty() {
-        out.line(
-            0,
-            format_args!("-v adds {}.", text::count(diagnosis.hints.len(), "hint")),
-        )?;
+        out.line(0, format_args!("-v adds {}.", text::count(diagnosis.hints.len(), "hint")))?;
     }
     if let Some(options) = further(examined) {
         out.line(0, format_args!("To look further, add {options}."))?;
@@ -113,18 +96,12 @@ fn print_group(out: &mut Printer<'_>, group: &[Finding]) -> io::Result<()> {
     let first = &group[0];
     let severity = first.severity.name().to_uppercase();
     let times = text::times(group.len());
-    out.line(
-        0,
-        format_args!("{severity} {}{times}: {}", first.kind, first.summary),
-    )?;
+    out.line(0, format_args!("{severity} {}{times}: {}", first.kind, first.summary))?;
     out.some(group, |out, finding| {
         out.places(&finding.places)?;
         out.field(4, "expected", &finding.expected)?;
         out.field(4, "found", &finding.found)?;
-        finding
-            .command
-            .iter()
-            .try_for_each(|it| out.field(4, "try", it))
+        finding.command.iter().try_for_each(|it| out.field(4, "try", it))
     })?;
     out.hot_spots(group.iter().map(|finding| &finding.places[..]))?;
     out.paragraph(2, "Next:", first.advice)?;
@@ -148,15 +125,11 @@ fn verdict(examined: &Examined) -> String {
 fn tally(findings: &[Finding]) -> String {
     let of_severity = |group: &[Finding]| {
         let kinds = group.chunk_by(|a, b| a.kind == b.kind);
-        let kinds: Vec<_> = kinds
-            .map(|it| format!("{} {}", it.len(), it[0].kind))
-            .collect();
+        let kinds: Vec<_> = kinds.map(|it| format!("{} {}", it.len(), it[0].kind)).collect();
         match group[0].severity {
-            Severity::Warning => format!(
-                "{} ({})",
-                text::count(group.len(), "warning"),
-                kinds.join(", ")
-            ),
+            Severity::Warning => {
+                format!("{} ({})", text::count(group.len(), "warning"), kinds.join(", "))
+            }
             other => format!("{} {other} ({})", group.len(), kinds.join(", ")),
         }
     };
@@ -166,14 +139,8 @@ fn tally(findings: &[Finding]) -> String {
 
 /// The options that were not given, where no finding explains the trouble.
 fn further(examined: &Examined) -> Option<String> {
-    let options = [
-        ("routes", "--routes"),
-        ("plan", "--plan"),
-        ("rising-errors", "--watch"),
-    ];
-    let left = options
-        .iter()
-        .filter(|it| !examined.checked.contains(&it.0));
+    let options = [("routes", "--routes"), ("plan", "--plan"), ("rising-errors", "--watch")];
+    let left = options.iter().filter(|it| !examined.checked.contains(&it.0));
     let left: Vec<_> = left.map(|it| it.1).collect();
     (examined.diagnosis.is_healthy() && !left.is_empty()).then(|| left.join(" or "))
 }

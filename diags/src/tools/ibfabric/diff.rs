@@ -49,16 +49,9 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.options.json {
         print_json(cx, [&before, &after], &difference)?;
     } else {
-        print(
-            &mut Printer::new(&mut cx.out, args.all),
-            [&before, &after],
-            &difference,
-        )?;
+        print(&mut Printer::new(&mut cx.out, args.all), [&before, &after], &difference)?;
     }
-    Ok(examine::status(
-        difference.changes.len(),
-        &difference.unchecked,
-    ))
+    Ok(examine::status(difference.changes.len(), &difference.unchecked))
 }
 
 fn print_json(cx: &mut Context, snapshots: [&Snapshot; 2], difference: &Difference) -> Result<()> {
@@ -86,31 +79,21 @@ fn print(
     difference: &Difference,
 ) -> io::Result<()> {
     let groups = difference.changes.chunk_by(|a, b| a.kind == b.kind);
-    groups
-        .clone()
-        .try_for_each(|group| print_group(out, group))?;
+    groups.clone().try_for_each(|group| print_group(out, group))?;
     for (label, snapshot) in ["Before:", "After:"].into_iter().zip(snapshots) {
         out.field(0, label, &format!("{}.", text::census(snapshot)))?;
     }
     out.unchecked("NOT COMPARED:", &difference.unchecked)?;
-    let kinds: Vec<_> = groups
-        .map(|it| format!("{} {}", it.len(), it[0].kind))
-        .collect();
+    let kinds: Vec<_> = groups.map(|it| format!("{} {}", it.len(), it[0].kind)).collect();
     match difference.changes.len() {
         0 if difference.unchecked.is_empty() => out.line(0, "No changes."),
         0 => out.line(0, "No changes in what could be compared."),
-        all => out.line(
-            0,
-            format_args!("{}: {}.", text::count(all, "change"), kinds.join(", ")),
-        ),
+        all => out.line(0, format_args!("{}: {}.", text::count(all, "change"), kinds.join(", "))),
     }
 }
 
 fn print_group(out: &mut Printer<'_>, group: &[Change]) -> io::Result<()> {
-    out.line(
-        0,
-        format_args!("{}{}", group[0].kind, text::times(group.len())),
-    )?;
+    out.line(0, format_args!("{}{}", group[0].kind, text::times(group.len())))?;
     out.some(group, |out, change| {
         out.places(&change.places)?;
         out.field(4, "before", &change.before)?;

@@ -130,10 +130,7 @@ impl Options {
 
     fn checked(&self) -> Vec<&'static str> {
         let optional = [
-            (
-                self.since.is_some() || self.watch.is_some(),
-                "rising-errors",
-            ),
+            (self.since.is_some() || self.watch.is_some(), "rising-errors"),
             (self.routes, "routes"),
             (self.plan.is_some(), "plan"),
         ];
@@ -156,10 +153,7 @@ pub(super) fn open(path: &Path) -> Result<Snapshot> {
 }
 
 pub(super) fn names(cx: &Context) -> Names {
-    cx.names
-        .iter()
-        .map(|(guid, name)| (guid, name.into()))
-        .collect()
+    cx.names.iter().map(|(guid, name)| (guid, name.into())).collect()
 }
 
 /// One line for each part, with its first few places.
@@ -174,10 +168,7 @@ pub(super) fn name_problems(cx: &mut Context, verdict: &str, unchecked: &[Unchec
             (names, all) => format!(" ({names} and {} more)", all - SHOWN),
         };
         let problem = Problem::new(format!("{verdict}: {}{places}: {}", part.what, part.reason));
-        let first = part
-            .places
-            .first()
-            .and_then(|it| Some((it.end.guid?, it.end.port)));
+        let first = part.places.first().and_then(|it| Some((it.end.guid?, it.end.port)));
         cx.problem(match first {
             Some((guid, port)) => problem.at(guid, port),
             None => problem,
@@ -196,10 +187,7 @@ fn threshold(text: &str) -> Result<(Counter, u64)> {
         let labels: Vec<_> = errors.map(|it| it.label()).collect();
         anyhow!("the counters are {}", labels.join(", "))
     })?;
-    ensure!(
-        !counter.is_traffic(),
-        "{counter} counts traffic, not errors"
-    );
+    ensure!(!counter.is_traffic(), "{counter} counts traffic, not errors");
     match value.trim() {
         "off" => Ok((counter, u64::MAX)),
         number => Ok((counter, cli::number(number)?)),

@@ -51,9 +51,7 @@ pub(super) struct Args {
 fn thousandths(text: &str) -> Result<u32> {
     let (whole, half) = text
         .strip_suffix(".5")
-        .map_or((text.strip_suffix(".0").unwrap_or(text), 0), |whole| {
-            (whole, 500)
-        });
+        .map_or((text.strip_suffix(".0").unwrap_or(text), 0), |whole| (whole, 500));
     let value = cli::number::<u16>(whole).map(|whole| u32::from(whole) * 1000 + half)?;
     ensure!(value > 0, "it must be more than 0");
     Ok(value)
@@ -75,9 +73,7 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
             "checks": checks.iter().map(check_json).collect::<Value>(),
         }))?;
     } else {
-        checks
-            .iter()
-            .try_for_each(|check| print(&mut cx.out, check))?;
+        checks.iter().try_for_each(|check| print(&mut cx.out, check))?;
     }
     Ok(match checks.first().map(|check| check.verdict) {
         Some(Verdict::Failed) => 1,
@@ -88,19 +84,11 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
 
 impl Args {
     fn expected(&self) -> Expected {
-        let default = if self.no_pcie {
-            Floor::None
-        } else {
-            Floor::Maximum
-        };
+        let default = if self.no_pcie { Floor::None } else { Floor::Maximum };
         Expected {
             ports: self.ports,
             rate_gbps: self.rate.map(|rate| f64::from(rate) / 1000.0),
-            firmware: self
-                .firmware
-                .iter()
-                .map(|version| version.trim().into())
-                .collect(),
+            firmware: self.firmware.iter().map(|version| version.trim().into()).collect(),
             pci_lanes: self.pcie_width.map_or(default, Floor::Given),
             pci_megatransfers: self.pcie_speed.map_or(default, Floor::Given),
         }
@@ -140,15 +128,8 @@ fn message(check: &Check) -> String {
         (Some(device), None) => device.clone(),
         (None, _) => "this host".into(),
     };
-    let what = if check.kind == "firmware" {
-        "firmware "
-    } else {
-        ""
-    };
-    format!(
-        "{place}: expected {what}{}, found {}",
-        check.expected, check.found
-    )
+    let what = if check.kind == "firmware" { "firmware " } else { "" };
+    format!("{place}: expected {what}{}, found {}", check.expected, check.found)
 }
 
 fn print(out: &mut impl Write, check: &Check) -> io::Result<()> {
@@ -172,10 +153,7 @@ fn check_json(check: &Check) -> Value {
 
 fn finding_json(check: &Check) -> Value {
     let mut finding = check_json(check);
-    let is_outage = matches!(
-        check.kind,
-        "device-missing" | "port-count" | "port-not-active"
-    );
+    let is_outage = matches!(check.kind, "device-missing" | "port-count" | "port-not-active");
     finding["severity"] = if is_outage { "critical" } else { "warning" }.into();
     finding["message"] = message(check).into();
     finding["advice"] = check.advice.into();

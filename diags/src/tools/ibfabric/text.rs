@@ -100,10 +100,7 @@ impl<'a> Printer<'a> {
         let least = (all / 10).max(ITEMS);
         let mut counts: Vec<_> = counts.into_iter().filter(|it| it.1 >= least).collect();
         counts.sort_by_key(|&(node, count)| (std::cmp::Reverse(count), node));
-        let spots = counts
-            .iter()
-            .take(3)
-            .map(|((name, _), count)| format!("{count} at {name}"));
+        let spots = counts.iter().take(3).map(|((name, _), count)| format!("{count} at {name}"));
         match spots.collect::<Vec<_>>().join(", ") {
             spots if spots.is_empty() || all <= ITEMS => Ok(()),
             spots => self.line(2, format_args!("Of these {all}: {spots}.")),
@@ -112,20 +109,13 @@ impl<'a> Printer<'a> {
 
     /// One more takes no more room than saying so.
     fn shown(&self, count: usize, limit: usize) -> usize {
-        if self.all || count <= limit + 1 {
-            count
-        } else {
-            limit
-        }
+        if self.all || count <= limit + 1 { count } else { limit }
     }
 
     fn rest(&mut self, count: usize, what: &str) -> io::Result<()> {
         match count {
             0 => Ok(()),
-            _ => self.line(
-                2,
-                format_args!("... and {count} more {what} (--all lists them)"),
-            ),
+            _ => self.line(2, format_args!("... and {count} more {what} (--all lists them)")),
         }
     }
 }
@@ -141,11 +131,7 @@ pub(super) fn count(number: usize, noun: &str) -> String {
 
 /// The mark of a heading that stands for several.
 pub(super) fn times(count: usize) -> String {
-    if count > 1 {
-        format!(" ({count})")
-    } else {
-        String::new()
-    }
+    if count > 1 { format!(" ({count})") } else { String::new() }
 }
 
 /// A time, unless it is too far off to have a date.
@@ -158,11 +144,7 @@ pub(super) fn utc(time: SystemTime) -> Option<DateTime<Utc>> {
 pub(super) fn counts(snapshot: &Snapshot) -> [usize; 3] {
     let fabric = &snapshot.fabric;
     let switches = fabric.switches().count();
-    [
-        switches,
-        fabric.nodes().len() - switches,
-        fabric.cables().count(),
-    ]
+    [switches, fabric.nodes().len() - switches, fabric.cables().count()]
 }
 
 /// Such as `3 switches, 6 other nodes and 11 links, as of 2026-01-05 03:00:00 UTC`.
@@ -170,9 +152,5 @@ pub(super) fn census(snapshot: &Snapshot) -> String {
     let [switches, others, links] = counts(snapshot);
     let (switches, others) = (count(switches, "switch"), count(others, "other node"));
     let time = utc(snapshot.time).map(|time| format!(", as of {time}"));
-    format!(
-        "{switches}, {others} and {}{}",
-        count(links, "link"),
-        time.unwrap_or_default()
-    )
+    format!("{switches}, {others} and {}{}", count(links, "link"), time.unwrap_or_default())
 }

@@ -70,13 +70,8 @@ pub(super) fn print<'a>(
 
 /// A scan around one node does not come back to an adapter's other ports, so they do not count.
 fn change_of<'a>(earlier: &View<'a>, node: Node<'a>, checks: &Checks) -> Option<Change<'a>> {
-    let mut change = Change::of(
-        [earlier.fabric.node_by_guid(node.guid()), Some(node)],
-        checks,
-    )?;
-    change
-        .ports
-        .retain(|[_, new]| node.is_switch() || new.is_some());
+    let mut change = Change::of([earlier.fabric.node_by_guid(node.guid()), Some(node)], checks)?;
+    change.ports.retain(|[_, new]| node.is_switch() || new.is_some());
     Some(change).filter(|change| !change.is_empty())
 }
 
@@ -95,9 +90,6 @@ fn write(
         false => listing.heading(out, views[0], old, "")?,
     }
     change.write_port_counts(out)?;
-    let mut ports = change
-        .ports
-        .iter()
-        .flat_map(|&pair| diff::sides(views, pair));
+    let mut ports = change.ports.iter().flat_map(|&pair| diff::sides(views, pair));
     ports.try_for_each(|(view, mark, port)| listing.port(out, view, port, mark))
 }

@@ -29,11 +29,7 @@ impl Listing<'_> {
 
     /// Whether `--filterdownports` leaves this port out.
     pub(super) fn is_filtered(&self, port: Port<'_>) -> bool {
-        let earlier = || {
-            self.filter?
-                .node_by_guid(port.node().guid())?
-                .port(port.number())
-        };
+        let earlier = || self.filter?.node_by_guid(port.node().guid())?.port(port.number());
         is_down(port) && earlier().is_some_and(is_down)
     }
 
@@ -88,10 +84,7 @@ impl Listing<'_> {
         write!(out, " ==")?;
         line::state(out, port)?;
         if self.args.additional && !is_down(port) {
-            let (life, stalls) = (
-                View::info(port).hoq_life(),
-                View::info(port).vl_stall_count(),
-            );
+            let (life, stalls) = (View::info(port).hoq_life(), View::info(port).vl_stall_count());
             write!(out, " (HOQ:{life} VL_Stall:{stalls})")?;
         }
         write!(out, "==>  ")?;

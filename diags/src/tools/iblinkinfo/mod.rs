@@ -34,12 +34,7 @@ const BAD_REFERENCE: u8 = 255;
 #[command(name = "iblinkinfo", after_help = EXAMPLES)]
 struct Args {
     /// Show only the node with this port GUID, node GUID or name
-    #[arg(
-        short = 'S',
-        long,
-        visible_short_alias = 'G',
-        visible_alias = "port-guid"
-    )]
+    #[arg(short = 'S', long, visible_short_alias = 'G', visible_alias = "port-guid")]
     #[arg(value_name = "NODE", value_parser = Start::guid_or_name)]
     switch: Option<Start>,
     /// Show only the node at the end of this directed route
@@ -84,23 +79,18 @@ impl Program for Args {
     const FAILURE: u8 = 1;
 
     fn run(self, cx: &mut Context) -> Result<u8> {
-        let (earlier, filter) = match (
-            read(self.diff.as_deref()),
-            read(self.filterdownports.as_deref()),
-        ) {
-            (Ok(earlier), Ok(filter)) => (earlier, filter),
-            (Err(error), _) | (_, Err(error)) => {
-                cx.problem(format!("{error:#}"));
-                return Ok(BAD_REFERENCE);
-            }
-        };
+        let (earlier, filter) =
+            match (read(self.diff.as_deref()), read(self.filterdownports.as_deref())) {
+                (Ok(earlier), Ok(filter)) => (earlier, filter),
+                (Err(error), _) | (_, Err(error)) => {
+                    cx.problem(format!("{error:#}"));
+                    return Ok(BAD_REFERENCE);
+                }
+            };
         let topology = self.source.load(cx, &self.extent())?;
         let chosen = self.chosen(cx, &topology)?;
         let view = View::new(topology.fabric(), &cx.names);
-        let listing = Listing {
-            args: &self,
-            filter: filter.as_ref().map(Topology::fabric),
-        };
+        let listing = Listing { args: &self, filter: filter.as_ref().map(Topology::fabric) };
         match &earlier {
             Some(earlier) => {
                 let views = [&View::new(earlier.fabric(), &cx.names), &view];
@@ -157,11 +147,7 @@ impl Args {
         if !cx.options.json {
             return Ok(nodes.try_for_each(|node| listing.node(&mut cx.out, view, node, ""))?);
         }
-        let shown = |node| {
-            listing
-                .ports(node)
-                .filter(|&port| !listing.is_filtered(port))
-        };
+        let shown = |node| listing.ports(node).filter(|&port| !listing.is_filtered(port));
         let nodes = nodes.filter(|&node| shown(node).next().is_some());
         let nodes = nodes.map(|node| json::node_with(view, node, shown(node)));
         json::print_list(cx, "nodes", nodes)

@@ -43,9 +43,7 @@ impl Checks {
     pub(super) fn changes<'a>(&self, views: [&View<'a>; 2]) -> Vec<Change<'a>> {
         let types = TYPES.into_iter().zip(TYPE_KEYS);
         let chosen = types.filter(|&(_, key)| self.has(key));
-        chosen
-            .flat_map(|(kind, _)| diff::changes(views, Some(kind), self))
-            .collect()
+        chosen.flat_map(|(kind, _)| diff::changes(views, Some(kind), self)).collect()
     }
 
     fn has(&self, key: Key) -> bool {

@@ -34,11 +34,7 @@ fn write_chassis(
 ) -> io::Result<()> {
     let others = chassis.others.iter().copied();
     let is_host = |node: &Node<'_>| xsigo::is_own(chassis.guid) && xsigo::is_hca(node.guid());
-    let hosts: Vec<String> = others
-        .clone()
-        .filter(is_host)
-        .map(record::description)
-        .collect();
+    let hosts: Vec<String> = others.clone().filter(is_host).map(record::description).collect();
     for host in &hosts {
         writeln!(out, "Hostname: {host}")?;
     }

@@ -11,10 +11,7 @@ use crate::topology::{View, listed};
 
 /// `--list` and its kin.
 pub(super) fn nodes(out: &mut impl Write, view: &View<'_>, types: &[NodeType]) -> io::Result<()> {
-    for node in types
-        .iter()
-        .flat_map(|&kind| listed(view.fabric, Some(kind)))
-    {
+    for node in types.iter().flat_map(|&kind| listed(view.fabric, Some(kind))) {
         let (kind, info) = (Words::of(node.node_type()).list, node.info());
         write!(out, "{kind}\t : {} ports {}", node.guid(), info.num_ports())?;
         let (device, vendor, name) = (info.device_id(), info.vendor_id(), view.name(node));
@@ -77,17 +74,7 @@ fn sighting(out: &mut impl Write, route: Route, port: Port<'_>, is_known: bool) 
     let number = if node.is_switch() { 0 } else { port.number() };
     let mut lids = port.lids().filter(|_| is_known && node.is_switch());
     let first = lids.next().unwrap_or_default();
-    let (last, kind, guid) = (
-        lids.last().unwrap_or(first),
-        node.node_type(),
-        node.guid().0,
-    );
-    write!(
-        out,
-        "DR path slid 0; dlid 0; {path} -> {age} {kind} {{{guid:016x}}}"
-    )?;
-    writeln!(
-        out,
-        " portnum {number} lid {first}-{last} \"{description}\""
-    )
+    let (last, kind, guid) = (lids.last().unwrap_or(first), node.node_type(), node.guid().0);
+    write!(out, "DR path slid 0; dlid 0; {path} -> {age} {kind} {{{guid:016x}}}")?;
+    writeln!(out, " portnum {number} lid {first}-{last} \"{description}\"")
 }

@@ -102,21 +102,14 @@ impl Program for Args {
         let earlier = earlier.transpose()?;
         let topology = self.source.load(cx, &Extent::default())?;
         let view = View::new(topology.fabric(), &cx.names);
-        let earlier = earlier
-            .as_ref()
-            .map(|old| View::new(old.fabric(), &cx.names));
+        let earlier = earlier.as_ref().map(|old| View::new(old.fabric(), &cx.names));
         let report = self.report(cx, earlier.as_ref());
 
         // Files come first, so that a reader that leaves early does not cost them.
         if let Some(path) = &self.topology_file {
-            file::replace(path, "topology file", |out| {
-                Ok(self.write(out, &view, report)?)
-            })?;
+            file::replace(path, "topology file", |out| Ok(self.write(out, &view, report)?))?;
         }
-        let cached = self
-            .cache
-            .as_deref()
-            .map(|path| write_cache(cx, path, view.fabric));
+        let cached = self.cache.as_deref().map(|path| write_cache(cx, path, view.fabric));
         let printed = self.print(cx, &view, report);
         cached.transpose()?;
         printed.map(|()| 0)

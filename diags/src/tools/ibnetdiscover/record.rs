@@ -29,13 +29,7 @@ impl Words {
             NodeType::ROUTER => ('R', "rt", "Rt", "Router", "RT"),
             _ => ('?', "???", "???", "???", "??"),
         };
-        Self {
-            letter,
-            key,
-            record,
-            list,
-            row,
-        }
+        Self { letter, key, record, list, row }
     }
 }
 
@@ -105,20 +99,14 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub(super) fn new(view: &'a View<'a>, full: bool) -> Self {
-        Self {
-            view,
-            full,
-            grouping: None,
-            host: None,
-        }
+        Self { view, full, grouping: None, host: None }
     }
 
     /// The whole record.
     pub(super) fn node(&self, out: &mut impl Write, node: Node<'_>, mark: &str) -> io::Result<()> {
         self.ids(out, node, mark)?;
         self.own_line(out, node, mark)?;
-        node.ports()
-            .try_for_each(|port| self.cable(out, port, mark))
+        node.ports().try_for_each(|port| self.cable(out, port, mark))
     }
 
     /// An empty line, and the lines from `vendid=` to the node's GUID.

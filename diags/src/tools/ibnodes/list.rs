@@ -63,9 +63,7 @@ fn write_line(
 }
 
 fn print_found(cx: &mut Context, view: &View<'_>, types: &[NodeType]) -> Result<()> {
-    let nodes = types
-        .iter()
-        .flat_map(|&kind| listed(view.fabric, Some(kind)));
+    let nodes = types.iter().flat_map(|&kind| listed(view.fabric, Some(kind)));
     if cx.options.json {
         return json::print_list(cx, "nodes", nodes.map(|node| json::node(view, node)));
     }
@@ -75,13 +73,7 @@ fn print_found(cx: &mut Context, view: &View<'_>, types: &[NodeType]) -> Result<
             None => record::own_name(view, node),
         };
         let (guid, ports) = (Some(node.guid()), node.info().num_ports());
-        write_line(
-            &mut cx.out,
-            node.node_type(),
-            guid,
-            ports,
-            Comment(node, &name),
-        )?;
+        write_line(&mut cx.out, node.node_type(), guid, ports, Comment(node, &name))?;
     }
     Ok(())
 }
@@ -108,9 +100,7 @@ fn read(cx: &mut Context, path: &Path) -> Result<Vec<saved::Node>> {
 
 fn print_saved(cx: &mut Context, nodes: &[saved::Node], types: &[NodeType]) -> Result<()> {
     let of_type = |&kind| {
-        let nodes = nodes
-            .iter()
-            .filter(move |node| node.node_type == Some(kind));
+        let nodes = nodes.iter().filter(move |node| node.node_type == Some(kind));
         nodes.filter_map(move |node| Some((kind, node, node.record.as_ref()?)))
     };
     let nodes = types.iter().flat_map(of_type);
@@ -128,13 +118,7 @@ fn print_saved(cx: &mut Context, nodes: &[saved::Node], types: &[NodeType]) -> R
             (Some(_), None) => record.comment.clone(),
             (None, name) => format!("\"{}\"", name.unwrap_or(&node.id)),
         };
-        write_line(
-            &mut cx.out,
-            kind,
-            node.guid,
-            record.num_ports,
-            text::plain(&comment),
-        )?;
+        write_line(&mut cx.out, kind, node.guid, record.num_ports, text::plain(&comment))?;
     }
     Ok(())
 }

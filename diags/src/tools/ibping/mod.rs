@@ -69,9 +69,7 @@ impl Program for Args {
         let unanswered = statistics.received == 0 && statistics.transmitted > 0;
         if unanswered {
             let lid = to.lid;
-            cx.problem(format!(
-                "no ping was answered; is `ibping -S` running at LID {lid}?"
-            ));
+            cx.problem(format!("no ping was answered; is `ibping -S` running at LID {lid}?"));
         }
         match cx.options.json {
             true => cx.print_json(&statistics.json(to.lid))?,
@@ -89,9 +87,7 @@ impl Args {
         let start = cx.client()?.now();
         let (mut statistics, mut reported) = (Statistics::default(), Vec::<Failure>::new());
         let mut due = start;
-        while self
-            .count
-            .is_none_or(|count| statistics.transmitted < count)
+        while self.count.is_none_or(|count| statistics.transmitted < count)
             && !cx.out.is_broken()
             && wait(cx.client()?, due, &stop)?
         {
@@ -159,10 +155,7 @@ fn wait(client: &mut Client, due: Instant, stop: &AtomicBool) -> Result<bool> {
 }
 
 fn serve(cx: &mut Context, oui: u32) -> Result<u8> {
-    ensure!(
-        cx.options.capture.is_none(),
-        "--capture records a client's pings, not a server's"
-    );
+    ensure!(cx.options.capture.is_none(), "--capture records a client's pings, not a server's");
     let selection = Sysfs::new().select(cx.options.device.as_deref(), cx.options.port)?;
     let server = Server::open(selection.gsi(), oui, host_name()?.as_bytes())
         .context("cannot serve pings, which only one program on a port can do")?;
@@ -180,9 +173,5 @@ fn host_name() -> Result<String> {
         text.map(|text| text.trim_end().to_owned())
     };
     let (host, domain) = (read("hostname")?, read("domainname")?);
-    Ok(if domain.is_empty() {
-        host
-    } else {
-        format!("{host}.{domain}")
-    })
+    Ok(if domain.is_empty() { host } else { format!("{host}.{domain}") })
 }

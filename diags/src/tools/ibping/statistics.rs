@@ -45,18 +45,10 @@ impl Statistics {
     }
 
     pub(super) fn text(&self, out: &mut impl Write, lid: Lid) -> io::Result<()> {
-        let Self {
-            transmitted,
-            received,
-            ..
-        } = *self;
+        let Self { transmitted, received, .. } = *self;
         let (host, route) = (self.host.as_deref().unwrap_or(""), Route::Lid(lid));
-        let loss = ((transmitted - received) * 100)
-            .checked_div(transmitted)
-            .unwrap_or(0);
-        let [min, mean, max] = self
-            .times()
-            .map(|time| Milliseconds(time.unwrap_or_default()));
+        let loss = ((transmitted - received) * 100).checked_div(transmitted).unwrap_or(0);
+        let [min, mean, max] = self.times().map(|time| Milliseconds(time.unwrap_or_default()));
         writeln!(out, "\n--- {host} ({route}) ibping statistics ---")?;
         writeln!(
             out,

@@ -23,9 +23,7 @@ pub(super) fn run(
     if already_on {
         change.set_action(None);
     }
-    let plan = cx.sweep("checking the change", |client| {
-        Plan::new(client, port, &change)
-    })?;
+    let plan = cx.sweep("checking the change", |client| Plan::new(client, port, &change))?;
     check(cx, &plan, seen, args.force)?;
 
     report.first(cx, seen);
@@ -72,16 +70,11 @@ fn warn(cx: &mut Context, plan: &Plan, port: &PortStatus, change: &PortChange) {
     let lid = plan.port_info().lid();
     let keeps_lid = lid == port.info.lid() || has(|new| matches!(new, Setting::Lid(_)));
     if port.is_end_port() && !keeps_lid && !change.is_empty() {
-        cx.note(format_args!(
-            "the port has no LID and a Set needs one, so it carries LID {lid}"
-        ));
+        cx.note(format_args!("the port has no LID and a Set needs one, so it carries LID {lid}"));
     }
     if has(|new| matches!(new, Setting::ExtSpeed(1..=30)))
         && has(|new| *new == Setting::ExtSpeed2(0))
-        && port
-            .link()
-            .enabled_speeds()
-            .any(|speed| speed == Speed::Xdr)
+        && port.link().enabled_speeds().any(|speed| speed == Speed::Xdr)
     {
         cx.note("XDR stays enabled: it has a field of its own, in which 0 changes nothing");
     }

@@ -120,9 +120,8 @@ impl Args {
         let Some(patience) = self.wait else {
             return Ok(());
         };
-        let port = cx.sweep("waiting for the link", |client| {
-            plan.wait_for_link(client, patience)
-        })?;
+        let port =
+            cx.sweep("waiting for the link", |client| plan.wait_for_link(client, patience))?;
         let late = format!("the link is not up after {} s", patience.as_secs());
         let port: PortStatus = port.with_context(|| format!("{late}: the node does not answer"))?;
         let (state, physical) = (port.info.port_state(), port.info.physical_state());

@@ -31,9 +31,7 @@ impl Operations {
             }
             let parse = setting(word)
                 .with_context(|| format!("{word:?} is not an operation; --help lists them"))?;
-            let value = words
-                .next()
-                .with_context(|| format!("{word} needs a value"))?;
+            let value = words.next().with_context(|| format!("{word} needs a value"))?;
             parse(value, &mut parsed.change).with_context(|| format!("bad value for {word}"))?;
         }
         ensure!(

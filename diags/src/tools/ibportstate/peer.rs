@@ -51,18 +51,9 @@ fn shortfalls(port: Link<'_>, peer: Link<'_>) -> Vec<String> {
         (active < best)
             .then(|| format!("the link runs at {active}, although both ends allow {best}"))
     }
-    let widths = [
-        port.best_enabled_width(&peer),
-        port.best_supported_width(&peer),
-    ];
-    let speeds = [
-        port.best_enabled_speed(&peer),
-        port.best_supported_speed(&peer),
-    ];
+    let widths = [port.best_enabled_width(&peer), port.best_supported_width(&peer)];
+    let speeds = [port.best_enabled_speed(&peer), port.best_supported_speed(&peer)];
     // Only one end may be able to tell FDR10 from QDR.
     let speed = port.speed().max(peer.speed());
-    [below(port.width(), widths), below(speed, speeds)]
-        .into_iter()
-        .flatten()
-        .collect()
+    [below(port.width(), widths), below(speed, speeds)].into_iter().flatten().collect()
 }

@@ -41,9 +41,7 @@ impl Seen {
         let mlnx = needs_mlnx || !cx.options.skip_mlnx;
         let seen = Self {
             shown: node.shown,
-            port: cx
-                .client()?
-                .port_status(node.route, &node.info, number, mlnx)?,
+            port: cx.client()?.port_status(node.route, &node.info, number, mlnx)?,
         };
         match &seen.port.mlnx {
             Some(Err(failure)) if needs_mlnx => return Err(failure.clone().into()),
@@ -71,11 +69,7 @@ impl Seen {
         let mut text = format!("# Port info: {self}\n");
         let names = groups.into_iter().flatten().flat_map(str::split_whitespace);
         for field in names.filter_map(PortInfo::field) {
-            field.write_line(
-                info.as_bytes(),
-                DumpStyle::default().show_keys(show_keys),
-                &mut text,
-            );
+            field.write_line(info.as_bytes(), DumpStyle::default().show_keys(show_keys), &mut text);
         }
         text
     }
@@ -126,11 +120,7 @@ impl Report {
     /// The port as it was found.
     pub(super) fn first(&self, cx: &mut Context, seen: &Seen) {
         let when = if self.is_change { "Initial " } else { "" };
-        let kind = if seen.port.node.is_switch() {
-            "Switch"
-        } else {
-            "CA/RT"
-        };
+        let kind = if seen.port.node.is_switch() { "Switch" } else { "CA/RT" };
         let port = seen.whole(&seen.port, cx.options.show_keys);
         self.text(cx, format_args!("{when}{kind} PortInfo:\n{port}"));
     }
@@ -150,12 +140,8 @@ impl Report {
         dry_run: bool,
     ) {
         let said = |new: &&Setting| !matches!(new, Setting::ExtSpeed(0) | Setting::ExtSpeed2(0));
-        let settings: Vec<_> = change
-            .settings()
-            .iter()
-            .filter(said)
-            .map(Setting::to_string)
-            .collect();
+        let settings: Vec<_> =
+            change.settings().iter().filter(said).map(Setting::to_string).collect();
         self.json["change"] = json!({
             "action": change.action().map(json::string),
             "settings": settings,
@@ -169,15 +155,8 @@ impl Report {
         }
         let action = change.action().map(|action| action.to_string());
         let parts: Vec<_> = settings.into_iter().chain(action).collect();
-        let parts = if parts.is_empty() {
-            "none".into()
-        } else {
-            parts.join("; ")
-        };
-        self.text(
-            cx,
-            format_args!("\nDry run, nothing was set. The change: {parts}\n"),
-        );
+        let parts = if parts.is_empty() { "none".into() } else { parts.join("; ") };
+        self.text(cx, format_args!("\nDry run, nothing was set. The change: {parts}\n"));
     }
 
     pub(super) fn applied(&mut self, cx: &mut Context, seen: &Seen, outcome: &Outcome) {
@@ -185,10 +164,7 @@ impl Report {
         if let Some(mlnx) = outcome.mlnx {
             port.mlnx = Some(Ok(mlnx));
             let mlnx = seen.mlnx(&mlnx);
-            self.text(
-                cx,
-                format_args!("\nAfter MLNXExtendedPortInfo set:\n{mlnx}"),
-            );
+            self.text(cx, format_args!("\nAfter MLNXExtendedPortInfo set:\n{mlnx}"));
         }
         if let Some(info) = outcome.info {
             port.info = info;
@@ -231,11 +207,7 @@ impl Report {
         if let Err(error) = &result {
             cx.problem(seen.problem(format!("{error:#}")));
         }
-        let printed = if cx.options.json {
-            cx.print_json(&self.json)
-        } else {
-            Ok(())
-        };
+        let printed = if cx.options.json { cx.print_json(&self.json) } else { Ok(()) };
         match result {
             Ok(()) => printed.map(|()| 0),
             Err(_) => Ok(failure),

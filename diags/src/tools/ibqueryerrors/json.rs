@@ -58,10 +58,7 @@ pub(super) fn document<'a>(
     };
     let threshold = |counter: &Counter| {
         let is_checked = !limits.suppressed.contains(&counter.label());
-        (
-            counter.name(),
-            is_checked.then(|| limits.thresholds.get(*counter)),
-        )
+        (counter.name(), is_checked.then(|| limits.thresholds.get(*counter)))
     };
     let errors = Counter::ALL.iter().filter(|counter| !counter.is_traffic());
     Document {
@@ -73,16 +70,10 @@ pub(super) fn document<'a>(
 
 fn reading(reading: &PortReading, limits: &Limits, show: Show) -> ReadingJson {
     let exceeded = limits.thresholds.exceeded(&reading.counters);
-    let shown = Counter::ALL
-        .iter()
-        .filter(|it| it.is_traffic() || !show.counters);
+    let shown = Counter::ALL.iter().filter(|it| it.is_traffic() || !show.counters);
     ReadingJson {
         exceeded: (!show.counters).then(|| exceeded.map(|(it, _)| it.name()).collect()),
-        counters: CountersJson(
-            shown
-                .map(|&it| (it.name(), reading.counters.get(it)))
-                .collect(),
-        ),
+        counters: CountersJson(shown.map(|&it| (it.name(), reading.counters.get(it))).collect()),
         rcv_error_details: reading.rcv_error_details.map(details),
         xmit_discard_details: reading.xmit_discard_details.map(details),
     }

@@ -126,12 +126,10 @@ impl Program for Args {
             false => Text { view, limits, show }.write(&mut cx.out, &report)?,
         }
         let mut errors = readings.failures.iter().map(|failure| &failure.error);
-        Ok(
-            match errors.any(|error| matches!(error, SweepError::Reset(_))) {
-                true => Self::FAILURE,
-                false => (report.summary.bad_ports > 0).into(),
-            },
-        )
+        Ok(match errors.any(|error| matches!(error, SweepError::Reset(_))) {
+            true => Self::FAILURE,
+            false => (report.summary.bad_ports > 0).into(),
+        })
     }
 }
 
@@ -153,10 +151,7 @@ impl Args {
             NodeType::CA => self.ca,
             other => self.router && other == NodeType::ROUTER,
         };
-        has_type
-            && topology
-                .start()
-                .is_none_or(|it| it.node().id() == node.id())
+        has_type && topology.start().is_none_or(|it| it.node().id() == node.id())
     }
 
     /// Takes the counters from a snapshot, and names those that it lacks.
@@ -185,10 +180,7 @@ impl Args {
         };
         let ports = snapshot.counters.ports.iter().copied();
         let stored = ports.filter(|port| port.counters.get(needed).is_some());
-        Ok(report::with_sums(
-            snapshot.fabric.switches(),
-            &stored.collect(),
-        ))
+        Ok(report::with_sums(snapshot.fabric.switches(), &stored.collect()))
     }
 
     /// Reads, and perhaps clears, the counters, and names what fails.
@@ -198,11 +190,7 @@ impl Args {
             false => self.clear_errors,
         };
         let mut options = SweepOptions::default();
-        options.scope = if self.show.counters {
-            Scope::Traffic
-        } else {
-            Scope::Errors
-        };
+        options.scope = if self.show.counters { Scope::Traffic } else { Scope::Errors };
         options.thresholds = limits.thresholds;
         options.details = self.show.details;
         options.reset = Counter::ALL.iter().copied().filter(clears).collect();
@@ -226,20 +214,15 @@ impl Args {
 /// A whole fabric is not swept on a guess, which could deadlock it. One node is.
 fn service_levels(cx: &mut Context, topology: &Topology) -> Result<ServiceLevels> {
     let Some(start) = topology.start() else {
-        return cx
-            .sweep("asking the SA for paths", |client| client.service_levels())
-            .context(
-                "nothing was checked, for lack of the service levels (--skip-sl does without)",
-            );
+        return cx.sweep("asking the SA for paths", |client| client.service_levels()).context(
+            "nothing was checked, for lack of the service levels (--skip-sl does without)",
+        );
     };
     let mut paths = Vec::new();
     for port in start.node().end_ports() {
         match cx.client()?.path_to(port.guid()) {
             Ok(path) => paths.push(path),
-            Err(error) => cx.problem(format!(
-                "using service level 0 for {}: {error}",
-                port.guid()
-            )),
+            Err(error) => cx.problem(format!("using service level 0 for {}: {error}", port.guid())),
         }
     }
     Ok(paths.into_iter().collect())

@@ -62,8 +62,7 @@ impl<'a> Report<'a> {
                 .collect(),
         };
         let is_shown = finding.sum.is_some() || !finding.ports.is_empty();
-        self.summary
-            .count(node, readings, thresholds.is_some() && !is_shown);
+        self.summary.count(node, readings, thresholds.is_some() && !is_shown);
         if is_shown && thresholds.is_some() {
             self.summary.bad_nodes += 1;
             self.summary.bad_ports += finding.ports.len();
@@ -76,16 +75,11 @@ impl Summary {
     fn count(&mut self, node: Node<'_>, readings: &Readings, is_clean: bool) {
         let own = readings.of(node.id());
         let is_unread = |port: &Port<'_>| readings.get(port.id()).is_none();
-        let mut unread: Vec<u8> = Sweep::ports_of(node)
-            .filter(is_unread)
-            .map(|it| it.number())
-            .collect();
+        let mut unread: Vec<u8> =
+            Sweep::ports_of(node).filter(is_unread).map(|it| it.number()).collect();
         let has_sum = own.iter().any(PortReading::is_sum);
-        let offers_sum = |it: &PortReading| {
-            it.counters
-                .capabilities()
-                .contains(Capabilities::ALL_PORT_SELECT)
-        };
+        let offers_sum =
+            |it: &PortReading| it.counters.capabilities().contains(Capabilities::ALL_PORT_SELECT);
 
         // A clean sum vouches for every port that the node has, cabled or not.
         if is_clean && (has_sum || (unread.is_empty() && own.iter().any(offers_sum))) {
@@ -128,26 +122,18 @@ pub(super) fn with_sums<'a>(
     let sum = |switch: Node<'_>| {
         let ports = stored.of(switch.id());
         let capabilities = ports.first()?.counters.capabilities();
-        let is_whole = Sweep::ports_of(switch)
-            .map(|it| it.number())
-            .eq(ports.iter().map(|it| it.port));
+        let is_whole =
+            Sweep::ports_of(switch).map(|it| it.number()).eq(ports.iter().map(|it| it.port));
         (is_whole && capabilities.contains(Capabilities::ALL_PORT_SELECT)).then(|| {
-            let (basic, extended) = (
-                total(ports, Counters::basic),
-                total(ports, Counters::extended),
-            );
+            let (basic, extended) =
+                (total(ports, Counters::basic), total(ports, Counters::extended));
             PortReading::new(
                 switch.id().port(ALL_PORTS),
                 Counters::new(capabilities, basic, extended),
             )
         })
     };
-    stored
-        .ports
-        .iter()
-        .copied()
-        .chain(switches.filter_map(sum))
-        .collect()
+    stored.ports.iter().copied().chain(switches.filter_map(sum)).collect()
 }
 
 fn total<A: PortAttribute>(ports: &[PortReading], part: fn(&Counters) -> Option<&A>) -> Option<A> {

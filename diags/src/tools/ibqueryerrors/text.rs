@@ -102,18 +102,10 @@ impl Text<'_> {
 
     /// As in the C tool, what was asked and did not answer counts as checked, and as a failure.
     fn summary(&self, out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-        let Summary {
-            bad_nodes,
-            bad_ports,
-            failures,
-            ..
-        } = summary;
+        let Summary { bad_nodes, bad_ports, failures, .. } = summary;
         let nodes = summary.nodes_checked + summary.nodes_unchecked;
         let ports = summary.ports_checked + summary.ports_unchecked;
-        writeln!(
-            out,
-            "\n## Summary: {nodes} nodes checked, {bad_nodes} bad nodes found"
-        )?;
+        writeln!(out, "\n## Summary: {nodes} nodes checked, {bad_nodes} bad nodes found")?;
         writeln!(
             out,
             "##          {ports} ports checked, {bad_ports} ports have errors beyond threshold"

@@ -37,11 +37,7 @@ impl Limits {
         for counter in suppressed.0.iter().copied().filter_map(Counter::from_name) {
             thresholds.suppress(counter);
         }
-        Ok(Self {
-            given,
-            suppressed: suppressed.0.clone(),
-            thresholds,
-        })
+        Ok(Self { given, suppressed: suppressed.0.clone(), thresholds })
     }
 }
 
@@ -97,10 +93,7 @@ fn error_counter(name: &str) -> Result<Counter> {
     counter.ok_or_else(|| {
         let errors = Counter::ALL.iter().filter(|counter| !counter.is_traffic());
         let labels: Vec<_> = errors.map(|counter| counter.label()).collect();
-        anyhow!(
-            "{name:?} is none of the error counters: {}",
-            labels.join(", ")
-        )
+        anyhow!("{name:?} is none of the error counters: {}", labels.join(", "))
     })
 }
 
@@ -114,10 +107,7 @@ fn labels(list: &str) -> Result<Vec<&'static str>> {
         let field = labels.find(|&label| label == name);
         field.map_or_else(|| error_counter(name).map(Counter::label), Ok)
     };
-    let names = list
-        .split(',')
-        .map(str::trim)
-        .filter(|name| !name.is_empty());
+    let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
     names.map(label).collect()
 }
 
@@ -128,9 +118,7 @@ impl clap::Args for Suppressed {
             arg.action(ArgAction::Append).value_parser(labels)
         };
         command.args([
-            arg("suppress", 's')
-                .value_name("COUNTER,...")
-                .help("Do not report these counters"),
+            arg("suppress", 's').value_name("COUNTER,...").help("Do not report these counters"),
             arg("suppress-common", 'c')
                 .num_args(0)
                 .default_missing_value(COMMON.label())
@@ -146,23 +134,12 @@ impl clap::Args for Suppressed {
 impl clap::FromArgMatches for Suppressed {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let placed = |id| {
-            let lists = matches
-                .get_many::<Vec<&'static str>>(id)
-                .into_iter()
-                .flatten();
+            let lists = matches.get_many::<Vec<&'static str>>(id).into_iter().flatten();
             matches.indices_of(id).into_iter().flatten().zip(lists)
         };
-        let mut lists: Vec<_> = placed("suppress")
-            .chain(placed("suppress-common"))
-            .collect();
+        let mut lists: Vec<_> = placed("suppress").chain(placed("suppress-common")).collect();
         lists.sort_by_key(|&(place, _)| place);
-        Ok(Self(
-            lists
-                .into_iter()
-                .flat_map(|(_, list)| list)
-                .copied()
-                .collect(),
-        ))
+        Ok(Self(lists.into_iter().flat_map(|(_, list)| list).copied().collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -182,27 +159,14 @@ mod tests {
             "vl15_dropped:\t16",
             "\"VL15Dropped\";\"16\";;",
         ] {
-            assert_eq!(
-                entry(line).unwrap(),
-                Some((Counter::Vl15Dropped, 16)),
-                "{line}"
-            );
+            assert_eq!(entry(line).unwrap(), Some((Counter::Vl15Dropped, 16)), "{line}");
         }
         assert_eq!(entry(",,").unwrap(), None);
     }
 
     #[test]
     fn a_doubtful_threshold_is_refused() {
-        for value in [
-            "",
-            "1,000",
-            "1 000",
-            "1.5",
-            "010",
-            "-1",
-            "10k",
-            "18446744073709551616",
-        ] {
+        for value in ["", "1,000", "1 000", "1.5", "010", "-1", "10k", "18446744073709551616"] {
             assert!(entry(&format!("VL15Dropped={value}")).is_err(), "{value}");
         }
         assert!(entry("PortXmitData=1").is_err());

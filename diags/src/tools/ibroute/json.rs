@@ -52,14 +52,9 @@ pub(super) fn unicast(
     };
     let known = |all: &Destinations| {
         let by_lid = all.by_lid.iter().enumerate();
-        by_lid
-            .filter_map(|(lid, to)| Some(destination(lid, to.as_ref()?)))
-            .collect()
+        by_lid.filter_map(|(lid, to)| Some(destination(lid, to.as_ref()?))).collect()
     };
-    Document {
-        switches: dumps.iter().map(switch).collect(),
-        destinations: destinations.map(known),
-    }
+    Document { switches: dumps.iter().map(switch).collect(), destinations: destinations.map(known) }
 }
 
 pub(super) fn multicast(
@@ -67,16 +62,12 @@ pub(super) fn multicast(
     dumps: &[Dump<MulticastTable>],
 ) -> Document<MulticastEntry> {
     let switch = |dump: &Dump<MulticastTable>| {
-        let entries = dump.entries(args).map(|(mlid, ports)| MulticastEntry {
-            mlid: mlid.0,
-            ports: ports.iter().collect(),
-        });
+        let entries = dump
+            .entries(args)
+            .map(|(mlid, ports)| MulticastEntry { mlid: mlid.0, ports: ports.iter().collect() });
         table(dump, entries)
     };
-    Document {
-        switches: dumps.iter().map(switch).collect(),
-        destinations: None,
-    }
+    Document { switches: dumps.iter().map(switch).collect(), destinations: None }
 }
 
 fn table<T, E>(dump: &Dump<T>, entries: impl Iterator<Item = E>) -> Table<E> {

@@ -80,10 +80,8 @@ fn destinations(cx: &mut Context, table: &UnicastTable, num_ports: u8) -> Result
             Ok(owner) => {
                 let (node, description) = (&owner.node, &owner.description);
                 let name = cx.names.name(node.node_guid(), description);
-                destinations.insert(
-                    lid,
-                    Destination::new(node, node.port_guid(), &owner.port, &name),
-                );
+                destinations
+                    .insert(lid, Destination::new(node, node.port_guid(), &owner.port, &name));
             }
             Err(error) => cx.problem(format!("cannot tell who has LID {lid}: {error}")),
         }

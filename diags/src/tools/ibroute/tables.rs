@@ -115,13 +115,8 @@ impl TableArgs {
         const DOING: &str = "reading forwarding tables";
         let extents: Vec<_> = switches.iter().map(|switch| self.extent(switch)).collect();
         if self.multicast {
-            if let Some(first) = self
-                .first_lid
-                .filter(|&lid| lid != 0 && lid < first_multicast())
-            {
-                cx.note(format_args!(
-                    "{first:#x} is no multicast LID; starting at 0xc000"
-                ));
+            if let Some(first) = self.first_lid.filter(|&lid| lid != 0 && lid < first_multicast()) {
+                cx.note(format_args!("{first:#x} is no multicast LID; starting at 0xc000"));
             }
             let readings = cx.sweep(DOING, |client| client.run(ReadTables::multicast(extents)))?;
             let dumps = self.dumps(cx, switches, &readings);
@@ -133,9 +128,7 @@ impl TableArgs {
         }
         let readings = cx.sweep(DOING, |client| client.run(ReadTables::unicast(extents)))?;
         let dumps = self.dumps(cx, switches, &readings);
-        let destinations = (!self.brief)
-            .then(|| destinations(cx, &readings))
-            .transpose()?;
+        let destinations = (!self.brief).then(|| destinations(cx, &readings)).transpose()?;
         match cx.options.json {
             true => cx.print_json(&json::unicast(self, &dumps, destinations.as_ref()))?,
             false => text::unicast(&mut cx.out, self, &dumps, destinations.as_ref())?,
@@ -176,12 +169,7 @@ impl TableArgs {
                 cx.problem(Problem::new(message).at(guid, None));
             }
             let lids = self.lids(switch);
-            Dump {
-                switch,
-                name,
-                lids,
-                reading,
-            }
+            Dump { switch, name, lids, reading }
         };
         switches.iter().zip(readings).map(dump).collect()
     }
@@ -198,11 +186,7 @@ impl Dump<'_, UnicastTable> {
         let entries = self.reading.table.entries();
         entries
             .map(move |(lid, port)| {
-                (
-                    lid,
-                    port,
-                    port <= num_ports && port != LinearForwardingTable::NO_PORT,
-                )
+                (lid, port, port <= num_ports && port != LinearForwardingTable::NO_PORT)
             })
             .filter(move |&(.., valid)| valid || all)
     }

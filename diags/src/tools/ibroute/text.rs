@@ -35,19 +35,7 @@ pub(super) fn unicast(
 fn entry(Lid(lid): Lid, port: u8) -> [u8; 11] {
     let hex = |shift: u16| b"0123456789abcdef"[usize::from(lid >> shift & 0xf)];
     let [a, b, c] = [100, 10, 1].map(|unit| b'0' + port / unit % 10);
-    [
-        b'0',
-        b'x',
-        hex(12),
-        hex(8),
-        hex(4),
-        hex(0),
-        b' ',
-        a,
-        b,
-        c,
-        b' ',
-    ]
+    [b'0', b'x', hex(12), hex(8), hex(4), hex(0), b' ', a, b, c, b' ']
 }
 
 /// What to say of each LID, put into words once for all switches.
@@ -67,16 +55,8 @@ struct Paths {
 impl<'a> Legend<'a> {
     fn new(destinations: &'a Destinations) -> Self {
         let words = |to: &'a Destination| {
-            let Destination {
-                node_type,
-                port_guid,
-                name,
-                ..
-            } = to;
-            (
-                to,
-                format!(": ({node_type} portguid {port_guid}: '{name}')"),
-            )
+            let Destination { node_type, port_guid, name, .. } = to;
+            (to, format!(": ({node_type} portguid {port_guid}: '{name}')"))
         };
         let by_lid = destinations.by_lid.iter();
         Self {
@@ -105,11 +85,8 @@ impl<'a> Legend<'a> {
             _ if !valid => out.write_all(b": (illegal port)"),
             Some(Some((to, words))) => {
                 let base = to.base_lid.0.into();
-                *paths = Paths {
-                    base,
-                    last: base + (1 << to.lmc) - 1,
-                    port_guid: Some(to.port_guid),
-                };
+                *paths =
+                    Paths { base, last: base + (1 << to.lmc) - 1, port_guid: Some(to.port_guid) };
                 out.write_all(words.as_bytes())
             }
             _ => write!(out, ": ({})", self.unknown),
@@ -132,20 +109,14 @@ pub(super) fn multicast(
         }
         if verbose {
             let (capacity, top) = (info.multicast_fdb_cap(), info.multicast_fdb_top());
-            writeln!(
-                out,
-                "Switch multicast mlid capability is {capacity} top is 0x{top:x}"
-            )?;
+            writeln!(out, "Switch multicast mlid capability is {capacity} top is 0x{top:x}")?;
         }
         let mut count = 0;
         for (mlid, ports) in dump.entries(args) {
             write!(out, "0x{mlid:04x}      ")?;
             let mark = |port| if ports.contains(port) { b"x " } else { b"  " };
             match args.brief {
-                true => ports
-                    .masks()
-                    .iter()
-                    .try_for_each(|mask| write!(out, "{mask:04x}"))?,
+                true => ports.masks().iter().try_for_each(|mask| write!(out, "{mask:04x}"))?,
                 false => (0..=num_ports).try_for_each(|port| out.write_all(mark(port)))?,
             }
             writeln!(out)?;
@@ -162,11 +133,7 @@ fn ruler(out: &mut impl Write, num_ports: u8) -> io::Result<()> {
         write!(out, "            ")?;
         for port in 0..=num_ports {
             // From port 100 on, the C tools go on through ASCII: `:`, `;` and so forth.
-            let tens = if port % 10 == 0 {
-                b'0' + port / 10
-            } else {
-                b' '
-            };
+            let tens = if port % 10 == 0 { b'0' + port / 10 } else { b' ' };
             out.write_all(&[tens, b' '])?;
         }
         writeln!(out)?;
@@ -177,9 +144,7 @@ fn ruler(out: &mut impl Write, num_ports: u8) -> io::Result<()> {
 }
 
 fn heading<T>(out: &mut impl Write, title: &str, dump: &Dump<T>) -> io::Result<()> {
-    let Dump {
-        switch, name, lids, ..
-    } = dump;
+    let Dump { switch, name, lids, .. } = dump;
     writeln!(
         out,
         "{title} [{:#x}-{:#x}] of switch {} guid {} ({name}):",

@@ -43,12 +43,7 @@ pub(super) struct Finder {
 impl Finder {
     pub(super) fn new(mlid: Option<Lid>, force: bool) -> Self {
         let (tracer, fabric) = Default::default();
-        Self {
-            mlid,
-            force,
-            tracer,
-            fabric,
-        }
+        Self { mlid, force, tracer, fabric }
     }
 
     pub(super) fn find(&mut self, cx: &mut Context, from: Lid, to: Lid) -> Result<Found> {
@@ -81,16 +76,11 @@ impl Finder {
         if self.fabric.is_none() {
             self.fabric = Some(cx.sweep("looking for the port", Client::discover)?);
         }
-        let port = self
-            .fabric
-            .as_ref()
-            .and_then(|fabric| fabric.port_by_lid(lid));
+        let port = self.fabric.as_ref().and_then(|fabric| fabric.port_by_lid(lid));
         let Some(Route::Directed(path)) = port.and_then(|port| port.route()) else {
             return Err(broken.into());
         };
-        cx.note(format_args!(
-            "{broken}; reaching it by directed route {path} instead"
-        ));
+        cx.note(format_args!("{broken}; reaching it by directed route {path} instead"));
         Ok((Vec::new(), self.tracer.stop(cx.client()?, path)?))
     }
 
@@ -108,21 +98,13 @@ impl Finder {
     }
 
     fn multicast(&mut self, cx: &mut Context, mlid: Lid, found: &mut Found) -> Result<()> {
-        let (_, to) = self
-            .locate(cx, found.lid)
-            .context("cannot reach the destination")?;
+        let (_, to) = self.locate(cx, found.lid).context("cannot reach the destination")?;
         let (from, guid) = (&found.from, to.node.port_guid());
-        let trace = self
-            .tracer
-            .trace_multicast(cx.client()?, from, mlid, guid)?;
-        found
-            .problems
-            .extend(trace.failures.iter().map(Problem::new));
+        let trace = self.tracer.trace_multicast(cx.client()?, from, mlid, guid)?;
+        found.problems.extend(trace.failures.iter().map(Problem::new));
         found.problems.extend(trace.loops.iter().map(|stop| {
-            Problem::new(format!(
-                "the tree of multicast LID {mlid:#x} has a loop at {stop}"
-            ))
-            .at(stop.node.node_guid(), Some(stop.entry))
+            Problem::new(format!("the tree of multicast LID {mlid:#x} has a loop at {stop}"))
+                .at(stop.node.node_guid(), Some(stop.entry))
         }));
         found.loops = trace.loops;
         match trace.hops {

@@ -61,10 +61,7 @@ struct Args {
 
 fn mlid(text: &str) -> Result<Lid> {
     let lid = Lid(cli::number(text)?);
-    ensure!(
-        lid.is_multicast(),
-        "multicast LIDs run from 0xc000 to 0xfffe"
-    );
+    ensure!(lid.is_multicast(), "multicast LIDs run from 0xc000 to 0xfffe");
     Ok(lid)
 }
 
@@ -92,15 +89,8 @@ impl Program for Args {
                         true => routes.push(view.json(&found)),
                         false => view.text(&mut cx.out, &found, cx.options.verbose > 0)?,
                     }
-                    status = if found.arrives() {
-                        status
-                    } else {
-                        Self::FAILURE
-                    };
-                    found
-                        .problems
-                        .into_iter()
-                        .for_each(|problem| cx.problem(problem));
+                    status = if found.arrives() { status } else { Self::FAILURE };
+                    found.problems.into_iter().for_each(|problem| cx.problem(problem));
                 }
                 Err(error) => {
                     let Some(line) = pair.line.filter(|_| !is_fatal(&error)) else {
@@ -126,20 +116,13 @@ fn is_fatal(error: &anyhow::Error) -> bool {
     use ib_mad::Error::{Transport, Umad};
     error.is::<ib_umad::Error>()
         || matches!(error.downcast_ref(), Some(Umad(_) | Transport(_)))
-        || matches!(
-            error.downcast_ref(),
-            Some(TraceError::Client(Umad(_) | Transport(_)))
-        )
+        || matches!(error.downcast_ref(), Some(TraceError::Client(Umad(_) | Transport(_))))
 }
 
 fn resolve(cx: &mut Context, resolver: &mut Resolver, pair: &Pair) -> Result<(Lid, Lid)> {
     let addressing = cx.options.addressing;
     let [from, to] = &pair.ends;
-    let from = resolver
-        .address(cx, addressing, from)
-        .context("the source")?;
-    let to = resolver
-        .address(cx, addressing, to)
-        .context("the destination")?;
+    let from = resolver.address(cx, addressing, from).context("the source")?;
+    let to = resolver.address(cx, addressing, to).context("the destination")?;
     Ok((from.lid, to.lid))
 }

@@ -27,11 +27,7 @@ pub(super) fn read(path: &Path, directed: bool) -> Result<Vec<Pair>> {
     // A spreadsheet saves an empty row as its separators.
     let rows = text::lines(&text).filter(|(_, row)| row.contains(char::is_alphanumeric));
     let pairs: Vec<Pair> = rows.map(pair).collect::<Result<_>>()?;
-    ensure!(
-        !pairs.is_empty(),
-        "ports file {} holds no pair",
-        path.display()
-    );
+    ensure!(!pairs.is_empty(), "ports file {} holds no pair", path.display());
     Ok(pairs)
 }
 
@@ -42,15 +38,10 @@ fn ends(mut line: &str, directed: bool) -> Result<[String; 2]> {
         line = line.trim_start_matches(is_separator);
         let word;
         (word, line) = match line.strip_prefix('"') {
-            Some(quoted) => quoted
-                .split_once('"')
-                .context("a closing quote is missing")?,
+            Some(quoted) => quoted.split_once('"').context("a closing quote is missing")?,
             None => line.split_once(is_separator).unwrap_or((line, "")),
         };
-        ensure!(
-            !word.is_empty() && !word.starts_with('#'),
-            "expected a source and a destination"
-        );
+        ensure!(!word.is_empty() && !word.starts_with('#'), "expected a source and a destination");
         Ok(word.to_owned())
     };
     Ok([word()?, word()?])

@@ -29,10 +29,7 @@ impl<'a> View<'a> {
     ) -> io::Result<()> {
         let long = Self::new(self.names, false);
         if verbose {
-            found
-                .approach
-                .iter()
-                .try_for_each(|hop| long.hop(out, hop))?;
+            found.approach.iter().try_for_each(|hop| long.hop(out, hop))?;
         }
         for stop in &found.loops {
             long.end(out, "ERR: circle discovered at", stop)?;
@@ -48,10 +45,7 @@ impl<'a> View<'a> {
             }
             (Some(_), true) => {
                 self.multicast_end(out, "From", &found.from)?;
-                found
-                    .hops
-                    .iter()
-                    .try_for_each(|hop| self.multicast_hop(out, hop))?;
+                found.hops.iter().try_for_each(|hop| self.multicast_hop(out, hop))?;
                 self.multicast_end(out, "To", found.last())
             }
             (Some(_), false) => Ok(()),
@@ -88,10 +82,7 @@ impl<'a> View<'a> {
             return writeln!(out, "[{exit}] -> {kind} {{{guid}}}[{port}]");
         }
         let (lid, name) = (to.port.lid(), self.name(to));
-        writeln!(
-            out,
-            "[{exit}] -> {kind} {guid:#x}[{port}] lid {lid} \"{name}\""
-        )
+        writeln!(out, "[{exit}] -> {kind} {guid:#x}[{port}] lid {lid} \"{name}\"")
     }
 
     fn lids_and_name(&self, stop: &Stop) -> String {

@@ -35,25 +35,13 @@ pub(super) fn sheet(context: &Context, attr: &DeviceAttrEx, verbose: bool) -> Sh
 fn identity(sheet: &mut Sheet, device: &ib_verbs::Device, attr: &DeviceAttr) {
     let transport = device.transport_type().raw();
     sheet.line(format_args!("hca_id:\t{}", plain(device.name())));
-    sheet.coded(
-        "transport",
-        name(&TRANSPORTS, 0, transport),
-        "transport",
-        transport,
-    );
+    sheet.coded("transport", name(&TRANSPORTS, 0, transport), "transport", transport);
     if !attr.fw_ver.is_empty() {
         sheet.shown("fw_ver", plain(&attr.fw_ver));
     }
     sheet.shown("node_guid", hex_groups(&attr.node_guid.to_be_bytes()));
-    sheet.shown(
-        "sys_image_guid",
-        hex_groups(&attr.sys_image_guid.to_be_bytes()),
-    );
-    sheet.row(
-        "vendor_id",
-        format_args!("0x{:04x}", attr.vendor_id),
-        attr.vendor_id,
-    );
+    sheet.shown("sys_image_guid", hex_groups(&attr.sys_image_guid.to_be_bytes()));
+    sheet.row("vendor_id", format_args!("0x{:04x}", attr.vendor_id), attr.vendor_id);
     sheet.plain("vendor_part_id", attr.vendor_part_id);
     sheet.row("hw_ver", format_args!("0x{:X}", attr.hw_ver), attr.hw_ver);
     let board = device.board_id();
@@ -77,12 +65,7 @@ fn limits(sheet: &mut Sheet, attr: &DeviceAttr) {
     numbers!(sheet, attr; max_sge max_sge_rd max_cq max_cqe max_mr max_pd max_qp_rd_atom max_ee_rd_atom);
     numbers!(sheet, attr; max_res_rd_atom max_qp_init_rd_atom max_ee_init_rd_atom);
     let atomic = attr.atomic_cap.raw();
-    sheet.coded(
-        "atomic_cap",
-        name(&ATOMICS, 0, atomic),
-        "atomic capability",
-        atomic,
-    );
+    sheet.coded("atomic_cap", name(&ATOMICS, 0, atomic), "atomic capability", atomic);
     numbers!(sheet, attr; max_ee max_rdd max_mw max_raw_ipv6_qp max_raw_ethy_qp max_mcast_grp);
     numbers!(sheet, attr; max_mcast_qp_attach max_total_mcast_qp_attach max_ah max_fmr);
     if attr.max_fmr != 0 {
@@ -108,11 +91,7 @@ fn paging(sheet: &mut Sheet, attr: &DeviceAttrEx) {
     let general = attr.general_odp_caps;
     sheet.line("\tgeneral_odp_caps:");
     let names = general.iter_names().map(|(name, _)| format!("ODP_{name}"));
-    sheet.flags(
-        "general_odp_caps",
-        names,
-        general.difference(OdpCaps::all()).bits(),
-    );
+    sheet.flags("general_odp_caps", names, general.difference(OdpCaps::all()).bits());
     for (label, caps) in [
         ("rc_odp_caps", attr.rc_odp_caps),
         ("uc_odp_caps", attr.uc_odp_caps),
@@ -123,11 +102,7 @@ fn paging(sheet: &mut Sheet, attr: &DeviceAttrEx) {
         let names = caps
             .iter_names()
             .map(|(name, _)| format!("SUPPORT_{}", name.trim_end_matches("_RECV")));
-        sheet.flags(
-            label,
-            names,
-            caps.difference(OdpOperations::all()).bits().into(),
-        );
+        sheet.flags(label, names, caps.difference(OdpOperations::all()).bits().into());
         if caps.is_empty() {
             sheet.line("\t\t\t\t\tNO SUPPORT");
         }
@@ -154,9 +129,8 @@ fn ethernet_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
     if !attr.raw_packet_caps.is_empty() {
         sheet.line("\traw packet caps:");
     }
-    let offloads = RAW_PACKET_OFFLOADS
-        .iter()
-        .filter(|(flag, _)| attr.raw_packet_caps.contains(*flag));
+    let offloads =
+        RAW_PACKET_OFFLOADS.iter().filter(|(flag, _)| attr.raw_packet_caps.contains(*flag));
     sheet.flags("raw_packet_caps", offloads.map(|(_, name)| name), 0);
     let all = attr.device_cap_flags_ex.bits();
     capabilities(
@@ -175,19 +149,13 @@ fn ethernet_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
     sheet.line("\trss_caps:");
     for (key, number) in [
         ("max_rwq_indirection_tables", rss.max_rwq_indirection_tables),
-        (
-            "max_rwq_indirection_table_size",
-            rss.max_rwq_indirection_table_size,
-        ),
+        ("max_rwq_indirection_table_size", rss.max_rwq_indirection_table_size),
     ] {
         sheet.odd(key, &format!("\t\t{key}:\t\t\t"), number, "");
     }
     for (key, mask) in [
         ("rx_hash_function", format!("{:#x}", rss.rx_hash_function)),
-        (
-            "rx_hash_fields_mask",
-            format!("0x{:X}", rss.rx_hash_fields_mask),
-        ),
+        ("rx_hash_fields_mask", format!("0x{:X}", rss.rx_hash_fields_mask)),
     ] {
         sheet.odd(key, &format!("\t\t{key}:\t\t\t\t"), mask, "");
     }
@@ -214,23 +182,10 @@ fn ethernet_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
 }
 
 fn queue_pairs(sheet: &mut Sheet, key: &str, types: QpTypes) {
-    let named = [
-        (QpTypes::RAW_PACKET, "SUPPORT_RAW_PACKET"),
-        (QpTypes::UD, "SUPPORT_UD"),
-    ];
-    let names = named
-        .iter()
-        .filter(|(flag, _)| types.contains(*flag))
-        .map(|(_, name)| name);
+    let named = [(QpTypes::RAW_PACKET, "SUPPORT_RAW_PACKET"), (QpTypes::UD, "SUPPORT_UD")];
+    let names = named.iter().filter(|(flag, _)| types.contains(*flag)).map(|(_, name)| name);
     sheet.line("\t\tsupported_qp:");
-    sheet.flags(
-        key,
-        names,
-        types
-            .difference(QpTypes::RAW_PACKET | QpTypes::UD)
-            .bits()
-            .into(),
-    );
+    sheet.flags(key, names, types.difference(QpTypes::RAW_PACKET | QpTypes::UD).bits().into());
 }
 
 fn other_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
@@ -243,26 +198,14 @@ fn other_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
         sheet.line("\tflags:");
         sheet.flags(
             "tm_flags",
-            tags.flags
-                .contains(TagMatchingFlags::RC)
-                .then_some("IBV_TM_CAP_RC"),
+            tags.flags.contains(TagMatchingFlags::RC).then_some("IBV_TM_CAP_RC"),
             0,
         );
     }
     if moderation.max_cq_count != 0 && moderation.max_cq_period != 0 {
         sheet.line("\n\tcq moderation caps:");
-        sheet.odd(
-            "max_cq_count",
-            "\t\tmax_cq_count:\t",
-            moderation.max_cq_count,
-            "",
-        );
-        sheet.odd(
-            "max_cq_period_us",
-            "\t\tmax_cq_period:\t",
-            moderation.max_cq_period,
-            " us\n",
-        );
+        sheet.odd("max_cq_count", "\t\tmax_cq_count:\t", moderation.max_cq_count, "");
+        sheet.odd("max_cq_period_us", "\t\tmax_cq_period:\t", moderation.max_cq_period, " us\n");
     }
     if attr.max_dm_size != 0 {
         sheet.odd(

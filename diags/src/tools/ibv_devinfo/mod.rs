@@ -98,9 +98,7 @@ impl Args {
         let mut ports = Vec::new();
         for port in numbers.into_iter().map(|number| context.port(number)) {
             let attr = verbs::query_port(cx, source, &port);
-            model
-                .ports
-                .push(verbs::read_port(cx, source, &port, attr.as_ref()));
+            model.ports.push(verbs::read_port(cx, source, &port, attr.as_ref()));
             let gids = attr
                 .filter(|_| self.verbose)
                 .and_then(|_| verbs::known_at(cx, source, &port, port.gids()));
@@ -108,9 +106,7 @@ impl Args {
         }
         model.settle_fdr10(cx);
 
-        let Sheet {
-            mut text, values, ..
-        } = device::sheet(&context, &attr, self.verbose);
+        let Sheet { mut text, values, .. } = device::sheet(&context, &attr, self.verbose);
         let (mut json, mut status) = (model.json(), 0);
         json["verbs"] = values.into();
         for (index, (port, (attr, gids))) in model.ports.iter().zip(ports).enumerate() {
@@ -129,10 +125,7 @@ impl Args {
 fn print_names(cx: &mut Context) -> Result<u8> {
     let devices = verbs::list(None)?;
     if cx.options.json {
-        let names: Value = devices
-            .iter()
-            .map(|device| json!({ "name": device.name() }))
-            .collect();
+        let names: Value = devices.iter().map(|device| json!({ "name": device.name() })).collect();
         cx.print_json(&json!({ "devices": names }))?;
         return Ok(0);
     }

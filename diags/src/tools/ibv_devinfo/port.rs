@@ -35,35 +35,21 @@ pub(super) fn sheet(
     sheet.line(format_args!("\t\tport:\t{}", port.number));
     sheet.shown(
         "state",
-        format_args!(
-            "{} ({state})",
-            name(&STATES, 1, state).unwrap_or("invalid state")
-        ),
+        format_args!("{} ({state})", name(&STATES, 1, state).unwrap_or("invalid state")),
     );
     sheet.coded("max_mtu", attr.max_mtu.bytes(), "MTU", attr.max_mtu.raw());
-    sheet.coded(
-        "active_mtu",
-        attr.active_mtu.bytes(),
-        "MTU",
-        attr.active_mtu.raw(),
-    );
+    sheet.coded("active_mtu", attr.active_mtu.bytes(), "MTU", attr.active_mtu.raw());
     sheet.shown("sm_lid", attr.sm_lid);
     sheet.shown("port_lid", attr.lid);
     sheet.shown("port_lmc", format_args!("{:#04x}", attr.lmc));
-    sheet.shown(
-        "link_layer",
-        name(&LINK_LAYERS, 0, attr.link_layer.raw()).unwrap_or("Unknown"),
-    );
+    sheet.shown("link_layer", name(&LINK_LAYERS, 0, attr.link_layer.raw()).unwrap_or("Unknown"));
     sheet.shown("rate", or_unknown(port.rate.as_ref()));
     // The verbose view has had this row all along, further down.
     let state_comes_later = verbose && device.transport_type() == TransportType::InfiniBand;
     if !state_comes_later {
         physical_state(&mut sheet, attr);
     }
-    sheet.shown(
-        "cap_mask",
-        or_unknown(port.capability_mask.map(|mask| format!("{mask:#010x}"))),
-    );
+    sheet.shown("cap_mask", or_unknown(port.capability_mask.map(|mask| format!("{mask:#010x}"))));
     if verbose {
         details(&mut sheet, attr);
     }
@@ -83,16 +69,8 @@ fn physical_state(sheet: &mut Sheet, attr: &PortAttr) {
 }
 
 fn details(sheet: &mut Sheet, attr: &PortAttr) {
-    sheet.row(
-        "max_msg_sz",
-        format_args!("{:#x}", attr.max_msg_sz),
-        attr.max_msg_sz,
-    );
-    sheet.row(
-        "port_cap_flags",
-        format_args!("{:#010x}", attr.port_cap_flags),
-        attr.port_cap_flags,
-    );
+    sheet.row("max_msg_sz", format_args!("{:#x}", attr.max_msg_sz), attr.max_msg_sz);
+    sheet.row("port_cap_flags", format_args!("{:#010x}", attr.port_cap_flags), attr.port_cap_flags);
     sheet.row(
         "port_cap_flags2",
         format_args!("{:#06x}", attr.port_cap_flags2),
@@ -100,25 +78,17 @@ fn details(sheet: &mut Sheet, attr: &PortAttr) {
     );
     let lanes = DATA_LANES.get(usize::from(attr.max_vl_num).wrapping_sub(1));
     sheet.coded("max_vl_num", lanes.copied(), "value", attr.max_vl_num);
-    for (label, count) in [
-        ("bad_pkey_cntr", attr.bad_pkey_cntr),
-        ("qkey_viol_cntr", attr.qkey_viol_cntr),
-    ] {
+    for (label, count) in
+        [("bad_pkey_cntr", attr.bad_pkey_cntr), ("qkey_viol_cntr", attr.qkey_viol_cntr)]
+    {
         sheet.row(label, format_args!("{count:#x}"), count);
     }
     numbers!(sheet, attr; sm_sl pkey_tbl_len gid_tbl_len subnet_timeout init_type_reply);
     let width = Width::from_code(attr.active_width).map_or("invalid widthX", Width::label);
-    sheet.shown(
-        "active_width",
-        format_args!("{width} ({})", attr.active_width),
-    );
-    let speed = verbs::speed(attr).map_or("invalid speed".into(), |speed| {
-        format!("{:.1} Gbps", speed.rate_gbps(Width::X1))
-    });
-    sheet.shown(
-        "active_speed",
-        format_args!("{speed} ({})", attr.active_speed),
-    );
+    sheet.shown("active_width", format_args!("{width} ({})", attr.active_width));
+    let speed = verbs::speed(attr)
+        .map_or("invalid speed".into(), |speed| format!("{:.1} Gbps", speed.rate_gbps(Width::X1)));
+    sheet.shown("active_speed", format_args!("{speed} ({})", attr.active_speed));
 }
 
 fn gid_table(sheet: &mut Sheet, entries: &[GidEntry], ethernet: bool) {
@@ -131,11 +101,7 @@ fn gid_table(sheet: &mut Sheet, entries: &[GidEntry], ethernet: bool) {
             _ if ethernet => ("RoCE v1", hex_groups(&gid.0)),
             _ => ("InfiniBand", hex_groups(&gid.0)),
         };
-        let text = if ethernet {
-            format!("{text}, {kind}")
-        } else {
-            text
-        };
+        let text = if ethernet { format!("{text}, {kind}") } else { text };
         sheet.shown(&format!("GID[{:3}]", entry.index), text);
         list.push(json!({ "index": entry.index, "gid": string(gid), "type": kind }));
     }

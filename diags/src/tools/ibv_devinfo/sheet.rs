@@ -15,11 +15,7 @@ pub(super) struct Sheet {
 
 impl Sheet {
     pub(super) fn new(label_stop: usize, value_stop: usize) -> Self {
-        Self {
-            text: String::new(),
-            values: Map::new(),
-            stops: (label_stop, value_stop),
-        }
+        Self { text: String::new(), values: Map::new(), stops: (label_stop, value_stop) }
     }
 
     /// A line of text alone.
@@ -35,14 +31,8 @@ impl Sheet {
     /// An aligned row of text alone.
     pub(super) fn shown(&mut self, label: &str, text: impl Display) {
         let (indent, column) = self.stops;
-        let gap = column
-            .saturating_sub(indent + (label.len() + 1) / TAB)
-            .max(1);
-        self.line(format_args!(
-            "{}{label}:{}{text}",
-            "\t".repeat(indent),
-            "\t".repeat(gap)
-        ));
+        let gap = column.saturating_sub(indent + (label.len() + 1) / TAB).max(1);
+        self.line(format_args!("{}{label}:{}{text}", "\t".repeat(indent), "\t".repeat(gap)));
     }
 
     /// An aligned row, whose label is its key.
@@ -64,9 +54,7 @@ impl Sheet {
         invalid: &str,
         code: impl Display,
     ) {
-        let text = name
-            .as_ref()
-            .map_or(format!("invalid {invalid}"), ToString::to_string);
+        let text = name.as_ref().map_or(format!("invalid {invalid}"), ToString::to_string);
         self.row(label, format_args!("{text} ({code})"), name);
     }
 
@@ -106,9 +94,7 @@ pub(super) fn name(
     first: i64,
     code: impl Into<i64>,
 ) -> Option<&'static str> {
-    names
-        .get(usize::try_from(code.into() - first).ok()?)
-        .copied()
+    names.get(usize::try_from(code.into() - first).ok()?).copied()
 }
 
 /// Adds a row for each of these fields, under its own name.

@@ -72,17 +72,9 @@ impl Program for Args {
         let (address, wanted) = self.target(cx)?;
         let capabilities = cx.client()?.pma_capabilities(address)?;
         let Selection { mut ports, sum } = wanted.select(cx, address, capabilities)?;
-        let mut agent = Agent {
-            address,
-            capabilities,
-            group: self.choice.group(),
-            failed: false,
-        };
+        let mut agent = Agent { address, capabilities, group: self.choice.group(), failed: false };
         if agent.group.is::<PortCountersExtended>() && !capabilities.has_extended() {
-            cx.note(format_args!(
-                "Lid {} does not claim to have 64-bit counters",
-                address.lid
-            ));
+            cx.note(format_args!("Lid {} does not claim to have 64-bit counters", address.lid));
         }
 
         let mut blocks = Vec::new();
@@ -93,10 +85,7 @@ impl Program for Args {
         }
         if !cx.options.json {
             let text: String = blocks.iter().map(|block| block.text(address.lid)).collect();
-            let shown = cx
-                .out
-                .write_all(text.as_bytes())
-                .and_then(|()| cx.out.flush());
+            let shown = cx.out.write_all(text.as_bytes()).and_then(|()| cx.out.flush());
             ensure!(
                 shown.is_ok() || !self.resets(),
                 "the counters could not be shown, so they were not reset"
@@ -131,20 +120,13 @@ impl Args {
         let has_list = self.ports.as_ref().is_some_and(|it| *it != [ALL_PORTS]);
         let unused_ports = (has_list && self.all && self.each)
             .then(|| "-a with -l means every port, and hides the ports that are listed".to_owned());
-        for doubt in [self.choice.conflict(), unused_ports, unused_mask]
-            .into_iter()
-            .flatten()
-        {
+        for doubt in [self.choice.conflict(), unused_ports, unused_mask].into_iter().flatten() {
             ensure!(!self.resets(), "{doubt}; nothing was reset");
             cx.note(doubt);
         }
 
         let (group, mask) = (self.choice.group(), self.mask.unwrap_or(u64::MAX));
-        if self.resets()
-            && !(group.counters)()
-                .iter()
-                .any(|(bit, _)| mask >> bit & 1 != 0)
-        {
+        if self.resets() && !(group.counters)().iter().any(|(bit, _)| mask >> bit & 1 != 0) {
             match self.mask {
                 Some(mask) => bail!("the mask {mask:#x} selects no counter of {}", group.name),
                 None => bail!("{} has no counters to reset", group.name),
@@ -155,10 +137,7 @@ impl Args {
 
     fn target(&self, cx: &mut Context) -> Result<(Address, Wanted)> {
         let (address, default) = match &self.address {
-            Some(text) => (
-                target::address(cx, text)?,
-                if self.all { ALL_PORTS } else { 0 },
-            ),
+            Some(text) => (target::address(cx, text)?, if self.all { ALL_PORTS } else { 0 }),
             None => {
                 let local = cx.client()?.local()?;
                 let no_lid = "the local port has no LID, which its agent needs; is an SM running?";
@@ -208,11 +187,7 @@ impl Agent {
         for (&number, reply) in ports.iter().zip(replies) {
             let port = reply.map_err(|failure| anyhow!(failure)).and_then(|reply| {
                 let group = self.layout(cx, number)?;
-                Ok(Port {
-                    number,
-                    group,
-                    reply,
-                })
+                Ok(Port { number, group, reply })
             });
             match port {
                 Ok(port) => read.push(port),

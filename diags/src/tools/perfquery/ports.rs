@@ -20,10 +20,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<u8>> {
             }
             None => ports.push(cli::number(item)?),
         }
-        ensure!(
-            ports.len() <= ALL_PORTS.into(),
-            "a node has no more than {ALL_PORTS} ports"
-        );
+        ensure!(ports.len() <= ALL_PORTS.into(), "a node has no more than {ALL_PORTS} ports");
     }
     ensure!(!ports.is_empty(), "it names no port");
     ensure!(
@@ -77,10 +74,7 @@ fn every_port(cx: &mut Context, agent: Address) -> Result<Vec<u8>> {
     let last = node.info.num_ports();
     ensure!((1..ALL_PORTS).contains(&last), "it claims to have {last}");
     let has_port_0 = node.info.node_type() == NodeType::SWITCH
-        && cx
-            .client()?
-            .get::<SwitchInfo>(node.route, 0)?
-            .enhanced_port0();
+        && cx.client()?.get::<SwitchInfo>(node.route, 0)?.enhanced_port0();
     Ok((u8::from(!has_port_0)..=last).collect())
 }
 
@@ -93,9 +87,7 @@ mod tests {
         assert_eq!(parse("7,0x1-3,").unwrap(), [7, 1, 2, 3]);
         assert_eq!(parse("0-254").unwrap().len(), 255);
         assert_eq!(parse("255").unwrap(), [ALL_PORTS]);
-        for bad in [
-            "", ",", "256", "1-300", "3-1", "1-255", "01", "1-", "a", "0-254,1",
-        ] {
+        for bad in ["", ",", "256", "1-300", "3-1", "1-255", "01", "1-", "a", "0-254,1"] {
             assert!(parse(bad).is_err(), "{bad}");
         }
     }

@@ -14,10 +14,7 @@ pub(super) struct Lines {
 
 impl Lines {
     pub(super) fn new() -> Self {
-        Self {
-            text: String::new(),
-            column: COLUMN,
-        }
+        Self { text: String::new(), column: COLUMN }
     }
 
     pub(super) fn text(&mut self) -> &mut String {

@@ -49,10 +49,7 @@ pub(super) fn switches(cx: &mut Context, query: &Query<SwitchInfoRecord>) -> Res
     show::text(cx, table.iter(), |record, view, out| {
         record.text(view, out);
         if has_top {
-            out.hex(
-                "MulticastFDBTop",
-                record.switch_info().multicast_fdb_top().0,
-            );
+            out.hex("MulticastFDBTop", record.switch_info().multicast_fdb_top().0);
         }
     })
 }

@@ -95,9 +95,7 @@ impl Args {
             }
         }
         for unused in words.unused().into_iter().chain(filters.unused()) {
-            cx.note(format_args!(
-                "{unused} means nothing to this query, and was ignored"
-            ));
+            cx.note(format_args!("{unused} means nothing to this query, and was ignored"));
         }
         Ok(0)
     }

@@ -62,10 +62,7 @@ fn with_lid(cx: &mut Context, text: &str) -> Result<Found> {
 fn with_guid(cx: &mut Context, text: &str) -> Result<Found> {
     let guid = cli::guid(text).context("bad GUID")?;
     let nodes = ask::table(cx, Query::<NodeRecord>::new().set_port_guid(guid))?;
-    Ok((
-        nodes.iter().collect(),
-        Some(format!("with port GUID {guid}")),
-    ))
+    Ok((nodes.iter().collect(), Some(format!("with port GUID {guid}"))))
 }
 
 fn text(form: NodeForm, node: &NodeRecord, view: &View, out: &mut Lines) {
@@ -97,16 +94,12 @@ pub(super) fn lid(cx: &mut Context, text: &str) -> Result<Option<Lid>> {
     match nodes[..] {
         [] => {
             let address = target::address_by(cx, Addressing::Lid, text);
-            Ok(Some(
-                address.with_context(|| Fault::NoLid(text.into()))?.lid,
-            ))
+            Ok(Some(address.with_context(|| Fault::NoLid(text.into()))?.lid))
         }
         [first, ref others @ ..] => {
             if !others.is_empty() {
                 let (count, lid) = (nodes.len(), first.lid());
-                cx.note(format_args!(
-                    "{count} ports are named {text:?}; taking LID {lid}"
-                ));
+                cx.note(format_args!("{count} ports are named {text:?}; taking LID {lid}"));
             }
             Ok(Some(first.lid()))
         }
@@ -127,10 +120,7 @@ fn named(cx: &mut Context, name: &str) -> Result<Vec<NodeRecord>> {
     };
     // The SA knows neither the map nor how a description is printed, and need not filter by it.
     if let Some(description) = NodeDescription::new(name).filter(|_| mapped.is_empty()) {
-        match ask::table(
-            cx,
-            Query::<NodeRecord>::new().set_node_description(description),
-        ) {
+        match ask::table(cx, Query::<NodeRecord>::new().set_node_description(description)) {
             Ok(table) if table.iter().any(|node| matches(&node)) => {
                 return Ok(table.iter().filter(matches).collect());
             }

@@ -28,11 +28,7 @@ pub(super) struct Words {
 
 impl Words {
     pub(super) fn new(words: Vec<String>) -> Self {
-        Self {
-            words: words.into(),
-            parts: VecDeque::new(),
-            skipped: Vec::new(),
-        }
+        Self { words: words.into(), parts: VecDeque::new(), skipped: Vec::new() }
     }
 
     pub(super) fn next(&mut self) -> Option<String> {

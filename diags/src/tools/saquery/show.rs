@@ -41,10 +41,7 @@ pub(super) trait Record: Layout {
 }
 
 fn with_view<T>(cx: &mut Context, print: impl FnOnce(&mut Context, &View) -> T) -> T {
-    let view = View {
-        names: std::mem::take(&mut cx.names),
-        show_keys: cx.options.show_keys,
-    };
+    let view = View { names: std::mem::take(&mut cx.names), show_keys: cx.options.show_keys };
     let result = print(cx, &view);
     cx.names = view.names;
     result

@@ -52,15 +52,11 @@ pub(super) fn node_description(cx: &mut Context, of: &Subject, answer: &mut Answ
 
 pub(super) fn port_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
     let extended = u32::from(of.extended) * PortInfo::EXTENDED_SPEEDS_MODIFIER;
-    let info: PortInfo = cx
-        .client()?
-        .get(of.node.route, u32::from(of.port) | extended)?;
+    let info: PortInfo = cx.client()?.get(of.node.route, u32::from(of.port) | extended)?;
     answer.attribute(cx, format!("Port info: {}", of.place()), "port_info", &info)?;
     if cx.options.json {
         let mlnx = !cx.options.skip_mlnx;
-        let mut port = cx
-            .client()?
-            .port_status(of.node.route, &of.node.info, of.port, mlnx)?;
+        let mut port = cx.client()?.port_status(of.node.route, &of.node.info, of.port, mlnx)?;
         if let Some(Err(failure)) = &port.mlnx {
             cx.problem(format!("FDR10 cannot be told from QDR: {failure}"));
         }
@@ -91,11 +87,7 @@ pub(super) fn port_info_extended(
 
 pub(super) fn switch_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
     let (node, shown) = (&of.node.info, of.node.shown);
-    ensure!(
-        node.is_switch(),
-        "{shown} is a {}, not a switch",
-        node.node_type()
-    );
+    ensure!(node.is_switch(), "{shown} is a {}, not a switch", node.node_type());
     let info: SwitchInfo = cx.client()?.get(of.node.route, 0)?;
     answer.attribute(cx, format!("Switch info: {shown}"), "switch_info", &info)
 }

@@ -51,10 +51,7 @@ fn help() -> String {
         let port = if has_port { " [PORT]" } else { "" };
         format!("  {name:18}{short:7}ADDRESS{port}\n")
     });
-    format!(
-        "Operations, in any letter case:\n{}\n{EXAMPLES}",
-        rows.concat()
-    )
+    format!("Operations, in any letter case:\n{}\n{EXAMPLES}", rows.concat())
 }
 
 /// Read a subnet management attribute from a node.
@@ -115,31 +112,20 @@ impl Program for Args {
 impl Args {
     fn subject(&self, cx: &mut Context, has_port: bool) -> Result<Subject> {
         let mut rest = self.rest.iter();
-        let path = self.combined.then(|| {
-            rest.next()
-                .context("-c needs a directed route after the LID")
-        });
+        let path =
+            self.combined.then(|| rest.next().context("-c needs a directed route after the LID"));
         let path = path.map(|text| anyhow::Ok(text?.parse()?)).transpose()?;
-        let port = rest
-            .next()
-            .filter(|_| has_port)
-            .map(|text| cli::number(text));
+        let port = rest.next().filter(|_| has_port).map(|text| cli::number(text));
         let port = port.transpose().context("bad port number")?.unwrap_or(0);
         for word in rest {
-            cx.note(format_args!(
-                "{word:?} is one argument too many, and was ignored"
-            ));
+            cx.note(format_args!("{word:?} is one argument too many, and was ignored"));
         }
         let node = match path {
             Some(path) => combined(cx, &self.address, path)?,
             None => target::node(cx, &self.address)?,
         };
         check_port(&node.info, port)?;
-        Ok(Subject {
-            node,
-            port,
-            extended: self.extended,
-        })
+        Ok(Subject { node, port, extended: self.extended })
     }
 }
 

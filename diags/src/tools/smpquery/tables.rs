@@ -78,10 +78,7 @@ pub(super) fn p_keys(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Res
     rows(&words, capacity.into(), 8, &mut answer.text)?;
     result?;
     answer.json["p_keys"] = keys().take(capacity.into()).collect();
-    Ok(writeln!(
-        answer.text,
-        "{capacity} pkeys capacity for this port"
-    )?)
+    Ok(writeln!(answer.text, "{capacity} pkeys capacity for this port")?)
 }
 
 pub(super) fn guids(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
@@ -92,10 +89,7 @@ pub(super) fn guids(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Resu
     result?;
     let guids = guids.into_iter().take(capacity.into());
     answer.json["guids"] = guids.map(values::guid).collect();
-    Ok(writeln!(
-        answer.text,
-        "{capacity} guids capacity for this port"
-    )?)
+    Ok(writeln!(answer.text, "{capacity} guids capacity for this port")?)
 }
 
 pub(super) fn sl_to_vl(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
@@ -113,11 +107,7 @@ pub(super) fn sl_to_vl(cx: &mut Context, of: &Subject, answer: &mut Answer) -> R
     writeln!(out, "#{:>21}|{}", "SL: ", cells(levels))?;
     let mut list = Vec::new();
     for (entry, table) in tables.iter().enumerate() {
-        writeln!(
-            out,
-            "ports: in {entry:2}, out {exit:2}: |{}",
-            cells(table.vls())
-        )?;
+        writeln!(out, "ports: in {entry:2}, out {exit:2}: |{}", cells(table.vls()))?;
         list.push(json!({ "in_port": entry, "out_port": exit, "vls": table.vls() }));
     }
     answer.json["sl_to_vl"] = list.into();
@@ -132,22 +122,11 @@ pub(super) fn vl_arbitration(cx: &mut Context, of: &Subject, answer: &mut Answer
         && !client.get::<SwitchInfo>(route, 0)?.enhanced_port0()
     {
         (answer.json["low"], answer.json["high"]) = (Value::Null, Value::Null);
-        return Ok(writeln!(
-            answer.text,
-            "# No VLArbitration tables (BSP0): {}",
-            of.place()
-        )?);
+        return Ok(writeln!(answer.text, "# No VLArbitration tables (BSP0): {}", of.place())?);
     }
     let info: PortInfo = client.get(route, of.port.into())?;
-    let (low, high) = (
-        info.vl_arbitration_low_cap(),
-        info.vl_arbitration_high_cap(),
-    );
-    writeln!(
-        answer.text,
-        "# VLArbitration tables: {} LowCap {low} HighCap {high}",
-        of.place()
-    )?;
+    let (low, high) = (info.vl_arbitration_low_cap(), info.vl_arbitration_high_cap());
+    writeln!(answer.text, "# VLArbitration tables: {} LowCap {low} HighCap {high}", of.place())?;
     answer.json["low"] = priority(cx, of, ("Low", 1, low), &mut answer.text)?;
     answer.json["high"] = priority(cx, of, ("High", 3, high), &mut answer.text)?;
     Ok(())

@@ -18,21 +18,17 @@ fn blank(object: &mut Value, chosen: impl Fn(&str) -> bool) {
 /// Of a Down port, only the two states are valid.
 pub(crate) fn port_info(info: &PortInfo, show_keys: bool) -> Value {
     let mut value = json::layout(info, show_keys);
-    blank(&mut value, |name| {
-        info.is_down() && !matches!(name, "port_state" | "physical_state")
-    });
+    blank(&mut value, |name| info.is_down() && !matches!(name, "port_state" | "physical_state"));
     value
 }
 
 /// A port's link and attributes, less the fields that it does not have.
 pub(crate) fn port(port: &PortStatus, show_keys: bool) -> Value {
     let (link, mut info) = (port.link(), port_info(&port.info, show_keys));
-    blank(&mut info, |name| {
-        match name.strip_prefix("link_speed_ext") {
-            Some(rest) if rest.ends_with('2') => !link.has(SpeedField::Ext2),
-            Some(_) => !link.has(SpeedField::Ext),
-            None => false,
-        }
+    blank(&mut info, |name| match name.strip_prefix("link_speed_ext") {
+        Some(rest) if rest.ends_with('2') => !link.has(SpeedField::Ext2),
+        Some(_) => !link.has(SpeedField::Ext),
+        None => false,
     });
     let mlnx = port.mlnx_info().filter(|_| !port.info.is_down());
     json!({

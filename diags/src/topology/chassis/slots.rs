@@ -93,12 +93,7 @@ fn described(description: &str) -> Option<Slot> {
         ("S", number) => (Board::Spine, number),
         _ => return None,
     };
-    let leading = |text: &str| {
-        text.split(|c: char| !c.is_ascii_digit())
-            .next()?
-            .parse()
-            .ok()
-    };
+    let leading = |text: &str| text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
     Some(Slot {
         model: model.to_owned().into(),
         board,

@@ -95,12 +95,7 @@ pub(super) fn slot(node: Node<'_>) -> Option<Slot> {
         }
         _ => return None,
     };
-    Some(Slot {
-        model: spine.model().into(),
-        board,
-        number,
-        chip,
-    })
+    Some(Slot { model: spine.model().into(), board, number, chip })
 }
 
 /// The slot and chip for port `number` of `ports`, where a slot has `chips` chips that each take

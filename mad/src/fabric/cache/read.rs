@@ -98,12 +98,7 @@ impl Input<'_> {
         {
             return Err(Error::Contradiction(guid, "disagrees with its NodeInfo"));
         }
-        Ok(NodeRecord {
-            info,
-            description,
-            switch_info,
-            ports,
-        })
+        Ok(NodeRecord { info, description, switch_info, ports })
     }
 
     fn port(&mut self) -> Result<PortRecord, Error> {
@@ -111,12 +106,7 @@ impl Input<'_> {
         let _external_number_lid_and_lmc = self.take::<4>()?;
         let (info, node) = (self.attribute()?, self.guid()?);
         let (has_peer, peer) = (self.u8()?, self.key()?);
-        Ok(PortRecord {
-            key,
-            info,
-            node,
-            peer: (has_peer != 0).then_some(peer),
-        })
+        Ok(PortRecord { key, info, node, peer: (has_peer != 0).then_some(peer) })
     }
 }
 
@@ -173,9 +163,7 @@ impl Loader {
 
     fn finish(self, origin: Guid) -> Result<Fabric, Error> {
         let missing = Error::Contradiction(origin, "is the first node, but has no record");
-        let mut fabric = self
-            .builder
-            .build(*self.nodes.get(&origin).ok_or(missing)?)?;
+        let mut fabric = self.builder.build(*self.nodes.get(&origin).ok_or(missing)?)?;
         let nodes = (0..fabric.nodes().len() as u32).map(NodeId);
         fabric.faults = nodes.flat_map(|node| holes(&fabric, node)).collect();
         Ok(fabric)
@@ -187,9 +175,7 @@ fn holes(fabric: &Fabric, id: NodeId) -> impl Iterator<Item = Fault> {
     let ports = move || fabric.node(id).into_iter().flat_map(|node| node.ports());
     let unread = match ports().filter(|port| port.info().is_none()).count() {
         0 => None,
-        count => Some(format!(
-            "the cache lacks the PortInfo of {count} of its ports"
-        )),
+        count => Some(format!("the cache lacks the PortInfo of {count} of its ports")),
     };
     let unread = unread.map(|detail| Fault::new(id, None, FaultKind::Unread, detail));
     let is_up = |port: &crate::fabric::Port<'_>| port.info().is_some_and(PortInfo::is_link_up);

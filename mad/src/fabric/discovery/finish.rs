@@ -20,9 +20,7 @@ impl Discovery {
         let arrivals = store.survey(origin, self.scan.from, self.scan.source);
         arrivals.iter().for_each(|&port| arrive(&mut store, port));
         let place = reorder(&mut store, &arrivals);
-        faults
-            .iter_mut()
-            .for_each(|fault| fault.node = place[fault.node.index()]);
+        faults.iter_mut().for_each(|fault| fault.node = place[fault.node.index()]);
         faults.extend(duplicates(&store));
         let origin = place[origin.node.index()].port(origin.number);
         Ok(Fabric::new(store, origin, summarise(faults), self.requests))
@@ -82,23 +80,13 @@ fn arrive(store: &mut Store, port: PortId) {
 /// Puts the nodes in the order of `arrivals`, and returns each one's new place.
 fn reorder(store: &mut Store, arrivals: &[PortId]) -> Vec<NodeId> {
     let mut rank = vec![usize::MAX; store.0.len()];
-    arrivals
-        .iter()
-        .enumerate()
-        .for_each(|(index, port)| rank[port.node.index()] = index);
+    arrivals.iter().enumerate().for_each(|(index, port)| rank[port.node.index()] = index);
     let mut order: Vec<usize> = (0..rank.len()).collect();
     order.sort_by_key(|&old| rank[old]);
     let mut place = vec![NodeId(0); rank.len()];
-    order
-        .iter()
-        .enumerate()
-        .for_each(|(new, &old)| place[old] = NodeId(new as u32));
+    order.iter().enumerate().for_each(|(new, &old)| place[old] = NodeId(new as u32));
 
-    let peers = store
-        .0
-        .iter_mut()
-        .flat_map(|node| &mut node.ports)
-        .flat_map(|port| &mut port.peer);
+    let peers = store.0.iter_mut().flat_map(|node| &mut node.ports).flat_map(|port| &mut port.peer);
     peers.for_each(|peer| peer.node = place[peer.node.index()]);
     let mut bound_for = place.clone();
     for here in 0..bound_for.len() {
@@ -113,13 +101,10 @@ fn reorder(store: &mut Store, arrivals: &[PortId]) -> Vec<NodeId> {
 
 fn duplicates(store: &Store) -> impl Iterator<Item = Fault> {
     let mut seen = HashSet::new();
-    store
-        .iter()
-        .filter(move |(_, node)| !seen.insert(node.info.node_guid()))
-        .map(|(id, node)| {
-            let detail = format!("another node has the same GUID, {}", node.info.node_guid());
-            Fault::new(id, None, FaultKind::DuplicateGuid, detail)
-        })
+    store.iter().filter(move |(_, node)| !seen.insert(node.info.node_guid())).map(|(id, node)| {
+        let detail = format!("another node has the same GUID, {}", node.info.node_guid());
+        Fault::new(id, None, FaultKind::DuplicateGuid, detail)
+    })
 }
 
 /// A switch that hangs while it is read is one fault, not one for each port.
@@ -129,11 +114,8 @@ fn summarise(mut faults: Vec<Fault>) -> Vec<Fault> {
     for group in faults.chunk_by(|a, b| (a.node, a.kind) == (b.node, b.kind)) {
         match group {
             [first, ..] if first.kind == FaultKind::Unread && group.len() > MAX_UNREAD => {
-                let detail = format!(
-                    "{} attributes are unread, such as: {}",
-                    group.len(),
-                    first.detail
-                );
+                let detail =
+                    format!("{} attributes are unread, such as: {}", group.len(), first.detail);
                 summary.push(Fault::new(first.node, None, first.kind, detail));
             }
             _ => summary.extend_from_slice(group),

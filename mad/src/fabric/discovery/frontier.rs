@@ -63,10 +63,7 @@ struct Edge {
 
 impl Edge {
     fn is_likely_host(&self, port: u8) -> bool {
-        !self.mixed
-            && self
-                .hosts
-                .is_some_and(|(low, high)| low < port && port < high)
+        !self.mixed && self.hosts.is_some_and(|(low, high)| low < port && port < high)
     }
 
     /// The open ports at both ends that belong in this lane, the next one first.
@@ -74,13 +71,7 @@ impl Edge {
         let fits = |port: &u8| self.is_likely_host(*port) == (lane == Lane::LikelyHost);
         let open = || self.open.iter().copied();
         let (low, high) = (open().find(fits), open().rfind(fits));
-        if self.from_top {
-            [high, low]
-        } else {
-            [low, high]
-        }
-        .into_iter()
-        .flatten()
+        if self.from_top { [high, low] } else { [low, high] }.into_iter().flatten()
     }
 }
 
@@ -135,11 +126,7 @@ impl Frontier {
     pub(super) fn release(&mut self, port: PortId) {
         self.out.retain(|&out| out != port);
         let edge = self.edge(port.node);
-        if edge
-            .likely_out
-            .take_if(|number| *number == port.number)
-            .is_some()
-        {
+        if edge.likely_out.take_if(|number| *number == port.number).is_some() {
             edge.in_likely = false;
             self.enlist(port.node);
         }
@@ -164,14 +151,11 @@ impl Frontier {
     }
 
     fn second_of_pair(&self) -> Option<PortId> {
-        self.out
-            .iter()
-            .filter(|first| self.out_from(first.node) == 1)
-            .find_map(|first| {
-                let ends = self.nodes[first.node.index()].ends(Lane::Blind);
-                ends.map(|number| first.node.port(number))
-                    .find(|&second| self.lead_apart(*first, second))
-            })
+        self.out.iter().filter(|first| self.out_from(first.node) == 1).find_map(|first| {
+            let ends = self.nodes[first.node.index()].ends(Lane::Blind);
+            ends.map(|number| first.node.port(number))
+                .find(|&second| self.lead_apart(*first, second))
+        })
     }
 
     fn oldest_blind(&mut self) -> Option<PortId> {

@@ -25,28 +25,21 @@ impl Discovery {
         if !info.has_port(info.local_port_num()) {
             return Err(self.no_start("the node says that it was reached by a port that it lacks"));
         }
-        let port = self
-            .add_node(info, Some(self.scan.from), 0)
-            .port(info.local_port_num());
+        let port = self.add_node(info, Some(self.scan.from), 0).port(info.local_port_num());
         self.add_port(port, &info);
         Ok(port)
     }
 
     pub(super) fn no_start(&self, reason: &'static str) -> Failure {
-        Failure::new(
-            &Request::get::<NodeInfo>(self.scan.from, 0),
-            Cause::Invalid(reason),
-        )
+        Failure::new(&Request::get::<NodeInfo>(self.scan.from, 0), Cause::Invalid(reason))
     }
 
     pub(super) fn probed(&mut self, from: PortId, answer: Result<NodeInfo, Failure>) {
         let info = match answer {
             Ok(info) => info,
             Err(failure) => {
-                let detail = format!(
-                    "the node beyond is unknown: {}",
-                    failure.without_destination()
-                );
+                let detail =
+                    format!("the node beyond is unknown: {}", failure.without_destination());
                 return self.fault(from.node, Some(from.number), FaultKind::SilentPeer, detail);
             }
         };
@@ -65,19 +58,11 @@ impl Discovery {
                 format!("the node beyond, {guid}, says this is its port {number} of {ports}");
             return self.fault(from.node, Some(from.number), FaultKind::BadPeer, detail);
         }
-        self.identify(Sighting {
-            from,
-            info,
-            number,
-            ruled_out: 0,
-        });
+        self.identify(Sighting { from, info, number, ruled_out: 0 });
     }
 
     fn namesakes(&self, info: &NodeInfo) -> &[NodeId] {
-        self.graph
-            .by_guid
-            .get(&info.node_guid())
-            .map_or(&[], Vec::as_slice)
+        self.graph.by_guid.get(&info.node_guid()).map_or(&[], Vec::as_slice)
     }
 
     /// Whether nothing that is known of `node` says that it is not the one sighted.
@@ -88,9 +73,7 @@ impl Discovery {
         identity(&known.info) == identity(&sighting.info)
             && port.is_none_or(|port| port.peer.is_none())
             && (self.careful
-                || port
-                    .and_then(|port| port.info)
-                    .is_none_or(|info| info.is_link_up()))
+                || port.and_then(|port| port.info).is_none_or(|info| info.is_link_up()))
     }
 
     fn identify(&mut self, mut sighting: Sighting) {
@@ -104,11 +87,7 @@ impl Discovery {
         }
         let namesakes = self.namesakes(&sighting.info);
         // Adapters cannot be asked to confirm, and a cloned image can give thousands one GUID.
-        let first = if is_switch {
-            sighting.ruled_out
-        } else {
-            namesakes.len().saturating_sub(1)
-        };
+        let first = if is_switch { sighting.ruled_out } else { namesakes.len().saturating_sub(1) };
         let found =
             (first..namesakes.len()).find(|&index| self.could_be(namesakes[index], &sighting));
         match found {
@@ -133,10 +112,8 @@ impl Discovery {
             None if self.is_full() => {}
             None => {
                 let (store, from) = (&self.graph.store, sighting.from);
-                let (route, depth) = (
-                    store.route_beyond(from, self.scan.source),
-                    store[from.node].depth + 1,
-                );
+                let (route, depth) =
+                    (store.route_beyond(from, self.scan.source), store[from.node].depth + 1);
                 let node = self.add_node(sighting.info, route, depth);
                 self.link(node, &sighting);
             }
@@ -165,10 +142,7 @@ impl Discovery {
     }
 
     pub(super) fn confirmed(&mut self, sighting: Sighting, answer: Result<NodeInfo, Failure>) {
-        let (from, guid) = (
-            sighting.from,
-            self.graph.store[sighting.from.node].info.node_guid(),
-        );
+        let (from, guid) = (sighting.from, self.graph.store[sighting.from.node].info.node_guid());
         let looks_back =
             |info: NodeInfo| (info.node_guid(), info.local_port_num()) == (guid, from.number);
         self.settle(sighting, answer.is_ok_and(looks_back));
@@ -190,11 +164,7 @@ impl Discovery {
         let node = graph.store.add_node(info);
         (graph.store[node].route, graph.store[node].depth) = (route, depth);
         graph.ports += graph.store[node].ports.len();
-        graph
-            .by_guid
-            .entry(info.node_guid())
-            .or_insert_with(|| Vec::with_capacity(1))
-            .push(node);
+        graph.by_guid.entry(info.node_guid()).or_insert_with(|| Vec::with_capacity(1)).push(node);
         match info.is_switch() {
             true => graph.switch_reads.push_back((node, Read::Port(0))),
             false => graph.reads.push_back((node, Read::Description)),
@@ -207,9 +177,7 @@ impl Discovery {
         if self.graph.store.port(port).is_none() {
             self.graph.store.add_port(port, info.port_guid());
             self.graph.ports += 1;
-            self.graph
-                .reads
-                .push_back((port.node, Read::Port(port.number)));
+            self.graph.reads.push_back((port.node, Read::Port(port.number)));
         }
     }
 

@@ -115,9 +115,7 @@ impl Discovery {
     }
 
     fn is_at_edge(&self, node: NodeId) -> bool {
-        self.scan
-            .max_hops
-            .is_some_and(|hops| self.graph.store[node].depth >= hops)
+        self.scan.max_hops.is_some_and(|hops| self.graph.store[node].depth >= hops)
     }
 
     /// The route of a probe through `port`, if the scan goes that far.
@@ -137,9 +135,7 @@ impl Discovery {
         let is_up = |data: &super::store::PortData| data.info.is_some_and(|info| info.is_link_up());
         port.number != 0
             && store.forwards(port, origin)
-            && store
-                .port(port)
-                .is_some_and(|data| data.peer.is_none() && is_up(data))
+            && store.port(port).is_some_and(|data| data.peer.is_none() && is_up(data))
     }
 
     fn fault(&mut self, node: NodeId, port: Option<u8>, kind: FaultKind, detail: String) {

@@ -67,10 +67,7 @@ impl Discovery {
     fn route_to_port(&self, port: PortId) -> Option<Route> {
         let (store, info) = (&self.graph.store, &self.graph.store[port.node].info);
         let is_further_port = !info.is_switch() && info.local_port_num() != port.number;
-        store.route_beyond(
-            store.peer(port).filter(|_| is_further_port)?,
-            self.scan.source,
-        )
+        store.route_beyond(store.peer(port).filter(|_| is_further_port)?, self.scan.source)
     }
 
     pub(super) fn record(&mut self, node: NodeId, read: Read, reply: Result<Reply, Failure>) {
@@ -89,12 +86,7 @@ impl Discovery {
             // Firmware without the vendor attribute has no FDR10 either.
             (Read::Mlnx(_), Err(failure)) if failure.status().is_some_and(|s| !s.is_busy()) => {}
             (Read::Port(number) | Read::Mlnx(number), Err(failure)) => {
-                self.fault(
-                    node,
-                    Some(number),
-                    FaultKind::Unread,
-                    failure.without_destination(),
-                );
+                self.fault(node, Some(number), FaultKind::Unread, failure.without_destination());
             }
             (_, Err(failure)) => {
                 self.fault(node, None, FaultKind::Unread, failure.without_destination())
@@ -115,9 +107,7 @@ impl Discovery {
             && port.number != 0
             && needs_mlnx.is_some_and(|link| link.needs_mlnx(&node.info))
         {
-            self.graph
-                .reads
-                .push_back((port.node, Read::Mlnx(port.number)));
+            self.graph.reads.push_back((port.node, Read::Mlnx(port.number)));
         }
     }
 }

@@ -119,11 +119,7 @@ impl<'a> Comment<'a> {
 fn lid(text: &str) -> Option<Lid> {
     let mut words = text.split_whitespace();
     words.find(|word| word.eq_ignore_ascii_case("lid"))?;
-    words
-        .next()?
-        .parse()
-        .ok()
-        .filter(|lid: &Lid| lid.is_unicast())
+    words.next()?.parse().ok().filter(|lid: &Lid| lid.is_unicast())
 }
 
 fn width(word: &str) -> Option<Width> {
@@ -132,10 +128,7 @@ fn width(word: &str) -> Option<Width> {
 
 fn hex(text: &str) -> Option<u64> {
     let digits = text.trim();
-    let digits = digits
-        .strip_prefix("0x")
-        .or(digits.strip_prefix("0X"))
-        .unwrap_or(digits);
+    let digits = digits.strip_prefix("0x").or(digits.strip_prefix("0X")).unwrap_or(digits);
     u64::from_str_radix(digits, 16).ok()
 }
 
@@ -148,11 +141,7 @@ pub(super) fn identity(id: &str) -> Option<(Option<NodeType>, Guid)> {
 /// The kind of node that a word stands for, given those for a switch, adapter, router and other.
 fn kind(word: &str, words: [&str; 4]) -> Option<Option<NodeType>> {
     let index = words.iter().position(|w| w.eq_ignore_ascii_case(word))?;
-    Some(
-        [NodeType::SWITCH, NodeType::CA, NodeType::ROUTER]
-            .get(index)
-            .copied(),
-    )
+    Some([NodeType::SWITCH, NodeType::CA, NodeType::ROUTER].get(index).copied())
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -212,24 +201,14 @@ fn setting(line: &str) -> Result<Line<'_>, &'static str> {
 fn node_line(node_type: Option<NodeType>, rest: &str) -> Option<NodeLine<'_>> {
     let (num_ports, rest) = first_word(rest);
     let (id, rest) = enclosed(rest, '"', '"')?;
-    Some(NodeLine {
-        node_type,
-        num_ports: num_ports.parse().ok()?,
-        id,
-        comment: Comment::of(rest),
-    })
+    Some(NodeLine { node_type, num_ports: num_ports.parse().ok()?, id, comment: Comment::of(rest) })
 }
 
 fn port_line(line: &str) -> Option<PortLine<'_>> {
     let (near, rest) = socket(line)?;
     let (peer, rest) = enclosed(rest, '"', '"')?;
     let (far, rest) = socket(rest)?;
-    Some(PortLine {
-        near,
-        peer,
-        far,
-        comment: Comment::of(rest),
-    })
+    Some(PortLine { near, peer, far, comment: Comment::of(rest) })
 }
 
 /// `[7]`, perhaps with `[ext 3]` and `(GUID)`.
@@ -273,10 +252,5 @@ fn row_end<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<RowEnd<'a>> 
     let (node_type, _lid) = (kind(words.next()?, ROW_KINDS)?, words.next()?);
     let port = words.next()?.parse().ok().filter(|&port| port != 0)?;
     let guid = words.next().filter(|guid| guid.len() == 18)?;
-    Some(RowEnd {
-        node_type,
-        port,
-        guid: Guid(hex(guid)?),
-        name: None,
-    })
+    Some(RowEnd { node_type, port, guid: Guid(hex(guid)?), name: None })
 }

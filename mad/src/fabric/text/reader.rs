@@ -24,12 +24,10 @@ pub(super) struct Reader {
 /// Each line with its number. A line may end in LF, CRLF or CR.
 fn lines(text: &str) -> impl Iterator<Item = Result<(usize, Line<'_>), Error>> {
     let lines = text.lines().flat_map(|line| line.split('\r'));
-    (1..)
-        .zip(lines)
-        .map(|(number, text)| match line::parse(text) {
-            Ok(line) => Ok((number, line)),
-            Err(reason) => Err(Error::Line(number, reason)),
-        })
+    (1..).zip(lines).map(|(number, text)| match line::parse(text) {
+        Ok(line) => Ok((number, line)),
+        Err(reason) => Err(Error::Line(number, reason)),
+    })
 }
 
 /// An ID as it is compared: a GUID in any letter case, or a name exactly.
@@ -42,10 +40,7 @@ fn key(id: &str) -> Cow<'_, str> {
 
 impl Reader {
     pub(super) fn strict() -> Self {
-        Self {
-            strict: true,
-            ..Self::default()
-        }
+        Self { strict: true, ..Self::default() }
     }
 
     pub(super) fn read(mut self, text: &str) -> Result<Topology, Error> {
@@ -185,14 +180,8 @@ impl Reader {
         let index = match places.map(|place| self.by_port.get(&place).copied()) {
             [None, None] => {
                 let (width, speed) = rate;
-                self.by_port
-                    .extend(places.map(|place| (place, cables.len())));
-                cables.push(Cable {
-                    ends,
-                    width,
-                    speed,
-                    line,
-                });
+                self.by_port.extend(places.map(|place| (place, cables.len())));
+                cables.push(Cable { ends, width, speed, line });
                 return Ok(());
             }
             [Some(a), Some(b)] if a == b => a,
@@ -203,9 +192,7 @@ impl Reader {
         let cable = &mut cables[index];
         (cable.width, cable.speed) = (cable.width.or(rate.0), cable.speed.or(rate.1));
         for known in &mut cable.ends {
-            let same = ends
-                .iter()
-                .find(|end| (end.node, end.port) == (known.node, known.port));
+            let same = ends.iter().find(|end| (end.node, end.port) == (known.node, known.port));
             known.guid = known.guid.or(same.and_then(|end| end.guid));
         }
         Ok(())
@@ -217,10 +204,7 @@ impl Reader {
             record.is_some_and(|record| port > record.num_ports)
         };
         if places.iter().any(is_missing) {
-            Err(Error::Line(
-                line,
-                "a port number is past the node's count of ports",
-            ))
+            Err(Error::Line(line, "a port number is past the node's count of ports"))
         } else if places[0] == places[1] {
             Err(Error::Line(line, "a port is cabled to itself"))
         } else if self.by_port.len() > MAX_PORTS {

@@ -41,10 +41,8 @@ fn cables(text: &str) -> Vec<String> {
     lines
 }
 
-const CABLES: [&str; 2] = [
-    "a \"b\" # lid 9 1xSDR[2] leaf1[1] 4xFDR10",
-    "leaf1[10] leaf1[11] 2xHDR",
-];
+const CABLES: [&str; 2] =
+    ["a \"b\" # lid 9 1xSDR[2] leaf1[1] 4xFDR10", "leaf1[10] leaf1[11] 2xHDR"];
 
 #[test]
 fn records_give_their_values() {
@@ -53,19 +51,10 @@ fn records_give_their_values() {
     assert_eq!(nodes[0].node_type, Some(NodeType::SWITCH));
     assert_eq!(nodes[1].guid, Some(Guid(0x2c9030000a000)));
     assert_eq!((records[0].line, records[0].num_ports), (9, 12));
-    assert_eq!(
-        [records[0].lid, records[1].lid],
-        [10, 1].map(|lid| Some(Lid(lid)))
-    );
+    assert_eq!([records[0].lid, records[1].lid], [10, 1].map(|lid| Some(Lid(lid))));
     assert_eq!(records[0].system_image_guid, Some(Guid(0x2c90200001003)));
-    assert_eq!(
-        (records[1].system_image_guid, records[1].device_id),
-        (None, Some(0x1003))
-    );
-    assert_eq!(
-        cables[0].ends.map(|end| end.guid),
-        [None, Some(Guid(0x2c9030000a002))]
-    );
+    assert_eq!((records[1].system_image_guid, records[1].device_id), (None, Some(0x1003)));
+    assert_eq!(cables[0].ends.map(|end| end.guid), [None, Some(Guid(0x2c9030000a002))]);
 }
 
 #[test]
@@ -78,9 +67,7 @@ fn every_form_and_way_of_saving_gives_the_same_cables() {
         format!("{noise}{PLAIN}{noise}"),
         PLAIN.replace('\n', "\r"),
         PLAIN.replace('\n', " \n\n  ").replace('\t', " "),
-        PLAIN
-            .replace("Switch", "SWITCH")
-            .replace("Ca\t2 \"H-0002c", "hca 2 \"h-0002C"),
+        PLAIN.replace("Switch", "SWITCH").replace("Ca\t2 \"H-0002c", "hca 2 \"h-0002C"),
         PLAIN.replace("[1]", "[1][ext 4]"),
         PLAIN.replace("HDR", "HDR s=1 w=16 v=4"),
     ] {
@@ -106,10 +93,7 @@ fn what_is_broken_or_ambiguous_is_named() {
         ("device,port,device,port\na,1,b,2".into(), "no Switch"),
         (PLAIN.repeat(2), "lines 9 and 27"),
         (PLAIN.replace("[11]\t\t", "[12]\t\t"), "lines 11 and 12"),
-        (
-            PLAIN.replace("[11]\t\t", "[13]\t\t"),
-            "line 11: a port number",
-        ),
+        (PLAIN.replace("[11]\t\t", "[13]\t\t"), "line 11: a port number"),
         (PLAIN.replace("[11]\t\t", "[10]\t\t"), "line 11: a port is"),
         (PLAIN.replace("[11]\t\t", "[300]"), "line 11: a cable needs"),
         (PLAIN.replace("Ca\t2", "Ca\t256"), "line 17: a node needs"),

@@ -73,10 +73,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
             legs.retain(|&leg| !self.find_move(leg, likeness));
         }
         (self.hidden, self.missing) = self.split_hidden(legs);
-        let open = plan
-            .open
-            .iter()
-            .flat_map(|it| self.ports(self.devices.of(it), it.port));
+        let open = plan.open.iter().flat_map(|it| self.ports(self.devices.of(it), it.port));
         self.open = open.map(|port| port.id()).collect();
     }
 
@@ -91,11 +88,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
             let [a, b] = [0, 1].map(|side| (leg.devices[side], leg.cable.ends[side].port));
             seen.insert((a.min(b), a.max(b)))
         };
-        let is_clear = |leg: &Leg<'_>| {
-            leg.devices
-                .iter()
-                .all(|&it| !self.devices.all[it].is_ambiguous)
-        };
+        let is_clear =
+            |leg: &Leg<'_>| leg.devices.iter().all(|&it| !self.devices.all[it].is_ambiguous);
         legs.filter(is_clear).filter(is_new).collect()
     }
 
@@ -121,8 +115,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
 
     /// The ports of the fabric that one end of a leg may be.
     fn ports_at(&self, leg: Leg<'_>, side: usize) -> Vec<Port<'a>> {
-        self.ports(leg.devices[side], leg.cable.ends[side].port)
-            .collect()
+        self.ports(leg.devices[side], leg.cable.ends[side].port).collect()
     }
 
     /// The port that one end of a leg is, if there is just one.
@@ -134,10 +127,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
     }
 
     fn is_on(&self, device: usize, port: Port<'_>) -> bool {
-        self.devices.all[device]
-            .nodes
-            .binary_search(&port.node().id())
-            .is_ok()
+        self.devices.all[device].nodes.binary_search(&port.node().id()).is_ok()
     }
 
     fn keep(&mut self, leg: Leg<'p>) -> bool {
@@ -188,9 +178,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
         let ports = |leg: Leg<'p>| [0, 1].map(|side| self.ports_at(leg, side)).concat();
         let is_veiled = |&leg: &Leg<'p>| ports(leg).into_iter().any(is_open);
         let is_down = |leg: Leg<'p>| {
-            let mut ends = [0, 1]
-                .into_iter()
-                .filter_map(|side| self.port_at(leg, side));
+            let mut ends = [0, 1].into_iter().filter_map(|side| self.port_at(leg, side));
             ends.any(|port| !is_open(port) && port.node().is_switch())
         };
         let absent = |leg: &Leg<'p>| leg.devices.into_iter().filter(|&it| self.is_absent(it));
@@ -264,11 +252,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
         let nodes: Vec<_> = self.nodes(device).collect();
         match (self.port_at(leg, side), &nodes[..]) {
             (Some(port), _) => exam.end(port),
-            (None, [node]) => Endpoint {
-                port: socket.port,
-                lid: None,
-                ..exam.node_end(*node)
-            },
+            (None, [node]) => Endpoint { port: socket.port, lid: None, ..exam.node_end(*node) },
             (None, _) => Endpoint {
                 name: (socket.guid.and_then(|guid| exam.mapped_name(guid)))
                     .unwrap_or(&socket.name)

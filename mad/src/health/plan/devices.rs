@@ -43,10 +43,7 @@ impl<'p> Devices<'p> {
             });
         }
         let index = Index::new(exam);
-        let mut all: Vec<_> = sockets
-            .into_iter()
-            .map(|it| index.device(exam, it))
-            .collect();
+        let mut all: Vec<_> = sockets.into_iter().map(|it| index.device(exam, it)).collect();
         find_replacements(&mut all, &index);
         Self { all, indices }
     }
@@ -58,9 +55,7 @@ impl<'p> Devices<'p> {
 }
 
 fn key(socket: &Socket) -> Key {
-    socket
-        .guid
-        .map_or_else(|| Key::Name(normal(&socket.name)), Key::Guid)
+    socket.guid.map_or_else(|| Key::Name(normal(&socket.name)), Key::Guid)
 }
 
 fn normal(name: &str) -> String {
@@ -106,19 +101,13 @@ impl Index {
         let names = |node: Node<'_>| -> Vec<String> {
             let description = node.description().map(|it| it.text());
             let names = description.as_deref().into_iter();
-            names
-                .chain(exam.mapped_name(node.guid()))
-                .map(normal)
-                .collect()
+            names.chain(exam.mapped_name(node.guid())).map(normal).collect()
         };
         let short_names = |node: Node<'_>| -> Vec<String> {
             let description = node.description().map(|it| it.text()).unwrap_or_default();
             let host = host_name(&description).map(normal);
             let short = host.iter().cloned().chain(names(node));
-            short
-                .map(|it| without_domain(&it))
-                .chain(host.clone())
-                .collect()
+            short.map(|it| without_domain(&it)).chain(host.clone()).collect()
         };
         Self {
             node_guids: table(exam, |node| vec![node.guid()]),
@@ -139,11 +128,7 @@ impl Index {
         let is_switch = |&id: &NodeId| exam.fabric.node(id).is_some_and(|it| it.is_switch());
         let is_ambiguous = nodes.len() > MAX_ADAPTERS
             || (nodes.len() > 1 && socket.guid.is_none() && nodes.iter().any(is_switch));
-        Device {
-            socket,
-            nodes,
-            is_ambiguous,
-        }
+        Device { socket, nodes, is_ambiguous }
     }
 
     /// The nodes that a name with a domain fits, if they give none themselves.
@@ -164,8 +149,5 @@ fn table<K: std::hash::Hash + Eq>(exam: &Exam<'_>, keys: impl Fn(Node<'_>) -> Ve
             }
         }
     }
-    table
-        .into_iter()
-        .map(|(key, nodes)| (key, nodes.into()))
-        .collect()
+    table.into_iter().map(|(key, nodes)| (key, nodes.into())).collect()
 }

@@ -53,11 +53,7 @@ pub struct Cable {
 impl Cable {
     /// A cable of any width and speed.
     pub fn new(a: Socket, b: Socket) -> Self {
-        Self {
-            ends: [a, b],
-            width: None,
-            speed: None,
-        }
+        Self { ends: [a, b], width: None, speed: None }
     }
 }
 
@@ -78,11 +74,7 @@ pub struct Socket {
 impl Socket {
     /// A port of the device with this name.
     pub fn new(name: impl Into<String>, port: Option<u8>) -> Self {
-        Self {
-            name: name.into(),
-            guid: None,
-            port,
-        }
+        Self { name: name.into(), guid: None, port }
     }
 
     /// A port of one adapter of a host, unless `adapter` is not a name such as `mlx5_3` or `HCA-4`.
@@ -103,10 +95,7 @@ impl Socket {
 
 impl FromIterator<Cable> for Plan {
     fn from_iter<I: IntoIterator<Item = Cable>>(cables: I) -> Self {
-        Self {
-            cables: cables.into_iter().collect(),
-            open: Vec::new(),
-        }
+        Self { cables: cables.into_iter().collect(), open: Vec::new() }
     }
 }
 
@@ -119,10 +108,7 @@ impl From<&Fabric> for Plan {
             Cable { ends, width, speed }
         });
         let open = fabric.ports().filter(|&port| is_open(port));
-        Self {
-            cables: cables.collect(),
-            open: open.map(Socket::of).collect(),
-        }
+        Self { cables: cables.collect(), open: open.map(Socket::of).collect() }
     }
 }
 
@@ -130,10 +116,7 @@ impl From<&text::Topology> for Plan {
     fn from(saved: &text::Topology) -> Self {
         let socket = |end: &text::End| {
             let node = saved.nodes.get(end.node)?;
-            let model = node
-                .record
-                .as_ref()
-                .and_then(|it| it.vendor_id.zip(it.device_id));
+            let model = node.record.as_ref().and_then(|it| it.vendor_id.zip(it.device_id));
             let socket = Socket::new(node.name(), Some(end.port)).with_guid(node.guid.or(end.guid));
             (!model.is_some_and(is_built_in_model)).then_some(socket)
         };
@@ -159,9 +142,6 @@ pub(super) fn host_of_adapter(name: &str) -> Option<&str> {
 }
 
 fn is_adapter(word: &str) -> bool {
-    let (word, starts) = (
-        word.to_ascii_lowercase(),
-        ["mlx", "hca", "qib", "mthca", "ibp"],
-    );
+    let (word, starts) = (word.to_ascii_lowercase(), ["mlx", "hca", "qib", "mthca", "ibp"]);
     starts.iter().any(|start| word.starts_with(start))
 }

@@ -89,10 +89,7 @@ impl<'a> Breaks<'a> {
             example: route,
         };
         let tallies = &mut self.0[stop.switch];
-        match tallies
-            .iter_mut()
-            .find(|it| it.port == stop.port && it.end == stop.end)
-        {
+        match tallies.iter_mut().find(|it| it.port == stop.port && it.end == stop.end) {
             None => tallies.push(new()),
             Some(tally) if tally.hosts < hosts => *tally = new(),
             Some(tally) if tally.hosts == hosts => {
@@ -121,9 +118,7 @@ fn finding(exam: &Exam<'_>, channels: &Channels<'_>, tallies: &[Tally<'_>]) -> F
     let routes = words::count(alike.map(|it| it.routes).sum(), "broken route");
     let (from, to, lid) = worst.example;
     let switch = channels.switches[from].node;
-    let from = hosts(switch)
-        .find(|it| it.id() != to.id())
-        .or(switch.port(0));
+    let from = hosts(switch).find(|it| it.id() != to.id()).or(switch.port(0));
     let found = format!(
         "{routes}, such as from {} to {} (LID {lid})",
         exam.name(from.map_or(switch, |it| it.node())),
@@ -133,9 +128,7 @@ fn finding(exam: &Exam<'_>, channels: &Channels<'_>, tallies: &[Tally<'_>]) -> F
         let place = exam.place_in(channels.switches[tally.switch].node, tally.port);
         place.noting(note(exam, tally))
     });
-    let command = from
-        .and_then(|it| it.lid())
-        .map(|from| format!("ibtracert {from} {lid}"));
+    let command = from.and_then(|it| it.lid()).map(|from| format!("ibtracert {from} {lid}"));
     let finding = RULES[worst.hosts].finding("a route between every two end ports", found);
     finding.at(places).with_command(command)
 }

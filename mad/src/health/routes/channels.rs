@@ -42,10 +42,7 @@ pub(super) enum Step<'a> {
 
 /// The Active ports of hosts that are cabled to a switch.
 pub(super) fn hosts(switch: Node<'_>) -> impl Iterator<Item = Port<'_>> {
-    let peers = switch
-        .ports()
-        .filter(|&it| is_active(it))
-        .filter_map(|it| it.peer());
+    let peers = switch.ports().filter(|&it| is_active(it)).filter_map(|it| it.peer());
     peers.filter(|&peer| is_host(peer) && is_active(peer))
 }
 
@@ -103,10 +100,7 @@ impl<'a> Channels<'a> {
     /// The exit ports of a short cycle of dependencies, if there is any.
     pub(super) fn cycle(&self) -> Option<Vec<Port<'a>>> {
         let cycle = self.shortest_cycle(self.channel_on_cycle()?)?;
-        cycle
-            .into_iter()
-            .map(|channel| self.port(channel))
-            .collect()
+        cycle.into_iter().map(|channel| self.port(channel)).collect()
     }
 
     fn port(&self, channel: usize) -> Option<Port<'a>> {

@@ -38,10 +38,7 @@ pub(super) fn check(exam: &mut Exam<'_>) {
     let destinations = destinations(exam);
     let lids: usize = destinations.iter().map(|port| port.lids().count()).sum();
     if lids.saturating_mul(exam.fabric.switches().count()) > MAX_STEPS {
-        return exam.skip(
-            "the routes",
-            "there are too many switches and LIDs to follow",
-        );
+        return exam.skip("the routes", "there are too many switches and LIDs to follow");
     }
 
     let mut channels = Channels::new(exam.fabric, tables);
@@ -59,10 +56,7 @@ pub(super) fn check(exam: &mut Exam<'_>) {
     if let Some(cycle) = channels.cycle() {
         let found = format!("a cycle through {} links, in this order", cycle.len());
         let places = cycle.into_iter().map(|port| exam.place(port));
-        exam.add(
-            LOOP.finding("no cycle of channel dependencies", found)
-                .at(places),
-        );
+        exam.add(LOOP.finding("no cycle of channel dependencies", found).at(places));
     }
 }
 

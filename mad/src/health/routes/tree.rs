@@ -51,18 +51,11 @@ impl Tree {
 
     /// Each switch whose packets do not arrive, with where they stop.
     pub(super) fn lost(&self) -> impl Iterator<Item = (usize, &Stop)> {
-        let fates = if self.stops.is_empty() {
-            &[]
-        } else {
-            &self.fates[..]
-        };
-        fates
-            .iter()
-            .enumerate()
-            .filter_map(|(switch, fate)| match *fate {
-                Fate::Stops(stop) => Some((switch, &self.stops[stop as usize])),
-                _ => None,
-            })
+        let fates = if self.stops.is_empty() { &[] } else { &self.fates[..] };
+        fates.iter().enumerate().filter_map(|(switch, fate)| match *fate {
+            Fate::Stops(stop) => Some((switch, &self.stops[stop as usize])),
+            _ => None,
+        })
     }
 
     /// Records the turns of the routes that start at hosts and arrive.

@@ -54,15 +54,11 @@ impl Agent {
     pub(super) fn finish(self, port: Option<u8>, readings: &mut Readings) {
         let node = self.ports[0].reading.node;
         let failure = |port, error| SweepFailure { node, port, error };
-        readings
-            .failures
-            .extend(self.error.map(|error| failure(port, error)));
+        readings.failures.extend(self.error.map(|error| failure(port, error)));
         for port in self.ports {
             let (number, was_read) = (Some(port.reading.port), port.was_read());
             let errors = port.errors.into_iter();
-            readings
-                .failures
-                .extend(errors.map(|error| failure(number, error)));
+            readings.failures.extend(errors.map(|error| failure(number, error)));
             readings.ports.extend(was_read.then_some(port.reading));
         }
     }
@@ -76,10 +72,9 @@ impl Agent {
             let question = self.due.pop_front()?;
             let request = match question {
                 Question::Capabilities => Some(Request::class_port_info(Class::PERF, self.address)),
-                Question::Probe => Some(PortCounters::request(
-                    self.address,
-                    self.ports[0].reading.port,
-                )),
+                Question::Probe => {
+                    Some(PortCounters::request(self.address, self.ports[0].reading.port))
+                }
                 Question::Port(index) => self.ports[index].request(self.address, options),
             };
             match (request, question) {
@@ -137,10 +132,8 @@ impl Agent {
             && capabilities.contains(Capabilities::ALL_PORT_SELECT)
             && count > 1;
         if sum_first {
-            let sum = PortReading::new(
-                self.ports[0].reading.node.port(ALL_PORTS),
-                Counters::default(),
-            );
+            let sum =
+                PortReading::new(self.ports[0].reading.node.port(ALL_PORTS), Counters::default());
             self.ports.reserve_exact(1);
             self.ports.push(Port::new(sum));
         }
@@ -148,8 +141,7 @@ impl Agent {
             port.reading.counters.capabilities = capabilities;
         }
         let first = if sum_first { count } else { 0 };
-        self.due
-            .extend((first..self.ports.len()).map(Question::Port));
+        self.due.extend((first..self.ports.len()).map(Question::Port));
     }
 
     fn port_finished(&mut self, index: usize, options: &SweepOptions) {

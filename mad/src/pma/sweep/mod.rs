@@ -96,8 +96,7 @@ impl Sweep {
     /// unless that is an enhanced one.
     pub fn ports_of(node: Node<'_>) -> impl Iterator<Item = Port<'_>> {
         let first = u8::from(!node.switch_info().is_some_and(|it| it.enhanced_port0()));
-        node.ports()
-            .filter(move |port| (first..ALL_PORTS).contains(&port.number()))
+        node.ports().filter(move |port| (first..ALL_PORTS).contains(&port.number()))
     }
 
     fn add(&mut self, end: Port<'_>, lid: Result<Lid, SweepError>) {
@@ -111,18 +110,12 @@ impl Sweep {
             _ if ports.is_empty() => {}
             Ok(lid) => {
                 let agent = Agent::new(self.options.service_levels.address(lid), ports);
-                self.seats.push(Seat {
-                    agent,
-                    port,
-                    has_turn: false,
-                });
+                self.seats.push(Seat { agent, port, has_turn: false });
                 self.queue(self.seats.len() - 1);
             }
             Err(error) => {
                 let node = node.id();
-                self.readings
-                    .failures
-                    .push(SweepFailure { node, port, error });
+                self.readings.failures.push(SweepFailure { node, port, error });
             }
         }
     }
@@ -153,9 +146,7 @@ impl Job for Sweep {
     }
 
     fn handle_reply(&mut self, SweepTag(index, question): SweepTag, reply: Result<Reply, Failure>) {
-        self.seats[index]
-            .agent
-            .handle_reply(question, reply, &self.options);
+        self.seats[index].agent.handle_reply(question, reply, &self.options);
         self.queue(index);
     }
 

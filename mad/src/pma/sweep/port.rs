@@ -34,12 +34,7 @@ pub(super) struct Port {
 
 impl Port {
     pub(super) fn new(reading: PortReading) -> Self {
-        Self {
-            reading,
-            errors: Vec::new(),
-            step: Step::Extended,
-            resets: Vec::new(),
-        }
+        Self { reading, errors: Vec::new(), step: Step::Extended, resets: Vec::new() }
     }
 
     pub(super) fn was_read(&self) -> bool {
@@ -158,8 +153,7 @@ impl Port {
             self.resets.push((reset, true));
         }
         let resets = Reset::of_counters(to, port, capabilities, &options.reset);
-        self.resets
-            .extend(resets.into_iter().rev().map(|reset| (reset, false)));
+        self.resets.extend(resets.into_iter().rev().map(|reset| (reset, false)));
     }
 
     /// Whether the scope has a counter that is to come from the extended or the basic attribute.

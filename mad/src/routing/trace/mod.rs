@@ -102,10 +102,7 @@ impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { lid, from, end, .. } = self;
         let (source, last) = (from.port.lid(), self.last());
-        write!(
-            f,
-            "the route from LID {source} to LID {lid} ends at {last}: {end}"
-        )
+        write!(f, "the route from LID {source} to LID {lid} ends at {last}: {end}")
     }
 }
 
@@ -216,12 +213,8 @@ impl Asker<'_> {
         &mut self,
         questions: impl IntoIterator<Item = (DirectedPath, u32)>,
     ) -> Result<(), Error> {
-        let questions = questions
-            .into_iter()
-            .map(|(path, modifier)| (path, A::ID, modifier));
-        let new: Vec<_> = questions
-            .filter(|q| !self.answers.contains_key(q))
-            .collect();
+        let questions = questions.into_iter().map(|(path, modifier)| (path, A::ID, modifier));
+        let new: Vec<_> = questions.filter(|q| !self.answers.contains_key(q)).collect();
         if !new.is_empty() {
             let request = |&(path, _, modifier): &Question| Request::get::<A>(path, modifier);
             let answers = self.client.request_all(new.iter().map(request))?;

@@ -84,18 +84,14 @@ impl Search<'_> {
     fn run(&mut self, from: &Stop, to: Guid) -> Result<(), Error> {
         let mut seen = HashSet::from([from.node.node_guid()]);
         let mut exits = match from.beyond(from.entry) {
-            Ok((path, entry)) if !from.node.is_switch() => vec![Exit {
-                branch: 0,
-                port: from.entry,
-                path,
-                entry,
-            }],
+            Ok((path, entry)) if !from.node.is_switch() => {
+                vec![Exit { branch: 0, port: from.entry, path, entry }]
+            }
             _ => self.exits(&[0])?,
         };
         // A subnet has no more switches than LIDs, whatever its nodes claim.
         while !exits.is_empty() && seen.len() <= usize::from(u16::MAX) {
-            self.asker
-                .fetch::<NodeInfo>(exits.iter().map(|exit| (exit.path, 0)))?;
+            self.asker.fetch::<NodeInfo>(exits.iter().map(|exit| (exit.path, 0)))?;
             let mut switches = Vec::new();
             for exit in exits {
                 let Some(branch) = self.enter(&exit)? else {
@@ -146,9 +142,7 @@ impl Search<'_> {
         for &index in switches {
             let Branch { path, node, .. } = self.branches[index];
             let info = self.asker.get::<SwitchInfo>(path, 0);
-            let in_use = self
-                .note(info)?
-                .map(|info| MulticastTable::lids_in_use(&info));
+            let in_use = self.note(info)?.map(|info| MulticastTable::lids_in_use(&info));
             if in_use.is_some_and(|lids| lids.contains(&self.mlid)) {
                 asked.push(index);
                 extents.push(Extent::new(path, node, self.mlid..=self.mlid));
@@ -157,11 +151,7 @@ impl Search<'_> {
         let readings = self.asker.client.run(ReadTables::multicast(extents))?;
         let mut copies = Vec::new();
         for (index, reading) in asked.into_iter().zip(readings) {
-            let ports = reading
-                .table
-                .ports(self.mlid)
-                .into_iter()
-                .flat_map(|set| set.iter());
+            let ports = reading.table.ports(self.mlid).into_iter().flat_map(|set| set.iter());
             copies.extend(ports.map(|port| (index, port)));
             self.trace.failures.extend(reading.failure);
         }
@@ -181,17 +171,10 @@ impl Search<'_> {
         for (branch, port) in copies {
             let path = self.branches[branch].path;
             let info = self.asker.get::<PortInfo>(path, port.into());
-            if self
-                .note(info)?
-                .is_some_and(|info| info.is_link_up() && !info.is_down())
+            if self.note(info)?.is_some_and(|info| info.is_link_up() && !info.is_down())
                 && let Some(path) = path.through(port)
             {
-                exits.push(Exit {
-                    branch,
-                    port,
-                    path,
-                    entry: None,
-                });
+                exits.push(Exit { branch, port, path, entry: None });
             }
         }
         Ok(exits)
@@ -199,19 +182,13 @@ impl Search<'_> {
 
     fn stop(&mut self, branch: &Branch) -> Result<Stop, Error> {
         let entry = branch.entry;
-        Ok(Stop {
-            entry,
-            ..self.asker.stop(branch.path)?
-        })
+        Ok(Stop { entry, ..self.asker.stop(branch.path)? })
     }
 
     fn hops_to(&mut self, mut branch: Branch) -> Result<Vec<Hop>, Error> {
         let mut hops = Vec::new();
         while let Some((parent, exit)) = branch.parent {
-            hops.push(Hop {
-                exit,
-                to: self.stop(&branch)?,
-            });
+            hops.push(Hop { exit, to: self.stop(&branch)? });
             branch = self.branches[parent];
         }
         hops.reverse();

@@ -53,12 +53,7 @@ impl Tracer {
 
 impl Asker<'_> {
     fn follow(&mut self, from: &Stop, lid: Lid, traffic: Traffic) -> Result<Trace, Error> {
-        let mut trace = Trace {
-            lid,
-            from: from.clone(),
-            hops: Vec::new(),
-            end: End::Unknown,
-        };
+        let mut trace = Trace { lid, from: from.clone(), hops: Vec::new(), end: End::Unknown };
         loop {
             match self.next_hop(&trace, traffic) {
                 Ok(hop) => trace.hops.push(hop),

@@ -44,10 +44,7 @@ pub struct PortChange {
 impl PortChange {
     /// A change with no settings yet.
     pub fn new(action: Option<Action>) -> Self {
-        Self {
-            action,
-            settings: Vec::new(),
-        }
+        Self { action, settings: Vec::new() }
     }
 
     /// Replaces the action.
@@ -59,8 +56,7 @@ impl PortChange {
     pub fn set(&mut self, setting: Setting) -> Result<(), InvalidSetting> {
         setting.check()?;
         let kind = std::mem::discriminant(&setting);
-        self.settings
-            .retain(|other| std::mem::discriminant(other) != kind);
+        self.settings.retain(|other| std::mem::discriminant(other) != kind);
         self.settings.push(setting);
         Ok(())
     }

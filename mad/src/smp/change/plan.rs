@@ -68,12 +68,7 @@ impl Plan {
         let way = Way::find(client, port, change)?;
         let mut objections = objections(port, change);
         objections.extend(way.objection.clone());
-        Ok(Self {
-            port: port.clone(),
-            change: change.clone(),
-            way,
-            objections,
-        })
+        Ok(Self { port: port.clone(), change: change.clone(), way, objections })
     }
 
     /// What speaks against it. [`apply`](Self::apply) does not look at these.

@@ -78,10 +78,7 @@ impl Setting {
     }
 
     pub(super) fn is_m_key(self) -> bool {
-        matches!(
-            self,
-            Self::MKey(_) | Self::MKeyLeasePeriod(_) | Self::MKeyProtectBits(_)
-        )
+        matches!(self, Self::MKey(_) | Self::MKeyLeasePeriod(_) | Self::MKeyProtectBits(_))
     }
 
     fn row(self) -> (&'static Field, u64) {
@@ -132,10 +129,9 @@ impl Setting {
         Some(match self {
             Self::Speed(_) => (info.link_speed_supported(), Some(ALL_SPEEDS)),
             Self::Width(_) => (info.link_width_supported(), Some(ALL_WIDTHS)),
-            Self::ExtSpeed(_) => (
-                of(SpeedField::Ext, info.link_speed_ext_supported()),
-                Some(ALL_EXT_SPEEDS),
-            ),
+            Self::ExtSpeed(_) => {
+                (of(SpeedField::Ext, info.link_speed_ext_supported()), Some(ALL_EXT_SPEEDS))
+            }
             Self::ExtSpeed2(_) => (of(SpeedField::Ext2, info.link_speed_ext_supported2()), None),
             _ => return None,
         })
@@ -146,9 +142,9 @@ impl Setting {
         let mask = self.row().1 as u8;
         match (self, self.choices(port)) {
             (Self::ExtSpeed(PortInfo::EXTENDED_SPEEDS_DISABLED), _) => false,
-            (Self::Fdr10(on), _) => port
-                .mlnx_info()
-                .is_some_and(|mlnx| on && mlnx.link_speed_supported() & mask == 0),
+            (Self::Fdr10(on), _) => {
+                port.mlnx_info().is_some_and(|mlnx| on && mlnx.link_speed_supported() & mask == 0)
+            }
             (_, Some((supported, all))) => mask != 0 && Some(mask) != all && mask & supported == 0,
             (_, None) => false,
         }

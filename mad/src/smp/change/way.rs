@@ -26,12 +26,7 @@ impl Way {
         port: &PortStatus,
         change: &PortChange,
     ) -> Result<Self, Error> {
-        let mut way = Self {
-            route: port.route,
-            cut: false,
-            objection: None,
-            near_end: None,
-        };
+        let mut way = Self { route: port.route, cut: false, objection: None, near_end: None };
         let drops = change.action.is_some_and(Action::drops_link);
         let moves = |new: &Setting| matches!(new, Setting::Lid(_) | Setting::Lmc(_));
         let moves = port.is_end_port() && change.settings.iter().any(moves);
@@ -62,11 +57,7 @@ impl Way {
 
     /// Takes a route that does without the port's link, or else objects.
     fn go_round(&mut self, fabric: &Fabric, port: &PortStatus, path: Option<DirectedPath>) {
-        let by_guid = || {
-            fabric
-                .node_by_guid(port.node.node_guid())?
-                .port(port.number)
-        };
+        let by_guid = || fabric.node_by_guid(port.node.node_guid())?.port(port.number);
         let found = path.map_or_else(by_guid, |path| fabric.follow(path.ports()));
         match found.and_then(|port| path_without(fabric, port)) {
             Some(path) => (self.route, self.cut, self.near_end) = (path.into(), false, None),
@@ -129,9 +120,7 @@ fn path_without(fabric: &Fabric, avoided: Port<'_>) -> Option<DirectedPath> {
             return Some(path);
         }
         // Only switches pass SMPs on, and the sender has just the one port.
-        let exits = node
-            .ports()
-            .filter(|exit| node.is_switch() || exit.id() == origin.id());
+        let exits = node.ports().filter(|exit| node.is_switch() || exit.id() == origin.id());
         for exit in exits {
             let peer = exit.peer().filter(|peer| peer.id() != avoided.id());
             if let Some((peer, path)) = peer.zip(path.through(exit.number()))

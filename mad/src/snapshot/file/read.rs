@@ -27,10 +27,7 @@ type Reason = Box<dyn Error>;
 pub(super) fn read(from: impl Read) -> Result<Snapshot, ReadError> {
     let mut lines = Lines::new(from);
     let header = lines.header()?;
-    let mut parts = Parts {
-        tables: header.tables.then(Tables::default),
-        ..Parts::default()
-    };
+    let mut parts = Parts { tables: header.tables.then(Tables::default), ..Parts::default() };
     loop {
         let checksum = lines.checksum.clone().finalize();
         if !lines.advance()? {
@@ -45,10 +42,9 @@ pub(super) fn read(from: impl Read) -> Result<Snapshot, ReadError> {
             record => parts.add(record).map_err(|reason| lines.corrupt(reason))?,
         }
     }
-    parts.finish(&header).map_err(|reason| ReadError::Corrupt {
-        line: 1,
-        reason: reason.to_string(),
-    })
+    parts
+        .finish(&header)
+        .map_err(|reason| ReadError::Corrupt { line: 1, reason: reason.to_string() })
 }
 
 struct Lines<R> {
@@ -121,10 +117,7 @@ impl<R: Read> Lines<R> {
     }
 
     fn corrupt(&self, reason: impl Display) -> ReadError {
-        ReadError::Corrupt {
-            line: self.number,
-            reason: reason.to_string(),
-        }
+        ReadError::Corrupt { line: self.number, reason: reason.to_string() }
     }
 }
 
@@ -150,17 +143,10 @@ impl Parts {
     fn add(&mut self, record: Record) -> Result<(), Reason> {
         match record {
             Record::Node(node) => self.add_node(node)?,
-            Record::Table {
-                node,
-                first_lid,
-                ports,
-            } => self.add_table(NodeId(node), UnicastTable::new(Lid(first_lid), ports.0))?,
-            Record::Fault {
-                node,
-                port,
-                kind,
-                detail,
-            } => {
+            Record::Table { node, first_lid, ports } => {
+                self.add_table(NodeId(node), UnicastTable::new(Lid(first_lid), ports.0))?
+            }
+            Record::Fault { node, port, kind, detail } => {
                 let fault = Fault::new(self.remark_on(NodeId(node))?, port, kind, detail);
                 self.fabric.add_fault(fault)?;
             }
@@ -169,12 +155,7 @@ impl Parts {
                 self.remark_on(manager.port.node)?;
                 self.managers.push(manager);
             }
-            Record::Gap {
-                node,
-                port,
-                part,
-                detail,
-            } => {
+            Record::Gap { node, port, part, detail } => {
                 let gap = Gap::new(self.remark_on(NodeId(node))?, port, part, detail);
                 self.gaps.push(gap);
             }

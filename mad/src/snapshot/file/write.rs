@@ -82,11 +82,7 @@ fn records(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
         part: gap.part,
         detail: gap.detail.clone(),
     });
-    nodes
-        .chain(faults)
-        .chain(managers)
-        .chain(tables)
-        .chain(gaps)
+    nodes.chain(faults).chain(managers).chain(tables).chain(gaps)
 }
 
 fn node(snapshot: &Snapshot, node: Node<'_>) -> Record {

@@ -19,15 +19,9 @@ fn run_with(
     prepare: impl Fn(&mut Command) -> &mut Command,
 ) -> Run {
     let mut words = line.split(' ');
-    let output = prepare(program(words.next().unwrap()).args(words))
-        .output()
-        .unwrap();
+    let output = prepare(program(words.next().unwrap()).args(words)).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run {
-        status: output.status.code(),
-        out: text(output.stdout),
-        err: text(output.stderr),
-    }
+    Run { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
 }
 
 fn run(line: &str) -> Run {
@@ -41,14 +35,8 @@ fn json(line: &str) -> Value {
 /// Asserts Debian's status and output, but for the rows that ibv_devinfo adds, and returns ours.
 #[track_caller]
 fn same_with(line: &str, prepare: impl Fn(&mut Command) -> &mut Command) -> Run {
-    let (ours, theirs) = (
-        run_with(ours, line, &prepare),
-        run_with(debian, line, &prepare),
-    );
-    let added = |row: &&str| match row
-        .strip_prefix("\t\t\t")
-        .and_then(|row| row.split_once(':'))
-    {
+    let (ours, theirs) = (run_with(ours, line, &prepare), run_with(debian, line, &prepare));
+    let added = |row: &&str| match row.strip_prefix("\t\t\t").and_then(|row| row.split_once(':')) {
         Some(("rate" | "cap_mask", _)) => true,
         Some(("phys_state", _)) => !line.contains("-v"),
         _ => false,
@@ -57,12 +45,7 @@ fn same_with(line: &str, prepare: impl Fn(&mut Command) -> &mut Command) -> Run 
     for row in theirs.out.split('\n') {
         assert_eq!(kept.next(), Some(row), "{line}: {}", ours.err);
     }
-    assert_eq!(
-        (kept.next(), ours.status),
-        (None, theirs.status),
-        "{line}: {}",
-        ours.err
-    );
+    assert_eq!((kept.next(), ours.status), (None, theirs.status), "{line}: {}", ours.err);
     ours
 }
 
@@ -87,14 +70,10 @@ fn every_tool_prints_what_debians_does() {
             run.err
         );
     }
-    for (line, cause) in [
-        ("ibv_devinfo -d nosuch", "nosuch"),
-        ("ibv_devinfo -i 2", "rxe1 has no port 2"),
-    ] {
-        assert!(
-            same_with(line, |command| command).err.contains(cause),
-            "{line}"
-        );
+    for (line, cause) in
+        [("ibv_devinfo -d nosuch", "nosuch"), ("ibv_devinfo -i 2", "rxe1 has no port 2")]
+    {
+        assert!(same_with(line, |command| command).err.contains(cause), "{line}");
     }
 }
 
@@ -121,19 +100,12 @@ fn both_sources_give_one_model() {
     from_sysfs["devices"][0]["firmware_version"] = "0.0.0".into();
     from_sysfs["devices"][0]["hardware_version"] = "0".into();
     assert_eq!(json("ibstat rxe1 --json --source verbs"), from_sysfs);
-    assert_eq!(
-        run("ibstat --source verbs rxe0 1").out,
-        run("ibstat rxe0 1").out
-    );
+    assert_eq!(run("ibstat --source verbs rxe0 1").out, run("ibstat rxe0 1").out);
 
     let mut devinfo = json("ibv_devinfo -d rxe1 -v --json");
     let device = &mut devinfo["devices"][0];
     let limits = device.as_object_mut().unwrap().remove("verbs").unwrap();
-    let port = device["ports"][0]
-        .as_object_mut()
-        .unwrap()
-        .remove("verbs")
-        .unwrap();
+    let port = device["ports"][0].as_object_mut().unwrap().remove("verbs").unwrap();
     assert_eq!(devinfo, from_sysfs);
     assert!(limits["max_qp"].as_u64() > Some(0) && limits["device_cap_flags"].is_array());
     assert_eq!(
@@ -141,10 +113,7 @@ fn both_sources_give_one_model() {
         json!({ "index": 1, "gid": "::ffff:192.0.2.2", "type": "RoCE v2" })
     );
     let listed = json("ibv_devices --json");
-    assert_eq!(
-        listed["devices"][1]["node_guid"],
-        from_sysfs["devices"][0]["node_guid"]
-    );
+    assert_eq!(listed["devices"][1]["node_guid"], from_sysfs["devices"][0]["node_guid"]);
 }
 
 #[test]
@@ -158,30 +127,18 @@ fn a_device_that_cannot_be_opened_is_named_and_the_rest_are_shown() {
     let as_nobody = |name: &str, arguments: &[&str]| {
         let copy = copies.path().join(name);
         std::fs::copy(ours(name).get_program(), &copy).unwrap();
-        Command::new(copy)
-            .args(arguments)
-            .current_dir("/")
-            .uid(65534)
-            .output()
-            .unwrap()
+        Command::new(copy).args(arguments).current_dir("/").uid(65534).output().unwrap()
     };
     permit("/dev/infiniband/uverbs0".as_ref(), 0o600);
     permit("/dev/infiniband/uverbs1".as_ref(), 0o666);
-    let outputs = [
-        (as_nobody("ibv_devinfo", &[]), 1),
-        (as_nobody("ibstat", &["--source", "verbs"]), 0),
-    ];
+    let outputs =
+        [(as_nobody("ibv_devinfo", &[]), 1), (as_nobody("ibstat", &["--source", "verbs"]), 0)];
     permit("/dev/infiniband/uverbs0".as_ref(), 0o666);
     for (output, status) in outputs {
-        let (out, err) = (
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr),
-        );
+        let (out, err) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert!(out.contains("rxe1") && !out.contains("rxe0"), "{out}{err}");
-        assert!(
-            err.contains("cannot open rxe0") && err.contains("os error"),
-            "{err}"
-        );
+        assert!(err.contains("cannot open rxe0") && err.contains("os error"), "{err}");
         assert_eq!(output.status.code(), Some(status));
     }
 }
@@ -194,16 +151,13 @@ fn attributes_that_soft_roce_lacks_print_as_debians_do() {
     let folder = tempfile::tempdir().unwrap();
     let library = folder.path().join("attributes.so");
     let mut gcc = Command::new("gcc");
-    gcc.args(["-shared", "-fPIC", "tests/host_tools/attributes.c", "-o"])
-        .arg(&library);
+    gcc.args(["-shared", "-fPIC", "tests/host_tools/attributes.c", "-o"]).arg(&library);
     assert!(gcc.status().unwrap().success());
     let mut all = String::new();
     for seed in 1..=5 {
         let line = "ibv_devinfo -v -d rxe0";
         all += &same_with(line, |command| {
-            command
-                .env("LD_PRELOAD", &library)
-                .env("SEED", seed.to_string())
+            command.env("LD_PRELOAD", &library).env("SEED", seed.to_string())
         })
         .out;
     }

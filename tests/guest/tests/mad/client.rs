@@ -41,10 +41,7 @@ fn many_requests_get_their_own_answers() {
         client("rxe0", PATIENCE).request_all(requests).unwrap()
     });
     assert!(
-        replies
-            .into_iter()
-            .map(|reply| reply.unwrap().header().attribute_modifier())
-            .eq(0..500)
+        replies.into_iter().map(|reply| reply.unwrap().header().attribute_modifier()).eq(0..500)
     );
 }
 
@@ -70,18 +67,13 @@ fn silence_and_refusal_fail_only_their_own_request() {
     let mut client = client("rxe0", Duration::from_millis(300));
     client.config_mut().retries = 2;
     let no_grh = Request::class_port_info(Class::PERF, Lid(1));
-    let results = client
-        .request_all([class_port_info("rxe1"), class_port_info("rxe0"), no_grh])
-        .unwrap();
+    let results =
+        client.request_all([class_port_info("rxe1"), class_port_info("rxe0"), no_grh]).unwrap();
     let failures: Vec<_> = results.into_iter().map(Result::unwrap_err).collect();
     assert!(failures[0].is_timeout(), "{}", failures[0]);
     assert_eq!(std::iter::from_fn(|| silent.try_recv().unwrap()).count(), 3);
     // The kernel itself answers for a class that has no agent.
-    assert!(
-        failures[1].to_string().contains("0x000c"),
-        "{}",
-        failures[1]
-    );
+    assert!(failures[1].to_string().contains("0x000c"), "{}", failures[1]);
     assert!(failures[2].to_string().contains("GRH"), "{}", failures[2]);
 }
 
@@ -99,9 +91,5 @@ fn removing_the_device_ends_many_requests_with_an_error() {
         });
         client.request_all(vec![request; 5000])
     });
-    assert!(
-        matches!(&result, Err(Error::Umad(error)) if error.is_removed()),
-        "{:?}",
-        result.err()
-    );
+    assert!(matches!(&result, Err(Error::Umad(error)) if error.is_removed()), "{:?}", result.err());
 }

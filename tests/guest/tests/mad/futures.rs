@@ -21,10 +21,8 @@ async fn a_request_and_a_long_table_share_one_client() {
     let agent = thread::spawn(move || respond(&server, &next(&server), |mad| mad[64] = 42));
     let sa = serve_node_records("rxe1", 500);
     let client = client("rxe0", PATIENCE);
-    let (table, reply) = tokio::join!(
-        client.request(node_records("rxe1")),
-        client.request(class_port_info("rxe1"))
-    );
+    let (table, reply) =
+        tokio::join!(client.request(node_records("rxe1")), client.request(class_port_info("rxe1")));
     assert_node_records(&table.unwrap(), 500);
     assert_eq!(reply.unwrap().data()[0], 42);
     agent.join().unwrap();
@@ -35,9 +33,7 @@ async fn a_request_and_a_long_table_share_one_client() {
 #[ignore = "needs the guest: tests/guest/run"]
 async fn a_silent_agent_is_a_timeout() {
     let (silent, _) = open("rxe1", &pma());
-    let result = client("rxe0", Duration::from_millis(300))
-        .request(class_port_info("rxe1"))
-        .await;
+    let result = client("rxe0", Duration::from_millis(300)).request(class_port_info("rxe1")).await;
     assert!(result.unwrap_err().is_timeout());
     assert_eq!(std::iter::from_fn(|| silent.try_recv().unwrap()).count(), 2);
 }
@@ -57,14 +53,7 @@ async fn the_answer_to_a_dropped_future_goes_to_no_other() {
         respond(&server, &dropped, |mad| mad[64] = 1);
         respond(&server, &wanted, |mad| mad[64] = 2);
     });
-    assert_eq!(
-        client
-            .request(class_port_info("rxe1"))
-            .await
-            .unwrap()
-            .data()[0],
-        2
-    );
+    assert_eq!(client.request(class_port_info("rxe1")).await.unwrap().data()[0], 2);
     agent.join().unwrap();
 }
 
@@ -84,10 +73,7 @@ async fn removing_the_device_fails_waiting_and_later_requests() {
         let Error::Stopped(reason) = &error else {
             panic!("{error:?}");
         };
-        assert!(
-            matches!(&**reason, Error::Umad(cause) if cause.is_removed()),
-            "{error}"
-        );
+        assert!(matches!(&**reason, Error::Umad(cause) if cause.is_removed()), "{error}");
     }
     remover.join().unwrap();
 }

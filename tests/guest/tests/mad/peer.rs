@@ -19,11 +19,7 @@ pub(crate) const SA_HEADERS: usize = 56;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) fn local(device: &str) -> DevicePort {
-    Sysfs::new()
-        .select(Some(device), Some(1))
-        .unwrap()
-        .gsi()
-        .clone()
+    Sysfs::new().select(Some(device), Some(1)).unwrap().gsi().clone()
 }
 
 pub(crate) fn open(device: &str, agent: &Registration) -> (Port, AgentId) {
@@ -33,15 +29,8 @@ pub(crate) fn open(device: &str, agent: &Registration) -> (Port, AgentId) {
 }
 
 pub(crate) fn address(device: &str) -> Address {
-    let grh = Grh {
-        gid: local(device).gid(0).unwrap(),
-        hop_limit: 64,
-        ..Grh::default()
-    };
-    Address {
-        grh: Some(grh),
-        ..Address::gsi(Lid(0), 0)
-    }
+    let grh = Grh { gid: local(device).gid(0).unwrap(), hop_limit: 64, ..Grh::default() };
+    Address { grh: Some(grh), ..Address::gsi(Lid(0), 0) }
 }
 
 pub(crate) fn request(class: u8, version: u8, method: u8, tid: u32) -> Vec<u8> {
@@ -52,9 +41,7 @@ pub(crate) fn request(class: u8, version: u8, method: u8, tid: u32) -> Vec<u8> {
 }
 
 pub(crate) fn next(port: &Port) -> Message {
-    port.recv(Some(PATIENCE))
-        .unwrap()
-        .expect("a message in time")
+    port.recv(Some(PATIENCE)).unwrap().expect("a message in time")
 }
 
 /// Answers `request` with its own bytes, after `edit`.
@@ -62,8 +49,7 @@ pub(crate) fn respond(port: &Port, request: &Message, edit: impl FnOnce(&mut Vec
     let mut mad = request.mad().to_vec();
     mad[3] |= RESPONSE;
     edit(&mut mad);
-    port.send(request.agent(), &request.address(), &mad, Duration::ZERO, 0)
-        .unwrap();
+    port.send(request.agent(), &request.address(), &mad, Duration::ZERO, 0).unwrap();
 }
 
 /// Answers an SA request with `records`, which the kernel splits into segments.
@@ -72,14 +58,7 @@ pub(crate) fn respond_with_table(port: &Port, request: &Message, stride: u16, re
     mad[3] |= RESPONSE;
     mad[24..27].copy_from_slice(&[1, 1, 1]); // RMPP version 1, DATA, active
     mad[44..46].copy_from_slice(&(stride / 8).to_be_bytes());
-    port.send(
-        request.agent(),
-        &request.address(),
-        &mad,
-        Duration::from_secs(5),
-        3,
-    )
-    .unwrap();
+    port.send(request.agent(), &request.address(), &mad, Duration::from_secs(5), 3).unwrap();
 }
 
 pub(crate) fn class_port_info(device: &str) -> Request {
@@ -98,17 +77,8 @@ pub(crate) fn node_records(device: &str) -> Request {
 /// it would end the transfer.
 pub(crate) fn serve_node_records(device: &str, count: u16) -> JoinHandle<Port> {
     const STRIDE: u16 = 112;
-    let (sa, _) = open(
-        device,
-        &Registration::new(SA, 2)
-            .rmpp(Rmpp::Kernel)
-            .methods([GET_TABLE]),
-    );
-    let record = |lid: u16| {
-        lid.to_be_bytes()
-            .into_iter()
-            .chain([0; STRIDE as usize - 2])
-    };
+    let (sa, _) = open(device, &Registration::new(SA, 2).rmpp(Rmpp::Kernel).methods([GET_TABLE]));
+    let record = |lid: u16| lid.to_be_bytes().into_iter().chain([0; STRIDE as usize - 2]);
     let records: Vec<u8> = (1..=count).flat_map(record).collect();
     std::thread::spawn(move || {
         respond_with_table(&sa, &next(&sa), STRIDE, &records);
@@ -119,12 +89,7 @@ pub(crate) fn serve_node_records(device: &str, count: u16) -> JoinHandle<Port> {
 #[track_caller]
 pub(crate) fn assert_node_records(reply: &Reply, count: u16) {
     let table = reply.table::<NodeRecord>();
-    assert!(
-        table
-            .iter()
-            .map(|record| record.lid())
-            .eq((1..=count).map(Lid))
-    );
+    assert!(table.iter().map(|record| record.lid()).eq((1..=count).map(Lid)));
     assert!(!table.is_cut());
 }
 
@@ -153,10 +118,7 @@ impl Drop for Spare {
 }
 
 fn shell(script: &str) {
-    assert!(
-        std::env::var_os("IB_GUEST_BIN").is_some(),
-        "run this test with tests/guest/run"
-    );
+    assert!(std::env::var_os("IB_GUEST_BIN").is_some(), "run this test with tests/guest/run");
     let status = Command::new("sh").args(["-ec", script]).status().unwrap();
     assert!(status.success(), "{script}");
 }

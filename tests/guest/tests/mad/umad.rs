@@ -14,10 +14,7 @@ fn assert_fails<T: std::fmt::Debug>(result: Result<T, Error>, errno: i32, hint: 
     let error = result.unwrap_err();
     let text = error.to_string();
     assert_eq!(error.errno(), Some(errno), "{text}");
-    assert!(
-        text.contains("/dev/infiniband/") && text.contains(hint),
-        "{text}"
-    );
+    assert!(text.contains("/dev/infiniband/") && text.contains(hint), "{text}");
 }
 
 #[test]
@@ -33,27 +30,15 @@ fn registration_fails_with_the_kernels_reason() {
     let server = Registration::new(PMA, 1).methods([GET, 100]);
     let (mut owner, agent) = open("rxe0", &server);
     let mut port = Port::open(&local("rxe0")).unwrap();
-    assert_fails(
-        port.register(&Registration::new(0x81, 1)),
-        libc::EPROTONOSUPPORT,
-        "QP0",
-    );
+    assert_fails(port.register(&Registration::new(0x81, 1)), libc::EPROTONOSUPPORT, "QP0");
     assert_fails(port.register(&server), libc::EINVAL, "claimed");
-    assert_fails(
-        port.register(&Registration::new(PMA, 1).methods([100])),
-        libc::EINVAL,
-        "claimed",
-    );
+    assert_fails(port.register(&Registration::new(PMA, 1).methods([100])), libc::EINVAL, "claimed");
     assert_fails(
         port.register(&Registration::new(PMA, 1).rmpp(Rmpp::Kernel)),
         libc::EINVAL,
         "RMPP",
     );
-    assert_fails(
-        port.register(&Registration::new(VENDOR, 1)),
-        libc::EINVAL,
-        "OUI",
-    );
+    assert_fails(port.register(&Registration::new(VENDOR, 1)), libc::EINVAL, "OUI");
 
     owner.unregister(agent).unwrap();
     assert_fails(owner.unregister(agent), libc::EINVAL, "not registered");
@@ -61,11 +46,7 @@ fn registration_fails_with_the_kernels_reason() {
     for _ in 1..32 {
         port.register(&Registration::new(PMA, 1)).unwrap();
     }
-    assert_fails(
-        port.register(&Registration::new(PMA, 1)),
-        libc::ENOMEM,
-        "32 agents",
-    );
+    assert_fails(port.register(&Registration::new(PMA, 1)), libc::ENOMEM, "32 agents");
 }
 
 #[test]
@@ -77,27 +58,19 @@ fn our_server_answers_our_client() {
         let (client, agent) = open("rxe0", &vendor);
         let mut mad = request(VENDOR, 1, GET, 7);
         mad[37..40].copy_from_slice(&OUI.to_be_bytes()[1..]);
-        client
-            .send(agent, &address(device), &mad, PATIENCE, 0)
-            .unwrap();
+        client.send(agent, &address(device), &mad, PATIENCE, 0).unwrap();
 
         assert_eq!(Port::wait(&[&client, &server], Some(PATIENCE)), Ok(Some(1)));
         let asked = next(&server);
         assert_eq!((asked.agent(), asked.address().qpn), (server_agent, 1));
-        assert_eq!(
-            asked.address().grh.unwrap().gid,
-            local("rxe0").gid(0).unwrap()
-        );
+        assert_eq!(asked.address().grh.unwrap().gid, local("rxe0").gid(0).unwrap());
         respond(&server, &asked, |mad| mad[255] = 42);
 
         let reply = next(&client);
         mad[3] |= RESPONSE;
         mad[255] = 42;
         assert_eq!((reply.agent(), reply.status()), (agent, 0));
-        assert_eq!(
-            (&reply.mad()[..8], &reply.mad()[12..]),
-            (&mad[..8], &mad[12..])
-        );
+        assert_eq!((&reply.mad()[..8], &reply.mad()[12..]), (&mad[..8], &mad[12..]));
         assert_eq!(client.try_recv(), Ok(None));
     }
 }
@@ -112,9 +85,7 @@ fn one_thread_sends_while_another_receives() {
         scope.spawn(|| (0..50).for_each(|_| respond(&server, &next(&server), |_| {})));
         let receiver = scope.spawn(|| (0..50).map(|_| next(&client).mad()[15]).collect());
         for tid in 0..50 {
-            client
-                .send(agent, &to, &request(PMA, 1, GET, tid), PATIENCE, 0)
-                .unwrap();
+            client.send(agent, &to, &request(PMA, 1, GET, tid), PATIENCE, 0).unwrap();
         }
         receiver.join().unwrap()
     });
@@ -128,16 +99,11 @@ fn the_kernel_retries_and_then_reports_a_timeout() {
     let (client, agent) = open("rxe0", &Registration::new(PMA, 1));
     let (to, mad) = (address("rxe1"), request(PMA, 1, GET, 9));
     let start = Instant::now();
-    client
-        .send(agent, &to, &mad, Duration::from_millis(300), 2)
-        .unwrap();
+    client.send(agent, &to, &mad, Duration::from_millis(300), 2).unwrap();
 
     let notice = next(&client);
     assert!(notice.timed_out() && start.elapsed() >= Duration::from_millis(800));
-    assert_eq!(
-        (notice.mad().len(), notice.mad()[15], notice.address()),
-        (24, 9, to)
-    );
+    assert_eq!((notice.mad().len(), notice.mad()[15], notice.address()), (24, 9, to));
     assert_eq!(std::iter::from_fn(|| silent.try_recv().unwrap()).count(), 3);
 }
 
@@ -161,20 +127,9 @@ fn kernel_rmpp_carries_messages_of_any_length() {
     // Around one segment, around the first receive buffer, and far beyond.
     for (tid, size) in (1..).zip([0, 200, 208, 1992, 2000, 56_000, 8]) {
         let records: Vec<u8> = (0..size).map(|i| (i % 251) as u8).collect();
-        client
-            .send(
-                agent,
-                &address("rxe1"),
-                &request(SA, 2, GET_TABLE, tid),
-                PATIENCE,
-                0,
-            )
-            .unwrap();
+        client.send(agent, &address("rxe1"), &request(SA, 2, GET_TABLE, tid), PATIENCE, 0).unwrap();
         respond_with_table(&server, &next(&server), 8, &records);
-        assert!(
-            next(&client).into_mad()[SA_HEADERS..] == records,
-            "{size} bytes"
-        );
+        assert!(next(&client).into_mad()[SA_HEADERS..] == records, "{size} bytes");
     }
 }
 
@@ -185,9 +140,7 @@ fn user_rmpp_delivers_each_segment() {
     let (server, _) = open("rxe1", &sa.clone().rmpp(Rmpp::Kernel).methods([GET_TABLE]));
     let (client, agent) = open("rxe0", &sa.rmpp(Rmpp::User));
     let (to, records) = (address("rxe1"), [[1; 200], [2; 200], [3; 200]]);
-    client
-        .send(agent, &to, &request(SA, 2, GET_TABLE, 1), PATIENCE, 0)
-        .unwrap();
+    client.send(agent, &to, &request(SA, 2, GET_TABLE, 1), PATIENCE, 0).unwrap();
     respond_with_table(&server, &next(&server), 200, records.as_flattened());
 
     for (number, record) in (1u32..).zip(records) {
@@ -198,9 +151,7 @@ fn user_rmpp_delivers_each_segment() {
         segment[3] = GET_TABLE;
         segment[25..27].copy_from_slice(&[2, 1]);
         segment[32..36].copy_from_slice(&(number + 1).to_be_bytes());
-        client
-            .send(agent, &to, &segment, Duration::ZERO, 0)
-            .unwrap();
+        client.send(agent, &to, &segment, Duration::ZERO, 0).unwrap();
     }
 }
 
@@ -237,14 +188,10 @@ fn removing_the_device_wakes_a_receiver_and_fails_every_call() {
     let errors = [
         woken.unwrap_err(),
         port.try_recv().unwrap_err(),
-        port.send(agent, &to, &request(PMA, 1, GET, 1), PATIENCE, 0)
-            .unwrap_err(),
+        port.send(agent, &to, &request(PMA, 1, GET, 1), PATIENCE, 0).unwrap_err(),
         port.register(&client).unwrap_err(),
     ];
     for error in errors {
-        assert!(
-            error.is_removed() && error.to_string().ends_with("was removed"),
-            "{error}"
-        );
+        assert!(error.is_removed() && error.to_string().ends_with("was removed"), "{error}");
     }
 }

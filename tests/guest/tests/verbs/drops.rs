@@ -10,14 +10,8 @@ use crate::rig::*;
 /// What the process holds: open descriptors, and pinned memory.
 fn held() -> (usize, String) {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let pinned = status
-        .lines()
-        .find(|line| line.starts_with("VmPin"))
-        .unwrap();
-    (
-        std::fs::read_dir("/proc/self/fd").unwrap().count(),
-        pinned.to_owned(),
-    )
+    let pinned = status.lines().find(|line| line.starts_with("VmPin")).unwrap();
+    (std::fs::read_dir("/proc/self/fd").unwrap().count(), pinned.to_owned())
 }
 
 /// One object of each kind, with an unpolled bind, a stuck send and a posted receive.
@@ -30,18 +24,10 @@ fn busy_objects(far: &mut End<Reliable>) -> Vec<Box<dyn Any>> {
     let memory = pd.share(8, Access::MW_BIND).unwrap();
     let mut window = memory.create_window(WindowType::Type2).unwrap();
     cq.arm().unwrap();
-    qp.bind_window(1, &mut window, 0..8, Access::REMOTE)
-        .unwrap();
-    qp.post_send(SendRequest::send(2, memory.span(0..8).unwrap()))
-        .unwrap();
+    qp.bind_window(1, &mut window, 0..8, Access::REMOTE).unwrap();
+    qp.post_send(SendRequest::send(2, memory.span(0..8).unwrap())).unwrap();
     srq.post_recv(3, pd.buffer(8).unwrap()).unwrap();
-    vec![
-        Box::new(pd),
-        Box::new(cq),
-        Box::new(srq),
-        Box::new(qp),
-        Box::new((window, memory)),
-    ]
+    vec![Box::new(pd), Box::new(cq), Box::new(srq), Box::new(qp), Box::new((window, memory))]
 }
 
 #[test]
@@ -72,9 +58,7 @@ fn a_dropped_pair_hands_its_buffers_to_the_queue_that_it_shared() {
     c.qp.connect_to(&mut sibling).unwrap();
     sibling.post_recv(9, b.pd.buffer(8).unwrap()).unwrap();
     (1..=3).for_each(|id| b.receive(id, 4));
-    a.run(SendRequest::send(0, Inline(b"done")))
-        .result()
-        .unwrap();
+    a.run(SendRequest::send(0, Inline(b"done"))).result().unwrap();
 
     let End { qp, mut cq, .. } = b;
     let qp_num = qp.qp_num();
@@ -88,9 +72,7 @@ fn a_dropped_pair_hands_its_buffers_to_the_queue_that_it_shared() {
         );
         assert_eq!(*flushed.into_buffer().unwrap(), [0; 4]);
     }
-    c.run(SendRequest::send(0, Inline(b"sibling")))
-        .result()
-        .unwrap();
+    c.run(SendRequest::send(0, Inline(b"sibling"))).result().unwrap();
     assert_eq!(message(&mut cq), b"sibling");
 }
 
@@ -100,11 +82,8 @@ fn a_forgotten_pair_goes_on_receiving_into_live_memory() {
     // In a process of its own, so that the leak ends with it.
     if std::env::var_os("FORGET").is_none() {
         let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-        let output = child
-            .args(["--ignored", "a_forgotten_pair"])
-            .env("FORGET", "1")
-            .output()
-            .unwrap();
+        let output =
+            child.args(["--ignored", "a_forgotten_pair"]).env("FORGET", "1").output().unwrap();
         return assert!(
             String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"),
             "{output:?}"
@@ -115,9 +94,7 @@ fn a_forgotten_pair_goes_on_receiving_into_live_memory() {
     let End { pd, mut cq, qp } = b;
     std::mem::forget(qp);
     drop(pd);
-    a.run(SendRequest::send(0, Inline(b"safe")))
-        .result()
-        .unwrap();
+    a.run(SendRequest::send(0, Inline(b"safe"))).result().unwrap();
     assert_eq!(message(&mut cq), b"safe");
 }
 
@@ -125,12 +102,7 @@ fn a_forgotten_pair_goes_on_receiving_into_live_memory() {
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_buffer_outlives_everything_else() {
     let before = held();
-    let mut buffer = Context::open(DEVICES[0])
-        .unwrap()
-        .create_pd()
-        .unwrap()
-        .buffer(4)
-        .unwrap();
+    let mut buffer = Context::open(DEVICES[0]).unwrap().create_pd().unwrap().buffer(4).unwrap();
     buffer.set(b"last").unwrap();
     assert_ne!(held(), before);
     drop(buffer);

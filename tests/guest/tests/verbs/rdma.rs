@@ -8,20 +8,11 @@ fn writes<T: Connected>() {
     let (mut a, mut b) = pair::<T>();
     let memory = b.pd.share(12, Access::REMOTE_WRITE).unwrap();
     b.receive(5, 1);
-    let written = a.run(SendRequest::write(
-        1,
-        a.buffer(b"abc"),
-        memory.remote().offset(1),
-    ));
+    let written = a.run(SendRequest::write(1, a.buffer(b"abc"), memory.remote().offset(1)));
     assert_eq!(written.opcode(), Some(Opcode::Write));
-    a.run(SendRequest::write_with_immediate(
-        2,
-        Inline(b"xyz"),
-        memory.remote().offset(7),
-        77,
-    ))
-    .result()
-    .unwrap();
+    a.run(SendRequest::write_with_immediate(2, Inline(b"xyz"), memory.remote().offset(7), 77))
+        .result()
+        .unwrap();
     let told = good(&mut b.cq);
     assert_eq!(
         (told.id(), told.opcode(), told.immediate()),
@@ -48,11 +39,8 @@ fn reads_scatter_and_fence() {
     let (mut a, mut b) = pair::<Reliable>();
     let mut memory = b.pd.share(9, Access::REMOTE_READ).unwrap();
     memory.write(0, b"123456789").unwrap();
-    let read = a.run(SendRequest::read(
-        1,
-        [a.buffer(b".."), a.buffer(b"...")],
-        memory.remote().offset(2),
-    ));
+    let read =
+        a.run(SendRequest::read(1, [a.buffer(b".."), a.buffer(b"...")], memory.remote().offset(2)));
     assert_eq!(
         (read.opcode(), contents(read.buffers())),
         (Some(Opcode::Read), vec![&b"34"[..], b"567"])
@@ -62,18 +50,11 @@ fn reads_scatter_and_fence() {
     let local = a.pd.share(9, Access::empty()).unwrap();
     b.receive(0, 9);
     let read = SendRequest::read(2, local.span(0..9).unwrap(), memory.remote());
-    a.qp.post_send_batch([
-        read,
-        SendRequest::send(3, local.span(4..9).unwrap()).fenced(),
-    ])
-    .unwrap();
+    a.qp.post_send_batch([read, SendRequest::send(3, local.span(4..9).unwrap()).fenced()]).unwrap();
     assert_eq!(message(&mut b.cq), b"56789");
     let read = good(&mut a.cq);
     assert!(!read.buffers().is_empty() && contents(read.buffers()).is_empty());
-    assert!(
-        read.into_buffer().is_none(),
-        "a span never becomes a buffer"
-    );
+    assert!(read.into_buffer().is_none(), "a span never becomes a buffer");
 }
 
 #[test]
@@ -85,24 +66,9 @@ fn atomics_return_the_old_value() {
     let word = memory.remote().offset(8);
     let old = || a.pd.buffer(8).unwrap();
     for (request, opcode, before, after) in [
-        (
-            SendRequest::fetch_add(1, old(), word, 2),
-            Opcode::FetchAdd,
-            40u64,
-            42u64,
-        ),
-        (
-            SendRequest::compare_swap(2, old(), word, 41, 7),
-            Opcode::CompareSwap,
-            42,
-            42,
-        ),
-        (
-            SendRequest::compare_swap(3, old(), word, 42, 7),
-            Opcode::CompareSwap,
-            42,
-            7,
-        ),
+        (SendRequest::fetch_add(1, old(), word, 2), Opcode::FetchAdd, 40u64, 42u64),
+        (SendRequest::compare_swap(2, old(), word, 41, 7), Opcode::CompareSwap, 42, 42),
+        (SendRequest::compare_swap(3, old(), word, 42, 7), Opcode::CompareSwap, 42, 7),
     ] {
         let done = a.run(request);
         assert_eq!(
@@ -118,14 +84,7 @@ fn atomics_return_the_old_value() {
 fn memory_keeps_to_its_bounds() {
     let (pd, _cq) = domain(0);
     let mut memory = pd.share(10, Access::REMOTE).unwrap();
-    assert!(matches!(
-        memory.write(8, b"abc"),
-        Err(Error::Limit {
-            value: 11,
-            limit: 10,
-            ..
-        })
-    ));
+    assert!(matches!(memory.write(8, b"abc"), Err(Error::Limit { value: 11, limit: 10, .. })));
     assert!(memory.read(usize::MAX, &mut [0; 2]).is_err() && memory.span(4..11).is_err());
     assert_eq!(copy_of(&memory), [0; 10]);
 
@@ -141,18 +100,9 @@ fn memory_keeps_to_its_bounds() {
 fn what_soft_roce_lacks_is_an_error() {
     let (pd, _cq) = domain(0);
     let errno = |error: Error| error.errno();
+    assert_eq!(errno(pd.share_on_device(64, Access::empty()).unwrap_err()), Some(libc::EOPNOTSUPP));
     assert_eq!(
-        errno(pd.share_on_device(64, Access::empty()).unwrap_err()),
-        Some(libc::EOPNOTSUPP)
-    );
-    assert_eq!(
-        errno(
-            pd.context()
-                .cq_builder(4)
-                .timestamps(true)
-                .build()
-                .unwrap_err()
-        ),
+        errno(pd.context().cq_builder(4).timestamps(true).build().unwrap_err()),
         Some(libc::EOPNOTSUPP)
     );
     assert!(pd.buffers_with(1, 64, Paging::Implicit).is_err());

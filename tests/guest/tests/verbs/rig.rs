@@ -26,10 +26,7 @@ pub(crate) struct End<T: Transport> {
 
 pub(crate) fn domain(device: usize) -> (ProtectionDomain, CompletionQueue) {
     let context = Context::open(DEVICES[device]).unwrap();
-    (
-        context.create_pd().unwrap(),
-        context.create_cq(1024).unwrap(),
-    )
+    (context.create_pd().unwrap(), context.create_cq(1024).unwrap())
 }
 
 impl<T: Transport> End<T> {
@@ -83,13 +80,7 @@ pub(crate) fn good(cq: &mut CompletionQueue) -> Completion {
 pub(crate) fn message(cq: &mut CompletionQueue) -> Vec<u8> {
     let completion = good(cq);
     assert_eq!(completion.opcode(), Some(Opcode::Receive));
-    completion
-        .buffers()
-        .iter()
-        .flatten()
-        .copied()
-        .take(completion.byte_len())
-        .collect()
+    completion.buffers().iter().flatten().copied().take(completion.byte_len()).collect()
 }
 
 #[track_caller]
@@ -112,8 +103,5 @@ pub(crate) fn copy_of(memory: &SharedMemory) -> Vec<u8> {
 #[track_caller]
 pub(crate) fn event(context: &Context, kind: EventKind) -> EventSource {
     let mut events = std::iter::from_fn(|| context.next_event(LONG).unwrap());
-    events
-        .find(|event| event.kind == kind)
-        .expect("an event")
-        .source
+    events.find(|event| event.kind == kind).expect("an event").source
 }

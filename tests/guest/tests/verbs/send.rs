@@ -17,22 +17,12 @@ fn sends<T: Connected>() {
     assert_eq!(*sent.into_buffer().unwrap(), *long);
     assert_eq!(message(&mut b.cq), long);
 
-    a.run(SendRequest::send_with_immediate(
-        0,
-        a.buffer(b"x"),
-        0x0102_0304,
-    ))
-    .result()
-    .unwrap();
+    a.run(SendRequest::send_with_immediate(0, a.buffer(b"x"), 0x0102_0304)).result().unwrap();
     let received = good(&mut b.cq);
-    assert_eq!(
-        (received.id(), received.immediate()),
-        (2, Some(0x0102_0304))
-    );
+    assert_eq!((received.id(), received.immediate()), (2, Some(0x0102_0304)));
 
     let mut bytes = *b"inline";
-    a.qp.post_send(SendRequest::send(0, Inline(&bytes)))
-        .unwrap();
+    a.qp.post_send(SendRequest::send(0, Inline(&bytes))).unwrap();
     bytes.fill(0);
     assert!(good(&mut a.cq).into_buffer().is_none());
     assert_eq!(message(&mut b.cq), b"inline");
@@ -60,12 +50,8 @@ fn gathers_and_scatters_in_order() {
     let (mut a, mut b) = pair::<Reliable>();
     let mut empty = a.buffer(b"unsent");
     empty.set_len(0).unwrap();
-    b.qp.post_recv(1, [b.buffer(b".."), b.buffer(b"......")])
-        .unwrap();
-    let sent = a.run(SendRequest::send(
-        2,
-        [a.buffer(b"abc"), empty, a.buffer(b"defg")],
-    ));
+    b.qp.post_recv(1, [b.buffer(b".."), b.buffer(b"......")]).unwrap();
+    let sent = a.run(SendRequest::send(2, [a.buffer(b"abc"), empty, a.buffer(b"defg")]));
     assert_eq!(contents(sent.buffers()), [&b"abc"[..], b"", b"defg"]);
     let received = good(&mut b.cq);
     assert_eq!(received.byte_len(), 7);
@@ -79,14 +65,10 @@ fn batches_keep_their_order_across_calls_to_the_provider() {
     let (mut sources, mut sinks) = (a.pd.buffers(100, 1).unwrap(), b.pd.buffers(100, 1).unwrap());
     // Three rounds go round the rings.
     for round in 0..3 {
-        (0..)
-            .zip(&mut sources)
-            .for_each(|(n, buffer)| buffer[0] = n + round);
+        (0..).zip(&mut sources).for_each(|(n, buffer)| buffer[0] = n + round);
         b.qp.post_recv_batch((0..).zip(sinks.drain(..))).unwrap();
         a.qp.post_send_batch(
-            (0..)
-                .zip(sources.drain(..))
-                .map(|(id, buffer)| SendRequest::send(id, buffer)),
+            (0..).zip(sources.drain(..)).map(|(id, buffer)| SendRequest::send(id, buffer)),
         )
         .unwrap();
         for id in 0..100 {
@@ -105,16 +87,12 @@ fn unsignalled_buffers_come_back_with_the_next_signalled_request() {
     let (mut a, mut b) = pair::<Reliable>();
     (0..3).for_each(|id| b.receive(id, 8));
     for bytes in [b"one", b"two"] {
-        a.qp.post_send(SendRequest::send(0, a.buffer(bytes)).unsignalled())
-            .unwrap();
+        a.qp.post_send(SendRequest::send(0, a.buffer(bytes)).unsignalled()).unwrap();
         assert_eq!(message(&mut b.cq), bytes);
     }
     assert_quiet(&mut a.cq);
     let last = a.run(SendRequest::send(9, a.buffer(b"end")));
-    assert_eq!(
-        (last.id(), contents(last.buffers())),
-        (9, vec![&b"end"[..], b"two", b"one"])
-    );
+    assert_eq!((last.id(), contents(last.buffers())), (9, vec![&b"end"[..], b"two", b"one"]));
 }
 
 #[test]
@@ -131,8 +109,7 @@ fn one_thread_polls_while_two_post() {
             let mut far = far_pd.qp_builder(&far_cq, &far_cq).build().unwrap();
             qp.connect_to(&mut far).unwrap();
             for buffer in pd.buffers(EACH as usize, 8).unwrap() {
-                qp.post_send(SendRequest::fetch_add(0, buffer, memory.remote(), 1))
-                    .unwrap();
+                qp.post_send(SendRequest::fetch_add(0, buffer, memory.remote(), 1)).unwrap();
             }
             (qp, far)
         };

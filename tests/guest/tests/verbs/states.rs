@@ -30,8 +30,7 @@ fn changes_out_of_order_are_refused() {
     a.qp.ready_to_receive(&peer).unwrap();
     assert_eq!(a.qp.state().unwrap(), QpState::ReadyToReceive);
     assert!(not_ready(
-        a.qp.post_send(SendRequest::send(2, a.buffer(b"s")).unsignalled())
-            .unwrap_err()
+        a.qp.post_send(SendRequest::send(2, a.buffer(b"s")).unsignalled()).unwrap_err()
     ));
 
     a.qp.ready_to_send().unwrap();
@@ -44,8 +43,7 @@ fn changes_out_of_order_are_refused() {
 fn the_error_state_flushes_everything() {
     let (mut a, _b) = pair::<Reliable>();
     a.receive(1, 1);
-    a.qp.post_send(SendRequest::send(2, a.buffer(b"waits")))
-        .unwrap();
+    a.qp.post_send(SendRequest::send(2, a.buffer(b"waits"))).unwrap();
     a.qp.set_error().unwrap();
     let mut flushed = [(); 2]
         .map(|()| next(&mut a.cq))
@@ -59,46 +57,27 @@ fn the_error_state_flushes_everything() {
 fn a_reset_hands_everything_back_once_and_the_device_forgets_it() {
     let (mut a, mut b) = pair::<Reliable>();
     (1..=3).for_each(|id| b.receive(id, 3));
-    a.run(SendRequest::send(0, Inline(b"old")))
-        .result()
-        .unwrap();
-    b.qp.post_send(SendRequest::send(4, b.buffer(b"stuck")))
-        .unwrap();
-    b.qp.post_send(SendRequest::send(5, b.buffer(b"trailing")).unsignalled())
-        .unwrap();
+    a.run(SendRequest::send(0, Inline(b"old"))).result().unwrap();
+    b.qp.post_send(SendRequest::send(4, b.buffer(b"stuck"))).unwrap();
+    b.qp.post_send(SendRequest::send(5, b.buffer(b"trailing")).unsignalled()).unwrap();
 
     assert_eq!(contents(&b.qp.reset().unwrap()), [b"trailing"]);
-    assert_eq!(
-        (b.qp.state().unwrap(), b.qp.endpoint()),
-        (QpState::Reset, None)
-    );
-    let old: Vec<_> = std::iter::from_fn(|| b.cq.poll().unwrap())
-        .filter(|c| c.id() != 5)
-        .collect();
+    assert_eq!((b.qp.state().unwrap(), b.qp.endpoint()), (QpState::Reset, None));
+    let old: Vec<_> = std::iter::from_fn(|| b.cq.poll().unwrap()).filter(|c| c.id() != 5).collect();
     let mut outcomes: Vec<_> = old.iter().map(|c| (c.id(), c.status())).collect();
     outcomes.sort_by_key(|(id, _)| *id);
     assert_eq!(
         outcomes,
-        [
-            (1, Status::Success),
-            (2, Status::Flushed),
-            (3, Status::Flushed),
-            (4, Status::Flushed)
-        ]
+        [(1, Status::Success), (2, Status::Flushed), (3, Status::Flushed), (4, Status::Flushed)]
     );
 
     a.qp.reset().unwrap();
     a.qp.connect_to(&mut b.qp).unwrap();
     a.receive(6, 8);
     b.receive(7, 3);
-    a.run(SendRequest::send(0, Inline(b"new")))
-        .result()
-        .unwrap();
+    a.run(SendRequest::send(0, Inline(b"new"))).result().unwrap();
     let received = good(&mut b.cq);
-    assert_eq!(
-        (received.id(), contents(received.buffers())),
-        (7, vec![&b"new"[..]])
-    );
+    assert_eq!((received.id(), contents(received.buffers())), (7, vec![&b"new"[..]]));
     assert!(old.iter().all(|c| contents(c.buffers()) != [b"new"]));
     assert_quiet(&mut a.cq);
     assert_quiet(&mut b.cq);
@@ -114,14 +93,11 @@ fn a_connection_takes_the_smaller_mtu_and_either_kind_of_gid() {
     config.mtu = Some(Mtu::Mtu256);
     let theirs = b.qp.init(&config).unwrap();
     assert_eq!((ours.mtu, theirs.mtu), (Mtu::Mtu1024, Mtu::Mtu256));
-    a.qp.connect(&Endpoint::from_bytes(&theirs.to_bytes()).unwrap())
-        .unwrap();
+    a.qp.connect(&Endpoint::from_bytes(&theirs.to_bytes()).unwrap()).unwrap();
     b.qp.connect(&ours).unwrap();
 
     // A write's packets must each be of exactly the responder's MTU.
     let memory = b.pd.share(2000, Access::REMOTE).unwrap();
-    a.run(SendRequest::write(1, a.buffer(&[7; 2000]), memory.remote()))
-        .result()
-        .unwrap();
+    a.run(SendRequest::write(1, a.buffer(&[7; 2000]), memory.remote())).result().unwrap();
     assert_eq!(copy_of(&memory), [7; 2000]);
 }

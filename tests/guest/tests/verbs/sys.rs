@@ -10,11 +10,7 @@ use ib_verbs::*;
 use crate::rig::*;
 
 pub(crate) fn is_readable(descriptor: &impl AsRawFd, wait: Option<Duration>) -> bool {
-    let mut entry = libc::pollfd {
-        fd: descriptor.as_raw_fd(),
-        events: libc::POLLIN,
-        revents: 0,
-    };
+    let mut entry = libc::pollfd { fd: descriptor.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     // SAFETY: there is one entry.
     unsafe { libc::poll(&mut entry, 1, wait.unwrap().as_millis() as i32) == 1 }
 }
@@ -29,11 +25,7 @@ fn raw_requests_use_the_callers_memory() {
     // SAFETY: `bytes` outlives the region, and is left alone until the completion.
     let (_region, sent) = unsafe {
         let region = a.pd.register_raw(start, 6, Access::empty()).unwrap();
-        let entries = [Sge {
-            addr: start as u64,
-            length: 6,
-            lkey: region.lkey(),
-        }];
+        let entries = [Sge { addr: start as u64, length: 6, lkey: region.lkey() }];
         (region, a.run(SendRequest::send(2, RawList::new(&entries))))
     };
     assert_eq!((sent.id(), sent.status()), (2, Status::Success));

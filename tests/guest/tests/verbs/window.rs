@@ -6,10 +6,7 @@ use crate::rig::*;
 
 /// Binds bytes 4 to 8 of `window` on the owner's side.
 fn bind(owner: &mut End<Reliable>, window: &mut MemoryWindow) -> RemoteAddr {
-    let at = owner
-        .qp
-        .bind_window(7, window, 4..8, Access::REMOTE_WRITE)
-        .unwrap();
+    let at = owner.qp.bind_window(7, window, 4..8, Access::REMOTE_WRITE).unwrap();
     let bound = good(&mut owner.cq);
     assert_eq!((bound.id(), bound.opcode()), (7, Some(Opcode::BindWindow)));
     at
@@ -22,13 +19,7 @@ fn write(peer: &mut End<Reliable>, bytes: &[u8], at: RemoteAddr) -> Status {
 /// A peer, an owner, and the owner's memory with a window through which the peer has written.
 fn opened(
     kind: WindowType,
-) -> (
-    End<Reliable>,
-    End<Reliable>,
-    SharedMemory,
-    MemoryWindow,
-    RemoteAddr,
-) {
+) -> (End<Reliable>, End<Reliable>, SharedMemory, MemoryWindow, RemoteAddr) {
     let (mut peer, mut owner) = pair();
     let memory = owner.pd.share(10, Access::MW_BIND).unwrap();
     let mut window = memory.create_window(kind).unwrap();
@@ -58,20 +49,10 @@ fn type_2_is_invalidated_by_either_side() {
     assert_ne!(first.rkey, second.rkey);
     assert_eq!(write(&mut peer, b"2nd", second), Status::Success);
     owner.receive(2, 4);
-    peer.run(SendRequest::send_with_invalidate(
-        3,
-        Inline(b"done"),
-        second.rkey,
-    ))
-    .result()
-    .unwrap();
+    peer.run(SendRequest::send_with_invalidate(3, Inline(b"done"), second.rkey)).result().unwrap();
     let received = good(&mut owner.cq);
     // Soft-RoCE reports the key under the kernel's flag, which is not that of libibverbs.
-    assert!(
-        received
-            .invalidated_rkey()
-            .is_none_or(|rkey| rkey == second.rkey)
-    );
+    assert!(received.invalidated_rkey().is_none_or(|rkey| rkey == second.rkey));
     assert_eq!((received.id(), received.immediate()), (2, None));
     assert_eq!(write(&mut peer, b"late", second), Status::RemoteAccessError);
 }
@@ -97,31 +78,14 @@ fn wrong_binds_fail() {
         owner.qp.bind_window(1, &mut window, 4..11, access),
         Err(Error::Limit { .. })
     ));
-    assert!(matches!(
-        peer.qp.bind_window(1, &mut window, 0..1, access),
-        Err(Error::Invalid(_))
-    ));
-    let mut sibling = owner
-        .pd
-        .qp_builder(&owner.cq, &owner.cq)
-        .build::<Reliable>()
-        .unwrap();
+    assert!(matches!(peer.qp.bind_window(1, &mut window, 0..1, access), Err(Error::Invalid(_))));
+    let mut sibling = owner.pd.qp_builder(&owner.cq, &owner.cq).build::<Reliable>().unwrap();
     sibling.connect_to(&mut End::new(0).qp).unwrap();
-    assert!(matches!(
-        sibling.bind_window(1, &mut window, 0..1, access),
-        Err(Error::Invalid(_))
-    ));
+    assert!(matches!(sibling.bind_window(1, &mut window, 0..1, access), Err(Error::Invalid(_))));
 
-    let mut unbindable = owner
-        .pd
-        .share(8, Access::empty())
-        .unwrap()
-        .create_window(WindowType::Type1)
-        .unwrap();
-    owner
-        .qp
-        .bind_window(2, &mut unbindable, 0..8, access)
-        .unwrap();
+    let mut unbindable =
+        owner.pd.share(8, Access::empty()).unwrap().create_window(WindowType::Type1).unwrap();
+    owner.qp.bind_window(2, &mut unbindable, 0..8, access).unwrap();
     let failed = next(&mut owner.cq);
     assert_eq!((failed.id(), failed.status()), (2, Status::WindowBindError));
 }

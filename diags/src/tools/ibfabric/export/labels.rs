@@ -35,10 +35,7 @@ pub(super) fn label(name: &str, value: impl ToString) -> LabelPair {
 
 impl Labeller {
     pub(super) fn new(names: Names) -> Self {
-        Self {
-            names,
-            ..Self::default()
-        }
+        Self { names, ..Self::default() }
     }
 
     pub(super) fn node(&self, node: Node<'_>) -> Vec<LabelPair> {
@@ -65,10 +62,8 @@ impl Labeller {
         let mut labelled = Vec::new();
         for port in fabric.ports().filter(wanted) {
             let key = (port.node().guid(), port.number());
-            let peer = port
-                .peer()
-                .map(|peer| self.end(peer))
-                .or_else(|| earlier.get(&key).cloned());
+            let peer =
+                port.peer().map(|peer| self.end(peer)).or_else(|| earlier.get(&key).cloned());
             let mut labels = self.node(port.node());
             labels.push(label("port", port.number()));
             if let Some(peer) = &peer {
@@ -87,11 +82,7 @@ impl Labeller {
     }
 
     fn end(&self, port: Port<'_>) -> End {
-        End {
-            name: self.name(port.node()),
-            guid: port.node().guid(),
-            port: port.number(),
-        }
+        End { name: self.name(port.node()), guid: port.node().guid(), port: port.number() }
     }
 
     fn name(&self, node: Node<'_>) -> String {

@@ -53,11 +53,7 @@ impl Page {
         let mut family = MetricFamily::default();
         family.set_name(format!("ib_{name}"));
         family.set_help(help.to_owned());
-        family.set_field_type(if is_counter {
-            MetricType::COUNTER
-        } else {
-            MetricType::GAUGE
-        });
+        family.set_field_type(if is_counter { MetricType::COUNTER } else { MetricType::GAUGE });
         family.set_metric(samples.into_iter().map(metric).collect());
         if !family.get_metric().is_empty() {
             TextEncoder::new().encode(&[family], &mut self.0)?;
@@ -79,11 +75,7 @@ impl Page {
     ) -> Result<()> {
         let sample =
             |(port, labels): &(_, Vec<_>)| value(*port).map(|value| (labels.clone(), value));
-        self.add(
-            &format!("port_{name}"),
-            help,
-            ports.iter().filter_map(sample),
-        )
+        self.add(&format!("port_{name}"), help, ports.iter().filter_map(sample))
     }
 }
 
@@ -93,24 +85,15 @@ fn with(labels: &[LabelPair], name: &str, value: impl ToString) -> Sample {
 
 /// Such as `xmit_bytes_total` for PortXmitData.
 fn name_of(counter: Counter) -> String {
-    let name = counter
-        .name()
-        .trim_start_matches("port_")
-        .trim_end_matches("_counter");
+    let name = counter.name().trim_start_matches("port_").trim_end_matches("_counter");
     name.replace("pkts", "packets").replace("data", "bytes") + "_total"
 }
 
 impl Metrics {
     /// With no `counters`, all are exported.
     pub(super) fn new(names: Names, counters: &[Counter], switches_only: bool) -> Self {
-        let wanted = Counter::ALL
-            .iter()
-            .filter(|it| counters.is_empty() || counters.contains(it));
-        Self {
-            labeller: Labeller::new(names),
-            counters: wanted.copied().collect(),
-            switches_only,
-        }
+        let wanted = Counter::ALL.iter().filter(|it| counters.is_empty() || counters.contains(it));
+        Self { labeller: Labeller::new(names), counters: wanted.copied().collect(), switches_only }
     }
 
     pub(super) fn names(&self) -> &Names {
@@ -120,21 +103,13 @@ impl Metrics {
     pub(super) fn render(&mut self, watcher: &Watcher) -> Result<Vec<u8>> {
         let mut page = Page::default();
         let success = f64::from(watcher.snapshot().is_some());
-        page.add_one(
-            "sweep_success",
-            "Whether the last sweep could use the local port.",
-            success,
-        )?;
+        page.add_one("sweep_success", "Whether the last sweep could use the local port.", success)?;
         page.add_one(
             "sweep_duration_seconds",
             "How long the last sweep took.",
             watcher.took.as_secs_f64(),
         )?;
-        page.add_one(
-            "sweeps_total",
-            "Sweeps of the fabric.",
-            watcher.sweeps as f64,
-        )?;
+        page.add_one("sweeps_total", "Sweeps of the fabric.", watcher.sweeps as f64)?;
         page.add_one(
             "discoveries_total",
             "Sweeps that discovered the topology anew.",
@@ -170,29 +145,17 @@ impl Metrics {
         let unjudged = [Kind::RouteBroken, Kind::CreditLoop, Kind::LinkFlapping];
         let unplanned = [Kind::CableMissing, Kind::CableMoved, Kind::CableExtra];
         found.retain(|kind, _| !unjudged.contains(kind) && !unplanned.contains(kind));
-        let found = found
-            .into_iter()
-            .map(|(kind, count)| (vec![label("kind", kind)], count));
+        let found = found.into_iter().map(|(kind, count)| (vec![label("kind", kind)], count));
         page.add("findings", "What ibfabric check would report.", found)?;
 
         let mut seen = HashSet::new();
-        let nodes = snapshot
-            .fabric
-            .nodes()
-            .filter(|node| seen.insert(node.guid()))
-            .map(|node| {
-                let mut labels = self.labeller.node(node);
-                labels.push(label(
-                    "vendor_id",
-                    format_args!("{:#x}", node.info().vendor_id()),
-                ));
-                labels.push(label(
-                    "device_id",
-                    format_args!("{:#x}", node.info().device_id()),
-                ));
-                labels.extend(node.lid().map(|lid| label("lid", lid)));
-                (labels, 1.0)
-            });
+        let nodes = snapshot.fabric.nodes().filter(|node| seen.insert(node.guid())).map(|node| {
+            let mut labels = self.labeller.node(node);
+            labels.push(label("vendor_id", format_args!("{:#x}", node.info().vendor_id())));
+            labels.push(label("device_id", format_args!("{:#x}", node.info().device_id())));
+            labels.extend(node.lid().map(|lid| label("lid", lid)));
+            (labels, 1.0)
+        });
         page.add("node_info", "A node that was found.", nodes)
     }
 
@@ -219,38 +182,22 @@ impl Metrics {
 }
 
 fn add_failures(page: &mut Page, snapshot: &Snapshot) -> Result<()> {
-    let time = snapshot
-        .time
-        .duration_since(SystemTime::UNIX_EPOCH)
-        .unwrap_or_default();
-    page.add_one(
-        "sweep_timestamp_seconds",
-        "When the last sweep began.",
-        time.as_secs_f64(),
-    )?;
-    let faults = snapshot
-        .fabric
-        .faults()
-        .iter()
-        .filter(|fault| fault.kind != FaultKind::DuplicateGuid);
+    let time = snapshot.time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    page.add_one("sweep_timestamp_seconds", "When the last sweep began.", time.as_secs_f64())?;
+    let faults =
+        snapshot.fabric.faults().iter().filter(|fault| fault.kind != FaultKind::DuplicateGuid);
     let failures = [
         ("topology", faults.count()),
         ("counters", snapshot.gaps_in(Part::Counters).count()),
         ("managers", snapshot.gaps_in(Part::Manager).count()),
     ];
     let failures = failures.map(|(part, count)| (vec![label("part", part)], count as f64));
-    page.add(
-        "sweep_failures",
-        "Nodes and ports that the last sweep could not read.",
-        failures,
-    )
+    page.add("sweep_failures", "Nodes and ports that the last sweep could not read.", failures)
 }
 
 fn add_links(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
     let help = "The logical state: 1 Down, 2 Initialize, 3 Armed, 4 Active.";
-    page.add_each(ports, "state", help, |port| {
-        Some(port.info()?.port_state().0.into())
-    })?;
+    page.add_each(ports, "state", help, |port| Some(port.info()?.port_state().0.into()))?;
     let help = "The physical state: 2 Polling, 3 Disabled, 4 training, 5 LinkUp.";
     page.add_each(ports, "physical_state", help, |port| {
         Some(port.info()?.physical_state().0.into())
@@ -266,17 +213,10 @@ fn add_links(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
         port.number() > 0 && port.peer().is_none() && port.info().is_some_and(|it| it.is_link_up())
     };
     let help = "A link that is up, but whose other end does not answer.";
-    page.add_each(ports, "peer_silent", help, |port| {
-        is_silent(port).then_some(1.0)
-    })?;
-    let speeds = ports
-        .iter()
-        .filter_map(|(port, labels)| Some(with(labels, "speed", port.speed()?)));
-    page.add(
-        "port_speed_info",
-        "The name of the speed of a link that is up.",
-        speeds,
-    )
+    page.add_each(ports, "peer_silent", help, |port| is_silent(port).then_some(1.0))?;
+    let speeds =
+        ports.iter().filter_map(|(port, labels)| Some(with(labels, "speed", port.speed()?)));
+    page.add("port_speed_info", "The name of the speed of a link that is up.", speeds)
 }
 
 #[cfg(test)]
@@ -285,16 +225,9 @@ mod tests {
 
     #[test]
     fn each_counter_has_a_name_of_its_own_in_base_units() {
-        let names: HashSet<String> = Counter::ALL
-            .iter()
-            .map(|&counter| name_of(counter))
-            .collect();
+        let names: HashSet<String> = Counter::ALL.iter().map(|&counter| name_of(counter)).collect();
         assert_eq!(names.len(), Counter::ALL.len());
-        for name in [
-            "xmit_bytes_total",
-            "unicast_rcv_packets_total",
-            "link_downed_total",
-        ] {
+        for name in ["xmit_bytes_total", "unicast_rcv_packets_total", "link_downed_total"] {
             assert!(names.contains(name), "{name}");
         }
     }

@@ -69,10 +69,7 @@ fn counter(text: &str) -> Result<Counter> {
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
-    ensure!(
-        !cx.options.json,
-        "metrics have no JSON form; try ibfabric check --json"
-    );
+    ensure!(!cx.options.json, "metrics have no JSON form; try ibfabric check --json");
     args.window.apply(cx);
     let bind = || {
         TcpListener::bind(args.listen).with_context(|| format!("cannot listen at {}", args.listen))
@@ -88,18 +85,14 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     watcher.sweep(cx)?;
     let mut page = Bytes::from(metrics.render(&watcher)?);
     let Some(listener) = listener else {
-        let missing = watcher
-            .snapshot()
-            .map(|it| ib_mad::health::missing(it, Some(metrics.names())));
+        let missing =
+            watcher.snapshot().map(|it| ib_mad::health::missing(it, Some(metrics.names())));
         examine::name_problems(cx, "not exported", &missing.unwrap_or_default());
         cx.out.write_all(&page)?;
         return Ok(0);
     };
 
-    cx.note(format_args!(
-        "serving http://{}/metrics",
-        listener.local_addr()?
-    ));
+    cx.note(format_args!("serving http://{}/metrics", listener.local_addr()?));
     let scrapes = server::spawn(listener)?;
     let mut swept = Instant::now();
     for scrape in &scrapes {

@@ -26,9 +26,7 @@ pub(super) type Scrape = oneshot::Sender<Bytes>;
 
 /// Starts the server, and returns the scrapes as they come.
 pub(super) fn spawn(listener: TcpListener) -> Result<mpsc::Receiver<Scrape>> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     listener.set_nonblocking(true)?;
     let listener = {
         let _within = runtime.enter();
@@ -74,18 +72,12 @@ async fn answer<B>(
             let _ = scrapes.try_send(scrape);
             match page.await {
                 Ok(page) => (StatusCode::OK, page),
-                Err(_) => (
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "Too many scrapes wait.\n".into(),
-                ),
+                Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "Too many scrapes wait.\n".into()),
             }
         }
         (&Method::GET | &Method::HEAD, "/") => (StatusCode::OK, "See /metrics.\n".into()),
         (&Method::GET | &Method::HEAD, _) => (StatusCode::NOT_FOUND, "See /metrics.\n".into()),
-        _ => (
-            StatusCode::METHOD_NOT_ALLOWED,
-            "Only GET is offered.\n".into(),
-        ),
+        _ => (StatusCode::METHOD_NOT_ALLOWED, "Only GET is offered.\n".into()),
     };
     let mut response = Response::new(Full::new(body));
     *response.status_mut() = status;

@@ -34,15 +34,7 @@ impl Watcher {
 
     fn new(keep_for: Option<Duration>, snapshot: Option<Snapshot>) -> Self {
         let (client, discovered, took) = (None, Instant::now(), Duration::ZERO);
-        Self {
-            keep_for,
-            client,
-            snapshot,
-            discovered,
-            sweeps: 0,
-            discoveries: 0,
-            took,
-        }
+        Self { keep_for, client, snapshot, discovered, sweeps: 0, discoveries: 0, took }
     }
 
     /// What the last sweep found, unless it failed.
@@ -54,10 +46,7 @@ impl Watcher {
         let Some(keep_for) = self.keep_for else {
             return Ok(());
         };
-        let known = self
-            .snapshot
-            .take()
-            .filter(|_| self.discovered.elapsed() < keep_for);
+        let known = self.snapshot.take().filter(|_| self.discovered.elapsed() < keep_for);
         (self.sweeps, self.took) = (self.sweeps + 1, Duration::ZERO);
         let mut client = match self.client.take() {
             Some(client) => client,
@@ -67,9 +56,7 @@ impl Watcher {
         options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
 
         let start = client.now();
-        let refreshed = known
-            .map(|known| refresh(&mut client, known, &options))
-            .transpose()?;
+        let refreshed = known.map(|known| refresh(&mut client, known, &options)).transpose()?;
         let snapshot = match refreshed.flatten() {
             Some(snapshot) => snapshot,
             None => {
@@ -105,10 +92,5 @@ fn refresh(
 
 fn times_down(snapshot: &Snapshot) -> impl Iterator<Item = (PortId, u64)> {
     let ports = snapshot.counters.ports.iter();
-    ports.filter_map(|port| {
-        Some((
-            port.id(),
-            port.counters.get(Counter::LinkDownedCounter)?.raw(),
-        ))
-    })
+    ports.filter_map(|port| Some((port.id(), port.counters.get(Counter::LinkDownedCounter)?.raw())))
 }

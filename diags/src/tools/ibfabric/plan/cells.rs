@@ -35,12 +35,7 @@ pub(super) fn socket(device: &str, port: &str) -> Result<Socket> {
 pub(super) fn number(cell: &str) -> Option<u8> {
     let cell = cell.trim_start_matches('\'').to_ascii_lowercase();
     let digits = ["port", "p"].iter().find_map(|it| cell.strip_prefix(it));
-    let number: f64 = digits
-        .unwrap_or(&cell)
-        .trim()
-        .replace(',', ".")
-        .parse()
-        .ok()?;
+    let number: f64 = digits.unwrap_or(&cell).trim().replace(',', ".").parse().ok()?;
     Some(number as u8).filter(|&whole| whole > 0 && f64::from(whole) == number)
 }
 
@@ -48,13 +43,9 @@ pub(super) fn number(cell: &str) -> Option<u8> {
 /// `H-0002c9030000d000`.
 fn guid(cell: &str) -> Option<Guid> {
     let cell = cell.to_ascii_lowercase().replace(':', "");
-    let bare = ["s-", "h-", "r-"]
-        .iter()
-        .find_map(|it| cell.strip_prefix(it));
+    let bare = ["s-", "h-", "r-"].iter().find_map(|it| cell.strip_prefix(it));
     let bare = Some(bare.unwrap_or(&cell)).filter(|digits| digits.len() == 16);
-    u64::from_str_radix(cell.strip_prefix("0x").or(bare)?, 16)
-        .ok()
-        .map(Guid)
+    u64::from_str_radix(cell.strip_prefix("0x").or(bare)?, 16).ok().map(Guid)
 }
 
 /// `2.48E+15`.
@@ -65,18 +56,13 @@ fn is_rounded(cell: &str) -> bool {
 /// `4x`, `HDR`, `4xHDR`, `4X HDR`, a number of lanes, or nothing.
 pub(super) fn rate(cell: &str) -> Result<(Option<Width>, Option<Speed>)> {
     let cell = cell.trim_end_matches('.');
-    let (lanes, name) = cell.split_at(
-        cell.find(|it: char| !it.is_ascii_digit())
-            .unwrap_or(cell.len()),
-    );
+    let (lanes, name) =
+        cell.split_at(cell.find(|it: char| !it.is_ascii_digit()).unwrap_or(cell.len()));
     let name = match lanes {
         "" => name,
         _ => name.strip_prefix(['x', 'X']).unwrap_or(name).trim(),
     };
-    let (width, speed) = (
-        lanes.parse().ok().and_then(Width::from_lanes),
-        Speed::from_name(name),
-    );
+    let (width, speed) = (lanes.parse().ok().and_then(Width::from_lanes), Speed::from_name(name));
     ensure!(
         width.is_some() != lanes.is_empty() && speed.is_some() != name.is_empty(),
         "\"{cell:.40}\" is no width or speed; write them as 4x, HDR or 4xHDR"

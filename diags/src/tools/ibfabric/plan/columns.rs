@@ -25,9 +25,7 @@ const DEVICE: [&[&str]; 3] = [
 ];
 
 /// Words in the heading of a column that only says more about a device.
-const OTHER: [&str; 9] = [
-    "rack", "u", "ru", "row", "type", "model", "location", "lid", "label",
-];
+const OTHER: [&str; 9] = ["rack", "u", "ru", "row", "type", "model", "location", "lid", "label"];
 
 const RATE: [&str; 3] = ["width", "speed", "rate"];
 
@@ -48,12 +46,8 @@ impl Columns {
         let is_port = |&index: &usize| {
             has(index, &["port"]) && !has(index, &["guid", "state"]) && !has(index, &RATE)
         };
-        let ports: [usize; 2] = plain
-            .clone()
-            .filter(is_port)
-            .collect::<Vec<_>>()
-            .try_into()
-            .ok()?;
+        let ports: [usize; 2] =
+            plain.clone().filter(is_port).collect::<Vec<_>>().try_into().ok()?;
         if ports.iter().all(|&it| cells::number(&row[it]).is_some()) && !is_numbered(row, ports) {
             return None;
         }
@@ -63,26 +57,16 @@ impl Columns {
             devices.collect::<Vec<_>>().try_into().ok()
         });
         let before_ports = || Some([ports[0].checked_sub(1)?, ports[1] - 1]);
-        let devices = by_heading
-            .or_else(before_ports)
-            .filter(|it| it[1] != ports[0])?;
+        let devices = by_heading.or_else(before_ports).filter(|it| it[1] != ports[0])?;
         let rates = (0..headings.len()).filter(|&it| has(it, &RATE)).collect();
-        let columns = Self {
-            devices,
-            ports,
-            rates: Some(rates),
-        };
+        let columns = Self { devices, ports, rates: Some(rates) };
         Some(columns.paired(&headings))
     }
 
     /// Four columns in the plain order, from the first cell of a row that has anything.
     pub(super) fn of_cable(row: &StringRecord) -> Option<Self> {
         let first = row.iter().position(|cell| !cell.is_empty())?;
-        Some(Self {
-            devices: [first, first + 2],
-            ports: [first + 1, first + 3],
-            rates: None,
-        })
+        Some(Self { devices: [first, first + 2], ports: [first + 1, first + 3], rates: None })
     }
 
     /// Gives each device the port whose heading is more like its own, and else the one in turn.
@@ -103,11 +87,7 @@ impl Columns {
 
     /// How many cells a row needs.
     pub(super) fn len(&self) -> usize {
-        self.devices
-            .iter()
-            .chain(&self.ports)
-            .max()
-            .map_or(0, |last| last + 1)
+        self.devices.iter().chain(&self.ports).max().map_or(0, |last| last + 1)
     }
 
     /// The device and the port of one end.
@@ -127,10 +107,7 @@ impl Columns {
             Some(rates) => rates.contains(index),
             None => *index >= self.len(),
         };
-        row.iter()
-            .enumerate()
-            .filter(move |it| is_rate(&it.0))
-            .map(|it| it.1)
+        row.iter().enumerate().filter(move |it| is_rate(&it.0)).map(|it| it.1)
     }
 }
 
@@ -138,9 +115,7 @@ impl Columns {
 fn is_numbered(row: &StringRecord, ports: [usize; 2]) -> bool {
     let is_heading = |cell: &str| {
         let words = words(cell);
-        words
-            .first()
-            .is_some_and(|it| ["device", "node", "name"].contains(&&**it))
+        words.first().is_some_and(|it| ["device", "node", "name"].contains(&&**it))
             && cell.ends_with('1')
             && words.len() == 2
             && words[1] == "1"
@@ -155,10 +130,6 @@ fn words(heading: &str) -> Vec<String> {
         (a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase()))
             || (a.is_numeric() && b.is_numeric())
     };
-    let words = letters
-        .chunk_by(is_joined)
-        .filter(|it| it[0].is_alphanumeric());
-    words
-        .map(|word| String::from_iter(word).to_lowercase())
-        .collect()
+    let words = letters.chunk_by(is_joined).filter(|it| it[0].is_alphanumeric());
+    words.map(|word| String::from_iter(word).to_lowercase()).collect()
 }

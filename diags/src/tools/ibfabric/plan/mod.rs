@@ -31,10 +31,7 @@ fn of_file(mut file: File) -> Result<Plan> {
         ensure!(size <= snapshot::MAX_BYTES, ReadError::TooLarge);
         Plan::from(&Snapshot::read(bytes.chain(file))?.fabric)
     } else {
-        ensure!(
-            !bytes.starts_with(WORKBOOK),
-            "it is a workbook; save its sheet as CSV"
-        );
+        ensure!(!bytes.starts_with(WORKBOOK), "it is a workbook; save its sheet as CSV");
         ensure!(size <= saved::MAX_BYTES, saved::Error::TooLarge);
         file.take(saved::MAX_BYTES).read_to_end(&mut bytes)?;
         of_text(&text::decode(&bytes))?
@@ -51,10 +48,7 @@ fn of_text(text: &str) -> Result<Plan> {
     let has_records = topology.nodes.iter().any(|node| node.record.is_some());
     match topology.nodes.iter().find(|node| node.record.is_none()) {
         Some(node) if has_records => {
-            bail!(
-                "it seems cut short: \"{}\" is mentioned, but has no record",
-                node.name()
-            )
+            bail!("it seems cut short: \"{}\" is mentioned, but has no record", node.name())
         }
         _ => Ok(Plan::from(&topology)),
     }

@@ -19,9 +19,7 @@ const NO_TABLE: &str = "it is no snapshot, no output of ibnetdiscover, and no CS
                         device, port, device, port";
 
 pub(super) fn read(text: &str) -> Result<Plan> {
-    let starts = SEPARATORS
-        .into_iter()
-        .filter_map(|it| Some((start(text, it)?, it)));
+    let starts = SEPARATORS.into_iter().filter_map(|it| Some((start(text, it)?, it)));
     let ((first, columns), separator) = starts.min_by_key(|it| it.0.0).context(NO_TABLE)?;
     let mut cables = Vec::new();
     for (index, row) in rows(text, separator).enumerate() {
@@ -37,21 +35,14 @@ pub(super) fn read(text: &str) -> Result<Plan> {
             Err(_) if index < first && !columns.has_a_port(&row) => {}
             Err(error) => return Err(error).with_context(at),
         }
-        ensure!(
-            cables.len() <= MAX_CABLES,
-            "it has more than {MAX_CABLES} cables"
-        );
+        ensure!(cables.len() <= MAX_CABLES, "it has more than {MAX_CABLES} cables");
     }
     Ok(cables.into_iter().collect())
 }
 
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = csv::Result<StringRecord>> {
     let mut builder = ReaderBuilder::new();
-    builder
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .delimiter(separator);
+    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(separator);
     builder.from_reader(text.as_bytes()).into_records()
 }
 
@@ -67,9 +58,7 @@ fn start(text: &str, separator: u8) -> Option<(usize, Columns)> {
 /// An empty row, a comment, a section's title, a total, or a port with nothing in it.
 fn is_no_cable(row: &StringRecord, columns: &Columns) -> bool {
     let is_blank = |side: usize| columns.cells(row, side) == ("", "");
-    let is_comment = row
-        .get(0)
-        .is_some_and(|it| it.starts_with('#') && it != "#");
+    let is_comment = row.get(0).is_some_and(|it| it.starts_with('#') && it != "#");
     let first = row.iter().find(|cell| !cell.is_empty()).unwrap_or_default();
     let is_total = first.trim_end_matches(':').eq_ignore_ascii_case("total");
     let filled = row.iter().filter(|cell| !cell.is_empty()).count();
@@ -81,20 +70,14 @@ fn is_no_cable(row: &StringRecord, columns: &Columns) -> bool {
 
 fn cable(row: &StringRecord, columns: &Columns) -> Result<Cable> {
     if row.len() < columns.len() {
-        bail!(
-            "it has only {} of the columns device, port, device, port",
-            row.len()
-        );
+        bail!("it has only {} of the columns device, port, device, port", row.len());
     }
     let socket = |side| {
         let (device, port) = columns.cells(row, side);
         cells::socket(device, port)
     };
     let mut cable = Cable::new(socket(0)?, socket(1)?);
-    ensure!(
-        cable.ends.iter().any(|it| it.port.is_some()),
-        "neither end has a port number"
-    );
+    ensure!(cable.ends.iter().any(|it| it.port.is_some()), "neither end has a port number");
     for cell in columns.rates(row) {
         match cells::rate(cell) {
             Ok((width, speed)) => {

@@ -19,13 +19,7 @@ pub(super) fn verdict(diagnosis: &Diagnosis) -> String {
 
 pub(super) fn heading(examined: &Examined) -> Markup {
     let diagnosis = &examined.diagnosis;
-    let of = |severity| {
-        diagnosis
-            .findings
-            .iter()
-            .filter(|it| it.severity == severity)
-            .count()
-    };
+    let of = |severity| diagnosis.findings.iter().filter(|it| it.severity == severity).count();
     let (critical, warnings) = (of(Severity::Critical), of(Severity::Warning));
     html! {
         header {

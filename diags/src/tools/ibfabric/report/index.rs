@@ -30,11 +30,7 @@ struct PortEntry(u8, Option<(u32, u8)>, String, &'static str, &'static str);
 
 /// JSON that is safe within a `script` element: with no `<`, nothing can end that.
 pub(super) fn json(view: &View<'_>, layout: &Layout<'_>, marks: &Marks) -> Result<String> {
-    let nodes: Vec<_> = view
-        .fabric
-        .nodes()
-        .map(|it| node(view, layout, marks, it))
-        .collect();
+    let nodes: Vec<_> = view.fabric.nodes().map(|it| node(view, layout, marks, it)).collect();
     Ok(serde_json::to_string(&nodes)?.replace('<', "\\u003c"))
 }
 
@@ -50,28 +46,17 @@ fn node<'a>(
         None => neighbours(node).map(|leaf| leaf.id().0).collect(),
     };
     let address = |port: Port<'_>| {
-        (
-            port.guid().to_string(),
-            port.lid().map(|lid| lid.0),
-            port.lids().count(),
-        )
+        (port.guid().to_string(), port.lid().map(|lid| lid.0), port.lids().count())
     };
     let matters = |port: &Port<'_>| port.peer().is_some() || marks.port(port.id()).is_some();
     NodeEntry {
         name,
-        description: node
-            .description()
-            .map(ToString::to_string)
-            .filter(|it| it != name),
+        description: node.description().map(ToString::to_string).filter(|it| it != name),
         guid: node.guid().to_string(),
         kind: node.node_type().to_string(),
         addresses: node.end_ports().map(address).collect(),
         tiles,
-        ports: node
-            .ports()
-            .filter(matters)
-            .map(|it| port(marks, it))
-            .collect(),
+        ports: node.ports().filter(matters).map(|it| port(marks, it)).collect(),
     }
 }
 
@@ -84,11 +69,5 @@ fn port(marks: &Marks, port: Port<'_>) -> PortEntry {
     };
     let peer = port.peer().map(|peer| (peer.node().id().0, peer.number()));
     let mark = marks.port(port.id());
-    PortEntry(
-        port.number(),
-        peer,
-        link,
-        class(mark),
-        mark.map_or("", |(_, kind)| kind.name()),
-    )
+    PortEntry(port.number(), peer, link, class(mark), mark.map_or("", |(_, kind)| kind.name()))
 }

@@ -9,12 +9,8 @@ pub(super) const WIDTH: f64 = 1000.0;
 /// With more hosts than fit in a row, they are folded into their leaves.
 const MAX_DRAWN_HOSTS: usize = 6;
 /// A tile's width and font size, largest first, each with the most nodes of a tier that it suits.
-const SIZES: [(usize, f64, f64); 4] = [
-    (24, 150.0, 12.0),
-    (84, 76.0, 9.0),
-    (400, 52.0, 8.0),
-    (usize::MAX, 12.0, 0.0),
-];
+const SIZES: [(usize, f64, f64); 4] =
+    [(24, 150.0, 12.0), (84, 76.0, 9.0), (400, 52.0, 8.0), (usize::MAX, 12.0, 0.0)];
 /// A larger tier is in the order of its names. A smaller one looks best in that of its cables.
 const MAX_UNSORTED: usize = 8;
 /// The tiers from the bottom. The last is for all that remain.
@@ -51,9 +47,7 @@ pub(super) struct Layout<'a> {
 
 /// The telling part of a name. Managed switches call themselves `MF0;name:model/U1`.
 pub(super) fn short_name(name: &str) -> &str {
-    let managed = name
-        .strip_prefix("MF0;")
-        .and_then(|rest| rest.split(':').next());
+    let managed = name.strip_prefix("MF0;").and_then(|rest| rest.split(':').next());
     managed.unwrap_or(name).trim()
 }
 
@@ -75,13 +69,8 @@ impl<'a> Layout<'a> {
         let hosts: Vec<_> = ends().filter(is_drawn).collect();
 
         let places = vec![None; fabric.nodes().len()];
-        let mut layout = Self {
-            bands: Vec::new(),
-            tiles: Vec::new(),
-            height: 0.0,
-            folds_hosts,
-            places,
-        };
+        let mut layout =
+            Self { bands: Vec::new(), tiles: Vec::new(), height: 0.0, folds_hosts, places };
         for (level, tier) in tiers.iter_mut().enumerate().rev() {
             if tier.len() > MAX_UNSORTED {
                 tier.sort_by_key(|&node| short_name(view.name(node)));
@@ -106,31 +95,15 @@ impl<'a> Layout<'a> {
         let columns = nodes.len().div_ceil(rows);
         let step = WIDTH / columns as f64;
 
-        let top = if self.bands.is_empty() {
-            0.0
-        } else {
-            self.height + BETWEEN_BANDS
-        };
-        self.bands.push(Band {
-            title: format!("{title} ({})", nodes.len()),
-            y: top + HEADING - 10.0,
-        });
+        let top = if self.bands.is_empty() { 0.0 } else { self.height + BETWEEN_BANDS };
+        self.bands
+            .push(Band { title: format!("{title} ({})", nodes.len()), y: top + HEADING - 10.0 });
         for (index, &node) in nodes.iter().enumerate() {
             let (row, column) = ((index / columns) as f64, (index % columns) as f64);
-            let (x, y) = (
-                column * step + (step - width) / 2.0,
-                top + HEADING + row * (height + GAP),
-            );
+            let (x, y) =
+                (column * step + (step - width) / 2.0, top + HEADING + row * (height + GAP));
             self.places[node.id().index()] = Some(self.tiles.len());
-            self.tiles.push(Tile {
-                node,
-                x: x.round(),
-                y,
-                width,
-                height,
-                font,
-                lines,
-            });
+            self.tiles.push(Tile { node, x: x.round(), y, width, height, font, lines });
             self.height = y + height + GAP;
         }
     }

@@ -34,11 +34,7 @@ fn bundles(
 ) -> BTreeMap<(NodeId, NodeId), Bundle> {
     let mut bundles = BTreeMap::<_, Bundle>::new();
     let is_drawn = |port: Port<'_>| layout.tile(port.node().id()).is_some();
-    for (a, b) in view
-        .fabric
-        .cables()
-        .filter(|&(a, b)| is_drawn(a) && is_drawn(b))
-    {
+    for (a, b) in view.fabric.cables().filter(|&(a, b)| is_drawn(a) && is_drawn(b)) {
         let bundle = bundles.entry((a.node().id(), b.node().id())).or_default();
         bundle.cables += 1;
         bundle.mark = worst([bundle.mark, marks.port(a.id()), marks.port(b.id())]);
@@ -74,12 +70,7 @@ fn link(view: &View<'_>, layout: &Layout<'_>, (a, b): (NodeId, NodeId), bundle: 
     let (y1, y2) = (upper.y + upper.height, lower.y);
     // Links within a row, and those of a switch to itself, hang below it.
     let path = match upper.y == lower.y {
-        true => format!(
-            "M{} {y1}C{x1} {2} {x2} {2} {} {y1}",
-            x1 - 8.0,
-            x2 + 8.0,
-            y1 + 24.0
-        ),
+        true => format!("M{} {y1}C{x1} {2} {x2} {2} {} {y1}", x1 - 8.0, x2 + 8.0, y1 + 24.0),
         false => format!("M{x1} {y1}L{x2} {y2}"),
     };
     html! {
@@ -93,26 +84,13 @@ fn link(view: &View<'_>, layout: &Layout<'_>, (a, b): (NodeId, NodeId), bundle: 
 }
 
 fn tile(view: &View<'_>, layout: &Layout<'_>, marks: &Marks, tile: &Tile<'_>) -> Markup {
-    let &Tile {
-        node,
-        x,
-        y,
-        width,
-        height,
-        font,
-        lines,
-    } = tile;
+    let &Tile { node, x, y, width, height, font, lines } = tile;
     let is_folded = |other: ib_mad::fabric::Node<'_>| layout.tile(other.id()).is_none();
-    let hosts = neighbours(node)
-        .filter(|&it| is_folded(it) && !is_aggregation_node(it))
-        .count();
+    let hosts = neighbours(node).filter(|&it| is_folded(it) && !is_aggregation_node(it)).count();
     // A faulty link between two tiles is drawn, so it only outlines them.
     let at_port = |port: Port<'_>| match port.peer() {
         Some(peer) if !is_folded(peer.node()) => None,
-        peer => worst([
-            marks.port(port.id()),
-            peer.and_then(|it| marks.node(it.node().id())),
-        ]),
+        peer => worst([marks.port(port.id()), peer.and_then(|it| marks.node(it.node().id()))]),
     };
     let hidden: Vec<Mark> = node.ports().filter_map(at_port).collect();
     let outline = worst(node.ports().map(|port| marks.port(port.id())));
@@ -127,15 +105,9 @@ fn tile(view: &View<'_>, layout: &Layout<'_>, marks: &Marks, tile: &Tile<'_>) ->
         (_, faulty) if width < 100.0 => format!("{faulty} faulty"),
         (_, faulty) => format!("{}, {faulty} faulty", count(hosts, "host")),
     };
-    let label = fit(
-        short_name(name),
-        ((width - 4.0) / (font * CHARACTER)) as usize,
-    );
-    let lines: Vec<_> = [&label, &summary]
-        .into_iter()
-        .filter(|it| !it.is_empty())
-        .take(lines)
-        .collect();
+    let label = fit(short_name(name), ((width - 4.0) / (font * CHARACTER)) as usize);
+    let lines: Vec<_> =
+        [&label, &summary].into_iter().filter(|it| !it.is_empty()).take(lines).collect();
     let first = y + height / 2.0 - (lines.len() as f64 - 1.0) * font * 0.65;
     html! {
         g class={ "tile " (class(mark)) } data-node=(node.id().0) {
@@ -151,9 +123,7 @@ fn tile(view: &View<'_>, layout: &Layout<'_>, marks: &Marks, tile: &Tile<'_>) ->
 /// The end of a name, where numbered ones differ, in at most `room` characters.
 fn fit(name: &str, room: usize) -> String {
     match name.chars().count().checked_sub(room) {
-        Some(excess @ 1..) => std::iter::once('…')
-            .chain(name.chars().skip(excess + 1))
-            .collect(),
+        Some(excess @ 1..) => std::iter::once('…').chain(name.chars().skip(excess + 1)).collect(),
         _ => name.to_owned(),
     }
 }

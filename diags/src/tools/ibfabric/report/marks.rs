@@ -21,8 +21,7 @@ impl Marks {
             let mark = (finding.severity, finding.kind);
             for end in finding.places.iter().flat_map(|place| place.ends()) {
                 end.node.map(|node| marks.nodes.entry(node).or_insert(mark));
-                end.port_id()
-                    .map(|port| marks.ports.entry(port).or_insert(mark));
+                end.port_id().map(|port| marks.ports.entry(port).or_insert(mark));
             }
         }
         marks

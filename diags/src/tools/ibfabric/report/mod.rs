@@ -45,20 +45,12 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let examined = args.options.examine(cx)?;
     let page = page(&examined, &View::new(&examined.snapshot.fabric, &cx.names))?;
-    file::replace(&args.file, "report", |out| {
-        Ok(out.write_all(page.0.as_bytes())?)
-    })?;
-    let (file, found) = (
-        args.file.display().to_string(),
-        examined.diagnosis.findings.len(),
-    );
+    file::replace(&args.file, "report", |out| Ok(out.write_all(page.0.as_bytes())?))?;
+    let (file, found) = (args.file.display().to_string(), examined.diagnosis.findings.len());
     if cx.options.json {
         cx.print_json(&serde_json::json!({ "file": file, "finding_count": found }))?;
     } else {
-        cx.note(format_args!(
-            "wrote {file}, with {}",
-            text::count(found, "finding")
-        ));
+        cx.note(format_args!("wrote {file}, with {}", text::count(found, "finding")));
     }
     Ok(0)
 }

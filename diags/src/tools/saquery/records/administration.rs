@@ -111,10 +111,7 @@ impl Record for ServiceRecord {
 
 fn service_data<T: Into<u64>>(entries: impl IntoIterator<Item = T>, out: &mut Lines) {
     for (number, entry) in (1..).zip(entries) {
-        out.hex(
-            &format!("ServiceData{}.{number}", size_of::<T>() * 8),
-            entry,
-        );
+        out.hex(&format!("ServiceData{}.{number}", size_of::<T>() * 8), entry);
     }
 }
 

@@ -12,11 +12,7 @@ pub(super) use self::node::manager_port;
 /// They start at the byte of a field, or `after` it.
 macro_rules! packed {
     ($record:expr, $layout:ident.$field:ident, $len:literal) => {
-        packed!(
-            $record,
-            const { $layout::field(stringify!($field)).unwrap().offset() },
-            $len
-        )
+        packed!($record, const { $layout::field(stringify!($field)).unwrap().offset() }, $len)
     };
     ($record:expr, after $layout:ident.$field:ident, $len:literal) => {
         packed!(
