@@ -45,6 +45,20 @@ pub fn fat_tree(hosts: usize) -> String {
     cables.text()
 }
 
+/// Leaves with 16 hosts each, cabled to each spine in turn and then again, so that parallel cables
+/// are on ports far apart.
+pub fn interleaved(leaves: usize, spines: usize, rounds: usize) -> String {
+    let mut cables = Cables::default();
+    for host in 0..leaves * 16 {
+        cables.connect(format!("gpu{host:05}"), format!("leaf{:04}", host / 16));
+    }
+    for cable in 0..rounds * leaves * spines {
+        let (leaf, spine) = (cable / spines % leaves, cable % spines);
+        cables.connect(format!("leaf{leaf:04}"), format!("spine{spine:04}"));
+    }
+    cables.text()
+}
+
 /// A ring of HDR switches, `ring0000` onwards, with the hosts `gpu00000` onwards on their first
 /// ports. Short routes round it make a credit loop, and a long one passes the hop limit.
 pub fn ring(switches: usize, hosts_each: usize) -> String {

@@ -328,35 +328,9 @@ fn a_device_that_goes_away_is_an_error() {
     assert!(fake.client().discover().unwrap_err().failure().is_none());
 }
 
-/// Leaves with 16 hosts each, cabled to each spine in turn, and then again, as ibsim's topology.
-fn interleaved(leaves: usize, spines: usize, rounds: usize) -> String {
-    let mut text = String::new();
-    for leaf in 0..leaves {
-        for host in 1..=16 {
-            text += &format!("Ca 1 \"h{leaf}-{host}\"\n[1] \"l{leaf}\"[{host}]\n\n");
-        }
-    }
-    let cables = || {
-        (0..rounds)
-            .flat_map(|round| (0..leaves * spines).map(move |n| (round, n / spines, n % spines)))
-    };
-    for spine in 0..spines {
-        text += &format!("Switch 64 \"s{spine}\"\n");
-        for (round, leaf, _) in cables().filter(|cable| cable.2 == spine) {
-            text += &format!(
-                "[{}] \"l{leaf}\"[{}]\n",
-                round * leaves + leaf + 1,
-                round * spines + spine + 17
-            );
-        }
-        text += "\n";
-    }
-    (0..leaves).fold(text, |text, leaf| text + &format!("Switch 64 \"l{leaf}\"\n\n"))
-}
-
 #[test]
 fn parallel_cables_on_ports_far_apart_overrun_no_switch() {
-    let fabric = ib_tests::Fabric::without_sm(&interleaved(18, 9, 2));
+    let fabric = ib_tests::Fabric::without_sm(&topology::interleaved(18, 9, 2));
     let run = fabric.virtual_clock().ours("ibswitches");
     assert_eq!((run.assert_ok().out.lines().count(), run.wire.overruns), (27, 0));
 }
