@@ -66,4 +66,11 @@ fn wireshark_reads_what_the_tools_send_and_receive() {
 
     lab.ours("ibportstate --capture no/such/folder 11 2 disable")
         .assert_refused(&["no/such/folder"]);
+
+    let mut server =
+        lab.serve("gpu04", |shell| shell.spawn_ours("ibping -S -v --capture out.pcap"));
+    lab.theirs("ibping -c 1 5").assert_ok();
+    server.wait_for("answered LID 1");
+    let exchange = dissect(&lab, "infiniband.mad.mgmtclass == 0x32", &["lrh.slid", "mad.method"]);
+    assert_eq!(exchange[..2], ["1 0x01", "5 0x81"]);
 }

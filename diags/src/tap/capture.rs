@@ -39,11 +39,11 @@ impl Capture {
         Ok(Self { path: path.to_owned(), show_keys, file })
     }
 
-    pub(super) fn sent(&self, local: &LocalPort, to: &Address, mad: &[u8]) {
+    pub(crate) fn sent(&self, local: &LocalPort, to: &Address, mad: &[u8]) {
         self.record(Direction::Out, local, to, mad);
     }
 
-    pub(super) fn received(&self, local: &LocalPort, from: &Address, mad: &[u8]) {
+    pub(crate) fn received(&self, local: &LocalPort, from: &Address, mad: &[u8]) {
         self.record(Direction::In, local, from, mad);
     }
 

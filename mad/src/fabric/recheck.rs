@@ -1,4 +1,4 @@
-//! Whether a known fabric is still as it was found, at well under half the cost of finding it anew.
+//! Whether a known fabric is still as it was found, for fewer SMPs than finding it anew.
 
 use std::fmt;
 

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail};
 use ib_mad::vendor::ping::{self, Server};
-use ib_mad::{Address, Client, Error, Failure, Route, Status};
+use ib_mad::{Address, Client, Error, Failure, Route, Status, Transport, UmadTransport};
 use ib_umad::Sysfs;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -155,12 +155,16 @@ fn wait(client: &mut Client, due: Instant, stop: &AtomicBool) -> Result<bool> {
 }
 
 fn serve(cx: &mut Context, oui: u32) -> Result<u8> {
-    ensure!(cx.options.capture.is_none(), "--capture records a client's pings, not a server's");
     let selection = Sysfs::new().select(cx.options.device.as_deref(), cx.options.port)?;
     let server = Server::open(selection.gsi(), oui, host_name()?.as_bytes())
         .context("cannot serve pings, which only one program on a port can do")?;
-    while let Some(client) = server.serve(None)? {
-        cx.verbose(format_args!("answered LID {}", client.lid));
+    let local = UmadTransport::new(selection).local().unwrap_or_default();
+    while let Some(served) = server.serve(None)? {
+        if let Some(capture) = cx.capture() {
+            capture.received(&local, &served.client, &served.request);
+            capture.sent(&local, &served.client, &served.answer);
+        }
+        cx.verbose(format_args!("answered LID {}", served.client.lid));
     }
     bail!("the port stopped delivering MADs")
 }
