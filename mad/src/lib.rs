@@ -1,35 +1,34 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
-mod class_port_info;
-mod client;
-pub mod engine;
-mod error;
-pub mod fabric;
-pub mod field;
-pub mod header;
-pub mod health;
-pub mod link;
+// The layers, in order. Each uses only those before it.
+mod wire;
+
+mod requests;
+
+mod subnet;
+
+mod analysis;
+
+// One module for each class, which gathers its parts from the layers.
 pub mod pma;
-mod reply;
-mod request;
-mod route;
-pub mod routing;
 pub mod sa;
 pub mod smp;
-pub mod snapshot;
-#[cfg(feature = "tokio")]
-pub mod tokio;
 pub mod vendor;
 
 pub use ib_umad::{Address, Gid, Guid, Lid};
 
-pub use self::class_port_info::ClassPortInfo;
-pub use self::client::{Client, LocalPort, SendError, Transport, UmadTransport};
-pub use self::engine::Config;
-pub use self::error::{Cause, Error, Failure, TooShort};
-pub use self::field::{Attribute, Layout};
-pub use self::header::{Class, Method, Status};
-pub use self::reply::Reply;
-pub use self::request::Request;
-pub use self::route::{Destination, DirectedPath, ParsePathError, Route};
+pub use self::analysis::health;
+pub use self::requests::client::{Client, LocalPort, SendError, Transport, UmadTransport};
+pub use self::requests::engine::{self, Config};
+pub use self::requests::error::{Cause, Error, Failure};
+pub use self::requests::reply::Reply;
+pub use self::requests::request::Request;
+#[cfg(feature = "tokio")]
+pub use self::requests::tokio;
+pub use self::subnet::{fabric, routing, snapshot};
+pub use self::wire::class_port_info::ClassPortInfo;
+pub use self::wire::field::{self, Attribute, Layout, TooShort};
+pub use self::wire::header::{self, Class, Method, Status};
+pub use self::wire::link;
+pub use self::wire::route::{Destination, DirectedPath, ParsePathError, Route};

@@ -1,0 +1,143 @@
+//! The cables that a fabric should have.
+
+mod compare;
+mod devices;
+
+use ib_umad::Guid;
+
+pub(super) use self::compare::{Comparison, Leg, Move};
+use super::exam::{is_built_in_model, is_inner};
+use super::links;
+use crate::fabric::{Fabric, Port, text};
+use crate::link::{Speed, Width};
+use crate::subnet::names::Parts;
+
+/// The cables that there should be. Collect it from [`Cable`]s, or make it from a [`Fabric`] or
+/// from the [saved output](text) of `ibnetdiscover`.
+///
+/// ```
+/// use ib_mad::health::{Cable, Checks, Plan, Socket};
+///
+/// let mut cable = Cable::new(Socket::new("gpu01", Some(1)), Socket::new("leaf1", Some(7)));
+/// cable.speed = Some(ib_mad::link::Speed::Ndr);
+/// let plan: Plan = [cable].into_iter().collect();
+/// let mut checks = Checks::default();
+/// checks.plan = Some(&plan);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    cables: Vec<Cable>,
+    /// Ports that had a link whose other end could not be seen.
+    open: Vec<Socket>,
+}
+
+impl Plan {
+    /// Its cables. One may be there twice, once from each end.
+    pub fn cables(&self) -> &[Cable] {
+        &self.cables
+    }
+}
+
+/// A cable of a [`Plan`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cable {
+    /// What it joins.
+    pub ends: [Socket; 2],
+    /// The least width of its link.
+    pub width: Option<Width>,
+    /// The least speed of its link. It stands above a comparison with other links.
+    pub speed: Option<Speed>,
+}
+
+impl Cable {
+    /// A cable of any width and speed.
+    pub fn new(a: Socket, b: Socket) -> Self {
+        Self { ends: [a, b], width: None, speed: None }
+    }
+}
+
+/// One end of a [`Cable`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Socket {
+    /// The device's description, its name in the name map, or its host name, in any letter case. A
+    /// host name stands for any adapter of that host.
+    pub name: String,
+    /// Its node GUID or a port GUID, which counts before the name. If no node has it, a new node
+    /// with the same name is taken as its replacement.
+    pub guid: Option<Guid>,
+    /// The port's number, or `None` for any.
+    pub port: Option<u8>,
+}
+
+impl Socket {
+    /// A port of the device with this name.
+    pub fn new(name: impl Into<String>, port: Option<u8>) -> Self {
+        Self { name: name.into(), guid: None, port }
+    }
+
+    /// A port of one adapter of a host, unless `adapter` is not a name such as `mlx5_3` or `HCA-4`.
+    pub fn of_adapter(host: &str, adapter: &str, port: Option<u8>) -> Option<Self> {
+        Parts::is_adapter(adapter).then(|| Self::new(format!("{host} {adapter}"), port))
+    }
+
+    /// The same, on the device with this GUID.
+    pub fn with_guid(self, guid: Option<Guid>) -> Self {
+        Self { guid, ..self }
+    }
+
+    fn of(port: Port<'_>) -> Self {
+        let node = port.node();
+        Self::new(node.to_string(), Some(port.number())).with_guid(Some(node.guid()))
+    }
+}
+
+impl FromIterator<Cable> for Plan {
+    fn from_iter<I: IntoIterator<Item = Cable>>(cables: I) -> Self {
+        Self { cables: cables.into_iter().collect(), open: Vec::new() }
+    }
+}
+
+/// The cables that a fabric has, at their widths and speeds.
+impl From<&Fabric> for Plan {
+    fn from(fabric: &Fabric) -> Self {
+        let cables = fabric.cables().filter(|&(a, _)| !is_inner(a));
+        let cables = cables.map(|(a, b)| {
+            let (ends, (width, speed)) = ([a, b].map(Socket::of), links::rate(a, b));
+            Cable { ends, width, speed }
+        });
+        let open = fabric.ports().filter(|&port| is_open(port));
+        Self { cables: cables.collect(), open: open.map(Socket::of).collect() }
+    }
+}
+
+impl From<&text::Topology> for Plan {
+    fn from(saved: &text::Topology) -> Self {
+        let socket = |end: &text::End| {
+            let node = saved.nodes.get(end.node)?;
+            let model = node.record.as_ref().and_then(|it| it.vendor_id.zip(it.device_id));
+            let socket = Socket::new(node.name(), Some(end.port)).with_guid(node.guid.or(end.guid));
+            (!model.is_some_and(is_built_in_model)).then_some(socket)
+        };
+        let cables = saved.cables.iter().filter_map(|cable| {
+            Some(Cable {
+                ends: [socket(&cable.ends[0])?, socket(&cable.ends[1])?],
+                width: cable.width,
+                speed: cable.speed,
+            })
+        });
+        cables.collect()
+    }
+}
+
+/// Whether a port may have a cable whose other end is not known.
+fn is_open(port: Port<'_>) -> bool {
+    port.number() != 0 && port.peer().is_none() && port.info().is_none_or(|it| it.is_link_up())
+}
+
+/// The host in a name such as `gpu01 mlx5_3` or `gpu01 HCA-4`.
+pub(super) fn host_of_adapter(name: &str) -> Option<&str> {
+    let parts = Parts::of(name);
+    parts.adapter.and(parts.host)
+}

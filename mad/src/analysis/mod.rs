@@ -1,0 +1,3 @@
+//! The last layer: pure functions over snapshots. It does no I/O.
+
+pub mod health;

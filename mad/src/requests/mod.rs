@@ -1,0 +1,13 @@
+//! The second layer: asking and answering. It knows nothing of the graph.
+
+pub(crate) mod client;
+pub mod engine;
+pub(crate) mod error;
+pub mod ping;
+pub(crate) mod pma;
+pub(crate) mod port_status;
+pub(crate) mod reply;
+pub(crate) mod request;
+mod sa;
+#[cfg(feature = "tokio")]
+pub mod tokio;

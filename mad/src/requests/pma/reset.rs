@@ -1,0 +1,189 @@
+//! Resetting counters, and knowing whether it happened.
+
+use std::collections::VecDeque;
+
+use super::PortAttribute;
+use crate::engine::Job;
+use crate::field::Field;
+use crate::wire::pma::{Capabilities, Counter, PortCounters, PortCountersExtended};
+use crate::{Cause, Destination, Failure, Reply, Request};
+
+/// How often a Set is sent, each time after a reading has shown that the last one was lost.
+const MAX_SETS: u32 = 4;
+
+/// Why counters were not reset, or may not have been.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ResetError {
+    /// They could not be read first, so no Set was sent; or the Set was refused, or lost each time.
+    #[error("the counters were not reset: {0}")]
+    NotDone(Failure),
+    /// The Set got no answer, and the counters could not be read afterwards.
+    #[error("it is not known whether the counters were reset: {0}")]
+    Unknown(Failure),
+    /// The agent accepted the Set, but no counter fell, and one stands where it stood.
+    #[error("the agent accepted the reset, but {label} is still {value}")]
+    #[non_exhaustive]
+    Ignored {
+        /// That counter's label.
+        label: &'static str,
+        /// Its value.
+        value: u64,
+    },
+}
+
+/// The reset of some counters in one attribute of one port. [`Resets`] carries it out.
+///
+/// It reads the counters before the Set. Counters only rise, so a later reading tells whether a
+/// Set that got no answer arrived. Only one that did not is repeated, since a second reset would
+/// wipe what was counted after the first.
+#[derive(Clone, Debug)]
+#[doc(alias = "performance_reset_via")]
+pub struct Reset {
+    read: Request,
+    set: Request,
+    /// The selected counters, with their values before the Set.
+    counters: Vec<(&'static Field, u64)>,
+    sets: u32,
+    step: Step,
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Read,
+    Set,
+    /// The Set was accepted, but its reply does not show the effect.
+    Confirm,
+    /// The Set got no usable answer.
+    Recover(Failure),
+}
+
+impl Reset {
+    /// Resets the counters of `A` that `mask` selects (see [`PortAttribute`]). Unlike libibmad's,
+    /// a mask of 0 selects none.
+    pub fn new<A: PortAttribute>(to: impl Into<Destination>, port: u8, mask: u64) -> Self {
+        let to = to.into();
+        Self {
+            read: A::request(to, port),
+            set: Request::set(to, 0, &A::select(port, mask)),
+            counters: A::counters()
+                .filter(|(bit, _)| mask >> bit & 1 != 0)
+                .map(|(_, field)| (field, 0))
+                .collect(),
+            sets: 0,
+            step: Step::Read,
+        }
+    }
+
+    /// The resets of these counters, in each attribute in which such an agent has them.
+    pub fn of_counters(
+        to: impl Into<Destination>,
+        port: u8,
+        capabilities: Capabilities,
+        counters: &[Counter],
+    ) -> Vec<Self> {
+        let (to, mut basic, mut extended) = (to.into(), 0, 0);
+        for counter in counters.iter().filter(|it| it.is_supported(capabilities)) {
+            basic |= counter.basic().map_or(0, |place| 1 << place.bit);
+            extended |= u64::from(counter.is_extended(capabilities)) << counter.extended().bit;
+        }
+        let basic = (basic != 0).then(|| Self::new::<PortCounters>(to, port, basic));
+        let extended =
+            (extended != 0).then(|| Self::new::<PortCountersExtended>(to, port, extended));
+        basic.into_iter().chain(extended).collect()
+    }
+
+    pub(crate) fn request(&self) -> Request {
+        match self.step {
+            Step::Set => self.set.clone(),
+            _ => self.read.clone(),
+        }
+    }
+
+    /// Takes the result of [`request`](Self::request). `None` means that another is due.
+    pub(crate) fn advance(
+        &mut self,
+        reply: Result<Reply, Failure>,
+    ) -> Option<Result<(), ResetError>> {
+        self.step = match (&self.step, reply) {
+            (Step::Read, Ok(reply)) => self.begin(reply.data()),
+            (_, Ok(reply)) if self.shows_effect(reply.data()) => return Some(Ok(())),
+            (Step::Set, Ok(_)) => Step::Confirm,
+            (Step::Set, Err(failure)) if may_have_arrived(&failure) => Step::Recover(failure),
+            (Step::Read | Step::Set, Err(failure)) => {
+                return Some(Err(ResetError::NotDone(failure)));
+            }
+            (Step::Confirm, Ok(reply)) => return Some(self.check_none_stuck(reply.data())),
+            (Step::Confirm, Err(_)) => return Some(Ok(())),
+            (Step::Recover(_), Ok(reply)) if self.sets < MAX_SETS => self.begin(reply.data()),
+            (Step::Recover(lost), Ok(_)) => return Some(Err(ResetError::NotDone(lost.clone()))),
+            (Step::Recover(lost), Err(_)) => return Some(Err(ResetError::Unknown(lost.clone()))),
+        };
+        None
+    }
+
+    fn begin(&mut self, data: &[u8]) -> Step {
+        for (field, before) in &mut self.counters {
+            *before = field.number(data);
+        }
+        self.sets += 1;
+        Step::Set
+    }
+
+    /// Whether the counters hold nothing from before the Set.
+    fn shows_effect(&self, data: &[u8]) -> bool {
+        let fell = |(field, before): &(&Field, u64)| field.number(data) < *before;
+        self.counters.iter().any(fell) || self.counters.iter().all(|&(_, before)| before == 0)
+    }
+
+    /// A busy counter may have passed its old value since the reset, but would not equal it.
+    fn check_none_stuck(&self, data: &[u8]) -> Result<(), ResetError> {
+        let stuck = |(field, before): &&(&Field, u64)| *before > 0 && field.number(data) == *before;
+        match self.counters.iter().find(stuck) {
+            Some(&(field, value)) => Err(ResetError::Ignored { label: field.label(), value }),
+            None => Ok(()),
+        }
+    }
+}
+
+fn may_have_arrived(failure: &Failure) -> bool {
+    matches!(failure.cause(), Cause::Timeout { .. } | Cause::Short(_) | Cause::Mismatch { .. })
+}
+
+/// The job of carrying out many [`Reset`]s at once. It yields their results in the same order.
+#[derive(Debug)]
+pub struct Resets {
+    resets: Vec<(Reset, Option<Result<(), ResetError>>)>,
+    due: VecDeque<usize>,
+}
+
+impl Resets {
+    /// A job for these resets.
+    pub fn new(resets: impl IntoIterator<Item = Reset>) -> Self {
+        let resets: Vec<_> = resets.into_iter().map(|reset| (reset, None)).collect();
+        Self { due: (0..resets.len()).collect(), resets }
+    }
+}
+
+impl Job for Resets {
+    type Tag = usize;
+    type Output = Vec<Result<(), ResetError>>;
+
+    fn poll_request(&mut self) -> Option<(usize, Request)> {
+        let index = self.due.pop_front()?;
+        Some((index, self.resets[index].0.request()))
+    }
+
+    fn handle_reply(&mut self, index: usize, reply: Result<Reply, Failure>) {
+        if let Some((reset, result)) = self.resets.get_mut(index) {
+            *result = reset.advance(reply);
+            if result.is_none() {
+                self.due.push_front(index);
+            }
+        }
+    }
+
+    fn finish(self) -> Self::Output {
+        self.resets.into_iter().filter_map(|(_, end)| end).collect()
+    }
+}

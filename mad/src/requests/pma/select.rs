@@ -1,0 +1,96 @@
+//! What all attributes of counters share: PortSelect, CounterSelect, and sums that saturate.
+
+use crate::field::Field;
+use crate::wire::pma::*;
+use crate::{Attribute, Destination, Request};
+
+/// The PortSelect that stands for all ports of an agent with [`Capabilities::ALL_PORT_SELECT`].
+pub const ALL_PORTS: u8 = 0xff;
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// An attribute that is asked for one port at a time.
+///
+/// A *mask* selects counters for a [`Reset`](super::Reset). It is CounterSelect, with CounterSelect2 above it
+/// where the attribute has one.
+pub trait PortAttribute: Attribute + sealed::Sealed {
+    /// Each of its counters, with the number of its bit in a mask.
+    fn counters() -> impl Iterator<Item = (u32, &'static Field)> {
+        (0..).zip(after_selects(Self::FIELDS))
+    }
+
+    /// An attribute of zeros that names this port and the counters in `mask`.
+    fn select(port: u8, mask: u64) -> Self {
+        let mut bytes = vec![0; Self::LEN];
+        for field in Self::FIELDS {
+            match field.name() {
+                "port_select" => field.set_number(&mut bytes, port.into()),
+                "counter_select" => field.set_number(&mut bytes, mask),
+                "counter_select2" => field.set_number(&mut bytes, mask >> u16::BITS),
+                _ => {}
+            }
+        }
+        Self::from_bytes(&bytes).unwrap_or_default()
+    }
+
+    /// The request that reads it.
+    #[doc(alias = "pma_query_via")]
+    fn request(to: impl Into<Destination>, port: u8) -> Request {
+        Request::get_with(to, 0, &Self::select(port, 0))
+    }
+
+    /// Adds another port's counters, as an agent does for [`ALL_PORTS`].
+    fn saturating_add(&self, other: &Self) -> Self {
+        let mut bytes = self.as_bytes().to_vec();
+        for (_, field) in Self::counters() {
+            let own = Reading::of(field, &bytes);
+            let sum = own.raw().saturating_add(field.number(other.as_bytes()));
+            field.set_number(&mut bytes, sum.min(own.ceiling()));
+        }
+        Self::from_bytes(&bytes).unwrap_or_default()
+    }
+}
+
+fn after_selects(fields: &'static [Field]) -> impl Iterator<Item = &'static Field> {
+    fields.iter().skip(2)
+}
+
+macro_rules! port_attributes {
+    ($($name:ident $(=> $counters:expr)?,)*) => {$(
+        impl sealed::Sealed for $name {}
+
+        impl PortAttribute for $name {
+            $(fn counters() -> impl Iterator<Item = (u32, &'static Field)> {
+                $counters
+            })?
+        }
+    )*};
+}
+
+port_attributes! {
+    PortCounters => Counter::ALL.iter().filter_map(|it| it.basic()).map(|at| (at.bit, at.field)),
+    PortCountersExtended => Counter::ALL.iter().map(|it| it.extended()).map(|at| (at.bit, at.field)),
+    PortExtendedSpeedsCounters,
+    // Counters keep the bits of those whose places they take; the last three come after all.
+    PortExtendedSpeedsCountersRsFec => (0..2).chain(14..26).chain(38..)
+        .zip(after_selects(<Self as crate::Layout>::FIELDS)),
+    PortSamplesControl => std::iter::empty(),
+    PortFlowCtlCounters,
+    PortOpRcvCounters,
+    PortRcvConCtrl,
+    PortRcvDataSl,
+    PortRcvErrorDetails,
+    PortSlRcvBecn,
+    PortSlRcvFecn,
+    PortVlOpData,
+    PortVlOpPackets,
+    PortVlXmitFlowCtlUpdateErrors,
+    PortVlXmitTimeCong,
+    PortVlXmitWaitCounters,
+    PortXmitConCtrl,
+    PortXmitDataSl,
+    PortXmitDiscardDetails,
+    SwPortVlCongestion,
+}

@@ -1,0 +1,318 @@
+//! A request, and how it becomes a MAD.
+
+use std::fmt;
+
+use bytes::Bytes;
+use ib_umad::{Address, Lid};
+
+use crate::header::{MAD_LEN, MadHeader, SaHeader, Smp, VendorHeader};
+use crate::wire::sa::Query;
+use crate::{
+    Attribute, Cause, Class, ClassPortInfo, Config, Destination, DirectedPath, Layout, Method,
+    Route,
+};
+
+/// One question for one agent.
+#[derive(Clone)]
+#[doc(alias = "ib_rpc_t")]
+pub struct Request {
+    class: Class,
+    method: Method,
+    attribute: u16,
+    /// The name and length of the attribute that a good reply holds.
+    layout: Option<(&'static str, usize)>,
+    modifier: u32,
+    destination: Destination,
+    data: Bytes,
+    component_mask: u64,
+    oui: u32,
+    key: Option<u64>,
+    node: Option<u64>,
+    any_status: bool,
+}
+
+impl Request {
+    /// A request with no payload and modifier 0, for an attribute that has no type here.
+    /// For SMPs the destination decides between the LID-routed and the directed class.
+    #[doc(alias = "mad_rpc")]
+    pub fn new(class: Class, method: Method, attribute: u16, to: impl Into<Destination>) -> Self {
+        let destination = to.into();
+        let class = match destination {
+            _ if !class.is_smp() => class,
+            Destination::Route(Route::Directed(_) | Route::Combined { .. }) => Class::SUBN_DIRECTED,
+            _ => Class::SUBN,
+        };
+        Self {
+            class,
+            method,
+            attribute,
+            layout: None,
+            modifier: 0,
+            destination,
+            data: Bytes::new(),
+            component_mask: 0,
+            oui: 0,
+            key: None,
+            node: None,
+            any_status: false,
+        }
+    }
+
+    fn typed<A: Attribute>(method: Method, to: impl Into<Destination>, modifier: u32) -> Self {
+        Self { layout: Some((A::NAME, A::LEN)), modifier, ..Self::new(A::CLASS, method, A::ID, to) }
+    }
+
+    /// Reads an attribute.
+    #[doc(alias = "smp_query_via")]
+    pub fn get<A: Attribute>(to: impl Into<Destination>, modifier: u32) -> Self {
+        Self::typed::<A>(Method::GET, to, modifier)
+    }
+
+    /// Reads an attribute whose own fields say what is wanted, as PerfMgt's PortSelect does.
+    #[doc(alias = "pma_query_via")]
+    pub fn get_with<A: Attribute>(to: impl Into<Destination>, modifier: u32, select: &A) -> Self {
+        Self::get::<A>(to, modifier).with_data(select.as_bytes())
+    }
+
+    /// Writes an attribute. The engine sends a Set once, since it cannot know that a repeat is
+    /// harmless; see [`Client::set_checked`](crate::Client::set_checked).
+    #[doc(alias = "smp_set_via")]
+    pub fn set<A: Attribute>(to: impl Into<Destination>, modifier: u32, value: &A) -> Self {
+        Self::typed::<A>(Method::SET, to, modifier).with_data(value.as_bytes())
+    }
+
+    /// Reads what the agent of a class supports.
+    pub fn class_port_info(class: Class, to: impl Into<Destination>) -> Self {
+        let layout = Some((ClassPortInfo::NAME, ClassPortInfo::LEN));
+        Self { layout, ..Self::new(class, Method::GET, ClassPortInfo::ID, to) }
+    }
+
+    /// Asks the SA for the one record that matches.
+    pub fn record<R: Attribute>(sa: impl Into<Destination>, query: &Query<R>) -> Self {
+        let request = Self::get_with(sa, query.modifier(), query.record());
+        Self { component_mask: query.mask(), ..request }
+    }
+
+    /// Asks the SA for all records that match; [`Reply::table`](crate::Reply::table) reads them.
+    #[doc(alias = "sa_query")]
+    pub fn table<R: Attribute>(sa: impl Into<Destination>, query: &Query<R>) -> Self {
+        Self { method: Method::GET_TABLE, ..Self::record(sa, query) }
+    }
+
+    /// Sets the AttributeModifier.
+    pub fn with_modifier(self, modifier: u32) -> Self {
+        Self { modifier, ..self }
+    }
+
+    /// Sets the payload. One that does not fit the class's MAD fails the request.
+    pub fn with_data(self, data: &[u8]) -> Self {
+        Self { data: Bytes::copy_from_slice(data), ..self }
+    }
+
+    /// Sets the OUI of a vendor class that has one.
+    pub fn with_oui(self, oui: u32) -> Self {
+        Self { oui, ..self }
+    }
+
+    /// Sends this M_Key or SM_Key instead of the one in the [`Config`].
+    pub fn with_key(self, key: u64) -> Self {
+        Self { key: Some(key), ..self }
+    }
+
+    /// Takes a reply with a bad status as the result, instead of failing. Its payload may then be
+    /// anything. BUSY and redirects are still handled first.
+    pub fn with_any_status(self) -> Self {
+        Self { any_status: true, ..self }
+    }
+
+    /// Names the node, with any number that is unique to it, such as its GUID. The engine then
+    /// spares it even if it is asked by several routes; otherwise each route counts as a node.
+    pub fn at_node(self, node: u64) -> Self {
+        Self { node: Some(node), ..self }
+    }
+
+    /// The management class.
+    pub fn class(&self) -> Class {
+        self.class
+    }
+
+    /// The method.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// The AttributeID.
+    pub fn attribute_id(&self) -> u16 {
+        self.attribute
+    }
+
+    /// The AttributeModifier.
+    pub fn modifier(&self) -> u32 {
+        self.modifier
+    }
+
+    /// Where it goes.
+    pub fn destination(&self) -> &Destination {
+        &self.destination
+    }
+
+    pub(crate) fn attribute_name(&self) -> Option<&'static str> {
+        self.layout.map(|(name, _)| name)
+    }
+
+    pub(crate) fn layout(&self) -> Option<(&'static str, usize)> {
+        self.layout
+    }
+
+    pub(crate) fn takes_any_status(&self) -> bool {
+        self.any_status
+    }
+
+    pub(crate) fn node(&self) -> Option<u64> {
+        self.node
+    }
+
+    pub(crate) fn redirect(&mut self, to: Address) {
+        self.destination = Destination::Address(to);
+    }
+
+    /// The address that the kernel needs.
+    pub(crate) fn address(&self, config: &Config) -> Result<Address, Cause> {
+        let address = match (self.destination, self.class.is_smp()) {
+            (Destination::Route(Route::Directed(_)), true) => {
+                return Ok(Address::smi(Lid::PERMISSIVE));
+            }
+            (Destination::Route(Route::Lid(lid) | Route::Combined { lid, .. }), true)
+            | (Destination::Address(Address { lid, .. }), true) => return Ok(Address::smi(lid)),
+            (Destination::Route(Route::Lid(lid)), false) => Address::gsi(lid, 0),
+            (Destination::Address(address), false) => address,
+            (Destination::Route(_), false) => {
+                return Err(Cause::Invalid("only SMPs can follow a directed route"));
+            }
+        };
+        Ok(match address.pkey_index {
+            0 => Address { pkey_index: config.pkey_index, ..address },
+            _ => address,
+        })
+    }
+
+    #[doc(alias = "mad_encode")]
+    pub(crate) fn encode(&self, tid: u32, config: &Config) -> Result<[u8; MAD_LEN], Cause> {
+        let mut header = MadHeader::default();
+        header.set_base_version(1);
+        header.set_class(self.class);
+        header.set_class_version(self.class.version());
+        header.set_method(self.method);
+        header.set_transaction_id(tid.into());
+        header.set_attribute_id(self.attribute);
+        header.set_attribute_modifier(self.modifier);
+
+        let mut mad = match self.class {
+            class if class.is_smp() => self.smp(header, config).into(),
+            Class::SUBN_ADM => {
+                let mut sa = SaHeader::default();
+                sa.set_header(header);
+                sa.set_sm_key(self.key.unwrap_or(config.sm_key));
+                sa.set_component_mask(self.component_mask);
+                padded(&sa)
+            }
+            class if class.has_oui() => {
+                let mut vendor = VendorHeader::default();
+                vendor.set_header(header);
+                vendor.set_oui(self.oui);
+                padded(&vendor)
+            }
+            _ => padded(&header),
+        };
+        mad[self.class.data_range()]
+            .get_mut(..self.data.len())
+            .ok_or(Cause::Invalid("the payload does not fit in one MAD"))?
+            .copy_from_slice(&self.data);
+        Ok(mad)
+    }
+
+    fn smp(&self, mut header: MadHeader, config: &Config) -> Smp {
+        let mut smp = Smp::default();
+        let directed = match self.destination {
+            Destination::Route(Route::Directed(path)) => Some((Lid::PERMISSIVE, path)),
+            Destination::Route(Route::Combined { source, path, .. }) => Some((source, path)),
+            _ => None,
+        };
+        if let Some((source, path)) = directed {
+            let mut ports = [0; DirectedPath::MAX_HOPS + 1];
+            ports[1..=path.hops()].copy_from_slice(path.ports());
+            header.set_hop_count(path.hops() as u8);
+            smp.set_initial_path(ports);
+            smp.set_dr_slid(source);
+            smp.set_dr_dlid(Lid::PERMISSIVE);
+        }
+        smp.set_header(header);
+        smp.set_m_key(self.key.unwrap_or(config.m_key));
+        smp
+    }
+}
+
+fn padded<H: Layout>(header: &H) -> [u8; MAD_LEN] {
+    let mut mad = [0; MAD_LEN];
+    mad[..H::LEN].copy_from_slice(header.as_bytes());
+    mad
+}
+
+/// Leaves out the key and the payload, which may hold one.
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request")
+            .field("class", &self.class)
+            .field("method", &self.method)
+            .field("attribute", &self.attribute)
+            .field("modifier", &self.modifier)
+            .field("destination", &self.destination)
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::sa::PathRecord;
+    use crate::wire::smp::PortInfo;
+
+    fn config() -> Config {
+        Config { m_key: 0x1122, sm_key: 0x3344, pkey_index: 5, ..Config::default() }
+    }
+
+    #[test]
+    fn a_combined_route_is_laid_out_as_the_specification_says() {
+        let route = Route::Lid(Lid(6)).through(12, Lid(0x102)).unwrap();
+        let request = Request::get::<PortInfo>(route, 7);
+        let mad = request.encode(0xa1b2_c3d4, &config()).unwrap();
+        #[rustfmt::skip]
+        assert_eq!(mad[..36], [
+            1, 0x81, 1, 1,  0, 0, 0, 1,  0, 0, 0, 0,  0xa1, 0xb2, 0xc3, 0xd4,
+            0, 0x15, 0, 0,  0, 0, 0, 7,  0, 0, 0, 0,  0, 0, 0x11, 0x22,  1, 2, 0xff, 0xff,
+        ]);
+        assert_eq!(mad[128..131], [0, 12, 0]);
+        assert_eq!(request.address(&config()), Ok(Address::smi(Lid(6))));
+    }
+
+    #[test]
+    fn an_sa_query_carries_its_key_mask_and_partition() {
+        let request = Request::table(Lid(1), Query::<PathRecord>::new().set_dlid(Lid(0x0203)));
+        let mad = request.encode(1, &config()).unwrap();
+        assert_eq!(mad[..4], [1, 3, 2, 0x12]);
+        assert_eq!(
+            mad[36..56],
+            [0, 0, 0, 0, 0, 0, 0x33, 0x44, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x10]
+        );
+        assert_eq!(mad[96..98], [2, 3]);
+        assert_eq!(request.address(&config()).unwrap().pkey_index, 5);
+    }
+
+    #[test]
+    fn what_cannot_be_sent_is_an_error() {
+        let long = Request::get::<PortInfo>(Lid(1), 0).with_data(&[0; 65]);
+        assert!(matches!(long.encode(1, &config()), Err(Cause::Invalid(_))));
+        let directed = Request::class_port_info(Class::PERF, Route::LOCAL);
+        assert!(matches!(directed.address(&config()), Err(Cause::Invalid(_))));
+    }
+}

@@ -1,0 +1,8 @@
+//! The third layer: a whole subnet, read from the wire or changed. It gives no verdicts.
+
+pub mod change;
+pub mod fabric;
+pub(crate) mod names;
+pub mod routing;
+pub mod snapshot;
+pub(crate) mod sweep;

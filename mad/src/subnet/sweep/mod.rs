@@ -1,0 +1,165 @@
+//! Reading the counters of many nodes at once.
+
+mod agent;
+mod options;
+mod port;
+mod readings;
+
+use std::collections::{HashMap, VecDeque};
+
+use ib_umad::Lid;
+
+use self::agent::{Agent, Question};
+pub use self::options::{Scope, SweepOptions};
+pub use self::readings::{PortReading, Readings, SweepError, SweepFailure};
+use crate::engine::Job;
+use crate::fabric::{Fabric, Node, Port};
+use crate::pma::{ALL_PORTS, Counters};
+use crate::{Failure, Reply, Request};
+
+/// The job of reading the counters of a fabric's ports, those that are down included.
+///
+/// It takes the agents in turn, so that all work at once and a slow or dead one delays no other.
+///
+/// ```no_run
+/// use ib_mad::pma::{Counter, Sweep, SweepOptions};
+///
+/// let mut client = ib_mad::Client::open(None, None)?;
+/// let fabric = client.discover()?;
+/// let mut options = SweepOptions::default();
+/// options.service_levels = client.service_levels()?;
+/// let readings = client.run(Sweep::new(&fabric, options))?;
+/// for port in fabric.ports() {
+///     let reading = readings.get(port.id());
+///     if let Some(sent) = reading.and_then(|it| it.counters.get(Counter::PortXmitData)) {
+///         println!("{port} has sent {} bytes", sent.value());
+///     }
+/// }
+/// # Ok::<(), ib_mad::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Sweep {
+    options: SweepOptions,
+    seats: Vec<Seat>,
+    /// The seats whose agents have a question, in the order of their turns.
+    turns: VecDeque<usize>,
+    readings: Readings,
+}
+
+#[derive(Debug)]
+struct Seat {
+    agent: Agent,
+    /// The port that the agent belongs to, unless it is a switch's.
+    port: Option<u8>,
+    has_turn: bool,
+}
+
+/// What a request of a [`Sweep`] is for.
+#[derive(Debug)]
+pub struct SweepTag(usize, Question);
+
+impl Sweep {
+    /// A sweep of every node.
+    pub fn new(fabric: &Fabric, options: SweepOptions) -> Self {
+        Self::of_nodes(fabric, |_| true, options)
+    }
+
+    /// A sweep of the nodes that `wanted` says yes to.
+    pub fn of_nodes(
+        fabric: &Fabric,
+        wanted: impl Fn(Node<'_>) -> bool,
+        options: SweepOptions,
+    ) -> Self {
+        let mut owners = HashMap::<Lid, u32>::new();
+        for lid in fabric.end_ports().filter_map(|port| port.lid()) {
+            *owners.entry(lid).or_default() += 1;
+        }
+        let mut sweep = Self {
+            options,
+            seats: Vec::new(),
+            turns: VecDeque::new(),
+            readings: Readings::default(),
+        };
+        let nodes = fabric.nodes().filter(|&node| wanted(node));
+        for end in nodes.flat_map(|node| node.end_ports()) {
+            let lid = match end.lid() {
+                None => Err(SweepError::NoLid),
+                Some(lid) if owners[&lid] > 1 => Err(SweepError::SharedLid(lid)),
+                Some(lid) => Ok(lid),
+            };
+            sweep.add(end, lid);
+        }
+        sweep
+    }
+
+    /// The ports of a node that have counters: all that are known, but for a switch's port 0
+    /// unless that is an enhanced one.
+    pub fn ports_of(node: Node<'_>) -> impl Iterator<Item = Port<'_>> {
+        let first = u8::from(!node.switch_info().is_some_and(|it| it.enhanced_port0()));
+        node.ports().filter(move |port| (first..ALL_PORTS).contains(&port.number()))
+    }
+
+    fn add(&mut self, end: Port<'_>, lid: Result<Lid, SweepError>) {
+        let node = end.node();
+        let port = (!node.is_switch()).then_some(end.number());
+        let ports: Vec<_> = Self::ports_of(node)
+            .filter(|it| port.is_none_or(|only| it.number() == only))
+            .map(|it| port::Port::new(PortReading::new(it.id(), Counters::default())))
+            .collect();
+        match lid {
+            _ if ports.is_empty() => {}
+            Ok(lid) => {
+                let agent = Agent::new(self.options.service_levels.address(lid), ports);
+                self.seats.push(Seat { agent, port, has_turn: false });
+                self.queue(self.seats.len() - 1);
+            }
+            Err(error) => {
+                let node = node.id();
+                self.readings.failures.push(SweepFailure { node, port, error });
+            }
+        }
+    }
+
+    fn queue(&mut self, index: usize) {
+        let seat = &mut self.seats[index];
+        if !seat.has_turn && seat.agent.has_questions() {
+            seat.has_turn = true;
+            self.turns.push_back(index);
+        }
+    }
+}
+
+impl Job for Sweep {
+    type Tag = SweepTag;
+    type Output = Readings;
+
+    fn poll_request(&mut self) -> Option<(SweepTag, Request)> {
+        loop {
+            let index = self.turns.pop_front()?;
+            self.seats[index].has_turn = false;
+            let next = self.seats[index].agent.poll_request(&self.options);
+            if let Some((question, request)) = next {
+                self.queue(index);
+                return Some((SweepTag(index, question), request));
+            }
+        }
+    }
+
+    fn handle_reply(&mut self, SweepTag(index, question): SweepTag, reply: Result<Reply, Failure>) {
+        self.seats[index].agent.handle_reply(question, reply, &self.options);
+        self.queue(index);
+    }
+
+    fn handle_overdue(&mut self, &SweepTag(index, question): &SweepTag) {
+        self.seats[index].agent.handle_overdue(question);
+        self.queue(index);
+    }
+
+    fn finish(mut self) -> Readings {
+        for seat in self.seats {
+            seat.agent.finish(seat.port, &mut self.readings);
+        }
+        self.readings.sort();
+        self.readings
+    }
+}

@@ -1,0 +1,130 @@
+//! A port's counters, taken from the widest attribute that has each.
+
+use super::{Capabilities, Counter, Kind, PortCounters, PortCountersExtended};
+use crate::Layout;
+use crate::field::Field;
+
+/// The value of one counter, and how far it can go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reading {
+    raw: u64,
+    bits: u8,
+    unit: u8,
+}
+
+impl Reading {
+    /// The counter that is this field of an attribute with these bytes.
+    pub fn of(field: &Field, bytes: &[u8]) -> Self {
+        let is_data = Counter::from_name(field.name()).is_some_and(|it| it.kind() == Kind::Data);
+        Self::new(field, bytes, is_data)
+    }
+
+    fn new(field: &Field, bytes: &[u8], is_data: bool) -> Self {
+        Self {
+            raw: field.number(bytes),
+            bits: field.width().min(64) as u8,
+            unit: if is_data { 4 } else { 1 },
+        }
+    }
+
+    /// The number on the wire, which the C tools print.
+    pub fn raw(self) -> u64 {
+        self.raw
+    }
+
+    /// The value in base units: bytes for a [`Counter`] of [`Kind::Data`], and otherwise
+    /// [`raw`](Self::raw). A count of bytes may need 66 bits.
+    pub fn value(self) -> u128 {
+        u128::from(self.raw) * u128::from(self.unit)
+    }
+
+    /// Its [`value`](Self::value), if it counts data.
+    pub fn bytes(self) -> Option<u128> {
+        (self.unit > 1).then(|| self.value())
+    }
+
+    /// The counter's width.
+    pub fn bits(self) -> u32 {
+        self.bits.into()
+    }
+
+    /// The [`raw`](Self::raw) value at which it stops.
+    pub fn ceiling(self) -> u64 {
+        u64::MAX >> (u64::BITS - self.bits())
+    }
+
+    /// Whether it is at its ceiling, where it stays until it is reset. The true count is unknown.
+    pub fn is_saturated(self) -> bool {
+        self.raw == self.ceiling()
+    }
+}
+
+/// The error and traffic counters of one port.
+///
+/// It is no more than the three values given to [`new`](Self::new), so storing those stores it.
+///
+/// ```
+/// use ib_mad::pma::{Capabilities, Counter, Counters, PortCounters};
+///
+/// let mut basic = PortCounters::default();
+/// basic.set_link_downed_counter(255);
+/// basic.set_port_xmit_data(10);
+/// let counters = Counters::new(Capabilities::empty(), Some(basic), None);
+///
+/// assert!(counters.get(Counter::LinkDownedCounter).unwrap().is_saturated());
+/// assert_eq!(counters.get(Counter::PortXmitData).unwrap().value(), 40);
+/// assert_eq!(counters.get(Counter::PortXmitWait), None);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    pub(crate) capabilities: Capabilities,
+    pub(crate) basic: Option<PortCounters>,
+    pub(crate) extended: Option<PortCountersExtended>,
+}
+
+impl Counters {
+    /// From an agent's capabilities and those of the two attributes that were read.
+    pub fn new(
+        capabilities: Capabilities,
+        basic: Option<PortCounters>,
+        extended: Option<PortCountersExtended>,
+    ) -> Self {
+        Self { capabilities, basic, extended }
+    }
+
+    /// What the port's agent supports.
+    pub fn capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    /// PortCounters, if it was read. A sweep leaves it out where the other has all that it wants.
+    pub fn basic(&self) -> Option<&PortCounters> {
+        self.basic.as_ref()
+    }
+
+    /// PortCountersExtended, if it was read.
+    pub fn extended(&self) -> Option<&PortCountersExtended> {
+        self.extended.as_ref()
+    }
+
+    /// One counter. `None` if the agent lacks it or it was not read.
+    ///
+    /// A counter that the agent has in 64 bits is never taken from PortCounters, so that it does
+    /// not seem to fall when one reply is lost.
+    pub fn get(&self, counter: Counter) -> Option<Reading> {
+        let (place, bytes) = if counter.is_extended(self.capabilities) {
+            (counter.extended(), self.extended.as_ref()?.as_bytes())
+        } else if counter.is_supported(self.capabilities) {
+            (counter.basic()?, self.basic.as_ref()?.as_bytes())
+        } else {
+            return None;
+        };
+        let is_data = counter.kind() == Kind::Data;
+        Some(Reading::new(place.field, bytes, is_data))
+    }
+
+    /// The counters that [`get`](Self::get) has, in the order of [`Counter::ALL`].
+    pub fn iter(&self) -> impl Iterator<Item = (Counter, Reading)> {
+        Counter::ALL.iter().filter_map(|&counter| Some((counter, self.get(counter)?)))
+    }
+}
