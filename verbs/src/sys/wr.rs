@@ -76,6 +76,8 @@ pub(super) unsafe extern "C" fn post_with_wr_api(
             } else {
                 ffi::ibv_post_send(qp, wr, &mut refused)
             };
+            // The list is the caller's, which keeps its links from one post to the next.
+            (*wr).next = next;
             if status != 0 {
                 *bad = if refused.is_null() { next } else { refused };
                 return status;

@@ -143,6 +143,26 @@ fn every_buffer_comes_back_exactly_once_whatever_fails() {
 }
 
 #[test]
+fn every_batch_is_posted_whole_through_the_wr_calls() {
+    let (pd, mut cq) = domain();
+    let mut qp = pd.qp_builder(&cq, &cq).caps(CAPS).wr_api(true).build::<Reliable>().unwrap();
+    let itself = qp.init(&QpConfig::default()).unwrap();
+    qp.connect(&itself).unwrap();
+    let request = |id| match id % 3 {
+        2 => SendRequest::send(id, SgList::new()),
+        _ => SendRequest::send(id, pd.buffer(1).unwrap()),
+    };
+    // A batch that is refused halfway must not shorten the later ones either.
+    for (count, taken) in [(4, 4), (4, 4), (4, 1), (4, 2), (70, 70), (70, 70)] {
+        sys::SENDS_LEFT.set(taken.into());
+        let outcome = qp.post_send_batch((0..count).map(request));
+        assert_eq!(outcome.map_or_else(|refused| refused.posted as u32, |()| count), taken);
+        let ids: Vec<_> = std::iter::from_fn(|| cq.poll().unwrap()).map(|done| done.id()).collect();
+        assert_eq!(ids, Vec::from_iter(0..taken));
+    }
+}
+
+#[test]
 fn a_failure_that_names_no_request_keeps_the_buffers_posted() {
     let (pd, mut cq) = domain();
     let mut qp = connected(&pd, &cq);

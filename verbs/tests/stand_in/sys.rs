@@ -95,8 +95,13 @@ library! {
         if let Some(srq) = (*attr).srq.as_mut() {
             srq.srq_context = (*attr).recv_cq.cast();
         }
-        new(|qp: &mut ibv_qp| (qp.context, qp.send_cq, qp.recv_cq) = ((*pd).context, (*attr).send_cq, (*attr).recv_cq))
+        let qp = new(|qp: &mut ibv_qp_ex| {
+            let qp = &mut qp.qp_base;
+            (qp.context, qp.send_cq, qp.recv_cq) = ((*pd).context, (*attr).send_cq, (*attr).recv_cq)
+        });
+        qp.cast()
     }
+    fn ibv_qp_to_qp_ex(qp: *mut ibv_qp) -> *mut ibv_qp_ex { qp.cast() }
     fn ibv_modify_qp(qp: *mut ibv_qp, attr: *mut ibv_qp_attr, _: c_int) -> c_int {
         (*qp).state = (*attr).qp_state;
         0
@@ -105,7 +110,7 @@ library! {
         (*attr).qp_state = (*qp).state;
         0
     }
-    fn ibv_destroy_qp(qp: *mut ibv_qp) -> c_int { destroy(qp) }
+    fn ibv_destroy_qp(qp: *mut ibv_qp) -> c_int { destroy(qp.cast::<ibv_qp_ex>()) }
 }
 
 unsafe fn destroy<T>(object: *mut T) -> c_int {
@@ -115,6 +120,7 @@ unsafe fn destroy<T>(object: *mut T) -> c_int {
 fn open(verbs: &mut verbs_context) {
     verbs.sz = size_of::<verbs_context>();
     verbs.create_cq_ex = Some(create_cq_ex);
+    verbs.create_qp_ex = Some(create_qp_ex);
     verbs.alloc_dm = Some(alloc_dm);
     verbs.reg_dm_mr = Some(reg_dm_mr);
     verbs.free_dm = Some(free_dm);
@@ -160,6 +166,27 @@ unsafe extern "C" fn post_send(
         wr = request.next;
     }
     if DOORBELL_FAILS.get() { libc::EIO } else { 0 }
+}
+
+unsafe extern "C" fn create_qp_ex(
+    _: *mut ibv_context,
+    attr: *mut ibv_qp_init_attr_ex,
+) -> *mut ibv_qp {
+    unsafe extern "C" fn nothing(_: *mut ibv_qp_ex) {}
+    unsafe extern "C" fn set_sge(_: *mut ibv_qp_ex, _: u32, _: u64, _: u32) {}
+    unsafe extern "C" fn complete(qp: *mut ibv_qp_ex) -> c_int {
+        let mut wr = ibv_send_wr { wr_id: (*qp).wr_id, send_flags: (*qp).wr_flags, ..zeroed() };
+        match post_send(qp.cast(), &mut wr, &mut null_mut()) {
+            libc::EINVAL => libc::ENOMEM,
+            status => status,
+        }
+    }
+    let qp = &mut *ibv_create_qp((*attr).pd, attr.cast()).cast::<ibv_qp_ex>();
+    qp.wr_start = Some(nothing);
+    qp.wr_send = Some(nothing);
+    qp.wr_set_sge = Some(set_sge);
+    qp.wr_complete = Some(complete);
+    &mut qp.qp_base
 }
 
 unsafe fn receive(cq: *mut Cq, mut wr: *mut ibv_recv_wr) -> c_int {

@@ -83,6 +83,23 @@ fn batches_keep_their_order_across_calls_to_the_provider() {
 
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
+fn every_batch_arrives_whole_through_the_wr_calls() {
+    let ((pd, mut cq), mut b) = (domain(0), End::new(1));
+    let mut qp = pd.qp_builder(&cq, &cq).caps(CAPS).wr_api(true).build::<Reliable>().unwrap();
+    qp.connect_to(&mut b.qp).unwrap();
+    let numbers = Vec::from_iter(0..12u8);
+    for batch in numbers.chunks(4) {
+        (0..4).for_each(|id| b.receive(id, 1));
+        qp.post_send_batch(batch.chunks(1).map(|byte| SendRequest::send(0, Inline(byte)))).unwrap();
+        for &number in batch {
+            good(&mut cq).result().unwrap();
+            assert_eq!(message(&mut b.cq), [number]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
 fn unsignalled_buffers_come_back_with_the_next_signalled_request() {
     let (mut a, mut b) = pair::<Reliable>();
     (0..3).for_each(|id| b.receive(id, 8));
