@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use super::PortAttribute;
 use crate::engine::Job;
 use crate::field::Field;
-use crate::wire::pma::{Capabilities, Counter, PortCounters, PortCountersExtended};
+use crate::wire::pma::{
+    Capabilities, Counter, Movement, PortCounters, PortCountersExtended, Reading,
+};
 use crate::{Cause, Destination, Failure, Reply, Request};
 
 /// How often a Set is sent, each time after a reading has shown that the last one was lost.
@@ -42,8 +44,8 @@ pub enum ResetError {
 pub struct Reset {
     read: Request,
     set: Request,
-    /// The selected counters, with their values before the Set.
-    counters: Vec<(&'static Field, u64)>,
+    /// The selected counters, with their readings before the Set.
+    counters: Vec<(&'static Field, Option<Reading>)>,
     sets: u32,
     step: Step,
 }
@@ -68,7 +70,7 @@ impl Reset {
             set: Request::set(to, 0, &A::select(port, mask)),
             counters: A::counters()
                 .filter(|(bit, _)| mask >> bit & 1 != 0)
-                .map(|(_, field)| (field, 0))
+                .map(|(_, field)| (field, None))
                 .collect(),
             sets: 0,
             step: Step::Read,
@@ -83,7 +85,7 @@ impl Reset {
         counters: &[Counter],
     ) -> Vec<Self> {
         let (to, mut basic, mut extended) = (to.into(), 0, 0);
-        for counter in counters.iter().filter(|it| it.is_supported(capabilities)) {
+        for counter in counters.iter().filter(|counter| counter.is_supported(capabilities)) {
             basic |= counter.basic().map_or(0, |place| 1 << place.bit);
             extended |= u64::from(counter.is_extended(capabilities)) << counter.extended().bit;
         }
@@ -124,23 +126,31 @@ impl Reset {
 
     fn begin(&mut self, data: &[u8]) -> Step {
         for (field, before) in &mut self.counters {
-            *before = field.number(data);
+            *before = Some(Reading::of(field, data));
         }
         self.sets += 1;
         Step::Set
     }
 
+    /// Each counter that had something to clear, with its value and how far it has moved.
+    fn movements(&self, data: &[u8]) -> impl Iterator<Item = (&'static Field, u64, Movement)> {
+        self.counters.iter().filter_map(move |&(field, before)| {
+            let before = before.filter(|before| before.raw() > 0)?;
+            let now = Reading::of(field, data);
+            Some((field, now.raw(), now.since(before)))
+        })
+    }
+
     /// Whether the counters hold nothing from before the Set.
     fn shows_effect(&self, data: &[u8]) -> bool {
-        let fell = |(field, before): &(&Field, u64)| field.number(data) < *before;
-        self.counters.iter().any(fell) || self.counters.iter().all(|&(_, before)| before == 0)
+        let mut movements = self.movements(data).map(|(_, _, movement)| movement).peekable();
+        movements.peek().is_none() || movements.any(|movement| movement == Movement::Reset)
     }
 
     /// A busy counter may have passed its old value since the reset, but would not equal it.
     fn check_none_stuck(&self, data: &[u8]) -> Result<(), ResetError> {
-        let stuck = |(field, before): &&(&Field, u64)| *before > 0 && field.number(data) == *before;
-        match self.counters.iter().find(stuck) {
-            Some(&(field, value)) => Err(ResetError::Ignored { label: field.label(), value }),
+        match self.movements(data).find(|(_, _, movement)| !movement.has_moved()) {
+            Some((field, value, _)) => Err(ResetError::Ignored { label: field.label(), value }),
             None => Ok(()),
         }
     }

@@ -131,8 +131,8 @@ impl Fabric {
         // A link that could not be followed from one end may have been found from the other.
         faults.retain(|fault| fault.dead_end().is_none_or(|port| store.peer(port).is_none()));
         faults.sort();
-        let (by_node_guid, by_port_guid, by_lid) = Default::default();
-        Self { store, origin, faults, requests, by_node_guid, by_port_guid, by_lid }
+        let (by_node_guid, by_port_guid, by_lid, shared_guids) = Default::default();
+        Self { store, origin, faults, requests, by_node_guid, by_port_guid, by_lid, shared_guids }
     }
 }
 

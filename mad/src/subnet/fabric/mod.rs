@@ -10,6 +10,7 @@
 //! # Ok::<(), ib_mad::Error>(())
 //! ```
 
+mod addresses;
 mod builder;
 pub mod cache;
 mod discovery;
@@ -20,7 +21,7 @@ mod recheck;
 mod store;
 pub mod text;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use ib_umad::{Guid, Lid};
@@ -48,6 +49,7 @@ pub struct Fabric {
     by_node_guid: OnceLock<HashMap<Guid, NodeId>>,
     by_port_guid: OnceLock<HashMap<Guid, PortId>>,
     by_lid: OnceLock<HashMap<Lid, PortId>>,
+    shared_guids: OnceLock<HashSet<Guid>>,
 }
 
 impl Fabric {

@@ -15,6 +15,7 @@
 
 #[cfg(feature = "serde")]
 mod file;
+mod since;
 mod take;
 
 use std::time::SystemTime;

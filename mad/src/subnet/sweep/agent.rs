@@ -1,6 +1,7 @@
 //! One agent's part in a sweep: its capabilities first, and then its ports side by side.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use ib_umad::Address;
 
@@ -51,7 +52,7 @@ impl Agent {
     }
 
     /// Moves what it has learnt into `readings`. Its own failure is tied to `port`.
-    pub(super) fn finish(self, port: Option<u8>, readings: &mut Readings) {
+    pub(super) fn finish(self, port: Option<u8>, start: Instant, readings: &mut Readings) {
         let node = self.ports[0].reading.node;
         let failure = |port, error| SweepFailure { node, port, error };
         readings.failures.extend(self.error.map(|error| failure(port, error)));
@@ -59,6 +60,7 @@ impl Agent {
             let (number, was_read) = (Some(port.reading.port), port.was_read());
             let errors = port.errors.into_iter();
             readings.failures.extend(errors.map(|error| failure(number, error)));
+            readings.delays.extend(port.read_at.map(|time| (port.reading.id(), time - start)));
             readings.ports.extend(was_read.then_some(port.reading));
         }
     }

@@ -6,6 +6,7 @@ mod port;
 mod readings;
 
 use std::collections::{HashMap, VecDeque};
+use std::time::{Instant, SystemTime};
 
 use ib_umad::Lid;
 
@@ -44,6 +45,8 @@ pub struct Sweep {
     /// The seats whose agents have a question, in the order of their turns.
     turns: VecDeque<usize>,
     readings: Readings,
+    /// When the first request was asked for.
+    start: Option<Instant>,
 }
 
 #[derive(Debug)]
@@ -79,6 +82,7 @@ impl Sweep {
             seats: Vec::new(),
             turns: VecDeque::new(),
             readings: Readings::default(),
+            start: None,
         };
         let nodes = fabric.nodes().filter(|&node| wanted(node));
         for end in nodes.flat_map(|node| node.end_ports()) {
@@ -134,6 +138,8 @@ impl Job for Sweep {
     type Output = Readings;
 
     fn poll_request(&mut self) -> Option<(SweepTag, Request)> {
+        self.start.get_or_insert_with(Instant::now);
+        self.readings.time.get_or_insert_with(SystemTime::now);
         loop {
             let index = self.turns.pop_front()?;
             self.seats[index].has_turn = false;
@@ -156,8 +162,9 @@ impl Job for Sweep {
     }
 
     fn finish(mut self) -> Readings {
+        let start = self.start.unwrap_or_else(Instant::now);
         for seat in self.seats {
-            seat.agent.finish(seat.port, &mut self.readings);
+            seat.agent.finish(seat.port, start, &mut self.readings);
         }
         self.readings.sort();
         self.readings

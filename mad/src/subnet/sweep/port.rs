@@ -1,5 +1,7 @@
 //! One port's part in a sweep: its requests, one after another.
 
+use std::time::Instant;
+
 use ib_umad::Address;
 
 use super::{PortReading, Scope, SweepError, SweepOptions};
@@ -27,6 +29,8 @@ enum Step {
 pub(super) struct Port {
     pub(super) reading: PortReading,
     pub(super) errors: Vec<SweepError>,
+    /// When its first counters came, which are those that count traffic.
+    pub(super) read_at: Option<Instant>,
     step: Step,
     /// Those still to do, last first, each with whether the agent may lack its attribute.
     resets: Vec<(Reset, bool)>,
@@ -34,7 +38,13 @@ pub(super) struct Port {
 
 impl Port {
     pub(super) fn new(reading: PortReading) -> Self {
-        Self { reading, errors: Vec::new(), step: Step::Extended, resets: Vec::new() }
+        Self {
+            reading,
+            errors: Vec::new(),
+            read_at: None,
+            step: Step::Extended,
+            resets: Vec::new(),
+        }
     }
 
     pub(super) fn was_read(&self) -> bool {
@@ -81,6 +91,9 @@ impl Port {
         options: &SweepOptions,
     ) {
         let reading = &mut self.reading;
+        if reply.is_ok() {
+            self.read_at.get_or_insert_with(Instant::now);
+        }
         match (self.step, reply) {
             (Step::Reset, reply) => return self.handle_reset(reply),
             (Step::Basic, Ok(reply)) => reading.counters.basic = Some(reply.attribute()),

@@ -1,5 +1,7 @@
 //! What a sweep yields.
 
+use std::time::{Duration, SystemTime};
+
 use ib_umad::Lid;
 
 use crate::Failure;
@@ -14,6 +16,10 @@ pub struct Readings {
     pub ports: Vec<PortReading>,
     /// What failed, by node and then by port.
     pub failures: Vec<SweepFailure>,
+    /// When the sweep began, if that is known.
+    pub time: Option<SystemTime>,
+    /// How long after that each port gave its traffic counters, by port. A file does not keep it.
+    pub(super) delays: Vec<(PortId, Duration)>,
 }
 
 impl Readings {
@@ -29,9 +35,16 @@ impl Readings {
         &rest[..rest.partition_point(|port| port.node == node)]
     }
 
+    /// When one port was read. A lost request makes that a timeout later than the other ports.
+    pub fn time_of(&self, port: PortId) -> Option<SystemTime> {
+        let index = self.delays.binary_search_by_key(&port, |&(port, _)| port);
+        self.time?.checked_add(index.map_or(Duration::ZERO, |index| self.delays[index].1))
+    }
+
     pub(super) fn sort(&mut self) {
+        self.delays.sort_unstable();
         self.ports.sort_unstable_by_key(PortReading::id);
-        self.failures.sort_by_key(|it| (it.node, it.port));
+        self.failures.sort_by_key(|failure| (failure.node, failure.port));
     }
 }
 

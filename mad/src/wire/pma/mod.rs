@@ -23,7 +23,7 @@ pub use self::flow_control::{
     PortFlowCtlCounters, PortVlXmitFlowCtlUpdateErrors, PortVlXmitWaitCounters,
 };
 pub use self::port_counters::{PortCounters, PortCountersExtended};
-pub use self::reading::{Counters, Reading};
+pub use self::reading::{Counters, Movement, Reading};
 pub use self::samples::PortSamplesControl;
 pub use self::speeds::{PortExtendedSpeedsCounters, PortExtendedSpeedsCountersRsFec};
 pub use self::thresholds::Thresholds;

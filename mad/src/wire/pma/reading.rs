@@ -15,8 +15,8 @@ pub struct Reading {
 impl Reading {
     /// The counter that is this field of an attribute with these bytes.
     pub fn of(field: &Field, bytes: &[u8]) -> Self {
-        let is_data = Counter::from_name(field.name()).is_some_and(|it| it.kind() == Kind::Data);
-        Self::new(field, bytes, is_data)
+        let kind = Counter::from_name(field.name()).map(|counter| counter.kind());
+        Self::new(field, bytes, kind == Some(Kind::Data))
     }
 
     fn new(field: &Field, bytes: &[u8], is_data: bool) -> Self {
@@ -43,6 +43,11 @@ impl Reading {
         (self.unit > 1).then(|| self.value())
     }
 
+    /// How many base units one count stands for.
+    pub(crate) fn unit(self) -> u8 {
+        self.unit
+    }
+
     /// The counter's width.
     pub fn bits(self) -> u32 {
         self.bits.into()
@@ -56,6 +61,62 @@ impl Reading {
     /// Whether it is at its ceiling, where it stays until it is reset. The true count is unknown.
     pub fn is_saturated(self) -> bool {
         self.raw == self.ceiling()
+    }
+
+    /// How far it has moved since an earlier reading of the same counter, if there is one.
+    pub fn since(self, earlier: impl Into<Option<Self>>) -> Movement {
+        let is_comparable = |earlier: &Self| (earlier.bits, earlier.unit) == (self.bits, self.unit);
+        let Some(earlier) = earlier.into().filter(is_comparable) else {
+            return Movement::Unknown;
+        };
+        match self.raw.checked_sub(earlier.raw) {
+            None => Movement::Reset,
+            Some(at_least) if self.is_saturated() => Movement::Saturated { at_least },
+            Some(rise) => Movement::Rose(rise),
+        }
+    }
+}
+
+/// How far a counter moved between two readings, in the unit of [`Reading::raw`].
+///
+/// Counters never wrap, so one that fell was reset. One that was reset and has since passed its
+/// earlier value cannot be told from one that rose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Movement {
+    /// It rose by this much, which may be 0.
+    Rose(u64),
+    /// It was reset in between.
+    Reset,
+    /// It is at its ceiling, and may have missed any number of events.
+    Saturated {
+        /// What it counted before it stopped.
+        at_least: u64,
+    },
+    /// A reading is missing, or the two differ in width or come from different ports.
+    Unknown,
+}
+
+impl Movement {
+    /// The rise, if it is known exactly.
+    pub fn rise(self) -> Option<u64> {
+        match self {
+            Self::Rose(rise) => Some(rise),
+            _ => None,
+        }
+    }
+
+    /// The rise that was counted, also by a counter that then stopped at its ceiling.
+    pub fn least_rise(self) -> Option<u64> {
+        match self {
+            Self::Rose(rise) | Self::Saturated { at_least: rise } => Some(rise),
+            _ => None,
+        }
+    }
+
+    /// Whether the two readings are known to differ.
+    pub fn has_moved(self) -> bool {
+        self == Self::Reset || self.least_rise().is_some_and(|rise| rise > 0)
     }
 }
 
@@ -126,5 +187,46 @@ impl Counters {
     /// The counters that [`get`](Self::get) has, in the order of [`Counter::ALL`].
     pub fn iter(&self) -> impl Iterator<Item = (Counter, Reading)> {
         Counter::ALL.iter().filter_map(|&counter| Some((counter, self.get(counter)?)))
+    }
+
+    /// How far one counter has moved since these earlier counters of the same port.
+    pub fn since(&self, earlier: &Self, counter: Counter) -> Movement {
+        self.get(counter).map_or(Movement::Unknown, |now| now.since(earlier.get(counter)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn downed(times: u8) -> Counters {
+        let mut basic = PortCounters::default();
+        basic.set_link_downed_counter(times);
+        Counters::new(Capabilities::empty(), Some(basic), None)
+    }
+
+    #[test]
+    fn a_counter_rose_was_reset_or_is_saturated() {
+        for (before, after, movement, has_moved) in [
+            (3, 3, Movement::Rose(0), false),
+            (3, 254, Movement::Rose(251), true),
+            (3, 2, Movement::Reset, true),
+            (255, 254, Movement::Reset, true),
+            (250, 255, Movement::Saturated { at_least: 5 }, true),
+            (255, 255, Movement::Saturated { at_least: 0 }, false),
+        ] {
+            let found = downed(after).since(&downed(before), Counter::LinkDownedCounter);
+            assert_eq!((found, found.has_moved()), (movement, has_moved), "{before} to {after}");
+        }
+    }
+
+    #[test]
+    fn a_missing_reading_or_another_width_is_unknown() {
+        let wide = Counters::new(Capabilities::EXTENDED_WIDTH, None, Some(Default::default()));
+        for other in [wide, Counters::default()] {
+            assert_eq!(downed(0).since(&other, Counter::PortXmitData), Movement::Unknown);
+            assert_eq!(other.since(&downed(0), Counter::PortXmitData), Movement::Unknown);
+        }
+        assert_eq!(wide.since(&wide, Counter::PortXmitData), Movement::Rose(0));
     }
 }

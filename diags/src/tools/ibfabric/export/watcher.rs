@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ib_mad::fabric::{PortId, Recheck};
-use ib_mad::pma::Counter;
+use ib_mad::pma::{Counter, Reading};
 use ib_mad::snapshot::{Options, Snapshot};
 use ib_mad::{Client, Error};
 
@@ -85,12 +85,12 @@ fn refresh(
     // A link that went down and came back may now be another cable.
     let is_same = times_down(&snapshot).all(|(port, now)| {
         let earlier = before.binary_search_by_key(&port, |(port, _)| *port);
-        earlier.is_err() || earlier.is_ok_and(|index| before[index].1 == now)
+        earlier.is_err() || earlier.is_ok_and(|index| !now.since(before[index].1).has_moved())
     });
     Ok(is_same.then_some(snapshot))
 }
 
-fn times_down(snapshot: &Snapshot) -> impl Iterator<Item = (PortId, u64)> {
+fn times_down(snapshot: &Snapshot) -> impl Iterator<Item = (PortId, Reading)> {
     let ports = snapshot.counters.ports.iter();
-    ports.filter_map(|port| Some((port.id(), port.counters.get(Counter::LinkDownedCounter)?.raw())))
+    ports.filter_map(|port| Some((port.id(), port.counters.get(Counter::LinkDownedCounter)?)))
 }

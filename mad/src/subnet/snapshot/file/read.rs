@@ -206,9 +206,12 @@ impl Parts {
     }
 
     fn finish(self, header: &Header) -> Result<Snapshot, Reason> {
-        let time = UNIX_EPOCH.checked_add(Duration::from_millis(header.time_ms));
-        let time = time.ok_or("the time is out of range")?;
-        let mut snapshot = Snapshot::new(time, self.fabric.build(header.origin.into())?);
+        let time = |millis| {
+            UNIX_EPOCH.checked_add(Duration::from_millis(millis)).ok_or("the time is out of range")
+        };
+        let fabric = self.fabric.build(header.origin.into())?;
+        let mut snapshot = Snapshot::new(time(header.time_ms)?, fabric);
+        snapshot.counters.time = header.counters_ms.map(time).transpose()?;
         // They are in order already, and too many to copy.
         snapshot.counters.ports = self.counters;
         (snapshot.managers, snapshot.gaps) = (self.managers, self.gaps);

@@ -22,6 +22,8 @@ pub(super) struct Header {
     pub(super) time_ms: u64,
     pub(super) origin: Place,
     pub(super) tables: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) counters_ms: Option<u64>,
 }
 
 /// Any other line.

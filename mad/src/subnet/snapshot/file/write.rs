@@ -1,7 +1,7 @@
 //! From a snapshot to its lines.
 
 use std::io::{self, BufWriter, Write};
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::Serialize;
 
@@ -48,13 +48,15 @@ impl<W: Write> Lines<W> {
 }
 
 fn header(snapshot: &Snapshot) -> Header {
-    let time = snapshot.time.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let millis =
+        |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
     Header {
         format: FORMAT.into(),
         version: VERSION,
-        time_ms: time.as_millis() as u64,
+        time_ms: millis(snapshot.time),
         origin: snapshot.fabric.origin().id().into(),
         tables: snapshot.tables.is_some(),
+        counters_ms: snapshot.counters.time.map(millis),
     }
 }
 

@@ -1,0 +1,44 @@
+//! GUIDs and LIDs that do not name one node or port.
+
+use std::collections::HashSet;
+
+use super::{Fabric, Node, Port};
+
+impl Fabric {
+    /// The groups of end ports whose LIDs overlap, counting their LMC, in the order of the nodes.
+    /// Any port of a group may answer a request that is meant for another. A port that is Down
+    /// answers nothing, and is in no group.
+    pub fn lid_clashes(&self) -> Vec<Vec<Port<'_>>> {
+        let is_up =
+            |port: &Port<'_>| port.number() == 0 || port.info().is_some_and(|info| !info.is_down());
+        let ports = self.end_ports().filter(is_up);
+        let ranges =
+            ports.filter_map(|port| Some((port.lids().next()?, port.lids().last()?, port)));
+        let mut ranges: Vec<_> = ranges.collect();
+        ranges.sort_by_key(|&(first, ..)| first);
+
+        let (mut groups, mut highest) = (Vec::<Vec<Port<'_>>>::new(), None);
+        for (first, last, port) in ranges {
+            match groups.last_mut().filter(|_| Some(first) <= highest) {
+                Some(group) => group.push(port),
+                None => groups.push(vec![port]),
+            }
+            highest = highest.max(Some(last));
+        }
+        groups.retain(|group| group.len() > 1);
+        groups.iter_mut().for_each(|group| group.sort_by_key(Port::id));
+        groups.sort_by_key(|group| group[0].id());
+        groups
+    }
+}
+
+impl Node<'_> {
+    /// Whether another node of its fabric has the same node GUID.
+    pub fn shares_guid(&self) -> bool {
+        let index = || {
+            let (guids, mut seen) = (self.fabric.nodes().map(|node| node.guid()), HashSet::new());
+            guids.filter(|&guid| !seen.insert(guid)).collect()
+        };
+        self.fabric.shared_guids.get_or_init(index).contains(&self.guid())
+    }
+}
