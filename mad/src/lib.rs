@@ -20,6 +20,7 @@ pub use ib_umad::{Address, Gid, Guid, Lid};
 
 pub use self::analysis::health;
 pub use self::requests::client::{Client, LocalPort, SendError, Transport, UmadTransport};
+pub use self::requests::control::{Control, Progress};
 pub use self::requests::engine::{self, Config};
 pub use self::requests::error::{Cause, Error, Failure};
 pub use self::requests::reply::Reply;

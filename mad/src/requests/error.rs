@@ -31,6 +31,9 @@ pub enum Error {
     /// The SA knows no port with this GUID, or no path to it.
     #[error("the SA knows no path to a port with GUID {0}")]
     NoPath(Guid),
+    /// The client's [`Control`](crate::Control) stopped the work.
+    #[error("the work was stopped before its end")]
+    Interrupted,
 }
 
 impl Error {

@@ -1,6 +1,7 @@
 //! The second layer: asking and answering. It knows nothing of the graph.
 
 pub(crate) mod client;
+pub(crate) mod control;
 pub mod engine;
 pub(crate) mod error;
 pub mod ping;
@@ -9,5 +10,6 @@ pub(crate) mod port_status;
 pub(crate) mod reply;
 pub(crate) mod request;
 mod sa;
+pub(crate) mod session;
 #[cfg(feature = "tokio")]
 pub mod tokio;

@@ -1,9 +1,10 @@
 //! Reading all that describes one port.
 
 use crate::link::{Link, has_mlnx_ext_port_info};
+use crate::requests::session::{Session, client_methods};
 use crate::wire::smp::{NodeInfo, PortInfo};
 use crate::wire::vendor::MlnxExtPortInfo;
-use crate::{Client, Error, Failure, Request, Route};
+use crate::{Error, Failure, Request, Route};
 
 /// One port at one moment, with what is needed to tell its link's speed.
 #[derive(Clone, Debug)]
@@ -49,10 +50,16 @@ impl PortStatus {
     }
 }
 
-impl Client {
+client_methods! {
     /// Reads port `number` of `node`, which is at the end of `route`. With `mlnx`, a node that has
     /// the vendor attribute is asked for that too.
     pub fn port_status(
+        route: Route, node: &NodeInfo, number: u8, mlnx: bool,
+    ) -> Result<PortStatus, Error>;
+}
+
+impl Session<'_> {
+    pub(crate) async fn port_status(
         &mut self,
         route: Route,
         node: &NodeInfo,
@@ -66,7 +73,7 @@ impl Client {
             external.then(|| Request::get::<PortInfo>(route, 0)),
             mlnx.then(|| Request::get::<MlnxExtPortInfo>(route, number.into())),
         ];
-        let mut replies = self.request_all(requests.into_iter().flatten())?;
+        let mut replies = self.request_all(requests.into_iter().flatten()).await?;
         let mlnx = replies.pop_if(|_| mlnx);
         let infos = replies.into_iter().map(|reply| Ok(reply?.attribute()));
         let infos = infos.collect::<Result<Vec<PortInfo>, Failure>>()?;

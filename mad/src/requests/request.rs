@@ -1,6 +1,7 @@
 //! A request, and how it becomes a MAD.
 
 use std::fmt;
+use std::time::Duration;
 
 use bytes::Bytes;
 use ib_umad::{Address, Lid};
@@ -29,6 +30,8 @@ pub struct Request {
     key: Option<u64>,
     node: Option<u64>,
     any_status: bool,
+    timeout: Option<Duration>,
+    retries: Option<u32>,
 }
 
 impl Request {
@@ -55,6 +58,8 @@ impl Request {
             key: None,
             node: None,
             any_status: false,
+            timeout: None,
+            retries: None,
         }
     }
 
@@ -119,6 +124,17 @@ impl Request {
         Self { key: Some(key), ..self }
     }
 
+    /// Waits this long for each try, instead of [`Config::timeout`].
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Is sent again this often when lost, instead of [`Config::retries`] times. A Set still goes
+    /// once.
+    pub fn with_retries(self, retries: u32) -> Self {
+        Self { retries: Some(retries), ..self }
+    }
+
     /// Takes a reply with a bad status as the result, instead of failing. Its payload may then be
     /// anything. BUSY and redirects are still handled first.
     pub fn with_any_status(self) -> Self {
@@ -162,6 +178,16 @@ impl Request {
 
     pub(crate) fn layout(&self) -> Option<(&'static str, usize)> {
         self.layout
+    }
+
+    /// The timeout within its limits, so that no sum of them overflows.
+    pub(crate) fn try_timeout(&self, config: &Config) -> Duration {
+        let timeout = self.timeout.unwrap_or(config.timeout);
+        timeout.clamp(Duration::from_millis(1), Duration::from_secs(24 * 3600))
+    }
+
+    pub(crate) fn tries(&self, config: &Config) -> u32 {
+        self.retries.unwrap_or(config.retries).min(100) + 1
     }
 
     pub(crate) fn takes_any_status(&self) -> bool {

@@ -1,29 +1,52 @@
-//! Asking the SA through the blocking client.
+//! Asking the SA.
 
 use ib_umad::{Address, Gid, Guid};
 
+use crate::requests::session::{Session, client_methods};
 use crate::wire::sa::{PathRecord, Query, Table};
-use crate::{Attribute, Client, Error, Request, Status};
+use crate::{Attribute, Error, Request, Status};
 
 /// The prefix of a subnet whose manager has set no other (IBA 4.1.1).
 const DEFAULT_GID_PREFIX: u64 = 0xfe80 << 48;
 
-impl Client {
+client_methods! {
+    /// Asks the SA for all records that match.
+    pub fn sa_table[R: Attribute](query: &Query<R>) -> Result<Table<R>, Error>;
+
+    /// Asks the SA for the one record that matches. Several are an error.
+    pub fn sa_record[R: Attribute](query: &Query<R>) -> Result<Option<R>, Error>;
+
+    /// Asks the SA for a path from the local port to the port with this GUID.
+    #[doc(alias = "ib_resolve_guid_via", alias = "ib_path_query_via")]
+    pub fn path_to(guid: Guid) -> Result<PathRecord, Error>;
+}
+
+impl crate::Client {
     /// Where the SA is: at [`Config::sm_lid`](crate::Config::sm_lid), or else where the local
     /// port's subnet manager is.
     #[doc(alias = "resolve_sm_portid")]
     pub fn sa_address(&self) -> Result<Address, Error> {
         self.local()?.sa_address(self.config())
     }
+}
 
-    /// Asks the SA for all records that match.
-    pub fn sa_table<R: Attribute>(&mut self, query: &Query<R>) -> Result<Table<R>, Error> {
-        Ok(self.request(Request::table(self.sa_address()?, query))?.table())
+impl Session<'_> {
+    pub(crate) async fn sa_address(&mut self) -> Result<Address, Error> {
+        self.local().await?.sa_address(self.config())
     }
 
-    /// Asks the SA for the one record that matches. Several are an error.
-    pub fn sa_record<R: Attribute>(&mut self, query: &Query<R>) -> Result<Option<R>, Error> {
-        match self.request(Request::record(self.sa_address()?, query)) {
+    pub(crate) async fn sa_table<R: Attribute>(
+        &mut self,
+        query: &Query<R>,
+    ) -> Result<Table<R>, Error> {
+        Ok(self.request(Request::table(self.sa_address().await?, query)).await?.table())
+    }
+
+    pub(crate) async fn sa_record<R: Attribute>(
+        &mut self,
+        query: &Query<R>,
+    ) -> Result<Option<R>, Error> {
+        match self.request(Request::record(self.sa_address().await?, query)).await {
             Ok(reply) => Ok(Some(reply.attribute())),
             Err(Error::Request(failure)) if failure.status() == Some(Status::SA_NO_RECORDS) => {
                 Ok(None)
@@ -32,14 +55,12 @@ impl Client {
         }
     }
 
-    /// Asks the SA for a path from the local port to the port with this GUID.
-    #[doc(alias = "ib_resolve_guid_via", alias = "ib_path_query_via")]
-    pub fn path_to(&mut self, guid: Guid) -> Result<PathRecord, Error> {
-        let own = self.local()?.gid;
+    pub(crate) async fn path_to(&mut self, guid: Guid) -> Result<PathRecord, Error> {
+        let own = self.local().await?.gid;
         let prefix = if own.prefix() == 0 { DEFAULT_GID_PREFIX } else { own.prefix() };
         let mut query = Query::<PathRecord>::new();
         query.set_sgid(own).set_dgid(Gid::new(prefix, guid)).set_num_path(1);
-        match self.sa_record(&query) {
+        match self.sa_record(&query).await {
             Err(Error::Request(failure)) if failure.status() == Some(Status::SA_INVALID_GID) => {
                 None
             }

@@ -9,8 +9,9 @@ use ib_umad::Sysfs;
 
 pub use self::transport::{LocalPort, SendError, Transport};
 pub use self::umad::UmadTransport;
-use crate::engine::{Batch, Engine, Job, MAX_PACKETS_BEFORE_TIMERS, first_tid};
-use crate::{Attribute, Config, Destination, Error, Failure, Reply, Request};
+use super::control::{CHECK_INTERVAL, Counted};
+use crate::engine::{Engine, Job, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
+use crate::{Config, Control, Error};
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 
@@ -28,6 +29,7 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 pub struct Client {
     transport: Box<dyn Transport>,
     config: Config,
+    control: Option<Control>,
     next_tid: u32,
 }
 
@@ -41,7 +43,17 @@ impl Client {
 
     /// A client on any transport.
     pub fn new(transport: impl Transport + 'static) -> Self {
-        Self { transport: Box::new(transport), config: Config::default(), next_tid: first_tid() }
+        Self {
+            transport: Box::new(transport),
+            config: Config::default(),
+            control: None,
+            next_tid: first_tid(),
+        }
+    }
+
+    /// The same client, whose work `control` follows and can stop.
+    pub fn with_control(self, control: Control) -> Self {
+        Self { control: Some(control), ..self }
     }
 
     /// Its settings.
@@ -69,71 +81,14 @@ impl Client {
     pub fn pause(&mut self, duration: Duration) -> Result<(), Error> {
         let start = self.now();
         while let Some(left) = duration.checked_sub(self.now() - start).filter(|d| !d.is_zero()) {
-            self.transport.recv(left)?;
+            self.recv(left)?;
         }
         Ok(())
     }
 
-    /// Reads one attribute.
-    pub fn get<A: Attribute>(
-        &mut self,
-        to: impl Into<Destination>,
-        modifier: u32,
-    ) -> Result<A, Error> {
-        Ok(self.request(Request::get::<A>(to, modifier))?.attribute())
-    }
-
-    /// Sends a Set once, and returns the attribute as the agent's reply has it.
-    pub fn set<A: Attribute>(
-        &mut self,
-        to: impl Into<Destination>,
-        modifier: u32,
-        value: &A,
-    ) -> Result<A, Error> {
-        Ok(self.request(Request::set(to, modifier, value))?.attribute())
-    }
-
-    /// Sends a Set and outlasts loss. When no answer comes, either the Set or its reply was lost,
-    /// so it sends `read`, and repeats the Set only if `took_effect` says no to what it finds.
-    pub fn set_checked<A: Attribute>(
-        &mut self,
-        set: Request,
-        read: Request,
-        took_effect: impl Fn(&A) -> bool,
-    ) -> Result<A, Error> {
-        let mut tries = self.config.tries();
-        loop {
-            let error = match self.request(set.clone()) {
-                Err(error) if error.is_timeout() => error,
-                other => return Ok(other?.attribute()),
-            };
-            tries -= 1;
-            match self.request(read.clone()).map(|reply| reply.attribute()) {
-                Ok(found) if took_effect(&found) => return Ok(found),
-                Ok(_) if tries > 0 => {}
-                Ok(_) | Err(Error::Request(_)) => return Err(error),
-                Err(fatal) => return Err(fatal),
-            }
-        }
-    }
-
-    /// Sends one request.
-    pub fn request(&mut self, request: Request) -> Result<Reply, Error> {
-        let result = self.request_all([request])?.pop();
-        Ok(result.expect("a batch has a result for each request")?)
-    }
-
-    /// Sends many requests at once, and returns their results in the same order. It fails as a
-    /// whole only if the transport does.
-    pub fn request_all(
-        &mut self,
-        requests: impl IntoIterator<Item = Request>,
-    ) -> Result<Vec<Result<Reply, Failure>>, Error> {
-        self.run(Batch::new(requests))
-    }
-
-    /// Runs a job to its end. It fails only if the transport does.
-    pub fn run<J: Job>(&mut self, mut job: J) -> Result<J::Output, Error> {
+    /// Runs a job to its end. It fails only if the transport does, or a [`Control`] stops it.
+    pub fn run<J: Job>(&mut self, job: J) -> Result<J::Output, Error> {
+        let mut job = Counted(job, self.control.clone());
         let mut engine = Engine::new(self.config.clone(), self.next_tid);
         let result = self.drive(&mut engine, &mut job);
         self.next_tid = engine.next_tid();
@@ -143,6 +98,7 @@ impl Client {
     fn drive<J: Job>(&mut self, engine: &mut Engine<J::Tag>, job: &mut J) -> Result<(), Error> {
         let mut late_packets = 0;
         loop {
+            self.control.as_ref().map_or(Ok(()), Control::check)?;
             engine.serve(job);
             let sent = self.transmit(engine)?;
             if engine.has_completions() || (sent && engine.wants_requests()) {
@@ -154,7 +110,7 @@ impl Client {
             // A timer that is due may only mean that this process did not run for a while, so the
             // fabric gets a moment to answer before anything counts as overdue.
             let wait = due.saturating_duration_since(self.now());
-            let packet = self.transport.recv(wait.max(SHORTEST_WAIT))?;
+            let packet = self.recv(wait.max(SHORTEST_WAIT))?;
             late_packets = if wait.is_zero() { late_packets + 1 } else { 0 };
             let is_quiet = packet.is_none();
             if let Some(packet) = packet {
@@ -165,6 +121,15 @@ impl Client {
                 late_packets = 0;
             }
         }
+    }
+
+    /// Waits for a packet, but with a control no longer than it may go unheeded.
+    fn recv(&mut self, wait: Duration) -> Result<Option<Packet>, Error> {
+        let Some(control) = &self.control else {
+            return self.transport.recv(wait);
+        };
+        control.check()?;
+        self.transport.recv(wait.min(CHECK_INTERVAL))
     }
 
     /// Sends all that the engine has, and tells whether that was anything.

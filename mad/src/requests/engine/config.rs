@@ -30,17 +30,6 @@ pub struct Config {
     pub sm_lid: Option<Lid>,
 }
 
-impl Config {
-    /// The timeout within its limits, so that no sum of them overflows.
-    pub(crate) fn try_timeout(&self) -> Duration {
-        self.timeout.clamp(Duration::from_millis(1), Duration::from_secs(24 * 3600))
-    }
-
-    pub(crate) fn tries(&self) -> u32 {
-        self.retries.min(100) + 1
-    }
-}
-
 impl Default for Config {
     fn default() -> Self {
         Self {

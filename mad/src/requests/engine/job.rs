@@ -1,5 +1,6 @@
 //! Work of many requests, some of which depend on the answers to others.
 
+use super::{Join, Then};
 use crate::{Failure, Reply, Request};
 
 /// A state machine that feeds the engine, such as a discovery or a sweep of counters. It does no
@@ -25,6 +26,22 @@ pub trait Job {
 
     /// Ends the job.
     fn finish(self) -> Self::Output;
+
+    /// Runs beside another job, so that their waits overlap. It yields both outputs.
+    fn join<B: Job>(self, other: B) -> Join<Self, B>
+    where
+        Self: Sized,
+    {
+        Join::new(self, other)
+    }
+
+    /// Goes on with the job that `next` makes of this one's output.
+    fn then<B: Job, F: FnOnce(Self::Output) -> B>(self, next: F) -> Then<Self, F, B>
+    where
+        Self: Sized,
+    {
+        Then::new(self, next)
+    }
 }
 
 /// The job of sending independent requests. It yields their results in the same order.

@@ -6,6 +6,7 @@
 //! third until it answers one or proves silent. That keeps a sick fabric's sweep short without
 //! shortening any timeout. Other classes have flow control and a far larger window.
 
+mod combine;
 mod config;
 mod job;
 mod packet;
@@ -15,6 +16,7 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
+pub use self::combine::{Either, Join, Then};
 pub use self::config::Config;
 pub use self::job::{Batch, Job};
 pub use self::packet::{Packet, Transmit};
@@ -285,7 +287,7 @@ impl<T> Engine<T> {
         let (elapsed, node) = (now.saturating_duration_since(sent), pending.node);
         let (end, next) = match reply {
             Some(reply) => {
-                let first_try = elapsed < self.config.try_timeout();
+                let first_try = elapsed < pending.request.try_timeout(&self.config);
                 (End::Answered(first_try.then_some(elapsed)), pending.answered(reply, &self.config))
             }
             None => match pending.expired(elapsed, &self.config) {

@@ -54,9 +54,9 @@ impl<T> Pending<T> {
     /// The transport repeats a Get itself, so that a slow node's answer to any try counts. It
     /// must not repeat a table, whose transfer would start over while the first is still arriving.
     pub(super) fn allowance(&self, config: &Config) -> (Duration, u32) {
-        let timeout = config.try_timeout();
+        let timeout = self.request.try_timeout(config);
         match self.request.method() {
-            Method::GET => (timeout, config.tries().saturating_sub(self.tries).max(1)),
+            Method::GET => (timeout, self.request.tries(config).saturating_sub(self.tries).max(1)),
             Method::GET_TABLE => (timeout * (1 << self.tries.min(4)), 1),
             _ => (timeout, 1),
         }
@@ -81,7 +81,9 @@ impl<T> Pending<T> {
         if method != self.request.method().response() || attribute != self.request.attribute_id() {
             return self.spend(1, Cause::Mismatch { method, attribute }, config);
         }
-        if status.is_busy() && self.backed_off < config.try_timeout() * config.tries() {
+        if status.is_busy()
+            && self.backed_off < self.request.try_timeout(config) * self.request.tries(config)
+        {
             let pause = self.backed_off.clamp(FIRST_BACKOFF, MAX_BACKOFF);
             self.backed_off += pause;
             return Next::Again(pause);
@@ -99,7 +101,7 @@ impl<T> Pending<T> {
     fn spend(&mut self, tries: u32, cause: Cause, config: &Config) -> Next {
         self.tries += tries;
         match self.request.method() {
-            Method::GET | Method::GET_TABLE if self.tries < config.tries() => {
+            Method::GET | Method::GET_TABLE if self.tries < self.request.tries(config) => {
                 Next::Again(Duration::ZERO)
             }
             _ => Next::Done(Err(cause)),

@@ -79,7 +79,7 @@ pub(super) async fn drive(mut transport: impl Transport, running: Running, mut a
     }
 }
 
-fn now() -> Instant {
+pub(super) fn now() -> Instant {
     tokio::time::Instant::now().into_std()
 }
 

@@ -15,17 +15,18 @@ mod driver;
 mod transport;
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use ::tokio::sync::{mpsc, oneshot};
 use ib_umad::{Address, Sysfs};
 
 use self::driver::{Event, Shared, Ticket};
 pub use self::transport::{Transport, UmadTransport};
-use crate::engine::{Batch, Job};
-use crate::fabric::{Discovery, Fabric, Scan};
-use crate::wire::sa::{Query, Table};
-use crate::{Attribute, Config, Destination, Error, Failure, LocalPort, Reply, Request, Route};
+use super::control::{CHECK_INTERVAL, Counted};
+use crate::engine::Job;
+use crate::{Config, Control, Error, LocalPort};
 
 /// A handle to one task that drives the engine. Clones share its windows, so the limits on SMPs
 /// hold however many tasks ask at once. The task ends with the last handle.
@@ -36,6 +37,7 @@ use crate::{Attribute, Config, Destination, Error, Failure, LocalPort, Reply, Re
 pub struct Client {
     shared: Arc<Shared>,
     config: Config,
+    control: Option<Control>,
     ask_local: mpsc::UnboundedSender<oneshot::Sender<Result<LocalPort, Error>>>,
 }
 
@@ -56,7 +58,12 @@ impl Client {
         let shared = Arc::new(Shared::new(config.clone()));
         let (ask_local, asked) = mpsc::unbounded_channel();
         ::tokio::spawn(driver::drive(transport, driver::Running(shared.clone()), asked));
-        Self { shared, config, ask_local }
+        Self { shared, config, control: None, ask_local }
+    }
+
+    /// The same handle, whose work `control` follows and can stop. Other handles are not affected.
+    pub fn with_control(self, control: Control) -> Self {
+        Self { control: Some(control), ..self }
     }
 
     /// Its settings.
@@ -71,40 +78,45 @@ impl Client {
         answered.await.map_err(|_| self.shared.stop_reason())?
     }
 
-    /// Reads one attribute.
-    pub async fn get<A: Attribute>(
-        &self,
-        to: impl Into<Destination>,
-        modifier: u32,
-    ) -> Result<A, Error> {
-        Ok(self.request(Request::get::<A>(to, modifier)).await?.attribute())
+    /// The time by the runtime's clock.
+    pub fn now(&self) -> Instant {
+        driver::now()
     }
 
-    /// Sends one request.
-    pub async fn request(&self, request: Request) -> Result<Reply, Error> {
-        let (events, mut inbox) = mpsc::unbounded_channel();
-        self.shared.with_engine(|engine| engine.submit(Ticket { number: 0, events }, request))?;
-        loop {
-            match inbox.recv().await.ok_or_else(|| self.shared.stop_reason())? {
-                Event::Done(_, result) => return Ok(result?),
-                Event::Overdue(_) => {}
-            }
+    /// Waits, and fails if the device goes away meanwhile.
+    pub async fn pause(&self, duration: Duration) -> Result<(), Error> {
+        ::tokio::select! {
+            biased;
+            error = self.ended() => Err(error),
+            () = ::tokio::time::sleep(duration) => Ok(()),
         }
     }
 
-    /// Sends many requests at once, and returns their results in the same order.
-    pub async fn request_all(
-        &self,
-        requests: impl IntoIterator<Item = Request>,
-    ) -> Result<Vec<Result<Reply, Failure>>, Error> {
-        self.run(Batch::new(requests)).await
+    /// Waits until no more work can be done, and tells why.
+    async fn ended(&self) -> Error {
+        let stopped = async {
+            let Some(control) = &self.control else {
+                return std::future::pending().await;
+            };
+            while control.check().is_ok() {
+                ::tokio::time::sleep(CHECK_INTERVAL).await;
+            }
+        };
+        ::tokio::select! {
+            () = self.ask_local.closed() => self.shared.stop_reason(),
+            () = stopped => Error::Interrupted,
+        }
     }
 
-    /// Runs a job to its end, within the calling task. It fails only if the transport does.
-    pub async fn run<J: Job>(&self, mut job: J) -> Result<J::Output, Error> {
+    /// Runs a job to its end, within the calling task. It fails only if the transport does,
+    /// or a [`Control`] stops it.
+    pub async fn run<J: Job>(&self, job: J) -> Result<J::Output, Error> {
+        let mut job = Counted(job, self.control.clone());
+        let mut ended = pin!(self.ended());
         let (events, mut inbox) = mpsc::unbounded_channel();
         let (mut tags, mut submitted) = (HashMap::new(), 0);
         loop {
+            self.control.as_ref().map_or(Ok(()), Control::check)?;
             let room = self.shared.room.notified();
             let has_more = self.shared.with_engine(|engine| {
                 // Each job may always have one request, so that none starves the others.
@@ -125,7 +137,7 @@ impl Client {
                 biased;
                 event = inbox.recv() => event,
                 () = room, if has_more => None,
-                () = self.ask_local.closed() => return Err(self.shared.stop_reason()),
+                error = &mut ended => return Err(error),
             };
             for event in first.into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())) {
                 match event {
@@ -141,23 +153,5 @@ impl Client {
     /// Where the SA is.
     pub async fn sa_address(&self) -> Result<Address, Error> {
         self.local().await?.sa_address(&self.config)
-    }
-
-    /// Asks the SA for all records that match.
-    pub async fn sa_table<R: Attribute + Sync>(&self, query: &Query<R>) -> Result<Table<R>, Error> {
-        Ok(self.request(Request::table(self.sa_address().await?, query)).await?.table())
-    }
-
-    /// Finds the whole subnet.
-    pub async fn discover(&self) -> Result<Fabric, Error> {
-        self.scan(Scan::default()).await
-    }
-
-    /// Finds a part of the subnet.
-    pub async fn scan(&self, mut scan: Scan) -> Result<Fabric, Error> {
-        if matches!(scan.from, Route::Lid(_)) {
-            scan.source = self.local().await?.lid;
-        }
-        Ok(self.run(Discovery::new(scan)).await??)
     }
 }

@@ -6,8 +6,9 @@ use ib_umad::Lid;
 
 use super::{Stop, TraceError, Tracer};
 use crate::engine::Job;
+use crate::requests::session::{Session, client_methods};
 use crate::smp::{NodeDescription, NodeInfo, PortInfo};
-use crate::{Client, Error, Failure, Reply, Request};
+use crate::{Error, Failure, Reply, Request};
 
 /// The most LIDs that one port can have. They start at a multiple of their number.
 const MAX_LIDS_OF_A_PORT: u16 = 128;
@@ -30,15 +31,21 @@ impl From<&Stop> for Owner {
     }
 }
 
-impl Client {
+client_methods! {
     /// Asks each of these LIDs which port it is, many at once. A port with several LIDs is asked
     /// once. Where LID-routed SMPs get no answer, it follows the forwarding tables instead.
     pub fn owners(
+        lids: impl IntoIterator<Item = Lid>,
+    ) -> Result<BTreeMap<Lid, Result<Owner, TraceError>>, Error>;
+}
+
+impl Session<'_> {
+    pub(crate) async fn owners(
         &mut self,
         lids: impl IntoIterator<Item = Lid>,
     ) -> Result<BTreeMap<Lid, Result<Owner, TraceError>>, Error> {
         let lids: BTreeSet<Lid> = lids.into_iter().filter(|lid| lid.is_unicast()).collect();
-        let Census { found, bases, .. } = self.run(Census::new(lids.clone()))?;
+        let Census { found, bases, .. } = self.run(Census::new(lids.clone())).await?;
         let mut tracer = Tracer::default();
         let mut owners = BTreeMap::new();
         for lid in lids {
@@ -47,7 +54,7 @@ impl Client {
                 Some(Err(failure)) if !failure.is_timeout() => {
                     Err(Error::from(failure.clone()).into())
                 }
-                _ => match tracer.locate(self, lid) {
+                _ => match tracer.on(self).locate(lid).await {
                     Err(TraceError::Client(error)) if error.failure().is_none() => {
                         return Err(error);
                     }

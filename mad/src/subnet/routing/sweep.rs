@@ -7,8 +7,9 @@ use ib_umad::Lid;
 use super::{Extent, MulticastTable, ReadTables, UnicastTable};
 use crate::engine::Job;
 use crate::fabric::{Fabric, NodeId};
+use crate::requests::session::{Session, client_methods};
 use crate::smp::SwitchInfo;
-use crate::{Client, Error, Failure, Reply, Request};
+use crate::{Error, Failure, Reply, Request};
 
 /// A whole table for each switch of a [`Fabric`] that gave one.
 ///
@@ -118,9 +119,13 @@ impl<T> Job for SweepTables<T> {
     }
 }
 
-impl Client {
+client_methods! {
     /// Reads the linear forwarding table of every switch.
-    pub fn unicast_tables(&mut self, fabric: &Fabric) -> Result<Tables, Error> {
-        self.run(SweepTables::unicast(fabric))
+    pub fn unicast_tables(fabric: &Fabric) -> Result<Tables, Error>;
+}
+
+impl Session<'_> {
+    pub(crate) async fn unicast_tables(&mut self, fabric: &Fabric) -> Result<Tables, Error> {
+        self.run(SweepTables::unicast(fabric)).await
     }
 }

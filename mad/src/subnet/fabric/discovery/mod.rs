@@ -21,8 +21,9 @@ pub use self::scan::Scan;
 use super::store::Store;
 use super::{Fabric, Fault, FaultKind, NodeId, PortId};
 use crate::engine::Job;
+use crate::requests::session::{Session, client_methods};
 use crate::smp::NodeInfo;
-use crate::{Client, Error, Failure, Reply, Request, Route};
+use crate::{Error, Failure, Reply, Request, Route};
 
 /// The job of finding a fabric. It fails only if the node that it starts at cannot be read;
 /// anything else that goes wrong is among the fabric's [`faults`](Fabric::faults).
@@ -182,18 +183,24 @@ impl Job for Discovery {
     }
 }
 
-impl Client {
+client_methods! {
     /// Finds the whole subnet. It needs no subnet manager.
     #[doc(alias = "ibnd_discover_fabric")]
-    pub fn discover(&mut self) -> Result<Fabric, Error> {
-        self.scan(Scan::default())
-    }
+    pub fn discover() -> Result<Fabric, Error>;
 
     /// Finds a part of the subnet.
-    pub fn scan(&mut self, mut scan: Scan) -> Result<Fabric, Error> {
+    pub fn scan(scan: Scan) -> Result<Fabric, Error>;
+}
+
+impl Session<'_> {
+    pub(crate) async fn discover(&mut self) -> Result<Fabric, Error> {
+        self.scan(Scan::default()).await
+    }
+
+    pub(crate) async fn scan(&mut self, mut scan: Scan) -> Result<Fabric, Error> {
         if matches!(scan.from, Route::Lid(_)) {
-            scan.source = self.local()?.lid;
+            scan.source = self.local().await?.lid;
         }
-        Ok(self.run(Discovery::new(scan))??)
+        Ok(self.run(Discovery::new(scan)).await??)
     }
 }

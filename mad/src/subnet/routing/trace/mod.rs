@@ -10,6 +10,7 @@ use ib_umad::Lid;
 
 pub use self::multicast::MulticastTrace;
 use super::End;
+use crate::requests::session::{Session, block_on, client_methods};
 use crate::smp::{NodeDescription, NodeInfo, PortInfo};
 use crate::{Attribute, Client, DirectedPath, Error, Failure, Reply, Request};
 
@@ -146,24 +147,24 @@ pub struct Tracer {
 type Question = (DirectedPath, u16, u32);
 
 /// Why a walk goes no further.
-enum Halt {
+enum WalkEnd {
     End(End),
     Fatal(Error),
 }
 
-impl From<End> for Halt {
+impl From<End> for WalkEnd {
     fn from(end: End) -> Self {
         Self::End(end)
     }
 }
 
-impl From<Error> for Halt {
+impl From<Error> for WalkEnd {
     fn from(error: Error) -> Self {
         Self::beyond(None, error)
     }
 }
 
-impl Halt {
+impl WalkEnd {
     fn beyond(port: Option<u8>, error: Error) -> Self {
         match error {
             Error::Request(failure) => Self::End(End::Failed(port, failure)),
@@ -175,60 +176,75 @@ impl Halt {
 impl Tracer {
     /// The node at the end of a directed route.
     pub fn stop(&mut self, client: &mut Client, path: DirectedPath) -> Result<Stop, Error> {
-        self.on(client).stop(path)
+        block_on(self.on(&mut Session::Blocking(client)).stop(path))
     }
 
-    fn on<'a>(&'a mut self, client: &'a mut Client) -> Asker<'a> {
-        let answers = &mut self.answers;
-        Asker { client, answers }
+    /// [`stop`](Self::stop), through the async client.
+    #[cfg(feature = "tokio")]
+    pub async fn stop_async(
+        &mut self,
+        client: &crate::tokio::Client,
+        path: DirectedPath,
+    ) -> Result<Stop, Error> {
+        self.on(&mut Session::Tokio(client)).stop(path).await
+    }
+
+    pub(crate) fn on<'a, 'c>(&'a mut self, session: &'a mut Session<'c>) -> Asker<'a, 'c> {
+        Asker { session, answers: &mut self.answers }
     }
 }
 
 /// A tracer with the client that it asks through.
-struct Asker<'a> {
-    client: &'a mut Client,
+pub(crate) struct Asker<'a, 'c> {
+    session: &'a mut Session<'c>,
     answers: &'a mut HashMap<Question, Result<Reply, Failure>>,
 }
 
-impl Asker<'_> {
-    fn stop(&mut self, path: DirectedPath) -> Result<Stop, Error> {
-        let node: NodeInfo = self.get(path, 0)?;
+impl Asker<'_, '_> {
+    pub(crate) async fn stop(&mut self, path: DirectedPath) -> Result<Stop, Error> {
+        let node: NodeInfo = self.get(path, 0).await?;
         Ok(Stop {
             path,
             node,
-            description: self.get(path, 0)?,
+            description: self.get(path, 0).await?,
             // On an adapter, modifier 0 means the port by which the request arrives.
-            port: self.get(path, 0)?,
+            port: self.get(path, 0).await?,
             entry: node.local_port_num(),
         })
     }
 
-    fn get<A: Attribute>(&mut self, path: DirectedPath, modifier: u32) -> Result<A, Error> {
-        self.fetch::<A>([(path, modifier)])?;
+    async fn get<A: Attribute>(&mut self, path: DirectedPath, modifier: u32) -> Result<A, Error> {
+        self.fetch::<A>(vec![(path, modifier)]).await?;
         Ok(self.answers[&(path, A::ID, modifier)].clone()?.attribute())
     }
 
     /// Asks all new questions at once.
-    fn fetch<A: Attribute>(
+    async fn fetch<A: Attribute>(
         &mut self,
-        questions: impl IntoIterator<Item = (DirectedPath, u32)>,
+        questions: Vec<(DirectedPath, u32)>,
     ) -> Result<(), Error> {
-        let questions = questions.into_iter().map(|(path, modifier)| (path, A::ID, modifier));
-        let new: Vec<_> = questions.filter(|q| !self.answers.contains_key(q)).collect();
+        let mut new: Vec<_> =
+            questions.into_iter().map(|(path, modifier)| (path, A::ID, modifier)).collect();
+        new.retain(|question| !self.answers.contains_key(question));
         if !new.is_empty() {
             let request = |&(path, _, modifier): &Question| Request::get::<A>(path, modifier);
-            let answers = self.client.request_all(new.iter().map(request))?;
+            let answers =
+                self.session.request_all(new.iter().map(request).collect::<Vec<_>>()).await?;
             self.answers.extend(new.into_iter().zip(answers));
         }
         Ok(())
     }
 }
 
-impl Client {
+client_methods! {
     /// The directed route that packets for a LID take, found from the forwarding tables. It is
     /// for fabrics that do not deliver LID-routed SMPs. The port at its end has confirmed that it
     /// has the LID.
-    pub fn directed_route(&mut self, lid: Lid) -> Result<DirectedPath, TraceError> {
-        Ok(Tracer::default().locate(self, lid)?.last().path)
+    pub fn directed_route(lid: Lid) -> Result<DirectedPath, TraceError>;
+}
+
+impl Session<'_> {
+    pub(crate) async fn directed_route(&mut self, lid: Lid) -> Result<DirectedPath, TraceError> {
+        Ok(Tracer::default().on(self).locate(lid).await?.last().path)
     }
 }

@@ -1,0 +1,106 @@
+//! Stopping a client's work from outside, and seeing how it goes.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
+
+use crate::engine::Job;
+use crate::{Error, Failure, Reply, Request};
+
+/// How long a client that has a control waits before it looks at it again.
+pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A handle by which another thread or task follows a client's work, and stops it. Its clones
+/// are the same handle.
+///
+/// ```no_run
+/// use ib_mad::{Client, Control, Error};
+///
+/// let control = Control::default();
+/// let mut client = Client::open(None, None)?.with_control(control.clone());
+/// let discovery = std::thread::spawn(move || client.discover());
+/// std::thread::sleep(std::time::Duration::from_secs(1));
+/// println!("{} answers so far", control.progress().answered);
+/// control.stop();
+/// assert!(matches!(discovery.join().unwrap(), Ok(_) | Err(Error::Interrupted)));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Control(Arc<State>);
+
+#[derive(Debug, Default)]
+struct State {
+    is_stopped: AtomicBool,
+    asked: AtomicU64,
+    answered: AtomicU64,
+    failed: AtomicU64,
+}
+
+/// The requests of all the work that a [`Control`] has seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// How many were made.
+    pub asked: u64,
+    /// How many of those got a good reply.
+    pub answered: u64,
+    /// How many failed.
+    pub failed: u64,
+}
+
+impl Control {
+    /// Makes the running work fail with [`Error::Interrupted`] within 50 ms, and all later work at
+    /// once, until [`resume`](Self::resume). A Set that was sent may have taken effect.
+    pub fn stop(&self) {
+        self.0.is_stopped.store(true, Relaxed);
+    }
+
+    /// Lets new work run again.
+    pub fn resume(&self) {
+        self.0.is_stopped.store(false, Relaxed);
+    }
+
+    /// How far the work has come.
+    pub fn progress(&self) -> Progress {
+        let (answered, failed) = (self.0.answered.load(Relaxed), self.0.failed.load(Relaxed));
+        Progress { asked: self.0.asked.load(Relaxed), answered, failed }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.0.is_stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+/// A job whose requests are counted, if there is a control.
+pub(crate) struct Counted<J>(pub(crate) J, pub(crate) Option<Control>);
+
+impl<J> Counted<J> {
+    fn count(&self, counter: impl Fn(&State) -> &AtomicU64) {
+        if let Some(Control(state)) = &self.1 {
+            counter(state).fetch_add(1, Relaxed);
+        }
+    }
+}
+
+impl<J: Job> Job for Counted<J> {
+    type Tag = J::Tag;
+    type Output = J::Output;
+
+    fn poll_request(&mut self) -> Option<(J::Tag, Request)> {
+        self.0.poll_request().inspect(|_| self.count(|state| &state.asked))
+    }
+
+    fn handle_reply(&mut self, tag: J::Tag, reply: Result<Reply, Failure>) {
+        self.count(|state| if reply.is_ok() { &state.answered } else { &state.failed });
+        self.0.handle_reply(tag, reply);
+    }
+
+    fn handle_overdue(&mut self, tag: &J::Tag) {
+        self.0.handle_overdue(tag);
+    }
+
+    fn finish(self) -> J::Output {
+        self.0.finish()
+    }
+}
