@@ -6,12 +6,23 @@ use std::time::Duration;
 use bytes::Bytes;
 use ib_umad::{Address, Lid};
 
+use crate::field::{self, Field};
 use crate::header::{MAD_LEN, MadHeader, SaHeader, Smp, VendorHeader};
+use crate::wire::pma::PortCounters;
 use crate::wire::sa::Query;
 use crate::{
     Attribute, Cause, Class, ClassPortInfo, Config, Destination, DirectedPath, Layout, Method,
     Route,
 };
+
+const PORT_SELECT: &Field = PortCounters::field("port_select").unwrap();
+
+/// PortSamplesControl has a PortSelect too, but its modifier chooses the sampling mechanism.
+const fn selects_port(class: Class, fields: &'static [Field]) -> bool {
+    matches!(class, Class::PERF)
+        && matches!(fields.first(), Some(first) if first.offset() == PORT_SELECT.offset())
+        && field::find(fields, "port_select").is_some()
+}
 
 /// One question for one agent.
 #[derive(Clone)]
@@ -30,6 +41,8 @@ pub struct Request {
     key: Option<u64>,
     node: Option<u64>,
     any_status: bool,
+    /// Whether the attribute names its port in PortSelect, and has no use for a modifier.
+    selects_port: bool,
     timeout: Option<Duration>,
     retries: Option<u32>,
 }
@@ -58,16 +71,23 @@ impl Request {
             key: None,
             node: None,
             any_status: false,
+            selects_port: false,
             timeout: None,
             retries: None,
         }
     }
 
     fn typed<A: Attribute>(method: Method, to: impl Into<Destination>, modifier: u32) -> Self {
-        Self { layout: Some((A::NAME, A::LEN)), modifier, ..Self::new(A::CLASS, method, A::ID, to) }
+        let selects_port = const { selects_port(A::CLASS, A::FIELDS) };
+        Self {
+            layout: Some((A::NAME, A::LEN)),
+            modifier,
+            selects_port,
+            ..Self::new(A::CLASS, method, A::ID, to)
+        }
     }
 
-    /// Reads an attribute.
+    /// Reads an attribute. For a port's counters, `modifier` is the port, and goes in PortSelect.
     #[doc(alias = "smp_query_via")]
     pub fn get<A: Attribute>(to: impl Into<Destination>, modifier: u32) -> Self {
         Self::typed::<A>(Method::GET, to, modifier)
@@ -187,7 +207,7 @@ impl Request {
     }
 
     pub(crate) fn tries(&self, config: &Config) -> u32 {
-        self.retries.unwrap_or(config.retries).min(100) + 1
+        self.retries.map_or(config.tries(), crate::engine::tries)
     }
 
     pub(crate) fn takes_any_status(&self) -> bool {
@@ -231,7 +251,7 @@ impl Request {
         header.set_method(self.method);
         header.set_transaction_id(tid.into());
         header.set_attribute_id(self.attribute);
-        header.set_attribute_modifier(self.modifier);
+        header.set_attribute_modifier(if self.selects_port { 0 } else { self.modifier });
 
         let mut mad = match self.class {
             class if class.is_smp() => self.smp(header, config).into(),
@@ -254,6 +274,14 @@ impl Request {
             .get_mut(..self.data.len())
             .ok_or(Cause::Invalid("the payload does not fit in one MAD"))?
             .copy_from_slice(&self.data);
+        if self.selects_port && self.modifier != 0 {
+            let data = &mut mad[self.class.data_range()];
+            let port = u8::try_from(self.modifier).map_err(|_| Cause::Invalid("no such port"))?;
+            if ![0, port.into()].contains(&PORT_SELECT.number(data)) {
+                return Err(Cause::Invalid("the modifier and PortSelect name different ports"));
+            }
+            PORT_SELECT.set_number(data, port.into());
+        }
         Ok(mad)
     }
 
@@ -332,6 +360,21 @@ mod tests {
         );
         assert_eq!(mad[96..98], [2, 3]);
         assert_eq!(request.address(&config()).unwrap().pkey_index, 5);
+    }
+
+    #[test]
+    fn the_modifier_of_counters_is_their_port() {
+        let encode = |request: Request| request.encode(1, &config());
+        let mad = encode(Request::get::<PortCounters>(Lid(1), 3)).unwrap();
+        assert_eq!((&mad[20..24], &mad[64..66]), (&[0; 4][..], &[0, 3][..]));
+        let mut other = PortCounters::default();
+        other.set_port_select(4);
+        assert_eq!(encode(Request::get_with(Lid(1), 0, &other)).unwrap()[65], 4);
+        assert!(encode(Request::set(Lid(1), 3, &other)).is_err());
+        assert!(encode(Request::get::<PortCounters>(Lid(1), 259)).is_err());
+        let samples =
+            encode(Request::get::<crate::wire::pma::PortSamplesControl>(Lid(1), 3)).unwrap();
+        assert_eq!((samples[23], samples[65]), (3, 0));
     }
 
     #[test]

@@ -39,14 +39,16 @@ impl Session<'_> {
         &mut self,
         query: &Query<R>,
     ) -> Result<Table<R>, Error> {
-        Ok(self.request(Request::table(self.sa_address().await?, query)).await?.table())
+        let sa = self.sa_address().await?;
+        Ok(self.request(Request::table(sa, query)).await?.table())
     }
 
     pub(crate) async fn sa_record<R: Attribute>(
         &mut self,
         query: &Query<R>,
     ) -> Result<Option<R>, Error> {
-        match self.request(Request::record(self.sa_address().await?, query)).await {
+        let sa = self.sa_address().await?;
+        match self.request(Request::record(sa, query)).await {
             Ok(reply) => Ok(Some(reply.attribute())),
             Err(Error::Request(failure)) if failure.status() == Some(Status::SA_NO_RECORDS) => {
                 Ok(None)

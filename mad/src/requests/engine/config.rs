@@ -30,6 +30,17 @@ pub struct Config {
     pub sm_lid: Option<Lid>,
 }
 
+impl Config {
+    /// How often a lost Get is sent in all.
+    pub(crate) fn tries(&self) -> u32 {
+        tries(self.retries)
+    }
+}
+
+pub(crate) fn tries(retries: u32) -> u32 {
+    retries.min(100) + 1
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {

@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 
 pub use self::combine::{Either, Join, Then};
 pub use self::config::Config;
+pub(crate) use self::config::tries;
 pub use self::job::{Batch, Job};
 pub use self::packet::{Packet, Transmit};
 use self::pending::{Next, Pending};
