@@ -2,7 +2,7 @@
 
 pub mod change;
 pub mod fabric;
-pub(crate) mod names;
+pub mod names;
 pub mod routing;
 pub mod snapshot;
 pub(crate) mod sweep;

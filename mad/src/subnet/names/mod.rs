@@ -1,5 +1,59 @@
-//! What nodes are called, and which node a name means.
+//! What nodes are called, and which nodes a name means.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read a site's node name map, and show a node by its name | [`NameMap`] |
+//! | Tell a name from a number | [`is_name`] |
+//! | Find the nodes that a name means | [`Index::resolve`] |
+//! | Find the one node that a name means | [`Match::one`] |
+//! | Read and print `gpu[008-015],login1` | [`HostList`] |
+//!
+//! ```no_run
+//! use ib_mad::names::{Index, NameMap};
+//!
+//! let map: NameMap = "0x0002c90200001000 \"rack 1 top\"".parse()?;
+//! let fabric = ib_mad::Client::open(None, None)?.discover()?;
+//! let index = Index::of_nodes(&fabric, &map);
+//! for node in index.resolve("gpu04")?.iter().filter_map(|&id| fabric.node(id)) {
+//!     println!("{} is {}", map.label(node), node.guid());
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod entry;
+mod error;
+mod host_list;
+pub(crate) mod index;
+mod map;
 mod parts;
 
+pub use self::entry::Entry;
+pub(crate) use self::entry::one_node;
+pub use self::error::NameError;
+pub use self::host_list::{HostList, HostListError};
+pub use self::index::{Index, Match, Rule};
+pub use self::map::{NameMap, ParseMapError};
 pub(crate) use self::parts::Parts;
+
+/// Whether a text may be a name. What looks like a number never is, however malformed: `010`,
+/// `1/3` and `0x1g` must not come to mean whichever host calls itself so. `4036-gpu` is a name.
+pub fn is_name(text: &str) -> bool {
+    let text = text.trim().trim_start_matches(['+', '-']);
+    text.contains(char::is_alphabetic) && !text.starts_with("0x") && !text.starts_with("0X")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_looks_like_a_number_is_a_name() {
+        for text in ["5", "010", "70000", "0x1g", "0X", "-1", "+0x5", " 5", "1/3", "0,1", "1.5", ""]
+        {
+            assert!(!is_name(text), "{text}");
+        }
+        for text in ["gpu04", "4036-spine", "beef", "r1 n2"] {
+            assert!(is_name(text), "{text}");
+        }
+    }
+}

@@ -37,7 +37,8 @@ impl<'a> Parts<'a> {
         let (host, hardware) = managed.split_once(':').unwrap_or((managed, ""));
         let mut fields = hardware.trim().split('/');
         let model = fields.next().filter(|model| !model.is_empty());
-        let number = |letter| fields.clone().find_map(|it| it.strip_prefix(letter)?.parse().ok());
+        let number =
+            |letter| fields.clone().find_map(|field| field.strip_prefix(letter)?.parse().ok());
         let blade = number('L').map(Blade::Leaf).or(number('S').map(Blade::Spine));
         Self { host: Some(host), adapter: None, model, blade, chip: number('U') }
     }

@@ -1,0 +1,110 @@
+//! The ports at which named nodes can be reached.
+
+use std::fmt;
+
+use ib_umad::{Guid, Lid};
+
+use super::{Index, Match, NameError, NameMap};
+use crate::Route;
+use crate::fabric::{Fabric, Port};
+use crate::sa::NodeRecord;
+use crate::smp::NodeDescription;
+
+/// A port that has an address: port 0 of a switch, or any port of another node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its node's GUID.
+    pub node_guid: Guid,
+    /// Its own GUID.
+    pub port_guid: Guid,
+    /// Its number.
+    pub port: u8,
+    /// Its base LID, if it has one.
+    pub lid: Option<Lid>,
+    /// What its node calls itself.
+    pub description: NodeDescription,
+    /// The route by which discovery reached it, if that is how it was found.
+    pub route: Option<Route>,
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.lid, self.route) {
+            (None, Some(Route::Directed(path))) => write!(f, "directed route {path}, ")?,
+            (None, _) => {}
+            (Some(lid), _) => write!(f, "LID {lid}, ")?,
+        }
+        let Self { port_guid, port, description, .. } = self;
+        write!(f, "port GUID {port_guid}, port {port} of \"{description}\"")
+    }
+}
+
+impl From<NodeRecord> for Entry {
+    fn from(record: NodeRecord) -> Self {
+        let node = record.node_info();
+        Self {
+            node_guid: node.node_guid(),
+            port_guid: node.port_guid(),
+            port: if node.is_switch() { 0 } else { node.local_port_num() },
+            lid: Some(record.lid()).filter(|lid| lid.is_unicast()),
+            description: record.node_description(),
+            route: None,
+        }
+    }
+}
+
+impl From<Port<'_>> for Entry {
+    fn from(port: Port<'_>) -> Self {
+        Self {
+            node_guid: port.node().guid(),
+            port_guid: port.guid(),
+            port: port.number(),
+            lid: port.lid(),
+            description: port.node().description().copied().unwrap_or_default(),
+            route: port.route(),
+        }
+    }
+}
+
+impl Index<Entry> {
+    /// The ports that the SA has on record.
+    pub fn of_records(records: impl IntoIterator<Item = NodeRecord>, map: &NameMap) -> Self {
+        Self::of_entries(records.into_iter().map(Entry::from), map)
+    }
+
+    /// The ports of a fabric that have an address.
+    pub fn of_ports(fabric: &Fabric, map: &NameMap) -> Self {
+        Self::of_entries(fabric.end_ports().map(Entry::from), map)
+    }
+
+    pub(crate) fn of_entries(entries: impl Iterator<Item = Entry>, map: &NameMap) -> Self {
+        let item = |entry: Entry| {
+            let (guid, description) = (entry.node_guid, entry.description.text().into_owned());
+            (entry, guid, description)
+        };
+        Self::new(entries.map(item), map)
+    }
+}
+
+impl<'a> Match<'a, Entry> {
+    /// The ports, by number, of the one node that has the name. If several have it, the error is
+    /// [`NameError::Ambiguous`].
+    pub fn one(&self) -> Result<Vec<&'a Entry>, NameError> {
+        one_node(self.name(), self.iter().collect())
+    }
+}
+
+/// The ports that were found for a name, by number, if they are those of one node.
+pub(crate) fn one_node<'a>(
+    name: &str,
+    mut ports: Vec<&'a Entry>,
+) -> Result<Vec<&'a Entry>, NameError> {
+    ports.sort_by_key(|entry| (entry.node_guid, entry.port, entry.lid));
+    // Nodes that share a GUID show as one port number twice.
+    let is_one = |a: &Entry, b: &Entry| a.node_guid == b.node_guid && a.port != b.port;
+    match ports.windows(2).all(|pair| is_one(pair[0], pair[1])) {
+        true => Ok(ports),
+        false => Err(NameError::Ambiguous(name.into(), ports.into_iter().cloned().collect())),
+    }
+}
