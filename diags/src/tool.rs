@@ -50,7 +50,7 @@ pub struct Outcome {
 impl Tool {
     pub(crate) const fn new<P: Program>() -> Self {
         Self {
-            command: || cli::complete(P::command(), P::WITHOUT),
+            command: || cli::keep_abbreviations(cli::complete(P::command(), P::WITHOUT)),
             run: |matches, cx| P::from_arg_matches(matches)?.run(cx),
             failure: P::FAILURE,
         }
@@ -87,7 +87,7 @@ impl Tool {
         err: Stderr,
         transport: Option<Box<dyn Transport>>,
     ) -> u8 {
-        let command = cli::keep_abbreviations(self.command());
+        let command = self.command();
         let err = err.named(command.get_name());
         let matches = match command.try_get_matches_from(args) {
             Ok(matches) => matches,

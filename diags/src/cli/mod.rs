@@ -153,7 +153,7 @@ mod tests {
     #[test]
     fn every_program_has_sound_arguments_and_examples() {
         for tool in crate::tools::ALL {
-            let command = keep_abbreviations(tool.command());
+            let command = tool.command();
             let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             assert!(
                 examples.contains(command.get_name()),

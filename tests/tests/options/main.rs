@@ -1,5 +1,7 @@
 //! What all the programs share: options, the config file, the name map, and their output.
 
+mod release;
+
 use std::io::Read;
 use std::process::Stdio;
 use std::time::Duration;
