@@ -18,7 +18,7 @@ pub mod vendor;
 
 pub use ib_umad::{Address, Gid, Guid, Lid};
 
-pub use self::analysis::health;
+pub use self::analysis::{health, shape};
 pub use self::requests::client::{Client, LocalPort, SendError, Transport, UmadTransport};
 pub use self::requests::control::{Control, Progress};
 pub use self::requests::engine::{self, Config};

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use ib_mad::field::{Field, Value as FieldValue};
 use ib_mad::link::{Link, Speed, Width};
+use ib_mad::smp::NodeType;
 use ib_mad::{Guid, Layout};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -58,6 +59,16 @@ impl<W: Write> Write for Escaping<W> {
 /// A GUID, GID, state or anything else that is a string in JSON.
 pub(crate) fn string(value: impl Display) -> Value {
     value.to_string().into()
+}
+
+/// The value of `node_kind`, which stands beside each of the older spellings of a node's type.
+pub(crate) fn node_kind(node_type: NodeType) -> Option<&'static str> {
+    match node_type {
+        NodeType::CA => Some("adapter"),
+        NodeType::SWITCH => Some("switch"),
+        NodeType::ROUTER => Some("router"),
+        _ => None,
+    }
 }
 
 /// An attribute, with a key for each field. Keys are `null` unless they are to be shown.

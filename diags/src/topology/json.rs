@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::View;
 use super::diff::Change;
-use super::line::CouldBe;
+use super::line::could_be;
 use crate::context::Context;
 use crate::output::json::{self, string};
 
@@ -57,6 +57,7 @@ pub(crate) fn node(view: &View<'_>, node: Node<'_>) -> Value {
         "name": name(view, node),
         "description": node.description().map(|description| description.text()),
         "type": node_type(node.node_type()),
+        "node_kind": json::node_kind(node.node_type()),
         "lid": node.lid().map(|lid| lid.0),
         "num_ports": info.num_ports(),
         "system_image_guid": Some(info.system_image_guid()).filter(|guid| guid.0 != 0).map(string),
@@ -72,7 +73,7 @@ pub(crate) fn node_with<'a>(
     ports: impl Iterator<Item = Port<'a>>,
 ) -> Value {
     let detailed = |of: Port<'a>| {
-        let (mut value, could_be) = (port(view, of), CouldBe::of(of));
+        let (mut value, could_be) = (port(view, of), could_be(of));
         let valid = of.info().filter(|info| !info.is_down());
         value["could_be_width"] = valid.and(could_be.width).map(|width| width.lanes()).into();
         value["could_be_speed"] = valid.and(could_be.speed).map(|speed| speed.name()).into();
@@ -111,6 +112,7 @@ pub(crate) fn end(view: &View<'_>, port: Port<'_>) -> Value {
         "node_guid": string(port.node().guid()),
         "name": name(view, port.node()),
         "type": node_type(port.node().node_type()),
+        "node_kind": json::node_kind(port.node().node_type()),
         "port": port.number(),
         "port_guid": string(port.guid()),
         "lid": port.lid().map(|lid| lid.0),

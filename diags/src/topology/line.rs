@@ -10,7 +10,7 @@ use std::io::{self, Write};
 
 use ib_mad::Layout;
 use ib_mad::fabric::Port;
-use ib_mad::link::{Link, Speed, SpeedField, Width};
+use ib_mad::link::{Rate, Speed, SpeedField, Width};
 use ib_mad::smp::PortInfo;
 
 use super::View;
@@ -61,7 +61,7 @@ pub(crate) fn peer(
     write!(out, "{:6} ", View::lid(peer))?;
     socket(out, view, peer)?;
     write!(out, " \"{}\" (", view.name(peer.node()))?;
-    let CouldBe { width, speed } = CouldBe::of(port);
+    let Rate { width, speed } = could_be(port);
     if let Some(width) = width {
         write!(out, "Could be {}", width.label())?;
     }
@@ -76,27 +76,12 @@ pub(crate) fn peer(
 }
 
 /// The best width and speed that both ends of a link support, where it runs at another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct CouldBe {
-    pub(crate) width: Option<Width>,
-    pub(crate) speed: Option<Speed>,
-}
-
-impl CouldBe {
-    pub(crate) fn of(port: Port<'_>) -> Self {
-        let (Some(near), Some(far)) = (port.link(), port.peer().and_then(|peer| peer.link()))
-        else {
-            return Self::default();
-        };
-        Self::between(&near, &far)
-    }
-
-    fn between(near: &Link<'_>, far: &Link<'_>) -> Self {
-        let width = near.best_supported_width(far);
-        let speed = near.best_supported_speed(far);
-        Self {
-            width: width.filter(|&best| near.reported_width() != Some(best)),
-            speed: speed.filter(|&best| near.reported_speed().is_none_or(|active| active < best)),
-        }
-    }
+pub(crate) fn could_be(port: Port<'_>) -> Rate {
+    let (Some(near), Some(far)) = (port.link(), port.peer().and_then(|peer| peer.link())) else {
+        return Rate::default();
+    };
+    let best = near.best(&far).supported;
+    let active = Rate { width: near.reported_width(), speed: near.reported_speed() };
+    // The C tools also name a width that is below the active one.
+    Rate { width: best.width.filter(|_| best.width != active.width), ..best.above(active) }
 }

@@ -68,8 +68,8 @@ fn a_rise_is_flapping_and_a_reset_is_not() {
     assert_says(&finding["found"], "LinkDownedCounter 7 (+3)");
 
     site.count(("leaf2", 6), LinkDowned, 1);
-    site.finds("--since @a", &[]);
-    site.run("check --since @a -v").assert_out(&["were reset"]);
+    let run = site.run("check --since @a");
+    run.assert_status(2).assert_out(&["No findings in what"]).assert_err(&["leaf2", "were reset"]);
 }
 
 #[test]

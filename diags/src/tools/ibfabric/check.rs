@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::Result;
-use ib_mad::health::{Finding, Severity};
+use ib_mad::health::{Check, Diagnosis, Finding, Need, Severity};
 use serde::Serialize;
 
 use super::examine::{self, Examined};
@@ -26,7 +26,7 @@ Examples:
 
 /// Sweep the fabric once, and say what is wrong with it
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = format!("{}\n{EXAMPLES}", list_checks()))]
 pub(super) struct Args {
     #[command(flatten)]
     options: examine::Options,
@@ -51,6 +51,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
     struct Body<'a, F, H, U> {
         healthy: bool,
         fabric: serde_json::Value,
+        local_port: Option<serde_json::Value>,
         checked: &'a [&'a str],
         findings: F,
         ignored: usize,
@@ -62,9 +63,10 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
     let body = Body {
         healthy: diagnosis.is_healthy(),
         fabric: json::census(&examined.snapshot),
-        checked: &examined.checked,
+        local_port: diagnosis.local_port.as_ref().map(json::end),
+        checked: &diagnosis.checked,
         findings: Each(diagnosis.findings.iter().map(json::finding)),
-        ignored: examined.ignored,
+        ignored: diagnosis.ignored,
         hints: with_hints.then(|| Each(diagnosis.hints.iter().map(json::finding))),
         unchecked: Each(diagnosis.unchecked.iter().map(json::unchecked)),
     };
@@ -74,21 +76,22 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
 fn print(out: &mut Printer<'_>, examined: &Examined, with_hints: bool) -> io::Result<()> {
     let diagnosis = &examined.diagnosis;
     let hints = if with_hints { &diagnosis.hints[..] } else { &[] };
-    let is_alike =
-        |a: &Finding, b: &Finding| (a.kind, a.summary, a.advice) == (b.kind, b.summary, b.advice);
-    for group in [&diagnosis.findings[..], hints].iter().flat_map(|it| it.chunk_by(is_alike)) {
+    for group in text::by_heading(&diagnosis.findings).chain(text::by_heading(hints)) {
         print_group(out, group)?;
     }
     // The last lines are what stays on the screen, so they sum up.
     out.line(0, format_args!("Examined {}.", text::census(&examined.snapshot)))?;
+    if let Some(port) = &diagnosis.local_port {
+        out.line(0, format_args!("That is the subnet of the local port, {port:#}."))?;
+    }
     if !with_hints && !diagnosis.hints.is_empty() {
         out.line(0, format_args!("-v adds {}.", text::count(diagnosis.hints.len(), "hint")))?;
     }
-    if let Some(options) = further(examined) {
+    if let Some(options) = further(diagnosis) {
         out.line(0, format_args!("To look further, add {options}."))?;
     }
     out.unchecked("NOT CHECKED:", &diagnosis.unchecked)?;
-    out.line(0, verdict(examined))
+    out.line(0, verdict(diagnosis))
 }
 
 /// Findings of one sort share their heading and their advice.
@@ -101,22 +104,22 @@ fn print_group(out: &mut Printer<'_>, group: &[Finding]) -> io::Result<()> {
         out.places(&finding.places)?;
         out.field(4, "expected", &finding.expected)?;
         out.field(4, "found", &finding.found)?;
-        finding.command.iter().try_for_each(|it| out.field(4, "try", it))
+        finding.command.iter().try_for_each(|command| out.field(4, "try", command))
     })?;
     out.hot_spots(group.iter().map(|finding| &finding.places[..]))?;
     out.paragraph(2, "Next:", first.advice)?;
     out.line(0, "")
 }
 
-fn verdict(examined: &Examined) -> String {
-    let (findings, unchecked) = (&examined.diagnosis.findings, &examined.diagnosis.unchecked);
+fn verdict(diagnosis: &Diagnosis) -> String {
+    let (findings, unchecked) = (&diagnosis.findings, &diagnosis.unchecked);
     let mut verdict = match findings.len() {
         0 if unchecked.is_empty() => "No findings".into(),
         0 => "No findings in what could be checked".into(),
         _ => format!("Found {}", tally(findings)),
     };
-    if examined.ignored > 0 {
-        verdict += &format!("; {} ignored", examined.ignored);
+    if diagnosis.ignored > 0 {
+        verdict += &format!("; {} ignored", diagnosis.ignored);
     }
     verdict + "."
 }
@@ -125,7 +128,7 @@ fn verdict(examined: &Examined) -> String {
 fn tally(findings: &[Finding]) -> String {
     let of_severity = |group: &[Finding]| {
         let kinds = group.chunk_by(|a, b| a.kind == b.kind);
-        let kinds: Vec<_> = kinds.map(|it| format!("{} {}", it.len(), it[0].kind)).collect();
+        let kinds: Vec<_> = kinds.map(|same| format!("{} {}", same.len(), same[0].kind)).collect();
         match group[0].severity {
             Severity::Warning => {
                 format!("{} ({})", text::count(group.len(), "warning"), kinds.join(", "))
@@ -138,9 +141,29 @@ fn tally(findings: &[Finding]) -> String {
 }
 
 /// The options that were not given, where no finding explains the trouble.
-fn further(examined: &Examined) -> Option<String> {
-    let options = [("routes", "--routes"), ("plan", "--plan"), ("rising-errors", "--watch")];
-    let left = options.iter().filter(|it| !examined.checked.contains(&it.0));
-    let left: Vec<_> = left.map(|it| it.1).collect();
-    (examined.diagnosis.is_healthy() && !left.is_empty()).then(|| left.join(" or "))
+fn further(diagnosis: &Diagnosis) -> Option<String> {
+    let left = Check::ALL.iter().filter(|check| !diagnosis.checked.contains(&check.name));
+    let mut options: Vec<_> = left.filter_map(option).collect();
+    options.dedup();
+    (diagnosis.is_healthy() && !options.is_empty()).then(|| options.join(" or "))
+}
+
+/// The option without which a check is not made.
+fn option(check: &Check) -> Option<&'static str> {
+    check.needs.iter().find_map(|need| match need {
+        Need::Tables => Some("--routes"),
+        Need::Plan => Some("--plan"),
+        Need::Earlier => Some("--watch"),
+        _ => None,
+    })
+}
+
+fn list_checks() -> String {
+    let line = |check: &Check| {
+        let kinds: Vec<_> = check.kinds.iter().map(|kind| kind.name()).collect();
+        let option = option(check).map(|option| format!(" (with {option})")).unwrap_or_default();
+        format!("  {:<15}{}{option}\n", check.name, kinds.join(", "))
+    };
+    let lines: String = Check::ALL.iter().map(line).collect();
+    format!("The checks, and the kinds of findings that --ignore takes:\n{lines}")
 }

@@ -84,7 +84,7 @@ fn print(
         out.field(0, label, &format!("{}.", text::census(snapshot)))?;
     }
     out.unchecked("NOT COMPARED:", &difference.unchecked)?;
-    let kinds: Vec<_> = groups.map(|it| format!("{} {}", it.len(), it[0].kind)).collect();
+    let kinds: Vec<_> = groups.map(|group| format!("{} {}", group.len(), group[0].kind)).collect();
     match difference.changes.len() {
         0 if difference.unchecked.is_empty() => out.line(0, "No changes."),
         0 => out.line(0, "No changes in what could be compared."),

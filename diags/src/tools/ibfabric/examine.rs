@@ -28,7 +28,7 @@ pub(super) struct Options {
     /// columns device, port, device, port
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// Report the links whose errors have risen since this snapshot
+    /// Report the links that were lost, or whose errors have risen, since this snapshot
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
     /// Sweep twice, this far apart, and report the links whose errors rise
@@ -51,10 +51,6 @@ pub(super) struct Options {
 pub(super) struct Examined {
     pub(super) snapshot: Snapshot,
     pub(super) diagnosis: Diagnosis,
-    /// What was checked, such as `links` and `routes`.
-    pub(super) checked: Vec<&'static str>,
-    /// How many findings `--ignore` left out.
-    pub(super) ignored: usize,
 }
 
 impl Examined {
@@ -87,25 +83,11 @@ impl Options {
         };
         (checks.plan, checks.since) = (plan.as_ref(), since.as_ref());
         (checks.routes, checks.names) = (self.routes, Some(&names));
+        checks.ignore = &self.ignore;
 
-        let mut diagnosis = health::check(&snapshot, &checks);
-        let found = diagnosis.findings.len();
-        for list in [&mut diagnosis.findings, &mut diagnosis.hints] {
-            list.retain(|finding| !self.ignore.contains(&finding.kind));
-        }
-        if self.ignore.contains(&Kind::SilentNode) {
-            // What is beyond those nodes stays unchecked.
-            let mut missing = health::missing(&snapshot, Some(&names));
-            missing.retain(|part| diagnosis.unchecked.iter().all(|it| it.what != part.what));
-            diagnosis.unchecked.extend(missing);
-        }
+        let diagnosis = health::check(&snapshot, &checks);
         name_problems(cx, "not checked", &diagnosis.unchecked);
-        Ok(Examined {
-            ignored: found - diagnosis.findings.len(),
-            checked: self.checked(),
-            snapshot,
-            diagnosis,
-        })
+        Ok(Examined { snapshot, diagnosis })
     }
 
     fn set_thresholds(&self, limits: &mut Thresholds) -> Result<()> {
@@ -126,17 +108,6 @@ impl Options {
         cx.note(format_args!("watching for {} s", time.as_secs()));
         cx.client()?.pause(time)?;
         Ok(Some(snapshot))
-    }
-
-    fn checked(&self) -> Vec<&'static str> {
-        let optional = [
-            (self.since.is_some() || self.watch.is_some(), "rising-errors"),
-            (self.routes, "routes"),
-            (self.plan.is_some(), "plan"),
-        ];
-        let optional = optional.into_iter().filter(|it| it.0).map(|it| it.1);
-        let always = ["links", "addresses", "managers", "counters"];
-        always.into_iter().chain(optional).collect()
     }
 }
 

@@ -10,17 +10,19 @@ use crate::output::json::string;
 
 pub(super) fn census(snapshot: &Snapshot) -> Value {
     let [switches, other_nodes, links] = text::counts(snapshot);
-    let time = text::utc(snapshot.time).map(|it| it.to_rfc3339_opts(SecondsFormat::Secs, true));
+    let time = text::utc(snapshot.time).map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true));
     json!({ "time": time, "switches": switches, "other_nodes": other_nodes, "links": links })
 }
 
 pub(super) fn finding(finding: &Finding) -> Value {
     json!({
         "kind": finding.kind.name(),
+        "rule": finding.rule,
         "severity": finding.severity.name(),
         "summary": finding.summary,
         "expected": finding.expected,
         "found": finding.found,
+        "values": finding.values,
         "advice": finding.advice,
         "command": finding.command,
         "places": places(&finding.places),
@@ -41,11 +43,18 @@ pub(super) fn unchecked(part: &Unchecked) -> Value {
 }
 
 fn places(places: &[Place]) -> Value {
-    let place = |place: &Place| json!({ "end": end(&place.end), "peer": place.peer.as_ref().map(end), "note": place.note });
+    let place = |place: &Place| {
+        json!({
+            "end": end(&place.end),
+            "peer": place.peer.as_ref().map(end),
+            "note": place.note,
+            "values": place.values,
+        })
+    };
     places.iter().map(place).collect()
 }
 
-fn end(end: &Endpoint) -> Value {
+pub(super) fn end(end: &Endpoint) -> Value {
     json!({
         "name": end.name,
         "node_guid": end.guid.map(string),

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::time::SystemTime;
 
 use chrono::{DateTime, Utc};
-use ib_mad::health::{Place, Unchecked};
+use ib_mad::health::{Finding, Place, Unchecked};
 use ib_mad::snapshot::Snapshot;
 
 use crate::output::Stdout;
@@ -98,7 +98,7 @@ impl<'a> Printer<'a> {
             }
         }
         let least = (all / 10).max(ITEMS);
-        let mut counts: Vec<_> = counts.into_iter().filter(|it| it.1 >= least).collect();
+        let mut counts: Vec<_> = counts.into_iter().filter(|&(_, count)| count >= least).collect();
         counts.sort_by_key(|&(node, count)| (std::cmp::Reverse(count), node));
         let spots = counts.iter().take(3).map(|((name, _), count)| format!("{count} at {name}"));
         match spots.collect::<Vec<_>>().join(", ") {
@@ -118,6 +118,11 @@ impl<'a> Printer<'a> {
             _ => self.line(2, format_args!("... and {count} more {what} (--all lists them)")),
         }
     }
+}
+
+/// Sorted findings, in the groups that share their heading and their advice.
+pub(super) fn by_heading(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
+    findings.chunk_by(|a, b| (a.rule, a.severity) == (b.rule, b.severity))
 }
 
 /// `1 hint`, `2 hints`, `2 switches`.

@@ -1,7 +1,9 @@
 //! Looking at the other end of a switch port's link.
 
+use std::fmt::Display;
+
 use anyhow::{Context as _, Result};
-use ib_mad::link::Link;
+use ib_mad::link::{Link, Rate};
 use ib_mad::smp::PortState;
 
 use super::report::{Report, Seen};
@@ -42,18 +44,13 @@ fn find(cx: &mut Context, seen: &Seen) -> Result<Seen> {
 
 /// Where the link runs below the best that both ends support and have enabled.
 fn shortfalls(port: Link<'_>, peer: Link<'_>) -> Vec<String> {
-    fn below<T: Ord + std::fmt::Display>(
-        active: Option<T>,
-        best: [Option<T>; 2],
-    ) -> Option<String> {
-        let [enabled, supported] = best;
-        let (active, best) = (active?, enabled.min(supported)?);
-        (active < best)
-            .then(|| format!("the link runs at {active}, although both ends allow {best}"))
-    }
-    let widths = [port.best_enabled_width(&peer), port.best_supported_width(&peer)];
-    let speeds = [port.best_enabled_speed(&peer), port.best_supported_speed(&peer)];
     // Only one end may be able to tell FDR10 from QDR.
-    let speed = port.speed().max(peer.speed());
-    [below(port.width(), widths), below(speed, speeds)].into_iter().flatten().collect()
+    let active = Rate { width: port.width(), speed: port.speed().max(peer.speed()) };
+    let best = port.best(&peer).enabled.above(active);
+    let say = |active: &dyn Display, best: &dyn Display| {
+        format!("the link runs at {active}, although both ends allow {best}")
+    };
+    let width = active.width.zip(best.width).map(|(active, best)| say(&active, &best));
+    let speed = active.speed.zip(best.speed).map(|(active, best)| say(&active, &best));
+    width.into_iter().chain(speed).collect()
 }

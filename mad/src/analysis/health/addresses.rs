@@ -6,10 +6,12 @@ use ib_umad::Lid;
 
 use super::exam::Exam;
 use super::finding::Rule;
+use super::inputs::Inputs;
 use super::{Finding, Kind, Severity, fold, gaps};
 use crate::fabric::{Fabric, FaultKind, Node, NodeId, Port};
 
 const GUID: Rule = Rule {
+    name: "node-guid-shared",
     kind: Kind::DuplicateGuid,
     severity: Severity::Critical,
     summary: "a GUID is used more than once",
@@ -17,7 +19,10 @@ const GUID: Rule = Rule {
              functions are the usual causes.",
 };
 
+const PORT_GUID: Rule = Rule { name: "port-guid-shared", ..GUID };
+
 const LID: Rule = Rule {
+    name: "lid-shared",
     kind: Kind::DuplicateLid,
     severity: Severity::Critical,
     summary: "a LID is used more than once",
@@ -25,22 +30,20 @@ const LID: Rule = Rule {
              sweep again (for OpenSM, send it SIGHUP). Look for a LID that was set by hand.",
 };
 
-pub(super) fn check(exam: &mut Exam<'_>) {
+pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
     check_node_guids(exam);
     check_port_guids(exam);
     check_lids(exam);
 }
 
 /// The nodes that share a GUID. A subnet manager cannot configure those, which explains the rest.
-pub(super) fn twins(exam: &Exam<'_>) -> HashSet<NodeId> {
-    let places = exam.findings_of(Kind::DuplicateGuid).flat_map(|it| &it.places);
-    places.filter_map(|place| place.end.node).collect()
+pub(super) fn twins(fabric: &Fabric) -> HashSet<NodeId> {
+    let by_port = sharing_guids(fabric).into_iter().flatten().map(|port| port.node());
+    fabric.nodes().filter(Node::shares_guid).chain(by_port).map(|node| node.id()).collect()
 }
 
-/// The groups of end ports whose LIDs overlap.
-pub(super) fn lid_clashes(fabric: &Fabric) -> Vec<Vec<Port<'_>>> {
-    let is_up = |port: &Port<'_>| port.number() == 0 || port.info().is_some_and(|it| !it.is_down());
-    shared(fabric.end_ports().filter(is_up), Port::lids)
+fn sharing_guids(fabric: &Fabric) -> Vec<Vec<Port<'_>>> {
+    shared(fabric.end_ports(), |port: &Port<'_>| [port.guid()])
 }
 
 /// The groups of more than one item that share keys.
@@ -54,13 +57,16 @@ fn shared<T, Keys: IntoIterator<Item: std::hash::Hash + Eq>>(
 }
 
 fn check_node_guids(exam: &mut Exam<'_>) {
-    for nodes in shared(exam.fabric.nodes(), |node: &Node<'_>| [node.guid()]) {
+    for nodes in
+        shared(exam.fabric.nodes().filter(Node::shares_guid), |node: &Node<'_>| [node.guid()])
+    {
         let found = format!("{} nodes with node GUID {}", nodes.len(), nodes[0].guid());
         let places = nodes.into_iter().map(|node| exam.locate(node));
         exam.add(GUID.finding("a GUID for each", found).at(places));
     }
     let faults = exam.fabric.faults().iter();
-    let left_out = faults.filter(|it| it.kind == FaultKind::DuplicateGuid && it.port.is_some());
+    let left_out =
+        faults.filter(|fault| fault.kind == FaultKind::DuplicateGuid && fault.port.is_some());
     let places = left_out.filter_map(|fault| {
         let place = exam.place_in(exam.fabric.node(fault.node)?, fault.port);
         Some(place.noting(&fault.detail))
@@ -69,19 +75,18 @@ fn check_node_guids(exam: &mut Exam<'_>) {
 }
 
 fn check_port_guids(exam: &mut Exam<'_>) {
-    let twins = twins(exam);
-    for ports in shared(exam.fabric.end_ports(), |port: &Port<'_>| [port.guid()]) {
-        if !ports.iter().all(|port| twins.contains(&port.node().id())) {
+    for ports in sharing_guids(exam.fabric) {
+        if !ports.iter().all(|port| port.node().shares_guid()) {
             let found = format!("{} ports with port GUID {}", ports.len(), ports[0].guid());
             let places = ports.into_iter().map(|port| exam.place(port));
-            exam.add(GUID.finding("a GUID for each", found).at(places));
+            exam.add(PORT_GUID.finding("a GUID for each", found).at(places));
         }
     }
 }
 
 fn check_lids(exam: &mut Exam<'_>) {
-    let twins = twins(exam);
-    let mut clashes = lid_clashes(exam.fabric);
+    let twins = twins(exam.fabric);
+    let mut clashes = exam.fabric.lid_clashes();
     clashes.retain(|ports| !ports.iter().all(|port| twins.contains(&port.node().id())));
     // Rival masters each hand out the same LIDs.
     if exam.snapshot.masters().count() > 1 && clashes.len() > 1 {
@@ -92,7 +97,7 @@ fn check_lids(exam: &mut Exam<'_>) {
     for ports in clashes {
         let highest = ports.iter().filter_map(Port::lid).max().unwrap_or(Lid(0));
         let found = format!("{} ports with LID {highest}", ports.len());
-        exam.add(lid_finding(exam, &ports, found));
+        exam.add(lid_finding(exam, &ports, found).with("lid", u64::from(highest.0)));
     }
 }
 
@@ -102,7 +107,7 @@ fn lid_finding(exam: &Exam<'_>, ports: &[Port<'_>], found: String) -> Finding {
             (first, last) if first == last => format!("LID {first}"),
             (first, last) => format!("LIDs {first} to {last}"),
         };
-        Some(exam.place(port).noting(note))
+        Some(exam.place(port).noting(note).with("lmc", port.lmc().map(u64::from)))
     });
     LID.finding("a LID for each", found).at(places)
 }

@@ -4,11 +4,14 @@ use std::collections::HashSet;
 
 use super::exam::Exam;
 use super::finding::Rule;
-use super::plan::{Comparison, Leg, Move, host_of_adapter};
-use super::{Endpoint, Finding, Kind, Place, Severity, fold, words};
+use super::inputs::Inputs;
+use super::plan::{Comparison, Leg, Move};
+use super::{Endpoint, Finding, Kind, Place, Severity, fold, links, words};
 use crate::fabric::{NodeId, Port};
+use crate::shape::host_of_adapter;
 
 const MOVED: Rule = Rule {
+    name: "cable-moved",
     kind: Kind::CableMoved,
     severity: Severity::Warning,
     summary: "a cable leads to another port than in the plan",
@@ -16,6 +19,7 @@ const MOVED: Rule = Rule {
 };
 
 const SWAPPED: Rule = Rule {
+    name: "cables-swapped",
     summary: "cables are in each other's ports",
     advice: "Plug them where the plan says, or correct the plan. If they are all of one device, \
              that may only have the wrong name.",
@@ -23,6 +27,7 @@ const SWAPPED: Rule = Rule {
 };
 
 const MISSING: Rule = Rule {
+    name: "cable-without-link",
     kind: Kind::CableMissing,
     severity: Severity::Warning,
     summary: "a cable of the plan has no link",
@@ -31,6 +36,7 @@ const MISSING: Rule = Rule {
 };
 
 const GONE: Rule = Rule {
+    name: "device-gone",
     severity: Severity::Critical,
     summary: "a device of the plan is gone, with all its cables",
     advice: "See that it has power and has started. If it is there under another name, correct \
@@ -39,26 +45,31 @@ const GONE: Rule = Rule {
 };
 
 const EXTRA: Rule = Rule {
+    name: "cable-unplanned",
     kind: Kind::CableExtra,
     severity: Severity::Warning,
     summary: "a cable is not in the plan",
     advice: "Add it to the plan, or unplug it.",
 };
 
-const NEW: Rule = Rule { summary: "a device and its cables are not in the plan", ..EXTRA };
+const NEW: Rule = Rule {
+    name: "device-unplanned",
+    summary: "a device and its cables are not in the plan",
+    ..EXTRA
+};
 
-const REVEALED: Rule = Rule {
+pub(super) const REVEALED: Rule = Rule {
+    name: "device-unseen-in-plan",
     severity: Severity::Hint,
     summary: "a device did not answer when the plan was saved",
     advice: "Save the plan again.",
     ..EXTRA
 };
 
-pub(super) fn check<'a>(exam: &mut Exam<'a>, plan: &Comparison<'_, 'a>) {
-    if plan.is_foreign() {
-        let reason = "none of the plan's devices is in this fabric, by GUID or by name";
-        return exam.skip("the cables", reason);
-    }
+pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
+    let Some(plan) = &inputs.planned else {
+        return;
+    };
     for (socket, nodes) in plan.ambiguous() {
         let reason = format!("{nodes} nodes have that name; use GUIDs, or a name map");
         exam.skip(format!("the cables of \"{}\"", socket.name), reason);
@@ -178,7 +189,7 @@ fn extra<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Finding> {
     let groups = fold::groups(plan.extra(), |cable| new(cable).into_iter().map(|it| it.0));
     let findings = groups.into_iter().map(|group| {
         let found = match group[..] {
-            [(a, _)] => format!("a {} link", words::rate(a.width(), a.speed())),
+            [(a, b)] => format!("a {} link", links::rate(a, b)),
             _ => {
                 let names = names(group.iter().flat_map(new).collect());
                 format!("{names}, with {} cables", group.len())

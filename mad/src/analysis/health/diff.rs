@@ -3,16 +3,21 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use ib_umad::Guid;
+
 use super::exam::{self, Exam};
 use super::finding::named;
+use super::inputs::Need;
 use super::plan::{Comparison, Plan};
 use super::{
-    Finding, Kind, Names, Place, Unchecked, cables, links, missing, silent, states, words,
+    Endpoint, Finding, Kind, Names, Place, Unchecked, cables, links, missing, silent, states, words,
 };
 use crate::fabric::{Node, NodeId, Port};
-use crate::pma::{self, Counters};
+use crate::link::Rate;
+use crate::pma::{self, Counter, Counters};
 use crate::routing::UnicastTable;
-use crate::snapshot::Snapshot;
+use crate::smp::SmState;
+use crate::snapshot::{Part, Snapshot};
 
 named! {
     /// The kind of a [`Change`]. Those that may cause others sort first.
@@ -105,8 +110,8 @@ struct Changes<'e, 'a> {
 impl<'e, 'a> Changes<'e, 'a> {
     fn new(old: &'e Exam<'a>, new: &'e Exam<'a>, comparison: &Comparison<'_, 'a>) -> Self {
         let found = comparison.found();
-        let earlier =
-            found.filter_map(|(it, node)| Some((node.id(), old.fabric.node_by_guid(it.guid?)?)));
+        let earlier = found
+            .filter_map(|(socket, node)| Some((node.id(), old.fabric.node_by_guid(socket.guid?)?)));
         Self { old, new, earlier: earlier.collect(), list: Vec::new() }
     }
 
@@ -129,47 +134,58 @@ impl<'e, 'a> Changes<'e, 'a> {
         }
     }
 
+    /// A manager that one snapshot could not see or ask is left out of both.
     fn managers(&mut self) {
-        let describe = |exam: &Exam<'_>| {
-            let managers = exam.snapshot.managers.iter().filter_map(|it| {
-                let port = exam.fabric.port(it.port)?;
-                Some((port.guid(), exam.end(port), it.info.sm_state(), it.info.priority()))
-            });
-            let mut managers: Vec<_> = managers.collect();
-            managers.sort_by_key(|it| it.0);
-            let keys: Vec<_> = managers.iter().map(|it| (it.0, it.2, it.3)).collect();
-            let texts = managers
-                .iter()
-                .map(|(_, end, state, priority)| format!("{end} ({state}, priority {priority})"));
-            (keys, words::list(texts))
-        };
-        let (before, after) = (describe(self.old), describe(self.new));
-        if before.0 != after.0 {
-            self.add(ChangeKind::Manager, None, [before.1, after.1]);
+        let [mut before, mut after] = [self.old, self.new].map(Manager::all);
+        before.retain(|manager| !manager.is_unknown_in(self.new));
+        after.retain(|manager| !manager.is_unknown_in(self.old));
+        if !before.iter().map(Manager::key).eq(after.iter().map(Manager::key)) {
+            self.add(ChangeKind::Manager, None, [before, after].map(words::list));
         }
     }
 
     fn cables(&mut self, comparison: &Comparison<'_, 'a>) {
-        let was_silent = |place: &Place| {
-            let port = place.end.port_id().and_then(|id| self.new.fabric.port(id));
-            port.is_some_and(|port| comparison.was_open(port))
+        let port = |end: &Endpoint| self.new.fabric.port(end.port_id()?);
+        let was_silent =
+            |place: &Place| port(&place.end).is_some_and(|end| comparison.was_open(end));
+        let is_new = |finding: &&Finding| {
+            finding.rule != silent::NO_PORTS.name && !finding.places.iter().all(was_silent)
         };
-        let silent = self.new.findings_of(Kind::SilentNode);
-        let silent = silent.filter(|it| !it.places.iter().all(was_silent)).cloned();
-        let findings = silent.chain(cables::findings(self.new, comparison));
-        self.list.extend(findings.map(of_finding));
+        let silent = self.new.findings.iter().filter(is_new).cloned();
+        // What was beyond a port that could not be read may have been there all along.
+        let was_unread = |finding: &Finding| {
+            let ends = finding.places.iter().flat_map(Place::ends).filter_map(port);
+            let mut earlier = ends.filter_map(|end| self.earlier_port(end));
+            finding.rule == cables::REVEALED.name && earlier.any(|old| old.info().is_none())
+        };
+        let mut moved = cables::findings(self.new, comparison);
+        moved.retain(|finding| !was_unread(finding));
+        let changes: Vec<_> = silent.chain(moved).map(of_finding).collect();
+        self.list.extend(changes);
 
         for (a, b) in exam::cables(self.new.fabric) {
             let old = self.earlier_port(a).filter(|_| comparison.kept_at(a).is_some());
-            let Some((old_a, old_b)) = old.and_then(|it| Some((it, it.peer()?))) else {
-                continue;
-            };
-            let (at, cables) = ((a.node(), Some(a.number())), [(old_a, old_b), (a, b)]);
-            let state = |(a, b)| Some(states::of_link(a, b));
-            self.compare(ChangeKind::LinkState, at, cables.map(state));
-            let rate = |(a, b)| Some(links::rate(a, b)).map(|it| words::rate(it.0, it.1));
-            self.compare(ChangeKind::LinkRate, at, cables.map(rate));
+            if let Some((old_a, old_b)) = old.and_then(|old| Some((old, old.peer()?))) {
+                self.link([old_a, old_b], [a, b]);
+            }
         }
+    }
+
+    /// Compares only what both snapshots know.
+    fn link(&mut self, old: [Port<'_>; 2], new: [Port<'_>; 2]) {
+        let (at, cables) = ((new[0].node(), Some(new[0].number())), [old, new]);
+        let is_read = |end: &usize| old[*end].info().and(new[*end].info()).is_some();
+        let mut read = (0..2).filter(is_read);
+        if let Some(first) = read.next() {
+            let last = read.next().unwrap_or(first);
+            let state = |ends: [Port<'_>; 2]| Some(states::of_link(ends[first], ends[last]));
+            self.compare(ChangeKind::LinkState, at, cables.map(state));
+        }
+        let [before, after] = cables.map(|[a, b]| links::rate(a, b));
+        let known = |rate: Rate, other: Rate| {
+            Some(Rate { width: other.width.and(rate.width), speed: other.speed.and(rate.speed) })
+        };
+        self.compare(ChangeKind::LinkRate, at, [known(before, after), known(after, before)]);
     }
 
     fn earlier_port(&self, port: Port<'_>) -> Option<Port<'a>> {
@@ -182,8 +198,8 @@ impl<'e, 'a> Changes<'e, 'a> {
                 continue;
             };
             let (at, both) = ((node, None), [old, node]);
-            self.compare(ChangeKind::NodeReplaced, at, both.map(|it| Some(it.guid())));
-            self.compare(ChangeKind::NodeRenamed, at, both.map(|it| it.description()));
+            self.compare(ChangeKind::NodeReplaced, at, both.map(|node| Some(node.guid())));
+            self.compare(ChangeKind::NodeRenamed, at, both.map(|node| node.description()));
             self.routes(old, node);
             for port in node.ports() {
                 if let Some(old) = old.port(port.number()) {
@@ -206,11 +222,52 @@ impl<'e, 'a> Changes<'e, 'a> {
     }
 
     fn routes(&mut self, old: Node<'_>, switch: Node<'_>) {
-        let before = self.old.snapshot.tables.as_ref().and_then(|it| it.get(old.id()));
-        let after = self.new.snapshot.tables.as_ref().and_then(|it| it.get(switch.id()));
+        let before = self.old.snapshot.tables.as_ref().and_then(|tables| tables.get(old.id()));
+        let after = self.new.snapshot.tables.as_ref().and_then(|tables| tables.get(switch.id()));
         if let (Some(before), Some(after)) = (before, after) {
             self.compare(ChangeKind::Routes, (switch, None), entries(before, after));
         }
+    }
+}
+
+/// A subnet manager, as far as it is compared.
+struct Manager {
+    guid: Guid,
+    end: Endpoint,
+    state: SmState,
+    priority: u8,
+}
+
+impl Manager {
+    fn all(exam: &Exam<'_>) -> Vec<Self> {
+        let managers = exam.snapshot.managers.iter().filter_map(|manager| {
+            let port = exam.fabric.port(manager.port)?;
+            let (state, priority) = (manager.info.sm_state(), manager.info.priority());
+            Some(Self { guid: port.guid(), end: exam.end(port), state, priority })
+        });
+        let mut managers: Vec<_> = managers.collect();
+        managers.sort_by_key(|manager| manager.guid);
+        managers
+    }
+
+    fn key(&self) -> (Guid, SmState, u8) {
+        (self.guid, self.state, self.priority)
+    }
+
+    /// Whether this other snapshot cannot tell if it runs.
+    fn is_unknown_in(&self, other: &Exam<'_>) -> bool {
+        let Some(port) = other.fabric.port_by_guid(self.guid) else {
+            return !other.fabric.faults().is_empty();
+        };
+        Need::Managers.absence(other.snapshot).is_some()
+            || port.info().is_none()
+            || other.snapshot.gaps_in(Part::Manager).any(|gap| gap.node == port.node().id())
+    }
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}, priority {})", self.end, self.state, self.priority)
     }
 }
 
@@ -234,18 +291,19 @@ fn address(port: Port<'_>) -> Option<String> {
 
 /// The error counters that differ, before and after.
 fn errors(before: &Counters, after: &Counters) -> [Option<String>; 2] {
-    let errors = before.iter().filter(|it| it.0.kind() == pma::Kind::Error);
-    let pairs = errors.filter_map(|(it, old)| Some((it, [old.raw(), after.get(it)?.raw()])));
-    let changed: Vec<_> = pairs.filter(|(_, [old, new])| old != new).collect();
-    [0, 1].map(|side| {
-        let texts = changed.iter().map(|(it, values)| format!("{it} {}", values[side]));
-        Some(texts.collect::<Vec<_>>().join(", "))
+    let has_moved = |&counter: &Counter| {
+        counter.kind() == pma::Kind::Error && after.since(before, counter).has_moved()
+    };
+    let moved: Vec<_> = Counter::ALL.iter().copied().filter(has_moved).collect();
+    [before, after].map(|counters| {
+        let text = |&counter: &Counter| Some(format!("{counter} {}", counters.get(counter)?.raw()));
+        Some(moved.iter().filter_map(text).collect::<Vec<_>>().join(", "))
     })
 }
 
 /// The first entry that differs, before and after, and how many more do.
 fn entries(before: &UnicastTable, after: &UnicastTable) -> [Option<String>; 2] {
-    let longer = std::cmp::max_by_key(before, after, |it| it.as_bytes().len());
+    let longer = std::cmp::max_by_key(before, after, |table| table.as_bytes().len());
     let lids = longer.entries().map(|(lid, _)| lid).filter(|_| before != after);
     let mut changed = lids.filter(|&lid| before.port(lid) != after.port(lid));
     let Some(lid) = changed.next() else {

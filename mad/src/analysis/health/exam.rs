@@ -1,24 +1,21 @@
 //! What all checks share: the snapshot, the naming of its parts, and the results so far.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use ib_umad::Guid;
 
 use super::plan::Comparison;
-use super::{Endpoint, Finding, Kind, Names, Place, Unchecked};
+use super::{Endpoint, Finding, Names, Place, Unchecked};
 use crate::fabric::{Fabric, Node, Port, PortId};
+use crate::shape::Shape;
 use crate::smp::PortState;
 use crate::snapshot::Snapshot;
-
-/// A vendor ID and a device ID.
-pub(super) type Model = (u32, u16);
-
-/// The SHARP aggregation node in Mellanox's switches.
-const AGGREGATION_NODE: Model = (0x2c9, 0xcf09);
 
 pub(crate) struct Exam<'a> {
     pub(super) snapshot: &'a Snapshot,
     pub(super) fabric: &'a Fabric,
+    pub(super) shape: Rc<Shape<'a>>,
     names: Option<&'a Names>,
     /// What a plan or an earlier snapshot has beyond ports with no known peer.
     far_ends: HashMap<PortId, Endpoint>,
@@ -31,6 +28,7 @@ impl<'a> Exam<'a> {
         Self {
             snapshot,
             fabric: &snapshot.fabric,
+            shape: Rc::new(Shape::of(&snapshot.fabric)),
             names,
             far_ends: HashMap::new(),
             findings: Vec::new(),
@@ -38,7 +36,7 @@ impl<'a> Exam<'a> {
         }
     }
 
-    pub(super) fn learn_far_ends(&mut self, comparison: &Comparison<'_, 'a>) {
+    pub(super) fn learn_far_ends(&mut self, comparison: &Comparison<'_, '_>) {
         for (port, far_end) in comparison.far_ends(self) {
             self.far_ends.insert(port, far_end);
         }
@@ -46,10 +44,6 @@ impl<'a> Exam<'a> {
 
     pub(super) fn add(&mut self, finding: Finding) {
         self.findings.push(finding);
-    }
-
-    pub(super) fn findings_of(&self, kind: Kind) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(move |it| it.kind == kind)
     }
 
     pub(super) fn skip(&mut self, what: impl Into<String>, reason: impl Into<String>) {
@@ -112,24 +106,6 @@ impl<'a> Exam<'a> {
     pub(super) fn locate(&self, node: Node<'_>) -> Place {
         self.place_in(node, Some(node.info().local_port_num()))
     }
-}
-
-/// Whether a node is a part of a switch, and only looks like an adapter on a cable.
-pub(super) fn is_built_in(node: Node<'_>) -> bool {
-    is_built_in_model(model(node)) && !node.is_switch()
-}
-
-pub(super) fn is_built_in_model(model: Model) -> bool {
-    model == AGGREGATION_NODE
-}
-
-pub(super) fn model(node: Node<'_>) -> Model {
-    (node.info().vendor_id(), node.info().device_id())
-}
-
-/// Whether the link of a port is not a cable, but leads to a node that [`is_built_in`].
-pub(super) fn is_inner(port: Port<'_>) -> bool {
-    is_built_in(port.node()) || port.peer().is_some_and(|peer| is_built_in(peer.node()))
 }
 
 pub(super) fn is_active(port: Port<'_>) -> bool {

@@ -1,8 +1,13 @@
 //! What a check says.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Place;
+
+/// The numbers of a [`Finding`] or a [`Place`], by names that will not change, such as `lanes`.
+/// What is not known is left out.
+pub type Values = BTreeMap<String, u64>;
 
 /// One thing that is wrong. Its texts may hold names from a plan, a name map or a snapshot file,
 /// so escape them for wherever they go.
@@ -11,6 +16,9 @@ use super::Place;
 pub struct Finding {
     /// What kind of fault it is.
     pub kind: Kind,
+    /// The rule of that kind which found it, such as `lanes-lost`. Unlike the sentences, this
+    /// will not change, so group and match by it.
+    pub rule: &'static str,
     /// How urgent it is.
     pub severity: Severity,
     /// What is wrong, in a few words that name no node.
@@ -22,6 +30,8 @@ pub struct Finding {
     pub expected: String,
     /// What there is, such as `1x`.
     pub found: String,
+    /// The numbers in those two. Any that are particular to one place are there.
+    pub values: Values,
     /// The next thing to try, in a sentence or two.
     pub advice: &'static str,
     /// A command line that helps with that. It holds no text from the fabric.
@@ -34,6 +44,11 @@ impl Finding {
         self
     }
 
+    pub(super) fn with(mut self, name: &str, value: impl Into<Option<u64>>) -> Self {
+        self.values.extend(value.into().map(|value| (name.to_owned(), value)));
+        self
+    }
+
     pub(super) fn with_command(self, command: Option<String>) -> Self {
         Self { command, ..self }
     }
@@ -42,6 +57,7 @@ impl Finding {
 /// The part of a finding that is the same wherever it is made.
 #[derive(Clone, Copy)]
 pub(super) struct Rule {
+    pub(super) name: &'static str,
     pub(super) kind: Kind,
     pub(super) severity: Severity,
     pub(super) summary: &'static str,
@@ -52,11 +68,13 @@ impl Rule {
     pub(super) fn finding(self, expected: impl Into<String>, found: impl Into<String>) -> Finding {
         Finding {
             kind: self.kind,
+            rule: self.name,
             severity: self.severity,
             summary: self.summary,
             places: Vec::new(),
             expected: expected.into(),
             found: found.into(),
+            values: Values::new(),
             advice: self.advice,
             command: None,
         }
@@ -120,7 +138,7 @@ named! {
         DuplicateGuid = "duplicate-guid",
         /// Several ports have one LID.
         DuplicateLid = "duplicate-lid",
-        /// A link is up, but the node at its end does not answer.
+        /// A link is up, but nothing answers through it.
         SilentNode = "silent-node",
         /// A link is up, but not Active.
         PortNotActive = "port-not-active",
@@ -130,7 +148,7 @@ named! {
         RouteBroken = "route-broken",
         /// A link's error counters are rising.
         LinkFlapping = "link-flapping",
-        /// A cable of the plan is not there.
+        /// A cable of the plan, or of the earlier snapshot, is not there.
         CableMissing = "cable-missing",
         /// A link has one lane, or fewer than its ports or the plan call for.
         LinkWidth = "link-width",
@@ -140,7 +158,7 @@ named! {
         CounterSaturated = "counter-saturated",
         /// An error counter is past its threshold.
         Errors = "errors",
-        /// A cable leads to another port than in the plan.
+        /// A cable leads to another port than in the plan, or than before.
         CableMoved = "cable-moved",
         /// A cable is not in the plan.
         CableExtra = "cable-extra",

@@ -2,12 +2,12 @@
 
 use super::exam::Exam;
 use super::{Place, silent, words};
-use crate::fabric::{FaultKind, Node};
-use crate::pma::{Counter, Sweep};
+use crate::fabric::{FaultKind, Node, Port};
+use crate::pma::{self, Counter, PortReading, Sweep};
 use crate::snapshot::Part;
 
 /// Whether the local port has a link. Without one there is no fabric to judge.
-pub(super) fn check_local_link(exam: &mut Exam<'_>) -> bool {
+pub(super) fn has_local_link(exam: &mut Exam<'_>) -> bool {
     let origin = exam.fabric.origin();
     let is_cut_off = !origin.node().is_switch()
         && origin.peer().is_none()
@@ -24,39 +24,35 @@ pub(super) fn check_local_link(exam: &mut Exam<'_>) -> bool {
     !is_cut_off
 }
 
-pub(super) fn check(exam: &mut Exam<'_>) {
+/// Names the holes in the graph, but for those that are findings.
+pub(super) fn topology(exam: &mut Exam<'_>) {
     let unread = faults(exam, &[FaultKind::Unread]);
     exam.skip_at(unread, |_| "ports or nodes that could not be read".into());
     let beyond = faults(exam, &[FaultKind::HopLimit, FaultKind::SizeLimit]);
     exam.skip_at(beyond, beyond_links);
-    let uncounted = uncounted(exam);
-    exam.skip_at(uncounted, |nodes| format!("the counters of {}", words::count(nodes, "node")));
 }
 
-/// Names all that is missing, also where a check would make a finding of it.
-pub(super) fn check_all(exam: &mut Exam<'_>) {
+/// Names the holes that are findings of `silent-node`, for those who do not get to see them.
+pub(super) fn silent_nodes(exam: &mut Exam<'_>) {
     let beyond = faults(exam, &[FaultKind::SilentPeer, FaultKind::BadPeer]);
     exam.skip_at(beyond, beyond_links);
     let mute = exam.fabric.nodes().filter(|&node| silent::is_mute(node));
     let mute = mute.map(|node| exam.place_in(node, None).noting("no answer"));
     exam.skip_at(mute.collect(), |nodes| format!("the ports of {}", words::count(nodes, "node")));
-    check(exam);
-    check_managers(exam);
-    check_tables(exam);
 }
 
 pub(super) fn beyond_links(links: usize) -> String {
     format!("what is beyond {}", words::count(links, "link"))
 }
 
-pub(super) fn check_managers(exam: &mut Exam<'_>) {
+pub(super) fn managers(exam: &mut Exam<'_>) {
     exam.skip_at(of(exam, Part::Manager), |count| {
         format!("the state of {}", words::count(count, "subnet manager"))
     });
 }
 
 /// Names the switches that lack a table, if the snapshot has tables.
-pub(super) fn check_tables(exam: &mut Exam<'_>) {
+pub(super) fn tables(exam: &mut Exam<'_>) {
     if let Some(tables) = &exam.snapshot.tables {
         let lacks = |node: Node<'_>| node.is_switch() && tables.get(node.id()).is_none();
         exam.skip_at(nodes(exam, Part::Table, lacks), |switches| {
@@ -94,7 +90,7 @@ fn nodes(exam: &Exam<'_>, part: Part, lacks: impl Fn(Node<'_>) -> bool) -> Vec<P
 
 fn faults(exam: &Exam<'_>, kinds: &[FaultKind]) -> Vec<Place> {
     let faults = exam.fabric.faults().iter();
-    let places = faults.filter(|it| kinds.contains(&it.kind)).filter_map(|fault| {
+    let places = faults.filter(|fault| kinds.contains(&fault.kind)).filter_map(|fault| {
         let node = exam.fabric.node(fault.node)?;
         let place = exam.place_in(node, fault.port).noting(&fault.detail);
         (!silent::is_mute(node)).then_some(place)
@@ -103,11 +99,16 @@ fn faults(exam: &Exam<'_>, kinds: &[FaultKind]) -> Vec<Place> {
 }
 
 /// Traffic counters are not judged, so only missing error counters count.
-fn uncounted(exam: &Exam<'_>) -> Vec<Place> {
-    nodes(exam, Part::Counters, |node| {
-        Sweep::ports_of(node).any(|port| {
-            let reading = exam.snapshot.counters.get(port.id());
-            reading.is_none_or(|it| it.counters.get(Counter::SymbolErrorCounter).is_none())
+pub(super) fn counters(exam: &mut Exam<'_>) {
+    let is_unread = |port: Port<'_>| {
+        let Some(PortReading { counters, .. }) = exam.snapshot.counters.get(port.id()) else {
+            return true;
+        };
+        let mut errors = Counter::ALL.iter().filter(|counter| counter.kind() == pma::Kind::Error);
+        errors.any(|&counter| {
+            counter.is_supported(counters.capabilities()) && counters.get(counter).is_none()
         })
-    })
+    };
+    let places = nodes(exam, Part::Counters, |node| Sweep::ports_of(node).any(is_unread));
+    exam.skip_at(places, |nodes| format!("the counters of {}", words::count(nodes, "node")));
 }

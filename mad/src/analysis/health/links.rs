@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::exam::{Exam, Model, cables, is_inner, model};
+use super::exam::{Exam, cables};
 use super::finding::Rule;
-use super::plan::Comparison;
+use super::inputs::Inputs;
 use super::{Cable, Finding, Kind, Severity, words};
-use crate::fabric::Port;
-use crate::link::{Link, Speed, Width};
+use crate::fabric::{FaultKind, Port};
+use crate::link::{Best, Rate, Speed, Width};
+use crate::shape::{Model, Wiring, model};
 
 const NARROW: Rule = Rule {
+    name: "lanes-lost",
     kind: Kind::LinkWidth,
     severity: Severity::Warning,
     summary: "a link has lost lanes",
@@ -18,6 +20,7 @@ const NARROW: Rule = Rule {
 };
 
 const HELD_NARROW: Rule = Rule {
+    name: "lanes-not-enabled",
     summary: "a link is held narrow by its ports",
     advice: "An end has no more lanes enabled. Enable them (ibportstate width), or look at how the \
              port is split, and reset the link. If it stays narrow, replace the cable.",
@@ -25,6 +28,7 @@ const HELD_NARROW: Rule = Rule {
 };
 
 const SLOW: Rule = Rule {
+    name: "link-slow",
     kind: Kind::LinkSpeed,
     severity: Severity::Warning,
     summary: "a link is slower than it should be",
@@ -33,6 +37,7 @@ const SLOW: Rule = Rule {
 };
 
 const COULD_BE_FASTER: Rule = Rule {
+    name: "link-could-be-faster",
     severity: Severity::Hint,
     summary: "a link could be faster",
     advice: "Both ends support more. An older cable explains that, and so does a speed that is \
@@ -51,10 +56,9 @@ type Models = [Model; 2];
 #[derive(Clone, Copy)]
 struct Running<'a> {
     port: Port<'a>,
-    ends: Option<(Link<'a>, Link<'a>)>,
     models: Models,
-    width: Option<Width>,
-    speed: Option<Speed>,
+    active: Rate,
+    best: Best,
 }
 
 /// The usual speed between two models.
@@ -64,17 +68,17 @@ struct Norm {
     links: usize,
 }
 
-pub(super) fn check<'a>(exam: &mut Exam<'a>, plan: Option<&Comparison<'_, 'a>>) {
-    let links = cables(exam.fabric).filter(|&(a, _)| !is_inner(a));
-    let links = links.map(|(a, b)| Running::new(a, b));
-    let norms = norms(links.clone());
+pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
+    let links = cables(exam.fabric).filter(|&(a, _)| exam.shape.wiring(a) != Wiring::BuiltIn);
+    let links: Vec<_> = links.map(|(a, b)| Running::new(a, b)).collect();
+    let norms = norms(&links);
     for link in links {
-        let planned = plan.and_then(|plan| plan.kept_at(link.port));
+        let planned = inputs.planned.as_ref().and_then(|plan| plan.kept_at(link.port));
         // A cable from a switch to itself carries no traffic.
-        let is_loop = link.port.peer().is_some_and(|it| it.node().id() == link.port.node().id());
+        let node = link.port.node().id();
+        let is_loop = link.port.peer().is_some_and(|peer| peer.node().id() == node);
         let norm = norms.get(&link.models).copied().filter(|_| !is_loop);
-        let finding = link.narrow(planned);
-        let finding = finding.or_else(|| link.slow(planned, norm));
+        let finding = link.narrow(planned).or_else(|| link.slow(planned, norm));
         if let Some(finding) = finding.or_else(|| link.could_be_faster()) {
             let command = words::port_query(link.port);
             exam.add(finding.at([exam.place(link.port)]).with_command(command));
@@ -82,16 +86,32 @@ pub(super) fn check<'a>(exam: &mut Exam<'a>, plan: Option<&Comparison<'_, 'a>>) 
     }
 }
 
-/// The width and speed of a cable's link: the lower of what its ends say, where they differ.
-pub(super) fn rate(a: Port<'_>, b: Port<'_>) -> (Option<Width>, Option<Speed>) {
-    let width = a.width().into_iter().chain(b.width()).min();
-    (width, a.speed().into_iter().chain(b.speed()).min())
+/// The rate of a cable's link: the lower of what its ends say, where they differ. A speed is
+/// unknown if it looks like QDR, and the attribute that would tell it from FDR10 went unanswered.
+pub(super) fn rate(a: Port<'_>, b: Port<'_>) -> Rate {
+    let speed = a.speed().into_iter().chain(b.speed()).min();
+    let may_be_fdr10 =
+        |end: Port<'_>| end.link().is_none_or(|link| link.needs_mlnx(end.node().info()));
+    let is_unsure = speed == Some(Speed::Qdr)
+        && a.mlnx().or(b.mlnx()).is_none()
+        && [a, b].into_iter().any(|end| may_be_fdr10(end) && has_unread(end));
+    Rate {
+        width: a.width().into_iter().chain(b.width()).min(),
+        speed: speed.filter(|_| !is_unsure),
+    }
 }
 
-fn norms<'a>(links: impl Iterator<Item = Running<'a>>) -> HashMap<Models, Norm> {
+/// Whether an attribute of this port, or of its whole node, could not be read.
+fn has_unread(port: Port<'_>) -> bool {
+    port.node().faults().iter().any(|fault| {
+        fault.kind == FaultKind::Unread && fault.port.is_none_or(|number| number == port.number())
+    })
+}
+
+fn norms(links: &[Running<'_>]) -> HashMap<Models, Norm> {
     let mut census = HashMap::<Models, BTreeMap<Speed, usize>>::new();
     for link in links {
-        if let Some(speed) = link.speed {
+        if let Some(speed) = link.active.speed {
             *census.entry(link.models).or_default().entry(speed).or_default() += 1;
         }
     }
@@ -108,51 +128,65 @@ fn norms<'a>(links: impl Iterator<Item = Running<'a>>) -> HashMap<Models, Norm> 
 
 impl<'a> Running<'a> {
     fn new(a: Port<'a>, b: Port<'a>) -> Self {
-        let mut models = [a, b].map(|it| model(it.node()));
+        let mut models = [a, b].map(|end| model(end.node()));
         models.sort_unstable();
-        let (width, speed) = rate(a, b);
-        Self { port: a, ends: a.link().zip(b.link()), models, width, speed }
+        let best = a.link().zip(b.link()).map(|(a, b)| a.best(&b)).unwrap_or_default();
+        Self { port: a, models, active: rate(a, b), best }
     }
 
-    fn found(&self) -> String {
-        words::rate(self.width, self.speed)
+    fn finding(&self, rule: Rule, expected: String) -> Finding {
+        let finding = rule.finding(expected, self.active.to_string());
+        let finding = finding.with("lanes", self.active.width.map(lanes));
+        finding.with("lane_mbps", self.active.speed.map(mbps))
     }
 
     fn narrow(&self, planned: Option<&Cable>) -> Option<Finding> {
-        let width = self.width?;
-        let enabled = self.ends.and_then(|(a, b)| a.best_enabled_width(&b));
-        let planned = planned.and_then(|cable| cable.width);
-        let expected = match (planned, enabled) {
-            (Some(planned), _) if planned > width => format!("{planned}, as in the plan"),
-            (_, Some(enabled)) if enabled > width => {
-                format!("{enabled}, which both ends have enabled")
+        let (width, enabled) = (self.active.width?, self.best.enabled.above(self.active).width);
+        let (least, expected) = match (planned.and_then(|cable| cable.width), enabled) {
+            (Some(planned), _) if planned > width => {
+                (planned, format!("{planned}, as in the plan"))
             }
-            _ if width == Width::X1 => "more than one lane".into(),
+            (_, Some(enabled)) => (enabled, format!("{enabled}, which both ends have enabled")),
+            _ if width == Width::X1 => (Width::X2, "more than one lane".into()),
             _ => return None,
         };
-        let is_held = enabled.is_some_and(|enabled| enabled <= width);
+        let is_held = self.best.enabled.width.is_some() && enabled.is_none();
         let rule = if is_held { HELD_NARROW } else { NARROW };
-        Some(rule.finding(expected, self.found()))
+        Some(self.finding(rule, expected).with("expected_lanes", lanes(least)))
     }
 
     /// A speed in the plan stands above the norm, so that a plan can allow a slow link.
     fn slow(&self, planned: Option<&Cable>, norm: Option<Norm>) -> Option<Finding> {
-        let speed = self.speed?;
-        let expected = match (planned.and_then(|cable| cable.speed), norm) {
-            (Some(planned), _) if planned > speed => format!("{planned}, as in the plan"),
+        let speed = self.active.speed?;
+        match (planned.and_then(|cable| cable.speed), norm) {
+            (Some(planned), _) if planned > speed => {
+                Some(self.slower(SLOW, planned, "as in the plan"))
+            }
             (None, Some(norm)) if norm.speed > speed => {
                 let (others, [(_, a), (_, b)]) =
                     (words::count(norm.links, "other link"), self.models);
-                format!("{}, like {others} between devices {a:#x} and {b:#x}", norm.speed)
+                let why = format!("like {others} between devices {a:#x} and {b:#x}");
+                Some(self.slower(SLOW, norm.speed, &why).with("links_alike", norm.links as u64))
             }
-            _ => return None,
-        };
-        Some(SLOW.finding(expected, self.found()))
+            _ => None,
+        }
     }
 
     fn could_be_faster(&self) -> Option<Finding> {
-        let (speed, (a, b)) = (self.speed?, self.ends?);
-        let best = a.best_supported_speed(&b).filter(|&best| best > speed)?;
-        Some(COULD_BE_FASTER.finding(format!("{best}, which both ends support"), self.found()))
+        let best = self.active.speed.and(self.best.supported.above(self.active).speed)?;
+        Some(self.slower(COULD_BE_FASTER, best, "which both ends support"))
     }
+
+    fn slower(&self, rule: Rule, than: Speed, why: &str) -> Finding {
+        self.finding(rule, format!("{than}, {why}")).with("expected_lane_mbps", mbps(than))
+    }
+}
+
+fn lanes(width: Width) -> u64 {
+    width.lanes().into()
+}
+
+/// The nominal rate of one lane.
+fn mbps(speed: Speed) -> u64 {
+    (speed.rate_gbps(Width::X1) * 1000.0).round() as u64
 }

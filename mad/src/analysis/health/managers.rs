@@ -2,11 +2,13 @@
 
 use super::exam::{Exam, cables, is_active};
 use super::finding::Rule;
+use super::inputs::{Inputs, Need};
 use super::{Finding, Kind, Place, Severity, gaps, states, words};
 use crate::fabric::FaultKind;
 use crate::snapshot::{Manager, Part};
 
 const NONE: Rule = Rule {
+    name: "no-master",
     kind: Kind::NoSm,
     severity: Severity::Critical,
     summary: "the subnet has no master subnet manager",
@@ -16,6 +18,7 @@ const NONE: Rule = Rule {
 };
 
 const SEVERAL: Rule = Rule {
+    name: "several-masters",
     kind: Kind::MultipleMasters,
     severity: Severity::Critical,
     summary: "several subnet managers are master",
@@ -25,7 +28,7 @@ const SEVERAL: Rule = Rule {
 
 const EXPECTED: &str = "one master";
 
-pub(super) fn check(exam: &mut Exam<'_>) {
+pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
     let masters: Vec<_> = exam.snapshot.masters().collect();
     match masters.len() {
         0 if may_be_hidden(exam) => {
@@ -33,30 +36,36 @@ pub(super) fn check(exam: &mut Exam<'_>) {
                           a node that does not answer";
             exam.skip("the subnet manager", reason);
         }
-        0 => return exam.add(no_master(exam)),
+        0 => exam.add(no_master(exam)),
         1 => {}
         count => {
-            let places = masters.into_iter().filter_map(|it| place(exam, it));
+            let places = masters.into_iter().filter_map(|manager| place(exam, manager));
             let finding = SEVERAL.finding(EXPECTED, format!("{count} masters"));
-            exam.add(finding.at(places));
+            exam.add(finding.at(places).with("masters", count as u64));
         }
     }
-    gaps::check_managers(exam);
+}
+
+/// Whether the subnet is known to have no master.
+pub(super) fn lacks_master(exam: &Exam<'_>) -> bool {
+    let were_read = Need::Managers.absence(exam.snapshot).is_none();
+    were_read && exam.snapshot.masters().next().is_none() && !may_be_hidden(exam)
 }
 
 /// Whether the subnet is configured, and its manager may be in a part that was not seen.
 fn may_be_hidden(exam: &Exam<'_>) -> bool {
     let origin = exam.fabric.origin();
     let lid = origin.end_info().map(|info| info.master_sm_lid());
-    let is_unseen = lid.is_some_and(|it| it.is_unicast() && exam.fabric.port_by_lid(it).is_none());
+    let is_unseen =
+        lid.is_some_and(|lid| lid.is_unicast() && exam.fabric.port_by_lid(lid).is_none());
     let mut faults = exam.fabric.faults().iter();
-    is_unseen && is_active(origin) && faults.any(|it| it.kind != FaultKind::DuplicateGuid)
+    is_unseen && is_active(origin) && faults.any(|fault| fault.kind != FaultKind::DuplicateGuid)
 }
 
 fn no_master(exam: &Exam<'_>) -> Finding {
     let unanswered = gaps::of(exam, Part::Manager);
     let others = exam.snapshot.managers.iter();
-    let mut places: Vec<_> = others.filter_map(|it| place(exam, it)).collect();
+    let mut places: Vec<_> = others.filter_map(|manager| place(exam, manager)).collect();
     let mut found = match (places.len(), unanswered.len()) {
         (0, 0) => "no subnet manager runs".into(),
         (0, _) => "a port claims to run a subnet manager, which does not answer".into(),
@@ -67,10 +76,11 @@ fn no_master(exam: &Exam<'_>) -> Finding {
         places.extend(last_master(exam));
     }
     let waiting = cables(exam.fabric).filter(|&(a, b)| states::is_waiting(a, b));
-    if let waiting @ 1.. = waiting.count() {
+    let waiting = waiting.count();
+    if waiting > 0 {
         found += &format!("; {} up but not Active", words::count(waiting, "link"));
     }
-    NONE.finding(EXPECTED, found).at(places)
+    NONE.finding(EXPECTED, found).at(places).with("links_not_active", waiting as u64)
 }
 
 fn last_master(exam: &Exam<'_>) -> Option<Place> {
@@ -82,5 +92,7 @@ fn last_master(exam: &Exam<'_>) -> Option<Place> {
 fn place(exam: &Exam<'_>, manager: &Manager) -> Option<Place> {
     let (state, priority) = (manager.info.sm_state(), manager.info.priority());
     let place = exam.place(exam.fabric.port(manager.port)?);
-    Some(place.noting(format!("{state}, priority {priority}")))
+    Some(
+        place.noting(format!("{state}, priority {priority}")).with("priority", u64::from(priority)),
+    )
 }

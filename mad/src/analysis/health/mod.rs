@@ -25,13 +25,18 @@ mod exam;
 mod finding;
 mod fold;
 mod gaps;
+mod habits;
+mod inputs;
 mod links;
 mod managers;
 mod place;
 mod plan;
+mod rising;
 mod routes;
 mod silent;
 mod states;
+mod symptoms;
+mod table;
 mod words;
 
 use std::collections::HashMap;
@@ -40,10 +45,12 @@ use ib_umad::Guid;
 
 pub use self::diff::{Change, ChangeKind, Difference, diff};
 use self::exam::Exam;
-pub use self::finding::{Finding, Kind, Severity, Unchecked};
+pub use self::finding::{Finding, Kind, Severity, Unchecked, Values};
+use self::inputs::Inputs;
+pub use self::inputs::Need;
 pub use self::place::{Endpoint, Place};
-use self::plan::Comparison;
 pub use self::plan::{Cable, Plan, Socket};
+pub use self::table::Check;
 use crate::pma::{Counter, Thresholds};
 use crate::snapshot::Snapshot;
 
@@ -62,10 +69,12 @@ pub struct Checks<'a> {
     pub routes: bool,
     /// The cables that there should be.
     pub plan: Option<&'a Plan>,
-    /// An earlier snapshot, to see which counters rise.
+    /// An earlier snapshot, to see which counters rise and which cables were lost.
     pub since: Option<&'a Snapshot>,
     /// The names to use in findings, and by which a plan may call nodes.
     pub names: Option<&'a Names>,
+    /// Findings of these kinds are only [counted](Diagnosis::ignored).
+    pub ignore: &'a [Kind],
 }
 
 impl Default for Checks<'_> {
@@ -74,7 +83,7 @@ impl Default for Checks<'_> {
         for &counter in Counter::ALL {
             thresholds.set(counter, counters::default_threshold(counter));
         }
-        Self { thresholds, routes: false, plan: None, since: None, names: None }
+        Self { thresholds, routes: false, plan: None, since: None, names: None, ignore: &[] }
     }
 }
 
@@ -82,12 +91,18 @@ impl Default for Checks<'_> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// What is wrong, worst first. Those with one summary stand together.
+    /// What is wrong, worst first. Those of one rule and severity stand together.
     pub findings: Vec<Finding>,
     /// What is often normal, but may explain something. Each has [`Severity::Hint`].
     pub hints: Vec<Finding>,
     /// What could not be judged.
     pub unchecked: Vec<Unchecked>,
+    /// The [names](Check::name) of the checks that were made.
+    pub checked: Vec<&'static str>,
+    /// How many findings were left out for their [kind](Checks::ignore).
+    pub ignored: usize,
+    /// The port from which the subnet was seen. A host's other ports may be on other subnets.
+    pub local_port: Option<Endpoint>,
 }
 
 impl Diagnosis {
@@ -95,53 +110,88 @@ impl Diagnosis {
     pub fn is_healthy(&self) -> bool {
         self.findings.is_empty() && self.unchecked.is_empty()
     }
+
+    /// The kinds that were looked for. Of any other, having no finding means nothing.
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        let made = || Check::ALL.iter().filter(|check| self.checked.contains(&check.name));
+        Kind::ALL.iter().copied().filter(move |kind| made().any(|check| check.kinds.contains(kind)))
+    }
 }
 
-/// Judges a snapshot.
+/// Judges a snapshot by each [`Check`] that is asked for and has what it needs.
 pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     let mut exam = Exam::new(snapshot, checks.names);
-    if gaps::check_local_link(&mut exam) {
-        run(&mut exam, checks);
-    }
-    let findings = std::mem::take(&mut exam.findings);
-    let mut findings = fold::by_switch(&exam, findings);
+    let checked = if gaps::has_local_link(&mut exam) { run(&mut exam, checks) } else { Vec::new() };
+    let findings = fold::into_causes(std::mem::take(&mut exam.findings), checks.ignore);
+    let (ignored, mut findings): (Vec<_>, Vec<_>) = fold::by_device(&exam, findings)
+        .into_iter()
+        .partition(|finding| checks.ignore.contains(&finding.kind));
     // Each check makes its worst findings first.
     let mut ranks = HashMap::new();
     for (rank, finding) in findings.iter().enumerate() {
-        ranks.entry(finding.summary).or_insert(rank);
+        ranks.entry(finding.rule).or_insert(rank);
     }
-    findings.sort_by_cached_key(|it| (it.severity, it.kind, ranks[it.summary]));
-    let hints = findings.split_off(findings.partition_point(|it| it.severity != Severity::Hint));
-    Diagnosis { findings, hints, unchecked: exam.unchecked }
+    findings.sort_by_cached_key(|finding| (finding.severity, finding.kind, ranks[finding.rule]));
+    let counts = |finding: &Finding| finding.severity != Severity::Hint;
+    Diagnosis {
+        hints: findings.split_off(findings.partition_point(counts)),
+        findings,
+        checked,
+        ignored: ignored.into_iter().filter(counts).count(),
+        local_port: Some(exam.end(snapshot.fabric.origin())),
+        unchecked: exam.unchecked,
+    }
 }
 
 /// What a snapshot lacks of the fabric that it was taken of.
 pub fn missing(snapshot: &Snapshot, names: Option<&Names>) -> Vec<Unchecked> {
     let mut exam = Exam::new(snapshot, names);
-    if gaps::check_local_link(&mut exam) {
-        gaps::check_all(&mut exam);
+    if gaps::has_local_link(&mut exam) {
+        gaps::silent_nodes(&mut exam);
+        gaps::topology(&mut exam);
+        for part in Need::PARTS {
+            match (part.absence(snapshot), Check::ALL.iter().find(|check| check.needs == [part])) {
+                (None, _) => part.name_gaps(&mut exam),
+                (Some(reason), Some(check)) if part.is_asked_for(&Checks::default()) => {
+                    exam.skip(check.subject, reason)
+                }
+                _ => {}
+            }
+        }
     }
     exam.unchecked
 }
 
-fn run(exam: &mut Exam<'_>, checks: &Checks<'_>) {
-    if let Some(earlier) = checks.since {
-        let plan = Plan::from(&earlier.fabric);
-        exam.learn_far_ends(&Comparison::new(&plan, exam));
-    }
-    let comparison = checks.plan.map(|plan| Comparison::new(plan, exam));
-    if let Some(comparison) = &comparison {
+/// Returns the names of the checks that were made.
+fn run(exam: &mut Exam<'_>, checks: &Checks<'_>) -> Vec<&'static str> {
+    let earlier = checks.since.map(|since| Plan::from(&since.fabric));
+    let inputs = Inputs::new(exam, checks, earlier.as_ref());
+    for comparison in inputs.earlier.iter().chain(&inputs.planned) {
         exam.learn_far_ends(comparison);
-        cables::check(exam, comparison);
     }
-    managers::check(exam);
-    addresses::check(exam);
-    silent::check(exam);
-    states::check(exam);
-    links::check(exam, comparison.as_ref());
-    counters::check(exam, &checks.thresholds, checks.since);
-    if checks.routes {
-        routes::check(exam);
+    let mut made = Vec::new();
+    for check in Check::ALL {
+        if !check.needs.iter().all(|need| need.is_asked_for(checks)) {
+            continue;
+        }
+        if let Some(reason) = check.needs.iter().find_map(|&need| inputs.lack(need, exam.snapshot))
+        {
+            exam.skip(check.subject, reason);
+            continue;
+        }
+        let before = exam.findings.len();
+        (check.run)(exam, &inputs);
+        debug_assert!(exam.findings[before..].iter().all(|new| check.kinds.contains(&new.kind)));
+        made.push(check);
     }
-    gaps::check(exam);
+    if checks.ignore.contains(&Kind::SilentNode) {
+        gaps::silent_nodes(exam);
+    }
+    gaps::topology(exam);
+    for part in Need::PARTS {
+        if made.iter().any(|check| check.needs.contains(&part)) {
+            part.name_gaps(exam);
+        }
+    }
+    made.iter().map(|check| check.name).collect()
 }

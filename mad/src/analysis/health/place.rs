@@ -4,6 +4,7 @@ use std::fmt;
 
 use ib_umad::{Guid, Lid};
 
+use super::Values;
 use crate::fabric::{NodeId, PortId};
 
 /// A node, or one port of it. It displays as `leaf1 port 7`, and with `{:#}` its GUID follows.
@@ -35,7 +36,7 @@ impl fmt::Display for Endpoint {
         if let Some(port) = self.port {
             write!(f, " port {port}")?;
         }
-        match self.guid.filter(|_| f.alternate()).map(|it| it.to_string()) {
+        match self.guid.filter(|_| f.alternate()).map(|guid| guid.to_string()) {
             Some(guid) if guid != self.name => write!(f, " ({guid})"),
             _ => Ok(()),
         }
@@ -54,12 +55,18 @@ pub struct Place {
     pub peer: Option<Endpoint>,
     /// What is particular to this place, among several.
     pub note: Option<String>,
+    /// Its own numbers, such as the counters of its ports.
+    pub values: Values,
 }
 
 impl Place {
     pub(super) fn new(end: Endpoint, peer: Option<Endpoint>) -> Self {
-        let note = None;
-        Self { end, peer, note }
+        Self { end, peer, note: None, values: Values::new() }
+    }
+
+    pub(super) fn with(mut self, name: &str, value: impl Into<Option<u64>>) -> Self {
+        self.values.extend(value.into().map(|value| (name.to_owned(), value)));
+        self
     }
 
     pub(super) fn noting(self, note: impl Into<String>) -> Self {

@@ -1,19 +1,23 @@
 //! `silent-node`.
 //!
 //! A node that does not answer does not say who it is, so the links that lead to one hung switch
-//! must be told from those that lead to many hung hosts. A plan or an earlier snapshot settles
-//! that. Otherwise it is inferred from what the ports around each link lead to.
+//! must be told from those that lead to many hung hosts, and from the two ends of one dead cable.
+//! A plan or an earlier snapshot settles that. Otherwise [`Habits`] infers what it can.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use ib_umad::{Guid, Lid};
 
-use super::exam::{Exam, is_inner};
+use super::exam::Exam;
 use super::finding::Rule;
-use super::{Finding, Kind, Place, Severity, fold, plan, words};
-use crate::fabric::{Fabric, Fault, FaultKind, Node, NodeId, Port};
+use super::habits::{Habits, Use};
+use super::{Finding, Kind, Place, Severity, fold, words};
+use crate::fabric::{Fault, FaultKind, Node, NodeId, Port, PortId};
+use crate::shape::host_of_adapter;
 
 const NODE: Rule = Rule {
+    name: "peer-silent",
     kind: Kind::SilentNode,
     severity: Severity::Critical,
     summary: "a link is up, but the node at its end does not answer",
@@ -21,21 +25,32 @@ const NODE: Rule = Rule {
              wants an M_Key (give it with -y).",
 };
 
-const SWITCH: Rule = Rule {
+const SEVERAL: Rule = Rule {
+    name: "peers-silent",
     summary: "several links are up, but what they lead to does not answer",
     advice: "Follow any one of these cables, and look at the console of the device there; it may \
              need a restart, or an M_Key (give it with -y). Nodes behind it cannot be seen.",
     ..NODE
 };
 
+pub(super) const DEAD_CABLE: Rule = Rule {
+    name: "cable-dead",
+    summary: "a link is up, but nothing passes it",
+    advice: "The nodes at both ends answer by other ways. Disable the link (ibportstate disable), \
+             so that traffic is routed round it, and reseat or replace the cable.",
+    ..NODE
+};
+
 const LIAR: Rule = Rule {
+    name: "peer-invalid",
     summary: "the node at the end of a link gives an answer that cannot be true",
     advice: "Restart that node, or update its firmware. It and what is behind it were left out.",
     ..NODE
 };
 
-const MUTE: Rule = Rule {
-    summary: "a node answered once, and then no more",
+pub(super) const NO_PORTS: Rule = Rule {
+    name: "ports-unanswered",
+    summary: "a node answers, but not for any of its ports",
     advice: "Check again. If it is the same, look at the node's console, and for errors on the \
              links that lead to it.",
     ..NODE
@@ -43,13 +58,18 @@ const MUTE: Rule = Rule {
 
 const EXPECTED: &str = "an answer";
 
+/// This many silent hosts on one switch are taken to have one cause, such as their rack.
+const MANY_HOSTS: usize = 4;
+
 /// What silent links have in common if they have one cause.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Cause {
     Host(String),
     Device(Option<Guid>, String),
-    /// An unknown switch, on this side of a fabric of tiers.
-    Switch(u32),
+    /// A cable whose ends are both silent links, by the lower end.
+    Cable(PortId),
+    /// Something unknown that may be a switch, seen from this [side](Habits::side).
+    Beyond(u32),
     /// The switch that they all start at.
     At(NodeId),
 }
@@ -61,20 +81,13 @@ struct Link<'a> {
 }
 
 pub(super) fn check(exam: &mut Exam<'_>) {
-    let links = links(exam, FaultKind::SilentPeer);
-    if !links.is_empty() {
-        let layout = Layout::of(exam.fabric);
-        let mut groups = fold::groups(links, |link| layout.cause(link));
-        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
-        let findings = groups.into_iter().map(silent);
-        exam.findings.extend(findings);
-    }
-    for link in self::links(exam, FaultKind::BadPeer) {
+    exam.findings.extend(unanswered(exam));
+    for link in links(exam, FaultKind::BadPeer) {
         let finding = LIAR.finding("a valid NodeInfo", &link.fault.detail);
         exam.add(finding.at([link.place]).with_command(probe(link.port)));
     }
     for node in exam.fabric.nodes().filter(|&node| is_mute(node)) {
-        let finding = MUTE.finding(EXPECTED, "none for any of its ports");
+        let finding = NO_PORTS.finding(EXPECTED, "none for any of its ports");
         exam.add(finding.at([exam.locate(node)]));
     }
 }
@@ -85,110 +98,90 @@ pub(super) fn is_mute(node: Node<'_>) -> bool {
 }
 
 fn links<'a>(exam: &Exam<'a>, kind: FaultKind) -> Vec<Link<'a>> {
-    let faults = exam.fabric.faults().iter();
-    let links = faults.filter(|it| it.kind == kind).filter_map(|fault| {
+    let faults = exam.fabric.faults().iter().filter(|fault| fault.kind == kind);
+    let links = faults.filter_map(|fault| {
         let port = exam.fabric.port(fault.node.port(fault.port?))?;
-        let place = exam.place(port);
-        Some(Link { port, fault, place })
+        Some(Link { port, fault, place: exam.place(port) })
     });
     links.collect()
 }
 
-fn silent(group: Vec<Link<'_>>) -> Finding {
+fn unanswered(exam: &Exam<'_>) -> Vec<Finding> {
+    let links = links(exam, FaultKind::SilentPeer);
+    if links.is_empty() {
+        return Vec::new();
+    }
+    let habits = Habits::of(exam);
+    let mut at_node = HashMap::<NodeId, usize>::new();
+    for link in &links {
+        *at_node.entry(link.port.node().id()).or_default() += 1;
+    }
+    let cause = |link: &Link<'_>| {
+        let node = link.port.node();
+        match &link.place.peer {
+            Some(peer) => Some(match (peer.port_id(), host_of_adapter(&peer.name)) {
+                (Some(far), _) if at_node.contains_key(&far.node) => {
+                    Cause::Cable(far.min(link.port.id()))
+                }
+                (_, Some(host)) => Cause::Host(host.into()),
+                _ => Cause::Device(peer.guid, peer.name.clone()),
+            }),
+            None if habits.use_of(link.port) != Some(Use::Host) => {
+                Some(Cause::Beyond(habits.side(node)))
+            }
+            None => (at_node[&node.id()] >= MANY_HOSTS).then_some(Cause::At(node.id())),
+        }
+    };
+    let mut groups = fold::groups(links, cause);
+    groups.sort_by_key(|group| Reverse(group.len()));
+
+    // A hung switch is seen from one side. One link from each is a cable, seen from both its ends.
+    let is_lone = |group: &Vec<Link<'_>>| matches!(&group[..], [link] if matches!(cause(link), Some(Cause::Beyond(_))));
+    let mut findings = Vec::new();
+    if groups.iter().filter(|group| is_lone(group)).count() == 2 {
+        let ends: Vec<_> = groups.extract_if(.., |group| is_lone(group)).flatten().collect();
+        let found = "none at two ports, which seem to be the ends of one cable";
+        findings.push(at(DEAD_CABLE.finding(EXPECTED, found), ends));
+    }
+    findings.extend(groups.into_iter().map(|mut group| match cause(&group[0]) {
+        Some(Cause::Cable(_)) if group.len() == 2 => {
+            group.truncate(1);
+            at(DEAD_CABLE.finding(EXPECTED, "none in either direction"), group)
+        }
+        _ => silent(&habits, group),
+    }));
+    findings
+}
+
+fn silent(habits: &Habits<'_>, group: Vec<Link<'_>>) -> Finding {
     let (first, links) = (&group[0], group.len());
-    let is_one_switch = group.iter().all(|it| it.port.node().id() == first.port.node().id());
+    let is_at_one_node = group.iter().all(|link| link.port.node().id() == first.port.node().id());
+    let face_switches = group.iter().all(|link| habits.use_of(link.port) == Some(Use::Switch));
     let found = match &first.place.peer {
         // The fault's detail starts by saying that the node is unknown.
         _ if links == 1 => {
-            let why = first.fault.detail.split_once(": ");
-            format!("none ({})", why.map_or(&*first.fault.detail, |it| it.1))
+            let detail = &first.fault.detail;
+            format!("none ({})", detail.split_once(": ").map_or(&**detail, |(_, why)| why))
         }
         Some(peer) => {
-            let name = plan::host_of_adapter(&peer.name).unwrap_or(&peer.name);
+            let name = host_of_adapter(&peer.name).unwrap_or(&peer.name);
             format!("none from {name}, on {links} links")
         }
-        None if is_one_switch => format!("none on {links} links of {}", first.place.end.name),
-        None => format!("none on {links} links, which seem to lead to one hung switch, or a few"),
+        None if is_at_one_node => format!("none on {links} links of {}", first.place.end.name),
+        None if face_switches && (links > 2 || habits.has_sides()) => {
+            format!("none on {links} links, which seem to lead to one hung switch, or a few")
+        }
+        None => format!("none on {links} links; --plan or --since would tell what they lead to"),
     };
-    let rule = if links == 1 { NODE } else { SWITCH };
-    let finding = rule.finding(EXPECTED, found).with_command(probe(first.port));
-    finding.at(group.into_iter().map(|link| link.place))
+    let rule = if links == 1 { NODE } else { SEVERAL };
+    at(rule.finding(EXPECTED, found).with("links", links as u64), group)
+}
+
+fn at(finding: Finding, links: Vec<Link<'_>>) -> Finding {
+    finding.with_command(probe(links[0].port)).at(links.into_iter().map(|link| link.place))
 }
 
 fn probe(port: Port<'_>) -> Option<String> {
     let beyond = port.node().route()?.through(port.number(), Lid::PERMISSIVE);
     Some(format!("smpquery -D nodeinfo {}", words::path(beyond)?))
-}
-
-/// The habits of a fabric's cabling.
-struct Layout {
-    /// For each port number, on switches with hosts: how many more lead to hosts than to switches.
-    host_votes: [i64; 256],
-    /// Whether there are spines, and cables join only switches at different depths, as in a fat
-    /// tree. Then the neighbours of one switch are all at even depths, or all at odd ones.
-    has_tiers: bool,
-    silent_ports: HashMap<NodeId, usize>,
-}
-
-impl Layout {
-    /// This many silent hosts on one switch are taken to have one cause, such as their rack.
-    const MANY_HOSTS: usize = 4;
-
-    fn of(fabric: &Fabric) -> Self {
-        let mut host_votes = [0; 256];
-        for port in fabric.switches().filter(has_hosts).flat_map(|it| it.ports()) {
-            let vote = to_switch(port).map_or(0, |is_switch| if is_switch { -1 } else { 1 });
-            host_votes[usize::from(port.number())] += vote;
-        }
-        let mut silent_ports = HashMap::new();
-        for fault in fabric.faults().iter().filter(|it| it.kind == FaultKind::SilentPeer) {
-            *silent_ports.entry(fault.node).or_default() += 1;
-        }
-        let has_tiers = fabric.cables().all(|(a, b)| {
-            let (a, b) = (a.node(), b.node());
-            a.id() == b.id() || !(a.is_switch() && b.is_switch()) || a.depth() != b.depth()
-        });
-        let has_tiers = has_tiers && !fabric.switches().all(|it| has_hosts(&it));
-        Self { host_votes, has_tiers, silent_ports }
-    }
-
-    fn cause(&self, link: &Link<'_>) -> Option<Cause> {
-        let node = link.port.node();
-        match &link.place.peer {
-            Some(peer) => Some(match plan::host_of_adapter(&peer.name) {
-                Some(host) => Cause::Host(host.into()),
-                None => Cause::Device(peer.guid, peer.name.clone()),
-            }),
-            None if self.faces_switch(link.port) => {
-                Some(Cause::Switch(node.depth() % 2 * u32::from(self.has_tiers)))
-            }
-            None if self.silent_ports.get(&node.id()) >= Some(&Self::MANY_HOSTS) => {
-                Some(Cause::At(node.id()))
-            }
-            None => None,
-        }
-    }
-
-    /// Ports of one use lie side by side, and have the same numbers on all leaves.
-    fn faces_switch(&self, port: Port<'_>) -> bool {
-        let (node, number) = (port.node(), port.number());
-        let side =
-            |is_above: bool| node.ports().filter(move |it| (it.number() > number) == is_above);
-        let below = side(false).rev().find_map(to_switch);
-        match (below, side(true).find_map(to_switch)) {
-            _ if !has_hosts(&node) => true,
-            (Some(below), Some(above)) if below == above => below,
-            _ => self.host_votes[usize::from(number)] <= 0,
-        }
-    }
-}
-
-fn has_hosts(switch: &Node<'_>) -> bool {
-    switch.ports().any(|port| to_switch(port) == Some(false))
-}
-
-/// Whether a port's cable leads to a switch, if its end is known.
-fn to_switch(port: Port<'_>) -> Option<bool> {
-    let peer = port.peer().filter(|_| !is_inner(port))?;
-    Some(peer.node().is_switch())
 }

@@ -2,11 +2,12 @@
 
 use super::exam::{Exam, cables, is_active};
 use super::finding::Rule;
-use super::{Kind, Severity, addresses, words};
+use super::{Kind, Severity, addresses, managers, words};
 use crate::fabric::Port;
 use crate::smp::PhysicalState;
 
-const WAITING: Rule = Rule {
+pub(super) const WAITING: Rule = Rule {
+    name: "link-not-active",
     kind: Kind::PortNotActive,
     severity: Severity::Critical,
     summary: "a link is up, but carries no data",
@@ -15,6 +16,7 @@ const WAITING: Rule = Rule {
 };
 
 const TRAINING: Rule = Rule {
+    name: "port-training",
     kind: Kind::PortNotActive,
     severity: Severity::Hint,
     summary: "a port is training",
@@ -23,12 +25,12 @@ const TRAINING: Rule = Rule {
 
 pub(super) fn check(exam: &mut Exam<'_>) {
     // With no master, waiting links are part of that finding.
-    if exam.findings_of(Kind::NoSm).next().is_none() {
+    if !managers::lacks_master(exam) {
         check_waiting(exam);
     }
     let training = [PhysicalState::TRAINING, PhysicalState::LINK_ERROR_RECOVERY];
     for port in exam.fabric.ports().filter(|port| port.number() != 0) {
-        if port.info().is_some_and(|it| training.contains(&it.physical_state())) {
+        if port.info().is_some_and(|info| training.contains(&info.physical_state())) {
             let finding = TRAINING.finding("LinkUp or Polling", words::state(port));
             exam.add(finding.at([exam.place(port)]));
         }
@@ -37,7 +39,7 @@ pub(super) fn check(exam: &mut Exam<'_>) {
 
 /// Whether an end of this cable is known not to be Active.
 pub(super) fn is_waiting(a: Port<'_>, b: Port<'_>) -> bool {
-    [a, b].iter().any(|&it| it.info().is_some() && !is_active(it))
+    [a, b].iter().any(|&end| end.info().is_some() && !is_active(end))
 }
 
 /// Both ends' states, or one word if they agree.
@@ -49,7 +51,7 @@ pub(super) fn of_link(a: Port<'_>, b: Port<'_>) -> String {
 }
 
 fn check_waiting(exam: &mut Exam<'_>) {
-    let twins = addresses::twins(exam);
+    let twins = addresses::twins(exam.fabric);
     for (a, b) in cables(exam.fabric).filter(|&(a, b)| is_waiting(a, b)) {
         if ![a, b].iter().any(|end| twins.contains(&end.node().id())) {
             let finding = WAITING.finding("Active", of_link(a, b));

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use crate::Route;
 use crate::fabric::Port;
-use crate::link::{Speed, Width};
 
 /// `1 link`, `2 links`, `2 switches`.
 pub(super) fn count(number: usize, noun: &str) -> String {
@@ -26,16 +25,6 @@ pub(super) fn list(items: impl IntoIterator<Item: Display>) -> String {
         ([a, b, c], 0) => format!("{a}, {b} and {c}"),
         ([a, b, _], rest) => format!("{a}, {b} and {} more", rest + 1),
         _ => "none".into(),
-    }
-}
-
-/// `4x HDR`, or as much of that as is known.
-pub(super) fn rate(width: Option<Width>, speed: Option<Speed>) -> String {
-    match (width, speed) {
-        (Some(width), Some(speed)) => format!("{width} {speed}"),
-        (Some(width), None) => width.to_string(),
-        (None, Some(speed)) => speed.to_string(),
-        (None, None) => "unknown".into(),
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use ib_umad::{Guid, Lid};
 
 use super::store::NodeData;
-use super::{Fabric, NodeId, Port};
+use super::{Fabric, Fault, NodeId, Port};
 use crate::Route;
 use crate::smp::{NodeDescription, NodeInfo, NodeType, SwitchInfo};
 
@@ -90,6 +90,13 @@ impl<'a> Node<'a> {
     /// Its port of this number, if that is known.
     pub fn port(&self, number: u8) -> Option<Port<'a>> {
         Some(Port::new(*self, self.data.port(number)?))
+    }
+
+    /// The fabric's faults that are tied to it.
+    pub(crate) fn faults(&self) -> &'a [Fault] {
+        let all = self.fabric.faults();
+        let rest = &all[all.partition_point(|fault| fault.node < self.id)..];
+        &rest[..rest.partition_point(|fault| fault.node == self.id)]
     }
 
     fn view(

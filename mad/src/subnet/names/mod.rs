@@ -33,7 +33,7 @@ pub use self::error::NameError;
 pub use self::host_list::{HostList, HostListError};
 pub use self::index::{Index, Match, Rule};
 pub use self::map::{NameMap, ParseMapError};
-pub(crate) use self::parts::Parts;
+pub(crate) use self::parts::{Blade, Parts};
 
 /// Whether a text may be a name. What looks like a number never is, however malformed: `010`,
 /// `1/3` and `0x1g` must not come to mean whichever host calls itself so. `4036-gpu` is a name.

@@ -4,10 +4,12 @@
 //! only if the capability masks say so; on a switch, those are port 0's masks. FDR10 is not a
 //! standard speed at all: PortInfo calls it QDR, and only [`MlnxExtPortInfo`] tells them apart.
 
+mod best;
 mod devices;
 mod speed;
 mod width;
 
+pub use self::best::{Best, Rate};
 pub use self::devices::has_mlnx_ext_port_info;
 pub use self::speed::{Speed, SpeedField};
 pub use self::width::Width;

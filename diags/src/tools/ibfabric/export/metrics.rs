@@ -137,14 +137,11 @@ impl Metrics {
             masters,
         )?;
 
-        let mut found: BTreeMap<Kind, f64> = Kind::ALL.iter().map(|&kind| (kind, 0.0)).collect();
-        for finding in health::check(snapshot, &Checks::default()).findings {
+        let diagnosis = health::check(snapshot, &Checks::default());
+        let mut found: BTreeMap<Kind, f64> = diagnosis.kinds().map(|kind| (kind, 0.0)).collect();
+        for finding in &diagnosis.findings {
             *found.entry(finding.kind).or_default() += 1.0;
         }
-        // These need tables, a plan or an earlier sweep, so a 0 would claim too much.
-        let unjudged = [Kind::RouteBroken, Kind::CreditLoop, Kind::LinkFlapping];
-        let unplanned = [Kind::CableMissing, Kind::CableMoved, Kind::CableExtra];
-        found.retain(|kind, _| !unjudged.contains(kind) && !unplanned.contains(kind));
         let found = found.into_iter().map(|(kind, count)| (vec![label("kind", kind)], count));
         page.add("findings", "What ibfabric check would report.", found)?;
 

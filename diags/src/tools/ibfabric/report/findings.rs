@@ -4,7 +4,7 @@ use ib_mad::health::{Diagnosis, Endpoint, Finding, Place, Severity};
 use maud::{Markup, html};
 
 use crate::tools::ibfabric::examine::Examined;
-use crate::tools::ibfabric::text::{census, count};
+use crate::tools::ibfabric::text::{by_heading, census, count};
 
 /// How many items of a list are shown before it is unfolded.
 const SHOWN: usize = 8;
@@ -19,7 +19,8 @@ pub(super) fn verdict(diagnosis: &Diagnosis) -> String {
 
 pub(super) fn heading(examined: &Examined) -> Markup {
     let diagnosis = &examined.diagnosis;
-    let of = |severity| diagnosis.findings.iter().filter(|it| it.severity == severity).count();
+    let of =
+        |severity| diagnosis.findings.iter().filter(|finding| finding.severity == severity).count();
     let (critical, warnings) = (of(Severity::Critical), of(Severity::Warning));
     html! {
         header {
@@ -30,8 +31,10 @@ pub(super) fn heading(examined: &Examined) -> Markup {
                 @if !diagnosis.unchecked.is_empty() { " " a.badge.hint href="#unchecked" { "not all checked" } }
             }
             p.quiet {
-                (census(&examined.snapshot)) ". Checked: " (examined.checked.join(", ")) "."
-                @if examined.ignored > 0 { " Ignored: " (count(examined.ignored, "finding")) "." }
+                (census(&examined.snapshot))
+                @if let Some(port) = &diagnosis.local_port { ", seen from " bdi { (port) } }
+                ". Checked: " (diagnosis.checked.join(", ")) "."
+                @if diagnosis.ignored > 0 { " Ignored: " (count(diagnosis.ignored, "finding")) "." }
             }
         }
     }
@@ -61,7 +64,7 @@ pub(super) fn all(diagnosis: &Diagnosis) -> Markup {
 /// Findings of one sort share their heading and their advice.
 fn groups(findings: &[Finding]) -> Markup {
     html! {
-        @for group in findings.chunk_by(|a, b| (a.kind, a.summary, a.advice) == (b.kind, b.summary, b.advice)) {
+        @for group in by_heading(findings) {
             @let first = &group[0];
             article class=(first.severity) {
                 h2 {

@@ -4,9 +4,8 @@ use anyhow::Result;
 use ib_mad::fabric::{Node, Port};
 use serde::Serialize;
 
-use super::layout::Layout;
+use super::layout::{Layout, neighbours};
 use super::marks::{Marks, class};
-use super::tiers::neighbours;
 use crate::topology::View;
 
 #[derive(Serialize)]
@@ -30,7 +29,7 @@ struct PortEntry(u8, Option<(u32, u8)>, String, &'static str, &'static str);
 
 /// JSON that is safe within a `script` element: with no `<`, nothing can end that.
 pub(super) fn json(view: &View<'_>, layout: &Layout<'_>, marks: &Marks) -> Result<String> {
-    let nodes: Vec<_> = view.fabric.nodes().map(|it| node(view, layout, marks, it)).collect();
+    let nodes: Vec<_> = view.fabric.nodes().map(|each| node(view, layout, marks, each)).collect();
     Ok(serde_json::to_string(&nodes)?.replace('<', "\\u003c"))
 }
 
@@ -51,12 +50,12 @@ fn node<'a>(
     let matters = |port: &Port<'_>| port.peer().is_some() || marks.port(port.id()).is_some();
     NodeEntry {
         name,
-        description: node.description().map(ToString::to_string).filter(|it| it != name),
+        description: node.description().map(ToString::to_string).filter(|text| text != name),
         guid: node.guid().to_string(),
         kind: node.node_type().to_string(),
         addresses: node.end_ports().map(address).collect(),
         tiles,
-        ports: node.ports().filter(matters).map(|it| port(marks, it)).collect(),
+        ports: node.ports().filter(matters).map(|each| port(marks, each)).collect(),
     }
 }
 

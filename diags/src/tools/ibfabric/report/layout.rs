@@ -1,16 +1,20 @@
 //! Where each node is drawn: a band of tiles for each tier, with the top tier first.
 
 use ib_mad::fabric::{Node, NodeId};
+use ib_mad::shape::{Role, Shape};
 
-use super::tiers::{is_aggregation_node, neighbours, tiers};
 use crate::topology::View;
 
 pub(super) const WIDTH: f64 = 1000.0;
 /// With more hosts than fit in a row, they are folded into their leaves.
 const MAX_DRAWN_HOSTS: usize = 6;
-/// A tile's width and font size, largest first, each with the most nodes of a tier that it suits.
-const SIZES: [(usize, f64, f64); 4] =
-    [(24, 150.0, 12.0), (84, 76.0, 9.0), (400, 52.0, 8.0), (usize::MAX, 12.0, 0.0)];
+/// Largest first.
+const SIZES: [Size; 4] = [
+    Size { most_nodes: 24, width: 150.0, font: 12.0 },
+    Size { most_nodes: 84, width: 76.0, font: 9.0 },
+    Size { most_nodes: 400, width: 52.0, font: 8.0 },
+    Size { most_nodes: usize::MAX, width: 12.0, font: 0.0 },
+];
 /// A larger tier is in the order of its names. A smaller one looks best in that of its cables.
 const MAX_UNSORTED: usize = 8;
 /// The tiers from the bottom. The last is for all that remain.
@@ -18,6 +22,13 @@ const TITLES: [&str; 4] = ["Leaves", "Spines", "Cores", "Further from any host"]
 const GAP: f64 = 6.0;
 const HEADING: f64 = 26.0;
 const BETWEEN_BANDS: f64 = 52.0;
+
+/// The size of the tiles of a tier.
+struct Size {
+    most_nodes: usize,
+    width: f64,
+    font: f64,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Tile<'a> {
@@ -37,12 +48,17 @@ pub(super) struct Band {
 }
 
 pub(super) struct Layout<'a> {
+    pub(super) shape: Shape<'a>,
     pub(super) bands: Vec<Band>,
     pub(super) tiles: Vec<Tile<'a>>,
     pub(super) height: f64,
     pub(super) folds_hosts: bool,
     /// For each node, its place among the tiles, if it has one of its own.
     places: Vec<Option<usize>>,
+}
+
+pub(super) fn neighbours(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.ports().filter_map(|port| Some(port.peer()?.node()))
 }
 
 /// The telling part of a name. Managed switches call themselves `MF0;name:model/U1`.
@@ -54,23 +70,23 @@ pub(super) fn short_name(name: &str) -> &str {
 impl<'a> Layout<'a> {
     pub(super) fn new(view: &View<'a>) -> Self {
         let fabric = view.fabric;
-        let mut tiers = tiers(fabric);
+        let shape = Shape::of(fabric);
+        let mut tiers = shape.tiers().to_vec();
         if tiers.len() > TITLES.len() {
             let rest = tiers.split_off(TITLES.len() - 1).concat();
             tiers.push(rest);
         }
         let ends = || fabric.nodes().filter(|node| !node.is_switch());
-        let folds_hosts =
-            ends().filter(|&node| !is_aggregation_node(node)).count() > MAX_DRAWN_HOSTS;
-        let is_drawn = |&node: &Node<'_>| {
-            (!folds_hosts && !is_aggregation_node(node))
-                || !neighbours(node).any(|it| it.is_switch())
+        let is_host = |node: &Node<'_>| shape.role(*node) != Role::BuiltIn;
+        let folds_hosts = ends().filter(is_host).count() > MAX_DRAWN_HOSTS;
+        let is_drawn = |node: &Node<'_>| {
+            (!folds_hosts && is_host(node)) || !neighbours(*node).any(|other| other.is_switch())
         };
         let hosts: Vec<_> = ends().filter(is_drawn).collect();
 
         let places = vec![None; fabric.nodes().len()];
         let mut layout =
-            Self { bands: Vec::new(), tiles: Vec::new(), height: 0.0, folds_hosts, places };
+            Self { shape, bands: Vec::new(), tiles: Vec::new(), height: 0.0, folds_hosts, places };
         for (level, tier) in tiers.iter_mut().enumerate().rev() {
             if tier.len() > MAX_UNSORTED {
                 tier.sort_by_key(|&node| short_name(view.name(node)));
@@ -84,8 +100,8 @@ impl<'a> Layout<'a> {
     }
 
     fn add_band(&mut self, title: &str, nodes: &[Node<'a>], lines: usize) {
-        let size = SIZES.iter().find(|size| nodes.len() <= size.0);
-        let &(_, width, font) = size.unwrap_or(&SIZES[0]);
+        let size = SIZES.iter().find(|size| nodes.len() <= size.most_nodes);
+        let &Size { width, font, .. } = size.unwrap_or(&SIZES[0]);
         let (lines, height) = if font == 0.0 {
             (0, width)
         } else {

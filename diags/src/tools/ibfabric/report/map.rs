@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use ib_mad::fabric::{NodeId, Port};
+use ib_mad::shape::Role;
 use maud::{Markup, html};
 
-use super::layout::{Layout, Tile, WIDTH, short_name};
+use super::layout::{Layout, Tile, WIDTH, neighbours, short_name};
 use super::marks::{Mark, Marks, class};
-use super::tiers::{is_aggregation_node, neighbours};
 use crate::tools::ibfabric::text::count;
 use crate::topology::View;
 
@@ -45,7 +45,7 @@ fn bundles(
 pub(super) fn svg(view: &View<'_>, layout: &Layout<'_>, marks: &Marks) -> Markup {
     let bundles = bundles(view, layout, marks);
     let (faulty, mut sound): (Vec<_>, Vec<_>) =
-        bundles.iter().partition(|(_, it)| it.mark.is_some());
+        bundles.iter().partition(|(_, bundle)| bundle.mark.is_some());
     if bundles.len() > MAX_DRAWN_LINKS {
         sound.clear();
     }
@@ -86,11 +86,12 @@ fn link(view: &View<'_>, layout: &Layout<'_>, (a, b): (NodeId, NodeId), bundle: 
 fn tile(view: &View<'_>, layout: &Layout<'_>, marks: &Marks, tile: &Tile<'_>) -> Markup {
     let &Tile { node, x, y, width, height, font, lines } = tile;
     let is_folded = |other: ib_mad::fabric::Node<'_>| layout.tile(other.id()).is_none();
-    let hosts = neighbours(node).filter(|&it| is_folded(it) && !is_aggregation_node(it)).count();
+    let folded = neighbours(node).filter(|&other| is_folded(other));
+    let hosts = folded.filter(|&other| layout.shape.role(other) != Role::BuiltIn).count();
     // A faulty link between two tiles is drawn, so it only outlines them.
     let at_port = |port: Port<'_>| match port.peer() {
         Some(peer) if !is_folded(peer.node()) => None,
-        peer => worst([marks.port(port.id()), peer.and_then(|it| marks.node(it.node().id()))]),
+        peer => worst([marks.port(port.id()), peer.and_then(|peer| marks.node(peer.node().id()))]),
     };
     let hidden: Vec<Mark> = node.ports().filter_map(at_port).collect();
     let outline = worst(node.ports().map(|port| marks.port(port.id())));
@@ -107,7 +108,7 @@ fn tile(view: &View<'_>, layout: &Layout<'_>, marks: &Marks, tile: &Tile<'_>) ->
     };
     let label = fit(short_name(name), ((width - 4.0) / (font * CHARACTER)) as usize);
     let lines: Vec<_> =
-        [&label, &summary].into_iter().filter(|it| !it.is_empty()).take(lines).collect();
+        [&label, &summary].into_iter().filter(|line| !line.is_empty()).take(lines).collect();
     let first = y + height / 2.0 - (lines.len() as f64 - 1.0) * font * 0.65;
     html! {
         g class={ "tile " (class(mark)) } data-node=(node.id().0) {

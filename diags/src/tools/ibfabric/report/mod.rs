@@ -5,7 +5,6 @@ mod index;
 mod layout;
 mod map;
 mod marks;
-mod tiers;
 
 use std::io::Write;
 use std::path::PathBuf;

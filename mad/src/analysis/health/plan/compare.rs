@@ -1,12 +1,14 @@
 //! Pairing the cables of a plan with those of a fabric.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::devices::{Device, Devices};
 use super::{Cable, Plan, Socket, is_open};
 use crate::fabric::{Fabric, Node, NodeId, Port, PortId};
-use crate::health::exam::{Exam, cables, is_inner};
+use crate::health::exam::{Exam, cables};
 use crate::health::{Endpoint, fold};
+use crate::shape::{Shape, Wiring};
 
 /// A cable of the plan, with the index of each end's device.
 #[derive(Clone, Copy)]
@@ -35,6 +37,7 @@ enum Likeness {
 
 pub(crate) struct Comparison<'p, 'a> {
     fabric: &'a Fabric,
+    shape: Rc<Shape<'a>>,
     devices: Devices<'p>,
     /// Both ends of the cables that are as planned.
     kept: HashMap<PortId, &'p Cable>,
@@ -52,6 +55,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
     pub(crate) fn new(plan: &'p Plan, exam: &Exam<'a>) -> Self {
         let mut comparison = Self {
             fabric: exam.fabric,
+            shape: exam.shape.clone(),
             devices: Devices::new(plan, exam),
             kept: HashMap::new(),
             claimed: HashSet::new(),
@@ -170,7 +174,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
     }
 
     fn is_spare(&self, port: Port<'_>) -> bool {
-        !self.claimed.contains(&port.id()) && !is_inner(port)
+        !self.claimed.contains(&port.id()) && self.shape.wiring(port) == Wiring::Cable
     }
 
     /// Absent devices may be there if the plan joins them to a link whose end cannot be seen.

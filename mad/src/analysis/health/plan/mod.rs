@@ -6,10 +6,10 @@ mod devices;
 use ib_umad::Guid;
 
 pub(super) use self::compare::{Comparison, Leg, Move};
-use super::exam::{is_built_in_model, is_inner};
 use super::links;
 use crate::fabric::{Fabric, Port, text};
-use crate::link::{Speed, Width};
+use crate::link::{Rate, Speed, Width};
+use crate::shape::{Shape, Wiring, is_built_in_model};
 use crate::subnet::names::Parts;
 
 /// The cables that there should be. Collect it from [`Cable`]s, or make it from a [`Fabric`] or
@@ -102,9 +102,10 @@ impl FromIterator<Cable> for Plan {
 /// The cables that a fabric has, at their widths and speeds.
 impl From<&Fabric> for Plan {
     fn from(fabric: &Fabric) -> Self {
-        let cables = fabric.cables().filter(|&(a, _)| !is_inner(a));
+        let shape = Shape::of(fabric);
+        let cables = fabric.cables().filter(|&(a, _)| shape.wiring(a) != Wiring::BuiltIn);
         let cables = cables.map(|(a, b)| {
-            let (ends, (width, speed)) = ([a, b].map(Socket::of), links::rate(a, b));
+            let (ends, Rate { width, speed }) = ([a, b].map(Socket::of), links::rate(a, b));
             Cable { ends, width, speed }
         });
         let open = fabric.ports().filter(|&port| is_open(port));
@@ -134,10 +135,4 @@ impl From<&text::Topology> for Plan {
 /// Whether a port may have a cable whose other end is not known.
 fn is_open(port: Port<'_>) -> bool {
     port.number() != 0 && port.peer().is_none() && port.info().is_none_or(|it| it.is_link_up())
-}
-
-/// The host in a name such as `gpu01 mlx5_3` or `gpu01 HCA-4`.
-pub(super) fn host_of_adapter(name: &str) -> Option<&str> {
-    let parts = Parts::of(name);
-    parts.adapter.and(parts.host)
 }

@@ -14,6 +14,7 @@ use crate::health::{Finding, Kind, Severity, words};
 use crate::routing::End;
 
 const BETWEEN_HOSTS: Rule = Rule {
+    name: "route-between-hosts",
     kind: Kind::RouteBroken,
     severity: Severity::Critical,
     summary: "the forwarding tables do not join some hosts",
@@ -22,6 +23,7 @@ const BETWEEN_HOSTS: Rule = Rule {
 };
 
 const MANAGEMENT: Rule = Rule {
+    name: "route-for-management",
     severity: Severity::Warning,
     summary: "the forwarding tables do not join some hosts and switches",
     advice: "Only management traffic takes these routes. Up/down engines leave them out where a \
@@ -30,6 +32,7 @@ const MANAGEMENT: Rule = Rule {
 };
 
 const BETWEEN_SWITCHES: Rule = Rule {
+    name: "route-between-switches",
     severity: Severity::Hint,
     summary: "the forwarding tables do not join some switches",
     advice: "Up/down and fat-tree engines leave these routes out on purpose. They matter only to \
@@ -50,8 +53,17 @@ struct Tally<'a> {
     routes: usize,
     lids: usize,
     last_lid: Lid,
-    /// The first: the switch that it starts at, and where it should lead.
-    example: (usize, Port<'a>, Lid),
+    /// The first.
+    example: Example<'a>,
+}
+
+/// One route.
+#[derive(Clone, Copy)]
+struct Example<'a> {
+    /// The switch that it starts at.
+    from: usize,
+    to: Port<'a>,
+    lid: Lid,
 }
 
 /// The tallies of each switch.
@@ -73,11 +85,11 @@ impl<'a> Breaks<'a> {
             let is_home = to_host && home == Some(source.node.id());
             let senders = source.hosts.saturating_sub(is_home.into());
             let hosts = usize::from(to_host) + usize::from(senders > 0);
-            self.count(stop, hosts, senders.max(1), (from, to, lid));
+            self.count(stop, hosts, senders.max(1), Example { from, to, lid });
         }
     }
 
-    fn count(&mut self, stop: &Stop, hosts: usize, routes: usize, route: (usize, Port<'a>, Lid)) {
+    fn count(&mut self, stop: &Stop, hosts: usize, routes: usize, route: Example<'a>) {
         let new = || Tally {
             switch: stop.switch,
             port: stop.port,
@@ -85,17 +97,17 @@ impl<'a> Breaks<'a> {
             hosts,
             routes,
             lids: 1,
-            last_lid: route.2,
+            last_lid: route.lid,
             example: route,
         };
         let tallies = &mut self.0[stop.switch];
-        match tallies.iter_mut().find(|it| it.port == stop.port && it.end == stop.end) {
+        match tallies.iter_mut().find(|tally| tally.port == stop.port && tally.end == stop.end) {
             None => tallies.push(new()),
             Some(tally) if tally.hosts < hosts => *tally = new(),
             Some(tally) if tally.hosts == hosts => {
                 tally.routes += routes;
                 tally.lids +=
-                    usize::from(std::mem::replace(&mut tally.last_lid, route.2) != route.2);
+                    usize::from(std::mem::replace(&mut tally.last_lid, route.lid) != route.lid);
             }
             Some(_) => {}
         }
@@ -106,7 +118,7 @@ impl<'a> Breaks<'a> {
     pub(super) fn findings(self, exam: &Exam<'_>, channels: &Channels<'_>) -> Vec<Finding> {
         let mut tallies: Vec<_> = self.0.into_iter().flatten().collect();
         let cause = |tally: &Tally<'_>| (tally.hosts == 0, tally.end.kind());
-        tallies.sort_by_key(|it| (cause(it), Reverse((it.hosts, it.routes))));
+        tallies.sort_by_key(|tally| (cause(tally), Reverse((tally.hosts, tally.routes))));
         let groups = tallies.chunk_by(|a, b| cause(a) == cause(b));
         groups.map(|group| finding(exam, channels, group)).collect()
     }
@@ -114,27 +126,29 @@ impl<'a> Breaks<'a> {
 
 fn finding(exam: &Exam<'_>, channels: &Channels<'_>, tallies: &[Tally<'_>]) -> Finding {
     let worst = &tallies[0];
-    let alike = tallies.iter().filter(|it| it.hosts == worst.hosts);
-    let routes = words::count(alike.map(|it| it.routes).sum(), "broken route");
-    let (from, to, lid) = worst.example;
+    let alike = tallies.iter().filter(|tally| tally.hosts == worst.hosts);
+    let routes: usize = alike.map(|tally| tally.routes).sum();
+    let Example { from, to, lid } = worst.example;
     let switch = channels.switches[from].node;
-    let from = hosts(switch).find(|it| it.id() != to.id()).or(switch.port(0));
+    let from = hosts(switch).find(|host| host.id() != to.id()).or(switch.port(0));
     let found = format!(
-        "{routes}, such as from {} to {} (LID {lid})",
-        exam.name(from.map_or(switch, |it| it.node())),
+        "{}, such as from {} to {} (LID {lid})",
+        words::count(routes, "broken route"),
+        exam.name(from.map_or(switch, |port| port.node())),
         exam.name(to.node()),
     );
     let places = tallies.iter().map(|tally| {
         let place = exam.place_in(channels.switches[tally.switch].node, tally.port);
-        place.noting(note(exam, tally))
+        let place = place.noting(note(exam, tally));
+        place.with("routes", tally.routes as u64).with("lids", tally.lids as u64)
     });
-    let command = from.and_then(|it| it.lid()).map(|from| format!("ibtracert {from} {lid}"));
+    let command = from.and_then(|port| port.lid()).map(|from| format!("ibtracert {from} {lid}"));
     let finding = RULES[worst.hosts].finding("a route between every two end ports", found);
-    finding.at(places).with_command(command)
+    finding.at(places).with("routes", routes as u64).with_command(command)
 }
 
 fn note(exam: &Exam<'_>, tally: &Tally<'_>) -> String {
-    let (_, to, lid) = tally.example;
+    let Example { to, lid, .. } = tally.example;
     let mut lids = format!("LID {lid} ({})", exam.name(to.node()));
     if tally.lids > 1 {
         lids += &format!(" and {} more", tally.lids - 1);

@@ -42,7 +42,7 @@ pub(super) enum Step<'a> {
 
 /// The Active ports of hosts that are cabled to a switch.
 pub(super) fn hosts(switch: Node<'_>) -> impl Iterator<Item = Port<'_>> {
-    let peers = switch.ports().filter(|&it| is_active(it)).filter_map(|it| it.peer());
+    let peers = switch.ports().filter(|&port| is_active(port)).filter_map(|port| port.peer());
     peers.filter(|&peer| is_host(peer) && is_active(peer))
 }
 
@@ -104,7 +104,8 @@ impl<'a> Channels<'a> {
     }
 
     fn port(&self, channel: usize) -> Option<Port<'a>> {
-        let switch = &self.switches[self.switches.partition_point(|it| it.base <= channel) - 1];
+        let switch =
+            &self.switches[self.switches.partition_point(|switch| switch.base <= channel) - 1];
         switch.node.port((channel - switch.base) as u8)
     }
 

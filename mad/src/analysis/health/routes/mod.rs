@@ -12,12 +12,15 @@ use std::collections::HashSet;
 use self::breaks::Breaks;
 use self::channels::Channels;
 use self::tree::Tree;
-use super::exam::{Exam, is_active, is_built_in};
+use super::exam::{Exam, is_active};
 use super::finding::Rule;
-use super::{Kind, Severity, addresses, gaps};
+use super::inputs::Inputs;
+use super::{Kind, Severity};
 use crate::fabric::Port;
+use crate::shape;
 
 const LOOP: Rule = Rule {
+    name: "channel-cycle",
     kind: Kind::CreditLoop,
     severity: Severity::Critical,
     summary: "routes between hosts wait for each other in a circle, which can deadlock under load",
@@ -29,12 +32,10 @@ const LOOP: Rule = Rule {
 /// The most switches times LIDs that are followed: a few times what a full subnet has.
 const MAX_STEPS: usize = 1 << 30;
 
-pub(super) fn check(exam: &mut Exam<'_>) {
+pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
     let Some(tables) = &exam.snapshot.tables else {
-        let reason = "the snapshot was taken without its forwarding tables (--routes)";
-        return exam.skip("the routes", reason);
+        return;
     };
-    gaps::check_tables(exam);
     let destinations = destinations(exam);
     let lids: usize = destinations.iter().map(|port| port.lids().count()).sum();
     if lids.saturating_mul(exam.fabric.switches().count()) > MAX_STEPS {
@@ -62,14 +63,14 @@ pub(super) fn check(exam: &mut Exam<'_>) {
 
 /// Those with a link that is not Active or a LID that is not theirs alone have their own findings.
 fn destinations<'a>(exam: &Exam<'a>) -> Vec<Port<'a>> {
-    let clashes = addresses::lid_clashes(exam.fabric).concat();
+    let clashes = exam.fabric.lid_clashes().concat();
     let clashes: HashSet<_> = clashes.iter().map(Port::id).collect();
-    let is_open = |port: &Port<'_>| match port.node().is_switch() {
+    let is_reachable = |port: &Port<'_>| match port.node().is_switch() {
         true => port.node().ports().skip(1).any(is_active),
         false => is_active(*port),
     };
-    let ports = exam.fabric.end_ports().filter(is_open);
-    let mut ports: Vec<_> = ports.filter(|it| !clashes.contains(&it.id())).collect();
+    let ports = exam.fabric.end_ports().filter(is_reachable);
+    let mut ports: Vec<_> = ports.filter(|port| !clashes.contains(&port.id())).collect();
     // Neighbouring LIDs have neighbouring entries.
     ports.sort_by_key(Port::lid);
     ports
@@ -77,5 +78,5 @@ fn destinations<'a>(exam: &Exam<'a>) -> Vec<Port<'a>> {
 
 /// Whether a port sends and receives the data of applications.
 fn is_host(port: Port<'_>) -> bool {
-    !port.node().is_switch() && !is_built_in(port.node())
+    shape::carries_data(port.node())
 }

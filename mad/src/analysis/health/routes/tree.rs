@@ -87,7 +87,9 @@ impl Tree {
         loop {
             match self.fates[here] {
                 Fate::Unknown => self.fates[here] = Fate::Pending,
-                Fate::Pending => return self.stop(here, self.hops[here].map(|it| it.0), End::Loop),
+                Fate::Pending => {
+                    return self.stop(here, self.hops[here].map(|(port, _)| port), End::Loop);
+                }
                 known => return known,
             }
             self.path.push(here);
@@ -96,7 +98,7 @@ impl Tree {
                     self.hops[here] = Some((port, next as u32));
                     here = next;
                 }
-                Step::Out(exit) if exit.peer().is_some_and(|it| it.id() == owner.id()) => {
+                Step::Out(exit) if exit.peer().is_some_and(|peer| peer.id() == owner.id()) => {
                     return Fate::Arrives;
                 }
                 Step::Out(exit) => return self.stop(here, Some(exit.number()), End::Misdelivered),

@@ -1,0 +1,104 @@
+//! What a check may need, and whether it is there.
+
+use super::exam::Exam;
+use super::plan::{Comparison, Plan};
+use super::{Checks, gaps};
+use crate::snapshot::Snapshot;
+
+/// Something that a [`Check`](super::Check) needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Need {
+    /// The snapshot's counters.
+    Counters,
+    /// Its subnet managers.
+    Managers,
+    /// Its forwarding tables, and [`Checks::routes`].
+    Tables,
+    /// [`Checks::plan`].
+    Plan,
+    /// [`Checks::since`].
+    Earlier,
+}
+
+impl Need {
+    /// The parts of a snapshot.
+    pub(super) const PARTS: [Self; 3] = [Self::Counters, Self::Managers, Self::Tables];
+
+    pub(super) fn is_asked_for(self, checks: &Checks<'_>) -> bool {
+        match self {
+            Self::Counters | Self::Managers => true,
+            Self::Tables => checks.routes,
+            Self::Plan => checks.plan.is_some(),
+            Self::Earlier => checks.since.is_some(),
+        }
+    }
+
+    /// Why the snapshot has none of this part, if it has none.
+    pub(super) fn absence(self, snapshot: &Snapshot) -> Option<&'static str> {
+        // A sweep leaves each node its counters or a gap.
+        let is_bare = snapshot.counters.ports.is_empty() && snapshot.gaps.is_empty();
+        match self {
+            Self::Counters if is_bare => Some("the snapshot has only a topology"),
+            Self::Managers if is_bare && snapshot.managers.is_empty() => {
+                Some("the snapshot has only a topology")
+            }
+            Self::Tables if snapshot.tables.is_none() => {
+                Some("the snapshot was taken without its forwarding tables (--routes)")
+            }
+            _ => None,
+        }
+    }
+
+    /// Names the nodes for which the snapshot lacks this part.
+    pub(super) fn name_gaps(self, exam: &mut Exam<'_>) {
+        match self {
+            Self::Counters => gaps::counters(exam),
+            Self::Managers => gaps::managers(exam),
+            Self::Tables => gaps::tables(exam),
+            Self::Plan | Self::Earlier => {}
+        }
+    }
+}
+
+/// What the snapshot is held against.
+pub(super) struct Inputs<'a> {
+    pub(super) checks: &'a Checks<'a>,
+    /// The plan's cables, paired with the fabric's.
+    pub(super) planned: Option<Comparison<'a, 'a>>,
+    /// The earlier snapshot, unless it turns out to be later.
+    pub(super) since: Option<&'a Snapshot>,
+    /// Its cables, paired with the fabric's.
+    pub(super) earlier: Option<Comparison<'a, 'a>>,
+}
+
+impl<'a> Inputs<'a> {
+    /// `earlier` has the cables of [`Checks::since`].
+    pub(super) fn new(exam: &Exam<'a>, checks: &'a Checks<'a>, earlier: Option<&'a Plan>) -> Self {
+        Self {
+            checks,
+            planned: checks.plan.map(|plan| Comparison::new(plan, exam)),
+            since: checks.since.filter(|since| since.time <= exam.snapshot.time),
+            earlier: earlier.map(|plan| Comparison::new(plan, exam)),
+        }
+    }
+
+    /// Why something that was asked for cannot be had, if it cannot.
+    pub(super) fn lack(&self, need: Need, snapshot: &Snapshot) -> Option<&'static str> {
+        let is_foreign = |cables: &Option<Comparison<'_, '_>>| {
+            cables.as_ref().is_some_and(Comparison::is_foreign)
+        };
+        match need {
+            Need::Plan if is_foreign(&self.planned) => {
+                Some("none of the plan's devices is in this fabric, by GUID or by name")
+            }
+            Need::Earlier if self.since.is_none() => {
+                Some("the snapshot to compare with is the later of the two")
+            }
+            Need::Earlier if is_foreign(&self.earlier) => {
+                Some("the earlier snapshot has nothing of this fabric")
+            }
+            _ => need.absence(snapshot),
+        }
+    }
+}

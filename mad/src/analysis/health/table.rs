@@ -1,0 +1,91 @@
+//! The checks, one in each row.
+
+use super::exam::Exam;
+use super::inputs::{Inputs, Need};
+use super::{Kind, addresses, cables, counters, links, managers, rising, routes, silent, states};
+
+/// One of the things that [`check`](super::check) does.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Check {
+    /// A word that will not change, such as `routes`.
+    pub name: &'static str,
+    /// What it judges, such as `the routes`.
+    pub subject: &'static str,
+    /// What it can find.
+    pub kinds: &'static [Kind],
+    /// What it needs beyond the nodes, ports and cables.
+    pub needs: &'static [Need],
+    pub(super) run: fn(&mut Exam<'_>, &Inputs<'_>),
+}
+
+impl Check {
+    /// Every check, in the order in which they run. None depends on what another has found.
+    pub const ALL: &[Self] = &[
+        Self {
+            name: "links",
+            subject: "the links",
+            kinds: &[Kind::SilentNode, Kind::PortNotActive, Kind::LinkWidth, Kind::LinkSpeed],
+            needs: &[],
+            run: |exam, inputs| {
+                silent::check(exam);
+                states::check(exam);
+                links::check(exam, inputs);
+            },
+        },
+        Self {
+            name: "addresses",
+            subject: "the GUIDs and LIDs",
+            kinds: &[Kind::DuplicateGuid, Kind::DuplicateLid],
+            needs: &[],
+            run: addresses::check,
+        },
+        Self {
+            name: "managers",
+            subject: "the subnet managers",
+            kinds: &[Kind::NoSm, Kind::MultipleMasters],
+            needs: &[Need::Managers],
+            run: managers::check,
+        },
+        Self {
+            name: "counters",
+            subject: "the counters",
+            kinds: &[Kind::CounterSaturated, Kind::Errors],
+            needs: &[Need::Counters],
+            run: counters::check,
+        },
+        Self {
+            name: "rising-errors",
+            subject: "whether errors rise",
+            kinds: &[Kind::LinkFlapping],
+            needs: &[Need::Counters, Need::Earlier],
+            run: rising::check,
+        },
+        Self {
+            name: "routes",
+            subject: "the routes",
+            kinds: &[Kind::CreditLoop, Kind::RouteBroken],
+            needs: &[Need::Tables],
+            run: routes::check,
+        },
+        Self {
+            name: "plan",
+            subject: "the cables",
+            kinds: &[Kind::CableMissing, Kind::CableMoved, Kind::CableExtra],
+            needs: &[Need::Plan],
+            run: cables::check,
+        },
+    ];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_has_a_check() {
+        for kind in Kind::ALL {
+            assert!(Check::ALL.iter().any(|check| check.kinds.contains(kind)), "{kind}");
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The nodes that are inside one switch or director.
+
+use crate::fabric::Node;
+use crate::subnet::names::{Blade, Parts};
+
+/// A vendor ID and a device ID.
+pub(crate) type Model = (u32, u16);
+
+/// The SHARP aggregation node in Mellanox's switches.
+const AGGREGATION_NODE: Model = (0x2c9, 0xcf09);
+/// The router in those that have one.
+const BUILT_IN_ROUTER: Model = (0x2c9, 0xc839);
+
+pub(crate) fn model(node: Node<'_>) -> Model {
+    (node.info().vendor_id(), node.info().device_id())
+}
+
+pub(crate) fn is_built_in_model(model: Model) -> bool {
+    [AGGREGATION_NODE, BUILT_IN_ROUTER].contains(&model)
+}
+
+/// Where a chip of a managed switch says that it is.
+#[derive(Clone, Debug)]
+pub(super) struct Chip {
+    /// The name and model of the whole switch.
+    chassis: (String, String),
+    blade: Option<Blade>,
+    number: Option<u8>,
+}
+
+impl Chip {
+    pub(super) fn of(switch: Node<'_>) -> Option<Self> {
+        let description = switch.description()?.text();
+        let parts = Parts::of(&description);
+        let chassis = (parts.host?.to_owned(), parts.model?.to_owned());
+        Some(Self { chassis, blade: parts.blade, number: parts.chip })
+    }
+
+    pub(super) fn is_in_director(&self) -> bool {
+        self.blade.is_some()
+    }
+
+    /// Whether a link between the two is inside their chassis. In a director only spine blades
+    /// are joined so: a link between leaf blades is a cable at the front.
+    pub(super) fn shares_backplane(&self, other: &Self) -> bool {
+        self.chassis == other.chassis
+            && match (self.blade, other.blade) {
+                (Some(Blade::Spine(_)), Some(_)) | (Some(_), Some(Blade::Spine(_))) => true,
+                (None, None) => self.number.zip(other.number).is_some_and(|(a, b)| a != b),
+                _ => false,
+            }
+    }
+}

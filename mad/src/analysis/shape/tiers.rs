@@ -1,0 +1,41 @@
+//! Which tier each switch is in.
+
+use super::carries_data;
+use crate::fabric::{Fabric, Node};
+
+fn neighbours(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.ports().filter_map(|port| Some(port.peer()?.node()))
+}
+
+pub(super) fn of(fabric: &Fabric) -> Vec<Vec<Node<'_>>> {
+    let mut placed = leaves(fabric);
+    let mut tier: Vec<_> = fabric.switches().filter(|node| placed[node.id().index()]).collect();
+    let mut tiers = Vec::new();
+    while !tier.is_empty() {
+        let above = tier.iter().flat_map(|&switch| neighbours(switch)).filter(|node| {
+            node.is_switch() && !std::mem::replace(&mut placed[node.id().index()], true)
+        });
+        let above = above.collect();
+        tiers.push(std::mem::replace(&mut tier, above));
+    }
+    let rest: Vec<_> = fabric.switches().filter(|node| !placed[node.id().index()]).collect();
+    tiers.extend((!rest.is_empty()).then_some(rest));
+    tiers
+}
+
+/// For each node, whether it is a leaf. Switches with the most hosts are decided first.
+fn leaves(fabric: &Fabric) -> Vec<bool> {
+    let mut by_hosts = vec![Vec::new(); usize::from(u8::MAX) + 1];
+    for switch in fabric.switches() {
+        by_hosts[neighbours(switch).filter(|&node| carries_data(node)).count()].push(switch);
+    }
+    let mut leaf_hosts = vec![0; fabric.nodes().len()];
+    for (hosts, switches) in by_hosts.into_iter().enumerate().rev() {
+        for switch in switches {
+            if neighbours(switch).all(|other| leaf_hosts[other.id().index()] < 2 * hosts) {
+                leaf_hosts[switch.id().index()] = hosts;
+            }
+        }
+    }
+    leaf_hosts.into_iter().map(|hosts| hosts > 0).collect()
+}

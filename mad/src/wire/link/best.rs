@@ -1,0 +1,59 @@
+//! What a link could be, given both its ends.
+
+use std::fmt;
+
+use super::{Link, Speed, Width};
+
+/// A width and a speed, as far as they are known. It displays as `4x HDR`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rate {
+    /// The number of lanes.
+    pub width: Option<Width>,
+    /// The speed of each.
+    pub speed: Option<Speed>,
+}
+
+impl Rate {
+    /// Its width if that is above the other's, and likewise its speed. What is unknown is lowest.
+    pub fn above(self, other: Self) -> Self {
+        Self {
+            width: self.width.filter(|_| self.width > other.width),
+            speed: self.speed.filter(|_| self.speed > other.speed),
+        }
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.width, self.speed) {
+            (Some(width), Some(speed)) => write!(f, "{width} {speed}"),
+            (Some(width), None) => width.fmt(f),
+            (None, Some(speed)) => speed.fmt(f),
+            (None, None) => f.write_str("unknown"),
+        }
+    }
+}
+
+/// The most that the two ends of a link have in common. The cable itself may carry less.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Best {
+    /// What both can run.
+    pub supported: Rate,
+    /// What both can run and have enabled, so what the link should train to.
+    pub enabled: Rate,
+}
+
+impl Link<'_> {
+    /// What the link between this end and `peer` could be.
+    pub fn best(&self, peer: &Link<'_>) -> Best {
+        let (width, speed) = (self.best_supported_width(peer), self.best_supported_speed(peer));
+        Best {
+            supported: Rate { width, speed },
+            enabled: Rate {
+                width: self.best_enabled_width(peer).min(width),
+                speed: self.best_enabled_speed(peer).min(speed),
+            },
+        }
+    }
+}
