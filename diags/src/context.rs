@@ -5,19 +5,20 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::ArgMatches;
+use ib_mad::names::NameMap;
 use ib_mad::{Client, Transport, UmadTransport};
 use ib_umad::Sysfs;
 use serde::Serialize;
 
 use crate::cli::Options;
-use crate::names::Names;
+use crate::names;
 use crate::output::{Problem, Stderr, Stdout, json};
 use crate::tap::{Capture, Progress, Tap};
 
 pub(crate) struct Context {
     pub(crate) options: Options,
     /// The node name map.
-    pub(crate) names: Names,
+    pub(crate) names: NameMap,
     /// Standard output, buffered. Under `--json`, use [`print_json`](Self::print_json) instead.
     pub(crate) out: Stdout,
     err: Stderr,
@@ -39,7 +40,7 @@ impl Context {
     ) -> Self {
         Self {
             options,
-            names: Names::default(),
+            names: NameMap::default(),
             out,
             progress: Progress::new(err.clone()),
             err,
@@ -54,7 +55,7 @@ impl Context {
     /// Reads the files that the options name, so that a bad one stops the program before it acts.
     pub(crate) fn configure(&mut self, matches: &ArgMatches) -> Result<()> {
         self.options.configure(matches, &self.err)?;
-        self.names = Names::load(self.options.node_name_map.as_deref(), &self.err)?;
+        self.names = names::load(self.options.node_name_map.as_deref(), &self.err)?;
         let show_keys = self.options.show_keys;
         let capture = self.options.capture.as_deref().map(|path| Capture::create(path, show_keys));
         self.capture = capture.transpose()?;

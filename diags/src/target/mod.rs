@@ -3,16 +3,18 @@
 //! Where a LID or a GUID may stand, a node's name may too. Where a LID-routed SMP gets no answer,
 //! a directed route to the same port takes its place.
 
-mod fallback;
+mod announce;
 mod name;
 
 use anyhow::{Context as _, Result, ensure};
-use ib_mad::routing::Directory;
+pub(crate) use ib_mad::names::is_name;
+use ib_mad::routing::ReachError;
 use ib_mad::smp::{NodeInfo, PortInfo};
-use ib_mad::{Address, Route};
+use ib_mad::{Address, Destination, Route};
 
-pub(crate) use self::fallback::reach;
-pub(crate) use self::name::is_name;
+pub(crate) use self::announce::{describe, identify};
+use self::name::Known;
+pub(crate) use self::name::missing_adapters;
 use crate::cli::{self, Addressing};
 use crate::context::Context;
 
@@ -29,6 +31,24 @@ pub(crate) struct Target {
 /// Finds the node at an address that `-L`, `-D` or `-G` explains.
 pub(crate) fn node(cx: &mut Context, text: &str) -> Result<Target> {
     node_by(cx, cx.options.addressing, text)
+}
+
+/// As [`node`], but it refuses where that only notes that another node may have been meant.
+pub(crate) fn node_to_change(cx: &mut Context, text: &str) -> Result<Target> {
+    Resolver { is_for_change: true, ..Resolver::default() }.node(cx, cx.options.addressing, text)
+}
+
+/// Finds the node at the end of a route, by directed route if it does not answer at its LID.
+pub(crate) fn reach(cx: &mut Context, shown: Route) -> Result<Target> {
+    let reached = cx.client()?.reach(shown).map_err(|error| match error {
+        ReachError::Client(error) => anyhow::Error::from(error),
+        other => other.into(),
+    })?;
+    if reached.route != shown {
+        let (shown, found) = (Destination::from(shown), Destination::from(reached.route));
+        cx.verbose(format_args!("no answer by {shown}; using {found}, from the forwarding tables"));
+    }
+    Ok(Target { route: reached.route, shown, info: reached.node })
 }
 
 /// Finds the node at an address of a given kind.
@@ -50,9 +70,11 @@ pub(crate) fn address_by(cx: &mut Context, addressing: Addressing, text: &str) -
 #[derive(Default)]
 pub(crate) struct Resolver {
     /// What the SA knows; empty if it could not tell.
-    registered: Option<Directory>,
+    registered: Option<Known>,
     /// What the nodes say themselves.
-    discovered: Option<Directory>,
+    discovered: Option<Known>,
+    /// Whether the node is to be changed, so that it must be the right one beyond doubt.
+    is_for_change: bool,
 }
 
 impl Resolver {
@@ -64,15 +86,25 @@ impl Resolver {
             Addressing::Guid => {
                 let lid = self.address(cx, addressing, text)?.lid;
                 let (target, guid) = (reach(cx, Route::Lid(lid))?, cli::guid(text)?);
-                // The SA also knows alias GUIDs, so only a route of our own making is held to this.
                 let found = target.info.port_guid();
-                ensure!(
-                    target.route == target.shown || found == guid,
-                    "the SA has port {guid} at LID {lid}, but that leads to port {found}"
-                );
+                if found != guid {
+                    let mismatch = format!(
+                        "the SA has port {guid} at LID {lid}, but that leads to port {found}"
+                    );
+                    // The SA also knows alias GUIDs, so only a route of our own making must fit.
+                    ensure!(target.route == target.shown, mismatch);
+                    self.doubt(cx, mismatch)?;
+                }
                 Ok(target)
             }
         }
+    }
+
+    /// Notes why another node may have been meant, or refuses a change for it.
+    fn doubt(&self, cx: &mut Context, doubt: String) -> Result<()> {
+        ensure!(!self.is_for_change, "nothing was changed: {doubt}. Give the node's LID instead");
+        cx.note(doubt);
+        Ok(())
     }
 
     /// The LID and SL for the general services at an address of a given kind.

@@ -2,19 +2,26 @@
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use ib_mad::fabric::Scan;
-use ib_mad::routing::{Directory, Entry, NameError};
+use ib_mad::names::{Entry, Index, Match, NameError, Rule};
 use ib_mad::sa::{NodeRecord, Query};
-use ib_mad::{Address, Error, Route};
+use ib_mad::{Address, Error, Request, Route};
 
 use super::{Resolver, Target, reach};
 use crate::cli;
 use crate::context::Context;
 
-/// Whether a text may be a name. What looks like a number never is, however malformed: `010`,
-/// `1/3` and `0x1g` must not come to mean whichever host calls itself so.
-pub(crate) fn is_name(text: &str) -> bool {
-    let text = text.trim().trim_start_matches(['+', '-']);
-    text.contains(char::is_alphabetic) && !text.to_ascii_lowercase().starts_with("0x")
+/// The ports that one source knows.
+pub(super) struct Known {
+    index: Index<Entry>,
+    /// Whether parts of the fabric could not be read.
+    is_partial: bool,
+}
+
+/// The ports of the one node that has a name.
+struct Found {
+    ports: Vec<Entry>,
+    /// Why the name may have been meant for another node.
+    doubt: Option<String>,
 }
 
 impl Resolver {
@@ -42,7 +49,7 @@ impl Resolver {
 
     /// The first port, with a LID if any has one, of the node that has this name.
     fn entry(&mut self, cx: &mut Context, name: &str) -> Result<Entry> {
-        let ports = self.ports(cx, name).map_err(|error| match cli::number::<u64>(name) {
+        let found = self.find(cx, name).map_err(|error| match cli::number::<u64>(name) {
             Err(cause) if matches!(error.downcast_ref(), Some(NameError::Unknown(_))) => {
                 anyhow!("{cause}, and {error}")
             }
@@ -51,9 +58,12 @@ impl Resolver {
             }
             _ => error,
         })?;
-        let first = ports.iter().min_by_key(|port| port.lid.is_none());
+        if let Some(doubt) = found.doubt {
+            self.doubt(cx, doubt)?;
+        }
+        let first = found.ports.iter().min_by_key(|port| port.lid.is_none());
         let entry = first.context("a node has a port")?.clone();
-        match ports.len() {
+        match found.ports.len() {
             1 => cx.verbose(format_args!("{name:?} is {entry}")),
             count => cx.note(format_args!("{name:?} has {count} ports; using {entry}")),
         }
@@ -61,30 +71,43 @@ impl Resolver {
     }
 
     /// The SA is quick, but may be down, or may not have seen a node or its present description.
-    fn ports(&mut self, cx: &mut Context, name: &str) -> Result<Vec<Entry>> {
-        let aliased = cx.names.iter().filter(|&(_, alias)| alias.trim() == name.trim());
-        let aliased: Vec<_> = aliased.map(|(guid, _)| guid).collect();
-        let find = |directory: &Directory| {
-            let ports = directory.find(name, |guid| aliased.contains(&guid))?;
-            Ok::<Vec<Entry>, NameError>(ports.into_iter().cloned().collect())
-        };
-        let ports = match find(cached(&mut self.registered, || registered(cx))?) {
-            Err(NameError::Unknown(_)) => find(cached(&mut self.discovered, || discovered(cx))?),
-            other => other,
-        };
-        // The map's word stands even while its node is away: a namesake is not what was meant.
-        if let Some(guid) = aliased.first() {
-            let is_present = match &ports {
-                Ok(ports) => ports.iter().any(|port| aliased.contains(&port.node_guid)),
-                Err(error) => !matches!(error, NameError::Unknown(_)),
-            };
-            ensure!(
-                is_present,
-                "the node name map calls {guid} {name:?}, but that node was not found"
-            );
+    fn find(&mut self, cx: &mut Context, name: &str) -> Result<Found> {
+        match cached(&mut self.registered, || registered(cx))?.find(name) {
+            Err(NameError::Unknown(_) | NameError::Absent(..)) => {}
+            other => return Ok(other?),
         }
-        Ok(ports?)
+        let known = cached(&mut self.discovered, || discovered(cx))?;
+        let found = known.find(name);
+        if known.is_partial && found.is_err() {
+            cx.note("parts of the fabric could not be read, so the name was not looked for there");
+        }
+        Ok(found?)
     }
+}
+
+impl Known {
+    fn find(&self, name: &str) -> Result<Found, NameError> {
+        let found = self.index.resolve(name)?;
+        let ports = found.one()?.into_iter().cloned().collect();
+        let unread = (self.is_partial && found.rule() != Rule::Map).then(|| {
+            format!("parts of the fabric could not be read, and may hold another {name:?}")
+        });
+        Ok(Found { ports, doubt: missing_adapters(&self.index, &found).or(unread) })
+    }
+}
+
+/// Says so if a name fits one node only because the host's other adapters cannot be seen.
+pub(crate) fn missing_adapters(index: &Index<Entry>, found: &Match<'_, Entry>) -> Option<String> {
+    let (name, seen) = (found.name(), found.iter().next()?.description);
+    let reason = match found.absent() {
+        [guid, ..] => format!("the node name map also gives that name to {guid}"),
+        [] if found.rule() == Rule::Host => match index.adapters_of_like_hosts(name) {
+            0 | 1 => return None,
+            count => format!("hosts with names like it have {count} adapters"),
+        },
+        [] => return None,
+    };
+    Some(format!("of {name:?} only \"{seen}\" can be seen, although {reason}"))
 }
 
 fn cached<T>(slot: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -92,44 +115,26 @@ fn cached<T>(slot: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&
     Ok(slot.insert(value))
 }
 
-fn registered(cx: &mut Context) -> Result<Directory> {
+fn registered(cx: &mut Context) -> Result<Known> {
     let client = cx.client()?;
     // Discovery can stand in, so a silent SA is not worth the usual wait.
-    let retries = std::mem::replace(&mut client.config_mut().retries, 1);
-    let table = client.sa_table(&Query::<NodeRecord>::new());
-    client.config_mut().retries = retries;
-    match table {
-        Ok(table) if !table.is_cut() => return Ok(table.iter().collect()),
+    let request = |sa| Request::table(sa, &Query::<NodeRecord>::new()).with_retries(1);
+    let reply = client.sa_address().and_then(|sa| client.request(request(sa)));
+    let mut index = Index::default();
+    match reply.map(|reply| reply.table::<NodeRecord>()) {
+        Ok(table) if !table.is_cut() => index = Index::of_records(table.iter(), &cx.names),
         Ok(_) => cx.verbose("the SA's list of nodes is cut short"),
         Err(error @ (Error::Request(_) | Error::NoSubnetManager)) => cx.verbose(error),
         Err(fatal) => return Err(fatal.into()),
     }
-    Ok(Directory::default())
+    Ok(Known { index, is_partial: false })
 }
 
-fn discovered(cx: &mut Context) -> Result<Directory> {
+fn discovered(cx: &mut Context) -> Result<Known> {
     cx.verbose("asking the nodes themselves for their names");
     let mut scan = Scan::default();
     scan.mlnx_ext_port_info = false;
     let fabric = cx.sweep("looking for the name", |client| client.scan(scan))?;
-    if !fabric.faults().is_empty() {
-        cx.note("parts of the fabric could not be read, so the name was not looked for there");
-    }
-    Ok(Directory::from(&fabric))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn nothing_that_looks_like_a_number_is_a_name() {
-        for text in ["5", "010", "70000", "0x1g", "0X", "-1", "+0x5", " 5", "1/3", "0,1", "1.5", ""]
-        {
-            assert!(!is_name(text), "{text}");
-        }
-        for text in ["gpu04", "4036-spine", "beef", "r1 n2"] {
-            assert!(is_name(text), "{text}");
-        }
-    }
+    let index = Index::of_ports(&fabric, &cx.names);
+    Ok(Known { index, is_partial: !fabric.faults().is_empty() })
 }

@@ -95,7 +95,7 @@ fn destinations(cx: &Context, fabric: &Fabric) -> Destinations {
         let (node, Some(info)) = (port.node(), port.info()) else {
             continue;
         };
-        let name = cx.names.name(node.guid(), &node.description().copied().unwrap_or_default());
+        let name = cx.names.name_of(node);
         for lid in port.lids() {
             destinations.insert(lid, Destination::new(node.info(), port.guid(), info, &name));
         }

@@ -64,9 +64,14 @@ impl Program for Args {
              address and a modifier"
         );
         let target = match &self.address {
+            Some(address) if modifier.is_some() => target::node_to_change(cx, address)?,
             Some(address) => target::node(cx, address)?,
             None => master(cx)?,
         };
+        if modifier.is_some() {
+            let node = target::identify(cx, target.route, &target.info)?;
+            cx.note(format_args!("the Set is for the subnet manager on {node}"));
+        }
         let client = cx.client()?;
         let info = match modifier {
             None => get(client, &target)?,

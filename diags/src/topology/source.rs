@@ -8,7 +8,7 @@ use ib_mad::Route;
 use ib_mad::fabric::{Fabric, Node, Port, PortId, Scan, cache};
 use ib_mad::snapshot::{ReadError, Snapshot};
 
-use super::{Start, view};
+use super::Start;
 use crate::context::Context;
 use crate::output::Problem;
 use crate::{cli, text};
@@ -170,7 +170,7 @@ pub(crate) fn report(cx: &mut Context, fabric: &Fabric) {
 
 /// Names a problem at a node, and perhaps at one port there.
 pub(crate) fn problem(cx: &mut Context, node: Node<'_>, port: Option<u8>, detail: impl Display) {
-    let (name, guid) = (view::name(&cx.names, node), node.guid());
+    let (name, guid) = (cx.names.name_of(node), node.guid());
     let place = port.map(|number| format!(" port {number}"));
     let (place, detail) = (place.unwrap_or_default(), text::plain(&detail.to_string()));
     let message = format!("\"{name}\" ({guid}){place}: {detail}");

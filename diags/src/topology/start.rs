@@ -4,12 +4,11 @@ use std::fmt;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use ib_mad::fabric::{Fabric, Node, Port};
-use ib_mad::routing::Directory;
+use ib_mad::names::{Index, NameMap};
 use ib_mad::{DirectedPath, Guid, Route};
 
 use super::source;
 use crate::context::Context;
-use crate::names::Names;
 use crate::{cli, target};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,11 +49,17 @@ impl Start {
         let fabric = source::scan(cx, Route::LOCAL, None)?;
         let port = self.find(&fabric, &cx.names);
         let port = port.inspect_err(|_| source::report(cx, &fabric))?;
+        if let Self::Name(name) = self {
+            let index = Index::of_ports(&fabric, &cx.names);
+            if let Some(missing) = target::missing_adapters(&index, &index.resolve(name)?) {
+                cx.note(missing);
+            }
+        }
         port.route().with_context(|| format!("no directed route reaches {self}"))
     }
 
     /// Its port in a fabric that is known already.
-    pub(crate) fn find<'a>(&self, fabric: &'a Fabric, names: &Names) -> Result<Port<'a>> {
+    pub(crate) fn find<'a>(&self, fabric: &'a Fabric, names: &NameMap) -> Result<Port<'a>> {
         let first_port = |node: Node<'a>| node.ports().next();
         let port = match self {
             Self::Guid(guid) => {
@@ -62,8 +67,8 @@ impl Start {
             }
             Self::Path(path) => fabric.follow(path.ports()),
             Self::Name(name) => {
-                let directory = Directory::from(fabric);
-                let ports = directory.find(name, |guid| names.get(guid) == Some(name))?;
+                let index = Index::of_ports(fabric, names);
+                let ports = index.resolve(name)?.one()?;
                 ports.first().and_then(|port| fabric.port_by_guid(port.port_guid))
             }
         };

@@ -1,14 +1,13 @@
 //! A fabric with the names and front-panel numbers that the tools show.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use ib_mad::fabric::{Fabric, Node, Port};
 use ib_mad::link::Link;
+use ib_mad::names::NameMap;
 use ib_mad::smp::{NodeType, PortInfo};
 
 use super::chassis::Slots;
-use crate::names::Names;
 
 /// What the classic formats print for a port whose PortInfo could not be read.
 static UNREAD: LazyLock<PortInfo> = LazyLock::new(PortInfo::default);
@@ -21,8 +20,8 @@ pub(crate) struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub(crate) fn new(fabric: &'a Fabric, names: &Names) -> Self {
-        let names = fabric.nodes().map(|node| name(names, node).into());
+    pub(crate) fn new(fabric: &'a Fabric, names: &NameMap) -> Self {
+        let names = fabric.nodes().map(|node| names.name_of(node).into());
         Self { fabric, slots: Slots::of(fabric), names: names.collect() }
     }
 
@@ -55,11 +54,6 @@ impl<'a> View<'a> {
     pub(crate) fn lid(port: Port<'_>) -> u16 {
         port.end_info().map_or(0, |info| info.lid().0)
     }
-}
-
-pub(super) fn name<'a>(names: &'a Names, node: Node<'_>) -> Cow<'a, str> {
-    let description = node.description().copied().unwrap_or_default();
-    names.name(node.guid(), &description)
 }
 
 /// The nodes of one type, or all, in the order of the C tools: the last that was found first.

@@ -66,6 +66,18 @@ impl Session<'_> {
         number: u8,
         mlnx: bool,
     ) -> Result<PortStatus, Error> {
+        self.port_status_with(route, node, number, mlnx, |request| request).await
+    }
+
+    /// As `port_status`, with `adjust` applied to each request.
+    pub(crate) async fn port_status_with(
+        &mut self,
+        route: Route,
+        node: &NodeInfo,
+        number: u8,
+        mlnx: bool,
+        adjust: impl Fn(Request) -> Request,
+    ) -> Result<PortStatus, Error> {
         let external = node.is_switch() && number != 0;
         let mlnx = mlnx && has_mlnx_ext_port_info(node.vendor_id(), node.device_id());
         let requests = [
@@ -73,7 +85,8 @@ impl Session<'_> {
             external.then(|| Request::get::<PortInfo>(route, 0)),
             mlnx.then(|| Request::get::<MlnxExtPortInfo>(route, number.into())),
         ];
-        let mut replies = self.request_all(requests.into_iter().flatten()).await?;
+        let requests: Vec<_> = requests.into_iter().flatten().map(adjust).collect();
+        let mut replies = self.request_all(requests).await?;
         let mlnx = replies.pop_if(|_| mlnx);
         let infos = replies.into_iter().map(|reply| Ok(reply?.attribute()));
         let infos = infos.collect::<Result<Vec<PortInfo>, Failure>>()?;

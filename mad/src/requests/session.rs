@@ -85,7 +85,6 @@ impl Session<'_> {
         }
     }
 
-    #[allow(dead_code)]
     pub(crate) fn now(&self) -> Instant {
         match self {
             Self::Blocking(client) => client.now(),
@@ -102,7 +101,6 @@ impl Session<'_> {
         }
     }
 
-    #[allow(dead_code)]
     pub(crate) async fn pause(&mut self, duration: Duration) -> Result<(), Error> {
         match self {
             Self::Blocking(client) => client.pause(duration),

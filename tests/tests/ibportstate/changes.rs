@@ -13,7 +13,7 @@ fn a_speed_awaits_the_reset_that_wait_follows() {
     fake.ours("ibportstate 11 1 espeed 2").assert_ok().assert_err(&["awaits retraining"]);
     let run = fake.ours("ibportstate --wait 11 1 reset");
     run.assert_ok().assert_out(&["Polling", "The link is Active at 4x EDR, 100 Gb/s"]);
-    assert_eq!((run.wire.sets, &*run.err), (1, ""));
+    assert_eq!((run.wire.sets, run.err.lines().count()), (1, 1), "{run}");
 
     let document =
         fake.ours("ibportstate --json --wait 11 1 espeed 30 width 1 reset").assert_ok().json();

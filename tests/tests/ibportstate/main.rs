@@ -1,6 +1,7 @@
 //! `ibportstate` beside Debian's on ibsim, and on the fake fabric for links that really go down.
 
 mod changes;
+mod guards;
 mod ways;
 
 use ib_tests::{Fabric, Run, View, topology};

@@ -75,7 +75,7 @@ fn a_way_round_counts_unless_it_is_through_an_adapter_or_a_silent_switch() {
 fn a_port_off_the_way_needs_no_discovery() {
     let fake = Fake::from_topology(&topology::fat_tree(64));
     let run = fake.ours("ibportstate -D 0,1 2 disable");
-    assert!(run.assert_ok().wire.smps < 15, "{run}");
+    assert!(run.assert_ok().wire.smps < 25, "{run}");
 }
 
 #[test]

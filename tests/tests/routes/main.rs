@@ -2,6 +2,7 @@
 
 mod faults;
 mod library;
+mod names;
 mod ping;
 mod reference;
 mod targets;

@@ -1,8 +1,9 @@
 //! Names in the place of LIDs, and directed routes in the place of lost LID-routed SMPs.
 
+use ib_mad::pma::{Capabilities, PortExtendedSpeedsCounters};
 use ib_mad::sa::NodeRecord;
 use ib_mad::smp::NodeInfo;
-use ib_mad::{Attribute, Guid};
+use ib_mad::{Attribute, ClassPortInfo, Guid, Layout};
 use ib_tests::fake::{Answer, Fake};
 
 use crate::{GPU04, drop_lid_routed_smps, reroute};
@@ -35,6 +36,24 @@ fn every_tool_works_without_lid_routed_smps() {
         let run = lossy.ours(line);
         assert_eq!((&run.out, run.wire.timeouts), (&sound.ours(line).out, 0));
     }
+}
+
+#[test]
+fn the_fec_mode_is_read_without_lid_routed_smps() {
+    let fake = Fake::lab();
+    fake.hook(|request, network| match request.class() {
+        4 if request.is::<PortExtendedSpeedsCounters>() => request.reply(request.data()),
+        4 if request.attribute() == ClassPortInfo::ID => {
+            let mut info = ClassPortInfo::default();
+            info.set_capability_mask(Capabilities::RS_FEC_COUNTERS.bits() as u16);
+            request.reply(info.as_bytes())
+        }
+        _ if request.is_smp() && request.lid != 0xffff => Answer::none(),
+        _ => network.answer(request),
+    });
+    let (one, three) = (fake.ours("perfquery -v -T 11 1"), fake.ours("perfquery -T 11 1-3"));
+    one.assert_ok().assert_err(&["no answer by LID 11"]);
+    assert_eq!(three.assert_ok().wire.timeouts, one.wire.timeouts);
 }
 
 #[test]

@@ -124,7 +124,7 @@ pub(super) fn open(path: &Path) -> Result<Snapshot> {
 }
 
 pub(super) fn names(cx: &Context) -> Names {
-    cx.names.iter().map(|(guid, name)| (guid, name.into())).collect()
+    cx.names.clone().into()
 }
 
 /// One line for each part, with its first few places.

@@ -2,13 +2,14 @@
 
 use anyhow::{Result, bail};
 use ib_mad::link::Speed;
-use ib_mad::smp::change::{Action, Evidence, Outcome, Plan, PortChange, Setting};
+use ib_mad::smp::change::{Action, Evidence, FarEnd, Outcome, Plan, PortChange, Setting};
 use ib_mad::smp::{PhysicalState, PortStatus};
 
 use super::Args;
 use super::operations::Operations;
 use super::report::{Report, Seen};
 use crate::context::Context;
+use crate::target;
 
 pub(super) fn run(
     cx: &mut Context,
@@ -24,6 +25,9 @@ pub(super) fn run(
         change.set_action(None);
     }
     let plan = cx.sweep("checking the change", |client| Plan::new(client, port, &change))?;
+    if !change.is_empty() {
+        announce(cx, &plan, port, args.dry_run)?;
+    }
     check(cx, &plan, seen, args.force)?;
 
     report.first(cx, seen);
@@ -44,6 +48,26 @@ pub(super) fn run(
         conclude(cx, seen, outcome)?;
     }
     args.wait(cx, &plan, seen, report)
+}
+
+/// Says which port the change is for, and what is at the far end.
+fn announce(cx: &mut Context, plan: &Plan, port: &PortStatus, dry_run: bool) -> Result<()> {
+    let node = target::identify(cx, port.route, &port.node)?;
+    let far_end = match plan.far_end() {
+        FarEnd::Port(peer) => {
+            let node = target::describe(cx, &peer.port.node, &peer.description)?;
+            format!("; the far end is port {} of {node}", peer.port.physical_number())
+        }
+        FarEnd::NoLink => "; it has no link".into(),
+        FarEnd::Unknown(reason) => format!("; the far end is unknown: {reason}"),
+        _ => String::new(),
+    };
+    let verb = if dry_run { "would be" } else { "is" };
+    cx.note(format_args!(
+        "the change {verb} for port {} of {node}{far_end}",
+        port.physical_number()
+    ));
+    Ok(())
 }
 
 /// Refuses a change that has something against it, unless that is overruled.

@@ -1,6 +1,7 @@
 //! `ibportstate`: shows a port's link, and changes it.
 
 mod change;
+mod local;
 mod operations;
 mod peer;
 mod report;
@@ -8,6 +9,7 @@ mod report;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
+use ib_mad::Route;
 use ib_mad::smp::change::{Action, Plan, PortChange};
 use ib_mad::smp::{PhysicalState, PortStatus};
 
@@ -59,7 +61,7 @@ struct Args {
     /// Check the change and show it, but send no Set
     #[arg(long, help_heading = ADDED)]
     dry_run: bool,
-    /// Change a Down port, or disable the only way to a switch, all the same
+    /// Send a change that is refused as unsafe, or whose checks could not finish
     #[arg(long, help_heading = ADDED)]
     force: bool,
     /// Wait until the link is up, for 60 seconds unless told, and show its speed
@@ -86,7 +88,13 @@ impl Program for Args {
             "--wait goes with a query, or with reset, enable, on or down"
         );
 
-        let node = target::node(cx, &self.address)?;
+        let node = if local::choose(cx, &self.address, number, change.action())? {
+            target::reach(cx, Route::LOCAL)?
+        } else if change.is_empty() || self.force {
+            target::node(cx, &self.address)?
+        } else {
+            target::node_to_change(cx, &self.address)?
+        };
         check_port(&node.info, number)?;
         let seen = Seen::read(cx, &node, number, operations.sets_fdr10())?;
         let mut report = Report::new(cx, &seen, !change.is_empty());

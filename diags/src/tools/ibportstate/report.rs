@@ -207,10 +207,9 @@ impl Report {
         if let Err(error) = &result {
             cx.problem(seen.problem(format!("{error:#}")));
         }
-        let printed = if cx.options.json { cx.print_json(&self.json) } else { Ok(()) };
-        match result {
-            Ok(()) => printed.map(|()| 0),
-            Err(_) => Ok(failure),
+        if cx.options.json {
+            cx.print_json(&self.json)?;
         }
+        Ok(if result.is_ok() { 0 } else { failure })
     }
 }

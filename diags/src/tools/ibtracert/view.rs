@@ -3,21 +3,21 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use ib_mad::names::NameMap;
 use ib_mad::routing::{End, Hop, Stop};
 use ib_mad::smp::NodeType;
 use serde_json::{Value, json};
 
 use super::finder::Found;
-use crate::names::Names;
 use crate::output::json::string;
 
 pub(super) struct View<'a> {
-    names: &'a Names,
+    names: &'a NameMap,
     short: bool,
 }
 
 impl<'a> View<'a> {
-    pub(super) fn new(names: &'a Names, short: bool) -> Self {
+    pub(super) fn new(names: &'a NameMap, short: bool) -> Self {
         Self { names, short }
     }
 

@@ -12,7 +12,7 @@ use ib_mad::pma::{
     ALL_PORTS, Capabilities, PortCountersExtended, PortExtendedSpeedsCounters, PortSamplesControl,
     Resets,
 };
-use ib_mad::{Address, Reply};
+use ib_mad::{Address, Reply, Route};
 use serde::Serialize;
 
 use self::groups::{Choice, Group, RS_FEC};
@@ -65,14 +65,15 @@ struct Args {
 }
 
 impl Program for Args {
-    const WITHOUT: &'static str = "-K --node-name-map";
+    const WITHOUT: &'static str = "-K";
 
     fn run(self, cx: &mut Context) -> Result<u8> {
         self.check(cx)?;
         let (address, wanted) = self.target(cx)?;
         let capabilities = cx.client()?.pma_capabilities(address)?;
         let Selection { mut ports, sum } = wanted.select(cx, address, capabilities)?;
-        let mut agent = Agent { address, capabilities, group: self.choice.group(), failed: false };
+        let mut agent =
+            Agent { address, capabilities, group: self.choice.group(), failed: false, route: None };
         if agent.group.is::<PortCountersExtended>() && !capabilities.has_extended() {
             cx.note(format_args!("Lid {} does not claim to have 64-bit counters", address.lid));
         }
@@ -170,6 +171,8 @@ struct Agent {
     capabilities: Capabilities,
     group: &'static Group,
     failed: bool,
+    /// The route for SMPs to its node, once that has been needed.
+    route: Option<Route>,
 }
 
 struct Port {
@@ -198,12 +201,20 @@ impl Agent {
     }
 
     /// The form in which a port answers.
-    fn layout(&self, cx: &mut Context, port: u8) -> Result<&'static Group> {
+    fn layout(&mut self, cx: &mut Context, port: u8) -> Result<&'static Group> {
         let rs_fec = self.group.is::<PortExtendedSpeedsCounters>()
             && self.capabilities.contains(Capabilities::RS_FEC_COUNTERS)
-            && (cx.client()?.uses_rs_fec(self.address, port))
+            && (self.uses_rs_fec(cx, port))
                 .context("cannot learn its FEC mode, on which the counters' meaning depends")?;
         Ok(if rs_fec { &RS_FEC } else { self.group })
+    }
+
+    fn uses_rs_fec(&mut self, cx: &mut Context, port: u8) -> Result<bool> {
+        let route = match self.route {
+            Some(route) => route,
+            None => *self.route.insert(target::reach(cx, self.address.lid.into())?.route),
+        };
+        Ok(cx.client()?.uses_rs_fec(route, port)?)
     }
 
     fn blocks(&self, ports: Vec<Port>, sum: bool) -> Result<Vec<Block>> {

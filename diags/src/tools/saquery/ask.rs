@@ -1,6 +1,7 @@
 //! Requests to the SA, and what to say when they bring nothing.
 
 use anyhow::Result;
+use ib_mad::names::NameError;
 use ib_mad::sa::{Query, Table};
 use ib_mad::{Attribute, Class, ClassPortInfo, Error, Request, Status};
 
@@ -16,6 +17,8 @@ pub(super) enum Fault {
     NoMatch(&'static str),
     #[error("the SA knows no node {0}")]
     NoNode(String),
+    #[error(transparent)]
+    Absent(NameError),
     #[error("cannot find the LID of {0:?}")]
     NoLid(String),
     #[error("{0:?} is not a LID")]
@@ -30,7 +33,7 @@ impl Fault {
         const EINVAL: u8 = 22;
         const ENONET: u8 = 64;
         match self {
-            Self::NoMatch(_) | Self::NoNode(_) => 1,
+            Self::NoMatch(_) | Self::NoNode(_) | Self::Absent(_) => 1,
             Self::Missing(_) => USAGE,
             Self::BadLid(_) => EINVAL,
             Self::NoLid(_) => ENONET,

@@ -3,9 +3,10 @@
 use std::io::Write;
 
 use anyhow::{Context as _, Result};
+use ib_mad::names::{Index, NameError, NameMap, Rule, is_name};
 use ib_mad::sa::{NodeRecord, Query};
 use ib_mad::smp::{NodeDescription, NodeType};
-use ib_mad::{Error, Guid, Lid};
+use ib_mad::{Error, Lid};
 
 use super::ask::{self, Fault};
 use super::lines::Lines;
@@ -27,11 +28,15 @@ pub(super) fn list(cx: &mut Context, form: NodeForm, words: &mut Words) -> Resul
         }
         NodeForm::NameOfLid => with_lid(cx, &argument("a LID")?)?,
         NodeForm::NameOfGuid => match argument("a port GUID")? {
-            name if target::is_name(&name) => with_lid(cx, &name)?,
+            name if is_name(&name) => with_lid(cx, &name)?,
             number => with_guid(cx, &number)?,
         },
         _ => match argument("a name") {
-            Ok(name) => (named(cx, &name)?, Some(format!("named {name:?}"))),
+            Ok(name) => match named(cx, &name)? {
+                Ok((_, nodes)) => (nodes, None),
+                Err(NameError::Unknown(_)) => (Vec::new(), Some(format!("named {name:?}"))),
+                Err(absent) => return Err(Fault::Absent(absent).into()),
+            },
             Err(_) if form == NodeForm::Whole => (ask::table(cx, &query)?.iter().collect(), None),
             Err(missing) => return Err(missing.into()),
         },
@@ -86,11 +91,13 @@ pub(super) fn lid(cx: &mut Context, text: &str) -> Result<Option<Lid>> {
     if text.is_empty() {
         return Ok(None);
     }
-    if text.starts_with(|first: char| first.is_ascii_digit()) {
+    if !is_name(text) {
         return number(text).map(Some);
     }
-    let mut nodes = named(cx, text)?;
-    nodes.retain(|node| is_described(node, text));
+    let nodes = match named(cx, text)? {
+        Ok((Rule::Description, nodes)) => nodes,
+        _ => Vec::new(),
+    };
     match nodes[..] {
         [] => {
             let address = target::address_by(cx, Addressing::Lid, text);
@@ -98,7 +105,7 @@ pub(super) fn lid(cx: &mut Context, text: &str) -> Result<Option<Lid>> {
         }
         [first, ref others @ ..] => {
             if !others.is_empty() {
-                let (count, lid) = (nodes.len(), first.lid());
+                let (count, lid) = (others.len() + 1, first.lid());
                 cx.note(format_args!("{count} ports are named {text:?}; taking LID {lid}"));
             }
             Ok(Some(first.lid()))
@@ -106,30 +113,41 @@ pub(super) fn lid(cx: &mut Context, text: &str) -> Result<Option<Lid>> {
     }
 }
 
-fn is_described(node: &NodeRecord, name: &str) -> bool {
-    let description = node.node_description();
-    description.text() == name || description.to_string() == name
-}
-
-/// The ports whose description, or whose name in the map, is `name`.
-fn named(cx: &mut Context, name: &str) -> Result<Vec<NodeRecord>> {
-    let mapped = cx.names.iter().filter(|&(_, mapped)| mapped == name);
-    let mapped: Vec<Guid> = mapped.map(|(guid, _)| guid).collect();
-    let matches = |node: &NodeRecord| {
-        is_described(node, name) || mapped.contains(&node.node_info().node_guid())
-    };
-    // The SA knows neither the map nor how a description is printed, and need not filter by it.
-    if let Some(description) = NodeDescription::new(name).filter(|_| mapped.is_empty()) {
-        match ask::table(cx, Query::<NodeRecord>::new().set_node_description(description)) {
-            Ok(table) if table.iter().any(|node| matches(&node)) => {
-                return Ok(table.iter().filter(matches).collect());
-            }
-            Err(error) if !is_refusal(&error) => return Err(error),
-            _ => {}
-        }
+/// All ports that a name means, and the rule by which it does.
+fn named(cx: &mut Context, name: &str) -> Result<Result<(Rule, Vec<NodeRecord>), NameError>> {
+    let nodes = described(cx, name)?;
+    if !nodes.is_empty() {
+        return Ok(Ok((Rule::Description, nodes)));
     }
     let all = ask::table(cx, &Query::<NodeRecord>::new())?;
-    Ok(all.iter().filter(matches).collect())
+    Ok(index(all.iter(), &cx.names).resolve(name).and_then(|found| match found.rule() {
+        // Where C takes only names, a number may be a whole description, but it is no host name.
+        Rule::Host if !is_name(name) => Err(NameError::Unknown(name.into())),
+        rule => Ok((rule, found.iter().copied().collect())),
+    }))
+}
+
+/// The ports whose description is exactly `name`, if the SA can filter by that and the node name
+/// map has no say. It spares fetching the whole table.
+fn described(cx: &mut Context, name: &str) -> Result<Vec<NodeRecord>> {
+    let is_mapped = cx.names.iter().any(|(_, mapped)| mapped.trim() == name.trim());
+    let Some(description) = NodeDescription::new(name).filter(|_| !is_mapped) else {
+        return Ok(Vec::new());
+    };
+    // An SA need not heed this part of the query.
+    let fits = |node: &NodeRecord| node.node_description().text() == name;
+    match ask::table(cx, Query::<NodeRecord>::new().set_node_description(description)) {
+        Ok(table) => Ok(table.iter().filter(fits).collect()),
+        Err(error) if is_refusal(&error) => Ok(Vec::new()),
+        Err(error) => Err(error),
+    }
+}
+
+fn index(nodes: impl Iterator<Item = NodeRecord>, map: &NameMap) -> Index<NodeRecord> {
+    let item = |node: NodeRecord| {
+        (node, node.node_info().node_guid(), node.node_description().text().into_owned())
+    };
+    Index::new(nodes.map(item), map)
 }
 
 fn is_refusal(error: &anyhow::Error) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use anyhow::{Context as _, Result};
+use ib_mad::names::is_name;
 use ib_mad::sa::{
     GuidInfoRecord, InformInfoRecord, LinearForwardingTableRecord, LinkRecord,
     MulticastForwardingTableRecord, NodeRecord, PKeyTableRecord, PortInfoRecord, Query,
@@ -53,7 +54,7 @@ impl Words {
         let starts_number =
             |text: &str| !text.starts_with(|c: char| !c.is_ascii_digit() && c != '/');
         let mut slashes = word.match_indices('/').map(|(at, _)| at);
-        let end = slashes.find(|&at| starts_number(&word) || starts_number(&word[at + 1..]));
+        let end = slashes.find(|&at| !is_name(&word[..at]) || starts_number(&word[at + 1..]));
         let (lid, parts) = word.split_at(end.unwrap_or(word.len()));
         self.skipped.extend(self.parts.drain(..));
         self.parts = parts.split('/').skip(1).map(String::from).collect();

@@ -6,13 +6,13 @@ use std::io::Write;
 
 use anyhow::Result;
 use ib_mad::Layout;
+use ib_mad::names::NameMap;
 use ib_mad::sa::NodeRecord;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::lines::Lines;
 use crate::context::Context;
-use crate::names::Names;
 use crate::output::json;
 
 /// Text is handed on in pieces of this size, which the output need not copy.
@@ -20,7 +20,7 @@ const PIECE: usize = 1 << 16;
 
 /// What printing a record depends on.
 pub(super) struct View {
-    names: Names,
+    names: NameMap,
     pub(super) show_keys: bool,
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Action, Evidence, NotChanged, Outcome, Plan, Setting};
+use crate::requests::session::{Session, block_on};
 use crate::smp::{NodeInfo, PortInfo, PortState, PortStatus};
 use crate::vendor::MlnxExtPortInfo;
 use crate::{Cause, Client, Error, Failure, Request};
@@ -30,20 +31,7 @@ impl Plan {
     /// Sends the change and reads it back. A Set that gets no answer is sent again only if the
     /// port shows that it did not arrive. It fails as a whole only if the transport does.
     pub fn apply(&self, client: &mut Client) -> Result<Outcome, Error> {
-        let mut outcome = Outcome {
-            mlnx: None,
-            info: None,
-            awaits_training: false,
-            verdict: Ok(Evidence::ReadBack),
-        };
-        if let Some(mlnx) = self.mlnx() {
-            outcome.verdict = self.apply_mlnx(client, &mlnx, &mut outcome.mlnx)?;
-        }
-        if outcome.verdict.is_ok() {
-            outcome.verdict = self.apply_port_info(client, &mut outcome.info)?;
-        }
-        outcome.awaits_training = outcome.verdict.is_ok() && self.awaits_training(&outcome);
-        Ok(outcome)
+        block_on(self.apply_on(&mut Session::Blocking(client)))
     }
 
     /// Waits until the link is up, and a little longer for it to be Active if it was before.
@@ -53,11 +41,53 @@ impl Plan {
         client: &mut Client,
         patience: Duration,
     ) -> Result<Option<PortStatus>, Error> {
-        let (start, mut up_since) = (client.now(), None);
+        block_on(self.wait_on(&mut Session::Blocking(client), patience))
+    }
+
+    /// [`apply`](Self::apply), through the async client. If the future is dropped, the Set may or
+    /// may not have been sent.
+    #[cfg(feature = "tokio")]
+    pub async fn apply_async(&self, client: &crate::tokio::Client) -> Result<Outcome, Error> {
+        self.apply_on(&mut Session::Tokio(client)).await
+    }
+
+    /// [`wait_for_link`](Self::wait_for_link), through the async client.
+    #[cfg(feature = "tokio")]
+    pub async fn wait_for_link_async(
+        &self,
+        client: &crate::tokio::Client,
+        patience: Duration,
+    ) -> Result<Option<PortStatus>, Error> {
+        self.wait_on(&mut Session::Tokio(client), patience).await
+    }
+
+    async fn apply_on(&self, session: &mut Session<'_>) -> Result<Outcome, Error> {
+        let mut outcome = Outcome {
+            mlnx: None,
+            info: None,
+            awaits_training: false,
+            verdict: Ok(Evidence::ReadBack),
+        };
+        if let Some(mlnx) = self.mlnx() {
+            outcome.verdict = self.apply_mlnx(session, &mlnx, &mut outcome.mlnx).await?;
+        }
+        if outcome.verdict.is_ok() {
+            outcome.verdict = self.apply_port_info(session, &mut outcome.info).await?;
+        }
+        outcome.awaits_training = outcome.verdict.is_ok() && self.awaits_training(&outcome);
+        Ok(outcome)
+    }
+
+    async fn wait_on(
+        &self,
+        session: &mut Session<'_>,
+        patience: Duration,
+    ) -> Result<Option<PortStatus>, Error> {
+        let (start, mut up_since) = (session.now(), None);
         let was_active = self.port.info.port_state() == PortState::ACTIVE;
         loop {
-            let port = self.read(client, self.port.mlnx.is_some())?.ok();
-            let (info, now) = (port.as_ref().map(|port| port.info), client.now());
+            let port = self.read(session, self.port.mlnx.is_some()).await?.ok();
+            let (info, now) = (port.as_ref().map(|port| port.info), session.now());
             if let Some(info) = info.filter(|info| info.is_link_up() && !info.is_down()) {
                 let configuring = was_active && info.port_state() != PortState::ACTIVE;
                 if !configuring || now - *up_since.get_or_insert(now) >= CONFIGURING {
@@ -67,13 +97,13 @@ impl Plan {
             if now - start >= patience {
                 return Ok(port);
             }
-            client.pause(POLL_INTERVAL * 2)?;
+            session.pause(POLL_INTERVAL * 2).await?;
         }
     }
 
-    fn apply_mlnx(
+    async fn apply_mlnx(
         &self,
-        client: &mut Client,
+        session: &mut Session<'_>,
         mlnx: &MlnxExtPortInfo,
         seen: &mut Option<MlnxExtPortInfo>,
     ) -> Result<Verdict, Error> {
@@ -85,35 +115,35 @@ impl Plan {
         };
         let set = Request::set(route, number, mlnx);
         let read = Request::get::<MlnxExtPortInfo>(route, number);
-        match split(client.set_checked(set, read, |found| missing(found).is_none()))? {
+        match split(session.set_checked(set, read, |found| missing(found).is_none()).await)? {
             Ok(reply) => *seen = Some(reply),
             Err(failure) => return Ok(Err(NotChanged::Failed(failure))),
         }
-        Ok(match split(client.get(route, number))? {
+        Ok(match split(session.get(route, number).await)? {
             Ok(found) => missing(seen.insert(found)).map_or(Ok(Evidence::ReadBack), Err),
             Err(failure) => Err(NotChanged::Unknown(failure)),
         })
     }
 
-    fn apply_port_info(
+    async fn apply_port_info(
         &self,
-        client: &mut Client,
+        session: &mut Session<'_>,
         seen: &mut Option<PortInfo>,
     ) -> Result<Verdict, Error> {
-        let mut tries = client.config().tries();
+        let mut tries = session.config().tries();
         loop {
-            let answer = client.set(self.port.route, self.modifier(), &self.port_info());
+            let answer = session.set(self.port.route, self.modifier(), &self.port_info()).await;
             let failure = match split(answer)? {
-                Ok(reply) => return self.watch(client, Some(reply), seen),
+                Ok(reply) => return self.watch(session, Some(reply), seen).await,
                 Err(failure) if failure.status().is_some() => {
-                    return self.refused(client, failure, seen);
+                    return self.refused(session, failure, seen).await;
                 }
                 Err(failure) if matches!(failure.cause(), Cause::Refused { .. }) => {
                     return Ok(Err(NotChanged::Failed(failure)));
                 }
                 Err(failure) => failure,
             };
-            match self.watch(client, None, seen)? {
+            match self.watch(session, None, seen).await? {
                 Err(NotChanged::State { .. } | NotChanged::Setting { .. }) => tries -= 1,
                 verdict => return Ok(verdict),
             }
@@ -128,14 +158,14 @@ impl Plan {
     }
 
     /// A Down port may change its physical state and still refuse the rest (IBA C14-24.2.1).
-    fn refused(
+    async fn refused(
         &self,
-        client: &mut Client,
+        session: &mut Session<'_>,
         failure: Failure,
         seen: &mut Option<PortInfo>,
     ) -> Result<Verdict, Error> {
         let before = &self.port.info;
-        let now = self.read(client, false)?.ok().map(|port| port.info);
+        let now = self.read(session, false).await?.ok().map(|port| port.info);
         *seen = now.filter(|now| now != before);
         let obeyed = self.change.action.zip(now).is_some_and(|(action, now)| {
             action.is_physical() && action.holds(&now) && !action.holds(before)
@@ -147,22 +177,22 @@ impl Plan {
     }
 
     /// Reads the port until it shows the change, or clearly will not.
-    fn watch(
+    async fn watch(
         &self,
-        client: &mut Client,
+        session: &mut Session<'_>,
         reply: Option<PortInfo>,
         seen: &mut Option<PortInfo>,
     ) -> Result<Verdict, Error> {
-        let (start, mut silences, mut dropped) = (client.now(), 0, false);
+        let (start, mut silences, mut dropped) = (session.now(), 0, false);
         let replied = reply.filter(|&info| self.missing_in(info).is_none());
         *seen = reply;
         loop {
-            let waited = client.now() - start;
-            dropped |= self.way.has_dropped(client, &self.port.info)?;
+            let waited = session.now() - start;
+            dropped |= self.way.has_dropped(session, &self.port.info).await?;
             if dropped && replied.is_some() {
                 return Ok(Ok(Evidence::Reply));
             }
-            match self.read(client, false)? {
+            match self.read(session, false).await? {
                 Ok(port) => {
                     let verdict = self.judge(port.info, reply, dropped);
                     *seen = replied.filter(|reply| verdict.is_ok() && self.shows_action(reply));
@@ -175,11 +205,11 @@ impl Plan {
                     return Ok(Ok(Evidence::LinkDropped));
                 }
                 Err(_) if dropped && self.retrains() && waited < TRAINING => {}
-                Err(_) if self.way.cut && silences + 1 < client.config().tries() => silences += 1,
+                Err(_) if self.way.cut && silences + 1 < session.config().tries() => silences += 1,
                 Err(_) if self.way.cut && replied.is_some() => return Ok(Ok(Evidence::Reply)),
                 Err(unread) => return Ok(Err(unread)),
             }
-            client.pause(POLL_INTERVAL)?;
+            session.pause(POLL_INTERVAL).await?;
         }
     }
 
@@ -237,8 +267,8 @@ impl Plan {
         port.info = outcome.info.unwrap_or(port.info);
         port.mlnx = outcome.mlnx.map(Ok).or(port.mlnx);
         let link = port.link();
-        let runs_as_enabled = link.enabled_speeds().any(|s| Some(s) == link.speed())
-            && link.enabled_widths().any(|w| Some(w) == link.width());
+        let runs_as_enabled = link.enabled_speeds().any(|speed| Some(speed) == link.speed())
+            && link.enabled_widths().any(|width| Some(width) == link.width());
         let waits =
             |new: &Setting| new.needs_training() && !(runs_as_enabled && new.holds(&self.port));
         port.info.is_link_up()
@@ -246,37 +276,46 @@ impl Plan {
             && self.change.settings.iter().any(waits)
     }
 
-    /// Reads the port, with the new M_Key and then with the old one. Across the link that is
-    /// changed there is one try, since the later ones would hide that it was gone.
-    fn read(
+    /// Reads the port, with the new M_Key and then with the old one.
+    async fn read(
         &self,
-        client: &mut Client,
+        session: &mut Session<'_>,
         mlnx: bool,
     ) -> Result<Result<PortStatus, NotChanged>, Error> {
-        let saved = client.config().clone();
         let new_key = self.settings(false).find_map(|setting| match setting {
             Setting::MKey(key) => Some(key),
             _ => None,
         });
-        let config = client.config_mut();
-        config.m_key = new_key.unwrap_or(saved.m_key);
-        config.retries = if self.way.cut { 0 } else { saved.retries };
-        let mut result = self.read_once(client, mlnx);
+        let mut result = self.read_with(session, new_key, mlnx).await;
         if new_key.is_some() && matches!(result, Err(Error::Request(_))) {
-            client.config_mut().m_key = saved.m_key;
-            result = self.read_once(client, mlnx);
+            result = self.read_with(session, None, mlnx).await;
         }
-        *client.config_mut() = saved;
         Ok(match split(result)? {
             Ok(port) => port.ok_or(NotChanged::OtherNode),
             Err(failure) => Err(NotChanged::Unknown(failure)),
         })
     }
 
-    fn read_once(&self, client: &mut Client, mlnx: bool) -> Result<Option<PortStatus>, Error> {
-        let node: NodeInfo = client.get(self.way.route, 0)?;
-        (node.node_guid() == self.port.node.node_guid())
-            .then(|| client.port_status(self.way.route, &node, self.port.physical_number(), mlnx))
-            .transpose()
+    /// Across the link that is changed there is one try, since the later ones would hide that it
+    /// was gone.
+    async fn read_with(
+        &self,
+        session: &mut Session<'_>,
+        key: Option<u64>,
+        mlnx: bool,
+    ) -> Result<Option<PortStatus>, Error> {
+        let adjust = |mut request: Request| {
+            if let Some(key) = key {
+                request = request.with_key(key);
+            }
+            if self.way.cut { request.with_retries(0) } else { request }
+        };
+        let (route, number) = (self.way.route, self.port.physical_number());
+        let reply = session.request(adjust(Request::get::<NodeInfo>(route, 0))).await?;
+        let node: NodeInfo = reply.attribute();
+        if node.node_guid() != self.port.node.node_guid() {
+            return Ok(None);
+        }
+        session.port_status_with(route, &node, number, mlnx, adjust).await.map(Some)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! An agent may accept a Set and ignore it, and a Set may take down the link that its own reply
 //! needs. So a change is first made into a [`Plan`], which only reads, and then applied and read
-//! back, by another route if need be.
+//! back, by another route if need be. With the tokio client, use the methods that end in `_async`.
 //!
 //! ```no_run
 //! use ib_mad::smp::change::{Action, Plan, PortChange, Setting};
@@ -24,14 +24,20 @@
 
 mod action;
 mod apply;
+mod entrance;
+mod far_end;
+mod guards;
+mod objection;
 mod outcome;
 mod plan;
 mod setting;
 mod way;
 
 pub use self::action::Action;
+pub use self::far_end::{FarEnd, Peer};
+pub use self::objection::Objection;
 pub use self::outcome::{Evidence, NotChanged, Outcome};
-pub use self::plan::{Objection, Plan};
+pub use self::plan::Plan;
 pub use self::setting::{InvalidSetting, Setting};
 
 /// What to do to a port: at most one action, and any settings. One Set carries them all.
@@ -74,5 +80,9 @@ impl PortChange {
     /// Whether it has neither an action nor a setting.
     pub fn is_empty(&self) -> bool {
         self.action.is_none() && self.settings.is_empty()
+    }
+
+    fn sets_lids(&self) -> bool {
+        self.settings.iter().any(|new| matches!(new, Setting::Lid(_) | Setting::Lmc(_)))
     }
 }

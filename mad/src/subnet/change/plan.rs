@@ -2,9 +2,11 @@
 
 use ib_umad::Lid;
 
+use super::entrance::Entrance;
 use super::way::Way;
-use super::{Action, PortChange, Setting};
+use super::{FarEnd, Objection, PortChange, Setting, guards};
 use crate::link::SpeedField;
+use crate::requests::session::{Session, block_on};
 use crate::smp::{PhysicalState, PortInfo, PortState, PortStatus};
 use crate::vendor::MlnxExtPortInfo;
 use crate::{Client, Error};
@@ -18,57 +20,51 @@ pub struct Plan {
     pub(super) port: PortStatus,
     pub(super) change: PortChange,
     pub(super) way: Way,
+    far_end: FarEnd,
     objections: Vec<Objection>,
-}
-
-/// A reason not to send a change.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Objection {
-    /// The port is Down, and the change is more than one of its physical state.
-    #[error(
-        "the port is Down, and by IBA C14-24.2.1 a Down port need obey no change but that of its \
-         physical state; bring it to Init or beyond first"
-    )]
-    PortDown,
-    /// The sender could not reach the switch to enable the port again.
-    #[error(
-        "the port is this host's only way to the switch, so it could not be enabled again from \
-         here{}",
-        if *.partial { " (part of the fabric did not answer, and may hold another way)" } else { "" }
-    )]
-    #[non_exhaustive]
-    OnlyWay {
-        /// Whether the search for another way met nodes that did not answer.
-        partial: bool,
-    },
-    /// The port supports none of the speeds or widths to enable.
-    #[error("the port supports nothing of {0}")]
-    Unsupported(Setting),
-    /// A switch has one M_Key, on port 0.
-    #[error("a switch has its M_Key fields on port 0 only")]
-    NoMKey,
-    /// The port's vendor attribute was not read, so it cannot be written.
-    #[error("the port has no Mellanox ExtendedPortInfo, which is where FDR10 is set")]
-    NoVendorAttribute,
-}
-
-impl Objection {
-    /// Whether someone who knows the device or the fabric could be right to go on.
-    pub fn can_be_overruled(&self) -> bool {
-        !matches!(self, Self::NoMKey | Self::NoVendorAttribute)
-    }
 }
 
 impl Plan {
     /// Checks `change` against `port`, and finds a route to read the port by that the change will
-    /// not break. It sends no Set. To disable the port by which a switch is reached, it discovers
-    /// the fabric in search of another way.
+    /// not break. It sends no Set. It discovers the fabric to see that a new LID is free, and to
+    /// find a way round a link that the sender uses and the change may take down for good.
     pub fn new(client: &mut Client, port: &PortStatus, change: &PortChange) -> Result<Self, Error> {
-        let way = Way::find(client, port, change)?;
-        let mut objections = objections(port, change);
+        block_on(Self::new_on(&mut Session::Blocking(client), port, change))
+    }
+
+    /// [`new`](Self::new), through the async client.
+    #[cfg(feature = "tokio")]
+    pub async fn new_async(
+        client: &crate::tokio::Client,
+        port: &PortStatus,
+        change: &PortChange,
+    ) -> Result<Self, Error> {
+        Self::new_on(&mut Session::Tokio(client), port, change).await
+    }
+
+    async fn new_on(
+        session: &mut Session<'_>,
+        port: &PortStatus,
+        change: &PortChange,
+    ) -> Result<Self, Error> {
+        let entrance = Entrance::find(session, port.route, &port.node).await?;
+        let far_end = FarEnd::find(session, port, entrance).await?;
+        let way = Way::find(session, port, change, entrance).await?;
+        let mut objections = guards::of_port(port, change);
         objections.extend(way.objection.clone());
-        Ok(Self { port: port.clone(), change: change.clone(), way, objections })
+        objections.extend(guards::of_training(session, port, change, entrance, &far_end).await?);
+        let mut plan =
+            Self { port: port.clone(), change: change.clone(), way, far_end, objections };
+        if port.is_end_port() && change.sets_lids() {
+            let in_use = guards::of_lids(session, port, &plan.port_info()).await?;
+            plan.objections.extend(in_use);
+        }
+        Ok(plan)
+    }
+
+    /// What is at the other end of the port's cable.
+    pub fn far_end(&self) -> &FarEnd {
+        &self.far_end
     }
 
     /// What speaks against it. [`apply`](Self::apply) does not look at these.
@@ -126,22 +122,4 @@ impl Plan {
         let all = self.change.settings.iter().copied();
         all.filter(move |setting| setting.is_vendor() == vendor)
     }
-}
-
-fn objections(port: &PortStatus, change: &PortChange) -> Vec<Objection> {
-    let settings = || change.settings.iter().copied();
-    let mut found = Vec::new();
-    if !port.is_end_port() && settings().any(Setting::is_m_key) {
-        found.push(Objection::NoMKey);
-    }
-    if port.mlnx_info().is_none() && settings().any(Setting::is_vendor) {
-        found.push(Objection::NoVendorAttribute);
-    }
-    if !port.info.is_down() {
-        let unsupported = settings().filter(|setting| setting.is_unsupported(port));
-        found.extend(unsupported.map(Objection::Unsupported));
-    } else if settings().next().is_some() || !change.action.is_none_or(Action::is_physical) {
-        found.push(Objection::PortDown);
-    }
-    found
 }

@@ -1,10 +1,11 @@
 //! The ports at which named nodes can be reached.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use ib_umad::{Guid, Lid};
 
-use super::{Index, Match, NameError, NameMap};
+use super::{Index, Match, NameError, NameMap, Parts};
 use crate::Route;
 use crate::fabric::{Fabric, Port};
 use crate::sa::NodeRecord;
@@ -76,6 +77,25 @@ impl Index<Entry> {
     /// The ports of a fabric that have an address.
     pub fn of_ports(fabric: &Fabric, map: &NameMap) -> Self {
         Self::of_entries(fabric.end_ports().map(Entry::from), map)
+    }
+
+    /// The most adapters that any host has whose name differs from `host` only in its digits. If
+    /// fewer of `host` can be seen, the others may be down. It takes linear time.
+    pub fn adapters_of_like_hosts(&self, host: &str) -> usize {
+        let stem = |host: &str| {
+            let short = host.trim().split('.').next().unwrap_or_default();
+            short.to_lowercase().replace(|character: char| character.is_ascii_digit(), "")
+        };
+        let (wanted, mut adapters) = (stem(host), HashMap::<String, HashSet<Guid>>::new());
+        for entry in self.keys() {
+            if let Parts { host: Some(host), adapter: Some(_), .. } =
+                Parts::of(&entry.description.text())
+                && stem(host) == wanted
+            {
+                adapters.entry(host.into()).or_default().insert(entry.node_guid);
+            }
+        }
+        adapters.values().map(HashSet::len).max().unwrap_or(0)
     }
 
     pub(crate) fn of_entries(entries: impl Iterator<Item = Entry>, map: &NameMap) -> Self {

@@ -6,14 +6,15 @@
 //! | Read the tables of a whole fabric | [`SweepTables`], [`Client::unicast_tables`](crate::Client::unicast_tables) |
 //! | Follow a route through those | [`Tables::walk`] |
 //! | Follow a route through the live fabric | [`Tracer`] |
-//! | Reach a node that ignores LID-routed SMPs | [`Client::directed_route`](crate::Client::directed_route) |
+//! | Reach a node that ignores LID-routed SMPs | [`Client::reach`](crate::Client::reach), [`Client::directed_route`](crate::Client::directed_route) |
 //! | Learn who has some LIDs | [`Client::owners`](crate::Client::owners) |
-//! | Find a node by name | [`Directory`] |
+//! | Find a node by name | [`names`](crate::names), [`Directory`] |
 //! | Find a port by GUID | [`Client::path_to`](crate::Client::path_to) |
 
 mod directory;
 mod end;
 mod owners;
+mod reach;
 mod read;
 mod sweep;
 mod table;
@@ -23,6 +24,7 @@ mod walk;
 pub use self::directory::{Directory, Entry, NameError};
 pub use self::end::End;
 pub use self::owners::Owner;
+pub use self::reach::{DirectedError, ReachError, Reached};
 pub use self::read::{Extent, ReadTables, Reading};
 pub use self::sweep::{SweepTables, Tables};
 pub use self::table::{MULTICAST_LIDS, MulticastTable, PortSet, UNICAST_LIDS, UnicastTable};

@@ -1,0 +1,68 @@
+//! Which of this host's own ports a command means, if the default port cannot lead to it.
+
+use anyhow::{Result, bail};
+use ib_mad::smp::change::Action;
+use ib_mad::{DirectedPath, Guid};
+use ib_umad::{DevicePort, LinkLayer, PhysicalState, PortState, Sysfs};
+
+use crate::cli::{self, Addressing};
+use crate::context::Context;
+
+/// Makes the port that `address` means the one to send from, if it is a port of this host that has
+/// no link. Returns whether it did; the node is then the local one.
+pub(super) fn choose(
+    cx: &mut Context,
+    address: &str,
+    number: u8,
+    action: Option<Action>,
+) -> Result<bool> {
+    let sysfs = Sysfs::new();
+    let is_local = address.parse().is_ok_and(|path: DirectedPath| path == DirectedPath::LOCAL);
+    let port = match cx.options.addressing {
+        Addressing::Guid => cli::guid(address).ok().and_then(|guid| down_port(&sysfs, guid)),
+        Addressing::Direct
+            if is_local && action == Some(Action::Enable) && cx.options.device.is_none() =>
+        {
+            disabled_port(&sysfs, number)?
+        }
+        _ => None,
+    };
+    let Some(port) = port else {
+        return Ok(false);
+    };
+    cx.note(format_args!("using {port} of this host, which has no link"));
+    (cx.options.device, cx.options.port) = (Some(port.device_name().into()), Some(port.number()));
+    Ok(true)
+}
+
+/// This host's InfiniBand ports. What cannot be read here cannot be opened either.
+fn ports(sysfs: &Sysfs) -> impl Iterator<Item = DevicePort> {
+    let devices = sysfs.devices().unwrap_or_default().into_iter();
+    let ports = devices.flat_map(|device| device.ports().unwrap_or_default());
+    ports.filter(|port| matches!(port.link_layer(), Ok(LinkLayer::InfiniBand)))
+}
+
+/// The port with this GUID, if it is Down and so unknown to the SA.
+fn down_port(sysfs: &Sysfs, guid: Guid) -> Option<DevicePort> {
+    let port = ports(sysfs).find(|port| port.guid().is_ok_and(|own| own == guid))?;
+    matches!(port.state(), Ok(PortState::Down)).then_some(port)
+}
+
+/// The one Disabled port of this number, where 0 is any. The default port is the one nearest to
+/// Active, which is the last that needs enabling.
+fn disabled_port(sysfs: &Sysfs, number: u8) -> Result<Option<DevicePort>> {
+    let mut disabled: Vec<_> = ports(sysfs)
+        .filter(|port| number == 0 || port.number() == number)
+        .filter(|port| matches!(port.physical_state(), Ok(PhysicalState::Disabled)))
+        .collect();
+    // A multi-plane port shows on two devices, with one GUID.
+    let guid = |port: &DevicePort| port.guid().ok().filter(|guid| guid.0 != 0);
+    if let [first, others @ ..] = &disabled[..]
+        && others.iter().any(|other| guid(other).is_none() || guid(other) != guid(first))
+    {
+        let names: Vec<_> = disabled.iter().map(DevicePort::to_string).collect();
+        bail!("several ports of this host are Disabled; choose with -C: {}", names.join(", "));
+    }
+    disabled.truncate(1);
+    Ok(disabled.pop())
+}

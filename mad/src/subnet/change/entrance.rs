@@ -1,0 +1,128 @@
+//! Where the sender's SMPs enter a port's node, and whether they have another way there.
+
+use std::collections::{HashSet, VecDeque};
+
+use super::apply::split;
+use crate::fabric::{Fabric, Port, Scan};
+use crate::requests::session::Session;
+use crate::routing::{DirectedError, TraceError};
+use crate::smp::{NodeInfo, PortStatus};
+use crate::{DirectedPath, Error, Failure, Request, Route};
+
+/// A place where a route enters a node.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entrance {
+    /// The directed route up to there.
+    pub(super) path: DirectedPath,
+    /// The node's port.
+    pub(super) port: u8,
+    /// Whether all nodes before it answered, so that it is known to be the first such place.
+    is_first: bool,
+}
+
+impl Entrance {
+    /// The first place where `route` is seen to enter `node`. A route that the user typed may pass
+    /// through the node before it ends there.
+    pub(super) async fn find(
+        session: &mut Session<'_>,
+        route: Route,
+        node: &NodeInfo,
+    ) -> Result<Option<Self>, Error> {
+        let whole = match session.directed_form(route).await {
+            Ok(path) => path,
+            Err(DirectedError::Trace(TraceError::Client(fatal))) if fatal.failure().is_none() => {
+                return Err(fatal);
+            }
+            Err(_) => return Ok(None),
+        };
+        let paths: Vec<_> = (0..=whole.hops())
+            .filter_map(|hops| DirectedPath::new(&whole.ports()[..hops]))
+            .collect();
+        let requests: Vec<_> =
+            paths.iter().map(|&path| Request::get::<NodeInfo>(path, 0)).collect();
+        let mut is_first = true;
+        for (path, reply) in paths.into_iter().zip(session.request_all(requests).await?) {
+            match reply.map(|reply| reply.attribute::<NodeInfo>()) {
+                Ok(found) if found.node_guid() == node.node_guid() => {
+                    return Ok(Some(Self { path, port: found.local_port_num(), is_first }));
+                }
+                Ok(_) => {}
+                Err(_) => is_first = false,
+            }
+        }
+        Ok(None)
+    }
+
+    /// The other end of the cable by which the route enters: the path to its node, and its number.
+    pub(super) fn previous(&self) -> Option<(DirectedPath, u8)> {
+        self.path.parent().zip(self.path.ports().last().copied())
+    }
+}
+
+/// How much the sender needs a port's link.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reliance {
+    /// This route leads to the port's node without the link.
+    Bypass(DirectedPath),
+    /// No such route is known, or it is the sender's own link. `partial` if nodes did not answer.
+    OnlyWay { partial: bool },
+}
+
+impl Reliance {
+    /// Discovers the fabric, unless `entrance` settles the question.
+    pub(super) async fn find(
+        session: &mut Session<'_>,
+        port: &PortStatus,
+        entrance: Option<Entrance>,
+    ) -> Result<Self, Error> {
+        if let Some(first) = entrance.filter(|entrance| entrance.is_first) {
+            let is_local = first.path == DirectedPath::LOCAL;
+            if first.port != port.physical_number() || (is_local && port.node.is_switch()) {
+                return Ok(Self::Bypass(first.path));
+            } else if is_local {
+                return Ok(Self::OnlyWay { partial: false });
+            }
+        }
+        let Ok(fabric) = survey(session).await? else {
+            return Ok(Self::OnlyWay { partial: true });
+        };
+        let node = match entrance {
+            Some(entrance) => fabric.follow(entrance.path.ports()).map(|found| found.node()),
+            None => fabric.node_by_guid(port.node.node_guid()).filter(|node| !node.shares_guid()),
+        };
+        let avoided = node.and_then(|node| node.port(port.physical_number()));
+        let bypass = avoided.and_then(|avoided| path_without(&fabric, avoided));
+        Ok(bypass.map_or(Self::OnlyWay { partial: !fabric.faults().is_empty() }, Self::Bypass))
+    }
+}
+
+/// Discovers the fabric's cables and LIDs.
+pub(super) async fn survey(session: &mut Session<'_>) -> Result<Result<Fabric, Failure>, Error> {
+    split(session.scan(Scan { mlnx_ext_port_info: false, ..Scan::default() }).await)
+}
+
+/// A shortest path from the sender to the node of `avoided` that does not use its cable.
+fn path_without(fabric: &Fabric, avoided: Port<'_>) -> Option<DirectedPath> {
+    let origin = fabric.origin();
+    if origin.id() == avoided.id() {
+        return None;
+    }
+    let mut seen = HashSet::from([origin.node().id()]);
+    let mut queue = VecDeque::from([(origin.node(), DirectedPath::LOCAL)]);
+    while let Some((node, path)) = queue.pop_front() {
+        if node.id() == avoided.node().id() {
+            return Some(path);
+        }
+        // Only switches pass SMPs on, and the sender has just the one port.
+        let exits = node.ports().filter(|exit| node.is_switch() || exit.id() == origin.id());
+        for exit in exits {
+            let peer = exit.peer().filter(|peer| peer.id() != avoided.id());
+            if let Some((peer, path)) = peer.zip(path.through(exit.number()))
+                && seen.insert(peer.node().id())
+            {
+                queue.push_back((peer.node(), path));
+            }
+        }
+    }
+    None
+}

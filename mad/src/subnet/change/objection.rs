@@ -1,0 +1,74 @@
+//! What speaks against a change.
+
+use ib_umad::{Guid, Lid};
+
+use super::Setting;
+
+/// A reason not to send a change.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Objection {
+    /// The port is Down, and the change is more than one of its physical state.
+    #[error(
+        "the port is Down, and by IBA C14-24.2.1 a Down port need obey no change but that of its \
+         physical state; bring it to Init or beyond first"
+    )]
+    PortDown,
+    /// The sender could not reach the switch to enable the port again.
+    #[error(
+        "the port is this host's only way to the switch, so it could not be enabled again from \
+         here{}",
+        if *.partial { " (part of the fabric did not answer, and may hold another way)" } else { "" }
+    )]
+    #[non_exhaustive]
+    OnlyWay {
+        /// Whether the search for another way met nodes that did not answer.
+        partial: bool,
+    },
+    /// The port supports none of the speeds or widths to enable.
+    #[error("the port supports nothing of {0}")]
+    Unsupported(Setting),
+    /// A switch has one M_Key, on port 0.
+    #[error("a switch has its M_Key fields on port 0 only")]
+    NoMKey,
+    /// The port's vendor attribute was not read, so it cannot be written.
+    #[error("the port has no Mellanox ExtendedPortInfo, which is where FDR10 is set")]
+    NoVendorAttribute,
+    /// Another port has a LID that this one would get.
+    #[error("LID {lid} is in use by port {guid} of \"{node}\"")]
+    #[non_exhaustive]
+    LidInUse {
+        /// The first such LID.
+        lid: Lid,
+        /// The other port's GUID.
+        guid: Guid,
+        /// What its node calls itself.
+        node: String,
+    },
+    /// The sender depends on the link, whose ends would have no speed or no width in common.
+    #[error(
+        "this host has no way round the link, which could not train again: the far end allows \
+         only {far_end}"
+    )]
+    #[non_exhaustive]
+    CannotTrain {
+        /// The speeds or the widths that the far end allows, in words.
+        far_end: String,
+    },
+    /// One of the checks could not be finished.
+    #[error("it could not be checked {what}: {reason}")]
+    #[non_exhaustive]
+    Unchecked {
+        /// The question that is open, such as "whether the LID is free".
+        what: &'static str,
+        /// What did not answer.
+        reason: String,
+    },
+}
+
+impl Objection {
+    /// Whether someone who knows the device or the fabric could be right to go on.
+    pub fn can_be_overruled(&self) -> bool {
+        !matches!(self, Self::NoMKey | Self::NoVendorAttribute)
+    }
+}

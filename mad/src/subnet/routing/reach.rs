@@ -1,0 +1,99 @@
+//! Reaching a node even if it ignores LID-routed SMPs, as on XDR fabrics.
+
+use super::{Stop, TraceError, Tracer};
+use crate::requests::session::{Session, client_methods};
+use crate::smp::NodeInfo;
+use crate::{DirectedPath, Error, Failure, Route};
+
+/// A node that answers SMPs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reached {
+    /// The route by which it answered. Send by this one.
+    pub route: Route,
+    /// What it is.
+    pub node: NodeInfo,
+}
+
+/// Why a node was not reached.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReachError {
+    /// The request failed in a way that no other route would mend, or the transport did.
+    #[error(transparent)]
+    Client(#[from] Error),
+    /// There was no answer by LID, and then none by directed route.
+    #[error("{by_lid}; {directed}")]
+    #[non_exhaustive]
+    Silent {
+        /// The request by LID.
+        by_lid: Box<Failure>,
+        /// What kept the directed route from taking its place.
+        directed: DirectedError,
+    },
+}
+
+/// Why no directed route leads to the same port as a route that starts at a LID.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DirectedError {
+    /// The forwarding tables do not lead there, or a node on the way does not answer.
+    #[error(transparent)]
+    Trace(#[from] TraceError),
+    /// The route goes on from this node, which is no switch.
+    #[error("{0} is not a switch, so it passes no SMP on")]
+    NotASwitch(Box<Stop>),
+    /// It would have more than [`DirectedPath::MAX_HOPS`].
+    #[error("the directed route would be too long")]
+    TooLong,
+}
+
+client_methods! {
+    /// Finds the node at the end of a route. If one that starts at a LID gets no answer, it follows
+    /// the forwarding tables with directed SMPs. The port that they lead to must confirm that it
+    /// has the LID, so wrong tables give an error and never another node.
+    pub fn reach(route: Route) -> Result<Reached, ReachError>;
+}
+
+impl Session<'_> {
+    pub(crate) async fn reach(&mut self, route: Route) -> Result<Reached, ReachError> {
+        let by_lid = match self.get(route, 0).await {
+            Err(Error::Request(failure))
+                if failure.is_timeout() && !matches!(route, Route::Directed(_)) =>
+            {
+                Box::new(failure)
+            }
+            answer => return Ok(Reached { route, node: answer? }),
+        };
+        self.reach_directed(route).await.map_err(|directed| match directed {
+            DirectedError::Trace(TraceError::Client(fatal)) if fatal.failure().is_none() => {
+                fatal.into()
+            }
+            directed => ReachError::Silent { by_lid, directed },
+        })
+    }
+
+    async fn reach_directed(&mut self, route: Route) -> Result<Reached, DirectedError> {
+        let route = Route::Directed(self.directed_form(route).await?);
+        Ok(Reached { route, node: self.get(route, 0).await.map_err(TraceError::from)? })
+    }
+
+    /// The directed route that leads to the same port as `route`.
+    pub(crate) async fn directed_form(
+        &mut self,
+        route: Route,
+    ) -> Result<DirectedPath, DirectedError> {
+        let (lid, rest) = match route {
+            Route::Directed(path) => return Ok(path),
+            Route::Lid(lid) => (lid, DirectedPath::LOCAL),
+            Route::Combined { lid, path, .. } => (lid, path),
+        };
+        let trace = Tracer::default().on(self).locate(lid).await?;
+        let start = trace.last();
+        if rest.hops() > 0 && !start.node.is_switch() && start.path.hops() > 0 {
+            return Err(DirectedError::NotASwitch(Box::new(start.clone())));
+        }
+        let path = rest.ports().iter().try_fold(start.path, |path, &port| path.through(port));
+        path.ok_or(DirectedError::TooLong)
+    }
+}
