@@ -19,6 +19,9 @@ pub enum FaultKind {
     HopLimit,
     /// Discovery stopped here at its [limit](super::Scan::max_ports) on the fabric's size.
     SizeLimit,
+    /// The port's link came, went or moved during discovery, or the way to it did. Its state and
+    /// its peer, if it has one, may be out of date.
+    Unstable,
 }
 
 /// A hole in a [`Fabric`](super::Fabric), tied to the last node and port that are known.
@@ -41,9 +44,14 @@ impl Fault {
         Self { node, port, kind, detail: detail.into() }
     }
 
+    pub(super) fn port_id(&self) -> Option<PortId> {
+        Some(self.node.port(self.port?))
+    }
+
     /// The port beyond which it lies, if it stands for a neighbour that is not in the fabric.
     pub(super) fn dead_end(&self) -> Option<PortId> {
-        Some(self.node.port(self.port?)).filter(|_| self.kind != FaultKind::Unread)
+        let is_beyond = !matches!(self.kind, FaultKind::Unread | FaultKind::Unstable);
+        self.port_id().filter(|_| is_beyond)
     }
 
     /// The whole message, with the node's description and GUID and the port.

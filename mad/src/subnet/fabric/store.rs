@@ -215,4 +215,9 @@ impl PortData {
     fn new(number: u8, guid: Guid) -> Self {
         Self { number, guid, info: None, mlnx: None, peer: None }
     }
+
+    /// Whether an SMP has passed its link, and yet it was read as Down.
+    pub(super) fn is_cabled_but_down(&self) -> bool {
+        self.peer.is_some() && self.info.is_some_and(|info| info.is_down() && !info.is_link_up())
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::Discovery;
+use super::{Discovery, Graph};
 use crate::fabric::store::{NodeData, Store};
 use crate::fabric::{Fabric, Fault, FaultKind, NodeId, PortId};
 use crate::{DirectedPath, Failure, Route};
@@ -14,7 +14,8 @@ impl Discovery {
     pub(super) fn into_fabric(mut self) -> Result<Fabric, Failure> {
         let origin = self.graph.origin.clone();
         let origin = origin.unwrap_or_else(|| Err(self.no_start("the discovery was never run")))?;
-        self.explain_open_ports();
+        self.add_unstable_links();
+        self.explain_unexplored_ports();
 
         let (mut store, mut faults) = (self.graph.store, self.graph.faults);
         let arrivals = store.survey(origin, self.scan.from, self.scan.source);
@@ -26,17 +27,34 @@ impl Discovery {
         Ok(Fabric::new(store, origin, summarise(faults), self.requests))
     }
 
+    /// Adds the doubts that remain, and the cables with an end that was read as Down.
+    fn add_unstable_links(&mut self) {
+        let Graph { store, faults, doubts, .. } = &mut self.graph;
+        doubts.retain(|doubt| doubt.port_id().is_some_and(|port| store.peer(port).is_none()));
+        let doubted: HashSet<PortId> = doubts.iter().filter_map(Fault::port_id).collect();
+        faults.retain(|fault| fault.dead_end().is_none_or(|port| !doubted.contains(&port)));
+        faults.append(doubts);
+
+        for (id, node) in store.iter() {
+            for port in node.ports.iter().filter(|port| port.is_cabled_but_down()) {
+                let detail = "the link was both up and down during the discovery";
+                faults.push(Fault::new(id, Some(port.number), FaultKind::Unstable, detail));
+            }
+        }
+    }
+
     /// Adds a fault for each link that was not followed although the scan should have.
-    fn explain_open_ports(&mut self) {
+    fn explain_unexplored_ports(&mut self) {
         let mut faults = std::mem::take(&mut self.graph.faults);
-        let explained: HashSet<PortId> = faults.iter().filter_map(Fault::dead_end).collect();
+        let explained = faults.iter().filter(|fault| fault.kind != FaultKind::Unread);
+        let explained: HashSet<PortId> = explained.filter_map(Fault::port_id).collect();
 
         let store = &self.graph.store;
         let ports = store
             .iter()
             .flat_map(|(id, node)| node.ports.iter().map(move |port| id.port(port.number)));
         let mut stopped = None;
-        for port in ports.filter(|&port| self.is_open(port) && !self.is_at_edge(port.node)) {
+        for port in ports.filter(|&port| self.is_unexplored(port) && !self.is_at_edge(port.node)) {
             let (node, number) = (port.node, Some(port.number));
             match (self.route_beyond(port), store[node].route) {
                 _ if explained.contains(&port) => {}

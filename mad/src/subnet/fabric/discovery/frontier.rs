@@ -1,7 +1,7 @@
 //! Which link to probe next.
 //!
 //! A probe is a NodeInfo sent to whatever is beyond a port, so the engine cannot know which node
-//! it burdens. Probes from many switches may all land on one, whose agent has room for about four
+//! it reaches. Probes from many switches may all land on one, whose agent has room for about four
 //! SMPs and may be being read. Hence only three *blind* probes are out at once. Two things about
 //! how people cable switches allow more:
 //!
@@ -82,7 +82,7 @@ impl Frontier {
         if let Err(index) = edge.open.binary_search(&port.number) {
             edge.open.insert(index, port.number);
         }
-        self.enlist(port.node);
+        self.enqueue(port.node);
     }
 
     /// Notes that `port` leads to this switch, or else to a host.
@@ -102,7 +102,7 @@ impl Frontier {
             let (low, high) = edge.hosts.unwrap_or((number, number));
             edge.hosts = Some((low.min(number), high.max(number)));
         }
-        self.enlist(port.node);
+        self.enqueue(port.node);
     }
 
     /// The next port to probe in this lane, if the lane has room.
@@ -128,7 +128,7 @@ impl Frontier {
         let edge = self.edge(port.node);
         if edge.likely_out.take_if(|number| *number == port.number).is_some() {
             edge.in_likely = false;
-            self.enlist(port.node);
+            self.enqueue(port.node);
         }
     }
 
@@ -145,7 +145,7 @@ impl Frontier {
     }
 
     /// The most blind probes that may be at one node.
-    fn burden(&self) -> usize {
+    fn worst_load(&self) -> usize {
         let is_paired = |a: PortId| self.out.iter().any(|&b| a < b && self.lead_apart(a, b));
         self.out.iter().filter(|&&port| !is_paired(port)).count()
     }
@@ -160,7 +160,7 @@ impl Frontier {
 
     fn oldest_blind(&mut self) -> Option<PortId> {
         let mut index = 0;
-        while self.burden() < MAX_BLIND {
+        while self.worst_load() < MAX_BLIND {
             let node = *self.blind.get(index)?;
             match self.nodes[node.index()].ends(Lane::Blind).next() {
                 Some(number) if self.out_from(node) < MAX_BLIND_FROM_ONE => {
@@ -194,7 +194,7 @@ impl Frontier {
         &mut self.nodes[node.index()]
     }
 
-    fn enlist(&mut self, node: NodeId) {
+    fn enqueue(&mut self, node: NodeId) {
         let edge = &mut self.nodes[node.index()];
         if !edge.in_blind && edge.ends(Lane::Blind).next().is_some() {
             edge.in_blind = true;

@@ -1,6 +1,9 @@
 //! Deciding whether the node that answered a probe is a known one, a new one, or a lie.
 
-use super::{Discovery, Purpose, Read};
+use ib_umad::Guid;
+
+use super::compare::Outcome;
+use super::{Discovery, Read};
 use crate::fabric::{FaultKind, NodeId, PortId};
 use crate::smp::NodeInfo;
 use crate::{Cause, Failure, Request, Route};
@@ -11,12 +14,14 @@ const MAX_NAMESAKES: usize = 16;
 /// A node seen through a port.
 #[derive(Debug)]
 pub(super) struct Sighting {
-    from: PortId,
-    info: NodeInfo,
+    pub(super) from: PortId,
+    pub(super) info: NodeInfo,
     /// The node's port at the other end of the cable.
-    number: u8,
-    /// How many of the known nodes with its GUID it is not.
-    ruled_out: usize,
+    pub(super) number: u8,
+    /// How many of the known nodes with its GUID it has been compared with.
+    compared: usize,
+    /// It could not be told from one of those.
+    is_doubtful: bool,
 }
 
 impl Discovery {
@@ -37,125 +42,123 @@ impl Discovery {
     pub(super) fn probed(&mut self, from: PortId, answer: Result<NodeInfo, Failure>) {
         let info = match answer {
             Ok(info) => info,
-            Err(failure) => {
-                let detail =
-                    format!("the node beyond is unknown: {}", failure.without_destination());
-                return self.fault(from.node, Some(from.number), FaultKind::SilentPeer, detail);
-            }
+            Err(failure) => return self.unanswered(from, &failure),
         };
-        // From a remote adapter the probe went one hop back, so it arrived by another port.
-        let source = &self.graph.store[from.node];
-        let last_hop = match source.route.filter(|_| !source.info.is_switch()) {
-            Some(Route::Directed(path) | Route::Combined { path, .. }) => {
-                path.ports().last().copied()
-            }
-            _ => None,
-        };
-        let number = last_hop.unwrap_or(info.local_port_num());
+        let number = self.last_hop_to_adapter(from.node).unwrap_or(info.local_port_num());
         if number == 0 || !info.has_port(number) {
             let (guid, ports) = (info.node_guid(), info.num_ports());
             let detail =
                 format!("the node beyond, {guid}, says this is its port {number} of {ports}");
             return self.fault(from.node, Some(from.number), FaultKind::BadPeer, detail);
         }
-        self.identify(Sighting { from, info, number, ruled_out: 0 });
+        self.identify(Sighting { from, info, number, compared: 0, is_doubtful: false });
     }
 
-    fn namesakes(&self, info: &NodeInfo) -> &[NodeId] {
+    /// The port by which the route to a remote adapter leaves its neighbour. A probe from such an
+    /// adapter goes one hop back, so it arrives by another port than this.
+    pub(super) fn last_hop_to_adapter(&self, node: NodeId) -> Option<u8> {
+        let node = &self.graph.store[node];
+        match node.route.filter(|_| !node.info.is_switch())? {
+            Route::Directed(path) | Route::Combined { path, .. } => path.ports().last().copied(),
+            Route::Lid(_) => None,
+        }
+    }
+
+    pub(super) fn guid(&self, node: NodeId) -> Guid {
+        self.graph.store[node].info.node_guid()
+    }
+
+    pub(super) fn namesakes(&self, info: &NodeInfo) -> &[NodeId] {
         self.graph.by_guid.get(&info.node_guid()).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether nothing that is known of `node` says that it is not the one sighted.
-    fn could_be(&self, node: NodeId, sighting: &Sighting) -> bool {
-        let known = &self.graph.store[node];
-        let identity = |info: &NodeInfo| (info.node_type(), info.num_ports(), info.device_id());
-        let port = known.port(sighting.number);
-        identity(&known.info) == identity(&sighting.info)
-            && port.is_none_or(|port| port.peer.is_none())
-            && (self.careful
-                || port.and_then(|port| port.info).is_none_or(|info| info.is_link_up()))
+    fn is_same_model(&self, node: NodeId, sighting: &Sighting) -> bool {
+        let model = |info: &NodeInfo| (info.node_type(), info.num_ports(), info.device_id());
+        model(&self.graph.store[node].info) == model(&sighting.info)
+    }
+
+    /// Whether nothing that is known of `port` speaks against a cable to it.
+    pub(super) fn is_free_and_up(&self, port: PortId) -> bool {
+        let data = self.graph.store.port(port);
+        data.is_none_or(|data| {
+            data.peer.is_none() && data.info.is_none_or(|info| info.is_link_up())
+        })
     }
 
     fn identify(&mut self, mut sighting: Sighting) {
-        let is_switch = sighting.info.is_switch();
+        let (is_switch, guid) = (sighting.info.is_switch(), sighting.info.node_guid());
         // A probe from the other end may have come first.
         if let Some(peer) = self.graph.store.peer(sighting.from) {
-            let agrees = self.graph.store[peer.node].info.node_guid() == sighting.info.node_guid()
-                && peer.number == sighting.number;
-            self.muddled = !agrees && !self.careful;
+            if (self.guid(peer.node), peer.number) != (guid, sighting.number) {
+                self.contradict(sighting.from);
+            }
             return;
         }
         let namesakes = self.namesakes(&sighting.info);
-        // Adapters cannot be asked to confirm, and a cloned image can give thousands one GUID.
-        let first = if is_switch { sighting.ruled_out } else { namesakes.len().saturating_sub(1) };
-        let found =
-            (first..namesakes.len()).find(|&index| self.could_be(namesakes[index], &sighting));
-        match found {
-            Some(index) if is_switch && self.careful => {
-                sighting.ruled_out = index;
-                self.graph.confirmations.push_back(Box::new(sighting));
-            }
-            Some(index) => self.link(namesakes[index], &sighting),
-            None if is_switch && !namesakes.is_empty() && !self.careful => self.muddled = true,
-            None if is_switch && namesakes.len() >= MAX_NAMESAKES => {
-                let guid = sighting.info.node_guid();
-                let detail = format!(
-                    "the switch beyond is left out: {MAX_NAMESAKES} others have its GUID, {guid}"
-                );
-                self.fault(
-                    sighting.from.node,
-                    Some(sighting.from.number),
-                    FaultKind::DuplicateGuid,
-                    detail,
-                );
-            }
-            None if self.is_full() => {}
-            None => {
-                let (store, from) = (&self.graph.store, sighting.from);
-                let (route, depth) =
-                    (store.route_beyond(from, self.scan.source), store[from.node].depth + 1);
-                let node = self.add_node(sighting.info, route, depth);
-                self.link(node, &sighting);
-            }
+        let count = namesakes.len();
+        // A cloned image can give thousands of adapters one GUID, so only the last is considered.
+        let first = sighting.compared.max(if is_switch { 0 } else { count.saturating_sub(1) });
+        let Some(index) =
+            (first..count).find(|&index| self.is_same_model(namesakes[index], &sighting))
+        else {
+            return self.add_sighted(&sighting);
+        };
+        let known = namesakes[index];
+        sighting.compared = index + 1;
+        match (is_switch, self.is_free_and_up(known.port(sighting.number))) {
+            (true, _) if self.careful => self.compare(sighting, known),
+            (_, true) => self.link(known, &sighting),
+            (true, false) => self.must_restart = true,
+            (false, false) if count > 1 => self.add_sighted(&sighting),
+            (false, false) => self.compare(sighting, known),
         }
     }
 
-    /// The known port that a sighting is about to be checked against.
-    fn candidate(&self, sighting: &Sighting) -> PortId {
-        self.namesakes(&sighting.info)[sighting.ruled_out].port(sighting.number)
-    }
-
-    /// Looks back through the candidate's port: the right one sees the port that the probe left by.
-    pub(super) fn next_confirmation(&mut self) -> Option<(Purpose, Request)> {
-        loop {
-            let sighting = self.graph.confirmations.pop_front()?;
-            let (candidate, from) = (self.candidate(&sighting), sighting.from.node);
-            match self.graph.store.route_beyond(candidate, self.scan.source) {
-                Some(route) => {
-                    let request = Request::get::<NodeInfo>(route, 0).at_node(from.0.into());
-                    return Some((Purpose::Confirm(sighting), request));
-                }
-                // At the hop limit there is only the GUID to go by.
-                None => self.settle(*sighting, true),
+    /// Takes the outcome of a comparison. Other answers may have taken either port meanwhile.
+    pub(super) fn settle(&mut self, mut sighting: Sighting, known: NodeId, outcome: Outcome) {
+        let is_free = |port| self.graph.store.peer(port).is_none();
+        match outcome {
+            Outcome::Same if !is_free(sighting.from) => {}
+            Outcome::Same if is_free(known.port(sighting.number)) => {
+                return self.link(known, &sighting);
             }
+            Outcome::Same => return self.compare(sighting, known),
+            Outcome::Different => {}
+            Outcome::Doubtful => sighting.is_doubtful = true,
         }
+        self.identify(sighting);
     }
 
-    pub(super) fn confirmed(&mut self, sighting: Sighting, answer: Result<NodeInfo, Failure>) {
-        let (from, guid) = (sighting.from, self.graph.store[sighting.from.node].info.node_guid());
-        let looks_back =
-            |info: NodeInfo| (info.node_guid(), info.local_port_num()) == (guid, from.number);
-        self.settle(sighting, answer.is_ok_and(looks_back));
+    /// `port` was seen to have two peers.
+    fn contradict(&mut self, port: PortId) {
+        self.must_restart = !self.careful;
+        let detail = "the link led to two different ports during the discovery".into();
+        self.fault(port.node, Some(port.number), FaultKind::Unstable, detail);
     }
 
-    fn settle(&mut self, mut sighting: Sighting, is_candidate: bool) {
-        let node = self.candidate(&sighting).node;
-        let is_free = self.graph.store.peer(sighting.from).is_none();
-        if is_candidate && is_free && self.could_be(node, &sighting) {
-            self.link(node, &sighting);
-        } else {
-            sighting.ruled_out += 1;
-            self.identify(sighting);
+    /// Adds a node that was not found to be a known one, if it is sure to be new.
+    fn add_sighted(&mut self, sighting: &Sighting) {
+        let (from, guid) = (sighting.from, sighting.info.node_guid());
+        let switches =
+            if sighting.info.is_switch() { self.namesakes(&sighting.info).len() } else { 0 };
+        if !self.careful && (sighting.is_doubtful || switches > 0) {
+            self.must_restart = true;
+        } else if switches >= MAX_NAMESAKES {
+            let detail = format!(
+                "the switch beyond is left out: {MAX_NAMESAKES} others have its GUID, {guid}"
+            );
+            self.fault(from.node, Some(from.number), FaultKind::DuplicateGuid, detail);
+        } else if sighting.is_doubtful {
+            let detail = format!(
+                "the link to {guid} could not be confirmed: a link changed during the discovery, \
+                 or two nodes have that GUID"
+            );
+            self.doubt(from, detail);
+        } else if !self.is_full() {
+            let store = &self.graph.store;
+            let route = store.route_beyond(from, self.scan.source);
+            let node = self.add_node(sighting.info, route, store[from.node].depth + 1);
+            self.link(node, sighting);
         }
     }
 
@@ -215,7 +218,7 @@ impl Discovery {
                 (1..=self.graph.store[node].info.num_ports()).map(|number| node.port(number))
             {
                 ways.push_back(port);
-                if was_too_far && self.is_open(port) {
+                if was_too_far && self.is_unexplored(port) {
                     self.graph.frontier.open(port);
                 }
             }

@@ -1,21 +1,23 @@
 //! Discovery: a state machine that feeds the engine and grows the graph from its answers.
 //!
-//! Each link is probed from one end only, which trusts GUIDs to be unique. Once two switches are
-//! seen to share one, discovery starts over and confirms every link to a known switch from the
-//! other end as well.
+//! Each link is probed from one end only, which trusts GUIDs to be unique and cables to stay. Once
+//! two answers contradict each other, discovery starts over and confirms every link to a known
+//! switch from the other end as well.
 
+mod compare;
 mod finish;
 mod frontier;
 mod identify;
 mod read;
 mod scan;
+mod silence;
 
 use std::collections::{HashMap, VecDeque};
 
 use ib_umad::Guid;
 
+use self::compare::Comparison;
 use self::frontier::{Frontier, Lane};
-use self::identify::Sighting;
 use self::read::Read;
 pub use self::scan::Scan;
 use super::store::Store;
@@ -33,8 +35,8 @@ pub struct Discovery {
     graph: Graph,
     /// Confirm each link to a known switch from both ends.
     careful: bool,
-    /// The graph is muddled by a shared GUID; start over when all answers are in.
-    muddled: bool,
+    /// Two answers contradict each other, so start over when all are in.
+    must_restart: bool,
     awaited: usize,
     requests: u64,
 }
@@ -49,7 +51,11 @@ struct Graph {
     by_guid: HashMap<Guid, Vec<NodeId>>,
     faults: Vec<Fault>,
     frontier: Frontier,
-    confirmations: VecDeque<Box<Sighting>>,
+    comparisons: VecDeque<Box<Comparison>>,
+    /// Faults of unstable links, which stand unless the link is found from its other end.
+    doubts: Vec<Fault>,
+    /// The ports whose probe timed out, and which are yet to be read again.
+    silent: VecDeque<PortId>,
     /// Switches that are yet to be read in full, each with its next read.
     switch_reads: VecDeque<(NodeId, Read)>,
     reads: VecDeque<(NodeId, Read)>,
@@ -63,7 +69,8 @@ pub struct Step(Purpose);
 enum Purpose {
     Start,
     Probe(PortId),
-    Confirm(Box<Sighting>),
+    Compare(Box<Comparison>),
+    Reread(PortId),
     Read(NodeId, Read),
 }
 
@@ -74,7 +81,7 @@ impl Discovery {
             scan,
             graph: Graph::default(),
             careful: false,
-            muddled: false,
+            must_restart: false,
             awaited: 0,
             requests: 0,
         }
@@ -83,16 +90,17 @@ impl Discovery {
     /// Blind probes go first, since they are scarce. Reading a switch takes longest, and reveals
     /// more work, so hosts only fill the room that is left.
     fn next(&mut self) -> Option<(Purpose, Request)> {
-        if self.muddled {
+        if self.must_restart {
             if self.awaited > 0 {
                 return None;
             }
-            (self.graph, self.careful, self.muddled) = (Graph::default(), true, false);
+            (self.graph, self.careful, self.must_restart) = (Graph::default(), true, false);
         }
         if !std::mem::replace(&mut self.graph.started, true) {
             return Some((Purpose::Start, Request::get::<NodeInfo>(self.scan.from, 0)));
         }
-        self.next_confirmation()
+        self.next_comparison()
+            .or_else(|| self.next_reread())
             .or_else(|| self.next_probe(Lane::Blind))
             .or_else(|| self.next_switch_read())
             .or_else(|| self.next_read())
@@ -128,7 +136,7 @@ impl Discovery {
     }
 
     /// Whether the link of `port` is up, and SMPs could follow it, but its other end is unknown.
-    fn is_open(&self, port: PortId) -> bool {
+    fn is_unexplored(&self, port: PortId) -> bool {
         let store = &self.graph.store;
         let Some(Ok(origin)) = self.graph.origin else {
             return false;
@@ -141,6 +149,12 @@ impl Discovery {
 
     fn fault(&mut self, node: NodeId, port: Option<u8>, kind: FaultKind, detail: String) {
         self.graph.faults.push(Fault::new(node, port, kind, detail));
+    }
+
+    /// Leaves the link of `port` unexplored, since what is beyond cannot be told.
+    fn doubt(&mut self, port: PortId, detail: String) {
+        let fault = Fault::new(port.node, Some(port.number), FaultKind::Unstable, detail);
+        self.graph.doubts.push(fault);
     }
 }
 
@@ -159,7 +173,7 @@ impl Job for Discovery {
         self.awaited = self.awaited.saturating_sub(1);
         let node_info = |reply: Result<Reply, _>| reply.map(|reply| reply.attribute::<NodeInfo>());
         match purpose {
-            _ if self.muddled => {}
+            _ if self.must_restart => {}
             Purpose::Start => {
                 self.graph.origin = Some(node_info(reply).and_then(|info| self.start(info)))
             }
@@ -167,7 +181,8 @@ impl Job for Discovery {
                 self.graph.frontier.release(port);
                 self.probed(port, node_info(reply));
             }
-            Purpose::Confirm(sighting) => self.confirmed(*sighting, node_info(reply)),
+            Purpose::Compare(comparison) => self.compared(comparison, reply),
+            Purpose::Reread(port) => self.reread(port, reply),
             Purpose::Read(node, read) => self.record(node, read, reply),
         }
     }
@@ -197,10 +212,16 @@ impl Session<'_> {
         self.scan(Scan::default()).await
     }
 
-    pub(crate) async fn scan(&mut self, mut scan: Scan) -> Result<Fabric, Error> {
+    pub(crate) async fn scan(&mut self, scan: Scan) -> Result<Fabric, Error> {
+        let scan = self.with_source(scan).await?;
+        Ok(self.run(Discovery::new(scan)).await??)
+    }
+
+    /// Fills in [`Scan::source`] where it is needed.
+    pub(crate) async fn with_source(&mut self, mut scan: Scan) -> Result<Scan, Error> {
         if matches!(scan.from, Route::Lid(_)) {
             scan.source = self.local().await?.lid;
         }
-        Ok(self.run(Discovery::new(scan)).await??)
+        Ok(scan)
     }
 }

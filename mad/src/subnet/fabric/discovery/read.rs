@@ -51,7 +51,7 @@ impl Discovery {
         }
     }
 
-    fn request(&self, node: NodeId, read: Read) -> (Purpose, Request) {
+    pub(super) fn request(&self, node: NodeId, read: Read) -> (Purpose, Request) {
         let own = self.graph.store[node].route.unwrap_or(self.scan.from);
         let to = |number| self.route_to_port(node.port(number)).unwrap_or(own);
         let request = match read {
@@ -97,8 +97,9 @@ impl Discovery {
     fn record_port(&mut self, port: PortId, info: PortInfo) {
         if let Some(data) = self.graph.store.port_mut(port) {
             data.info = Some(info);
+            self.must_restart |= !self.careful && data.is_cabled_but_down();
         }
-        if self.is_open(port) {
+        if self.is_unexplored(port) {
             self.graph.frontier.open(port);
         }
         let node = &self.graph.store[port.node];

@@ -104,6 +104,7 @@ enum FaultWord {
     DuplicateGuid,
     HopLimit,
     SizeLimit,
+    Unstable,
 }
 
 #[derive(Serialize, Deserialize)]
