@@ -27,7 +27,7 @@ pub use self::requests::reply::Reply;
 pub use self::requests::request::Request;
 #[cfg(feature = "tokio")]
 pub use self::requests::tokio;
-pub use self::subnet::{fabric, names, routing, snapshot};
+pub use self::subnet::{fabric, names, routing, snapshot, watch};
 pub use self::wire::class_port_info::ClassPortInfo;
 pub use self::wire::field::{self, Attribute, Layout, TooShort};
 pub use self::wire::header::{self, Class, Method, Status};

@@ -105,12 +105,8 @@ fn the_metrics_are_well_formed_and_in_base_units() {
 #[test]
 fn the_topology_is_kept_until_it_changes() {
     let lab = Fabric::lab();
-    let exporter = Exporter::start(&lab, "--min-interval 0 --debug");
-    let node_infos =
-        || exporter.process.output().matches("SubnDirected Get of attribute 0x0011").count();
-    let at_start = node_infos();
+    let exporter = Exporter::start(&lab, "--min-interval 0 --verbose");
     let page = [exporter.scrape(), exporter.scrape()].concat();
-    assert!(at_start > 0 && node_infos() == at_start);
     assert!(
         page.contains("\nib_sweeps_total 3\n")
             && page.matches("\nib_discoveries_total 1\n").count() == 2
@@ -129,6 +125,24 @@ fn the_topology_is_kept_until_it_changes() {
     let moved = [r#"{node="leaf1""#, GPU04[1], r#",port="9""#];
     assert_eq!(sample(&exporter.scrape(), "ib_port_lanes", &moved), Some(4.0));
     assert_eq!(get(&exporter.address, "/other").unwrap().0, 404);
+    assert!(exporter.process.output().contains(") port 1 has another state"));
+}
+
+#[test]
+fn the_next_scrape_shows_a_hung_host_and_a_changed_lid() {
+    let lab = Fabric::lab();
+    let exporter = Exporter::start(&lab, "--min-interval 0 --timeout 250");
+    let found = |kind| sample(&exporter.scrape(), "ib_findings", &[kind]);
+    assert_eq!([found("silent-node"), found("duplicate-lid")], [Some(0.0); 2]);
+    lab.console(r#"Error "gpu04" 100"#);
+    assert_eq!(found("silent-node"), Some(1.0));
+    lab.console(r#"Error "gpu04" 0"#);
+    assert_eq!(found("silent-node"), Some(0.0));
+
+    lab.console(r#"Baselid "gpu04"[1] 1"#);
+    let page = exporter.scrape();
+    assert_eq!(sample(&page, "ib_findings", &["duplicate-lid"]), Some(1.0));
+    assert_eq!(sample(&page, "ib_port_symbol_error_total", &[r#"{node="gpu04"#]), None);
 }
 
 #[test]

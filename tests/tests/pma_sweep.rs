@@ -171,6 +171,21 @@ fn ports_with_no_lid_of_their_own_are_not_asked() {
 }
 
 #[test]
+fn a_lid_within_the_lmc_of_another_port_is_not_asked() {
+    let fake = Fake::lab();
+    fake.change(|network| {
+        (network.port(("qdr02", 1)).lid, network.port(("qdr02", 1)).lmc) = (40, 2);
+        network.port(("gpu04", 1)).lid = 43;
+        network.sweep();
+    });
+    let swept = Swept::new(&fake, SweepOptions::default(), |_| {});
+    assert_eq!(swept.failures(), [("gpu04 mlx5_0".into(), Some(1))]);
+    assert_eq!(swept.readings.failures[0].error, SweepError::SharedLid(Lid(43)));
+    assert!(swept.requests.iter().all(|request| request.lid != 43));
+    assert_eq!(Vec::from_iter(swept.fabric.lid_clashes().iter().map(Vec::len)), [2]);
+}
+
+#[test]
 fn only_what_was_asked_for_and_read_is_reset() {
     let fake = Fake::lab();
     for port in [("leaf1", 1), ("leaf1", 2), ("leaf2", 1)] {

@@ -6,3 +6,4 @@ pub mod names;
 pub mod routing;
 pub mod snapshot;
 pub(crate) mod sweep;
+pub mod watch;

@@ -1,17 +1,17 @@
 //! GUIDs and LIDs that do not name one node or port.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::{Fabric, Node, Port};
+use ib_umad::Lid;
+
+use super::{Fabric, Node, Port, PortId};
 
 impl Fabric {
     /// The groups of end ports whose LIDs overlap, counting their LMC, in the order of the nodes.
     /// Any port of a group may answer a request that is meant for another. A port that is Down
     /// answers nothing, and is in no group.
     pub fn lid_clashes(&self) -> Vec<Vec<Port<'_>>> {
-        let is_up =
-            |port: &Port<'_>| port.number() == 0 || port.info().is_some_and(|info| !info.is_down());
-        let ports = self.end_ports().filter(is_up);
+        let ports = self.end_ports().filter(answers_by_lid);
         let ranges =
             ports.filter_map(|port| Some((port.lids().next()?, port.lids().last()?, port)));
         let mut ranges: Vec<_> = ranges.collect();
@@ -30,6 +30,23 @@ impl Fabric {
         groups.sort_by_key(|group| group[0].id());
         groups
     }
+
+    /// The end ports whose base LID another port answers to.
+    pub(crate) fn ports_with_shared_lid(&self) -> HashSet<PortId> {
+        let mut owners = HashMap::<Lid, u32>::new();
+        for lid in self.end_ports().filter(answers_by_lid).flat_map(|port| port.lids()) {
+            *owners.entry(lid).or_default() += 1;
+        }
+        let is_shared = |port: &Port<'_>| {
+            let own = u32::from(answers_by_lid(port));
+            port.lid().and_then(|lid| owners.get(&lid)).is_some_and(|&owners| owners > own)
+        };
+        self.end_ports().filter(is_shared).map(|port| port.id()).collect()
+    }
+}
+
+fn answers_by_lid(port: &Port<'_>) -> bool {
+    port.number() == 0 || port.info().is_some_and(|info| !info.is_down())
 }
 
 impl Node<'_> {

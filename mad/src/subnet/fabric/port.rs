@@ -114,6 +114,11 @@ impl<'a> Port<'a> {
             route => route.through(peer.number(), Lid::PERMISSIVE),
         }
     }
+
+    /// The route to what is cabled to it, from a sender with this LID.
+    pub(crate) fn route_beyond(&self, source: Lid) -> Option<Route> {
+        self.node.fabric.store.route_beyond(self.id(), source)
+    }
 }
 
 impl fmt::Display for Port<'_> {

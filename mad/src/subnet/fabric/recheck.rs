@@ -4,9 +4,10 @@ use std::fmt;
 
 use ib_umad::Lid;
 
-use super::{Fabric, FaultKind, Port};
+use super::{Fabric, FaultKind};
 use crate::engine::Job;
-use crate::smp::{NodeInfo, PhysicalState, PortInfo};
+use crate::smp::{NodeInfo, PortInfo};
+use crate::watch::SignKind;
 use crate::{Failure, Reply, Request};
 
 /// The job of reading the origin's port and every switch port again. It yields whether any has
@@ -14,7 +15,8 @@ use crate::{Failure, Reply, Request};
 /// a peer that answers.
 ///
 /// A cable that was moved between two runs leaves no such sign, but it does raise a
-/// [`LinkDownedCounter`](crate::pma::Counter::LinkDownedCounter).
+/// [`LinkDownedCounter`](crate::pma::Counter::LinkDownedCounter). A
+/// [`Watcher`](crate::watch::Watcher) looks at that, and at the hosts too.
 pub struct Recheck<'a> {
     questions: Box<dyn Iterator<Item = (Option<PortInfo>, Request)> + Send + 'a>,
     changed: bool,
@@ -36,24 +38,11 @@ impl<'a> Recheck<'a> {
         });
         let silent = fabric.faults().iter().filter(|fault| fault.kind == FaultKind::SilentPeer);
         let silent = silent.filter_map(|fault| fabric.port(fault.node.port(fault.port?)));
-        let probes = silent.filter_map(|port| Some((None, probe(port)?)));
+        // Many of these may reach one node that has woken up, and overrun it. One answer is enough.
+        let probes = silent.filter_map(|port| port.route_beyond(Lid::PERMISSIVE));
+        let probes = probes.map(|route| (None, Request::get::<NodeInfo>(route, 0)));
         Self { questions: Box::new(probes.chain(reads)), changed: false }
     }
-}
-
-/// Many of these may reach one node that has woken up, and overrun it. One answer is enough.
-fn probe(port: Port<'_>) -> Option<Request> {
-    let route = port.route()?.through(port.number(), Lid::PERMISSIVE)?;
-    Some(Request::get::<NodeInfo>(route, 0))
-}
-
-/// Of a Down port only the states mean anything, and the physical one cycles unless it is Disabled.
-fn essence(info: &PortInfo) -> impl PartialEq + use<> {
-    let speed =
-        (info.link_speed_active(), info.link_speed_ext_active(), info.link_speed_ext_active2());
-    let address = (info.lid(), info.lmc(), info.master_sm_lid());
-    let link = (info.port_state(), info.link_width_active(), speed, address);
-    (info.physical_state() == PhysicalState::DISABLED, (!info.is_down()).then_some(link))
 }
 
 impl Job for Recheck<'_> {
@@ -67,7 +56,7 @@ impl Job for Recheck<'_> {
 
     fn handle_reply(&mut self, before: Self::Tag, reply: Result<Reply, Failure>) {
         self.changed |= match (before, reply) {
-            (Some(before), Ok(reply)) => essence(&before) != essence(&reply.attribute()),
+            (Some(before), Ok(reply)) => SignKind::between(&before, &reply.attribute()).is_some(),
             (None, Err(_)) => false,
             _ => true,
         };

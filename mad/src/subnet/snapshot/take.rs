@@ -5,10 +5,11 @@ use std::time::SystemTime;
 use super::{Gap, Manager, Part, Snapshot};
 use crate::fabric::{Fabric, Node, Port, Scan};
 use crate::pma::{ServiceLevels, Sweep, SweepError, SweepFailure, SweepOptions};
+use crate::requests::session::{Session, client_methods};
 use crate::smp::{CapabilityMask, PortState, SmInfo};
-use crate::{Client, Error, Request};
+use crate::{Error, Request};
 
-/// What [`Client::snapshot`] reads. The default is the whole subnet without its tables.
+/// What [`Client::snapshot`](crate::Client::snapshot) reads. The default is the whole subnet without its tables.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -18,40 +19,49 @@ pub struct Options {
     pub tables: bool,
 }
 
-impl Client {
+client_methods! {
     /// Takes a snapshot. It sends no Set, and needs no subnet manager. It fails only if the local
     /// node or the transport does; all else that goes wrong is a fault or a gap of the snapshot.
-    pub fn snapshot(&mut self, options: &Options) -> Result<Snapshot, Error> {
-        let (time, fabric) = (SystemTime::now(), self.scan(options.scan)?);
-        let snapshot = self.snapshot_of(fabric, options)?;
-        Ok(Snapshot { time, ..snapshot })
-    }
+    pub fn snapshot(options: &Options) -> Result<Snapshot, Error>;
 
     /// Takes a snapshot of a fabric that has been discovered already, so
     /// [`Options::scan`] does not count. Its ports and cables stay as they were found.
-    pub fn snapshot_of(&mut self, fabric: Fabric, options: &Options) -> Result<Snapshot, Error> {
+    pub fn snapshot_of(fabric: Fabric, options: &Options) -> Result<Snapshot, Error>;
+}
+
+impl Session<'_> {
+    pub(crate) async fn snapshot(&mut self, options: &Options) -> Result<Snapshot, Error> {
+        let (time, fabric) = (SystemTime::now(), self.scan(options.scan).await?);
+        let snapshot = self.snapshot_of(fabric, options).await?;
+        Ok(Snapshot { time, ..snapshot })
+    }
+
+    pub(crate) async fn snapshot_of(
+        &mut self,
+        fabric: Fabric,
+        options: &Options,
+    ) -> Result<Snapshot, Error> {
         let mut snapshot = Snapshot::new(SystemTime::now(), fabric);
-        self.read_managers(&mut snapshot)?;
-        self.read_counters(&mut snapshot)?;
+        self.read_managers(&mut snapshot).await?;
+        self.read_counters(&mut snapshot).await?;
         if options.tables {
-            self.read_tables(&mut snapshot)?;
+            self.read_tables(&mut snapshot).await?;
         }
         Ok(snapshot)
     }
 
     /// Asks by directed route, since rival masters may each have handed out the same LIDs.
-    fn read_managers(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
+    async fn read_managers(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
         let ports = snapshot.fabric.end_ports().filter(claims_manager);
-        let (ports, requests): (Vec<_>, Vec<_>) = ports
-            .filter_map(|port| Some((port.id(), Request::get::<SmInfo>(port.route()?, 0))))
-            .unzip();
-        for (port, reply) in ports.into_iter().zip(self.request_all(requests)?) {
-            match reply {
-                Ok(reply) => snapshot.managers.push(Manager::new(port, reply.attribute())),
-                Err(failure) => {
-                    let detail = failure.without_destination();
-                    let gap = Gap::new(port.node, Some(port.number), Part::Manager, detail);
-                    snapshot.gaps.push(gap);
+        let (ports, requests): (Vec<_>, Vec<_>) =
+            ports.filter_map(|port| Some((port, Request::get::<SmInfo>(port.route()?, 0)))).unzip();
+        for (port, reply) in ports.into_iter().zip(self.request_all(requests).await?) {
+            let info = reply.map_err(|failure| failure.without_destination());
+            match info.and_then(|reply| own_manager(&snapshot.fabric, port, reply.attribute())) {
+                Ok(manager) => snapshot.managers.push(manager),
+                Err(detail) => {
+                    let (node, number) = (port.node().id(), Some(port.number()));
+                    snapshot.gaps.push(Gap::new(node, number, Part::Manager, detail));
                 }
             }
         }
@@ -59,14 +69,15 @@ impl Client {
     }
 
     /// Only Active ports pass requests for counters, so no time is spent waiting for others.
-    fn read_counters(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
+    async fn read_counters(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
         let is_open = has_active_port(snapshot.fabric.origin().node());
         let is_reachable = |node: Node<'_>| is_open && has_active_port(node);
         let mut options = SweepOptions::default();
         if is_open && snapshot.masters().next().is_some() {
-            options.service_levels = self.service_levels_or_default()?;
+            options.service_levels = self.service_levels_or_default().await?;
         }
-        let mut counters = self.run(Sweep::of_nodes(&snapshot.fabric, is_reachable, options))?;
+        let sweep = Sweep::of_nodes(&snapshot.fabric, is_reachable, options);
+        let mut counters = self.run(sweep).await?;
 
         let detail = match is_open {
             true => "no port of it is known to be Active, so its counters cannot be asked for",
@@ -81,15 +92,15 @@ impl Client {
     }
 
     /// An SA that fails must not keep the counters from being read.
-    fn service_levels_or_default(&mut self) -> Result<ServiceLevels, Error> {
-        match self.service_levels() {
+    async fn service_levels_or_default(&mut self) -> Result<ServiceLevels, Error> {
+        match self.service_levels().await {
             Err(Error::Request(_) | Error::NoSubnetManager) => Ok(ServiceLevels::default()),
             other => other,
         }
     }
 
-    fn read_tables(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
-        let tables = self.unicast_tables(&snapshot.fabric)?;
+    async fn read_tables(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
+        let tables = self.unicast_tables(&snapshot.fabric).await?;
         let gaps = tables.failures().iter().map(|(switch, failure)| {
             Gap::new(*switch, None, Part::Table, failure.without_destination())
         });
@@ -101,6 +112,16 @@ impl Client {
 
 fn claims_manager(port: &Port<'_>) -> bool {
     port.info().is_some_and(|info| info.capability_mask().contains(CapabilityMask::SM))
+}
+
+/// After a cable has moved, two routes may lead to one manager, which must not count twice.
+fn own_manager(fabric: &Fabric, port: Port<'_>, info: SmInfo) -> Result<Manager, String> {
+    match fabric.port_by_guid(info.guid()) {
+        Some(other) if other.node().guid() != port.node().guid() => {
+            Err(format!("the subnet manager of port {} answered in its place", other.guid()))
+        }
+        _ => Ok(Manager::new(port.id(), info)),
+    }
 }
 
 fn has_active_port(node: Node<'_>) -> bool {

@@ -121,7 +121,8 @@ impl Agent {
             }
             (Question::Probe, _) => {
                 self.probe = Probe::Answered;
-                if matches!(&self.error, Some(SweepError::Capabilities(it)) if it.is_timeout()) {
+                if matches!(&self.error, Some(SweepError::Capabilities(failure)) if failure.is_timeout())
+                {
                     self.start(Capabilities::empty(), options);
                 }
             }

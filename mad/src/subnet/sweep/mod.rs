@@ -5,7 +5,7 @@ mod options;
 mod port;
 mod readings;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::{Instant, SystemTime};
 
 use ib_umad::Lid;
@@ -32,7 +32,7 @@ use crate::{Failure, Reply, Request};
 /// let readings = client.run(Sweep::new(&fabric, options))?;
 /// for port in fabric.ports() {
 ///     let reading = readings.get(port.id());
-///     if let Some(sent) = reading.and_then(|it| it.counters.get(Counter::PortXmitData)) {
+///     if let Some(sent) = reading.and_then(|reading| reading.counters.get(Counter::PortXmitData)) {
 ///         println!("{port} has sent {} bytes", sent.value());
 ///     }
 /// }
@@ -41,8 +41,8 @@ use crate::{Failure, Reply, Request};
 #[derive(Debug)]
 pub struct Sweep {
     options: SweepOptions,
-    seats: Vec<Seat>,
-    /// The seats whose agents have a question, in the order of their turns.
+    agents: Vec<Entry>,
+    /// The agents that have a question, in the order of their turns.
     turns: VecDeque<usize>,
     readings: Readings,
     /// When the first request was asked for.
@@ -50,7 +50,7 @@ pub struct Sweep {
 }
 
 #[derive(Debug)]
-struct Seat {
+struct Entry {
     agent: Agent,
     /// The port that the agent belongs to, unless it is a switch's.
     port: Option<u8>,
@@ -73,13 +73,10 @@ impl Sweep {
         wanted: impl Fn(Node<'_>) -> bool,
         options: SweepOptions,
     ) -> Self {
-        let mut owners = HashMap::<Lid, u32>::new();
-        for lid in fabric.end_ports().filter_map(|port| port.lid()) {
-            *owners.entry(lid).or_default() += 1;
-        }
+        let shared = fabric.ports_with_shared_lid();
         let mut sweep = Self {
             options,
-            seats: Vec::new(),
+            agents: Vec::new(),
             turns: VecDeque::new(),
             readings: Readings::default(),
             start: None,
@@ -88,7 +85,7 @@ impl Sweep {
         for end in nodes.flat_map(|node| node.end_ports()) {
             let lid = match end.lid() {
                 None => Err(SweepError::NoLid),
-                Some(lid) if owners[&lid] > 1 => Err(SweepError::SharedLid(lid)),
+                Some(lid) if shared.contains(&end.id()) => Err(SweepError::SharedLid(lid)),
                 Some(lid) => Ok(lid),
             };
             sweep.add(end, lid);
@@ -99,7 +96,7 @@ impl Sweep {
     /// The ports of a node that have counters: all that are known, but for a switch's port 0
     /// unless that is an enhanced one.
     pub fn ports_of(node: Node<'_>) -> impl Iterator<Item = Port<'_>> {
-        let first = u8::from(!node.switch_info().is_some_and(|it| it.enhanced_port0()));
+        let first = u8::from(!node.switch_info().is_some_and(|info| info.enhanced_port0()));
         node.ports().filter(move |port| (first..ALL_PORTS).contains(&port.number()))
     }
 
@@ -107,15 +104,15 @@ impl Sweep {
         let node = end.node();
         let port = (!node.is_switch()).then_some(end.number());
         let ports: Vec<_> = Self::ports_of(node)
-            .filter(|it| port.is_none_or(|only| it.number() == only))
-            .map(|it| port::Port::new(PortReading::new(it.id(), Counters::default())))
+            .filter(|each| port.is_none_or(|only| each.number() == only))
+            .map(|each| port::Port::new(PortReading::new(each.id(), Counters::default())))
             .collect();
         match lid {
             _ if ports.is_empty() => {}
             Ok(lid) => {
                 let agent = Agent::new(self.options.service_levels.address(lid), ports);
-                self.seats.push(Seat { agent, port, has_turn: false });
-                self.queue(self.seats.len() - 1);
+                self.agents.push(Entry { agent, port, has_turn: false });
+                self.queue(self.agents.len() - 1);
             }
             Err(error) => {
                 let node = node.id();
@@ -125,9 +122,9 @@ impl Sweep {
     }
 
     fn queue(&mut self, index: usize) {
-        let seat = &mut self.seats[index];
-        if !seat.has_turn && seat.agent.has_questions() {
-            seat.has_turn = true;
+        let entry = &mut self.agents[index];
+        if !entry.has_turn && entry.agent.has_questions() {
+            entry.has_turn = true;
             self.turns.push_back(index);
         }
     }
@@ -142,8 +139,8 @@ impl Job for Sweep {
         self.readings.time.get_or_insert_with(SystemTime::now);
         loop {
             let index = self.turns.pop_front()?;
-            self.seats[index].has_turn = false;
-            let next = self.seats[index].agent.poll_request(&self.options);
+            self.agents[index].has_turn = false;
+            let next = self.agents[index].agent.poll_request(&self.options);
             if let Some((question, request)) = next {
                 self.queue(index);
                 return Some((SweepTag(index, question), request));
@@ -152,19 +149,19 @@ impl Job for Sweep {
     }
 
     fn handle_reply(&mut self, SweepTag(index, question): SweepTag, reply: Result<Reply, Failure>) {
-        self.seats[index].agent.handle_reply(question, reply, &self.options);
+        self.agents[index].agent.handle_reply(question, reply, &self.options);
         self.queue(index);
     }
 
     fn handle_overdue(&mut self, &SweepTag(index, question): &SweepTag) {
-        self.seats[index].agent.handle_overdue(question);
+        self.agents[index].agent.handle_overdue(question);
         self.queue(index);
     }
 
     fn finish(mut self) -> Readings {
         let start = self.start.unwrap_or_else(Instant::now);
-        for seat in self.seats {
-            seat.agent.finish(seat.port, start, &mut self.readings);
+        for entry in self.agents {
+            entry.agent.finish(entry.port, start, &mut self.readings);
         }
         self.readings.sort();
         self.readings

@@ -117,7 +117,7 @@ pub enum SweepError {
     /// The agent has no address, so it was not asked.
     #[error("it has no LID, so its counters cannot be asked for")]
     NoLid,
-    /// Another port has the same LID, so either might answer. Neither was asked.
+    /// Another port answers to the same LID, counting its LMC, so the agent was not asked.
     #[error("another port also has LID {0}, so its counters cannot be told from that one's")]
     SharedLid(Lid),
     /// The agent did not say what it supports. If it answers at all, its basic counters were read.

@@ -12,7 +12,7 @@ use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
 use prometheus::{Encoder, TextEncoder};
 
 use super::labels::{Labeller, label};
-use super::watcher::Watcher;
+use super::source::Source;
 
 const BYTES_PER_GIGABIT: f64 = 1e9 / 8.0;
 
@@ -92,7 +92,8 @@ fn name_of(counter: Counter) -> String {
 impl Metrics {
     /// With no `counters`, all are exported.
     pub(super) fn new(names: Names, counters: &[Counter], switches_only: bool) -> Self {
-        let wanted = Counter::ALL.iter().filter(|it| counters.is_empty() || counters.contains(it));
+        let wanted =
+            Counter::ALL.iter().filter(|counter| counters.is_empty() || counters.contains(counter));
         Self { labeller: Labeller::new(names), counters: wanted.copied().collect(), switches_only }
     }
 
@@ -100,22 +101,22 @@ impl Metrics {
         &self.labeller.names
     }
 
-    pub(super) fn render(&mut self, watcher: &Watcher) -> Result<Vec<u8>> {
+    pub(super) fn render(&mut self, source: &Source) -> Result<Vec<u8>> {
         let mut page = Page::default();
-        let success = f64::from(watcher.snapshot().is_some());
+        let success = f64::from(source.snapshot().is_some());
         page.add_one("sweep_success", "Whether the last sweep could use the local port.", success)?;
         page.add_one(
             "sweep_duration_seconds",
             "How long the last sweep took.",
-            watcher.took.as_secs_f64(),
+            source.took.as_secs_f64(),
         )?;
-        page.add_one("sweeps_total", "Sweeps of the fabric.", watcher.sweeps as f64)?;
+        page.add_one("sweeps_total", "Sweeps of the fabric.", source.sweeps as f64)?;
         page.add_one(
             "discoveries_total",
             "Sweeps that discovered the topology anew.",
-            watcher.discoveries as f64,
+            source.discoveries as f64,
         )?;
-        if let Some(snapshot) = watcher.snapshot() {
+        if let Some(snapshot) = source.snapshot() {
             add_failures(&mut page, snapshot)?;
             self.add_subnet(&mut page, snapshot)?;
             let wanted = |port: &Port<'_>| match port.node().switch_info() {
@@ -167,7 +168,7 @@ impl Metrics {
             let stuck = self
                 .counters
                 .iter()
-                .filter(|&&it| reading(*port, it).is_some_and(Reading::is_saturated));
+                .filter(|&&counter| reading(*port, counter).is_some_and(Reading::is_saturated));
             stuck.map(|counter| with(labels, "counter", counter))
         });
         page.add(
@@ -207,7 +208,9 @@ fn add_links(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
         Some(port.width()?.lanes().into())
     })?;
     let is_silent = |port: Port<'_>| {
-        port.number() > 0 && port.peer().is_none() && port.info().is_some_and(|it| it.is_link_up())
+        port.number() > 0
+            && port.peer().is_none()
+            && port.info().is_some_and(|info| info.is_link_up())
     };
     let help = "A link that is up, but whose other end does not answer.";
     page.add_each(ports, "peer_silent", help, |port| is_silent(port).then_some(1.0))?;

@@ -3,7 +3,7 @@
 mod labels;
 mod metrics;
 mod server;
-mod watcher;
+mod source;
 
 use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
@@ -15,7 +15,7 @@ use hyper::body::Bytes;
 use ib_mad::pma::Counter;
 
 use self::metrics::Metrics;
-use self::watcher::Watcher;
+use self::source::Source;
 use super::examine;
 use crate::cli;
 use crate::context::Context;
@@ -75,18 +75,19 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         TcpListener::bind(args.listen).with_context(|| format!("cannot listen at {}", args.listen))
     };
     let listener = (!args.once).then(bind).transpose()?;
-    let mut watcher = match &args.from {
-        Some(path) => Watcher::fixed(examine::open(path)?),
-        None => Watcher::live(args.rediscover),
+    let mut source = match &args.from {
+        Some(path) => Source::fixed(examine::open(path)?),
+        None => Source::live(cx, args.rediscover),
     };
     let mut metrics = Metrics::new(examine::names(cx), &args.counters, args.switches_only);
 
     // A host that cannot sweep at all should say so now, not to whoever scrapes it.
-    watcher.sweep(cx)?;
-    let mut page = Bytes::from(metrics.render(&watcher)?);
+    source.sweep(cx)?;
+    let mut page = Bytes::from(metrics.render(&source)?);
     let Some(listener) = listener else {
-        let missing =
-            watcher.snapshot().map(|it| ib_mad::health::missing(it, Some(metrics.names())));
+        let missing = source
+            .snapshot()
+            .map(|snapshot| ib_mad::health::missing(snapshot, Some(metrics.names())));
         examine::name_problems(cx, "not exported", &missing.unwrap_or_default());
         cx.out.write_all(&page)?;
         return Ok(0);
@@ -97,10 +98,10 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let mut swept = Instant::now();
     for scrape in &scrapes {
         if swept.elapsed() >= args.min_interval {
-            if let Err(error) = watcher.sweep(cx) {
+            if let Err(error) = source.sweep(cx) {
                 cx.note(format_args!("the sweep failed: {error:#}"));
             }
-            (page, swept) = (metrics.render(&watcher)?.into(), Instant::now());
+            (page, swept) = (metrics.render(&source)?.into(), Instant::now());
         }
         // Those that came during the sweep share it. One that has hung up misses nothing.
         for scrape in

@@ -1,5 +1,8 @@
 //! Discovery on fabrics that are odd, slow or lying.
 
+mod unstable;
+mod watcher;
+
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
@@ -11,7 +14,8 @@ use ib_mad::{Guid, Lid, Route};
 use ib_tests::fake::{Answer, Cable, Fake, Network, Node, Request};
 use ib_tests::topology;
 
-type Ends = [(String, u8); 2];
+type End = (String, u8);
+type Ends = [End; 2];
 
 fn ends(a: (String, u8), b: (String, u8)) -> Ends {
     if a < b { [a, b] } else { [b, a] }
