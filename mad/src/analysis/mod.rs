@@ -1,4 +1,6 @@
 //! The last layer: pure functions over snapshots. It does no I/O.
 
 pub mod health;
+#[cfg(feature = "import")]
+pub mod import;
 pub mod shape;
