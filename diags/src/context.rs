@@ -84,11 +84,6 @@ impl Context {
         Ok(client)
     }
 
-    /// The file of `--capture`, for MADs that go by no client.
-    pub(crate) fn capture(&self) -> Option<&Capture> {
-        self.capture.as_ref()
-    }
-
     /// Runs work that may take long. After a second, a terminal shows how it is going.
     pub(crate) fn sweep<T>(
         &mut self,

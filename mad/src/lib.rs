@@ -27,11 +27,13 @@ pub use self::requests::engine::{self, Config};
 pub use self::requests::error::{Cause, Error, Failure};
 pub use self::requests::reply::Reply;
 pub use self::requests::request::Request;
+pub use self::requests::serve;
 #[cfg(feature = "tokio")]
 pub use self::requests::tokio;
 pub use self::subnet::{fabric, names, routing, snapshot, watch};
 pub use self::wire::class_port_info::ClassPortInfo;
 pub use self::wire::field::{self, Attribute, Layout, TooShort};
 pub use self::wire::header::{self, Class, Method, Status};
-pub use self::wire::link;
+pub use self::wire::payload::WrongType;
 pub use self::wire::route::{Destination, DirectedPath, ParsePathError, Route};
+pub use self::wire::{link, notice};

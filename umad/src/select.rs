@@ -23,6 +23,13 @@ impl Selection {
     }
 }
 
+/// This very port for every class, with no partner.
+impl From<DevicePort> for Selection {
+    fn from(port: DevicePort) -> Self {
+        Self { smi: port.clone(), gsi: port }
+    }
+}
+
 impl Sysfs {
     /// Chooses a port, as the tools' `-C` and `-P` do.
     ///

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use ib_mad::field::{Field, Value as FieldValue};
+use ib_mad::Layout;
+use ib_mad::field::DumpStyle;
 use ib_mad::link::{Link, Speed, Width};
 use ib_mad::smp::NodeType;
-use ib_mad::{Guid, Layout};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -73,20 +73,7 @@ pub(crate) fn node_kind(node_type: NodeType) -> Option<&'static str> {
 
 /// An attribute, with a key for each field. Keys are `null` unless they are to be shown.
 pub(crate) fn layout<L: Layout>(layout: &L, show_keys: bool) -> Value {
-    fields(L::FIELDS, layout.as_bytes(), show_keys)
-}
-
-fn fields(fields_of: &[Field], bytes: &[u8], show_keys: bool) -> Value {
-    let value = |field: &Field| match field.value(bytes) {
-        _ if field.is_secret() && !show_keys => Value::Null,
-        FieldValue::Flag(flag) => flag.into(),
-        FieldValue::Number(number) => number.into(),
-        FieldValue::Id(id) => string(Guid(id)),
-        FieldValue::Text(text) => text.into(),
-        FieldValue::Nested(inner, bytes) => fields(inner, bytes, show_keys),
-        _ => field.text(bytes).into(),
-    };
-    fields_of.iter().map(|field| (field.name(), value(field))).collect()
+    json!(layout.serializable(DumpStyle::default().show_keys(show_keys)))
 }
 
 /// A link's effective lanes, speed and rate; each `null` if it is Down or unknown.

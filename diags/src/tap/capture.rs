@@ -12,7 +12,6 @@ use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
 use pcap_file::{DataLink, PcapError};
 
 use super::frame::{self, Direction};
-use super::keys;
 use crate::output::lock;
 
 const ERF_INFINIBAND: u8 = 21;
@@ -50,7 +49,7 @@ impl Capture {
     fn record(&self, direction: Direction, local: &LocalPort, remote: &Address, mad: &[u8]) {
         let mut mad = mad.to_vec();
         if !self.show_keys {
-            keys::blank(&mut mad);
+            ib_mad::header::blank_keys(&mut mad);
         }
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let mut file = lock(&self.file);

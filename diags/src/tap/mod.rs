@@ -2,13 +2,13 @@
 
 mod capture;
 mod frame;
-mod keys;
 mod progress;
 
 use std::time::{Duration, Instant};
 
 use ib_mad::engine::{Packet, Transmit};
 use ib_mad::header::MadHeader;
+use ib_mad::serve::{Response, Service};
 use ib_mad::{Error, Layout, LocalPort, SendError, Status, Transport};
 
 pub(crate) use self::capture::Capture;
@@ -106,6 +106,22 @@ impl Transport for Tap {
             capture.received(local, from, mad);
         }
         Ok(packet)
+    }
+
+    fn listen(&mut self, services: &[Service]) -> Result<(), Error> {
+        self.inner.listen(services)
+    }
+
+    fn respond(&mut self, response: &Response) -> Result<(), SendError> {
+        if self.trace {
+            let (to, header) = (response.to().lid, summary(&response.header()));
+            self.err.say(format_args!("answering LID {to}: {header}"));
+        }
+        self.inner.respond(response)?;
+        if let Some((capture, local)) = &self.capture {
+            capture.sent(local, response.to(), response.mad());
+        }
+        Ok(())
     }
 
     fn local(&self) -> Result<LocalPort, Error> {

@@ -5,7 +5,7 @@ use std::{fmt, io};
 
 use ib_umad::Guid;
 
-use crate::{Class, Destination, Method, Status, TooShort};
+use crate::{Class, Destination, Method, Status, TooShort, WrongType};
 
 /// An error of a [`Client`](crate::Client).
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +34,12 @@ pub enum Error {
     /// The client's [`Control`](crate::Control) stopped the work.
     #[error("the work was stopped before its end")]
     Interrupted,
+    /// The transport only sends requests.
+    #[error("this transport cannot receive requests")]
+    CannotListen,
+    /// A MAD was read as an attribute that it does not hold.
+    #[error(transparent)]
+    WrongType(#[from] WrongType),
 }
 
 impl Error {

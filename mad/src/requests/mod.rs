@@ -10,6 +10,7 @@ pub(crate) mod port_status;
 pub(crate) mod reply;
 pub(crate) mod request;
 mod sa;
+pub mod serve;
 pub(crate) mod session;
 #[cfg(feature = "tokio")]
 pub mod tokio;

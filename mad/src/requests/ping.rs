@@ -2,13 +2,15 @@
 //!
 //! A ping is a Get with no attribute. Its answer holds the name of the server's host.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use ib_umad::{Address, AgentId, DevicePort, Port, Registration};
+use ib_umad::{Address, DevicePort};
 
-use crate::field::until_nul;
-use crate::header::{MAD_LEN, MadHeader};
-use crate::{Class, Destination, Error, Layout, Method, Reply, Request, Status};
+use crate::field::{get_bytes, until_nul};
+use crate::header::MAD_LEN;
+use crate::serve::{Incoming, Listener, Response, Service};
+use crate::{Class, Client, Destination, Error, Method, Reply, Request, SendError, UmadTransport};
 
 /// The management class.
 #[doc(alias = "IB_VENDOR_OPENIB_PING_CLASS")]
@@ -54,8 +56,7 @@ pub struct Served {
 /// ```
 #[derive(Debug)]
 pub struct Server {
-    port: Port,
-    agent: AgentId,
+    listener: Mutex<Listener>,
     name: Vec<u8>,
 }
 
@@ -64,57 +65,43 @@ impl Server {
     /// cut to what an answer has room for.
     #[doc(alias = "mad_register_server_via")]
     pub fn open(port: &DevicePort, oui: u32, name: &[u8]) -> Result<Self, Error> {
-        let registration = Registration::new(CLASS.0, CLASS.version()).oui(oui);
-        let mut port = Port::open(port)?;
-        let agent = port.register(&registration.methods([Method::GET.0]))?;
-        let name = name.into();
-        Ok(Self { port, agent, name })
+        Self::new(Client::new(UmadTransport::new(port.clone().into())), oui, name)
+    }
+
+    /// As [`open`](Self::open), on a client's port.
+    pub fn new(client: Client, oui: u32, name: &[u8]) -> Result<Self, Error> {
+        let service = Service::new(CLASS, [Method::GET]).with_oui(oui);
+        Ok(Self { listener: Listener::new(client, &[service])?.into(), name: name.into() })
     }
 
     /// Waits for the next ping, answers it, and returns both; `None` if no MAD comes within
     /// `timeout`. It fails only if the port does: a sender that cannot be answered is passed over.
     #[doc(alias = "mad_respond_via")]
     pub fn serve(&self, timeout: Option<Duration>) -> Result<Option<Served>, Error> {
-        while let Some(message) = self.port.recv(timeout)? {
-            let Some(mad) = answer(message.mad(), &self.name).filter(|_| message.status() == 0)
-            else {
+        let mut listener = self.listener.lock().unwrap_or_else(PoisonError::into_inner);
+        while let Some(request) = listener.recv(timeout)? {
+            let Some(response) = answer(&request, &self.name) else {
                 continue;
             };
-            let to = Address { qkey: Address::GSI_QKEY, ..message.address() };
-            match self.port.send(self.agent, &to, &mad, Duration::ZERO, 0) {
+            match listener.respond(&response) {
                 Ok(()) => {
-                    return Ok(Some(Served {
-                        client: to,
-                        request: message.into_mad(),
-                        answer: mad,
-                    }));
+                    let (client, answer) = (*response.to(), get_bytes(response.mad(), 0));
+                    return Ok(Some(Served { client, request: request.mad().into(), answer }));
                 }
-                Err(error) if error.is_removed() => return Err(error.into()),
-                Err(_) => {}
+                Err(SendError::Fatal(error)) => return Err(error),
+                Err(SendError::Refused { .. }) => {}
             }
         }
         Ok(None)
     }
 }
 
-/// The answer to a MAD, if that is a ping.
-fn answer(request: &[u8], name: &[u8]) -> Option<[u8; MAD_LEN]> {
-    let mut header = MadHeader::from_bytes(request).ok()?;
-    if (header.class(), header.method()) != (CLASS, Method::GET) {
-        return None;
-    }
-    header.set_method(Method::GET_RESP);
-    header.set_direction(false);
-    header.set_status(Status::OK);
-
-    let mut mad = [0; MAD_LEN];
-    let (headers, data) = mad.split_at_mut(CLASS.data_range().start);
-    headers.copy_from_slice(request.get(..headers.len())?);
-    headers[..MadHeader::LEN].copy_from_slice(header.as_bytes());
+/// The answer to a request, if that is a ping.
+fn answer(request: &Incoming, name: &[u8]) -> Option<Response> {
     // The C client prints up to a NUL, so the last byte stays one.
-    let length = name.len().min(data.len() - 1);
-    data[..length].copy_from_slice(&name[..length]);
-    Some(mad)
+    let name = &name[..name.len().min(CLASS.data_range().len() - 1)];
+    let is_ping = (request.header().class(), request.header().method()) == (CLASS, Method::GET);
+    is_ping.then(|| request.reply_with_data(name))
 }
 
 #[cfg(test)]
@@ -126,6 +113,11 @@ mod tests {
         1, 0x32, 1, 1,  0, 0, 0, 0,  1, 2, 3, 4,  5, 6, 7, 8,  0, 0, 0, 0,  0, 0, 0, 0,
         0, 0, 0, 0,  0, 0, 0, 0,  0, 0, 0, 0,  0, 0, 0x14, 0x05,  9, 9, 9, 9,
     ];
+
+    fn answer(mad: &[u8], name: &[u8]) -> Option<Vec<u8>> {
+        let request = Incoming::new(Address::default(), mad.to_vec())?;
+        Some(super::answer(&request, name)?.mad().into())
+    }
 
     #[test]
     fn an_answer_keeps_the_transaction_and_the_oui() {

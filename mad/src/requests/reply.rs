@@ -4,8 +4,9 @@ use bytes::Bytes;
 use ib_umad::Address;
 
 use crate::header::{MadHeader, SaHeader};
+use crate::wire::payload;
 use crate::wire::sa::Table;
-use crate::{Cause, Layout, Method, Request, TooShort};
+use crate::{Attribute, Cause, ClassPortInfo, Layout, Method, Request, TooShort, WrongType};
 
 /// The answer to a [`Request`]: of the right method and attribute, long enough for the attribute,
 /// and with a good status unless [any](Request::with_any_status) was allowed.
@@ -14,12 +15,13 @@ pub struct Reply {
     header: MadHeader,
     from: Address,
     mad: Bytes,
+    data_offset: usize,
 }
 
 impl Reply {
     /// Wraps a MAD of which only the common header has been checked.
-    pub(crate) fn new(header: MadHeader, from: Address, mad: Bytes) -> Self {
-        Self { header, from, mad }
+    pub(crate) fn new(header: MadHeader, from: Address, mad: Bytes, request: &Request) -> Self {
+        Self { header, from, mad, data_offset: request.data_offset() }
     }
 
     /// Checks that the payload holds what `request` asked for.
@@ -28,7 +30,7 @@ impl Reply {
             true => Err(Cause::Short(TooShort::new(name, needed, found))),
             false => Ok(()),
         };
-        short("the header", request.class().data_range().start, self.mad.len())?;
+        short("the header", self.data_offset, self.mad.len())?;
         match (request.layout(), request.method()) {
             (None, _) => Ok(()),
             (Some(_), Method::GET_TABLE) if self.is_empty_table() => Ok(()),
@@ -54,18 +56,38 @@ impl Reply {
 
     /// The payload.
     pub fn data(&self) -> &[u8] {
-        let (class, range) = (self.header.class(), self.header.class().data_range());
-        let end = if class.is_smp() { range.end.min(self.mad.len()) } else { self.mad.len() };
-        self.mad.get(range.start..end).unwrap_or_default()
+        payload::data(self.header.class(), self.data_offset, &self.mad)
     }
 
-    /// The payload as the attribute that was asked for. A type that is longer than the payload,
-    /// which can only be another one, comes back as zeros.
+    /// The payload as the attribute `A`, or an error if it holds another, or a bad status.
+    pub fn try_attribute<A: Attribute>(&self) -> Result<A, WrongType> {
+        Ok(A::from_bytes(payload::check::<A>(&self.mad)?)?)
+    }
+
+    /// The records that answer [`Request::table`], or an error if they are not of the type `R`.
+    pub fn try_table<R: Attribute>(&self) -> Result<Table<R>, WrongType> {
+        payload::check::<R>(&self.mad)?;
+        match self.stride() {
+            stride if stride >= R::LEN || self.is_empty_table() => Ok(self.table()),
+            stride => Err(TooShort::new(R::NAME, R::LEN, stride).into()),
+        }
+    }
+
+    /// The answer to [`Request::class_port_info`], or an error if it holds something else.
+    pub fn class_port_info(&self) -> Result<ClassPortInfo, WrongType> {
+        payload::check_id::<ClassPortInfo>(ClassPortInfo::ID, &self.mad)?;
+        Ok(ClassPortInfo::from_bytes(self.data())?)
+    }
+
+    /// The payload in any layout, unchecked: one that is longer than the payload comes back as
+    /// zeros. Unless the type is sure to be that of the request, use
+    /// [`try_attribute`](Self::try_attribute).
     pub fn attribute<A: Layout>(&self) -> A {
         A::from_bytes(self.data()).unwrap_or_default()
     }
 
-    /// The records that answer [`Request::table`]. They are not copied.
+    /// The records that answer [`Request::table`]. They are not copied, and unlike in
+    /// [`try_table`](Self::try_table) their type is not checked.
     pub fn table<R: Layout>(&self) -> Table<R> {
         let data = if self.is_empty_table() { &[] } else { self.data() };
         Table::new(self.mad.slice_ref(data), self.stride())
@@ -78,6 +100,6 @@ impl Reply {
     }
 
     fn stride(&self) -> usize {
-        SaHeader::from_bytes(&self.mad).map_or(0, |sa| usize::from(sa.attribute_offset()) * 8)
+        SaHeader::from_bytes(&self.mad).map_or(0, |sa| sa.stride())
     }
 }

@@ -29,6 +29,7 @@ const fn selects_port(class: Class, fields: &'static [Field]) -> bool {
 #[doc(alias = "ib_rpc_t")]
 pub struct Request {
     class: Class,
+    version: u8,
     method: Method,
     attribute: u16,
     /// The name and length of the attribute that a good reply holds.
@@ -36,6 +37,7 @@ pub struct Request {
     modifier: u32,
     destination: Destination,
     data: Bytes,
+    data_offset: usize,
     component_mask: u64,
     oui: u32,
     key: Option<u64>,
@@ -60,12 +62,14 @@ impl Request {
         };
         Self {
             class,
+            version: class.version(),
             method,
             attribute,
             layout: None,
             modifier: 0,
             destination,
             data: Bytes::new(),
+            data_offset: class.data_range().start,
             component_mask: 0,
             oui: 0,
             key: None,
@@ -83,6 +87,9 @@ impl Request {
             layout: Some((A::NAME, A::LEN)),
             modifier,
             selects_port,
+            version: A::VERSION,
+            oui: A::OUI,
+            data_offset: A::DATA_OFFSET,
             ..Self::new(A::CLASS, method, A::ID, to)
         }
     }
@@ -124,6 +131,28 @@ impl Request {
         Self { method: Method::GET_TABLE, ..Self::record(sa, query) }
     }
 
+    /// Asks the SA to take a record: to join a multicast group, or to register a service. It is sent
+    /// once, as every Set is.
+    pub fn set_record<R: Attribute>(sa: impl Into<Destination>, record: &Query<R>) -> Self {
+        Self { method: Method::SET, ..Self::record(sa, record) }
+    }
+
+    /// Asks the SA to delete a record: to leave a multicast group, or to remove a service. It is
+    /// sent once.
+    pub fn delete_record<R: Attribute>(sa: impl Into<Destination>, record: &Query<R>) -> Self {
+        Self { method: Method::DELETE, ..Self::record(sa, record) }
+    }
+
+    /// Sets the method, as for a Trap or a Report of an attribute.
+    pub fn with_method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// Sets the ClassVersion.
+    pub fn with_version(self, version: u8) -> Self {
+        Self { version, ..self }
+    }
+
     /// Sets the AttributeModifier.
     pub fn with_modifier(self, modifier: u32) -> Self {
         Self { modifier, ..self }
@@ -139,7 +168,10 @@ impl Request {
         Self { oui, ..self }
     }
 
-    /// Sends this M_Key or SM_Key instead of the one in the [`Config`].
+    /// Sends the key of its class: an M_Key or SM_Key instead of the one in the [`Config`], a
+    /// B_Key, a CC_Key, or a vendor's key. That goes in the first eight bytes of the vendor's
+    /// payload, and the request fails if they hold anything else: give the attribute a
+    /// `data_offset`. The other classes have no key.
     pub fn with_key(self, key: u64) -> Self {
         Self { key: Some(key), ..self }
     }
@@ -210,6 +242,10 @@ impl Request {
         self.retries.map_or(config.tries(), crate::engine::tries)
     }
 
+    pub(crate) fn data_offset(&self) -> usize {
+        self.data_offset
+    }
+
     pub(crate) fn takes_any_status(&self) -> bool {
         self.any_status
     }
@@ -247,18 +283,17 @@ impl Request {
         let mut header = MadHeader::default();
         header.set_base_version(1);
         header.set_class(self.class);
-        header.set_class_version(self.class.version());
+        header.set_class_version(self.version);
         header.set_method(self.method);
         header.set_transaction_id(tid.into());
         header.set_attribute_id(self.attribute);
         header.set_attribute_modifier(if self.selects_port { 0 } else { self.modifier });
 
         let mut mad = match self.class {
-            class if class.is_smp() => self.smp(header, config).into(),
+            class if class.is_smp() => self.smp(header).into(),
             Class::SUBN_ADM => {
                 let mut sa = SaHeader::default();
                 sa.set_header(header);
-                sa.set_sm_key(self.key.unwrap_or(config.sm_key));
                 sa.set_component_mask(self.component_mask);
                 padded(&sa)
             }
@@ -270,7 +305,7 @@ impl Request {
             }
             _ => padded(&header),
         };
-        mad[self.class.data_range()]
+        mad[self.data_offset..self.class.data_range().end]
             .get_mut(..self.data.len())
             .ok_or(Cause::Invalid("the payload does not fit in one MAD"))?
             .copy_from_slice(&self.data);
@@ -282,10 +317,16 @@ impl Request {
             }
             PORT_SELECT.set_number(data, port.into());
         }
+        let usual_key = match self.class {
+            class if class.is_smp() => config.m_key,
+            Class::SUBN_ADM => config.sm_key,
+            _ => 0,
+        };
+        put_key(self.class, self.key.unwrap_or(usual_key), &mut mad)?;
         Ok(mad)
     }
 
-    fn smp(&self, mut header: MadHeader, config: &Config) -> Smp {
+    fn smp(&self, mut header: MadHeader) -> Smp {
         let mut smp = Smp::default();
         let directed = match self.destination {
             Destination::Route(Route::Directed(path)) => Some((Lid::PERMISSIVE, path)),
@@ -301,9 +342,19 @@ impl Request {
             smp.set_dr_dlid(Lid::PERMISSIVE);
         }
         smp.set_header(header);
-        smp.set_m_key(self.key.unwrap_or(config.m_key));
         smp
     }
+}
+
+fn put_key(class: Class, key: u64, mad: &mut [u8; MAD_LEN]) -> Result<(), Cause> {
+    if let Some(range) = class.key_range().filter(|_| key != 0) {
+        let place = &mut mad[range];
+        if place.iter().any(|&byte| byte != 0) {
+            return Err(Cause::Invalid("the key would overwrite the payload"));
+        }
+        place.copy_from_slice(&key.to_be_bytes());
+    }
+    Ok(())
 }
 
 fn padded<H: Layout>(header: &H) -> [u8; MAD_LEN] {
@@ -375,6 +426,17 @@ mod tests {
         let samples =
             encode(Request::get::<crate::wire::pma::PortSamplesControl>(Lid(1), 3)).unwrap();
         assert_eq!((samples[23], samples[65]), (3, 0));
+    }
+
+    #[test]
+    fn a_key_is_sent_or_the_request_fails() {
+        let request =
+            |class| Request::new(Class(class), Method::GET, 0x11, Lid(1)).with_key(0x0102);
+        for (class, end) in [(0x01, 32), (0x03, 44), (0x05, 32), (0x0a, 32), (0x21, 32), (0x32, 48)]
+        {
+            assert_eq!(request(class).encode(1, &config()).unwrap()[end - 3..end], [0, 1, 2]);
+        }
+        assert!(request(0x0a).with_data(&[7]).encode(1, &config()).is_err());
     }
 
     #[test]

@@ -16,6 +16,25 @@ client_methods! {
     /// Asks the SA for the one record that matches. Several are an error.
     pub fn sa_record[R: Attribute](query: &Query<R>) -> Result<Option<R>, Error>;
 
+    /// Has the SA take a record, of which the query's mask says the fields that count, and returns
+    /// the record as the SA has it. It is sent once, so after a timeout it may have been taken.
+    ///
+    /// ```no_run
+    /// use ib_mad::sa::{McMemberRecord, Query};
+    ///
+    /// let mut client = ib_mad::Client::open(None, None)?;
+    /// let mut member = Query::<McMemberRecord>::new();
+    /// member.set_mgid("ff12:401b:ffff::ffff:ffff".parse()?);
+    /// member.set_port_gid(client.local()?.gid).set_join_state(1);
+    /// println!("joined multicast LID {}", client.sa_set(&member)?.mlid());
+    /// client.sa_delete(&member)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn sa_set[R: Attribute](record: &Query<R>) -> Result<R, Error>;
+
+    /// Has the SA delete the record that matches, and returns it. It is sent once.
+    pub fn sa_delete[R: Attribute](record: &Query<R>) -> Result<R, Error>;
+
     /// Asks the SA for a path from the local port to the port with this GUID.
     #[doc(alias = "ib_resolve_guid_via", alias = "ib_path_query_via")]
     pub fn path_to(guid: Guid) -> Result<PathRecord, Error>;
@@ -55,6 +74,16 @@ impl Session<'_> {
             }
             Err(error) => Err(error),
         }
+    }
+
+    async fn sa_set<R: Attribute>(&mut self, record: &Query<R>) -> Result<R, Error> {
+        let sa = self.sa_address().await?;
+        Ok(self.request(Request::set_record(sa, record)).await?.attribute())
+    }
+
+    async fn sa_delete<R: Attribute>(&mut self, record: &Query<R>) -> Result<R, Error> {
+        let sa = self.sa_address().await?;
+        Ok(self.request(Request::delete_record(sa, record)).await?.attribute())
     }
 
     pub(crate) async fn path_to(&mut self, guid: Guid) -> Result<PathRecord, Error> {

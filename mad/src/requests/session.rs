@@ -7,7 +7,10 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use crate::engine::{Batch, Job};
-use crate::{Attribute, Client, Config, Destination, Error, Failure, LocalPort, Reply, Request};
+use crate::serve::Response;
+use crate::{
+    Attribute, Client, Config, Destination, Error, Failure, LocalPort, Reply, Request, SendError,
+};
 
 /// Either client. Async methods take `&mut self`, or their futures would not be `Send`.
 pub(crate) enum Session<'a> {
@@ -106,6 +109,14 @@ impl Session<'_> {
             Self::Blocking(client) => client.pause(duration),
             #[cfg(feature = "tokio")]
             Self::Tokio(client) => client.pause(duration).await,
+        }
+    }
+
+    pub(crate) async fn respond(&mut self, response: Response) -> Result<(), SendError> {
+        match self {
+            Self::Blocking(client) => client.respond(&response),
+            #[cfg(feature = "tokio")]
+            Self::Tokio(client) => client.respond(response).await,
         }
     }
 

@@ -4,60 +4,13 @@ use std::fmt;
 
 use ib_umad::Lid;
 
+pub use super::class::Class;
+pub use super::keys::{blank_keys, blank_keys_of};
 use crate::field::{attribute, wire_enum, wire_number};
 
 /// The length of every MAD but a reassembled RMPP transfer.
 #[doc(alias = "IB_MAD_SIZE")]
 pub const MAD_LEN: usize = 256;
-
-wire_enum! {
-    /// A management class.
-    #[doc(alias = "MAD_CLASSES")]
-    pub struct Class(u8) {
-        /// Subnet management, LID-routed.
-        SUBN = 0x01, "Subn";
-        /// Subnet administration.
-        SUBN_ADM = 0x03, "SubnAdm";
-        /// Performance management.
-        PERF = 0x04, "Perf";
-        /// Congestion control.
-        CONGESTION = 0x21, "CC";
-        /// Subnet management, directed route.
-        SUBN_DIRECTED = 0x81, "SubnDirected";
-    } else "class {:#04x}"
-}
-
-impl Class {
-    /// Whether its MADs are SMPs, which travel on QP0 and have no flow control.
-    pub const fn is_smp(self) -> bool {
-        matches!(self, Self::SUBN | Self::SUBN_DIRECTED)
-    }
-
-    /// Whether it is a vendor class that carries an OUI.
-    #[doc(alias = "mad_is_vendor_range2")]
-    pub const fn has_oui(self) -> bool {
-        matches!(self.0, 0x30..=0x4f)
-    }
-
-    /// The ClassVersion that requests carry.
-    pub const fn version(self) -> u8 {
-        match self {
-            Self::SUBN_ADM | Self::CONGESTION => 2,
-            _ => 1,
-        }
-    }
-
-    /// Where in a MAD the attribute lies.
-    pub const fn data_range(self) -> std::ops::Range<usize> {
-        match self {
-            Self::SUBN | Self::SUBN_DIRECTED => 64..128,
-            Self::SUBN_ADM => 56..MAD_LEN,
-            Self(0x09..=0x0f) => 24..MAD_LEN,
-            _ if self.has_oui() => 40..MAD_LEN,
-            _ => 64..MAD_LEN,
-        }
-    }
-}
 
 wire_enum! {
     /// A method, with its response bit.
@@ -72,7 +25,9 @@ wire_enum! {
         GET_TABLE = 0x12, "GetTable";
         DELETE = 0x15, "Delete";
         GET_RESP = 0x81, "GetResp";
+        REPORT_RESP = 0x86, "ReportResp";
         GET_TABLE_RESP = 0x92, "GetTableResp";
+        DELETE_RESP = 0x95, "DeleteResp";
     } else "method {:#04x}"
 }
 
@@ -81,13 +36,14 @@ impl Method {
 
     /// Whether it answers a request.
     pub const fn is_response(self) -> bool {
-        self.0 & Self::RESPONSE != 0
+        self.0 & Self::RESPONSE != 0 || matches!(self, Self::TRAP_REPRESS)
     }
 
     /// The method that answers it.
     pub const fn response(self) -> Self {
         match self {
             Self::SET => Self::GET_RESP,
+            Self::TRAP => Self::TRAP_REPRESS,
             _ => Self(self.0 | Self::RESPONSE),
         }
     }
@@ -114,6 +70,8 @@ impl Status {
     pub const UNSUPPORTED_ATTRIBUTE: Self = Self(0x000c);
     /// A field of the attribute, or the modifier, is out of range.
     pub const INVALID_VALUE: Self = Self(0x001c);
+    /// From the SA: the request makes no sense, or needs the SM_Key.
+    pub const SA_INVALID_REQUEST: Self = Self(0x0200);
     /// From the SA: no record matches a Get.
     pub const SA_NO_RECORDS: Self = Self(0x0300);
     /// From the SA: a GID in the query belongs to no port.
@@ -229,6 +187,13 @@ attribute! {
         /// The distance between records, in units of eight bytes.
         attribute_offset, set_attribute_offset: u16 = 352, 16, "SaAttrOffs", Dec;
         component_mask, set_component_mask: u64 = 384, 64, "SaCompMask", Hex;
+    }
+}
+
+impl SaHeader {
+    /// The distance between records, in bytes.
+    pub(crate) fn stride(&self) -> usize {
+        usize::from(self.attribute_offset()) * 8
     }
 }
 

@@ -9,8 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail};
 use ib_mad::vendor::ping::{self, Server};
-use ib_mad::{Address, Client, Error, Failure, Route, Status, Transport, UmadTransport};
-use ib_umad::Sysfs;
+use ib_mad::{Address, Client, Error, Failure, Route, Status};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::statistics::{Milliseconds, Statistics};
@@ -82,8 +81,6 @@ impl Program for Args {
 impl Args {
     fn ping(&self, cx: &mut Context, to: Address, oui: u32) -> Result<Statistics> {
         let stop = stop_on_signal()?;
-        // A repeated ping would hide the loss that this program is there to show.
-        cx.client()?.config_mut().retries = 0;
         let start = cx.client()?.now();
         let (mut statistics, mut reported) = (Statistics::default(), Vec::<Failure>::new());
         let mut due = start;
@@ -93,7 +90,8 @@ impl Args {
         {
             let client = cx.client()?;
             let sent = client.now();
-            let result = client.request(ping::request(to, oui));
+            // A repeated ping would hide the loss that this program is there to show.
+            let result = client.request(ping::request(to, oui).with_retries(0));
             let time = client.now() - sent;
             due = if self.flood { sent } else { sent + INTERVAL };
             statistics.transmitted += 1;
@@ -155,15 +153,10 @@ fn wait(client: &mut Client, due: Instant, stop: &AtomicBool) -> Result<bool> {
 }
 
 fn serve(cx: &mut Context, oui: u32) -> Result<u8> {
-    let selection = Sysfs::new().select(cx.options.device.as_deref(), cx.options.port)?;
-    let server = Server::open(selection.gsi(), oui, host_name()?.as_bytes())
+    let client = cx.open(cx.options.device.clone().as_deref(), cx.options.port)?;
+    let server = Server::new(client, oui, host_name()?.as_bytes())
         .context("cannot serve pings, which only one program on a port can do")?;
-    let local = UmadTransport::new(selection).local().unwrap_or_default();
     while let Some(served) = server.serve(None)? {
-        if let Some(capture) = cx.capture() {
-            capture.received(&local, &served.client, &served.request);
-            capture.sent(&local, &served.client, &served.answer);
-        }
         cx.verbose(format_args!("answered LID {}", served.client.lid));
     }
     bail!("the port stopped delivering MADs")

@@ -3,6 +3,7 @@
 mod transport;
 mod umad;
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use ib_umad::Sysfs;
@@ -11,9 +12,12 @@ pub use self::transport::{LocalPort, SendError, Transport};
 pub use self::umad::UmadTransport;
 use super::control::{CHECK_INTERVAL, Counted};
 use crate::engine::{Engine, Job, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
+use crate::serve::{Incoming, MAX_WAITING, Response, Service};
 use crate::{Config, Control, Error};
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(1);
+/// A wait without end is made of waits of this length.
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 /// Sends requests and waits for their answers.
 ///
@@ -31,6 +35,8 @@ pub struct Client {
     config: Config,
     control: Option<Control>,
     next_tid: u32,
+    /// The requests that have arrived, if it listens.
+    inbox: Option<VecDeque<Incoming>>,
 }
 
 impl Client {
@@ -48,6 +54,7 @@ impl Client {
             config: Config::default(),
             control: None,
             next_tid: first_tid(),
+            inbox: None,
         }
     }
 
@@ -123,13 +130,48 @@ impl Client {
         }
     }
 
-    /// Waits for a packet, but with a control no longer than it may go unheeded.
-    fn recv(&mut self, wait: Duration) -> Result<Option<Packet>, Error> {
-        let Some(control) = &self.control else {
-            return self.transport.recv(wait);
-        };
-        control.check()?;
-        self.transport.recv(wait.min(CHECK_INTERVAL))
+    /// Waits for a packet, but with a control no longer than it may go unheeded. A request is also
+    /// put in the inbox.
+    fn recv(&mut self, mut wait: Duration) -> Result<Option<Packet>, Error> {
+        if let Some(control) = &self.control {
+            control.check()?;
+            wait = wait.min(CHECK_INTERVAL);
+        }
+        let packet = self.transport.recv(wait)?;
+        if let Some(inbox) = self.inbox.as_mut().filter(|inbox| inbox.len() < MAX_WAITING) {
+            inbox.extend(packet.as_ref().and_then(Incoming::of_packet));
+        }
+        Ok(packet)
+    }
+
+    pub(crate) fn drop_control(&mut self) {
+        self.control = None;
+    }
+
+    pub(crate) fn listen(&mut self, services: &[Service]) -> Result<(), Error> {
+        self.inbox = Some(VecDeque::new());
+        self.transport.listen(services)
+    }
+
+    pub(crate) fn next_request(
+        &mut self,
+        timeout: Option<Duration>,
+    ) -> Result<Option<Incoming>, Error> {
+        let (start, mut is_time_up) = (self.now(), false);
+        loop {
+            let request = self.inbox.as_mut().and_then(VecDeque::pop_front);
+            if request.is_some() || is_time_up {
+                return Ok(request);
+            }
+            let left =
+                timeout.map_or(LONGEST_WAIT, |timeout| timeout.saturating_sub(self.now() - start));
+            self.recv(left.min(LONGEST_WAIT))?;
+            is_time_up = left.is_zero();
+        }
+    }
+
+    pub(crate) fn respond(&mut self, response: &Response) -> Result<(), SendError> {
+        self.transport.respond(response)
     }
 
     /// Sends all that the engine has, and tells whether that was anything.

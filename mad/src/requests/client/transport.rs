@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use ib_umad::{Address, Gid, Lid};
 
 use crate::engine::{Packet, Transmit};
+use crate::serve::{Response, Service};
 use crate::{Config, Error};
 
 /// Carries MADs for a [`Client`](super::Client). Besides [`UmadTransport`](super::UmadTransport)
@@ -24,6 +25,17 @@ pub trait Transport: Send {
     fn now(&self) -> Instant {
         Instant::now()
     }
+
+    /// From now on also receives the requests of these services, and of no others. By default a
+    /// transport cannot.
+    fn listen(&mut self, _services: &[Service]) -> Result<(), Error> {
+        Err(Error::CannotListen)
+    }
+
+    /// Sends the response to a request that it received.
+    fn respond(&mut self, _response: &Response) -> Result<(), SendError> {
+        Err(Error::CannotListen.into())
+    }
 }
 
 impl<T: Transport + ?Sized> Transport for Box<T> {
@@ -41,6 +53,14 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn now(&self) -> Instant {
         (**self).now()
+    }
+
+    fn listen(&mut self, services: &[Service]) -> Result<(), Error> {
+        (**self).listen(services)
+    }
+
+    fn respond(&mut self, response: &Response) -> Result<(), SendError> {
+        (**self).respond(response)
     }
 }
 

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use ib_umad::{AgentId, DevicePort, Message, Port, Registration, Rmpp, Selection};
+use ib_umad::{Address, AgentId, DevicePort, Message, Port, Registration, Rmpp, Selection};
 
 use super::{LocalPort, SendError, Transport};
 use crate::engine::{Packet, Transmit};
-use crate::header::{MadHeader, VendorHeader};
+use crate::field::Wire;
+use crate::header::MadHeader;
+use crate::serve::{Response, Service};
+use crate::wire::payload;
 use crate::{Class, Error, Layout};
 
 /// Sends through a local port. It opens a device node and registers an agent when a request first
@@ -18,10 +21,10 @@ pub struct UmadTransport {
     agents: Vec<Agent>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 struct Agent {
-    class: Class,
-    oui: Option<u32>,
+    /// One that only sends has no methods.
+    service: Service,
     /// An index into the open ports.
     port: usize,
     id: AgentId,
@@ -43,24 +46,48 @@ impl UmadTransport {
         Ok(self.open[index].1.try_recv()?.map(packet))
     }
 
-    fn agent(&mut self, transmit: &Transmit) -> Result<Agent, Error> {
-        let class = transmit.header().class();
-        let vendor = VendorHeader::from_bytes(&transmit.mad).ok().filter(|_| class.has_oui());
-        let oui = vendor.map(|header| header.oui());
-        if let Some(agent) = self.agents.iter().find(|a| (a.class, a.oui) == (class, oui)) {
-            return Ok(*agent);
-        }
-        let mut registration = Registration::new(class.0, class.version());
-        if class == Class::SUBN_ADM {
-            registration = registration.rmpp(Rmpp::Kernel);
-        }
-        if let Some(oui) = oui {
-            registration = registration.oui(oui);
-        }
+    /// Sends a MAD through an agent of its class, version and OUI.
+    fn write(
+        &mut self,
+        to: &Address,
+        mad: &[u8],
+        timeout: Duration,
+        retries: u32,
+    ) -> Result<(), SendError> {
+        let header = MadHeader::get(mad, 0, MadHeader::BITS);
+        let kind = (header.class(), header.class_version(), payload::oui(mad).unwrap_or(0));
+        // The kernel cancels the requests of an agent that is unregistered, so one that listens
+        // sends only responses.
+        let fits = |Agent { service, .. }: &Agent| {
+            (service.class, service.version, service.oui) == kind
+                && (service.methods.is_empty() || header.method().is_response())
+        };
+        let index = match self.agents.iter().position(fits) {
+            Some(index) => index,
+            None => {
+                let (class, version, oui) = kind;
+                self.register(Service { class, version, oui, methods: Vec::new() })?
+            }
+        };
+        let Agent { port, id, .. } = self.agents[index];
+        self.open[port].1.send(id, to, mad, timeout, retries).map_err(|error| {
+            match error.is_removed() {
+                true => SendError::Fatal(error.into()),
+                false => SendError::Refused { errno: error.errno(), message: error.to_string() },
+            }
+        })
+    }
+
+    /// Registers an agent, and returns its index.
+    fn register(&mut self, service: Service) -> Result<usize, Error> {
+        let Service { class, version, oui, ref methods } = service;
+        let rmpp = if class == Class::SUBN_ADM { Rmpp::Kernel } else { Rmpp::None };
+        let registration = Registration::new(class.0, version).rmpp(rmpp).oui(oui);
+        let registration = registration.methods(methods.iter().map(|method| method.0));
         let port = self.port(class)?;
-        let agent = Agent { class, oui, port, id: self.open[port].1.register(&registration)? };
-        self.agents.push(agent);
-        Ok(agent)
+        let id = self.open[port].1.register(&registration)?;
+        self.agents.push(Agent { service, port, id });
+        Ok(self.agents.len() - 1)
     }
 
     fn port(&mut self, class: Class) -> Result<usize, Error> {
@@ -83,14 +110,27 @@ fn packet(message: Message) -> Packet {
 
 impl Transport for UmadTransport {
     fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
-        let Agent { port, id, .. } = self.agent(transmit)?;
-        let Transmit { address, mad, timeout, retries, .. } = transmit;
-        self.open[port].1.send(id, address, mad, *timeout, *retries).map_err(|error| {
-            match error.is_removed() {
-                true => SendError::Fatal(error.into()),
-                false => SendError::Refused { errno: error.errno(), message: error.to_string() },
+        self.write(&transmit.address, &transmit.mad, transmit.timeout, transmit.retries)
+    }
+
+    fn listen(&mut self, services: &[Service]) -> Result<(), Error> {
+        let is_unwanted = |Agent { service, .. }: &Agent| {
+            !service.methods.is_empty() && !services.contains(service)
+        };
+        while let Some(index) = self.agents.iter().position(is_unwanted) {
+            let Agent { port, id, .. } = self.agents.remove(index);
+            self.open[port].1.unregister(id)?;
+        }
+        for service in services {
+            if self.agents.iter().all(|agent| agent.service != *service) {
+                self.register(service.clone())?;
             }
-        })
+        }
+        Ok(())
+    }
+
+    fn respond(&mut self, response: &Response) -> Result<(), SendError> {
+        self.write(response.to(), response.mad(), Duration::ZERO, 0)
     }
 
     fn recv(&mut self, timeout: Duration) -> Result<Option<Packet>, Error> {

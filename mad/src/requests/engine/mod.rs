@@ -187,18 +187,18 @@ impl<T> Engine<T> {
 
     /// Takes what the transport received.
     pub fn handle_packet(&mut self, now: Instant, packet: Packet) {
-        let (header, reply) = match packet {
+        let (header, answer) = match packet {
             Packet::Expired(header) => (header, None),
             Packet::Mad { from, mad } => match MadHeader::from_bytes(&mad) {
-                Ok(header) if header.method().is_response() => {
-                    (header, Some(Reply::new(header, from, mad)))
-                }
+                Ok(header) if header.method().is_response() => (header, Some((from, mad))),
                 _ => return self.strays += 1,
             },
         };
         let tid = header.transaction_id() as u32;
         match self.flights.get(&tid) {
             Some(flight) if flight.pending.request.class() == header.class() => {
+                let request = &flight.pending.request;
+                let reply = answer.map(|(from, mad)| Reply::new(header, from, mad, request));
                 self.land(now, tid, reply);
             }
             _ => self.strays += 1,

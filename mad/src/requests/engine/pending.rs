@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ib_umad::{Address, Gid, Grh};
 
+use crate::wire::payload;
 use crate::{Cause, ClassPortInfo, Config, Layout, Method, Reply, Request};
 
 const MAX_REDIRECTS: u8 = 4;
@@ -109,7 +110,12 @@ impl<T> Pending<T> {
     }
 
     fn redirected(&mut self, reply: &Reply, config: &Config) -> Next {
-        let info = match ClassPortInfo::from_bytes(reply.data()) {
+        let class = self.request.class();
+        let info = match ClassPortInfo::from_bytes(payload::data(
+            class,
+            class.data_range().start,
+            reply.mad(),
+        )) {
             Ok(info) => info,
             Err(short) => return Next::Done(Err(Cause::Short(short))),
         };

@@ -7,8 +7,9 @@ use std::time::Instant;
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::Transport;
-use crate::engine::{Engine, MAX_PACKETS_BEFORE_TIMERS, first_tid};
-use crate::{Config, Error, Failure, LocalPort, Reply};
+use crate::engine::{Engine, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
+use crate::serve::{Incoming, Response, Service};
+use crate::{Config, Error, Failure, LocalPort, Reply, SendError};
 
 /// A request's way back to the future that made it.
 #[derive(Debug)]
@@ -71,7 +72,24 @@ impl Drop for Running {
     }
 }
 
-type Asked = mpsc::UnboundedReceiver<oneshot::Sender<Result<LocalPort, Error>>>;
+/// What a handle has the task do, since only that has the transport.
+#[derive(Debug)]
+pub(super) enum Errand {
+    Local(oneshot::Sender<Result<LocalPort, Error>>),
+    Listen(Claim, oneshot::Sender<Result<(), Error>>),
+    /// A listener is gone.
+    Release,
+    Respond(Box<Response>, oneshot::Sender<Result<(), SendError>>),
+}
+
+/// A listener's services, and where their requests go.
+#[derive(Debug)]
+pub(super) struct Claim {
+    pub(super) services: Vec<Service>,
+    pub(super) inbox: mpsc::Sender<Incoming>,
+}
+
+type Asked = mpsc::UnboundedReceiver<Errand>;
 
 pub(super) async fn drive(mut transport: impl Transport, running: Running, mut asked: Asked) {
     if let Err(error) = serve(&mut transport, &running.0, &mut asked).await {
@@ -88,7 +106,7 @@ async fn serve(
     shared: &Shared,
     asked: &mut Asked,
 ) -> Result<(), Error> {
-    let (mut packet, mut packets) = (None, 0);
+    let (mut packet, mut packets, mut claims) = (None, 0, Vec::new());
     loop {
         let due = {
             let mut engine = shared.lock();
@@ -97,6 +115,7 @@ async fn serve(
             };
             packets = if packet.is_some() { (packets + 1) % MAX_PACKETS_BEFORE_TIMERS } else { 0 };
             if let Some(packet) = packet.take() {
+                deliver(&claims, &packet);
                 engine.handle_packet(now(), packet);
             }
             if packets == 0 {
@@ -107,8 +126,8 @@ async fn serve(
         };
         tokio::select! {
             biased;
-            question = asked.recv() => match question {
-                Some(answer) => drop(answer.send(transport.local())),
+            errand = asked.recv() => match errand {
+                Some(errand) => run_errand(errand, transport, &mut claims),
                 None => return Ok(()),
             },
             received = transport.recv() => packet = Some(received?),
@@ -117,6 +136,42 @@ async fn serve(
         }
         // A flood of packets must not keep other tasks from running.
         tokio::task::coop::consume_budget().await;
+    }
+}
+
+fn run_errand(errand: Errand, transport: &mut impl Transport, claims: &mut Vec<Claim>) {
+    match errand {
+        Errand::Local(answer) => drop(answer.send(transport.local())),
+        Errand::Respond(response, answer) => drop(answer.send(transport.respond(&response))),
+        Errand::Release => drop(listen(transport, claims)),
+        Errand::Listen(claim, answer) => {
+            claims.retain(|claim| !claim.inbox.is_closed());
+            let mut claimed = claims.iter().flat_map(|claim| &claim.services);
+            if claimed.any(|service| claim.services.contains(service)) {
+                let taken =
+                    io::Error::new(io::ErrorKind::AddrInUse, "another listener has that service");
+                return drop(answer.send(Err(taken.into())));
+            }
+            claims.push(claim);
+            drop(answer.send(listen(transport, claims)));
+        }
+    }
+}
+
+/// Has the transport listen for the listeners that are left.
+fn listen(transport: &mut impl Transport, claims: &mut Vec<Claim>) -> Result<(), Error> {
+    claims.retain(|claim| !claim.inbox.is_closed());
+    transport.listen(&Vec::from_iter(claims.iter().flat_map(|claim| claim.services.clone())))
+}
+
+/// Gives a request to its listener, unless that has too many waiting.
+fn deliver(claims: &[Claim], packet: &Packet) {
+    let Some(request) = Incoming::of_packet(packet) else {
+        return;
+    };
+    let takes = |claim: &&Claim| claim.services.iter().any(|service| service.takes(&request));
+    if let Some(claim) = claims.iter().find(takes) {
+        let _ = claim.inbox.try_send(request);
     }
 }
 

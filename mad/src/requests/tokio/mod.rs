@@ -12,6 +12,7 @@
 //! ```
 
 mod driver;
+mod serve;
 mod transport;
 
 use std::collections::HashMap;
@@ -22,11 +23,13 @@ use std::time::{Duration, Instant};
 use ::tokio::sync::{mpsc, oneshot};
 use ib_umad::{Address, Sysfs};
 
-use self::driver::{Event, Shared, Ticket};
+use self::driver::{Errand, Event, Shared, Ticket};
+pub use self::serve::{Listener, Subscription};
 pub use self::transport::{Transport, UmadTransport};
 use super::control::{CHECK_INTERVAL, Counted};
 use crate::engine::Job;
-use crate::{Config, Control, Error, LocalPort};
+use crate::serve::Response;
+use crate::{Config, Control, Error, LocalPort, SendError};
 
 /// A handle to one task that drives the engine. Clones share its windows, so the limits on SMPs
 /// hold however many tasks ask at once. The task ends with the last handle.
@@ -38,7 +41,7 @@ pub struct Client {
     shared: Arc<Shared>,
     config: Config,
     control: Option<Control>,
-    ask_local: mpsc::UnboundedSender<oneshot::Sender<Result<LocalPort, Error>>>,
+    errands: mpsc::UnboundedSender<Errand>,
 }
 
 impl Client {
@@ -56,9 +59,9 @@ impl Client {
     /// Outside a tokio runtime that has time enabled.
     pub fn new(transport: impl Transport, config: Config) -> Self {
         let shared = Arc::new(Shared::new(config.clone()));
-        let (ask_local, asked) = mpsc::unbounded_channel();
+        let (errands, asked) = mpsc::unbounded_channel();
         ::tokio::spawn(driver::drive(transport, driver::Running(shared.clone()), asked));
-        Self { shared, config, control: None, ask_local }
+        Self { shared, config, control: None, errands }
     }
 
     /// The same handle, whose work `control` follows and can stop. Other handles are not affected.
@@ -73,9 +76,17 @@ impl Client {
 
     /// The local port as it is now.
     pub async fn local(&self) -> Result<LocalPort, Error> {
+        self.errand(Errand::Local).await?
+    }
+
+    pub(crate) async fn respond(&self, response: Response) -> Result<(), SendError> {
+        self.errand(|answer| Errand::Respond(response.into(), answer)).await?
+    }
+
+    async fn errand<T>(&self, make: impl FnOnce(oneshot::Sender<T>) -> Errand) -> Result<T, Error> {
         let (answer, answered) = oneshot::channel();
-        self.ask_local.send(answer).map_err(|_| self.shared.stop_reason())?;
-        answered.await.map_err(|_| self.shared.stop_reason())?
+        self.errands.send(make(answer)).map_err(|_| self.shared.stop_reason())?;
+        answered.await.map_err(|_| self.shared.stop_reason())
     }
 
     /// The time by the runtime's clock.
@@ -103,7 +114,7 @@ impl Client {
             }
         };
         ::tokio::select! {
-            () = self.ask_local.closed() => self.shared.stop_reason(),
+            () = self.errands.closed() => self.shared.stop_reason(),
             () = stopped => Error::Interrupted,
         }
     }

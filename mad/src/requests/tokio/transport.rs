@@ -8,6 +8,7 @@ use tokio::io::Interest;
 use tokio::io::unix::{AsyncFd, AsyncFdReadyGuard};
 
 use crate::engine::{Packet, Transmit};
+use crate::serve::{Response, Service};
 use crate::{Error, LocalPort, SendError, Transport as _};
 
 /// A removed device reports only an error, not that it is readable.
@@ -24,6 +25,17 @@ pub trait Transport: Send + 'static {
 
     /// The local port as it is now.
     fn local(&self) -> Result<LocalPort, Error>;
+
+    /// From now on also receives the requests of these services, and of no others. By default a
+    /// transport cannot.
+    fn listen(&mut self, _services: &[Service]) -> Result<(), Error> {
+        Err(Error::CannotListen)
+    }
+
+    /// Sends the response to a request that it received.
+    fn respond(&mut self, _response: &Response) -> Result<(), SendError> {
+        Err(Error::CannotListen.into())
+    }
 }
 
 /// [`crate::UmadTransport`] on tokio's reactor. That needs real descriptors, so it does not work
@@ -39,6 +51,13 @@ impl UmadTransport {
     /// A transport on the ports that [`Sysfs::select`](ib_umad::Sysfs::select) chose.
     pub fn new(selection: Selection) -> Self {
         Self { watched: Vec::new(), inner: crate::UmadTransport::new(selection) }
+    }
+
+    fn watch_new_ports(&mut self) -> Result<(), Error> {
+        for port in self.inner.ports().skip(self.watched.len()) {
+            self.watched.push(watch(port)?);
+        }
+        Ok(())
     }
 
     async fn ready(&self, index: usize) -> io::Result<(usize, AsyncFdReadyGuard<'_, OwnedFd>)> {
@@ -58,10 +77,18 @@ fn watch(port: &Port) -> io::Result<AsyncFd<OwnedFd>> {
 impl Transport for UmadTransport {
     fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
         let result = self.inner.send(transmit);
-        for port in self.inner.ports().skip(self.watched.len()) {
-            self.watched.push(watch(port).map_err(Error::from)?);
-        }
+        self.watch_new_ports()?;
         result
+    }
+
+    fn listen(&mut self, services: &[Service]) -> Result<(), Error> {
+        let result = self.inner.listen(services);
+        self.watch_new_ports()?;
+        result
+    }
+
+    fn respond(&mut self, response: &Response) -> Result<(), SendError> {
+        self.inner.respond(response)
     }
 
     async fn recv(&mut self) -> Result<Packet, Error> {

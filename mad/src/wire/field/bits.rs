@@ -6,12 +6,19 @@ use ib_umad::{Gid, Guid, Lid};
 
 use super::wire_number;
 
-/// A type that a field can have.
-pub(crate) trait Wire: Sized {
+/// A type that a field can have: an integer, `bool`, [`Lid`], [`Guid`], [`Gid`], a code of
+/// [`wire_enum!`](crate::wire_enum), another layout, or an array of any of them.
+pub trait Wire: Sized {
     /// The widest field that it can hold.
     const BITS: usize;
+    /// Its length, if it is an array.
+    #[doc(hidden)]
+    const ENTRIES: Option<usize> = None;
 
+    /// Reads `width` bits from bit `offset`, counted from the top bit of the first byte.
     fn get(bytes: &[u8], offset: usize, width: usize) -> Self;
+
+    /// Writes those bits, and no others.
     fn put(self, bytes: &mut [u8], offset: usize, width: usize);
 }
 
@@ -29,14 +36,14 @@ fn big_endian(bytes: &[u8]) -> u64 {
 
 /// Reads a field that spans at most eight bytes.
 #[inline]
-pub(crate) fn get_bits(bytes: &[u8], offset: usize, width: usize) -> u64 {
+pub fn get_bits(bytes: &[u8], offset: usize, width: usize) -> u64 {
     let (range, shift, mask) = locate(offset, width);
     bytes.get(range).map_or(0, |span| big_endian(span) >> shift & mask)
 }
 
 /// Writes a field that spans at most eight bytes.
 #[inline]
-pub(crate) fn put_bits(bytes: &mut [u8], offset: usize, width: usize, value: u64) {
+pub fn put_bits(bytes: &mut [u8], offset: usize, width: usize, value: u64) {
     let (range, shift, mask) = locate(offset, width);
     if let Some(span) = bytes.get_mut(range) {
         let word = big_endian(span) & !(mask << shift) | (value & mask) << shift;
@@ -52,31 +59,66 @@ wire_number!(bool, 1, |n| n != 0, u64::from);
 wire_number!(Lid, 16, |n| Lid(n as u16), |lid| lid.0.into());
 wire_number!(Guid, 64, Guid, |guid| guid.0);
 
-impl<const N: usize> Wire for [u8; N] {
-    const BITS: usize = N * 8;
+macro_rules! wire_signed {
+    ($($ty:ty),*) => {$(
+        impl Wire for $ty {
+            const BITS: usize = <$ty>::BITS as usize;
+
+            fn get(bytes: &[u8], offset: usize, width: usize) -> Self {
+                let unused = 64 - width;
+                ((get_bits(bytes, offset, width) << unused) as i64 >> unused) as Self
+            }
+
+            fn put(self, bytes: &mut [u8], offset: usize, width: usize) {
+                put_bits(bytes, offset, width, self as u64);
+            }
+        }
+    )*};
+}
+
+wire_signed!(i8, i16, i32, i64);
+
+/// The entries share the field's width equally, so `[u8; 16]` in 64 bits is sixteen nibbles.
+impl<T: Wire, const N: usize> Wire for [T; N] {
+    const BITS: usize = N * T::BITS;
+    const ENTRIES: Option<usize> = Some(N);
 
     #[inline]
-    fn get(bytes: &[u8], offset: usize, _: usize) -> Self {
-        bytes.get(offset / 8..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N])
+    fn get(bytes: &[u8], offset: usize, width: usize) -> Self {
+        std::array::from_fn(|index| T::get(bytes, offset + index * (width / N), width / N))
     }
 
     #[inline]
-    fn put(self, bytes: &mut [u8], offset: usize, _: usize) {
-        if let Some(span) = bytes.get_mut(offset / 8..).and_then(<[u8]>::first_chunk_mut) {
-            *span = self;
+    fn put(self, bytes: &mut [u8], offset: usize, width: usize) {
+        for (index, entry) in self.into_iter().enumerate() {
+            entry.put(bytes, offset + index * (width / N), width / N);
         }
+    }
+}
+
+/// Reads whole bytes, in one copy.
+#[inline]
+pub fn get_bytes<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
+    bytes.get(offset / 8..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N])
+}
+
+/// Writes whole bytes, in one copy.
+#[inline]
+pub fn put_bytes<const N: usize>(value: [u8; N], bytes: &mut [u8], offset: usize) {
+    if let Some(span) = bytes.get_mut(offset / 8..).and_then(<[u8]>::first_chunk_mut) {
+        *span = value;
     }
 }
 
 impl Wire for Gid {
     const BITS: usize = 128;
 
-    fn get(bytes: &[u8], offset: usize, width: usize) -> Self {
-        Gid(Wire::get(bytes, offset, width))
+    fn get(bytes: &[u8], offset: usize, _: usize) -> Self {
+        Gid(get_bytes(bytes, offset))
     }
 
-    fn put(self, bytes: &mut [u8], offset: usize, width: usize) {
-        self.0.put(bytes, offset, width);
+    fn put(self, bytes: &mut [u8], offset: usize, _: usize) {
+        put_bytes(self.0, bytes, offset);
     }
 }
 

@@ -28,6 +28,10 @@ impl DumpStyle {
     pub fn show_keys(self, show_keys: bool) -> Self {
         Self { show_keys, ..self }
     }
+
+    pub(super) fn shows(self, field: &Field) -> bool {
+        self.show_keys || !field.secret
+    }
 }
 
 /// Appends a label, a colon, and the dots that bring the value to its column.
@@ -39,11 +43,36 @@ pub fn write_label(label: &str, out: &mut String) {
 }
 
 pub(super) fn write_fields(fields: &[Field], bytes: &[u8], style: DumpStyle, out: &mut String) {
+    write_prefixed("", fields, bytes, style, out);
+}
+
+/// The entries of an array get a line each, as `Label[0]` or `Label[0].Inner`.
+fn write_prefixed(
+    prefix: &str,
+    fields: &[Field],
+    bytes: &[u8],
+    style: DumpStyle,
+    out: &mut String,
+) {
     for field in fields {
         match field.format {
-            Format::Nested(inner) => write_fields(inner, field.slice(bytes), style, out),
+            _ if field.entries.is_some() && style.shows(field) => {
+                for (index, entry) in field.entries().enumerate() {
+                    let label = format!("{prefix}{}[{index}]", field.label);
+                    match entry.format {
+                        Format::Nested(inner) => {
+                            write_prefixed(&(label + "."), inner, entry.slice(bytes), style, out);
+                        }
+                        _ => entry.write_labelled(&label, bytes, style, out),
+                    }
+                }
+            }
+            Format::Nested(inner) if style.shows(field) => {
+                write_prefixed(prefix, inner, field.slice(bytes), style, out);
+            }
             _ if field.recent && field.number(bytes) == 0 => {}
-            _ => field.write_line(bytes, style, out),
+            _ if prefix.is_empty() => field.write_line(bytes, style, out),
+            _ => field.write_labelled(&[prefix, field.label].concat(), bytes, style, out),
         }
     }
 }
@@ -52,12 +81,16 @@ impl Field {
     /// Appends its line of the dump, newline included.
     #[doc(alias = "mad_dump_field")]
     pub fn write_line(&self, bytes: &[u8], style: DumpStyle, out: &mut String) {
+        self.write_labelled(self.label, bytes, style, out);
+    }
+
+    fn write_labelled(&self, label: &str, bytes: &[u8], style: DumpStyle, out: &mut String) {
         (0..style.tabs).for_each(|_| out.push('\t'));
-        write_label(self.label, out);
-        if self.secret && !style.show_keys {
-            out.push_str(HIDDEN);
-        } else {
+        write_label(label, out);
+        if style.shows(self) {
             self.write_value(bytes, out);
+        } else {
+            out.push_str(HIDDEN);
         }
         out.push('\n');
     }
@@ -72,6 +105,14 @@ impl Field {
 
     fn write_value(&self, bytes: &[u8], out: &mut String) {
         match self.format {
+            _ if self.entries.is_some() => {
+                out.push_str(
+                    &Vec::from_iter(self.entries().map(|entry| entry.text(bytes))).join(" "),
+                );
+            }
+            Format::Signed => {
+                out.push_str(&i64::get(bytes, self.offset, self.width.min(64)).to_string())
+            }
             Format::Dec => write_digits::<10>(self.number(bytes), 1, out),
             Format::Hex => {
                 out.push_str("0x");
@@ -80,13 +121,13 @@ impl Field {
             Format::Ipv6 => out.push_str(&Gid::get(bytes, self.offset, self.width).to_string()),
             Format::Text => out.extend(printable(self.slice(bytes))),
             Format::Name(write) | Format::Mask(write) => write(self.number(bytes), out),
-            Format::Bytes | Format::Nested(_) => {
-                for &byte in self.slice(bytes) {
-                    write_digits::<16>(byte.into(), 2, out);
-                }
-            }
+            Format::Bytes | Format::Nested(_) => write_hex(self.slice(bytes), out),
         }
     }
+}
+
+pub(super) fn write_hex(bytes: &[u8], out: &mut String) {
+    bytes.iter().for_each(|&byte| write_digits::<16>(byte.into(), 2, out));
 }
 
 /// Appends at least this many digits. `write!` would double the time of a large dump.
@@ -108,7 +149,7 @@ fn printable(bytes: &[u8]) -> impl Iterator<Item = char> {
 }
 
 /// The `Debug` form of a layout, which leaves keys out as the dump does.
-pub(crate) fn debug<L: Layout>(layout: &L, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+pub fn debug<L: Layout>(layout: &L, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     struct Fields<'a>(&'static str, &'static [Field], &'a [u8]);
 
     impl fmt::Debug for Fields<'_> {
@@ -119,9 +160,17 @@ pub(crate) fn debug<L: Layout>(layout: &L, f: &mut fmt::Formatter<'_>) -> fmt::R
                 match field.format {
                     _ if field.secret => out.field(field.name, &format_args!("{HIDDEN}")),
                     Format::Nested(inner) => {
-                        out.field(field.name, &Fields(field.label, inner, field.slice(bytes)))
+                        let nested = |entry: Field| Fields(field.label, inner, entry.slice(bytes));
+                        match field.entries {
+                            Some(_) => {
+                                out.field(field.name, &Vec::from_iter(field.entries().map(nested)))
+                            }
+                            None => out.field(field.name, &nested(*field)),
+                        }
                     }
-                    Format::Mask(_) => out.field(field.name, &field.number(bytes)),
+                    Format::Mask(_) if field.entries.is_none() => {
+                        out.field(field.name, &field.number(bytes))
+                    }
                     _ => out.field(field.name, &format_args!("{}", field.text(bytes))),
                 };
             }

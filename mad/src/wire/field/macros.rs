@@ -1,14 +1,58 @@
 //! The macros that define attributes and the types of their fields.
 
-/// Defines a [`Layout`](super::Layout), and with `= class, id` an [`Attribute`](super::Attribute).
+/// Defines a [`Layout`](crate::Layout) from a table of its fields, and with `= class, id` an
+/// [`Attribute`](crate::Attribute). It gets accessors, a dump, `Debug`, JSON and key blanking. A
+/// field that overlaps another, or lies outside, stops the build.
 ///
-/// A row is `getter, setter: type = bit offset, bit width, "label", format`. After it may come
-/// `, secret` or `, recent` (see [`Field`](super::Field)), and in an SA record `=> mask`: the
-/// component mask bits that the setter of the same name on [`Query`](crate::sa::Query) turns on.
+/// ```
+/// use ib_mad::field::DumpStyle;
+/// use ib_mad::{Layout, Lid, Request};
+///
+/// ib_mad::attribute! {
+///     /// What a cooling unit reports.
+///     pub struct Cooling[24] = 0x31, 0x0020, version = 2, oui = 0x123456 {
+///         /// In degrees Celsius.
+///         inlet, set_inlet: i8 = 0, 8, "Inlet", Signed;
+///         fans, set_fans: [u16; 2] = 32, 32, "Fan", Dec;
+///         password, set_password: u64 = 128, 64, "Password", Hex, secret;
+///     }
+/// }
+///
+/// let mut cooling = Cooling::default();
+/// cooling.set_fans([9000, 8500]);
+/// let mut text = String::new();
+/// cooling.dump(DumpStyle::default(), &mut text);
+/// assert!(text.contains("Fan[1]:..........................8500\n"));
+/// let request = Request::get::<Cooling>(Lid(5), 0);
+/// ```
+///
+/// The length is in bytes. The class is a number, or a constant of [`Class`](crate::Class) such as
+/// `PERF`. After the ID may come, in this order:
+///
+/// | Option | For |
+/// |---|---|
+/// | `version = 2` | A ClassVersion other than the class's usual one |
+/// | `oui = 0x123456` | The vendor classes 0x30 to 0x4f, which need it |
+/// | `data_offset = 32` | An attribute that starts at another byte of the MAD, as those of NVIDIA's class 0x0a do, after its key |
+///
+/// A row is `getter, setter: type = bit offset, bit width, "label", format`, and then `, secret`
+/// if it holds a key. The type is any [`Wire`](crate::field::Wire), and the format a
+/// [`Format`](crate::field::Format). The width of an array is that of all its entries, and the
+/// format that of one.
+///
+/// Only within this crate, `, recent` marks a field that dumps omit while it is zero, and `=> mask`
+/// gives an SA record's [`Query`](crate::sa::Query) a setter. For your own records, use
+/// [`Query::select`](crate::sa::Query::select).
+#[macro_export]
 macro_rules! attribute {
+    (@class $name:ident) => { $crate::Class::$name };
+    (@class $number:literal) => { $crate::Class($number) };
     (
         $(#[$meta:meta])*
-        $vis:vis struct $name:ident[$len:literal] $(= $class:ident, $id:literal)? {
+        $vis:vis struct $name:ident[$len:literal] $(
+            = $class:tt, $id:literal $(, version = $version:literal)? $(, oui = $oui:literal)?
+            $(, data_offset = $data_offset:literal)?
+        )? {
             $(
                 $(#[$row_meta:meta])*
                 $get:ident, $set:ident: $ty:ty = $offset:literal, $width:literal, $label:literal,
@@ -24,7 +68,7 @@ macro_rules! attribute {
         #[allow(dead_code, unreachable_pub)]
         impl $name {
             /// The field whose accessor has this name. It can be called in a constant.
-            pub const fn field(name: &str) -> Option<&'static $crate::field::Field> {
+            pub const fn field(name: &str) -> ::std::option::Option<&'static $crate::field::Field> {
                 $crate::field::find(<Self as $crate::Layout>::FIELDS, name)
             }
 
@@ -60,12 +104,18 @@ macro_rules! attribute {
             const NAME: &'static str = stringify!($name);
             const LEN: usize = $len;
             const FIELDS: &'static [$crate::field::Field] = {
+                #[allow(unused_imports)]
                 use $crate::field::{Field, Format::*};
-                &[$(Field::new(stringify!($get), $label, $offset, $width, $format)$(.$flag())?),*]
+                &[$(
+                    Field::new(
+                        stringify!($get), $label, $offset, $width, $format,
+                        <$ty as $crate::field::Wire>::ENTRIES,
+                    )$(.$flag())?
+                ),*]
             };
 
             #[inline]
-            fn from_bytes(bytes: &[u8]) -> Result<Self, $crate::TooShort> {
+            fn from_bytes(bytes: &[u8]) -> ::std::result::Result<Self, $crate::TooShort> {
                 let short = || $crate::TooShort::new(stringify!($name), $len, bytes.len());
                 bytes.first_chunk().copied().map(Self).ok_or_else(short)
             }
@@ -80,22 +130,27 @@ macro_rules! attribute {
 
         $(
             impl $crate::Attribute for $name {
-                const CLASS: $crate::Class = $crate::Class::$class;
+                const CLASS: $crate::Class = $crate::attribute!(@class $class);
                 const ID: u16 = $id;
+                $(const VERSION: u8 = $version;)?
+                $(const OUI: u32 = $oui;)?
+                $(const DATA_OFFSET: usize = $data_offset;)?
             }
+
+            const _: () = $crate::field::check_attribute::<$name>();
         )?
 
         impl $crate::field::Wire for $name {
             const BITS: usize = $len * 8;
 
             #[inline]
-            fn get(bytes: &[u8], offset: usize, width: usize) -> Self {
-                Self($crate::field::Wire::get(bytes, offset, width))
+            fn get(bytes: &[u8], offset: usize, _: usize) -> Self {
+                Self($crate::field::get_bytes(bytes, offset))
             }
 
             #[inline]
-            fn put(self, bytes: &mut [u8], offset: usize, width: usize) {
-                $crate::field::Wire::put(self.0, bytes, offset, width);
+            fn put(self, bytes: &mut [u8], offset: usize, _: usize) {
+                $crate::field::put_bytes(self.0, bytes, offset);
             }
         }
 
@@ -126,6 +181,8 @@ macro_rules! attribute {
 }
 
 /// Lets a type be that of a numeric field, given its conversions from and to `u64`.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! wire_number {
     ($ty:ty, $bits:expr, $from:expr, $into:expr) => {
         impl $crate::field::Wire for $ty {
@@ -147,7 +204,21 @@ macro_rules! wire_number {
 }
 
 /// Defines a code with named values. It is a newtype, so that values with no name are kept;
-/// they print with the format string after `else`. `Type::FORMAT` is its format in a row.
+/// they print with the format string after `else`. `Type::FORMAT` is its format in a row of
+/// [`attribute!`](crate::attribute).
+///
+/// ```
+/// ib_mad::wire_enum! {
+///     /// What a fan does.
+///     pub struct FanState(u8) {
+///         STOPPED = 0, "Stopped";
+///         RUNNING = 1, "Running";
+///     } else "state {}"
+/// }
+///
+/// assert_eq!([FanState::RUNNING, FanState(7)].map(|state| state.to_string()), ["Running", "state 7"]);
+/// ```
+#[macro_export]
 macro_rules! wire_enum {
     (
         $(#[$meta:meta])*
@@ -197,7 +268,7 @@ macro_rules! wire_enum {
             }
         }
 
-        $crate::field::wire_number!(
+        $crate::wire_number!(
             $name, <$repr>::BITS as usize, |n| $name(n as $repr), |code| code.0.into()
         );
     };
@@ -231,7 +302,7 @@ macro_rules! wire_flags {
                 });
         }
 
-        $crate::field::wire_number!(
+        $crate::wire_number!(
             $name, <$repr>::BITS as usize,
             |n| $name::from_bits_retain(n as $repr), |mask| mask.bits().into()
         );

@@ -1,8 +1,10 @@
 //! What an attribute is made of: one table of [`Field`]s, from which its accessors, its dotted
-//! dump and its machine-readable values all follow.
+//! dump and its machine-readable values all follow. [`attribute!`](crate::attribute) makes one.
 
 mod bits;
 mod dump;
+#[cfg(feature = "serde")]
+mod json;
 mod macros;
 
 use std::borrow::Cow;
@@ -10,8 +12,11 @@ use std::fmt;
 
 use ib_umad::Gid;
 
-pub(crate) use self::bits::{Wire, get_bits, put_bits};
-pub(crate) use self::dump::debug;
+pub use self::bits::Wire;
+#[doc(hidden)]
+pub use self::bits::{get_bits, get_bytes, put_bits, put_bytes};
+#[doc(hidden)]
+pub use self::dump::debug;
 pub use self::dump::{DumpStyle, HIDDEN, write_label};
 pub(crate) use self::macros::{attribute, wire_enum, wire_flags, wire_number};
 use crate::Class;
@@ -37,6 +42,20 @@ pub trait Layout: Copy + Default + Eq + fmt::Debug + Send + 'static {
     fn dump(&self, style: DumpStyle, out: &mut String) {
         dump::write_fields(Self::FIELDS, self.as_bytes(), style, out);
     }
+
+    /// Its fields as a map by the accessors' names, as the programs' `--json` has them. A key is
+    /// `null` unless `style` shows it.
+    #[cfg(feature = "serde")]
+    fn serializable(&self, style: DumpStyle) -> impl serde::Serialize {
+        json::Shown(Value::Nested(Self::FIELDS, self.as_bytes()), style)
+    }
+
+    /// A copy with zeros in each [secret](Field::is_secret) field.
+    fn without_keys(&self) -> Self {
+        let mut bytes = self.as_bytes().to_vec();
+        blank_keys(Self::FIELDS, &mut bytes);
+        Self::from_bytes(&bytes).unwrap_or_default()
+    }
 }
 
 /// A [`Layout`] that is the payload of a MAD of one class.
@@ -45,6 +64,12 @@ pub trait Attribute: Layout {
     const CLASS: Class;
     /// Its AttributeID.
     const ID: u16;
+    /// The ClassVersion of its MADs.
+    const VERSION: u8 = Self::CLASS.version();
+    /// Its vendor's OUI, if the class [has one](Class::has_oui).
+    const OUI: u32 = 0;
+    /// The byte of the MAD at which it starts.
+    const DATA_OFFSET: usize = Self::CLASS.data_range().start;
 }
 
 /// Bytes that are too few for what they should hold.
@@ -57,19 +82,27 @@ pub struct TooShort {
 }
 
 impl TooShort {
-    pub(crate) fn new(name: &'static str, needed: usize, found: usize) -> Self {
+    #[doc(hidden)]
+    pub fn new(name: &'static str, needed: usize, found: usize) -> Self {
         Self { name, needed, found }
     }
 }
 
 /// How a field is printed, and what kind of [`Value`] it has.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Format {
+#[non_exhaustive]
+pub enum Format {
+    /// A number in decimal, or with a width of one bit a flag.
     Dec,
+    /// A number in two's complement.
+    Signed,
+    /// A number in hex.
     Hex,
     /// A GID.
     Ipv6,
+    /// Text, ended by a zero byte unless it fills the field.
     Text,
+    /// Opaque bytes, in hex.
     Bytes,
     /// A code that stands for a word, which is also its value.
     Name(fn(u64, &mut String)),
@@ -97,6 +130,10 @@ pub enum Value<'a> {
     Bytes(&'a [u8]),
     /// The fields and the bytes of a layout within this one.
     Nested(&'static [Field], &'a [u8]),
+    /// A number that may be negative.
+    Signed(i64),
+    /// The entries of an array.
+    Array(Vec<Value<'a>>),
 }
 
 /// One row of an attribute's table.
@@ -111,28 +148,35 @@ pub struct Field {
     offset: usize,
     width: usize,
     format: Format,
+    /// How many entries it has, if it is an array.
+    entries: Option<usize>,
     secret: bool,
     recent: bool,
 }
 
 impl Field {
-    pub(crate) const fn new(
+    #[doc(hidden)]
+    pub const fn new(
         name: &'static str,
         label: &'static str,
         offset: usize,
         width: usize,
         format: Format,
+        entries: Option<usize>,
     ) -> Self {
-        Self { name, label, offset, width, format, secret: false, recent: false }
+        let entries = if matches!(format, Format::Text | Format::Bytes) { None } else { entries };
+        Self { name, label, offset, width, format, entries, secret: false, recent: false }
     }
 
     /// Marks a key, which no output shows unless asked to.
-    pub(crate) const fn secret(self) -> Self {
+    #[doc(hidden)]
+    pub const fn secret(self) -> Self {
         Self { secret: true, ..self }
     }
 
     /// Marks a field that infiniband-diags 44 does not know. Dumps omit it while it is zero.
-    pub(crate) const fn recent(self) -> Self {
+    #[doc(hidden)]
+    pub const fn recent(self) -> Self {
         Self { recent: true, ..self }
     }
 
@@ -162,6 +206,19 @@ impl Field {
         self.secret
     }
 
+    /// Each entry of an array as a field of its own, or else just this field.
+    pub fn entries(&self) -> impl Iterator<Item = Self> {
+        (0..self.entries.unwrap_or(1)).map(|index| self.entry(index))
+    }
+
+    const fn entry(&self, index: usize) -> Self {
+        let width = match self.entries {
+            Some(entries) => self.width / entries,
+            None => self.width,
+        };
+        Self { offset: self.offset + index * width, width, entries: None, ..*self }
+    }
+
     /// Its value as a number. Of a field wider than 64 bits, the first 64.
     #[doc(alias = "mad_get_field", alias = "mad_get_field64")]
     pub fn number(&self, bytes: &[u8]) -> u64 {
@@ -178,6 +235,10 @@ impl Field {
     #[doc(alias = "mad_decode_field")]
     pub fn value<'a>(&self, bytes: &'a [u8]) -> Value<'a> {
         match self.format {
+            _ if self.entries.is_some() => {
+                Value::Array(self.entries().map(|entry| entry.value(bytes)).collect())
+            }
+            Format::Signed => Value::Signed(i64::get(bytes, self.offset, self.width.min(64))),
             Format::Dec if self.width == 1 => Value::Flag(self.number(bytes) != 0),
             Format::Hex if self.width > 32 => Value::Id(self.number(bytes)),
             Format::Dec | Format::Hex | Format::Mask(_) => Value::Number(self.number(bytes)),
@@ -194,13 +255,28 @@ impl Field {
     }
 }
 
+/// Zeroes the secret fields. The bytes may end anywhere, as those of a cut table do.
+pub(crate) fn blank_keys(fields: &[Field], bytes: &mut [u8]) {
+    for field in fields {
+        if field.secret {
+            let end = (field.offset + field.width).min(bytes.len() * 8);
+            (field.offset..end).for_each(|bit| put_bits(bytes, bit, 1, 0));
+        } else if let Format::Nested(inner) = field.format {
+            for entry in field.entries() {
+                blank_keys(inner, bytes.get_mut(entry.offset / 8..).unwrap_or_default());
+            }
+        }
+    }
+}
+
 /// The bytes of a C string in a field that it may also fill.
 pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
 /// Finds a field by the name of its accessor, at compile time if need be.
-pub(crate) const fn find(fields: &'static [Field], name: &str) -> Option<&'static Field> {
+#[doc(hidden)]
+pub const fn find(fields: &'static [Field], name: &str) -> Option<&'static Field> {
     let mut index = 0;
     while index < fields.len() {
         if same(fields[index].name.as_bytes(), name.as_bytes()) {
@@ -220,15 +296,13 @@ const fn same(a: &[u8], b: &[u8]) -> bool {
 }
 
 /// Stops the build if a field is out of bounds, overlaps another, or cannot be read in one piece.
-pub(crate) const fn check(fields: &[Field], len: usize) {
+#[doc(hidden)]
+pub const fn check(fields: &[Field], len: usize) {
     let mut index = 0;
     while index < fields.len() {
         let Field { offset, width, .. } = fields[index];
         assert!(width > 0 && offset + width <= len * 8, "a field lies outside its attribute");
-        assert!(
-            offset % 8 + width <= 64 || (offset % 8 == 0 && width % 8 == 0),
-            "a field that spans more than eight bytes must be whole bytes"
-        );
+        check_entries(&fields[index]);
         let mut earlier = 0;
         while earlier < index {
             let other = &fields[earlier];
@@ -240,4 +314,34 @@ pub(crate) const fn check(fields: &[Field], len: usize) {
         }
         index += 1;
     }
+}
+
+const fn check_entries(field: &Field) {
+    let count = if let Some(count) = field.entries { count } else { 1 };
+    assert!(field.width.is_multiple_of(count), "an array's width is not a multiple of its length");
+    let mut index = 0;
+    while index < count {
+        let Field { offset, width, format, .. } = field.entry(index);
+        let is_bytes = matches!(format, Format::Text | Format::Bytes | Format::Nested(_));
+        assert!(
+            (offset % 8 + width <= 64 && !is_bytes) || (offset % 8 == 0 && width % 8 == 0),
+            "text, bytes, a layout or a field that spans more than eight bytes must be whole bytes"
+        );
+        index += 1;
+    }
+}
+
+/// Stops the build if an attribute does not lie within the payload of its class.
+#[doc(hidden)]
+pub const fn check_attribute<A: Attribute>() {
+    assert!(
+        A::CLASS.has_oui() == (A::OUI != 0),
+        "classes 0x30 to 0x4f, and no others, need an OUI"
+    );
+    assert!(A::OUI >> 24 == 0, "an OUI has 24 bits");
+    assert!(A::DATA_OFFSET >= 24, "an attribute overlaps the common header");
+    assert!(
+        A::DATA_OFFSET + A::LEN <= A::CLASS.data_range().end,
+        "an attribute does not fit a MAD"
+    );
 }

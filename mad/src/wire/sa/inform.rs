@@ -3,6 +3,7 @@
 use ib_umad::{Gid, Lid};
 
 use crate::field::attribute;
+use crate::wire::notice::TrapNumber;
 
 attribute! {
     /// Which traps a port wants reported to it (IBA 13.4.8.3). A Set of it to the SA subscribes.
@@ -24,6 +25,21 @@ attribute! {
         resp_time_value, set_resp_time_value: u8 = 251, 5, "resp_time_val", Hex;
         /// For a vendor's traps, the vendor ID.
         producer_type, set_producer_type: u32 = 264, 24, "node_type", Hex;
+    }
+}
+
+impl InformInfo {
+    /// The wish for the generic traps with this number, from every port.
+    pub fn for_trap(number: TrapNumber) -> Self {
+        let mut info = Self::default();
+        info.set_lid_range_begin(Lid::PERMISSIVE);
+        info.set_is_generic(1);
+        info.set_trap_type(u16::MAX);
+        info.set_trap_number(number.0);
+        // 4.096 µs * 2^19: a report is answered within two seconds.
+        info.set_resp_time_value(19);
+        info.set_producer_type(u32::MAX);
+        info
     }
 }
 

@@ -165,10 +165,7 @@ pub(super) struct Attribute<L>(pub(super) L);
 
 impl<L: Layout> Serialize for Attribute<L> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut bytes = self.0.as_bytes().to_vec();
-        for key in L::FIELDS.iter().filter(|field| field.is_secret()) {
-            key.set_number(&mut bytes, 0);
-        }
+        let mut bytes = self.0.without_keys().as_bytes().to_vec();
         let last = bytes.iter().rposition(|&byte| byte != 0);
         bytes.truncate(last.map_or(0, |last| last + 1));
         Bytes(bytes).serialize(serializer)

@@ -1,0 +1,253 @@
+//! A request from another port, and the response to it. Neither does I/O.
+
+use std::fmt;
+
+use bytes::Bytes;
+use ib_umad::Address;
+
+use crate::engine::Packet;
+use crate::field::Wire;
+use crate::header::{MAD_LEN, MadHeader, SaHeader, Smp, VendorHeader};
+use crate::notice::Notice;
+use crate::wire::payload;
+use crate::{Attribute, Class, Layout, Status, WrongType};
+
+/// A request that has arrived. Any port can send one, with any content.
+#[derive(Clone)]
+pub struct Incoming {
+    header: MadHeader,
+    from: Address,
+    mad: Bytes,
+}
+
+impl Incoming {
+    /// The request in a MAD, unless that is a response, or too short for the headers of its class.
+    pub fn new(from: Address, mad: impl Into<Bytes>) -> Option<Self> {
+        let mad = mad.into();
+        let header = MadHeader::from_bytes(&mad).ok()?;
+        let is_whole = mad.len() >= header.class().data_range().start;
+        (is_whole && !header.method().is_response()).then_some(Self { header, from, mad })
+    }
+
+    pub(crate) fn of_packet(packet: &Packet) -> Option<Self> {
+        match packet {
+            Packet::Mad { from, mad } => Self::new(*from, mad.clone()),
+            Packet::Expired(_) => None,
+        }
+    }
+
+    /// The common header, with the method, the AttributeID and the modifier.
+    pub fn header(&self) -> &MadHeader {
+        &self.header
+    }
+
+    /// Who sent it.
+    pub fn from(&self) -> &Address {
+        &self.from
+    }
+
+    /// The whole MAD.
+    pub fn mad(&self) -> &[u8] {
+        &self.mad
+    }
+
+    /// The payload.
+    pub fn data(&self) -> &[u8] {
+        payload::data(self.class(), self.class().data_range().start, &self.mad)
+    }
+
+    /// What is in the place of its class's key; see [`Request::with_key`](crate::Request::with_key).
+    pub fn key(&self) -> Option<u64> {
+        let key = self.mad.get(self.class().key_range()?)?;
+        key.try_into().ok().map(u64::from_be_bytes)
+    }
+
+    /// The payload as the attribute `A`, or an error if the request is about another.
+    pub fn attribute<A: Attribute>(&self) -> Result<A, WrongType> {
+        Ok(A::from_bytes(payload::check::<A>(&self.mad)?)?)
+    }
+
+    /// The notice in a Trap or a Report of any class.
+    pub fn notice(&self) -> Result<Notice, WrongType> {
+        Notice::read(&self.mad)
+    }
+
+    /// The response that holds this attribute.
+    #[doc(alias = "mad_respond_via")]
+    pub fn reply<A: Attribute>(&self, attribute: &A) -> Response {
+        self.response(Status::OK, A::DATA_OFFSET, attribute.as_bytes())
+    }
+
+    /// The response with this payload, of which what does not fit one MAD is left out.
+    pub fn reply_with_data(&self, data: &[u8]) -> Response {
+        self.response(Status::OK, self.class().data_range().start, data)
+    }
+
+    /// The response that gives the payload back: TrapRepress for a Trap, ReportResp for a Report.
+    pub fn acknowledge(&self) -> Response {
+        self.reply_with_data(self.data())
+    }
+
+    /// The response with a bad status.
+    pub fn refuse(&self, status: Status) -> Response {
+        self.response(status, self.class().data_range().start, &[])
+    }
+
+    fn class(&self) -> Class {
+        self.header.class()
+    }
+
+    fn response(&self, status: Status, offset: usize, data: &[u8]) -> Response {
+        let (class, mut mad) = (self.class(), [0; MAD_LEN]);
+        let is_directed = class == Class::SUBN_DIRECTED;
+        let mut header = self.header;
+        header.set_method(header.method().response());
+        header.set_status(status);
+        header.set_direction(is_directed || status.0 >> 15 != 0);
+
+        if class.is_smp() {
+            mad.iter_mut().zip(&self.mad).for_each(|(byte, &asked)| *byte = asked);
+            let (asked, mut smp) = (Smp::from(mad), Smp::from(mad));
+            smp.set_data([0; 64]);
+            if is_directed {
+                smp.set_dr_slid(asked.dr_dlid());
+                smp.set_dr_dlid(asked.dr_slid());
+            }
+            mad = smp.into();
+        } else if class == Class::SUBN_ADM {
+            let (asked, mut sa) =
+                (SaHeader::get(&self.mad, 0, SaHeader::BITS), SaHeader::default());
+            sa.set_attribute_offset(asked.attribute_offset());
+            sa.set_component_mask(asked.component_mask());
+            sa.put(&mut mad, 0, SaHeader::BITS);
+        } else if let Some(oui) = payload::oui(&self.mad) {
+            let mut vendor = VendorHeader::default();
+            vendor.set_oui(oui);
+            vendor.put(&mut mad, 0, VendorHeader::BITS);
+        }
+        header.put(&mut mad, 0, MadHeader::BITS);
+        let room = mad[..class.data_range().end].iter_mut().skip(offset);
+        room.zip(data).for_each(|(byte, &given)| *byte = given);
+
+        // The kernel reports no Q_Key.
+        let qkey = if class.is_smp() { 0 } else { Address::GSI_QKEY };
+        Response { to: Address { qkey, ..self.from }, mad }
+    }
+}
+
+/// Leaves out all but the header, since the rest may hold keys.
+impl fmt::Debug for Incoming {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Incoming");
+        out.field("from", &self.from).field("header", &self.header).finish_non_exhaustive()
+    }
+}
+
+/// The answer to an [`Incoming`], ready to send.
+#[derive(Clone)]
+#[must_use]
+pub struct Response {
+    to: Address,
+    mad: [u8; MAD_LEN],
+}
+
+impl Response {
+    /// Where it goes.
+    pub fn to(&self) -> &Address {
+        &self.to
+    }
+
+    /// The whole MAD.
+    pub fn mad(&self) -> &[u8] {
+        &self.mad
+    }
+
+    /// The common header.
+    pub fn header(&self) -> MadHeader {
+        Wire::get(&self.mad, 0, MadHeader::BITS)
+    }
+
+    /// Sets the key of its class, as a TrapRepress needs for a port with an M_Key.
+    pub fn with_key(mut self, key: u64) -> Self {
+        if let Some(range) = self.header().class().key_range() {
+            self.mad[range].copy_from_slice(&key.to_be_bytes());
+        }
+        self
+    }
+}
+
+/// Leaves out all but the header, since the rest may hold keys.
+impl fmt::Debug for Response {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Response");
+        out.field("to", &self.to).field("header", &self.header()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ib_umad::Lid;
+
+    use super::*;
+    use crate::notice::{Details, TrapNumber};
+    use crate::wire::smp::{NodeInfo, SmInfo};
+
+    fn incoming(class: u8, method: u8, attribute: u8, change: impl Fn(&mut [u8])) -> Incoming {
+        let mut mad = vec![0; MAD_LEN];
+        mad[..18].copy_from_slice(&[
+            1, class, 1, method, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0, attribute,
+        ]);
+        change(&mut mad);
+        Incoming::new(Address::smi(Lid(9)), mad).unwrap()
+    }
+
+    #[test]
+    fn a_trap_is_read_and_repressed() {
+        let notice = [0x81, 0, 0, 2, 0, 129, 0, 9, 0, 0, 0, 0, 0, 9, 17];
+        let trap = incoming(0x01, 0x05, 0x02, |mad| mad[64..79].copy_from_slice(&notice));
+        let read = trap.notice().unwrap();
+        assert_eq!(read.trap_number(), TrapNumber::LINK_INTEGRITY);
+        assert_eq!(read.details(), Some(Details::Port(Lid(9), 17)));
+        assert!(trap.attribute::<NodeInfo>().is_err());
+
+        let mut expected = trap.mad().to_vec();
+        (expected[3], expected[31]) = (0x07, 0x55);
+        assert_eq!(trap.acknowledge().with_key(0x55).mad(), expected);
+    }
+
+    #[test]
+    fn a_directed_response_goes_back_the_way_it_came() {
+        let get = incoming(0x81, 0x01, 0x20, |mad| {
+            (mad[6], mad[7], mad[129], mad[193]) = (2, 1, 4, 3);
+            mad[32..36].copy_from_slice(&[0, 6, 0xff, 0xff]);
+            mad[64..128].fill(0xee);
+        });
+        let response = get.reply(&SmInfo::from([1; SmInfo::LEN]));
+        let mad = response.mad();
+        assert_eq!((&mad[3..8], mad[129], mad[193]), (&[0x81, 0x80, 0, 2, 1][..], 4, 3));
+        assert_eq!((&mad[32..36], mad[64], mad[127]), (&[0xff, 0xff, 0, 6][..], 1, 0));
+    }
+
+    #[test]
+    fn a_refusal_has_its_status_and_no_key() {
+        let set = incoming(0x03, 0x02, 0x38, |mad| mad[24..].fill(1));
+        assert_eq!(set.key(), Some(0x0101_0101_0101_0101));
+        let response = set.refuse(Status(0x8200));
+        assert_eq!(response.mad()[3..6], [0x81, 0x82, 0]);
+        assert_eq!(response.mad()[24..44], [0; 20]);
+    }
+
+    #[test]
+    fn no_request_panics() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut mad: Vec<u8> = (0..rng.usize(18..300)).map(|_| rng.u8(..)).collect();
+            mad[1] = rng.choice([0x01, 0x81, 0x03, 0x04, 0x0a, 0x21, 0x32]).unwrap();
+            (mad[4], mad[5], mad[16], mad[17]) = (0, 0, 0, 2);
+            if let Some(request) = Incoming::new(Address::default(), mad) {
+                let _ = (request.key(), request.notice().map(|notice| notice.details()));
+                assert!(request.acknowledge().header().method().is_response());
+            }
+        }
+    }
+}

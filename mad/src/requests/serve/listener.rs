@@ -1,0 +1,37 @@
+//! The blocking listener.
+
+use std::time::Duration;
+
+use super::{Incoming, Response, Service};
+use crate::{Client, Error, SendError};
+
+/// A client that also takes requests. Those that arrive while it awaits an answer of its own are
+/// kept, up to 4,096.
+#[derive(Debug)]
+pub struct Listener {
+    client: Client,
+}
+
+impl Listener {
+    /// Claims these services on the client's port, until the listener is dropped.
+    pub fn new(mut client: Client, services: &[Service]) -> Result<Self, Error> {
+        client.listen(services)?;
+        Ok(Self { client })
+    }
+
+    /// The client, for requests of its own.
+    pub fn client(&mut self) -> &mut Client {
+        &mut self.client
+    }
+
+    /// Waits for the next request, for ever if `timeout` is `None`. Returns `None` when time is up.
+    #[doc(alias = "mad_receive_via")]
+    pub fn recv(&mut self, timeout: Option<Duration>) -> Result<Option<Incoming>, Error> {
+        self.client.next_request(timeout)
+    }
+
+    /// Sends a response. [`SendError::Refused`] concerns its receiver alone, so a server goes on.
+    pub fn respond(&mut self, response: &Response) -> Result<(), SendError> {
+        self.client.respond(response)
+    }
+}

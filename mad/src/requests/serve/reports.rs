@@ -1,0 +1,117 @@
+//! A subscription's dealings with the SA, for both clients.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use ib_umad::Lid;
+
+use super::{Incoming, Service};
+use crate::notice::Notice;
+use crate::requests::session::Session;
+use crate::wire::sa::InformInfo;
+use crate::{Error, Method, Request, SendError, Status};
+
+/// How many reports are remembered, to know one that the SA sends again.
+const REMEMBERED: usize = 256;
+/// How long the drop of a subscription waits for each answer of the SA.
+pub(crate) const DROP_TIMEOUT: Duration = Duration::from_millis(250);
+
+#[derive(Debug, Default)]
+pub(crate) struct Reports {
+    /// What the SA may have been asked for, and not yet told to forget.
+    wishes: Vec<InformInfo>,
+    seen: VecDeque<(Lid, u64, Notice)>,
+}
+
+impl Reports {
+    pub(crate) fn service() -> Service {
+        Service::of::<Notice>([Method::REPORT])
+    }
+
+    pub(crate) fn new(wishes: impl IntoIterator<Item = InformInfo>) -> Self {
+        Self { wishes: wishes.into_iter().collect(), seen: VecDeque::new() }
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(crate) fn is_subscribed(&self) -> bool {
+        !self.wishes.is_empty()
+    }
+
+    pub(crate) async fn subscribe(&self, session: &mut Session<'_>) -> Result<(), Error> {
+        for &wish in &self.wishes {
+            session.inform(wish, true, None).await?;
+        }
+        Ok(())
+    }
+
+    /// Withdraws every wish, and returns the first error. A silent SA is waited for once.
+    pub(crate) async fn unsubscribe(
+        &mut self,
+        session: &mut Session<'_>,
+        timeout: Option<Duration>,
+    ) -> Result<(), Error> {
+        let mut result = Ok(());
+        for wish in std::mem::take(&mut self.wishes) {
+            match session.inform(wish, false, timeout).await {
+                Err(error) if status(&error).is_none() => return result.and(Err(error)),
+                // The SA has no such subscription, which is what was wanted.
+                Err(error) if status(&error) == Some(Status::SA_INVALID_REQUEST) => {}
+                other => result = result.and(other),
+            }
+        }
+        result
+    }
+
+    /// Answers a report, and returns its notice unless it is a repeat. Any port can send a report,
+    /// so only those from the SA's LID count.
+    pub(crate) async fn take(
+        &mut self,
+        session: &mut Session<'_>,
+        report: &Incoming,
+    ) -> Result<Option<Notice>, Error> {
+        let sa = match session.sa_address().await {
+            Err(Error::NoSubnetManager) => return Ok(None),
+            other => other?.lid,
+        };
+        let Some(notice) = report.notice().ok().filter(|_| report.from().lid == sa) else {
+            return Ok(None);
+        };
+        if let Err(SendError::Fatal(error)) = session.respond(report.acknowledge()).await {
+            return Err(error);
+        }
+        let identity = (sa, report.header().transaction_id(), notice);
+        if self.seen.contains(&identity) {
+            return Ok(None);
+        }
+        self.seen.truncate(REMEMBERED - 1);
+        self.seen.push_front(identity);
+        Ok(Some(notice))
+    }
+}
+
+fn status(error: &Error) -> Option<Status> {
+    error.failure()?.status()
+}
+
+impl Session<'_> {
+    /// Sets InformInfo. A repeat does no harm, so one that gets no answer is sent again.
+    async fn inform(
+        &mut self,
+        mut wish: InformInfo,
+        subscribe: bool,
+        timeout: Option<Duration>,
+    ) -> Result<(), Error> {
+        wish.set_subscribe(subscribe.into());
+        // The SA finds a subscription by the queue pair that it came from.
+        wish.set_qpn(1);
+        let set = Request::set(self.sa_address().await?, 0, &wish);
+        let set = set.with_timeout(timeout.unwrap_or(self.config().timeout));
+        for _ in 1..self.config().tries() {
+            match self.request(set.clone()).await {
+                Err(error) if error.is_timeout() => {}
+                other => return other.map(drop),
+            }
+        }
+        self.request(set).await.map(drop)
+    }
+}

@@ -1,0 +1,46 @@
+//! Which requests a listener wants.
+
+use super::Incoming;
+use crate::wire::payload;
+use crate::{Attribute, Class, Method};
+
+/// Some methods of one class, version and OUI. On each port, one program at a time can have a
+/// method. The kernel goes by these alone, so requests for any attribute arrive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "mad_register_server_via")]
+pub struct Service {
+    /// The class. The two classes of SMPs are services of their own.
+    pub class: Class,
+    /// The ClassVersion.
+    pub version: u8,
+    /// The vendor, if the class [has an OUI](Class::has_oui).
+    pub oui: u32,
+    /// The methods of the requests.
+    pub methods: Vec<Method>,
+}
+
+impl Service {
+    /// These methods of a class, in its usual version.
+    pub fn new(class: Class, methods: impl IntoIterator<Item = Method>) -> Self {
+        Self { class, version: class.version(), oui: 0, methods: methods.into_iter().collect() }
+    }
+
+    /// These methods of the class, version and OUI of an attribute.
+    pub fn of<A: Attribute>(methods: impl IntoIterator<Item = Method>) -> Self {
+        Self { version: A::VERSION, oui: A::OUI, ..Self::new(A::CLASS, methods) }
+    }
+
+    /// Sets the OUI.
+    pub fn with_oui(self, oui: u32) -> Self {
+        Self { oui, ..self }
+    }
+
+    /// Whether a request is for this service.
+    pub fn takes(&self, request: &Incoming) -> bool {
+        let header = request.header();
+        (header.class(), header.class_version()) == (self.class, self.version)
+            && self.methods.contains(&header.method())
+            && payload::oui(request.mad()).is_none_or(|oui| oui == self.oui)
+    }
+}

@@ -1,0 +1,84 @@
+//! The blocking subscription to the SA's notices.
+
+use std::time::Duration;
+
+use super::reports::{DROP_TIMEOUT, Reports};
+use crate::notice::Notice;
+use crate::requests::session::{Session, block_on};
+use crate::wire::sa::InformInfo;
+use crate::{Client, Error};
+
+/// The SA's reports of traps. One program on a port can have them at a time. It answers each
+/// report, passes over repeats and those that are not from the SA, and unsubscribes when dropped.
+///
+/// ```no_run
+/// use ib_mad::notice::TrapNumber;
+/// use ib_mad::sa::InformInfo;
+/// use ib_mad::serve::Subscription;
+///
+/// let client = ib_mad::Client::open(None, None)?;
+/// let mut traps = Subscription::new(client, [InformInfo::for_trap(TrapNumber::ANY)])?;
+/// while let Some(notice) = traps.recv(None)? {
+///     println!("LID {}: {}", notice.issuer_lid(), notice.trap_number());
+/// }
+/// # Ok::<(), ib_mad::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Subscription {
+    client: Client,
+    reports: Reports,
+}
+
+impl Subscription {
+    /// Asks the SA to report these traps to the client's port.
+    pub fn new(
+        mut client: Client,
+        wishes: impl IntoIterator<Item = InformInfo>,
+    ) -> Result<Self, Error> {
+        client.listen(&[Reports::service()])?;
+        let mut subscription = Self { client, reports: Reports::new(wishes) };
+        subscription.renew()?;
+        Ok(subscription)
+    }
+
+    /// Asks again. An SA forgets a subscription when it restarts, when another takes over, and when
+    /// the subscriber's port goes down.
+    pub fn renew(&mut self) -> Result<(), Error> {
+        block_on(self.reports.subscribe(&mut Session::Blocking(&mut self.client)))
+    }
+
+    /// The client, for other requests. Reports wait meanwhile.
+    pub fn client(&mut self) -> &mut Client {
+        &mut self.client
+    }
+
+    /// Waits for the next notice, for ever if `timeout` is `None`. Returns `None` when time is up.
+    pub fn recv(&mut self, timeout: Option<Duration>) -> Result<Option<Notice>, Error> {
+        let (start, mut left) = (self.client.now(), timeout);
+        while let Some(report) = self.client.next_request(left)? {
+            let notice =
+                block_on(self.reports.take(&mut Session::Blocking(&mut self.client), &report))?;
+            left = timeout.map(|timeout| timeout.saturating_sub(self.client.now() - start));
+            if notice.is_some() || (left == Some(Duration::ZERO) && timeout != left) {
+                return Ok(notice);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Unsubscribes, and unlike a drop tells whether the SA heard.
+    pub fn unsubscribe(mut self) -> Result<(), Error> {
+        self.end(None)
+    }
+
+    fn end(&mut self, timeout: Option<Duration>) -> Result<(), Error> {
+        self.client.drop_control();
+        block_on(self.reports.unsubscribe(&mut Session::Blocking(&mut self.client), timeout))
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let _ = self.end(Some(DROP_TIMEOUT));
+    }
+}
