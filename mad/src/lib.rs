@@ -25,6 +25,8 @@ pub use self::requests::client::{Client, LocalPort, SendError, Transport, UmadTr
 pub use self::requests::control::{Control, Progress};
 pub use self::requests::engine::{self, Config};
 pub use self::requests::error::{Cause, Error, Failure};
+#[cfg(feature = "fake")]
+pub use self::requests::fake;
 pub use self::requests::reply::Reply;
 pub use self::requests::request::Request;
 pub use self::requests::serve;

@@ -4,6 +4,8 @@ pub(crate) mod client;
 pub(crate) mod control;
 pub mod engine;
 pub(crate) mod error;
+#[cfg(feature = "fake")]
+pub mod fake;
 pub mod ping;
 pub(crate) mod pma;
 pub(crate) mod port_status;

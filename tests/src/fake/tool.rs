@@ -1,31 +1,30 @@
 //! Runs a tool in this process, on a fake fabric.
 
 use ib_diags::tools;
+use ib_mad::fake::Traffic;
 
 use super::{Fake, Request};
 use crate::shell::split;
 use crate::{Run, Wire};
 
 impl Fake {
-    /// Runs a command line with our tool. Files need their whole path. The fake has no model of
-    /// overruns, so [`Wire::overruns`] is 0.
+    /// Runs a command line with our tool. Files need their whole path.
     pub fn ours(&self, line: &str) -> Run {
         let words = split(line);
         let tool = tools::ALL.iter().find(|tool| tool.command().get_name() == words[0]);
         let tool = tool.unwrap_or_else(|| panic!("no tool is named {}", words[0]));
 
-        self.kernel().reopen();
-        let (start, logged) = (self.elapsed(), self.kernel().log.len());
-        let outcome = tool.run_on(self.clone(), words);
+        let (start, logged) = (self.elapsed(), self.requests_from(0).len());
+        let outcome = tool.run_on(self.reopened(), words);
         let ms = (self.elapsed() - start).as_secs_f64() * 1000.0;
-        let kernel = self.kernel();
+        let Traffic { mads, smps, sets, peak_smps, overruns, timeouts, .. } = self.traffic();
         Run {
             line: line.into(),
             status: outcome.status.into(),
             out: outcome.out,
             err: outcome.err,
-            wire: Wire { ms, ..kernel.wire },
-            requests: kernel.log[logged..].iter().map(as_logged).collect(),
+            wire: Wire { ms, mads, smps, sets, peak_smps, overruns, timeouts },
+            requests: self.requests_from(logged).iter().map(as_logged).collect(),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Reads the topologies that ibsim reads.
 
+use std::collections::BTreeMap;
+
 use regex::Regex;
 
 use super::{Cable, Node, Speed};
@@ -22,7 +24,7 @@ pub(super) fn parse(text: &str) -> (Vec<Node>, Vec<Cable>) {
     let setting = pattern(r"(?m)^(vendid|devid|(?:ca|rt|switch)guid)=0x([[:xdigit:]]+)");
     let port =
         pattern(r#"(?m)^\[(\d+)\]\S*\s+"(.*?)"\[(\d+)\](?:.*?# (?:lid (\d+))?.* (\d+)x(\w+)$)?"#);
-    let (mut nodes, mut cables) = (Vec::new(), Vec::new());
+    let (mut nodes, mut cables) = (Vec::new(), BTreeMap::new());
     for block in text.split("\n\n") {
         let Some(head) = head.captures(block) else {
             continue;
@@ -51,16 +53,16 @@ pub(super) fn parse(text: &str) -> (Vec<Node>, Vec<Cable>) {
             // Both ends list a cable, and the switch's line always has its speed.
             if let (Some(lanes), Some(speed)) = (found.get(5), found.get(6)) {
                 let speed = SPEEDS.iter().find(|(name, _)| *name == speed.as_str());
-                let cable = Cable::new(here.min(there), here.max(there));
+                let ends = [here.min(there), here.max(there)];
+                let cable = Cable::new(ends[0], ends[1]);
                 let cable = cable.speed(speed.expect("a known speed").1);
-                cables.push(cable.lanes(number(lanes.as_str())));
+                let ends = ends.map(|(node, port)| (node.to_owned(), port));
+                cables.entry(ends).or_insert(cable.lanes(number(lanes.as_str())));
             }
         }
         nodes.push(node);
     }
-    cables.sort_by(|a, b| a.ends.cmp(&b.ends));
-    cables.dedup_by(|a, b| a.ends == b.ends);
-    (nodes, cables)
+    (nodes, cables.into_values().collect())
 }
 
 fn number<T: std::str::FromStr>(digits: &str) -> T {

@@ -3,4 +3,5 @@
 mod client;
 mod futures;
 mod peer;
+mod serving;
 mod umad;

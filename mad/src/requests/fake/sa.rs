@@ -1,12 +1,17 @@
-//! The subnet administrator of a fake fabric: node, path and SM records.
+//! The subnet administrator of a fake fabric: node, path and SM records, and subscriptions.
+
+use std::collections::BTreeSet;
 
 use super::node::{MASTER, Place};
 use super::packet::{Field, attribute, get, put};
 use super::port_info::GID_PREFIX;
 use super::{Answer, Network, Request, smp};
+use crate::notice::Notice;
+use crate::{Layout, Lid};
 
 const GET_TABLE: u8 = 0x12;
 const HEADERS: usize = 56;
+const INVALID_REQUEST: u16 = 0x0200;
 const NO_RECORDS: u16 = 0x0300;
 const TOO_MANY_RECORDS: u16 = 0x0400;
 
@@ -18,10 +23,14 @@ const SM: Components = &[(0, 0, 2)];
 const DESTINATION: Components = &[(2, 8, 16), (4, 40, 2)];
 const SOURCE: Components = &[(3, 24, 16), (5, 42, 2)];
 
-pub(super) fn answer(network: &Network, entry: Place, request: &Request) -> Answer {
+pub(super) fn answer(network: &mut Network, entry: Place, request: &Request) -> Answer {
     if network.nodes[entry.0].sm_state != Some(MASTER) {
         return request.refuse(Request::UNSUPPORTED);
     }
+    if request.is_set() && request.attribute() == 0x03 {
+        return inform(&mut network.nodes[entry.0].subscriptions, request);
+    }
+    let network = &*network;
     let ends = network.end_ports().into_iter();
     let wanted = |components| move |record: &Vec<u8>| matches(request, record, components);
     let records: Vec<_> = match request.attribute() {
@@ -38,6 +47,27 @@ pub(super) fn answer(network: &Network, entry: Place, request: &Request) -> Answ
         (1, _) => request.refuse(TOO_MANY_RECORDS),
         _ => request.refuse(Request::UNSUPPORTED),
     }
+}
+
+/// A subscription is known by its trap number alone.
+fn inform(subscriptions: &mut BTreeSet<u16>, request: &Request) -> Answer {
+    let trap = get(request.data(), (208, 16)) as u16;
+    if get(request.data(), (184, 8)) != 0 {
+        subscriptions.insert(trap);
+    } else if !subscriptions.remove(&trap) {
+        return request.refuse(INVALID_REQUEST);
+    }
+    request.reply(&[])
+}
+
+/// The LID of the SA that would report this notice.
+pub(super) fn reporter(network: &Network, notice: &Notice) -> Option<Lid> {
+    let traps = [get(notice.as_bytes(), (32, 16)) as u16, u16::MAX];
+    let reports = |end: &Place| {
+        let node = &network.nodes[end.0];
+        node.sm_state == Some(MASTER) && traps.iter().any(|trap| node.subscriptions.contains(trap))
+    };
+    network.end_ports().into_iter().find(reports).map(|end| Lid(network[end].lid))
 }
 
 fn matches(request: &Request, record: &[u8], components: Components) -> bool {

@@ -14,6 +14,7 @@ use super::{Answer, Cable, Counter, End, Node, Port, Request, pma, sa, smp};
 #[derive(Clone, Debug)]
 pub struct Network {
     /// The nodes. Change any, but add, remove and rename none.
+    #[doc(hidden)]
     pub nodes: Vec<Node>,
     /// How long a link takes to train; at first 2 s.
     pub training: Duration,

@@ -7,6 +7,7 @@ use super::{Answer, Network, Node, Request};
 /// A counter of PortCounters or PortCountersExtended. Data counts units of 4 bytes.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Counter {
     SymbolErrors,
     LinkErrorRecovery,

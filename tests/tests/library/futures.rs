@@ -2,42 +2,20 @@
 
 use std::time::Duration;
 
-use ib_mad::engine::{Packet, Transmit};
+use ib_mad::pma::PortCounters;
+use ib_mad::routing::Tracer;
 use ib_mad::sa::{NodeRecord, Query};
 use ib_mad::smp::{NodeDescription, NodeInfo, PortInfo};
-use ib_mad::tokio::{Client, Transport};
-use ib_mad::{Config, Error, Lid, LocalPort, Request, SendError};
+use ib_mad::tokio::Client;
+use ib_mad::{Config, Control, Error, Lid, Request};
 use ib_tests::fake::{Answer, Fake};
 use ib_tests::topology;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 const TICK: Duration = Duration::from_millis(1);
 
-/// Keeps the fake's clock in step with tokio's.
-struct Ticking(Fake, Instant);
-
-impl Transport for Ticking {
-    fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
-        ib_mad::Transport::send(&mut self.0, transmit)
-    }
-
-    async fn recv(&mut self) -> Result<Packet, Error> {
-        loop {
-            let behind = self.1.elapsed().saturating_sub(self.0.elapsed());
-            if let Some(packet) = ib_mad::Transport::recv(&mut self.0, behind)? {
-                return Ok(packet);
-            }
-            sleep(TICK).await;
-        }
-    }
-
-    fn local(&self) -> Result<LocalPort, Error> {
-        ib_mad::Transport::local(&self.0)
-    }
-}
-
 fn client(fake: &Fake) -> Client {
-    Client::new(Ticking(fake.clone(), Instant::now()), Config::default())
+    fake.tokio_client(Config::default())
 }
 
 #[tokio::test(start_paused = true)]
@@ -121,4 +99,45 @@ async fn a_port_is_reached_and_changed_with_the_same_guards() {
         plan.wait_for_link_async(&client, Duration::from_secs(60)).await.unwrap()
     });
     assert_eq!(task.await.unwrap().unwrap().link().rate_gbps(), Some(100.0));
+}
+
+/// Spawning proves that each future is `Send`.
+#[tokio::test(start_paused = true)]
+async fn it_does_what_the_blocking_client_does() {
+    let client = client(&Fake::lab());
+    let work = async move {
+        let fabric = client.discover().await?;
+        assert_eq!(client.unicast_tables(&fabric).await?.failures().len(), 0);
+        let gpu: NodeInfo = client.get(Lid(5), 0).await?;
+        assert_eq!(client.path_to(gpu.port_guid()).await?.dlid(), Lid(5));
+        let path = client.directed_route(Lid(5)).await.unwrap();
+        assert_eq!(client.port_status(path.into(), &gpu, 1, true).await?.info.lid(), Lid(5));
+        assert_eq!(client.owners([Lid(5)]).await?[&Lid(5)].as_ref().unwrap().node, gpu);
+        assert_eq!(client.pma_get::<PortCounters>(Lid(10), 3).await?.port_select(), 3);
+
+        let mut tracer = Tracer::default();
+        let from = tracer.locate_async(&client, Lid(2)).await.unwrap();
+        assert_eq!(tracer.trace_async(&client, from.last(), Lid(5)).await?.hops.len(), 4);
+        let group =
+            tracer.trace_multicast_async(&client, from.last(), Lid(0xc000), gpu.port_guid());
+        assert_eq!(group.await?.hops, None);
+        Ok::<_, Error>(())
+    };
+    tokio::spawn(work).await.unwrap().unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_control_stops_only_the_handle_that_has_it() {
+    let (fake, control) = (Fake::lab(), Control::default());
+    fake.change(|network| network.node("gpu04").silent = true);
+    let (client, start) = (client(&fake), Instant::now());
+    let controlled = client.clone().with_control(control.clone());
+    let stop = async {
+        client.pause(500 * TICK).await.unwrap();
+        control.stop();
+    };
+    let (stopped, ()) = tokio::join!(controlled.discover(), stop);
+    assert!(matches!(stopped, Err(Error::Interrupted)) && start.elapsed() < 600 * TICK);
+    assert_eq!(control.progress().asked, control.progress().answered + 1);
+    assert_eq!(client.discover().await.unwrap().faults().len(), 1);
 }

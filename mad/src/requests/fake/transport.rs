@@ -4,24 +4,50 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::time::{Duration, Instant};
 
-use ib_mad::engine::{Packet, Transmit};
-use ib_mad::{Address, Error, Gid, Guid, Lid, LocalPort, SendError, Transport};
+use crate::engine::{Packet, Transmit};
+use crate::{Address, Config, Error, Gid, Guid, Lid, LocalPort, SendError, Transport};
 
 use super::packet::get;
 use super::port_info::GID_PREFIX;
 use super::{Answer, Fake, Network, Request};
-use crate::Wire;
+use crate::serve::{Incoming, Response, Service};
 
 type Hook = Box<dyn FnMut(&Request, &mut Network) -> Answer + Send>;
 /// When an event is due, and a serial number that orders those due together.
 type Slot = (Duration, u64);
+
+/// How long a node takes for one SMP, and how many it has room for.
+const SMP_SERVICE: Duration = Duration::from_micros(150);
+const SMP_BUFFERS: u32 = 4;
+
+/// Figures of a client's traffic. Each try counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Requests of any class.
+    pub mads: u64,
+    /// Subnet management requests.
+    pub smps: u64,
+    /// Set requests.
+    pub sets: u64,
+    /// The most SMPs that were in the fabric at once.
+    pub peak_smps: u64,
+    /// SMPs that were dropped because too many waited at one node. The hook does not see them.
+    pub overruns: u64,
+    /// Requests whose last try got no answer.
+    pub timeouts: u64,
+}
 
 pub(super) struct Kernel {
     pub(super) network: Network,
     pub(super) hook: Hook,
     pub(super) log: Vec<Request>,
     /// The traffic since the last [`reopen`](Self::reopen).
-    pub(super) wire: Wire,
+    pub(super) traffic: Traffic,
+    pub(super) responses: Vec<Response>,
+    services: Vec<Service>,
+    /// When each node, by its index, will have served the SMPs that wait in it.
+    idle_at: HashMap<usize, Duration>,
     events: BTreeMap<Slot, Event>,
     /// The timeout of each request in flight, by class and transaction ID.
     timeouts: HashMap<(u8, u64), Slot>,
@@ -32,6 +58,7 @@ pub(super) struct Kernel {
 
 enum Event {
     Reply(Address, Vec<u8>),
+    Request(Address, Vec<u8>),
     Timeout(Box<Transmit>),
 }
 
@@ -45,7 +72,10 @@ impl Kernel {
             network,
             hook: Box::new(|request, network| network.answer(request)),
             log: Vec::new(),
-            wire: Wire::default(),
+            traffic: Traffic::default(),
+            responses: Vec::new(),
+            services: Vec::new(),
+            idle_at: HashMap::new(),
             events: BTreeMap::new(),
             timeouts: HashMap::new(),
             serial: 0,
@@ -56,7 +86,9 @@ impl Kernel {
 
     /// Forgets all that is in flight, as closing a descriptor does.
     pub(super) fn reopen(&mut self) {
-        self.wire = Wire::default();
+        self.traffic = Traffic::default();
+        self.services.clear();
+        self.idle_at.clear();
         self.events.clear();
         self.timeouts.clear();
     }
@@ -84,7 +116,12 @@ impl Kernel {
         };
         let destination = self.network.destination(&request);
         request.node = destination.map(|(index, _)| self.network.nodes[index].name.clone());
-        let answer = (self.hook)(&request, &mut self.network);
+        let queued = match destination {
+            Some((node, _)) if request.is_smp() => self.queue_smp(node),
+            _ => Some(Duration::ZERO),
+        };
+        let answer = queued
+            .map_or_else(Answer::none, |wait| (self.hook)(&request, &mut self.network).delay(wait));
         self.is_removed |= answer.removes_device;
         for (delay, mad) in answer.replies {
             self.schedule(delay, Event::Reply(transmit.address, mad));
@@ -95,15 +132,39 @@ impl Kernel {
         self.log.push(request);
     }
 
+    /// How long an SMP waits for those before it in a node, or `None` if there is no room.
+    fn queue_smp(&mut self, node: usize) -> Option<Duration> {
+        let (now, idle_at) = (self.network.now(), self.idle_at.entry(node).or_default());
+        let wait = idle_at.saturating_sub(now);
+        if wait > SMP_SERVICE * (SMP_BUFFERS - 1) {
+            self.traffic.overruns += 1;
+            return None;
+        }
+        *idle_at = now + wait + SMP_SERVICE;
+        Some(wait)
+    }
+
+    pub(super) fn deliver(&mut self, from: Lid, request: &crate::Request) {
+        let from =
+            if request.class().is_smp() { Address::smi(from) } else { Address::gsi(from, 0) };
+        let mad = request
+            .encode(self.serial as u32, &Config::default())
+            .expect("a request that fits a MAD");
+        let request = Incoming::new(from, mad.to_vec()).expect("a request, not a response");
+        if self.services.iter().any(|service| service.takes(&request)) {
+            self.schedule(Duration::ZERO, Event::Request(from, mad.into()));
+        }
+    }
+
     fn count(&mut self, request: &Request) {
-        self.wire.mads += 1;
-        self.wire.sets += u64::from(request.is_set());
+        self.traffic.mads += 1;
+        self.traffic.sets += u64::from(request.is_set());
         if request.is_smp() {
             // An SMP is in the fabric until its reply comes. A lost one is not.
             let is_smp = |event: &&Event| matches!(event, Event::Reply(from, _) if from.qpn == 0);
             let in_fabric = self.events.values().filter(is_smp).count() as u64;
-            self.wire.peak_smps = self.wire.peak_smps.max(in_fabric);
-            self.wire.smps += 1;
+            self.traffic.peak_smps = self.traffic.peak_smps.max(in_fabric);
+            self.traffic.smps += 1;
         }
     }
 
@@ -116,8 +177,9 @@ impl Kernel {
                 let mad = mad.into();
                 Some(Packet::Mad { from, mad })
             }
+            Event::Request(from, mad) => Some(Packet::Mad { from, mad: mad.into() }),
             Event::Timeout(transmit) if transmit.retries == 0 => {
-                self.wire.timeouts += 1;
+                self.traffic.timeouts += 1;
                 self.land(&transmit.mad);
                 Some(Packet::Expired(transmit.header()))
             }
@@ -165,12 +227,24 @@ impl Transport for Fake {
         kernel.check_present()?;
         let (network, origin) = (&kernel.network, kernel.network.origin());
         let guid = network.nodes[0].port_guid(origin.1);
-        let mut local = LocalPort::default();
-        local.number = origin.1;
-        local.lid = Lid(network[origin].lid);
-        local.sm_lid = Lid(network[origin].sm_lid);
-        local.gid = Gid::new(GID_PREFIX, Guid(guid));
-        Ok(local)
+        Ok(LocalPort {
+            number: origin.1,
+            lid: Lid(network[origin].lid),
+            gid: Gid::new(GID_PREFIX, Guid(guid)),
+            sm_lid: Lid(network[origin].sm_lid),
+            ..LocalPort::default()
+        })
+    }
+
+    fn listen(&mut self, services: &[Service]) -> Result<(), Error> {
+        self.kernel().services = services.into();
+        self.kernel().check_present()
+    }
+
+    fn respond(&mut self, response: &Response) -> Result<(), SendError> {
+        self.kernel().check_present()?;
+        self.kernel().responses.push(response.clone());
+        Ok(())
     }
 
     fn now(&self) -> Instant {

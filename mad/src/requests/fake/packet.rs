@@ -1,11 +1,11 @@
 //! Requests and answers as bytes.
 //!
-//! The fake spells out the specification's offsets itself, so that it is a check on `ib_mad` and
+//! The fake spells out the specification's offsets itself, so that it is a check on this crate and
 //! not its mirror.
 
 use std::time::Duration;
 
-use ib_mad::{Attribute, Layout};
+use crate::{Attribute, Layout};
 
 /// A field: its offset and its width, in bits.
 pub(super) type Field = (usize, usize);
@@ -36,6 +36,7 @@ pub(super) fn attribute(size: usize, fields: &[(Field, u64)]) -> Vec<u8> {
 
 /// One try of a request.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Request {
     /// When it was sent.
     pub time: Duration,
@@ -59,7 +60,7 @@ const ROUND_TRIP: Duration = Duration::from_micros(172);
 
 fn data_offset(mad: &[u8]) -> usize {
     match mad[1] {
-        0x01 | 0x81 | 0x04 => 64,
+        0x01 | 0x81 | 0x04 | 0x21 => 64,
         0x03 => 56,
         0x30..=0x4f => 40,
         _ => 24,
@@ -124,12 +125,19 @@ impl Request {
         self.reply_with(0, data)
     }
 
+    /// A good reply with an attribute of any class.
+    pub fn reply_as<A: Attribute>(&self, attribute: &A) -> Answer {
+        let bytes = attribute.as_bytes();
+        self.reply(&[]).edit_mad(|mad| mad[A::DATA_OFFSET..][..bytes.len()].copy_from_slice(bytes))
+    }
+
     /// A reply with this status, and the request's own attribute.
     pub fn refuse(&self, status: u16) -> Answer {
         self.reply_with(status, &[])
     }
 
     /// A reply with this status and attribute.
+    #[doc(hidden)]
     pub fn reply_with(&self, status: u16, data: &[u8]) -> Answer {
         let mut mad = self.mad.clone();
         let start = data_offset(&mad);

@@ -1,6 +1,7 @@
-//! The parts of a fake fabric. Their fields are open, so that a test can plant any state.
+//! The parts of a fake fabric. Their fields are open, so that a test can plant any state. Those
+//! that are hidden from the documentation serve this project's own tests, and are no API.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Counter;
@@ -14,6 +15,7 @@ pub struct Node {
     /// What tests call it.
     pub name: String,
     /// NodeInfo's NodeType: 1 for an adapter, 2 for a switch, 3 for a router.
+    #[doc(hidden)]
     pub kind: u8,
     /// NodeDescription; at first, the name.
     pub description: Vec<u8>,
@@ -25,24 +27,33 @@ pub struct Node {
     /// The device; at first one that may be asked for ExtendedPortInfo.
     pub device_id: u16,
     /// The ports by number. Only switches use port 0.
+    #[doc(hidden)]
     pub ports: Vec<Port>,
     /// Whether a switch's port 0 is an enhanced one.
+    #[doc(hidden)]
     pub enhanced_port_0: bool,
     /// SwitchInfo's PortStateChange.
+    #[doc(hidden)]
     pub port_state_change: bool,
     /// A switch's output port for each LID; 255 is none.
+    #[doc(hidden)]
     pub unicast: Vec<u8>,
     /// A switch's output ports for each multicast LID.
+    #[doc(hidden)]
     pub multicast: BTreeMap<u16, Vec<u8>>,
     /// The SMState of a subnet manager that runs here: 2 is standby, 3 is master.
     pub sm_state: Option<u8>,
     /// CapabilityMask of the PerfMgt ClassPortInfo; at first AllPortSelect, 64-bit counters and
     /// PortXmitWait.
+    #[doc(hidden)]
     pub pma_capabilities: u16,
     /// Its CapabilityMask2; at first 0. Bit 1 offers 64-bit error counters.
+    #[doc(hidden)]
     pub pma_capabilities_2: u32,
     /// Whether it is hung: it answers nothing, and forwards nothing.
     pub silent: bool,
+    /// The numbers of the traps that its SA has been asked to report.
+    pub(super) subscriptions: BTreeSet<u16>,
 }
 
 /// A port. Numbers are coded as in PortInfo.
@@ -53,22 +64,30 @@ pub struct Port {
     /// LMC.
     pub lmc: u8,
     /// MasterSMLID.
+    #[doc(hidden)]
     pub sm_lid: u16,
     /// PortState: 1 Down, 2 Init, 3 Armed, 4 Active.
+    #[doc(hidden)]
     pub state: u8,
     /// PortPhysicalState: 2 Polling, 3 Disabled, 5 LinkUp.
+    #[doc(hidden)]
     pub physical_state: u8,
     /// Sets of [`Speed::bit`].
+    #[doc(hidden)]
     pub speed: Modes,
     /// Sets of widths: 1 is 1x, 2 is 4x, 4 is 8x, 8 is 12x, 16 is 2x.
+    #[doc(hidden)]
     pub width: Modes,
     /// NeighborMTU.
+    #[doc(hidden)]
     pub mtu: u8,
     /// OperationalVLs.
+    #[doc(hidden)]
     pub vls: u8,
     /// M_Key.
     pub m_key: u64,
     /// M_KeyLeasePeriod.
+    #[doc(hidden)]
     pub m_key_lease: u16,
     /// M_KeyProtectBits.
     pub m_key_protect: u8,
@@ -103,6 +122,7 @@ pub(super) type Place = (usize, u8);
 /// A lane speed.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Speed {
     Sdr,
     Ddr,
@@ -176,6 +196,7 @@ impl Node {
             pma_capabilities: 1 << 8 | 1 << 9 | 1 << 12,
             pma_capabilities_2: 0,
             silent: false,
+            subscriptions: BTreeSet::new(),
         }
     }
 
@@ -241,6 +262,7 @@ pub(super) fn up_to((speed, lanes): (Speed, u8)) -> (u16, u16) {
 
 impl Speed {
     /// Its bit in [`Port::speed`].
+    #[doc(hidden)]
     pub fn bit(self) -> u16 {
         1 << self as u16
     }

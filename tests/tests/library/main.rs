@@ -1,0 +1,8 @@
+//! `ib-mad` as another crate uses it.
+
+mod attributes;
+mod futures;
+mod jobs;
+mod layers;
+mod opensm;
+mod serving;
