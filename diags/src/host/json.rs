@@ -1,16 +1,18 @@
 //! The host model as JSON, the same for every tool.
 
+use ib_mad::smp::NodeType;
 use ib_umad::Lid;
 use serde_json::{Value, json};
 
 use super::{Device, Port};
-use crate::output::json::string;
+use crate::output::json::{node_kind, string};
 
 impl Device {
     pub(crate) fn json(&self) -> Value {
         json!({
             "name": self.name,
             "node_type": self.node_type.map(string),
+            "node_kind": self.node_type.and_then(|code| node_kind(NodeType(code.into()))),
             "hca_type": self.hca_type,
             "firmware_version": self.firmware_version,
             "hardware_version": self.hardware_version,

@@ -73,7 +73,20 @@ pub(crate) fn node_kind(node_type: NodeType) -> Option<&'static str> {
 
 /// An attribute, with a key for each field. Keys are `null` unless they are to be shown.
 pub(crate) fn layout<L: Layout>(layout: &L, show_keys: bool) -> Value {
-    json!(layout.serializable(DumpStyle::default().show_keys(show_keys)))
+    let mut value = json!(layout.serializable(DumpStyle::default().show_keys(show_keys)));
+    add_node_kind(&mut value);
+    value
+}
+
+/// Adds it to a NodeInfo, also to one within a record.
+fn add_node_kind(attribute: &mut Value) {
+    if let Some(name) = attribute.get("node_type") {
+        let mut types = [NodeType::CA, NodeType::SWITCH, NodeType::ROUTER].into_iter();
+        let node_type = types.find(|node_type| node_type.name() == name.as_str());
+        attribute["node_kind"] = node_type.and_then(node_kind).into();
+    } else if let Some(inner) = attribute.get_mut("node_info") {
+        add_node_kind(inner);
+    }
 }
 
 /// A link's effective lanes, speed and rate; each `null` if it is Down or unknown.

@@ -1,5 +1,6 @@
 //! `ibfabric check`, `snapshot` and `diff`: each fault is planted, and must be one finding.
 
+mod causes;
 mod counters;
 mod diff;
 mod example;
@@ -7,7 +8,9 @@ mod faults;
 mod file;
 mod output;
 mod plan;
+mod random;
 mod routes;
+mod shape;
 
 use std::ops::Deref;
 
@@ -35,7 +38,7 @@ fn tree() -> (Vec<Node>, Vec<Cable>) {
         for host in 0..HOSTS {
             let host_name = format!("h{leaf}{host}");
             let description = format!("{host_name} mlx5_0").into_bytes();
-            nodes.push(Node::adapter(&host_name, 1).with(|it| it.description = description));
+            nodes.push(Node::adapter(&host_name, 1).with(|node| node.description = description));
             cables.push(Cable::new((&host_name, 1), (&name, host + 1)));
         }
         nodes.push(Node::switch(&name, 10));
@@ -114,7 +117,7 @@ fn findings(run: &Run, kinds: &[&str]) -> Vec<Value> {
 fn listed(run: &Run, key: &str, kinds: &[&str]) -> Vec<Value> {
     let items = run.json()[key].as_array().cloned();
     let items = items.unwrap_or_else(|| panic!("no {key}: {}", run.err));
-    let found: Vec<_> = items.iter().map(|it| it["kind"].clone()).collect();
+    let found: Vec<_> = items.iter().map(|item| item["kind"].clone()).collect();
     assert_eq!(found, kinds, "{}", run.out);
     run.assert_status(i32::from(!kinds.is_empty()));
     items
@@ -127,7 +130,7 @@ fn places(finding: &Value) -> Vec<String> {
         Some(end["port"].as_u64().map_or(name.into(), |port| format!("{name}/{port}")))
     };
     let place = |place: &Value| {
-        let ends: Vec<_> = ["end", "peer"].iter().filter_map(|it| end(&place[it])).collect();
+        let ends: Vec<_> = ["end", "peer"].iter().filter_map(|key| end(&place[key])).collect();
         ends.join(" ")
     };
     finding["places"].as_array().unwrap().iter().map(place).collect()

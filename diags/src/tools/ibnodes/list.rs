@@ -11,7 +11,7 @@ use ib_mad::smp::NodeType;
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::output::json::string;
+use crate::output::json::{node_kind, string};
 use crate::text;
 use crate::tools::ibnetdiscover::record::{self, Comment, Words};
 use crate::topology::{Extent, Source, View, json, listed};
@@ -135,6 +135,7 @@ fn saved_json(
         "name": text::plain(name.unwrap_or(node.name())),
         "description": node.description,
         "type": json::node_type(kind),
+        "node_kind": node_kind(kind),
         "lid": record.lid.map(|lid| lid.0),
         "num_ports": record.num_ports,
         "system_image_guid": record.system_image_guid.map(string),

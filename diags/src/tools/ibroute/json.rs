@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::tables::{Destination, Destinations, Dump, TableArgs};
-use crate::output::json::string;
+use crate::output::json::{node_kind, string};
 
 #[derive(Serialize)]
 pub(super) struct Document<E> {
@@ -89,6 +89,7 @@ fn destination(lid: usize, to: &Destination) -> Value {
         "base_lid": to.base_lid.0,
         "lmc": to.lmc,
         "node_type": string(to.node_type),
+        "node_kind": node_kind(to.node_type),
         "node_guid": string(to.node_guid),
         "port_guid": string(to.port_guid),
         "name": to.name,

@@ -9,7 +9,7 @@ use ib_mad::smp::NodeType;
 use serde_json::{Value, json};
 
 use super::finder::Found;
-use crate::output::json::string;
+use crate::output::json::{node_kind, string};
 
 pub(super) struct View<'a> {
     names: &'a NameMap,
@@ -110,6 +110,7 @@ impl<'a> View<'a> {
     fn node(&self, stop: &Stop) -> Value {
         json!({
             "node_type": string(stop.node.node_type()),
+            "node_kind": node_kind(stop.node.node_type()),
             "node_guid": string(stop.node.node_guid()),
             "port_guid": string(stop.node.port_guid()),
             "port": stop.port_number(),

@@ -6,11 +6,12 @@ use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
 use super::plan::{Comparison, Leg, Move};
+use super::subnets::{self, Holder};
 use super::{Endpoint, Finding, Kind, Place, Severity, fold, links, words};
 use crate::fabric::{NodeId, Port};
 use crate::shape::host_of_adapter;
 
-const MOVED: Rule = Rule {
+pub(super) const MOVED: Rule = Rule {
     name: "cable-moved",
     kind: Kind::CableMoved,
     severity: Severity::Warning,
@@ -18,7 +19,7 @@ const MOVED: Rule = Rule {
     advice: "Plug it where the plan says, or correct the plan.",
 };
 
-const SWAPPED: Rule = Rule {
+pub(super) const SWAPPED: Rule = Rule {
     name: "cables-swapped",
     summary: "cables are in each other's ports",
     advice: "Plug them where the plan says, or correct the plan. If they are all of one device, \
@@ -26,7 +27,7 @@ const SWAPPED: Rule = Rule {
     ..MOVED
 };
 
-const MISSING: Rule = Rule {
+pub(super) const MISSING: Rule = Rule {
     name: "cable-without-link",
     kind: Kind::CableMissing,
     severity: Severity::Warning,
@@ -35,7 +36,7 @@ const MISSING: Rule = Rule {
              replace the cable. One that is Disabled was turned off; ibportstate enables it.",
 };
 
-const GONE: Rule = Rule {
+pub(super) const GONE: Rule = Rule {
     name: "device-gone",
     severity: Severity::Critical,
     summary: "a device of the plan is gone, with all its cables",
@@ -74,11 +75,58 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
         let reason = format!("{nodes} nodes have that name; use GUIDs, or a name map");
         exam.skip(format!("the cables of \"{}\"", socket.name), reason);
     }
-    exam.findings.extend(findings(exam, plan));
+    let InSubnet { findings, elsewhere } = in_subnet(exam, plan);
+    exam.findings.extend(findings);
+    exam.skip_at(elsewhere, of_other_subnet);
 }
 
-pub(super) fn findings<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Finding> {
-    let mut findings = [missing(exam, plan), moved(exam, plan), extra(exam, plan)].concat();
+/// A comparison, as far as it concerns this subnet.
+pub(super) struct InSubnet {
+    pub(super) findings: Vec<Finding>,
+    /// The cables that may be of another one.
+    pub(super) elsewhere: Vec<Place>,
+}
+
+pub(super) fn of_other_subnet(cables: usize) -> String {
+    format!("{} that may be on another subnet", words::count(cables, "cable"))
+}
+
+pub(super) fn in_subnet<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> InSubnet {
+    let holder = |leg: Leg<'_>, side: usize| {
+        let node = plan.end(exam, leg, side).node.and_then(|node| exam.fabric.node(node));
+        match node {
+            _ if plan.is_absent(leg.devices[side]) => Holder::Absent(leg.devices[side]),
+            Some(node) if node.is_switch() => Holder::Switch,
+            _ => Holder::Host,
+        }
+    };
+    let holders: Vec<_> =
+        plan.missing.iter().map(|&leg| [holder(leg, 0), holder(leg, 1)]).collect();
+    let (mut here, mut elsewhere) = (Vec::new(), Vec::new());
+    for (&leg, is_elsewhere) in plan.missing.iter().zip(subnets::may_be_elsewhere(&holders)) {
+        if is_elsewhere {
+            let absent = usize::from(!plan.is_absent(leg.devices[0]));
+            let place =
+                Place::new(plan.end(exam, leg, absent), Some(plan.end(exam, leg, 1 - absent)));
+            elsewhere.push(place.noting(
+                "it was not found, and should have no cable to a switch of this subnet; -C and -P \
+                 choose another local port",
+            ));
+        } else {
+            here.push(leg);
+        }
+    }
+    InSubnet { findings: findings(exam, plan, here), elsewhere }
+}
+
+/// `unplugged` are those of the plan's missing cables that count.
+pub(super) fn findings<'a>(
+    exam: &Exam<'a>,
+    plan: &Comparison<'_, 'a>,
+    unplugged: Vec<Leg<'_>>,
+) -> Vec<Finding> {
+    let mut findings =
+        [missing(exam, plan, unplugged), moved(exam, plan), extra(exam, plan)].concat();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.places.len()));
     findings
 }
@@ -135,7 +183,7 @@ fn names(owners: Vec<(Owner, String)>) -> String {
     }))
 }
 
-fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
+fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>, legs: Vec<Leg<'_>>) -> Vec<Finding> {
     let absent = |leg: &Leg<'_>| -> Vec<_> {
         let sides = (0..2).filter(|&side| plan.is_absent(leg.devices[side]));
         let owner = |side: usize| {
@@ -144,7 +192,7 @@ fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
         };
         sides.map(owner).collect()
     };
-    let groups = fold::groups(plan.missing.clone(), |leg| absent(leg).into_iter().map(|it| it.0));
+    let groups = fold::groups(legs, |leg| absent(leg).into_iter().map(|it| it.0));
     let findings = groups.into_iter().map(|group| {
         let mut places: Vec<_> = group.iter().map(|&it| unplugged(exam, plan, it)).collect();
         if let [only] = &mut places[..] {

@@ -158,7 +158,7 @@ impl<'e, 'a> Changes<'e, 'a> {
             let mut earlier = ends.filter_map(|end| self.earlier_port(end));
             finding.rule == cables::REVEALED.name && earlier.any(|old| old.info().is_none())
         };
-        let mut moved = cables::findings(self.new, comparison);
+        let mut moved = cables::findings(self.new, comparison, comparison.missing.clone());
         moved.retain(|finding| !was_unread(finding));
         let changes: Vec<_> = silent.chain(moved).map(of_finding).collect();
         self.list.extend(changes);

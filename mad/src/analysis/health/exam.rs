@@ -8,6 +8,7 @@ use ib_umad::Guid;
 use super::plan::Comparison;
 use super::{Endpoint, Finding, Names, Place, Unchecked};
 use crate::fabric::{Fabric, Node, Port, PortId};
+use crate::names::NameMap;
 use crate::shape::Shape;
 use crate::smp::PortState;
 use crate::snapshot::Snapshot;
@@ -16,7 +17,7 @@ pub(crate) struct Exam<'a> {
     pub(super) snapshot: &'a Snapshot,
     pub(super) fabric: &'a Fabric,
     pub(super) shape: Rc<Shape<'a>>,
-    names: Option<&'a Names>,
+    pub(super) names: NameMap,
     /// What a plan or an earlier snapshot has beyond ports with no known peer.
     far_ends: HashMap<PortId, Endpoint>,
     pub(super) findings: Vec<Finding>,
@@ -29,7 +30,7 @@ impl<'a> Exam<'a> {
             snapshot,
             fabric: &snapshot.fabric,
             shape: Rc::new(Shape::of(&snapshot.fabric)),
-            names,
+            names: names.cloned().unwrap_or_default().into(),
             far_ends: HashMap::new(),
             findings: Vec::new(),
             unchecked: Vec::new(),
@@ -65,12 +66,12 @@ impl<'a> Exam<'a> {
         }
     }
 
-    pub(super) fn mapped_name(&self, guid: Guid) -> Option<&'a str> {
-        self.names?.get(&guid).map(String::as_str)
+    pub(super) fn mapped_name(&self, guid: Guid) -> Option<&str> {
+        self.names.get(guid)
     }
 
     pub(super) fn name(&self, node: Node<'_>) -> String {
-        self.mapped_name(node.guid()).map_or_else(|| node.to_string(), str::to_owned)
+        self.names.label(node).into()
     }
 
     pub(super) fn node_end(&self, node: Node<'_>) -> Endpoint {

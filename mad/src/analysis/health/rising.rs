@@ -72,11 +72,10 @@ fn finding(
     let is_down = |symptom: &&Symptom<'_>| symptom.counter == Counter::LinkDownedCounter;
     let downs = symptoms.iter().filter(is_down).filter_map(|symptom| symptom.rise);
     let (worst, times_down) = (&symptoms[0], downs.max().unwrap_or(0));
-    let mut rising = symptoms.iter().filter(|symptom| symptom.is_rising);
     let rule = match times_down {
         1..=MAX_DOWNS_OF_RESTART if host_was_reset(exam, since, worst.port) => RESTARTED,
         _ if is_flap(worst.counter) && worst.rise > Some(1) => FLAPPING,
-        _ if rising.all(|symptom| is_down(&symptom)) => WENT_DOWN,
+        _ if symptoms.iter().all(|symptom| is_down(&symptom)) => WENT_DOWN,
         _ => RISING,
     };
     let expected = format!("no rise in {}", words::duration(judge.elapsed));

@@ -2,7 +2,9 @@
 
 use super::exam::Exam;
 use super::inputs::{Inputs, Need};
-use super::{Kind, addresses, cables, counters, links, managers, rising, routes, silent, states};
+use super::{
+    Kind, addresses, cables, counters, links, lost, managers, rising, routes, silent, states,
+};
 
 /// One of the things that [`check`](super::check) does.
 #[derive(Debug)]
@@ -60,6 +62,13 @@ impl Check {
             kinds: &[Kind::LinkFlapping],
             needs: &[Need::Counters, Need::Earlier],
             run: rising::check,
+        },
+        Self {
+            name: "lost-cables",
+            subject: "whether cables were lost",
+            kinds: &[Kind::CableMissing, Kind::CableMoved],
+            needs: &[Need::Earlier],
+            run: lost::check,
         },
         Self {
             name: "routes",

@@ -1,6 +1,6 @@
 //! The nodes that are inside one switch or director.
 
-use crate::fabric::Node;
+use crate::fabric::{Node, Port};
 use crate::subnet::names::{Blade, Parts};
 
 /// A vendor ID and a device ID.
@@ -10,20 +10,36 @@ pub(crate) type Model = (u32, u16);
 const AGGREGATION_NODE: Model = (0x2c9, 0xcf09);
 /// The router in those that have one.
 const BUILT_IN_ROUTER: Model = (0x2c9, 0xc839);
+/// One for each of those two.
+const MAX_INNER_PORTS: u8 = 2;
 
 pub(crate) fn model(node: Node<'_>) -> Model {
     (node.info().vendor_id(), node.info().device_id())
 }
 
+/// Whether nodes of this model are found nowhere but in switches.
 pub(crate) fn is_built_in_model(model: Model) -> bool {
-    [AGGREGATION_NODE, BUILT_IN_ROUTER].contains(&model)
+    model == AGGREGATION_NODE
+}
+
+/// A switch numbers its inner ports after those at its front, so a router that is on an earlier
+/// port is on a cable, whatever its model.
+pub(super) fn is_built_in(node: Node<'_>) -> bool {
+    let is_inner = |port: Port<'_>| {
+        port.node().info().num_ports().saturating_sub(port.number()) < MAX_INNER_PORTS
+    };
+    match model(node) {
+        _ if node.is_switch() => false,
+        BUILT_IN_ROUTER => node.ports().filter_map(|port| port.peer()).all(is_inner),
+        model => is_built_in_model(model),
+    }
 }
 
 /// Where a chip of a managed switch says that it is.
 #[derive(Clone, Debug)]
 pub(super) struct Chip {
-    /// The name and model of the whole switch.
-    chassis: (String, String),
+    /// The name of the whole switch.
+    pub(super) chassis: String,
     blade: Option<Blade>,
     number: Option<u8>,
 }
@@ -32,7 +48,7 @@ impl Chip {
     pub(super) fn of(switch: Node<'_>) -> Option<Self> {
         let description = switch.description()?.text();
         let parts = Parts::of(&description);
-        let chassis = (parts.host?.to_owned(), parts.model?.to_owned());
+        let chassis = parts.model.and(parts.host)?.to_owned();
         Some(Self { chassis, blade: parts.blade, number: parts.chip })
     }
 

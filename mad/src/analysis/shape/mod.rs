@@ -19,7 +19,7 @@ mod tiers;
 
 pub use self::hosts::Host;
 pub(crate) use self::hosts::host_of_adapter;
-use self::inside::Chip;
+use self::inside::{Chip, is_built_in};
 pub(crate) use self::inside::{Model, is_built_in_model, model};
 use crate::fabric::{Fabric, Node, Port};
 use crate::smp::NodeType;
@@ -128,6 +128,12 @@ impl<'a> Shape<'a> {
         Some(&self.hosts[self.facts(adapter).host?])
     }
 
+    /// The name of the managed switch or director that a switch is a chip of: `core` if it is
+    /// described as `MF0;core:MCS8500/L16/U2`. It is text from the fabric.
+    pub fn chassis(&self, switch: Node<'_>) -> Option<&str> {
+        Some(&self.chip(switch)?.chassis)
+    }
+
     /// What carries the link of a port. One whose far end is not known is taken for a cable.
     pub fn wiring(&self, port: Port<'_>) -> Wiring {
         let (near, far) = (port.node(), port.peer().map(|peer| peer.node()));
@@ -148,10 +154,6 @@ impl<'a> Shape<'a> {
     fn facts(&self, node: Node<'_>) -> &Facts {
         &self.facts[node.id().index()]
     }
-}
-
-fn is_built_in(node: Node<'_>) -> bool {
-    !node.is_switch() && is_built_in_model(model(node))
 }
 
 /// Whether a node sends and receives the data of applications: an adapter or a router.

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use ib_mad::Guid;
 use ib_mad::fabric::{Fabric, Node, Port};
 use ib_mad::health::Names;
-use ib_mad::smp::NodeType;
 use prometheus::proto::LabelPair;
 
+use crate::output::json;
 use crate::text;
 
 /// One end of a cable.
@@ -33,21 +33,20 @@ pub(super) fn label(name: &str, value: impl ToString) -> LabelPair {
     pair
 }
 
+pub(super) fn kind(node: Node<'_>) -> &'static str {
+    json::node_kind(node.node_type()).unwrap_or("adapter")
+}
+
 impl Labeller {
     pub(super) fn new(names: Names) -> Self {
         Self { names, ..Self::default() }
     }
 
     pub(super) fn node(&self, node: Node<'_>) -> Vec<LabelPair> {
-        let kind = match node.node_type() {
-            NodeType::SWITCH => "switch",
-            NodeType::ROUTER => "router",
-            _ => "adapter",
-        };
         vec![
             label("node", self.name(node)),
             label("node_guid", node.guid()),
-            label("node_type", kind),
+            label("node_type", kind(node)),
         ]
     }
 

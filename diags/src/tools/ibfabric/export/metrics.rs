@@ -11,7 +11,7 @@ use ib_mad::snapshot::{Part, Snapshot};
 use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
 use prometheus::{Encoder, TextEncoder};
 
-use super::labels::{Labeller, label};
+use super::labels::{Labeller, kind, label};
 use super::source::Source;
 
 const BYTES_PER_GIGABIT: f64 = 1e9 / 8.0;
@@ -147,7 +147,14 @@ impl Metrics {
         page.add("findings", "What ibfabric check would report.", found)?;
 
         let mut seen = HashSet::new();
-        let nodes = snapshot.fabric.nodes().filter(|node| seen.insert(node.guid())).map(|node| {
+        let nodes: Vec<_> =
+            snapshot.fabric.nodes().filter(|node| seen.insert(node.guid())).collect();
+        // A series of its own, since one more label on another would break joins that ignore labels.
+        let kinds = nodes
+            .iter()
+            .map(|&node| with(&[label("node_guid", node.guid())], "node_kind", kind(node)));
+        page.add("node_kind_info", "A node's type, by the key that it has in JSON.", kinds)?;
+        let nodes = nodes.into_iter().map(|node| {
             let mut labels = self.labeller.node(node);
             labels.push(label("vendor_id", format_args!("{:#x}", node.info().vendor_id())));
             labels.push(label("device_id", format_args!("{:#x}", node.info().device_id())));

@@ -61,12 +61,6 @@ pub(super) fn neighbours(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.ports().filter_map(|port| Some(port.peer()?.node()))
 }
 
-/// The telling part of a name. Managed switches call themselves `MF0;name:model/U1`.
-pub(super) fn short_name(name: &str) -> &str {
-    let managed = name.strip_prefix("MF0;").and_then(|rest| rest.split(':').next());
-    managed.unwrap_or(name).trim()
-}
-
 impl<'a> Layout<'a> {
     pub(super) fn new(view: &View<'a>) -> Self {
         let fabric = view.fabric;
@@ -89,7 +83,7 @@ impl<'a> Layout<'a> {
             Self { shape, bands: Vec::new(), tiles: Vec::new(), height: 0.0, folds_hosts, places };
         for (level, tier) in tiers.iter_mut().enumerate().rev() {
             if tier.len() > MAX_UNSORTED {
-                tier.sort_by_key(|&node| short_name(view.name(node)));
+                tier.sort_by_cached_key(|&node| layout.short_name(view, node));
             }
             layout.add_band(TITLES[level], tier, if level == 0 { 2 } else { 1 });
         }
@@ -122,6 +116,14 @@ impl<'a> Layout<'a> {
             self.tiles.push(Tile { node, x: x.round(), y, width, height, font, lines });
             self.height = y + height + GAP;
         }
+    }
+
+    /// The telling part of a node's name.
+    pub(super) fn short_name<'v>(&'v self, view: &'v View<'_>, node: Node<'_>) -> &'v str {
+        let name = view.name(node);
+        let is_mapped =
+            node.description().is_none_or(|description| description.to_string() != name);
+        self.shape.chassis(node).filter(|_| !is_mapped).unwrap_or(name).trim()
     }
 
     /// The tile of a node that has one of its own.

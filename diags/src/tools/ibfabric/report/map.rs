@@ -6,7 +6,7 @@ use ib_mad::fabric::{NodeId, Port};
 use ib_mad::shape::Role;
 use maud::{Markup, html};
 
-use super::layout::{Layout, Tile, WIDTH, neighbours, short_name};
+use super::layout::{Layout, Tile, WIDTH, neighbours};
 use super::marks::{Mark, Marks, class};
 use crate::tools::ibfabric::text::count;
 use crate::topology::View;
@@ -106,7 +106,7 @@ fn tile(view: &View<'_>, layout: &Layout<'_>, marks: &Marks, tile: &Tile<'_>) ->
         (_, faulty) if width < 100.0 => format!("{faulty} faulty"),
         (_, faulty) => format!("{}, {faulty} faulty", count(hosts, "host")),
     };
-    let label = fit(short_name(name), ((width - 4.0) / (font * CHARACTER)) as usize);
+    let label = fit(layout.short_name(view, node), ((width - 4.0) / (font * CHARACTER)) as usize);
     let lines: Vec<_> =
         [&label, &summary].into_iter().filter(|line| !line.is_empty()).take(lines).collect();
     let first = y + height / 2.0 - (lines.len() as f64 - 1.0) * font * 0.65;

@@ -272,7 +272,9 @@ impl<'p, 'a> Comparison<'p, 'a> {
     /// What the plan has beyond the ports that have no known peer.
     pub(crate) fn far_ends(&self, exam: &Exam<'_>) -> Vec<(PortId, Endpoint)> {
         let legs = self.hidden.iter().chain(&self.missing);
-        let ends = legs.flat_map(|&leg| [(leg, 0), (leg, 1)]);
+        let vacated = self.moved.iter().map(|moved| (moved.leg, 1 - moved.side));
+        let vacated = vacated.filter(|&(leg, side)| !self.port_at(leg, side).is_some_and(is_open));
+        let ends = legs.flat_map(|&leg| [(leg, 0), (leg, 1)]).chain(vacated);
         ends.filter_map(|(leg, side)| {
             let port = self.port_at(leg, side).filter(|it| it.peer().is_none())?;
             Some((port.id(), self.end(exam, leg, 1 - side)))

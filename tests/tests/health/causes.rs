@@ -1,0 +1,216 @@
+//! One cause is one finding, and what was not compared is said.
+
+use ib_mad::smp::{NodeInfo, PortInfo, SmInfo};
+use ib_mad::vendor::MlnxExtPortInfo;
+use ib_tests::fake::Counter::{LinkDowned, SymbolErrors, XmitData, XmitDiscards, XmitWait};
+use ib_tests::fake::{Answer, Cable, Fake, Node, Request, Speed};
+use serde_json::json;
+
+use crate::{Site, assert_says, places};
+
+/// `gpu0` to `gpu3` have an adapter on each of `leaf0` and `leaf1`, at ports 1 to 4. Ports 5 and 6
+/// lead to `spine0` and `spine1`.
+fn rails() -> Site {
+    let (mut nodes, mut cables) = (Vec::new(), Vec::new());
+    for rail in 0..2 {
+        let leaf = format!("leaf{rail}");
+        for host in 0..4 {
+            let name = format!("gpu{host}_{rail}");
+            let description = format!("gpu{host} mlx5_{rail}").into_bytes();
+            nodes.push(Node::adapter(&name, 1).with(|node| node.description = description));
+            cables.push(Cable::new((&name, 1), (&leaf, host + 1)));
+        }
+        nodes.extend([Node::switch(&leaf, 8), Node::switch(&format!("spine{rail}"), 4)]);
+        for spine in 0..2 {
+            cables.push(Cable::new((&leaf, 5 + spine), (&format!("spine{spine}"), rail + 1)));
+        }
+    }
+    Site::of(Fake::new(nodes, cables))
+}
+
+fn saved(site: Site) -> Site {
+    site.run("snapshot @a").assert_ok();
+    site
+}
+
+fn lose(site: &Site, is_lost: impl Fn(&Request, &str) -> bool + Send + 'static) {
+    site.hook(move |request, network| match request.node.as_deref() {
+        Some(node) if is_lost(request, node) => Answer::none(),
+        _ => network.answer(request),
+    });
+}
+
+#[test]
+fn nodes_that_the_earlier_snapshot_lacks_are_not_compared() {
+    let site = Site::new();
+    site.change(|network| network.node("leaf3").silent = true);
+    site.run("snapshot @a").assert_ok();
+    site.change(|network| network.node("leaf3").silent = false);
+    let run = site.run("check --since @a");
+    run.assert_status(2).assert_out(&["whether errors rise at 5 nodes"]).assert_err(&["lacks it"]);
+}
+
+#[test]
+fn a_switch_that_is_gone_is_one_critical_finding() {
+    let site = saved(Site::new());
+    site.change(|network| [1, 2, 3, 4].map(|port| network.unplug(("spine1", port))));
+    site.count(("leaf1", 6), XmitDiscards, 900);
+    for (options, rule) in [("--since @a", "device-lost"), ("--since @a --plan @a", "device-gone")]
+    {
+        let finding = site.finds_one(options, "cable-missing");
+        assert_eq!((&finding["rule"], &finding["severity"]), (&json!(rule), &json!("critical")));
+        assert_eq!(finding["expected"], "spine1, with 4 cables");
+        assert_says(&finding["places"], "PortXmitDiscards 900");
+    }
+    site.finds("--since @a --ignore cable-missing", &["link-flapping"; 4]);
+}
+
+#[test]
+fn a_link_that_flapped_and_stayed_down_is_still_critical() {
+    let site = saved(Site::new());
+    site.change(|network| network.unplug(("leaf1", 6)));
+    assert_eq!(site.finds_one("--since @a", "cable-missing")["severity"], "warning");
+    site.count(("leaf1", 6), LinkDowned, 9);
+    let finding = site.finds_one("--since @a", "cable-missing");
+    assert_eq!(finding["severity"], "critical");
+    assert_says(&finding["places"], "LinkDownedCounter 9 (+9)");
+}
+
+#[test]
+fn a_host_that_was_restarted_is_one_warning() {
+    let site = saved(rails());
+    site.count(("leaf0", 3), LinkDowned, 1);
+    assert_eq!(site.finds_one("--since @a", "link-flapping")["rule"], "link-went-down");
+    site.count(("leaf1", 3), LinkDowned, 2);
+    let finding = site.finds_one("--since @a", "link-flapping");
+    assert_eq!(finding["rule"], "host-restarted");
+    assert_eq!(finding["severity"], "warning");
+    assert_eq!(finding["values"], json!({ "links": 2, "times_down": 2 }));
+    assert_says(&finding["found"], "links of gpu2");
+    site.count(("leaf1", 3), LinkDowned, 40);
+    assert_eq!(site.finds_one("--since @a", "link-flapping")["severity"], "critical");
+
+    // With one adapter, only its counters starting again tell a restart from a bad cable.
+    let site = Site::new();
+    site.count(("h11", 1), XmitData, 1 << 40);
+    let site = saved(site);
+    site.count(("leaf1", 2), LinkDowned, 2);
+    assert_eq!(site.finds_one("--since @a", "link-flapping")["rule"], "link-keeps-going-down");
+    site.count(("h11", 1), XmitData, 7);
+    assert_eq!(site.finds_one("--since @a", "link-flapping")["rule"], "host-restarted");
+}
+
+#[test]
+fn two_bad_cables_of_a_host_are_no_restart() {
+    let site = saved(rails());
+    site.count(("gpu1_0", 1), SymbolErrors, 5);
+    site.count(("gpu1_1", 1), SymbolErrors, 5);
+    site.finds("--since @a", &["link-flapping"; 2]);
+}
+
+#[test]
+fn hung_hosts_are_not_taken_for_a_switch() {
+    for hung in [["gpu3_0", "gpu3_1"], ["gpu2_1", "gpu3_1"]] {
+        let site = rails();
+        site.change(|network| hung.map(|name| network.node(name).silent = true));
+        let run = site.run("check");
+        assert!(run.status == 1 && !run.out.contains("hung switch"), "{}", run.out);
+    }
+}
+
+#[test]
+fn the_settings_of_a_port_tell_what_it_leads_to() {
+    for (hung, findings) in [(&["gpu3_0", "gpu3_1"][..], 2), (&["spine0"], 1)] {
+        let site = rails();
+        site.change(|network| hung.iter().for_each(|name| network.node(name).silent = true));
+        site.hook(|request, network| {
+            let is_leaf = request.node.as_ref().is_some_and(|node| node.starts_with("leaf"));
+            let life = if is_leaf && request.modifier() & 0xff <= 4 { 16 } else { 18 };
+            match request.is::<PortInfo>() {
+                true => {
+                    network.answer(request).edit_as(|info: &mut PortInfo| info.set_hoq_life(life))
+                }
+                false => network.answer(request),
+            }
+        });
+        let found = site.finds("", &vec!["silent-node"; findings]);
+        assert_eq!(found[0].to_string().contains("one hung switch"), findings == 1);
+    }
+}
+
+#[test]
+fn a_switch_of_another_subnet_is_not_gone() {
+    let site = rails();
+    let mut plan = String::from("store,9,core,1\n");
+    for host in 0..4 {
+        plan += &format!(
+            "store,{0},gpu{host},2\nleaf0,{0},gpu{host},1\nleaf1,{0},gpu{host},1\n",
+            host + 1
+        );
+    }
+    site.write("plan", plan);
+    let run = site.run("check --plan @plan --ignore cable-extra");
+    run.assert_status(2).assert_out(&["5 cables", "another subnet"]).assert_err(&["store"]);
+    run.assert_out(&["local port, gpu0 mlx5_0 port 1"]);
+
+    site.change(|network| ["leaf0", "leaf1"].map(|leaf| network.unplug((leaf, 3))));
+    let finding = site.finds_one("--plan @plan --ignore cable-extra", "cable-missing");
+    assert_eq!(places(&finding), ["leaf0/3 gpu2/1", "leaf1/3 gpu2/1"]);
+}
+
+#[test]
+fn waiting_is_not_dropping() {
+    let site = Site::new();
+    site.count(("leaf1", 5), XmitWait, 3_000_000_000);
+    let finding = site.finds_one("--threshold PortXmitWait=1000", "errors");
+    assert_eq!(finding["rule"], "waiting-to-send");
+    assert!(!finding.to_string().contains("drop"));
+    site.count(("leaf1", 5), XmitDiscards, 101);
+    assert_eq!(
+        site.finds_one("--threshold PortXmitWait=1000", "errors")["rule"],
+        "packets-dropped"
+    );
+}
+
+#[test]
+fn a_finding_has_its_numbers_as_numbers() {
+    let site = Site::new();
+    site.count(("leaf2", 5), SymbolErrors, 20);
+    site.count(("spine0", 3), LinkDowned, 11);
+    site.replug(("h10", 1), Cable::new(("h10", 1), ("leaf1", 1)).degraded(Speed::Edr, 4));
+    let found = site.finds("", &["link-speed", "errors"]);
+    let speeds =
+        json!({ "lanes": 4, "lane_mbps": 25000, "expected_lane_mbps": 50000, "links_alike": 15 });
+    assert_eq!((&found[0]["rule"], &found[0]["values"]), (&json!("link-slow"), &speeds));
+    assert_eq!(found[1]["values"], json!({ "threshold": 10 }));
+    let counts = json!({ "symbol_error_counter": 20, "peer_link_downed_counter": 11 });
+    assert_eq!(found[1]["places"][0]["values"], counts);
+}
+
+#[test]
+fn what_could_not_be_read_is_no_change() {
+    let losses: [fn(&Request, &str) -> bool; 5] = [
+        |request, node| request.is::<PortInfo>() && node == "h12",
+        |request, node| {
+            request.is::<PortInfo>() && node == "leaf1" && request.modifier() & 0xff == 2
+        },
+        |request, node| {
+            request.is::<PortInfo>() && node == "leaf1" && request.modifier() & 0xff == 6
+        },
+        |request, _| request.is::<SmInfo>(),
+        |request, _| request.is::<MlnxExtPortInfo>(),
+    ];
+    for is_lost in losses {
+        let site = Site::new();
+        site.replug(("h20", 1), Cable::new(("h20", 1), ("leaf2", 1)).speed(Speed::Fdr10));
+        let site = saved(site);
+        lose(&site, is_lost);
+        site.run("snapshot @b").assert_ok();
+        for files in ["@a @b", "@b @a"] {
+            site.run(&format!("diff {files}")).assert_status(2).assert_out(&["No changes in"]);
+        }
+    }
+    let site = saved(Site::new());
+    lose(&site, |request, node| request.is::<NodeInfo>() && node == "h12");
+    site.run("diff @a").assert_status(1).assert_out(&["1 node-silent"]);
+}
