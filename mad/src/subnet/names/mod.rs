@@ -25,6 +25,7 @@ mod error;
 mod host_list;
 pub(crate) mod index;
 mod map;
+mod map_text;
 mod parts;
 
 pub use self::entry::Entry;
@@ -32,7 +33,8 @@ pub(crate) use self::entry::one_node;
 pub use self::error::NameError;
 pub use self::host_list::{HostList, HostListError};
 pub use self::index::{Index, Match, Rule};
-pub use self::map::{NameMap, ParseMapError};
+pub use self::map::NameMap;
+pub use self::map_text::ParseMapError;
 pub(crate) use self::parts::{Blade, Parts};
 
 /// Whether a text may be a name. What looks like a number never is, however malformed: `010`,

@@ -1,0 +1,226 @@
+//! Reading a node name map, in the classic form or as a spreadsheet saves it.
+
+use std::str::FromStr;
+
+use ib_umad::Guid;
+
+use super::NameMap;
+
+/// No more columns than this are looked at.
+const MAX_COLUMNS: usize = 256;
+
+/// A line of a node name map that cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line} is not a GUID and a \"name\": {problem}")]
+#[non_exhaustive]
+pub struct ParseMapError {
+    /// Its number, from 1.
+    pub line: usize,
+    problem: Problem,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+enum Problem {
+    #[error(transparent)]
+    Guid(#[from] ib_umad::ParseError),
+    #[error("the name is missing")]
+    NoName,
+    #[error("it is unclear which column has the names; give it the heading Name")]
+    NoNameColumn,
+    #[error("the closing quote is missing")]
+    OpenQuote,
+    #[error("the name has bytes that are no UTF-8; save the file as UTF-8")]
+    Encoding,
+}
+
+impl FromStr for NameMap {
+    type Err = ParseMapError;
+
+    fn from_str(text: &str) -> Result<Self, ParseMapError> {
+        let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')));
+        let lines = lines.map(|(line, text)| (line, text.trim_start_matches('\u{feff}')));
+        let has_guid = |text: &str| text.contains("0x") || text.contains("0X");
+        let mut head = lines.clone().take_while(|(_, text)| !has_guid(text) || is_comment(text));
+        let heading = head.find_map(|(line, text)| Some((line, text, Columns::of(text)?)));
+        let entries = lines.filter_map(|(line, text)| {
+            let entry = match heading {
+                None => entry(text),
+                Some((at, _, _)) if line < at => entry(text).or(Ok(None)),
+                Some((_, _, Err(ref problem))) => Err(problem.clone()),
+                Some((_, repeated, _)) if text == repeated => Ok(None),
+                Some((_, _, Ok(columns))) => columns.entry(text),
+            };
+            entry.map_err(|problem| ParseMapError { line, problem }).transpose()
+        });
+        entries.collect()
+    }
+}
+
+/// Where a table's heading puts the GUIDs and the names. What stands above it may be a title.
+#[derive(Clone, Copy)]
+struct Columns {
+    separator: char,
+    guid: usize,
+    name: usize,
+}
+
+impl Columns {
+    /// `None` unless the line is a heading.
+    fn of(line: &str) -> Option<Result<Self, Problem>> {
+        let mut separators = [',', ';', '\t'].into_iter().filter(|_| !is_comment(line));
+        separators.find_map(|separator| {
+            let letters = |cell: &String| cell.replace(|next: char| !next.is_alphabetic(), "");
+            let cells = cells(line, separator).ok().filter(|cells| cells.len() > 1)?;
+            let words: Vec<_> = cells.iter().map(|cell| letters(cell).to_lowercase()).collect();
+            let guid = words.iter().position(|word| word == "guid" || word == "nodeguid")?;
+            let others = (0..words.len()).filter(|&at| at != guid && !words[at].is_empty());
+            let only = |found: Vec<usize>| (found.len() == 1).then(|| found[0]);
+            let name = (words.iter().position(|word| word == "name" || word == "nodename"))
+                .or_else(|| {
+                    only(others.clone().filter(|&at| words[at].ends_with("name")).collect())
+                })
+                .or_else(|| only(others.collect()));
+            Some(name.map(|name| Self { separator, guid, name }).ok_or(Problem::NoNameColumn))
+        })
+    }
+
+    fn entry(self, line: &str) -> Result<Option<(Guid, String)>, Problem> {
+        if is_comment(line) || line.trim_matches(is_separator).is_empty() {
+            return Ok(None);
+        }
+        let cells = cells(line, self.separator)?;
+        let cell = |at: usize| cells.get(at).map_or("", String::as_str);
+        checked(cell(self.guid), cell(self.name).into())
+    }
+}
+
+fn cells(mut rest: &str, separator: char) -> Result<Vec<String>, Problem> {
+    let mut cells = Vec::new();
+    loop {
+        let quoted = rest.trim_start_matches(' ').strip_prefix('"').map(unquote).transpose()?;
+        let (text, after) = quoted.unwrap_or((String::new(), rest));
+        let (bare, more) = after.split_at(after.find(separator).unwrap_or(after.len()));
+        cells.push(text + bare.trim());
+        match more.strip_prefix(separator) {
+            Some(more) if cells.len() < MAX_COLUMNS => rest = more,
+            _ => return Ok(cells),
+        }
+    }
+}
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start_matches(|next| is_separator(next) || next == '"').starts_with('#')
+}
+
+fn is_separator(character: char) -> bool {
+    character.is_whitespace() || matches!(character, ',' | ';' | '\u{feff}')
+}
+
+/// The entry on a line, unless that is blank or a comment.
+fn entry(line: &str) -> Result<Option<(Guid, String)>, Problem> {
+    let line = line.trim_matches(is_separator);
+    let (first, rest) = match line.strip_prefix('"') {
+        Some(quoted) => unquote(quoted)?,
+        None => {
+            let (first, rest) = line.split_at(line.find(is_separator).unwrap_or(line.len()));
+            (first.into(), rest)
+        }
+    };
+    if line.starts_with('"') && rest.is_empty() && !first.starts_with('"') {
+        // A spreadsheet took a whole line of the classic form for one cell.
+        return entry(first.trim_start_matches(|next| is_separator(next) || next == '"'));
+    }
+    if line.is_empty() || is_comment(line) {
+        return Ok(None);
+    }
+    checked(&first, name(rest)?)
+}
+
+fn checked(guid: &str, name: String) -> Result<Option<(Guid, String)>, Problem> {
+    let guid = guid.trim().parse()?;
+    match name.trim() {
+        "" => Err(Problem::NoName),
+        text if text.contains(char::REPLACEMENT_CHARACTER) => Err(Problem::Encoding),
+        _ => Ok(Some((guid, name))),
+    }
+}
+
+/// The name in what follows a GUID.
+fn name(rest: &str) -> Result<String, Problem> {
+    let text = rest.trim_start_matches(is_separator);
+    if let Some(quoted) = text.strip_prefix('"') {
+        return Ok(unquote(quoted)?.0);
+    }
+    let gap = &rest[..rest.len() - text.len()];
+    let end = match [',', ';', '\t'].into_iter().find(|&separator| gap.contains(separator)) {
+        Some(separator @ (',' | ';')) => {
+            // A spreadsheet does not quote `rack #1`.
+            let cell = text.find(separator).unwrap_or(text.len());
+            text[..cell].find("# ").unwrap_or(cell)
+        }
+        Some(tab) => text.find([tab, '#']).unwrap_or(text.len()),
+        None => text.find('#').unwrap_or(text.len()),
+    };
+    Ok(text[..end].trim_end().into())
+}
+
+/// The text up to the closing quote, and what follows that. `""` stands for a quote.
+fn unquote(mut rest: &str) -> Result<(String, &str), Problem> {
+    let mut text = String::new();
+    loop {
+        let (part, after) = rest.split_once('"').ok_or(Problem::OpenQuote)?;
+        text.push_str(part);
+        match after.strip_prefix('"') {
+            Some(more) => rest = more,
+            None => return Ok((text, after)),
+        }
+        text.push('"');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_map_reads_the_same_however_it_was_saved() {
+        for (text, name) in [
+            ("# racks\r\n0x1\t\"rack #1 \" # top\r\n\r\n0x1 \"again\"", "rack #1 "),
+            (" 0X1 core 2, left # bare", "core 2, left"),
+            ("1,leaf1,,", "leaf1"),
+            ("0x1 leaf1;;\r;;\r", "leaf1"),
+            ("\u{feff}Node GUID;Name;Rack\n;;\n0x1;leaf 1, top;R7", "leaf 1, top"),
+            ("\"guid\",\"name\"\n\"0x1\",\"19\"\" rack\",\"\"", "19\" rack"),
+            ("\"# a, b\",,\n\"0x1 \"\"leaf1\"\"\",,", "leaf1"),
+            (",0x1, rack #1 ,note", "rack #1"),
+            ("0x1,leaf1 # a comment, too", "leaf1"),
+            ("sep=;\nOur switches;\nName;Rack;Node GUID\n# old\nleaf #1;R7;0x1", "leaf #1"),
+            ("GUID\tRack\tHost name\n0x1\t\tn1\n\u{feff}GUID\tRack\tHost name", "n1"),
+            ("guid,label\n0x1,leaf1,", "leaf1"),
+            ("0x1\tleaf 1\tR7", "leaf 1"),
+            ("# K\u{fffd}ln\n0x1 \"Köln\" # K\u{fffd}ln", "Köln"),
+        ] {
+            let map: NameMap = text.parse().unwrap();
+            assert_eq!(map.iter().collect::<Vec<_>>(), [(Guid(1), name)], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_line_is_named() {
+        for (text, cause) in [
+            ("\nOur switches", "line 2"),
+            ("guid 0x1 leaf1", "line 1"),
+            ("0x1", "name is missing"),
+            ("guid,name,rack\n0x1,,R7", "name is missing"),
+            ("guid,rack,label\n0x1,R7,leaf1", "which column"),
+            ("0x1,,", "name is missing"),
+            ("0x1 \"a", "quote"),
+            ("0002c9 a", "0002c9"),
+            ("7.8E+14,a", "7.8E+14"),
+            ("0x1 K\u{fffd}ln", "UTF-8"),
+        ] {
+            let message = text.parse::<NameMap>().unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}
