@@ -28,7 +28,8 @@ impl Way {
         let mut way = Self { route: port.route, cut: false, objection: None, near_end: None };
         let drops = change.action.is_some_and(Action::drops_link);
         let moves = port.is_end_port() && change.sets_lids();
-        if !moves && !(drops && has_link(&port.info)) {
+        let loses_link = drops && has_link(&port.info);
+        if !moves && !loses_link {
             return Ok(way);
         }
 
