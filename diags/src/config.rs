@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::output::Stderr;
+use crate::system::{self, System};
 use crate::{cli, text};
 
-const DEFAULT_PATH: &str = "/etc/infiniband-diags/ibdiag.conf";
 const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,11 +22,9 @@ pub(crate) enum Setting {
 }
 
 /// The system's file. It may hold keys and so be closed to this user, who then does without.
-pub(crate) fn read_default(err: &Stderr) -> Result<Vec<Setting>> {
-    match File::open(DEFAULT_PATH) {
-        Ok(_) => read(Path::new(DEFAULT_PATH), err),
-        Err(_) => Ok(Vec::new()),
-    }
+pub(crate) fn read_default(system: System, err: &Stderr) -> Result<Vec<Setting>> {
+    let path = system.file(system::CONFIG).filter(|path| File::open(path).is_ok());
+    path.map_or(Ok(Vec::new()), |path| read(path, err))
 }
 
 pub(crate) fn read(path: &Path, err: &Stderr) -> Result<Vec<Setting>> {

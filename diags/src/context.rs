@@ -3,32 +3,41 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use clap::ArgMatches;
 use ib_mad::names::NameMap;
 use ib_mad::{Client, Transport, UmadTransport};
-use ib_umad::Sysfs;
 use serde::Serialize;
 
 use crate::cli::Options;
 use crate::names;
-use crate::output::{Problem, Stderr, Stdout, json};
+use crate::output::{Problem, Stderr, Stdout, file, json};
+use crate::system::System;
 use crate::tap::{Capture, Progress, Tap};
 
 pub(crate) struct Context {
     pub(crate) options: Options,
+    pub(crate) system: System,
     /// The node name map.
     pub(crate) names: NameMap,
     /// Standard output, buffered. Under `--json`, use [`print_json`](Self::print_json) instead.
     pub(crate) out: Stdout,
     err: Stderr,
     problems: Vec<Problem>,
-    printed_json: bool,
+    json: Printed,
     /// A transport that stands in for the local port.
     transport: Option<Box<dyn Transport>>,
     client: Option<Client>,
     capture: Option<Capture>,
     progress: Progress,
+}
+
+/// How much of the JSON object has been printed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Printed {
+    Nothing,
+    Start,
+    All,
 }
 
 impl Context {
@@ -40,24 +49,26 @@ impl Context {
     ) -> Self {
         Self {
             options,
+            system: if transport.is_some() { System::Absent } else { System::Real },
             names: NameMap::default(),
             out,
             progress: Progress::new(err.clone()),
             err,
             problems: Vec::new(),
-            printed_json: false,
+            json: Printed::Nothing,
             transport,
             client: None,
             capture: None,
         }
     }
 
-    /// Reads the files that the options name, so that a bad one stops the program before it acts.
+    /// Checks the files that the options name, so that a bad one stops the program before it acts.
     pub(crate) fn configure(&mut self, matches: &ArgMatches) -> Result<()> {
-        self.options.configure(matches, &self.err)?;
-        self.names = names::load(self.options.node_name_map.as_deref(), &self.err)?;
+        file::check(matches, self.system)?;
+        self.options.configure(matches, self.system, &self.err)?;
+        self.names = names::load(self.options.node_name_map.as_deref(), self.system, &self.err)?;
         let show_keys = self.options.show_keys;
-        let capture = self.options.capture.as_deref().map(|path| Capture::create(path, show_keys));
+        let capture = self.options.capture.as_ref().map(|file| Capture::create(file, show_keys));
         self.capture = capture.transpose()?;
         Ok(())
     }
@@ -75,7 +86,7 @@ impl Context {
     pub(crate) fn open(&mut self, device: Option<&str>, port: Option<u8>) -> Result<Client> {
         let transport = match self.transport.take() {
             Some(transport) => transport,
-            None => Box::new(UmadTransport::new(Sysfs::new().select(device, port)?)),
+            None => Box::new(UmadTransport::new(self.system.sysfs()?.select(device, port)?)),
         };
         let (err, progress) = (self.err.clone(), self.progress.clone());
         let tap = Tap::new(transport, &self.options, err, progress, self.capture.clone());
@@ -119,10 +130,37 @@ impl Context {
         self.problems.push(problem);
     }
 
-    /// Prints the one JSON object: the schema, the keys of `body`, and the problems so far.
+    /// A [problem](Self::problem) that standard error gets as these lines, unless it is a terminal.
+    pub(crate) fn problem_for_scripts(&mut self, problem: Problem, lines: &str) {
+        if self.err.is_terminal() {
+            return self.problem(problem);
+        }
+        let _ = self.out.flush();
+        self.err.write(lines);
+        self.problems.push(problem);
+    }
+
+    /// Succeeds if all output so far has been delivered, and then these notes too. Counters may be
+    /// cleared only after that.
+    pub(crate) fn deliver(&mut self, notes: &[String]) -> Result<()> {
+        let delivered = self.out.deliver();
+        let delivered =
+            delivered.and_then(|()| notes.iter().try_for_each(|note| self.err.try_say(note)));
+        delivered.context("no counter was reset, since the values could not be written out")
+    }
+
+    /// Prints the schema and the keys of `body`, and leaves the JSON object open.
+    pub(crate) fn start_json(&mut self, body: &impl Serialize) -> Result<()> {
+        self.json = Printed::Start;
+        Ok(json::write_start(&mut self.out, body)?)
+    }
+
+    /// Prints the one JSON object, or the rest of it: the keys of `body`, and the problems so far.
     pub(crate) fn print_json(&mut self, body: &impl Serialize) -> Result<()> {
-        self.printed_json = true;
-        Ok(json::write_document(&mut self.out, body, &self.problems)?)
+        Ok(match std::mem::replace(&mut self.json, Printed::All) {
+            Printed::Start => json::write_rest(&mut self.out, body, &self.problems),
+            _ => json::write_document(&mut self.out, body, &self.problems),
+        }?)
     }
 
     /// Reports how the program ended, and returns its exit status.
@@ -136,7 +174,8 @@ impl Context {
                 failure
             }
         };
-        if self.options.json && !self.printed_json && !self.problems.is_empty() {
+        let owes_errors = self.json == Printed::Nothing && !self.problems.is_empty();
+        if self.json == Printed::Start || (self.options.json && owes_errors) {
             let _ = self.print_json(&serde_json::Map::new());
         }
         if let Err(error) = self.out.finish() {

@@ -4,12 +4,15 @@
 mod cli;
 mod config;
 mod context;
+mod forwarding;
 mod host;
 mod names;
 mod output;
+mod system;
 mod tap;
 mod target;
 mod text;
+mod thresholds;
 mod tool;
 #[doc(hidden)]
 pub mod tools;

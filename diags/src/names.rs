@@ -6,22 +6,21 @@ use anyhow::{Context, Result};
 use ib_mad::names::NameMap;
 
 use crate::output::Stderr;
+use crate::system::{self, System};
 use crate::text;
 
-const DEFAULT_PATH: &str = "/etc/rdma/ib-node-name-map";
 const MAX_BYTES: u64 = 64 << 20;
 
 /// Reads the map that the user names, or else the system's. A fault in the system's is only
 /// mentioned: it must not keep anyone from looking at a broken fabric.
-pub(crate) fn load(path: Option<&Path>, err: &Stderr) -> Result<NameMap> {
-    let default = Path::new(DEFAULT_PATH);
-    match path {
-        Some(path) => read(path),
-        None if default.exists() => Ok(read(default).unwrap_or_else(|error| {
+pub(crate) fn load(path: Option<&Path>, system: System, err: &Stderr) -> Result<NameMap> {
+    match (path, system.file(system::NAME_MAP)) {
+        (Some(path), _) => read(path),
+        (None, Some(default)) => Ok(read(default).unwrap_or_else(|error| {
             err.say(format_args!("going on without names: {error:#}"));
             NameMap::default()
         })),
-        None => Ok(NameMap::default()),
+        (None, None) => Ok(NameMap::default()),
     }
 }
 

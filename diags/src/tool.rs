@@ -64,10 +64,11 @@ impl Tool {
     /// Runs it as this process.
     pub fn main(&self) -> ExitCode {
         let err = Stderr::new(io::stderr(), io::stderr().is_terminal());
-        self.execute(std::env::args_os(), Stdout::new(io::stdout()), err, None).into()
+        self.execute(std::env::args_os(), Stdout::of_process(), err, None).into()
     }
 
     /// Runs it on a transport instead of a local port. `args` starts with the program's name.
+    /// It then reads nothing of this host's `/etc` and `/sys`.
     pub fn run_on(
         &self,
         transport: impl Transport + 'static,

@@ -180,7 +180,7 @@ fn a_silent_agent_is_counted_as_debians_does() {
     let (lab, line) = (lab.virtual_clock(), "ibqueryerrors --load-cache topology --counters");
     let run = lab.ours(line);
     run.assert_same(View::AnyOrder, &lab.theirs(line)).assert_ok();
-    run.assert_out(&["2 PMA query failures"]).assert_err(&["gpu04", "port 1", "ClassPortInfo"]);
+    run.assert_out(&["2 PMA query failures"]).assert_err(&["gpu04", "port 1", "classportinfo"]);
 
     let run = lab.ours(&format!("{line} --strict --json"));
     let json = run.assert_status(255).json();
@@ -188,6 +188,39 @@ fn a_silent_agent_is_counted_as_debians_does() {
     assert_eq!(
         (&json["summary"]["nodes_checked"], &json["summary"]["ports_unchecked"]),
         (&json!(8), &json!(1))
+    );
+}
+
+#[test]
+fn unread_counters_are_told_in_debians_lines() {
+    let fabric = Fabric::lab();
+    let lines = |run: ib_tests::Run| {
+        let after_pid = |line: &str| line.split_once("] ").map(|(_, rest)| rest.to_owned());
+        let mut lines: Vec<_> = run.err.lines().map(after_pid).collect();
+        lines.sort();
+        lines
+    };
+    fabric.console(r#"Error "qdr02"[1] 100 18"#);
+    fabric.console(r#"Error "gpu04"[1] 100 1"#);
+    let lab = fabric.virtual_clock();
+    let line =
+        "ibqueryerrors --verbose --details --suppress-common --data --report-port --switch --ca";
+    let ours = lines(lab.ours(line));
+    assert_eq!((ours.len(), ours), (4, lines(lab.theirs(line))));
+    let json = lab.ours("ibqueryerrors --json").json();
+    assert!(json["errors"].to_string().contains("Get ClassPortInfo"), "{json}");
+}
+
+#[test]
+fn a_cause_other_than_silence_follows_the_line_that_exporters_match() {
+    let fake = Fake::lab();
+    fake.change(|network| network.port(("gpu04", 1)).lid = 6);
+    let form = r"^ibwarn: \[\d+\] query_cap_mask: classportinfo query failed on [^,]+, Lid 6 port 1 \(another port [^,]+\)$";
+    let (form, run) = (regex::Regex::new(form).unwrap(), fake.ours("ibqueryerrors"));
+    assert_eq!(
+        run.err.lines().map(|line| form.is_match(line)).collect::<Vec<_>>(),
+        [true; 2],
+        "{run}"
     );
 }
 

@@ -2,13 +2,16 @@
 
 mod options;
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Arg, ArgAction, Command, value_parser};
 use ib_umad::{Guid, Lid};
 
 pub(crate) use self::options::{Addressing, Options};
+use crate::output::Output;
 
 /// The help heading of every option that the C tool of the same name lacks.
 pub(crate) const ADDED: &str = "Beyond the C tools";
@@ -21,12 +24,17 @@ pub(crate) fn number<T: TryFrom<u64>>(text: &str) -> Result<T> {
 }
 
 /// A number within `range`.
-pub(crate) fn number_in<T>(text: &str, range: std::ops::RangeInclusive<T>) -> Result<T>
+pub(crate) fn number_in<T>(text: &str, range: RangeInclusive<T>) -> Result<T>
 where
     T: TryFrom<u64> + PartialOrd + std::fmt::Display,
 {
     let value = T::try_from(number::<u64>(text)?).ok().filter(|value| range.contains(value));
     value.ok_or_else(|| anyhow!("{text} is not between {} and {}", range.start(), range.end()))
+}
+
+/// A time in whole seconds, within `range`. The result is a clap value parser.
+pub(crate) fn seconds(range: RangeInclusive<u32>) -> impl Fn(&str) -> Result<Duration> + Clone {
+    move |text| Ok(Duration::from_secs(number_in(text, range.clone())?.into()))
 }
 
 /// A unicast LID.
@@ -94,7 +102,8 @@ fn common() -> impl Iterator<Item = Arg> {
         file("node-name-map", "Name nodes by this file of GUIDs and names"),
         switch("json", "Print one JSON object"),
         switch("strict", "Fail if any part of the result is missing"),
-        file("capture", "Record all MADs in a file that Wireshark opens"),
+        file("capture", "Record all MADs in a file that Wireshark opens")
+            .value_parser(Output::parser("capture")),
     ];
     let under = |heading| move |arg: Arg| arg.help_heading(heading).global(true);
     classic.map(under(COMMON)).into_iter().chain(added.map(under(ADDED)))

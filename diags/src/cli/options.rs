@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap::{Arg, ArgMatches};
 
 use crate::config::{self, Setting};
-use crate::output::Stderr;
+use crate::output::{Output, Stderr};
+use crate::system::System;
 
 /// What an address on the command line is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,7 +40,7 @@ pub(crate) struct Options {
     pub(crate) json: bool,
     pub(crate) strict: bool,
     pub(crate) node_name_map: Option<PathBuf>,
-    pub(crate) capture: Option<PathBuf>,
+    pub(crate) capture: Option<Output>,
 }
 
 fn id(long: &str) -> String {
@@ -105,10 +106,15 @@ impl Options {
     }
 
     /// Applies ibdiag.conf, and then `-z` files and options in the order of the command line.
-    pub(crate) fn configure(&mut self, matches: &ArgMatches, err: &Stderr) -> Result<()> {
+    pub(crate) fn configure(
+        &mut self,
+        matches: &ArgMatches,
+        system: System,
+        err: &Stderr,
+    ) -> Result<()> {
         let given = Given(matches);
         let mut settings: Vec<(usize, Setting)> = Vec::new();
-        settings.extend(config::read_default(err)?.into_iter().map(|setting| (0, setting)));
+        settings.extend(config::read_default(system, err)?.into_iter().map(|setting| (0, setting)));
         for (place, path) in given.placed::<PathBuf>("config") {
             settings.extend(config::read(&path, err)?.into_iter().map(|setting| (place, setting)));
         }

@@ -17,6 +17,7 @@ use ib_mad::link::Speed;
 use ib_umad::{Gid, Guid, Lid, LinkLayer, NodeType, PhysicalState, PortState};
 
 use crate::context::Context;
+use crate::system::System;
 
 /// Where the model comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -30,14 +31,14 @@ pub(crate) enum Source {
 
 impl Source {
     /// All devices, in the byte order of their names, or the one that is named.
-    pub(crate) fn list(self, name: Option<&str>) -> Result<Vec<Box<dyn Probe>>> {
+    pub(crate) fn list(self, system: System, name: Option<&str>) -> Result<Vec<Box<dyn Probe>>> {
         fn boxed(probe: impl Probe + 'static) -> Box<dyn Probe> {
             Box::new(probe)
         }
         let mut probes: Vec<_> = match self {
-            Self::Sysfs => sysfs::list(name)?.into_iter().map(boxed).collect(),
+            Self::Sysfs => sysfs::list(system, name)?.into_iter().map(boxed).collect(),
             #[cfg(feature = "verbs-tools")]
-            Self::Verbs => verbs::list(name)?.into_iter().map(boxed).collect(),
+            Self::Verbs => verbs::list(system, name)?.into_iter().map(boxed).collect(),
             #[cfg(not(feature = "verbs-tools"))]
             Self::Verbs => anyhow::bail!(
                 "this build has no verbs; rebuild with the feature `verbs` or `verbs-mummy`"

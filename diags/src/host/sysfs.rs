@@ -1,17 +1,19 @@
 //! The host model from sysfs.
 
 use anyhow::Result;
-use ib_umad::{DevicePort, Error, NodeType, Sysfs};
+use ib_umad::{DevicePort, Error, NodeType};
 
 use super::{Device, Port, Ports, Probe, Rate, known};
 use crate::context::Context;
+use crate::system::System;
 
 /// All devices, or the one that is named.
-pub(crate) fn list(name: Option<&str>) -> Result<Vec<ib_umad::Device>, Error> {
-    match name {
-        Some(name) => Ok(vec![Sysfs::new().device(name)?]),
-        None => Sysfs::new().devices(),
-    }
+pub(crate) fn list(system: System, name: Option<&str>) -> Result<Vec<ib_umad::Device>> {
+    let sysfs = system.sysfs()?;
+    Ok(match name {
+        Some(name) => vec![sysfs.device(name)?],
+        None => sysfs.devices()?,
+    })
 }
 
 impl Probe for ib_umad::Device {

@@ -1,5 +1,8 @@
 //! The host model from libibverbs.
 
+use std::fs::{self, DirEntry, File};
+use std::path::Path;
+
 use anyhow::{Context as _, Result};
 use ib_mad::link::{Speed, Width};
 use ib_umad::{Gid, Guid, Lid, LinkLayer, NodeType};
@@ -7,6 +10,7 @@ use ib_verbs::{DeviceAttrEx, PortAttr};
 
 use super::{Device, Port, Ports, Probe, Rate, known};
 use crate::context::Context;
+use crate::system::System;
 
 /// The common options that mean nothing to the verbs tools.
 pub(crate) const WITHOUT: &str =
@@ -19,7 +23,8 @@ const MELLANOX: u32 = 0x02c9;
 const IP_BASED_GIDS: u32 = 1 << 26;
 
 /// All devices, in the order of libibverbs, or the one that is named.
-pub(crate) fn list(name: Option<&str>) -> Result<Vec<ib_verbs::Device>> {
+pub(crate) fn list(system: System, name: Option<&str>) -> Result<Vec<ib_verbs::Device>> {
+    system.require()?;
     let mut devices = ib_verbs::devices()
         .context("cannot list the devices (are the adapter's driver and ib_uverbs loaded?)")?;
     if let Some(name) = name {
@@ -55,7 +60,22 @@ impl Probe for ib_verbs::Device {
 }
 
 pub(crate) fn open(device: &ib_verbs::Device) -> Result<ib_verbs::Context> {
-    device.open().with_context(|| format!("cannot open {}", device.name()))
+    let opened = device.open().map_err(|error| node_error(device).unwrap_or(error.into()));
+    opened.with_context(|| format!("cannot open {}", device.name()))
+}
+
+/// Why the device's node cannot be opened, if it cannot. libibverbs goes on to try another path,
+/// and reports only that one's error.
+fn node_error(device: &ib_verbs::Device) -> Option<anyhow::Error> {
+    let is_its = |entry: &DirEntry| {
+        let name = fs::read_to_string(entry.path().join("ibdev"));
+        name.is_ok_and(|name| name.trim_end() == device.name())
+    };
+    let class = device.sysfs_path().parent()?.with_file_name("infiniband_verbs");
+    let entry = fs::read_dir(class).ok()?.flatten().find(is_its)?;
+    let node = Path::new("/dev/infiniband").join(entry.file_name());
+    let error = File::options().read(true).write(true).open(&node).err()?;
+    Some(anyhow::Error::new(error).context(node.display().to_string()))
 }
 
 pub(crate) fn query(context: &ib_verbs::Context) -> Result<DeviceAttrEx> {

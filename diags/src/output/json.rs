@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use ib_mad::Layout;
 use ib_mad::field::DumpStyle;
 use ib_mad::link::{Link, Speed, Width};
+use ib_mad::pma::Reading;
 use ib_mad::smp::NodeType;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Problem;
@@ -16,21 +17,42 @@ use crate::text;
 /// Changes only if a key goes away or changes its meaning.
 const SCHEMA: u32 = 1;
 
+/// The document, or a part of it.
+#[derive(Serialize)]
+struct Document<'a, T> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schema: Option<u32>,
+    #[serde(flatten)]
+    body: &'a T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    errors: Option<&'a [Problem]>,
+}
+
 pub(crate) fn write_document(
     out: &mut impl Write,
     body: &impl Serialize,
     errors: &[Problem],
 ) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Document<'a, T> {
-        schema: u32,
-        #[serde(flatten)]
-        body: &'a T,
-        errors: &'a [Problem],
-    }
-
-    serde_json::to_writer_pretty(Escaping(&mut *out), &Document { schema: SCHEMA, body, errors })?;
+    let document = Document { schema: Some(SCHEMA), body, errors: Some(errors) };
+    serde_json::to_writer_pretty(Escaping(&mut *out), &document)?;
     writeln!(out)
+}
+
+/// Writes the document up to the last key of `body`. [`write_rest`] ends it.
+pub(crate) fn write_start(out: &mut impl Write, body: &impl Serialize) -> io::Result<()> {
+    let text =
+        serde_json::to_string_pretty(&Document { schema: Some(SCHEMA), body, errors: None })?;
+    writeln!(Escaping(out), "{},", text.strip_suffix("\n}").unwrap_or(&text))
+}
+
+pub(crate) fn write_rest(
+    out: &mut impl Write,
+    body: &impl Serialize,
+    errors: &[Problem],
+) -> io::Result<()> {
+    let text =
+        serde_json::to_string_pretty(&Document { schema: None, body, errors: Some(errors) })?;
+    writeln!(Escaping(out), "{}", text.strip_prefix("{\n").unwrap_or(&text))
 }
 
 /// Escapes the characters that JSON allows in a string but a terminal obeys.
@@ -43,7 +65,7 @@ impl<W: Write> Write for Escaping<W> {
             return self.0.write(bytes);
         }
         for character in String::from_utf8_lossy(bytes).chars() {
-            match text::is_unsafe(character) {
+            match character > '~' && text::is_unsafe(character) {
                 true => write!(self.0, "\\u{:04x}", u32::from(character))?,
                 false => write!(self.0, "{character}")?,
             }
@@ -98,6 +120,28 @@ pub(crate) fn link(link: Option<Link<'_>>) -> Value {
     })
 }
 
+/// Counters by name. One that the agent lacks is `null`.
+pub(crate) struct CountersJson(pub(crate) Vec<(&'static str, Option<Reading>)>);
+
+impl Serialize for CountersJson {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Entry {
+            value: u64,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            bytes: Option<u128>,
+            saturated: bool,
+        }
+
+        let entry = |reading: Reading| Entry {
+            value: reading.raw(),
+            bytes: reading.bytes(),
+            saturated: reading.is_saturated(),
+        };
+        serializer.collect_map(self.0.iter().map(|(name, reading)| (name, reading.map(entry))))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use ib_mad::smp::PortInfo;
@@ -112,6 +156,15 @@ mod tests {
         assert!(!out.contains(|c| c != '\n' && text::is_unsafe(c)), "{out}");
         let parsed: Value = serde_json::from_str(&out).unwrap();
         assert_eq!(parsed, json!({ "schema": 1, "name": name, "errors": [] }));
+    }
+
+    #[test]
+    fn a_document_in_two_parts_is_the_same() {
+        let (mut whole, mut parts, errors) = (Vec::new(), Vec::new(), [Problem::new("é\u{9b}")]);
+        write_document(&mut whole, &json!({ "a": { "b": "é\x7f" }, "c": [] }), &errors).unwrap();
+        write_start(&mut parts, &json!({ "a": { "b": "é\x7f" } })).unwrap();
+        write_rest(&mut parts, &json!({ "c": [] }), &errors).unwrap();
+        assert_eq!(String::from_utf8(parts), String::from_utf8(whole));
     }
 
     #[test]

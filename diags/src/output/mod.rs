@@ -5,10 +5,12 @@ pub(crate) mod json;
 mod problem;
 mod stderr;
 mod stdout;
+pub(crate) mod values;
 
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub(crate) use self::file::Output;
 pub(crate) use self::problem::Problem;
 pub(crate) use self::stderr::Stderr;
 pub(crate) use self::stdout::Stdout;

@@ -1,7 +1,7 @@
 //! Standard error: messages, and on a terminal one line of status below them.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
 use super::lock;
@@ -37,28 +37,37 @@ impl Stderr {
 
     /// Writes a message after the program's name.
     pub(crate) fn say(&self, message: impl Display) {
+        let _ = self.try_say(message);
+    }
+
+    /// The same, for a message that must not be lost.
+    pub(crate) fn try_say(&self, message: impl Display) -> io::Result<()> {
         let program = lock(&self.0).program.clone();
-        self.write(&format!("{program}: {message}\n"));
+        self.try_write(&format!("{program}: {message}\n"))
     }
 
     /// Writes whole lines, in which nothing can steer the terminal.
     pub(crate) fn write(&self, lines: &str) {
-        lock(&self.0)
-            .replace_status(&lines.replace(|c| c != '\n' && text::is_unsafe(c), " "), false);
+        let _ = self.try_write(lines);
+    }
+
+    fn try_write(&self, lines: &str) -> io::Result<()> {
+        let lines = lines.replace(|c| c != '\n' && text::is_unsafe(c), " ");
+        lock(&self.0).replace_status(&lines, false)
     }
 
     /// Shows a line that the next output replaces.
     pub(crate) fn status(&self, status: impl Display) {
         let mut inner = lock(&self.0);
         let line = format!("{}: {status}", inner.program);
-        inner.replace_status(&line, true);
+        let _ = inner.replace_status(&line, true);
     }
 }
 
 impl Inner {
-    fn replace_status(&mut self, text: &str, is_status: bool) {
+    fn replace_status(&mut self, text: &str, is_status: bool) -> io::Result<()> {
         let erase =
             if std::mem::replace(&mut self.shows_status, is_status) { ERASE_LINE } else { "" };
-        let _ = self.to.write_all([erase, text].concat().as_bytes());
+        self.to.write_all([erase, text].concat().as_bytes())
     }
 }

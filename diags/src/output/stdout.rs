@@ -1,22 +1,52 @@
 //! Buffered standard output, whose reader may go away.
 
+use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::fd::AsFd;
+use std::sync::Arc;
 
 /// No write to it fails: after an error the rest is dropped, and [`finish`](Self::finish) tells.
 /// So a reader such as `head` can neither stop a change halfway nor turn findings into success.
 pub(crate) struct Stdout {
     inner: BufWriter<Box<dyn Write + Send>>,
+    /// The descriptor behind `inner`, if there is one.
+    file: Option<Arc<File>>,
     error: Option<io::Error>,
 }
 
 impl Stdout {
     pub(crate) fn new(inner: impl Write + Send + 'static) -> Self {
-        Self { inner: BufWriter::with_capacity(1 << 16, Box::new(inner)), error: None }
+        Self { inner: BufWriter::with_capacity(1 << 16, Box::new(inner)), file: None, error: None }
+    }
+
+    /// This process's own. [`io::Stdout`] would call a write to a read-only descriptor a success.
+    pub(crate) fn of_process() -> Self {
+        match io::stdout().as_fd().try_clone_to_owned() {
+            Ok(descriptor) => {
+                let file = Arc::new(File::from(descriptor));
+                Self { file: Some(file.clone()), ..Self::new(file) }
+            }
+            Err(error) => Self { error: Some(error), ..Self::new(io::sink()) },
+        }
     }
 
     /// Whether output is being dropped. A program that would never end by itself must then stop.
     pub(crate) fn is_broken(&self) -> bool {
         self.error.is_some()
+    }
+
+    /// Succeeds if all output so far has reached its pipe, terminal or disk. A program asks this
+    /// before it destroys what it has printed.
+    pub(crate) fn deliver(&mut self) -> io::Result<()> {
+        self.flush()?;
+        // A network file system reports a full disk only now.
+        if let Some(file) = self.file.clone() {
+            self.attempt(|_| if file.metadata()?.is_file() { file.sync_data() } else { Ok(()) });
+        }
+        match &self.error {
+            Some(error) => Err(io::Error::new(error.kind(), error.to_string())),
+            None => Ok(()),
+        }
     }
 
     /// Writes what is left, and tells whether anything was lost. A closed pipe loses nothing that

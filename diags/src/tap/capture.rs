@@ -1,8 +1,6 @@
 //! `--capture`: MADs in a pcap file of ERF records, which Wireshark knows from ibdump.
 
-use std::fs::{File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::fs::File;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
@@ -12,7 +10,7 @@ use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
 use pcap_file::{DataLink, PcapError};
 
 use super::frame::{self, Direction};
-use crate::output::lock;
+use crate::output::{Output, lock};
 
 const ERF_INFINIBAND: u8 = 21;
 const ERF_VARYING_LENGTH: u8 = 0x04;
@@ -22,20 +20,18 @@ const ERF_HEADER_LEN: usize = 16;
 /// that hangs and is interrupted is whole.
 #[derive(Clone)]
 pub(crate) struct Capture {
-    path: PathBuf,
+    output: Output,
     show_keys: bool,
     /// The writer, or the error that ended it.
     file: Arc<Mutex<Result<PcapWriter<File>, PcapError>>>,
 }
 
 impl Capture {
-    pub(crate) fn create(path: &Path, show_keys: bool) -> Result<Self> {
-        let mode = if show_keys { 0o600 } else { 0o666 };
-        let file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path);
+    pub(crate) fn create(output: &Output, show_keys: bool) -> Result<Self> {
+        let file = output.create(if show_keys { 0o600 } else { 0o666 })?;
         let header = PcapHeader { datalink: DataLink::ERF, ..PcapHeader::default() };
-        let writer = PcapWriter::with_header(file.with_context(|| failure(path))?, header);
-        let file = Arc::new(Mutex::new(Ok(writer.with_context(|| failure(path))?)));
-        Ok(Self { path: path.to_owned(), show_keys, file })
+        let writer = PcapWriter::with_header(file, header).with_context(|| output.failure())?;
+        Ok(Self { output: output.clone(), show_keys, file: Arc::new(Mutex::new(Ok(writer))) })
     }
 
     pub(crate) fn sent(&self, local: &LocalPort, to: &Address, mad: &[u8]) {
@@ -67,14 +63,10 @@ impl Capture {
     pub(crate) fn finish(self) -> Result<()> {
         match &*lock(&self.file) {
             Ok(_) => Ok(()),
-            Err(PcapError::IoError(error)) => anyhow::bail!("{}: {error}", failure(&self.path)),
-            Err(error) => anyhow::bail!("{}: {error}", failure(&self.path)),
+            Err(PcapError::IoError(error)) => anyhow::bail!("{}: {error}", self.output.failure()),
+            Err(error) => anyhow::bail!("{}: {error}", self.output.failure()),
         }
     }
-}
-
-fn failure(path: &Path) -> String {
-    format!("cannot write the capture {}", path.display())
 }
 
 fn erf(time: Duration, packet: &[u8]) -> Vec<u8> {

@@ -61,9 +61,26 @@ pub(crate) fn address(cx: &mut Context, text: &str) -> Result<Address> {
     address_by(cx, cx.options.addressing, text)
 }
 
+/// As [`address`], but it refuses where that only notes that another node may have been meant.
+pub(crate) fn address_to_change(cx: &mut Context, text: &str) -> Result<Address> {
+    let mut resolver = Resolver { is_for_change: true, ..Resolver::default() };
+    resolver.address(cx, cx.options.addressing, text)
+}
+
 /// The LID and SL for the general services at an address of a given kind.
 pub(crate) fn address_by(cx: &mut Context, addressing: Addressing, text: &str) -> Result<Address> {
     Resolver::default().address(cx, addressing, text)
+}
+
+/// Refuses a port that the node does not have. Any node takes 0.
+pub(crate) fn check_port(info: &NodeInfo, port: u8) -> Result<()> {
+    ensure!(
+        port <= info.num_ports(),
+        "node {} has no port {port}: its last is {}",
+        info.node_guid(),
+        info.num_ports()
+    );
+    Ok(())
 }
 
 /// Resolves several addresses, and fetches the subnet's names once at most.

@@ -7,8 +7,8 @@ use ib_mad::Route;
 use ib_mad::fabric::{Fabric, Node, Scan};
 use ib_mad::smp::NodeType;
 
-use super::ibroute::tables::{Destination, Destinations, Switch, TableArgs};
 use crate::context::Context;
+use crate::forwarding::{Destination, Destinations, Switch, TableArgs};
 use crate::tool::{Program, Tool};
 use crate::{cli, topology};
 

@@ -52,7 +52,7 @@ impl Program for Args {
     const WITHOUT: &'static str = "-C -P -D -L -G -t -K -y -e -Y --node-name-map";
 
     fn run(self, cx: &mut Context) -> Result<u8> {
-        let probes = self.probes()?;
+        let probes = self.probes(cx)?;
         if let (Some(port), true, [probe]) =
             (self.port, self.list || self.short || self.port_list, &probes[..])
         {
@@ -86,8 +86,8 @@ impl Program for Args {
 
 impl Args {
     /// The devices to show, which leaves out iWARP and other foreign kinds.
-    fn probes(&self) -> Result<Vec<Box<dyn Probe>>> {
-        let mut probes = self.source.list(self.device.as_deref())?;
+    fn probes(&self, cx: &Context) -> Result<Vec<Box<dyn Probe>>> {
+        let mut probes = self.source.list(cx.system, self.device.as_deref())?;
         probes.retain(|probe| {
             matches!(
                 probe.node_type(),

@@ -76,7 +76,7 @@ impl Program for Args {
 
 impl Choice {
     fn read(&self, cx: &mut Context) -> Result<Vec<Device>> {
-        let probes = Source::Sysfs.list(self.device.as_deref())?;
+        let probes = Source::Sysfs.list(cx.system, self.device.as_deref())?;
         if probes.is_empty() {
             bail!(ib_umad::Error::NoDevices);
         }

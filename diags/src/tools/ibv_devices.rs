@@ -30,7 +30,7 @@ impl Program for Args {
     const FAILURE: u8 = 1;
 
     fn run(self, cx: &mut Context) -> Result<u8> {
-        let devices = verbs::list(None)?;
+        let devices = verbs::list(cx.system, None)?;
         if devices.is_empty() {
             cx.note(verbs::NO_DEVICES);
         }

@@ -170,9 +170,19 @@ pub(crate) fn report(cx: &mut Context, fabric: &Fabric) {
 
 /// Names a problem at a node, and perhaps at one port there.
 pub(crate) fn problem(cx: &mut Context, node: Node<'_>, port: Option<u8>, detail: impl Display) {
+    cx.problem(problem_at(cx, node, port, detail));
+}
+
+/// What [`problem`] reports.
+pub(crate) fn problem_at(
+    cx: &Context,
+    node: Node<'_>,
+    port: Option<u8>,
+    detail: impl Display,
+) -> Problem {
     let (name, guid) = (cx.names.name_of(node), node.guid());
     let place = port.map(|number| format!(" port {number}"));
     let (place, detail) = (place.unwrap_or_default(), text::plain(&detail.to_string()));
     let message = format!("\"{name}\" ({guid}){place}: {detail}");
-    cx.problem(Problem::new(message).at(guid, port));
+    Problem::new(message).at(guid, port)
 }

@@ -1,6 +1,9 @@
 //! What all the programs share: options, the config file, the name map, and their output.
 
+mod files;
 mod release;
+mod resets;
+mod structure;
 
 use std::io::Read;
 use std::process::Stdio;

@@ -12,7 +12,7 @@ use super::plan;
 use crate::cli;
 use crate::context::Context;
 use crate::output::Problem;
-use crate::tools::ibqueryerrors::thresholds;
+use crate::thresholds;
 use crate::topology::Window;
 
 /// What to check, and against what.
@@ -32,7 +32,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
     /// Sweep twice, this far apart, and report the links whose errors rise
-    #[arg(long, value_name = "SECONDS", conflicts_with_all = ["from", "since"], value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", conflicts_with_all = ["from", "since"], value_parser = cli::seconds(1..=86_400))]
     watch: Option<Duration>,
     /// Allow a counter this value, or any with "off"; can be repeated
     #[arg(long, value_name = "COUNTER=NUMBER", value_parser = threshold)]
@@ -145,10 +145,6 @@ pub(super) fn name_problems(cx: &mut Context, verdict: &str, unchecked: &[Unchec
             None => problem,
         });
     }
-}
-
-fn seconds(text: &str) -> Result<Duration> {
-    cli::number_in(text, 1..=86_400).map(Duration::from_secs)
 }
 
 fn threshold(text: &str) -> Result<(Counter, u64)> {

@@ -96,7 +96,7 @@ impl Args {
 }
 
 fn read(cx: &mut Context, named: &[String]) -> Result<Vec<Adapter>> {
-    let mut sources = sysfs::list(None)?;
+    let mut sources = sysfs::list(cx.system, None)?;
     sources.retain(|source| named.is_empty() || named.iter().any(|name| name == source.name()));
     let adapter = |source: &ib_umad::Device| {
         Ok(Adapter {

@@ -1,14 +1,12 @@
 //! `ibfabric snapshot`: the state of the fabric, in a file.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use ib_mad::health;
 use serde_json::json;
 
 use super::{examine, json, text};
 use crate::context::Context;
-use crate::output::file;
+use crate::output::Output;
 use crate::topology::Window;
 
 const EXAMPLES: &str = "\
@@ -27,7 +25,8 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Where to save it
-    file: PathBuf,
+    #[arg(value_parser = Output::parser("snapshot"))]
+    file: Output,
     /// Save the unicast forwarding tables too
     #[arg(long)]
     routes: bool,
@@ -38,11 +37,11 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     args.window.apply(cx);
     let snapshot = examine::take(cx, args.routes)?;
-    file::replace(&args.file, "snapshot", |out| Ok(snapshot.write(out)?))?;
+    args.file.replace(|out| Ok(snapshot.write(out)?))?;
 
     let missing = health::missing(&snapshot, Some(&examine::names(cx)));
     examine::name_problems(cx, "not saved", &missing);
-    let path = args.file.display().to_string();
+    let path = args.file.path().display().to_string();
     if cx.options.json {
         let fabric = json::census(&snapshot);
         cx.print_json(&json!({ "file": path, "fabric": fabric, "routes": args.routes }))?;

@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use ib_mad::fabric::Port;
 
 use super::TYPES;
-use super::record::Records;
 use crate::topology::View;
 use crate::topology::diff::{self, Change, Pair, Rules};
+use crate::topology::record::Records;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Key {

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use ib_mad::fabric::Node;
 
 use super::TYPES;
-use super::record::{self, Records};
 use crate::topology::chassis::{Chassis, Grouping, xsigo};
 use crate::topology::listed;
+use crate::topology::record::{self, Records};
 
 pub(super) fn write(out: &mut impl Write, records: Records<'_>) -> io::Result<()> {
     let (grouping, mut records) = (Grouping::of(records.view), records);

@@ -6,7 +6,7 @@ use ib_mad::Route;
 use ib_mad::fabric::{Fabric, Port, cache};
 use ib_mad::smp::NodeType;
 
-use super::record::{self, Rate, Words};
+use crate::topology::record::{self, Rate, Words};
 use crate::topology::{View, listed};
 
 /// `--list` and its kin.

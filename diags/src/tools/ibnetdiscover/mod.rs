@@ -4,20 +4,19 @@ mod diff;
 mod groups;
 mod json;
 mod lists;
-pub(super) mod record;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use ib_mad::fabric::{Fabric, cache};
 use ib_mad::smp::NodeType;
 
 use self::diff::Checks;
-use self::record::Records;
 use crate::context::Context;
-use crate::output::file;
+use crate::output::Output;
 use crate::tool::{Program, Tool};
+use crate::topology::record::Records;
 use crate::topology::{self, Extent, Source, Topology, View};
 
 /// The program.
@@ -41,7 +40,8 @@ const TYPES: [NodeType; 3] = [NodeType::SWITCH, NodeType::CA, NodeType::ROUTER];
 #[command(name = "ibnetdiscover", after_help = EXAMPLES)]
 struct Args {
     /// Write to this file instead of standard output
-    topology_file: Option<PathBuf>,
+    #[arg(value_parser = Output::parser("topology file"))]
+    topology_file: Option<Output>,
     /// Add each port's codes for speed, width and VLs
     #[arg(short, long)]
     full: bool,
@@ -70,8 +70,8 @@ struct Args {
     #[arg(short, long = "max_hops")]
     max_hops: bool,
     /// Also save the topology for --load-cache and --diff
-    #[arg(long, value_name = "FILE")]
-    cache: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_parser = Output::parser("cache"))]
+    cache: Option<Output>,
     /// Print only what differs from this cache or snapshot
     #[arg(long, value_name = "FILE")]
     diff: Option<PathBuf>,
@@ -105,14 +105,13 @@ impl Program for Args {
         let earlier = earlier.as_ref().map(|old| View::new(old.fabric(), &cx.names));
         let report = self.report(cx, earlier.as_ref());
 
-        // Files come first, so that a reader that leaves early does not cost them.
-        if let Some(path) = &self.topology_file {
-            file::replace(path, "topology file", |out| Ok(self.write(out, &view, report)?))?;
+        if let Some(file) = &self.topology_file {
+            file.replace(|out| Ok(self.write(out, &view, report)?))?;
         }
-        let cached = self.cache.as_deref().map(|path| write_cache(cx, path, view.fabric));
-        let printed = self.print(cx, &view, report);
-        cached.transpose()?;
-        printed.map(|()| 0)
+        // A cache that cannot be written fails the program, but does not cost the listing.
+        let cached = self.cache.as_ref().map_or(Ok(()), |file| write_cache(cx, file, view.fabric));
+        self.print(cx, &view, report)?;
+        cached.map(|()| 0)
     }
 }
 
@@ -179,8 +178,8 @@ impl Args {
     }
 }
 
-fn write_cache(cx: &mut Context, path: &Path, fabric: &Fabric) -> Result<()> {
-    let left_out = file::replace(path, "cache", |out| Ok(cache::write(fabric, out)?))?;
+fn write_cache(cx: &mut Context, file: &Output, fabric: &Fabric) -> Result<()> {
+    let left_out = file.replace(|out| Ok(cache::write(fabric, out)?))?;
     for node in left_out.into_iter().filter_map(|id| fabric.node(id)) {
         let detail = "it is left out of the cache, which cannot hold a GUID twice";
         topology::problem(cx, node, None, detail);

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::context::Context;
 use crate::output::json::{node_kind, string};
 use crate::text;
-use crate::tools::ibnetdiscover::record::{self, Comment, Words};
+use crate::topology::record::{self, Comment, Words};
 use crate::topology::{Extent, Source, View, json, listed};
 
 /// The common options that none of the four takes.

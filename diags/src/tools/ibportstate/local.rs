@@ -16,7 +16,7 @@ pub(super) fn choose(
     number: u8,
     action: Option<Action>,
 ) -> Result<bool> {
-    let sysfs = Sysfs::new();
+    let Ok(sysfs) = cx.system.sysfs() else { return Ok(false) };
     let is_local = address.parse().is_ok_and(|path: DirectedPath| path == DirectedPath::LOCAL);
     let port = match cx.options.addressing {
         Addressing::Guid => cli::guid(address).ok().and_then(|guid| down_port(&sysfs, guid)),

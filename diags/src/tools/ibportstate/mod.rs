@@ -15,10 +15,10 @@ use ib_mad::smp::{PhysicalState, PortStatus};
 
 use self::operations::Operations;
 use self::report::{Report, Seen};
-use super::smpquery::check_port;
 use crate::cli::{self, ADDED};
 use crate::context::Context;
 use crate::target;
+use crate::target::check_port;
 use crate::tool::{Program, Tool};
 
 /// The program.
@@ -67,13 +67,9 @@ struct Args {
     /// Wait until the link is up, for 60 seconds unless told, and show its speed
     #[arg(
         long, help_heading = ADDED, value_name = "SECONDS", num_args = 0..=1,
-        require_equals = true, default_missing_value = "60", value_parser = seconds
+        require_equals = true, default_missing_value = "60", value_parser = cli::seconds(1..=86_400)
     )]
     wait: Option<Duration>,
-}
-
-fn seconds(text: &str) -> Result<Duration> {
-    cli::number_in(text, 1..=86_400).map(Duration::from_secs)
 }
 
 impl Program for Args {

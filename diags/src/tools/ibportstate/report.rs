@@ -13,9 +13,9 @@ use ib_mad::{Layout, Route};
 use serde_json::{Value, json};
 
 use crate::context::Context;
+use crate::output::values;
 use crate::output::{Problem, json};
 use crate::target::Target;
-use crate::tools::smpquery::values;
 
 /// The fields that are shown of every port, and of those with more speeds or with an M_Key.
 const ALWAYS: &str = "port_state physical_state lid master_sm_lid lmc \

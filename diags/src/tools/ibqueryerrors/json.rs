@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Show;
 use super::report::{Finding, Report, Summary};
-use super::thresholds::Limits;
-use crate::tools::perfquery::CountersJson;
+use crate::output::json::CountersJson;
+use crate::thresholds::Limits;
 use crate::topology::View;
 use crate::topology::json::{self, Each};
 

@@ -1,24 +1,25 @@
 //! `ibqueryerrors`: the ports of a fabric whose error counters are past their thresholds.
 
+mod clear;
+mod failures;
 mod json;
 mod report;
 mod text;
-pub(crate) mod thresholds;
 
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use ib_mad::Lid;
 use ib_mad::fabric::Node;
-use ib_mad::pma::{
-    ALL_PORTS, Counter, Readings, Scope, ServiceLevels, Sweep, SweepError, SweepOptions,
-};
+use ib_mad::pma::{Counter, Readings, Scope, ServiceLevels, Sweep, SweepOptions};
 use ib_mad::smp::NodeType;
 use ib_mad::snapshot::{Part, Snapshot};
 
+use self::clear::Clear;
 use self::report::Report;
 use self::text::Text;
-use self::thresholds::{Limits, Suppressed};
 use crate::context::Context;
+use crate::thresholds::{Limits, Suppressed};
 use crate::tool::{Program, Tool};
 use crate::topology::{self, Extent, Source, Start, Topology, View};
 
@@ -64,12 +65,8 @@ struct Args {
     router: bool,
     #[command(flatten)]
     show: Show,
-    /// Clear the error counters of each port that was read, whether shown or not
-    #[arg(short = 'k', long)]
-    clear_errors: bool,
-    /// Clear the data and packet counters of each port that was read, whether shown or not
-    #[arg(short = 'K', long)]
-    clear_counts: bool,
+    #[command(flatten)]
+    clear: Clear,
     /// Send on service level 0 instead of asking the SA; unsafe if the routing depends on levels
     #[arg(long)]
     skip_sl: bool,
@@ -109,9 +106,13 @@ impl Program for Args {
             nodes.clone().next().is_some(),
             "nothing was checked: no node is of the type that was asked for"
         );
+        let levels = match topology.snapshot().is_some() || self.skip_sl {
+            true => ServiceLevels::default(),
+            false => service_levels(cx, &topology)?,
+        };
         let readings = match topology.snapshot() {
             Some(snapshot) => self.recall(cx, &topology, snapshot)?,
-            None => self.sweep(cx, &topology, &limits)?,
+            None => self.sweep(cx, &topology, &limits, &levels)?,
         };
 
         let thresholds = (!self.show.counters).then_some(&limits.thresholds);
@@ -121,15 +122,19 @@ impl Program for Args {
             "nothing was checked: no node's counters could be read"
         );
         let (view, limits, show) = (&View::new(topology.fabric(), &cx.names), &limits, self.show);
-        match cx.options.json {
-            true => cx.print_json(&json::document(view, limits, show, &report))?,
-            false => Text { view, limits, show }.write(&mut cx.out, &report)?,
+        match (cx.options.json, self.clear.is_asked()) {
+            (true, false) => cx.print_json(&json::document(view, limits, show, &report))?,
+            (true, true) => cx.start_json(&json::document(view, limits, show, &report))?,
+            (false, _) => Text { view, limits, show }.write(&mut cx.out, &report)?,
         }
-        let mut errors = readings.failures.iter().map(|failure| &failure.error);
-        Ok(match errors.any(|error| matches!(error, SweepError::Reset(_))) {
-            true => Self::FAILURE,
-            false => (report.summary.bad_ports > 0).into(),
-        })
+        if self.clear.is_asked() {
+            let clearing = self.clear.plan(view.fabric, &readings, &limits.thresholds);
+            cx.deliver(&clearing.unreported(view, thresholds))?;
+            if !clearing.run(cx, &levels)? {
+                return Ok(Self::FAILURE);
+            }
+        }
+        Ok((report.summary.bad_ports > 0).into())
     }
 }
 
@@ -162,7 +167,7 @@ impl Args {
         snapshot: &Snapshot,
     ) -> Result<Readings> {
         ensure!(
-            !self.clear_errors && !self.clear_counts,
+            !self.clear.is_asked(),
             "the counters of a snapshot cannot be cleared; leave out -k and -K, or --from"
         );
         if self.show.details {
@@ -183,32 +188,35 @@ impl Args {
         Ok(report::with_sums(snapshot.fabric.switches(), &stored.collect()))
     }
 
-    /// Reads, and perhaps clears, the counters, and names what fails.
-    fn sweep(&self, cx: &mut Context, topology: &Topology, limits: &Limits) -> Result<Readings> {
-        let clears = |counter: &Counter| match counter.is_traffic() {
-            true => self.clear_counts,
-            false => self.clear_errors,
-        };
+    /// Reads the counters, and names what fails.
+    fn sweep(
+        &self,
+        cx: &mut Context,
+        topology: &Topology,
+        limits: &Limits,
+        levels: &ServiceLevels,
+    ) -> Result<Readings> {
         let mut options = SweepOptions::default();
-        options.scope = if self.show.counters { Scope::Traffic } else { Scope::Errors };
+        options.scope = match (self.show.counters, self.clear.clear_errors) {
+            (false, _) => Scope::Errors,
+            (true, false) => Scope::Traffic,
+            (true, true) => Scope::All,
+        };
         options.thresholds = limits.thresholds;
-        options.details = self.show.details;
-        options.reset = Counter::ALL.iter().copied().filter(clears).collect();
-        if !self.skip_sl {
-            options.service_levels = service_levels(cx, topology)?;
-        }
+        options.details = self.show.details && !self.show.counters;
+        options.service_levels = levels.clone();
 
         let fabric = topology.fabric();
         let sweep = Sweep::of_nodes(fabric, |node| self.wants(topology, node), options);
         let readings = cx.sweep("reading counters", |client| client.run(sweep))?;
-        for failure in &readings.failures {
-            let port = failure.port.filter(|&port| port != ALL_PORTS);
-            if let Some(node) = fabric.node(failure.node) {
-                topology::problem(cx, node, port, &failure.error);
-            }
-        }
+        failures::report(cx, fabric, &readings);
         Ok(readings)
     }
+}
+
+/// The LID at which a port's counters are asked for.
+fn agent_lid(node: Node<'_>, port: u8) -> Option<Lid> {
+    node.port(if node.is_switch() { 0 } else { port })?.lid()
 }
 
 /// A whole fabric is not swept on a guess, which could deadlock it. One node is.

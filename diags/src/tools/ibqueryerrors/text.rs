@@ -7,7 +7,7 @@ use ib_mad::pma::{Counter, Kind, PortAttribute, PortReading, Reading};
 
 use super::Show;
 use super::report::{Finding, Report, Summary};
-use super::thresholds::Limits;
+use crate::thresholds::Limits;
 use crate::topology::{View, line};
 
 pub(super) struct Text<'a> {

@@ -1,7 +1,7 @@
 //! From two LIDs to the route between them.
 
 use anyhow::{Context as _, Result};
-use ib_mad::fabric::Fabric;
+use ib_mad::fabric::{Fabric, Scan};
 use ib_mad::routing::{End, Hop, Stop, TraceError, Tracer};
 use ib_mad::{Client, Lid, Route};
 
@@ -74,7 +74,10 @@ impl Finder {
             Err(other) => return Err(other.into()),
         };
         if self.fabric.is_none() {
-            self.fabric = Some(cx.sweep("looking for the port", Client::discover)?);
+            // Speeds do not matter here.
+            let mut scan = Scan::default();
+            scan.mlnx_ext_port_info = false;
+            self.fabric = Some(cx.sweep("looking for the port", |client| client.scan(scan))?);
         }
         let port = self.fabric.as_ref().and_then(|fabric| fabric.port_by_lid(lid));
         let Some(Route::Directed(path)) = port.and_then(|port| port.route()) else {

@@ -62,7 +62,7 @@ impl Program for Args {
         if self.list {
             return print_names(cx);
         }
-        let sources = verbs::list(self.device.as_deref())?;
+        let sources = verbs::list(cx.system, self.device.as_deref())?;
         if sources.is_empty() {
             bail!(verbs::NO_DEVICES);
         }
@@ -123,7 +123,7 @@ impl Args {
 }
 
 fn print_names(cx: &mut Context) -> Result<u8> {
-    let devices = verbs::list(None)?;
+    let devices = verbs::list(cx.system, None)?;
     if cx.options.json {
         let names: Value = devices.iter().map(|device| json!({ "name": device.name() })).collect();
         cx.print_json(&json!({ "devices": names }))?;

@@ -50,6 +50,11 @@ impl Group {
         }
     }
 
+    /// Whether a reset with this mask has any effect.
+    pub(super) fn selects_any(&self, mask: u64) -> bool {
+        (self.counters)().iter().any(|(bit, _)| mask >> bit & 1 != 0)
+    }
+
     /// The mask of a reset for which the user gives none: every counter that the agent has.
     pub(super) fn whole_mask(&self, capabilities: Capabilities) -> u64 {
         let optional = [Counter::PortXmitWait, Counter::Qp1Dropped];

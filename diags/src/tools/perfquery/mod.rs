@@ -18,7 +18,6 @@ use serde::Serialize;
 use self::groups::{Choice, Group, RS_FEC};
 use self::ports::{Selection, Wanted};
 use self::view::Block;
-pub(super) use self::view::CountersJson;
 use crate::context::Context;
 use crate::output::Problem;
 use crate::tool::{Program, Tool};
@@ -84,26 +83,27 @@ impl Program for Args {
             ports = read.iter().map(|port| port.number).collect();
             blocks = agent.blocks(read, sum)?;
         }
-        if !cx.options.json {
-            let text: String = blocks.iter().map(|block| block.text(address.lid)).collect();
-            let shown = cx.out.write_all(text.as_bytes()).and_then(|()| cx.out.flush());
-            ensure!(
-                shown.is_ok() || !self.resets(),
-                "the counters could not be shown, so they were not reset"
-            );
-        }
-        let reset = match self.resets() {
-            true => agent.reset(cx, ports, self.mask)?,
-            false => Vec::new(),
-        };
-        if cx.options.json {
-            cx.print_json(&Document {
+        let (json, mut unseen) = (cx.options.json, 0);
+        if json {
+            unseen = blocks.iter().fold(0, |mask, block| mask | block.unclaimed_counts());
+            cx.start_json(&Document {
                 lid: address.lid.0,
                 capability_mask: capabilities.mask(),
                 capability_mask2: capabilities.mask2(),
                 ports: blocks,
-                reset,
             })?;
+        } else {
+            blocks.iter().try_for_each(|block| write!(cx.out, "{}", block.text(address.lid)))?;
+        }
+        if self.reset && !self.reset_only {
+            cx.deliver(&[])?;
+        }
+        let reset = match self.resets() {
+            true => agent.reset(cx, ports, self.mask, unseen)?,
+            false => Vec::new(),
+        };
+        if json {
+            cx.print_json(&serde_json::json!({ "reset": reset }))?;
         }
         Ok(if agent.failed { Self::FAILURE } else { 0 })
     }
@@ -127,7 +127,7 @@ impl Args {
         }
 
         let (group, mask) = (self.choice.group(), self.mask.unwrap_or(u64::MAX));
-        if self.resets() && !(group.counters)().iter().any(|(bit, _)| mask >> bit & 1 != 0) {
+        if self.resets() && !group.selects_any(mask) {
             match self.mask {
                 Some(mask) => bail!("the mask {mask:#x} selects no counter of {}", group.name),
                 None => bail!("{} has no counters to reset", group.name),
@@ -138,7 +138,11 @@ impl Args {
 
     fn target(&self, cx: &mut Context) -> Result<(Address, Wanted)> {
         let (address, default) = match &self.address {
-            Some(text) => (target::address(cx, text)?, if self.all { ALL_PORTS } else { 0 }),
+            Some(text) => {
+                let resolve =
+                    if self.resets() { target::address_to_change } else { target::address };
+                (resolve(cx, text)?, if self.all { ALL_PORTS } else { 0 })
+            }
             None => {
                 let local = cx.client()?.local()?;
                 let no_lid = "the local port has no LID, which its agent needs; is an SM running?";
@@ -161,8 +165,6 @@ struct Document {
     capability_mask: u16,
     capability_mask2: u32,
     ports: Vec<Block>,
-    /// The ports that are known to have been reset.
-    reset: Vec<u8>,
 }
 
 /// The performance agent that is being asked.
@@ -242,9 +244,22 @@ impl Agent {
         }])
     }
 
-    /// Returns the ports that were reset, and names the others.
-    fn reset(&mut self, cx: &mut Context, ports: Vec<u8>, mask: Option<u64>) -> Result<Vec<u8>> {
-        let mask = mask.unwrap_or_else(|| self.group.whole_mask(self.capabilities));
+    /// Returns the ports that were reset, and names the others. The counters of the mask `unseen`
+    /// are spared.
+    fn reset(
+        &mut self,
+        cx: &mut Context,
+        ports: Vec<u8>,
+        mask: Option<u64>,
+        unseen: u64,
+    ) -> Result<Vec<u8>> {
+        let asked = mask.unwrap_or_else(|| self.group.whole_mask(self.capabilities));
+        let mask = asked & !unseen;
+        if mask != asked {
+            let spared = "the counters that the agent does not claim to have are not shown in JSON";
+            ensure!(self.group.selects_any(mask), "{spared}, so nothing was reset; -R resets them");
+            cx.note(format_args!("{spared}, and so not reset; -R resets them"));
+        }
         let (mut due, mut resets, mut done) = (Vec::new(), Vec::new(), Vec::new());
         for port in BTreeSet::from_iter(ports) {
             match self.layout(cx, port) {

@@ -9,7 +9,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::groups::Group;
-use crate::output::json;
+use crate::output::json::{self, CountersJson};
 
 /// The attribute of one port, or the sum of several.
 pub(super) struct Block {
@@ -39,6 +39,18 @@ impl Block {
             field.write_line(&bytes, DumpStyle::default(), &mut text);
         }
         text
+    }
+
+    /// The reset mask of the counts that the text shows, but that are `null` in JSON, because the
+    /// agent does not claim to have them.
+    pub(super) fn unclaimed_counts(&self) -> u64 {
+        let is_unclaimed = |field: &Field| {
+            self.shows(field)
+                && !self.group.supports(field, self.capabilities)
+                && field.number(&self.bytes) > 0
+        };
+        let counters = (self.group.counters)().into_iter();
+        counters.filter(|(_, field)| is_unclaimed(field)).fold(0, |mask, (bit, _)| mask | 1 << bit)
     }
 
     /// The text leaves out the parts of PortCountersExtended that the agent lacks.
@@ -73,27 +85,5 @@ impl Serialize for Block {
         let readings = counters.iter().map(|(_, it)| (it.name(), reading(it)));
         map.serialize_entry("counters", &CountersJson(readings.collect()))?;
         map.end()
-    }
-}
-
-/// Counters by name. One that the agent lacks is `null`.
-pub(crate) struct CountersJson(pub(crate) Vec<(&'static str, Option<Reading>)>);
-
-impl Serialize for CountersJson {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Entry {
-            value: u64,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            bytes: Option<u128>,
-            saturated: bool,
-        }
-
-        let entry = |reading: Reading| Entry {
-            value: reading.raw(),
-            bytes: reading.bytes(),
-            saturated: reading.is_saturated(),
-        };
-        serializer.collect_map(self.0.iter().map(|(name, it)| (name, it.map(entry))))
     }
 }

@@ -8,9 +8,10 @@ use ib_mad::field::DumpStyle;
 use ib_mad::smp::{CapabilityMask2, NodeDescription, PortInfo, PortInfoExtended, SwitchInfo};
 use ib_mad::vendor::MlnxExtPortInfo;
 
-use super::{Answer, Subject, values};
+use super::{Answer, Subject};
 use crate::context::Context;
 use crate::output::json;
+use crate::output::values;
 
 impl Subject {
     /// The node and the port, for a heading.

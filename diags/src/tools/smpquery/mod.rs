@@ -2,12 +2,10 @@
 
 mod attributes;
 mod tables;
-pub(crate) mod values;
 
 use std::io::Write;
 
-use anyhow::{Context as _, Result, bail, ensure};
-use ib_mad::smp::NodeInfo;
+use anyhow::{Context as _, Result, bail};
 use ib_mad::{DirectedPath, Route};
 use serde_json::Value;
 
@@ -124,7 +122,7 @@ impl Args {
             Some(path) => combined(cx, &self.address, path)?,
             None => target::node(cx, &self.address)?,
         };
-        check_port(&node.info, port)?;
+        target::check_port(&node.info, port)?;
         Ok(Subject { node, port, extended: self.extended })
     }
 }
@@ -137,15 +135,4 @@ fn combined(cx: &mut Context, address: &str, path: DirectedPath) -> Result<Targe
         _ => Route::Combined { source, lid, path },
     };
     target::reach(cx, route)
-}
-
-/// Refuses a port that the node does not have. Any node takes 0.
-pub(crate) fn check_port(info: &NodeInfo, port: u8) -> Result<()> {
-    ensure!(
-        port <= info.num_ports(),
-        "node {} has no port {port}: its last is {}",
-        info.node_guid(),
-        info.num_ports()
-    );
-    Ok(())
 }

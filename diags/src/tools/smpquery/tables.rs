@@ -9,8 +9,9 @@ use ib_mad::smp::{
 use ib_mad::{Attribute, Request};
 use serde_json::{Value, json};
 
-use super::{Answer, Subject, values};
+use super::{Answer, Subject};
 use crate::context::Context;
+use crate::output::values;
 
 /// So many blocks are asked for at once. A node that claims thousands and then falls silent costs
 /// only these timeouts.

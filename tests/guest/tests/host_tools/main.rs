@@ -138,7 +138,10 @@ fn a_device_that_cannot_be_opened_is_named_and_the_rest_are_shown() {
         let (out, err) =
             (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert!(out.contains("rxe1") && !out.contains("rxe0"), "{out}{err}");
-        assert!(err.contains("cannot open rxe0") && err.contains("os error"), "{err}");
+        assert!(
+            err.contains("cannot open rxe0: /dev/infiniband/uverbs0: Permission denied"),
+            "{err}"
+        );
         assert_eq!(output.status.code(), Some(status));
     }
 }

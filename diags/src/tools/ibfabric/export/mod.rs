@@ -42,10 +42,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "SNAPSHOT")]
     from: Option<PathBuf>,
     /// Answer from the last sweep until this long after its end
-    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = cli::seconds(0..=u32::MAX))]
     min_interval: Duration,
     /// Discover the topology anew after this long, even with no sign of a change
-    #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = cli::seconds(0..=u32::MAX))]
     rediscover: Duration,
     /// Leave out the ports of adapters and routers
     #[arg(long)]
@@ -55,10 +55,6 @@ pub(super) struct Args {
     counters: Vec<Counter>,
     #[command(flatten)]
     window: Window,
-}
-
-fn seconds(text: &str) -> Result<Duration> {
-    cli::number::<u32>(text).map(|seconds| Duration::from_secs(seconds.into()))
 }
 
 fn counter(text: &str) -> Result<Counter> {

@@ -7,7 +7,6 @@ mod map;
 mod marks;
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -17,7 +16,7 @@ use self::marks::Marks;
 use super::examine::{self, Examined};
 use super::text;
 use crate::context::Context;
-use crate::output::file;
+use crate::output::Output;
 use crate::topology::View;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -35,8 +34,8 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Where to write the page
-    #[arg(value_name = "FILE.html")]
-    file: PathBuf,
+    #[arg(value_name = "FILE.html", value_parser = Output::parser("report"))]
+    file: Output,
     #[command(flatten)]
     options: examine::Options,
 }
@@ -44,8 +43,8 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let examined = args.options.examine(cx)?;
     let page = page(&examined, &View::new(&examined.snapshot.fabric, &cx.names))?;
-    file::replace(&args.file, "report", |out| Ok(out.write_all(page.0.as_bytes())?))?;
-    let (file, found) = (args.file.display().to_string(), examined.diagnosis.findings.len());
+    args.file.replace(|out| Ok(out.write_all(page.0.as_bytes())?))?;
+    let (file, found) = (args.file.path().display().to_string(), examined.diagnosis.findings.len());
     if cx.options.json {
         cx.print_json(&serde_json::json!({ "file": file, "finding_count": found }))?;
     } else {

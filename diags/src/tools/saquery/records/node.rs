@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::packed;
 use crate::output::json;
+use crate::output::values;
 use crate::tools::saquery::lines::Lines;
 use crate::tools::saquery::show::{Record, View};
-use crate::tools::smpquery::values;
 
 impl Record for NodeRecord {
     fn text(&self, view: &View, out: &mut Lines) {

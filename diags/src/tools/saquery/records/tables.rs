@@ -9,9 +9,9 @@ use ib_mad::{Layout, Lid};
 use serde_json::{Value, json};
 
 use crate::output::json;
+use crate::output::values;
 use crate::tools::saquery::lines::Lines;
 use crate::tools::saquery::show::{Record, View};
-use crate::tools::smpquery::values;
 
 fn start(title: &str, lid: Lid, out: &mut Lines) {
     out.column(27);

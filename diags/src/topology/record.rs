@@ -17,8 +17,8 @@ pub(crate) struct Words {
     /// Before `guid=`.
     key: &'static str,
     pub(crate) record: &'static str,
-    pub(super) list: &'static str,
-    pub(super) row: &'static str,
+    pub(crate) list: &'static str,
+    pub(crate) row: &'static str,
 }
 
 impl Words {
@@ -44,7 +44,7 @@ impl Display for Id<'_> {
 }
 
 /// The width and speed that a port reports, even if it is Down, with a separator between them.
-pub(super) struct Rate<'a>(pub(super) Port<'a>, pub(super) &'static str);
+pub(crate) struct Rate<'a>(pub(crate) Port<'a>, pub(crate) &'static str);
 
 impl Display for Rate<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -83,34 +83,34 @@ pub(crate) fn own_name(view: &View<'_>, node: Node<'_>) -> String {
     }
 }
 
-pub(super) fn description(node: Node<'_>) -> String {
+pub(crate) fn description(node: Node<'_>) -> String {
     node.description().copied().unwrap_or_default().to_string()
 }
 
 /// Writes records. Each method starts its lines with a `mark`, which a diff uses.
 #[derive(Clone, Copy)]
-pub(super) struct Records<'a> {
-    pub(super) view: &'a View<'a>,
+pub(crate) struct Records<'a> {
+    pub(crate) view: &'a View<'a>,
     full: bool,
-    pub(super) grouping: Option<&'a Grouping<'a>>,
+    pub(crate) grouping: Option<&'a Grouping<'a>>,
     /// The host name of the Xsigo chassis that is being written.
-    pub(super) host: Option<&'a str>,
+    pub(crate) host: Option<&'a str>,
 }
 
 impl<'a> Records<'a> {
-    pub(super) fn new(view: &'a View<'a>, full: bool) -> Self {
+    pub(crate) fn new(view: &'a View<'a>, full: bool) -> Self {
         Self { view, full, grouping: None, host: None }
     }
 
     /// The whole record.
-    pub(super) fn node(&self, out: &mut impl Write, node: Node<'_>, mark: &str) -> io::Result<()> {
+    pub(crate) fn node(&self, out: &mut impl Write, node: Node<'_>, mark: &str) -> io::Result<()> {
         self.ids(out, node, mark)?;
         self.own_line(out, node, mark)?;
         node.ports().try_for_each(|port| self.cable(out, port, mark))
     }
 
     /// An empty line, and the lines from `vendid=` to the node's GUID.
-    pub(super) fn ids(&self, out: &mut impl Write, node: Node<'_>, mark: &str) -> io::Result<()> {
+    pub(crate) fn ids(&self, out: &mut impl Write, node: Node<'_>, mark: &str) -> io::Result<()> {
         let info = node.info();
         writeln!(out, "\n{mark}vendid=0x{:x}", info.vendor_id())?;
         writeln!(out, "{mark}devid=0x{:x}", info.device_id())?;
@@ -153,7 +153,7 @@ impl<'a> Records<'a> {
         }
     }
 
-    pub(super) fn own_line(
+    pub(crate) fn own_line(
         &self,
         out: &mut impl Write,
         node: Node<'_>,
@@ -169,7 +169,7 @@ impl<'a> Records<'a> {
     }
 
     /// The line of a port, if it has a cable.
-    pub(super) fn cable(&self, out: &mut impl Write, port: Port<'_>, mark: &str) -> io::Result<()> {
+    pub(crate) fn cable(&self, out: &mut impl Write, port: Port<'_>, mark: &str) -> io::Result<()> {
         let Some(peer) = port.peer() else {
             return Ok(());
         };

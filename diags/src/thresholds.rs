@@ -8,23 +8,22 @@ use ib_mad::Layout;
 use ib_mad::pma::{Counter, PortCounters, Thresholds};
 
 use crate::context::Context;
-use crate::{cli, text};
+use crate::{cli, system, text};
 
-const DEFAULT_PATH: &str = "/etc/infiniband-diags/error_thresholds";
 const MAX_BYTES: u64 = 1 << 20;
 
 /// The side effect of ordinary events, such as a host that reboots.
 const COMMON: Counter = Counter::PortRcvSwitchRelayErrors;
 
-pub(super) struct Limits {
+pub(crate) struct Limits {
     /// The lines of the file, in its order. Of two for one counter the last counts.
-    pub(super) given: Vec<(Counter, u64)>,
-    pub(super) suppressed: Vec<&'static str>,
-    pub(super) thresholds: Thresholds,
+    pub(crate) given: Vec<(Counter, u64)>,
+    pub(crate) suppressed: Vec<&'static str>,
+    pub(crate) thresholds: Thresholds,
 }
 
 impl Limits {
-    pub(super) fn load(
+    pub(crate) fn load(
         cx: &mut Context,
         path: Option<&Path>,
         suppressed: &Suppressed,
@@ -56,11 +55,8 @@ fn apply(given: Vec<(Counter, u64)>, thresholds: &mut Thresholds) -> Vec<(Counte
 
 /// A fault in the system's file is only mentioned. That can report too much, never too little.
 fn default_entries(cx: &mut Context) -> Vec<(Counter, u64)> {
-    let path = Path::new(DEFAULT_PATH);
-    let entries = match path.exists() {
-        true => entries(path).unwrap_or_else(|error| vec![Err(error)]),
-        false => Vec::new(),
-    };
+    let Some(path) = cx.system.file(system::THRESHOLDS) else { return Vec::new() };
+    let entries = entries(path).unwrap_or_else(|error| vec![Err(error)]);
     let mention = |error: &anyhow::Error| format!("ignored: {error:#}");
     let usable = |entry: Result<_>| entry.inspect_err(|error| cx.note(mention(error))).ok();
     entries.into_iter().filter_map(usable).collect()
@@ -98,7 +94,7 @@ fn error_counter(name: &str) -> Result<Counter> {
 }
 
 /// The labels that `-s` and `-c` name, in the order of the command line.
-pub(super) struct Suppressed(Vec<&'static str>);
+pub(crate) struct Suppressed(Vec<&'static str>);
 
 /// As in the C tool, any field of PortCounters may be named, though only errors are suppressed.
 fn labels(list: &str) -> Result<Vec<&'static str>> {

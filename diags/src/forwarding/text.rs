@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use ib_mad::routing::{MulticastTable, UnicastTable};
 use ib_mad::{Guid, Lid};
 
-use super::tables::{Destination, Destinations, Dump, TableArgs};
+use super::{Destination, Destinations, Dump, TableArgs};
 
 pub(super) fn unicast(
     out: &mut impl Write,

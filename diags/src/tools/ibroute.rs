@@ -1,17 +1,13 @@
 //! `ibroute`: one switch's forwarding table.
 
-mod json;
-pub(super) mod tables;
-mod text;
-
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use ib_mad::routing::UnicastTable;
 use ib_mad::{Config, Lid};
 
-use self::tables::{Destination, Destinations, Switch, TableArgs};
 use crate::context::Context;
+use crate::forwarding::{Destination, Destinations, Switch, TableArgs};
 use crate::target;
 use crate::tool::{Program, Tool};
 

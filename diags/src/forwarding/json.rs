@@ -5,7 +5,7 @@ use ib_mad::smp::LinearForwardingTable;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::tables::{Destination, Destinations, Dump, TableArgs};
+use super::{Destination, Destinations, Dump, TableArgs};
 use crate::output::json::{node_kind, string};
 
 #[derive(Serialize)]

@@ -1,5 +1,8 @@
 //! What `ibroute` and `dump_fts` share: their options, and the way from switches to printed tables.
 
+mod json;
+mod text;
+
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
@@ -11,7 +14,6 @@ use ib_mad::smp::{
 };
 use ib_mad::{Guid, Lid, Route};
 
-use super::{json, text};
 use crate::cli;
 use crate::context::Context;
 use crate::output::Problem;

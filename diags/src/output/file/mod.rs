@@ -1,0 +1,131 @@
+//! The files that programs write, and what they may replace.
+//!
+//! An argument that names a file to write has the type [`Output`]; one that names a file to read
+//! has the type [`PathBuf`]. That is all that a program must do: [`check`] sees both kinds before
+//! it runs.
+
+mod replace;
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufWriter, ErrorKind};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ArgMatches;
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
+use crate::system::System;
+
+/// How many links in a row the kernel follows.
+const MAX_LINKS: usize = 40;
+
+/// A file that the command line says to write.
+#[derive(Clone, Debug)]
+pub(crate) struct Output {
+    path: PathBuf,
+    /// Its name in messages, such as `report`.
+    what: &'static str,
+}
+
+/// What two paths have in common if they lead to one regular file.
+#[derive(PartialEq, Eq)]
+enum Identity {
+    Existing { device: u64, inode: u64 },
+    New(PathBuf),
+}
+
+impl Output {
+    /// The clap value parser of a file of this format.
+    pub(crate) fn parser(what: &'static str) -> impl TypedValueParser<Value = Self> {
+        PathBufValueParser::new().map(move |path| Self { path, what })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Gives the file new content. A reader sees the old or the new, and after an error the old
+    /// stays. A device or a pipe is simply written to.
+    pub(crate) fn replace<T>(
+        &self,
+        write: impl FnOnce(&mut BufWriter<&File>) -> Result<T>,
+    ) -> Result<T> {
+        replace::replace(&self.path, write).with_context(|| self.failure())
+    }
+
+    /// Empties the file, for content that is of use before it is whole. A new one gets `mode`.
+    pub(crate) fn create(&self, mode: u32) -> Result<File> {
+        let mut options = File::options();
+        options.write(true).create(true).truncate(true).mode(mode);
+        options.open(&self.path).with_context(|| self.failure())
+    }
+
+    /// The start of each error message about it.
+    pub(crate) fn failure(&self) -> String {
+        format!("cannot write the {} {}", self.what, self.path.display())
+    }
+
+    fn check(&self, inputs: &[&Path], earlier: &[&Self]) -> Result<()> {
+        let Some(own) = identity(&self.path) else { return Ok(()) };
+        let is_same = |path: &Path| identity(path).is_some_and(|other| other == own);
+        if let Some(input) = inputs.iter().find(|input| is_same(input)) {
+            bail!("this command reads that file, as {}", input.display());
+        }
+        if let Some(other) = earlier.iter().find(|other| is_same(&other.path)) {
+            bail!("this command writes its {} there", other.what);
+        }
+        // Opening it for writing too honours its permissions, which a renaming would not.
+        match File::options().read(true).write(true).open(&self.path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Refuses a command line on which an output would replace an input, one of the system's files,
+/// another output, or a file of ours of another format.
+pub(crate) fn check(matches: &ArgMatches, system: System) -> Result<()> {
+    let inputs = values::<PathBuf>(matches).map(PathBuf::as_path);
+    let inputs: Vec<&Path> = inputs.chain(system.files().map(|path| path as &Path)).collect();
+    let outputs: Vec<&Output> = values(matches).collect();
+    for (index, output) in outputs.iter().enumerate() {
+        output.check(&inputs, &outputs[..index]).with_context(|| output.failure())?;
+    }
+    Ok(())
+}
+
+/// The arguments of one type. A common option is among those of every level, and is given once.
+fn values<T: Clone + Send + Sync + 'static>(matches: &ArgMatches) -> impl Iterator<Item = &T> {
+    let levels = std::iter::successors(Some(matches), |level| Some(level.subcommand()?.1));
+    let by_id = levels.flat_map(|level| {
+        level.ids().filter_map(|id| Some((id, level.try_get_many::<T>(id.as_str()).ok()??)))
+    });
+    by_id.collect::<BTreeMap<_, _>>().into_values().flatten()
+}
+
+/// `None` for a device or a pipe, where nothing is replaced, and for a folder that is not there.
+fn identity(path: &Path) -> Option<Identity> {
+    match fs::metadata(path) {
+        Ok(old) => {
+            old.is_file().then(|| Identity::Existing { device: old.dev(), inode: old.ino() })
+        }
+        Err(_) => resolve(path).ok().map(Identity::New),
+    }
+}
+
+/// The path without links, of a file that need not exist yet.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let (folder, name) = path.parent().zip(path.file_name()).context("it is a folder")?;
+        ensure!(!path.as_os_str().as_encoded_bytes().ends_with(b"/"), "it names a folder");
+        let folder = fs::canonicalize(folder)?;
+        match fs::read_link(&path) {
+            Ok(target) => path = folder.join(target),
+            Err(_) => return Ok(folder.join(name)),
+        }
+    }
+    bail!("its links form a loop")
+}

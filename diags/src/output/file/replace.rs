@@ -1,0 +1,95 @@
+//! Writing a file whole or not at all.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, BufWriter, Seek, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
+
+use anyhow::Result;
+use nix::sys::signal::{SigSet, SigmaskHow};
+
+/// The folders whose entries stand for a descriptor, even when that is a regular file.
+const DESCRIPTORS: [&str; 3] = ["/dev", "/dev/fd", "/proc/self/fd"];
+
+pub(super) fn replace<T>(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> Result<T>,
+) -> Result<T> {
+    let fill = |file: &File| -> Result<T> {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        let value = write(&mut out)?;
+        out.flush()?;
+        Ok(value)
+    };
+    let old = fs::metadata(path).ok();
+    let is_descriptor = DESCRIPTORS.iter().any(|folder| path.parent() == Some(Path::new(folder)));
+    if old.as_ref().is_some_and(|old| !old.is_file() || is_descriptor) {
+        return fill(&File::options().append(true).open(path)?);
+    }
+    // A link stays, and the file that it leads to is replaced.
+    let path = super::resolve(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    // This file has no name, so nothing is left of it however the program ends.
+    let mut content = tempfile::tempfile_in(folder)?;
+    let value = fill(&content)?;
+    content.rewind()?;
+
+    // A signal waits until the temporary name is gone.
+    let signals = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let installed = install(&mut content, folder, &path, old);
+    signals.thread_set_mask()?;
+    Ok(installed.map(|()| value)?)
+}
+
+fn install(
+    content: &mut File,
+    folder: &Path,
+    path: &Path,
+    old: Option<Metadata>,
+) -> io::Result<()> {
+    let mut copy = |to: &mut File| io::copy(content, to).and_then(|_| to.sync_all());
+    let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
+    let mut new = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+    if let Some(old) = old {
+        if fchown(&new, Some(old.uid()), Some(old.gid())).is_err() {
+            // Only root can give a file away. Others keep its owner by writing into it.
+            return copy(&mut File::create(path)?);
+        }
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    copy(new.as_file_mut())?;
+    new.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{chown, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_failure_leaves_the_old_file_and_a_success_keeps_its_owner_mode_and_links() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        symlink("file", &link).unwrap();
+        replace(&link, |out| Ok(out.write_all(b"old")?)).unwrap();
+        fs::set_permissions(&file, Permissions::from_mode(0o640)).unwrap();
+        // This takes root. For others, the owner that is kept is their own.
+        let _ = chown(&file, Some(1234), Some(5678));
+        let access = || file.metadata().map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+        let before = access();
+
+        let failed = replace(&link, |out| -> Result<()> {
+            out.write_all(&[0; 100_000])?;
+            assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+            anyhow::bail!("no more")
+        });
+        assert!(failed.is_err());
+        assert_eq!(fs::read_to_string(&file).unwrap(), "old");
+
+        replace(&link, |out| Ok(out.write_all(b"new")?)).unwrap();
+        assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+        assert_eq!((access(), link.is_symlink()), (before, true));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
+}

@@ -1,0 +1,40 @@
+//! The only way to this host's files in `/etc` and `/sys`.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use ib_umad::Sysfs;
+
+pub(crate) const CONFIG: &str = "/etc/infiniband-diags/ibdiag.conf";
+pub(crate) const NAME_MAP: &str = "/etc/rdma/ib-node-name-map";
+pub(crate) const THRESHOLDS: &str = "/etc/infiniband-diags/error_thresholds";
+
+/// The host that a program runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum System {
+    Real,
+    /// The program was given a transport, so this host's settings and adapters are not its own.
+    Absent,
+}
+
+impl System {
+    /// One of the files above, if the host has it.
+    pub(crate) fn file(self, path: &'static str) -> Option<&'static Path> {
+        Some(Path::new(path)).filter(|path| self == Self::Real && path.exists())
+    }
+
+    /// Those of the files above that the host has.
+    pub(crate) fn files(self) -> impl Iterator<Item = &'static Path> {
+        [CONFIG, NAME_MAP, THRESHOLDS].into_iter().filter_map(move |path| self.file(path))
+    }
+
+    /// Fails unless the host's adapters may be looked at.
+    pub(crate) fn require(self) -> Result<()> {
+        ensure!(self == Self::Real, "a program that runs on a given transport has no host");
+        Ok(())
+    }
+
+    pub(crate) fn sysfs(self) -> Result<Sysfs> {
+        self.require().map(|()| Sysfs::new())
+    }
+}

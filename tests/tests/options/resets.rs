@@ -1,0 +1,87 @@
+//! No counter is cleared before its value has been delivered.
+
+use std::fs::File;
+use std::process::Stdio;
+
+use ib_tests::fake::{Counter, Fake};
+use ib_tests::{Fabric, tool};
+
+#[test]
+fn counters_stay_if_the_output_is_lost() {
+    let lab = Fabric::lab();
+    lab.console(r#"PerformanceSet "leaf2"[5] PortCounters.SymbolErrorCounter=777"#);
+    lab.console(r#"PerformanceSet "leaf2"[5] PortCountersExtended.PortXmitData=5000"#);
+    let is_kept = || {
+        let [basic, extended] = ["", "-x"].map(|x| lab.theirs(&format!("perfquery {x} 11 5")).out);
+        basic.contains(".777\n") && extended.contains(".5000\n")
+    };
+    let full = || Stdio::from(File::create("/dev/full").unwrap());
+    let closed_pipe = || Stdio::from(std::io::pipe().unwrap().1);
+    let read_only = || Stdio::from(File::open("/dev/null").unwrap());
+    let run = |line: &str, out: Stdio, err: Stdio| {
+        let mut words = line.split(' ');
+        let mut command = lab.command(tool(words.next().unwrap()));
+        let ended = command.args(words).stdout(out).stderr(err).output().unwrap();
+        assert!(ended.status.code() == Some(255) && is_kept(), "{line}: {ended:?}");
+        String::from_utf8(ended.stderr).unwrap()
+    };
+    for line in [
+        "perfquery -r 11 5",
+        "perfquery -r -x -a 11",
+        "perfquery -r -l 11 4-6 --json",
+        "ibqueryerrors -k",
+        "ibqueryerrors -K --counters",
+        "ibqueryerrors -k -K --json",
+    ] {
+        for out in [full(), closed_pipe(), read_only()] {
+            assert!(run(line, out, Stdio::piped()).contains("no counter was reset"), "{line}");
+        }
+    }
+    run("ibqueryerrors -k -s SymbolErrorCounter", Stdio::null(), full());
+}
+
+fn lab_with_errors() -> Fake {
+    let fake = Fake::lab();
+    let counts = [(Counter::SymbolErrors, 777), (Counter::LinkDowned, 3)];
+    fake.change(|network| network.port(("gpu04", 1)).counters.extend(counts));
+    fake
+}
+
+#[test]
+fn errors_that_the_report_leaves_out_are_listed_before_they_are_cleared() {
+    for options in ["-s LinkDownedCounter", "--counters", "--json -s LinkDownedCounter"] {
+        let fake = lab_with_errors();
+        let run = fake.ours(&format!("ibqueryerrors -k {options}"));
+        run.assert_err(&["also clearing \"gpu04 mlx5_0\"", "[LinkDownedCounter == 3]"]);
+        assert_ne!(run.out.contains("777"), run.err.contains("777"), "{run}");
+        fake.ours("ibqueryerrors").assert_ok();
+    }
+    assert_eq!(lab_with_errors().ours("ibqueryerrors -k --json").json()["summary"]["bad_ports"], 1);
+}
+
+#[test]
+fn an_error_that_comes_after_the_reading_is_kept() {
+    let fake = lab_with_errors();
+    fake.hook(|request, network| {
+        if request.is_set() {
+            for port in [("gpu04", 1), ("leaf1", 1)] {
+                network.port(port).counters.insert(Counter::RcvErrors, 9);
+            }
+        }
+        network.answer(request)
+    });
+    assert_eq!(fake.ours("ibqueryerrors -k").assert_status(1).wire.sets, 1);
+    let later = fake.ours("ibqueryerrors").out;
+    assert_eq!(later.matches("port 1: [PortRcvErrors == 9]\n").count(), 2, "{later}");
+}
+
+#[test]
+fn perfquery_spares_a_count_that_it_does_not_show() {
+    let fake = Fake::lab();
+    fake.change(|network| network.node("gpu04").pma_capabilities = 0);
+    fake.hook(|request, network| match (request.class(), request.attribute()) {
+        (4, 0x1d) if !request.is_set() => request.reply(&[1; 192]),
+        _ => network.answer(request),
+    });
+    fake.ours("perfquery --json -x -r 5 1 0xf").assert_refused(&["not shown", "-R"]).json();
+}
