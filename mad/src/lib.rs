@@ -18,9 +18,9 @@ pub mod vendor;
 
 pub use ib_umad::{Address, Gid, Guid, Lid};
 
-pub use self::analysis::{health, shape};
 #[cfg(feature = "import")]
 pub use self::analysis::import;
+pub use self::analysis::{health, shape};
 pub use self::requests::client::{Client, LocalPort, SendError, Transport, UmadTransport};
 pub use self::requests::control::{Control, Progress};
 pub use self::requests::engine::{self, Config};

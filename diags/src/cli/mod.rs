@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Arg, ArgAction, Command, value_parser};
+use ib_mad::import::Format;
 use ib_umad::{Guid, Lid};
 
 pub(crate) use self::options::{Addressing, Options};
@@ -103,7 +104,7 @@ fn common() -> impl Iterator<Item = Arg> {
         switch("json", "Print one JSON object"),
         switch("strict", "Fail if any part of the result is missing"),
         file("capture", "Record all MADs in a file that Wireshark opens")
-            .value_parser(Output::parser("capture")),
+            .value_parser(Output::parser(Format::Capture)),
     ];
     let under = |heading| move |arg: Arg| arg.help_heading(heading).global(true);
     classic.map(under(COMMON)).into_iter().chain(added.map(under(ADDED)))

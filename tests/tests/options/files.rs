@@ -84,6 +84,20 @@ fn no_output_replaces_an_input_by_any_path() {
 }
 
 #[test]
+fn an_output_replaces_its_own_kind_and_no_other_of_ours() {
+    let site = Site::new();
+    for (line, own) in WRITERS {
+        for (_, other) in WRITERS.iter().filter(|(_, other)| *other != own) {
+            site.assert_refused(&line.replace('%', &format!("@{other}")), "that is a ");
+        }
+        fs::write(site.1.path().join("notes"), "anything else\n").unwrap();
+        for file in [own, "notes"] {
+            site.run(&line.replace('%', &format!("@{file}"))).assert_ok();
+        }
+    }
+}
+
+#[test]
 fn two_outputs_cannot_share_a_file_but_can_share_a_device() {
     let site = Site::new();
     symlink("new", site.1.path().join("link")).unwrap();

@@ -8,15 +8,19 @@ mod replace;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{BufWriter, ErrorKind};
+use std::io::{BufWriter, ErrorKind, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ArgMatches;
 use clap::builder::{PathBufValueParser, TypedValueParser};
+use ib_mad::import::Format;
 
 use crate::system::System;
+
+/// How much of a file [`Format::of`] needs.
+const START_BYTES: u64 = 64 << 10;
 
 /// How many links in a row the kernel follows.
 const MAX_LINKS: usize = 40;
@@ -25,8 +29,7 @@ const MAX_LINKS: usize = 40;
 #[derive(Clone, Debug)]
 pub(crate) struct Output {
     path: PathBuf,
-    /// Its name in messages, such as `report`.
-    what: &'static str,
+    format: Format,
 }
 
 /// What two paths have in common if they lead to one regular file.
@@ -38,8 +41,8 @@ enum Identity {
 
 impl Output {
     /// The clap value parser of a file of this format.
-    pub(crate) fn parser(what: &'static str) -> impl TypedValueParser<Value = Self> {
-        PathBufValueParser::new().map(move |path| Self { path, what })
+    pub(crate) fn parser(format: Format) -> impl TypedValueParser<Value = Self> {
+        PathBufValueParser::new().map(move |path| Self { path, format })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -64,7 +67,7 @@ impl Output {
 
     /// The start of each error message about it.
     pub(crate) fn failure(&self) -> String {
-        format!("cannot write the {} {}", self.what, self.path.display())
+        format!("cannot write the {} {}", self.format, self.path.display())
     }
 
     fn check(&self, inputs: &[&Path], earlier: &[&Self]) -> Result<()> {
@@ -74,12 +77,18 @@ impl Output {
             bail!("this command reads that file, as {}", input.display());
         }
         if let Some(other) = earlier.iter().find(|other| is_same(&other.path)) {
-            bail!("this command writes its {} there", other.what);
+            bail!("this command writes its {} there", other.format);
         }
         // Opening it for writing too honours its permissions, which a renaming would not.
-        match File::options().read(true).write(true).open(&self.path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(()),
+        let old = match File::options().read(true).write(true).open(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            old => old?,
+        };
+        let mut start = Vec::new();
+        old.take(START_BYTES).read_to_end(&mut start)?;
+        match Format::of(&start).filter(|&format| format != self.format) {
+            Some(other) => bail!("that is a {other}; choose another name, or remove it first"),
+            None => Ok(()),
         }
     }
 }

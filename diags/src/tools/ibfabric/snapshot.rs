@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use ib_mad::health;
+use ib_mad::import::Format;
 use serde_json::json;
 
 use super::{examine, json, text};
@@ -25,7 +26,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Where to save it
-    #[arg(value_parser = Output::parser("snapshot"))]
+    #[arg(value_parser = Output::parser(Format::Snapshot))]
     file: Output,
     /// Save the unicast forwarding tables too
     #[arg(long)]

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ib_mad::fabric::{Fabric, cache};
+use ib_mad::import::Format;
 use ib_mad::smp::NodeType;
 
 use self::diff::Checks;
@@ -40,7 +41,7 @@ const TYPES: [NodeType; 3] = [NodeType::SWITCH, NodeType::CA, NodeType::ROUTER];
 #[command(name = "ibnetdiscover", after_help = EXAMPLES)]
 struct Args {
     /// Write to this file instead of standard output
-    #[arg(value_parser = Output::parser("topology file"))]
+    #[arg(value_parser = Output::parser(Format::Topology))]
     topology_file: Option<Output>,
     /// Add each port's codes for speed, width and VLs
     #[arg(short, long)]
@@ -70,7 +71,7 @@ struct Args {
     #[arg(short, long = "max_hops")]
     max_hops: bool,
     /// Also save the topology for --load-cache and --diff
-    #[arg(long, value_name = "FILE", value_parser = Output::parser("cache"))]
+    #[arg(long, value_name = "FILE", value_parser = Output::parser(Format::Cache))]
     cache: Option<Output>,
     /// Print only what differs from this cache or snapshot
     #[arg(long, value_name = "FILE")]

@@ -39,7 +39,7 @@ sim saquery LFTR 10; sim saquery GIR 5; sim saquery SWIR; sim saquery SMIR";
 /// Returns a function that runs a line and gives the shape of its output.
 fn runner() -> impl Fn(&str) -> Value {
     let (fake, folder) = (Fake::lab(), TempDir::new().unwrap());
-    fake.change(|network| network.node("router06").silent = true);
+    fake.change(|network| network.node("slow05").silent = true);
     fake.ours(&format!("ibfabric snapshot {}/before", folder.path().display())).assert_ok();
     let down = Port::new(2).set("state", "1: DOWN");
     let host = Host::new([Device::new("mlx5_0", 1), Device::new("mlx5_1", 2).port(1, down)]);

@@ -9,6 +9,7 @@ mod marks;
 use std::io::Write;
 
 use anyhow::Result;
+use ib_mad::import::Format;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::layout::Layout;
@@ -34,7 +35,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Where to write the page
-    #[arg(value_name = "FILE.html", value_parser = Output::parser("report"))]
+    #[arg(value_name = "FILE.html", value_parser = Output::parser(Format::Report))]
     file: Output,
     #[command(flatten)]
     options: examine::Options,
