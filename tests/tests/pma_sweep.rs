@@ -38,7 +38,7 @@ impl Swept {
 
     fn failures(&self) -> Vec<(String, Option<u8>)> {
         let name = |failure: &SweepFailure| self.fabric.node(failure.node).unwrap().to_string();
-        self.readings.failures.iter().map(|it| (name(it), it.port)).collect()
+        self.readings.failures.iter().map(|failure| (name(failure), failure.port)).collect()
     }
 }
 
@@ -68,7 +68,7 @@ fn each_agent_is_read_in_the_widest_form_that_it_has() {
     assert!(!swept.requests.iter().any(Request::is_set));
 
     let value =
-        |name, counter| swept.get(name, 1, counter).map(|it| (it.value(), it.is_saturated()));
+        |name, counter| swept.get(name, 1, counter).map(|read| (read.value(), read.is_saturated()));
     assert_eq!(value("qdr02", Counter::PortXmitData), Some((0xffff_ffff * 4, true)));
     assert_eq!(value("leaf1", Counter::PortXmitData), Some((20 << 32, false)));
     assert_eq!(value("leaf1", Counter::LinkDownedCounter), Some((255, true)));
@@ -164,7 +164,8 @@ fn ports_with_no_lid_of_their_own_are_not_asked() {
         network.port(("qdr02", 1)).lid = 0;
     });
     let swept = Swept::new(&fake, SweepOptions::default(), |_| {});
-    let errors: Vec<_> = swept.readings.failures.iter().map(|it| it.error.clone()).collect();
+    let errors: Vec<_> =
+        swept.readings.failures.iter().map(|failure| failure.error.clone()).collect();
     let shared = SweepError::SharedLid(Lid(5));
     assert_eq!(errors, [SweepError::NoLid, shared.clone(), shared]);
     assert!(swept.requests.iter().all(|request| ![0, 5].contains(&request.lid)));
@@ -186,6 +187,39 @@ fn a_lid_within_the_lmc_of_another_port_is_not_asked() {
 }
 
 #[test]
+fn a_lid_that_now_leads_elsewhere_gives_and_loses_no_counters() {
+    for reset in [&[][..], &[Counter::SymbolErrorCounter]] {
+        let fake = Fake::lab();
+        for name in ["gpu04", "qdr02", "slow05"] {
+            count(&fake, (name, 1), fake::Counter::SymbolErrors, 9);
+        }
+        let mut options = options(Scope::All, reset);
+        options.confirm_lids = true;
+        let swept = Swept::new(&fake, options, |fake| {
+            fake.change(|network| {
+                let lid = std::mem::replace(&mut network.port(("gpu04", 1)).lid, 40);
+                network.port(("qdr02", 1)).lid = lid;
+                (network.port(("slow05", 1)).m_key, network.port(("slow05", 1)).m_key_protect) =
+                    (7, 2);
+                network.sweep();
+            });
+        });
+        let errors: Vec<_> = swept.readings.failures.iter().map(|failure| &failure.error).collect();
+        assert!(
+            matches!(errors[..], [_, SweepError::WrongPort(Lid(5), _), SweepError::Unconfirmed(_)]),
+            "{errors:?}"
+        );
+        assert_eq!(swept.get("gpu04", 1, Counter::SymbolErrorCounter), None);
+        assert_eq!(swept.get("slow05", 1, Counter::SymbolErrorCounter).is_some(), reset.is_empty());
+        for name in ["gpu04", "qdr02", "slow05"] {
+            let left =
+                fake.change(|network| network.port((name, 1)).counters.values().sum::<u64>());
+            assert_eq!(left, 9, "{name}");
+        }
+    }
+}
+
+#[test]
 fn only_what_was_asked_for_and_read_is_reset() {
     let fake = Fake::lab();
     for port in [("leaf1", 1), ("leaf1", 2), ("leaf2", 1)] {
@@ -200,7 +234,7 @@ fn only_what_was_asked_for_and_read_is_reset() {
     });
     assert_eq!(swept.failures(), [("leaf1".into(), Some(2))]);
     assert_eq!(swept.get("leaf1", 1, Counter::LinkDownedCounter).unwrap().raw(), 3);
-    let left = |port| fake.change(|it| it.port(port).counters.values().sum::<u64>());
+    let left = |port| fake.change(|network| network.port(port).counters.values().sum::<u64>());
     assert_eq!([("leaf1", 1), ("leaf1", 2), ("leaf2", 1)].map(left), [4, 7, 4]);
 }
 
@@ -250,8 +284,9 @@ fn whatever_agents_say_each_port_is_read_or_has_a_failure() {
         });
         for port in swept.fabric.nodes().flat_map(Sweep::ports_of) {
             let (id, readings) = (port.id(), &swept.readings);
-            let covers =
-                |it: &SweepFailure| it.node == id.node && it.port.is_none_or(|n| n == id.number);
+            let covers = |failure: &SweepFailure| {
+                failure.node == id.node && failure.port.is_none_or(|n| n == id.number)
+            };
             assert!(
                 readings.get(id).is_some() || readings.failures.iter().any(covers),
                 "{seed}: {port}"

@@ -7,6 +7,7 @@ use ib_mad::routing::Tracer;
 use ib_mad::sa::{NodeRecord, Query};
 use ib_mad::smp::{NodeDescription, NodeInfo, PortInfo};
 use ib_mad::tokio::Client;
+use ib_mad::watch::{Reason, Watcher};
 use ib_mad::{Config, Control, Error, Lid, Request};
 use ib_tests::fake::{Answer, Fake};
 use ib_tests::topology;
@@ -140,4 +141,21 @@ async fn a_control_stops_only_the_handle_that_has_it() {
     assert!(matches!(stopped, Err(Error::Interrupted)) && start.elapsed() < 600 * TICK);
     assert_eq!(control.progress().asked, control.progress().answered + 1);
     assert_eq!(client.discover().await.unwrap().faults().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_can_watch_a_fabric() {
+    let fake = Fake::lab();
+    let client = client(&fake);
+    let task = tokio::spawn(async move {
+        let mut watcher = Watcher::new(Default::default());
+        let first = client.watch(&mut watcher).await.unwrap();
+        let quiet = client.watch(&mut watcher).await.unwrap();
+        fake.change(|network| network.node("gpu04").silent = true);
+        [first, quiet, client.watch(&mut watcher).await.unwrap()]
+    });
+    let rounds = task.await.unwrap();
+    assert_eq!(rounds.each_ref().map(|round| round.snapshot.fabric.nodes().len()), [9, 9, 8]);
+    let reasons = rounds.map(|round| round.discovery);
+    assert!(matches!(reasons, [Some(Reason::NoTopology), None, Some(Reason::Changed(_))]));
 }

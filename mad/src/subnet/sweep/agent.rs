@@ -3,16 +3,19 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use ib_umad::Address;
+use ib_umad::{Address, Guid};
 
 use super::port::Port;
 use super::{PortReading, Readings, Scope, SweepError, SweepFailure, SweepOptions};
 use crate::pma::{ALL_PORTS, Capabilities, Counters, PortAttribute, PortCounters};
+use crate::smp::NodeInfo;
 use crate::{Class, ClassPortInfo, Failure, Reply, Request};
 
 /// Which of an agent's requests a result belongs to.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Question {
+    /// Whether the LID leads to the port with this GUID.
+    Identity(Guid),
     Capabilities,
     /// A reading that only shows whether the agent is there. It goes beside a ClassPortInfo that
     /// is overdue, so that a dead agent costs one timeout rather than one for each step.
@@ -27,6 +30,8 @@ pub(super) struct Agent {
     ports: Vec<Port>,
     /// Why its capabilities are unknown.
     error: Option<SweepError>,
+    /// Why its LID is not known to lead to it.
+    doubt: Option<SweepError>,
     due: VecDeque<Question>,
     probe: Probe,
 }
@@ -40,21 +45,33 @@ enum Probe {
 }
 
 impl Agent {
-    /// The agent of a switch, or of one port. `ports` is not empty.
-    pub(super) fn new(address: Address, ports: Vec<Port>) -> Self {
-        Self {
-            address,
-            ports,
-            error: None,
-            due: [Question::Capabilities].into(),
-            probe: Probe::Unsent,
-        }
+    /// The agent of a switch, or of one port, with its port GUID. `ports` is not empty.
+    pub(super) fn new(
+        address: Address,
+        guid: Guid,
+        ports: Vec<Port>,
+        options: &SweepOptions,
+    ) -> Self {
+        let identity = options.confirm_lids.then_some(Question::Identity(guid));
+        // A reset waits for the identity. A reading need not, so a dead agent's timeouts overlap.
+        let first =
+            (identity.is_none() || options.reset.is_empty()).then_some(Question::Capabilities);
+        let due = identity.into_iter().chain(first).collect();
+        Self { address, ports, error: None, doubt: None, due, probe: Probe::Unsent }
     }
 
     /// Moves what it has learnt into `readings`. Its own failure is tied to `port`.
     pub(super) fn finish(self, port: Option<u8>, start: Instant, readings: &mut Readings) {
         let node = self.ports[0].reading.node;
         let failure = |port, error| SweepFailure { node, port, error };
+        match self.doubt {
+            Some(error @ SweepError::WrongPort(..)) => {
+                return readings.failures.push(failure(port, error));
+            }
+            // An agent that answers nothing needs no second failure.
+            Some(_) if self.error.is_some() && !self.ports.iter().any(Port::was_read) => {}
+            doubt => readings.failures.extend(doubt.map(|error| failure(port, error))),
+        }
         readings.failures.extend(self.error.map(|error| failure(port, error)));
         for port in self.ports {
             let (number, was_read) = (Some(port.reading.port), port.was_read());
@@ -73,6 +90,7 @@ impl Agent {
         loop {
             let question = self.due.pop_front()?;
             let request = match question {
+                Question::Identity(_) => Some(Request::get::<NodeInfo>(self.address.lid, 0)),
                 Question::Capabilities => Some(Request::class_port_info(Class::PERF, self.address)),
                 Question::Probe => {
                     Some(PortCounters::request(self.address, self.ports[0].reading.port))
@@ -104,6 +122,18 @@ impl Agent {
             (Question::Port(index), reply) => {
                 self.ports[index].handle(reply, self.address, options);
                 self.due.push_front(question);
+            }
+            (Question::Identity(guid), Ok(reply)) => {
+                match reply.attribute::<NodeInfo>().port_guid() {
+                    found if found != guid => {
+                        self.doubt = Some(SweepError::WrongPort(self.address.lid, found))
+                    }
+                    _ if options.reset.is_empty() => {}
+                    _ => self.due.push_back(Question::Capabilities),
+                }
+            }
+            (Question::Identity(_), Err(failure)) => {
+                self.doubt = Some(SweepError::Unconfirmed(failure))
             }
             (Question::Capabilities, Ok(reply)) => {
                 self.start(reply.attribute::<ClassPortInfo>().into(), options);

@@ -110,7 +110,8 @@ impl Sweep {
         match lid {
             _ if ports.is_empty() => {}
             Ok(lid) => {
-                let agent = Agent::new(self.options.service_levels.address(lid), ports);
+                let address = self.options.service_levels.address(lid);
+                let agent = Agent::new(address, end.guid(), ports, &self.options);
                 self.agents.push(Entry { agent, port, has_turn: false });
                 self.queue(self.agents.len() - 1);
             }

@@ -32,4 +32,7 @@ pub struct SweepOptions {
     pub details: bool,
     /// The counters to reset. A port is reset as soon as it has been read, and only then.
     pub reset: Vec<Counter>,
+    /// Ask each LID for its NodeInfo too, to see that it leads to the right port. A fabric needs
+    /// that if it is old, or is a part of the subnet and so hides who else has a LID.
+    pub confirm_lids: bool,
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use ib_umad::Lid;
+use ib_umad::{Guid, Lid};
 
 use crate::Failure;
 use crate::fabric::{NodeId, PortId};
@@ -120,6 +120,12 @@ pub enum SweepError {
     /// Another port answers to the same LID, counting its LMC, so the agent was not asked.
     #[error("another port also has LID {0}, so its counters cannot be told from that one's")]
     SharedLid(Lid),
+    /// The LID leads to the port with this GUID instead, so no reading was kept.
+    #[error("LID {0} leads to another port, {1}, so its counters cannot be asked for")]
+    WrongPort(Lid, Guid),
+    /// It is not known which port the LID leads to. Counters may have been read, but none was reset.
+    #[error("its LID may lead to another port: {0}")]
+    Unconfirmed(Failure),
     /// The agent did not say what it supports. If it answers at all, its basic counters were read.
     #[error(transparent)]
     Capabilities(Failure),

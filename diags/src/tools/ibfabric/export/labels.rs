@@ -4,11 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use ib_mad::Guid;
 use ib_mad::fabric::{Fabric, Node, Port};
-use ib_mad::health::Names;
+use ib_mad::names::NameMap;
 use prometheus::proto::LabelPair;
 
 use crate::output::json;
-use crate::text;
 
 /// One end of a cable.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -20,7 +19,7 @@ struct End {
 
 #[derive(Default)]
 pub(super) struct Labeller {
-    pub(super) names: Names,
+    pub(super) names: NameMap,
     /// The last peer of each port. A link that goes down keeps its labels, so its series go on,
     /// and an alert can say what was there.
     peers: HashMap<(Guid, u8), End>,
@@ -38,7 +37,7 @@ pub(super) fn kind(node: Node<'_>) -> &'static str {
 }
 
 impl Labeller {
-    pub(super) fn new(names: Names) -> Self {
+    pub(super) fn new(names: NameMap) -> Self {
         Self { names, ..Self::default() }
     }
 
@@ -85,9 +84,6 @@ impl Labeller {
     }
 
     fn name(&self, node: Node<'_>) -> String {
-        match self.names.get(&node.guid()) {
-            Some(name) => text::plain(name),
-            None => node.to_string().trim().to_owned(),
-        }
+        self.names.label(node).trim().to_owned()
     }
 }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::SystemTime;
 
 use anyhow::Result;
-use ib_mad::fabric::{FaultKind, Port};
-use ib_mad::health::{self, Checks, Kind, Names};
+use ib_mad::fabric::{Fabric, FaultKind, Port};
+use ib_mad::health::{self, Checks, Kind};
+use ib_mad::names::NameMap;
 use ib_mad::pma::{Counter, Reading};
 use ib_mad::snapshot::{Part, Snapshot};
 use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
@@ -91,14 +92,10 @@ fn name_of(counter: Counter) -> String {
 
 impl Metrics {
     /// With no `counters`, all are exported.
-    pub(super) fn new(names: Names, counters: &[Counter], switches_only: bool) -> Self {
+    pub(super) fn new(names: NameMap, counters: &[Counter], switches_only: bool) -> Self {
         let wanted =
             Counter::ALL.iter().filter(|counter| counters.is_empty() || counters.contains(counter));
         Self { labeller: Labeller::new(names), counters: wanted.copied().collect(), switches_only }
-    }
-
-    pub(super) fn names(&self) -> &Names {
-        &self.labeller.names
     }
 
     pub(super) fn render(&mut self, source: &Source) -> Result<Vec<u8>> {
@@ -124,7 +121,7 @@ impl Metrics {
                 None => port.node().is_switch() || !self.switches_only,
             };
             let ports = self.labeller.ports(&snapshot.fabric, wanted);
-            add_links(&mut page, &ports)?;
+            add_links(&mut page, &ports, &snapshot.fabric)?;
             self.add_counters(&mut page, &ports, snapshot)?;
         }
         Ok(page.0)
@@ -200,7 +197,7 @@ fn add_failures(page: &mut Page, snapshot: &Snapshot) -> Result<()> {
     page.add("sweep_failures", "Nodes and ports that the last sweep could not read.", failures)
 }
 
-fn add_links(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
+fn add_links(page: &mut Page, ports: &Ports<'_>, fabric: &Fabric) -> Result<()> {
     let help = "The logical state: 1 Down, 2 Initialize, 3 Armed, 4 Active.";
     page.add_each(ports, "state", help, |port| Some(port.info()?.port_state().0.into()))?;
     let help = "The physical state: 2 Polling, 3 Disabled, 4 training, 5 LinkUp.";
@@ -214,13 +211,14 @@ fn add_links(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
     page.add_each(ports, "lanes", "The width of a link that is up.", |port| {
         Some(port.width()?.lanes().into())
     })?;
-    let is_silent = |port: Port<'_>| {
-        port.number() > 0
-            && port.peer().is_none()
-            && port.info().is_some_and(|info| info.is_link_up())
-    };
+    let unanswered = fabric
+        .faults()
+        .iter()
+        .filter(|fault| matches!(fault.kind, FaultKind::SilentPeer | FaultKind::BadPeer));
+    let silent: HashSet<_> =
+        unanswered.filter_map(|fault| Some(fault.node.port(fault.port?))).collect();
     let help = "A link that is up, but whose other end does not answer.";
-    page.add_each(ports, "peer_silent", help, |port| is_silent(port).then_some(1.0))?;
+    page.add_each(ports, "peer_silent", help, |port| silent.contains(&port.id()).then_some(1.0))?;
     let speeds =
         ports.iter().filter_map(|(port, labels)| Some(with(labels, "speed", port.speed()?)));
     page.add("port_speed_info", "The name of the speed of a link that is up.", speeds)

@@ -75,7 +75,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         Some(path) => Source::fixed(examine::open(path)?),
         None => Source::live(cx, args.rediscover),
     };
-    let mut metrics = Metrics::new(examine::names(cx), &args.counters, args.switches_only);
+    let mut metrics = Metrics::new(cx.names.clone(), &args.counters, args.switches_only);
 
     // A host that cannot sweep at all should say so now, not to whoever scrapes it.
     source.sweep(cx)?;
@@ -83,7 +83,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let Some(listener) = listener else {
         let missing = source
             .snapshot()
-            .map(|snapshot| ib_mad::health::missing(snapshot, Some(metrics.names())));
+            .map(|snapshot| ib_mad::health::missing(snapshot, Some(cx.names.as_ref())));
         examine::name_problems(cx, "not exported", &missing.unwrap_or_default());
         cx.out.write_all(&page)?;
         return Ok(0);

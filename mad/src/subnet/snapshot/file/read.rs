@@ -111,7 +111,7 @@ impl<R: Read> Lines<R> {
             }
             // serde_json ends with a position of its own, and may quote a long value before it.
             let text = error.to_string();
-            let reason = text.rsplit_once(" at line ").map_or(&*text, |it| it.0);
+            let reason = text.rsplit_once(" at line ").map_or(&*text, |(reason, _)| reason);
             self.corrupt(format_args!("{reason:.200}"))
         })
     }
@@ -174,8 +174,8 @@ impl Parts {
     }
 
     fn add_node(&mut self, node: record::Node) -> Result<(), Reason> {
-        let (info, description) = (node.info.0, node.description.map(|it| it.0));
-        let switch_info = node.switch_info.map(|it| it.0);
+        let (info, description) = (node.info.0, node.description.map(|attribute| attribute.0));
+        let switch_info = node.switch_info.map(|attribute| attribute.0);
         let id = self.fabric.add_node(info, description, switch_info)?;
         self.is_switch.push(info.is_switch());
         if !node.ports.is_sorted_by(|a, b| a.number < b.number) {
@@ -183,13 +183,14 @@ impl Parts {
         }
         for port in node.ports {
             let here = id.port(port.number);
-            let guid = port.guid.map_or(Ok(info.port_guid()), |it| it.parse())?;
-            let (info, mlnx) = (port.info.map(|it| it.0), port.mlnx.map(|it| it.0));
+            let guid = port.guid.map_or(Ok(info.port_guid()), |text| text.parse())?;
+            let (info, mlnx) =
+                (port.info.map(|attribute| attribute.0), port.mlnx.map(|attribute| attribute.0));
             self.fabric.add_port(here, guid, info, mlnx)?;
             if let Some(peer) = port.peer {
                 self.fabric.connect(here, peer.into())?;
             }
-            let reading = port.counters.map(|it| PortReading::new(here, counters(it)));
+            let reading = port.counters.map(|record| PortReading::new(here, counters(record)));
             self.counters.extend(reading);
         }
         Ok(())
@@ -223,7 +224,7 @@ impl Parts {
 fn counters(record: record::Counters) -> Counters {
     Counters::new(
         Capabilities::new(record.masks.0, record.masks.1),
-        record.basic.map(|it| it.0),
-        record.extended.map(|it| it.0),
+        record.basic.map(|attribute| attribute.0),
+        record.extended.map(|attribute| attribute.0),
     )
 }

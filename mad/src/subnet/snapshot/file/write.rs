@@ -61,7 +61,7 @@ fn header(snapshot: &Snapshot) -> Header {
 }
 
 fn records(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
-    let nodes = snapshot.fabric.nodes().map(|it| node(snapshot, it));
+    let nodes = snapshot.fabric.nodes().map(|each| node(snapshot, each));
     let faults = snapshot.fabric.faults().iter().map(|fault| Record::Fault {
         node: fault.node.0,
         port: fault.port,
@@ -92,7 +92,7 @@ fn node(snapshot: &Snapshot, node: Node<'_>) -> Record {
         info: Attribute(*node.info()),
         description: node.description().copied().map(Attribute),
         switch_info: node.switch_info().copied().map(Attribute),
-        ports: node.ports().map(|it| port(snapshot, it)).collect(),
+        ports: node.ports().map(|each| port(snapshot, each)).collect(),
     })
 }
 
