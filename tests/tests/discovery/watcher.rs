@@ -136,6 +136,18 @@ fn a_quiet_round_reads_each_link_once_and_a_pulled_cable_costs_no_timeout() {
 }
 
 #[test]
+fn a_hung_switch_is_named_and_not_what_is_behind_it() {
+    let fake = Fake::from_topology(&topology::fat_tree(64));
+    let mut watcher = Watcher::new(Options::default());
+    round(&fake, &mut watcher);
+    fake.change(|network| network.node("leaf0001").silent = true);
+    let next = round(&fake, &mut watcher);
+    assert!(next.took < Duration::from_secs(10), "{:?}", next.took);
+    let reason = next.discovery.unwrap().to_string();
+    assert!(reason.starts_with("leaf0001 ") && reason.ends_with("no longer answers"), "{reason}");
+}
+
+#[test]
 fn nodes_that_are_slow_or_half_read_cause_no_discovery() {
     let (fake, mut watcher) = (Fake::lab(), Watcher::new(Options::default()));
     fake.hook(|request, network| match request.node.as_deref() {

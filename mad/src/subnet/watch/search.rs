@@ -3,11 +3,12 @@
 //! Every node is asked who it is, and every end port for its PortInfo. The two ends of an Active
 //! link share its state and rate, so only the farther one is read, and through that very link.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::{Sign, SignKind};
 use crate::engine::Job;
-use crate::fabric::{FaultKind, Node, Port, Scan};
+use crate::fabric::{FaultKind, Node, NodeId, Port, Scan};
 use crate::pma::Counter;
 use crate::smp::{NodeDescription, NodeInfo, PortInfo, PortState, SwitchInfo};
 use crate::snapshot::Snapshot;
@@ -32,7 +33,8 @@ pub(super) struct Search<'a> {
     ready: Vec<Vec<Question<'a>>>,
     second_pass: Vec<Vec<Question<'a>>>,
     awaited: usize,
-    found: Option<Sign>,
+    /// Of the signs so far, the one nearest to the origin: a switch that hangs silences all behind it.
+    found: Option<(NodeId, Sign)>,
 }
 
 #[derive(Clone, Copy)]
@@ -233,6 +235,7 @@ impl<'a> Job for Search<'a> {
             let Some(mut questions) = next else {
                 self.short_timeout.take_if(|_| self.awaited == 0)?;
                 self.ready = std::mem::take(&mut self.second_pass);
+                self.ready.sort_by_key(|questions| Reverse(questions[0].port.id()));
                 continue;
             };
             if let Some(question) = questions.pop() {
@@ -262,13 +265,18 @@ impl<'a> Job for Search<'a> {
                 self.ready.extend(rest.into_iter().map(|question| vec![question]));
             }
             (reply, _) => {
-                self.found = self.found.take().or_else(|| question.judge(reply.ok()));
+                let node = question.port.node().id();
+                if self.found.as_ref().is_none_or(|(nearest, _)| node < *nearest)
+                    && let Some(sign) = question.judge(reply.ok())
+                {
+                    self.found = Some((node, sign));
+                }
                 self.ready.push(rest);
             }
         }
     }
 
     fn finish(self) -> Option<Sign> {
-        self.found
+        self.found.map(|(_, sign)| sign)
     }
 }
