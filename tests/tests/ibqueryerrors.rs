@@ -261,6 +261,34 @@ fn each_agents_capabilities_decide_what_is_shown_and_cleared() {
 }
 
 #[test]
+fn a_lid_that_is_stale_or_shared_shows_and_clears_no_other_node() {
+    let (fake, folder) = (Fake::lab(), tempfile::tempdir().unwrap());
+    let cache = folder.path().join("topology").display().to_string();
+    fake.ours(&format!("ibnetdiscover --cache {cache}")).assert_ok();
+    let errors =
+        || fake.change(|network| network.port(("qdr02", 1)).counters.values().sum::<u64>());
+    fake.change(|network| {
+        network.port(("qdr02", 1)).counters.insert(Counter::SymbolErrors, 777);
+        // The sender's own switch now has a port with the LID of gpu04.
+        network.port(("qdr02", 1)).lid = 5;
+        network.node("leaf1").unicast[5] = 2;
+    });
+    for source in [format!("--load-cache {cache}"), "-D 0,1,7,3,1".into()] {
+        let run = fake.ours(&format!("ibqueryerrors -k {source}"));
+        run.assert_err(&["gpu04", "LID 5 leads to another port"]);
+        assert!(!run.out.contains("777") && errors() == 777, "{source}: {}", run.out);
+    }
+
+    fake.change(|network| {
+        let port = network.port(("qdr02", 1));
+        (port.m_key, port.m_key_protect) = (7, 2);
+    });
+    let run = fake.ours(&format!("ibqueryerrors -k --load-cache {cache}"));
+    run.assert_status(255).assert_err(&["may lead to another port"]);
+    assert_eq!(errors(), 777);
+}
+
+#[test]
 fn a_sum_that_fails_is_not_a_clean_one() {
     let fake = fake();
     fake.hook(|request, network| match (request.class(), request.data()[1]) {

@@ -1,12 +1,13 @@
 //! `-k` and `-K`: which counters to clear, once the report has been delivered.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use anyhow::Result;
 use ib_mad::fabric::{Fabric, Node};
 use ib_mad::pma::{
     ALL_PORTS, Counter, PortAttribute, PortRcvErrorDetails, PortReading, PortXmitDiscardDetails,
-    Readings, Reset, Resets, ServiceLevels, SweepError, Thresholds,
+    Readings, Reset, Resets, ServiceLevels, SweepError, SweepFailure, Thresholds,
 };
 use ib_mad::{Address, Status};
 
@@ -63,8 +64,17 @@ impl Clear {
         let stands_alone = |reading: &&PortReading| {
             !reading.is_sum() || thresholds.exceeded(&reading.counters).next().is_none()
         };
-        Clearing(readings.ports.iter().filter(stands_alone).filter_map(target).collect())
+        let unconfirmed = readings.failures.iter().filter(|failure| is_unconfirmed(failure));
+        let unconfirmed: HashSet<_> = unconfirmed.map(|failure| failure.node).collect();
+        let confirmed =
+            readings.ports.iter().filter(|reading| !unconfirmed.contains(&reading.node));
+        Clearing(confirmed.filter(stands_alone).filter_map(target).collect())
     }
+}
+
+/// Whether a node's counters were read, but may be those of another, and so must stay.
+pub(super) fn is_unconfirmed(failure: &SweepFailure) -> bool {
+    matches!(failure.error, SweepError::Unconfirmed(_))
 }
 
 /// Whether a part of the port's counters is missing, though its agent has them.

@@ -130,7 +130,7 @@ impl Program for Args {
         if self.clear.is_asked() {
             let clearing = self.clear.plan(view.fabric, &readings, &limits.thresholds);
             cx.deliver(&clearing.unreported(view, thresholds))?;
-            if !clearing.run(cx, &levels)? {
+            if !clearing.run(cx, &levels)? || readings.failures.iter().any(clear::is_unconfirmed) {
                 return Ok(Self::FAILURE);
             }
         }
@@ -207,6 +207,8 @@ impl Args {
         options.service_levels = levels.clone();
 
         let fabric = topology.fabric();
+        // A scan round one node hides who else has its LID, and a cache may be old.
+        options.confirm_lids = topology.start().is_some() || fabric.requests() == 0;
         let sweep = Sweep::of_nodes(fabric, |node| self.wants(topology, node), options);
         let readings = cx.sweep("reading counters", |client| client.run(sweep))?;
         failures::report(cx, fabric, &readings);
