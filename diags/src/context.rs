@@ -28,6 +28,8 @@ pub(crate) struct Context {
     /// A transport that stands in for the local port.
     transport: Option<Box<dyn Transport>>,
     client: Option<Client>,
+    /// The device of this host that was last opened.
+    pub(crate) local_device: Option<String>,
     capture: Option<Capture>,
     progress: Progress,
 }
@@ -58,6 +60,7 @@ impl Context {
             json: Printed::Nothing,
             transport,
             client: None,
+            local_device: None,
             capture: None,
         }
     }
@@ -86,7 +89,11 @@ impl Context {
     pub(crate) fn open(&mut self, device: Option<&str>, port: Option<u8>) -> Result<Client> {
         let transport = match self.transport.take() {
             Some(transport) => transport,
-            None => Box::new(UmadTransport::new(self.system.sysfs()?.select(device, port)?)),
+            None => {
+                let local = self.system.sysfs()?.select(device, port)?;
+                self.local_device = Some(local.gsi().device_name().into());
+                Box::new(UmadTransport::new(local))
+            }
         };
         let (err, progress) = (self.err.clone(), self.progress.clone());
         let tap = Tap::new(transport, &self.options, err, progress, self.capture.clone());

@@ -1,6 +1,6 @@
 //! One cause is one finding, and what was not compared is said.
 
-use ib_mad::smp::{NodeInfo, PortInfo, SmInfo};
+use ib_mad::smp::{NodeInfo, PhysicalState, PortInfo, PortState, SmInfo};
 use ib_mad::vendor::MlnxExtPortInfo;
 use ib_tests::fake::Counter::{LinkDowned, SymbolErrors, XmitData, XmitDiscards, XmitWait};
 use ib_tests::fake::{Answer, Cable, Fake, Node, Request, Speed};
@@ -63,6 +63,31 @@ fn a_switch_that_is_gone_is_one_critical_finding() {
         assert_says(&finding["places"], "PortXmitDiscards 900");
     }
     site.finds("--since @a --ignore cable-missing", &["link-flapping"; 4]);
+}
+
+#[test]
+fn a_switch_with_one_cable_is_missed_as_a_switch() {
+    let nodes = [Node::adapter("me", 1), Node::switch("leaf", 4), Node::switch("spare", 4)];
+    let cables = [Cable::new(("me", 1), ("leaf", 1)), Cable::new(("leaf", 2), ("spare", 1))];
+    let site = saved(Site::of(Fake::new(nodes, cables)));
+    site.change(|network| network.unplug(("leaf", 2)));
+    assert_eq!(site.finds_one("--since @a", "cable-missing")["severity"], "critical");
+}
+
+#[test]
+fn a_link_that_changes_during_the_sweep_is_unchecked() {
+    let site = saved(Site::new());
+    site.hook(|request, network| {
+        let is_far_end = request.node.as_deref() == Some("h12") && request.is::<PortInfo>();
+        network.answer(request).edit_as(|info: &mut PortInfo| {
+            if is_far_end {
+                info.set_port_state(PortState::DOWN);
+                info.set_physical_state(PhysicalState::POLLING);
+            }
+        })
+    });
+    site.run("check --plan @a").assert_status(2).assert_out(&["link changed meanwhile"]);
+    site.run("diff @a").assert_status(2);
 }
 
 #[test]

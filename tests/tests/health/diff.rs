@@ -17,53 +17,53 @@ fn traffic_is_no_change() {
 fn each_change_is_named_once() {
     type Case = (fn(&mut Network), &'static str, &'static str, &'static str);
     let cases: [Case; 11] = [
-        (|it| it.node("h10").sm_state = Some(2), "manager", "", "Standby"),
-        (|it| it.node("leaf3").silent = true, "node-silent", "spine0/4 leaf3/5", "leaf3"),
-        (|it| it.node("h10").guid = 0x7700, "node-replaced", "h10", "0x0000000000007700"),
-        (|it| it.node("h10").description = b"new".into(), "node-renamed", "new", "new"),
-        (|it| it.port(("leaf1", 7)).state = 3, "link-state", "spine2/2 leaf1/7", "Armed"),
+        (|network| network.node("h10").sm_state = Some(2), "manager", "", "Standby"),
+        (|network| network.node("leaf3").silent = true, "node-silent", "spine0/4 leaf3/5", "leaf3"),
+        (|network| network.node("h10").guid = 0x7700, "node-replaced", "h10", "0x0000000000007700"),
+        (|network| network.node("h10").description = b"new".into(), "node-renamed", "new", "new"),
+        (|network| network.port(("leaf1", 7)).state = 3, "link-state", "spine2/2 leaf1/7", "Armed"),
         (
-            |it| it.port(("h10", 1)).speed.active = Speed::Edr.bit(),
+            |network| network.port(("h10", 1)).speed.active = Speed::Edr.bit(),
             "link-rate",
             "leaf1/1 h10/1",
             "4x EDR",
         ),
         (
-            |it| {
-                it.port(("h10", 1)).lid = 99;
-                it.sweep()
+            |network| {
+                network.port(("h10", 1)).lid = 99;
+                network.sweep()
             },
             "lid",
             "h10/1 leaf1/1",
             "LID 99",
         ),
         (
-            |it| it.port(("h10", 1)).counters.extend([(Counter::RcvErrors, 2)]),
+            |network| network.port(("h10", 1)).counters.extend([(Counter::RcvErrors, 2)]),
             "errors",
             "h10/1 leaf1/1",
             "PortRcvErrors 2",
         ),
         (
-            |it| it.plug(&Cable::new(("leaf0", 9), ("leaf1", 9))),
+            |network| network.plug(&Cable::new(("leaf0", 9), ("leaf1", 9))),
             "cable-added",
             "leaf0/9 leaf1/9",
             "4x HDR",
         ),
         (
-            |it| {
-                it.unplug(("h10", 1));
-                it.port(("leaf1", 1)).counters.clear()
+            |network| {
+                network.unplug(("h10", 1));
+                network.port(("leaf1", 1)).counters.clear()
             },
             "cable-removed",
             "leaf1/1 h10/1",
             "Polling",
         ),
         (
-            |it| {
-                it.unplug(("h10", 1));
-                it.plug(&Cable::new(("h10", 1), ("leaf1", 9)));
-                it.port(("leaf1", 1)).counters.clear();
-                it.port(("h10", 1)).counters.clear();
+            |network| {
+                network.unplug(("h10", 1));
+                network.plug(&Cable::new(("h10", 1), ("leaf1", 9)));
+                network.port(("leaf1", 1)).counters.clear();
+                network.port(("h10", 1)).counters.clear();
             },
             "cable-moved",
             "h10/1 leaf1/9",

@@ -41,7 +41,7 @@ fn built() -> String {
         };
         for (a, a_port, b, b_port) in [(far, far_port, &*leaf, port), (&*leaf, port, far, far_port)]
         {
-            let index = nodes.iter().position(|it| it.0 == a).unwrap_or_else(|| {
+            let index = nodes.iter().position(|(name, _)| name == a).unwrap_or_else(|| {
                 nodes.push((a.into(), record(a)));
                 nodes.len() - 1
             });

@@ -11,7 +11,7 @@ const STANDBY: u8 = 2;
 const MASTER: u8 = 3;
 
 fn hang(site: &Site, nodes: &[&str]) {
-    site.change(|network| nodes.iter().for_each(|it| network.node(it).silent = true));
+    site.change(|network| nodes.iter().for_each(|name| network.node(name).silent = true));
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_switch_whose_links_are_all_slow_is_one_finding() {
 #[test]
 fn a_link_that_is_not_active_costs_no_timeout() {
     let site = Site::new();
-    site.change(|network| [("h21", 1), ("leaf2", 2)].map(|it| network.port(it).state = INIT));
+    site.change(|network| [("h21", 1), ("leaf2", 2)].map(|end| network.port(end).state = INIT));
     let finding = site.finds_one("--routes", "port-not-active");
     assert_eq!(places(&finding), ["leaf2/2 h21/1"]);
     assert_eq!(finding["found"], "Initialize");

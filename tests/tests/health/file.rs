@@ -60,7 +60,7 @@ fn version_1_opens_whole() {
 fn line_ends_and_unknown_keys_do_not_matter() {
     let windows = format!("\u{feff}{}\r\n", VERSION_1.replace('\n', "\r\n"));
     let later: Vec<_> =
-        body().iter().map(|it| it.replace(r#""info":"#, r#""new":[1],"info":"#)).collect();
+        body().iter().map(|line| line.replace(r#""info":"#, r#""new":[1],"info":"#)).collect();
     for text in [&windows, VERSION_1.trim_end(), &sealed(&later)] {
         assert_eq!(written(&read(text).unwrap()), VERSION_1);
     }
@@ -94,7 +94,7 @@ fn keys_are_left_out() {
 #[test]
 fn every_cut_and_every_changed_byte_is_refused() {
     let mut random = fastrand::Rng::with_seed(1);
-    let line_ends = VERSION_1.match_indices('\n').map(|it| it.0 + 1);
+    let line_ends = VERSION_1.match_indices('\n').map(|(index, _)| index + 1);
     for end in line_ends.chain((30..VERSION_1.len() - 1).step_by(97)) {
         let is_cut = matches!(read(&VERSION_1[..end]), Err(ReadError::Cut));
         assert!(is_cut || end == VERSION_1.len(), "cut at {end}");

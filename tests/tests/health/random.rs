@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use ib_mad::health::{ChangeKind, Checks, Diagnosis, Kind, Plan, check, diff};
 use ib_mad::pma::PortCounters;
+use ib_mad::smp::NodeInfo;
 use ib_mad::snapshot::{Options, Snapshot};
 use ib_tests::fake::{Answer, Cable, Counter, Fake, Network, Node, Request, Speed};
 
-const SEEDS: u64 = 45;
+const SEEDS: u64 = 3 * FAULTS;
+const FAULTS: u64 = 17;
 const AGGREGATION_NODE: u16 = 0xcf09;
 const SWITCH_PORTS: u8 = 20;
 
@@ -176,6 +178,20 @@ impl Tree {
                 });
                 (Kind::DuplicateLid, true)
             }
+            14 => {
+                let (node, twin) =
+                    if rng.bool() { (&host[0], &*self.hosts[0][0]) } else { (switch, "leaf000") };
+                fake.change(|network| network.node(node).guid = network.node(twin).guid);
+                (Kind::DuplicateGuid, true)
+            }
+            15 => {
+                let switch = switch.clone();
+                fake.hook(move |request, network| match request.node.as_ref() {
+                    Some(node) if *node == switch && !request.is::<NodeInfo>() => Answer::none(),
+                    _ => network.answer(request),
+                });
+                (Kind::SilentNode, true)
+            }
             _ => {
                 fake.change(|network| network.node(switch).sm_state = Some(3));
                 (Kind::MultipleMasters, true)
@@ -198,15 +214,17 @@ impl Tree {
     }
 }
 
-const FAULTS: u64 = 15;
-
 fn take(fake: &Fake) -> Snapshot {
-    fake.client().snapshot(&Options::default()).unwrap()
+    let mut options = Options::default();
+    options.tables = true;
+    fake.client().snapshot(&options).unwrap()
 }
 
 fn judge(now: &Snapshot, plan: Option<&Snapshot>, since: Option<&Snapshot>) -> Diagnosis {
     let (mut checks, plan) = (Checks::default(), plan.map(|plan| Plan::from(&plan.fabric)));
-    (checks.plan, checks.since) = (plan.as_ref(), since);
+    (checks.plan, checks.since, checks.routes) = (plan.as_ref(), since, true);
+    // The fake takes shortest routes, which can loop once a link is gone.
+    checks.ignore = &[Kind::CreditLoop];
     check(now, &checks)
 }
 

@@ -84,16 +84,17 @@ fn as_many_routes_are_broken_as_a_walk_of_each_pair_finds() {
         });
         let snapshot = site.client().snapshot(&options).unwrap();
         let tables = snapshot.tables.as_ref().unwrap();
-        let hosts = snapshot.fabric.end_ports().filter(|it| !it.node().is_switch());
+        let hosts = snapshot.fabric.end_ports().filter(|port| !port.node().is_switch());
         let walks = hosts
             .clone()
             .flat_map(|from| hosts.clone().map(move |to| tables.walk(from, to.lid().unwrap())));
         let walked = walks.filter(|walk| walk.end != End::Arrived).count();
 
         let found = check(&snapshot, &checks).findings.into_iter();
-        let found =
-            found.filter(|it| (it.kind, it.severity) == (Kind::RouteBroken, Severity::Critical));
-        let counts = found.map(|it| it.found.split(' ').next().unwrap().parse::<usize>().unwrap());
+        let found = found.filter(|finding| {
+            (finding.kind, finding.severity) == (Kind::RouteBroken, Severity::Critical)
+        });
+        let counts = found.map(|finding| finding.values["routes"] as usize);
         assert_eq!(counts.sum::<usize>(), walked);
     }
 }

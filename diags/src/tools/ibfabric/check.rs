@@ -41,7 +41,8 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.options.json {
         print_json(cx, &examined, with_hints)?;
     } else {
-        print(&mut Printer::new(&mut cx.out, args.all), &examined, with_hints)?;
+        let device = cx.local_device.as_deref();
+        print(&mut Printer::new(&mut cx.out, args.all), &examined, device, with_hints)?;
     }
     Ok(examined.status())
 }
@@ -51,6 +52,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
     struct Body<'a, F, H, U> {
         healthy: bool,
         fabric: serde_json::Value,
+        local_device: Option<String>,
         local_port: Option<serde_json::Value>,
         checked: &'a [&'a str],
         findings: F,
@@ -63,6 +65,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
     let body = Body {
         healthy: diagnosis.is_healthy(),
         fabric: json::census(&examined.snapshot),
+        local_device: cx.local_device.clone(),
         local_port: diagnosis.local_port.as_ref().map(json::end),
         checked: &diagnosis.checked,
         findings: Each(diagnosis.findings.iter().map(json::finding)),
@@ -73,7 +76,12 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
     cx.print_json(&body)
 }
 
-fn print(out: &mut Printer<'_>, examined: &Examined, with_hints: bool) -> io::Result<()> {
+fn print(
+    out: &mut Printer<'_>,
+    examined: &Examined,
+    device: Option<&str>,
+    with_hints: bool,
+) -> io::Result<()> {
     let diagnosis = &examined.diagnosis;
     let hints = if with_hints { &diagnosis.hints[..] } else { &[] };
     for group in text::by_heading(&diagnosis.findings).chain(text::by_heading(hints)) {
@@ -82,7 +90,8 @@ fn print(out: &mut Printer<'_>, examined: &Examined, with_hints: bool) -> io::Re
     // The last lines are what stays on the screen, so they sum up.
     out.line(0, format_args!("Examined {}.", text::census(&examined.snapshot)))?;
     if let Some(port) = &diagnosis.local_port {
-        out.line(0, format_args!("That is the subnet of the local port, {port:#}."))?;
+        let device = device.map(|device| format!(" of {device}")).unwrap_or_default();
+        out.line(0, format_args!("That is the subnet of the local port{device}, {port:#}."))?;
     }
     if !with_hints && !diagnosis.hints.is_empty() {
         out.line(0, format_args!("-v adds {}.", text::count(diagnosis.hints.len(), "hint")))?;

@@ -85,6 +85,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, names: Option<&Names>) -> Diffe
     let mut changes = Changes::new(&old, &new, &comparison);
     changes.managers();
     changes.cables(&comparison);
+    changes.list.retain(|change| !new.each_link(&change.places, exam::is_unstable));
     changes.nodes();
     let mut changes = changes.list;
     changes.sort_by_key(|change| change.kind);

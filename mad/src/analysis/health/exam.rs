@@ -7,7 +7,7 @@ use ib_umad::Guid;
 
 use super::plan::Comparison;
 use super::{Endpoint, Finding, Names, Place, Unchecked};
-use crate::fabric::{Fabric, Node, Port, PortId};
+use crate::fabric::{Fabric, FaultKind, Node, Port, PortId};
 use crate::names::NameMap;
 use crate::shape::Shape;
 use crate::smp::PortState;
@@ -103,10 +103,24 @@ impl<'a> Exam<'a> {
         }
     }
 
+    /// Whether `holds` is true of an end of each place that has a port in the fabric, and there is one.
+    pub(super) fn each_link(&self, places: &[Place], holds: impl Fn(Port<'a>) -> bool) -> bool {
+        let links = places.iter().filter_map(|place| {
+            place.ends().filter_map(|end| self.fabric.port(end.port_id()?)).map(&holds).max()
+        });
+        links.min() == Some(true)
+    }
+
     /// A node, with the cable by which it was reached, so that one can find it in a rack.
     pub(super) fn locate(&self, node: Node<'_>) -> Place {
         self.place_in(node, Some(node.info().local_port_num()))
     }
+}
+
+/// Whether a port's link changed during discovery, so that what was read of it may be out of date.
+pub(super) fn is_unstable(port: Port<'_>) -> bool {
+    let mut faults = port.node().faults().iter();
+    faults.any(|fault| fault.kind == FaultKind::Unstable && fault.port == Some(port.number()))
 }
 
 pub(super) fn is_active(port: Port<'_>) -> bool {

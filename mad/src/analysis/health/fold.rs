@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::exam::Exam;
+use super::exam::{Exam, is_unstable};
 use super::finding::Rule;
 use super::rising::{MAX_DOWNS_OF_RESTART, RESTARTED, TIMES_DOWN, WENT_DOWN};
 use super::{Finding, Kind, Severity, counters, silent, states, words};
-use crate::fabric::{Node, NodeId};
+use crate::fabric::{Node, NodeId, Port};
 use crate::shape::Wiring;
 
 const SWITCH_FLAPPING: Rule = Rule {
@@ -59,6 +59,30 @@ pub(super) fn groups<T, K: Hash + Eq, Keys: IntoIterator<Item = K>>(
     }
     groups.retain(|group| !group.is_empty());
     groups
+}
+
+/// Whether a finding rests on something that is itself in doubt: a link that changed during
+/// discovery, or the identity of a node that shares its GUID. Those are told in its stead.
+pub(super) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, ignore: &[Kind]) -> bool {
+    let leads_to_twin = |port: Port<'_>| {
+        port.node().shares_guid() || port.peer().is_some_and(|peer| peer.node().shares_guid())
+    };
+    match finding.kind {
+        Kind::CableMissing | Kind::CableMoved | Kind::CableExtra
+            if !ignore.contains(&Kind::DuplicateGuid)
+                && exam.each_link(&finding.places, leads_to_twin) =>
+        {
+            true
+        }
+        Kind::CableMissing
+        | Kind::CableMoved
+        | Kind::CableExtra
+        | Kind::SilentNode
+        | Kind::PortNotActive
+        | Kind::LinkWidth
+        | Kind::LinkSpeed => exam.each_link(&finding.places, is_unstable),
+        _ => false,
+    }
 }
 
 /// A port counts errors when its cable is pulled or its peer hangs. Makes those a part of the

@@ -26,7 +26,11 @@ pub(super) fn has_local_link(exam: &mut Exam<'_>) -> bool {
 
 /// Names the holes in the graph, but for those that are findings.
 pub(super) fn topology(exam: &mut Exam<'_>) {
-    let unread = faults(exam, &[FaultKind::Unread, FaultKind::Unstable]);
+    let unstable = faults(exam, &[FaultKind::Unstable]);
+    exam.skip_at(unstable, |ports| {
+        format!("{} whose link changed meanwhile", words::count(ports, "port"))
+    });
+    let unread = faults(exam, &[FaultKind::Unread]);
     exam.skip_at(unread, |_| "ports or nodes that could not be read".into());
     let beyond = faults(exam, &[FaultKind::HopLimit, FaultKind::SizeLimit]);
     exam.skip_at(beyond, beyond_links);

@@ -6,6 +6,7 @@ use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
 use super::{Finding, cables};
+use crate::snapshot::Snapshot;
 
 /// Each rule for a plan, with what is said in its stead. A new cable is no fault.
 const RULES: [(Rule, Rule); 4] = [
@@ -37,7 +38,7 @@ const REPLUGGED: Rule = Rule {
 };
 
 pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
-    let Some(earlier) = &inputs.earlier else {
+    let (Some(earlier), Some(since)) = (&inputs.earlier, inputs.since) else {
         return;
     };
     let ports = |finding: &Finding| -> Vec<_> {
@@ -51,11 +52,20 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     let cables::InSubnet { findings, elsewhere } = cables::in_subnet(exam, earlier);
     exam.skip_at(elsewhere, cables::of_other_subnet);
     for finding in findings {
-        if let Some((_, rule)) = RULES.iter().find(|(of_plan, _)| of_plan.name == finding.rule)
+        // A switch is missed as a device, even if it had only one cable.
+        let is_device = finding.rule == cables::MISSING.name && lacks_switch(&finding, since);
+        let of_plan = if is_device { cables::GONE.name } else { finding.rule };
+        if let Some((_, rule)) = RULES.iter().find(|(rule, _)| rule.name == of_plan)
             && !ports(&finding).iter().any(|port| told.contains(port))
         {
-            let Rule { name, summary, advice, .. } = *rule;
-            exam.add(Finding { rule: name, summary, advice, ..finding });
+            let Rule { name, severity, summary, advice, .. } = *rule;
+            exam.add(Finding { rule: name, severity, summary, advice, ..finding });
         }
     }
+}
+
+fn lacks_switch(finding: &Finding, since: &Snapshot) -> bool {
+    let ends = finding.places.iter().flat_map(|place| place.ends());
+    let absent = ends.filter(|end| end.node.is_none());
+    absent.filter_map(|end| since.fabric.node_by_guid(end.guid?)).any(|node| node.is_switch())
 }

@@ -17,6 +17,14 @@ const NONE: Rule = Rule {
              mended.",
 };
 
+const SILENT: Rule = Rule {
+    name: "manager-silent",
+    summary: "no subnet manager answers as master",
+    advice: "Check again, since a busy manager can miss a request. If it is the same, read that \
+             manager's log and restart it.",
+    ..NONE
+};
+
 const SEVERAL: Rule = Rule {
     name: "several-masters",
     kind: Kind::MultipleMasters,
@@ -71,6 +79,7 @@ fn no_master(exam: &Exam<'_>) -> Finding {
         (0, _) => "a port claims to run a subnet manager, which does not answer".into(),
         (others, _) => format!("{}, not master", words::count(others, "subnet manager")),
     };
+    let rule = if unanswered.is_empty() { NONE } else { SILENT };
     places.extend(unanswered);
     if places.is_empty() {
         places.extend(last_master(exam));
@@ -80,7 +89,7 @@ fn no_master(exam: &Exam<'_>) -> Finding {
     if waiting > 0 {
         found += &format!("; {} up but not Active", words::count(waiting, "link"));
     }
-    NONE.finding(EXPECTED, found).at(places).with("links_not_active", waiting as u64)
+    rule.finding(EXPECTED, found).at(places).with("links_not_active", waiting as u64)
 }
 
 fn last_master(exam: &Exam<'_>) -> Option<Place> {

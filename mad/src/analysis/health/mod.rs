@@ -124,7 +124,9 @@ impl Diagnosis {
 pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     let mut exam = Exam::new(snapshot, checks.names);
     let checked = if gaps::has_local_link(&mut exam) { run(&mut exam, checks) } else { Vec::new() };
-    let findings = fold::into_causes(std::mem::take(&mut exam.findings), checks.ignore);
+    let mut findings = std::mem::take(&mut exam.findings);
+    findings.retain(|finding| !fold::is_unfounded(&exam, finding, checks.ignore));
+    let findings = fold::into_causes(findings, checks.ignore);
     let (ignored, mut findings): (Vec<_>, Vec<_>) = fold::by_device(&exam, findings)
         .into_iter()
         .partition(|finding| checks.ignore.contains(&finding.kind));
