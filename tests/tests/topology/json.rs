@@ -21,7 +21,7 @@ fn a_node_has_its_ports_and_their_peers() {
     let expected = json!({
         "node_guid": GPU04, "name": "gpu04 mlx5_0", "description": "gpu04 mlx5_0", "type": "ca",
         "lid": 5, "num_ports": 1, "system_image_guid": GPU04, "vendor_id": 0x2c9,
-        "device_id": 0x101b, "ports": [null],
+        "device_id": 0x101b, "node_kind": "adapter", "ports": [null],
     });
     assert_eq!(gpu04, expected);
     let expected = json!({
@@ -30,7 +30,7 @@ fn a_node_has_its_ports_and_their_peers() {
         "rate_gbps": 200.0, "could_be_width": 12, "could_be_speed": null,
         "peer": {
             "node_guid": LEAF2, "name": "leaf2", "type": "switch", "port": 1, "port_guid": LEAF2,
-            "lid": 11,
+            "lid": 11, "node_kind": "switch",
         },
     });
     for (key, value) in expected.as_object().unwrap() {

@@ -36,8 +36,8 @@ const SEVERAL: Rule = Rule {
 pub(super) const DEAD_CABLE: Rule = Rule {
     name: "cable-dead",
     summary: "a link is up, but nothing passes it",
-    advice: "The nodes at both ends answer by other ways. Disable the link (ibportstate disable), \
-             so that traffic is routed round it, and reseat or replace the cable.",
+    advice: "Follow the cable. If both its ends are named here, their nodes are alive: disable the \
+             link (ibportstate disable), so that traffic is routed round it, and replace the cable.",
     ..NODE
 };
 
