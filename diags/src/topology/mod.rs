@@ -9,6 +9,8 @@ mod source;
 mod start;
 mod view;
 
-pub(crate) use self::source::{Extent, Source, Topology, Window, problem, problem_at, report};
+pub(crate) use self::source::{
+    Extent, Source, Topology, Window, problem, problem_at, read_saved, report,
+};
 pub(crate) use self::start::Start;
 pub(crate) use self::view::{View, listed};

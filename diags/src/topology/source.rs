@@ -1,12 +1,14 @@
 //! Where a fabric comes from: the wire, a cache or a snapshot.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use ib_mad::Route;
 use ib_mad::fabric::{Fabric, Node, Port, PortId, Scan, cache};
-use ib_mad::snapshot::{ReadError, Snapshot};
+use ib_mad::import::{self, Format};
+use ib_mad::snapshot::{self, ReadError, Snapshot};
 
 use super::Start;
 use crate::context::Context;
@@ -38,7 +40,7 @@ pub(crate) struct Source {
     /// Take the topology from a file of `ibnetdiscover --cache`
     #[arg(long, value_name = "FILE")]
     load_cache: Option<PathBuf>,
-    /// Take everything from a file of `ibfabric snapshot`, and send nothing
+    /// Take everything from a file of `ibfabric snapshot` or saved output, and send nothing
     #[arg(long, value_name = "SNAPSHOT", conflicts_with = "load_cache", help_heading = cli::ADDED)]
     from: Option<PathBuf>,
 }
@@ -71,13 +73,9 @@ impl Topology {
         Self { content, start }
     }
 
-    /// Reads a cache or a snapshot, whichever the file is.
+    /// Reads a saved fabric of any format.
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let bytes = text::read_bytes(path, "cache or snapshot", cache::MAX_BYTES)?;
-        match Snapshot::is_snapshot(&bytes) {
-            true => of_snapshot(path, Snapshot::read(bytes.as_slice())),
-            false => of_cache(path, &bytes),
-        }
+        Ok(Self::new(Content::Snapshot(read_saved(path)?.into())))
     }
 
     pub(crate) fn fabric(&self) -> &Fabric {
@@ -104,15 +102,23 @@ impl Topology {
 fn of_cache(path: &Path, bytes: &[u8]) -> Result<Topology> {
     let what = || format!("cannot read the cache {}", path.display());
     let fabric = match cache::read(bytes) {
-        Err(_) if Snapshot::is_snapshot(bytes) => Err(anyhow!("it is a snapshot, for --from")),
+        Err(_) if Format::of(bytes) == Some(Format::Snapshot) => {
+            Err(anyhow!("it is a snapshot, for --from"))
+        }
         other => other.map_err(Into::into),
     };
     Ok(Topology::new(Content::Fabric(fabric.with_context(what)?.into())))
 }
 
-fn of_snapshot(path: &Path, read: Result<Snapshot, ReadError>) -> Result<Topology> {
-    let snapshot = read.map_err(|e| anyhow!("cannot read the snapshot {}: {e}", path.display()))?;
-    Ok(Topology::new(Content::Snapshot(snapshot.into())))
+/// Reads a saved fabric of any format. One that has no time of its own gets the file's.
+pub(crate) fn read_saved(path: &Path) -> Result<Snapshot> {
+    let read = || {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        ensure!(metadata.len() <= snapshot::MAX_BYTES, ReadError::TooLarge);
+        Ok(import::snapshot(file, metadata.modified()?)?)
+    };
+    read().with_context(|| format!("cannot read the snapshot {}", path.display()))
 }
 
 impl Source {
@@ -125,7 +131,7 @@ impl Source {
                 bail!("a directed route cannot be followed in a cache: name the node or its GUID")
             }
             (Some(path), _) => of_cache(path, &text::read_bytes(path, "cache", cache::MAX_BYTES)?)?,
-            (None, Some(path)) => of_snapshot(path, Snapshot::open(path))?,
+            (None, Some(path)) => Topology::read(path)?,
             (None, None) => {
                 let fabric = discover(cx, extent)?;
                 let start = extent.start.as_ref().map(|_| fabric.origin().id());

@@ -135,7 +135,7 @@ fn a_bad_file_gets_a_clear_refusal() {
     let newer = r#"{"format":"ibfabric-snapshot","version":2,"origin":"elsewhere"}"#;
     for (content, cause) in [
         ("", "not a snapshot"),
-        ("Switch 36 \"S-1\"", "not a snapshot"),
+        ("Switch 36 \"S-1\"", "no node GUID"),
         (newer, "version 2"),
         (&VERSION_1[..9000], "cut short"),
         (&VERSION_1.replace("4 tries", "5 tries"), "checksum"),

@@ -158,11 +158,8 @@ fn a_bad_plan_is_refused_before_any_request() {
         ("", "no CSV"),
         ("PK\x03\x04", "workbook"),
         ("Device,Port,Device,Port\n", "no cables"),
-        ("h00,1,leaf0,1\nh01,1,leaf0,1/2", "line 2: \"1/2\" is no port of leaf0"),
-        ("h00,1,leaf0,256\nh01,1,leaf0,2", "line 1"),
-        ("h00,1,leaf0,1\nh01,1", "line 2"),
-        ("h00,1,leaf0,1\n2.48E+15,1,leaf0,2", "rounded a GUID"),
-        ("Node,Port,Node,Port,Speed\nh00,1,leaf0,1,200G", "4xHDR"),
+        ("Node,Port,Node,Port\nh00,1,leaf0,256", "line 2: \"256\" is no port of leaf0"),
+        ("Node,Port,Node,Port,Node,Port,Node,Port\nh00,1,leaf0,1", "name the columns"),
         (&topo[..topo.rfind("\n\nvendid").unwrap()], "cut short"),
     ] {
         site.write("bad", content);
@@ -182,4 +179,74 @@ fn a_plan_that_does_not_say_which_node_is_no_success() {
     site.run("check --plan @csv")
         .assert_status(2)
         .assert_err(&["spine0", "2 nodes have that name"]);
+}
+
+#[test]
+fn a_bad_row_is_unchecked_and_hides_no_other() {
+    let site = planned();
+    site.write("csv", csv().replace("leaf0,2,h01", "leaf0,1/2,h01") + "leaf0,9,2.48E+15,1,\n");
+    let run = site.run("check --plan @csv");
+    run.assert_status(2).assert_err(&[
+        "line 3 of the plan",
+        "line 30 of the plan",
+        "rounded a GUID",
+    ]);
+    site.change(|network| network.unplug(("leaf3", 7)));
+    site.finds_one("--plan @csv", "cable-missing");
+}
+
+#[test]
+fn a_finding_carries_the_notes_of_its_row() {
+    let site = planned();
+    let table = csv().replace("Rate", "Rate,Label").replace("h11,1,4xHDR", "h11,1,4xHDR,C-17");
+    site.write("csv", table);
+    let rows =
+        serde_json::json!([{ "line": 10, "notes": [{ "heading": "Label", "text": "C-17" }] }]);
+    site.replug(("h11", 1), Cable::new(("h11", 1), ("leaf1", 2)).lanes(2));
+    assert_eq!(site.finds_one("--plan @csv", "link-width")["places"][0]["plan_rows"], rows);
+    site.replug(("h11", 1), Cable::new(("h11", 1), ("leaf2", 9)));
+    assert_eq!(site.finds_one("--plan @csv", "cable-moved")["places"][0]["plan_rows"], rows);
+    site.change(|network| network.unplug(("h11", 1)));
+    assert_eq!(site.finds_one("--plan @csv", "cable-missing")["places"][0]["plan_rows"], rows);
+    let out = site.run("check --plan @csv").out;
+    assert!(out.contains("line 10, Label: C-17") && out.contains("28 cables"), "{out}");
+}
+
+#[test]
+fn a_directors_ports_are_named_by_blade_and_chip() {
+    let chip = |name: &str, guid, place: &str| {
+        let text = format!("MF0;core:MCS8500/{place}");
+        Node::switch(name, 24).with(|node| (node.guid, node.description) = (guid, text.into()))
+    };
+    let site = Site::of(Fake::new(
+        [
+            Node::adapter("me", 1).with(|node| node.guid = 0x100),
+            Node::adapter("you", 1).with(|node| node.guid = 0x200),
+            chip("a", 0x300, "L01/U1"),
+            chip("b", 0x400, "L16/U2"),
+            chip("back", 0x500, "S01/U1"),
+        ],
+        [
+            (("me", 1), ("a", 20)),
+            (("you", 1), ("b", 20)),
+            (("a", 21), ("back", 1)),
+            (("b", 21), ("back", 2)),
+        ]
+        .map(|(near, far)| Cable::new(near, far)),
+    ));
+    let ndt = "#StartDevice,StartPort,EndDevice,EndPort\nME,Port 1,CORE,Blade 1_Port 1/20\n\
+               YOU,Port 1,CORE,Blade 16_Port 2/20\n";
+    site.write("ndt", ndt);
+    site.finds("--plan @ndt", &[]);
+    site.write("ndt", ndt.replace("2/20", "1/20"));
+    site.finds_one("--plan @ndt", "cable-moved");
+}
+
+#[test]
+fn saved_text_is_compared_as_far_as_it_goes() {
+    let site = planned();
+    site.run("diff @topo @snap").assert_status(2).assert_err(&["no port states"]);
+    site.replug(("h11", 1), Cable::new(("h11", 1), ("leaf2", 9)));
+    let run = site.run("diff @topo");
+    assert!(run.assert_status(1).out.contains("1 change: 1 cable-moved"), "{}", run.out);
 }

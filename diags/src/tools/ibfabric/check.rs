@@ -54,6 +54,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         fabric: serde_json::Value,
         local_device: Option<String>,
         local_port: Option<serde_json::Value>,
+        plan_cables: Option<usize>,
         checked: &'a [&'a str],
         findings: F,
         ignored: usize,
@@ -67,6 +68,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         fabric: json::census(&examined.snapshot),
         local_device: cx.local_device.clone(),
         local_port: diagnosis.local_port.as_ref().map(json::end),
+        plan_cables: examined.planned,
         checked: &diagnosis.checked,
         findings: Each(diagnosis.findings.iter().map(json::finding)),
         ignored: diagnosis.ignored,
@@ -92,6 +94,9 @@ fn print(
     if let Some(port) = &diagnosis.local_port {
         let device = device.map(|device| format!(" of {device}")).unwrap_or_default();
         out.line(0, format_args!("That is the subnet of the local port{device}, {port:#}."))?;
+    }
+    if let Some(cables) = examined.planned {
+        out.line(0, format_args!("Read {} from the plan.", text::count(cables, "cable")))?;
     }
     if !with_hints && !diagnosis.hints.is_empty() {
         out.line(0, format_args!("-v adds {}.", text::count(diagnosis.hints.len(), "hint")))?;

@@ -13,6 +13,7 @@ use super::text::{self, Printer};
 use super::{examine, json};
 use crate::context::Context;
 use crate::topology::json::Each;
+use crate::topology::read_saved;
 
 const EXAMPLES: &str = "\
 Traffic counters are left out, and so are the routes unless both snapshots have them.
@@ -36,9 +37,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
-    let before = examine::open(&args.before)?;
+    let before = read_saved(&args.before)?;
     let after = match &args.after {
-        Some(path) => examine::open(path)?,
+        Some(path) => read_saved(path)?,
         None => examine::take(cx, before.tables.is_some())?,
     };
     let difference = health::diff(&before, &after, Some(&examine::names(cx)));

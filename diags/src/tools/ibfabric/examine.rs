@@ -1,33 +1,38 @@
 //! From the options of a check to its snapshot and diagnosis.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use ib_mad::health::{self, Checks, Diagnosis, Kind, Names, Unchecked};
+use ib_mad::health::{self, Checks, Diagnosis, Kind, Names, Plan, Unchecked};
+use ib_mad::import::{self, ColumnNames};
 use ib_mad::pma::{Counter, Thresholds};
 use ib_mad::snapshot::{self, Snapshot};
 
-use super::plan;
 use crate::cli;
 use crate::context::Context;
 use crate::output::Problem;
 use crate::thresholds;
-use crate::topology::Window;
+use crate::topology::{Window, read_saved};
 
 /// What to check, and against what.
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// Check this snapshot instead of the live fabric
+    /// Check this snapshot, or saved ibnetdiscover output, instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT")]
     from: Option<PathBuf>,
     /// Follow the route between every two end ports, and look for credit loops
     #[arg(long)]
     routes: bool,
-    /// Compare the cables with a snapshot, saved ibnetdiscover output, or a CSV file with the
-    /// columns device, port, device, port
-    #[arg(long, value_name = "FILE")]
+    /// Compare the cables with a snapshot, saved ibnetdiscover output, opensm-subnet.lst, an NDT
+    /// file, or a CSV file with the columns device, port, device, port
+    #[arg(long, value_name = "FILE", aliases = ["pl", "pla"])]
     plan: Option<PathBuf>,
+    /// The plan's columns by heading or number: DEVICE,PORT,DEVICE,PORT and any with a rate. A
+    /// port may be ADAPTER+PORT
+    #[arg(long, value_name = "COLUMNS", requires = "plan")]
+    plan_columns: Option<ColumnNames>,
     /// Report the links that were lost, or whose errors have risen, since this snapshot
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
@@ -51,6 +56,8 @@ pub(super) struct Options {
 pub(super) struct Examined {
     pub(super) snapshot: Snapshot,
     pub(super) diagnosis: Diagnosis,
+    /// How many cables were read from the plan.
+    pub(super) planned: Option<usize>,
 }
 
 impl Examined {
@@ -75,10 +82,10 @@ impl Options {
         self.window.apply(cx);
         let (names, mut checks) = (names(cx), Checks::default());
         self.set_thresholds(&mut checks.thresholds)?;
-        let plan = self.plan.as_deref().map(plan::read).transpose()?;
+        let plan = self.plan.as_deref().map(|path| self.read_plan(path)).transpose()?;
         let since = self.earlier(cx)?;
         let snapshot = match &self.from {
-            Some(path) => open(path)?,
+            Some(path) => read_saved(path)?,
             None => take(cx, self.routes)?,
         };
         (checks.plan, checks.since) = (plan.as_ref(), since.as_ref());
@@ -87,7 +94,13 @@ impl Options {
 
         let diagnosis = health::check(&snapshot, &checks);
         name_problems(cx, "not checked", &diagnosis.unchecked);
-        Ok(Examined { snapshot, diagnosis })
+        Ok(Examined { snapshot, diagnosis, planned: plan.as_ref().map(Plan::count) })
+    }
+
+    fn read_plan(&self, path: &Path) -> Result<Plan> {
+        let plan = File::open(path).map_err(Into::into);
+        let plan = plan.and_then(|file| import::plan(file, self.plan_columns.as_ref()));
+        plan.with_context(|| format!("cannot read the plan {}", path.display()))
     }
 
     fn set_thresholds(&self, limits: &mut Thresholds) -> Result<()> {
@@ -102,7 +115,7 @@ impl Options {
 
     fn earlier(&self, cx: &mut Context) -> Result<Option<Snapshot>> {
         let Some(time) = self.watch else {
-            return self.since.as_deref().map(open).transpose();
+            return self.since.as_deref().map(read_saved).transpose();
         };
         let snapshot = take(cx, false)?;
         cx.note(format_args!("watching for {} s", time.as_secs()));
@@ -117,10 +130,6 @@ pub(super) fn take(cx: &mut Context, tables: bool) -> Result<Snapshot> {
     options.tables = tables;
     options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
     cx.sweep("sweeping", |client| client.snapshot(&options))
-}
-
-pub(super) fn open(path: &Path) -> Result<Snapshot> {
-    Snapshot::open(path).with_context(|| format!("cannot read the snapshot {}", path.display()))
 }
 
 pub(super) fn names(cx: &Context) -> Names {

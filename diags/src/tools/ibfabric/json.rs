@@ -1,7 +1,7 @@
 //! Findings and changes as JSON.
 
 use chrono::SecondsFormat;
-use ib_mad::health::{Change, Endpoint, Finding, Place, Unchecked};
+use ib_mad::health::{Change, Endpoint, Finding, Place, Row, Unchecked};
 use ib_mad::snapshot::Snapshot;
 use serde_json::{Value, json};
 
@@ -49,9 +49,15 @@ fn places(places: &[Place]) -> Value {
             "peer": place.peer.as_ref().map(end),
             "note": place.note,
             "values": place.values,
+            "plan_rows": Vec::from_iter(place.rows.iter().map(|own| row(own))),
         })
     };
     places.iter().map(place).collect()
+}
+
+fn row(row: &Row) -> Value {
+    let notes = row.notes.iter().map(|note| json!({ "heading": *note.heading, "text": note.text }));
+    json!({ "line": row.line, "notes": Vec::from_iter(notes) })
 }
 
 pub(super) fn end(end: &Endpoint) -> Value {

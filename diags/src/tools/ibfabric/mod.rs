@@ -6,7 +6,6 @@ mod examine;
 mod export;
 mod host;
 mod json;
-mod plan;
 mod report;
 mod snapshot;
 mod text;

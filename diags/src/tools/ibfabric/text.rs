@@ -79,6 +79,7 @@ impl<'a> Printer<'a> {
                 Some(note) => self.line(2, format_args!("{place:#}: {note}"))?,
                 None => self.line(2, format_args!("{place:#}"))?,
             }
+            place.rows.iter().try_for_each(|row| self.field(4, "plan", &row.to_string()))?;
         }
         self.rest(rest.len(), "places")
     }

@@ -170,6 +170,8 @@ impl Args {
             !self.clear.is_asked(),
             "the counters of a snapshot cannot be cleared; leave out -k and -K, or --from"
         );
+        let is_bare = snapshot.counters.ports.is_empty() && snapshot.gaps.is_empty();
+        ensure!(!is_bare, "the file has only a topology, and no counters");
         if self.show.details {
             cx.note("a snapshot holds no --details");
         }

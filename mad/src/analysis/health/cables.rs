@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
-use super::plan::{Comparison, Leg, Move};
+use super::plan::{Comparison, Entry, Move};
 use super::subnets::{self, Holder};
 use super::{Endpoint, Finding, Kind, Place, Severity, fold, links, words};
 use crate::fabric::{NodeId, Port};
@@ -92,28 +92,28 @@ pub(super) fn of_other_subnet(cables: usize) -> String {
 }
 
 pub(super) fn in_subnet<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> InSubnet {
-    let holder = |leg: Leg<'_>, side: usize| {
-        let node = plan.end(exam, leg, side).node.and_then(|node| exam.fabric.node(node));
+    let holder = |entry: Entry<'_>, side: usize| {
+        let node = plan.end(exam, entry, side).node.and_then(|node| exam.fabric.node(node));
         match node {
-            _ if plan.is_absent(leg.devices[side]) => Holder::Absent(leg.devices[side]),
+            _ if plan.is_absent(entry.devices[side]) => Holder::Absent(entry.devices[side]),
             Some(node) if node.is_switch() => Holder::Switch,
             _ => Holder::Host,
         }
     };
     let holders: Vec<_> =
-        plan.missing.iter().map(|&leg| [holder(leg, 0), holder(leg, 1)]).collect();
+        plan.missing.iter().map(|&entry| [holder(entry, 0), holder(entry, 1)]).collect();
     let (mut here, mut elsewhere) = (Vec::new(), Vec::new());
-    for (&leg, is_elsewhere) in plan.missing.iter().zip(subnets::may_be_elsewhere(&holders)) {
+    for (&entry, is_elsewhere) in plan.missing.iter().zip(subnets::may_be_elsewhere(&holders)) {
         if is_elsewhere {
-            let absent = usize::from(!plan.is_absent(leg.devices[0]));
+            let absent = usize::from(!plan.is_absent(entry.devices[0]));
             let place =
-                Place::new(plan.end(exam, leg, absent), Some(plan.end(exam, leg, 1 - absent)));
+                Place::new(plan.end(exam, entry, absent), Some(plan.end(exam, entry, 1 - absent)));
             elsewhere.push(place.noting(
                 "it was not found, and should have no cable to a switch of this subnet; -C and -P \
                  choose another local port",
             ));
         } else {
-            here.push(leg);
+            here.push(entry);
         }
     }
     InSubnet { findings: findings(exam, plan, here), elsewhere }
@@ -123,7 +123,7 @@ pub(super) fn in_subnet<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> InSub
 pub(super) fn findings<'a>(
     exam: &Exam<'a>,
     plan: &Comparison<'_, 'a>,
-    unplugged: Vec<Leg<'_>>,
+    unplugged: Vec<Entry<'_>>,
 ) -> Vec<Finding> {
     let mut findings =
         [missing(exam, plan, unplugged), moved(exam, plan), extra(exam, plan)].concat();
@@ -134,11 +134,11 @@ pub(super) fn findings<'a>(
 /// Cables that have taken each other's ports are one mistake.
 fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
     let ports = |it: &&Move<'_, '_>| {
-        let ends = [plan.port_at(it.leg, 1 - it.side), it.port.peer()];
+        let ends = [plan.port_at(it.entry, 1 - it.side), it.port.peer()];
         ends.map(|port| port.map(|port| port.id())).into_iter().flatten()
     };
     let planned = |it: &Move<'_, '_>| {
-        let end = |side| plan.end(exam, it.leg, side);
+        let end = |side| plan.end(exam, it.entry, side);
         Place::new(end(it.side), Some(end(1 - it.side)))
     };
     let groups = fold::groups(plan.moved.iter().collect(), ports).into_iter();
@@ -152,7 +152,7 @@ fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
             cables => format!("{cables} cables, each in the next one's port"),
         };
         let places = group.iter().map(|it| {
-            let far = plan.end(exam, it.leg, 1 - it.side);
+            let far = plan.end(exam, it.entry, 1 - it.side);
             exam.place(it.port).noting(format!("instead of {far}"))
         });
         SWAPPED.finding("each cable in its own port", found).at(places)
@@ -183,16 +183,16 @@ fn names(owners: Vec<(Owner, String)>) -> String {
     }))
 }
 
-fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>, legs: Vec<Leg<'_>>) -> Vec<Finding> {
-    let absent = |leg: &Leg<'_>| -> Vec<_> {
-        let sides = (0..2).filter(|&side| plan.is_absent(leg.devices[side]));
+fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>, entries: Vec<Entry<'_>>) -> Vec<Finding> {
+    let absent = |entry: &Entry<'_>| -> Vec<_> {
+        let sides = (0..2).filter(|&side| plan.is_absent(entry.devices[side]));
         let owner = |side: usize| {
-            let name = plan.end(exam, *leg, side).name;
-            (Owner::of(&name, leg.devices[side]), name)
+            let name = plan.end(exam, *entry, side).name;
+            (Owner::of(&name, entry.devices[side]), name)
         };
         sides.map(owner).collect()
     };
-    let groups = fold::groups(legs, |leg| absent(leg).into_iter().map(|it| it.0));
+    let groups = fold::groups(entries, |entry| absent(entry).into_iter().map(|it| it.0));
     let findings = groups.into_iter().map(|group| {
         let mut places: Vec<_> = group.iter().map(|&it| unplugged(exam, plan, it)).collect();
         if let [only] = &mut places[..] {
@@ -208,15 +208,15 @@ fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>, legs: Vec<Leg<'_>>) -> Ve
 }
 
 /// A missing cable, from an end that is there, with what is known of both ends as its note.
-fn unplugged(exam: &Exam<'_>, plan: &Comparison<'_, '_>, leg: Leg<'_>) -> Place {
-    let near = usize::from(plan.port_at(leg, 0).is_none() && !plan.is_absent(leg.devices[1]));
-    let [end, peer] = [near, 1 - near].map(|side| plan.end(exam, leg, side));
-    let state = |side: usize, end: &Endpoint| match plan.port_at(leg, side) {
+fn unplugged(exam: &Exam<'_>, plan: &Comparison<'_, '_>, entry: Entry<'_>) -> Place {
+    let near = usize::from(plan.port_at(entry, 0).is_none() && !plan.is_absent(entry.devices[1]));
+    let [end, peer] = [near, 1 - near].map(|side| plan.end(exam, entry, side));
+    let state = |side: usize, end: &Endpoint| match plan.port_at(entry, side) {
         Some(port) => Some(match port.peer() {
             Some(other) => format!("{end} is cabled to {}", exam.end(other)),
             None => format!("{end} is {}", words::state(port)),
         }),
-        None if plan.is_absent(leg.devices[side]) => Some(format!("{} is absent", end.name)),
+        None if plan.is_absent(entry.devices[side]) => Some(format!("{} is absent", end.name)),
         None => {
             let (node, port) = (exam.fabric.node(end.node?)?, end.port?);
             (!node.info().has_port(port)).then(|| format!("{} has no port {port}", end.name))

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::exam::{Exam, cables};
 use super::finding::Rule;
 use super::inputs::Inputs;
-use super::{Cable, Finding, Kind, Severity, words};
+use super::plan::Least;
+use super::{Finding, Kind, Severity, words};
 use crate::fabric::{FaultKind, Port};
 use crate::link::{Best, Rate, Speed, Width};
 use crate::shape::{Model, Wiring, model};
@@ -140,9 +141,9 @@ impl<'a> Running<'a> {
         finding.with("lane_mbps", self.active.speed.map(mbps))
     }
 
-    fn narrow(&self, planned: Option<&Cable>) -> Option<Finding> {
+    fn narrow(&self, planned: Option<Least>) -> Option<Finding> {
         let (width, enabled) = (self.active.width?, self.best.enabled.above(self.active).width);
-        let (least, expected) = match (planned.and_then(|cable| cable.width), enabled) {
+        let (least, expected) = match (planned.and_then(|least| least.width), enabled) {
             (Some(planned), _) if planned > width => {
                 (planned, format!("{planned}, as in the plan"))
             }
@@ -156,9 +157,14 @@ impl<'a> Running<'a> {
     }
 
     /// A speed in the plan stands above the norm, so that a plan can allow a slow link.
-    fn slow(&self, planned: Option<&Cable>, norm: Option<Norm>) -> Option<Finding> {
+    fn slow(&self, planned: Option<Least>, norm: Option<Norm>) -> Option<Finding> {
         let speed = self.active.speed?;
-        match (planned.and_then(|cable| cable.speed), norm) {
+        if let Some(mbps) = planned.and_then(|least| least.missed_mbps(self.active)) {
+            let expected = format!("{}, as in the plan", planned?);
+            return Some(self.finding(SLOW, expected).with("expected_mbps", u64::from(mbps)));
+        }
+        let norm = norm.filter(|_| planned.is_none_or(|least| least.mbps.is_none()));
+        match (planned.and_then(|least| least.speed), norm) {
             (Some(planned), _) if planned > speed => {
                 Some(self.slower(SLOW, planned, "as in the plan"))
             }

@@ -51,7 +51,9 @@ pub use self::finding::{Finding, Kind, Severity, Unchecked, Values};
 use self::inputs::Inputs;
 pub use self::inputs::Need;
 pub use self::place::{Endpoint, Place};
-pub use self::plan::{Cable, Plan, Socket};
+pub use self::plan::{Cable, Note, Plan, Row, Socket};
+#[cfg(feature = "import")]
+pub(crate) use self::plan::{Label, Least, Unread};
 pub use self::table::Check;
 use crate::pma::{Counter, Thresholds};
 use crate::snapshot::Snapshot;
@@ -196,6 +198,10 @@ fn run(exam: &mut Exam<'_>, checks: &Checks<'_>) -> Vec<&'static str> {
         if made.iter().any(|check| check.needs.contains(&part)) {
             part.name_gaps(exam);
         }
+    }
+    if let Some(planned) = &inputs.planned {
+        plan::account::skip_unread(exam, planned);
+        plan::account::attach_rows(exam, planned);
     }
     made.iter().map(|check| check.name).collect()
 }

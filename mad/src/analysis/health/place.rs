@@ -1,10 +1,11 @@
 //! Where in a fabric something is.
 
 use std::fmt;
+use std::sync::Arc;
 
 use ib_umad::{Guid, Lid};
 
-use super::Values;
+use super::{Row, Values};
 use crate::fabric::{NodeId, PortId};
 
 /// A node, or one port of it. It displays as `leaf1 port 7`, and with `{:#}` its GUID follows.
@@ -57,11 +58,13 @@ pub struct Place {
     pub note: Option<String>,
     /// Its own numbers, such as the counters of its ports.
     pub values: Values,
+    /// The rows of the plan that have this cable, with their notes.
+    pub rows: Vec<Arc<Row>>,
 }
 
 impl Place {
     pub(super) fn new(end: Endpoint, peer: Option<Endpoint>) -> Self {
-        Self { end, peer, note: None, values: Values::new() }
+        Self { end, peer, note: None, values: Values::new(), rows: Vec::new() }
     }
 
     pub(super) fn with(mut self, name: &str, value: impl Into<Option<u64>>) -> Self {

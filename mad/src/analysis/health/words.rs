@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::Route;
 use crate::fabric::Port;
+use crate::smp::PhysicalState;
 
 /// `1 link`, `2 links`, `2 switches`.
 pub(super) fn count(number: usize, noun: &str) -> String {
@@ -42,7 +43,10 @@ pub(super) fn duration(time: Duration) -> String {
 pub(super) fn state(port: Port<'_>) -> String {
     match port.info() {
         None => "unread".into(),
-        Some(info) if info.is_down() => info.physical_state().to_string(),
+        // Saved text does not say why a port has no link.
+        Some(info) if info.is_down() && info.physical_state() != PhysicalState::NO_CHANGE => {
+            info.physical_state().to_string()
+        }
         Some(info) => info.port_state().to_string(),
     }
 }

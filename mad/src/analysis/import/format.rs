@@ -1,9 +1,18 @@
-//! What kind of file some bytes are.
+//! The table of formats: how each is told from the others, and who reads it.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::io::Read;
 
-use crate::fabric::{cache, text};
+use ib_umad::Guid;
+
+use super::{ColumnNames, Error, subnet_list, table, topology};
+use crate::fabric::{Fabric, cache, text};
+use crate::health::Plan;
 use crate::snapshot::Snapshot;
+
+/// How much of a file tells whether it is text.
+const START: u64 = 64 << 10;
 
 /// A kind of file. It displays as its name, such as `snapshot`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,43 +26,129 @@ pub enum Format {
     Report,
     /// A pcap file, as `--capture` writes.
     Capture,
+    /// A workbook of Excel or LibreOffice, or another ZIP file.
+    Workbook,
+    /// OpenSM's `opensm-subnet.lst`.
+    SubnetList,
     /// Saved output of `ibnetdiscover`, or a topology file of ibsim.
     Topology,
+    /// A table of cables.
+    Table,
 }
 
+/// What a file holds.
+pub(super) enum Content {
+    Snapshot(Box<Snapshot>),
+    Fabric(Box<Fabric>),
+    /// With the GUID of the port that it was seen from.
+    Topology(text::Topology, Option<Guid>),
+    Plan(Plan),
+}
+
+/// The test for a format, and its reader.
+enum Reader {
+    /// Known by its first bytes, and read as a stream.
+    Bytes(fn(&[u8]) -> bool, fn(&mut dyn Read) -> Result<Content, Error>),
+    Text(fn(&str) -> bool, fn(&str) -> Result<Content, Error>),
+    /// Known by its first bytes, and refused with this reason.
+    Refused(fn(&[u8]) -> bool, &'static str),
+}
+
+/// The first that fits counts.
+const FORMATS: &[(Format, &str, Reader)] = &[
+    (Format::Snapshot, "snapshot", Reader::Bytes(Snapshot::is_snapshot, read_snapshot)),
+    (Format::Cache, "cache", Reader::Bytes(is_cache, read_cache)),
+    (Format::Report, "report", Reader::Refused(is_report, "it is a page of ibfabric report")),
+    (Format::Capture, "capture", Reader::Refused(is_capture, "it is a capture of packets")),
+    (
+        Format::Workbook,
+        "workbook",
+        Reader::Refused(is_zip, "it is a workbook; save its sheet as CSV"),
+    ),
+    (Format::SubnetList, "list of links", Reader::Text(subnet_list::fits, subnet_list::read)),
+    (Format::Topology, "topology file", Reader::Text(text::is_topology, topology::read)),
+    (Format::Table, "table of cables", Reader::Text(table::fits, |text| table::read(text, None))),
+];
+
 impl Format {
-    /// The format of a file, by its content. Its first 64 KiB are enough.
+    /// The format of a file, by its content. Its first 64 KiB are enough, unless it is text with a
+    /// longer preamble.
     pub fn of(bytes: &[u8]) -> Option<Self> {
-        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(64 << 10)]);
-        let is_cache =
-            cache::read(&bytes[..bytes.len().min(4)]).err() != Some(cache::Error::NotACache);
-        let is_page =
-            start.starts_with("<!DOCTYPE html>") && start.contains("<title>Fabric report");
-        [
-            (Self::Snapshot, Snapshot::is_snapshot(bytes)),
-            (Self::Cache, is_cache),
-            (Self::Report, is_page),
-            (
-                Self::Capture,
-                [b"\xa1\xb2\xc3\xd4", b"\xd4\xc3\xb2\xa1"]
-                    .iter()
-                    .any(|magic| bytes.starts_with(*magic)),
-            ),
-            (Self::Topology, text::read_nodes(&start).err() != Some(text::Error::NotATopology)),
-        ]
-        .into_iter()
-        .find_map(|(format, fits)| fits.then_some(format))
+        let text = std::cell::LazyCell::new(|| decode(bytes));
+        let found = FORMATS.iter().find(|(_, _, reader)| match reader {
+            Reader::Bytes(fits, _) | Reader::Refused(fits, _) => fits(bytes),
+            Reader::Text(fits, _) => fits(&text),
+        });
+        found.map(|&(format, ..)| format)
     }
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Snapshot => "snapshot",
-            Self::Cache => "cache",
-            Self::Report => "report",
-            Self::Capture => "capture",
-            Self::Topology => "topology file",
-        })
+        let mut own = FORMATS.iter().filter(|(format, ..)| format == self);
+        own.try_for_each(|(_, name, _)| f.pad(name))
     }
+}
+
+/// Reads a file of a known format once from start to end, since it may be a pipe.
+pub(super) fn read(
+    mut file: impl Read,
+    columns: Option<&ColumnNames>,
+) -> Result<Option<Content>, Error> {
+    let mut bytes = Vec::new();
+    file.by_ref().take(START).read_to_end(&mut bytes)?;
+    for (_, _, reader) in FORMATS {
+        match reader {
+            Reader::Bytes(fits, read) if fits(&bytes) => {
+                return read(&mut bytes.chain(file)).map(Some);
+            }
+            Reader::Refused(fits, reason) if fits(&bytes) => return Err(Error::unfit(*reason)),
+            _ => {}
+        }
+    }
+    file.take(text::MAX_BYTES + 1 - bytes.len() as u64).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > text::MAX_BYTES {
+        return Err(text::Error::TooLarge.into());
+    }
+    let text = decode(&bytes);
+    if columns.is_some() {
+        return table::read(&text, columns).map(Some);
+    }
+    let content = FORMATS.iter().find_map(|(_, _, reader)| match reader {
+        Reader::Text(fits, read) if fits(&text) => Some(read(&text)),
+        _ => None,
+    });
+    content.transpose()
+}
+
+/// Heeds a byte-order mark. What is no UTF-8 becomes U+FFFD.
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+fn read_snapshot(file: &mut dyn Read) -> Result<Content, Error> {
+    Ok(Content::Snapshot(Snapshot::read(file)?.into()))
+}
+
+fn is_cache(start: &[u8]) -> bool {
+    cache::read(&start[..start.len().min(4)]).err() != Some(cache::Error::NotACache)
+}
+
+fn read_cache(file: &mut dyn Read) -> Result<Content, Error> {
+    let mut bytes = Vec::new();
+    file.take(cache::MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(Content::Fabric(cache::read(&bytes)?.into()))
+}
+
+fn is_report(start: &[u8]) -> bool {
+    let title = b"<title>Fabric report";
+    start.starts_with(b"<!DOCTYPE html>") && start.windows(title.len()).any(|part| part == title)
+}
+
+fn is_capture(start: &[u8]) -> bool {
+    start.starts_with(b"\xa1\xb2\xc3\xd4") || start.starts_with(b"\xd4\xc3\xb2\xa1")
+}
+
+fn is_zip(start: &[u8]) -> bool {
+    start.starts_with(b"PK\x03\x04")
 }

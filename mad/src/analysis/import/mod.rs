@@ -1,6 +1,99 @@
 //! The files that sites have of their fabrics, as plans and snapshots. It needs the feature
 //! `import`, and docs/formats.md describes the formats.
+//!
+//! ```
+//! let file = "Switch,Port,Host,Host port,Label\nleaf1,7,gpu01,mlx5_0,C-0193\n";
+//! let plan = ib_mad::import::plan(file.as_bytes(), None)?;
+//! assert_eq!(plan.cables()[0].ends[1].name, "gpu01 mlx5_0");
+//! assert!(plan.unread().next().is_none());
+//! # Ok::<(), ib_mad::import::Error>(())
+//! ```
 
 mod format;
+mod subnet_list;
+mod table;
+mod topology;
 
+use std::io::{self, Read};
+use std::time::SystemTime;
+
+use self::format::Content;
 pub use self::format::Format;
+pub use self::table::ColumnNames;
+use crate::fabric::{BuildError, cache, text};
+use crate::health::Plan;
+use crate::snapshot::{ReadError, Snapshot};
+
+/// Why a file cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// It cannot be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// It is meant to be a snapshot.
+    #[error(transparent)]
+    Snapshot(#[from] ReadError),
+    /// It is meant to be a cache.
+    #[error(transparent)]
+    Cache(#[from] cache::Error),
+    /// It is meant to be the output of `ibnetdiscover`, or is too large for any text.
+    #[error(transparent)]
+    Topology(#[from] text::Error),
+    /// Its nodes and cables do not make a fabric.
+    #[error(transparent)]
+    Fabric(#[from] BuildError),
+    /// The line with this number, from 1, makes the whole file useless, for this reason.
+    #[error("line {0}: {1}")]
+    Line(usize, String),
+    /// It does not hold what was asked for, for this reason.
+    #[error("{0}")]
+    Unfit(String),
+}
+
+impl Error {
+    fn unfit(reason: impl Into<String>) -> Self {
+        Self::Unfit(reason.into())
+    }
+}
+
+/// Reads the cables of a file in any [`Format`] that has some. `columns` takes the place of the
+/// search for a table's columns.
+///
+/// Rows that are not understood are [kept](Plan::unread), and a check lists them as unchecked.
+pub fn plan(file: impl Read, columns: Option<&ColumnNames>) -> Result<Plan, Error> {
+    let plan = match (format::read(file, columns)?, columns) {
+        (Some(Content::Plan(plan)), _) => plan,
+        (Some(_), Some(_)) => {
+            return Err(Error::unfit("it is no table, and has no columns to name"));
+        }
+        (Some(Content::Snapshot(snapshot)), _) => Plan::from(&snapshot.fabric),
+        (Some(Content::Fabric(fabric)), _) => Plan::from(&*fabric),
+        (Some(Content::Topology(saved, _)), _) => Plan::from(&saved),
+        (None, _) => return Err(Error::unfit(table::NO_TABLE)),
+    };
+    if !plan.cables().is_empty() {
+        return Ok(plan);
+    }
+    let first = plan.unread().next().map(|(line, reason)| Error::Line(line, reason.into()));
+    Err(first.unwrap_or(Error::unfit("it has no cables")))
+}
+
+/// Reads a file in any [`Format`] that describes a whole fabric. `time` is used if the file has
+/// none of its own. A check lists what the format lacks as unchecked.
+pub fn snapshot(file: impl Read, time: SystemTime) -> Result<Snapshot, Error> {
+    match format::read(file, None)? {
+        Some(Content::Snapshot(snapshot)) => Ok(*snapshot),
+        Some(Content::Fabric(fabric)) => Ok(Snapshot::new(time, *fabric)),
+        Some(Content::Topology(saved, origin)) => {
+            Ok(Snapshot::new(time, topology::fabric(&saved, origin)?))
+        }
+        Some(Content::Plan(_)) => {
+            Err(Error::unfit("it is a table of cables, which is only a plan"))
+        }
+        None => Err(ReadError::NotASnapshot.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -72,7 +72,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     };
     let listener = (!args.once).then(bind).transpose()?;
     let mut source = match &args.from {
-        Some(path) => Source::fixed(examine::open(path)?),
+        Some(path) => Source::fixed(crate::topology::read_saved(path)?),
         None => Source::live(cx, args.rediscover),
     };
     let mut metrics = Metrics::new(cx.names.clone(), &args.counters, args.switches_only);

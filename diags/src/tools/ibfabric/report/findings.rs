@@ -107,6 +107,7 @@ fn place(place: &Place) -> Markup {
             (end(&place.end))
             @if let Some(peer) = &place.peer { " ↔ " (end(peer)) }
             @if let Some(note) = &place.note { span.quiet { ": " (note) } }
+            @for row in &place.rows { span.quiet { " (plan " (row) ")" } }
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::devices::{Device, Devices};
-use super::{Cable, Plan, Socket, is_open};
+use super::devices::Devices;
+use super::{Cable, Label, Least, Plan, Socket, has_unknown_peer};
 use crate::fabric::{Fabric, Node, NodeId, Port, PortId};
 use crate::health::exam::{Exam, cables};
 use crate::health::{Endpoint, fold};
@@ -12,15 +12,19 @@ use crate::shape::{Shape, Wiring};
 
 /// A cable of the plan, with the index of each end's device.
 #[derive(Clone, Copy)]
-pub(crate) struct Leg<'p> {
+pub(crate) struct Entry<'p> {
     pub(crate) cable: &'p Cable,
     pub(crate) devices: [usize; 2],
+    /// The number of each end's port, with labels settled.
+    ports: [Option<u8>; 2],
+    /// Its index in `Comparison::mentions`.
+    index: usize,
 }
 
 /// A cable of the plan, and the other one that the fabric has in its stead.
 pub(crate) struct Move<'p, 'a> {
-    pub(crate) leg: Leg<'p>,
-    /// The end of the leg that is still cabled.
+    pub(crate) entry: Entry<'p>,
+    /// The end of the entry that is still cabled.
     pub(crate) side: usize,
     /// The port at which it is.
     pub(crate) port: Port<'a>,
@@ -38,17 +42,25 @@ enum Likeness {
 pub(crate) struct Comparison<'p, 'a> {
     fabric: &'a Fabric,
     shape: Rc<Shape<'a>>,
-    devices: Devices<'p>,
-    /// Both ends of the cables that are as planned.
-    kept: HashMap<PortId, &'p Cable>,
+    devices: Devices<'p, 'a>,
+    /// For each entry, all cables of the plan that are the same.
+    mentions: Vec<Vec<&'p Cable>>,
+    /// The lines that cannot be compared, each with its reason.
+    pub(super) unread: Vec<(usize, String)>,
+    /// The nodes that those lines or an ambiguous name may mean.
+    unsure: HashSet<NodeId>,
+    /// The entries that are as planned, each with one of its ports.
+    as_planned: Vec<(Port<'a>, Entry<'p>)>,
+    /// What the plan asks of both ends of those.
+    kept: HashMap<PortId, Least>,
     /// Both ends of those, and of the moved ones.
     claimed: HashSet<PortId>,
     /// The ports that the plan knows to have a link, but not to what.
-    open: HashSet<PortId>,
+    peerless: HashSet<PortId>,
     pub(crate) moved: Vec<Move<'p, 'a>>,
-    pub(crate) missing: Vec<Leg<'p>>,
+    pub(crate) missing: Vec<Entry<'p>>,
     /// They may be there, beyond a node that does not answer.
-    hidden: Vec<Leg<'p>>,
+    hidden: Vec<Entry<'p>>,
 }
 
 impl<'p, 'a> Comparison<'p, 'a> {
@@ -57,9 +69,13 @@ impl<'p, 'a> Comparison<'p, 'a> {
             fabric: exam.fabric,
             shape: exam.shape.clone(),
             devices: Devices::new(plan, exam),
+            mentions: Vec::new(),
+            unread: Vec::new(),
+            unsure: HashSet::new(),
+            as_planned: Vec::new(),
             kept: HashMap::new(),
             claimed: HashSet::new(),
-            open: HashSet::new(),
+            peerless: HashSet::new(),
             moved: Vec::new(),
             missing: Vec::new(),
             hidden: Vec::new(),
@@ -71,60 +87,110 @@ impl<'p, 'a> Comparison<'p, 'a> {
     fn pair(&mut self, plan: &'p Plan) {
         use Likeness::{Devices, DevicesAndOnePort, HostPort, OnePort};
 
-        let mut legs = self.legs(plan);
-        legs.retain(|&leg| !self.keep(leg));
+        self.find_unsure(plan);
+        let mut entries = self.entries(plan);
+        entries.retain(|&entry| !self.keep(entry));
         for likeness in [DevicesAndOnePort, HostPort, OnePort, Devices] {
-            legs.retain(|&leg| !self.find_move(leg, likeness));
+            entries.retain(|&entry| !self.find_move(entry, likeness));
         }
-        (self.hidden, self.missing) = self.split_hidden(legs);
-        let open = plan.open.iter().flat_map(|it| self.ports(self.devices.of(it), it.port));
-        self.open = open.map(|port| port.id()).collect();
+        (self.hidden, self.missing) = self.split_hidden(entries);
+        let peerless =
+            plan.peerless.iter().flat_map(|end| self.ports(self.devices.of(end), end.port));
+        self.peerless = peerless.map(|port| port.id()).collect();
     }
 
-    /// Each cable of the plan once, but for those of ambiguous devices.
-    fn legs(&self, plan: &'p Plan) -> Vec<Leg<'p>> {
-        let mut seen = HashSet::new();
-        let legs = plan.cables.iter().map(|cable| {
-            let devices = [0, 1].map(|side| self.devices.of(&cable.ends[side]));
-            Leg { cable, devices }
-        });
-        let is_new = |leg: &Leg<'_>| {
-            let [a, b] = [0, 1].map(|side| (leg.devices[side], leg.cable.ends[side].port));
-            seen.insert((a.min(b), a.max(b)))
-        };
-        let is_clear =
-            |leg: &Leg<'_>| leg.devices.iter().all(|&it| !self.devices.all[it].is_ambiguous);
-        legs.filter(is_clear).filter(is_new).collect()
+    fn find_unsure(&mut self, plan: &Plan) {
+        let ambiguous = self.devices.all.iter().filter(|device| device.namesakes.is_some());
+        let mut names = HashMap::<&str, bool>::new();
+        for device in ambiguous {
+            let name =
+                device.socket.guid.map_or(device.socket.name.clone(), |guid| guid.to_string());
+            self.unsure.extend(self.devices.named(&name));
+        }
+        for row in &plan.unread {
+            let mut counts = row.is_certain;
+            for name in &row.names {
+                counts |= *names.entry(name).or_insert_with(|| {
+                    let nodes = self.devices.named(name);
+                    self.unsure.extend(&nodes);
+                    !nodes.is_empty()
+                });
+            }
+            self.unread.extend(counts.then(|| (row.line, row.reason.clone())));
+        }
     }
 
-    fn nodes(&self, device: usize) -> impl Iterator<Item = Node<'a>> + Clone {
-        let ids = self.devices.all[device].nodes.iter();
-        ids.filter_map(|&id| self.fabric.node(id))
+    /// Each cable of the plan once, but for those of ambiguous devices or ports.
+    fn entries(&mut self, plan: &'p Plan) -> Vec<Entry<'p>> {
+        let (mut entries, mut indices) = (Vec::new(), HashMap::new());
+        for cable in &plan.cables {
+            let devices = cable.ends.each_ref().map(|end| self.devices.of(end));
+            if devices.iter().any(|&device| self.devices.all[device].namesakes.is_some()) {
+                continue;
+            }
+            let ports = match cable.ends.each_ref().map(|end| self.devices.port(end)) {
+                [Ok(a), Ok(b)] => [a, b],
+                [Err(reason), _] | [_, Err(reason)] => {
+                    self.unread.push((cable.row.as_ref().map_or(0, |row| row.line), reason));
+                    self.unsure
+                        .extend(devices.iter().flat_map(|&device| &self.devices.all[device].nodes));
+                    continue;
+                }
+            };
+            // Only its label tells one port of an absent device from another.
+            let label =
+                |side: usize| cable.ends[side].label.as_ref().filter(|_| ports[side].is_none());
+            let [a, b] = [0, 1].map(|side| (devices[side], ports[side], label(side)));
+            let index = *indices.entry((a.min(b), a.max(b))).or_insert(entries.len());
+            if index == entries.len() {
+                entries.push(Entry { cable, devices, ports, index });
+                self.mentions.push(Vec::new());
+            }
+            self.mentions[index].push(cable);
+        }
+        entries
+    }
+
+    /// The cables of the plan that an entry stands for.
+    pub(super) fn mentions(&self, entry: Entry<'_>) -> &[&'p Cable] {
+        &self.mentions[entry.index]
+    }
+
+    /// The entries that are as planned, each with one of its ports.
+    pub(super) fn kept(&self) -> impl Iterator<Item = (Port<'a>, Entry<'p>)> {
+        self.as_planned.iter().copied()
+    }
+
+    /// The entries that have no link, or none that can be seen.
+    pub(super) fn unplugged(&self) -> impl Iterator<Item = Entry<'p>> {
+        self.hidden.iter().chain(&self.missing).copied()
     }
 
     /// A number that none of a host's several adapters has counts the adapters, in an order that
     /// is not known. So it stands for any port.
     fn number(&self, device: usize, port: Option<u8>) -> Option<u8> {
         let is_one = self.devices.all[device].nodes.len() < 2;
-        port.filter(|&port| is_one || self.nodes(device).any(|it| it.info().has_port(port)))
+        port.filter(|&port| {
+            is_one || self.devices.nodes(device).any(|node| node.info().has_port(port))
+        })
     }
 
     fn ports(&self, device: usize, port: Option<u8>) -> impl Iterator<Item = Port<'a>> {
-        let numbers = self.number(device, port).map_or(1..=u8::MAX, |it| it..=it);
-        self.nodes(device).flat_map(move |node| {
+        let numbers = self.number(device, port).map_or(1..=u8::MAX, |number| number..=number);
+        self.devices.nodes(device).flat_map(move |node| {
             let last = node.info().num_ports().min(*numbers.end());
             (*numbers.start()..=last).filter_map(move |number| node.port(number))
         })
     }
 
-    /// The ports of the fabric that one end of a leg may be.
-    fn ports_at(&self, leg: Leg<'_>, side: usize) -> Vec<Port<'a>> {
-        self.ports(leg.devices[side], leg.cable.ends[side].port).collect()
+    /// The ports of the fabric that one end of an entry may be.
+    fn ports_at(&self, entry: Entry<'_>, side: usize) -> Vec<Port<'a>> {
+        self.ports(entry.devices[side], entry.ports[side]).collect()
     }
 
-    /// The port that one end of a leg is, if there is just one.
-    pub(crate) fn port_at(&self, leg: Leg<'_>, side: usize) -> Option<Port<'a>> {
-        match self.ports_at(leg, side)[..] {
+    /// The port that one end of an entry is, if there is just one.
+    pub(crate) fn port_at(&self, entry: Entry<'_>, side: usize) -> Option<Port<'a>> {
+        match self.ports_at(entry, side)[..] {
             [port] => Some(port),
             _ => None,
         }
@@ -134,35 +200,42 @@ impl<'p, 'a> Comparison<'p, 'a> {
         self.devices.all[device].nodes.binary_search(&port.node().id()).is_ok()
     }
 
-    fn keep(&mut self, leg: Leg<'p>) -> bool {
-        let number = self.number(leg.devices[1], leg.cable.ends[1].port);
+    fn keep(&mut self, entry: Entry<'p>) -> bool {
+        let number = self.number(entry.devices[1], entry.ports[1]);
         let fits = |peer: &Port<'_>| {
-            self.is_on(leg.devices[1], *peer) && number.is_none_or(|it| it == peer.number())
+            self.is_on(entry.devices[1], *peer)
+                && number.is_none_or(|number| number == peer.number())
         };
-        let ports = self.ports(leg.devices[0], leg.cable.ends[0].port);
+        let ports = self.ports(entry.devices[0], entry.ports[0]);
         let cables = ports.filter_map(|port| Some([port.id(), port.peer().filter(fits)?.id()]));
         let Some(ends) = cables.min_by_key(|ends| self.claimed.contains(&ends[0])) else {
             return false;
         };
         self.claimed.extend(ends);
-        self.kept.extend(ends.map(|end| (end, leg.cable)));
+        let cables = self.mentions[entry.index].iter();
+        let least = cables.fold(Least::default(), |least, cable| least.and(cable.least()));
+        for end in ends {
+            let known = self.kept.entry(end).or_default();
+            *known = known.and(least);
+        }
+        self.as_planned.extend(self.fabric.port(ends[0]).map(|port| (port, entry)));
         true
     }
 
-    fn find_move(&mut self, leg: Leg<'p>, likeness: Likeness) -> bool {
+    fn find_move(&mut self, entry: Entry<'p>, likeness: Likeness) -> bool {
         let find = |side: usize| {
-            let number = leg.cable.ends[side].port;
+            let number = entry.ports[side];
             let number = number.filter(|_| !matches!(likeness, Likeness::Devices));
-            let mut ports = self.ports(leg.devices[side], number);
+            let mut ports = self.ports(entry.devices[side], number);
             let port = ports.find(|&port| {
                 let peer = port.peer().filter(|_| self.is_spare(port));
                 peer.is_some_and(|peer| match likeness {
                     Likeness::HostPort => !port.node().is_switch(),
                     Likeness::OnePort => number.is_some(),
-                    _ => self.is_on(leg.devices[1 - side], peer),
+                    _ => self.is_on(entry.devices[1 - side], peer),
                 })
             })?;
-            Some(Move { leg, side, port })
+            Some(Move { entry, side, port })
         };
         let Some(found) = find(0).or_else(|| find(1)) else {
             return false;
@@ -178,21 +251,22 @@ impl<'p, 'a> Comparison<'p, 'a> {
     }
 
     /// Absent devices may be there if the plan joins them to a link whose end cannot be seen.
-    fn split_hidden(&self, legs: Vec<Leg<'p>>) -> (Vec<Leg<'p>>, Vec<Leg<'p>>) {
-        let ports = |leg: Leg<'p>| [0, 1].map(|side| self.ports_at(leg, side)).concat();
-        let is_veiled = |&leg: &Leg<'p>| ports(leg).into_iter().any(is_open);
-        let is_down = |leg: Leg<'p>| {
-            let mut ends = [0, 1].into_iter().filter_map(|side| self.port_at(leg, side));
-            ends.any(|port| !is_open(port) && port.node().is_switch())
+    fn split_hidden(&self, entries: Vec<Entry<'p>>) -> (Vec<Entry<'p>>, Vec<Entry<'p>>) {
+        let ports = |entry: Entry<'p>| [0, 1].map(|side| self.ports_at(entry, side)).concat();
+        let has_hidden_end = |&entry: &Entry<'p>| ports(entry).into_iter().any(has_unknown_peer);
+        let is_down = |entry: Entry<'p>| {
+            let mut ends = [0, 1].into_iter().filter_map(|side| self.port_at(entry, side));
+            ends.any(|port| !has_unknown_peer(port) && port.node().is_switch())
         };
-        let absent = |leg: &Leg<'p>| leg.devices.into_iter().filter(|&it| self.is_absent(it));
+        let absent =
+            |entry: &Entry<'p>| entry.devices.into_iter().filter(|&device| self.is_absent(device));
         let (mut hidden, mut missing) = (Vec::new(), Vec::new());
-        for group in fold::groups(legs, absent) {
-            let may_be_there = group.iter().any(is_veiled);
-            for leg in group {
-                match may_be_there && !is_down(leg) {
-                    true => hidden.push(leg),
-                    false => missing.push(leg),
+        for group in fold::groups(entries, absent) {
+            let may_be_there = group.iter().any(has_hidden_end);
+            for entry in group {
+                match may_be_there && !is_down(entry) {
+                    true => hidden.push(entry),
+                    false => missing.push(entry),
                 }
             }
         }
@@ -205,62 +279,59 @@ impl<'p, 'a> Comparison<'p, 'a> {
 
     /// Whether none of the plan's devices is in the fabric.
     pub(crate) fn is_foreign(&self) -> bool {
-        self.devices.all.iter().all(|it| it.nodes.is_empty())
+        self.devices.all.iter().all(|device| device.nodes.is_empty() && device.namesakes.is_none())
     }
 
-    /// The cable of the plan at this port, if it is as planned.
-    pub(crate) fn kept_at(&self, port: Port<'_>) -> Option<&'p Cable> {
+    /// What the plan asks of the link at this port, if its cable is as planned.
+    pub(crate) fn kept_at(&self, port: Port<'_>) -> Option<Least> {
         self.kept.get(&port.id()).copied()
     }
 
     /// Whether the plan has a link at this port, but could not see its other end.
     pub(crate) fn was_open(&self, port: Port<'_>) -> bool {
-        self.open.contains(&port.id())
+        self.peerless.contains(&port.id())
     }
 
     /// Each name that fits too many nodes, with their number.
     pub(crate) fn ambiguous(&self) -> impl Iterator<Item = (&'p Socket, usize)> {
-        let devices = self.devices.all.iter().filter(|it| it.is_ambiguous);
-        devices.map(|it| (it.socket, it.nodes.len()))
+        self.devices.all.iter().filter_map(|device| Some((device.socket, device.namesakes?)))
     }
 
     /// Each device that is one node of the fabric, with that node.
     pub(crate) fn found(&self) -> impl Iterator<Item = (&'p Socket, Node<'a>)> {
-        self.devices.all.iter().filter_map(|it| match *it.nodes {
-            [id] => Some((it.socket, self.fabric.node(id)?)),
+        self.devices.all.iter().filter_map(|device| match *device.nodes {
+            [id] => Some((device.socket, self.fabric.node(id)?)),
             _ => None,
         })
     }
 
     /// The nodes that the plan names.
     pub(crate) fn planned_nodes(&self) -> HashSet<NodeId> {
-        self.nodes_of(|_| true)
-    }
-
-    fn nodes_of(&self, wanted: impl Fn(&Device<'_>) -> bool) -> HashSet<NodeId> {
-        let devices = self.devices.all.iter().filter(|it| wanted(it));
-        devices.flat_map(|it| it.nodes.iter().copied()).collect()
+        self.devices.all.iter().flat_map(|device| &device.nodes).copied().collect()
     }
 
     /// The cables that the plan does not have in any form.
     pub(crate) fn extra(&self) -> Vec<(Port<'a>, Port<'a>)> {
-        let unsure = self.nodes_of(|it| it.is_ambiguous);
-        let is_sure = |port: Port<'_>| !unsure.contains(&port.node().id());
+        let is_sure = |port: Port<'_>| !self.unsure.contains(&port.node().id());
         let spare = cables(self.fabric).filter(|&(a, _)| self.is_spare(a));
         spare.filter(|&(a, b)| is_sure(a) && is_sure(b)).collect()
     }
 
-    /// One end of a leg, by its name in the fabric if it is there.
-    pub(crate) fn end(&self, exam: &Exam<'_>, leg: Leg<'_>, side: usize) -> Endpoint {
-        let (socket, device) = (&leg.cable.ends[side], leg.devices[side]);
-        let nodes: Vec<_> = self.nodes(device).collect();
-        match (self.port_at(leg, side), &nodes[..]) {
+    /// One end of an entry, by its name in the fabric if it is there.
+    pub(crate) fn end(&self, exam: &Exam<'_>, entry: Entry<'_>, side: usize) -> Endpoint {
+        let (socket, device) = (&entry.cable.ends[side], entry.devices[side]);
+        let nodes: Vec<_> = self.devices.nodes(device).collect();
+        match (self.port_at(entry, side), &nodes[..]) {
             (Some(port), _) => exam.end(port),
-            (None, [node]) => Endpoint { port: socket.port, lid: None, ..exam.node_end(*node) },
+            (None, [node]) => {
+                Endpoint { port: entry.ports[side], lid: None, ..exam.node_end(*node) }
+            }
             (None, _) => Endpoint {
-                name: (socket.guid.and_then(|guid| exam.mapped_name(guid)))
-                    .unwrap_or(&socket.name)
-                    .into(),
+                name: match (socket.guid.and_then(|guid| exam.mapped_name(guid)), &socket.label) {
+                    (Some(name), _) => name.into(),
+                    (None, Some(chip @ Label::Chip { .. })) => format!("{} {chip}", socket.name),
+                    (None, _) => socket.name.clone(),
+                },
                 guid: socket.guid,
                 port: socket.port,
                 lid: None,
@@ -271,13 +342,13 @@ impl<'p, 'a> Comparison<'p, 'a> {
 
     /// What the plan has beyond the ports that have no known peer.
     pub(crate) fn far_ends(&self, exam: &Exam<'_>) -> Vec<(PortId, Endpoint)> {
-        let legs = self.hidden.iter().chain(&self.missing);
-        let vacated = self.moved.iter().map(|moved| (moved.leg, 1 - moved.side));
-        let vacated = vacated.filter(|&(leg, side)| !self.port_at(leg, side).is_some_and(is_open));
-        let ends = legs.flat_map(|&leg| [(leg, 0), (leg, 1)]).chain(vacated);
-        ends.filter_map(|(leg, side)| {
-            let port = self.port_at(leg, side).filter(|it| it.peer().is_none())?;
-            Some((port.id(), self.end(exam, leg, 1 - side)))
+        let vacated = self.moved.iter().map(|moved| (moved.entry, 1 - moved.side));
+        let vacated = vacated
+            .filter(|&(entry, side)| !self.port_at(entry, side).is_some_and(has_unknown_peer));
+        let ends = self.unplugged().flat_map(|entry| [(entry, 0), (entry, 1)]).chain(vacated);
+        ends.filter_map(|(entry, side)| {
+            let port = self.port_at(entry, side).filter(|port| port.peer().is_none())?;
+            Some((port.id(), self.end(exam, entry, 1 - side)))
         })
         .collect()
     }

@@ -1,14 +1,14 @@
 //! Which nodes of a fabric the devices of a plan are.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use ib_umad::Guid;
 
-use super::{Plan, Socket};
-use crate::fabric::{Node, NodeId};
+use super::{Label, Plan, Socket, label};
+use crate::fabric::{Fabric, Node, NodeId};
 use crate::health::exam::Exam;
-use crate::subnet::names::Parts;
+use crate::names::index::fold;
+use crate::names::{Index, Rule};
 
 /// A name of more adapters than this is no host's, but a default description.
 const MAX_ADAPTERS: usize = 64;
@@ -16,138 +16,148 @@ const MAX_ADAPTERS: usize = 64;
 pub(super) struct Device<'p> {
     /// Its first mention.
     pub(super) socket: &'p Socket,
-    /// What it may be, in order; none if it is not in the fabric.
-    pub(super) nodes: Rc<[NodeId]>,
-    /// Its name is that of several switches, or of very many nodes.
-    pub(super) is_ambiguous: bool,
+    /// What it may be, in order; none if it is not in the fabric, or is ambiguous.
+    pub(super) nodes: Vec<NodeId>,
+    /// How many nodes have its name, if those are several switches or very many nodes.
+    pub(super) namesakes: Option<usize>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Key {
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Key {
     Guid(Guid),
-    Name(String),
+    /// With a director's blade and chip.
+    Name(String, Option<(u8, u8)>),
 }
 
-pub(super) struct Devices<'p> {
+impl Key {
+    pub(super) fn of(socket: &Socket) -> Self {
+        socket.guid.map_or_else(|| Self::Name(fold(&socket.name), socket.chip()), Self::Guid)
+    }
+}
+
+pub(super) struct Devices<'p, 'a> {
     pub(super) all: Vec<Device<'p>>,
     indices: HashMap<Key, usize>,
+    fabric: &'a Fabric,
+    by_guid: HashMap<Guid, Vec<NodeId>>,
+    by_name: Index<NodeId>,
 }
 
-impl<'p> Devices<'p> {
-    pub(super) fn new(plan: &'p Plan, exam: &Exam<'_>) -> Self {
-        let (mut sockets, mut indices) = (Vec::new(), HashMap::new());
-        for socket in plan.cables.iter().flat_map(|it| &it.ends).chain(&plan.open) {
-            indices.entry(key(socket)).or_insert_with(|| {
-                sockets.push(socket);
-                sockets.len() - 1
-            });
+impl<'p, 'a> Devices<'p, 'a> {
+    pub(super) fn new(plan: &'p Plan, exam: &Exam<'a>) -> Self {
+        let mut devices = Self {
+            all: Vec::new(),
+            indices: HashMap::new(),
+            fabric: exam.fabric,
+            by_guid: by_guid(exam.fabric),
+            by_name: Index::of_nodes(exam.fabric, &exam.names),
+        };
+        for socket in plan.cables.iter().flat_map(|cable| &cable.ends).chain(&plan.peerless) {
+            let next = devices.all.len();
+            if *devices.indices.entry(Key::of(socket)).or_insert(next) == next {
+                devices.all.push(devices.find(socket));
+            }
         }
-        let index = Index::new(exam);
-        let mut all: Vec<_> = sockets.into_iter().map(|it| index.device(exam, it)).collect();
-        find_replacements(&mut all, &index);
-        Self { all, indices }
+        devices.find_replacements();
+        devices
     }
 
     /// The index of the device of one of the plan's sockets.
     pub(super) fn of(&self, socket: &Socket) -> usize {
-        self.indices[&key(socket)]
-    }
-}
-
-fn key(socket: &Socket) -> Key {
-    socket.guid.map_or_else(|| Key::Name(normal(&socket.name)), Key::Guid)
-}
-
-fn normal(name: &str) -> String {
-    let words: Vec<_> = name.split_whitespace().collect();
-    words.join(" ").to_lowercase()
-}
-
-/// A name with the domain of its host name left out.
-fn without_domain(name: &str) -> String {
-    let (host, rest) = name.split_at(name.find(' ').unwrap_or(name.len()));
-    [host.split('.').next().unwrap_or(host), rest].concat()
-}
-
-/// A new adapter or switch in the place of an old one is no fault of the cabling.
-fn find_replacements(devices: &mut [Device<'_>], index: &Index) {
-    let taken: HashSet<NodeId> = devices.iter().flat_map(|it| it.nodes.to_vec()).collect();
-    let mut namesakes = HashMap::<_, usize>::new();
-    for device in devices.iter() {
-        *namesakes.entry(&device.socket.name).or_default() += 1;
-    }
-    for device in devices.iter_mut().filter(|it| it.nodes.is_empty()) {
-        let name = &device.socket.name;
-        if let Some(nodes) = index.names.get(&normal(name))
-            && matches!(**nodes, [node] if !taken.contains(&node))
-            && namesakes[name] == 1
-        {
-            device.nodes = nodes.clone();
-        }
-    }
-}
-
-type Table<K> = HashMap<K, Rc<[NodeId]>>;
-
-struct Index {
-    node_guids: Table<Guid>,
-    port_guids: Table<Guid>,
-    names: Table<String>,
-    short_names: Table<String>,
-}
-
-impl Index {
-    fn new(exam: &Exam<'_>) -> Self {
-        let names = |node: Node<'_>| -> Vec<String> {
-            let description = node.description().map(|it| it.text());
-            let names = description.as_deref().into_iter();
-            names.chain(exam.mapped_name(node.guid())).map(normal).collect()
-        };
-        let short_names = |node: Node<'_>| -> Vec<String> {
-            let description = node.description().map(|it| it.text()).unwrap_or_default();
-            let host = Parts::of(&description).host.map(normal);
-            let short = host.iter().cloned().chain(names(node));
-            short.map(|it| without_domain(&it)).chain(host.clone()).collect()
-        };
-        Self {
-            node_guids: table(exam, |node| vec![node.guid()]),
-            port_guids: table(exam, |node| node.end_ports().map(|it| it.guid()).collect()),
-            names: table(exam, names),
-            short_names: table(exam, short_names),
-        }
+        self.indices[&Key::of(socket)]
     }
 
-    fn device<'p>(&self, exam: &Exam<'_>, socket: &'p Socket) -> Device<'p> {
-        let nodes = match key(socket) {
-            Key::Guid(guid) => self.node_guids.get(&guid).or(self.port_guids.get(&guid)),
-            Key::Name(name) => (self.names.get(&name))
-                .or_else(|| self.short_names.get(&name))
-                .or_else(|| self.without_own_domain(exam, &name)),
-        };
-        let nodes = nodes.cloned().unwrap_or_default();
-        let is_switch = |&id: &NodeId| exam.fabric.node(id).is_some_and(|it| it.is_switch());
-        let is_ambiguous = nodes.len() > MAX_ADAPTERS
-            || (nodes.len() > 1 && socket.guid.is_none() && nodes.iter().any(is_switch));
-        Device { socket, nodes, is_ambiguous }
+    pub(super) fn nodes(&self, device: usize) -> impl Iterator<Item = Node<'a>> + Clone {
+        self.all[device].nodes.iter().filter_map(|&id| self.fabric.node(id))
     }
 
-    /// The nodes that a name with a domain fits, if they give none themselves.
-    fn without_own_domain(&self, exam: &Exam<'_>, name: &str) -> Option<&Rc<[NodeId]>> {
-        let nodes = self.short_names.get(&without_domain(name))?;
-        let description = exam.fabric.node(nodes[0])?.description()?.text();
-        (!Parts::of(&description).host?.contains('.')).then_some(nodes)
-    }
-}
-
-fn table<K: std::hash::Hash + Eq>(exam: &Exam<'_>, keys: impl Fn(Node<'_>) -> Vec<K>) -> Table<K> {
-    let mut table = HashMap::<K, Vec<NodeId>>::new();
-    for node in exam.fabric.nodes() {
-        for key in keys(node) {
-            let nodes = table.entry(key).or_default();
-            if nodes.last() != Some(&node.id()) {
-                nodes.push(node.id());
+    /// The nodes that a name or a GUID in hex means.
+    pub(super) fn named(&self, name: &str) -> Vec<NodeId> {
+        let guid = name.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        match guid.and_then(|guid| self.by_guid.get(&Guid(guid))) {
+            Some(nodes) => nodes.clone(),
+            None => {
+                self.by_name.resolve(name).iter().flat_map(|found| found.iter().copied()).collect()
             }
         }
     }
-    table.into_iter().map(|(key, nodes)| (key, nodes.into())).collect()
+
+    fn find(&self, socket: &'p Socket) -> Device<'p> {
+        let mut nodes = match socket.guid {
+            Some(guid) => self.by_guid.get(&guid).cloned().unwrap_or_default(),
+            None => self.named(&socket.name),
+        };
+        let chip_of = |&id: &NodeId| label::chip_of(self.fabric.node(id)?);
+        if socket.chip().is_some()
+            && socket.guid.is_none()
+            && nodes.iter().any(|id| chip_of(id).is_some())
+        {
+            nodes.retain(|id| chip_of(id) == socket.chip());
+        }
+        let is_switch = |&id: &NodeId| self.fabric.node(id).is_some_and(|node| node.is_switch());
+        let is_ambiguous = nodes.len() > MAX_ADAPTERS
+            || (nodes.len() > 1 && socket.guid.is_none() && nodes.iter().any(is_switch));
+        let namesakes = is_ambiguous.then(|| std::mem::take(&mut nodes).len());
+        Device { socket, nodes, namesakes }
+    }
+
+    /// A new adapter or switch in the place of an old one is no fault of the cabling.
+    fn find_replacements(&mut self) {
+        let taken: HashSet<NodeId> =
+            self.all.iter().flat_map(|device| device.nodes.clone()).collect();
+        let mut mentions = HashMap::<_, usize>::new();
+        for device in &self.all {
+            *mentions.entry(&device.socket.name).or_default() += 1;
+        }
+        for device in &mut self.all {
+            let name = &device.socket.name;
+            if device.socket.guid.is_some()
+                && device.nodes.is_empty()
+                && device.namesakes.is_none()
+                && mentions[name] == 1
+                && let Ok(found) = self.by_name.resolve(name)
+                && found.rule() != Rule::Host
+                && found.iter().len() == 1
+            {
+                device.nodes.extend(found.iter().filter(|node| !taken.contains(node)));
+            }
+        }
+    }
+
+    /// The number of a socket's port, or `None` for any; or why its label does not settle that.
+    pub(super) fn port(&self, socket: &Socket) -> Result<Option<u8>, String> {
+        let mut nodes = self.nodes(self.of(socket));
+        let (Some(label), Some(node)) = (&socket.label, nodes.next()) else {
+            return Ok(socket.port);
+        };
+        let is_only = nodes.next().is_none();
+        let port = match label {
+            Label::Chip { .. } => (label::chip_of(node) == socket.chip()).then_some(socket.port),
+            Label::Cage(parts) => label::cage_port(node, parts).map(Some),
+            Label::Interface(_) => {
+                (is_only && !node.is_switch() && node.ports().count() == 1).then_some(socket.port)
+            }
+        };
+        port.ok_or_else(|| {
+            format!(
+                "\"{label:.40}\" does not settle which port of {:.80} is meant; give its number as \
+                 iblinkinfo shows it, or a host's adapter as in its description",
+                socket.name
+            )
+        })
+    }
+}
+
+/// A node GUID counts before a port GUID.
+fn by_guid(fabric: &Fabric) -> HashMap<Guid, Vec<NodeId>> {
+    let (mut ports, mut nodes) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+    for node in fabric.nodes() {
+        nodes.entry(node.guid()).or_default().push(node.id());
+        for port in node.end_ports() {
+            let owners = ports.entry(port.guid()).or_default();
+            owners.extend(Some(node.id()).filter(|id| owners.last() != Some(id)));
+        }
+    }
+    ports.extend(nodes);
+    ports
 }

@@ -1,11 +1,23 @@
 //! The cables that a fabric should have.
 
+pub(super) mod account;
 mod compare;
 mod devices;
+mod label;
+mod least;
+mod row;
+
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use ib_umad::Guid;
 
-pub(super) use self::compare::{Comparison, Leg, Move};
+pub(super) use self::compare::{Comparison, Entry, Move};
+use self::devices::Key;
+pub(crate) use self::label::Label;
+pub(crate) use self::least::Least;
+pub(crate) use self::row::Unread;
+pub use self::row::{Note, Row};
 use super::links;
 use crate::fabric::{Fabric, Port, text};
 use crate::link::{Rate, Speed, Width};
@@ -28,13 +40,34 @@ use crate::subnet::names::Parts;
 pub struct Plan {
     cables: Vec<Cable>,
     /// Ports that had a link whose other end could not be seen.
-    open: Vec<Socket>,
+    peerless: Vec<Socket>,
+    unread: Vec<Unread>,
 }
 
 impl Plan {
+    pub(crate) fn new(cables: Vec<Cable>, unread: Vec<Unread>) -> Self {
+        Self { cables, peerless: Vec::new(), unread }
+    }
+
     /// Its cables. One may be there twice, once from each end.
     pub fn cables(&self) -> &[Cable] {
         &self.cables
+    }
+
+    /// How many cables it has. One that is listed again with the same names and ports counts once.
+    pub fn count(&self) -> usize {
+        let ends = self.cables.iter().map(|cable| {
+            let [a, b] = cable.ends.each_ref().map(|end| (Key::of(end), end.port, &end.label));
+            if a < b { (a, b) } else { (b, a) }
+        });
+        ends.collect::<HashSet<_>>().len()
+    }
+
+    /// The lines of its file that were not understood, each with the reason. A check lists them as
+    /// unchecked, with those that only the fabric shows to be unclear.
+    pub fn unread(&self) -> impl Iterator<Item = (usize, &str)> {
+        let rows = self.unread.iter().filter(|row| row.is_certain);
+        rows.map(|row| (row.line, row.reason.as_str()))
     }
 }
 
@@ -48,12 +81,29 @@ pub struct Cable {
     pub width: Option<Width>,
     /// The least speed of its link. It stands above a comparison with other links.
     pub speed: Option<Speed>,
+    /// The least nominal rate of its link over all lanes, in Mb/s. It stands above that too.
+    pub mbps: Option<u32>,
+    /// Where it stands in the plan's file, if that is text.
+    pub row: Option<Arc<Row>>,
+    /// What its notes ask, if they are meant as a requirement.
+    pub(crate) noted: Least,
 }
 
 impl Cable {
     /// A cable of any width and speed.
     pub fn new(a: Socket, b: Socket) -> Self {
-        Self { ends: [a, b], width: None, speed: None }
+        Self {
+            ends: [a, b],
+            width: None,
+            speed: None,
+            mbps: None,
+            row: None,
+            noted: Least::default(),
+        }
+    }
+
+    fn least(&self) -> Least {
+        Least { width: self.width, speed: self.speed, mbps: self.mbps }
     }
 }
 
@@ -69,12 +119,13 @@ pub struct Socket {
     pub guid: Option<Guid>,
     /// The port's number, or `None` for any.
     pub port: Option<u8>,
+    pub(crate) label: Option<Label>,
 }
 
 impl Socket {
     /// A port of the device with this name.
     pub fn new(name: impl Into<String>, port: Option<u8>) -> Self {
-        Self { name: name.into(), guid: None, port }
+        Self { name: name.into(), guid: None, port, label: None }
     }
 
     /// A port of one adapter of a host, unless `adapter` is not a name such as `mlx5_3` or `HCA-4`.
@@ -87,6 +138,19 @@ impl Socket {
         Self { guid, ..self }
     }
 
+    #[cfg(feature = "import")]
+    pub(crate) fn with_label(self, label: Label) -> Self {
+        Self { label: Some(label), ..self }
+    }
+
+    /// Its blade and chip in a director.
+    fn chip(&self) -> Option<(u8, u8)> {
+        match self.label {
+            Some(Label::Chip { blade, chip }) => Some((blade, chip)),
+            _ => None,
+        }
+    }
+
     fn of(port: Port<'_>) -> Self {
         let node = port.node();
         Self::new(node.to_string(), Some(port.number())).with_guid(Some(node.guid()))
@@ -95,7 +159,7 @@ impl Socket {
 
 impl FromIterator<Cable> for Plan {
     fn from_iter<I: IntoIterator<Item = Cable>>(cables: I) -> Self {
-        Self { cables: cables.into_iter().collect(), open: Vec::new() }
+        Self::new(cables.into_iter().collect(), Vec::new())
     }
 }
 
@@ -105,11 +169,15 @@ impl From<&Fabric> for Plan {
         let shape = Shape::of(fabric);
         let cables = fabric.cables().filter(|&(a, _)| shape.wiring(a) != Wiring::BuiltIn);
         let cables = cables.map(|(a, b)| {
-            let (ends, Rate { width, speed }) = ([a, b].map(Socket::of), links::rate(a, b));
-            Cable { ends, width, speed }
+            let Rate { width, speed } = links::rate(a, b);
+            Cable { width, speed, ..Cable::new(Socket::of(a), Socket::of(b)) }
         });
-        let open = fabric.ports().filter(|&port| is_open(port));
-        Self { cables: cables.collect(), open: open.map(Socket::of).collect() }
+        let peerless = fabric.ports().filter(|&port| has_unknown_peer(port));
+        Self {
+            cables: cables.collect(),
+            peerless: peerless.map(Socket::of).collect(),
+            unread: Vec::new(),
+        }
     }
 }
 
@@ -117,15 +185,17 @@ impl From<&text::Topology> for Plan {
     fn from(saved: &text::Topology) -> Self {
         let socket = |end: &text::End| {
             let node = saved.nodes.get(end.node)?;
-            let model = node.record.as_ref().and_then(|it| it.vendor_id.zip(it.device_id));
+            let model =
+                node.record.as_ref().and_then(|record| record.vendor_id.zip(record.device_id));
             let socket = Socket::new(node.name(), Some(end.port)).with_guid(node.guid.or(end.guid));
             (!model.is_some_and(is_built_in_model)).then_some(socket)
         };
         let cables = saved.cables.iter().filter_map(|cable| {
             Some(Cable {
-                ends: [socket(&cable.ends[0])?, socket(&cable.ends[1])?],
                 width: cable.width,
                 speed: cable.speed,
+                row: Some(Arc::new(Row { line: cable.line, notes: Vec::new() })),
+                ..Cable::new(socket(&cable.ends[0])?, socket(&cable.ends[1])?)
             })
         });
         cables.collect()
@@ -133,6 +203,6 @@ impl From<&text::Topology> for Plan {
 }
 
 /// Whether a port may have a cable whose other end is not known.
-fn is_open(port: Port<'_>) -> bool {
-    port.number() != 0 && port.peer().is_none() && port.info().is_none_or(|it| it.is_link_up())
+fn has_unknown_peer(port: Port<'_>) -> bool {
+    port.number() != 0 && port.peer().is_none() && port.info().is_none_or(|info| info.is_link_up())
 }

@@ -101,6 +101,10 @@ impl<'a> Comment<'a> {
         lid(self.parts().0)
     }
 
+    pub(super) fn lmc_before(self) -> Option<u8> {
+        lmc(self.parts().0)
+    }
+
     pub(super) fn lid_after(self) -> Option<Lid> {
         lid(self.parts().2)
     }
@@ -120,6 +124,11 @@ fn lid(text: &str) -> Option<Lid> {
     let mut words = text.split_whitespace();
     words.find(|word| word.eq_ignore_ascii_case("lid"))?;
     words.next()?.parse().ok().filter(|lid: &Lid| lid.is_unicast())
+}
+
+/// The number after the last `lmc`.
+pub(crate) fn lmc(text: &str) -> Option<u8> {
+    text.rsplit_once("lmc ")?.1.split_whitespace().next()?.parse().ok().filter(|&lmc| lmc < 8)
 }
 
 fn width(word: &str) -> Option<Width> {
@@ -167,7 +176,7 @@ pub(super) fn parse(line: &str) -> Result<Line<'_>, &'static str> {
             false => Ok(Line::Other),
         };
     }
-    let (word, rest) = first_word(line);
+    let (word, rest) = without_tab(line).unwrap_or_else(|| first_word(line));
     let second = first_word(rest).0;
     let node_type = kind(word, ["Switch", "Ca", "Rt", "???"])
         .or_else(|| kind(word, ["Switch", "Hca", "Router", "???"]));
@@ -180,6 +189,23 @@ pub(super) fn parse(line: &str) -> Result<Line<'_>, &'static str> {
         ("<" | ">", _) if rest.starts_with('[') || rest.contains("# \"") => Err(DIFF),
         ("include", _) if second == rest && !rest.is_empty() => Err(INCLUDE),
         _ => setting(line),
+    }
+}
+
+/// The first word and the rest of `Switch36 "ID"`, which has lost the tab between them.
+fn without_tab(line: &str) -> Option<(&str, &str)> {
+    let (word, rest) = line.split_at(line.find(|letter: char| !letter.is_ascii_alphabetic())?);
+    let (count, after) = first_word(rest);
+    (is_number(count) && after.starts_with('"')).then_some((word, rest))
+}
+
+/// Whether a line shows that its text is from `ibnetdiscover`. A table's title may well start with
+/// `Switch 1`, so a line that cannot be read shows nothing.
+#[cfg(feature = "import")]
+pub(super) fn is_telling(line: &str) -> bool {
+    match parse(line) {
+        Ok(line) => matches!(line, Line::Node(_) | Line::Port(_) | Line::Row(_)),
+        Err(reason) => [DIFF, LIST, INCLUDE].contains(&reason),
     }
 }
 

@@ -1,7 +1,8 @@
 //! Saved output of `ibnetdiscover`, and the topology files of ibsim.
 //!
 //! The plain listing, `--full`, `--grouping` and `--ports` are read, from any version. Lines that
-//! belong to none of them, such as a title, a shell prompt or a warning, are passed over.
+//! belong to none of them, such as a title, a shell prompt or a warning, are passed over. A
+//! terminal's log may have lost its tabs.
 //!
 //! ```
 //! let saved = ib_mad::fabric::text::read(
@@ -19,6 +20,8 @@ mod reader;
 
 use ib_umad::{Guid, Lid};
 
+#[cfg(feature = "import")]
+pub(crate) use self::line::lmc;
 use self::reader::Reader;
 use crate::link::{Speed, Width};
 use crate::smp::NodeType;
@@ -106,6 +109,10 @@ pub struct End {
     pub port: u8,
     /// Its port GUID.
     pub guid: Option<Guid>,
+    /// Its LID, or its switch's.
+    pub lid: Option<Lid>,
+    /// Its LMC, unless it is a switch's port.
+    pub lmc: Option<u8>,
 }
 
 /// Why a text is not a topology. Lines count from 1.
@@ -137,6 +144,17 @@ pub fn read(text: &str) -> Result<Topology, Error> {
 /// Reads the nodes alone. Two records of one node give two nodes, and cables may disagree.
 pub fn read_nodes(text: &str) -> Result<Vec<Node>, Error> {
     Ok(Reader::default().read(text)?.nodes)
+}
+
+/// Whether any line is a node or a cable, or other output of `ibnetdiscover`.
+#[cfg(feature = "import")]
+pub(crate) fn is_topology(text: &str) -> bool {
+    lines(text).any(|(_, text)| line::is_telling(text))
+}
+
+/// Each line with its number. A line may end in LF, CRLF or CR.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().flat_map(|line| line.split('\r')))
 }
 
 #[cfg(test)]

@@ -21,10 +21,9 @@ pub(super) struct Reader {
     by_port: HashMap<(usize, u8), usize>,
 }
 
-/// Each line with its number. A line may end in LF, CRLF or CR.
+/// Each line with its number.
 fn lines(text: &str) -> impl Iterator<Item = Result<(usize, Line<'_>), Error>> {
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    (1..).zip(lines).map(|(number, text)| match line::parse(text) {
+    super::lines(text).map(|(number, text)| match line::parse(text) {
         Ok(line) => Ok((number, line)),
         Err(reason) => Err(Error::Line(number, reason)),
     })
@@ -150,8 +149,9 @@ impl Reader {
         {
             record.lid = record.lid.or(line.comment.lid_before());
         }
-        let end = |node, Socket { port, guid }| End { node, port, guid };
-        let ends = [end(node, line.near), end(peer, line.far)];
+        let end = |node, Socket { port, guid }, lid, lmc| End { node, port, guid, lid, lmc };
+        let near = end(node, line.near, line.comment.lid_before(), line.comment.lmc_before());
+        let ends = [near, end(peer, line.far, line.comment.lid_after(), None)];
         self.add_cable(ends, line.comment.rate(), number)
     }
 
@@ -161,6 +161,8 @@ impl Reader {
                 node: self.mention(&end.guid.to_string(), end.node_type, end.name)?,
                 port: end.port,
                 guid: Some(end.guid),
+                lid: None,
+                lmc: None,
             })
         };
         match (end(&row.near)?, row.far.as_ref().map(end).transpose()?) {
@@ -194,6 +196,8 @@ impl Reader {
         for known in &mut cable.ends {
             let same = ends.iter().find(|end| (end.node, end.port) == (known.node, known.port));
             known.guid = known.guid.or(same.and_then(|end| end.guid));
+            known.lid = known.lid.or(same.and_then(|end| end.lid));
+            known.lmc = known.lmc.or(same.and_then(|end| end.lmc));
         }
         Ok(())
     }

@@ -1,0 +1,49 @@
+//! What a plan asks of a link.
+
+use std::fmt;
+
+use crate::link::{Rate, Speed, Width};
+
+/// The least that a link must have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Least {
+    pub(crate) width: Option<Width>,
+    pub(crate) speed: Option<Speed>,
+    /// Over all lanes.
+    pub(crate) mbps: Option<u32>,
+}
+
+impl Least {
+    /// What meets both.
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self {
+            width: self.width.max(other.width),
+            speed: self.speed.max(other.speed),
+            mbps: self.mbps.max(other.mbps),
+        }
+    }
+
+    /// The rate over all lanes that is asked for, if a link is known to have less.
+    pub(crate) fn missed_mbps(self, link: Rate) -> Option<u32> {
+        let gbps = link.speed?.rate_gbps(link.width?);
+        self.mbps.filter(|&mbps| f64::from(mbps) > gbps * 1000.0)
+    }
+
+    /// Whether a link is known to fall short.
+    pub(crate) fn is_missed_by(self, link: Rate) -> bool {
+        link.width.is_some_and(|width| Some(width) < self.width)
+            || link.speed.is_some_and(|speed| Some(speed) < self.speed)
+            || self.missed_mbps(link).is_some()
+    }
+}
+
+impl fmt::Display for Least {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [
+            self.width.map(|width| width.to_string()),
+            self.speed.map(|speed| speed.to_string()),
+            self.mbps.map(|mbps| format!("{} Gb/s", f64::from(mbps) / 1000.0)),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+}

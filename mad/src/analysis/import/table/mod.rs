@@ -1,0 +1,73 @@
+//! A table of cables, as a spreadsheet, an inventory system or UFM saves it.
+
+mod cells;
+mod columns;
+mod records;
+mod rows;
+
+pub use self::columns::ColumnNames;
+use self::columns::{Columns, Headings};
+use self::records::Records;
+use self::rows::Reader;
+use super::Error;
+use super::format::Content;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+
+/// The table must begin within this many rows that have anything.
+const TITLE_ROWS: usize = 50;
+
+pub(super) const NO_TABLE: &str = "it is no snapshot, no output of ibnetdiscover or OpenSM, and no CSV with the \
+    columns device, port, device, port; if it has them, name them";
+
+const TOO_MANY_PORTS: &str = "four or more columns are headed as ports; name the columns, or put \
+                              blocks of cables one under the other";
+
+/// Where a table begins: at its headings, or else at its first cable.
+struct Start {
+    line: usize,
+    separator: u8,
+    columns: Headings,
+}
+
+pub(super) fn fits(text: &str) -> bool {
+    start(text, None).is_some()
+}
+
+pub(super) fn read(text: &str, names: Option<&ColumnNames>) -> Result<Content, Error> {
+    let start =
+        start(text, names).ok_or(Error::unfit("it has no row with the columns that were named"))?;
+    let Headings::Clear(columns) = start.columns else {
+        return Err(Error::Line(start.line, TOO_MANY_PORTS.into()));
+    };
+    let mut reader = Reader::new(columns, start.line, start.separator);
+    for record in Records::new(text, start.separator) {
+        let record = record?;
+        reader.add(record.line, &record.cells())?;
+    }
+    Ok(Content::Plan(reader.finish()))
+}
+
+fn start(text: &str, names: Option<&ColumnNames>) -> Option<Start> {
+    let with = |separator| {
+        let records = Records::new(text, separator).map_while(Result::ok);
+        let filled = records.filter(|record| record.cells().iter().any(|cell| !cell.is_empty()));
+        filled.take(TITLE_ROWS).find_map(|record| {
+            Some(Start { line: record.line, separator, columns: columns(&record.cells(), names)? })
+        })
+    };
+    SEPARATORS.into_iter().filter_map(with).min_by_key(|start| start.line)
+}
+
+fn columns(row: &[&str], names: Option<&ColumnNames>) -> Option<Headings> {
+    let columns = match names {
+        Some(names) => Columns::named(names, row)?,
+        None => match Columns::of_headings(row) {
+            Some(headings) => return Some(headings),
+            None if row.first()?.starts_with('#') => return None,
+            None => Columns::in_order(row.iter().position(|cell| !cell.is_empty())?),
+        },
+    };
+    let fits = !columns.headings.is_empty() || rows::ends(row, &columns).is_ok();
+    fits.then_some(Headings::Clear(columns))
+}

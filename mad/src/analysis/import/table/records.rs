@@ -1,0 +1,73 @@
+//! The rows of a text with separators, each with the line on which it begins.
+
+use std::io::{Read, Take};
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+
+use crate::import::Error;
+
+/// The length of the longest row. It bounds the memory that a row's cells take.
+const MAX_ROW: u64 = 1 << 20;
+
+pub(super) struct Records<'a> {
+    text: &'a str,
+    reader: Reader<Take<&'a [u8]>>,
+    /// Where the last row began, and on which line. The reader's own count misses a lone CR.
+    offset: usize,
+    line: usize,
+}
+
+pub(super) struct Record {
+    pub(super) line: usize,
+    cells: StringRecord,
+}
+
+impl Record {
+    /// Each cell without the space and the byte-order marks around it.
+    pub(super) fn cells(&self) -> Vec<&str> {
+        let is_space = |character: char| character.is_whitespace() || character == '\u{feff}';
+        // After a byte-order mark or a space, the reader leaves a cell's quotes on.
+        let bare = |cell| unquoted(str::trim_matches(cell, is_space));
+        self.cells.iter().map(bare).collect()
+    }
+}
+
+fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
+}
+
+impl<'a> Records<'a> {
+    pub(super) fn new(text: &'a str, separator: u8) -> Self {
+        let mut builder = ReaderBuilder::new();
+        builder.has_headers(false).flexible(true).delimiter(separator);
+        Self { text, reader: builder.from_reader(text.as_bytes().take(0)), offset: 0, line: 1 }
+    }
+
+    fn advance_to_next_row(&mut self) {
+        let (bytes, end) = (self.text.as_bytes(), self.reader.position().byte() as usize);
+        let blank = bytes[end..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let ends_line = |&index: &usize| {
+            bytes[index] == b'\n' || (bytes[index] == b'\r' && bytes.get(index + 1) != Some(&b'\n'))
+        };
+        self.line += (self.offset..end + blank).filter(ends_line).count();
+        self.offset = end + blank;
+    }
+}
+
+impl Iterator for Records<'_> {
+    type Item = Result<Record, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.advance_to_next_row();
+        self.reader.get_mut().set_limit(MAX_ROW);
+        let (line, mut cells) = (self.line, StringRecord::new());
+        match self.reader.read_record(&mut cells) {
+            _ if self.reader.get_ref().limit() == 0 => {
+                let reason = "the row is longer than 1 MiB, or a quote is not closed";
+                Some(Err(Error::Line(line, reason.into())))
+            }
+            Ok(is_row) => is_row.then_some(Ok(Record { line, cells })),
+            Err(error) => Some(Err(Error::Line(line, error.to_string()))),
+        }
+    }
+}

@@ -1,0 +1,306 @@
+//! What each row is: a cable, a heading, a title, a comment, an unused port, or not understood.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::columns::{Basis, Columns, Headings};
+use super::{SEPARATORS, TOO_MANY_PORTS, cells};
+use crate::health::{Cable, Label, Least, Note, Plan, Row, Socket, Unread};
+use crate::import::Error;
+use crate::names::{Parts, is_name};
+
+/// Several times the cables of a full subnet, listed from both ends.
+const MAX_ROWS: usize = 1 << 20;
+
+/// The most cells that are kept, as notes or of rows that are not understood.
+const MAX_CELLS: usize = 1 << 22;
+
+pub(super) struct Reader {
+    columns: Columns,
+    /// The line of the first headings, or else of the first cable.
+    start: usize,
+    is_start_headed: bool,
+    separator: char,
+    cables: Vec<Cable>,
+    unread: Vec<Unread>,
+    kept_cells: usize,
+    /// The columns that were reported as a whole.
+    reported: HashSet<usize>,
+}
+
+impl Reader {
+    pub(super) fn new(columns: Columns, start: usize, separator: u8) -> Self {
+        let (cables, unread, reported) = Default::default();
+        let is_start_headed = !columns.headings.is_empty();
+        Self {
+            columns,
+            start,
+            is_start_headed,
+            separator: separator.into(),
+            cables,
+            unread,
+            kept_cells: 0,
+            reported,
+        }
+    }
+
+    pub(super) fn finish(self) -> Plan {
+        Plan::new(self.cables, self.unread)
+    }
+
+    pub(super) fn add(&mut self, line: usize, row: &[&str]) -> Result<(), Error> {
+        self.find_swallowed_rows(line, row);
+        self.classify(line, row)?;
+        match self.cables.len() + self.unread.len() <= MAX_ROWS && self.kept_cells <= MAX_CELLS {
+            true => Ok(()),
+            false => {
+                Err(Error::unfit(format!("it has more than {MAX_ROWS} rows or {MAX_CELLS} notes")))
+            }
+        }
+    }
+
+    fn classify(&mut self, line: usize, row: &[&str]) -> Result<(), Error> {
+        const NAMES_A_DEVICE: &str = "it is taken as headings, but names a device";
+
+        let filled: Vec<&str> = row.iter().copied().filter(|cell| !cell.is_empty()).collect();
+        if !filled.iter().any(|cell| cell.contains(char::is_alphanumeric)) {
+            return Ok(());
+        }
+        let is_start = line == self.start && self.is_start_headed;
+        if is_start || self.repeats_headings(row) {
+            self.doubt(line, row, NAMES_A_DEVICE);
+            return Ok(());
+        }
+        let is_comment = self.is_comment(row);
+        let reason = match ends(row, &self.columns) {
+            Ok(ends) if !is_comment && !self.is_unused(row) => {
+                self.add_cable(line, row, ends);
+                return Ok(());
+            }
+            other => other.err().unwrap_or_default(),
+        };
+        // UFM's headings start with `#`, but with no space after it.
+        match self.headings(row).filter(|_| line > self.start && !row[0].starts_with("# ")) {
+            Some(Headings::TooManyPorts) => return Err(Error::Line(line, TOO_MANY_PORTS.into())),
+            Some(Headings::Clear(columns)) => {
+                self.columns = columns;
+                self.doubt(line, row, NAMES_A_DEVICE);
+            }
+            None if is_comment => {}
+            None => self.add_other(line, row, &filled, reason),
+        }
+        Ok(())
+    }
+
+    /// A row that is no cable, for this reason, and no heading or comment.
+    fn add_other(&mut self, line: usize, row: &[&str], filled: &[&str], reason: String) {
+        let is_total = filled[0].trim_end_matches(':').eq_ignore_ascii_case("total");
+        let has_a_port =
+            (0..2).any(|side| self.columns.cells(row, side)[1].starts_with(char::is_numeric));
+        let is_headless = !self.is_start_headed && row.len() >= self.columns.len();
+        let is_above = line < self.start && !(is_headless && has_a_port);
+        if let Some(parts) = filled.iter().find_map(|cell| split_otherwise(cell)) {
+            self.reject(line, &parts, "it has another separator than the other rows".into());
+        } else if let [title] = filled {
+            let words: Vec<_> = title.split_whitespace().collect();
+            if has_cable(&words) || title.contains("<->") {
+                self.doubt(line, &words, "it names a cable in a single cell");
+            }
+        } else if self.is_unused(row) {
+            self.find_second_cable(line, row);
+        } else if is_above && filled.len() >= 4 {
+            self.doubt(line, row, "it stands above the table, but names a device");
+            if is_headless {
+                self.columns = self.columns.clone().headed(row);
+            }
+        } else if !is_above && !is_total {
+            self.reject(line, row, reason);
+        }
+    }
+
+    fn headings(&self, row: &[&str]) -> Option<Headings> {
+        (self.columns.basis != Basis::Names).then(|| Columns::of_headings(row))?
+    }
+
+    fn repeats_headings(&self, row: &[&str]) -> bool {
+        let headings = &self.columns.headings;
+        let is_same = |(heading, cell): (&Arc<str>, &&str)| heading.eq_ignore_ascii_case(cell);
+        !headings.is_empty() && row.len() == headings.len() && headings.iter().zip(row).all(is_same)
+    }
+
+    /// `#99` in a column of its own is a cable's number, and `#N/A` a formula that failed.
+    fn is_comment(&self, row: &[&str]) -> bool {
+        let Some(rest) = row[0].strip_prefix('#') else {
+            return false;
+        };
+        let is_number = !self.columns.is_end(0) && !rest.starts_with(' ');
+        let is_cell = is_number || cells::is_error(row[0]);
+        !(is_cell && (0..2).any(|side| !self.columns.cells(row, side)[1].is_empty()))
+    }
+
+    /// One end has neither a device nor a port. A row that ends early may have been cut.
+    fn is_unused(&self, row: &[&str]) -> bool {
+        let is_empty =
+            |side: usize| self.columns.cells(row, side).into_iter().all(cells::is_nothing);
+        let is_sound =
+            |side: usize| !self.columns.cells(row, side).into_iter().any(cells::is_error);
+        let has_both = self.columns.devices.iter().all(|&device| device < row.len());
+        has_both && (0..2).any(|side| is_empty(side) && is_sound(1 - side))
+    }
+
+    fn add_cable(&mut self, line: usize, row: &[&str], [a, b]: [Socket; 2]) {
+        let (mut cable, mut least, mut notes) = (Cable::new(a, b), Least::default(), Vec::new());
+        for (index, &cell) in row.iter().enumerate() {
+            let is_adapter = self.columns.adapters.contains(&Some(index)) && names_adapter(cell);
+            if cell.is_empty() || is_adapter || self.columns.is_end(index) {
+                continue;
+            }
+            let is_rate = self.columns.rates.contains(&index);
+            match if is_rate { cells::headed_rate(cell) } else { cells::rate(cell) } {
+                Some(rate) if is_rate || self.columns.basis == Basis::Order => {
+                    least = least.and(rate)
+                }
+                None if is_rate && cells::is_nothing(cell) => {}
+                None if is_rate => {
+                    let reason = format!(
+                        "\"{cell:.40}\" is no width or speed; write them as 4x, HDR, 4xHDR or 200G"
+                    );
+                    self.reject(line, &[], reason);
+                }
+                rate => notes.push(self.note(line, index, cell, rate, &mut cable)),
+            }
+        }
+        self.kept_cells += notes.len();
+        (cable.width, cable.speed, cable.mbps) = (least.width, least.speed, least.mbps);
+        cable.row = Some(Arc::new(Row { line, notes }));
+        self.cables.push(cable);
+        self.find_second_cable(line, row);
+    }
+
+    /// A cell of a column that is not understood. One that looks like a requirement is not
+    /// enforced, but is not passed over in silence either, unless the user named the columns.
+    fn note(
+        &mut self,
+        line: usize,
+        index: usize,
+        cell: &str,
+        rate: Option<Least>,
+        cable: &mut Cable,
+    ) -> Note {
+        let heading = self.columns.heading(index).cloned();
+        let heading = heading.unwrap_or_else(|| format!("column {}", index + 1).into());
+        if self.columns.basis != Basis::Names {
+            cable.noted = cable.noted.and(rate.unwrap_or_default());
+            let has_adapter = cable.ends.iter().any(|end| Parts::of(&end.name).adapter.is_some());
+            if names_adapter(cell) && !has_adapter && self.reported.insert(index) {
+                let reason = format!(
+                    "\"{heading:.40}\" has adapters such as {cell:.40}, but of which end is not clear; name the columns"
+                );
+                self.reject(line, &[], reason);
+            }
+        }
+        let is_garbled = cell.contains(char::REPLACEMENT_CHARACTER);
+        let text = if is_garbled { format!("{cell} (not UTF-8)") } else { cell.into() };
+        Note { heading, text }
+    }
+
+    /// A device and a port under no heading.
+    fn find_second_cable(&mut self, line: usize, row: &[&str]) {
+        let is_spare =
+            |index: usize| !self.columns.is_end(index) && self.columns.heading(index).is_none();
+        let is_socket = |&index: &usize| {
+            let (device, port) = (row[index - 1], row[index]);
+            is_spare(index - 1)
+                && !device.is_empty()
+                && !port.is_empty()
+                && cells::socket(device, "", port).is_ok()
+        };
+        let devices: Vec<_> =
+            (1..row.len()).filter(is_socket).map(|index| row[index - 1]).collect();
+        if self.columns.basis != Basis::Names {
+            self.doubt(
+                line,
+                &devices,
+                "it has a further device and port, outside the table's columns",
+            );
+        }
+    }
+
+    /// A cell may have several lines, but after a stray quote those are the next rows.
+    fn find_swallowed_rows(&mut self, line: usize, row: &[&str]) {
+        let lines = row
+            .iter()
+            .flat_map(|cell| cell.split(['\n', '\r']).filter(|text| !text.is_empty()).skip(1));
+        let separator = self.separator;
+        let parts: Vec<_> = lines
+            .filter(|text| text.matches(separator).count() >= 3 && text.contains(char::is_numeric))
+            .flat_map(|text| text.split(separator))
+            .collect();
+        if !parts.is_empty() {
+            self.reject(
+                line,
+                &parts,
+                "a quote is not closed, and takes in the rows after it".into(),
+            );
+        }
+    }
+
+    fn reject(&mut self, line: usize, cells: &[&str], reason: String) {
+        let names = self.names(cells);
+        self.unread.push(Unread { line, reason, names, is_certain: true });
+    }
+
+    /// Rejects the row if one of these cells turns out to name a node.
+    fn doubt(&mut self, line: usize, cells: &[&str], reason: &str) {
+        let names = self.names(cells);
+        if !names.is_empty() {
+            self.unread.push(Unread { line, reason: reason.into(), names, is_certain: false });
+        }
+    }
+
+    fn names(&mut self, cells: &[&str]) -> Vec<String> {
+        let is_heading =
+            |cell: &&str| cell.chars().all(|letter| letter.is_alphabetic() || letter == ' ');
+        let is_device =
+            |cell: &&str| (is_name(cell) && !is_heading(cell)) || cell.starts_with("0x");
+        let names: Vec<String> = cells.iter().copied().filter(is_device).map(Into::into).collect();
+        self.kept_cells += names.len();
+        names
+    }
+}
+
+/// The two ends of the cable in a row, or why it has none.
+pub(super) fn ends(row: &[&str], columns: &Columns) -> Result<[Socket; 2], String> {
+    if row.len() < columns.len() {
+        return Err(format!("it has only {} of the table's {} columns", row.len(), columns.len()));
+    }
+    let socket = |side: usize| {
+        let [device, port] = columns.cells(row, side);
+        let adapter = columns.adapters[side].and_then(|index| row.get(index).copied());
+        cells::socket(device, adapter.filter(|cell| names_adapter(cell)).unwrap_or(""), port)
+    };
+    let ends = [socket(0)?, socket(1)?];
+    match ends.iter().any(|end| end.port.is_some() || matches!(end.label, Some(Label::Cage(_)))) {
+        true => Ok(ends),
+        false => Err("neither end has a port number".into()),
+    }
+}
+
+fn names_adapter(cell: &str) -> bool {
+    Parts::is_adapter(cell) && cell.ends_with(char::is_numeric) && !cell.contains(' ')
+}
+
+/// Whether four cells in a row make a cable.
+fn has_cable(cells: &[&str]) -> bool {
+    cells.windows(4).any(|four| ends(four, &Columns::in_order(0)).is_ok())
+}
+
+/// The cells of a row that has another separator, and so came as one cell.
+fn split_otherwise(cell: &str) -> Option<Vec<&str>> {
+    SEPARATORS.into_iter().find_map(|separator| {
+        let parts: Vec<_> = cell.split(char::from(separator)).map(str::trim).collect();
+        let is_row = parts.len() >= 4 && parts.iter().filter(|part| is_name(part)).count() >= 2;
+        (is_row && (separator != b',' || has_cable(&parts)) && cell.contains(char::is_numeric))
+            .then_some(parts)
+    })
+}
