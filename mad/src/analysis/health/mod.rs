@@ -155,14 +155,13 @@ pub fn missing(snapshot: &Snapshot, names: Option<&Names>) -> Vec<Unchecked> {
     if gaps::has_local_link(&mut exam) {
         gaps::silent_nodes(&mut exam);
         gaps::topology(&mut exam);
-        for part in Need::PARTS {
-            match (part.absence(snapshot), Check::ALL.iter().find(|check| check.needs == [part])) {
-                (None, _) => part.name_gaps(&mut exam),
-                (Some(reason), Some(check)) if part.is_asked_for(&Checks::default()) => {
-                    exam.skip(check.subject, reason)
-                }
-                _ => {}
+        for check in Check::ALL.iter().filter(|check| check.is_asked_for(&Checks::default())) {
+            if let Some(reason) = check.needs.iter().find_map(|need| need.absence(snapshot)) {
+                exam.skip(check.subject, reason);
             }
+        }
+        for part in Need::PARTS.into_iter().filter(|part| part.absence(snapshot).is_none()) {
+            part.name_gaps(&mut exam);
         }
     }
     exam.unchecked
@@ -176,10 +175,7 @@ fn run(exam: &mut Exam<'_>, checks: &Checks<'_>) -> Vec<&'static str> {
         exam.learn_far_ends(comparison);
     }
     let mut made = Vec::new();
-    for check in Check::ALL {
-        if !check.needs.iter().all(|need| need.is_asked_for(checks)) {
-            continue;
-        }
+    for check in Check::ALL.iter().filter(|check| check.is_asked_for(checks)) {
         if let Some(reason) = check.needs.iter().find_map(|&need| inputs.lack(need, exam.snapshot))
         {
             exam.skip(check.subject, reason);

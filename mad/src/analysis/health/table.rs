@@ -3,7 +3,8 @@
 use super::exam::Exam;
 use super::inputs::{Inputs, Need};
 use super::{
-    Kind, addresses, cables, counters, links, lost, managers, rising, routes, silent, states,
+    Checks, Kind, addresses, cables, counters, links, lost, managers, rising, routes, silent,
+    states,
 };
 
 /// One of the things that [`check`](super::check) does.
@@ -85,6 +86,10 @@ impl Check {
             run: cables::check,
         },
     ];
+
+    pub(super) fn is_asked_for(&self, checks: &Checks<'_>) -> bool {
+        self.needs.iter().all(|need| need.is_asked_for(checks))
+    }
 }
 
 #[cfg(test)]

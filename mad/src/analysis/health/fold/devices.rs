@@ -1,13 +1,13 @@
-//! One cause, one finding.
+//! Findings about links that are better told of the device that they share.
 
 use std::collections::HashMap;
-use std::hash::Hash;
 
-use super::exam::{Exam, is_unstable};
-use super::finding::Rule;
-use super::rising::{MAX_DOWNS_OF_RESTART, RESTARTED, TIMES_DOWN, WENT_DOWN};
-use super::{Finding, Kind, Severity, counters, silent, states, words};
-use crate::fabric::{Node, NodeId, Port};
+use super::groups;
+use crate::fabric::{Node, NodeId};
+use crate::health::exam::Exam;
+use crate::health::finding::Rule;
+use crate::health::rising::{MAX_DOWNS_OF_RESTART, RESTARTED, TIMES_DOWN};
+use crate::health::{Finding, Kind, Severity, states, words};
 use crate::shape::Wiring;
 
 const SWITCH_FLAPPING: Rule = Rule {
@@ -31,106 +31,6 @@ const OF_SWITCH: [Rule; 4] = [
 const MIN_SWITCH_LINKS: usize = 3;
 const MIN_HOST_LINKS: usize = 2;
 
-/// Sorts items into groups, in which each shares a key with another. All keep their order.
-pub(super) fn groups<T, K: Hash + Eq, Keys: IntoIterator<Item = K>>(
-    items: Vec<T>,
-    keys: impl Fn(&T) -> Keys,
-) -> Vec<Vec<T>> {
-    fn root(parents: &mut [usize], mut index: usize) -> usize {
-        while parents[index] != index {
-            parents[index] = parents[parents[index]];
-            index = parents[index];
-        }
-        index
-    }
-
-    let mut parents: Vec<usize> = (0..items.len()).collect();
-    let mut first_with = HashMap::new();
-    for (index, item) in items.iter().enumerate() {
-        for key in keys(item) {
-            let first = *first_with.entry(key).or_insert(index);
-            let (a, b) = (root(&mut parents, first), root(&mut parents, index));
-            parents[a.max(b)] = a.min(b);
-        }
-    }
-    let mut groups: Vec<Vec<T>> = items.iter().map(|_| Vec::new()).collect();
-    for (index, item) in items.into_iter().enumerate() {
-        groups[root(&mut parents, index)].push(item);
-    }
-    groups.retain(|group| !group.is_empty());
-    groups
-}
-
-/// Whether a finding rests on something that is itself in doubt: a link that changed during
-/// discovery, or the identity of a node that shares its GUID. Those are told in its stead.
-pub(super) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, ignore: &[Kind]) -> bool {
-    let leads_to_twin = |port: Port<'_>| {
-        port.node().shares_guid() || port.peer().is_some_and(|peer| peer.node().shares_guid())
-    };
-    match finding.kind {
-        Kind::CableMissing | Kind::CableMoved | Kind::CableExtra
-            if !ignore.contains(&Kind::DuplicateGuid)
-                && exam.each_link(&finding.places, leads_to_twin) =>
-        {
-            true
-        }
-        Kind::CableMissing
-        | Kind::CableMoved
-        | Kind::CableExtra
-        | Kind::SilentNode
-        | Kind::PortNotActive
-        | Kind::LinkWidth
-        | Kind::LinkSpeed => exam.each_link(&finding.places, is_unstable),
-        _ => false,
-    }
-}
-
-/// A port counts errors when its cable is pulled or its peer hangs. Makes those a part of the
-/// finding about that, unless it is to be ignored.
-pub(super) fn into_causes(mut findings: Vec<Finding>, ignore: &[Kind]) -> Vec<Finding> {
-    let mut causes = HashMap::new();
-    for (index, finding) in findings.iter().enumerate() {
-        let is_cause =
-            matches!(finding.kind, Kind::SilentNode | Kind::CableMissing | Kind::CableMoved);
-        if is_cause && !ignore.contains(&finding.kind) {
-            for (place, at) in finding.places.iter().zip(0..) {
-                causes.extend(place.ends().filter_map(|end| Some((end.port_id()?, (index, at)))));
-            }
-        }
-    }
-    let mut is_explained = vec![false; findings.len()];
-    for index in 0..findings.len() {
-        let finding = &findings[index];
-        let cause = match &finding.places[..] {
-            [place] if !ignore.contains(&finding.kind) => {
-                place.ends().find_map(|end| causes.get(&end.port_id()?))
-            }
-            _ => None,
-        };
-        let Some(&(cause, at)) = cause.filter(|&&(cause, _)| explains(&findings[cause], finding))
-        else {
-            continue;
-        };
-        is_explained[index] = true;
-        let (effect, cause) = (finding.clone(), &mut findings[cause]);
-        cause.severity = cause.severity.min(effect.severity);
-        // That the link went down is no news.
-        if effect.rule != WENT_DOWN.name {
-            let note: &mut Option<String> = &mut cause.places[at].note;
-            *note =
-                Some(note.iter().chain([&effect.found]).cloned().collect::<Vec<_>>().join("; "));
-        }
-    }
-    let kept = findings.into_iter().zip(is_explained).filter(|(_, is_explained)| !is_explained);
-    kept.map(|(finding, _)| finding).collect()
-}
-
-fn explains(cause: &Finding, effect: &Finding) -> bool {
-    effect.kind == Kind::LinkFlapping
-        || effect.rule == counters::DROPS.name
-        || (effect.kind == Kind::Errors && cause.rule == silent::DEAD_CABLE.name)
-}
-
 /// A fault of one kind at a switch, or at the host with this first adapter.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Suspect {
@@ -140,7 +40,7 @@ struct Suspect {
 
 /// Where all links of a switch have one fault, or all links of a host went down, makes that one
 /// finding about the device.
-pub(super) fn by_device(exam: &Exam<'_>, findings: Vec<Finding>) -> Vec<Finding> {
+pub(crate) fn by_device(exam: &Exam<'_>, findings: Vec<Finding>) -> Vec<Finding> {
     let mut links = HashMap::<Suspect, usize>::new();
     for suspect in findings.iter().flat_map(|finding| suspects(exam, finding)) {
         *links.entry(suspect).or_default() += 1;

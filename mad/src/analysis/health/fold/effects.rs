@@ -1,0 +1,78 @@
+//! Findings that only follow from something else.
+
+use std::collections::HashMap;
+
+use crate::fabric::Port;
+use crate::health::exam::{Exam, is_unstable};
+use crate::health::rising::WENT_DOWN;
+use crate::health::{Finding, Kind, counters, silent};
+
+/// Whether a finding rests on something that is itself in doubt: a link that changed during
+/// discovery, or the identity of a node that shares its GUID. Those are told in its stead.
+pub(crate) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, ignore: &[Kind]) -> bool {
+    let leads_to_twin = |port: Port<'_>| {
+        port.node().shares_guid() || port.peer().is_some_and(|peer| peer.node().shares_guid())
+    };
+    match finding.kind {
+        Kind::CableMissing | Kind::CableMoved | Kind::CableExtra
+            if !ignore.contains(&Kind::DuplicateGuid)
+                && exam.each_link(&finding.places, leads_to_twin) =>
+        {
+            true
+        }
+        Kind::CableMissing
+        | Kind::CableMoved
+        | Kind::CableExtra
+        | Kind::SilentNode
+        | Kind::PortNotActive
+        | Kind::LinkWidth
+        | Kind::LinkSpeed => exam.each_link(&finding.places, is_unstable),
+        _ => false,
+    }
+}
+
+/// A port counts errors when its cable is pulled or its peer hangs. Makes those a part of the
+/// finding about that, unless it is to be ignored.
+pub(crate) fn into_causes(mut findings: Vec<Finding>, ignore: &[Kind]) -> Vec<Finding> {
+    let mut causes = HashMap::new();
+    for (index, finding) in findings.iter().enumerate() {
+        let is_cause =
+            matches!(finding.kind, Kind::SilentNode | Kind::CableMissing | Kind::CableMoved);
+        if is_cause && !ignore.contains(&finding.kind) {
+            for (place, at) in finding.places.iter().zip(0..) {
+                causes.extend(place.ends().filter_map(|end| Some((end.port_id()?, (index, at)))));
+            }
+        }
+    }
+    let mut is_explained = vec![false; findings.len()];
+    for index in 0..findings.len() {
+        let finding = &findings[index];
+        let cause = match &finding.places[..] {
+            [place] if !ignore.contains(&finding.kind) => {
+                place.ends().find_map(|end| causes.get(&end.port_id()?))
+            }
+            _ => None,
+        };
+        let Some(&(cause, at)) = cause.filter(|&&(cause, _)| explains(&findings[cause], finding))
+        else {
+            continue;
+        };
+        is_explained[index] = true;
+        let (effect, cause) = (finding.clone(), &mut findings[cause]);
+        cause.severity = cause.severity.min(effect.severity);
+        // That the link went down is no news.
+        if effect.rule != WENT_DOWN.name {
+            let note: &mut Option<String> = &mut cause.places[at].note;
+            *note =
+                Some(note.iter().chain([&effect.found]).cloned().collect::<Vec<_>>().join("; "));
+        }
+    }
+    let kept = findings.into_iter().zip(is_explained).filter(|(_, is_explained)| !is_explained);
+    kept.map(|(finding, _)| finding).collect()
+}
+
+fn explains(cause: &Finding, effect: &Finding) -> bool {
+    effect.kind == Kind::LinkFlapping
+        || effect.rule == counters::DROPS.name
+        || (effect.kind == Kind::Errors && cause.rule == silent::DEAD_CABLE.name)
+}
