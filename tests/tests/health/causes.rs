@@ -62,6 +62,9 @@ fn a_switch_that_is_gone_is_one_critical_finding() {
         assert_eq!(finding["expected"], "spine1, with 4 cables");
         assert_says(&finding["places"], "PortXmitDiscards 900");
     }
+    site.write("part", "leaf0,6,spine1,1\nleaf0,1,h00,1");
+    let found = site.finds("--since @a --plan @part --ignore cable-extra", &["cable-missing"; 2]);
+    assert_eq!(found[0]["rule"], "device-lost");
     site.finds("--since @a --ignore cable-missing", &["link-flapping"; 4]);
 }
 

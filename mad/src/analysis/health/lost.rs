@@ -47,6 +47,7 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     };
     // What a plan misses too is told once, in the plan's words.
     let of_plan = inputs.planned.iter().flat_map(|plan| cables::in_subnet(exam, plan).findings);
+    let of_plan = of_plan.filter(|finding| !inputs.checks.ignore.contains(&finding.kind));
     let told: HashSet<_> = of_plan.flat_map(|finding| ports(&finding)).collect();
 
     let cables::InSubnet { findings, elsewhere } = cables::in_subnet(exam, earlier);
@@ -56,7 +57,7 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
         let is_device = finding.rule == cables::MISSING.name && lacks_switch(&finding, since);
         let of_plan = if is_device { cables::GONE.name } else { finding.rule };
         if let Some((_, rule)) = RULES.iter().find(|(rule, _)| rule.name == of_plan)
-            && !ports(&finding).iter().any(|port| told.contains(port))
+            && !ports(&finding).iter().all(|port| told.contains(port))
         {
             let Rule { name, severity, summary, advice, .. } = *rule;
             exam.add(Finding { rule: name, severity, summary, advice, ..finding });
