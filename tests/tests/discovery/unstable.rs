@@ -17,14 +17,15 @@ fn plug(network: &mut Network, [a, b]: &Ends) {
     network.plug(&Cable::new((&a.0, a.1), (&b.0, b.1)));
 }
 
-/// Pulls a cable, or plugs it in again, before each try of a request for which `is_due` says so.
-fn flap(fake: &Fake, cable: Ends, mut is_due: impl FnMut() -> bool + Send + 'static) {
-    let (mut is_up, mut jitter) = (true, fastrand::Rng::with_seed(0));
+/// Before each try of a request, pulls or plugs in again each cable for which `is_due` says so.
+fn flap(fake: &Fake, cables: Vec<Ends>, mut is_due: impl FnMut() -> bool + Send + 'static) {
+    let mut cables: Vec<_> = cables.into_iter().map(|cable| (cable, true)).collect();
+    let mut jitter = fastrand::Rng::with_seed(0);
     fake.hook(move |request, network| {
-        if is_due() {
-            is_up = !is_up;
+        for (cable, is_up) in cables.iter_mut().filter(|_| is_due()) {
+            *is_up = !*is_up;
             match is_up {
-                true => plug(network, &cable),
+                true => plug(network, cable),
                 false => network.unplug((&cable[0].0, cable[0].1)),
             }
         }
@@ -67,14 +68,15 @@ fn assert_invents_nothing(fake: &Fake, seed: u64) -> Fabric {
 }
 
 #[test]
-fn a_link_that_flaps_invents_nothing_at_any_timing() {
+fn links_that_flap_invent_nothing_at_any_timing() {
     let mut doubted = 0;
     for seed in 0..SEEDS {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (fake, all) = managed_tangle(&mut rng);
-        let cable = rng.choice(&all).unwrap().clone();
+        let count = if rng.bool() { 1 } else { rng.usize(2..6) };
+        let flapping = rng.choose_multiple(all.iter().cloned(), count);
         let (period, is_regular, mut tries) = (1u32 << rng.u8(..9), rng.bool(), rng.u32(..256));
-        flap(&fake, cable, move || {
+        flap(&fake, flapping, move || {
             tries += 1;
             (if is_regular { tries % period } else { rng.u32(..period) }) == 0
         });
@@ -146,7 +148,7 @@ fn a_real_duplicate_is_found_also_beside_a_link_that_flaps() {
             assert_eq!((cables(&fabric), count(&fabric)), (all.clone(), 2), "seed {seed}");
             found += 1;
         }
-        flap(&fake, aside.clone(), move || rng.u8(..20) == 0);
+        flap(&fake, vec![aside.clone()], move || rng.u8(..20) == 0);
         let count = count(&discover(&fake));
         assert!(count <= 2, "seed {seed}");
         found_beside_flaps += count / 2;

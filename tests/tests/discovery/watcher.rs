@@ -45,7 +45,8 @@ fn swap(network: &mut Network, [a, b]: [fake::End; 2], [c, d]: [fake::End; 2]) {
 
 #[test]
 fn each_change_shows_in_the_next_round_and_only_there() {
-    let changes: [(SignKind, fn(&mut Network)); 16] = [
+    type Change = fn(&mut Network);
+    let changes: [(SignKind, Change); 16] = [
         (SignKind::Silent, |network| network.node("gpu04").silent = true),
         (SignKind::Answers, |network| network.node("gpu04").silent = false),
         (SignKind::Silent, |network| network.node("leaf2").silent = true),
