@@ -134,8 +134,11 @@ fn a_real_duplicate_is_found_also_beside_a_link_that_flaps() {
         let Some(aside) = all.iter().find(is_aside).filter(|_| twins[0] != twins[1]) else {
             continue;
         };
-        // A cable between the same port of both looks like a loopback plug.
-        if all.iter().any(|[a, b]| a.1 == b.1 && twins.contains(&a.0) && twins.contains(&b.0)) {
+        // Cables between the twins that mirror each other look like loops at each.
+        let mirror = |[a, b]: &Ends| [(a.0.clone(), b.1), (b.0.clone(), a.1)];
+        let joins_twins =
+            |[a, b]: &&Ends| a.0 != b.0 && twins.contains(&a.0) && twins.contains(&b.0);
+        if all.iter().filter(joins_twins).any(|cable| all.contains(&mirror(cable))) {
             continue;
         }
         fake.change(|network| network.node(&twins[1]).guid = network.node(&twins[0]).guid);
