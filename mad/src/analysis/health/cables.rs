@@ -133,13 +133,13 @@ pub(super) fn findings<'a>(
 
 /// Cables that have taken each other's ports are one mistake.
 fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
-    let ports = |it: &&Move<'_, '_>| {
-        let ends = [plan.port_at(it.entry, 1 - it.side), it.port.peer()];
+    let ports = |moved: &&Move<'_, '_>| {
+        let ends = [plan.port_at(moved.entry, 1 - moved.side), moved.port.peer()];
         ends.map(|port| port.map(|port| port.id())).into_iter().flatten()
     };
-    let planned = |it: &Move<'_, '_>| {
-        let end = |side| plan.end(exam, it.entry, side);
-        Place::new(end(it.side), Some(end(1 - it.side)))
+    let planned = |moved: &Move<'_, '_>| {
+        let end = |side| plan.end(exam, moved.entry, side);
+        Place::new(end(moved.side), Some(end(1 - moved.side)))
     };
     let groups = fold::groups(plan.moved.iter().collect(), ports).into_iter();
     let findings = groups.map(|group| {
@@ -151,9 +151,9 @@ fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
             2 => "2 cables, one in the other's port".into(),
             cables => format!("{cables} cables, each in the next one's port"),
         };
-        let places = group.iter().map(|it| {
-            let far = plan.end(exam, it.entry, 1 - it.side);
-            exam.place(it.port).noting(format!("instead of {far}"))
+        let places = group.iter().map(|moved| {
+            let far = plan.end(exam, moved.entry, 1 - moved.side);
+            exam.place(moved.port).noting(format!("instead of {far}"))
         });
         SWAPPED.finding("each cable in its own port", found).at(places)
     });
@@ -175,11 +175,11 @@ impl Owner {
 
 /// The names of some devices, those with the most cables first.
 fn names(owners: Vec<(Owner, String)>) -> String {
-    let mut groups = fold::groups(owners, |it| [it.0.clone()]);
+    let mut groups = fold::groups(owners, |(owner, _)| [owner.clone()]);
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
-    words::list(groups.iter().map(|group| match &group[..] {
-        [(Owner::Host(host), _), _, ..] => host,
-        _ => &group[0].1,
+    words::list(groups.iter().filter_map(|group| match &group[..] {
+        [(Owner::Host(name), _), _, ..] | [(_, name), ..] => Some(name),
+        [] => None,
     }))
 }
 
@@ -192,9 +192,9 @@ fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>, entries: Vec<Entry<'_>>) 
         };
         sides.map(owner).collect()
     };
-    let groups = fold::groups(entries, |entry| absent(entry).into_iter().map(|it| it.0));
+    let groups = fold::groups(entries, |entry| absent(entry).into_iter().map(|(owner, _)| owner));
     let findings = groups.into_iter().map(|group| {
-        let mut places: Vec<_> = group.iter().map(|&it| unplugged(exam, plan, it)).collect();
+        let mut places: Vec<_> = group.iter().map(|&entry| unplugged(exam, plan, entry)).collect();
         if let [only] = &mut places[..] {
             let found = only.note.take().unwrap_or_default();
             return MISSING.finding("a link", format!("none: {found}")).at(places);
@@ -234,7 +234,7 @@ fn extra<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Finding> {
         let new = nodes.filter(|node| !planned.contains(&node.id()));
         new.map(|node| (Owner::of(&exam.name(node), node.id().index()), exam.name(node))).collect()
     };
-    let groups = fold::groups(plan.extra(), |cable| new(cable).into_iter().map(|it| it.0));
+    let groups = fold::groups(plan.extra(), |cable| new(cable).into_iter().map(|(owner, _)| owner));
     let findings = groups.into_iter().map(|group| {
         let found = match group[..] {
             [(a, b)] => format!("a {} link", links::rate(a, b)),
