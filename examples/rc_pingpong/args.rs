@@ -3,6 +3,8 @@
 use clap::{ArgGroup, Parser};
 use ib_verbs::Mtu;
 
+use crate::number::number;
+
 /// Bounces a message over a reliable connection, and reports the time it took.
 #[derive(Debug, Parser)]
 #[command(name = "rc_pingpong", infer_long_args = true, args_override_self = true, after_help = EXAMPLES)]
@@ -37,7 +39,7 @@ pub(crate) struct Args {
     /// Sleep until each completion, instead of spinning
     #[arg(short, long)]
     pub(crate) events: bool,
-    /// The entry of the GID table to use [default: 0 on Ethernet, else none]
+    /// The entry of the GID table to use [default: on Ethernet one that works, else none]
     #[arg(short, long, value_name = "INDEX", value_parser = number::<u8>)]
     pub(crate) gid_idx: Option<u8>,
     /// Let the device fault pages in on demand
@@ -70,21 +72,6 @@ Examples:
   rc_pingpong -g 1 -e -s 65536 node1  the same over RoCE, sleeping, with large messages
 
 Either end may be rdma-core's ibv_rc_pingpong.";
-
-/// A decimal or `0x` number. A leading zero is refused, because C would read it as octal.
-fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
-    let value = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-        Some(digits) => u64::from_str_radix(digits, 16),
-        None if text.len() > 1 && text.starts_with('0') => {
-            return Err("a leading zero is ambiguous".into());
-        }
-        None => text.parse(),
-    };
-    value
-        .map_err(|error| error.to_string())?
-        .try_into()
-        .map_err(|_| "the number is too large".into())
-}
 
 fn positive(text: &str) -> Result<u32, String> {
     Some(number(text)?).filter(|&count| count > 0).ok_or("it must be at least 1".into())

@@ -3,6 +3,7 @@
 mod args;
 mod exchange;
 mod memory;
+mod number;
 
 use std::io::{Write, stdout};
 use std::process::ExitCode;

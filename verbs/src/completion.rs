@@ -1,5 +1,7 @@
 //! The end of a work request.
 
+use std::fmt;
+
 use crate::{Buffer, Error, Result, SgList};
 
 open_enum! {
@@ -102,6 +104,45 @@ pub(crate) struct Wc {
     pub(crate) dlid_path_bits: u8,
 }
 
+/// What waits in a slot beside a request's buffers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Note(u64);
+
+impl Note {
+    /// The list goes on with the pieces of earlier, unsignalled requests. The bits between this
+    /// and the identifier count the request's own.
+    const INHERITS: u64 = 1 << 62;
+    /// Some of those pieces may be spans.
+    const SPANS: u64 = 1 << 63;
+
+    #[inline]
+    pub(crate) const fn new(id: u32) -> Self {
+        Self(id as u64)
+    }
+
+    /// For a request of `own` pieces that follows unsignalled ones.
+    pub(crate) fn inheriting(id: u32, own: usize, spans: bool) -> Self {
+        Self(
+            u64::from(id)
+                | (own as u64) << 32
+                | Self::INHERITS
+                | if spans { Self::SPANS } else { 0 },
+        )
+    }
+
+    #[inline]
+    fn id(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// Takes the pieces of earlier requests out of the request's list. `None` if it inherits none.
+    #[inline]
+    pub(crate) fn split_off_earlier(self, list: &mut SgList) -> Option<SgList> {
+        let own = (self.0 & (Self::INHERITS - 1)) >> 32;
+        (self.0 & Self::INHERITS != 0).then(|| list.split_at(own as usize))
+    }
+}
+
 const GRH: u32 = 1 << 0;
 const WITH_IMM: u32 = 1 << 1;
 const WITH_INV: u32 = 1 << 3;
@@ -111,10 +152,9 @@ const WITH_INV: u32 = 1 << 3;
 /// They come back whether it succeeded or not, with their lengths unchanged. Dropping the
 /// completion frees them.
 #[doc(alias = "ibv_wc")]
-#[derive(Debug)]
 #[must_use = "the request may have failed"]
 pub struct Completion {
-    pub(crate) id: u32,
+    pub(crate) note: Note,
     pub(crate) wc: Wc,
     pub(crate) buffers: SgList,
 }
@@ -124,7 +164,7 @@ impl Completion {
     #[doc(alias = "wr_id")]
     #[inline]
     pub fn id(&self) -> u32 {
-        self.id
+        self.note.id()
     }
 
     /// How the request ended.
@@ -138,7 +178,7 @@ impl Completion {
     pub fn result(&self) -> Result<()> {
         match self.succeeded() {
             Some(_) => Ok(()),
-            None => Err(failure(self.id, self.wc.status, self.wc.vendor_err)),
+            None => Err(failure(self.id(), self.wc.status, self.wc.vendor_err)),
         }
     }
 
@@ -208,10 +248,29 @@ impl Completion {
     }
 
     /// The request's buffers in order, then those of the unsignalled requests before it, from
-    /// the newest request to the oldest.
+    /// the newest request to the oldest. The spans of those earlier requests are left out.
+    ///
+    /// To post the request's own list again, take it from [`into_parts`](Self::into_parts).
     #[inline]
     pub fn into_buffers(self) -> SgList {
+        #[cold]
+        fn without_earlier_spans(note: Note, mut own: SgList) -> SgList {
+            let earlier = note.split_off_earlier(&mut own).unwrap_or_default();
+            [own, earlier.into_iter().collect()].into_iter().collect()
+        }
+        if self.note.0 & Note::SPANS != 0 {
+            return without_earlier_spans(self.note, self.buffers);
+        }
         self.buffers
+    }
+
+    /// The request's own list, just as it was posted, and apart from it the buffers and spans of
+    /// the unsignalled requests before it, from the newest request to the oldest.
+    /// [`SgList::pop_piece`] takes those one by one.
+    #[inline]
+    pub fn into_parts(mut self) -> (SgList, SgList) {
+        let earlier = self.note.split_off_earlier(&mut self.buffers);
+        (self.buffers, earlier.unwrap_or_default())
     }
 
     /// The first of [`into_buffers`](Self::into_buffers). Any others are freed.
@@ -234,6 +293,16 @@ impl Completion {
     }
 }
 
+impl fmt::Debug for Completion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Completion")
+            .field("id", &self.id())
+            .field("wc", &self.wc)
+            .field("buffers", &self.buffers)
+            .finish()
+    }
+}
+
 #[cold]
 fn failure(id: u32, status: u32, vendor_error: u32) -> Error {
     Error::Completion { id, status: Status::from_raw(status), vendor_error }
@@ -248,7 +317,7 @@ mod tests {
         let read = |status, opcode, wc_flags| {
             let imm_data = u32::from_ne_bytes([1, 2, 3, 4]);
             let wc = Wc { status, opcode, wc_flags, imm_data, ..Wc::default() };
-            let completion = Completion { id: 0, wc, buffers: SgList::new() };
+            let completion = Completion { note: Note::new(0), wc, buffers: SgList::new() };
             (completion.immediate(), completion.invalidated_rkey().map(u32::to_ne_bytes))
         };
         assert_eq!(read(0, 128, 2), (Some(0x0102_0304), None));

@@ -16,7 +16,8 @@ const MAX_24_BITS: u32 = 0xff_ffff;
 pub struct QpConfig {
     /// The port; 1 by default.
     pub port: u8,
-    /// The local GID. By default entry 0 if the port needs a GID, as Ethernet does, or else none.
+    /// The local GID. By default [`Port::default_gid`] if the port needs a GID, as Ethernet does,
+    /// or else none. [`locate`] finds that of an IP address.
     pub gid_index: Option<u8>,
     /// The partition, by its place in the P_Key table; 0 by default.
     pub pkey_index: u16,
@@ -87,7 +88,7 @@ impl QpConfig {
     }
 
     /// Refuses values that a device would cut down to their fields without a word.
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         at_most("the service level", self.service_level.into(), 15)?;
         at_most("the timeout", self.timeout.into(), 31)?;
         at_most("the retry count", self.retry_count.into(), 7)?;
@@ -181,22 +182,20 @@ impl Setup {
         let port = context.port(config.port);
         let (device, attr) = (context.query()?, port.query()?);
         let needs_gid = attr.link_layer == LinkLayer::Ethernet || attr.grh_required;
-        let gid = match config.gid_index.or(needs_gid.then_some(0)) {
-            Some(index) => {
-                let entry = port.gid(index.into())?;
-                Some(
-                    entry.ok_or(Error::Invalid("the chosen entry of the GID table is unused"))?.gid,
-                )
-            }
-            None => None,
+        let entry = match config.gid_index {
+            Some(index) => Some(port.gid(index.into())?),
+            None => needs_gid.then(|| port.default_gid()).transpose()?,
         };
+        let unused = Error::Invalid("the chosen entry of the GID table is unused");
+        let entry = entry.map(|entry| entry.ok_or(unused)).transpose()?;
+        let config = &QpConfig { gid_index: entry.map(|entry| entry.index as u8), ..*config };
         let depth = |limit: i32| config.max_rd_atomic.min(limit.clamp(0, 255) as u8);
         let local = Endpoint {
             qp_num,
             // Random, so that packets of an earlier connection are not taken for this one's.
             psn: RandomState::new().hash_one(qp_num) as u32 & MAX_24_BITS,
             lid: attr.lid,
-            gid,
+            gid: entry.map(|entry| entry.gid),
             mtu: smaller(config.mtu.unwrap_or(attr.active_mtu), attr.active_mtu),
             max_rd_atomic: depth(device.max_qp_rd_atom),
         };
@@ -236,7 +235,10 @@ impl<T: Transport> QueuePair<T> {
     /// [`Status::Flushed`].
     pub fn set_error(&mut self) -> Result<()> {
         match self.state()? {
-            from @ QpState::Reset => Err(Error::Transition { from, to: QpState::Error }),
+            // siw answers `Reset` in any state.
+            from @ QpState::Reset if self.last_state() == from => {
+                Err(Error::Transition { from, to: QpState::Error })
+            }
             _ => self.modify(Change::Only(QpState::Error)),
         }
     }
@@ -264,6 +266,7 @@ impl<T: Connected> QueuePair<T> {
         let setup = self.prepared(QpState::Init, QpState::ReadyToReceive)?;
         peer.check()?;
         let mtu = smaller(setup.local.mtu, peer.mtu);
+        let address = &self.pd().context().with_usable_gid(address);
         self.modify(Change::ReadyToReceive { setup: &setup, peer, address, mtu })?;
         let initiator_depth = setup.initiator_depth.min(peer.max_rd_atomic);
         self.setup = Some(Setup { initiator_depth, ..setup });

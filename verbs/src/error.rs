@@ -1,6 +1,8 @@
 //! What can go wrong.
 
-use std::io;
+use std::net::IpAddr;
+use std::ops::Range;
+use std::{fmt, io};
 
 use crate::{QpState, SgList, Status};
 
@@ -23,6 +25,19 @@ pub enum Error {
     /// No device has this name.
     #[error("no RDMA device is named {0:?}")]
     NoSuchDevice(String),
+    /// No RoCE v2 port has this IP address.
+    #[error("no RoCE v2 port has the address {0}")]
+    NoSuchAddress(IpAddr),
+    /// The peer's connection manager turned the connection down.
+    #[error("the peer rejected the connection (reason {reason})")]
+    #[non_exhaustive]
+    Rejected {
+        /// The reason in InfiniBand's REJ message, where 28 is the peer's program; on iWARP, a
+        /// negative error number.
+        reason: i32,
+        /// What the peer's program sent along. InfiniBand and RoCE pad it with zeros.
+        private_data: Vec<u8>,
+    },
     /// An argument cannot be right; the text says why.
     #[error("{0}")]
     Invalid(&'static str),
@@ -81,6 +96,15 @@ pub(crate) fn at_most(what: &'static str, value: usize, limit: usize) -> Result<
     if value <= limit { Ok(()) } else { Err(Error::Limit { what, value, limit }) }
 }
 
+/// Checks that `range` lies in `len` bytes.
+#[inline]
+pub(crate) fn check_range(range: &Range<usize>, len: usize) -> Result<()> {
+    if range.start > range.end {
+        return Err(Error::Invalid("the range ends before it starts"));
+    }
+    at_most("the end of the range", range.end, len)
+}
+
 /// A refused post, with the buffers that were not posted.
 #[derive(Debug, thiserror::Error)]
 #[error("{error}")]
@@ -98,6 +122,31 @@ pub struct PostError {
 /// Keeps the reason and frees the buffers.
 impl From<PostError> for Error {
     fn from(refused: PostError) -> Self {
+        refused.error
+    }
+}
+
+/// A refusal that hands back what the call was given.
+#[derive(thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct Refused<T> {
+    /// Why it was refused.
+    pub error: Error,
+    /// What was given, unchanged.
+    pub value: T,
+}
+
+/// Shows only the reason, since the value may be gigabytes.
+impl<T> fmt::Debug for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Refused").field("error", &self.error).finish_non_exhaustive()
+    }
+}
+
+/// Keeps the reason and drops the value.
+impl<T> From<Refused<T>> for Error {
+    fn from(refused: Refused<T>) -> Self {
         refused.error
     }
 }

@@ -6,37 +6,63 @@
 #[macro_use]
 mod macros;
 
+pub mod cm;
 mod completion;
 mod connect;
 mod device;
 mod error;
 mod event;
+#[cfg(feature = "tokio")]
+mod futures;
+mod gid;
 mod memory;
 mod port;
 mod qp;
+mod remote;
 mod request;
 #[allow(unsafe_code)]
 mod sys;
 
+/// The bindings in use, for calls on raw handles.
+///
+/// Every object has `as_raw`. The pointer is valid for as long as the object, and stays the
+/// object's: do not destroy it, or change its context pointer. Post under a [`raw_wr_id`]. A
+/// completion that you poll yourself keeps its buffers until its queue pair is reset or dropped.
+pub mod ffi {
+    #[cfg(feature = "mummy")]
+    pub use rdma_mummy_sys::*;
+    #[cfg(not(feature = "mummy"))]
+    pub use rdma_sys::*;
+}
+
 pub use completion::{Completion, Opcode, Status};
 pub use connect::{Endpoint, QpConfig};
 pub use device::*;
-pub use error::{Error, PostError, Result};
+pub use error::{Error, PostError, Refused, Result};
 pub use event::{CqId, Event, EventKind, EventSource, SrqId};
-pub use memory::{Access, Paging, RemoteAddr, Sge, WindowType};
+#[cfg(feature = "tokio")]
+pub use futures::AsyncCompletionQueue;
+pub use gid::{Location, locate};
+pub use memory::{Access, MemoryBuilder, PageSize, Paging, RemoteAddr, Sge, WindowType};
 pub use port::*;
 pub use qp::{
     Address, Connected, Datagram, GlobalRoute, QpCaps, QpState, Reliable, Transport, Unreliable,
 };
+pub use remote::RemoteRegion;
 pub use request::{Destination, Inline, SendRequest, Sink, Source};
+pub use sys::QpBuilder;
 pub use sys::buffer::Buffer;
 pub use sys::channel::CompletionChannel;
 pub use sys::cq::{CompletionQueue, CqBuilder, CqHandle};
 pub use sys::device::{Context, Device, devices};
+pub use sys::dma_buf::DmaBuf;
+pub use sys::halves::{RecvHalf, SendHalf};
 pub use sys::list::{Buffers, RawList, SgList};
 pub use sys::pd::{AddressHandle, ProtectionDomain};
-pub use sys::qp::{QpBuilder, QueuePair};
+pub use sys::qp::QueuePair;
 pub use sys::region::RawRegion;
+pub use sys::registered::Registered;
 pub use sys::shared::SharedMemory;
+pub use sys::slots::raw_wr_id;
 pub use sys::srq::SharedReceiveQueue;
 pub use sys::window::MemoryWindow;

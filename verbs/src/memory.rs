@@ -1,5 +1,7 @@
 //! Plain values that describe registered memory.
 
+use crate::ProtectionDomain;
+
 flags! {
     /// What a peer may do with shared memory, a window or a queue pair. `MW_BIND` lets windows
     /// be bound to shared memory. Local access is always allowed.
@@ -10,6 +12,63 @@ flags! {
 impl Access {
     /// Remote writes, reads and atomics.
     pub const REMOTE: Self = Self::REMOTE_WRITE.union(Self::REMOTE_READ).union(Self::REMOTE_ATOMIC);
+
+    /// For a registration, what [`MemoryBuilder::relaxed_ordering`] asks for. It is no right, and
+    /// so no part of [`all`](Self::all).
+    #[doc(alias = "IBV_ACCESS_RELAXED_ORDERING")]
+    pub const RELAXED_ORDERING: Self = Self::from_bits_retain(1 << 20);
+}
+
+/// The choices for a registration of host memory, from [`ProtectionDomain::memory`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct MemoryBuilder<'a> {
+    pub(crate) pd: &'a ProtectionDomain,
+    pub(crate) paging: Paging,
+    pub(crate) page_size: PageSize,
+    pub(crate) relaxed_ordering: bool,
+}
+
+impl ProtectionDomain {
+    /// Starts a registration with more choices.
+    pub fn memory(&self) -> MemoryBuilder<'_> {
+        let (paging, page_size) = Default::default();
+        MemoryBuilder { pd: self, paging, page_size, relaxed_ordering: false }
+    }
+}
+
+impl MemoryBuilder<'_> {
+    /// Gives the pages to the device in this way.
+    pub fn paging(self, paging: Paging) -> Self {
+        Self { paging, ..self }
+    }
+
+    /// Makes new memory of pages of this size. Huge ones must have been set aside, as by
+    /// `sysctl vm.nr_hugepages`; if too few are free, the error is `ENOMEM`.
+    pub fn page_size(self, page_size: PageSize) -> Self {
+        Self { page_size, ..self }
+    }
+
+    /// Lets the bus reorder the device's writes, which some hosts need for full speed. Data is then
+    /// whole only once a completion says so: watching its last byte proves nothing. A device or
+    /// kernel that cannot do this keeps the order.
+    pub fn relaxed_ordering(self, relaxed_ordering: bool) -> Self {
+        Self { relaxed_ordering, ..self }
+    }
+}
+
+/// The size of the pages of new memory. Larger ones spare the device's translation cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PageSize {
+    /// The system's usual size.
+    #[default]
+    Normal,
+    /// 2 MiB.
+    #[doc(alias = "MAP_HUGETLB")]
+    Huge2M,
+    /// 1 GiB.
+    Huge1G,
 }
 
 /// How the pages of buffers are given to the device.

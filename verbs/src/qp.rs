@@ -126,7 +126,8 @@ pub struct Address {
 pub struct GlobalRoute {
     /// The peer's GID.
     pub dgid: Gid,
-    /// The local GID, by its place in the port's table.
+    /// The local GID, by its place in the port's table. On RoCE, 0 is a link-local address; for a
+    /// peer that has none of those, it stands for the first RoCE v2 entry of the peer's kind.
     pub sgid_index: u8,
     /// The flow label, of 20 bits.
     pub flow_label: u32,

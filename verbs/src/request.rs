@@ -103,6 +103,13 @@ pub(crate) enum Operation {
     SendWithInvalidate = 9,
 }
 
+impl Operation {
+    /// Its bit among `ibv_qp_create_send_ops_flags`.
+    pub(crate) const fn flag(self) -> u32 {
+        1 << self as u32
+    }
+}
+
 /// The far end of a request.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Target<'a> {
@@ -113,7 +120,7 @@ pub(crate) enum Target<'a> {
 }
 
 // `ibv_send_flags`.
-const FENCE: u32 = 1 << 0;
+pub(crate) const FENCE: u32 = 1 << 0;
 pub(crate) const SIGNALED: u32 = 1 << 1;
 const SOLICITED: u32 = 1 << 2;
 pub(crate) const INLINE: u32 = 1 << 3;
@@ -165,8 +172,8 @@ impl<'a, T: Transport> SendRequest<'a, T> {
 
     /// Asks for no completion, unless the request fails.
     ///
-    /// Its buffers come back with those of the next signalled request on this queue, never in a
-    /// completion of its own. Its place in the queue is not free before then either, so signal
+    /// Its buffers come back in the completion of the next signalled request on this queue
+    /// ([`Completion::into_parts`]), never in one of its own. Its place in the queue is not free before then either, so signal
     /// at least one request in every [`QpCaps::max_send_wr`].
     #[doc(alias = "IBV_SEND_SIGNALED")]
     #[inline]
@@ -242,7 +249,7 @@ impl<'a> SendRequest<'a, Reliable> {
     }
 
     /// Sets the peer's 64-bit word to `new` if it holds `expected`. The word must be aligned to
-    /// 8 bytes; `old`, of 8 bytes, gets the value that it had.
+    /// 8 bytes; `old`, of 8 bytes, gets the value that it had. A shorter one is refused.
     #[doc(alias = "IBV_WR_ATOMIC_CMP_AND_SWP")]
     #[inline]
     pub fn compare_swap(
@@ -261,7 +268,7 @@ impl<'a> SendRequest<'a, Reliable> {
     }
 
     /// Adds to the peer's 64-bit word. The word must be aligned to 8 bytes; `old`, of 8 bytes,
-    /// gets the value that it had.
+    /// gets the value that it had. A shorter one is refused.
     #[doc(alias = "IBV_WR_ATOMIC_FETCH_AND_ADD")]
     #[inline]
     pub fn fetch_add(id: u32, old: impl Sink<'a>, at: RemoteAddr, add: u64) -> Self {

@@ -4,7 +4,7 @@
 //! stand-in provider, for two numbers of rounds, so that the difference is the loop alone.
 
 #[cfg(not(feature = "mummy"))]
-#[path = "../../tests/stand_in/sys.rs"]
+#[path = "../../tests/stand_in/sys/mod.rs"]
 mod provider;
 #[cfg(not(feature = "mummy"))]
 mod safe;

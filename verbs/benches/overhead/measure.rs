@@ -15,15 +15,18 @@ const ROUNDS: usize = 1000;
 /// A name, the requests in a round, and the raw and the safe loop, given a number of rounds.
 type Case = (&'static str, usize, [fn(usize); 2]);
 
-const CASES: [Case; 10] = [
+const CASES: [Case; 13] = [
     ("send", DEPTH, [sys::send::<DEPTH>, safe::send::<DEPTH>]),
     ("send, one at a time", 1, [sys::send::<1>, safe::send::<1>]),
     ("send, in a batch", DEPTH, [sys::batch, safe::batch]),
     ("send, 1 in 16 signalled", DEPTH, [sys::unsignalled, safe::unsignalled]),
     ("send, inline", DEPTH, [sys::inline, safe::inline]),
     (KNOWN_MISS, DEPTH, [sys::gather, safe::gather]),
+    ("send, a span", DEPTH, [sys::send::<DEPTH>, safe::span]),
+    ("send, a new range of a split buffer", DEPTH, [sys::split, safe::split]),
     ("RDMA write", DEPTH, [sys::write, safe::write]),
     ("datagram", DEPTH, [sys::datagram, safe::datagram]),
+    ("datagram, each to another peer", DEPTH, [sys::changing, safe::changing]),
     ("receive", DEPTH, [sys::receive, safe::receive]),
     ("receive, shared queue", DEPTH, [sys::shared, safe::shared]),
 ];

@@ -8,11 +8,9 @@ use crate::measure::DEPTH;
 
 struct Bench<T: Transport> {
     qp: QueuePair<T>,
-    srq: SharedReceiveQueue,
     cq: CompletionQueue,
     pool: Vec<Buffer>,
-    handle: AddressHandle,
-    _user: QueuePair<T>,
+    handles: [AddressHandle; 2],
 }
 
 #[inline(never)]
@@ -21,14 +19,13 @@ fn setup<T: Transport>(
 ) -> Result<Box<Bench<T>>> {
     let context = devices()?[0].open()?;
     let (pd, cq) = (context.create_pd()?, context.create_cq(64)?);
-    let srq = pd.create_srq(64, 1)?;
-    let _user = pd.qp_builder(&cq, &cq).srq(&srq).build::<T>()?;
     let caps = QpCaps { max_send_sge: 2, max_inline_data: 64, ..QpCaps::default() };
     let mut qp = pd.qp_builder(&cq, &cq).caps(caps).build()?;
     let itself = qp.init(&QpConfig::default())?;
     start(&mut qp, &itself)?;
-    let handle = pd.create_ah(&QpConfig::default().address_of(&itself))?;
-    Ok(Box::new(Bench { qp, srq, cq, pool: pd.buffers(2 * DEPTH, 64)?, handle, _user }))
+    let address = QpConfig::default().address_of(&itself);
+    let handles = [pd.create_ah(&address)?, pd.create_ah(&address)?];
+    Ok(Box::new(Bench { qp, cq, pool: pd.buffers(2 * DEPTH, 64)?, handles }))
 }
 
 fn reliable() -> Box<Bench<Reliable>> {
@@ -58,7 +55,7 @@ impl<T: Transport> Bench<T> {
         &mut self,
         rounds: usize,
         count: usize,
-        post: impl Fn(&mut Self, Buffer) -> Result<(), PostError>,
+        mut post: impl FnMut(&mut Self, Buffer) -> Result<(), PostError>,
     ) {
         for _ in 0..rounds {
             for _ in 0..count {
@@ -99,7 +96,7 @@ pub(crate) fn write(rounds: usize) {
 
 pub(crate) fn datagram(rounds: usize) {
     setup(|qp, _| qp.activate()).unwrap().run(rounds, DEPTH, |bench, buffer| {
-        let to = Destination { handle: &bench.handle, qp_num: 1, qkey: 1 };
+        let to = Destination { handle: &bench.handles[0], qp_num: 1, qkey: 1 };
         bench.qp.post_send(SendRequest::send_to(1, buffer, to))
     });
 }
@@ -109,7 +106,10 @@ pub(crate) fn receive(rounds: usize) {
 }
 
 pub(crate) fn shared(rounds: usize) {
-    reliable().run(rounds, DEPTH, |bench, buffer| bench.srq.post_recv(1, buffer));
+    let mut bench = reliable();
+    let mut srq = Box::new(bench.qp.pd().create_srq(64, 1).unwrap());
+    let _user = bench.qp.pd().qp_builder(&bench.cq, &bench.cq).srq(&srq).build::<Reliable>();
+    bench.run(rounds, DEPTH, |_, buffer| srq.post_recv(1, buffer));
 }
 
 pub(crate) fn batch(rounds: usize) {
@@ -154,5 +154,39 @@ pub(crate) fn gather(rounds: usize) {
             bench.qp.post_send(SendRequest::send(1, buffers)).unwrap();
         }
         bench.reap_lists(DEPTH);
+    }
+}
+
+/// Each datagram goes to another peer than the last.
+pub(crate) fn changing(rounds: usize) {
+    let mut turn = 0;
+    setup(|qp, _| qp.activate()).unwrap().run(rounds, DEPTH, |bench, buffer| {
+        turn ^= 1;
+        let to = Destination { handle: &bench.handles[turn & 1], qp_num: 1, qkey: 1 };
+        bench.qp.post_send(SendRequest::send_to(1, buffer, to))
+    });
+}
+
+/// The buffers are parts of one `Vec`, and each request is a new range of one.
+pub(crate) fn split(rounds: usize) {
+    let (mut bench, range) = (reliable(), black_box(8..40));
+    bench.pool = bench.qp.pd().register(vec![0; DEPTH * 64]).unwrap().split(64).unwrap();
+    bench.run(rounds, DEPTH, |bench, mut buffer| {
+        buffer.set_range(range.clone()).unwrap();
+        bench.qp.post_send(SendRequest::send(1, buffer))
+    });
+}
+
+pub(crate) fn span(rounds: usize) {
+    let mut bench = reliable();
+    let memory = bench.qp.pd().share(64, Access::empty()).unwrap();
+    let mut spans = black_box(Vec::from_iter((0..DEPTH).map(|_| memory.span(0..64).unwrap())));
+    for _ in 0..rounds {
+        for _ in 0..DEPTH {
+            bench.qp.post_send(SendRequest::send(1, spans.pop().unwrap())).unwrap();
+        }
+        for _ in 0..DEPTH {
+            spans.push(bench.next().into_buffers());
+        }
     }
 }

@@ -89,7 +89,7 @@ impl Bench {
 
     /// Posts and then completes `count` requests of one buffer each, `rounds` times.
     #[inline(always)]
-    fn run(&mut self, rounds: usize, count: usize, post: impl Fn(&mut Self, u64)) {
+    fn run(&mut self, rounds: usize, count: usize, mut post: impl FnMut(&mut Self, u64)) {
         for _ in 0..rounds {
             for _ in 0..count {
                 let buffer = self.take(0);
@@ -209,4 +209,25 @@ pub(crate) fn gather(rounds: usize) {
             pool.push(both & 0xffff_ffff);
         });
     }
+}
+
+pub(crate) fn changing(rounds: usize) {
+    let mut bench = setup();
+    let (handles, mut turn) = (black_box([bench.handle; 2]), 0);
+    bench.run(rounds, DEPTH, |bench, buffer| {
+        turn ^= 1;
+        bench.describe(0, buffer, 1, IBV_WR_SEND, SIGNALED);
+        bench.sends[0].wr.ud = ud_t { ah: handles[turn & 1], remote_qpn: 1, remote_qkey: 1 };
+        bench.post();
+    });
+}
+
+pub(crate) fn split(rounds: usize) {
+    let range = black_box(8..40);
+    setup().run(rounds, DEPTH, |bench, buffer| {
+        (bench.sges[0].addr, bench.sges[0].length) =
+            (buffer + range.start, (range.end - range.start) as u32);
+        bench.describe(0, buffer, 1, IBV_WR_SEND, SIGNALED);
+        bench.post();
+    });
 }

@@ -1,7 +1,7 @@
 //! Registered memory that has one owner at a time: the program or the device.
 
 use std::mem::ManuallyDrop;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::{fmt, slice};
@@ -9,18 +9,17 @@ use std::{fmt, slice};
 use super::list::{MAX_LEN, Node};
 use super::region::Region;
 use super::{check, extended_verb, unsupported};
-use crate::error::at_most;
-use crate::{Access, Error, Paging, ProtectionDomain, Result};
+use crate::error::{at_most, check_range};
+use crate::{Access, Error, MemoryBuilder, Paging, ProtectionDomain, Result, ffi};
 
-/// Buffers start on cache lines. The padding also takes the 8 bytes that some devices write for
-/// an atomic whatever the buffer's length.
+/// Buffers start on cache lines.
 const ALIGN: usize = 64;
 
 /// Registered bytes that no peer can address. It derefs to a slice.
 ///
 /// Posting moves the buffer into the queue, and its [`Completion`](crate::Completion) hands it
 /// back, so the program and the device never have it at once. It is one pointer in size, and
-/// may go to any thread. Every request uses the buffer's present length.
+/// may go to any thread. The slice, and every request, is its present [`range`](Self::range).
 ///
 /// A posted buffer can be neither written,
 /// ```compile_fail,E0382
@@ -81,14 +80,21 @@ impl ProtectionDomain {
         self.buffers_with(count, len, Paging::Pinned)
     }
 
-    /// The same, with a choice of paging.
+    /// The same, with a choice of paging. [`memory`](Self::memory) has more choices.
     pub fn buffers_with(&self, count: usize, len: usize, paging: Paging) -> Result<Vec<Buffer>> {
+        self.memory().paging(paging).buffers(count, len)
+    }
+}
+
+impl MemoryBuilder<'_> {
+    /// As [`ProtectionDomain::buffers`].
+    pub fn buffers(&self, count: usize, len: usize) -> Result<Vec<Buffer>> {
         at_most("the length of a buffer", len, MAX_LEN)?;
         let stride = len.next_multiple_of(ALIGN);
         let total = stride
             .checked_mul(count)
             .ok_or(Error::Invalid("the buffers exceed the address space"))?;
-        let region = Arc::new(Region::host(self, total, Access::empty(), paging)?);
+        let region = Arc::new(Region::host(self, total, Access::empty())?);
         Ok((0..count).map(|index| Buffer(Node::new(&region, index * stride, len, false))).collect())
     }
 }
@@ -100,16 +106,34 @@ impl Buffer {
         self.node().capacity as usize
     }
 
-    /// Sets the length, up to the capacity. No byte changes.
+    /// The part of the capacity that is in use. It starts as all of it.
+    #[inline]
+    pub fn range(&self) -> Range<usize> {
+        let start = (self.node().sge.addr - self.node().origin) as usize;
+        start..start + self.len()
+    }
+
+    /// Puts any part of the capacity to use. No byte changes, and nothing is allocated.
+    #[inline]
+    pub fn set_range(&mut self, range: Range<usize>) -> Result<()> {
+        check_range(&range, self.capacity())?;
+        // SAFETY: the buffer owns its node.
+        let node = unsafe { self.0.as_mut() };
+        node.sge.addr = node.origin + range.start as u64;
+        node.set_len(range.len() as u32);
+        Ok(())
+    }
+
+    /// Sets the length, up to the end of the capacity. The start stays, and no byte changes.
     #[inline]
     pub fn set_len(&mut self, len: usize) -> Result<()> {
-        at_most("the length of the buffer", len, self.capacity())?;
+        at_most("the length of the buffer", len, self.capacity() - self.range().start)?;
         // SAFETY: the buffer owns its node.
         unsafe { self.0.as_mut() }.set_len(len as u32);
         Ok(())
     }
 
-    /// Makes the buffer a copy of `bytes`, which must fit its capacity.
+    /// Makes the buffer a copy of `bytes`, which must fit as for [`set_len`](Self::set_len).
     #[inline]
     pub fn set(&mut self, bytes: &[u8]) -> Result<()> {
         self.set_len(bytes.len())?;
@@ -126,8 +150,13 @@ impl Buffer {
         let advise = extended_verb!(pd.context(), advise_mr).ok_or(unsupported("ibv_advise_mr"))?;
         // SAFETY: the domain is alive, `Sge` is laid out as `ibv_sge`, and advice changes no byte.
         check("ibv_advise_mr", unsafe {
-            advise(pd.ptr(), PREFETCH_WRITE, FLUSH, (&raw mut sge).cast(), 1)
+            advise(pd.as_raw(), PREFETCH_WRITE, FLUSH, (&raw mut sge).cast(), 1)
         })
+    }
+
+    /// The C object of its whole registration; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_mr {
+        self.node().region.raw.ptr()
     }
 
     #[inline]

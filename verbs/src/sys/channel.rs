@@ -36,7 +36,7 @@ impl Context {
     pub fn create_channel(&self) -> Result<CompletionChannel> {
         // SAFETY: the context is open.
         let raw = Handle::new("ibv_create_comp_channel", unsafe {
-            ffi::ibv_create_comp_channel(self.ptr())
+            ffi::ibv_create_comp_channel(self.as_raw())
         })?;
         let channel = CompletionChannel(Arc::new(Channel { raw, context: self.clone() }));
         set_nonblocking(channel.as_fd())?;
@@ -60,7 +60,7 @@ impl CompletionChannel {
             // SAFETY: the channel is alive. Until the event is acknowledged, libibverbs holds up
             // the destruction of its queue.
             unsafe {
-                check("ibv_get_cq_event", ffi::ibv_get_cq_event(self.ptr(), &mut cq, &mut id))?;
+                check("ibv_get_cq_event", ffi::ibv_get_cq_event(self.as_raw(), &mut cq, &mut id))?;
                 ffi::ibv_ack_cq_events(cq, 1);
             }
             Ok(CqId(id.addr()))
@@ -71,7 +71,8 @@ impl CompletionChannel {
         &self.0.context
     }
 
-    pub(super) fn ptr(&self) -> *mut ffi::ibv_comp_channel {
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_comp_channel {
         self.0.raw.ptr()
     }
 }
@@ -79,7 +80,7 @@ impl CompletionChannel {
 impl AsFd for CompletionChannel {
     fn as_fd(&self) -> BorrowedFd<'_> {
         // SAFETY: the descriptor is open for as long as the channel.
-        unsafe { BorrowedFd::borrow_raw((*self.ptr()).fd) }
+        unsafe { BorrowedFd::borrow_raw((*self.as_raw()).fd) }
     }
 }
 

@@ -1,15 +1,18 @@
 //! Completion queues.
 
-use std::mem::{offset_of, zeroed};
+use std::mem::zeroed;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, ptr};
 
 use libc::c_int;
 
+use super::channel_pool::{ChannelPool, Notifier};
 use super::event::{deadline, new_id};
+use super::fetch::{Entries, Fetched, Poll, count};
 use super::retired::Retirement;
-use super::{Handle, check, extended_verb, ffi, slots, unsupported};
+use super::slots::Table;
+use super::{Handle, check, extended_verb, ffi, unsupported};
 use crate::completion::Wc;
 use crate::error::at_most;
 use crate::{Completion, CompletionChannel, Context, CqId, Error, Result};
@@ -17,25 +20,12 @@ use crate::{Completion, CompletionChannel, Context, CqId, Error, Result};
 /// The most completions that are fetched from the provider at once.
 const BATCH: usize = 32;
 
-const _: () = {
-    assert!(size_of::<Wc>() == size_of::<ffi::ibv_wc>());
-    assert!(offset_of!(Wc, qp_num) == offset_of!(ffi::ibv_wc, qp_num));
-    assert!(offset_of!(Wc, dlid_path_bits) == offset_of!(ffi::ibv_wc, dlid_path_bits));
-};
-
 #[derive(Debug)]
 struct Queue {
-    raw: Handle<ffi::ibv_cq>,
+    entries: Entries,
     id: CqId,
     retirement: Retirement,
     channel: CompletionChannel,
-}
-
-impl Drop for Queue {
-    fn drop(&mut self) {
-        // SAFETY: its queue pairs hold the queue, so none is left. Every event was acknowledged.
-        unsafe { ffi::ibv_destroy_cq(self.raw.ptr()) };
-    }
 }
 
 /// A reference to a [`CompletionQueue`], with which to make queue pairs while another thread
@@ -44,8 +34,14 @@ impl Drop for Queue {
 pub struct CqHandle(Arc<Queue>);
 
 impl CqHandle {
-    pub(super) fn ptr(&self) -> *mut ffi::ibv_cq {
-        self.0.raw.ptr()
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_cq {
+        self.0.entries.raw.ptr()
+    }
+
+    /// See [`Retirement::rescue`].
+    pub(super) fn rescue(&self) {
+        self.0.retirement.rescue(&self.0.entries);
     }
 
     pub(super) fn context(&self) -> &Context {
@@ -77,6 +73,10 @@ pub struct CqBuilder<'a> {
 
 impl Context {
     /// Makes a completion queue of at least `entries`, with a channel of its own.
+    ///
+    /// A channel takes a descriptor. When the process is within 64 of its limit for those, new
+    /// queues share one channel instead: [`wait`](CompletionQueue::wait) works on each as before,
+    /// but the events of its [`channel`](CompletionQueue::channel) are then those of them all.
     ///
     /// Give it room for every request of every work queue that uses it. A queue that overruns
     /// fails for good with [`EventKind::CqError`](crate::EventKind::CqError).
@@ -112,13 +112,16 @@ impl<'a> CqBuilder<'a> {
     #[doc(alias = "ibv_create_cq_ex")]
     pub fn build(self) -> Result<CompletionQueue> {
         at_most("the size of the completion queue", self.entries as usize, c_int::MAX as usize)?;
-        let channel = self.channel.cloned().map_or_else(|| self.context.create_channel(), Ok)?;
-        if channel.context().ptr() != self.context.ptr() {
+        let (channel, notifier) = match self.channel {
+            Some(channel) => (channel.clone(), Notifier::Shared),
+            None => ChannelPool::own_or_pooled(self.context)?,
+        };
+        if channel.context().as_raw() != self.context.as_raw() {
             return Err(Error::Invalid("the completion channel belongs to another context"));
         }
         // SAFETY: the context is open, and its operations are constant.
         let poll =
-            unsafe { (*self.context.ptr()).ops.poll_cq }.ok_or(unsupported("ibv_poll_cq"))?;
+            unsafe { (*self.context.as_raw()).ops.poll_cq }.ok_or(unsupported("ibv_poll_cq"))?;
         let id = CqId(new_id());
         let raw = self.create(&channel, id)?;
         Ok(CompletionQueue {
@@ -129,8 +132,14 @@ impl<'a> CqBuilder<'a> {
             entries: vec![Wc::default(); BATCH],
             stamped: self.timestamps,
             timestamp: None,
-            shares_channel: self.channel.is_some(),
-            handle: CqHandle(Arc::new(Queue { raw, id, retirement: Retirement::new(), channel })),
+            table: Table::default(),
+            notifier,
+            handle: CqHandle(Arc::new(Queue {
+                entries: Entries { raw, poll, stamped: self.timestamps },
+                id,
+                retirement: Retirement::default(),
+                channel,
+            })),
         })
     }
 
@@ -138,7 +147,7 @@ impl<'a> CqBuilder<'a> {
         /// `IBV_WC_STANDARD_FLAGS` and `IBV_WC_EX_WITH_COMPLETION_TIMESTAMP`.
         const WITH_TIMESTAMP: u64 = 0xff;
         let (context, channel, cq_context) =
-            (self.context.ptr(), channel.ptr(), ptr::without_provenance_mut(id.0));
+            (self.context.as_raw(), channel.as_raw(), ptr::without_provenance_mut(id.0));
         if !self.timestamps {
             let (entries, vector) = (self.entries.cast_signed(), self.vector.cast_signed());
             // SAFETY: the context is open, and the channel is one of its own.
@@ -174,11 +183,12 @@ pub struct CompletionQueue {
     next: *const Wc,
     end: *const Wc,
     raw: *mut ffi::ibv_cq,
-    poll: unsafe extern "C" fn(*mut ffi::ibv_cq, c_int, *mut ffi::ibv_wc) -> c_int,
+    poll: Poll,
     entries: Vec<Wc>,
     stamped: bool,
     timestamp: Option<u64>,
-    shares_channel: bool,
+    table: Table,
+    notifier: Notifier,
     handle: CqHandle,
 }
 
@@ -194,32 +204,36 @@ impl CompletionQueue {
     /// Completions are fetched in batches, so poll until `None` before sleeping on the channel.
     /// When a queue pair is reset or dropped, its unfinished requests come out here as
     /// [`Flushed`](crate::Status::Flushed) once the device's queue has run empty. They wake no
-    /// channel, and only while they wait does this call take a lock.
+    /// channel. Only while they wait, or if receives of a shared queue end here, does fetching a
+    /// batch take a lock. An entry for a request that has already ended is skipped.
     #[doc(alias = "ibv_poll_cq")]
     #[inline(always)]
     pub fn poll(&mut self) -> Result<Option<Completion>> {
-        let mut next = self.next;
-        if next == self.end {
-            let count = self.fetch()?;
-            if count == 0 {
-                return Ok(None);
+        loop {
+            let mut next = self.next;
+            if next == self.end {
+                let count = self.fetch()?;
+                if count == 0 {
+                    return Ok(None);
+                }
+                next = self.entries.as_ptr();
+                self.end = next.wrapping_add(count);
             }
-            next = self.entries.as_ptr();
-            self.end = next.wrapping_add(count);
-        }
-        // SAFETY: the entry was fetched and is handed out once. Every `wr_id` on this queue is
-        // ours, and its slots are held by a queue pair or by the retirement.
-        unsafe {
-            self.next = next.add(1);
-            let (id, buffers) = slots::finish((*next).wr_id);
-            Ok(Some(Completion { id, wc: *next, buffers }))
+            // SAFETY: the entry was fetched, so the device is done with the request that it names.
+            // While this queue is open, nothing else ends the private requests that complete on it.
+            unsafe {
+                self.next = next.add(1);
+                if let Some((note, buffers)) = self.table.finish((*next).wr_id) {
+                    return Ok(Some(Completion { note, wc: *next, buffers }));
+                }
+            }
         }
     }
 
     /// Fills `entries` from the start, and returns with how many.
     #[inline(always)]
     fn fetch(&mut self) -> Result<usize> {
-        if self.stamped || self.handle.retirement().is_waiting() {
+        if self.stamped || self.handle.retirement().is_involved() {
             return self.fetch_slowly();
         }
         // SAFETY: the queue is alive, and `entries` has room for a batch.
@@ -228,21 +242,16 @@ impl CompletionQueue {
 
     #[cold]
     fn fetch_slowly(&mut self) -> Result<usize> {
-        let Self { raw, poll, stamped, ref mut timestamp, .. } = *self;
-        *timestamp = None;
-        let entries = &mut self.entries[..if stamped { 1 } else { BATCH }];
-        // SAFETY: the queue is alive, and extended if `stamped`.
-        let mut fetch = |entries: &mut [Wc]| unsafe {
-            if !stamped {
-                return count(poll(raw, entries.len() as c_int, entries.as_mut_ptr().cast()));
-            }
-            *timestamp = fetch_stamped(raw.cast(), &mut entries[0])?;
-            Ok(timestamp.is_some().into())
+        self.timestamp = None;
+        let Queue { entries: source, retirement, .. } = &*self.handle.0;
+        let entries = &mut self.entries[..if self.stamped { 1 } else { BATCH }];
+        let Fetched { count, time } = if retirement.is_involved() {
+            retirement.poll(entries, source)?
+        } else {
+            source.fetch(entries)?
         };
-        match self.handle.retirement() {
-            retirement if retirement.is_waiting() => retirement.poll(entries, fetch),
-            _ => fetch(entries),
-        }
+        self.timestamp = time;
+        Ok(count)
     }
 
     /// Takes the next completion, sleeping up to `timeout` for one, or for ever with `None`.
@@ -250,7 +259,7 @@ impl CompletionQueue {
     /// # Errors
     /// [`Error::Invalid`] for a queue on a shared channel, whose events are not all its own.
     pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Option<Completion>> {
-        if self.shares_channel {
+        if let Notifier::Shared = self.notifier {
             return Err(Error::Invalid("a queue on a shared channel cannot wait by itself"));
         }
         let deadline = deadline(timeout);
@@ -262,10 +271,18 @@ impl CompletionQueue {
             }
             if !armed {
                 self.arm()?;
-            } else if self.channel().next_event_until(deadline)?.is_none() {
+            } else if !self.sleep(deadline)? {
                 return self.poll();
             }
             armed = !armed;
+        }
+    }
+
+    /// Whether a notification came in time.
+    fn sleep(&self, deadline: Option<Instant>) -> Result<bool> {
+        match &self.notifier {
+            Notifier::Pooled(pool) => pool.wait(self.id(), deadline),
+            _ => Ok(self.channel().next_event_until(deadline)?.is_some()),
         }
     }
 
@@ -298,6 +315,17 @@ impl CompletionQueue {
         &self.handle.0.channel
     }
 
+    /// Whether no other queue notifies through its channel, unless you give it to one.
+    pub fn has_own_channel(&self) -> bool {
+        matches!(self.notifier, Notifier::Own)
+    }
+
+    /// See [`Retirement::wake_on_add`].
+    #[cfg(feature = "tokio")]
+    pub(crate) fn wake_on_retirement(&self, waker: &std::task::Waker) {
+        self.handle.retirement().wake_on_add(waker);
+    }
+
     /// How events name this queue.
     pub fn id(&self) -> CqId {
         self.handle.0.id
@@ -306,49 +334,17 @@ impl CompletionQueue {
     /// The number of entries that the device granted.
     #[doc(alias = "cqe")]
     pub fn capacity(&self) -> u32 {
-        // SAFETY: the queue is alive, and never resized.
-        unsafe { (*self.raw).cqe }.cast_unsigned()
+        self.handle.0.entries.capacity()
+    }
+
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_cq {
+        self.raw
     }
 
     /// A reference to this queue that can be cloned and kept.
     pub fn handle(&self) -> CqHandle {
         self.handle.clone()
-    }
-}
-
-#[inline(always)]
-fn count(polled: c_int) -> Result<usize> {
-    // Providers return their own negative codes here, not error numbers.
-    usize::try_from(polled).map_err(|_| Error::Os { verb: "ibv_poll_cq", errno: libc::EIO })
-}
-
-/// Reads one completion into `entry`, and returns its time.
-///
-/// # Safety
-/// `cq` must be a live extended queue with the standard fields and timestamps.
-unsafe fn fetch_stamped(cq: *mut ffi::ibv_cq_ex, entry: &mut Wc) -> Result<Option<u64>> {
-    // SAFETY: by the caller's word. The fields are read between the start and the end of a poll.
-    unsafe {
-        match ffi::ibv_start_poll(cq, &mut zeroed()) {
-            libc::ENOENT => return Ok(None),
-            status => check("ibv_start_poll", status)?,
-        }
-        *entry = Wc { wr_id: (*cq).wr_id, status: (*cq).status, ..Wc::default() };
-        entry.vendor_err = ffi::ibv_wc_read_vendor_err(cq);
-        entry.qp_num = ffi::ibv_wc_read_qp_num(cq);
-        if entry.status == 0 {
-            entry.opcode = ffi::ibv_wc_read_opcode(cq);
-            entry.byte_len = ffi::ibv_wc_read_byte_len(cq);
-            entry.imm_data = ffi::ibv_wc_read_imm_data(cq);
-            entry.src_qp = ffi::ibv_wc_read_src_qp(cq);
-            entry.wc_flags = ffi::ibv_wc_read_wc_flags(cq);
-            entry.slid = ffi::ibv_wc_read_slid(cq) as u16;
-            entry.sl = ffi::ibv_wc_read_sl(cq);
-            entry.dlid_path_bits = ffi::ibv_wc_read_dlid_path_bits(cq);
-        }
-        let timestamp = ffi::ibv_wc_read_completion_ts(cq);
-        ffi::ibv_end_poll(cq);
-        Ok(Some(timestamp))
     }
 }
 
@@ -360,7 +356,18 @@ impl AsRef<CqHandle> for CompletionQueue {
 
 impl Drop for CompletionQueue {
     fn drop(&mut self) {
-        self.handle.retirement().close();
+        while self.next != self.end {
+            // SAFETY: the entry was fetched and not handed out, and this is the queue's poller.
+            unsafe {
+                let wr_id = (*self.next).wr_id;
+                self.next = self.next.add(1);
+                drop(self.table.take(wr_id));
+            }
+        }
+        if let Notifier::Pooled(pool) = &self.notifier {
+            pool.forget(self.id());
+        }
+        self.handle.retirement().close(&self.handle.0.entries);
     }
 }
 

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
+use super::channel_pool::ChannelPool;
 use super::event::set_nonblocking;
-use super::{Handle, ffi, text};
+use super::{Handle, ffi, lock, text};
 use crate::{Error, NodeType, Result, TransportType};
 
 /// The array that keeps its devices valid.
@@ -98,13 +99,19 @@ impl Device {
         Some(id.trim_end_matches('\n').to_owned()).filter(|id| !id.is_empty())
     }
 
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_device {
+        self.0.raw.ptr()
+    }
+
     /// Opens the device, which needs access to its file in `/dev/infiniband`.
     #[doc(alias = "ibv_open_device")]
     pub fn open(&self) -> Result<Context> {
         // SAFETY: the list keeps the device valid.
         let raw =
             Handle::new("ibv_open_device", unsafe { ffi::ibv_open_device(self.0.raw.ptr()) })?;
-        let context = Context(Arc::new(Opened { raw, device: self.clone() }));
+        let context =
+            Context(Arc::new(Opened { raw, device: self.clone(), pool: Mutex::default() }));
         set_nonblocking(context.as_fd())?;
         Ok(context)
     }
@@ -120,6 +127,7 @@ impl fmt::Debug for Device {
 struct Opened {
     raw: Handle<ffi::ibv_context>,
     device: Device,
+    pool: Mutex<Weak<ChannelPool>>,
 }
 
 impl Drop for Opened {
@@ -147,6 +155,23 @@ impl Context {
         device.ok_or_else(|| Error::NoSuchDevice(name.to_owned()))?.open()
     }
 
+    /// The one context that all connections on this device get, while any user of it lives.
+    pub(crate) fn shared(device: *mut ffi::ibv_device) -> Result<Self> {
+        static OPEN: Mutex<Vec<Weak<Opened>>> = Mutex::new(Vec::new());
+        let mut open = lock(&OPEN);
+        open.retain(|context| context.strong_count() > 0);
+        // libibverbs keeps one structure for each device, for as long as anything refers to it.
+        let mut contexts = open.iter().filter_map(Weak::upgrade).map(Self);
+        if let Some(context) = contexts.find(|context| context.device().as_raw() == device) {
+            return Ok(context);
+        }
+        let listed = devices()?.into_iter().find(|listed| listed.as_raw() == device);
+        let gone = Error::Os { verb: "ibv_get_device_list", errno: libc::ENODEV };
+        let context = listed.ok_or(gone)?.open()?;
+        open.push(Arc::downgrade(&context.0));
+        Ok(context)
+    }
+
     /// The device that this was opened from.
     pub fn device(&self) -> &Device {
         &self.0.device
@@ -155,10 +180,16 @@ impl Context {
     /// The number of interrupt vectors that completion queues can be spread over.
     pub fn num_comp_vectors(&self) -> u32 {
         // SAFETY: the context is open, and the field is constant.
-        unsafe { (*self.ptr()).num_comp_vectors }.try_into().unwrap_or(0)
+        unsafe { (*self.as_raw()).num_comp_vectors }.try_into().unwrap_or(0)
     }
 
-    pub(super) fn ptr(&self) -> *mut ffi::ibv_context {
+    /// The channel that its completion queues fall back on, while any of them lives.
+    pub(super) fn pool(&self) -> &Mutex<Weak<ChannelPool>> {
+        &self.0.pool
+    }
+
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_context {
         self.0.raw.ptr()
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use libc::{c_int, c_void};
 
 use super::{check, ffi};
-use crate::{Context, CqId, Event, EventKind, EventSource, Result, SrqId};
+use crate::{Context, CqId, Error, Event, EventKind, EventSource, Result, SrqId};
 
 /// A number for an object's C context pointer, by which events name it.
 pub(super) fn new_id() -> usize {
@@ -25,20 +25,24 @@ pub(super) fn set_nonblocking(fd: BorrowedFd<'_>) -> Result<()> {
 }
 
 /// When a wait ends. `None` is never.
-pub(super) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
+pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
     Instant::now().checked_add(timeout?)
 }
 
+/// Whether a call is only to be made again.
+pub(crate) fn is_passing(error: &Error) -> bool {
+    matches!(error.errno(), Some(libc::EAGAIN | libc::EINTR))
+}
+
 /// Calls `read` until it no longer would block, sleeping on `fd` in between.
-pub(super) fn read_until<T>(
+pub(crate) fn read_until<T>(
     fd: BorrowedFd<'_>,
     deadline: Option<Instant>,
     mut read: impl FnMut() -> Result<T>,
 ) -> Result<Option<T>> {
-    let is_passing = |errno| matches!(errno, Some(libc::EAGAIN | libc::EINTR));
     loop {
         match read() {
-            Err(error) if is_passing(error.errno()) => {}
+            Err(error) if is_passing(&error) => {}
             other => return other.map(Some),
         }
         let milliseconds = match deadline.map(|end| end.saturating_duration_since(Instant::now())) {
@@ -50,7 +54,7 @@ pub(super) fn read_until<T>(
         // SAFETY: there is one entry.
         let ready = unsafe { libc::poll(&mut entry, 1, milliseconds) };
         match check("poll", ready.min(0)) {
-            Err(error) if !is_passing(error.errno()) => return Err(error),
+            Err(error) if !is_passing(&error) => return Err(error),
             _ => {}
         }
     }
@@ -85,7 +89,7 @@ impl Context {
             unsafe {
                 check(
                     "ibv_get_async_event",
-                    ffi::ibv_get_async_event(self.ptr(), (&raw mut raw).cast()),
+                    ffi::ibv_get_async_event(self.as_raw(), (&raw mut raw).cast()),
                 )?;
                 let kind = EventKind::from_raw(raw.kind);
                 let source = source(kind, &raw.element);
@@ -130,7 +134,7 @@ unsafe fn source(kind: EventKind, element: &Element) -> EventSource {
 impl AsFd for Context {
     fn as_fd(&self) -> BorrowedFd<'_> {
         // SAFETY: the descriptor is open for as long as the context.
-        unsafe { BorrowedFd::borrow_raw((*self.ptr()).async_fd) }
+        unsafe { BorrowedFd::borrow_raw((*self.as_raw()).async_fd) }
     }
 }
 

@@ -11,14 +11,20 @@ use crate::{Buffer, Sge};
 /// The longest piece of a request. Devices read the top bit of a length as a flag.
 pub(super) const MAX_LEN: usize = i32::MAX as usize;
 
+/// In `Node::unusual`. No address is this.
+pub(super) const EMPTY: usize = 1;
+
 /// A piece of a region: the bytes of a [`Buffer`], or a span of shared memory.
 #[repr(C)]
 pub(super) struct Node {
     /// A request for this node alone points the provider straight at this.
     pub(super) sge: Sge,
     pub(super) next: *mut Node,
-    /// Not zero if the node is a span or is empty; one word, to be tested together with `next`.
+    /// [`EMPTY`] if it has no bytes; else zero for a buffer, and for a span the address of its
+    /// protection domain. It is one word, to be tested together with `next`.
     pub(super) unusual: usize,
+    /// The address of the first of its `capacity` bytes. `sge` is a range of those.
+    pub(super) origin: u64,
     pub(super) capacity: u32,
     /// Whether a peer may reach the bytes, which are then never borrowed.
     pub(super) span: bool,
@@ -33,10 +39,10 @@ impl Node {
         len: usize,
         span: bool,
     ) -> NonNull<Self> {
-        let sge = Sge { addr: region.base + offset as u64, length: 0, lkey: region.lkey };
-        let capacity = len as u32;
-        let mut node =
-            Self { sge, next: ptr::null_mut(), unusual: 0, capacity, span, region: region.clone() };
+        let (origin, capacity) = (region.base + offset as u64, len as u32);
+        let sge = Sge { addr: origin, length: 0, lkey: region.lkey };
+        let (next, region) = (ptr::null_mut(), region.clone());
+        let mut node = Self { sge, next, unusual: 0, origin, capacity, span, region };
         node.set_len(capacity);
         Box::leak(Box::new(node)).into()
     }
@@ -44,7 +50,11 @@ impl Node {
     #[inline]
     pub(super) fn set_len(&mut self, len: u32) {
         self.sge.length = len;
-        self.unusual = usize::from(self.span || len == 0);
+        self.unusual = if self.span && len != 0 {
+            self.region.pd.as_raw().addr()
+        } else {
+            usize::from(len == 0) * EMPTY
+        };
     }
 
     #[inline]
@@ -74,10 +84,18 @@ impl Node {
     }
 }
 
+impl Drop for Node {
+    fn drop(&mut self) {
+        if !self.span {
+            self.region.end_loan((self.origin - self.region.base) as usize);
+        }
+    }
+}
+
 /// An ordered list of buffers: the memory of one request, or what a completion hands back.
 ///
 /// It owns them, allocates nothing, and may go to any thread. It may also hold spans of
-/// [`SharedMemory`](crate::SharedMemory); these can be posted again, but never come out as buffers.
+/// [`SharedMemory`](crate::SharedMemory) or of a [`DmaBuf`](crate::DmaBuf); these can be posted again, but never come out as buffers.
 #[doc(alias = "sg_list")]
 pub struct SgList(*mut Node);
 
@@ -121,6 +139,13 @@ impl SgList {
                 Node::free_chain(node.as_ptr());
             }
         }
+    }
+
+    /// Takes the first piece out, be it a buffer or a span, as a list of its own.
+    #[inline]
+    pub fn pop_piece(&mut self) -> Option<SgList> {
+        let rest = self.split_at(1);
+        Some(mem::replace(self, rest)).filter(|first| !first.is_empty())
     }
 
     /// The bytes of each buffer in order, leaving out spans.
@@ -167,7 +192,15 @@ impl SgList {
         self.link_to(ptr::null_mut())
     }
 
+    /// Splits off all but the first `count` pieces.
+    #[inline]
+    pub(crate) fn split_at(&mut self, count: usize) -> Self {
+        let rest = self.nodes().nth(count).map_or(ptr::null(), ptr::from_ref);
+        self.split_off(rest.cast_mut())
+    }
+
     /// Splits off `node` and all that follows it.
+    #[inline]
     pub(super) fn split_off(&mut self, node: *mut Node) -> Self {
         Self(mem::replace(self.link_to(node), ptr::null_mut()))
     }

@@ -1,42 +1,50 @@
-//! The boundary to libibverbs: the only importer of the bindings, and all `unsafe` code.
+//! The boundary to libibverbs and librdmacm: every call of the bindings, and all `unsafe` code.
 //!
 //! Safety rests on three rules:
 //! 1. Every object holds its parents, so nothing is destroyed while something uses it.
 //! 2. A posted buffer is owned by a slot (`slots`). It leaves only when its completion is polled,
 //!    or when its queue is known to be stopped. If that cannot be known, it is leaked.
-//! 3. Slots outlive every completion that points at them (`retired`).
+//! 3. A completion is believed only if its `wr_id` is that of the request now in the slot.
 
+mod backing;
 pub(crate) mod buffer;
 pub(crate) mod channel;
+mod channel_pool;
+pub(crate) mod cm;
 pub(crate) mod cq;
 pub(crate) mod device;
+pub(crate) mod dma_buf;
 mod event;
+mod fetch;
+pub(crate) mod halves;
 pub(crate) mod list;
 mod modify;
 pub(crate) mod pd;
 mod post;
 pub(crate) mod qp;
+mod qp_builder;
 mod query;
 pub(crate) mod region;
+pub(crate) mod registered;
 mod retired;
 pub(crate) mod shared;
-mod slots;
+pub(crate) mod slots;
 pub(crate) mod srq;
 pub(crate) mod window;
 mod work_queue;
 mod wr;
 
 use std::ptr::NonNull;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
-#[cfg(feature = "mummy")]
-use rdma_mummy_sys as ffi;
-#[cfg(not(feature = "mummy"))]
-use rdma_sys as ffi;
-
+#[cfg(feature = "tokio")]
+pub(crate) use event::is_passing;
+pub(crate) use event::{deadline, read_until};
 pub(crate) use modify::Change;
+pub use qp_builder::QpBuilder;
 
-use crate::{Error, Result};
+use crate::{Error, Result, ffi};
 
 /// A pointer to a libibverbs object.
 struct Handle<T>(NonNull<T>);
@@ -62,6 +70,11 @@ impl<T> Handle<T> {
     fn ptr(&self) -> *mut T {
         self.0.as_ptr()
     }
+}
+
+/// Takes a lock. No panic leaves what these locks guard half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn last_error(verb: &'static str) -> Error {
@@ -97,7 +110,7 @@ macro_rules! extended_verb {
     ($context:expr, $verb:ident) => {{
         use std::mem::offset_of;
         use $crate::sys::ffi::verbs_context;
-        let context = $crate::sys::device::Context::ptr($context);
+        let context = $crate::sys::device::Context::as_raw($context);
         let needed = size_of::<verbs_context>() - offset_of!(verbs_context, $verb);
         // SAFETY: the context is open. If it is marked as extended, it is the last field of a
         // `verbs_context`, of which the last `sz` bytes exist.

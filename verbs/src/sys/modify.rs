@@ -2,9 +2,10 @@
 
 use std::mem::zeroed;
 
-use super::check;
 use super::ffi::{self, ibv_qp_attr_mask as Mask};
 use super::pd::ah_attr;
+use super::qp::Control;
+use super::{check, lock};
 use crate::connect::Setup;
 use crate::qp::Sealed;
 use crate::*;
@@ -41,7 +42,7 @@ impl Change<'_> {
         }
     }
 
-    fn attributes(&self, qp_type: u32) -> Result<(ffi::ibv_qp_attr, Mask)> {
+    pub(super) fn attributes(&self, qp_type: u32) -> Result<(ffi::ibv_qp_attr, Mask)> {
         // SAFETY: the structure holds only numbers.
         let mut attr = ffi::ibv_qp_attr { qp_state: self.state().raw(), ..unsafe { zeroed() } };
         let mut mask = Mask::IBV_QP_STATE;
@@ -89,31 +90,60 @@ impl Change<'_> {
 
 impl<T: Transport> QueuePair<T> {
     /// Asks the device for the state, which it changes by itself when a request fails.
+    /// siw in Linux 6.1 always answers `Reset`.
     #[doc(alias = "ibv_query_qp")]
     pub fn state(&self) -> Result<QpState> {
-        // libibverbs stores the answer in the queue pair, unlocked.
-        let _alone = self.querying.lock();
+        let _alone = lock(&self.shared.control);
         // SAFETY: zeros are valid attributes, and the queue pair is alive.
         unsafe {
             let (mut attr, mut init): (ffi::ibv_qp_attr, _) = (zeroed(), zeroed());
             let mask = Mask::IBV_QP_STATE.0.cast_signed();
-            check("ibv_query_qp", ffi::ibv_query_qp(self.ptr(), &mut attr, mask, &mut init))?;
+            check("ibv_query_qp", ffi::ibv_query_qp(self.as_raw(), &mut attr, mask, &mut init))?;
             Ok(QpState::from_raw(attr.qp_state))
         }
     }
 
     /// Makes the change, and opens the work queue that the new state allows.
     pub(crate) fn modify(&mut self, change: Change<'_>) -> Result<()> {
-        let (mut attr, mask) = change.attributes(T::TYPE)?;
-        // SAFETY: the queue pair is alive.
-        check("ibv_modify_qp", unsafe {
-            ffi::ibv_modify_qp(self.ptr(), &mut attr, mask.0.cast_signed())
-        })?;
-        match change.state() {
+        let (attr, mask) = change.attributes(T::TYPE)?;
+        lock(&self.shared.control).modify(attr, mask)?;
+        self.opened(change.state());
+        Ok(())
+    }
+
+    /// The state of the last change that was asked for, whatever the device has done since.
+    pub(crate) fn last_state(&self) -> QpState {
+        lock(&self.shared.control).state
+    }
+
+    /// Hears that the pair was made ready to send from outside.
+    pub(crate) fn established(&mut self) {
+        lock(&self.shared.control).state = QpState::ReadyToSend;
+        self.opened(QpState::ReadyToSend);
+    }
+
+    /// Opens the work queue that `state` allows.
+    pub(super) fn opened(&mut self, state: QpState) {
+        match state {
             QpState::Init if !self.has_srq() => self.recv.open(),
             QpState::ReadyToSend => self.send.open(),
             _ => {}
         }
+    }
+}
+
+impl Control {
+    /// Does nothing to a queue pair that is destroyed.
+    pub(super) fn modify(&mut self, mut attr: ffi::ibv_qp_attr, mask: Mask) -> Result<()> {
+        let Some(raw) = &self.raw else {
+            return Ok(());
+        };
+        // SAFETY: the queue pair is alive.
+        check("ibv_modify_qp", unsafe {
+            ffi::ibv_modify_qp(raw.ptr(), &mut attr, mask.0.cast_signed())
+        })?;
+        self.state = QpState::from_raw(attr.qp_state);
+        self.resets += u64::from(self.state == QpState::Reset);
         Ok(())
     }
 }

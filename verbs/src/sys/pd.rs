@@ -43,7 +43,7 @@ impl Context {
     #[doc(alias = "ibv_alloc_pd")]
     pub fn create_pd(&self) -> Result<ProtectionDomain> {
         // SAFETY: the context is open.
-        let raw = Handle::new("ibv_alloc_pd", unsafe { ffi::ibv_alloc_pd(self.ptr()) })?;
+        let raw = Handle::new("ibv_alloc_pd", unsafe { ffi::ibv_alloc_pd(self.as_raw()) })?;
         Ok(ProtectionDomain(Arc::new(Domain { raw, context: self.clone() })))
     }
 }
@@ -58,9 +58,9 @@ impl ProtectionDomain {
     /// which can take a second and fail.
     #[doc(alias = "ibv_create_ah")]
     pub fn create_ah(&self, address: &Address) -> Result<AddressHandle> {
-        let mut attr = ah_attr(address)?;
+        let mut attr = ah_attr(&self.context().with_usable_gid(address))?;
         // SAFETY: the domain is alive.
-        self.adopt("ibv_create_ah", unsafe { ffi::ibv_create_ah(self.ptr(), &mut attr) })
+        self.adopt("ibv_create_ah", unsafe { ffi::ibv_create_ah(self.as_raw(), &mut attr) })
     }
 
     /// Makes a handle for answering a datagram that was received on `port`.
@@ -79,7 +79,7 @@ impl ProtectionDomain {
         // alive.
         let raw = unsafe {
             let mut grh: ffi::ibv_grh = std::mem::transmute(*header);
-            ffi::ibv_create_ah_from_wc(self.ptr(), (&raw mut wc).cast(), &mut grh, port)
+            ffi::ibv_create_ah_from_wc(self.as_raw(), (&raw mut wc).cast(), &mut grh, port)
         };
         self.adopt("ibv_create_ah_from_wc", raw)
     }
@@ -88,7 +88,9 @@ impl ProtectionDomain {
         Ok(AddressHandle(Arc::new(Route { raw: Handle::new(verb, raw)?, pd: self.clone() })))
     }
 
-    pub(super) fn ptr(&self) -> *mut ffi::ibv_pd {
+    /// The C object; see [`ffi`].
+    #[inline]
+    pub fn as_raw(&self) -> *mut ffi::ibv_pd {
         self.0.raw.ptr()
     }
 }
@@ -133,8 +135,9 @@ impl Drop for Route {
 pub struct AddressHandle(Arc<Route>);
 
 impl AddressHandle {
+    /// The C object; see [`ffi`].
     #[inline]
-    pub(super) fn ptr(&self) -> *mut ffi::ibv_ah {
+    pub fn as_raw(&self) -> *mut ffi::ibv_ah {
         self.0.raw.ptr()
     }
 

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::{mem, ptr};
 
 use super::ffi;
-use super::work_queue::{CHUNK, Staged, WorkQueue, refuse, unlikely};
+use super::list::Node;
+use super::work_queue::{CHUNK, Queue, Staged, WorkQueue, refuse, unlikely};
 use super::wr::{self, Head};
 use crate::qp::Sealed;
 use crate::request::{Data, INLINE, SIGNALED, Target};
@@ -35,7 +36,7 @@ pub(super) trait Request<Q, W, S> {
 }
 
 /// A receive: its identifier and its memory.
-impl<'a, Q, D: Sink<'a>> Request<Q, ffi::ibv_recv_wr, ()> for (u32, D) {
+impl<'a, Q: Queue, D: Sink<'a>> Request<Q, ffi::ibv_recv_wr, ()> for (u32, D) {
     #[inline(always)]
     unsafe fn stage(
         self,
@@ -62,7 +63,7 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
     ) -> Result<(), PostError> {
         let Self { id, operation, mut flags, extra, target, data, .. } = self;
         if let Target::Datagram(to) = target
-            && to.handle.ptr() != handles.newest
+            && to.handle.as_raw() != handles.newest
         {
             // A provider takes any handle for one of its own, and would read past a foreign one.
             if *to.handle.pd() != queue.pd {
@@ -72,6 +73,11 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
             }
             // SAFETY: both point into the staging area.
             handles.keep(to.handle, unsafe { entry.offset_from_unsigned(queue.first()) });
+        }
+        // A device writes the whole word at the first entry, and some do so whatever its length.
+        if matches!(target, Target::Atomic { .. }) && first_len(&data) < size_of::<u64>() {
+            let error = Error::Invalid("an atomic needs a first buffer of 8 bytes");
+            return Err(refuse(error, data.into_buffers()));
         }
         if let Data::Inline(_) = data {
             flags |= INLINE;
@@ -89,7 +95,7 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
 
     #[inline(always)]
     fn needs_notice(&self, handles: &Handles) -> bool {
-        matches!(self.target, Target::Datagram(to) if to.handle.ptr() != handles.newest)
+        matches!(self.target, Target::Datagram(to) if to.handle.as_raw() != handles.newest)
     }
 
     #[inline(always)]
@@ -97,6 +103,16 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
         if T::TYPE == Datagram::TYPE && !handles.staged.is_empty() {
             handles.commit(posted);
         }
+    }
+}
+
+/// The length of the first entry that the device would see, of memory that it can fill.
+#[inline]
+fn first_len(data: &Data<'_>) -> usize {
+    match data {
+        Data::Owned(list) => list.nodes().map(Node::len).find(|&len| len != 0).unwrap_or(0),
+        Data::Raw(raw) => raw.0.first().map_or(0, |entry| entry.length as usize),
+        Data::Inline(_) => 0,
     }
 }
 
@@ -128,7 +144,7 @@ impl Handles {
 
     #[inline(never)]
     fn keep(&mut self, handle: &AddressHandle, index: usize) {
-        self.newest = handle.ptr();
+        self.newest = handle.as_raw();
         self.staged.push((index, handle.clone()));
     }
 
@@ -149,13 +165,13 @@ impl Handles {
 
 /// Posts one request.
 #[inline(always)]
-pub(super) fn one<Q, W, S, R: Request<Q, W, S>>(
+pub(super) fn one<Q: Queue, W, S, R: Request<Q, W, S>>(
     queue: &mut WorkQueue<Q, W>,
     state: &mut S,
     request: R,
 ) -> Result<(), PostError> {
     #[cold]
-    fn with_notice<Q, W, S, R: Request<Q, W, S>>(
+    fn with_notice<Q: Queue, W, S, R: Request<Q, W, S>>(
         queue: &mut WorkQueue<Q, W>,
         state: &mut S,
         request: R,
@@ -175,7 +191,7 @@ pub(super) fn one<Q, W, S, R: Request<Q, W, S>>(
 }
 
 /// The staged part of a batch. If the caller's iterator panics, dropping this undoes it.
-struct Chunk<'q, Q, W, S> {
+struct Chunk<'q, Q: Queue, W, S> {
     state: &'q mut S,
     submitted: fn(&mut S, usize),
     queue: &'q mut WorkQueue<Q, W>,
@@ -183,7 +199,7 @@ struct Chunk<'q, Q, W, S> {
     next: *mut Staged<W>,
 }
 
-impl<Q, W, S> Chunk<'_, Q, W, S> {
+impl<Q: Queue, W, S> Chunk<'_, Q, W, S> {
     #[inline(always)]
     fn len(&self) -> usize {
         // SAFETY: both lie in the staging area.
@@ -214,7 +230,7 @@ impl<Q, W, S> Chunk<'_, Q, W, S> {
     }
 }
 
-impl<Q, W, S> Drop for Chunk<'_, Q, W, S> {
+impl<Q: Queue, W, S> Drop for Chunk<'_, Q, W, S> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.next != self.first {
@@ -227,7 +243,7 @@ impl<Q, W, S> Drop for Chunk<'_, Q, W, S> {
 
 /// Posts requests in order until one is refused.
 #[inline(always)]
-pub(super) fn batch<Q, W, S, R: Request<Q, W, S>>(
+pub(super) fn batch<Q: Queue, W, S, R: Request<Q, W, S>>(
     queue: &mut WorkQueue<Q, W>,
     state: &mut S,
     requests: impl IntoIterator<Item = R>,

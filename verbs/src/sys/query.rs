@@ -61,7 +61,7 @@ impl Context {
         // SAFETY: the structure holds only numbers, and the context is open.
         unsafe {
             let mut raw = zeroed();
-            check("ibv_query_device", ffi::ibv_query_device(self.ptr(), &mut raw))?;
+            check("ibv_query_device", ffi::ibv_query_device(self.as_raw(), &mut raw))?;
             Ok(device_attr(&raw))
         }
     }
@@ -75,11 +75,11 @@ impl Context {
         unsafe {
             let mut raw: ffi::ibv_device_attr_ex = zeroed();
             let size = size_of_val(&raw);
-            let mut status =
-                query.map_or(libc::ENOSYS, |query| query(self.ptr(), ptr::null(), &mut raw, size));
+            let mut status = query
+                .map_or(libc::ENOSYS, |query| query(self.as_raw(), ptr::null(), &mut raw, size));
             if matches!(status, libc::ENOSYS | libc::EOPNOTSUPP) {
                 raw = zeroed();
-                status = ffi::ibv_query_device(self.ptr(), &mut raw.orig_attr);
+                status = ffi::ibv_query_device(self.as_raw(), &mut raw.orig_attr);
             }
             check("ibv_query_device_ex", status)?;
             Ok(device_attr_ex(&raw))
@@ -94,8 +94,8 @@ impl Context {
             let mut raw: PortAttrBuffer = zeroed();
             let attr = (&raw mut raw).cast();
             let status = match query {
-                Some(query) => query(self.ptr(), port, attr, size_of::<PortAttrBuffer>()),
-                None => ibv_query_port(self.ptr(), port, attr),
+                Some(query) => query(self.as_raw(), port, attr, size_of::<PortAttrBuffer>()),
+                None => ibv_query_port(self.as_raw(), port, attr),
             };
             check("ibv_query_port", status)?;
             Ok(port_attr(&raw.attr, raw.words[13]))
@@ -107,7 +107,7 @@ impl Context {
         let size = size_of_val(&raw);
         // SAFETY: the library is told the entry's size, and the context is open.
         let status =
-            unsafe { _ibv_query_gid_ex(self.ptr(), port.into(), index, &mut raw, 0, size) };
+            unsafe { _ibv_query_gid_ex(self.as_raw(), port.into(), index, &mut raw, 0, size) };
         match check("ibv_query_gid_ex", status) {
             Err(error) if error.errno() == Some(libc::ENODATA) => return Ok(None),
             other => other?,
@@ -123,7 +123,7 @@ impl Context {
     pub(crate) fn query_pkey(&self, port: u8, index: u16) -> Result<u16> {
         let mut pkey = 0;
         // SAFETY: `pkey` is writable, and the context is open.
-        let status = unsafe { ffi::ibv_query_pkey(self.ptr(), port, index.into(), &mut pkey) };
+        let status = unsafe { ffi::ibv_query_pkey(self.as_raw(), port, index.into(), &mut pkey) };
         check("ibv_query_pkey", status).map(|()| u16::from_be(pkey))
     }
 }

@@ -1,23 +1,28 @@
-//! The slots of stopped queues, kept until their completion queue can no longer name them.
+//! What stopped queues leave to their completion queue: slots to flush, and rescued completions.
 
 use std::collections::VecDeque;
+use std::mem;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
 
-use super::slots::Slots;
+use super::fetch::{Entries, Fetched};
+use super::lock;
+use super::slots::{Slots, Table};
 use crate::completion::Wc;
 use crate::{Result, Status};
 
 /// The slots of one work queue of a queue pair that was reset or dropped.
 ///
-/// Some providers remove such a pair's entries from the completion queue, and others leave them.
-/// Once the completion queue has run empty, whatever is still in a slot will never be reported.
+/// Some providers remove such a pair's entries from the completion queue, others leave them, and
+/// some add more later. Once the completion queue has run empty, whatever is still in a slot is
+/// reported as flushed, and a later entry for it matches nothing.
 #[derive(Debug)]
 pub(super) struct Retired {
     pub(super) slots: Slots,
     /// The places left to flush, counted round the ring. Empty for a shared receive queue, whose
-    /// slots are only kept alive.
+    /// slots are only kept for the entries that name them.
     pub(super) unswept: std::ops::Range<usize>,
     pub(super) qp_num: u32,
     /// Whether the completion queue has run empty since the work queue stopped.
@@ -27,102 +32,147 @@ pub(super) struct Retired {
 impl Retired {
     /// A completion for the oldest request that is still in a slot.
     fn flush(&mut self) -> Option<Wc> {
-        let slots = self.slots.as_slice();
-        let wr_id = self.unswept.find_map(|place| slots[place % slots.len()].wr_id())?;
+        let wr_id = self.slots.next_request(&mut self.unswept)?;
         Some(Wc { wr_id, status: Status::Flushed.raw(), qp_num: self.qp_num, ..Wc::default() })
     }
 }
 
-/// The retired slots of one completion queue.
-#[derive(Debug)]
+/// The part of a completion queue that queue pairs use when they stop.
+#[derive(Debug, Default)]
 pub(super) struct Retirement {
-    /// Whether the list has entries, so that polling need not lock it.
-    waiting: AtomicBool,
-    /// `None` once nothing can poll the queue any more.
-    list: Mutex<Option<VecDeque<Retired>>>,
+    /// Whether polling must go through the lock.
+    involved: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    retired: VecDeque<Retired>,
+    /// Entries that a queue pair fetched on the poller's behalf, with their times. They are older
+    /// than any in the device's queue.
+    rescued: VecDeque<(Wc, Option<u64>)>,
+    /// Whether receives of a shared queue end here, so that there can be a rescue at any time.
+    shared: bool,
+    /// Whether nothing can poll the queue any more.
+    closed: bool,
+    /// The task that waits for a completion.
+    waker: Option<Waker>,
 }
 
 impl Retirement {
-    pub(super) fn new() -> Self {
-        Self { waiting: AtomicBool::new(false), list: Mutex::new(Some(VecDeque::new())) }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Option<VecDeque<Retired>>> {
-        self.list.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     #[inline]
-    pub(super) fn is_waiting(&self) -> bool {
-        self.waiting.load(Relaxed)
+    pub(super) fn is_involved(&self) -> bool {
+        self.involved.load(Relaxed)
     }
 
-    /// Takes the slots of a queue for which the device will make no more completions.
+    /// Prepares for a queue pair with a shared receive queue.
+    pub(super) fn expect_rescues(&self) {
+        let mut state = lock(&self.state);
+        state.shared = true;
+        self.involved.store(true, Relaxed);
+    }
+
+    /// Takes the slots of a queue whose buffers the device has stopped using.
     pub(super) fn add(&self, retired: Retired) {
-        if let Some(list) = &mut *self.lock() {
-            list.push_back(retired);
-            self.waiting.store(true, Relaxed);
+        let mut state = lock(&self.state);
+        if state.closed {
+            // Freeing memory can run its owner's code, which must not find the lock taken.
+            return drop((state, retired));
+        }
+        state.retired.push_back(retired);
+        self.involved.store(true, Relaxed);
+        let waker = state.waker.take();
+        drop(state);
+        waker.into_iter().for_each(Waker::wake);
+    }
+
+    /// Has the next [`add`](Self::add) wake a task. Poll after this.
+    #[cfg(feature = "tokio")]
+    pub(super) fn wake_on_add(&self, waker: &Waker) {
+        let waker = waker.clone();
+        let _old = lock(&self.state).waker.replace(waker);
+    }
+
+    /// Empties the device's queue, from any thread. The poller gets the entries later, in order;
+    /// if there is no poller, their buffers are freed.
+    ///
+    /// Only its entry says that a receive of a shared queue was used. mlx5 removes the entries of
+    /// a pair that stops, and nobody reads those of a closed queue.
+    pub(super) fn rescue(&self, source: &Entries) {
+        let mut state = lock(&self.state);
+        // Other pairs may add entries as fast as they are taken.
+        for _ in 0..source.capacity() {
+            let mut entry = [Wc::default()];
+            match source.fetch(&mut entry) {
+                Ok(Fetched { count: 1, time }) => state.rescued.push_back((entry[0], time)),
+                _ => break,
+            }
+        }
+        if state.closed {
+            let rescued = mem::take(&mut state.rescued);
+            drop(state);
+            let mut table = Table::default();
+            // SAFETY: the device reported them, and the queue has no poller.
+            rescued.iter().for_each(|(entry, _)| drop(unsafe { table.take(entry.wr_id) }));
         }
     }
 
-    /// Fills `entries` with a flush that is due, or else through `poll`, and returns with how many.
-    /// They must all be finished before the next call.
-    pub(super) fn poll(
-        &self,
-        entries: &mut [Wc],
-        mut poll: impl FnMut(&mut [Wc]) -> Result<usize>,
-    ) -> Result<usize> {
-        // Locked first, so that the queue is seen empty after everything in the list had stopped.
-        let mut list = self.lock();
-        let Some(list) = list.as_mut() else {
-            return poll(entries);
-        };
-        let (mut count, mut flush) = (0, next_flush(list));
-        if flush.is_none() {
-            count = settle(list, entries, poll)?;
-            flush = if count == 0 { next_flush(list) } else { None };
+    /// Fills `entries` with what was rescued, a flush that is due, or else from `source`. They
+    /// must all be finished before the next call.
+    pub(super) fn poll(&self, entries: &mut [Wc], source: &Entries) -> Result<Fetched> {
+        loop {
+            // Locked first, so that the queue is seen empty after everything in the list had stopped.
+            let mut state = lock(&self.state);
+            if let Some((entry, time)) = state.rescued.pop_front() {
+                entries[0] = entry;
+                return Ok(Fetched { count: 1, time });
+            }
+            let Some(oldest) = state.retired.front_mut() else {
+                self.involved.store(state.shared, Relaxed);
+                return source.fetch(entries);
+            };
+            if !oldest.settled {
+                let fetched = settle(&mut state.retired, entries, source)?;
+                if fetched.count > 0 {
+                    return Ok(fetched);
+                }
+            } else if let Some(flush) = oldest.flush() {
+                entries[0] = flush;
+                return Ok(Fetched { count: 1, time: None });
+            } else {
+                let swept = state.retired.pop_front();
+                // The lock goes first, as in `add`.
+                drop((state, swept));
+            }
         }
-        if let Some(flush) = flush {
-            (entries[0], count) = (flush, 1);
-        }
-        self.waiting.store(!list.is_empty(), Relaxed);
-        Ok(count)
     }
 
     /// Frees everything, now and from now on, because nothing polls the queue any more.
-    pub(super) fn close(&self) {
-        let list = self.lock().take();
-        drop(list);
+    pub(super) fn close(&self, source: &Entries) {
+        let mut state = lock(&self.state);
+        state.closed = true;
+        let (shared, _retired) = (state.shared, mem::take(&mut state.retired));
+        drop(state);
+        if shared {
+            self.rescue(source);
+        }
     }
 }
 
 /// Polls until `entries` is full or the queue runs empty, which settles all of `list`.
-fn settle(
-    list: &mut VecDeque<Retired>,
-    entries: &mut [Wc],
-    mut poll: impl FnMut(&mut [Wc]) -> Result<usize>,
-) -> Result<usize> {
-    let mut count = 0;
-    while count < entries.len() {
-        match poll(&mut entries[count..]) {
-            Ok(0) => {
+fn settle(list: &mut VecDeque<Retired>, entries: &mut [Wc], source: &Entries) -> Result<Fetched> {
+    let mut all = Fetched::default();
+    while all.count < entries.len() {
+        match source.fetch(&mut entries[all.count..]) {
+            Ok(Fetched { count: 0, .. }) => {
                 list.iter_mut().for_each(|retired| retired.settled = true);
                 break;
             }
-            Ok(more) => count += more,
-            Err(error) if count == 0 => return Err(error),
+            Ok(more) => all = Fetched { count: all.count + more.count, ..more },
+            Err(error) if all.count == 0 => return Err(error),
             // What was fetched must not be lost; the error comes again.
             Err(_) => break,
         }
     }
-    Ok(count)
-}
-
-/// The next flush of a settled queue. Those that have none left are freed.
-fn next_flush(list: &mut VecDeque<Retired>) -> Option<Wc> {
-    loop {
-        match list.front_mut().filter(|oldest| oldest.settled)?.flush() {
-            None => drop(list.pop_front()),
-            flush => return flush,
-        }
-    }
+    Ok(all)
 }

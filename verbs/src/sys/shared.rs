@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU64, fence};
 
+use super::backing::Backing;
 use super::list::{MAX_LEN, Node};
-use super::region::{Backing, Region};
+use super::region::Region;
 use super::{check, unsupported};
-use crate::error::at_most;
-use crate::{Access, Error, Paging, ProtectionDomain, RemoteAddr, Result, SgList};
+use crate::error::{at_most, check_range};
+use crate::*;
 
 const WORD: usize = size_of::<u64>();
 
@@ -28,7 +29,6 @@ const WORD: usize = size_of::<u64>();
 #[derive(Debug)]
 pub struct SharedMemory {
     pub(super) region: Arc<Region>,
-    len: usize,
 }
 
 impl ProtectionDomain {
@@ -36,41 +36,69 @@ impl ProtectionDomain {
     /// easy to guess, so they are no protection between peers.
     #[doc(alias = "ibv_reg_mr")]
     pub fn share(&self, len: usize, access: Access) -> Result<SharedMemory> {
-        Ok(SharedMemory { region: Arc::new(Region::host(self, len, access, Paging::Pinned)?), len })
+        self.memory().share(len, access)
     }
 
-    /// The same in the device's own memory, whose first contents are unspecified. Devices may
+    /// The same for your own `memory`, which it takes over as [`register`](Self::register) does.
+    /// [`SharedMemory::into_inner`] gives it back.
+    pub fn share_own<M>(&self, memory: M, access: Access) -> Result<SharedMemory, Refused<M>>
+    where
+        M: AsMut<[u8]> + Send + 'static,
+    {
+        self.memory().share_own(memory, access)
+    }
+
+    /// Registers `len` bytes of the device's own memory, which start unspecified. Devices may
     /// demand that copies be aligned to 4 bytes.
     ///
     /// # Errors
     /// `EOPNOTSUPP` if [`max_dm_size`](crate::DeviceAttrEx::max_dm_size) is zero.
     #[doc(alias = "ibv_alloc_dm", alias = "ibv_reg_dm_mr")]
     pub fn share_on_device(&self, len: usize, access: Access) -> Result<SharedMemory> {
-        Ok(SharedMemory { region: Arc::new(Region::device(self, len, access)?), len })
+        Ok(SharedMemory { region: Arc::new(Region::device(self, len, access)?) })
+    }
+}
+
+impl MemoryBuilder<'_> {
+    /// As [`ProtectionDomain::share`].
+    pub fn share(&self, len: usize, access: Access) -> Result<SharedMemory> {
+        Ok(SharedMemory { region: Arc::new(Region::host(self, len, access)?) })
+    }
+
+    /// As [`ProtectionDomain::share_own`].
+    pub fn share_own<M>(&self, memory: M, access: Access) -> Result<SharedMemory, Refused<M>>
+    where
+        M: AsMut<[u8]> + Send + 'static,
+    {
+        Ok(SharedMemory { region: Arc::new(Region::own(self, memory, access)?) })
     }
 }
 
 impl SharedMemory {
     /// The size in bytes.
     pub fn size(&self) -> usize {
-        self.len
+        self.region.len
     }
 
     /// What a peer needs to reach the first byte.
     pub fn remote(&self) -> RemoteAddr {
-        RemoteAddr { addr: self.region.base, rkey: self.region.rkey }
+        self.remote_region().start()
+    }
+
+    /// The same with the size, to be sent to a peer.
+    pub fn remote_region(&self) -> RemoteRegion {
+        self.region.remote()
     }
 
     /// Copies the bytes at `offset` into `bytes`. A range past the end is [`Error::Limit`].
     #[doc(alias = "ibv_memcpy_from_dm")]
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        check_range(&(offset..offset.saturating_add(bytes.len())), self.len)?;
-        match self.backing()? {
-            // SAFETY: the range is inside the pages, and no thread writes while `self` is shared.
-            Backing::Host(pages) => unsafe { load(pages.start().add(offset), bytes) },
+        check_range(&(offset..offset.saturating_add(bytes.len())), self.region.len)?;
+        match self.on_device() {
+            // SAFETY: the range is inside the memory, and no thread writes while `self` is shared.
+            None => unsafe { load(self.start().add(offset), bytes) },
             // SAFETY: the memory is allocated, and the range is inside it.
-            Backing::Device(memory) => unsafe {
-                let raw = memory.raw.ptr();
+            Some(raw) => unsafe {
                 let copy = (*raw).memcpy_from_dm.ok_or(unsupported("ibv_memcpy_from_dm"))?;
                 check(
                     "ibv_memcpy_from_dm",
@@ -84,13 +112,12 @@ impl SharedMemory {
     /// Copies `bytes` to `offset`. A range past the end is [`Error::Limit`].
     #[doc(alias = "ibv_memcpy_to_dm")]
     pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        check_range(&(offset..offset.saturating_add(bytes.len())), self.len)?;
-        match self.backing()? {
-            // SAFETY: the range is inside the pages, and no other thread has `self`.
-            Backing::Host(pages) => unsafe { store(pages.start().add(offset), bytes) },
+        check_range(&(offset..offset.saturating_add(bytes.len())), self.region.len)?;
+        match self.on_device() {
+            // SAFETY: the range is inside the memory, and no other thread has `self`.
+            None => unsafe { store(self.start().add(offset), bytes) },
             // SAFETY: the memory is allocated, and the range is inside it.
-            Backing::Device(memory) => unsafe {
-                let raw = memory.raw.ptr();
+            Some(raw) => unsafe {
                 let copy = (*raw).memcpy_to_dm.ok_or(unsupported("ibv_memcpy_to_dm"))?;
                 check(
                     "ibv_memcpy_to_dm",
@@ -102,25 +129,43 @@ impl SharedMemory {
     }
 
     /// A list of one piece, with which local requests use `range` in place. Spans may overlap.
-    /// Making one allocates, so post the list that the completion hands back again.
+    /// Making one allocates, so post it again when [`Completion::into_parts`] hands it back.
     pub fn span(&self, range: Range<usize>) -> Result<SgList> {
-        check_range(&range, self.len)?;
-        at_most("the length of a span", range.len(), MAX_LEN)?;
-        let node = Node::new(&self.region, range.start, range.len(), true);
-        // SAFETY: the node is new.
-        Ok(unsafe { SgList::from_raw(node.as_ptr()) })
+        span(&self.region, range)
     }
 
-    fn backing(&self) -> Result<&Backing> {
-        self.region.backing.as_ref().ok_or(Error::Invalid("the region owns no memory"))
+    /// Takes the peers' access away, and gives back the `M` that
+    /// [`share_own`](ProtectionDomain::share_own) was given. Refused while a span or window of it
+    /// exists, be it in a queue.
+    pub fn into_inner<M: 'static>(mut self) -> Result<M, Refused<Self>> {
+        Region::give_back(&mut self.region).map_err(|error| Refused { error, value: self })
+    }
+
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_mr {
+        self.region.raw.ptr()
+    }
+
+    fn on_device(&self) -> Option<*mut ffi::ibv_dm> {
+        match &self.region.backing {
+            Some(Backing::Device(memory)) => Some(memory.raw.ptr()),
+            _ => None,
+        }
+    }
+
+    /// The first byte of host memory.
+    fn start(&self) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.region.base as usize)
     }
 }
 
-pub(super) fn check_range(range: &Range<usize>, len: usize) -> Result<()> {
-    if range.start > range.end {
-        return Err(Error::Invalid("the range ends before it starts"));
-    }
-    at_most("the end of the range", range.end, len)
+/// A span of memory that is never borrowed.
+pub(super) fn span(region: &Arc<Region>, range: Range<usize>) -> Result<SgList> {
+    check_range(&range, region.len)?;
+    at_most("the length of a span", range.len(), MAX_LEN)?;
+    let node = Node::new(region, range.start, range.len(), true);
+    // SAFETY: the node is new.
+    Ok(unsafe { SgList::from_raw(node.as_ptr()) })
 }
 
 /// The part of `len` bytes at `start` that is made of whole aligned words.

@@ -1,188 +1,320 @@
 //! Where posted buffers wait for their completions.
 //!
-//! One thread fills a slot and posts its address as the `wr_id`; the thread that polls that
+//! One thread fills a slot and posts a `wr_id` that names it; the thread that polls that
 //! completion empties it. Each hands over with one release store, so neither takes a lock.
+//!
+//! A `wr_id` is never an address. Its lower half is a place in the process's [`Table`], and its
+//! upper half counts the uses of that slot. Slots are reused but never freed, so any number that
+//! a provider reports can be checked, and one that is late, repeated or made up matches nothing.
 
-use std::ptr;
-use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::cell::UnsafeCell;
+use std::panic::RefUnwindSafe;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::sync::{Arc, Mutex};
+use std::{fmt, ptr};
 
-use super::list::Node;
+use super::lock;
 use super::window::Window;
 use crate::SgList;
+use crate::completion::Note;
 
-/// In `Slot::buffers`: no request has the slot. Null is a request without buffers.
-const FREE: *mut Node = ptr::without_provenance_mut(1);
+/// In a tag: no request has the slot. Filling and emptying each add this, so every second time
+/// it carries into the count of uses.
+const FREE: u64 = 1 << 31;
+/// In a tag: a request that only the poller of one completion queue can end.
+pub(super) const PRIVATE: u64 = 0;
+/// In a tag: a receive of a shared queue, which is dropped without a word to its pollers.
+pub(super) const SHARED: u64 = 1 << 30;
+/// In a tag: the slot holds a window in place of buffers.
+const BIND: u64 = 1 << 29;
+/// In a tag: a thread is emptying the slot.
+const CLAIMED: u64 = SHARED | BIND;
+/// Places stay below the bits of a tag.
+const MAX_SLOTS: usize = BIND as usize;
 
-/// In a `wr_id`: the upper half is the identifier of an unsignalled request, which has no slot.
-const UNSIGNALLED: u64 = 1;
-/// In a `wr_id`: the slot is that of a window's bind.
-const BIND: u64 = 2;
+/// The lower half of a `wr_id` whose upper half is the identifier of a request without a slot.
+const NO_SLOT: u32 = u32::MAX;
 
-/// In `Slot::id`: the list ends with the buffers of earlier, unsignalled requests.
-const INHERITS: u64 = 1 << 32;
-
-#[derive(Debug)]
 pub(super) struct Slot {
-    buffers: AtomicPtr<Node>,
-    /// The window that the request binds, from `Arc::into_raw`; else null.
-    window: AtomicPtr<Window>,
-    /// The slot to fill after this one. It never changes.
-    next: *const Slot,
-    /// The request's identifier, and [`INHERITS`].
-    id: AtomicU64,
+    /// The `wr_id` of the latest request, with its kind or with [`FREE`].
+    tag: AtomicU64,
+    /// The head of a list, or a window from `Arc::into_raw`.
+    contents: UnsafeCell<*mut ()>,
+    note: UnsafeCell<Note>,
+    /// The slot to fill after this one. Only the queue that posts uses it.
+    next: AtomicPtr<Slot>,
 }
 
-// SAFETY: `next` is constant, and what the atomics own may go to any thread.
+// SAFETY: the cells belong to the poster while the tag is free, and then to the one thread that
+// matches the tag. What they own may go to any thread.
 unsafe impl Send for Slot {}
 // SAFETY: as above.
 unsafe impl Sync for Slot {}
+impl RefUnwindSafe for Slot {}
 
 /// A slot that is never free. A queue that takes no requests yet points here, so that posting
 /// needs no test of the state.
-pub(super) static CLOSED: Slot = Slot::new(ptr::null_mut());
+pub(super) static CLOSED: Slot = Slot::new(CLAIMED);
 
 impl Slot {
-    const fn new(buffers: *mut Node) -> Self {
+    const fn new(tag: u64) -> Self {
         Self {
-            buffers: AtomicPtr::new(buffers),
-            window: AtomicPtr::new(ptr::null_mut()),
-            next: ptr::null(),
-            id: AtomicU64::new(0),
+            tag: AtomicU64::new(tag),
+            contents: UnsafeCell::new(ptr::null_mut()),
+            note: UnsafeCell::new(Note::new(0)),
+            next: AtomicPtr::new(ptr::null_mut()),
         }
     }
 
-    #[inline]
-    pub(super) fn is_free(&self) -> bool {
-        self.buffers.load(Acquire) == FREE
+    /// The right to fill the slot, if it is free.
+    #[inline(always)]
+    pub(super) fn vacancy(&'static self) -> Option<Vacancy> {
+        let tag = self.tag.load(Acquire);
+        (tag & FREE != 0).then_some(Vacancy { slot: self, wr_id: tag.wrapping_add(FREE) })
     }
 
-    #[inline]
-    pub(super) fn next(&self) -> *const Slot {
-        self.next
-    }
-
-    #[inline]
-    pub(super) fn inherits(&self) -> bool {
-        self.id.load(Relaxed) & INHERITS != 0
-    }
-
-    /// Fills a free slot, and returns the `wr_id` to post.
-    #[inline]
-    pub(super) fn fill(&self, id: u32, buffers: SgList, inherits: bool) -> u64 {
-        self.id.store(u64::from(id) | if inherits { INHERITS } else { 0 }, Relaxed);
-        self.buffers.store(buffers.into_raw(), Release);
-        ptr::from_ref(self).expose_provenance() as u64
-    }
-
-    /// Fills a free slot for a bind, and returns the `wr_id` to post.
-    pub(super) fn fill_with_window(&self, id: u32, window: Arc<Window>) -> u64 {
-        let wr_id = self.fill(id, SgList::new(), false) | BIND;
-        self.window.store(Arc::into_raw(window).cast_mut(), Release);
-        wr_id
+    /// # Safety
+    /// The slot must be in a ring, which [`CLOSED`] is not.
+    #[inline(always)]
+    pub(super) unsafe fn next(&self) -> &'static Slot {
+        // SAFETY: a ring links slots, and no slot is ever freed.
+        unsafe { &*self.next.load(Relaxed) }
     }
 
     /// The `wr_id` of the request that has the slot, if one has.
-    pub(super) fn wr_id(&self) -> Option<u64> {
-        let tag = if self.window.load(Acquire).is_null() { 0 } else { BIND };
-        (!self.is_free()).then(|| ptr::from_ref(self).expose_provenance() as u64 | tag)
+    fn wr_id(&self) -> Option<u64> {
+        let tag = self.tag.load(Acquire);
+        (tag & FREE == 0 && tag != CLAIMED).then_some(tag & !CLAIMED)
     }
 
-    /// Frees the slot if a bind has it. A provider can queue a bind and still report failure, so
-    /// this may come twice for one bind, and must then leave a later request's buffers alone.
-    fn release_window(&self) {
-        let window = self.window.swap(ptr::null_mut(), AcqRel);
-        if !window.is_null() {
-            self.buffers.store(FREE, Release);
-            // SAFETY: the pointer came from `Arc::into_raw`, and the swap gave it to us alone.
-            drop(unsafe { Arc::from_raw(window) });
+    /// Takes the sole right to empty the slot, if it holds this request of this kind.
+    #[inline(always)]
+    fn claim(&self, wr_id: u64, kind: u64) -> bool {
+        self.tag.compare_exchange(wr_id | kind, CLAIMED, Acquire, Relaxed).is_ok()
+    }
+
+    /// # Safety
+    /// The slot must hold the request `wr_id`, and no other thread may empty it.
+    #[inline(always)]
+    unsafe fn empty(&self, wr_id: u64) -> (Note, *mut ()) {
+        // SAFETY: by the caller's word, the cells are ours until the store.
+        let held = unsafe { (*self.note.get(), *self.contents.get()) };
+        self.tag.store(wr_id.wrapping_add(FREE), Release);
+        held
+    }
+
+    /// Ends the request `wr_id`, if the slot holds it. Any number of threads may try at once.
+    ///
+    /// # Safety
+    /// As [`Table::take`], and `wr_id` must name this slot.
+    unsafe fn take(&self, wr_id: u64) -> Option<(Note, SgList)> {
+        let kind = [PRIVATE, SHARED, BIND].into_iter().find(|&kind| self.claim(wr_id, kind))?;
+        // SAFETY: the claim gave the contents to us alone, and the kind says what they are.
+        unsafe {
+            let (note, contents) = self.empty(wr_id);
+            if kind == BIND {
+                drop(Arc::from_raw(contents.cast::<Window>()));
+                return Some((note, SgList::new()));
+            }
+            Some((note, SgList::from_raw(contents.cast())))
         }
     }
 }
 
-impl Drop for Slot {
-    fn drop(&mut self) {
-        self.release_window();
-        if !self.is_free() {
-            // SAFETY: the slot owns the list, and slots are dropped only once their queue stopped.
-            drop(unsafe { SgList::from_raw(*self.buffers.get_mut()) });
+/// A free slot, and the `wr_id` of its next request.
+#[derive(Clone, Copy)]
+pub(super) struct Vacancy {
+    pub(super) slot: &'static Slot,
+    wr_id: u64,
+}
+
+impl Vacancy {
+    /// Fills the slot, and returns the `wr_id` to post. `kind` is [`PRIVATE`] or [`SHARED`].
+    ///
+    /// # Safety
+    /// The caller must be the queue that posts from the slot's ring, and must not have filled the
+    /// slot since it found it free.
+    #[inline(always)]
+    pub(super) unsafe fn fill(self, kind: u64, note: Note, buffers: SgList) -> u64 {
+        // SAFETY: by the caller's word.
+        unsafe { self.put(kind, note, buffers.into_raw().cast()) }
+    }
+
+    /// The same for a bind.
+    ///
+    /// # Safety
+    /// As [`fill`](Self::fill).
+    pub(super) unsafe fn fill_with_window(self, id: u32, window: Arc<Window>) -> u64 {
+        // SAFETY: by the caller's word.
+        unsafe { self.put(BIND, Note::new(id), Arc::into_raw(window).cast_mut().cast()) }
+    }
+
+    #[inline(always)]
+    unsafe fn put(self, kind: u64, note: Note, contents: *mut ()) -> u64 {
+        // SAFETY: the cells of a free slot are its poster's.
+        unsafe { (*self.slot.note.get(), *self.slot.contents.get()) = (note, contents) };
+        self.slot.tag.store(self.wr_id | kind, Release);
+        self.wr_id
+    }
+}
+
+/// The `wr_id` for a request that you post through a raw handle, so that
+/// [`poll`](crate::CompletionQueue::poll) reports it, under `id` and with no buffers. It drops a
+/// completion whose `wr_id` it does not know.
+#[inline]
+pub const fn raw_wr_id(id: u32) -> u64 {
+    (id as u64) << 32 | NO_SLOT as u64
+}
+
+/// Every slot of the process, or those that there were when this copy was last brought up to date.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Table(&'static [&'static Slot]);
+
+impl Table {
+    /// The slot that a `wr_id` names, if it names one.
+    pub(super) fn slot(&mut self, wr_id: u64) -> Option<&'static Slot> {
+        let place = wr_id as u32 as usize;
+        if (self.0.len()..MAX_SLOTS).contains(&place) {
+            *self = lock(&STOCK).table;
+        }
+        self.0.get(place).copied()
+    }
+
+    /// Ends the request of this `wr_id`. Returns `None`, and changes nothing, if there is none.
+    ///
+    /// # Safety
+    /// If there is one, the device must be done with it or never have seen it, and no thread may
+    /// [`finish`](Self::finish) it meanwhile, unless it is a bind or [`SHARED`].
+    #[cold]
+    pub(super) unsafe fn take(&mut self, wr_id: u64) -> Option<(Note, SgList)> {
+        if wr_id as u32 == NO_SLOT {
+            return Some((Note::new((wr_id >> 32) as u32), SgList::new()));
+        }
+        // SAFETY: by the caller's word.
+        unsafe { self.slot(wr_id)?.take(wr_id) }
+    }
+
+    /// The same without a locked instruction, for the poller of the request's completion queue.
+    ///
+    /// # Safety
+    /// As [`take`](Self::take), and no other thread may end a [`PRIVATE`] request of this `wr_id`.
+    #[inline(always)]
+    pub(super) unsafe fn finish(&mut self, wr_id: u64) -> Option<(Note, SgList)> {
+        // SAFETY: a place in the table has none of a tag's bits, so an equal tag is that of this
+        // very request, which holds a list. The caller answers for the rest.
+        unsafe {
+            if let Some(slot) = self.0.get(wr_id as u32 as usize)
+                && (slot.tag.load(Acquire) == wr_id || slot.claim(wr_id, SHARED))
+            {
+                let (note, head) = slot.empty(wr_id);
+                return Some((note, SgList::from_raw(head.cast())));
+            }
+            self.take(wr_id)
         }
     }
 }
 
-/// The `wr_id` of an unsignalled request.
-#[inline]
-pub(super) fn unsignalled(id: u32) -> u64 {
-    u64::from(id) << 32 | UNSIGNALLED
+/// The process's slots.
+struct Stock {
+    table: Table,
+    /// Those in no ring. All are free.
+    spare: Vec<&'static Slot>,
 }
 
-/// The slot that a `wr_id` names, if it names one.
-#[inline]
-pub(super) fn slot_of(wr_id: u64) -> Option<*const Slot> {
-    (wr_id & UNSIGNALLED == 0).then(|| ptr::with_exposed_provenance((wr_id & !BIND) as usize))
-}
+static STOCK: Mutex<Stock> = Mutex::new(Stock { table: Table(&[]), spare: Vec::new() });
 
-/// Ends the request of this `wr_id`, and returns its identifier and buffers.
-///
-/// # Safety
-/// The `wr_id` must come from this module and its slots must be alive. The device must be done
-/// with the request, or never have seen it, and the request must not have been ended before.
-#[inline]
-pub(super) unsafe fn finish(wr_id: u64) -> (u32, SgList) {
-    // SAFETY: by the caller's word, the slot is alive and filled, and its list is ours to take.
-    unsafe {
-        if wr_id & (UNSIGNALLED | BIND) != 0 {
-            return (finish_bare(wr_id), SgList::new());
+impl Stock {
+    fn draw(&mut self, count: usize) -> Vec<&'static Slot> {
+        if self.spare.len() < count {
+            // Pollers may still read the old table. By doubling, all old ones are no larger than the new.
+            let old = self.table.0;
+            let places = old.len()..(old.len() + count).max(2 * old.len());
+            assert!(places.end <= MAX_SLOTS, "the work queues exceed any memory");
+            let new = &*Vec::from_iter(places.map(|place| Slot::new(place as u64 | FREE))).leak();
+            self.table = Table(Vec::from_iter(old.iter().copied().chain(new)).leak());
+            self.spare.extend(new);
         }
-        let slot = &*ptr::with_exposed_provenance::<Slot>(wr_id as usize);
-        let buffers = SgList::from_raw(slot.buffers.load(Acquire));
-        let id = slot.id.load(Relaxed) as u32;
-        slot.buffers.store(FREE, Release);
-        (id, buffers)
+        self.spare.split_off(self.spare.len() - count)
     }
 }
 
-/// Ends a request whose completion carries no buffers.
-///
-/// # Safety
-/// If the `wr_id` names a slot, that must be alive.
-#[cold]
-unsafe fn finish_bare(wr_id: u64) -> u32 {
-    let Some(slot) = slot_of(wr_id) else {
-        return (wr_id >> 32) as u32;
-    };
-    // SAFETY: by the caller's word.
-    let slot = unsafe { &*slot };
-    // This pairs with the store that published the bind, and so its identifier.
-    slot.window.load(Acquire);
-    let id = slot.id.load(Relaxed) as u32;
-    slot.release_window();
-    id
-}
+/// The slots of one work queue, linked in a ring. Clones share them, and the last one frees what
+/// they hold, so it must outlast the device's use of that.
+#[derive(Clone, Default)]
+pub(super) struct Slots(Arc<Ring>);
 
-/// The slots of one work queue, linked in a ring. Clones share them.
-#[derive(Clone, Debug)]
-pub(super) struct Slots(Arc<Vec<Slot>>);
+#[derive(Default)]
+struct Ring {
+    slots: Mutex<Vec<&'static Slot>>,
+    /// Whether a request may have been lost, with its slot.
+    lossy: AtomicBool,
+}
 
 impl Slots {
     pub(super) fn new(count: usize) -> Self {
-        let count = count.max(1);
-        let mut slots = Vec::<Slot>::with_capacity(count);
-        let first = slots.as_ptr();
-        for index in 1..=count {
-            let mut slot = Slot::new(FREE);
-            slot.next = first.wrapping_add(index % count);
-            slots.push(slot);
+        let slots = Self::default();
+        slots.grow(count.max(1));
+        slots
+    }
+
+    /// Adds slots to the ring, and returns the first of them. `count` must not be zero.
+    pub(super) fn grow(&self, count: usize) -> &'static Slot {
+        let new = lock(&STOCK).draw(count);
+        let mut slots = lock(&self.0.slots);
+        slots.extend(&new);
+        for (slot, &next) in slots.iter().zip(slots.iter().cycle().skip(1)) {
+            slot.next.store(ptr::from_ref(next).cast_mut(), Relaxed);
         }
-        Self(Arc::new(slots))
+        new[0]
     }
 
-    pub(super) fn first(&self) -> *const Slot {
-        self.0.as_ptr()
+    pub(super) fn len(&self) -> usize {
+        lock(&self.0.slots).len()
     }
 
-    pub(super) fn as_slice(&self) -> &[Slot] {
-        &self.0
+    /// [`CLOSED`] if there is none.
+    pub(super) fn first(&self) -> &'static Slot {
+        lock(&self.0.slots).first().unwrap_or(&&CLOSED)
+    }
+
+    /// How far round the ring `slot` is.
+    pub(super) fn position(&self, slot: &Slot) -> Option<usize> {
+        lock(&self.0.slots).iter().position(|&ours| ptr::eq(ours, slot))
+    }
+
+    /// Goes through `places`, counted round the ring, up to a slot that holds a request. Returns
+    /// its `wr_id`.
+    pub(super) fn next_request(&self, places: &mut std::ops::Range<usize>) -> Option<u64> {
+        let slots = lock(&self.0.slots);
+        places.find_map(|place| slots[place % slots.len()].wr_id())
+    }
+
+    pub(super) fn set_lossy(&self) {
+        self.0.lossy.store(true, Relaxed);
+    }
+
+    pub(super) fn is_lossy(&self) -> bool {
+        self.0.lossy.load(Relaxed)
+    }
+}
+
+impl Drop for Ring {
+    fn drop(&mut self) {
+        let mut slots = std::mem::take(&mut *lock(&self.slots));
+        slots.retain(|slot| {
+            // SAFETY: the queue has stopped. A private ring is dropped by its poller, or when there
+            // is none any more.
+            drop(slot.wr_id().and_then(|wr_id| unsafe { slot.take(wr_id) }));
+            // One that another thread is emptying just now is never used again.
+            slot.vacancy().is_some()
+        });
+        lock(&STOCK).spare.extend(slots);
+    }
+}
+
+impl fmt::Debug for Slots {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Slots").field(&self.len()).finish()
     }
 }

@@ -33,10 +33,12 @@ impl Drop for Srq {
 /// Each completes on the receive completion queue of the pair that used it. One thread at a time
 /// posts. The queue lives on, with its receives, until its last queue pair is dropped too.
 ///
-/// A receive that a pair has begun to use may never complete if the pair is reset or dropped; its
-/// buffers are then freed with this queue. To get them back, call
-/// [`set_error`](crate::QueuePair::set_error), wait for
-/// [`QpLastWqeReached`](crate::EventKind::QpLastWqeReached), and poll until empty first.
+/// When a pair is reset or dropped, the receives that it has completed still come out of its
+/// completion queue, or are freed if that is gone. One that it has only begun to use may never
+/// complete; its buffers are then freed with this queue, and its place is made up for, which is
+/// the one time that a post allocates. To get even those back, call
+/// [`set_error`](crate::QueuePair::set_error) and wait for
+/// [`QpLastWqeReached`](crate::EventKind::QpLastWqeReached) first.
 #[doc(alias = "ibv_srq")]
 pub struct SharedReceiveQueue {
     queue: WorkQueue<ffi::ibv_srq, ffi::ibv_recv_wr>,
@@ -50,7 +52,7 @@ impl ProtectionDomain {
     #[doc(alias = "ibv_create_srq")]
     pub fn create_srq(&self, max_wr: u32, max_sge: u32) -> Result<SharedReceiveQueue> {
         // SAFETY: the context is open, and its operations are constant.
-        let post = unsafe { (*self.context().ptr()).ops.post_srq_recv }
+        let post = unsafe { (*self.context().as_raw()).ops.post_srq_recv }
             .ok_or(unsupported("ibv_post_srq_recv"))?;
         let id = SrqId(new_id());
         let mut init = ffi::ibv_srq_init_attr {
@@ -58,15 +60,16 @@ impl ProtectionDomain {
             attr: ffi::ibv_srq_attr { max_wr, max_sge, srq_limit: 0 },
         };
         // SAFETY: the domain is alive.
-        let raw =
-            Handle::new("ibv_create_srq", unsafe { ffi::ibv_create_srq(self.ptr(), &mut init) })?;
+        let raw = Handle::new("ibv_create_srq", unsafe {
+            ffi::ibv_create_srq(self.as_raw(), &mut init)
+        })?;
         let capacity = init.attr.max_wr;
         let limits =
             Limits { depth: capacity as usize, max_sge: init.attr.max_sge as usize, max_inline: 0 };
         // SAFETY: `shared` keeps the C queue and the slots, and each queue pair passes the slots
         // on to its completion queue when it stops.
         let mut queue =
-            unsafe { WorkQueue::new(self, ("ibv_post_srq_recv", post, raw.ptr()), limits, true) };
+            unsafe { WorkQueue::new(self, ("ibv_post_srq_recv", post, raw.ptr()), limits) };
         queue.open();
         let shared = Arc::new(Srq { raw, slots: queue.slots.clone(), pd: self.clone() });
         Ok(SharedReceiveQueue { queue, id, capacity, shared })
@@ -116,6 +119,11 @@ impl SharedReceiveQueue {
     /// The number of receives that the device granted.
     pub fn capacity(&self) -> u32 {
         self.capacity
+    }
+
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_srq {
+        self.shared.raw.ptr()
     }
 
     /// How events name this queue.

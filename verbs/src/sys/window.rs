@@ -7,8 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::qp::Qp;
 use super::region::Region;
-use super::shared::check_range;
-use super::{Handle, ffi, slots, unsupported};
+use super::slots::Table;
+use super::work_queue::WorkQueue;
+use super::{Handle, unsupported, wr};
+use crate::error::check_range;
 use crate::request::{Operation, SIGNALED};
 use crate::*;
 
@@ -53,8 +55,8 @@ impl SharedMemory {
         // SAFETY: the domain and its context are alive. The call is direct because the wrapper in
         // rdma-sys can return `Some(null)`.
         let raw = unsafe {
-            let alloc = (*pd.context().ptr()).ops.alloc_mw.ok_or(unsupported("ibv_alloc_mw"))?;
-            Handle::new("ibv_alloc_mw", alloc(pd.ptr(), kind as u32))?
+            let alloc = (*pd.context().as_raw()).ops.alloc_mw.ok_or(unsupported("ibv_alloc_mw"))?;
+            Handle::new("ibv_alloc_mw", alloc(pd.as_raw(), kind as u32))?
         };
         let shared = Arc::new(Window { raw, qp: OnceLock::new(), region: self.region.clone() });
         Ok(MemoryWindow { shared, kind, memory_len: self.size() })
@@ -78,20 +80,42 @@ impl<T: Connected> QueuePair<T> {
         range: Range<usize>,
         access: Access,
     ) -> Result<RemoteAddr> {
-        let Window { raw, qp, region } = &*window.shared;
-        check_range(&range, window.memory_len)?;
-        if region.pd != *self.pd() {
+        window.bind(&mut self.send, &self.shared, id, range, access)
+    }
+}
+
+impl MemoryWindow {
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_mw {
+        self.shared.raw.ptr()
+    }
+
+    /// Posts a bind on `send`, the send queue of `pair`.
+    pub(super) fn bind(
+        &mut self,
+        send: &mut WorkQueue<ffi::ibv_qp, ffi::ibv_send_wr>,
+        pair: &Arc<Qp>,
+        id: u32,
+        range: Range<usize>,
+        access: Access,
+    ) -> Result<RemoteAddr> {
+        let Window { raw, qp, region } = &*self.shared;
+        check_range(&range, self.memory_len)?;
+        if region.pd != send.pd {
             return Err(Error::Invalid("the window belongs to another protection domain"));
         }
-        let slot = self.send.vacant().ok_or_else(|| self.send.no_room())?;
-        if window.kind == WindowType::Type2
-            && !Arc::ptr_eq(qp.get_or_init(|| self.shared.clone()), &self.shared)
-        {
+        // SAFETY: `pair` keeps the queue pair alive.
+        if !unsafe { wr::is_declared(send.queue, Operation::BindWindow as u32) } {
+            return Err(unsupported("ibv_bind_mw"));
+        }
+        let vacancy = send.vacant().ok_or_else(|| send.no_room())?;
+        if self.kind == WindowType::Type2 && !Arc::ptr_eq(qp.get_or_init(|| pair.clone()), pair) {
             return Err(Error::Invalid("the window is tied to another queue pair"));
         }
         let addr = region.base + range.start as u64;
         let mut bind = ffi::ibv_mw_bind {
-            wr_id: slot.fill_with_window(id, window.shared.clone()),
+            // SAFETY: the slot was just found free.
+            wr_id: unsafe { vacancy.fill_with_window(id, self.shared.clone()) },
             send_flags: SIGNALED,
             bind_info: ffi::ibv_mw_bind_info {
                 mr: region.raw.ptr(),
@@ -103,16 +127,18 @@ impl<T: Connected> QueuePair<T> {
         // SAFETY: the queue pair, the window and the region are alive and of one domain, and the
         // slot keeps the last two so. Only this call, with the window borrowed, touches its key.
         unsafe {
-            let status = match window.kind {
-                WindowType::Type1 => ffi::ibv_bind_mw(self.ptr(), raw.ptr(), &mut bind),
-                WindowType::Type2 => bind_type_2(self.ptr(), raw.ptr(), &bind),
+            let status = match self.kind {
+                WindowType::Type1 => ffi::ibv_bind_mw(send.queue, raw.ptr(), &mut bind),
+                WindowType::Type2 => bind_type_2(send.queue, raw.ptr(), &bind),
             };
             if status != 0 {
-                let error = self.send.provider_error(status);
-                drop(slots::finish(bind.wr_id));
+                let error = send.provider_error(status);
+                // The provider may have queued the bind all the same. Its completion then matches
+                // nothing.
+                drop(Table::default().take(bind.wr_id));
                 return Err(error);
             }
-            self.send.advance(slot);
+            send.advance(vacancy);
             Ok(RemoteAddr { addr, rkey: (*raw.ptr()).rkey })
         }
     }

@@ -7,13 +7,32 @@
 use std::mem::{self, zeroed};
 use std::ptr;
 
-use super::check;
-use super::list::Node;
-use super::slots::{self, CLOSED, Slot, Slots};
-use super::wr::{Head, Post};
+use super::list::{EMPTY, Node};
+use super::slots::{CLOSED, PRIVATE, SHARED, Slot, Slots, Table, Vacancy};
+use super::wr::{self, Head, Post};
+use super::{check, ffi};
+use crate::completion::Note;
 use crate::error::at_most;
 use crate::request::Data;
-use crate::{Error, PostError, ProtectionDomain, Result, SgList, Sge};
+use crate::{Error, PostError, ProtectionDomain, Result, SgList, Sge, raw_wr_id};
+
+/// A C object that takes requests.
+pub(super) trait Queue {
+    /// The kind of its slots. [`SHARED`] requests also finish in any order.
+    const KIND: u64;
+}
+
+impl Queue for ffi::ibv_qp {
+    const KIND: u64 = PRIVATE;
+}
+
+impl Queue for ffi::ibv_srq {
+    const KIND: u64 = SHARED;
+}
+
+/// What a request without memory points at. irdma and erdma use the first entry of a read or an
+/// atomic without looking at the count, so it must not be that of an earlier request.
+static NO_MEMORY: Sge = Sge { addr: 0, length: 0, lkey: 0 };
 
 /// The most requests that go to the provider in one call.
 pub(super) const CHUNK: usize = 64;
@@ -30,8 +49,8 @@ pub(super) struct Limits {
 #[repr(C)]
 pub(super) struct Staged<W> {
     pub(super) wr: W,
-    /// The first buffer of the unsignalled requests before it, where its own buffers end. Not
-    /// set for a signalled request that inherits none.
+    /// The first buffer of the unsignalled requests before it, where its own buffers end. Set
+    /// only for an unsignalled request.
     earlier: *mut Node,
     /// Room for `max_sge` entries, and at least one.
     sges: *mut Sge,
@@ -40,9 +59,13 @@ pub(super) struct Staged<W> {
 /// `W` is `ibv_send_wr` or `ibv_recv_wr`, and `Q` the C queue that takes it.
 pub(super) struct WorkQueue<Q, W> {
     /// The slot to fill next: one of `slots`, or `CLOSED`.
-    cursor: *const Slot,
+    cursor: &'static Slot,
     /// The buffers of the unsignalled requests since the last signalled one. Leaked on drop.
     unsignalled: *mut Node,
+    /// Whether there may be a span among them.
+    spans: bool,
+    /// Whether a request can complete before an earlier read, as on siw.
+    pub(super) overtakes_reads: bool,
     pub(super) queue: *mut Q,
     post: Post<Q, W>,
     verb: &'static str,
@@ -52,8 +75,8 @@ pub(super) struct WorkQueue<Q, W> {
     pub(super) last: *mut Staged<W>,
     _sges: Vec<Sge>,
     limits: Limits,
-    /// Whether requests finish in any order, as on a shared queue.
-    unordered: bool,
+    /// What `Node::unusual` is for a span of `pd`.
+    domain: usize,
     pub(super) slots: Slots,
     pub(super) pd: ProtectionDomain,
 }
@@ -72,18 +95,17 @@ pub(super) struct Remains {
     pub(super) unsignalled: SgList,
 }
 
-impl<Q, W> WorkQueue<Q, W> {
+impl<Q: Queue, W> WorkQueue<Q, W> {
     /// A queue that is still closed.
     ///
     /// # Safety
     /// `W` must begin as [`Head`] and be valid as zeros. `post` must be the provider's function
     /// for `queue`, which must be valid whenever something is staged. The owner must keep a clone
-    /// of the slots for as long as the device can use a buffer in them or report one.
+    /// of the slots for as long as the device can use a buffer in them.
     pub(super) unsafe fn new(
         pd: &ProtectionDomain,
         (verb, post, queue): (&'static str, Post<Q, W>, *mut Q),
         limits: Limits,
-        unordered: bool,
     ) -> Self {
         let (chunk, room) = (limits.depth.clamp(1, CHUNK), limits.max_sge.max(1));
         let mut sges = vec![Sge::default(); chunk * room];
@@ -102,6 +124,8 @@ impl<Q, W> WorkQueue<Q, W> {
         Self {
             cursor: &CLOSED,
             unsignalled: ptr::null_mut(),
+            spans: false,
+            overtakes_reads: false,
             queue,
             post,
             verb,
@@ -109,11 +133,18 @@ impl<Q, W> WorkQueue<Q, W> {
             last: first.wrapping_add(chunk - 1),
             _sges: sges,
             limits,
-            unordered,
+            domain: pd.as_raw().addr(),
             // Spare slots keep the search for a free one short.
-            slots: Slots::new(limits.depth * if unordered { 2 } else { 1 }),
+            slots: Slots::new(limits.depth * if Q::KIND == SHARED { 2 } else { 1 }),
             pd: pd.clone(),
         }
+    }
+
+    /// A closed queue that holds nothing, to stand in this one's place.
+    pub(super) fn placeholder(&self) -> Self {
+        let limits = Limits { depth: 0, max_sge: 0, max_inline: 0 };
+        // SAFETY: these are the arguments that `self` was made with.
+        unsafe { Self::new(&self.pd, (self.verb, self.post, self.queue), limits) }
     }
 
     /// Starts to take requests.
@@ -135,7 +166,7 @@ impl<Q, W> WorkQueue<Q, W> {
         let cursor = mem::replace(&mut self.cursor, &CLOSED);
         let slots = mem::replace(&mut self.slots, fresh);
         Remains {
-            oldest: slots.as_slice().iter().position(|slot| ptr::eq(slot, cursor)).unwrap_or(0),
+            oldest: slots.position(cursor).unwrap_or(0),
             slots,
             // SAFETY: by the caller's word.
             unsignalled: unsafe { self.take_unsignalled() },
@@ -152,21 +183,20 @@ impl<Q, W> WorkQueue<Q, W> {
 
     /// The slot for the next request, if there is room.
     #[inline(always)]
-    pub(super) fn vacant<'s>(&mut self) -> Option<&'s Slot> {
-        // SAFETY: the cursor points at a live slot, and callers use it before the queue stops.
-        let slot = unsafe { &*self.cursor };
-        if slot.is_free() { Some(slot) } else { self.search() }
+    pub(super) fn vacant(&mut self) -> Option<Vacancy> {
+        self.cursor.vacancy().or_else(|| if Q::KIND == SHARED { self.search() } else { None })
     }
 
     #[cold]
-    fn search<'s>(&mut self) -> Option<&'s Slot> {
-        if !self.unordered {
-            return None;
-        }
-        // SAFETY: a shared queue is always open, and its ring links live slots.
-        let at = |slot: *const Slot| Some(unsafe { &*slot });
-        let ring = std::iter::successors(at(self.cursor), |slot| at(slot.next()));
-        ring.take(self.slots.as_slice().len()).find(|slot| slot.is_free())
+    fn search(&mut self) -> Option<Vacancy> {
+        // SAFETY: a shared queue is always open, so its cursor is in the ring.
+        let ring = std::iter::successors(Some(self.cursor), |slot| Some(unsafe { slot.next() }));
+        let count = self.slots.len();
+        ring.take(count).find_map(Slot::vacancy).or_else(|| {
+            // The slots may be held by receives that a stopped pair took with it. Then only the
+            // provider knows whether the queue is full.
+            self.slots.is_lossy().then(|| self.slots.grow(count))?.vacancy()
+        })
     }
 
     /// Why there is no vacant slot.
@@ -176,8 +206,20 @@ impl<Q, W> WorkQueue<Q, W> {
 
     /// Moves on from a slot that was just filled.
     #[inline(always)]
-    pub(super) fn advance(&mut self, filled: &Slot) {
-        self.cursor = filled.next();
+    pub(super) fn advance(&mut self, filled: Vacancy) {
+        // SAFETY: `CLOSED` is never vacant, and any other slot that a queue sees is in its ring.
+        self.cursor = unsafe { filled.slot.next() };
+    }
+
+    /// Gives the slot to the request of `entry`, and moves on.
+    ///
+    /// # Safety
+    /// As [`stage`](Self::stage), and `vacancy` must be the latest of this queue.
+    #[inline(always)]
+    unsafe fn fill(&mut self, entry: *mut Staged<W>, vacancy: Vacancy, note: Note, list: SgList) {
+        // SAFETY: by the caller's word.
+        unsafe { (*entry.cast::<Head>()).wr_id = vacancy.fill(Q::KIND, note, list) };
+        self.advance(vacancy);
     }
 
     /// The start of the staging area.
@@ -187,7 +229,7 @@ impl<Q, W> WorkQueue<Q, W> {
     }
 
     /// Moves a request's memory into the queue, and writes the [`Head`] of `entry` but for its link.
-    /// `SEND` says whether the queue can have unsignalled requests.
+    /// `SEND` says whether this is a send queue, whose `entry` must be described already.
     ///
     /// # Safety
     /// `entry` must be an unused place, next after any that are staged. It must be submitted
@@ -200,28 +242,55 @@ impl<Q, W> WorkQueue<Q, W> {
         signalled: bool,
         data: Data<'_>,
     ) -> Result<(), PostError> {
-        // SAFETY: by the caller's word, and the cursor points at a live slot.
+        // SAFETY: by the caller's word.
         unsafe {
             let list = match data {
                 Data::Owned(list) if signalled => list,
                 other => return self.stage_any::<SEND>(entry, id, signalled, other),
             };
-            // The common case is one straight line: one buffer, a free slot, nothing to inherit.
-            let (slot, earlier) = (&*self.cursor, if SEND { self.unsignalled.addr() } else { 0 });
-            let node = list.head();
-            if node.is_null()
-                || (*node).next.addr() | (*node).unusual | earlier != 0
-                || !slot.is_free()
+            // The common cases are straight lines: a short list, a free slot, nothing to inherit.
+            let earlier = if SEND { self.unsignalled.addr() } else { 0 };
+            if self.point_at_short(entry, &list, earlier)
+                && let Some(vacancy) = self.cursor.vacancy()
             {
-                unlikely();
-                return self.stage_list::<SEND>(entry, id, list);
+                self.fill(entry, vacancy, Note::new(id), list);
+                return Ok(());
             }
-            let head = entry.cast::<Head>();
-            ((*head).sg_list, (*head).num_sge) = (&raw const (*node).sge, 1);
-            (*head).wr_id = slot.fill(id, list, false);
-            self.advance(slot);
+            unlikely();
+            self.stage_list::<SEND>(entry, id, list)
         }
-        Ok(())
+    }
+
+    /// Sets the scatter/gather list of `entry` if `list` is one buffer, two buffers or one span,
+    /// none of them empty, and `veto` is zero.
+    ///
+    /// # Safety
+    /// As [`stage`](Self::stage).
+    #[inline(always)]
+    unsafe fn point_at_short(&self, entry: *mut Staged<W>, list: &SgList, veto: usize) -> bool {
+        let head = entry.cast::<Head>();
+        // SAFETY: the entry and its room for `max_sge` are ours to write, and `list` owns its nodes.
+        unsafe {
+            let Some(first) = list.head().as_ref() else {
+                return false;
+            };
+            let Some(second) = first.next.as_ref() else {
+                ((*head).sg_list, (*head).num_sge) = (&raw const (*list.head()).sge, 1);
+                return first.unusual | veto == 0 || {
+                    unlikely();
+                    first.unusual == self.domain && veto == 0
+                };
+            };
+            if first.unusual | second.unusual | second.next.addr() | veto != 0
+                || self.limits.max_sge < 2
+            {
+                return false;
+            }
+            let room = (*entry).sges;
+            (*room, *room.add(1)) = (first.sge, second.sge);
+            ((*head).sg_list, (*head).num_sge) = (room, 2);
+        }
+        true
     }
 
     /// # Safety
@@ -251,53 +320,56 @@ impl<Q, W> WorkQueue<Q, W> {
         unsafe {
             let head = entry.cast::<Head>();
             let (list, last) = self.point_at(entry, data)?;
-            let Some(slot) = self.vacant() else {
+            let Some(vacancy) = self.vacant() else {
                 return Err(self.refuse_for_room(list));
             };
             if !signalled {
-                self.unsignalled = self.inherit(entry, list, last).into_raw();
-                (*head).wr_id = slots::unsignalled(id);
+                (*entry).earlier = self.unsignalled;
+                self.unsignalled = self.inherit(list, last).into_raw();
+                (*head).wr_id = raw_wr_id(id);
             } else if SEND && !self.unsignalled.is_null() {
-                self.end_run(entry, slot, id, list, last);
+                self.end_run(entry, id, list, last, vacancy);
             } else {
-                (*head).wr_id = slot.fill(id, list, false);
-                self.advance(slot);
+                self.fill(entry, vacancy, Note::new(id), list);
             }
         }
         Ok(())
     }
 
-    /// Fills `slot` for the signalled request that follows unsignalled ones.
+    /// Fills the slot for the signalled request that follows unsignalled ones.
     ///
     /// # Safety
-    /// As [`inherit`](Self::inherit), and the slot must be free.
+    /// As [`inherit`](Self::inherit) and [`fill`](Self::fill), on a send queue.
     #[inline(never)]
     unsafe fn end_run(
         &mut self,
         entry: *mut Staged<W>,
-        slot: &Slot,
         id: u32,
         list: SgList,
         last: *mut Node,
+        vacancy: Vacancy,
     ) {
-        // SAFETY: by the caller's word.
+        let note = Note::inheriting(id, list.nodes().count(), mem::take(&mut self.spans));
+        // SAFETY: by the caller's word; the entries of a send queue begin as `ibv_send_wr`.
         unsafe {
-            (*entry.cast::<Head>()).wr_id = slot.fill(id, self.inherit(entry, list, last), true)
-        };
-        self.advance(slot);
+            if self.overtakes_reads {
+                wr::hold_behind_reads(&mut *entry.cast());
+            }
+            let list = self.inherit(list, last);
+            self.fill(entry, vacancy, note, list);
+        }
     }
 
     /// Appends the buffers of the unsignalled requests to `list`. A send queue completes in
-    /// order, so the device is done with them when it is done with `entry`.
+    /// order, so the device is done with them when it is done with this request.
     ///
     /// # Safety
     /// `last` must be the last node of `list`, or null if it has none. The result must stay with
     /// the queue until the request completes.
     #[inline(always)]
-    unsafe fn inherit(&mut self, entry: *mut Staged<W>, list: SgList, last: *mut Node) -> SgList {
+    unsafe fn inherit(&mut self, list: SgList, last: *mut Node) -> SgList {
         // SAFETY: by the caller's word.
         unsafe {
-            (*entry).earlier = self.unsignalled;
             let Some(last) = last.as_mut() else {
                 return self.take_unsignalled();
             };
@@ -324,6 +396,7 @@ impl<Q, W> WorkQueue<Q, W> {
                     (&raw const (*node).sge, 1, list, node)
                 }
                 Data::Owned(list) => match self.gather((*entry).sges, list.head()) {
+                    (0, last) => (&NO_MEMORY, 0, list, last),
                     (count, last) if count <= self.limits.max_sge => {
                         ((*entry).sges, count, list, last)
                     }
@@ -339,6 +412,9 @@ impl<Q, W> WorkQueue<Q, W> {
                     let addr = bytes.as_ptr().expose_provenance() as u64;
                     *(*entry).sges = Sge { addr, length: bytes.len() as u32, lkey: 0 };
                     ((*entry).sges, usize::from(!bytes.is_empty()), SgList::new(), ptr::null_mut())
+                }
+                Data::Raw(raw) if raw.0.is_empty() => {
+                    (&NO_MEMORY, 0, SgList::new(), ptr::null_mut())
                 }
                 Data::Raw(raw) => {
                     let fits = at_most(PIECES, raw.0.len(), self.limits.max_sge);
@@ -359,18 +435,19 @@ impl<Q, W> WorkQueue<Q, W> {
     /// # Safety
     /// `room` must hold `max_sge` entries, and the caller must own the list.
     #[inline]
-    unsafe fn gather(&self, room: *mut Sge, mut next: *mut Node) -> (usize, *mut Node) {
+    unsafe fn gather(&mut self, room: *mut Sge, mut next: *mut Node) -> (usize, *mut Node) {
         let (mut count, mut last, max_sge) = (0, ptr::null_mut(), self.limits.max_sge);
         // SAFETY: by the caller's word.
         while let Some(node) = unsafe { next.as_ref() } {
             (last, next) = (next, node.next);
             if node.unusual != 0 {
+                self.spans |= node.span;
                 // A device refuses a foreign key by its address, but device memory has none.
                 if node.span && node.region.pd != self.pd {
                     return (FOREIGN, last);
                 }
                 // Some devices read a length of zero as 2 GiB.
-                if node.len() == 0 {
+                if node.unusual == EMPTY {
                     continue;
                 }
             }
@@ -458,24 +535,32 @@ impl<Q, W> WorkQueue<Q, W> {
         from: *mut Staged<W>,
         mut end: *mut Staged<W>,
     ) -> SgList {
-        let mut buffers = SgList::new();
+        let (mut buffers, mut table) = (SgList::new(), Table::default());
         while end != from {
             // SAFETY: no completion can come for the request. Of its list, only its own buffers
             // leave the queue; the earlier ones may be in use, and go back to waiting.
             unsafe {
                 end = end.sub(1);
                 let wr_id = (*end.cast::<Head>()).wr_id;
-                let (inherits, mut list) = match slots::slot_of(wr_id) {
+                let (own, earlier) = match table.slot(wr_id) {
                     Some(slot) => {
                         self.cursor = slot;
-                        ((*slot).inherits(), slots::finish(wr_id).1)
+                        let Some((note, mut list)) = table.take(wr_id) else {
+                            continue;
+                        };
+                        let earlier = note.split_off_earlier(&mut list);
+                        (list, earlier)
                     }
-                    None => (true, self.take_unsignalled()),
+                    None => {
+                        let mut list = self.take_unsignalled();
+                        let earlier = list.split_off((*end).earlier);
+                        (list, Some(earlier))
+                    }
                 };
-                if inherits {
-                    self.unsignalled = list.split_off((*end).earlier).into_raw();
+                if let Some(earlier) = earlier {
+                    (self.unsignalled, self.spans) = (earlier.into_raw(), true);
                 }
-                buffers.push_front(list);
+                buffers.push_front(own);
             }
         }
         buffers

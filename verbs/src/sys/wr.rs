@@ -7,7 +7,7 @@ use libc::c_int;
 
 use super::ffi;
 use crate::Sge;
-use crate::request::{INLINE, Operation, Target};
+use crate::request::{FENCE, INLINE, Operation, Target};
 
 /// The fields that `ibv_send_wr` and `ibv_recv_wr` both begin with.
 #[repr(C)]
@@ -52,9 +52,49 @@ pub(super) fn describe(
         }
         Target::Datagram(to) => {
             wr.wr.ud =
-                ffi::ud_t { ah: to.handle.ptr(), remote_qpn: to.qp_num, remote_qkey: to.qkey };
+                ffi::ud_t { ah: to.handle.as_raw(), remote_qpn: to.qp_num, remote_qkey: to.qkey };
         }
     }
+}
+
+/// Makes sure that a request completes after the reads before it. Reads do so among themselves,
+/// and siw fails one that is fenced.
+pub(super) fn hold_behind_reads(wr: &mut ffi::ibv_send_wr) {
+    if wr.opcode != Operation::Read as u32 {
+        wr.send_flags |= FENCE;
+    }
+}
+
+/// A `post_send` for siw, which reports success when it has refused the rest of a list and then
+/// rung its doorbell. Posting that rest again gets it taken, or gets the reason.
+///
+/// # Safety
+/// As `ibv_post_send`.
+pub(super) unsafe extern "C" fn post_until_refused(
+    qp: *mut ffi::ibv_qp,
+    mut wr: *mut ffi::ibv_send_wr,
+    bad: *mut *mut ffi::ibv_send_wr,
+) -> c_int {
+    // SAFETY: by the caller's word. siw clears `bad`, and sets it only to what it has not taken.
+    unsafe {
+        loop {
+            let status = ffi::ibv_post_send(qp, wr, bad);
+            if status != 0 || (*bad).is_null() {
+                return status;
+            }
+            wr = bad.replace(ptr::null_mut());
+        }
+    }
+}
+
+/// Whether a queue pair takes requests of this opcode. One made for the `ibv_wr_*` calls has the
+/// operations that it lacks in its context pointer; mlx5 leaves no room for them in its queue.
+///
+/// # Safety
+/// The queue pair must be alive.
+pub(super) unsafe fn is_declared(qp: *mut ffi::ibv_qp, opcode: u32) -> bool {
+    // SAFETY: by the caller's word, and the field is constant.
+    unsafe { (*qp).qp_context.addr() & 1 << opcode == 0 }
 }
 
 /// A `post_send` that takes plain sends of one buffer through the `ibv_wr_*` calls.
@@ -73,8 +113,11 @@ pub(super) unsafe extern "C" fn post_with_wr_api(
             let mut refused = ptr::null_mut();
             let status = if (*wr).opcode == Operation::Send as u32 && (*wr).num_sge == 1 {
                 build_send(ffi::ibv_qp_to_qp_ex(qp), wr, &mut refused)
-            } else {
+            } else if is_declared(qp, (*wr).opcode) {
                 ffi::ibv_post_send(qp, wr, &mut refused)
+            } else {
+                refused = wr;
+                libc::EOPNOTSUPP
             };
             // The list is the caller's, which keeps its links from one post to the next.
             (*wr).next = next;

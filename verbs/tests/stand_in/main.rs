@@ -1,9 +1,11 @@
 //! What Soft-RoCE cannot show, on a stand-in provider: faults, allocations and optional features.
 #![cfg(not(feature = "mummy"))]
 
+mod memory;
+mod providers;
 mod sys;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind};
 
 use ib_verbs::*;
 
@@ -25,9 +27,16 @@ fn domain() -> (ProtectionDomain, CompletionQueue) {
 
 fn connected(pd: &ProtectionDomain, cq: &CompletionQueue) -> QueuePair<Reliable> {
     let mut qp = pd.qp_builder(cq, cq).caps(CAPS).build().unwrap();
+    reconnect(&mut qp);
+    qp
+}
+
+/// Resets a pair and connects it to itself. Returns what the reset did.
+fn reconnect(qp: &mut QueuePair<Reliable>) -> SgList {
+    let trailing = qp.reset().unwrap();
     let itself = qp.init(&QpConfig::default()).unwrap();
     qp.connect(&itself).unwrap();
-    qp
+    trailing
 }
 
 fn datagrams(pd: &ProtectionDomain, cq: &CompletionQueue) -> (QueuePair<Datagram>, Address) {
@@ -47,11 +56,49 @@ fn drain(cq: &mut CompletionQueue) -> impl Iterator<Item = Buffer> {
 
 #[test]
 fn everything_can_go_to_other_threads() {
-    fn check<T: Send + Sync>() {}
+    fn check<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
     check::<(Device, Context, Port, ProtectionDomain, AddressHandle, CompletionChannel, CqHandle)>(
     );
     check::<(CompletionQueue, QueuePair<Reliable>, SharedReceiveQueue, Completion, PostError)>();
     check::<(Buffer, SgList, SharedMemory, MemoryWindow, RawRegion, SendRequest<Datagram>)>();
+    check::<(SendHalf<Datagram>, RecvHalf<Reliable>, Registered<Vec<u8>>, DmaBuf, QpBuilder)>();
+    check::<(cm::Listener, cm::Incoming, cm::Route, cm::Connection, cm::Disconnector)>();
+}
+
+#[test]
+fn the_readme_opens_with_the_echo_example() {
+    let example = include_str!("../../examples/echo.rs");
+    let first_block = include_str!("../../README.md").split("```").nth(1).unwrap();
+    assert_eq!(first_block.split_once('\n').unwrap().1, example);
+    assert!(example.lines().count() < 60);
+}
+
+#[test]
+fn halves_keep_their_pair_and_its_buffers_in_any_order() {
+    sys::habits::PROVIDER.set(Some(sys::habits::Provider::Mlx5));
+    let (pd, mut cq) = domain();
+    let busy = |cq: &CompletionQueue| {
+        let mut qp = connected(&pd, cq);
+        qp.post_send(SendRequest::send(1, pd.buffer(1).unwrap()).unsignalled()).unwrap();
+        let (mut send, mut recv) = qp.split();
+        send.post_send(SendRequest::send(2, pd.buffer(1).unwrap())).unwrap();
+        recv.post_recv(3, pd.buffer(1).unwrap()).unwrap();
+        (send, recv)
+    };
+    let ((send, recv), (other_send, other_recv)) = (busy(&cq), busy(&cq));
+    let (send, other_recv) = send.reunite(other_recv).unwrap_err().value;
+    drop((send, other_recv));
+    assert_eq!(drain(&mut cq).count(), 0);
+    drop((recv, other_send));
+    assert_eq!(drain(&mut cq).count(), 6);
+
+    let (send, recv) = busy(&cq);
+    reconnect(&mut send.reunite(recv).unwrap());
+    assert_eq!(drain(&mut cq).count(), 3);
+
+    std::mem::forget(busy(&cq).0);
+    drop(cq);
+    assert_eq!(sys::REGIONS.get(), 3, "a forgotten half leaks the pair, which may go on");
 }
 
 #[test]
@@ -63,9 +110,17 @@ fn posting_and_polling_allocate_nothing() {
     let handles = [(); 2].map(|()| pd.create_ah(&address).unwrap());
     let mut pool = pd.buffers(100, 8).unwrap();
 
+    let memory = pd.share(8, Access::empty()).unwrap();
+    let mut span = memory.span(0..8).unwrap();
+    let own = pd.register(vec![0; 8]).unwrap();
+    pool.push(own.buffer(0..8).unwrap());
+
     let before = sys::ALLOCATIONS.get();
     assert!(before > 0);
     for _ in 0..10 {
+        qp.post_send(SendRequest::send(0, span)).unwrap();
+        span = cq.poll().unwrap().unwrap().into_parts().0;
+        pool[100].set_range(1..3).unwrap();
         let mut take = || pool.pop().unwrap();
         qp.post_recv(0, [take(), take()]).unwrap();
         srq.post_recv(0, take()).unwrap();
@@ -76,7 +131,7 @@ fn posting_and_polling_allocate_nothing() {
         let refused = qp.post_send(SendRequest::send(0, [take(), take(), take()])).unwrap_err();
         pool.extend(refused.buffers.into_iter().chain(drain(&mut cq)));
     }
-    assert_eq!((sys::ALLOCATIONS.get(), pool.len()), (before, 100));
+    assert_eq!((sys::ALLOCATIONS.get(), pool.len()), (before, 101));
 }
 
 /// Marks a buffer as posted or not, and checks that it was the other.
@@ -98,12 +153,7 @@ fn every_buffer_comes_back_exactly_once_whatever_fails() {
             sys::SENDS_LEFT.set(random.u64(..150));
             sys::DOORBELL_FAILS.set(random.u8(..10) == 0);
             let back: Vec<Buffer> = match random.u8(..10) {
-                0 => {
-                    let trailing = qp.reset().unwrap();
-                    let itself = qp.init(&QpConfig::default()).unwrap();
-                    qp.connect(&itself).unwrap();
-                    trailing.into_iter().collect()
-                }
+                0 => reconnect(&mut qp).into_iter().collect(),
                 1..4 => (0..random.u8(..))
                     .map_while(|_| cq.poll().unwrap())
                     .flat_map(Completion::into_buffers)
@@ -146,8 +196,7 @@ fn every_buffer_comes_back_exactly_once_whatever_fails() {
 fn every_batch_is_posted_whole_through_the_wr_calls() {
     let (pd, mut cq) = domain();
     let mut qp = pd.qp_builder(&cq, &cq).caps(CAPS).wr_api(true).build::<Reliable>().unwrap();
-    let itself = qp.init(&QpConfig::default()).unwrap();
-    qp.connect(&itself).unwrap();
+    reconnect(&mut qp);
     let request = |id| match id % 3 {
         2 => SendRequest::send(id, SgList::new()),
         _ => SendRequest::send(id, pd.buffer(1).unwrap()),
@@ -191,6 +240,7 @@ fn a_panic_in_a_batch_posts_nothing_and_keeps_earlier_buffers() {
 
 #[test]
 fn queues_that_cannot_be_destroyed_leak_their_buffers() {
+    sys::habits::PROVIDER.set(Some(sys::habits::Provider::Efa));
     let (pd, cq) = domain();
     let mut qp = connected(&pd, &cq);
     let mut srq = pd.create_srq(1, 1).unwrap();

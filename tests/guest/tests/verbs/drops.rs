@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use ib_guest_tests::{DEVICES, debian};
+use ib_guest_tests::DEVICES;
 use ib_verbs::*;
 
 use crate::rig::*;
@@ -45,8 +45,7 @@ fn every_order_frees_everything() {
         }
         assert_eq!(held(), before);
     }
-    let log = String::from_utf8(debian("dmesg").output().unwrap().stdout).unwrap();
-    assert!(log.contains("rxe0") && !log.contains("Call Trace"), "{log}");
+    assert_kernel_is_calm();
 }
 
 #[test]

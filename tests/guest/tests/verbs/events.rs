@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use ib_guest_tests::debian;
 use ib_verbs::*;
 
 use crate::rig::*;
-use crate::sys::is_readable;
+use crate::sys::{is_readable, limit_descriptors};
 
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
@@ -52,22 +51,51 @@ fn an_overrun_names_its_queue() {
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_port_goes_down_and_up() {
     // A device of its own, because a link that goes down loses its addresses.
-    let run = |program, args: &str| {
-        assert!(debian(program).args(args.split(' ')).status().unwrap().success())
-    };
-    run("ip", "link add flap0 up type veth peer name flap1");
-    run("ip", "link set flap1 up");
-    run("rdma", "link add flap type rxe netdev flap0");
+    shell("ip link add flap0 up type veth peer name flap1; ip link set flap1 up");
+    shell("rdma link add flap type rxe netdev flap0");
     let outcome = std::panic::catch_unwind(|| {
         let context = Context::open("flap").unwrap();
-        run("ip", "link set flap0 down");
+        shell("ip link set flap0 down");
         assert!(is_readable(&context, LONG));
         assert_eq!(event(&context, EventKind::PortError), EventSource::Port(1));
         assert_eq!(context.port(1).query().unwrap().state, PortState::Down);
-        run("ip", "link set flap0 up");
+        shell("ip link set flap0 up");
         assert_eq!(event(&context, EventKind::PortActive), EventSource::Port(1));
     });
-    run("rdma", "link delete flap");
-    run("ip", "link delete flap0");
+    shell("rdma link delete flap");
+    shell("ip link delete flap0");
     outcome.unwrap();
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn queues_outnumber_descriptors_and_each_can_be_waited_for() {
+    let (pd, _) = domain(1);
+    let usual = limit_descriptors(128);
+    let queues: Result<Vec<_>> = (0..200).map(|_| pd.context().create_cq(1)).collect();
+    let can_open = std::fs::File::open("/dev/null").is_ok();
+    limit_descriptors(usual);
+    let mut queues = queues.unwrap();
+    assert!(can_open && queues[0].has_own_channel() && !queues[190].has_own_channel());
+
+    std::thread::scope(|scope| {
+        let ends =
+            Vec::from_iter(queues.split_off(197).into_iter().zip(0..).map(|(mut cq, number)| {
+                let mut qp = pd.qp_builder(&cq, &cq).build::<Reliable>().unwrap();
+                let mut a = End::new(0);
+                a.qp.connect_to(&mut qp).unwrap();
+                qp.post_recv(0, pd.buffer(1).unwrap()).unwrap();
+                let waiter = scope.spawn(move || {
+                    let done = cq.wait(None).unwrap().unwrap();
+                    assert_eq!(contents(done.buffers()), [[number]]);
+                    drop(qp);
+                });
+                (a, waiter, number)
+            }));
+        assert_quiet(&mut queues[190]);
+        for (mut a, waiter, number) in ends.into_iter().rev() {
+            a.run(SendRequest::send(0, Inline(&[number]))).result().unwrap();
+            waiter.join().unwrap();
+        }
+    });
 }

@@ -1,9 +1,13 @@
-//! `ib-verbs` between two Soft-RoCE devices.
+//! `ib-verbs` between two Soft-RoCE devices, and on a software iWARP one.
 
+mod cm;
 mod datagram;
 mod drops;
 mod errors;
 mod events;
+mod futures;
+mod memory;
+mod programs;
 mod query;
 mod rdma;
 mod rig;

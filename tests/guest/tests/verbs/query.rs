@@ -10,7 +10,8 @@ fn sysfs(device: &Device, file: &str) -> String {
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn devices_agree_with_sysfs() {
-    let devices = devices().unwrap();
+    let mut devices = devices().unwrap();
+    devices.retain(|device| device.transport_type() != TransportType::Iwarp);
     assert_eq!(devices.iter().map(Device::name).collect::<Vec<_>>(), DEVICES);
     for device in devices {
         let guid = u64::from_str_radix(&sysfs(&device, "node_guid").replace(':', ""), 16).unwrap();

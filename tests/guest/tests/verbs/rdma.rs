@@ -107,4 +107,9 @@ fn what_soft_roce_lacks_is_an_error() {
     );
     assert!(pd.buffers_with(1, 64, Paging::Implicit).is_err());
     assert!(pd.buffer(64).unwrap().prefetch().is_err());
+    let file = std::fs::File::open("/dev/null").unwrap();
+    assert_eq!(
+        errno(pd.register_dma_buf(file, 0, 64, Access::empty()).unwrap_err()),
+        Some(libc::EOPNOTSUPP)
+    );
 }

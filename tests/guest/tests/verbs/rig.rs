@@ -1,8 +1,10 @@
 //! Two ends to test between.
 
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Once;
 use std::time::Duration;
 
-use ib_guest_tests::DEVICES;
+use ib_guest_tests::{DEVICES, debian};
 use ib_verbs::*;
 
 /// How long to wait for what must come.
@@ -32,8 +34,15 @@ pub(crate) fn domain(device: usize) -> (ProtectionDomain, CompletionQueue) {
 impl<T: Transport> End<T> {
     /// An end in the state `Reset`.
     pub(crate) fn new(device: usize) -> Self {
-        let (pd, cq) = domain(device);
-        let qp = pd.qp_builder(&cq, &cq).caps(CAPS).build().unwrap();
+        Self::on(Context::open(DEVICES[device]).unwrap(), QpBuilder::build)
+    }
+
+    pub(crate) fn on(
+        context: Context,
+        make: impl FnOnce(&QpBuilder) -> Result<QueuePair<T>>,
+    ) -> Self {
+        let (pd, cq) = (context.create_pd().unwrap(), context.create_cq(1024).unwrap());
+        let qp = make(&pd.qp_builder(&cq, &cq).caps(CAPS)).unwrap();
         Self { pd, cq, qp }
     }
 
@@ -104,4 +113,60 @@ pub(crate) fn copy_of(memory: &SharedMemory) -> Vec<u8> {
 pub(crate) fn event(context: &Context, kind: EventKind) -> EventSource {
     let mut events = std::iter::from_fn(|| context.next_event(LONG).unwrap());
     events.find(|event| event.kind == kind).expect("an event").source
+}
+
+#[track_caller]
+pub(crate) fn shell(commands: &str) {
+    assert!(debian("sh").args(["-ec", commands]).status().unwrap().success(), "{commands}");
+}
+
+#[track_caller]
+pub(crate) fn assert_kernel_is_calm() {
+    let log = String::from_utf8(debian("dmesg").output().unwrap().stdout).unwrap();
+    assert!(log.contains("rxe0") && !log.contains("Call Trace"), "{log}");
+}
+
+/// The devices and the addresses of a client and a server.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Network {
+    pub(crate) devices: [&'static str; 2],
+    pub(crate) addresses: [IpAddr; 2],
+}
+
+impl Network {
+    pub(crate) const ROCE: Self = Self {
+        devices: [DEVICES[1], DEVICES[0]],
+        addresses: [
+            IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2)),
+            IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)),
+        ],
+    };
+
+    /// RoCE and iWARP. The iWARP device stays for the rest of the boot, since librdmacm never
+    /// closes one; the test files that list devices run before this one.
+    pub(crate) fn all() -> [Self; 2] {
+        static IWARP: Once = Once::new();
+        IWARP.call_once(|| {
+            shell(
+                "modprobe siw; ip link add warp0 up type veth peer name warp1; ip link set warp1 up
+                ip address add 198.51.100.1/24 dev warp0; rdma link add siw0 type siw netdev warp0",
+            )
+        });
+        [Self::ROCE, Self { devices: ["siw0"; 2], addresses: [[198, 51, 100, 1].into(); 2] }]
+    }
+
+    pub(crate) fn listen(self) -> cm::Listener {
+        cm::Listener::bind((self.addresses[1], 0).into(), &cm::Config::default()).unwrap()
+    }
+
+    /// The client's choices.
+    pub(crate) fn config(self) -> cm::Config {
+        let mut config = cm::Config::default();
+        (config.source, config.type_of_service) = (Some((self.addresses[0], 0).into()), Some(32));
+        config
+    }
+
+    pub(crate) fn route(self, server: SocketAddr) -> cm::Route {
+        cm::Route::resolve(server, &self.config(), LONG).unwrap()
+    }
 }

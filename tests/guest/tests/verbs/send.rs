@@ -96,6 +96,14 @@ fn every_batch_arrives_whole_through_the_wr_calls() {
             assert_eq!(message(&mut b.cq), [number]);
         }
     }
+    // Soft-RoCE lets a reliable pair declare everything, and an unreliable one nearly.
+    let memory = b.pd.share(8, Access::REMOTE).unwrap();
+    qp.post_send(SendRequest::fetch_add(0, pd.buffer(8).unwrap(), memory.remote(), 1)).unwrap();
+    assert_eq!(good(&mut cq).opcode(), Some(Opcode::FetchAdd));
+    let mut qp = pd.qp_builder(&cq, &cq).caps(CAPS).wr_api(true).build::<Unreliable>().unwrap();
+    qp.connect_to(&mut End::new(1).qp).unwrap();
+    qp.post_send(SendRequest::write(0, Inline(b"x"), memory.remote())).unwrap();
+    assert_eq!(good(&mut cq).opcode(), Some(Opcode::Write));
 }
 
 #[test]

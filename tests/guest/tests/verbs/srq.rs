@@ -81,3 +81,18 @@ fn receives_outlive_the_queue_and_its_pairs() {
     assert_eq!(message(&mut cq), b"late");
     assert_quiet(&mut cq);
 }
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn connections_that_are_dropped_unpolled_leave_nothing_behind() {
+    let (pd, _) = domain(1);
+    let mut srq = pd.create_srq(7, 1).unwrap();
+    let memory = pd.register(vec![0]).unwrap();
+    for round in 0..16 {
+        // The one byte is free again only if the last receive was.
+        srq.post_recv(0, memory.buffer(0..1).unwrap()).unwrap();
+        let (mut a, qp, cq) = client(&pd, &srq);
+        a.run(SendRequest::send(0, Inline(b"x"))).result().unwrap();
+        if round % 2 == 0 { drop((qp, cq)) } else { drop((cq, qp)) }
+    }
+}

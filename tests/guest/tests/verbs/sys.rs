@@ -1,4 +1,4 @@
-//! The two things that these tests cannot do safely.
+//! What these tests cannot do safely.
 
 #![allow(unsafe_code)]
 
@@ -13,6 +13,67 @@ pub(crate) fn is_readable(descriptor: &impl AsRawFd, wait: Option<Duration>) -> 
     let mut entry = libc::pollfd { fd: descriptor.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     // SAFETY: there is one entry.
     unsafe { libc::poll(&mut entry, 1, wait.unwrap().as_millis() as i32) == 1 }
+}
+
+/// Sets the soft limit, and returns the old one.
+pub(crate) fn limit_descriptors(count: libc::rlim_t) -> libc::rlim_t {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the limits are valid to read and to write.
+    unsafe {
+        assert_eq!(libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit), 0);
+        assert_eq!(
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: count, ..limit }),
+            0
+        );
+    }
+    limit.rlim_cur
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn a_request_posted_through_raw_handles_is_polled_like_any_other() {
+    let (mut a, mut b) = pair::<Reliable>();
+    let buffer = a.buffer(b"raw");
+    b.receive(1, 8);
+    // SAFETY: the objects are alive, and the buffer is left alone until the completion.
+    unsafe {
+        let (qp, region) = (a.qp.as_raw(), buffer.as_raw());
+        assert_eq!(((*qp).pd, (*qp).send_cq), ((*region).pd, a.cq.as_raw()));
+        assert_eq!(((*qp).pd, (*qp).context), (a.pd.as_raw(), a.pd.context().as_raw()));
+        let mut entry =
+            ffi::ibv_sge { addr: buffer.as_ptr() as u64, length: 3, lkey: (*region).lkey };
+        let mut wr: ffi::ibv_send_wr = std::mem::zeroed();
+        (wr.wr_id, wr.sg_list, wr.num_sge) = (raw_wr_id(7), &mut entry, 1);
+        (wr.opcode, wr.send_flags) =
+            (ffi::ibv_wr_opcode::IBV_WR_SEND, ffi::ibv_send_flags::IBV_SEND_SIGNALED.0);
+        assert_eq!(ffi::ibv_post_send(qp, &mut wr, &mut std::ptr::null_mut()), 0);
+    }
+    assert_eq!((good(&mut a.cq).id(), message(&mut b.cq)), (7, b"raw".into()));
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn the_parent_of_a_fork_keeps_its_registered_memory() {
+    let (mut a, mut b) = pair::<Reliable>();
+    let mut buffer = b.pd.register(vec![0; 4]).unwrap().buffer(0..4).unwrap();
+    // SAFETY: the child only sleeps until it is killed.
+    let child = unsafe {
+        let child = libc::fork();
+        while child == 0 && libc::pause() != 0 {}
+        child
+    };
+    // If the child shared the page, this write would leave the pinned one to it.
+    buffer.fill(1);
+    b.qp.post_recv(0, buffer).unwrap();
+    a.run(SendRequest::send(0, Inline(b"ours"))).result().unwrap();
+    let received = message(&mut b.cq);
+    assert!(child > 0);
+    // SAFETY: the process is our child.
+    unsafe {
+        libc::kill(child, libc::SIGKILL);
+        libc::waitpid(child, std::ptr::null_mut(), 0);
+    }
+    assert_eq!(received, b"ours");
 }
 
 #[test]

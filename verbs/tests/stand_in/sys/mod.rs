@@ -1,8 +1,10 @@
 //! A stand-in for libibverbs and a provider. Its symbols take the place of the library's.
 //!
 //! Every signalled request completes at once, and no data moves. Each thread has its own faults
-//! and counts, and must post and poll by itself.
+//! and counts, and must post and poll by itself. [`habits`] makes it act as other providers do.
 #![allow(unsafe_code, dead_code, unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
+
+pub(crate) mod habits;
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -12,12 +14,27 @@ use std::ptr::null_mut;
 use libc::{c_int, c_uint, c_void};
 use rdma_sys::*;
 
+use habits::{PROVIDER, Provider};
+
+/// The arguments of a registration.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Registration {
+    pub(crate) access: u32,
+    pub(crate) iova: u64,
+    pub(crate) descriptor: c_int,
+    pub(crate) offset: u64,
+}
+
 thread_local! {
     /// How many more send requests are taken before one is refused.
     pub(crate) static SENDS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
     /// Sends are queued, and an error is reported that names no request.
     pub(crate) static DOORBELL_FAILS: Cell<bool> = const { Cell::new(false) };
     pub(crate) static DESTROY_FAILS: Cell<bool> = const { Cell::new(false) };
+    pub(crate) static DEREGISTRATION_FAILS: Cell<bool> = const { Cell::new(false) };
+    pub(crate) static LAST_REGION: Cell<Registration> = Cell::default();
+    /// The GID index of the latest address.
+    pub(crate) static SOURCE_GID: Cell<u8> = const { Cell::new(0) };
     pub(crate) static REGIONS: Cell<usize> = const { Cell::new(0) };
     pub(crate) static HANDLES: Cell<usize> = const { Cell::new(0) };
 }
@@ -31,6 +48,10 @@ fn new<T>(fill: impl FnOnce(&mut T)) -> *mut T {
 unsafe extern "C" fn free<T>(object: *mut T) -> c_int {
     drop(Box::from_raw(object));
     0
+}
+
+pub(crate) fn no_raw_entries() -> ib_verbs::RawList<'static> {
+    unsafe { ib_verbs::RawList::new(&[]) }
 }
 
 fn descriptor() -> c_int {
@@ -47,7 +68,8 @@ macro_rules! library {
 library! {
     fn ibv_get_device_list(count: *mut c_int) -> *mut *mut ibv_device {
         *count = 1;
-        new(|device| *device = new(|_| ()))
+        let transport = (PROVIDER.get() == Some(Provider::Siw)).into();
+        new(|device| *device = new(|device: &mut ibv_device| device.transport_type = transport))
     }
     fn ibv_free_device_list(list: *mut *mut ibv_device) { free(*list); free(list); }
     fn ibv_get_device_guid(_: *mut ibv_device) -> u64 { 1 }
@@ -56,9 +78,22 @@ library! {
         libc::close((*context).async_fd);
         free(context.byte_sub(offset_of!(verbs_context, context)).cast::<verbs_context>())
     }
-    fn ibv_query_device(_: *mut ibv_context, _: *mut ibv_device_attr) -> c_int { 0 }
+    fn ibv_query_device(_: *mut ibv_context, attr: *mut ibv_device_attr) -> c_int {
+        (*attr).phys_port_cnt = 1;
+        (*attr).vendor_id = if PROVIDER.get() == Some(Provider::Siw) { 0x62_6d74 } else { 0 };
+        0
+    }
     fn ibv_query_port(_: *mut ibv_context, _: u8, attr: *mut ibv_port_attr) -> c_int {
         (*attr).active_mtu = ibv_mtu::IBV_MTU_4096;
+        if PROVIDER.get() == Some(Provider::Mlx5) {
+            ((*attr).link_layer, (*attr).gid_tbl_len) = (2, 16);
+        }
+        0
+    }
+    fn _ibv_query_gid_ex(_: *mut ibv_context, _: u32, index: u32, entry: *mut u8, _: u32, _: usize) -> c_int {
+        let Some((gid, kind)) = habits::gid(index) else { return libc::ENODATA };
+        *entry.cast() = gid.octets();
+        *entry.add(24).cast() = kind;
         0
     }
     fn ibv_get_async_event(_: *mut ibv_context, event: *mut u32) -> c_int {
@@ -68,9 +103,25 @@ library! {
     fn ibv_ack_async_event(_: *mut c_void) {}
     fn ibv_alloc_pd(context: *mut ibv_context) -> *mut ibv_pd { new(|pd: &mut ibv_pd| pd.context = context) }
     fn ibv_dealloc_pd(pd: *mut ibv_pd) -> c_int { free(pd) }
-    fn ibv_reg_mr(_: *mut ibv_pd, _: *mut c_void, _: usize, _: c_int) -> *mut ibv_mr { new_region() }
-    fn ibv_dereg_mr(mr: *mut ibv_mr) -> c_int { REGIONS.set(REGIONS.get() - 1); free(mr) }
-    fn ibv_create_ah(_: *mut ibv_pd, _: *mut ibv_ah_attr) -> *mut ibv_ah {
+    fn ibv_reg_mr(_: *mut ibv_pd, _: *mut c_void, _: usize, access: c_uint) -> *mut ibv_mr {
+        // An old kernel refuses optional flags, and this call passes them on.
+        if access >> 20 != 0 { null_mut() } else { new_region(Registration { access, ..zeroed() }) }
+    }
+    fn ibv_reg_mr_iova2(_: *mut ibv_pd, _: *mut c_void, _: usize, iova: u64, access: c_uint) -> *mut ibv_mr {
+        new_region(Registration { access, iova, ..zeroed() })
+    }
+    fn ibv_reg_dmabuf_mr(_: *mut ibv_pd, offset: u64, _: usize, iova: u64, descriptor: c_int, access: c_uint) -> *mut ibv_mr {
+        new_region(Registration { access, iova, descriptor, offset })
+    }
+    fn ibv_dereg_mr(mr: *mut ibv_mr) -> c_int {
+        if DEREGISTRATION_FAILS.get() {
+            return libc::EBUSY;
+        }
+        REGIONS.set(REGIONS.get() - 1);
+        free(mr)
+    }
+    fn ibv_create_ah(_: *mut ibv_pd, attr: *mut ibv_ah_attr) -> *mut ibv_ah {
+        SOURCE_GID.set((*attr).grh.sgid_index);
         HANDLES.set(HANDLES.get() + 1);
         new(|_| ())
     }
@@ -85,11 +136,11 @@ library! {
     fn ibv_create_cq(context: *mut ibv_context, size: c_int, _: *mut c_void, _: *mut c_void, _: c_int) -> *mut ibv_cq {
         new_cq(context, size as usize).cast()
     }
-    fn ibv_destroy_cq(cq: *mut ibv_cq) -> c_int { free(cq.cast::<Cq>()) }
+    fn ibv_destroy_cq(cq: *mut ibv_cq) -> c_int { habits::forget(cq.addr()); free(cq.cast::<Cq>()) }
     fn ibv_create_srq(pd: *mut ibv_pd, _: *mut ibv_srq_init_attr) -> *mut ibv_srq {
         new(|srq: &mut ibv_srq| srq.context = (*pd).context)
     }
-    fn ibv_destroy_srq(srq: *mut ibv_srq) -> c_int { destroy(srq) }
+    fn ibv_destroy_srq(srq: *mut ibv_srq) -> c_int { habits::forget(srq.addr()); destroy(srq) }
     fn ibv_create_qp(pd: *mut ibv_pd, attr: *mut ibv_qp_init_attr) -> *mut ibv_qp {
         // A shared queue's receives complete on the queue of its newest pair.
         if let Some(srq) = (*attr).srq.as_mut() {
@@ -97,6 +148,7 @@ library! {
         }
         let qp = new(|qp: &mut ibv_qp_ex| {
             let qp = &mut qp.qp_base;
+            qp.srq = (*attr).srq;
             (qp.context, qp.send_cq, qp.recv_cq) = ((*pd).context, (*attr).send_cq, (*attr).recv_cq)
         });
         qp.cast()
@@ -104,13 +156,17 @@ library! {
     fn ibv_qp_to_qp_ex(qp: *mut ibv_qp) -> *mut ibv_qp_ex { qp.cast() }
     fn ibv_modify_qp(qp: *mut ibv_qp, attr: *mut ibv_qp_attr, _: c_int) -> c_int {
         (*qp).state = (*attr).qp_state;
+        if (*attr).ah_attr.is_global != 0 {
+            SOURCE_GID.set((*attr).ah_attr.grh.sgid_index);
+        }
+        habits::change(qp, Some((*qp).state));
         0
     }
     fn ibv_query_qp(qp: *mut ibv_qp, attr: *mut ibv_qp_attr, _: c_int, _: *mut c_void) -> c_int {
         (*attr).qp_state = (*qp).state;
         0
     }
-    fn ibv_destroy_qp(qp: *mut ibv_qp) -> c_int { destroy(qp.cast::<ibv_qp_ex>()) }
+    fn ibv_destroy_qp(qp: *mut ibv_qp) -> c_int { habits::change(qp, None); destroy(qp.cast::<ibv_qp_ex>()) }
 }
 
 unsafe fn destroy<T>(object: *mut T) -> c_int {
@@ -130,9 +186,21 @@ fn open(verbs: &mut verbs_context) {
     verbs.context.ops.post_recv = Some(post_recv);
     verbs.context.ops.post_srq_recv = Some(post_srq_recv);
     verbs.context.ops.poll_cq = Some(poll_cq);
+    verbs.context.ops.alloc_mw = Some(alloc_mw);
+    verbs.context.ops.dealloc_mw = Some(free);
+    if PROVIDER.get().is_some() {
+        verbs.context.ops.post_send = Some(habits::post_send);
+        verbs.context.ops.post_recv = Some(habits::post_recv);
+        verbs.context.ops.post_srq_recv = Some(habits::post_recv);
+    }
 }
 
-fn new_region() -> *mut ibv_mr {
+unsafe extern "C" fn alloc_mw(pd: *mut ibv_pd, _: c_uint) -> *mut ibv_mw {
+    new(|window: &mut ibv_mw| window.context = (*pd).context)
+}
+
+fn new_region(registration: Registration) -> *mut ibv_mr {
+    LAST_REGION.set(registration);
     REGIONS.set(REGIONS.get() + 1);
     new(|_| ())
 }
@@ -145,7 +213,7 @@ struct Cq {
 }
 
 unsafe fn new_cq(context: *mut ibv_context, size: usize) -> *mut Cq {
-    let base = ibv_cq_ex { context, ..zeroed() };
+    let base = ibv_cq_ex { context, cqe: size as c_int, ..zeroed() };
     Box::into_raw(Box::new(Cq { base, done: VecDeque::with_capacity(size), clock: 0 }))
 }
 
@@ -181,7 +249,12 @@ unsafe extern "C" fn create_qp_ex(
             status => status,
         }
     }
+    if (*attr).send_ops_flags & habits::UNSUPPORTED.get() != 0 {
+        *libc::__errno_location() = libc::EOPNOTSUPP;
+        return null_mut();
+    }
     let qp = &mut *ibv_create_qp((*attr).pd, attr.cast()).cast::<ibv_qp_ex>();
+    habits::declare(&mut qp.qp_base, (*attr).send_ops_flags);
     qp.wr_start = Some(nothing);
     qp.wr_send = Some(nothing);
     qp.wr_set_sge = Some(set_sge);
@@ -303,7 +376,11 @@ unsafe extern "C" fn reg_dm_mr(
     _: usize,
     access: c_uint,
 ) -> *mut ibv_mr {
-    if access & ibv_access_flags::IBV_ACCESS_ZERO_BASED.0 == 0 { null_mut() } else { new_region() }
+    if access & ibv_access_flags::IBV_ACCESS_ZERO_BASED.0 == 0 {
+        null_mut()
+    } else {
+        new_region(zeroed())
+    }
 }
 
 unsafe extern "C" fn free_dm(dm: *mut ibv_dm) -> c_int {

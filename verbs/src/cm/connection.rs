@@ -1,0 +1,217 @@
+//! A connection, from the handshake to its end.
+
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use super::{End, failure, wait};
+use crate::sys::cm::{Events, Id, Kind, QpLink};
+use crate::sys::{deadline, lock, read_until};
+use crate::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Connecting,
+    Established,
+    /// This end has disconnected.
+    Closing,
+    Closed,
+}
+
+#[derive(Debug)]
+struct State {
+    end: End,
+    qp: QpLink,
+    phase: Phase,
+}
+
+impl State {
+    fn disconnect(&mut self) -> Result<()> {
+        if self.phase != Phase::Established {
+            return Ok(());
+        }
+        self.phase = Phase::Closing;
+        // iWARP flushes by itself once its stream has closed. A flush now would cut off what was
+        // sent and is still on its way.
+        let flushed = if self.end.is_iwarp() { Ok(()) } else { self.qp.flush() };
+        self.end.id.disconnect().and(flushed)
+    }
+
+    /// Reads events up to the end of the connection.
+    fn step_to_close(&mut self) -> Result<()> {
+        while self.phase != Phase::Closed {
+            let kind = self.end.id.next_event()?.kind;
+            if !matches!(kind, Kind::AddressChange | Kind::Established) {
+                // This answers the peer. It fails if the peer or the device is gone, and so does
+                // the flush of a pair on such a device; the connection is over all the same.
+                let _ = self.disconnect();
+                self.phase = Phase::Closed;
+                let _ = self.qp.flush();
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        let _ = if self.phase == Phase::Connecting { self.qp.flush() } else { self.disconnect() };
+    }
+}
+
+/// A connection on its way to being established. Dropping it gives up.
+pub(super) struct Handshake<'a> {
+    verb: &'static str,
+    state: State,
+    qp: &'a mut QueuePair<Reliable>,
+    /// The peer's, once it is known.
+    pub(super) private_data: Option<Vec<u8>>,
+}
+
+impl<'a> Handshake<'a> {
+    /// `send` sends the request or the reply.
+    pub(super) fn start(
+        verb: &'static str,
+        end: End,
+        qp: &'a mut QueuePair<Reliable>,
+        send: impl FnOnce(&mut Id, &mut QueuePair<Reliable>) -> Result<()>,
+    ) -> Result<Self> {
+        let mut state = State { end, qp: QpLink::new(qp), phase: Phase::Connecting };
+        send(&mut state.end.id, qp)?;
+        state.end.id.lingers = state.end.is_iwarp();
+        Ok(Self { verb, state, qp, private_data: None })
+    }
+
+    pub(super) fn finish(mut self, timeout: Option<Duration>) -> Result<Connection> {
+        let events = self.state.end.id.events().clone();
+        wait(self.verb, &events, timeout, || self.step())?;
+        Ok(self.into_connection(events))
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(super) async fn finish_async(mut self) -> Result<Connection> {
+        let events = self.state.end.id.events().clone();
+        futures::wait(&events, || self.step()).await?;
+        Ok(self.into_connection(events))
+    }
+
+    fn step(&mut self) -> Result<()> {
+        let End { id, config, depths, .. } = &mut self.state.end;
+        let event = loop {
+            match id.next_event()? {
+                event if event.kind == Kind::AddressChange => {}
+                event => break event,
+            }
+        };
+        id.lingers = false;
+        match event.kind {
+            // Only a client on InfiniBand or RoCE gets this.
+            Kind::ConnectResponse if event.status == 0 => {
+                for state in [QpState::Init, QpState::ReadyToReceive, QpState::ReadyToSend] {
+                    id.modify(self.qp, state, config, *depths)?;
+                }
+                id.establish()?;
+            }
+            Kind::Established if event.status == 0 => {}
+            _ => return Err(failure(self.verb, event)),
+        }
+        self.private_data.get_or_insert(event.private_data);
+        self.state.phase = Phase::Established;
+        self.qp.established();
+        Ok(())
+    }
+
+    fn into_connection(self, events: Events) -> Connection {
+        let End { local, peer, .. } = self.state.end;
+        let private_data = self.private_data.unwrap_or_default();
+        Connection { state: Arc::new(Mutex::new(self.state)), events, local, peer, private_data }
+    }
+}
+
+/// An established connection. Data goes through its queue pair, which is yours to keep.
+///
+/// Dropping it disconnects. The queue pair learns that the peer has disconnected only through
+/// [`wait_closed`](Self::wait_closed), except on iWARP, so call that in a thread of its own, or when
+/// this descriptor is readable. A peer that loses power is noticed only when a send fails.
+#[derive(Debug)]
+#[must_use = "dropping a connection disconnects it"]
+pub struct Connection {
+    state: Arc<Mutex<State>>,
+    events: Events,
+    local: SocketAddr,
+    peer: SocketAddr,
+    private_data: Vec<u8>,
+}
+
+impl Connection {
+    /// This end's address.
+    pub fn local_addr(&self) -> SocketAddr {
+        self.local
+    }
+
+    /// The peer's address.
+    pub fn peer_addr(&self) -> SocketAddr {
+        self.peer
+    }
+
+    /// What the peer sent with its request or reply. InfiniBand and RoCE pad it with zeros.
+    pub fn private_data(&self) -> &[u8] {
+        &self.private_data
+    }
+
+    /// Tells the peer, without waiting for it, and flushes the queue pair's unfinished requests.
+    /// Doing so again does nothing.
+    #[doc(alias = "rdma_disconnect")]
+    pub fn disconnect(&self) -> Result<()> {
+        lock(&self.state).disconnect()
+    }
+
+    /// A way to disconnect while another thread waits on the connection.
+    pub fn disconnector(&self) -> Disconnector {
+        Disconnector(Arc::downgrade(&self.state))
+    }
+
+    /// Waits up to `timeout`, or for ever with `None`, until the peer has disconnected, has
+    /// answered this end's disconnection, or the device is removed. The queue pair is then flushed.
+    /// Returns false if the time passes first.
+    #[doc(alias = "RDMA_CM_EVENT_DISCONNECTED")]
+    pub fn wait_closed(&mut self, timeout: Option<Duration>) -> Result<bool> {
+        let step = || lock(&self.state).step_to_close();
+        Ok(read_until(self.as_fd(), deadline(timeout), step)?.is_some())
+    }
+
+    /// As [`wait_closed`](Self::wait_closed). Dropping the future changes nothing.
+    #[cfg(feature = "tokio")]
+    pub async fn closed(&mut self) -> Result<()> {
+        futures::wait(&self.events, || lock(&self.state).step_to_close()).await
+    }
+
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::rdma_cm_id {
+        lock(&self.state).end.id.as_raw()
+    }
+}
+
+impl AsFd for Connection {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.events.as_fd()
+    }
+}
+
+impl AsRawFd for Connection {
+    fn as_raw_fd(&self) -> RawFd {
+        self.as_fd().as_raw_fd()
+    }
+}
+
+/// Disconnects a [`Connection`] from any thread. It does not keep the connection alive.
+#[derive(Clone, Debug)]
+pub struct Disconnector(Weak<Mutex<State>>);
+
+impl Disconnector {
+    /// As [`Connection::disconnect`].
+    pub fn disconnect(&self) -> Result<()> {
+        self.0.upgrade().map_or(Ok(()), |state| lock(&state).disconnect())
+    }
+}

@@ -1,0 +1,112 @@
+//! Memory that the caller handed over, and that is used as buffers.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+use std::{fmt, ptr, slice};
+
+use super::list::{MAX_LEN, Node};
+use super::region::Region;
+use crate::error::at_most;
+use crate::error::check_range;
+use crate::*;
+
+/// One registration of your own memory, such as a `Vec<u8>`, a `BytesMut` or a mapping.
+///
+/// Any range of it can be taken out as a [`Buffer`], by any thread, to be filled and posted on its
+/// own. Dropping the buffer returns the range. No peer can address the memory.
+///
+/// ```no_run
+/// # fn main() -> ib_verbs::Result<()> {
+/// # let pd = ib_verbs::Context::open("mlx5_0")?.create_pd()?;
+/// let memory = pd.register(vec![0; 1 << 20])?;
+/// std::thread::scope(|scope| {
+///     for mut quarter in memory.split(1 << 18)? {
+///         scope.spawn(move || quarter.fill(7));
+///     }
+///     ib_verbs::Result::<()>::Ok(())
+/// })?;
+/// let bytes: Vec<u8> = memory.into_inner()?;
+/// # Ok(()) }
+/// ```
+/// If this is dropped first, the memory is dropped with the last buffer.
+#[doc(alias = "ibv_mr")]
+pub struct Registered<M> {
+    region: Arc<Region>,
+    memory: PhantomData<fn() -> M>,
+}
+
+impl ProtectionDomain {
+    /// Takes `memory` over, and registers the bytes that its `as_mut` gives: of a `Vec`, those up
+    /// to its length. Nothing is copied.
+    #[doc(alias = "ibv_reg_mr")]
+    pub fn register<M>(&self, memory: M) -> Result<Registered<M>, Refused<M>>
+    where
+        M: AsMut<[u8]> + Send + 'static,
+    {
+        self.memory().register(memory)
+    }
+}
+
+impl MemoryBuilder<'_> {
+    /// As [`ProtectionDomain::register`].
+    pub fn register<M>(&self, memory: M) -> Result<Registered<M>, Refused<M>>
+    where
+        M: AsMut<[u8]> + Send + 'static,
+    {
+        let region = Arc::new(Region::own(self, memory, Access::empty())?);
+        Ok(Registered { region, memory: PhantomData })
+    }
+}
+
+impl<M: 'static> Registered<M> {
+    /// The size in bytes.
+    pub fn size(&self) -> usize {
+        self.region.len
+    }
+
+    /// Takes `range` out. This allocates; [`Buffer::set_range`] does not.
+    ///
+    /// # Errors
+    /// The range must not be empty, reach 2 GiB in length, or overlap a buffer that is still out.
+    pub fn buffer(&self, range: Range<usize>) -> Result<Buffer> {
+        check_range(&range, self.size())?;
+        at_most("the length of a buffer", range.len(), MAX_LEN)?;
+        self.region.lend(&range)?;
+        // SAFETY: the node is new, and the loan makes it the only one of its bytes.
+        Ok(unsafe { Buffer::from_node(Node::new(&self.region, range.start, range.len(), false)) })
+    }
+
+    /// Takes all of it out, in order, as buffers of `len` bytes. The last may be shorter.
+    pub fn split(&self, len: usize) -> Result<Vec<Buffer>> {
+        if len == 0 {
+            return Err(Error::Invalid("a buffer cannot be empty"));
+        }
+        let starts = (0..self.size()).step_by(len);
+        starts.map(|start| self.buffer(start..start.saturating_add(len).min(self.size()))).collect()
+    }
+
+    /// All the bytes, while they stay registered. `None` if a buffer is out.
+    pub fn get_mut(&mut self) -> Option<&mut [u8]> {
+        let region = Arc::get_mut(&mut self.region)?;
+        let start = ptr::with_exposed_provenance_mut(region.base as usize);
+        // SAFETY: every buffer holds the region, so there is none, and no peer has access.
+        Some(unsafe { slice::from_raw_parts_mut(start, region.len) })
+    }
+
+    /// Deregisters the memory, and gives it back. Refused while a buffer is out, be it in a queue.
+    pub fn into_inner(mut self) -> Result<M, Refused<Self>> {
+        Region::give_back(&mut self.region).map_err(|error| Refused { error, value: self })
+    }
+
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_mr {
+        self.region.raw.ptr()
+    }
+}
+
+impl<M> fmt::Debug for Registered<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registered").field("size", &self.region.len).finish()
+    }
+}
