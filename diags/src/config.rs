@@ -1,7 +1,7 @@
 //! ibdiag.conf: one `key=value` a line.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -19,6 +19,8 @@ pub(crate) enum Setting {
     MlnxExtPortInfo(bool),
     MKey(u64),
     SaKey(u64),
+    /// The folder of OpenSM's key files.
+    Keys(PathBuf),
 }
 
 /// The system's file. It may hold keys and so be closed to this user, who then does without.
@@ -37,6 +39,9 @@ pub(crate) fn read(path: &Path, err: &Stderr) -> Result<Vec<Setting>> {
             line.split_once('=').context("expected key=value").with_context(place)?;
         let key = key.trim();
         match parse(key, value).with_context(place)? {
+            Some(Setting::Keys(folder)) => {
+                settings.push(Setting::Keys(path.with_file_name("").join(folder)));
+            }
             Some(setting) => settings.push(setting),
             // rdma-ndd shares the file.
             None if key == "nd_format" => {}
@@ -60,6 +65,10 @@ fn parse(key: &str, value: &str) -> Result<Option<Setting>> {
             Err(_) => bail!("MLX_EPI is {value:?}, not true or false"),
         },
         "m_key" => Setting::MKey(cli::secret(value, "m_key")?),
+        "keys" => {
+            ensure!(!value.is_empty(), "keys names no folder");
+            Setting::Keys(value.into())
+        }
         "sa_key" => Setting::SaKey(cli::secret(value, "sa_key")?),
         _ => return Ok(None),
     }))

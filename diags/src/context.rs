@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::{Context as _, Result};
 use clap::ArgMatches;
+use ib_mad::keys::Keys;
 use ib_mad::names::NameMap;
 use ib_mad::{Client, Transport, UmadTransport};
 use serde::Serialize;
@@ -70,7 +71,7 @@ impl Context {
         file::check(matches, self.system)?;
         self.options.configure(matches, self.system, &self.err)?;
         self.names = names::load(self.options.node_name_map.as_deref(), self.system, &self.err)?;
-        let show_keys = self.options.show_keys;
+        let show_keys = self.options.show_keys && self.options.keys.is_none();
         let capture = self.options.capture.as_ref().map(|file| Capture::create(file, show_keys));
         self.capture = capture.transpose()?;
         Ok(())
@@ -87,6 +88,11 @@ impl Context {
 
     /// A further client, with the same options, on this device and port.
     pub(crate) fn open(&mut self, device: Option<&str>, port: Option<u8>) -> Result<Client> {
+        if let Some(folder) = &self.options.keys
+            && self.options.requests.keys.is_empty()
+        {
+            self.options.requests.keys = Keys::read(folder).context("cannot use the key files")?;
+        }
         let transport = match self.transport.take() {
             Some(transport) => transport,
             None => {

@@ -27,6 +27,7 @@ pub use self::requests::engine::{self, Config};
 pub use self::requests::error::{Cause, Error, Failure};
 #[cfg(feature = "fake")]
 pub use self::requests::fake;
+pub use self::requests::keys;
 pub use self::requests::reply::Reply;
 pub use self::requests::request::Request;
 pub use self::requests::serve;

@@ -4,7 +4,7 @@ use crate::{Address, AgentId};
 
 /// A received MAD, or the kernel's notice that a request got no response.
 #[doc(alias = "ib_user_mad")]
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Message {
     pub(crate) agent: AgentId,
     pub(crate) address: Address,
@@ -44,5 +44,17 @@ impl Message {
     /// Takes the MAD without copying it.
     pub fn into_mad(self) -> Vec<u8> {
         self.mad
+    }
+}
+
+/// Leaves out the MAD, which may hold keys.
+impl std::fmt::Debug for Message {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Message")
+            .field("agent", &self.agent)
+            .field("address", &self.address)
+            .field("status", &self.status)
+            .field("len", &self.mad.len())
+            .finish_non_exhaustive()
     }
 }

@@ -100,6 +100,8 @@ fn common() -> impl Iterator<Item = Arg> {
         value("pkey-idx", "INDEX", "Send all but SMPs with this entry of the P_Key table")
             .short('Y')
             .value_parser(number::<u16>),
+        file("keys", "Send each port its own key, from OpenSM's cache files in this folder")
+            .value_name("DIR"),
         file("node-name-map", "Name nodes by this file of GUIDs and names"),
         switch("json", "Print one JSON object"),
         switch("strict", "Fail if any part of the result is missing"),
@@ -110,10 +112,12 @@ fn common() -> impl Iterator<Item = Arg> {
     classic.map(under(COMMON)).into_iter().chain(added.map(under(ADDED)))
 }
 
-/// Adds the common options, but those in `without`, to a program's own.
+/// Adds the common options, but those in `without`, to a program's own. One without `-y` sends no
+/// SMPs, and so has no `--keys` either.
 pub(crate) fn complete(command: Command, without: &str) -> Command {
     let is_named = |arg: &Arg, flag: &str| match flag.strip_prefix("--") {
         Some(long) => arg.get_long() == Some(long),
+        None if flag == "-y" && arg.get_long() == Some("keys") => true,
         None => arg.get_short() == flag.chars().nth(1),
     };
     let clash = |a: &Arg, b: &Arg| {

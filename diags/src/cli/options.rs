@@ -31,6 +31,8 @@ pub(crate) struct Options {
     pub(crate) addressing: Addressing,
     /// What a client starts with: `-t`, `-y`, `-s`, `-Y`, and the config's `sa_key`.
     pub(crate) requests: ib_mad::Config,
+    /// `--keys`
+    pub(crate) keys: Option<PathBuf>,
     /// The config's `MLX_EPI=false`: never ask for the vendor attribute unless told to.
     pub(crate) skip_mlnx: bool,
     pub(crate) show_keys: bool,
@@ -90,6 +92,7 @@ impl Options {
         let mut requests = ib_mad::Config::default();
         requests.sm_lid = given.value("sm_port");
         requests.pkey_index = given.value("pkey-idx").unwrap_or(0);
+        requests.finds_pkey = given.value::<u16>("pkey-idx").is_none();
         Self {
             addressing: last.map(|(_, kind)| kind).unwrap_or_default(),
             requests,
@@ -128,6 +131,9 @@ impl Options {
         }
         settings.sort_by_key(|(place, _)| *place);
         settings.into_iter().for_each(|(_, setting)| self.apply(setting));
+        // A key that is typed is meant to be sent, so it sets aside the folder of a config file.
+        let typed = given.value::<String>("m_key");
+        self.keys = given.value("keys").or(self.keys.take().filter(|_| typed.is_none()));
         Ok(())
     }
 
@@ -140,6 +146,7 @@ impl Options {
             Setting::Timeout(ms) => self.requests.timeout = Duration::from_millis(ms),
             Setting::MlnxExtPortInfo(ask) => self.skip_mlnx = !ask,
             Setting::MKey(key) => self.requests.m_key = key,
+            Setting::Keys(folder) => self.keys = Some(folder),
             Setting::SaKey(key) => self.requests.sm_key = key,
         }
     }

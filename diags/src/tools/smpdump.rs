@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use ib_mad::{Class, Method, Request, Route, Status};
+use ib_mad::{Class, Method, Request, Route, Status, header};
 use serde_json::json;
 
 use crate::context::Context;
@@ -22,7 +22,8 @@ Examples:
 /// The bit of a directed-route SMP's status word that marks it as a reply.
 const DIRECTION: u16 = 0x8000;
 
-/// Get any subnet management attribute and show its bytes, keys included.
+/// Get any subnet management attribute and show its bytes. Keys are included, unless
+/// those of --keys are in use.
 #[derive(clap::Parser)]
 #[command(name = "smpdump", after_help = EXAMPLES)]
 struct Args {
@@ -50,7 +51,12 @@ impl Program for Args {
         let request = Request::new(Class::SUBN, Method::GET, self.attribute, target.route);
         let request = request.with_modifier(self.modifier).with_any_status();
         let reply = cx.client()?.request(request)?;
-        let (data, status) = (reply.data(), reply.header().full_status());
+        let mut mad = reply.mad().to_vec();
+        if cx.options.keys.is_some() {
+            header::blank_keys(&mut mad);
+        }
+        let data = &mad[Class::SUBN.data_range().start..][..reply.data().len()];
+        let status = reply.header().full_status();
         if status != Status::OK {
             let meaning = status.meaning(Class::SUBN).unwrap_or("refused");
             let (attribute, node) = (self.attribute, target.info.node_guid());

@@ -117,6 +117,7 @@ struct Details {
     modifier: u32,
     destination: Destination,
     cause: Cause,
+    hint: Option<&'static str>,
 }
 
 impl Failure {
@@ -129,7 +130,14 @@ impl Failure {
             modifier: request.modifier(),
             destination: *request.destination(),
             cause,
+            hint: None,
         }))
+    }
+
+    /// Adds a likely reason to its message.
+    pub(crate) fn with_hint(mut self, hint: Option<&'static str>) -> Self {
+        self.0.hint = hint;
+        self
     }
 
     /// What happened.
@@ -193,7 +201,8 @@ impl Details {
         match &self.cause {
             Cause::Timeout { tries, waited } => {
                 let tries = if *tries == 1 { "1 try".into() } else { format!("{tries} tries") };
-                format!("timed out, no answer to {tries} in {} ms", waited.as_millis())
+                let hint = self.hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
+                format!("timed out, no answer to {tries} in {} ms{hint}", waited.as_millis())
             }
             Cause::Status(status) => match status.meaning(self.class) {
                 Some(meaning) => format!("{meaning} (status {status})"),

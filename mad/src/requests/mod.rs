@@ -6,6 +6,7 @@ pub mod engine;
 pub(crate) mod error;
 #[cfg(feature = "fake")]
 pub mod fake;
+pub mod keys;
 pub mod ping;
 pub(crate) mod pma;
 pub(crate) mod port_status;

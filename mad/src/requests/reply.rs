@@ -10,7 +10,7 @@ use crate::{Attribute, Cause, ClassPortInfo, Layout, Method, Request, TooShort, 
 
 /// The answer to a [`Request`]: of the right method and attribute, long enough for the attribute,
 /// and with a good status unless [any](Request::with_any_status) was allowed.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Reply {
     header: MadHeader,
     from: Address,
@@ -101,5 +101,15 @@ impl Reply {
 
     fn stride(&self) -> usize {
         SaHeader::from_bytes(&self.mad).map_or(0, |sa| sa.stride())
+    }
+}
+
+/// Leaves out all but the header, since the rest may hold keys.
+impl std::fmt::Debug for Reply {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Reply")
+            .field("header", &self.header)
+            .field("from", &self.from)
+            .finish_non_exhaustive()
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
-use ib_umad::{Address, Lid};
+use ib_umad::{Address, Guid, Lid};
 
 use crate::field::{self, Field};
 use crate::header::{MAD_LEN, MadHeader, SaHeader, Smp, VendorHeader};
@@ -168,7 +168,7 @@ impl Request {
         Self { oui, ..self }
     }
 
-    /// Sends the key of its class: an M_Key or SM_Key instead of the one in the [`Config`], a
+    /// Sends the key of its class, instead of any in the [`Config`]: an M_Key, an SM_Key, a
     /// B_Key, a CC_Key, or a vendor's key. That goes in the first eight bytes of the vendor's
     /// payload, and the request fails if they hold anything else: give the attribute a
     /// `data_offset`. The other classes have no key.
@@ -278,8 +278,39 @@ impl Request {
         })
     }
 
-    #[doc(alias = "mad_encode")]
+    /// What the key files may have to do with its getting no answer.
+    pub(crate) fn key_hint(&self, config: &Config, local: Guid) -> Option<&'static str> {
+        let is_keyed = self.key.is_none() && config.keys.covers(self.class);
+        is_keyed.then(|| match config.keys.find(self.class, local, &self.destination) {
+            Some(_) => "if the fabric has changed, the key files may be out of date",
+            None => "the key files do not tell this port's key",
+        })
+    }
+
+    /// The key that it carries unless it has its own, when it leaves by the port `local`.
+    fn usual_key(&self, config: &Config, local: Guid) -> u64 {
+        config.keys.find(self.class, local, &self.destination).unwrap_or_else(|| match self.class {
+            class if class.is_smp() && config.m_key != 0 => config.m_key,
+            class if class.is_smp() => config.keys.common_m_key().unwrap_or(0),
+            Class::SUBN_ADM => config.sm_key,
+            _ => 0,
+        })
+    }
+
+    /// Its bytes, when it needs no key by directed route.
+    #[cfg(any(test, feature = "fake"))]
     pub(crate) fn encode(&self, tid: u32, config: &Config) -> Result<[u8; MAD_LEN], Cause> {
+        self.encode_from(Guid(0), tid, config)
+    }
+
+    /// Its bytes, when it leaves by the port `local`.
+    #[doc(alias = "mad_encode")]
+    pub(crate) fn encode_from(
+        &self,
+        local: Guid,
+        tid: u32,
+        config: &Config,
+    ) -> Result<[u8; MAD_LEN], Cause> {
         let mut header = MadHeader::default();
         header.set_base_version(1);
         header.set_class(self.class);
@@ -317,12 +348,11 @@ impl Request {
             }
             PORT_SELECT.set_number(data, port.into());
         }
-        let usual_key = match self.class {
-            class if class.is_smp() => config.m_key,
-            Class::SUBN_ADM => config.sm_key,
-            _ => 0,
-        };
-        put_key(self.class, self.key.unwrap_or(usual_key), &mut mad)?;
+        match self.key {
+            Some(key) => put_key(self.class, key, &mut mad)?,
+            // A vendor's payload that fills the key's place has brought its own.
+            None => put_key(self.class, self.usual_key(config, local), &mut mad).unwrap_or(()),
+        }
         Ok(mad)
     }
 

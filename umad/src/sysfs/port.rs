@@ -120,6 +120,21 @@ impl DevicePort {
         Ok(self.table("pkeys")?.map(|index| (index, self.pkey(index))))
     }
 
+    /// Where the table has the default partition, which management uses: its first full membership,
+    /// or else its first limited one, as the kernel chooses. Unreadable entries are passed over.
+    #[doc(alias = "ib_find_pkey")]
+    pub fn default_pkey_index(&self) -> Option<u16> {
+        let mut limited = None;
+        for (index, pkey) in self.pkeys().ok()? {
+            match pkey {
+                Ok(0xffff) => return Some(index),
+                Ok(0x7fff) => limited = limited.or(Some(index)),
+                _ => {}
+            }
+        }
+        limited
+    }
+
     fn table(&self, name: &str) -> Result<std::vec::IntoIter<u16>, Error> {
         file::or_empty(file::numbered(&self.file(name))).map(Vec::into_iter)
     }

@@ -1,12 +1,13 @@
 //! The blocking driver of the engine.
 
+mod addressing;
 mod transport;
 mod umad;
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use ib_umad::Sysfs;
+use ib_umad::{Guid, Sysfs};
 
 pub use self::transport::{LocalPort, SendError, Transport};
 pub use self::umad::UmadTransport;
@@ -35,6 +36,8 @@ pub struct Client {
     config: Config,
     control: Option<Control>,
     next_tid: u32,
+    /// The local port's GUID, once keys have needed it.
+    guid: Option<Guid>,
     /// The requests that have arrived, if it listens.
     inbox: Option<VecDeque<Incoming>>,
 }
@@ -54,6 +57,7 @@ impl Client {
             config: Config::default(),
             control: None,
             next_tid: first_tid(),
+            guid: None,
             inbox: None,
         }
     }
@@ -96,7 +100,11 @@ impl Client {
     /// Runs a job to its end. It fails only if the transport does, or a [`Control`] stops it.
     pub fn run<J: Job>(&mut self, job: J) -> Result<J::Output, Error> {
         let mut job = Counted(job, self.control.clone());
-        let mut engine = Engine::new(self.config.clone(), self.next_tid);
+        if self.guid.is_none() && !self.config.keys.is_empty() {
+            self.guid = Some(self.local()?.gid.guid());
+        }
+        let engine = Engine::new(self.config.clone(), self.next_tid);
+        let mut engine = engine.leaving_by(self.guid.unwrap_or_default());
         let result = self.drive(&mut engine, &mut job);
         self.next_tid = engine.next_tid();
         result.map(|()| job.finish())

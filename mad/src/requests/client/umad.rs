@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ib_umad::{Address, AgentId, DevicePort, Message, Port, Registration, Rmpp, Selection};
 
+use super::addressing::Addressing;
 use super::{LocalPort, SendError, Transport};
 use crate::engine::{Packet, Transmit};
 use crate::field::Wire;
@@ -19,6 +20,7 @@ pub struct UmadTransport {
     selection: Selection,
     open: Vec<(DevicePort, Port)>,
     agents: Vec<Agent>,
+    addressing: Addressing,
 }
 
 #[derive(Debug)]
@@ -33,7 +35,7 @@ struct Agent {
 impl UmadTransport {
     /// A transport on the ports that [`Sysfs::select`](ib_umad::Sysfs::select) chose.
     pub fn new(selection: Selection) -> Self {
-        Self { selection, open: Vec::new(), agents: Vec::new() }
+        Self { selection, open: Vec::new(), agents: Vec::new(), addressing: Addressing::default() }
     }
 
     /// The open ports, in the order in which they were opened.
@@ -110,7 +112,12 @@ fn packet(message: Message) -> Packet {
 
 impl Transport for UmadTransport {
     fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
-        self.write(&transmit.address, &transmit.mad, transmit.timeout, transmit.retries)
+        let (port, mut addressing) = (self.selection.gsi().clone(), self.addressing);
+        let result = addressing.send(&port, transmit, self.now(), |to| {
+            self.write(to, &transmit.mad, transmit.timeout, transmit.retries)
+        });
+        self.addressing = addressing;
+        result
     }
 
     fn listen(&mut self, services: &[Service]) -> Result<(), Error> {

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use ib_umad::Lid;
 
+use crate::keys::Keys;
+
 /// The settings of an [`Engine`](super::Engine) or a [`Client`](crate::Client).
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -15,17 +17,23 @@ pub struct Config {
     /// How often a lost Get is sent again: 3 by default, at most 100.
     pub retries: u32,
     /// The most SMPs in the fabric at once: 16 by default. SMPs have no flow control, so a node
-    /// drops those that it has no room for.
+    /// drops those that it has no room for. With the overdue ones they are never more than 127.
     pub smp_window: usize,
-    /// The most requests of other classes in the fabric at once: 128 by default.
+    /// The most requests of other classes in the fabric at once: 128 by default. The SA gets no
+    /// more than 16.
     pub gmp_window: usize,
-    /// The M_Key of every SMP.
+    /// The M_Key of every SMP for which [`keys`](Self::keys) has none.
     pub m_key: u64,
+    /// The keys of single ports.
+    pub keys: Keys,
     /// The SM_Key of every SA request. With 0 the SA withholds keys and some records.
     pub sm_key: u64,
     /// The entry of the local P_Key table for requests other than SMPs, unless their address
     /// names another than 0.
     pub pkey_index: u16,
+    /// Whether an index of 0 stands for the management partition, wherever the table has it. So it
+    /// does by default.
+    pub finds_pkey: bool,
     /// Where to find the SA, if not at the local port's subnet manager.
     pub sm_lid: Option<Lid>,
 }
@@ -49,8 +57,10 @@ impl Default for Config {
             smp_window: 16,
             gmp_window: 128,
             m_key: 0,
+            keys: Keys::default(),
             sm_key: 0,
             pkey_index: 0,
+            finds_pkey: true,
             sm_lid: None,
         }
     }
@@ -65,6 +75,7 @@ impl fmt::Debug for Config {
             .field("smp_window", &self.smp_window)
             .field("gmp_window", &self.gmp_window)
             .field("pkey_index", &self.pkey_index)
+            .field("finds_pkey", &self.finds_pkey)
             .field("sm_lid", &self.sm_lid)
             .finish_non_exhaustive()
     }

@@ -5,6 +5,10 @@
 //! place to the next while it waits out its timeout; its node then gets a second request, but no
 //! third until it answers one or proves silent. That keeps a sick fabric's sweep short without
 //! shortening any timeout. Other classes have flow control and a far larger window.
+//!
+//! Newer kernels put at most 128 SMPs and 16 SA requests of one agent on the wire, and queue the
+//! rest with no timer running. The engine stays within both, overdue requests included, so that its
+//! own timers measure the fabric and not that queue.
 
 mod combine;
 mod config;
@@ -16,6 +20,8 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use ib_umad::Guid;
+
 pub use self::combine::{Either, Join, Then};
 pub use self::config::Config;
 pub(crate) use self::config::tries;
@@ -24,7 +30,8 @@ pub use self::packet::{Packet, Transmit};
 use self::pending::{Next, Pending};
 use self::window::{End, Window};
 use crate::header::MadHeader;
-use crate::{Cause, Error, Failure, Layout, Reply, Request, SendError};
+use crate::wire::smp::NodeInfo;
+use crate::{Attribute, Cause, Class, Error, Failure, Layout, Reply, Request, SendError};
 
 /// The kernel reports most timeouts itself. Ours comes this much later, for those it does not.
 const GRACE: Duration = Duration::from_millis(200);
@@ -32,6 +39,9 @@ const GRACE: Duration = Duration::from_millis(200);
 const MAX_BACKLOG: usize = 1 << 15;
 /// How many fresh requests of a class with flow control one agent gets.
 const GMP_DEPTH: usize = 4;
+/// The most SMPs, and the most SA requests, that await an answer.
+const MAX_SMPS: usize = 127;
+const MAX_SA_REQUESTS: usize = 16;
 /// A driver lets timers wait for packets that have already arrived, but for no more than this many.
 pub(crate) const MAX_PACKETS_BEFORE_TIMERS: u32 = 256;
 
@@ -54,8 +64,10 @@ pub(crate) fn first_tid() -> u32 {
 pub struct Engine<T> {
     config: Config,
     next_tid: u32,
-    /// For SMPs, and for the rest.
-    windows: [Window<Pending<T>>; 2],
+    /// The GUID of the port that requests leave by.
+    local: Guid,
+    /// For SMPs, for the SA, and for the rest.
+    windows: [Window<Pending<T>>; 3],
     flights: HashMap<u32, Flight<T>>,
     /// Each flight's next timer.
     timers: BTreeSet<(Instant, u32)>,
@@ -75,14 +87,23 @@ struct Flight<T> {
 }
 
 fn window_of(request: &Request) -> usize {
-    usize::from(!request.class().is_smp())
+    match request.class() {
+        class if class.is_smp() => 0,
+        Class::SUBN_ADM => 1,
+        _ => 2,
+    }
 }
 
 impl<T> Engine<T> {
     /// An idle engine whose transaction IDs count up from `first_tid`.
     pub fn new(config: Config, first_tid: u32) -> Self {
         Self {
-            windows: [Window::new(config.smp_window, 1), Window::new(config.gmp_window, GMP_DEPTH)],
+            windows: [
+                Window::new(config.smp_window, 1, MAX_SMPS),
+                Window::new(config.gmp_window, GMP_DEPTH, MAX_SA_REQUESTS),
+                Window::new(config.gmp_window, GMP_DEPTH, usize::MAX),
+            ],
+            local: Guid(0),
             config,
             next_tid: first_tid,
             flights: HashMap::new(),
@@ -92,6 +113,12 @@ impl<T> Engine<T> {
             completions: VecDeque::new(),
             strays: 0,
         }
+    }
+
+    /// Names the port that requests leave by. Without it, no directed route has a key in
+    /// [`Config::keys`].
+    pub fn leaving_by(self, local: Guid) -> Self {
+        Self { local, ..self }
     }
 
     /// Queues a request. Requests to one node are first sent in the order of their submission.
@@ -146,9 +173,12 @@ impl<T> Engine<T> {
             let (request, config) = (&pending.request, &self.config);
             let (timeout, tries) = pending.allowance(config);
             let transmit = request.address(config).and_then(|address| {
-                let mad = request.encode(tid, config)?;
+                let mad = request.encode_from(self.local, tid, config)?;
                 Ok(Transmit {
                     address,
+                    finds_pkey: config.finds_pkey
+                        && address.pkey_index == 0
+                        && !request.class().is_smp(),
                     destination: *request.destination(),
                     mad,
                     timeout,
@@ -305,8 +335,24 @@ impl<T> Engine<T> {
     }
 
     fn complete(&mut self, pending: Pending<T>, result: Result<Reply, Cause>) {
-        let result = result.map_err(|cause| Failure::new(&pending.request, cause));
+        let request = &pending.request;
+        let result = result.map_err(|cause| {
+            Failure::new(request, cause).with_hint(request.key_hint(&self.config, self.local))
+        });
+        if request.class().is_smp() && request.attribute_id() == NodeInfo::ID {
+            self.tell_keys(request, &result);
+        }
         self.completions.push_back((pending.tag, result));
+    }
+
+    /// Lets the keys know who answered a request for NodeInfo.
+    fn tell_keys(&self, request: &Request, result: &Result<Reply, Failure>) {
+        let answer = match result.as_ref().map(Reply::try_attribute::<NodeInfo>) {
+            Ok(Ok(info)) => Some(info),
+            Err(failure) if failure.is_timeout() => None,
+            _ => return,
+        };
+        self.config.keys.observe(self.local, request.destination(), answer.as_ref());
     }
 }
 

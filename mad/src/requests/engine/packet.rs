@@ -5,9 +5,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use ib_umad::Address;
 
-use crate::Destination;
 use crate::field::Wire;
 use crate::header::{MAD_LEN, MadHeader};
+use crate::{Destination, Layout};
 
 /// A MAD to send.
 #[derive(Clone)]
@@ -15,6 +15,8 @@ use crate::header::{MAD_LEN, MadHeader};
 pub struct Transmit {
     /// Where to, as the kernel needs it.
     pub address: Address,
+    /// Whether the transport should put the management partition's index in the address.
+    pub finds_pkey: bool,
     /// Where to, as the request says it.
     pub destination: Destination,
     /// The MAD.
@@ -44,7 +46,7 @@ impl std::fmt::Debug for Transmit {
 }
 
 /// What a transport receives.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum Packet {
     /// A MAD from the fabric, which may be anything.
@@ -56,4 +58,18 @@ pub enum Packet {
     },
     /// The transport has stopped awaiting an answer to the request with this header.
     Expired(MadHeader),
+}
+
+/// Leaves out all but the header, since the rest may hold keys.
+impl std::fmt::Debug for Packet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Mad { from, mad } => f
+                .debug_struct("Mad")
+                .field("from", from)
+                .field("header", &MadHeader::from_bytes(mad))
+                .finish_non_exhaustive(),
+            Self::Expired(header) => f.debug_tuple("Expired").field(header).finish(),
+        }
+    }
 }

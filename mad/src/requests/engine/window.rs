@@ -12,11 +12,13 @@ const ROUND_TRIPS: u32 = 16;
 ///
 /// A sent request is *fresh* until it is answered or overdue. Only fresh ones fill the window.
 /// A node may have `depth` fresh ones, and as many overdue ones again: those may still be
-/// waiting inside it.
+/// waiting inside it. Fresh and overdue ones together stay within `limit`.
 pub(super) struct Window<T> {
     size: usize,
     depth: usize,
+    limit: usize,
     fresh: usize,
+    outstanding: usize,
     waiting: usize,
     nodes: HashMap<u64, Node<T>>,
     /// The nodes that have an item to send and room for it, in the order of their turns.
@@ -52,11 +54,13 @@ pub(super) enum End {
 }
 
 impl<T> Window<T> {
-    pub(super) fn new(size: usize, depth: usize) -> Self {
+    pub(super) fn new(size: usize, depth: usize, limit: usize) -> Self {
         Self {
-            size: size.max(1),
+            size: size.clamp(1, limit),
             depth,
+            limit,
             fresh: 0,
+            outstanding: 0,
             waiting: 0,
             nodes: HashMap::new(),
             turns: VecDeque::new(),
@@ -73,9 +77,11 @@ impl<T> Window<T> {
         self.waiting
     }
 
-    /// Whether there is more room than the waiting items can use.
+    /// Whether there is more room than the waiting items can use. A window that is held up by
+    /// overdue requests says yes, so that a job gets to its requests for the other windows.
     pub(super) fn has_spare_room(&self) -> bool {
-        self.fresh + self.turns.len() < self.size
+        let is_held_up = self.outstanding == self.limit && self.fresh < self.size;
+        is_held_up || self.fresh + self.turns.len() < self.size
     }
 
     pub(super) fn push(&mut self, key: u64, item: T) {
@@ -92,7 +98,7 @@ impl<T> Window<T> {
 
     /// Takes the next item that may be sent, and counts it as sent with this `tid`.
     pub(super) fn pop(&mut self, tid: u32) -> Option<T> {
-        while self.fresh < self.size {
+        while self.fresh < self.size && self.outstanding < self.limit {
             let (key, depth, mut item) = (self.turns.pop_front()?, self.depth, None);
             self.update(key, |node| {
                 node.has_turn = false;
@@ -141,7 +147,9 @@ impl<T> Window<T> {
             return;
         };
         self.fresh -= node.fresh();
+        self.outstanding -= node.sent.len();
         change(node);
+        self.outstanding += node.sent.len();
         self.fresh += node.fresh();
         if !node.has_turn && node.can_send(self.depth) {
             node.has_turn = true;

@@ -9,7 +9,7 @@ use tokio::sync::{Notify, mpsc, oneshot};
 use super::Transport;
 use crate::engine::{Engine, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
 use crate::serve::{Incoming, Response, Service};
-use crate::{Config, Error, Failure, LocalPort, Reply, SendError};
+use crate::{Config, Error, Failure, Guid, LocalPort, Reply, SendError};
 
 /// A request's way back to the future that made it.
 #[derive(Debug)]
@@ -35,8 +35,8 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub(super) fn new(config: Config) -> Self {
-        let engine = Mutex::new(Some(Engine::new(config, first_tid())));
+    pub(super) fn new(config: Config, local: Guid) -> Self {
+        let engine = Mutex::new(Some(Engine::new(config, first_tid()).leaving_by(local)));
         Self { engine, work: Notify::new(), room: Notify::new(), error: OnceLock::new() }
     }
 

@@ -58,7 +58,8 @@ impl Client {
     /// # Panics
     /// Outside a tokio runtime that has time enabled.
     pub fn new(transport: impl Transport, config: Config) -> Self {
-        let shared = Arc::new(Shared::new(config.clone()));
+        let local = if config.keys.is_empty() { None } else { transport.local().ok() };
+        let shared = Arc::new(Shared::new(config.clone(), local.unwrap_or_default().gid.guid()));
         let (errands, asked) = mpsc::unbounded_channel();
         ::tokio::spawn(driver::drive(transport, driver::Running(shared.clone()), asked));
         Self { shared, config, control: None, errands }

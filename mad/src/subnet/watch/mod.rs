@@ -98,6 +98,8 @@ client_methods! {
 
 impl Session<'_> {
     pub(crate) async fn watch(&mut self, watcher: &mut Watcher) -> Result<Round, Error> {
+        // Files that are being replaced are read by a later round.
+        let _ = self.config().keys.reload();
         let (start, time) = (self.now(), SystemTime::now());
         let kept = match watcher.last.take() {
             None => Err(Reason::NoTopology),
