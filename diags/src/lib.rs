@@ -3,6 +3,7 @@
 
 mod cli;
 mod config;
+mod congestion;
 mod context;
 mod forwarding;
 mod host;

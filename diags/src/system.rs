@@ -1,8 +1,8 @@
-//! The only way to this host's files in `/etc` and `/sys`.
+//! The only way to this host's files in `/etc` and `/sys`, and what servers tell of the host.
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ib_umad::Sysfs;
 
 pub(crate) const CONFIG: &str = "/etc/infiniband-diags/ibdiag.conf";
@@ -37,4 +37,17 @@ impl System {
     pub(crate) fn sysfs(self) -> Result<Sysfs> {
         self.require().map(|()| Sysfs::new())
     }
+}
+
+/// A file below `/proc`, without the space at its end.
+pub(crate) fn read_proc(name: &str) -> Result<String> {
+    let path = format!("/proc/{name}");
+    let bytes = std::fs::read(&path).with_context(|| format!("cannot read {path}"))?;
+    Ok(String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned())
+}
+
+/// The host's name and its NIS domain, as the C servers join them.
+pub(crate) fn host_name() -> Result<String> {
+    let (host, domain) = (read_proc("sys/kernel/hostname")?, read_proc("sys/kernel/domainname")?);
+    Ok(if domain.is_empty() { host } else { format!("{host}.{domain}") })
 }

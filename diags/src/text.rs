@@ -1,6 +1,7 @@
 //! Text that comes from users' files or from the fabric.
 
 use std::borrow::Cow;
+use std::ffi::CStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -36,6 +37,11 @@ pub(crate) fn read(path: &Path, what: &str, limit: u64) -> Result<String> {
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
     (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// A C string from the fabric, which may also fill its bytes.
+pub(crate) fn until_nul(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes))
 }
 
 /// Whether a character can steer a terminal, or reorder the text around it.

@@ -39,4 +39,4 @@ pub use self::wire::field::{self, Attribute, Layout, TooShort};
 pub use self::wire::header::{self, Class, Method, Status};
 pub use self::wire::payload::WrongType;
 pub use self::wire::route::{Destination, DirectedPath, ParsePathError, Route};
-pub use self::wire::{link, notice};
+pub use self::wire::{congestion, link, notice};

@@ -15,7 +15,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -161,6 +163,28 @@ static size_t exchange(int fd, const uint8_t *request, size_t size, uint8_t *rep
 	return 0;
 }
 
+/* Shows a request to the hook at WIRE_HOOK, as two bytes of LID and the MAD. The hook gives a letter and a MAD:
+ * 'A' to answer with that, 'D' to drop the request, or 'P' to pass it on to ibsim. */
+static size_t deliver(int fd, const uint8_t *request, size_t size, uint8_t *reply)
+{
+	static int hook = -1;
+	struct sockaddr_un to = { AF_UNIX };
+	uint8_t message[2 + MAD];
+	if (!getenv("WIRE_HOOK"))
+		return exchange(fd, request, size, reply);
+	snprintf(to.sun_path, sizeof to.sun_path, "%s", getenv("WIRE_HOOK"));
+	if (hook < 0 && connect(hook = socket(AF_UNIX, SOCK_STREAM, 0), (void *)&to, sizeof to))
+		abort();
+	memcpy(message, &((struct ib_user_mad_hdr *)request)->lid, 2);
+	memcpy(message + 2, request + header, MAD);
+	if (send(hook, message, 2 + MAD, 0) != 2 + MAD || recv(hook, message, 1 + MAD, MSG_WAITALL) != 1 + MAD)
+		abort();
+	if (message[0] != 'A')
+		return message[0] == 'P' ? exchange(fd, request, size, reply) : 0;
+	memcpy(reply + header, message + 1, MAD);
+	return header + MAD;
+}
+
 /* Names the agent that serves a request: an SMA by its node's GUID, any other by class and LID. */
 static uint64_t agent_of(int fd, const uint8_t *request, const uint8_t *reply)
 {
@@ -212,7 +236,7 @@ static void resolve(struct answer *a, const uint8_t *request, size_t size)
 		a->due = now + lost * timeout + 2 * FLIGHT_US;
 		return;
 	}
-	a->size = lost <= h->retries ? exchange(a->fd, request, size, a->bytes) : 0;
+	a->size = lost <= h->retries ? deliver(a->fd, request, size, a->bytes) : 0;
 	if (a->size) {
 		uint64_t *idle = lookup(agent_of(a->fd, request, a->bytes)), arrival = now + FLIGHT_US;
 		if (!lost && is_smp(a->class) && *idle > arrival + (SMP_BUFFERS - 1) * SERVICE_US)

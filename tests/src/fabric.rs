@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::sync::{MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::{Background, Shell, installed, programs, topology};
+use crate::{Background, Hooked, Shell, Verdict, installed, programs, topology};
 
 /// A running ibsim, on private sockets. Programs attach at the topology's first node, through
 /// `wire.c`. It serves ten at a time, and one that is killed keeps its place.
@@ -87,6 +87,28 @@ impl Fabric {
         let mut server = spawn(shell.env("WIRE_STARTING", starting.display()));
         server.wait_until("its first wait for a MAD", |_| !starting.exists());
         server
+    }
+
+    /// A shell whose programs, one at a time, show `hook` each request: its LID and its MAD.
+    ///
+    /// ```no_run
+    /// use ib_tests::{Fabric, Verdict, View};
+    ///
+    /// let lab = Fabric::lab();
+    /// let hooked = lab.hooked(|_lid, mad| match mad[1] {
+    ///     0x21 => {
+    ///         (mad[3], mad[67]) = (0x81, 7);
+    ///         Verdict::Answer
+    ///     }
+    ///     _ => Verdict::Pass,
+    /// });
+    /// hooked.same(View::Exact, "ibccquery Timestamp 5");
+    /// ```
+    pub fn hooked(
+        &self,
+        hook: impl FnMut(u16, &mut [u8; 256]) -> Verdict + Send + 'static,
+    ) -> Hooked {
+        Hooked::start(self, hook)
     }
 
     /// Gives ibsim one console command, waits for it, and returns what ibsim printed. Such as:

@@ -8,6 +8,7 @@
 //! | Run a command line on either | [`Shell`], which both dereference to |
 //! | Judge what it did | [`Run`], [`View`] |
 //! | Call a library on either | [`inside`] |
+//! | Answer for an agent that ibsim lacks | [`Fabric::hooked`] |
 //! | Simulate what ibsim cannot | [`fake`] |
 //! | Hold an attribute against libibmad | [`layout`] |
 //!
@@ -38,6 +39,7 @@
 mod background;
 mod fabric;
 pub mod fake;
+mod hook;
 mod host;
 pub mod layout;
 mod programs;
@@ -48,6 +50,7 @@ mod view;
 
 pub use background::Background;
 pub use fabric::Fabric;
+pub use hook::{Hooked, Verdict};
 pub use host::{Device, Host, Port};
 pub use programs::{example, installed, tool};
 pub use run::{Request, Run, Wire};

@@ -185,7 +185,7 @@ impl Shell {
     }
 
     /// A name for the files of one run.
-    fn stem(&self) -> String {
+    pub(crate) fn stem(&self) -> String {
         format!(".run/{}", self.scratch.runs.fetch_add(1, Ordering::Relaxed))
     }
 

@@ -1,5 +1,6 @@
 //! The options that all programs share, and the manners of `getopt_long`.
 
+mod operation;
 mod options;
 
 use std::ops::RangeInclusive;
@@ -11,6 +12,7 @@ use clap::{Arg, ArgAction, Command, value_parser};
 use ib_mad::import::Format;
 use ib_umad::{Guid, Lid};
 
+pub(crate) use self::operation::Operation;
 pub(crate) use self::options::{Addressing, Options};
 use crate::output::Output;
 
@@ -36,6 +38,25 @@ where
 /// A time in whole seconds, within `range`. The result is a clap value parser.
 pub(crate) fn seconds(range: RangeInclusive<u32>) -> impl Fn(&str) -> Result<Duration> + Clone {
     move |text| Ok(Duration::from_secs(number_in(text, range.clone())?.into()))
+}
+
+/// A big-endian number of `N` bytes, where C reads hex whether or not `0x` comes first.
+pub(crate) fn hex<const N: usize>(text: &str) -> Result<[u8; N]> {
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
+    let digits: Option<Vec<u32>> = digits.chars().rev().map(|digit| digit.to_digit(16)).collect();
+    let digits = digits.filter(|digits| !digits.is_empty());
+    let digits = digits.with_context(|| format!("{text:?} is not a hex number"))?;
+    let mut bytes = [0; N];
+    for (place, &digit) in digits.iter().enumerate().filter(|&(_, &digit)| digit != 0) {
+        anyhow::ensure!(place < 2 * N, "{text} has more than {} bits", 8 * N);
+        bytes[N - 1 - place / 2] |= (digit as u8) << (place % 2 * 4);
+    }
+    Ok(bytes)
+}
+
+/// A vendor's OUI.
+pub(crate) fn oui(text: &str) -> Result<u32> {
+    number_in(text, 1..=0xff_ffff)
 }
 
 /// A unicast LID.
@@ -184,6 +205,16 @@ mod tests {
             Command::new("tool").arg(Arg::new("cas").long("cas-only").action(ArgAction::SetTrue));
         let command = keep_abbreviations(complete(own, ""));
         assert!(command.try_get_matches_from(["tool", "--ca"]).unwrap().get_flag("cas"));
+    }
+
+    #[test]
+    fn hex_is_hex_with_or_without_its_prefix() {
+        for text in ["10f", "0x10F", "0X0000010f"] {
+            assert_eq!(hex(text).unwrap(), [1, 0x0f]);
+        }
+        for text in ["", "0x", "10000", "1g", "-1", "+1", " 1", "é"] {
+            assert!(hex::<2>(text).is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Standard output, standard error and JSON.
 
+mod answer;
 pub(crate) mod file;
 pub(crate) mod json;
 mod problem;
@@ -10,6 +11,7 @@ pub(crate) mod values;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub(crate) use self::answer::Answer;
 pub(crate) use self::file::Output;
 pub(crate) use self::problem::Problem;
 pub(crate) use self::stderr::Stderr;

@@ -6,7 +6,7 @@
 mod announce;
 mod name;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 pub(crate) use ib_mad::names::is_name;
 use ib_mad::routing::ReachError;
 use ib_mad::smp::{NodeInfo, PortInfo};
@@ -65,6 +65,20 @@ pub(crate) fn address(cx: &mut Context, text: &str) -> Result<Address> {
 pub(crate) fn address_to_change(cx: &mut Context, text: &str) -> Result<Address> {
     let mut resolver = Resolver { is_for_change: true, ..Resolver::default() };
     resolver.address(cx, cx.options.addressing, text)
+}
+
+/// As [`node_to_change`], and with it the address of that node's general services. Not for `-D`.
+pub(crate) fn agent_to_change(cx: &mut Context, text: &str) -> Result<(Address, Target)> {
+    let node = node_to_change(cx, text).context("cannot tell which node would be changed")?;
+    let Route::Lid(lid) = node.shown else {
+        bail!("{text:?} has no LID; is an SM running?");
+    };
+    let is_bare_lid = cx.options.addressing == Addressing::Lid && !is_name(text);
+    let path = match is_bare_lid {
+        true => None,
+        false => cx.client()?.path_to(node.info.port_guid()).ok(),
+    };
+    Ok((Address::gsi(lid, path.map_or(0, |path| path.sl())), node))
 }
 
 /// The LID and SL for the general services at an address of a given kind.

@@ -26,6 +26,9 @@ pub mod dump_fts;
 pub mod dump_lfts;
 pub mod dump_mfts;
 pub mod ibaddr;
+pub mod ibcacheedit;
+pub mod ibccconfig;
+pub mod ibccquery;
 pub mod ibfabric;
 pub mod ibhosts;
 pub mod iblinkinfo;
@@ -39,6 +42,7 @@ pub mod ibrouters;
 pub mod ibstat;
 pub mod ibstatus;
 pub mod ibswitches;
+pub mod ibsysstat;
 pub mod ibtracert;
 #[cfg(feature = "verbs-tools")]
 pub mod ibv_devices;
@@ -49,6 +53,7 @@ pub mod saquery;
 pub mod sminfo;
 pub mod smpdump;
 pub mod smpquery;
+pub mod vendstat;
 
 /// Every program of this build.
 pub const ALL: &[Tool] = &[
@@ -56,6 +61,9 @@ pub const ALL: &[Tool] = &[
     dump_lfts::TOOL,
     dump_mfts::TOOL,
     ibaddr::TOOL,
+    ibcacheedit::TOOL,
+    ibccconfig::TOOL,
+    ibccquery::TOOL,
     ibfabric::TOOL,
     ibhosts::TOOL,
     iblinkinfo::TOOL,
@@ -69,12 +77,14 @@ pub const ALL: &[Tool] = &[
     ibstat::TOOL,
     ibstatus::TOOL,
     ibswitches::TOOL,
+    ibsysstat::TOOL,
     ibtracert::TOOL,
     perfquery::TOOL,
     saquery::TOOL,
     sminfo::TOOL,
     smpdump::TOOL,
     smpquery::TOOL,
+    vendstat::TOOL,
     #[cfg(feature = "verbs-tools")]
     ibv_devices::TOOL,
     #[cfg(feature = "verbs-tools")]

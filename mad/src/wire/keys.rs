@@ -1,5 +1,6 @@
 //! Taking the keys out of a MAD.
 
+use super::congestion::CongestionKeyInfo;
 use super::header::{MadHeader, SaHeader};
 use super::notice::Notice;
 use super::sa::{InformInfo, InformInfoRecord, PortInfoRecord, ServiceRecord, SmInfoRecord};
@@ -29,6 +30,7 @@ pub fn blank_keys(mad: &mut [u8]) {
     blank_keys_of::<PortInfoRecord>(mad);
     blank_keys_of::<ServiceRecord>(mad);
     blank_keys_of::<SmInfoRecord>(mad);
+    blank_keys_of::<CongestionKeyInfo>(mad);
 }
 
 /// Zeroes the secret rows of `A` in a MAD, if that is what it holds. [`blank_keys`] does not know
@@ -78,6 +80,8 @@ mod tests {
         );
         assert_eq!(blanked(0x21, 0x11, 256), Vec::from_iter(24..32));
         assert_eq!(blanked(0x0a, 0x17, 256), Vec::from_iter(24..32));
+        assert_eq!(blanked(0x21, 0x12, 256), Vec::from_iter((24..32).chain(64..72)));
+        assert_eq!(blanked(0x0a, 0x17, 28), Vec::from_iter(24..28));
         assert_eq!(blanked(0x01, 0x02, 256), Vec::from_iter((24..32).chain(74..128)));
         assert_eq!(blanked(0x04, 0x12, 256), [0; 0]);
     }

@@ -2,6 +2,7 @@
 
 mod class;
 pub(crate) mod class_port_info;
+pub mod congestion;
 pub mod field;
 pub mod header;
 mod keys;

@@ -1,11 +1,12 @@
 //! No bytes make a decoder, a dump or a tool panic.
 
 use fastrand::Rng;
+use ib_mad::congestion::*;
 use ib_mad::field::DumpStyle;
 use ib_mad::header::{MadHeader, SaHeader, Smp, VendorHeader};
 use ib_mad::sa::*;
 use ib_mad::smp::*;
-use ib_mad::vendor::MlnxExtPortInfo;
+use ib_mad::vendor::{GeneralInfo, MlnxExtPortInfo};
 use ib_mad::{ClassPortInfo, Layout};
 use ib_tests::fake::Fake;
 
@@ -47,6 +48,9 @@ fn every_layout_takes_any_bytes() {
         SlToVlMappingTableRecord VlArbitrationTableRecord PKeyTableRecord GuidInfoRecord
         SwitchInfoRecord SmInfoRecord LinearForwardingTableRecord MulticastForwardingTableRecord
         LinkRecord InformInfo InformInfoRecord ServiceRecord McMemberRecord PathRecord
+        GeneralInfo CongestionInfo CongestionKeyInfo Timestamp CongestionLog SwitchCongestionLog
+        CaCongestionLog SwitchCongestionSetting SwitchPortCongestionSetting CaCongestionSetting
+        CongestionControlTable
     }
 }
 
@@ -99,4 +103,11 @@ fn smpquery_takes_any_reply() {
 #[test]
 fn ibportstate_takes_any_reply() {
     survive("ibportstate --force", "5 1;-D 0,1 1 reset;5 1 speed 1 lid 7;10 1 disable");
+}
+
+#[test]
+fn the_tools_of_other_classes_take_any_reply() {
+    survive("ibccquery", "CP 5;CI 5;CK 5;SS 5;CS 5;TI 5");
+    survive("vendstat", "-N 5;-i 5;-R 4 5");
+    survive("ibsysstat", "5;5 host;5 cpu");
 }

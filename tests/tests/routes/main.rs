@@ -5,6 +5,7 @@ mod library;
 mod names;
 mod ping;
 mod reference;
+mod sysstat;
 mod targets;
 
 use ib_tests::fake::{Answer, Fake};

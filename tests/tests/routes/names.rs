@@ -3,7 +3,7 @@
 use ib_tests::fake::{Cable, Fake, Node};
 
 /// Command lines in which `LID` or `GUID` stands for the node.
-const TOOLS: [&str; 14] = [
+const TOOLS: [&str; 17] = [
     "smpquery ni LID",
     "smpquery -G nd GUID",
     "smpdump LID 0x11",
@@ -12,6 +12,9 @@ const TOOLS: [&str; 14] = [
     "perfquery LID 1",
     "sminfo LID",
     "ibping -c 1 LID",
+    "ibsysstat LID",
+    "ibccquery CI LID",
+    "vendstat -N LID",
     "ibtracert 1 LID",
     "ibroute -n LID",
     "saquery NR LID",
@@ -110,7 +113,10 @@ fn every_tool_takes_a_name_for_the_same_node() {
                 "{by_name}"
             );
             // These fail on a node that has no such agent, but only after they have asked it.
-            if ["sminfo", "ibping", "ibroute"].iter().any(|name| tool.starts_with(name)) {
+            if ["sminfo", "ibping", "ibroute", "ibsysstat", "ibccquery", "vendstat"]
+                .iter()
+                .any(|name| tool.starts_with(name))
+            {
                 assert!(asked.is_some() && last_asked == asked, "{by_name}");
             } else {
                 assert!(!by_name.assert_ok().out.is_empty(), "{by_name}");

@@ -5,6 +5,7 @@
 mod cache;
 mod chassis;
 mod diff;
+mod edit;
 mod json;
 mod live;
 mod partial;

@@ -15,7 +15,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use self::statistics::{Milliseconds, Statistics};
 use crate::context::Context;
 use crate::tool::{Program, Tool};
-use crate::{cli, target, text};
+use crate::{cli, system, target, text};
 
 /// The program.
 pub const TOOL: Tool = Tool::new::<Args>();
@@ -47,7 +47,7 @@ struct Args {
     flood: bool,
 
     /// Use this OUI, on which client and server must agree [default: 0x001405]
-    #[arg(short, long, value_parser = |text: &str| cli::number_in(text, 1..=0xff_ffffu32))]
+    #[arg(short, long, value_parser = cli::oui)]
     oui: Option<u32>,
 
     /// Answer pings instead of sending them
@@ -154,21 +154,10 @@ fn wait(client: &mut Client, due: Instant, stop: &AtomicBool) -> Result<bool> {
 
 fn serve(cx: &mut Context, oui: u32) -> Result<u8> {
     let client = cx.open(cx.options.device.clone().as_deref(), cx.options.port)?;
-    let server = Server::new(client, oui, host_name()?.as_bytes())
+    let server = Server::new(client, oui, system::host_name()?.as_bytes())
         .context("cannot serve pings, which only one program on a port can do")?;
     while let Some(served) = server.serve(None)? {
         cx.verbose(format_args!("answered LID {}", served.client.lid));
     }
     bail!("the port stopped delivering MADs")
-}
-
-/// The host's name and its NIS domain, as the C server joins them.
-fn host_name() -> Result<String> {
-    let read = |name| {
-        let path = format!("/proc/sys/kernel/{name}");
-        let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {path}"));
-        text.map(|text| text.trim_end().to_owned())
-    };
-    let (host, domain) = (read("hostname")?, read("domainname")?);
-    Ok(if domain.is_empty() { host } else { format!("{host}.{domain}") })
 }

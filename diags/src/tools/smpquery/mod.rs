@@ -5,13 +5,12 @@ mod tables;
 
 use std::io::Write;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result};
 use ib_mad::{DirectedPath, Route};
-use serde_json::Value;
 
-use crate::cli::{self, Addressing};
+use crate::cli::{self, Addressing, Operation};
 use crate::context::Context;
-use crate::output::json;
+use crate::output::{Answer, json};
 use crate::target::{self, Target};
 use crate::tool::{Program, Tool};
 
@@ -27,34 +26,24 @@ Examples:
   smpquery --json pkeys 5            a partition table, for a program";
 
 /// Fills in an answer, as far as the node gives it.
-type Operation = fn(&mut Context, &Subject, &mut Answer) -> Result<()>;
+type Work = fn(&mut Context, &Subject, &mut Answer) -> Result<()>;
 
-/// Each operation's name, its short name, whether it is about a port, and its work.
-#[rustfmt::skip]
-const OPERATIONS: [(&str, &str, bool, Operation); 10] = [
-    ("NodeInfo", "NI", false, attributes::node_info),
-    ("NodeDesc", "ND", false, attributes::node_description),
-    ("PortInfo", "PI", true, attributes::port_info),
-    ("PortInfoExtended", "PIE", true, attributes::port_info_extended),
-    ("SwitchInfo", "SI", false, attributes::switch_info),
-    ("PKeyTable", "PKeys", true, tables::p_keys),
-    ("SL2VLTable", "SL2VL", true, tables::sl_to_vl),
-    ("VLArbitration", "VLArb", true, tables::vl_arbitration),
-    ("GUIDInfo", "GI", false, tables::guids),
-    ("MlnxExtPortInfo", "MEPI", true, attributes::mlnx_ext_port_info),
+const OPERATIONS: &[Operation<Work>] = &[
+    Operation::new("NodeInfo", "NI", "", attributes::node_info),
+    Operation::new("NodeDesc", "ND", "", attributes::node_description),
+    Operation::new("PortInfo", "PI", "[PORT]", attributes::port_info),
+    Operation::new("PortInfoExtended", "PIE", "[PORT]", attributes::port_info_extended),
+    Operation::new("SwitchInfo", "SI", "", attributes::switch_info),
+    Operation::new("PKeyTable", "PKeys", "[PORT]", tables::p_keys),
+    Operation::new("SL2VLTable", "SL2VL", "[PORT]", tables::sl_to_vl),
+    Operation::new("VLArbitration", "VLArb", "[PORT]", tables::vl_arbitration),
+    Operation::new("GUIDInfo", "GI", "", tables::guids),
+    Operation::new("MlnxExtPortInfo", "MEPI", "[PORT]", attributes::mlnx_ext_port_info),
 ];
-
-fn help() -> String {
-    let rows = OPERATIONS.map(|(name, short, has_port, _)| {
-        let port = if has_port { " [PORT]" } else { "" };
-        format!("  {name:18}{short:7}ADDRESS{port}\n")
-    });
-    format!("Operations, in any letter case:\n{}\n{EXAMPLES}", rows.concat())
-}
 
 /// Read a subnet management attribute from a node.
 #[derive(clap::Parser)]
-#[command(name = "smpquery", after_help = help())]
+#[command(name = "smpquery", after_help = Operation::help(OPERATIONS, EXAMPLES))]
 struct Args {
     /// What to read
     operation: String,
@@ -78,26 +67,13 @@ struct Subject {
     extended: bool,
 }
 
-/// What an operation has found, in both forms.
-struct Answer {
-    text: String,
-    json: Value,
-}
-
 impl Program for Args {
     fn run(self, cx: &mut Context) -> Result<u8> {
-        let is = |name: &str| name.eq_ignore_ascii_case(&self.operation);
-        let Some(&(.., has_port, operation)) = OPERATIONS.iter().find(|op| is(op.0) || is(op.1))
-        else {
-            let names = OPERATIONS.map(|op| op.0).join(", ");
-            bail!("{:?} is not one of the operations {names}", self.operation);
-        };
-        let subject = self.subject(cx, has_port)?;
-        let mut answer = Answer {
-            text: String::new(),
-            json: serde_json::json!({ "node_guid": json::string(subject.node.info.node_guid()) }),
-        };
-        let result = operation(cx, &subject, &mut answer);
+        let operation = Operation::find(OPERATIONS, &self.operation)?;
+        let subject = self.subject(cx, !operation.arguments.is_empty())?;
+        let guid = json::string(subject.node.info.node_guid());
+        let mut answer = Answer::new(serde_json::json!({ "node_guid": guid }));
+        let result = (operation.work)(cx, &subject, &mut answer);
         if !cx.options.json {
             cx.out.write_all(answer.text.as_bytes())?;
         } else if result.is_ok() {

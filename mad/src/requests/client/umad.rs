@@ -83,7 +83,8 @@ impl UmadTransport {
     /// Registers an agent, and returns its index.
     fn register(&mut self, service: Service) -> Result<usize, Error> {
         let Service { class, version, oui, ref methods } = service;
-        let rmpp = if class == Class::SUBN_ADM { Rmpp::Kernel } else { Rmpp::None };
+        let has_rmpp = class == Class::SUBN_ADM || class.has_oui();
+        let rmpp = if has_rmpp { Rmpp::Kernel } else { Rmpp::None };
         let registration = Registration::new(class.0, version).rmpp(rmpp).oui(oui);
         let registration = registration.methods(methods.iter().map(|method| method.0));
         let port = self.port(class)?;

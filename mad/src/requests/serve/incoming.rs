@@ -12,6 +12,10 @@ use crate::notice::Notice;
 use crate::wire::payload;
 use crate::{Attribute, Class, Layout, Status, WrongType};
 
+/// How the RMPP header of a long message starts: version 1, the type Data, and the flag Active.
+/// The kernel fills in the rest.
+const RMPP_DATA: [u8; 3] = [1, 1, 1];
+
 /// A request that has arrived. Any port can send one, with any content.
 #[derive(Clone)]
 pub struct Incoming {
@@ -78,7 +82,8 @@ impl Incoming {
         self.response(Status::OK, A::DATA_OFFSET, attribute.as_bytes())
     }
 
-    /// The response with this payload, of which what does not fit one MAD is left out.
+    /// The response with this payload. In a class [with an OUI](Class::has_oui) it may be of any
+    /// length, and the kernel sends it by RMPP. In others, what does not fit one MAD is left out.
     pub fn reply_with_data(&self, data: &[u8]) -> Response {
         self.response(Status::OK, self.class().data_range().start, data)
     }
@@ -99,6 +104,7 @@ impl Incoming {
 
     fn response(&self, status: Status, offset: usize, data: &[u8]) -> Response {
         let (class, mut mad) = (self.class(), [0; MAD_LEN]);
+        let is_long = class.has_oui() && offset + data.len() > MAD_LEN;
         let is_directed = class == Class::SUBN_DIRECTED;
         let mut header = self.header;
         header.set_method(header.method().response());
@@ -128,6 +134,11 @@ impl Incoming {
         header.put(&mut mad, 0, MadHeader::BITS);
         let room = mad[..class.data_range().end].iter_mut().skip(offset);
         room.zip(data).for_each(|(byte, &given)| *byte = given);
+        let mut mad = Vec::from(mad);
+        if is_long {
+            mad[MadHeader::LEN..][..RMPP_DATA.len()].copy_from_slice(&RMPP_DATA);
+            mad.extend(&data[MAD_LEN - offset..]);
+        }
 
         // The kernel reports no Q_Key.
         let qkey = if class.is_smp() { 0 } else { Address::GSI_QKEY };
@@ -148,7 +159,7 @@ impl fmt::Debug for Incoming {
 #[must_use]
 pub struct Response {
     to: Address,
-    mad: [u8; MAD_LEN],
+    mad: Vec<u8>,
 }
 
 impl Response {
@@ -157,7 +168,7 @@ impl Response {
         &self.to
     }
 
-    /// The whole MAD.
+    /// The whole MAD. For an RMPP transfer, one header and then all payloads.
     pub fn mad(&self) -> &[u8] {
         &self.mad
     }
@@ -235,6 +246,17 @@ mod tests {
         let response = set.refuse(Status(0x8200));
         assert_eq!(response.mad()[3..6], [0x81, 0x82, 0]);
         assert_eq!(response.mad()[24..44], [0; 20]);
+    }
+
+    #[test]
+    fn a_long_response_is_one_rmpp_message_where_the_class_has_those() {
+        let data = Vec::from_iter((0..=255).cycle().take(1000));
+        let get = incoming(0x33, 0x01, 0x12, |mad| mad[39] = 5);
+        let long = get.reply_with_data(&data);
+        assert_eq!(long.mad()[24..40], [1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 5]);
+        assert_eq!(long.mad()[40..], data);
+        assert_eq!(get.reply_with_data(&data[..216]).mad()[24..27], [0; 3]);
+        assert_eq!(incoming(0x0a, 0x01, 0x12, |_| ()).reply_with_data(&data).mad().len(), 256);
     }
 
     #[test]

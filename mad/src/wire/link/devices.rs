@@ -1,6 +1,6 @@
 //! The devices that know FDR10's vendor attribute.
 
-const BULL: u32 = 0x119f;
+pub(crate) const BULL: u32 = 0x119f;
 
 /// Whether a node with these NodeInfo IDs may be asked for
 /// [`MlnxExtPortInfo`](crate::vendor::MlnxExtPortInfo).

@@ -10,6 +10,7 @@ mod speed;
 mod width;
 
 pub use self::best::{Best, Rate};
+pub(crate) use self::devices::BULL;
 pub use self::devices::has_mlnx_ext_port_info;
 pub use self::speed::{Speed, SpeedField};
 pub use self::width::Width;

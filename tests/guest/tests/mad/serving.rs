@@ -74,3 +74,26 @@ async fn an_async_listener_serves_until_it_is_dropped() {
     let error = asker.get::<Count>(address("rxe1"), 0).await.unwrap_err();
     assert_eq!(error.failure().unwrap().status(), Some(Status::UNSUPPORTED_ATTRIBUTE));
 }
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn a_vendor_s_response_may_be_longer_than_a_mad() {
+    const LENGTHS: [usize; 4] = [216, 217, 1000, 65_000];
+    let data = |len| Vec::from_iter((1..=251).cycle().take(len));
+    let mut listener =
+        Listener::new(client("rxe1"), &[Service::of::<Count>([Method::GET])]).unwrap();
+    let server = thread::spawn(move || {
+        for len in LENGTHS {
+            let request = listener.recv(Some(PATIENCE)).unwrap().unwrap();
+            listener.respond(&request.reply_with_data(&data(len))).unwrap();
+        }
+        // The kernel stops a transfer when its agent goes away.
+        listener
+    });
+    let mut client = client("rxe0");
+    for len in LENGTHS {
+        let reply = client.request(Request::get::<Count>(address("rxe1"), 0)).unwrap();
+        assert!(reply.data() == data(len), "{} bytes for {len}", reply.data().len());
+    }
+    server.join().unwrap();
+}

@@ -12,11 +12,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod edit;
 mod read;
 mod write;
 
 use ib_umad::Guid;
 
+pub use self::edit::{Edit, EditError, read_edited};
 pub use self::read::read;
 pub use self::write::{max_hops, ways_on, write};
 use super::BuildError;

@@ -12,46 +12,62 @@ use crate::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 /// Reads a cache. What its writer could not read is among the fabric's faults.
 #[doc(alias = "ibnd_load_fabric")]
 pub fn read(bytes: &[u8]) -> Result<Fabric, Error> {
-    let mut input = Input(bytes);
-    if input.u32() != Ok(MAGIC) {
-        return Err(Error::NotACache);
-    }
-    match input.u32()? {
-        VERSION if bytes.len() as u64 > MAX_BYTES => return Err(Error::TooLarge),
-        VERSION => {}
-        other => return Err(Error::Version(other)),
-    }
-    let (node_count, port_count, origin) = (input.u32()?, input.u32()?, input.guid()?);
-    let _max_hops = input.u32()?;
-
-    let nodes = (0..node_count).map(|_| input.node());
-    let nodes: Vec<NodeRecord> = nodes.collect::<Result<_, _>>()?;
-    let mut loader = Loader::default();
-    // The file lists the node that was found last first.
-    for node in nodes.into_iter().rev() {
-        loader.add_node(node)?;
-    }
-    for _ in 0..port_count {
-        loader.add_port(input.port()?)?;
-    }
-    match input.0.len() {
-        0 => loader.finish(origin),
-        left => Err(Error::Trailing(left)),
-    }
+    Records::parse(bytes)?.load()
 }
 
-struct NodeRecord {
-    info: NodeInfo,
+/// What a file holds, before it is checked to be a fabric.
+#[derive(Clone, Debug)]
+pub(super) struct Records {
+    pub(super) origin: Guid,
+    pub(super) nodes: Vec<NodeRecord>,
+    pub(super) ports: Vec<PortRecord>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct NodeRecord {
+    pub(super) info: NodeInfo,
     description: NodeDescription,
     switch_info: Option<SwitchInfo>,
-    ports: Vec<Key>,
+    pub(super) ports: Vec<Key>,
 }
 
-struct PortRecord {
-    key: Key,
+#[derive(Clone, Debug)]
+pub(super) struct PortRecord {
+    pub(super) key: Key,
     info: Option<PortInfo>,
-    node: Guid,
-    peer: Option<Key>,
+    pub(super) node: Guid,
+    pub(super) peer: Option<Key>,
+}
+
+impl Records {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        let mut input = Input(bytes);
+        if input.u32() != Ok(MAGIC) {
+            return Err(Error::NotACache);
+        }
+        match input.u32()? {
+            VERSION if bytes.len() as u64 > MAX_BYTES => return Err(Error::TooLarge),
+            VERSION => {}
+            other => return Err(Error::Version(other)),
+        }
+        let (node_count, port_count, origin) = (input.u32()?, input.u32()?, input.guid()?);
+        let _max_hops = input.u32()?;
+
+        let nodes = (0..node_count).map(|_| input.node()).collect::<Result<_, _>>()?;
+        let ports = (0..port_count).map(|_| input.port()).collect::<Result<_, _>>()?;
+        match input.0.len() {
+            0 => Ok(Self { origin, nodes, ports }),
+            left => Err(Error::Trailing(left)),
+        }
+    }
+
+    pub(super) fn load(self) -> Result<Fabric, Error> {
+        let mut loader = Loader::default();
+        // The file lists the node that was found last first.
+        self.nodes.into_iter().rev().try_for_each(|node| loader.add_node(node))?;
+        self.ports.into_iter().try_for_each(|port| loader.add_port(port))?;
+        loader.finish(self.origin)
+    }
 }
 
 /// The bytes that are yet to be read.
@@ -90,14 +106,15 @@ impl Input<'_> {
         let _lid_lmc_and_enhanced_port0 = self.take::<4>()?;
         let switch_info = self.attribute()?;
         let (guid, node_type, num_ports) = (self.guid()?, self.u8()?, self.u8()?);
-        let info: NodeInfo = self.attribute()?.unwrap_or_default();
+        let mut info: NodeInfo = self.attribute()?.unwrap_or_default();
         let description = self.attribute()?.unwrap_or_default();
         let ports = (0..self.u8()?).map(|_| self.key());
         let ports = ports.collect::<Result<_, _>>()?;
-        if (info.node_guid(), info.node_type().0, info.num_ports()) != (guid, node_type, num_ports)
-        {
+        if (info.node_type().0, info.num_ports()) != (node_type, num_ports) {
             return Err(Error::Contradiction(guid, "disagrees with its NodeInfo"));
         }
+        // C's ibcacheedit leaves the old GUID in NodeInfo.
+        info.set_node_guid(guid);
         Ok(NodeRecord { info, description, switch_info, ports })
     }
 

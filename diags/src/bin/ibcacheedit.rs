@@ -1,0 +1,5 @@
+//! `ibcacheedit`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibcacheedit::TOOL.main()
+}

@@ -1,0 +1,5 @@
+//! `ibsysstat`.
+
+fn main() -> std::process::ExitCode {
+    ib_diags::tools::ibsysstat::TOOL.main()
+}

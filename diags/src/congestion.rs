@@ -1,0 +1,52 @@
+//! What `ibccquery` and `ibccconfig` share: the CC_Key, and the way to an agent.
+
+use anyhow::{Result, ensure};
+use ib_mad::smp::NodeInfo;
+use ib_mad::{Address, Attribute, Client, Error, Request};
+
+use crate::{cli, target};
+
+/// The `-c` option.
+#[derive(clap::Args)]
+pub(crate) struct Key {
+    /// Send this CC_Key; give x to be asked for it [default: 0]
+    #[arg(short, long, value_name = "KEY")]
+    cckey: Option<String>,
+}
+
+impl Key {
+    pub(crate) fn value(&self) -> Result<u64> {
+        self.cckey.as_ref().map_or(Ok(0), |text| cli::key(text, "CC_Key"))
+    }
+}
+
+/// The congestion control agent of one port.
+#[derive(Clone, Copy)]
+pub(crate) struct Agent {
+    pub(crate) to: Address,
+    pub(crate) key: u64,
+}
+
+impl Agent {
+    pub(crate) fn get<A: Attribute>(&self, modifier: u32) -> Request {
+        Request::get::<A>(self.to, modifier).with_key(self.key)
+    }
+
+    pub(crate) fn read<A: Attribute>(&self, client: &mut Client, modifier: u32) -> Result<A> {
+        Ok(client.request(self.get::<A>(modifier)).map_err(explain)?.try_attribute()?)
+    }
+}
+
+/// Adds what silence may mean here.
+pub(crate) fn explain(error: Error) -> anyhow::Error {
+    match error.is_timeout() {
+        true => anyhow::anyhow!("{error}; a wrong CC_Key also gets no answer"),
+        false => error.into(),
+    }
+}
+
+/// Refuses a node that is no switch, or lacks the port.
+pub(crate) fn check_switch_port(node: &NodeInfo, port: u8) -> Result<()> {
+    ensure!(node.is_switch(), "node {} is a {}, not a switch", node.node_guid(), node.node_type());
+    target::check_port(node, port)
+}

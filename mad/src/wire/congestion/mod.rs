@@ -1,0 +1,24 @@
+//! The attributes of congestion control (IBA annex A10). Send the CC_Key with
+//! [`Request::with_key`](crate::Request::with_key).
+//!
+//! ```no_run
+//! use ib_mad::congestion::SwitchCongestionSetting;
+//! use ib_mad::{Client, Lid};
+//!
+//! let setting: SwitchCongestionSetting = Client::open(None, None)?.get(Lid(10), 0)?;
+//! println!("threshold {}", setting.threshold());
+//! # Ok::<(), ib_mad::Error>(())
+//! ```
+
+mod info;
+mod log;
+mod settings;
+
+pub use self::info::{CongestionInfo, CongestionKeyInfo, Timestamp};
+pub use self::log::{
+    CaCongestionLog, CaLogEvent, CongestionLog, SwitchCongestionLog, SwitchLogEvent,
+};
+pub use self::settings::{
+    CaCongestionEntry, CaCongestionSetting, CongestionControlEntry, CongestionControlTable,
+    SwitchCongestionSetting, SwitchPortCongestionElement, SwitchPortCongestionSetting,
+};
