@@ -37,6 +37,14 @@ fn texts() -> Vec<(&'static str, String)> {
         ("snapshot", SNAPSHOT),
         ("topology", ib_tests::topology::LAB),
         ("plan", PLAN),
+        (
+            "plan",
+            "#Fields:StartDevice,StartPort,EndDevice,EndPort,Speed,Rack\ngpu04,gpu04 mlx5_0,leaf2,Port 1/1/1,200000,R7\nleaf1,Port 7,spine1,Blade 1_Port 2/20,HDR100,\n",
+        ),
+        (
+            "plan",
+            "{ CA-SM Ports:01 SystemGUID:2 NodeGUID:2 PortGUID:3 VenID:2C9 DevID:101B Rev:0 {login01} LID:0001 PN:01 } { SW Ports:24 SystemGUID:1 NodeGUID:1 PortGUID:1 VenID:2C9 DevID:D2F00000 Rev:0 {leaf1} LID:000A PN:01 } PHY=4x LOG=ACT SPD=50\n",
+        ),
         ("plan", "leaf1,1,login01,1\nleaf2,1,gpu04 mlx5_0,1\nleaf1,7,spine1,2\n"),
         (
             "plan",

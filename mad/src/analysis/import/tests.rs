@@ -101,7 +101,8 @@ fn the_headings_of_other_programs_are_known() {
         "side_a_device,side_a_type,side_a_name,side_b_device,side_b_type,side_b_name\n\
          leaf1,dcim.interface,7,gpu1,dcim.interface,mlx5_2",
         "Switch,Switch port,Host,HCA,Host port\nleaf1,7,gpu1,mlx5_2,",
-        "Switch,Port,Host,HCA\nleaf1,7,gpu1,mlx5_2",
+        "Hall,B2,Row,3\nSwitch,Port,Host,HCA\nleaf1,7,gpu1,mlx5_2",
+        "ID,STARTDEVICE,STARTPORT,ENDDEVICE,ENDPORT,Report\n1,leaf1,7,gpu1,gpu1\u{a0}mlx5_2",
     ] {
         assert_eq!(ends(&read(table).cables()[0]), [("leaf1", Some(7)), ("gpu1 mlx5_2", None)]);
     }
@@ -128,6 +129,7 @@ fn rates_are_read_in_each_spelling() {
         ("HDR100", (None, Some(Speed::Hdr), Some(100_000))),
         ("400G", (None, None, Some(400_000))),
         ("56 Gb/s", (None, None, Some(56_000))),
+        ("400\u{a0}000", (None, None, Some(400_000))),
         ("200000", (None, None, Some(200_000))),
         ("4", (Some(Width::X4), None, None)),
     ] {
@@ -144,6 +146,12 @@ fn a_requirement_is_checked_or_reported() {
         ("leaf1,1/17/2,gpu1,ib0,NDR200", &[][..]),
         ("leaf1,34,gpu1,1,8,R7,12,R8,14", &[]),
         ("leaf1,17/1,gpu1,1", &["cable-moved"]),
+        ("Von,Buchse,Nach,Buchse,Speed\nleaf1,34,gpu1,1,400", &["link-slow"]),
+        ("leaf1,34,gpu1,1/2", &["line 1 of the plan"]),
+        (
+            "Node,Port,Host,Port,Peer,Port\nleaf1,34,gpu1,1\nleaf1,9,,,spine,1",
+            &["line 3 of the plan"],
+        ),
         ("leaf1,34,gpu1,1,400G", &["link-slow"]),
         ("leaf1,34,gpu1,1\ngpu1,mlx5_0,leaf1,34,4x", &["lanes-lost"]),
         ("leaf1,1/17/2/1,gpu1,1", &["line 1 of the plan"]),

@@ -128,15 +128,12 @@ impl<'p, 'a> Comparison<'p, 'a> {
             if devices.iter().any(|&device| self.devices.all[device].namesakes.is_some()) {
                 continue;
             }
-            let ports = match cable.ends.each_ref().map(|end| self.devices.port(end)) {
-                [Ok(a), Ok(b)] => [a, b],
-                [Err(reason), _] | [_, Err(reason)] => {
-                    self.unread.push((cable.row.as_ref().map_or(0, |row| row.line), reason));
-                    self.unsure
-                        .extend(devices.iter().flat_map(|&device| &self.devices.all[device].nodes));
-                    continue;
-                }
+            let [Some(a), Some(b)] = [0, 1].map(|side| self.settle(cable, side)) else {
+                self.unsure
+                    .extend(devices.iter().flat_map(|&device| &self.devices.all[device].nodes));
+                continue;
             };
+            let ports = [a, b];
             // Only its label tells one port of an absent device from another.
             let label =
                 |side: usize| cable.ends[side].label.as_ref().filter(|_| ports[side].is_none());
@@ -149,6 +146,16 @@ impl<'p, 'a> Comparison<'p, 'a> {
             self.mentions[index].push(cable);
         }
         entries
+    }
+
+    /// The port number of one end, which may be any, unless its label leaves nothing to compare. A
+    /// label that does not settle it is recorded, but at a host the rest can still be compared.
+    fn settle(&mut self, cable: &Cable, side: usize) -> Option<Option<u8>> {
+        let end = &cable.ends[side];
+        self.devices.port(end).map(Some).unwrap_or_else(|reason| {
+            self.unread.push((cable.row.as_ref().map_or(0, |row| row.line), reason));
+            self.devices.nodes(self.devices.of(end)).all(|node| !node.is_switch()).then_some(None)
+        })
     }
 
     /// The cables of the plan that an entry stands for.

@@ -77,7 +77,7 @@ fn with_adapter(device: &str, adapter: &str) -> String {
 /// `mlx5_2`, `mlx5_2/1`, an interface such as `ib0`, or the adapter's whole description.
 fn of_host(host: &str, port: &str) -> Option<Socket> {
     let short = |name: &str| name.split('.').next().map(str::to_lowercase);
-    let (host, port) = match port.split_once(' ') {
+    let (host, port) = match port.split_once(char::is_whitespace) {
         Some((first, rest)) if short(first) == short(host) => (first, rest.trim_start()),
         _ => (host, port),
     };
@@ -121,7 +121,7 @@ fn label(cell: &str) -> Option<(Option<u8>, Label)> {
         return Some((Some(port), Label::Chip { blade, chip }));
     }
     let parts = numbers(cell.strip_prefix("ib").unwrap_or(&cell))?;
-    // `ib0/1` is a host's interface and port.
+    // No label has a 0, so `ib0/1` is a host's interface and port.
     ((2..=4).contains(&parts.len()) && !parts.contains(&0))
         .then(|| (None, Label::Cage(parts.into())))
 }
@@ -145,7 +145,8 @@ pub(super) fn rate(cell: &str) -> Option<Least> {
     if cell.len() > 40 {
         return None;
     }
-    let text = cell.trim_end_matches('.').to_ascii_uppercase().replace([' ', '(', ')', '-'], "");
+    let text = cell.trim_end_matches('.').to_ascii_uppercase().replace(['(', ')', '-'], "");
+    let text = without_spaces(&text);
     let width = Width::all().find(|width| text.starts_with(width.label()));
     let text = &text[width.map_or(0, |width| width.label().len())..];
     // `FDR10` is a speed of its own.
@@ -171,12 +172,17 @@ pub(super) fn rate(cell: &str) -> Option<Least> {
 /// number can be two of these, but for a few Gb/s, which no plan asks for.
 pub(super) fn headed_rate(cell: &str) -> Option<Least> {
     let bare = || {
-        let number: f64 = cell.trim_end_matches('.').replace(',', ".").parse().ok()?;
+        let number: f64 =
+            without_spaces(cell).trim_end_matches('.').replace(',', ".").parse().ok()?;
         let width = Width::all().find(|width| f64::from(width.lanes()) == number);
         let mbps = link_mbps(number).or(link_mbps(number / 1000.0)).filter(|_| width.is_none());
         (width.is_some() || mbps.is_some()).then_some(Least { width, speed: None, mbps })
     };
     rate(cell).or_else(bare)
+}
+
+fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
 }
 
 /// In Mb/s, if some width and speed give a link this many Gb/s.

@@ -70,6 +70,8 @@ pub(super) struct Columns {
     pub(super) devices: [usize; 2],
     pub(super) ports: [usize; 2],
     pub(super) adapters: [Option<usize>; 2],
+    /// A further column that is headed as a port. It is a note.
+    pub(super) third_port: Option<usize>,
     pub(super) rates: Vec<usize>,
     /// Empty if the table has none.
     pub(super) headings: Vec<Arc<str>>,
@@ -78,13 +80,21 @@ pub(super) struct Columns {
 /// What a row of headings says.
 pub(super) enum Headings {
     Clear(Columns),
-    /// Several cables may stand in one row.
+    /// Several cables may stand in one row, or several numbers for one port.
     TooManyPorts,
 }
 
 impl Columns {
     fn new(basis: Basis, devices: [usize; 2], ports: [usize; 2]) -> Self {
-        Self { basis, devices, ports, adapters: [None; 2], rates: Vec::new(), headings: Vec::new() }
+        Self {
+            basis,
+            devices,
+            ports,
+            adapters: [None; 2],
+            third_port: None,
+            rates: Vec::new(),
+            headings: Vec::new(),
+        }
     }
 
     /// Four columns in the plain order.
@@ -94,7 +104,12 @@ impl Columns {
 
     pub(super) fn headed(self, row: &[&str]) -> Self {
         let heading = |cell: &&str| cell.split_whitespace().collect::<Vec<_>>().join(" ").into();
-        Self { headings: row.iter().map(heading).collect(), ..self }
+        let is_rate = |&index: &usize| words(row[index]).iter().any(|word| RATE.contains(&&**word));
+        let rates = match self.basis {
+            Basis::Names => self.rates,
+            _ => (0..row.len()).filter(is_rate).collect(),
+        };
+        Self { headings: row.iter().map(heading).collect(), rates, ..self }
     }
 
     /// The named columns, if this row has all that are named by heading. A heading that is named
@@ -159,7 +174,12 @@ impl Columns {
         });
         let before_ports = || Some([ports[0].checked_sub(1)?, ports[1] - 1]);
         let devices = by_heading.or_else(before_ports).filter(|devices| devices[1] != ports[0])?;
+        let is_in_order = [devices[0], ports[0], devices[1], ports[1]].is_sorted();
+        if found.len() > 2 && !is_in_order {
+            return Some(Headings::TooManyPorts);
+        }
         let mut columns = Self::new(Basis::Headings, devices, ports).headed(row);
+        columns.third_port = found.get(2).copied();
         let shared = |a: usize, b: usize| {
             headings[a].iter().filter(|word| headings[b].contains(word)).count()
         };
@@ -175,7 +195,7 @@ impl Columns {
             };
             columns.adapters[usize::from(fit(1) > fit(0))].get_or_insert(adapter);
         }
-        columns.rates = (0..row.len()).filter(|&index| has(index, &RATE)).collect();
+
         Some(Headings::Clear(columns))
     }
 
@@ -226,5 +246,13 @@ fn words(heading: &str) -> Vec<String> {
             || (a.is_numeric() && b.is_numeric())
     };
     let words = letters.chunk_by(is_joined).filter(|word| word[0].is_alphanumeric());
-    words.map(|word| String::from_iter(word).to_lowercase()).collect()
+    words.flat_map(|word| split_compound(String::from_iter(word).to_lowercase())).collect()
+}
+
+/// `startport` is two words, but `report` is one.
+fn split_compound(word: String) -> Vec<String> {
+    let starts = DEVICE.into_iter().flatten().chain(&["start", "end", "link"]);
+    let mut splits = starts.filter_map(|start| Some([*start, word.strip_prefix(start)?]));
+    let found = splits.find(|[_, rest]| ["port", "device", "speed", "width"].contains(rest));
+    found.map_or_else(|| vec![word.clone()], |parts| parts.map(String::from).into())
 }

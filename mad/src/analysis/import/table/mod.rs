@@ -11,16 +11,20 @@ use self::records::Records;
 use self::rows::Reader;
 use super::Error;
 use super::format::Content;
+use crate::health::{Label, Socket};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// The table must begin within this many rows that have anything.
 const TITLE_ROWS: usize = 50;
 
+/// And within this many, if the empty ones count too.
+const LEADING_ROWS: usize = 10_000;
+
 pub(super) const NO_TABLE: &str = "it is no snapshot, no output of ibnetdiscover or OpenSM, and no CSV with the \
     columns device, port, device, port; if it has them, name them";
 
-const TOO_MANY_PORTS: &str = "four or more columns are headed as ports; name the columns, or put \
+const TOO_MANY_PORTS: &str = "more than two columns are headed as ports; name the columns, or put \
                               blocks of cables one under the other";
 
 /// Where a table begins: at its headings, or else at its first cable.
@@ -48,18 +52,37 @@ pub(super) fn read(text: &str, names: Option<&ColumnNames>) -> Result<Content, E
     Ok(Content::Plan(reader.finish()))
 }
 
+/// A title such as `Hall,B2,Row,3` could be a cable at an interface `B2`. So such a row begins the
+/// table only if no other does.
 fn start(text: &str, names: Option<&ColumnNames>) -> Option<Start> {
+    let is_plain = |end: &Socket| !matches!(end.label, Some(Label::Interface(_)));
+    find_start(text, names, is_plain).or_else(|| find_start(text, names, |_| true))
+}
+
+fn find_start(
+    text: &str,
+    names: Option<&ColumnNames>,
+    is_fit: fn(&Socket) -> bool,
+) -> Option<Start> {
     let with = |separator| {
-        let records = Records::new(text, separator).map_while(Result::ok);
+        let records = Records::new(text, separator).map_while(Result::ok).take(LEADING_ROWS);
         let filled = records.filter(|record| record.cells().iter().any(|cell| !cell.is_empty()));
         filled.take(TITLE_ROWS).find_map(|record| {
-            Some(Start { line: record.line, separator, columns: columns(&record.cells(), names)? })
+            Some(Start {
+                line: record.line,
+                separator,
+                columns: columns(&record.cells(), names, is_fit)?,
+            })
         })
     };
     SEPARATORS.into_iter().filter_map(with).min_by_key(|start| start.line)
 }
 
-fn columns(row: &[&str], names: Option<&ColumnNames>) -> Option<Headings> {
+fn columns(
+    row: &[&str],
+    names: Option<&ColumnNames>,
+    is_fit: fn(&Socket) -> bool,
+) -> Option<Headings> {
     let columns = match names {
         Some(names) => Columns::named(names, row)?,
         None => match Columns::of_headings(row) {
@@ -68,6 +91,7 @@ fn columns(row: &[&str], names: Option<&ColumnNames>) -> Option<Headings> {
             None => Columns::in_order(row.iter().position(|cell| !cell.is_empty())?),
         },
     };
-    let fits = !columns.headings.is_empty() || rows::ends(row, &columns).is_ok();
+    let fits = !columns.headings.is_empty()
+        || rows::ends(row, &columns).is_ok_and(|ends| ends.iter().all(is_fit));
     fits.then_some(Headings::Clear(columns))
 }

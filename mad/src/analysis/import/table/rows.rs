@@ -60,20 +60,19 @@ impl Reader {
     }
 
     fn classify(&mut self, line: usize, row: &[&str]) -> Result<(), Error> {
-        const NAMES_A_DEVICE: &str = "it is taken as headings, but names a device";
-
         let filled: Vec<&str> = row.iter().copied().filter(|cell| !cell.is_empty()).collect();
         if !filled.iter().any(|cell| cell.contains(char::is_alphanumeric)) {
             return Ok(());
         }
         let is_start = line == self.start && self.is_start_headed;
         if is_start || self.repeats_headings(row) {
-            self.doubt(line, row, NAMES_A_DEVICE);
+            self.doubt_headings(line, row);
             return Ok(());
         }
         let is_comment = self.is_comment(row);
+        let is_title = line < self.start && self.is_start_headed;
         let reason = match ends(row, &self.columns) {
-            Ok(ends) if !is_comment && !self.is_unused(row) => {
+            Ok(ends) if !is_comment && !is_title && !self.is_unused(row) => {
                 self.add_cable(line, row, ends);
                 return Ok(());
             }
@@ -84,7 +83,7 @@ impl Reader {
             Some(Headings::TooManyPorts) => return Err(Error::Line(line, TOO_MANY_PORTS.into())),
             Some(Headings::Clear(columns)) => {
                 self.columns = columns;
-                self.doubt(line, row, NAMES_A_DEVICE);
+                self.doubt_headings(line, row);
             }
             None if is_comment => {}
             None => self.add_other(line, row, &filled, reason),
@@ -106,8 +105,13 @@ impl Reader {
             if has_cable(&words) || title.contains("<->") {
                 self.doubt(line, &words, "it names a cable in a single cell");
             }
-        } else if self.is_unused(row) {
-            self.find_second_cable(line, row);
+        } else if !is_above && self.is_unused(row) {
+            match self.columns.third_port.and_then(|index| row.get(index)) {
+                Some(port) if !cells::is_nothing(port) => {
+                    self.reject(line, row, TOO_MANY_PORTS.into())
+                }
+                _ => self.find_second_cable(line, row),
+            }
         } else if is_above && filled.len() >= 4 {
             self.doubt(line, row, "it stands above the table, but names a device");
             if is_headless {
@@ -199,18 +203,21 @@ impl Reader {
                 self.reject(line, &[], reason);
             }
         }
-        let is_garbled = cell.contains(char::REPLACEMENT_CHARACTER);
-        let text = if is_garbled { format!("{cell} (not UTF-8)") } else { cell.into() };
+        let mut text = cell.replace("\r\n", "\n");
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            text += " (not UTF-8)";
+        }
         Note { heading, text }
     }
 
-    /// A device and a port under no heading.
+    /// A device and a port under no heading, or in a third pair of columns.
     fn find_second_cable(&mut self, line: usize, row: &[&str]) {
         let is_spare =
             |index: usize| !self.columns.is_end(index) && self.columns.heading(index).is_none();
         let is_socket = |&index: &usize| {
             let (device, port) = (row[index - 1], row[index]);
-            is_spare(index - 1)
+            (is_spare(index - 1) || self.columns.third_port == Some(index))
+                && !self.columns.is_end(index - 1)
                 && !device.is_empty()
                 && !port.is_empty()
                 && cells::socket(device, "", port).is_ok()
@@ -250,6 +257,14 @@ impl Reader {
         self.unread.push(Unread { line, reason, names, is_certain: true });
     }
 
+    /// A node may well be called `Switch` or `Host`, so plain words raise no doubt.
+    fn doubt_headings(&mut self, line: usize, row: &[&str]) {
+        let is_plain =
+            |cell: &&str| cell.chars().all(|letter| letter.is_alphabetic() || letter == ' ');
+        let cells: Vec<_> = row.iter().copied().filter(|cell| !is_plain(cell)).collect();
+        self.doubt(line, &cells, "it is taken as headings, but names a device");
+    }
+
     /// Rejects the row if one of these cells turns out to name a node.
     fn doubt(&mut self, line: usize, cells: &[&str], reason: &str) {
         let names = self.names(cells);
@@ -259,10 +274,7 @@ impl Reader {
     }
 
     fn names(&mut self, cells: &[&str]) -> Vec<String> {
-        let is_heading =
-            |cell: &&str| cell.chars().all(|letter| letter.is_alphabetic() || letter == ' ');
-        let is_device =
-            |cell: &&str| (is_name(cell) && !is_heading(cell)) || cell.starts_with("0x");
+        let is_device = |cell: &&str| is_name(cell) || cell.starts_with("0x");
         let names: Vec<String> = cells.iter().copied().filter(is_device).map(Into::into).collect();
         self.kept_cells += names.len();
         names
