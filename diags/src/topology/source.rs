@@ -73,9 +73,15 @@ impl Topology {
         Self { content, start }
     }
 
-    /// Reads a saved fabric of any format.
+    /// Reads a cache or a snapshot, whichever the file is. Saved text will not do, since it lacks
+    /// the port states that are compared.
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        Ok(Self::new(Content::Snapshot(read_saved(path)?.into())))
+        let bytes = text::read_bytes(path, "cache or snapshot", cache::MAX_BYTES)?;
+        if Format::of(&bytes) != Some(Format::Snapshot) {
+            return of_cache(path, &bytes);
+        }
+        let snapshot = Snapshot::read(bytes.as_slice()).with_context(|| unreadable(path))?;
+        Ok(Self::new(Content::Snapshot(snapshot.into())))
     }
 
     pub(crate) fn fabric(&self) -> &Fabric {
@@ -118,7 +124,11 @@ pub(crate) fn read_saved(path: &Path) -> Result<Snapshot> {
         ensure!(metadata.len() <= snapshot::MAX_BYTES, ReadError::TooLarge);
         Ok(import::snapshot(file, metadata.modified()?)?)
     };
-    read().with_context(|| format!("cannot read the snapshot {}", path.display()))
+    read().with_context(|| unreadable(path))
+}
+
+fn unreadable(path: &Path) -> String {
+    format!("cannot read the snapshot {}", path.display())
 }
 
 impl Source {
@@ -131,7 +141,7 @@ impl Source {
                 bail!("a directed route cannot be followed in a cache: name the node or its GUID")
             }
             (Some(path), _) => of_cache(path, &text::read_bytes(path, "cache", cache::MAX_BYTES)?)?,
-            (None, Some(path)) => Topology::read(path)?,
+            (None, Some(path)) => Topology::new(Content::Snapshot(read_saved(path)?.into())),
             (None, None) => {
                 let fabric = discover(cx, extent)?;
                 let start = extent.start.as_ref().map(|_| fabric.origin().id());
