@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::record::{self, Header, Record};
 use super::{BYTE_ORDER_MARK, MAX_BYTES, ReadError, VERSION};
-use crate::fabric::{Builder, Fault, NodeId};
+use crate::fabric::{Builder, Fault, FaultKind, NodeId};
 use crate::pma::{Capabilities, Counters, PortReading};
 use crate::routing::{Tables, UnicastTable};
 use crate::snapshot::{Gap, Manager, Snapshot};
@@ -146,7 +146,8 @@ impl Parts {
             Record::Table { node, first_lid, ports } => {
                 self.add_table(NodeId(node), UnicastTable::new(Lid(first_lid), ports.0))?
             }
-            Record::Fault { node, port, kind, detail } => {
+            Record::Fault { node, port, kind, unstable, detail } => {
+                let kind = if unstable { FaultKind::Unstable } else { kind };
                 let fault = Fault::new(self.remark_on(NodeId(node))?, port, kind, detail);
                 self.fabric.add_fault(fault)?;
             }

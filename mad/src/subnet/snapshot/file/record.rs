@@ -36,6 +36,8 @@ pub(super) enum Record {
         port: Option<u8>,
         #[serde(with = "FaultWord")]
         kind: FaultKind,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unstable: bool,
         detail: String,
     },
     Manager {
@@ -104,6 +106,8 @@ enum FaultWord {
     DuplicateGuid,
     HopLimit,
     SizeLimit,
+    /// Version 1 has no word for it, so a key of the record tells it apart.
+    #[serde(rename = "unread", skip_deserializing)]
     Unstable,
 }
 

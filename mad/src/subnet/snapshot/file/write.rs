@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::record::{self, Attribute, Bytes, Header, Record};
 use super::{FORMAT, MAX_BYTES, ReadError, VERSION};
-use crate::fabric::{Node, Port};
+use crate::fabric::{FaultKind, Node, Port};
 use crate::pma::Counters;
 use crate::snapshot::Snapshot;
 
@@ -66,6 +66,7 @@ fn records(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
         node: fault.node.0,
         port: fault.port,
         kind: fault.kind,
+        unstable: fault.kind == FaultKind::Unstable,
         detail: fault.detail.clone(),
     });
     let managers = snapshot.managers.iter().map(|manager| Record::Manager {
