@@ -9,14 +9,14 @@ use crate::{cli, target};
 /// The `-c` option.
 #[derive(clap::Args)]
 pub(crate) struct Key {
-    /// Send this CC_Key; give x to be asked for it [default: 0]
+    /// Send this CC_Key; give x to be asked for it [default: that of --keys, or 0]
     #[arg(short, long, value_name = "KEY")]
     cckey: Option<String>,
 }
 
 impl Key {
-    pub(crate) fn value(&self) -> Result<u64> {
-        self.cckey.as_ref().map_or(Ok(0), |text| cli::key(text, "CC_Key"))
+    pub(crate) fn value(&self) -> Result<Option<u64>> {
+        self.cckey.as_ref().map(|text| cli::key(text, "CC_Key")).transpose()
     }
 }
 
@@ -24,12 +24,20 @@ impl Key {
 #[derive(Clone, Copy)]
 pub(crate) struct Agent {
     pub(crate) to: Address,
-    pub(crate) key: u64,
+    /// Without one, the client sends any that it has for the port.
+    pub(crate) key: Option<u64>,
 }
 
 impl Agent {
+    pub(crate) fn keyed(&self, request: Request) -> Request {
+        match self.key {
+            Some(key) => request.with_key(key),
+            None => request,
+        }
+    }
+
     pub(crate) fn get<A: Attribute>(&self, modifier: u32) -> Request {
-        Request::get::<A>(self.to, modifier).with_key(self.key)
+        self.keyed(Request::get::<A>(self.to, modifier))
     }
 
     pub(crate) fn read<A: Attribute>(&self, client: &mut Client, modifier: u32) -> Result<A> {

@@ -145,8 +145,7 @@ impl Query<'_> {
 }
 
 fn class_port_info(query: &mut Query<'_>) -> Result<()> {
-    let Agent { to, key } = query.agent;
-    let request = Request::class_port_info(Class::CONGESTION, to).with_key(key);
+    let request = query.agent.keyed(Request::class_port_info(Class::CONGESTION, query.agent.to));
     let reply = query.cx.client()?.request(request).map_err(congestion::explain)?;
     query.heading()?;
     query.answer.json["class_port_info"] = query.fields(&reply.class_port_info()?);

@@ -35,7 +35,7 @@ pub(super) fn apply(
     let client = cx.client()?;
     Ok(match change {
         Change::Key(wanted) => {
-            let afterwards = Agent { key: wanted.cc_key(), ..agent };
+            let afterwards = Agent { key: Some(wanted.cc_key()), ..agent };
             let faults = |found: &_| key_faults(&wanted, found);
             json::layout(&send(client, set(agent, 0, &wanted), afterwards, faults)?, show_keys)
         }
@@ -56,7 +56,7 @@ pub(super) fn apply(
 }
 
 fn set<A: Attribute>(agent: Agent, modifier: u32, value: &A) -> Request {
-    Request::set(agent.to, modifier, value).with_key(agent.key)
+    agent.keyed(Request::set(agent.to, modifier, value))
 }
 
 /// Sends a Set, and fails unless `reader` then gets an attribute without `faults`.
