@@ -73,6 +73,11 @@ pub(crate) fn agent_to_change(cx: &mut Context, text: &str) -> Result<(Address, 
     let Route::Lid(lid) = node.shown else {
         bail!("{text:?} has no LID; is an SM running?");
     };
+    if node.route != node.shown {
+        // It answered by a directed route, but the change will go by its LID.
+        let (meant, found) = (node.info.port_guid(), reach(cx, node.shown)?.info.port_guid());
+        ensure!(meant == found, "nothing was changed: LID {lid} of port {meant} leads to {found}");
+    }
     let is_bare_lid = cx.options.addressing == Addressing::Lid && !is_name(text);
     let path = match is_bare_lid {
         true => None,

@@ -4,6 +4,7 @@ use std::convert::identity;
 
 use ib_mad::congestion::*;
 use ib_tests::Fabric;
+use ib_tests::fake::{Answer, Fake};
 use ib_tests::layout::assert_dump;
 use serde_json::json;
 
@@ -209,4 +210,39 @@ fn a_table_that_breaks_off_fails_with_what_was_read() {
     let run = agent.fake().ours("ibccquery CT 5 --json");
     run.assert_refused(&["CongestionControlTable(2)"]);
     assert_eq!(run.json()["table"]["entries"].as_array().unwrap().len(), 128);
+}
+
+#[test]
+fn a_key_on_file_is_sent_unless_one_is_given() {
+    let (agent, folder) = (Agent::default(), tempfile::tempdir().unwrap());
+    let fake = agent.fake();
+    for (file, rest) in [("guid2lid", "0x5 0x5"), ("guid2cckey", "0x21"), ("guid2vskey", "0x0a")] {
+        std::fs::write(folder.path().join(file), format!("0x0002c9030000d001 {rest}\n")).unwrap();
+    }
+    for (line, key) in [
+        ("ibccquery CP 5", 0x21),
+        ("ibccquery -c 7 CI 5", 7),
+        ("ibccconfig CS 5 0 1 1 1 1 1", 0x21),
+        ("vendstat -N 5", 0x0a),
+        ("vendstat -W 4,1 5", 0x0a),
+    ] {
+        let line = format!("{line} --keys {}", folder.path().display());
+        let (run, sent) = agent.record(|| fake.ours(&line));
+        run.assert_ok();
+        assert!(!sent.is_empty() && sent.iter().all(|mad| mad[31] == key), "{run}");
+    }
+}
+
+#[test]
+fn a_named_node_whose_lid_leads_elsewhere_is_not_changed() {
+    let fake = Fake::lab();
+    // With no SA, the name is found by directed routes.
+    fake.hook(|request, network| match request.class() {
+        0x03 => Answer::none(),
+        _ => network.answer(request),
+    });
+    fake.change(|network| network.port(("gpu04", 1)).lid = 2);
+    for line in ["ibccconfig CS gpu04 0 1 1 1 1 1", "vendstat -W 4,1 gpu04"] {
+        fake.ours(line).assert_refused(&["LID 2 of port 0x0002c9030000d001 leads to"]);
+    }
 }

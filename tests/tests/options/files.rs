@@ -70,6 +70,7 @@ fn no_output_replaces_an_input_by_any_path() {
         ("ibfabric diff @snap --capture %", "snap"),
         ("ibnetdiscover --diff @cache --cache %", "cache"),
         ("ibnetdiscover --load-cache @cache %", "cache"),
+        ("ibcacheedit @cache %", "cache"),
         ("ibhosts @topo --capture %", "topo"),
         ("ibtracert --ports-file @pairs --capture %", "pairs"),
         ("ibqueryerrors -k --threshold-file @limits --capture %", "limits"),
