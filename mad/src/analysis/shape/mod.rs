@@ -15,12 +15,18 @@
 
 mod hosts;
 mod inside;
+mod rails;
 mod tiers;
+mod uplinks;
+
+use std::collections::BTreeMap;
 
 pub use self::hosts::Host;
 pub(crate) use self::hosts::host_of_adapter;
 use self::inside::{Chip, is_built_in};
 pub(crate) use self::inside::{Model, is_built_in_model, model};
+pub(crate) use self::rails::{Family, Group, MAX_FAMILIES, Member, switches_of};
+use self::uplinks::Likes;
 use crate::fabric::{Fabric, Node, Port};
 use crate::smp::NodeType;
 
@@ -61,6 +67,8 @@ pub enum Wiring {
 pub struct Shape<'a> {
     tiers: Vec<Vec<Node<'a>>>,
     hosts: Vec<Host<'a>>,
+    likes: Likes<'a>,
+    families: Vec<Family<'a>>,
     /// By node.
     facts: Vec<Facts>,
 }
@@ -70,6 +78,7 @@ struct Facts {
     tier: Option<usize>,
     host: Option<usize>,
     chip: Option<Chip>,
+    rail: Option<usize>,
 }
 
 impl<'a> Shape<'a> {
@@ -80,7 +89,7 @@ impl<'a> Shape<'a> {
         for (tier, switches) in tiers.iter().enumerate() {
             for &switch in switches {
                 let chip = Chip::of(switch);
-                facts[switch.id().index()] = Facts { tier: Some(tier), host: None, chip };
+                facts[switch.id().index()] = Facts { tier: Some(tier), chip, ..Facts::default() };
             }
         }
         for (index, host) in hosts.iter().enumerate() {
@@ -88,7 +97,10 @@ impl<'a> Shape<'a> {
                 facts[adapter.id().index()].host = Some(index);
             }
         }
-        Self { tiers, hosts, facts }
+        let mut shape = Self { tiers, hosts, likes: Likes::default(), families: Vec::new(), facts };
+        shape.find_likes();
+        shape.find_rails();
+        shape
     }
 
     /// What a node is for.
@@ -107,7 +119,8 @@ impl<'a> Shape<'a> {
     /// The switches of each tier, leaves first.
     ///
     /// A switch with hosts is a leaf, unless it is next to a leaf with twice as many: spines often
-    /// have a management host. The other tiers follow by their distance from the leaves. Switches
+    /// have a management host. So is one without hosts that is cabled only to the spines of one
+    /// leaf. The other tiers follow by their distance from the leaves. Switches
     /// that lead to no host at all are a last tier.
     pub fn tiers(&self) -> &[Vec<Node<'a>>] {
         &self.tiers
@@ -159,4 +172,13 @@ impl<'a> Shape<'a> {
 /// Whether a node sends and receives the data of applications: an adapter or a router.
 pub(crate) fn carries_data(node: Node<'_>) -> bool {
     !node.is_switch() && !is_built_in(node)
+}
+
+/// The item that comes most often, and how often. Of several, the greatest.
+pub(crate) fn commonest<T: Ord>(items: impl IntoIterator<Item = T>) -> Option<(T, usize)> {
+    let mut counts = BTreeMap::new();
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
+    counts.into_iter().max_by_key(|&(_, count)| count)
 }

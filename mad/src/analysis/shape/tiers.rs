@@ -8,7 +8,39 @@ fn neighbours(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 pub(super) fn of(fabric: &Fabric) -> Vec<Vec<Node<'_>>> {
-    let mut placed = leaves(fabric);
+    let mut is_leaf = leaves(fabric);
+    let tiers = above(fabric, is_leaf.clone());
+    let empty =
+        tiers.get(2).into_iter().flatten().filter(|&&switch| is_empty_leaf(switch, &is_leaf));
+    let empty: Vec<_> = empty.collect();
+    // If they outnumber the leaves, they are more likely cores.
+    if empty.is_empty() || empty.len() > tiers[0].len() {
+        return tiers;
+    }
+    empty.into_iter().for_each(|switch| is_leaf[switch.id().index()] = true);
+    above(fabric, is_leaf)
+}
+
+/// Whether a switch two cables from the leaves is itself a leaf, whose hosts are off or yet to
+/// come. A core joins spines that have different leaves.
+fn is_empty_leaf(switch: Node<'_>, is_leaf: &[bool]) -> bool {
+    let spines = distinct_switches(switch);
+    let [first, _, ..] = spines[..] else {
+        return false;
+    };
+    let mut leaves = neighbours(first).filter(|node| is_leaf[node.id().index()]);
+    leaves.any(|leaf| spines.iter().all(|spine| neighbours(leaf).any(|own| own.id() == spine.id())))
+}
+
+fn distinct_switches(switch: Node<'_>) -> Vec<Node<'_>> {
+    let mut switches: Vec<_> = neighbours(switch).filter(Node::is_switch).collect();
+    switches.sort_unstable_by_key(Node::id);
+    switches.dedup_by_key(|switch| switch.id());
+    switches
+}
+
+/// The tiers, given for each node whether it is a leaf.
+fn above(fabric: &Fabric, mut placed: Vec<bool>) -> Vec<Vec<Node<'_>>> {
     let mut tier: Vec<_> = fabric.switches().filter(|node| placed[node.id().index()]).collect();
     let mut tiers = Vec::new();
     while !tier.is_empty() {

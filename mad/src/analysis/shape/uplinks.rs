@@ -1,0 +1,87 @@
+//! The links from a switch to the tier above, and which switches hang under the same ones.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Role, Shape, Wiring, commonest};
+use crate::fabric::{Node, NodeId, Port};
+
+/// The switches that are alike, and for each node the index of its own.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Likes<'a> {
+    sets: Vec<Vec<Node<'a>>>,
+    indices: HashMap<NodeId, usize>,
+    /// The first chip of each director.
+    directors: HashMap<String, NodeId>,
+}
+
+impl<'a> Shape<'a> {
+    /// The ports of a switch that lead to a higher [tier](Self::tiers).
+    pub fn uplinks(&self, switch: Node<'a>) -> impl Iterator<Item = Port<'a>> {
+        let tier = self.tier(switch).unwrap_or(usize::MAX);
+        let is_above = move |peer: Port<'_>| self.tier(peer.node()) > Some(tier);
+        switch.ports().filter(move |port| port.peer().is_some_and(is_above))
+    }
+
+    /// The switches whose uplinks lead mostly to the same switches or directors as this one's do,
+    /// itself among them: the leaves of one pod, or the spines under the same cores.
+    ///
+    /// There are none for a chip of a director, nor for a switch with no more uplinks than cables
+    /// within its tier, as in a torus or a dragonfly.
+    pub fn like(&self, switch: Node<'_>) -> &[Node<'a>] {
+        self.likes.indices.get(&switch.id()).map_or(&[], |&index| &self.likes.sets[index])
+    }
+
+    /// The switch that an uplink leads to. A director counts as one, by its first chip.
+    pub(crate) fn upper(&self, uplink: Port<'_>) -> Option<NodeId> {
+        let node = uplink.peer()?.node();
+        let director = self.chassis(node).filter(|_| self.role(node) == Role::Chip);
+        Some(director.and_then(|name| self.likes.directors.get(name)).map_or(node.id(), |&id| id))
+    }
+
+    pub(super) fn find_likes(&mut self) {
+        let switches = self.tiers.concat();
+        for &chip in &switches {
+            if let Some(name) = self.chassis(chip).filter(|_| self.role(chip) == Role::Chip) {
+                self.likes.directors.entry(name.to_owned()).or_insert(chip.id());
+            }
+        }
+        let mut by_uppers = BTreeMap::<_, Vec<_>>::new();
+        for switch in switches.into_iter().filter(|&switch| self.is_in_tree(switch)) {
+            let mut uppers: Vec<_> = self.uplinks(switch).flat_map(|up| self.upper(up)).collect();
+            uppers.sort_unstable();
+            uppers.dedup();
+            by_uppers.entry((self.tier(switch), uppers)).or_default().push(switch);
+        }
+        // The most usual cablings each found a set, and those that depart from them join it.
+        let mut cablings = Vec::from_iter(by_uppers);
+        cablings.sort_by_key(|((_, uppers), switches)| Reverse(uppers.len() * switches.len()));
+        let mut founded = HashMap::<_, Vec<usize>>::new();
+        let Likes { sets, indices, .. } = &mut self.likes;
+        for ((tier, uppers), switches) in cablings {
+            let under = uppers.iter().filter_map(|&upper| founded.get(&(tier, upper)));
+            let nearest = commonest(under.flatten().copied());
+            let nearest = nearest.filter(|&(_, shared)| 2 * shared > uppers.len());
+            let index = nearest.map_or(sets.len(), |(index, _)| index);
+            if index == sets.len() {
+                sets.push(Vec::new());
+                for upper in uppers {
+                    founded.entry((tier, upper)).or_default().push(index);
+                }
+            }
+            indices.extend(switches.iter().map(|switch| (switch.id(), index)));
+            sets[index].extend(switches);
+        }
+        sets.iter_mut().for_each(|set| set.sort_unstable_by_key(Node::id));
+    }
+
+    fn is_in_tree(&self, switch: Node<'a>) -> bool {
+        let is_cable = |port: &Port<'_>| self.wiring(*port) == Wiring::Cable;
+        let is_beside = |port: &Port<'_>| {
+            let far = port.peer().map(|peer| peer.node());
+            far.is_some_and(|far| far.id() != switch.id() && self.tier(far) == self.tier(switch))
+        };
+        let beside = switch.ports().filter(is_beside).filter(is_cable).count();
+        self.role(switch) != Role::Chip && self.uplinks(switch).filter(is_cable).count() > beside
+    }
+}
