@@ -219,7 +219,7 @@ impl Reader {
             (is_spare(index - 1) || self.columns.third_port == Some(index))
                 && !self.columns.is_end(index - 1)
                 && !device.is_empty()
-                && !port.is_empty()
+                && port.ends_with(char::is_numeric)
                 && cells::socket(device, "", port).is_ok()
         };
         let devices: Vec<_> =
