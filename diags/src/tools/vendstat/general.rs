@@ -13,7 +13,7 @@ use crate::text;
 /// Asks for ClassPortInfo first, which any agent of the class must have.
 pub(super) fn read(client: &mut Client, to: Address) -> Result<GeneralInfo> {
     let probe = client.request(Request::class_port_info(GeneralInfo::CLASS, to));
-    probe.context("Mellanox's vendor class is not served")?;
+    probe.context("cannot reach the agent of Mellanox's vendor class")?;
     Ok(client.get(to, 0)?)
 }
 
