@@ -3,6 +3,7 @@
 mod attributes;
 mod futures;
 mod jobs;
+mod keys;
 mod layers;
 mod opensm;
 mod serving;

@@ -328,3 +328,32 @@ fn whatever_the_fabric_does_each_request_ends_once() {
         assert!(sets_sent == sets && bench.engine.wants_requests(), "seed {seed}");
     }
 }
+
+#[test]
+fn overdue_smps_count_against_the_kernels_limit_and_hold_up_no_other_class() {
+    let mut bench = Bench::new();
+    let mut sent = bench.ask(1..=300);
+    for _ in 0..20 {
+        bench.wait(10 * MS);
+        sent.extend(bench.sent());
+    }
+    assert_eq!(sent.len(), 127);
+    assert!(bench.engine.wants_requests());
+    bench.ask_one(Request::class_port_info(Class::PERF, Lid(1)));
+    bench.answer(&sent[0], |_| {});
+    assert_eq!(lids(&bench.sent()), [128]);
+}
+
+#[test]
+fn the_sa_never_has_more_than_sixteen_requests() {
+    let mut bench = Bench::new();
+    for node in 0..40 {
+        let request = Request::record(Lid(1), &Query::<NodeRecord>::new());
+        bench.engine.submit(0, request.at_node(node));
+    }
+    let sent = bench.sent();
+    bench.wait(500 * MS);
+    assert_eq!((sent.len(), bench.sent().len()), (16, 0));
+    bench.answer(&sent[0], |_| {});
+    bench.sent_one();
+}

@@ -1,0 +1,324 @@
+//! A secured subnet, where each port has its own key.
+
+use std::fs;
+use std::path::Path;
+
+use ib_mad::keys::Keys;
+use ib_mad::smp::{NodeInfo, NodeType, PortInfo};
+use ib_mad::watch::Watcher;
+use ib_mad::{Class, Client, Config, DirectedPath, Lid, Method, Request, Route};
+use ib_tests::Fabric;
+use ib_tests::fake::{Cable, Fake};
+use tempfile::TempDir;
+
+/// The start of every key, as bytes and as hex.
+const MARK: u64 = 0x5ec2_e7c0_de00_0000;
+const VS_MARK: u64 = MARK | 0x80_0000;
+
+/// The lab, with the files of its subnet manager. The key of a port ends in its LID.
+struct Secured {
+    fake: Fake,
+    folder: TempDir,
+}
+
+impl Secured {
+    fn new(protection: u8) -> Self {
+        let lab = Self { fake: Fake::lab(), folder: tempfile::tempdir().unwrap() };
+        lab.write_files();
+        lab.protect(protection);
+        lab
+    }
+
+    fn protect(&self, level: u8) {
+        self.fake.change(|network| {
+            for name in "login01 qdr02 store03 gpu04 slow05 router06 leaf1 leaf2 spine1".split(' ')
+            {
+                for port in &mut network.node(name).ports {
+                    (port.m_key, port.m_key_protect) = (MARK | u64::from(port.lid), level);
+                }
+            }
+        });
+    }
+
+    fn write_files(&self) {
+        let fabric = self.fake.client().discover().unwrap();
+        let [mut m_keys, mut vs_keys, mut lids, mut neighbors] = [const { String::new() }; 4];
+        for port in fabric.nodes().flat_map(|node| node.end_ports()) {
+            let (guid, Some(Lid(lid))) = (port.guid(), port.lid()) else { continue };
+            m_keys += &format!("{guid} {:#018x}\n\n", MARK | u64::from(lid));
+            vs_keys += &format!("{guid} {:#018x}\n\n", VS_MARK | u64::from(lid));
+            lids += &format!("{guid} {lid:#06x} {lid:#06x}\n\n");
+        }
+        for (near, far) in fabric.ports().filter_map(|port| Some((port, port.peer()?))) {
+            let [near, far] = [near, far].map(|end| format!("{}:{}", end.guid(), end.number()));
+            neighbors += &format!("{near} {far}\n\n");
+        }
+        let names = ["guid2mkey", "guid2vs_key", "guid2lid", "neighbors"];
+        for (name, text) in names.into_iter().zip([m_keys, vs_keys, lids, neighbors]) {
+            fs::write(self.path(name), text).unwrap();
+        }
+        self.fake.take_requests();
+    }
+
+    fn path(&self, name: &str) -> String {
+        self.folder.path().join(name).display().to_string()
+    }
+
+    fn client(&self) -> Client {
+        let mut client = self.fake.client();
+        client.config_mut().keys = Keys::read(&self.folder).unwrap();
+        client
+    }
+
+    /// The keys other than 0 that have reached a node since the last call.
+    fn keys_seen(&self, node: &str) -> Vec<u64> {
+        let requests = self.fake.take_requests();
+        let there = requests.iter().filter(|request| request.node.as_deref() == Some(node));
+        there.map(|request| key_in(&request.mad)).filter(|&key| key != 0).collect()
+    }
+
+    fn swap_gpu04_and_slow05(&self) {
+        self.fake.change(|network| {
+            network.unplug(("gpu04", 1));
+            network.unplug(("slow05", 1));
+            network.plug(&Cable::new(("gpu04", 1), ("leaf2", 2)));
+            network.plug(&Cable::new(("slow05", 1), ("leaf2", 1)));
+        });
+        self.fake.wait(std::time::Duration::from_secs(60));
+    }
+}
+
+fn key_in(mad: &[u8]) -> u64 {
+    u64::from_be_bytes(mad[24..32].try_into().unwrap())
+}
+
+fn has_key(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes).to_lowercase().replace(' ', "");
+    let has = |wanted: &[u8]| bytes.windows(wanted.len()).any(|window| window == wanted);
+    let decimal = &MARK.to_string()[..10];
+    has(&MARK.to_be_bytes()[..5])
+        || has(&MARK.to_le_bytes()[3..])
+        || ["5ec2e7c0de", "94,194,231", r"\xc2\xe7\xc0", decimal]
+            .iter()
+            .any(|form| text.contains(form))
+}
+
+fn path(ports: &[u8]) -> DirectedPath {
+    DirectedPath::new(ports).unwrap()
+}
+
+#[test]
+fn every_tool_reaches_every_port_and_shows_no_key() {
+    let lab = Secured::new(2);
+    lab.fake.ours("smpquery -t 10 ni 5").assert_failed(&["timed out"]);
+    let [snapshot, cache, capture] = ["snap", "cache", "pcap"].map(|name| lab.path(name));
+    for line in [
+        &format!("ibnetdiscover --cache {cache}"),
+        &format!("ibfabric snapshot --routes {snapshot}"),
+        "iblinkinfo --json",
+        "ibqueryerrors -G gpu04",
+        "smpquery pi 5 1",
+        "smpquery --json -D pi 0,1,7,3,3 2",
+        "smpquery -c pi 11 0,1 1",
+        "smpdump 5 0x15 1",
+        "smpdump --json -D 0,1 0x15",
+        "ibtracert 2 5",
+        "dump_fts",
+        "sminfo",
+        "ibportstate 11 2 disable",
+    ] {
+        let run = lab.fake.ours(&format!("{line} -d --keys {} --capture {capture}", lab.path("")));
+        assert_eq!(run.assert_ok().wire.timeouts, 0, "{run}");
+        assert!(!has_key(run.out.as_bytes()) && !has_key(run.err.as_bytes()), "{run}");
+        assert!(!has_key(&fs::read(&capture).unwrap()), "{line}");
+    }
+    assert!(!has_key(&fs::read(&cache).unwrap()) && !has_key(&fs::read(&snapshot).unwrap()));
+    let saved = ib_mad::snapshot::Snapshot::open(&snapshot).unwrap();
+    assert!(saved.fabric.ports().flat_map(|port| port.info()).all(|info| info.m_key() == 0));
+
+    let line = format!("smpquery -K pi 5 1 --keys {} --capture {capture}", lab.path(""));
+    assert!(has_key(lab.fake.ours(&line).out.as_bytes()) && !has_key(&fs::read(&capture).unwrap()));
+}
+
+#[test]
+fn debug_output_has_no_key() {
+    let lab = Secured::new(2);
+    let mut client = lab.client();
+    let reply = client.request(Request::get::<PortInfo>(Lid(5), 1)).unwrap();
+    assert!(has_key(reply.mad()));
+    let packet =
+        ib_mad::engine::Packet::Mad { from: *reply.from(), mad: reply.mad().to_vec().into() };
+    let (fabric, keys) = (client.discover().unwrap(), &client.config().keys);
+    let text = format!("{client:?} {keys:?} {reply:?} {packet:?} {fabric:?}");
+    assert!(!has_key(text.as_bytes()), "{text}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_async_client_has_them_too() {
+    let (lab, mut config) = (Secured::new(2), Config::default());
+    config.keys = Keys::read(&lab.folder).unwrap();
+    let fabric = lab.fake.tokio_client(config).discover().await.unwrap();
+    assert_eq!((fabric.nodes().len(), fabric.faults().len()), (9, 0));
+}
+
+#[test]
+fn each_class_has_its_key_and_a_request_may_have_its_own() {
+    let lab = Secured::new(0);
+    let mut client = lab.client();
+    client.config_mut().m_key = 7;
+    let mut sent = |request: Request| {
+        let _ = client.request(request.with_retries(0));
+        key_in(&lab.fake.take_requests()[0].mad)
+    };
+    let vendor = || Request::new(Class(0x0a), Method::GET, 0x17, Lid(5));
+    assert_eq!(sent(vendor()), VS_MARK | 5);
+    assert_eq!(sent(vendor().with_key(9)), 9);
+    assert_eq!(sent(vendor().with_data(&[0, 0, 0, 0, 0, 0, 0, 8])), 8);
+    assert_eq!(sent(Request::class_port_info(Class::PERF, Lid(5))), 0);
+    assert_eq!(sent(Request::get::<NodeInfo>(Route::LOCAL, 0)), MARK | 1);
+    assert_eq!(sent(Request::get::<NodeInfo>(Lid(5), 0).with_key(0)), 0);
+    assert_eq!(sent(Request::get::<NodeInfo>(Lid(99), 0)), 7);
+}
+
+#[test]
+fn a_node_in_the_place_of_another_gets_one_request_with_its_key() {
+    let lab = Secured::new(1);
+    lab.swap_gpu04_and_slow05();
+    let fabric = lab.client().discover().unwrap();
+    assert_eq!((fabric.nodes().len(), fabric.faults().len()), (9, 0));
+    assert_eq!(lab.keys_seen("slow05"), [MARK | 5]);
+}
+
+#[test]
+fn a_claim_gets_no_key() {
+    let lab = Secured::new(0);
+    let leaf = lab.client().get::<NodeInfo>(Lid(10), 0).unwrap().port_guid();
+    lab.fake.hook(move |request, network| match request.node.as_deref() {
+        Some(name @ ("gpu04" | "qdr02")) if request.is::<NodeInfo>() => {
+            network.answer(request).edit_as(|info: &mut NodeInfo| {
+                info.set_node_type(NodeType::SWITCH);
+                info.set_local_port_num(2);
+                if name == "gpu04" {
+                    info.set_port_guid(leaf);
+                }
+            })
+        }
+        _ => network.answer(request),
+    });
+    let mut client = lab.client();
+    for host in [path(&[1, 2]), path(&[1, 7, 3, 1])] {
+        client.get::<NodeInfo>(host, 0).unwrap();
+        lab.fake.take_requests();
+        let _ = client.get::<NodeInfo>(host.through(1).unwrap(), 0);
+        assert_eq!(key_in(&lab.fake.take_requests()[0].mad), 0, "beyond {host}");
+    }
+    client.get::<PortInfo>(path(&[1, 7, 3, 1]), 1).unwrap();
+    assert_eq!(lab.keys_seen("gpu04"), [0; 0]);
+}
+
+#[test]
+fn stale_files_are_named_and_a_watcher_reads_new_ones() {
+    let lab = Secured::new(2);
+    let (mut client, mut watcher) = (lab.client(), Watcher::new(Default::default()));
+    lab.swap_gpu04_and_slow05();
+    let stale = client.watch(&mut watcher).unwrap().snapshot;
+    assert_eq!(stale.fabric.nodes().len(), 7);
+    assert!(stale.fabric.faults().iter().all(|fault| fault.detail.contains("key files")));
+    client.get::<NodeInfo>(Lid(5), 0).unwrap();
+
+    lab.protect(0);
+    lab.write_files();
+    lab.protect(2);
+    fs::write(lab.path("guid2cckey"), "").unwrap();
+    let mut watcher = watcher.with_max_age(std::time::Duration::ZERO);
+    assert_eq!(client.watch(&mut watcher).unwrap().snapshot.fabric.nodes().len(), 9);
+}
+
+#[test]
+fn the_config_names_the_folder_and_a_typed_key_sets_it_aside() {
+    let lab = Secured::new(0);
+    fs::write(lab.path("conf"), "m_key=3\nkeys = .\n").unwrap();
+    for (options, key) in
+        [("", MARK | 5), ("-y 7", 7), (&format!("-y 7 --keys {}", lab.path("")), MARK | 5)]
+    {
+        lab.fake.ours(&format!("smpquery {options} -z {} ni 5", lab.path("conf"))).assert_ok();
+        assert_eq!(lab.keys_seen("gpu04")[0], key, "{options}");
+    }
+}
+
+#[test]
+fn files_are_read_as_saved_or_refused_without_their_content() {
+    let lab = Secured::new(2);
+    let clean = fs::read_to_string(lab.path("guid2mkey")).unwrap();
+    let run = |text: &str| {
+        fs::write(lab.path("guid2mkey"), text).unwrap();
+        lab.fake.ours(&format!("smpquery --keys {} ni 5", lab.path("")))
+    };
+    let messy = clean.to_uppercase().replace(' ', "\t ").replace("\n\n", " # note\r\n");
+    run(&format!("\u{feff}{messy}{clean}")).assert_ok();
+    let first = clean.lines().next().unwrap();
+    for bad in [
+        &format!("{first}g"),
+        &first.replace(" 0x", " "),
+        &first[19..],
+        &format!("{} 0x1", &first[..18]),
+    ] {
+        let run = run(&format!("{first}\n\n{bad}\n"));
+        assert!(
+            run.assert_failed(&["guid2mkey, line 3"]).wire.mads == 0
+                && !has_key(run.err.as_bytes())
+        );
+    }
+    fs::remove_file(lab.path("neighbors")).unwrap();
+    run(&clean).assert_failed(&["neighbors"]);
+    let empty = tempfile::tempdir().unwrap();
+    for (folder, cause) in
+        [(empty.path(), "no file of keys"), (Path::new(&lab.path("x")), "cannot read")]
+    {
+        assert!(Keys::read(folder).unwrap_err().to_string().contains(cause));
+    }
+}
+
+/// ibsim enforces no key, so this looks at what is sent.
+#[test]
+fn the_files_of_opensm_give_each_port_its_key() {
+    let lab = Fabric::without_sm(ib_tests::topology::LAB);
+    let options = lab.write("opensm.conf", format!("m_key {MARK:#018x}\n"));
+    lab.start_sm(&["-F", &options.display().to_string()]);
+    let has_all =
+        || ["guid2mkey", "neighbors"].iter().all(|name| lab.read(name).lines().count() >= 20);
+    assert!((0..6000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        has_all()
+    }));
+    lab.stop_sm();
+    lab.ours("ibnetdiscover --keys . --strict").assert_ok();
+
+    // The fake has the lab's GUIDs and cables. OpenSM gives all ports one key, which is then also
+    // that of a place that its files do not know.
+    let fake = Fake::lab();
+    fake.change(|network| {
+        network.unplug(("gpu04", 1));
+        network.plug(&Cable::new(("gpu04", 1), ("leaf2", 5)));
+    });
+    fake.wait(std::time::Duration::from_secs(60));
+    let discover = || {
+        fake.ours(&format!("ibnetdiscover --keys {}", lab.path("").display()))
+            .assert_out(&["gpu04"]);
+        fake.take_requests()
+    };
+    assert!(discover().iter().all(|request| key_in(&request.mad) == MARK));
+
+    let leaf = "0x0002c90200002000";
+    let own =
+        lab.read("guid2mkey").replace(&format!("{leaf} {MARK:#018x}"), &format!("{leaf} 0x2"));
+    lab.write("guid2mkey", own);
+    for request in discover() {
+        let expected = match request.node.as_deref() {
+            Some("leaf2") => 2,
+            Some("gpu04") => 0,
+            _ => MARK,
+        };
+        assert_eq!(key_in(&request.mad), expected, "{:?}", request.node);
+    }
+}
