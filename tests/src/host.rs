@@ -28,18 +28,18 @@ pub struct Port(Files);
 
 type Files = BTreeMap<String, String>;
 
-/// Mounts the folder `$0` on `/sys/class`, hides any real device nodes, and runs the other words.
-const ENTER: &str = r#"mount --bind "$0" /sys/class &&
+/// Mounts the folder `$0` on `/sys`, hides any real device nodes, and runs the other words.
+const ENTER: &str = r#"mount --bind "$0" /sys &&
     { [ ! -d /dev/infiniband ] || mount -t tmpfs none /dev/infiniband; } && exec "$@""#;
 
 impl Host {
     /// Makes a host with these devices.
     pub fn new(devices: impl IntoIterator<Item = Device>) -> Self {
         let mut shell = Shell::new();
-        let class = shell.path("sys/class");
-        fs::create_dir_all(class.join("infiniband")).expect("making a class folder");
+        let root = shell.path("sys");
+        fs::create_dir_all(root.join("class/infiniband")).expect("making a class folder");
         let unshare = installed("unshare", "util-linux").display().to_string();
-        let words = [&unshare, "-rm", "sh", "-c", ENTER, &class.to_string_lossy()];
+        let words = [&unshare, "-rm", "sh", "-c", ENTER, &root.to_string_lossy()];
         shell.wrapper = words.map(String::from).into();
 
         let host = Self(shell);

@@ -1,5 +1,7 @@
 //! `ibfabric host`, on made-up hosts.
 
+use std::os::unix::fs::symlink;
+
 use ib_tests::{Device, Host, Port};
 
 /// Adapter `n`: NDR, in a PCIe 5 x16 slot.
@@ -87,12 +89,8 @@ fn missing_ports_and_devices_fail() {
     assert_gate(&Host::new([]), "", 1, &["port-count host"]);
     let host = with_port(&[("link_layer", "Ethernet")]);
     assert_gate(&host, "--ports 2", 1, &["port-count host"]);
-    assert_gate(
-        &host,
-        "--ports 1 mlx5_0 mlx5_1 mlx5_9",
-        1,
-        &["device-missing mlx5_1", "device-missing mlx5_9"],
-    );
+    let missing = ["device-missing mlx5_1", "device-missing mlx5_9"];
+    assert_gate(&host, "--ports 1 mlx5_0 mlx5_1:2 mlx5_9", 1, &missing);
 }
 
 #[test]
@@ -150,4 +148,120 @@ fn a_bad_expectation_is_refused() {
         let option = arguments.split(' ').next().unwrap();
         host.ours(&format!("ibfabric host {arguments}")).assert_status(2).assert_err(&[option]);
     }
+}
+
+#[test]
+fn ports_and_roce_are_gated_by_name() {
+    let roce = |state| port(1).set("link_layer", "Ethernet").set("state", state);
+    let host = Host::new([
+        adapter(0).port(2, roce("1: DOWN")),
+        adapter(1).ports([(1, roce("4: ACTIVE")), (2, roce("1: DOWN"))]),
+    ]);
+    assert_gate(&host, "", 0, &[]);
+    assert_gate(&host, "--ports 2 --rate 400 mlx5_0,mlx5_1:1", 0, &[]);
+    assert_gate(&host, "--ports 2 mlx5_0 mlx5_0:1", 1, &["port-count host"]);
+    assert_gate(&host, "mlx5_0:2 mlx5_1", 1, &["port-not-active mlx5_0", "port-not-active mlx5_1"]);
+    for bad in ["mlx5_0:", "mlx5_0:x", ":1", "mlx5_0:1:1"] {
+        host.ours(&format!("ibfabric host {bad}")).assert_status(2).assert_err(&[bad]);
+    }
+}
+
+#[test]
+fn bridges_and_omni_path_are_passed_over() {
+    let host = Host::new([
+        adapter(0),
+        adapter(1).set("board_id", "NVD0000000079").set("device/current_link_width", "2"),
+        adapter(2).set("device/vpd", "SMDL=SW_MNG"),
+        Device::new("hfi1_0", 9),
+    ]);
+    assert_gate(&host, "--rate 400", 0, &[]);
+    assert_gate(&host, "--ports 2", 1, &["port-count host"]);
+}
+
+/// The folder of a PCI function that is behind the others, by their bus numbers.
+fn function(buses: &[u8]) -> String {
+    buses
+        .iter()
+        .fold("sys/devices/pci0000:10".into(), |path, bus| format!("{path}/0000:{bus}:00.0"))
+}
+
+/// Two adapters behind one switch, whose ports could do more than the root port.
+fn behind_a_switch(changes: &[(&[u8], &str, &str)]) -> Host {
+    let host = Host::new([0, 1].map(|n| Device::new(&format!("mlx5_{n}"), n + 1)));
+    let functions: [(&[u8], _, _); 6] = [
+        (&[10], 16, 16),
+        (&[10, 11], 16, 32),
+        (&[10, 11, 12], 32, 32),
+        (&[10, 11, 12, 14], 32, 32),
+        (&[10, 11, 13], 32, 32),
+        (&[10, 11, 13, 15], 32, 64),
+    ];
+    for (buses, current, max) in functions {
+        for (which, speed) in [("current", current), ("max", max)] {
+            let link = format!("{}/{which}_link", function(buses));
+            host.write(&format!("{link}_speed"), format!("{speed}.0 GT/s PCIe\n"));
+            host.write(&format!("{link}_width"), "16\n");
+        }
+    }
+    for (name, buses) in [("mlx5_0", functions[3].0), ("mlx5_1", functions[5].0)] {
+        let link = host.path(&format!("sys/class/infiniband/{name}/device"));
+        let _ = std::fs::remove_dir_all(&link);
+        symlink(format!("/{}", function(buses)), link).unwrap();
+    }
+    for (buses, file, text) in changes {
+        host.write(&format!("{}/{file}", function(buses)), text);
+    }
+    host
+}
+
+#[test]
+fn each_pcie_link_is_judged_by_its_two_ends() {
+    assert_gate(&behind_a_switch(&[]), "", 0, &[]);
+    assert_gate(&behind_a_switch(&[]), "--pcie-speed 32", 0, &[]);
+    let narrow = (&[10, 11][..], "current_link_width", "8");
+    let host = behind_a_switch(&[narrow]);
+    assert_gate(&host, "", 1, &["pcie-width mlx5_0"]);
+    host.ours("ibfabric host")
+        .assert_out(&["x16 between 0000:10:00.0 and 0000:11:00.0, found PCIe x8"]);
+    assert_gate(&host, "mlx5_1", 1, &["pcie-width mlx5_1"]);
+    assert_gate(&host, "--pcie-width 8", 0, &[]);
+    assert_gate(&behind_a_switch(&[narrow, (&[10], "max_link_width", "8")]), "", 0, &[]);
+}
+
+#[test]
+fn a_pcie_link_that_cannot_be_judged_is_unchecked() {
+    assert_gate(&behind_a_switch(&[(&[10], "max_link_speed", "Unknown")]), "", 2, &[]);
+    assert_gate(&behind_a_switch(&[(&[10, 11, 12], "max_link_width", "255")]), "", 0, &[]);
+    let unknown = || adapter(0).set("device/current_link_speed", "Unknown");
+    assert_gate(&Host::new([unknown()]), "", 2, &[]);
+    assert_gate(&Host::new([unknown()]), "--no-pcie", 0, &[]);
+    // A guest's virtual function.
+    assert_gate(&Host::new([unknown().set("device/current_link_width", "0")]), "", 0, &[]);
+}
+
+#[test]
+fn an_adapter_that_became_no_device_is_named() {
+    let host = with_port(&[]);
+    for (bus, class, entry, driver) in [
+        (50, "0x020700", "vendor", None),
+        (51, "0x020700", "vendor", Some("mlx5_core")),
+        (52, "0x020700", "infiniband/mlx5_0", Some("mlx5_core")),
+        (53, "0x020700", "vendor", Some("vfio-pci")),
+        (54, "0x020700", "physfn/vendor", None),
+        (55, "0x020000", "vendor", None),
+    ] {
+        let folder = format!("sys/bus/pci/devices/0000:{bus}:00.0");
+        host.write(&format!("{folder}/class"), class);
+        host.write(&format!("{folder}/{entry}"), "");
+        if let Some(driver) = driver {
+            host.write(&format!("sys/bus/pci/drivers/{driver}/bind"), "");
+            symlink(format!("../../drivers/{driver}"), host.path(&format!("{folder}/driver")))
+                .unwrap();
+        }
+    }
+    let unbound = ["driver-missing 0000:50:00.0", "driver-missing 0000:51:00.0"];
+    assert_gate(&host, "", 1, &unbound);
+    assert_gate(&host, "--ports 3", 1, &unbound);
+    assert_gate(&host, "mlx5_0", 0, &[]);
+    host.ours("ibfabric host --ports 2").assert_ok().assert_out(&["spare   0000:50:00.0"]);
 }

@@ -22,6 +22,6 @@ pub use number::{ParseError, parse_number};
 pub use port::Port;
 pub use select::Selection;
 pub use sysfs::{
-    Capabilities, Device, DevicePort, LinkLayer, NodeType, PciLink, PhysicalState, PortState, Rate,
-    Sysfs,
+    Capabilities, Device, DevicePort, LinkLayer, NodeType, PciFunction, PciLink, PhysicalState,
+    PortState, Rate, Sysfs,
 };

@@ -34,14 +34,18 @@ impl Sysfs {
     /// Chooses a port, as the tools' `-C` and `-P` do.
     ///
     /// With both a device and a port, that is the choice, whatever its state and link layer.
-    /// Otherwise it is the InfiniBand port that is nearest to Active, and the first by name among
-    /// equals. Port 0 means any port, unless the device is a switch.
+    /// Otherwise it is the InfiniBand port that is nearest to Active; among equals one that has QP0,
+    /// and then the first by name. NVLink bridges and Omni-Path adapters are chosen only by name.
+    /// Port 0 means any port, unless the device is a switch.
     #[doc(alias = "umad_get_port", alias = "umad_get_smi_gsi_pair_by_ca_name")]
     pub fn select(&self, device: Option<&str>, port: Option<u8>) -> Result<Selection, Error> {
         let chosen = match (device, port.filter(|&number| number != 0)) {
             (Some(name), Some(number)) => self.device(name)?.port(number)?,
-            (Some(name), None) => best_infiniband(self.device(name)?.ports()?)?,
-            (None, number) => best_infiniband(self.ports_numbered(number)?)?,
+            (Some(name), None) => self.best_infiniband(self.device(name)?.ports()?)?,
+            (None, number) => {
+                let ports = self.ports_numbered(number)?.into_iter();
+                self.best_infiniband(ports.filter(|port| is_on_fabric(port.device())))?
+            }
         };
         Ok(self.pair(chosen))
     }
@@ -60,9 +64,27 @@ impl Sysfs {
         }
     }
 
+    fn best_infiniband(
+        &self,
+        ports: impl IntoIterator<Item = DevicePort>,
+    ) -> Result<DevicePort, Error> {
+        let mut ethernet = Vec::new();
+        let infiniband = ports.into_iter().filter(|port| match port.link_layer() {
+            Ok(LinkLayer::InfiniBand) => true,
+            Ok(LinkLayer::Ethernet) => {
+                ethernet.push(port.to_string());
+                false
+            }
+            _ => false,
+        });
+        let lacks_qp0 =
+            |port: &DevicePort| lacks_smi(port) && self.twins(port).all(|twin| lacks_smi(&twin));
+        best(infiniband, lacks_qp0).ok_or(Error::NoInfiniBandPort { ethernet })
+    }
+
     fn pair(&self, port: DevicePort) -> Selection {
         if lacks_smi(&port) {
-            let smi = best(self.twins(&port).filter(|twin| !lacks_smi(twin)));
+            let smi = best(self.twins(&port).filter(|twin| !lacks_smi(twin)), |_| false);
             Selection { smi: smi.unwrap_or_else(|| port.clone()), gsi: port }
         } else {
             let gsi = may_be_plane(&port).then(|| self.twins(&port).find(lacks_smi)).flatten();
@@ -102,29 +124,24 @@ fn may_be_plane(port: &DevicePort) -> bool {
         || port.rate().is_ok_and(|rate| rate.gbps() >= 200.0 * f64::from(rate.lanes().unwrap_or(1)))
 }
 
-fn best_infiniband(ports: Vec<DevicePort>) -> Result<DevicePort, Error> {
-    let mut ethernet = Vec::new();
-    let infiniband = ports.into_iter().filter(|port| match port.link_layer() {
-        Ok(LinkLayer::InfiniBand) => true,
-        Ok(LinkLayer::Ethernet) => {
-            ethernet.push(port.to_string());
-            false
-        }
-        _ => false,
-    });
-    best(infiniband).ok_or(Error::NoInfiniBandPort { ethernet })
+fn is_on_fabric(device: &Device) -> bool {
+    !device.is_omni_path() && !device.is_nvlink_bridge()
 }
 
-/// The first of the ports that are nearest to Active. It reads no further than an Active one.
-fn best(ports: impl Iterator<Item = DevicePort>) -> Option<DevicePort> {
-    let mut best: Option<(u8, DevicePort)> = None;
+/// The first of the ports that are nearest to Active, and among those not `is_lesser`. It reads no
+/// further than one that cannot be bettered.
+fn best(
+    ports: impl Iterator<Item = DevicePort>,
+    is_lesser: impl Fn(&DevicePort) -> bool,
+) -> Option<DevicePort> {
+    let mut best: Option<((u8, bool), DevicePort)> = None;
     for port in ports {
-        let distance = distance_from_active(&port);
-        if distance == 0 {
+        let rank = (distance_from_active(&port), is_lesser(&port));
+        if rank == (0, false) {
             return Some(port);
         }
-        if best.as_ref().is_none_or(|(least, _)| distance < *least) {
-            best = Some((distance, port));
+        if best.as_ref().is_none_or(|(least, _)| rank < *least) {
+            best = Some((rank, port));
         }
     }
     best.map(|(_, port)| port)

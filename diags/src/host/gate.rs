@@ -1,15 +1,22 @@
 //! Whether a host's InfiniBand adapters are as they should be.
 
-use ib_umad::{Capabilities, PciLink, PhysicalState, PortState};
+use ib_umad::{Capabilities, LinkLayer, PhysicalState, PortState};
 
+use super::pcie::Link;
 use super::{Device, Port, or_unknown};
 
 /// A device, with what sysfs says of its place on the PCI bus.
 pub(crate) struct Adapter {
     pub(crate) device: Device,
-    pub(crate) pci: Option<PciLink>,
-    pub(crate) max_pci: Option<PciLink>,
+    pub(crate) links: Vec<Link>,
     pub(crate) is_virtual: bool,
+}
+
+/// A device that the user names, or one port of it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Name {
+    pub(crate) device: String,
+    pub(crate) port: Option<u8>,
 }
 
 /// What the host should have.
@@ -27,7 +34,7 @@ pub(crate) struct Expected {
 #[derive(Clone, Copy)]
 pub(crate) enum Floor {
     None,
-    /// The card's maximum, where sysfs shows it.
+    /// The best that both ends of the link can do.
     Maximum,
     Given(u32),
 }
@@ -68,7 +75,12 @@ pub(crate) struct Check {
 }
 
 impl Check {
-    fn new(kind: &'static str, holds: Option<bool>, expected: String, found: String) -> Self {
+    pub(super) fn new(
+        kind: &'static str,
+        holds: Option<bool>,
+        expected: String,
+        found: String,
+    ) -> Self {
         Self {
             verdict: Verdict::of(holds),
             kind,
@@ -81,11 +93,11 @@ impl Check {
         }
     }
 
-    fn at(self, device: &str, port: Option<u8>) -> Self {
+    pub(super) fn at(self, device: &str, port: Option<u8>) -> Self {
         Self { device: Some(device.into()), port, ..self }
     }
 
-    fn advising(self, advice: &'static str) -> Self {
+    pub(super) fn advising(self, advice: &'static str) -> Self {
         Self { advice, ..self }
     }
 }
@@ -93,20 +105,25 @@ impl Check {
 const FIND_ADAPTER: &str =
     "look for the adapter in lspci and dmesg, and for Ethernet ports in ibstat";
 
-/// Checks the devices that are `named`, or else all that count. The result is worst first.
-pub(crate) fn check(adapters: &[Adapter], named: &[String], expected: &Expected) -> Vec<Check> {
+/// Checks what is `named`, or else all devices that count and the adapters that are `unbound`. The
+/// result is worst first.
+pub(crate) fn check(
+    adapters: &[Adapter],
+    mut unbound: Vec<Check>,
+    named: &[Name],
+    expected: &Expected,
+) -> Vec<Check> {
     let adapters = counted(adapters, named);
-    let absent =
-        named.iter().filter(|name| !adapters.iter().any(|adapter| adapter.device.name == **name));
-    let mut checks: Vec<_> = absent
-        .map(|name| {
-            Check::new("device-missing", Some(false), "an InfiniBand device".into(), "none".into())
-                .at(name, None)
-                .advising(FIND_ADAPTER)
-        })
-        .collect();
-
+    let mut checks: Vec<_> = named.iter().filter_map(|name| check_name(name, &adapters)).collect();
     let mut ports = Vec::new();
+    match (named, checks.is_empty()) {
+        ([], _) => ports.append(&mut unbound),
+        // One of them may be the device that is missing.
+        (_, false) => checks.append(&mut unbound),
+        (_, true) => {}
+    }
+
+    let mut has_roce = false;
     for Adapter { device, .. } in &adapters {
         if device.port_count.is_none() {
             ports.push(
@@ -114,36 +131,70 @@ pub(crate) fn check(adapters: &[Adapter], named: &[String], expected: &Expected)
                     .at(&device.name, None),
             );
         }
-        ports.extend(
-            candidates(device)
-                .map(|port| check_port(port, expected).at(&device.name, Some(port.number))),
-        );
+        for port in gated(device, named) {
+            has_roce |= port.link_layer == Some(LinkLayer::Ethernet);
+            ports.push(check_port(port, expected).at(&device.name, Some(port.number)));
+        }
     }
-    let mut total = check_count(&mut ports, expected);
+    let mut total = check_count(&mut ports, if has_roce { "RDMA" } else { "InfiniBand" }, expected);
     total.is_consequence |= !checks.is_empty();
     checks.push(total);
     checks.append(&mut ports);
 
-    for adapter in adapters {
-        let own = [
-            check_firmware(&adapter.device, &expected.firmware),
-            check_pci_width(adapter, expected.pci_lanes),
-            check_pci_speed(adapter, expected.pci_megatransfers),
-        ];
-        checks.extend(own.into_iter().flatten().map(|check| check.at(&adapter.device.name, None)));
+    let mut judged = Vec::new();
+    for Adapter { device, links, .. } in adapters {
+        let mut own = Vec::from_iter(check_firmware(device, &expected.firmware));
+        for link in links {
+            if !(link.is_shared() && judged.contains(&link)) {
+                own.extend(link.checks(expected));
+                judged.push(link);
+            }
+        }
+        checks.extend(own.into_iter().map(|check| check.at(&device.name, None)));
     }
     checks.sort_by_key(|check| check.verdict);
     checks
 }
 
-/// The ports that are, or may be, InfiniBand.
-fn candidates(device: &Device) -> impl Iterator<Item = &Port> {
-    device.ports.iter().filter(|port| port.is_infiniband() || port.link_layer.is_none())
+/// Fails if the host lacks what is named.
+fn check_name(name: &Name, adapters: &[&Adapter]) -> Option<Check> {
+    let mut devices = adapters.iter().map(|adapter| &adapter.device);
+    let (wanted, advice) = match (devices.find(|device| device.name == name.device), name.port) {
+        (None, _) => ("an RDMA device", FIND_ADAPTER),
+        (Some(device), Some(number))
+            if device.port_count.is_some()
+                && device.ports.iter().all(|port| port.number != number) =>
+        {
+            ("a port", "ibstat lists the device's ports")
+        }
+        _ => return None,
+    };
+    let check = Check::new("device-missing", Some(false), wanted.into(), "none".into());
+    Some(check.at(&name.device, name.port).advising(advice))
 }
 
-/// The InfiniBand adapters, less those that show the cable of another a second time: the planes of
-/// an XDR adapter, and virtual functions on a host that has physical ones.
-fn counted<'a>(adapters: &'a [Adapter], named: &[String]) -> Vec<&'a Adapter> {
+/// The ports of a device that are checked: those that are, or may be, InfiniBand. An Ethernet port
+/// must be named, by its number or by a device that has no other kind.
+fn gated<'a>(device: &'a Device, named: &[Name]) -> Vec<&'a Port> {
+    let may_be_infiniband = |port: &Port| port.is_infiniband() || port.link_layer.is_none();
+    let is_named = |port| named.iter().any(|name| name.device == device.name && name.port == port);
+    let is_roce = !device.ports.iter().any(may_be_infiniband);
+    let is_gated = |port: &&Port| match named {
+        [] => may_be_infiniband(port),
+        _ => {
+            is_named(Some(port.number)) || (is_named(None) && (is_roce || may_be_infiniband(port)))
+        }
+    };
+    device.ports.iter().filter(is_gated).collect()
+}
+
+/// All that are named. Else the InfiniBand adapters, less those that show the cable of another a
+/// second time: the planes of an XDR adapter, and virtual functions on a host that has physical
+/// ones.
+fn counted<'a>(adapters: &'a [Adapter], named: &[Name]) -> Vec<&'a Adapter> {
+    if !named.is_empty() {
+        return adapters.iter().collect();
+    }
     let lacks_smi = |port: &Port| {
         port.capability_mask.is_some_and(|mask| mask & Capabilities::IS_SM_DISABLED.bits() != 0)
     };
@@ -160,12 +211,9 @@ fn counted<'a>(adapters: &'a [Adapter], named: &[String]) -> Vec<&'a Adapter> {
     let mut counted: Vec<_> = adapters
         .iter()
         .filter(|Adapter { device, .. }| {
-            device.port_count.is_none() || candidates(device).next().is_some()
+            device.port_count.is_none() || !gated(device, &[]).is_empty()
         })
         .collect();
-    if !named.is_empty() {
-        return counted;
-    }
     counted.retain(|adapter| !adapter.device.ports.iter().any(is_plane));
     if counted.iter().any(|adapter| !adapter.is_virtual) {
         counted.retain(|adapter| !adapter.is_virtual);
@@ -188,6 +236,9 @@ fn check_port(port: &Port, expected: &Expected) -> Check {
     if port.state != Some(PortState::Active) {
         let found = format!("{} ({})", or_unknown(port.state), or_unknown(port.physical_state));
         let advice = match port.physical_state {
+            _ if !port.is_infiniband() => {
+                "check the cable and the switch port, and that its interface is up in ip link"
+            }
             Some(PhysicalState::LinkUp) => {
                 "the link is up, so check that a subnet manager runs: sminfo"
             }
@@ -203,19 +254,18 @@ fn check_port(port: &Port, expected: &Expected) -> Check {
         Some(least) => port.rate.as_ref().map(|rate| rate.gbps >= least),
         None => Some(true),
     };
-    Check::new(
-        "port-rate",
-        holds,
-        wanted,
-        format!("Active at {}", or_unknown(port.rate.as_ref())),
-    )
-    .advising(
-        "reseat or replace the cable, and compare both ends' widths and speeds with ibportstate",
-    )
+    let advice = match port.is_infiniband() {
+        true => {
+            "reseat or replace the cable, and compare both ends' widths and speeds with ibportstate"
+        }
+        false => "reseat or replace the cable, and compare both ends' speeds with ethtool",
+    };
+    Check::new("port-rate", holds, wanted, format!("Active at {}", or_unknown(port.rate.as_ref())))
+        .advising(advice)
 }
 
 /// Counts the good ports. If the others are not needed, they are spares and not faults.
-fn check_count(ports: &mut [Check], expected: &Expected) -> Check {
+fn check_count(ports: &mut [Check], kind: &str, expected: &Expected) -> Check {
     let count = |verdict| ports.iter().filter(|check| check.verdict == verdict).count();
     let (good, unknown) = (count(Verdict::Passed), count(Verdict::Unknown));
     let needed = expected.ports.unwrap_or(ports.len().max(1));
@@ -229,7 +279,7 @@ fn check_count(ports: &mut [Check], expected: &Expected) -> Check {
         }
     }
     let plural = if needed == 1 { "" } else { "s" };
-    let wanted = format!("{needed} InfiniBand port{plural} {}", good_port(expected));
+    let wanted = format!("{needed} {kind} port{plural} {}", good_port(expected));
     let check = Check::new("port-count", holds, wanted, format!("{good} of {}", ports.len()));
     Check { is_consequence: ports.len() >= needed, ..check.advising(FIND_ADAPTER) }
 }
@@ -241,43 +291,4 @@ fn check_firmware(device: &Device, allowed: &[String]) -> Option<Check> {
     (!allowed.is_empty()).then(|| {
         check.advising("update the firmware; a new one runs only after the adapter is reset")
     })
-}
-
-fn check_pci_width(adapter: &Adapter, floor: Floor) -> Option<Check> {
-    let check = check_pci(
-        "pcie-width",
-        adapter,
-        floor,
-        |link| link.lanes.into(),
-        |lanes| format!("PCIe x{lanes}"),
-    )?;
-    Some(check.advising("reseat the card, and check the slot's width and bifurcation; --pcie-width allows a narrower slot"))
-}
-
-fn check_pci_speed(adapter: &Adapter, floor: Floor) -> Option<Check> {
-    let text = |speed| format!("PCIe at {} GT/s", f64::from(speed) / 1000.0);
-    let check = check_pci("pcie-speed", adapter, floor, |link| link.megatransfers, text)?;
-    Some(check.advising("reseat the card, and check the slot's generation in the BIOS; --pcie-speed allows a slower slot"))
-}
-
-fn check_pci(
-    kind: &'static str,
-    adapter: &Adapter,
-    floor: Floor,
-    measure: fn(PciLink) -> u32,
-    text: fn(u32) -> String,
-) -> Option<Check> {
-    let found = adapter.pci.map(measure);
-    let least = match floor {
-        Floor::None => return None,
-        // A virtual function has no link of its own to compare.
-        Floor::Maximum => found.and(adapter.max_pci).map(measure)?,
-        Floor::Given(least) => least,
-    };
-    Some(Check::new(
-        kind,
-        found.map(|found| found >= least),
-        text(least),
-        or_unknown(found.map(text)),
-    ))
 }

@@ -6,6 +6,7 @@
 mod fdr10;
 pub(crate) mod gate;
 mod json;
+pub(crate) mod pcie;
 pub(crate) mod sysfs;
 #[cfg(feature = "verbs-tools")]
 pub(crate) mod verbs;

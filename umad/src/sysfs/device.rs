@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{DevicePort, NodeType, PciLink, Sysfs, file};
+use super::{DevicePort, NodeType, PciFunction, PciLink, Sysfs, file};
 use crate::{Error, Guid};
 
 /// An RDMA device, such as `mlx5_0`. Each method reads sysfs afresh, and fails alone.
@@ -103,22 +103,33 @@ impl Device {
 
     /// The PCI Express link as it was trained.
     pub fn pci_link(&self) -> Result<PciLink, Error> {
-        self.read_pci_link("current")
+        self.parent().link()
     }
 
     /// The best PCI Express link that the card can train.
     pub fn max_pci_link(&self) -> Result<PciLink, Error> {
-        self.read_pci_link("max")
+        self.parent().max_link()
     }
 
-    fn read_pci_link(&self, which: &str) -> Result<PciLink, Error> {
-        Ok(PciLink {
-            lanes: file::number(&self.file(&format!("device/{which}_link_width")))?,
-            megatransfers: file::parsed(
-                &self.file(&format!("device/{which}_link_speed")),
-                PciLink::parse_speed,
-            )?,
-        })
+    /// The PCI function that it is made of. For a device in software, that is not found.
+    pub fn pci_function(&self) -> Result<PciFunction, Error> {
+        PciFunction::behind(&self.file("device"))
+    }
+
+    /// Whether it leads to the NVLink switches of an HGX board. Its port is Active, but on no fabric.
+    pub fn is_nvlink_bridge(&self) -> bool {
+        self.board_id().is_ok_and(|board| board.trim() == "NVD0000000079")
+            || self.parent().is_nvlink_bridge()
+    }
+
+    /// Whether it is an Omni-Path adapter, which calls its link layer InfiniBand but has other MADs.
+    pub fn is_omni_path(&self) -> bool {
+        self.name.starts_with("hfi1") || self.parent().driver().is_some_and(|name| name == "hfi1")
+    }
+
+    /// Its PCI function, by a path that has not been resolved or checked.
+    fn parent(&self) -> PciFunction {
+        PciFunction::new(self.file("device"))
     }
 
     /// The text of any file under the device's folder, without its final newline.

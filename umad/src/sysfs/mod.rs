@@ -2,6 +2,7 @@
 
 mod device;
 mod file;
+mod pci;
 mod port;
 mod values;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use device::Device;
+pub use pci::PciFunction;
 pub use port::DevicePort;
 pub use values::{Capabilities, LinkLayer, NodeType, PciLink, PhysicalState, PortState, Rate};
 
@@ -71,6 +73,14 @@ impl Sysfs {
         } else {
             Err(Error::NoSuchDevice(name.into()))
         }
+    }
+
+    /// Every function on the PCI bus, of any kind, by address.
+    pub fn pci_functions(&self) -> Result<Vec<PciFunction>, Error> {
+        let folder = self.root.join("bus/pci/devices");
+        let mut names = file::or_empty(file::list(&folder))?;
+        names.sort_unstable();
+        Ok(names.iter().map(|name| PciFunction::new(folder.join(name))).collect())
     }
 
     pub(crate) fn umad_abi_version(&self) -> Result<u32, Error> {

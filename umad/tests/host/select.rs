@@ -104,3 +104,22 @@ fn the_search_for_a_default_ends_at_the_first_active_port() {
     let pair = tree.unhindered(|sysfs| sysfs.select(None, None));
     assert_eq!(pair.unwrap().smi().device_name(), "a");
 }
+
+#[test]
+fn the_default_is_on_a_fabric_and_has_qp0_if_it_can() {
+    let mut tree = Tree::new();
+    for (guid, name) in (1..).zip(["bridge0", "bridge1", "hfi1_0"]) {
+        tree.port(name, 1, guid, &[]);
+    }
+    tree.write("bridge0/board_id", "NVD0000000079");
+    tree.write("bridge1/device/vpd", b"\x82\x05\0board\x90\xff\0VA\x20MLX:MN=MLNX:SMDL=SW_MNG\x78");
+    assert_eq!(choice(&tree, None, None), "no InfiniBand port found");
+    assert_eq!(choice(&tree, Some("bridge1"), None), "bridge1 port 1");
+    tree.port("mlx5_0", 1, 4, &[SM_DISABLED]);
+    tree.port("mlx5_1", 1, 5, &[DOWN]);
+    assert_eq!(choice(&tree, None, None), "mlx5_0 port 1");
+    tree.port("mlx5_2", 1, 6, &[]);
+    assert_eq!(choice(&tree, None, Some(1)), "mlx5_2 port 1");
+    tree.port("smi0", 1, 4, &[]);
+    assert_eq!(choice(&tree, None, None), "smi0 port 1 and mlx5_0 port 1");
+}

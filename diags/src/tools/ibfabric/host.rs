@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::cli;
 use crate::context::Context;
-use crate::host::gate::{self, Adapter, Check, Expected, Floor, Verdict};
-use crate::host::{Ports, Probe, sysfs};
+use crate::host::gate::{self, Adapter, Check, Expected, Floor, Name, Verdict};
+use crate::host::{Ports, Probe, pcie, sysfs};
 use crate::text::plain;
 
 const EXAMPLES: &str = "\
@@ -17,16 +17,16 @@ Exit status: 1 if a check failed; else 2 if one could not be made; else 0.
 Examples:
   ibfabric host                                   every port is Active, every PCIe link at its best
   ibfabric host --ports 8 --rate 400              at least eight ports are Active at 400 Gb/s
-  ibfabric host --rate 200 mlx5_0 mlx5_3          these two devices are
+  ibfabric host --rate 200 mlx5_0 mlx5_3:1        this device and this port are, even with RoCE
   ibfabric host --ports 1 --firmware 20.39.1002   the firmware is this version";
 
 /// Check this host's adapters against what is expected of them
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Check only these devices, which must exist
-    #[arg(value_name = "DEVICE")]
-    devices: Vec<String>,
+    /// Check only these devices or ports, which must exist
+    #[arg(value_name = "DEVICE[:PORT]", value_delimiter = ',', value_parser = name)]
+    devices: Vec<Name>,
     /// Expect at least this many good InfiniBand ports [default: all of them]
     #[arg(long, value_name = "COUNT", value_parser = |text: &str| cli::number_in(text, 1..=usize::from(u16::MAX)))]
     ports: Option<usize>,
@@ -36,15 +36,24 @@ pub(super) struct Args {
     /// Expect this firmware version, or one of several parted by commas
     #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = clap::builder::NonEmptyStringValueParser::new())]
     firmware: Vec<String>,
-    /// Expect this many PCIe lanes or more [default: the card's maximum]
+    /// Expect this many PCIe lanes or more [default: the most that both ends have]
     #[arg(long, value_name = "LANES", value_parser = |text: &str| cli::number_in(text, 1..=32u32))]
     pcie_width: Option<u32>,
-    /// Expect this PCIe speed in GT/s or more [default: the card's maximum]
+    /// Expect this PCIe speed in GT/s or more [default: the best of both ends]
     #[arg(long, value_name = "GTPS", value_parser = thousandths)]
     pcie_speed: Option<u32>,
-    /// Do not compare PCIe links with the cards' maximum
+    /// Do not compare PCIe links with what their ends can do
     #[arg(long)]
     no_pcie: bool,
+}
+
+fn name(text: &str) -> Result<Name> {
+    let (device, port) = match text.split_once(':') {
+        Some((device, port)) => (device, Some(cli::number(port).context("bad port")?)),
+        None => (text, None),
+    };
+    ensure!(!device.is_empty(), "a device's name is missing");
+    Ok(Name { device: device.into(), port })
 }
 
 /// A number above zero, such as `400` or `2.5`, times a thousand.
@@ -65,7 +74,8 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
     args.devices.sort();
     args.devices.dedup();
     let adapters = read(cx, &args.devices)?;
-    let checks = gate::check(&adapters, &args.devices, &args.expected());
+    let unbound = pcie::unbound(&cx.system.sysfs()?);
+    let checks = gate::check(&adapters, unbound, &args.devices, &args.expected());
     if cx.options.json {
         let findings = checks.iter().filter(|check| is_finding(check));
         cx.print_json(&json!({
@@ -95,15 +105,18 @@ impl Args {
     }
 }
 
-fn read(cx: &mut Context, named: &[String]) -> Result<Vec<Adapter>> {
+fn read(cx: &mut Context, named: &[Name]) -> Result<Vec<Adapter>> {
     let mut sources = sysfs::list(cx.system, None)?;
-    sources.retain(|source| named.is_empty() || named.iter().any(|name| name == source.name()));
+    sources.retain(|source| match named {
+        [] => !source.is_nvlink_bridge() && !source.is_omni_path(),
+        _ => named.iter().any(|name| name.device == source.name()),
+    });
     let adapter = |source: &ib_umad::Device| {
+        let function = source.pci_function().ok();
         Ok(Adapter {
             device: source.read(cx, Ports::All)?,
-            pci: source.pci_link().ok(),
-            max_pci: source.max_pci_link().ok(),
-            is_virtual: source.attribute("device/physfn/vendor").is_ok(),
+            is_virtual: function.as_ref().is_some_and(|own| own.physical_function().is_some()),
+            links: pcie::links(function),
         })
     };
     sources.iter().map(adapter).collect()
@@ -153,7 +166,10 @@ fn check_json(check: &Check) -> Value {
 
 fn finding_json(check: &Check) -> Value {
     let mut finding = check_json(check);
-    let is_outage = matches!(check.kind, "device-missing" | "port-count" | "port-not-active");
+    let is_outage = matches!(
+        check.kind,
+        "device-missing" | "driver-missing" | "port-count" | "port-not-active"
+    );
     finding["severity"] = if is_outage { "critical" } else { "warning" }.into();
     finding["message"] = message(check).into();
     finding["advice"] = check.advice.into();

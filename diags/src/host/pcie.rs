@@ -1,0 +1,142 @@
+//! The gate's checks of the PCI bus: each link up to the root, and adapters without a driver.
+
+use ib_umad::{PciFunction, PciLink, Sysfs};
+
+use super::gate::{Check, Expected, Floor};
+use super::or_unknown;
+
+/// What the kernel gives as the width of a port that does not tell.
+const UNKNOWN_WIDTH: u8 = 0xff;
+
+/// A PCI Express link on the way from an adapter to the root.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Link {
+    /// The addresses of its ends, unless it is the adapter's own.
+    between: Option<String>,
+    /// Whether sysfs shows a link here at all.
+    exists: bool,
+    trained: Option<PciLink>,
+    /// What each end can do. In a guest, there may be nothing above the adapter.
+    ends: Vec<Option<PciLink>>,
+}
+
+/// The links of an adapter, its own first.
+///
+/// Above an adapter, ports that face down and ports that face up take turns. A link joins each
+/// function that faces up to the bridge above it; the next step is inside a switch, and is no link.
+pub(crate) fn links(adapter: Option<PciFunction>) -> Vec<Link> {
+    let Some(adapter) = adapter else {
+        return vec![Link::default()];
+    };
+    let physical = adapter.physical_function().unwrap_or(adapter);
+    let chain: Vec<_> = std::iter::successors(Some(physical), PciFunction::bridge).collect();
+    let link = |(index, ends): (usize, &[PciFunction])| {
+        let is_shown = |end: &PciFunction| {
+            [end.link(), end.max_link()]
+                .iter()
+                .any(|link| !link.as_ref().is_err_and(|error| error.is_not_found()))
+        };
+        let has_width = |link: &PciLink| ![0, UNKNOWN_WIDTH].contains(&link.lanes);
+        let mut link = Link {
+            between: None,
+            exists: !ends[0].lacks_link() && ends.iter().any(is_shown),
+            trained: ends.iter().find_map(|end| end.link().ok().filter(has_width)),
+            ends: ends.iter().map(|end| end.max_link().ok().filter(has_width)).collect(),
+        };
+        if index > 0 {
+            link.ends.resize(2, None);
+            link.between = Some(match ends {
+                [lower, upper] => format!("between {upper} and {lower}"),
+                _ => format!("above {}", ends[0]),
+            });
+        }
+        link
+    };
+    chain.chunks(2).enumerate().map(link).collect()
+}
+
+impl Link {
+    /// Whether several adapters may be behind it.
+    pub(super) fn is_shared(&self) -> bool {
+        self.between.is_some()
+    }
+
+    pub(super) fn checks(&self, expected: &Expected) -> impl Iterator<Item = Check> + use<> {
+        let lanes = |lanes| format!("PCIe x{lanes}");
+        let width = self.check("pcie-width", expected.pci_lanes, |link| link.lanes.into(), lanes);
+        let rate = |speed| format!("PCIe at {} GT/s", f64::from(speed) / 1000.0);
+        let speed =
+            self.check("pcie-speed", expected.pci_megatransfers, |link| link.megatransfers, rate);
+        let advice = match self.is_shared() {
+            false => [
+                "reseat the card, and check the slot's width and bifurcation; --pcie-width allows a narrower slot",
+                "reseat the card, and check the slot's generation in the BIOS; --pcie-speed allows a slower slot",
+            ],
+            true => {
+                ["this link is above a PCIe switch: check its riser, cable or board, and the BIOS; lspci -t shows what else is behind it";
+                    2]
+            }
+        };
+        [width, speed]
+            .into_iter()
+            .zip(advice)
+            .filter_map(|(check, advice)| Some(check?.advising(advice)))
+    }
+
+    fn check(
+        &self,
+        kind: &'static str,
+        floor: Floor,
+        measure: fn(PciLink) -> u32,
+        text: fn(u32) -> String,
+    ) -> Option<Check> {
+        // If an end does not tell, the link may be at its best although it is below this.
+        let best = self.ends.iter().flatten().copied().map(measure).min();
+        let is_best_known = self.ends.iter().all(Option::is_some);
+        let (least, is_sure) = match floor {
+            Floor::None => return None,
+            Floor::Given(least) if !self.is_shared() => (Some(least), true),
+            _ if !self.exists => return None,
+            Floor::Given(least) => (Some(least.min(best.unwrap_or(least))), is_best_known),
+            Floor::Maximum => (best, is_best_known),
+        };
+        let found = self.trained.map(measure);
+        let holds = found.zip(least).map(|(found, least)| found >= least);
+        let mut wanted = least.map_or_else(|| "PCIe at its best".into(), text);
+        if let Some(between) = &self.between {
+            wanted += &format!(" {between}");
+        }
+        if holds == Some(false) && !is_sure {
+            wanted += " if both ends can do that, which one does not tell";
+        }
+        let holds = holds.filter(|&holds| holds || is_sure);
+        Some(Check::new(kind, holds, wanted, or_unknown(found.map(text))))
+    }
+}
+
+/// A failed check for each InfiniBand adapter on the bus that has become no RDMA device. Virtual
+/// functions, and adapters that a driver such as vfio-pci keeps for a guest, are meant to be so.
+pub(crate) fn unbound(sysfs: &Sysfs) -> Vec<Check> {
+    let check = |holds, found| Check::new("driver-missing", holds, "an RDMA device".into(), found);
+    let functions = match sysfs.pci_functions() {
+        Ok(functions) => functions,
+        Err(error) => return vec![check(None, error.to_string())],
+    };
+    let of_function = |function: &PciFunction| {
+        if function.has_rdma_device() || function.physical_function().is_some() {
+            return None;
+        }
+        let check = match (function.is_infiniband(), function.driver().as_deref()) {
+            (Ok(false), _) => return None,
+            (_, Some(driver)) if !matches!(driver, "mlx4_core" | "mlx5_core") => return None,
+            (Err(error), _) => check(None, error.to_string()),
+            _ if function.is_nvlink_bridge() => return None,
+            (_, None) => check(Some(false), "an InfiniBand adapter with no driver".into())
+                .advising("look in dmesg for why the driver did not take it, and in lspci -k for its module"),
+            (_, Some(driver)) => check(Some(false), format!("an InfiniBand adapter with only {driver}"))
+                .advising("load the module mlx5_ib or mlx4_ib, and look in dmesg for why it made no device"),
+        };
+        Some(check.at(&function.to_string(), None))
+    };
+    functions.iter().filter_map(of_function).collect()
+}

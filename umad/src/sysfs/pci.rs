@@ -1,0 +1,98 @@
+//! The PCI functions that adapters are, and the bridges above them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::{PciLink, file};
+use crate::{Error, Operation};
+
+/// A function on the PCI bus. It prints as its address, such as `0000:50:00.0`. Each method reads
+/// sysfs afresh.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PciFunction {
+    folder: PathBuf,
+}
+
+impl PciFunction {
+    pub(super) fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    /// The function that a link in sysfs leads to.
+    pub(super) fn behind(link: &Path) -> Result<Self, Error> {
+        link.canonicalize().map(Self::new).map_err(|error| Error::os(Operation::Read, link, &error))
+    }
+
+    /// The bridge above it: a switch's port, or a root port. A root port has none.
+    #[doc(alias = "pci_upstream_bridge")]
+    pub fn bridge(&self) -> Option<Self> {
+        let parent = self.folder.canonicalize().ok()?.parent()?.to_owned();
+        is_address(parent.file_name()?.to_str()?).then(|| Self::new(parent))
+    }
+
+    /// For a virtual function, the physical one. A guest is not shown that.
+    #[doc(alias = "physfn")]
+    pub fn physical_function(&self) -> Option<Self> {
+        Self::behind(&self.folder.join("physfn")).ok()
+    }
+
+    /// Its link as it was trained: the one below a root port or a switch's downstream port, and the
+    /// one above any other function. Without PCI Express the file is not found.
+    pub fn link(&self) -> Result<PciLink, Error> {
+        self.read_link("current")
+    }
+
+    /// The best that its end of that link can do.
+    pub fn max_link(&self) -> Result<PciLink, Error> {
+        self.read_link("max")
+    }
+
+    /// Whether it has no link of its own, as a virtual function: its width reads as 0.
+    pub fn lacks_link(&self) -> bool {
+        let width = file::number::<u8>(&self.folder.join("current_link_width"));
+        width == Ok(0)
+    }
+
+    fn read_link(&self, which: &str) -> Result<PciLink, Error> {
+        let speed = self.folder.join(format!("{which}_link_speed"));
+        Ok(PciLink {
+            lanes: file::number(&self.folder.join(format!("{which}_link_width")))?,
+            megatransfers: file::parsed(&speed, PciLink::parse_speed)?,
+        })
+    }
+
+    /// Whether its class is InfiniBand, as a network controller or as a serial bus.
+    pub fn is_infiniband(&self) -> Result<bool, Error> {
+        let class: u32 = file::number(&self.folder.join("class"))?;
+        Ok(matches!(class >> 8, 0x0207 | 0x0c06))
+    }
+
+    /// The name of the driver that is bound to it, if one is.
+    pub fn driver(&self) -> Option<String> {
+        let driver = self.folder.join("driver").canonicalize().ok()?;
+        Some(driver.file_name()?.to_string_lossy().into_owned())
+    }
+
+    /// Whether a driver has made an RDMA device of it.
+    pub fn has_rdma_device(&self) -> bool {
+        self.folder.join("infiniband").is_dir()
+    }
+
+    /// Whether its product data marks it as a way to an HGX board's NVLink switches. Only root may
+    /// be able to read that.
+    pub fn is_nvlink_bridge(&self) -> bool {
+        file::text(&self.folder.join("vpd")).is_ok_and(|data| data.contains("SMDL=SW_MNG"))
+    }
+}
+
+/// Whether a name is like `0000:50:00.0`. That of a root bus is like `pci0000:50`.
+fn is_address(name: &str) -> bool {
+    let is_hex = |part: &str| u32::from_str_radix(part, 16).is_ok();
+    name.split([':', '.']).map(is_hex).eq([true; 4])
+}
+
+impl fmt::Display for PciFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.folder.file_name().unwrap_or_default().to_string_lossy())
+    }
+}
