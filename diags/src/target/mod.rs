@@ -10,11 +10,11 @@ use anyhow::{Context as _, Result, bail, ensure};
 pub(crate) use ib_mad::names::is_name;
 use ib_mad::routing::ReachError;
 use ib_mad::smp::{NodeInfo, PortInfo};
-use ib_mad::{Address, Destination, Route};
+use ib_mad::{Address, Destination, Guid, Lid, Route};
 
 pub(crate) use self::announce::{describe, identify};
 use self::name::Known;
-pub(crate) use self::name::missing_adapters;
+pub(crate) use self::name::{doubt_of, missing_adapters};
 use crate::cli::{self, Addressing};
 use crate::context::Context;
 
@@ -61,7 +61,8 @@ pub(crate) fn address(cx: &mut Context, text: &str) -> Result<Address> {
     address_by(cx, cx.options.addressing, text)
 }
 
-/// As [`address`], but it refuses where that only notes that another node may have been meant.
+/// As [`address`], but it refuses where that only notes that another node may have been meant, and
+/// unless the LID that it finds is seen to lead to the port that was named.
 pub(crate) fn address_to_change(cx: &mut Context, text: &str) -> Result<Address> {
     let mut resolver = Resolver { is_for_change: true, ..Resolver::default() };
     resolver.address(cx, cx.options.addressing, text)
@@ -102,6 +103,21 @@ pub(crate) fn check_port(info: &NodeInfo, port: u8) -> Result<()> {
     Ok(())
 }
 
+/// The end of a command that would change a node which may not be the one that was meant.
+pub(crate) fn refusal(doubt: &str, instead: &str) -> anyhow::Error {
+    anyhow::anyhow!("nothing was changed: {doubt}. Give the node's {instead} instead")
+}
+
+/// Refuses a change that goes by LID, unless that is seen to lead to the port that is meant.
+fn confirm_lid(cx: &mut Context, lid: Lid, meant: Guid) -> Result<()> {
+    let doubt = match reach(cx, Route::Lid(lid)).map(|target| target.info.port_guid()) {
+        Ok(found) if found == meant => return Ok(()),
+        Ok(found) => format!("LID {lid} of port {meant} leads to port {found}"),
+        Err(error) => format!("cannot confirm that LID {lid} leads to port {meant}: {error:#}"),
+    };
+    Err(refusal(&doubt, "LID"))
+}
+
 /// Resolves several addresses, and fetches the subnet's names once at most.
 #[derive(Default)]
 pub(crate) struct Resolver {
@@ -120,8 +136,9 @@ impl Resolver {
             _ if is_name(text) => self.named_node(cx, text),
             Addressing::Lid => reach(cx, Route::Lid(cli::lid(text).context("bad LID")?)),
             Addressing::Guid => {
-                let lid = self.address(cx, addressing, text)?.lid;
-                let (target, guid) = (reach(cx, Route::Lid(lid))?, cli::guid(text)?);
+                let guid = cli::guid(text).context("bad GUID")?;
+                let lid = cx.client()?.path_to(guid)?.dlid();
+                let target = reach(cx, Route::Lid(lid))?;
                 let found = target.info.port_guid();
                 if found != guid {
                     let mismatch = format!(
@@ -138,7 +155,7 @@ impl Resolver {
 
     /// Notes why another node may have been meant, or refuses a change for it.
     fn doubt(&self, cx: &mut Context, doubt: String) -> Result<()> {
-        ensure!(!self.is_for_change, "nothing was changed: {doubt}. Give the node's LID instead");
+        ensure!(!self.is_for_change, refusal(&doubt, "LID"));
         cx.note(doubt);
         Ok(())
     }
@@ -155,6 +172,10 @@ impl Resolver {
                 let route = Route::Directed(text.parse()?);
                 let lid = cx.client()?.get::<PortInfo>(route, 0)?.lid();
                 ensure!(lid.is_unicast(), "the port at {text} has no LID; is an SM running?");
+                if self.is_for_change {
+                    let meant = reach(cx, route)?.info.port_guid();
+                    confirm_lid(cx, lid, meant)?;
+                }
                 Ok(Address::gsi(lid, 0))
             }
             _ if is_name(text) => self.named_address(cx, text),
@@ -162,6 +183,9 @@ impl Resolver {
             Addressing::Guid => {
                 let guid = cli::guid(text).context("bad GUID")?;
                 let path = cx.client()?.path_to(guid)?;
+                if self.is_for_change {
+                    confirm_lid(cx, path.dlid(), guid)?;
+                }
                 Ok(Address::gsi(path.dlid(), path.sl()))
             }
         }

@@ -6,7 +6,7 @@ use ib_mad::names::{Entry, Index, Match, NameError, Rule};
 use ib_mad::sa::{NodeRecord, Query};
 use ib_mad::{Address, Error, Request, Route};
 
-use super::{Resolver, Target, reach};
+use super::{Resolver, Target, confirm_lid, reach};
 use crate::cli;
 use crate::context::Context;
 
@@ -42,6 +42,9 @@ impl Resolver {
     pub(super) fn named_address(&mut self, cx: &mut Context, name: &str) -> Result<Address> {
         let entry = self.entry(cx, name)?;
         let lid = entry.lid.with_context(|| format!("{name:?} has no LID; is an SM running?"))?;
+        if self.is_for_change {
+            confirm_lid(cx, lid, entry.port_guid)?;
+        }
         // The SA knows which SL leads there. If it cannot tell, 0 is what a bare LID would get.
         let path = entry.route.is_none().then(|| cx.client().ok()?.path_to(entry.port_guid).ok());
         Ok(Address::gsi(lid, path.flatten().map_or(0, |path| path.sl())))
@@ -89,11 +92,20 @@ impl Known {
     fn find(&self, name: &str) -> Result<Found, NameError> {
         let found = self.index.resolve(name)?;
         let ports = found.one()?.into_iter().cloned().collect();
-        let unread = (self.is_partial && found.rule() != Rule::Map).then(|| {
-            format!("parts of the fabric could not be read, and may hold another {name:?}")
-        });
-        Ok(Found { ports, doubt: missing_adapters(&self.index, &found).or(unread) })
+        Ok(Found { ports, doubt: doubt_of(&self.index, &found, self.is_partial) })
     }
+}
+
+/// Why a name may have been meant for another node, in an index that may lack parts of the fabric.
+pub(crate) fn doubt_of(
+    index: &Index<Entry>,
+    found: &Match<'_, Entry>,
+    is_partial: bool,
+) -> Option<String> {
+    let unread = (is_partial && found.rule() != Rule::Map).then(|| {
+        format!("parts of the fabric could not be read, and may hold another {:?}", found.name())
+    });
+    missing_adapters(index, found).or(unread)
 }
 
 /// Says so if a name fits one node only because the host's other adapters cannot be seen.

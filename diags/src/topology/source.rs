@@ -52,6 +52,8 @@ pub(crate) struct Extent {
     pub(crate) start: Option<Start>,
     /// How many cables to follow from there.
     pub(crate) hops: Option<u32>,
+    /// Whether the node at the start is to be changed, so that its name must be beyond doubt.
+    pub(crate) is_for_change: bool,
 }
 
 /// A fabric, with what is known of where it came from.
@@ -152,6 +154,9 @@ impl Source {
         report(cx, topology.fabric());
         if let Some(start) = &extent.start {
             topology.start = Some(start.find(topology.fabric(), &cx.names)?.id());
+            if extent.is_for_change {
+                start.refuse_doubt(topology.fabric(), &cx.names)?;
+            }
         }
         Ok(topology)
     }
@@ -160,7 +165,7 @@ impl Source {
 /// Scans the live fabric and names its faults.
 fn discover(cx: &mut Context, extent: &Extent) -> Result<Fabric> {
     let from = match &extent.start {
-        Some(start) => start.route(cx)?,
+        Some(start) => start.route(cx, extent.is_for_change)?,
         None => Route::LOCAL,
     };
     let fabric = scan(cx, from, extent.hops)?;

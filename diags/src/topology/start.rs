@@ -37,7 +37,7 @@ impl Start {
 
     /// A directed route to it in the live fabric: not all fabrics follow combined routes. What the
     /// SA and the forwarding tables cannot tell, a scan of the whole fabric does.
-    pub(super) fn route(&self, cx: &mut Context) -> Result<Route> {
+    pub(super) fn route(&self, cx: &mut Context, is_for_change: bool) -> Result<Route> {
         match *self {
             Self::Path(path) => return Ok(path.into()),
             Self::Guid(guid) => match route_by_sa(cx.client()?, guid) {
@@ -49,13 +49,25 @@ impl Start {
         let fabric = source::scan(cx, Route::LOCAL, None)?;
         let port = self.find(&fabric, &cx.names);
         let port = port.inspect_err(|_| source::report(cx, &fabric))?;
-        if let Self::Name(name) = self {
+        if is_for_change {
+            self.refuse_doubt(&fabric, &cx.names)?;
+        } else if let Self::Name(name) = self {
             let index = Index::of_ports(&fabric, &cx.names);
             if let Some(missing) = target::missing_adapters(&index, &index.resolve(name)?) {
                 cx.note(missing);
             }
         }
         port.route().with_context(|| format!("no directed route reaches {self}"))
+    }
+
+    /// Fails if a name may have been meant for another node than the one that it finds.
+    pub(super) fn refuse_doubt(&self, fabric: &Fabric, names: &NameMap) -> Result<()> {
+        let Self::Name(name) = self else {
+            return Ok(());
+        };
+        let index = Index::of_ports(fabric, names);
+        let doubt = target::doubt_of(&index, &index.resolve(name)?, !fabric.faults().is_empty());
+        doubt.map_or(Ok(()), |doubt| Err(target::refusal(&doubt, "GUID")))
     }
 
     /// Its port in a fabric that is known already.

@@ -85,3 +85,50 @@ fn perfquery_spares_a_count_that_it_does_not_show() {
     });
     fake.ours("perfquery --json -x -r 5 1 0xf").assert_refused(&["not shown", "-R"]).json();
 }
+
+#[test]
+fn no_counter_is_cleared_at_a_doubtful_name() {
+    let lines = [
+        "perfquery -R gpu04 1",
+        "perfquery -r gpu04 1",
+        "ibqueryerrors -k -G gpu04",
+        "ibqueryerrors -K -G gpu04",
+    ];
+    let map = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&map, "0x0002c9030000d000 \"gpu04\"\n0xdead \"gpu04\"\n").unwrap();
+    for line in lines {
+        assert!(lab_with_errors().ours(line).wire.sets > 0, "{line}");
+        let run =
+            lab_with_errors().ours(&format!("{line} --node-name-map {}", map.path().display()));
+        run.assert_refused(&["nothing was changed", "dead"]);
+    }
+    let partial = lab_with_errors();
+    partial.change(|network| network.node("qdr02").silent = true);
+    partial.ours(lines[2]).assert_refused(&["may hold another"]);
+    partial.ours("ibqueryerrors -G gpu04").assert_out(&["777"]);
+}
+
+#[test]
+fn no_counter_is_cleared_at_a_lid_that_leads_elsewhere() {
+    for line in [
+        "perfquery -R gpu04 1",
+        "perfquery -r -G 0x0002c9030000d001 1",
+        "ibqueryerrors -K -G gpu04",
+        "ibqueryerrors -k -K -G 0x0002c9030000d001",
+        "ibqueryerrors -K -D 0,1,7,3,1",
+    ] {
+        let fake = lab_with_errors();
+        fake.change(|network| {
+            network.port(("slow05", 1)).lid = 5;
+            network.node("leaf2").unicast[5] = 2;
+        });
+        fake.ours(line).assert_refused(&["0x0002c9030000e001"]);
+    }
+    let locked = lab_with_errors();
+    locked.change(|network| {
+        let port = network.port(("gpu04", 1));
+        (port.m_key, port.m_key_protect) = (7, 2);
+    });
+    locked.ours("perfquery -R gpu04 1").assert_refused(&["cannot confirm"]);
+    locked.ours("perfquery -R 5 1").assert_ok();
+}

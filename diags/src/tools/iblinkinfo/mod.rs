@@ -112,7 +112,7 @@ impl Args {
         let start = self.direct.clone().or_else(|| self.switch.clone());
         let hops = self.hops.filter(|&hops| hops > 0);
         let hops = hops.or(start.as_ref().map(|_| 1));
-        Extent { start, hops }
+        Extent { start, hops, is_for_change: false }
     }
 
     fn only(&self) -> Option<NodeType> {

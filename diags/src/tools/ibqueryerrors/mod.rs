@@ -146,7 +146,7 @@ impl Args {
         );
         let start = self.port_guid.clone().or(self.direct.clone());
         let hops = start.as_ref().map(|_| 1);
-        Ok(Extent { start, hops })
+        Ok(Extent { start, hops, is_for_change: self.clear.is_asked() })
     }
 
     fn wants(&self, topology: &Topology, node: Node<'_>) -> bool {
