@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use ib_mad::keys::Keys;
 use ib_mad::smp::{NodeInfo, NodeType, PortInfo};
@@ -84,7 +85,7 @@ impl Secured {
             network.plug(&Cable::new(("gpu04", 1), ("leaf2", 2)));
             network.plug(&Cable::new(("slow05", 1), ("leaf2", 1)));
         });
-        self.fake.wait(std::time::Duration::from_secs(60));
+        self.fake.wait(Duration::from_secs(60));
     }
 }
 
@@ -230,7 +231,7 @@ fn stale_files_are_named_and_a_watcher_reads_new_ones() {
     lab.write_files();
     lab.protect(2);
     fs::write(lab.path("guid2cckey"), "").unwrap();
-    let mut watcher = watcher.with_max_age(std::time::Duration::ZERO);
+    let mut watcher = watcher.with_max_age(Duration::ZERO);
     assert_eq!(client.watch(&mut watcher).unwrap().snapshot.fabric.nodes().len(), 9);
 }
 
@@ -241,7 +242,7 @@ fn the_config_names_the_folder_and_a_typed_key_sets_it_aside() {
     for (options, key) in
         [("", MARK | 5), ("-y 7", 7), (&format!("-y 7 --keys {}", lab.path("")), MARK | 5)]
     {
-        lab.fake.ours(&format!("smpquery {options} -z {} ni 5", lab.path("conf"))).assert_ok();
+        lab.fake.ours(&format!("smpquery -z {} {options} ni 5", lab.path("conf"))).assert_ok();
         assert_eq!(lab.keys_seen("gpu04")[0], key, "{options}");
     }
 }
@@ -279,46 +280,45 @@ fn files_are_read_as_saved_or_refused_without_their_content() {
     }
 }
 
-/// ibsim enforces no key, so this looks at what is sent.
 #[test]
-fn the_files_of_opensm_give_each_port_its_key() {
-    let lab = Fabric::without_sm(ib_tests::topology::LAB);
-    let options = lab.write("opensm.conf", format!("m_key {MARK:#018x}\n"));
-    lab.start_sm(&["-F", &options.display().to_string()]);
-    let has_all =
-        || ["guid2mkey", "neighbors"].iter().all(|name| lab.read(name).lines().count() >= 20);
-    assert!((0..6000).any(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(10));
-        has_all()
-    }));
-    lab.stop_sm();
-    lab.ours("ibnetdiscover --keys . --strict").assert_ok();
-
-    // The fake has the lab's GUIDs and cables. OpenSM gives all ports one key, which is then also
-    // that of a place that its files do not know.
-    let fake = Fake::lab();
-    fake.change(|network| {
+fn a_key_that_all_ports_share_also_serves_a_place_that_the_files_lack() {
+    let lab = Secured::new(0);
+    let own = fs::read_to_string(lab.path("guid2mkey")).unwrap();
+    let shared = own.lines().filter_map(|line| Some(format!("{} 0x7\n", line.get(..18)?)));
+    lab.fake.change(|network| {
         network.unplug(("gpu04", 1));
         network.plug(&Cable::new(("gpu04", 1), ("leaf2", 5)));
     });
-    fake.wait(std::time::Duration::from_secs(60));
-    let discover = || {
-        fake.ours(&format!("ibnetdiscover --keys {}", lab.path("").display()))
-            .assert_out(&["gpu04"]);
-        fake.take_requests()
-    };
-    assert!(discover().iter().all(|request| key_in(&request.mad) == MARK));
+    lab.fake.wait(Duration::from_secs(60));
+    for (text, sent) in [(shared.collect::<String>() + "0xdead 0x8", &[7][..]), (own.clone(), &[])]
+    {
+        fs::write(lab.path("guid2mkey"), text).unwrap();
+        lab.client().get::<NodeInfo>(path(&[1, 7, 3, 5]), 0).unwrap();
+        assert_eq!(lab.keys_seen("gpu04"), sent);
+    }
+}
 
-    let leaf = "0x0002c90200002000";
-    let own =
-        lab.read("guid2mkey").replace(&format!("{leaf} {MARK:#018x}"), &format!("{leaf} 0x2"));
-    lab.write("guid2mkey", own);
-    for request in discover() {
-        let expected = match request.node.as_deref() {
-            Some("leaf2") => 2,
-            Some("gpu04") => 0,
-            _ => MARK,
-        };
-        assert_eq!(key_in(&request.mad), expected, "{:?}", request.node);
+/// ibsim keeps no M_Key, so OpenSM records zeros. They are replaced, and the files then used on the
+/// fake, which has the same GUIDs and cables.
+#[test]
+fn the_files_of_opensm_place_every_port() {
+    let real = Fabric::lab();
+    let is_written = |name: &&str| fs::read(real.path(name)).is_ok_and(|text| text.len() > 300);
+    assert!((0..6000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        ["guid2mkey", "guid2lid", "neighbors"].iter().all(is_written)
+    }));
+    real.stop_sm();
+    real.ours("ibnetdiscover --keys . --strict").assert_ok();
+
+    let lab = Secured::new(2);
+    let mut m_keys = real.read("guid2mkey");
+    for line in fs::read_to_string(lab.path("guid2mkey")).unwrap().split_terminator("\n\n") {
+        m_keys = m_keys.replace(&format!("{} 0x0000000000000000", &line[..18]), line);
+    }
+    real.write("guid2mkey", m_keys);
+    for line in ["iblinkinfo", "smpquery ni 4", "smpquery si 11"] {
+        let run = lab.fake.ours(&format!("{line} --strict --keys {}", real.path("").display()));
+        assert_eq!(run.assert_ok().wire.timeouts, 0);
     }
 }
