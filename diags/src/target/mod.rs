@@ -76,8 +76,7 @@ pub(crate) fn agent_to_change(cx: &mut Context, text: &str) -> Result<(Address, 
     };
     if node.route != node.shown {
         // It answered by a directed route, but the change will go by its LID.
-        let (meant, found) = (node.info.port_guid(), reach(cx, node.shown)?.info.port_guid());
-        ensure!(meant == found, "nothing was changed: LID {lid} of port {meant} leads to {found}");
+        confirm_lid(cx, lid, node.info.port_guid())?;
     }
     let is_bare_lid = cx.options.addressing == Addressing::Lid && !is_name(text);
     let path = match is_bare_lid {
