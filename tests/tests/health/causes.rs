@@ -10,7 +10,7 @@ use crate::{Site, assert_says, places};
 
 /// `gpu0` to `gpu3` have an adapter on each of `leaf0` and `leaf1`, at ports 1 to 4. Ports 5 and 6
 /// lead to `spine0` and `spine1`.
-fn rails() -> Site {
+pub(crate) fn rails() -> Site {
     let (mut nodes, mut cables) = (Vec::new(), Vec::new());
     for rail in 0..2 {
         let leaf = format!("leaf{rail}");
@@ -28,7 +28,7 @@ fn rails() -> Site {
     Site::of(Fake::new(nodes, cables))
 }
 
-fn saved(site: Site) -> Site {
+pub(crate) fn saved(site: Site) -> Site {
     site.run("snapshot @a").assert_ok();
     site
 }

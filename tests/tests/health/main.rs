@@ -6,6 +6,8 @@ mod diff;
 mod example;
 mod faults;
 mod file;
+mod harm;
+mod known;
 mod output;
 mod plan;
 mod random;

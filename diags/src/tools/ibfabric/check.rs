@@ -1,5 +1,6 @@
 //! `ibfabric check`: the findings, worst first.
 
+use std::collections::HashSet;
 use std::io;
 
 use anyhow::Result;
@@ -21,6 +22,8 @@ Examples:
   ibfabric check --routes                 Also routes and credit loops
   ibfabric check --plan cables.csv        Also the cabling, against a plan
   ibfabric check --watch 60               Which links have new errors in a minute?
+  ibfabric check --hosts gpu[008-015]     Only what concerns the hosts of a job
+  ibfabric check --known old.json         Only what is new or worse since that --json
   ibfabric check --from fabric.snap -v    A saved fabric, with hints
   ibfabric check --threshold PortXmitDiscards=off --ignore link-speed";
 
@@ -49,7 +52,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
 
 fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result<()> {
     #[derive(Serialize)]
-    struct Body<'a, F, H, U> {
+    struct Body<'a, F, K, H, U> {
         healthy: bool,
         fabric: serde_json::Value,
         local_device: Option<String>,
@@ -58,6 +61,8 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         checked: &'a [&'a str],
         findings: F,
         ignored: usize,
+        known: usize,
+        known_findings: K,
         hints: Option<H>,
         unchecked: U,
     }
@@ -72,6 +77,8 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         checked: &diagnosis.checked,
         findings: Each(diagnosis.findings.iter().map(json::finding)),
         ignored: diagnosis.ignored,
+        known: diagnosis.known.len(),
+        known_findings: Each(diagnosis.known.iter().map(json::finding)),
         hints: with_hints.then(|| Each(diagnosis.hints.iter().map(json::finding))),
         unchecked: Each(diagnosis.unchecked.iter().map(json::unchecked)),
     };
@@ -87,7 +94,7 @@ fn print(
     let diagnosis = &examined.diagnosis;
     let hints = if with_hints { &diagnosis.hints[..] } else { &[] };
     for group in text::by_heading(&diagnosis.findings).chain(text::by_heading(hints)) {
-        print_group(out, group)?;
+        out.findings(group)?;
     }
     // The last lines are what stays on the screen, so they sum up.
     out.line(0, format_args!("Examined {}.", text::census(&examined.snapshot)))?;
@@ -104,34 +111,33 @@ fn print(
     if let Some(options) = further(diagnosis) {
         out.line(0, format_args!("To look further, add {options}."))?;
     }
+    print_hosts(out, &diagnosis.findings)?;
     out.unchecked("NOT CHECKED:", &diagnosis.unchecked)?;
     out.line(0, verdict(diagnosis))
 }
 
-/// Findings of one sort share their heading and their advice.
-fn print_group(out: &mut Printer<'_>, group: &[Finding]) -> io::Result<()> {
-    let first = &group[0];
-    let severity = first.severity.name().to_uppercase();
-    let times = text::times(group.len());
-    out.line(0, format_args!("{severity} {}{times}: {}", first.kind, first.summary))?;
-    out.some(group, |out, finding| {
-        out.places(&finding.places)?;
-        out.field(4, "expected", &finding.expected)?;
-        out.field(4, "found", &finding.found)?;
-        finding.command.iter().try_for_each(|command| out.field(4, "try", command))
-    })?;
-    out.hot_spots(group.iter().map(|finding| &finding.places[..]))?;
-    out.paragraph(2, "Next:", first.advice)?;
-    out.line(0, "")
+/// The hosts of all findings together, each in one list only.
+fn print_hosts(out: &mut Printer<'_>, findings: &[Finding]) -> io::Result<()> {
+    let cut_off: HashSet<_> = findings.iter().flat_map(|finding| &finding.hosts.cut_off).collect();
+    let slowed: HashSet<_> = findings.iter().flat_map(|finding| &finding.hosts.slowed).collect();
+    let slowed = text::host_list(slowed.difference(&cut_off).copied());
+    for (label, list) in [("cut off", text::host_list(cut_off)), ("slowed", slowed)] {
+        list.map_or(Ok(()), |list| out.line(0, format_args!("Hosts {label}: {list}")))?;
+    }
+    Ok(())
 }
 
 fn verdict(diagnosis: &Diagnosis) -> String {
     let (findings, unchecked) = (&diagnosis.findings, &diagnosis.unchecked);
+    let none = if diagnosis.known.is_empty() { "No findings" } else { "No new findings" };
     let mut verdict = match findings.len() {
-        0 if unchecked.is_empty() => "No findings".into(),
-        0 => "No findings in what could be checked".into(),
+        0 if unchecked.is_empty() => none.into(),
+        0 => format!("{none} in what could be checked"),
         _ => format!("Found {}", tally(findings)),
     };
+    if !diagnosis.known.is_empty() {
+        verdict += &format!("; {} known", diagnosis.known.len());
+    }
     if diagnosis.ignored > 0 {
         verdict += &format!("; {} ignored", diagnosis.ignored);
     }

@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use ib_mad::health::{self, Checks, Diagnosis, Kind, Names, Plan, Unchecked};
+use ib_mad::health::{self, Checks, Diagnosis, Kind, Known, Names, Plan, Unchecked};
 use ib_mad::import::{self, ColumnNames};
+use ib_mad::names::HostList;
 use ib_mad::pma::{Counter, Thresholds};
 use ib_mad::snapshot::{self, Snapshot};
 
 use crate::cli;
 use crate::context::Context;
 use crate::output::Problem;
-use crate::thresholds;
 use crate::topology::{Window, read_saved};
+use crate::{text, thresholds};
 
 /// What to check, and against what.
 #[derive(clap::Args)]
@@ -48,6 +49,13 @@ pub(super) struct Options {
     /// Leave out findings of these kinds, such as link-speed,cable-extra
     #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = kind)]
     ignore: Vec<Kind>,
+    /// Keep to these hosts and the links between them, such as gpu[008-015],login1
+    #[arg(long, value_name = "LIST", value_parser = host_list)]
+    hosts: Option<HostList>,
+    /// Only count the findings that this output of an earlier `check --json` has, unless they have
+    /// got worse
+    #[arg(long, value_name = "FILE")]
+    known: Option<PathBuf>,
     #[command(flatten)]
     window: Window,
 }
@@ -83,6 +91,7 @@ impl Options {
         let (names, mut checks) = (names(cx), Checks::default());
         self.set_thresholds(&mut checks.thresholds)?;
         let plan = self.plan.as_deref().map(|path| self.read_plan(path)).transpose()?;
+        let known = self.known.as_deref().map(read_known).transpose()?;
         let since = self.earlier(cx)?;
         let snapshot = match &self.from {
             Some(path) => read_saved(path)?,
@@ -91,6 +100,12 @@ impl Options {
         (checks.plan, checks.since) = (plan.as_ref(), since.as_ref());
         (checks.routes, checks.names) = (self.routes, Some(&names));
         checks.ignore = &self.ignore;
+        (checks.hosts, checks.known) = (self.hosts.as_ref(), known.as_ref());
+        if known.as_ref().is_some_and(|known| known.is_foreign(&snapshot.fabric)) {
+            cx.problem(Problem::new(
+                "the known findings are of another fabric, so none counts here",
+            ));
+        }
 
         let diagnosis = health::check(&snapshot, &checks);
         name_problems(cx, "not checked", &diagnosis.unchecked);
@@ -154,6 +169,18 @@ pub(super) fn name_problems(cx: &mut Context, verdict: &str, unchecked: &[Unchec
             None => problem,
         });
     }
+}
+
+fn read_known(path: &Path) -> Result<Known> {
+    let known = Known::from_json(&text::read(path, "known findings", snapshot::MAX_BYTES)?);
+    known.with_context(|| format!("cannot read the known findings {}", path.display()))
+}
+
+/// A clap value parser. An empty list, as from an unset variable, must not pass for a sound job.
+pub(super) fn host_list(text: &str) -> Result<HostList> {
+    let hosts: HostList = text.parse()?;
+    ensure!(!hosts.is_empty(), "the list has no host");
+    Ok(hosts)
 }
 
 fn threshold(text: &str) -> Result<(Counter, u64)> {

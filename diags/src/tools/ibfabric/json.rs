@@ -1,5 +1,7 @@
 //! Findings and changes as JSON.
 
+use std::sync::Arc;
+
 use chrono::SecondsFormat;
 use ib_mad::health::{Change, Endpoint, Finding, Place, Row, Unchecked};
 use ib_mad::snapshot::Snapshot;
@@ -16,6 +18,7 @@ pub(super) fn census(snapshot: &Snapshot) -> Value {
 
 pub(super) fn finding(finding: &Finding) -> Value {
     json!({
+        "id": finding.id(),
         "kind": finding.kind.name(),
         "rule": finding.rule,
         "severity": finding.severity.name(),
@@ -26,7 +29,13 @@ pub(super) fn finding(finding: &Finding) -> Value {
         "advice": finding.advice,
         "command": finding.command,
         "places": places(&finding.places),
+        "hosts": { "cut_off": names(&finding.hosts.cut_off), "slowed": names(&finding.hosts.slowed) },
+        "worse": finding.worse,
     })
+}
+
+fn names(hosts: &[Arc<str>]) -> Value {
+    hosts.iter().map(|host| &**host).collect()
 }
 
 pub(super) fn change(change: &Change) -> Value {

@@ -1,12 +1,14 @@
 //! Findings and changes for a terminal: short even when there are thousands.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use chrono::{DateTime, Utc};
 use ib_mad::health::{Finding, Place, Unchecked};
+use ib_mad::names::{HostList, is_name};
 use ib_mad::snapshot::Snapshot;
 
 use crate::output::Stdout;
@@ -84,6 +86,31 @@ impl<'a> Printer<'a> {
         self.rest(rest.len(), "places")
     }
 
+    /// Writes the findings of one sort, which share their heading and their advice.
+    pub(super) fn findings(&mut self, group: &[Finding]) -> io::Result<()> {
+        let first = &group[0];
+        let severity = first.severity.name().to_uppercase();
+        let times = times(group.len());
+        self.line(0, format_args!("{severity} {}{times}: {}", first.kind, first.summary))?;
+        self.some(group, |out, finding| {
+            out.places(&finding.places)?;
+            out.field(4, "expected", &finding.expected)?;
+            out.field(4, "found", &finding.found)?;
+            let fields = [
+                ("worse", &finding.worse),
+                ("cuts off", &host_list(&finding.hosts.cut_off)),
+                ("slows", &host_list(&finding.hosts.slowed)),
+                ("try", &finding.command),
+            ];
+            let mut fields =
+                fields.iter().filter_map(|(label, text)| Some((label, text.as_ref()?)));
+            fields.try_for_each(|(label, text)| out.field(4, label, text))
+        })?;
+        self.hot_spots(group.iter().map(|finding| &finding.places[..]))?;
+        self.paragraph(2, "Next:", first.advice)?;
+        self.line(0, "")
+    }
+
     /// Where a list was cut short, names the nodes that many of its items share.
     pub(super) fn hot_spots<'p>(
         &mut self,
@@ -124,6 +151,21 @@ impl<'a> Printer<'a> {
 /// Sorted findings, in the groups that share their heading and their advice.
 pub(super) fn by_heading(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
     findings.chunk_by(|a, b| (a.rule, a.severity) == (b.rule, b.severity))
+}
+
+/// Some hosts as Slurm writes them, unless there are none. Those whose names cannot stand in such
+/// a list are counted after it.
+pub(super) fn host_list<'a>(hosts: impl IntoIterator<Item = &'a Arc<str>>) -> Option<String> {
+    let mut list = HostList::default();
+    let others = hosts.into_iter().filter(|host| !is_name(host) || list.insert(host).is_err());
+    let others = others.collect::<HashSet<_>>().len();
+    let unnamed = format!("{} with no host name", count(others, "adapter"));
+    match (list.is_empty(), others) {
+        (true, 0) => None,
+        (true, _) => Some(unnamed),
+        (false, 0) => Some(list.to_string()),
+        (false, _) => Some(format!("{list} and {unnamed}")),
+    }
 }
 
 /// `1 hint`, `2 hints`, `2 switches`.

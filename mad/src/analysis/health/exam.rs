@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use ib_umad::Guid;
 
+use super::focus::Focus;
 use super::plan::Comparison;
 use super::{Endpoint, Finding, Names, Place, Unchecked};
 use crate::fabric::{Fabric, FaultKind, Node, Port, PortId};
@@ -20,6 +21,7 @@ pub(crate) struct Exam<'a> {
     pub(super) names: NameMap,
     /// What a plan or an earlier snapshot has beyond ports with no known peer.
     far_ends: HashMap<PortId, Endpoint>,
+    pub(super) focus: Option<Focus>,
     pub(super) findings: Vec<Finding>,
     pub(super) unchecked: Vec<Unchecked>,
 }
@@ -32,6 +34,7 @@ impl<'a> Exam<'a> {
             shape: Rc::new(Shape::of(&snapshot.fabric)),
             names: names.cloned().unwrap_or_default().into(),
             far_ends: HashMap::new(),
+            focus: None,
             findings: Vec::new(),
             unchecked: Vec::new(),
         }
@@ -56,7 +59,10 @@ impl<'a> Exam<'a> {
     }
 
     /// Records places that have their reasons as notes, if there are any. `what` gets their number.
-    pub(super) fn skip_at(&mut self, places: Vec<Place>, what: impl FnOnce(usize) -> String) {
+    pub(super) fn skip_at(&mut self, mut places: Vec<Place>, what: impl FnOnce(usize) -> String) {
+        if let Some(focus) = &self.focus {
+            places.retain(|place| focus.has_place(self.fabric, place));
+        }
         if let Some(first) = places.first() {
             self.unchecked.push(Unchecked {
                 what: what(places.len()),

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Place;
+use super::harm::{Harm, Victims};
+use crate::fabric::NodeId;
 
 /// The numbers of a [`Finding`] or a [`Place`], by names that will not change, such as `lanes`.
 /// What is not known is left out.
@@ -36,9 +38,27 @@ pub struct Finding {
     pub advice: &'static str,
     /// A command line that helps with that. It holds no text from the fabric.
     pub command: Option<String>,
+    /// The hosts that it cuts off or slows.
+    pub hosts: Harm,
+    /// How it has got worse, if it is among the [known](super::Checks::known) ones.
+    pub worse: Option<String>,
+    pub(super) victims: Option<Victims>,
 }
 
 impl Finding {
+    /// Says which adapters it slows, where its places do not tell. A switch stands for all hosts
+    /// below it.
+    pub(super) fn harming(mut self, nodes: impl IntoIterator<Item = NodeId>) -> Self {
+        self.victims.get_or_insert_default().slowed.extend(nodes);
+        self
+    }
+
+    /// Says which adapters it leaves without a way in or out.
+    pub(super) fn isolating(mut self, adapters: impl IntoIterator<Item = NodeId>) -> Self {
+        self.victims.get_or_insert_default().lost.extend(adapters);
+        self
+    }
+
     pub(super) fn at(mut self, places: impl IntoIterator<Item = Place>) -> Self {
         self.places.extend(places);
         self
@@ -77,6 +97,9 @@ impl Rule {
             values: Values::new(),
             advice: self.advice,
             command: None,
+            hosts: Harm::default(),
+            worse: None,
+            victims: None,
         }
     }
 }

@@ -23,10 +23,13 @@ mod counters;
 mod diff;
 mod exam;
 mod finding;
+mod focus;
 mod fold;
 mod gaps;
 mod habits;
+mod harm;
 mod inputs;
+mod known;
 mod links;
 mod lost;
 mod managers;
@@ -48,13 +51,18 @@ use ib_umad::Guid;
 pub use self::diff::{Change, ChangeKind, Difference, diff};
 use self::exam::Exam;
 pub use self::finding::{Finding, Kind, Severity, Unchecked, Values};
+pub use self::harm::Harm;
 use self::inputs::Inputs;
 pub use self::inputs::Need;
+#[cfg(feature = "serde")]
+pub use self::known::KnownError;
+pub use self::known::{Known, Standing};
 pub use self::place::{Endpoint, Place};
 pub use self::plan::{Cable, Note, Plan, Row, Socket};
 #[cfg(feature = "import")]
 pub(crate) use self::plan::{Label, Least, Unread};
 pub use self::table::Check;
+use crate::names::HostList;
 use crate::pma::{Counter, Thresholds};
 use crate::snapshot::Snapshot;
 
@@ -79,6 +87,12 @@ pub struct Checks<'a> {
     pub names: Option<&'a Names>,
     /// Findings of these kinds are only [counted](Diagnosis::ignored).
     pub ignore: &'a [Kind],
+    /// Keep to what concerns these hosts: their [`Footprint`](crate::shape::Footprint), what cuts
+    /// them off or takes a path from them, and faults of the whole subnet. A host that is not there
+    /// is unchecked.
+    pub hosts: Option<&'a HostList>,
+    /// Findings that are among these, and no worse, are [set apart](Diagnosis::known).
+    pub known: Option<&'a Known>,
 }
 
 impl Default for Checks<'_> {
@@ -87,7 +101,16 @@ impl Default for Checks<'_> {
         for &counter in Counter::ALL {
             thresholds.set(counter, counters::default_threshold(counter));
         }
-        Self { thresholds, routes: false, plan: None, since: None, names: None, ignore: &[] }
+        Self {
+            thresholds,
+            routes: false,
+            plan: None,
+            since: None,
+            names: None,
+            ignore: &[],
+            hosts: None,
+            known: None,
+        }
     }
 }
 
@@ -99,6 +122,8 @@ pub struct Diagnosis {
     pub findings: Vec<Finding>,
     /// What is often normal, but may explain something. Each has [`Severity::Hint`].
     pub hints: Vec<Finding>,
+    /// What is wrong, but was [known](Checks::known) and has not got worse.
+    pub known: Vec<Finding>,
     /// What could not be judged.
     pub unchecked: Vec<Unchecked>,
     /// The [names](Check::name) of the checks that were made.
@@ -110,7 +135,7 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// Whether everything was checked, and nothing is wrong.
+    /// Whether everything was checked, and nothing is wrong but what was known.
     pub fn is_healthy(&self) -> bool {
         self.findings.is_empty() && self.unchecked.is_empty()
     }
@@ -126,10 +151,7 @@ impl Diagnosis {
 pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     let mut exam = Exam::new(snapshot, checks.names);
     let checked = if gaps::has_local_link(&mut exam) { run(&mut exam, checks) } else { Vec::new() };
-    let mut findings = std::mem::take(&mut exam.findings);
-    findings.retain(|finding| !fold::is_unfounded(&exam, finding, checks.ignore));
-    let findings = fold::into_causes(findings, checks.ignore);
-    let (ignored, mut findings): (Vec<_>, Vec<_>) = fold::by_device(&exam, findings)
+    let (ignored, mut findings): (Vec<_>, Vec<_>) = std::mem::take(&mut exam.findings)
         .into_iter()
         .partition(|finding| checks.ignore.contains(&finding.kind));
     // Each check makes its worst findings first.
@@ -139,9 +161,12 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     }
     findings.sort_by_cached_key(|finding| (finding.severity, finding.kind, ranks[finding.rule]));
     let counts = |finding: &Finding| finding.severity != Severity::Hint;
+    let hints = findings.split_off(findings.partition_point(counts));
+    let known = checks.known.map(|known| known.set_apart(&mut exam, &mut findings));
     Diagnosis {
-        hints: findings.split_off(findings.partition_point(counts)),
         findings,
+        hints,
+        known: known.unwrap_or_default(),
         checked,
         ignored: ignored.into_iter().filter(counts).count(),
         local_port: Some(exam.end(snapshot.fabric.origin())),
@@ -167,12 +192,15 @@ pub fn missing(snapshot: &Snapshot, names: Option<&Names>) -> Vec<Unchecked> {
     exam.unchecked
 }
 
-/// Returns the names of the checks that were made.
+/// Leaves one finding for each cause in the exam, and returns the names of the checks made.
 fn run(exam: &mut Exam<'_>, checks: &Checks<'_>) -> Vec<&'static str> {
     let earlier = checks.since.map(|since| Plan::from(&since.fabric));
     let inputs = Inputs::new(exam, checks, earlier.as_ref());
     for comparison in inputs.earlier.iter().chain(&inputs.planned) {
         exam.learn_far_ends(comparison);
+    }
+    if let Some(hosts) = checks.hosts {
+        focus::set(exam, hosts);
     }
     let mut made = Vec::new();
     for check in Check::ALL.iter().filter(|check| check.is_asked_for(checks)) {
@@ -199,5 +227,18 @@ fn run(exam: &mut Exam<'_>, checks: &Checks<'_>) -> Vec<&'static str> {
         plan::account::skip_unread(exam, planned);
         plan::account::attach_rows(exam, planned);
     }
+    conclude(exam, &inputs);
     made.iter().map(|check| check.name).collect()
+}
+
+/// Joins the findings of one cause, names their hosts, and drops those that concern other hosts.
+fn conclude(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
+    let (mut findings, ignore) = (std::mem::take(&mut exam.findings), inputs.checks.ignore);
+    findings.retain(|finding| !fold::is_unfounded(exam, finding, ignore));
+    let mut findings = fold::by_device(exam, fold::into_causes(findings, ignore));
+    harm::assess(exam, inputs, &mut findings);
+    if let Some(focus) = &exam.focus {
+        findings.retain(|finding| focus.has_finding(exam.fabric, finding));
+    }
+    exam.findings = findings;
 }

@@ -13,6 +13,7 @@
 //! # Ok::<(), ib_mad::Error>(())
 //! ```
 
+mod footprint;
 mod hosts;
 mod inside;
 mod rails;
@@ -21,6 +22,7 @@ mod uplinks;
 
 use std::collections::BTreeMap;
 
+pub use self::footprint::Footprint;
 pub use self::hosts::Host;
 pub(crate) use self::hosts::host_of_adapter;
 use self::inside::{Chip, is_built_in};
@@ -65,6 +67,7 @@ pub enum Wiring {
 /// may panic on those of another.
 #[derive(Clone, Debug)]
 pub struct Shape<'a> {
+    fabric: &'a Fabric,
     tiers: Vec<Vec<Node<'a>>>,
     hosts: Vec<Host<'a>>,
     likes: Likes<'a>,
@@ -97,7 +100,8 @@ impl<'a> Shape<'a> {
                 facts[adapter.id().index()].host = Some(index);
             }
         }
-        let mut shape = Self { tiers, hosts, likes: Likes::default(), families: Vec::new(), facts };
+        let mut shape =
+            Self { fabric, tiers, hosts, likes: Likes::default(), families: Vec::new(), facts };
         shape.find_likes();
         shape.find_rails();
         shape
@@ -139,6 +143,18 @@ impl<'a> Shape<'a> {
     /// The host that an adapter is in.
     pub fn host(&self, adapter: Node<'_>) -> Option<&Host<'a>> {
         Some(&self.hosts[self.facts(adapter).host?])
+    }
+
+    /// These nodes and the other adapters of their hosts, each once and in the order of the nodes.
+    pub fn with_siblings(&self, nodes: impl IntoIterator<Item = Node<'a>>) -> Vec<Node<'a>> {
+        let mut all = std::collections::BTreeMap::new();
+        for node in nodes {
+            if all.insert(node.id(), node).is_none() {
+                let siblings = self.host(node).into_iter().flat_map(Host::adapters);
+                all.extend(siblings.map(|&sibling| (sibling.id(), sibling)));
+            }
+        }
+        all.into_values().collect()
     }
 
     /// The name of the managed switch or director that a switch is a chip of: `core` if it is

@@ -5,6 +5,7 @@ use std::fmt;
 
 use ib_umad::{Guid, Lid};
 
+use super::index::stem;
 use super::{Index, Match, NameError, NameMap, Parts};
 use crate::Route;
 use crate::fabric::{Fabric, Port};
@@ -82,10 +83,6 @@ impl Index<Entry> {
     /// The most adapters that any host has whose name differs from `host` only in its digits. If
     /// fewer of `host` can be seen, the others may be down. It takes linear time.
     pub fn adapters_of_like_hosts(&self, host: &str) -> usize {
-        let stem = |host: &str| {
-            let short = host.trim().split('.').next().unwrap_or_default();
-            short.to_lowercase().replace(|character: char| character.is_ascii_digit(), "")
-        };
         let (wanted, mut adapters) = (stem(host), HashMap::<String, HashSet<Guid>>::new());
         for entry in self.keys() {
             if let Parts { host: Some(host), adapter: Some(_), .. } =

@@ -234,8 +234,14 @@ pub(crate) fn fold(name: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
-/// A folded name without the domain of its first word, if that has one.
-fn without_domain(name: &str) -> Option<String> {
+/// What the names of like hosts have in common: `gpu` for `GPU07.lab`.
+pub(crate) fn stem(host: &str) -> String {
+    let short = host.trim().split('.').next().unwrap_or_default();
+    short.to_lowercase().replace(|character: char| character.is_ascii_digit(), "")
+}
+
+/// A name without the domain of its first word, if that has one.
+pub(crate) fn without_domain(name: &str) -> Option<String> {
     let (first, rest) = name.split_at(name.find(' ').unwrap_or(name.len()));
     let (host, domain) = first.split_once('.')?;
     // `leaf1.2` is another name than `leaf1`, and the dot in `mf0;a.b:model/u1` ends no word.

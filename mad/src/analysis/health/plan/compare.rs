@@ -169,7 +169,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
     }
 
     /// The entries that have no link, or none that can be seen.
-    pub(super) fn unplugged(&self) -> impl Iterator<Item = Entry<'p>> {
+    pub(crate) fn unplugged(&self) -> impl Iterator<Item = Entry<'p>> {
         self.hidden.iter().chain(&self.missing).copied()
     }
 

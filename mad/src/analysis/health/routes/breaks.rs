@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use ib_umad::Lid;
 
+use super::blame::Blame;
 use super::channels::{Channels, hosts};
 use super::is_host;
 use super::tree::{Stop, Tree};
@@ -66,12 +67,18 @@ struct Example<'a> {
     lid: Lid,
 }
 
-/// The tallies of each switch.
-pub(super) struct Breaks<'a>(Vec<Vec<Tally<'a>>>);
+/// The tallies of each switch, and the hosts that suffer.
+pub(super) struct Breaks<'a> {
+    tallies: Vec<Vec<Tally<'a>>>,
+    blame: Blame,
+}
 
 impl<'a> Breaks<'a> {
     pub(super) fn new(channels: &Channels<'_>) -> Self {
-        Self(channels.switches.iter().map(|_| Vec::new()).collect())
+        Self {
+            tallies: channels.switches.iter().map(|_| Vec::new()).collect(),
+            blame: Blame::new(channels),
+        }
     }
 
     pub(super) fn add(&mut self, channels: &Channels<'_>, tree: &Tree, to: Port<'a>, lid: Lid) {
@@ -86,7 +93,11 @@ impl<'a> Breaks<'a> {
             let senders = source.hosts.saturating_sub(is_home.into());
             let hosts = usize::from(to_host) + usize::from(senders > 0);
             self.count(stop, hosts, senders.max(1), Example { from, to, lid });
+            if hosts == 2 {
+                self.blame.add(from, senders, stop.end.kind());
+            }
         }
+        self.blame.settle(to);
     }
 
     fn count(&mut self, stop: &Stop, hosts: usize, routes: usize, route: Example<'a>) {
@@ -100,7 +111,7 @@ impl<'a> Breaks<'a> {
             last_lid: route.lid,
             example: route,
         };
-        let tallies = &mut self.0[stop.switch];
+        let tallies = &mut self.tallies[stop.switch];
         match tallies.iter_mut().find(|tally| tally.port == stop.port && tally.end == stop.end) {
             None => tallies.push(new()),
             Some(tally) if tally.hosts < hosts => *tally = new(),
@@ -116,11 +127,17 @@ impl<'a> Breaks<'a> {
     /// One finding for each way of breaking: a LID that no switch knows is one cause, and so is a
     /// switch that knows no LID.
     pub(super) fn findings(self, exam: &Exam<'_>, channels: &Channels<'_>) -> Vec<Finding> {
-        let mut tallies: Vec<_> = self.0.into_iter().flatten().collect();
+        let mut tallies: Vec<_> = self.tallies.into_iter().flatten().collect();
         let cause = |tally: &Tally<'_>| (tally.hosts == 0, tally.end.kind());
         tallies.sort_by_key(|tally| (cause(tally), Reverse((tally.hosts, tally.routes))));
         let groups = tallies.chunk_by(|a, b| cause(a) == cause(b));
-        groups.map(|group| finding(exam, channels, group)).collect()
+        let finding = |group: &[Tally<'_>]| match finding(exam, channels, group) {
+            finding if group[0].hosts == 2 => {
+                self.blame.name(finding, channels, group[0].end.kind())
+            }
+            finding => finding,
+        };
+        groups.map(finding).collect()
     }
 }
 

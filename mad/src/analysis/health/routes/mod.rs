@@ -3,6 +3,7 @@
 //! The tables give each LID one tree of routes, so each switch is visited once for each LID, and
 //! not once for each pair of ports.
 
+mod blame;
 mod breaks;
 mod channels;
 mod tree;

@@ -1,0 +1,168 @@
+//! The part of a fabric that some hosts use.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use super::Shape;
+use crate::fabric::{Fabric, Node, NodeId, Port, PortId};
+use crate::names::{HostList, Index, NameMap};
+use crate::routing::Tables;
+
+/// The adapters of some hosts, their links, and the links and switches between them.
+///
+/// ```no_run
+/// use ib_mad::shape::{Footprint, Shape};
+///
+/// let fabric = ib_mad::Client::open(None, None)?.discover()?;
+/// let job = Footprint::of(&Shape::of(&fabric), None, &"gpu[01-08]".parse()?, &Default::default());
+/// println!("{} ports", fabric.ports().filter(|port| job.has_port(port.id())).count());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Footprint {
+    /// A bit for each port of each node.
+    ports: Vec<[u64; 4]>,
+    absent: HostList,
+}
+
+impl Footprint {
+    /// The links between the hosts are those that `tables` route them over. Without tables, and
+    /// where a route cannot be followed, they are those of all shortest paths.
+    ///
+    /// It takes the time of one search of the switches for each leaf, or with tables at most that
+    /// of one step at each switch for each LID.
+    pub fn of(
+        shape: &Shape<'_>,
+        tables: Option<&Tables>,
+        hosts: &HostList,
+        names: &NameMap,
+    ) -> Self {
+        let fabric = shape.fabric;
+        let mut footprint = Self { ports: vec![[0; 4]; fabric.nodes().len()], ..Self::default() };
+        let (index, mut ends) = (Index::of_nodes(fabric, names), Vec::new());
+        for name in hosts.iter() {
+            let found = index.resolve(name).into_iter().flat_map(|found| found.iter());
+            let adapters = shape.with_siblings(found.filter_map(|&id| fabric.node(id)));
+            let before = ends.len();
+            ends.extend(adapters.iter().filter(|node| !node.is_switch()).flat_map(Node::ports));
+            if ends.len() == before {
+                // It came from such a list, so it fits into one.
+                let _ = footprint.absent.insert(name);
+            }
+        }
+        ends.iter().for_each(|&end| footprint.add(end));
+
+        let leaves = switches_of(&ends);
+        let unrouted = match tables {
+            Some(tables) => footprint.add_routes(fabric, tables, &leaves, &ends),
+            None => ends,
+        };
+        footprint.add_shortest_paths(fabric, &leaves, &switches_of(&unrouted));
+        footprint
+    }
+
+    /// Whether a port is an end of one of the links.
+    pub fn has_port(&self, port: PortId) -> bool {
+        let bits = self.ports.get(port.node.index());
+        bits.is_some_and(|bits| bits[usize::from(port.number / 64)] >> (port.number % 64) & 1 != 0)
+    }
+
+    /// Whether a node is one of the adapters or switches.
+    pub fn has_node(&self, node: NodeId) -> bool {
+        self.ports.get(node.index()).is_some_and(|bits| *bits != [0; 4])
+    }
+
+    /// The hosts of which the fabric has no adapter.
+    pub fn absent(&self) -> &HostList {
+        &self.absent
+    }
+
+    fn add(&mut self, port: Port<'_>) {
+        for PortId { node, number } in port.peer().iter().chain([&port]).map(Port::id) {
+            self.ports[node.index()][usize::from(number / 64)] |= 1 << (number % 64);
+        }
+    }
+
+    /// Returns the ends to which some route does not arrive.
+    fn add_routes<'a>(
+        &mut self,
+        fabric: &Fabric,
+        tables: &Tables,
+        leaves: &[Node<'_>],
+        ends: &[Port<'a>],
+    ) -> Vec<Port<'a>> {
+        let (mut last_lid, mut unrouted) = (vec![None; fabric.nodes().len()], Vec::new());
+        for &end in ends {
+            let mut arrives = end.lid().is_some();
+            for (lid, &leaf) in end.lids().flat_map(|lid| leaves.iter().map(move |at| (lid, at))) {
+                let mut here = leaf;
+                while here.is_switch() && last_lid[here.id().index()].replace(lid) != Some(lid) {
+                    match tables.forward(here, lid) {
+                        Ok((exit, entry)) => {
+                            self.add(exit);
+                            here = entry.node();
+                        }
+                        Err(_) => arrives = false,
+                    }
+                }
+            }
+            unrouted.extend((!arrives).then_some(end));
+        }
+        unrouted
+    }
+
+    fn add_shortest_paths(&mut self, fabric: &Fabric, from: &[Node<'_>], to: &[Node<'_>]) {
+        if to.is_empty() {
+            return;
+        }
+        let switches: Vec<_> = fabric.switches().collect();
+        let indices: HashMap<_, _> = switches.iter().map(Node::id).zip(0..).collect();
+        let link = |port: Port<'_>| Some((port.number(), *indices.get(&port.peer()?.node().id())?));
+        let links: Vec<Vec<(u8, usize)>> =
+            switches.iter().map(|switch| switch.ports().filter_map(link).collect()).collect();
+        let mut is_used: Vec<_> = links.iter().map(|links| vec![false; links.len()]).collect();
+        let sources: Vec<_> = from.iter().map(|leaf| indices[&leaf.id()]).collect();
+
+        for target in to {
+            let hops = hops_to(&links, indices[&target.id()]);
+            let (mut next, mut is_seen) = (sources.clone(), vec![false; links.len()]);
+            while let Some(here) = next.pop() {
+                if std::mem::replace(&mut is_seen[here], true) {
+                    continue;
+                }
+                for (&(_, far), is_used) in links[here].iter().zip(&mut is_used[here]) {
+                    if hops[far] < hops[here] {
+                        *is_used = true;
+                        next.extend((!is_seen[far]).then_some(far));
+                    }
+                }
+            }
+        }
+        for ((switch, links), is_used) in switches.iter().zip(&links).zip(is_used) {
+            let used = links.iter().zip(is_used).filter(|&(_, is_used)| is_used);
+            used.filter_map(|(&(number, _), _)| switch.port(number)).for_each(|at| self.add(at));
+        }
+    }
+}
+
+/// The switches that these ports are cabled to, each once.
+fn switches_of<'a>(ends: &[Port<'a>]) -> Vec<Node<'a>> {
+    let (peers, mut seen) = (ends.iter().filter_map(|end| end.peer()), HashSet::new());
+    peers
+        .map(|peer| peer.node())
+        .filter(|node| node.is_switch() && seen.insert(node.id()))
+        .collect()
+}
+
+fn hops_to(links: &[Vec<(u8, usize)>], target: usize) -> Vec<u32> {
+    let (mut hops, mut queue) = (vec![u32::MAX; links.len()], VecDeque::from([target]));
+    hops[target] = 0;
+    while let Some(here) = queue.pop_front() {
+        for &(_, far) in &links[here] {
+            if hops[far] == u32::MAX {
+                hops[far] = hops[here] + 1;
+                queue.push_back(far);
+            }
+        }
+    }
+    hops
+}
