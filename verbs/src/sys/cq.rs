@@ -13,9 +13,9 @@ use super::fetch::{Entries, Fetched, Poll, count};
 use super::retired::Retirement;
 use super::slots::Table;
 use super::{Handle, check, extended_verb, ffi, unsupported};
-use crate::completion::Wc;
+use crate::completion::{Note, Wc};
 use crate::error::at_most;
-use crate::{Completion, CompletionChannel, Context, CqId, Error, Result};
+use crate::{Completion, CompletionChannel, Context, CqId, Error, Result, SgList};
 
 /// The most completions that are fetched from the provider at once.
 const BATCH: usize = 32;
@@ -223,11 +223,22 @@ impl CompletionQueue {
             // While this queue is open, nothing else ends the private requests that complete on it.
             unsafe {
                 self.next = next.add(1);
-                if let Some((note, buffers)) = self.table.finish((*next).wr_id) {
+                let wr_id = (*next).wr_id;
+                if let Some((note, buffers)) = self.table.finish(wr_id).or_else(|| self.take(wr_id))
+                {
                     return Ok(Some(Completion { note, wc: *next, buffers }));
                 }
             }
         }
+    }
+
+    /// # Safety
+    /// As [`Table::take`].
+    #[cold]
+    #[inline(never)]
+    unsafe fn take(&mut self, wr_id: u64) -> Option<(Note, SgList)> {
+        // SAFETY: by the caller's word.
+        unsafe { self.table.take(wr_id) }
     }
 
     /// Fills `entries` from the start, and returns with how many.

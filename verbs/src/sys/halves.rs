@@ -7,8 +7,9 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, mem};
 
+use super::handles::Handles;
 use super::lock;
-use super::post::{self, Handles};
+use super::post;
 use super::work_queue::WorkQueue;
 use crate::*;
 

@@ -44,17 +44,17 @@ impl Node {
         let (next, region) = (ptr::null_mut(), region.clone());
         let mut node = Self { sge, next, unusual: 0, origin, capacity, span, region };
         node.set_len(capacity);
+        if span && len != 0 {
+            node.unusual = node.region.pd.as_raw().addr();
+        }
         Box::leak(Box::new(node)).into()
     }
 
+    /// For a buffer. A span keeps its length.
     #[inline]
     pub(super) fn set_len(&mut self, len: u32) {
         self.sge.length = len;
-        self.unusual = if self.span && len != 0 {
-            self.region.pd.as_raw().addr()
-        } else {
-            usize::from(len == 0) * EMPTY
-        };
+        self.unusual = if len == 0 { EMPTY } else { 0 };
     }
 
     #[inline]
@@ -205,6 +205,14 @@ impl SgList {
         Self(mem::replace(self.link_to(node), ptr::null_mut()))
     }
 
+    /// The first three nodes, with nulls for those that there are not.
+    #[inline(always)]
+    pub(super) fn first_three(&self) -> [*mut Node; 3] {
+        let mut links = self.nodes().map(|node| node.next);
+        let mut next = || links.next().unwrap_or(ptr::null_mut());
+        [self.0, next(), next()]
+    }
+
     #[inline]
     pub(super) fn head(&self) -> *mut Node {
         self.0
@@ -254,7 +262,16 @@ impl From<Buffer> for SgList {
 impl<const N: usize> From<[Buffer; N]> for SgList {
     #[inline]
     fn from(buffers: [Buffer; N]) -> Self {
-        buffers.into_iter().collect()
+        let nodes = buffers.map(|buffer| Self::from(buffer).into_raw());
+        for pair in nodes.windows(2) {
+            // SAFETY: the nodes are ours, and in no list.
+            unsafe { (*pair[0]).next = pair[1] };
+        }
+        if let Some(&last) = nodes.last() {
+            // SAFETY: no two buffers are one node. Saying so saves a test when they are posted.
+            unsafe { std::hint::assert_unchecked((*last).next.is_null()) };
+        }
+        Self(nodes.first().copied().unwrap_or(ptr::null_mut()))
     }
 }
 

@@ -17,6 +17,7 @@ pub(crate) mod dma_buf;
 mod event;
 mod fetch;
 pub(crate) mod halves;
+mod handles;
 pub(crate) mod list;
 mod modify;
 pub(crate) mod pd;

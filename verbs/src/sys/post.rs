@@ -1,15 +1,15 @@
 //! Posting one request, or a batch.
 
-use std::collections::VecDeque;
 use std::{mem, ptr};
 
 use super::ffi;
+use super::handles::Handles;
 use super::list::Node;
-use super::work_queue::{CHUNK, Queue, Staged, WorkQueue, refuse, unlikely};
+use super::work_queue::{Queue, Staged, WorkQueue, refuse, unlikely};
 use super::wr::{self, Head};
 use crate::qp::Sealed;
 use crate::request::{Data, INLINE, SIGNALED, Target};
-use crate::{AddressHandle, Datagram, Error, PostError, SendRequest, SgList, Sink, Transport};
+use crate::{Datagram, Error, PostError, SendRequest, SgList, Sink, Transport};
 
 /// A request that a [`WorkQueue<Q, W>`] takes. `S` is what else the queue's owner keeps.
 pub(super) trait Request<Q, W, S> {
@@ -30,9 +30,9 @@ pub(super) trait Request<Q, W, S> {
         false
     }
 
-    /// Hears that of the requests staged since the last call, the first `posted` were taken.
+    /// Hears that of the requests staged since the last call, those before `unposted` were taken.
     #[inline(always)]
-    fn submitted(_state: &mut S, _posted: usize) {}
+    fn submitted(_state: &mut S, _unposted: *mut Staged<W>) {}
 }
 
 /// A receive: its identifier and its memory.
@@ -45,7 +45,7 @@ impl<'a, Q: Queue, D: Sink<'a>> Request<Q, ffi::ibv_recv_wr, ()> for (u32, D) {
         entry: *mut Staged<ffi::ibv_recv_wr>,
     ) -> Result<(), PostError> {
         // SAFETY: by the caller's word.
-        unsafe { queue.stage::<false>(entry, self.0, true, self.1.into_data()) }
+        unsafe { queue.stage::<false>(entry, self.0, true, self.1.into_data(), |_| ()) }
     }
 
     fn into_buffers(self) -> SgList {
@@ -63,7 +63,7 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
     ) -> Result<(), PostError> {
         let Self { id, operation, mut flags, extra, target, data, .. } = self;
         if let Target::Datagram(to) = target
-            && to.handle.as_raw() != handles.newest
+            && to.handle.as_raw() != handles.newest()
         {
             // A provider takes any handle for one of its own, and would read past a foreign one.
             if *to.handle.pd() != queue.pd {
@@ -71,8 +71,7 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
                     Error::Invalid("the address handle belongs to another protection domain");
                 return Err(refuse(error, data.into_buffers()));
             }
-            // SAFETY: both point into the staging area.
-            handles.keep(to.handle, unsafe { entry.offset_from_unsigned(queue.first()) });
+            handles.keep(to.handle, entry.addr());
         }
         // A device writes the whole word at the first entry, and some do so whatever its length.
         if matches!(target, Target::Atomic { .. }) && first_len(&data) < size_of::<u64>() {
@@ -82,11 +81,9 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
         if let Data::Inline(_) = data {
             flags |= INLINE;
         }
+        let describe = |wr: &mut _| wr::describe(wr, operation, flags, extra, target);
         // SAFETY: by the caller's word.
-        unsafe {
-            wr::describe(&mut (*entry).wr, operation, flags, extra, target);
-            queue.stage::<true>(entry, id, flags & SIGNALED != 0, data)
-        }
+        unsafe { queue.stage::<true>(entry, id, flags & SIGNALED != 0, data, describe) }
     }
 
     fn into_buffers(self) -> SgList {
@@ -95,13 +92,13 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
 
     #[inline(always)]
     fn needs_notice(&self, handles: &Handles) -> bool {
-        matches!(self.target, Target::Datagram(to) if to.handle.as_raw() != handles.newest)
+        matches!(self.target, Target::Datagram(to) if to.handle.as_raw() != handles.newest())
     }
 
     #[inline(always)]
-    fn submitted(handles: &mut Handles, posted: usize) {
-        if T::TYPE == Datagram::TYPE && !handles.staged.is_empty() {
-            handles.commit(posted);
+    fn submitted(handles: &mut Handles, unposted: *mut Staged<ffi::ibv_send_wr>) {
+        if T::TYPE == Datagram::TYPE {
+            handles.submitted(unposted.addr());
         }
     }
 }
@@ -116,51 +113,12 @@ fn first_len(data: &Data<'_>) -> usize {
     }
 }
 
-/// The address handles of a datagram queue pair's latest sends, which the device may still need.
-pub(super) struct Handles {
-    /// The handle of the latest request, which is in `staged` or `posted`; or null.
-    newest: *mut ffi::ibv_ah,
-    /// Each change of handle among the staged requests, with the index of its request.
-    staged: Vec<(usize, AddressHandle)>,
-    /// Each change among the posted ones. It holds more than the queue holds requests.
-    posted: VecDeque<AddressHandle>,
-}
-
-// SAFETY: `newest` is only compared.
-unsafe impl Send for Handles {}
-// SAFETY: as above.
-unsafe impl Sync for Handles {}
-
-impl Handles {
-    /// Room for a send queue of `depth` requests; zero for a connected queue pair.
-    pub(super) fn new(depth: usize) -> Self {
-        Self {
-            newest: ptr::null_mut(),
-            staged: Vec::with_capacity(depth.min(CHUNK)),
-            // Providers round their queues up to a power of two without always saying so.
-            posted: VecDeque::with_capacity(2 * depth),
-        }
-    }
-
-    #[inline(never)]
-    fn keep(&mut self, handle: &AddressHandle, index: usize) {
-        self.newest = handle.as_raw();
-        self.staged.push((index, handle.clone()));
-    }
-
-    #[inline(never)]
-    fn commit(&mut self, posted: usize) {
-        for (index, handle) in self.staged.drain(..) {
-            if index >= posted {
-                self.newest = ptr::null_mut();
-                break;
-            }
-            if self.posted.len() == self.posted.capacity() {
-                self.posted.pop_front();
-            }
-            self.posted.push_back(handle);
-        }
-    }
+/// Every refusal passes through this one call. The compiler then sees that a success is one, and
+/// the caller need not test it again.
+#[cold]
+#[inline(never)]
+fn refusal(error: PostError) -> PostError {
+    error
 }
 
 /// Posts one request.
@@ -170,30 +128,40 @@ pub(super) fn one<Q: Queue, W, S, R: Request<Q, W, S>>(
     state: &mut S,
     request: R,
 ) -> Result<(), PostError> {
-    #[cold]
-    fn with_notice<Q: Queue, W, S, R: Request<Q, W, S>>(
+    #[inline(always)]
+    fn post<Q: Queue, W, S, R: Request<Q, W, S>>(
         queue: &mut WorkQueue<Q, W>,
         state: &mut S,
         request: R,
     ) -> Result<(), PostError> {
-        batch(queue, state, [request])
+        let entry = queue.last;
+        // SAFETY: nothing is staged between posts, and what the request borrows outlives this call.
+        let refused = unsafe {
+            match request.stage(queue, state, entry) {
+                Ok(()) => match queue.submit(entry, entry) {
+                    Ok(()) => return Ok(()),
+                    Err(refused) => refused,
+                },
+                Err(refused) => refused,
+            }
+        };
+        Err(refusal(refused))
     }
-    if request.needs_notice(state) {
-        with_notice(queue, state, request)?;
-        return Ok(());
+    if !request.needs_notice(state) {
+        return post(queue, state, request);
     }
-    let entry = queue.last;
-    // SAFETY: nothing is staged between posts, and what the request borrows outlives this call.
-    unsafe {
-        request.stage(queue, state, entry)?;
-        queue.submit(entry, entry)
+    if let Err(refused) = post(queue, state, request) {
+        R::submitted(state, queue.last.wrapping_add(refused.posted));
+        return Err(refused);
     }
+    R::submitted(state, queue.last.wrapping_add(1));
+    Ok(())
 }
 
 /// The staged part of a batch. If the caller's iterator panics, dropping this undoes it.
 struct Chunk<'q, Q: Queue, W, S> {
     state: &'q mut S,
-    submitted: fn(&mut S, usize),
+    submitted: fn(&mut S, *mut Staged<W>),
     queue: &'q mut WorkQueue<Q, W>,
     first: *mut Staged<W>,
     next: *mut Staged<W>,
@@ -209,7 +177,6 @@ impl<Q: Queue, W, S> Chunk<'_, Q, W, S> {
     /// Submits what is staged.
     #[inline(always)]
     fn submit(&mut self) -> Result<(), PostError> {
-        let count = self.len();
         let end = mem::replace(&mut self.next, self.first);
         if end != self.first {
             // SAFETY: `first..end` are staged and linked, and end in a null during the call.
@@ -219,13 +186,13 @@ impl<Q: Queue, W, S> Chunk<'_, Q, W, S> {
                 let next = link.replace(ptr::null_mut());
                 if let Err(refused) = self.queue.submit(self.first, last) {
                     *link = next;
-                    (self.submitted)(self.state, refused.posted);
+                    (self.submitted)(self.state, self.first.add(refused.posted));
                     return Err(refused);
                 }
                 *link = next;
             }
         }
-        (self.submitted)(self.state, count);
+        (self.submitted)(self.state, end);
         Ok(())
     }
 }
@@ -236,7 +203,7 @@ impl<Q: Queue, W, S> Drop for Chunk<'_, Q, W, S> {
         if self.next != self.first {
             // SAFETY: `first..next` are staged, and were not submitted.
             drop(unsafe { self.queue.unstage(self.first, self.next) });
-            (self.submitted)(self.state, 0);
+            (self.submitted)(self.state, self.first);
         }
     }
 }

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::sync::{Arc, Mutex};
 
-use super::post::{self, Handles};
+use super::handles::Handles;
+use super::post;
 use super::retired::Retired;
 use super::slots::Slots;
 use super::srq::Srq;

@@ -85,13 +85,13 @@ impl Slot {
     /// The `wr_id` of the request that has the slot, if one has.
     fn wr_id(&self) -> Option<u64> {
         let tag = self.tag.load(Acquire);
-        (tag & FREE == 0 && tag != CLAIMED).then_some(tag & !CLAIMED)
+        (tag & FREE == 0 && tag & CLAIMED != CLAIMED).then_some(tag & !CLAIMED)
     }
 
     /// Takes the sole right to empty the slot, if it holds this request of this kind.
     #[inline(always)]
     fn claim(&self, wr_id: u64, kind: u64) -> bool {
-        self.tag.compare_exchange(wr_id | kind, CLAIMED, Acquire, Relaxed).is_ok()
+        self.tag.compare_exchange(wr_id | kind, wr_id | CLAIMED, Acquire, Relaxed).is_ok()
     }
 
     /// # Safety
@@ -195,22 +195,22 @@ impl Table {
         unsafe { self.slot(wr_id)?.take(wr_id) }
     }
 
-    /// The same without a locked instruction, for the poller of the request's completion queue.
+    /// The short way for the poller of the request's completion queue, with no locked instruction
+    /// for a [`PRIVATE`] request. `None` leaves the `wr_id` to [`take`](Self::take).
     ///
     /// # Safety
     /// As [`take`](Self::take), and no other thread may end a [`PRIVATE`] request of this `wr_id`.
     #[inline(always)]
-    pub(super) unsafe fn finish(&mut self, wr_id: u64) -> Option<(Note, SgList)> {
+    pub(super) unsafe fn finish(self, wr_id: u64) -> Option<(Note, SgList)> {
+        let slot = *self.0.get(wr_id as u32 as usize)?;
+        if slot.tag.load(Acquire) != wr_id && !slot.claim(wr_id, SHARED) {
+            return None;
+        }
         // SAFETY: a place in the table has none of a tag's bits, so an equal tag is that of this
         // very request, which holds a list. The caller answers for the rest.
         unsafe {
-            if let Some(slot) = self.0.get(wr_id as u32 as usize)
-                && (slot.tag.load(Acquire) == wr_id || slot.claim(wr_id, SHARED))
-            {
-                let (note, head) = slot.empty(wr_id);
-                return Some((note, SgList::from_raw(head.cast())));
-            }
-            self.take(wr_id)
+            let (note, head) = slot.empty(wr_id);
+            Some((note, SgList::from_raw(head.cast())))
         }
     }
 }

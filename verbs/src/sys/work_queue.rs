@@ -37,6 +37,10 @@ static NO_MEMORY: Sge = Sge { addr: 0, length: 0, lkey: 0 };
 /// The most requests that go to the provider in one call.
 pub(super) const CHUNK: usize = 64;
 
+/// Joined to `Node::unusual`, this gives neither zero nor the address of a domain. So one test
+/// decides whether a request can take the short way.
+const VETO: usize = 2;
+
 /// The sizes that the provider granted.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
@@ -62,7 +66,11 @@ pub(super) struct WorkQueue<Q, W> {
     cursor: &'static Slot,
     /// The buffers of the unsignalled requests since the last signalled one. Leaked on drop.
     unsignalled: *mut Node,
-    /// Whether there may be a span among them.
+    /// [`VETO`] if there may be any of those, else zero.
+    in_run: usize,
+    /// [`VETO`] if a request cannot have two pieces, else zero.
+    single: usize,
+    /// Whether there may be a span among the unsignalled.
     spans: bool,
     /// Whether a request can complete before an earlier read, as on siw.
     pub(super) overtakes_reads: bool,
@@ -124,6 +132,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         Self {
             cursor: &CLOSED,
             unsignalled: ptr::null_mut(),
+            in_run: 0,
+            single: if limits.max_sge < 2 { VETO } else { 0 },
             spans: false,
             overtakes_reads: false,
             queue,
@@ -229,7 +239,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     }
 
     /// Moves a request's memory into the queue, and writes the [`Head`] of `entry` but for its link.
-    /// `SEND` says whether this is a send queue, whose `entry` must be described already.
+    /// `describe` writes the rest, and `SEND` says whether this is a send queue.
     ///
     /// # Safety
     /// `entry` must be an unused place, next after any that are staged. It must be submitted
@@ -241,16 +251,22 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         id: u32,
         signalled: bool,
         data: Data<'_>,
+        describe: impl FnOnce(&mut W),
     ) -> Result<(), PostError> {
         // SAFETY: by the caller's word.
         unsafe {
             let list = match data {
                 Data::Owned(list) if signalled => list,
-                other => return self.stage_any::<SEND>(entry, id, signalled, other),
+                other => {
+                    describe(&mut (*entry).wr);
+                    return self.stage_any::<SEND>(entry, id, signalled, other);
+                }
             };
+            // Read before anything is written, the compiler still knows this of a list just made.
+            let nodes = list.first_three();
+            describe(&mut (*entry).wr);
             // The common cases are straight lines: a short list, a free slot, nothing to inherit.
-            let earlier = if SEND { self.unsignalled.addr() } else { 0 };
-            if self.point_at_short(entry, &list, earlier)
+            if self.point_at_short(entry, nodes, if SEND { self.in_run } else { 0 })
                 && let Some(vacancy) = self.cursor.vacancy()
             {
                 self.fill(entry, vacancy, Note::new(id), list);
@@ -261,33 +277,38 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         }
     }
 
-    /// Sets the scatter/gather list of `entry` if `list` is one buffer, two buffers or one span,
-    /// none of them empty, and `veto` is zero.
+    /// Sets the scatter/gather list of `entry` if the list that begins with these nodes is one
+    /// buffer, two buffers or one span, none of them empty, and there is no `veto`.
     ///
     /// # Safety
-    /// As [`stage`](Self::stage).
+    /// As [`stage`](Self::stage), and the caller must own the nodes.
     #[inline(always)]
-    unsafe fn point_at_short(&self, entry: *mut Staged<W>, list: &SgList, veto: usize) -> bool {
+    unsafe fn point_at_short(
+        &self,
+        entry: *mut Staged<W>,
+        [first, second, third]: [*mut Node; 3],
+        veto: usize,
+    ) -> bool {
         let head = entry.cast::<Head>();
-        // SAFETY: the entry and its room for `max_sge` are ours to write, and `list` owns its nodes.
+        // SAFETY: by the caller's word, and the entry's room holds two unless `single` says not.
         unsafe {
-            let Some(first) = list.head().as_ref() else {
+            if first.is_null() {
                 return false;
-            };
-            let Some(second) = first.next.as_ref() else {
-                ((*head).sg_list, (*head).num_sge) = (&raw const (*list.head()).sge, 1);
-                return first.unusual | veto == 0 || {
+            }
+            let unusual = (*first).unusual | veto;
+            if second.is_null() {
+                ((*head).sg_list, (*head).num_sge) = (&raw const (*first).sge, 1);
+                return unusual == 0 || {
                     unlikely();
-                    first.unusual == self.domain && veto == 0
+                    unusual == self.domain
                 };
-            };
-            if first.unusual | second.unusual | second.next.addr() | veto != 0
-                || self.limits.max_sge < 2
-            {
+            }
+            if unusual | (*second).unusual | third.addr() | self.single != 0 {
                 return false;
             }
             let room = (*entry).sges;
-            (*room, *room.add(1)) = (first.sge, second.sge);
+            *room = (*first).sge;
+            *room.add(1) = (*second).sge;
             ((*head).sg_list, (*head).num_sge) = (room, 2);
         }
         true
@@ -303,7 +324,9 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         list: SgList,
     ) -> Result<(), PostError> {
         // SAFETY: by the caller's word.
-        unsafe { self.stage_any::<SEND>(entry, id, true, Data::Owned(list)) }
+        unsafe { self.stage_any::<SEND>(entry, id, true, Data::Owned(list)) }?;
+        self.in_run = 0;
+        Ok(())
     }
 
     /// # Safety
@@ -326,6 +349,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
             if !signalled {
                 (*entry).earlier = self.unsignalled;
                 self.unsignalled = self.inherit(list, last).into_raw();
+                self.in_run = VETO;
                 (*head).wr_id = raw_wr_id(id);
             } else if SEND && !self.unsignalled.is_null() {
                 self.end_run(entry, id, list, last, vacancy);
@@ -558,7 +582,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
                     }
                 };
                 if let Some(earlier) = earlier {
-                    (self.unsignalled, self.spans) = (earlier.into_raw(), true);
+                    (self.unsignalled, self.in_run, self.spans) = (earlier.into_raw(), VETO, true);
                 }
                 buffers.push_front(own);
             }

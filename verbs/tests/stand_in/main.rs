@@ -269,7 +269,7 @@ fn address_handles_live_while_posted_and_not_for_ever() {
         cq.poll().unwrap().unwrap().result().unwrap();
         send().unwrap();
     }
-    assert_eq!(sys::HANDLES.get(), 200);
+    assert_eq!(sys::HANDLES.get(), 264);
     drop(qp);
     assert_eq!(sys::HANDLES.get(), 0);
 }
