@@ -88,15 +88,21 @@ fn listen(args: &Args) -> Result<()> {
     let mut listener = Listener::bind(address, &Config::default())
         .with_context(|| format!("cannot listen on {address}"))?;
     debug(args, format_args!("listening on {}", listener.local_addr()));
+    if !args.persistent {
+        let request = listener.next_request(None)?.context("no request came")?;
+        drop(listener);
+        return serve(args, request);
+    }
     std::thread::scope(|scope| {
-        while let Some(request) = listener.next_request(None)? {
-            if !args.persistent {
-                drop(listener);
-                return serve(args, request);
+        loop {
+            match listener.next_request(None) {
+                Ok(request) => {
+                    drop(request.map(|request| scope.spawn(|| report(serve(args, request)))))
+                }
+                Err(error) if error.errno() == Some(libc::ENODEV) => return Err(error.into()),
+                Err(error) => eprintln!("rping: a request was turned down: {error}"),
             }
-            scope.spawn(|| report(serve(args, request)));
         }
-        Ok(())
     })
 }
 

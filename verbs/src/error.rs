@@ -116,6 +116,7 @@ pub struct PostError {
     /// usual. A provider that reports an error without naming a request is taken to have kept all.
     pub posted: usize,
     /// The buffers of all later requests, in the order in which they were given.
+    /// [`SgList::pop_piece`] takes spans out too.
     pub buffers: SgList,
 }
 

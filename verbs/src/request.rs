@@ -241,7 +241,8 @@ impl<'a> SendRequest<'a, Reliable> {
         Self::send(id, data).with(Operation::SendWithInvalidate, rkey)
     }
 
-    /// Fills `into` from the peer's memory.
+    /// Fills `into` from the peer's memory. iWARP takes one piece only, and its adapters demand
+    /// that it be a span of memory with [`Access::REMOTE_WRITE`]; siw does not.
     #[doc(alias = "IBV_WR_RDMA_READ")]
     #[inline]
     pub fn read(id: u32, into: impl Sink<'a>, from: RemoteAddr) -> Self {

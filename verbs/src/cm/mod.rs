@@ -116,7 +116,7 @@ impl End {
     }
 
     fn is_iwarp(&self) -> bool {
-        self.context.device().transport_type() == TransportType::Iwarp
+        self.context.is_iwarp()
     }
 
     /// Checks private data against the room in InfiniBand's message, or against iWARP's.

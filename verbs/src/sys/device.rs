@@ -177,6 +177,10 @@ impl Context {
         &self.0.device
     }
 
+    pub(crate) fn is_iwarp(&self) -> bool {
+        self.device().transport_type() == TransportType::Iwarp
+    }
+
     /// The number of interrupt vectors that completion queues can be spread over.
     pub fn num_comp_vectors(&self) -> u32 {
         // SAFETY: the context is open, and the field is constant.

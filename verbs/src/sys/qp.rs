@@ -211,7 +211,7 @@ impl<T: Transport> QueuePair<T> {
     /// Makes the device let go of every request, without destroying the queue pair.
     fn stop(&mut self) -> Result<()> {
         // siw accepts a change to `Reset`, and carries on as before.
-        if self.is_iwarp() {
+        if self.pd().context().is_iwarp() && self.last_state() != QpState::Reset {
             self.modify(Change::Only(QpState::Error))?;
         }
         self.modify(Change::Only(QpState::Reset))
@@ -252,10 +252,6 @@ impl<T: Transport> QueuePair<T> {
 
     pub(super) fn has_srq(&self) -> bool {
         self.shared.parents.srq.is_some()
-    }
-
-    pub(crate) fn is_iwarp(&self) -> bool {
-        self.pd().context().device().transport_type() == TransportType::Iwarp
     }
 
     /// The C object; see [`ffi`]. A change of state that you make yourself does not make the pair

@@ -62,8 +62,7 @@ impl QpBuilder {
     pub fn build<T: Transport>(&self) -> Result<QueuePair<T>> {
         self.check::<T>()?;
         let context = self.parents.pd.context();
-        let is_siw = context.device().transport_type() == TransportType::Iwarp
-            && context.query()?.vendor_id == SIW;
+        let is_siw = context.is_iwarp() && context.query()?.vendor_id == SIW;
         // SAFETY: the context is open, and its operations are constant.
         let ops = unsafe { &(*context.as_raw()).ops };
         let post_send = match ops.post_send.ok_or(unsupported("ibv_post_send"))? {

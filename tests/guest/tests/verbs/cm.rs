@@ -1,5 +1,6 @@
 //! Connections by IP address, on Soft-RoCE and on software iWARP.
 
+use std::net::{SocketAddr, SocketAddrV6};
 use std::time::Duration;
 
 use ib_verbs::cm::{Config, Connection, Listener, Route};
@@ -60,6 +61,19 @@ fn a_connection_carries_private_data_messages_and_reads() {
 
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
+fn iwarp_refuses_an_atomic_in_the_middle_of_a_batch() {
+    let [(mut a, _client), (b, _server)] = connected(Network::all()[1]);
+    let memory = b.pd.share(8, Access::REMOTE).unwrap();
+    let requests = [
+        SendRequest::write(1, a.buffer(b"posted"), memory.remote()),
+        SendRequest::fetch_add(2, a.buffer(b"unposted"), memory.remote(), 1),
+    ];
+    let refused = a.qp.post_send_batch(requests).unwrap_err();
+    assert_eq!((refused.posted, contents(&refused.buffers)), (1, vec![&b"unposted"[..]]));
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
 fn either_end_disconnects_and_both_get_their_buffers_back() {
     for (network, way) in
         Network::all().into_iter().flat_map(|network| [0, 1, 2].map(|way| (network, way)))
@@ -112,7 +126,7 @@ fn a_pair_may_be_dropped_or_reset_before_its_connection() {
 }
 
 /// Connects with a receive posted, which must come back. Returns why it failed.
-fn refusal(network: Network, address: std::net::SocketAddr, timeout: Option<Duration>) -> Error {
+fn refusal(network: Network, address: SocketAddr, timeout: Option<Duration>) -> Error {
     let mut route = network.route(address);
     let mut end = End::on(route.context().clone(), |builder| route.create_qp(builder));
     end.receive(1, 8);
@@ -145,20 +159,15 @@ fn a_rejection_a_closed_port_and_silence_are_told_apart() {
             assert!(words.is_none_or(|words| private_data.starts_with(words)));
         }
 
-        // The request is taken, and turned down only when the client has given up.
-        std::thread::scope(|scope| {
-            let (done, given_up) = std::sync::mpsc::channel();
-            let route = scope.spawn(move || {
-                let mut route = network.route(address);
-                let mut end = End::on(route.context().clone(), |builder| route.create_qp(builder));
-                end.receive(1, 8);
-                done.send(route.connect(&mut end.qp, b"", SHORT).unwrap_err()).unwrap();
-                next(&mut end.cq).status()
-            });
-            assert_eq!(given_up.recv().unwrap().errno(), Some(libc::ETIMEDOUT));
-            drop(listener);
-            assert_eq!(route.join().unwrap(), Status::Flushed);
-        });
+        // siw holds up the drop of the pair until the attempt ends, so the listener goes first.
+        let mut route = network.route(address);
+        let mut end = End::on(route.context().clone(), |builder| route.create_qp(builder));
+        end.receive(1, 8);
+        let silence = route.connect(&mut end.qp, b"", SHORT).unwrap_err();
+        drop(listener);
+        assert_eq!(silence.errno(), Some(libc::ETIMEDOUT));
+        assert_eq!(next(&mut end.cq).status(), Status::Flushed);
+
         assert_eq!(
             refusal(network, address, LONG).errno(),
             Some(libc::ECONNREFUSED),
@@ -166,6 +175,30 @@ fn a_rejection_a_closed_port_and_silence_are_told_apart() {
         );
     }
     assert_kernel_is_calm();
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn a_request_comes_by_a_link_local_address() {
+    let [server, client] = [0, 1].map(|device| {
+        let entry = domain(device).0.context().port(1).gid(0).unwrap().unwrap();
+        SocketAddrV6::new(entry.gid.into(), 0, 0, entry.ndev_ifindex.unwrap())
+    });
+    let mut config = Config::default();
+    let mut listener = Listener::bind(server.into(), &config).unwrap();
+    let address =
+        SocketAddrV6::new(*server.ip(), listener.local_addr().port(), 0, client.scope_id());
+    config.source = Some(client.into());
+    let route = Route::resolve(address.into(), &config, LONG).unwrap();
+    let mut end = End::new(1);
+    std::thread::scope(|scope| {
+        let attempt = scope.spawn(|| route.connect(&mut end.qp, b"", LONG));
+        let request = listener.next_request(LONG).unwrap().unwrap();
+        assert_eq!(request.peer_addr().ip(), *client.ip());
+        let mut own = End::new(0);
+        let _accepted = request.accept(&mut own.qp, b"", LONG).unwrap();
+        assert_eq!(attempt.join().unwrap().unwrap().peer_addr().ip(), *server.ip());
+    });
 }
 
 #[test]
