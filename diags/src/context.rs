@@ -68,8 +68,8 @@ impl Context {
 
     /// Checks the files that the options name, so that a bad one stops the program before it acts.
     pub(crate) fn configure(&mut self, matches: &ArgMatches) -> Result<()> {
-        file::check(matches, self.system)?;
         self.options.configure(matches, self.system, &self.err)?;
+        file::check(matches, self.system, self.options.keys.as_deref())?;
         self.names = names::load(self.options.node_name_map.as_deref(), self.system, &self.err)?;
         let show_keys = self.options.show_keys && self.options.keys.is_none();
         let capture = self.options.capture.as_ref().map(|file| Capture::create(file, show_keys));

@@ -191,6 +191,19 @@ fn a_node_in_the_place_of_another_gets_one_request_with_its_key() {
 }
 
 #[test]
+fn a_cable_that_moved_within_a_switch_works_from_both_ends() {
+    let lab = Secured::new(2);
+    lab.fake.change(|network| {
+        network.unplug(("spine1", 3));
+        network.plug(&Cable::new(("spine1", 3), ("leaf2", 8)));
+    });
+    lab.fake.wait(Duration::from_secs(60));
+    let mut client = lab.client();
+    assert_eq!(client.discover().unwrap().faults().len(), 0);
+    client.get::<NodeInfo>(path(&[1, 7, 3, 8]), 0).unwrap();
+}
+
+#[test]
 fn a_claim_gets_no_key() {
     let lab = Secured::new(0);
     let leaf = lab.client().get::<NodeInfo>(Lid(10), 0).unwrap().port_guid();
@@ -257,6 +270,9 @@ fn files_are_read_as_saved_or_refused_without_their_content() {
     };
     let messy = clean.to_uppercase().replace(' ', "\t ").replace("\n\n", " # note\r\n");
     run(&format!("\u{feff}{messy}{clean}")).assert_ok();
+    run(&format!("# keys\r{}", clean.replace('\n', "\r"))).assert_ok();
+    let line = format!("ibnetdiscover --keys {} --cache {}", lab.path(""), lab.path("guid2mkey"));
+    lab.fake.ours(&line).assert_failed(&["reads that file"]);
     let first = clean.lines().next().unwrap();
     for bad in [
         &format!("{first}g"),

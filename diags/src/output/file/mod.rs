@@ -16,6 +16,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ArgMatches;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use ib_mad::import::Format;
+use ib_mad::keys::Keys;
 
 use crate::system::System;
 
@@ -93,10 +94,11 @@ impl Output {
     }
 }
 
-/// Refuses a command line on which an output would replace an input, one of the system's files,
-/// another output, or a file of ours of another format.
-pub(crate) fn check(matches: &ArgMatches, system: System) -> Result<()> {
-    let inputs = values::<PathBuf>(matches).map(PathBuf::as_path);
+/// Refuses a command line on which an output would replace an input, one of the system's files, a
+/// file in the folder of `keys`, another output, or a file of ours of another format.
+pub(crate) fn check(matches: &ArgMatches, system: System, keys: Option<&Path>) -> Result<()> {
+    let key_files: Vec<PathBuf> = keys.into_iter().flat_map(Keys::paths).collect();
+    let inputs = values::<PathBuf>(matches).chain(&key_files).map(PathBuf::as_path);
     let inputs: Vec<&Path> = inputs.chain(system.files().map(|path| path as &Path)).collect();
     let outputs: Vec<&Output> = values(matches).collect();
     for (index, output) in outputs.iter().enumerate() {

@@ -60,11 +60,16 @@ pub enum KeysError {
 pub(super) type Stamps = Vec<Option<(SystemTime, u64)>>;
 
 pub(super) fn stamps(folder: &Path) -> Stamps {
-    let stamp = |name: &&str| {
-        let metadata = folder.join(name).metadata().ok()?;
+    let stamp = |path: PathBuf| {
+        let metadata = path.metadata().ok()?;
         Some((metadata.modified().ok()?, metadata.len()))
     };
-    KEY_FILES.iter().flat_map(|(_, names)| *names).chain(&[LIDS, NEIGHBORS]).map(stamp).collect()
+    paths(folder).map(stamp).collect()
+}
+
+pub(super) fn paths(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let names = KEY_FILES.iter().flat_map(|(_, names)| *names).chain(&[LIDS, NEIGHBORS]);
+    names.map(|name| folder.join(name))
 }
 
 pub(super) struct Files {
@@ -132,7 +137,8 @@ fn read_into<K: Eq + Hash, V: Copy + PartialEq>(
 ) -> Result<(), KeysError> {
     let bytes = read_bytes(path).map_err(|error| KeysError::Read { path: path.into(), error })?;
     let text = String::from_utf8_lossy(&bytes);
-    for (line, content) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    for (line, content) in (1..).zip(lines) {
         let words = content.split_whitespace().take_while(|word| !word.starts_with('#'));
         let words: Vec<&str> = words.collect();
         if words.is_empty() {

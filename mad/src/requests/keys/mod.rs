@@ -70,6 +70,11 @@ impl Keys {
         Ok(Self(Some(Arc::new(Shared { folder: folder.into(), state }))))
     }
 
+    /// The files that [`read`](Self::read) looks for in a folder.
+    pub fn paths(folder: &Path) -> impl Iterator<Item = PathBuf> {
+        files::paths(folder)
+    }
+
     /// Reads the folder again if a file has changed, for all clones. After an error the keys are as
     /// they were. Each round of a watcher does this.
     pub fn reload(&self) -> Result<(), KeysError> {
