@@ -10,6 +10,7 @@ pub mod keys;
 pub mod ping;
 pub(crate) mod pma;
 pub(crate) mod port_status;
+mod register;
 pub(crate) mod reply;
 pub(crate) mod request;
 mod sa;

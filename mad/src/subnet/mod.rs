@@ -3,6 +3,7 @@
 pub mod change;
 pub mod fabric;
 pub mod names;
+pub mod phy;
 pub mod routing;
 pub mod snapshot;
 pub(crate) mod sweep;

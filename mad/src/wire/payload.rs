@@ -27,6 +27,9 @@ pub enum WrongType {
     /// It ends too soon.
     #[error(transparent)]
     Short(#[from] TooShort),
+    /// It holds the register with this ID.
+    #[error("the MAD holds another register, {0:#06x}")]
+    Register(u16),
 }
 
 /// The bytes of a MAD of this class from `offset` to the end of its payload.

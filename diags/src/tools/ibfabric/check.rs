@@ -21,6 +21,7 @@ Examples:
   ibfabric check                          Links, addresses, managers and counters
   ibfabric check --routes                 Also routes and credit loops
   ibfabric check --plan cables.csv        Also the cabling, against a plan
+  ibfabric check --phy                    Also bit errors, optics, firmware and fans
   ibfabric check --watch 60               Which links have new errors in a minute?
   ibfabric check --hosts gpu[008-015]     Only what concerns the hosts of a job
   ibfabric check --known old.json         Only what is new or worse since that --json
@@ -172,6 +173,7 @@ fn further(diagnosis: &Diagnosis) -> Option<String> {
 fn option(check: &Check) -> Option<&'static str> {
     check.needs.iter().find_map(|need| match need {
         Need::Tables => Some("--routes"),
+        Need::Phy => Some("--phy"),
         Need::Plan => Some("--plan"),
         Need::Earlier => Some("--watch"),
         _ => None,

@@ -3,20 +3,21 @@
 use std::io;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ib_mad::health::{self, Change, Difference};
+use ib_mad::phy::Detail;
 use ib_mad::snapshot::Snapshot;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::text::{self, Printer};
-use super::{examine, json};
+use super::{examine, json, phy};
 use crate::context::Context;
 use crate::topology::json::Each;
 use crate::topology::read_saved;
 
 const EXAMPLES: &str = "\
-Traffic counters are left out, and so are the routes unless both snapshots have them.
+Traffic counters are left out, and so are routes and the physical layer unless both have them.
 Exit status: 1 with changes; else 2 if a part could not be compared; else 0.
 
 Examples:
@@ -34,18 +35,30 @@ pub(super) struct Args {
     /// Print every change, not only the first few of each kind
     #[arg(short, long)]
     all: bool,
+    #[command(flatten)]
+    phy: phy::Flag,
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let before = read_saved(&args.before)?;
     let after = match &args.after {
         Some(path) => read_saved(path)?,
-        None => examine::take(cx, before.tables.is_some())?,
+        None => {
+            examine::take_with_phy(cx, before.tables.is_some(), args.phy.detail(Detail::Brief))?
+        }
     };
+    let has_phy = [&before, &after].map(|snapshot| snapshot.phy.is_some());
+    ensure!(
+        !args.phy.phy || has_phy == [true; 2],
+        "--phy needs snapshots that were taken with --phy"
+    );
     let difference = health::diff(&before, &after, Some(&examine::names(cx)));
     examine::name_problems(cx, "not compared", &difference.unchecked);
     if before.tables.is_some() != after.tables.is_some() {
         cx.note("only one of the snapshots has routes, so those are left out");
+    }
+    if has_phy[0] != has_phy[1] {
+        cx.note("only one side has the physical layer (--phy), so that is left out");
     }
     if cx.options.json {
         print_json(cx, [&before, &after], &difference)?;

@@ -8,9 +8,11 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use ib_mad::health::{self, Checks, Diagnosis, Kind, Known, Names, Plan, Unchecked};
 use ib_mad::import::{self, ColumnNames};
 use ib_mad::names::HostList;
+use ib_mad::phy::Detail;
 use ib_mad::pma::{Counter, Thresholds};
 use ib_mad::snapshot::{self, Snapshot};
 
+use super::phy;
 use crate::cli;
 use crate::context::Context;
 use crate::output::Problem;
@@ -57,6 +59,8 @@ pub(super) struct Options {
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
     #[command(flatten)]
+    phy: phy::Options,
+    #[command(flatten)]
     window: Window,
 }
 
@@ -88,14 +92,15 @@ impl Options {
     /// named as a problem.
     pub(super) fn examine(&self, cx: &mut Context) -> Result<Examined> {
         self.window.apply(cx);
+        self.phy.validate(self.from.is_none())?;
         let (names, mut checks) = (names(cx), Checks::default());
         self.set_thresholds(&mut checks.thresholds)?;
         let plan = self.plan.as_deref().map(|path| self.read_plan(path)).transpose()?;
         let known = self.known.as_deref().map(read_known).transpose()?;
         let since = self.earlier(cx)?;
-        let snapshot = match &self.from {
+        let mut snapshot = match &self.from {
             Some(path) => read_saved(path)?,
-            None => take(cx, self.routes)?,
+            None => take_with_phy(cx, self.routes, self.phy.flag.detail(Detail::Brief))?,
         };
         (checks.plan, checks.since) = (plan.as_ref(), since.as_ref());
         (checks.routes, checks.names) = (self.routes, Some(&names));
@@ -106,8 +111,12 @@ impl Options {
                 "the known findings are of another fabric, so none counts here",
             ));
         }
+        self.phy.apply(&mut checks, &snapshot);
 
-        let diagnosis = health::check(&snapshot, &checks);
+        let mut diagnosis = health::check(&snapshot, &checks);
+        if checks.phy && self.from.is_none() {
+            phy::name_cages(cx, &mut snapshot, &mut diagnosis)?;
+        }
         name_problems(cx, "not checked", &diagnosis.unchecked);
         Ok(Examined { snapshot, diagnosis, planned: plan.as_ref().map(Plan::count) })
     }
@@ -132,7 +141,7 @@ impl Options {
         let Some(time) = self.watch else {
             return self.since.as_deref().map(read_saved).transpose();
         };
-        let snapshot = take(cx, false)?;
+        let snapshot = take_with_phy(cx, false, self.phy.flag.detail(Detail::Brief))?;
         cx.note(format_args!("watching for {} s", time.as_secs()));
         cx.client()?.pause(time)?;
         Ok(Some(snapshot))
@@ -141,8 +150,16 @@ impl Options {
 
 /// Takes a snapshot of the live fabric.
 pub(super) fn take(cx: &mut Context, tables: bool) -> Result<Snapshot> {
+    take_with_phy(cx, tables, None)
+}
+
+pub(super) fn take_with_phy(
+    cx: &mut Context,
+    tables: bool,
+    phy: Option<Detail>,
+) -> Result<Snapshot> {
     let mut options = snapshot::Options::default();
-    options.tables = tables;
+    (options.tables, options.phy) = (tables, phy);
     options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
     cx.sweep("sweeping", |client| client.snapshot(&options))
 }

@@ -74,6 +74,7 @@ pub(super) fn end(end: &Endpoint) -> Value {
         "name": end.name,
         "node_guid": end.guid.map(string),
         "port": end.port,
+        "cage": end.cage,
         "lid": end.lid.map(|lid| lid.0),
     })
 }

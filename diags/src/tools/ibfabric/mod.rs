@@ -5,7 +5,9 @@ mod diff;
 mod examine;
 mod export;
 mod host;
+mod inventory;
 mod json;
+mod phy;
 mod report;
 mod snapshot;
 mod text;
@@ -40,6 +42,7 @@ enum Command {
     Check(check::Args),
     Snapshot(snapshot::Args),
     Diff(diff::Args),
+    Inventory(inventory::Args),
     Host(host::Args),
     Export(export::Args),
     Report(report::Args),
@@ -54,6 +57,7 @@ impl Program for Args {
             Command::Check(args) => check::run(args, cx),
             Command::Snapshot(args) => snapshot::run(args, cx),
             Command::Diff(args) => diff::run(args, cx),
+            Command::Inventory(args) => inventory::run(args, cx),
             Command::Host(args) => host::run(args, cx),
             Command::Export(args) => export::run(args, cx),
             Command::Report(args) => report::run(args, cx),

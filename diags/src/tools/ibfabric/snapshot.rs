@@ -3,9 +3,10 @@
 use anyhow::Result;
 use ib_mad::health;
 use ib_mad::import::Format;
+use ib_mad::phy::Detail;
 use serde_json::json;
 
-use super::{examine, json, text};
+use super::{examine, json, phy, text};
 use crate::context::Context;
 use crate::output::Output;
 use crate::topology::Window;
@@ -19,6 +20,7 @@ Examples:
   ibfabric check --plan good.snap         Later: is every cable still in its place?
   ibfabric check --since good.snap        Later: which links have new errors?
   ibfabric snapshot --routes all.snap     With the forwarding tables
+  ibfabric snapshot --phy all.snap        With bit errors, cables and firmware
   iblinkinfo --from good.snap             Read it on any machine";
 
 /// Save the topology, the ports and their counters in a file
@@ -32,12 +34,14 @@ pub(super) struct Args {
     #[arg(long)]
     routes: bool,
     #[command(flatten)]
+    phy: phy::Flag,
+    #[command(flatten)]
     window: Window,
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     args.window.apply(cx);
-    let snapshot = examine::take(cx, args.routes)?;
+    let snapshot = examine::take_with_phy(cx, args.routes, args.phy.detail(Detail::Full))?;
     args.file.replace(|out| Ok(snapshot.write(out)?))?;
 
     let missing = health::missing(&snapshot, Some(&examine::names(cx)));
@@ -45,7 +49,9 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let path = args.file.path().display().to_string();
     if cx.options.json {
         let fabric = json::census(&snapshot);
-        cx.print_json(&json!({ "file": path, "fabric": fabric, "routes": args.routes }))?;
+        cx.print_json(
+            &json!({ "file": path, "fabric": fabric, "routes": args.routes, "phy": args.phy.phy }),
+        )?;
     } else {
         // Not on standard output, which may be the file.
         cx.note(format_args!("saved {}, in {path}", text::census(&snapshot)));

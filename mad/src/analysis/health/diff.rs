@@ -10,7 +10,8 @@ use super::finding::named;
 use super::inputs::Need;
 use super::plan::{Comparison, Plan};
 use super::{
-    Endpoint, Finding, Kind, Names, Place, Unchecked, cables, links, missing, silent, states, words,
+    Endpoint, Finding, Kind, Names, Place, Unchecked, cables, links, missing, physical, silent,
+    states, words,
 };
 use crate::fabric::{Node, NodeId, Port};
 use crate::link::Rate;
@@ -46,6 +47,10 @@ named! {
         Errors = "errors",
         /// A switch's forwarding table has other entries.
         Routes = "routes",
+        /// A port has a cable or module with another serial or part number.
+        CableReplaced = "cable-replaced",
+        /// A node has another firmware version or PSID.
+        Firmware = "firmware",
     }
 }
 
@@ -73,8 +78,8 @@ pub struct Difference {
     pub unchecked: Vec<Unchecked>,
 }
 
-/// Compares two snapshots. Traffic counters are left out, and so are the tables unless both have
-/// them.
+/// Compares two snapshots. Traffic counters are left out, and so are the tables and the physical
+/// layer unless both have them.
 pub fn diff(before: &Snapshot, after: &Snapshot, names: Option<&Names>) -> Difference {
     let (old, mut new) = (Exam::new(before, names), Exam::new(after, names));
     let plan = Plan::from(&before.fabric);
@@ -89,6 +94,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, names: Option<&Names>) -> Diffe
     changes.nodes();
     let mut changes = changes.list;
     changes.sort_by_key(|change| change.kind);
+    physical::name_cages(changes.iter_mut().flat_map(|change| &mut change.places), after);
 
     let unchecked = [(before, "first"), (after, "second")].into_iter();
     let unchecked = unchecked.flat_map(|(snapshot, which)| {
@@ -187,6 +193,17 @@ impl<'e, 'a> Changes<'e, 'a> {
             Some(Rate { width: other.width.and(rate.width), speed: other.speed.and(rate.speed) })
         };
         self.compare(ChangeKind::LinkRate, at, [known(before, after), known(after, before)]);
+
+        let module = |end: usize| {
+            let name = physical::module_name;
+            name(self.old.snapshot, old[end]).zip(name(self.new.snapshot, new[end]))
+        };
+        let (before, after) = (0..2).filter_map(module).filter(|(old, new)| old != new).unzip();
+        let names = [before, after].map(|mut names: Vec<_>| {
+            names.dedup();
+            Some(names.join(", and at the other end "))
+        });
+        self.compare(ChangeKind::CableReplaced, at, names);
     }
 
     fn earlier_port(&self, port: Port<'_>) -> Option<Port<'a>> {
@@ -201,6 +218,11 @@ impl<'e, 'a> Changes<'e, 'a> {
             let (at, both) = ((node, None), [old, node]);
             self.compare(ChangeKind::NodeReplaced, at, both.map(|node| Some(node.guid())));
             self.compare(ChangeKind::NodeRenamed, at, both.map(|node| node.description()));
+            let firmware = [(self.old, old), (self.new, node)].map(|(exam, node)| {
+                let reading = physical::node(exam.snapshot, node)?;
+                Some(format!("{} with PSID {}", reading.firmware()?, reading.psid()?))
+            });
+            self.compare(ChangeKind::Firmware, at, firmware);
             self.routes(old, node);
             for port in node.ports() {
                 if let Some(old) = old.port(port.number()) {

@@ -87,6 +87,7 @@ impl<'a> Exam<'a> {
             port: None,
             lid: node.lid(),
             node: Some(node.id()),
+            cage: None,
         }
     }
 

@@ -185,6 +185,14 @@ named! {
         CableMoved = "cable-moved",
         /// A cable is not in the plan.
         CableExtra = "cable-extra",
+        /// A link's bit error rate is past its limit.
+        BitErrors = "bit-errors",
+        /// A module's light or temperature is outside its own limits.
+        Optics = "optics",
+        /// A device's firmware differs from that of most like it.
+        FirmwareMismatch = "firmware-mismatch",
+        /// A switch is too hot, or a fan of it is out of range.
+        SwitchHealth = "switch-health",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::exam::Exam;
 use super::plan::{Comparison, Plan};
-use super::{Checks, gaps};
+use super::{Checks, gaps, physical};
 use crate::snapshot::Snapshot;
 
 /// Something that a [`Check`](super::Check) needs.
@@ -19,16 +19,19 @@ pub enum Need {
     Plan,
     /// [`Checks::since`].
     Earlier,
+    /// The snapshot's physical layer, and [`Checks::phy`].
+    Phy,
 }
 
 impl Need {
     /// The parts of a snapshot.
-    pub(super) const PARTS: [Self; 3] = [Self::Counters, Self::Managers, Self::Tables];
+    pub(super) const PARTS: [Self; 4] = [Self::Counters, Self::Managers, Self::Tables, Self::Phy];
 
     pub(super) fn is_asked_for(self, checks: &Checks<'_>) -> bool {
         match self {
             Self::Counters | Self::Managers => true,
             Self::Tables => checks.routes,
+            Self::Phy => checks.phy,
             Self::Plan => checks.plan.is_some(),
             Self::Earlier => checks.since.is_some(),
         }
@@ -43,6 +46,9 @@ impl Need {
             Self::Managers if is_bare && snapshot.managers.is_empty() => {
                 Some("the snapshot has only a topology")
             }
+            Self::Phy if snapshot.phy.is_none() => {
+                Some("the snapshot was taken without its physical layer (--phy)")
+            }
             Self::Tables if snapshot.tables.is_none() => {
                 Some("the snapshot was taken without its forwarding tables (--routes)")
             }
@@ -56,6 +62,7 @@ impl Need {
             Self::Counters => gaps::counters(exam),
             Self::Managers => gaps::managers(exam),
             Self::Tables => gaps::tables(exam),
+            Self::Phy => physical::name_gaps(exam),
             Self::Plan | Self::Earlier => {}
         }
     }

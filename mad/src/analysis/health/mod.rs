@@ -18,11 +18,14 @@
 //! ```
 
 mod addresses;
+mod ber_limits;
+mod bit_errors;
 mod cables;
 mod counters;
 mod diff;
 mod exam;
 mod finding;
+mod firmware;
 mod focus;
 mod fold;
 mod gaps;
@@ -33,6 +36,8 @@ mod known;
 mod links;
 mod lost;
 mod managers;
+mod optics;
+mod physical;
 mod place;
 mod plan;
 mod rising;
@@ -40,6 +45,7 @@ mod routes;
 mod silent;
 mod states;
 mod subnets;
+mod switch_health;
 mod symptoms;
 mod table;
 mod words;
@@ -48,6 +54,7 @@ use std::collections::HashMap;
 
 use ib_umad::Guid;
 
+pub use self::ber_limits::BerLimits;
 pub use self::diff::{Change, ChangeKind, Difference, diff};
 use self::exam::Exam;
 pub use self::finding::{Finding, Kind, Severity, Unchecked, Values};
@@ -57,6 +64,7 @@ pub use self::inputs::Need;
 #[cfg(feature = "serde")]
 pub use self::known::KnownError;
 pub use self::known::{Known, Standing};
+pub use self::physical::unread_phy;
 pub use self::place::{Endpoint, Place};
 pub use self::plan::{Cable, Note, Plan, Row, Socket};
 #[cfg(feature = "import")]
@@ -93,6 +101,10 @@ pub struct Checks<'a> {
     pub hosts: Option<&'a HostList>,
     /// Findings that are among these, and no worse, are [set apart](Diagnosis::known).
     pub known: Option<&'a Known>,
+    /// Judge the physical layer, which the snapshot must hold.
+    pub phy: bool,
+    /// The bit error rates that are allowed, where not the usual ones.
+    pub ber_limits: BerLimits,
 }
 
 impl Default for Checks<'_> {
@@ -110,6 +122,8 @@ impl Default for Checks<'_> {
             ignore: &[],
             hosts: None,
             known: None,
+            phy: false,
+            ber_limits: BerLimits::default(),
         }
     }
 }
@@ -154,6 +168,9 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     let (ignored, mut findings): (Vec<_>, Vec<_>) = std::mem::take(&mut exam.findings)
         .into_iter()
         .partition(|finding| checks.ignore.contains(&finding.kind));
+    if checks.phy {
+        findings.iter_mut().for_each(|finding| physical::explain(&exam, finding));
+    }
     // Each check makes its worst findings first.
     let mut ranks = HashMap::new();
     for (rank, finding) in findings.iter().enumerate() {
@@ -234,7 +251,7 @@ fn run(exam: &mut Exam<'_>, checks: &Checks<'_>) -> Vec<&'static str> {
 /// Joins the findings of one cause, names their hosts, and drops those that concern other hosts.
 fn conclude(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     let (mut findings, ignore) = (std::mem::take(&mut exam.findings), inputs.checks.ignore);
-    findings.retain(|finding| !fold::is_unfounded(exam, finding, ignore));
+    findings.retain(|finding| !fold::is_unfounded(exam, finding, inputs.checks));
     let mut findings = fold::by_device(exam, fold::into_causes(findings, ignore));
     harm::assess(exam, inputs, &mut findings);
     if let Some(focus) = &exam.focus {

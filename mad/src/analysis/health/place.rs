@@ -8,7 +8,8 @@ use ib_umad::{Guid, Lid};
 use super::{Row, Values};
 use crate::fabric::{NodeId, PortId};
 
-/// A node, or one port of it. It displays as `leaf1 port 7`, and with `{:#}` its GUID follows.
+/// A node, or one port of it. It displays as `leaf1 port 7`, and with `{:#}` its cage and
+/// GUID follow.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Endpoint {
@@ -22,6 +23,8 @@ pub struct Endpoint {
     pub lid: Option<Lid>,
     /// The node in the snapshot's fabric, unless it is missing from it.
     pub node: Option<NodeId>,
+    /// What is printed at the port on its switch, such as `4/1`, if the physical layer was read.
+    pub cage: Option<String>,
 }
 
 impl Endpoint {
@@ -37,9 +40,13 @@ impl fmt::Display for Endpoint {
         if let Some(port) = self.port {
             write!(f, " port {port}")?;
         }
-        match self.guid.filter(|_| f.alternate()).map(|guid| guid.to_string()) {
-            Some(guid) if guid != self.name => write!(f, " ({guid})"),
-            _ => Ok(()),
+        let guid = self.guid.map(|guid| guid.to_string()).filter(|guid| *guid != self.name);
+        match (&self.cage, guid) {
+            _ if !f.alternate() => Ok(()),
+            (Some(cage), Some(guid)) => write!(f, " (cage {cage}, {guid})"),
+            (Some(cage), None) => write!(f, " (cage {cage})"),
+            (None, Some(guid)) => write!(f, " ({guid})"),
+            (None, None) => Ok(()),
         }
     }
 }

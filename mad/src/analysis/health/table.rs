@@ -3,8 +3,8 @@
 use super::exam::Exam;
 use super::inputs::{Inputs, Need};
 use super::{
-    Checks, Kind, addresses, cables, counters, links, lost, managers, rising, routes, silent,
-    states,
+    Checks, Kind, addresses, bit_errors, cables, counters, firmware, links, lost, managers, optics,
+    rising, routes, silent, states, switch_health,
 };
 
 /// One of the things that [`check`](super::check) does.
@@ -84,6 +84,34 @@ impl Check {
             kinds: &[Kind::CableMissing, Kind::CableMoved, Kind::CableExtra],
             needs: &[Need::Plan],
             run: cables::check,
+        },
+        Self {
+            name: "bit-errors",
+            subject: "the bit errors",
+            kinds: &[Kind::BitErrors],
+            needs: &[Need::Phy],
+            run: bit_errors::check,
+        },
+        Self {
+            name: "optics",
+            subject: "the optics",
+            kinds: &[Kind::Optics],
+            needs: &[Need::Phy],
+            run: optics::check,
+        },
+        Self {
+            name: "firmware",
+            subject: "the firmware",
+            kinds: &[Kind::FirmwareMismatch],
+            needs: &[Need::Phy],
+            run: firmware::check,
+        },
+        Self {
+            name: "switch-health",
+            subject: "the switches' cooling",
+            kinds: &[Kind::SwitchHealth],
+            needs: &[Need::Phy],
+            run: switch_health::check,
         },
     ];
 

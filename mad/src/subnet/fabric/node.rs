@@ -7,7 +7,7 @@ use ib_umad::{Guid, Lid};
 use super::store::NodeData;
 use super::{Fabric, Fault, NodeId, Port};
 use crate::Route;
-use crate::smp::{NodeDescription, NodeInfo, NodeType, SwitchInfo};
+use crate::smp::{NodeDescription, NodeInfo, NodeType, PortState, SwitchInfo};
 
 /// A switch, adapter or router of a [`Fabric`]. It displays as its description, or else its GUID.
 #[derive(Clone, Copy)]
@@ -90,6 +90,12 @@ impl<'a> Node<'a> {
     /// Its port of this number, if that is known.
     pub fn port(&self, number: u8) -> Option<Port<'a>> {
         Some(Port::new(*self, self.data.port(number)?))
+    }
+
+    /// Whether a port of it is known to be Active, as it must be to pass anything but SMPs.
+    pub(crate) fn has_active_port(&self) -> bool {
+        let mut infos = self.ports().filter_map(|port| port.info());
+        infos.any(|info| info.port_state() == PortState::ACTIVE)
     }
 
     /// The fabric's faults that are tied to it.

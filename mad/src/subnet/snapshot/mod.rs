@@ -15,6 +15,7 @@
 
 #[cfg(feature = "serde")]
 mod file;
+mod phy;
 mod since;
 mod take;
 
@@ -43,6 +44,8 @@ pub struct Snapshot {
     pub managers: Vec<Manager>,
     /// The unicast forwarding tables, if they were asked for.
     pub tables: Option<Tables>,
+    /// The physical layer, if it was asked for. It holds its own gaps.
+    pub phy: Option<crate::phy::Readings>,
     /// What could not be read, beyond the fabric's own [faults](Fabric::faults).
     pub gaps: Vec<Gap>,
 }
@@ -56,6 +59,7 @@ impl Snapshot {
             counters: Readings::default(),
             managers: Vec::new(),
             tables: None,
+            phy: None,
             gaps: Vec::new(),
         }
     }

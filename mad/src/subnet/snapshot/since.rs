@@ -27,7 +27,7 @@ impl Snapshot {
             .then(|| rise as f64 * f64::from(reading.unit()) / elapsed.as_secs_f64())
     }
 
-    fn same_port(&self, earlier: &Self, port: PortId) -> Option<PortId> {
+    pub(crate) fn same_port(&self, earlier: &Self, port: PortId) -> Option<PortId> {
         let node = self.fabric.port(port)?.node();
         let before = earlier.fabric.node_by_guid(node.guid())?;
         (!node.shares_guid() && !before.shares_guid()).then(|| before.id().port(port.number))

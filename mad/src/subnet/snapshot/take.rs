@@ -6,7 +6,7 @@ use super::{Gap, Manager, Part, Snapshot};
 use crate::fabric::{Fabric, Node, Port, Scan};
 use crate::pma::{ServiceLevels, Sweep, SweepError, SweepFailure, SweepOptions};
 use crate::requests::session::{Session, client_methods};
-use crate::smp::{CapabilityMask, PortState, SmInfo};
+use crate::smp::{CapabilityMask, SmInfo};
 use crate::{Error, Request};
 
 /// What [`Client::snapshot`](crate::Client::snapshot) reads. The default is the whole subnet without its tables.
@@ -17,6 +17,8 @@ pub struct Options {
     pub scan: Scan,
     /// Read each switch's unicast forwarding table too.
     pub tables: bool,
+    /// Read the [physical layer](crate::phy) too, which has not met real firmware.
+    pub phy: Option<crate::phy::Detail>,
 }
 
 client_methods! {
@@ -47,6 +49,9 @@ impl Session<'_> {
         if options.tables {
             self.read_tables(&mut snapshot).await?;
         }
+        if let Some(detail) = options.phy {
+            self.read_phy(&mut snapshot, None, detail).await?;
+        }
         Ok(snapshot)
     }
 
@@ -70,12 +75,10 @@ impl Session<'_> {
 
     /// Only Active ports pass requests for counters, so no time is spent waiting for others.
     async fn read_counters(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
-        let is_open = has_active_port(snapshot.fabric.origin().node());
-        let is_reachable = |node: Node<'_>| is_open && has_active_port(node);
-        let mut options = SweepOptions::default();
-        if is_open && snapshot.masters().next().is_some() {
-            options.service_levels = self.service_levels_or_default().await?;
-        }
+        let is_open = snapshot.fabric.origin().node().has_active_port();
+        let is_reachable = |node: Node<'_>| is_open && node.has_active_port();
+        let service_levels = self.service_levels_of(snapshot).await?;
+        let options = SweepOptions { service_levels, ..SweepOptions::default() };
         let sweep = Sweep::of_nodes(&snapshot.fabric, is_reachable, options);
         let mut counters = self.run(sweep).await?;
 
@@ -92,7 +95,14 @@ impl Session<'_> {
     }
 
     /// An SA that fails must not keep the counters from being read.
-    async fn service_levels_or_default(&mut self) -> Result<ServiceLevels, Error> {
+    pub(super) async fn service_levels_of(
+        &mut self,
+        snapshot: &Snapshot,
+    ) -> Result<ServiceLevels, Error> {
+        if !snapshot.fabric.origin().node().has_active_port() || snapshot.masters().next().is_none()
+        {
+            return Ok(ServiceLevels::default());
+        }
         match self.service_levels().await {
             Err(Error::Request(_) | Error::NoSubnetManager) => Ok(ServiceLevels::default()),
             other => other,
@@ -122,11 +132,6 @@ fn own_manager(fabric: &Fabric, port: Port<'_>, info: SmInfo) -> Result<Manager,
         }
         _ => Ok(Manager::new(port.id(), info)),
     }
-}
-
-fn has_active_port(node: Node<'_>) -> bool {
-    let mut infos = node.ports().filter_map(|port| port.info());
-    infos.any(|info| info.port_state() == PortState::ACTIVE)
 }
 
 fn gap(failure: SweepFailure) -> Gap {

@@ -17,7 +17,7 @@ struct End {
     port: u8,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Labeller {
     pub(super) names: NameMap,
     /// The last peer of each port. A link that goes down keeps its labels, so its series go on,

@@ -18,7 +18,7 @@ use super::source::Source;
 const BYTES_PER_GIGABIT: f64 = 1e9 / 8.0;
 
 type Sample = (Vec<LabelPair>, f64);
-type Ports<'a> = [(Port<'a>, Vec<LabelPair>)];
+pub(super) type Ports<'a> = [(Port<'a>, Vec<LabelPair>)];
 
 pub(super) struct Metrics {
     labeller: Labeller,
@@ -28,11 +28,11 @@ pub(super) struct Metrics {
 
 /// The text so far.
 #[derive(Default)]
-struct Page(Vec<u8>);
+pub(super) struct Page(Vec<u8>);
 
 impl Page {
     /// Adds a metric, unless it has no sample. By convention the name says whether it is a counter.
-    fn add(
+    pub(super) fn add(
         &mut self,
         name: &str,
         help: &str,
@@ -62,12 +62,12 @@ impl Page {
         Ok(())
     }
 
-    fn add_one(&mut self, name: &str, help: &str, value: f64) -> Result<()> {
+    pub(super) fn add_one(&mut self, name: &str, help: &str, value: f64) -> Result<()> {
         self.add(name, help, [(Vec::new(), value)])
     }
 
     /// Adds a metric of each port that has a value. What is unknown has no sample, never a 0.
-    fn add_each(
+    pub(super) fn add_each(
         &mut self,
         ports: &Ports<'_>,
         name: &str,
@@ -115,7 +115,7 @@ impl Metrics {
         )?;
         if let Some(snapshot) = source.snapshot() {
             add_failures(&mut page, snapshot)?;
-            self.add_subnet(&mut page, snapshot)?;
+            self.add_subnet(&mut page, snapshot, source)?;
             let wanted = |port: &Port<'_>| match port.node().switch_info() {
                 Some(switch) => port.number() > 0 || switch.enhanced_port0(),
                 None => port.node().is_switch() || !self.switches_only,
@@ -123,11 +123,12 @@ impl Metrics {
             let ports = self.labeller.ports(&snapshot.fabric, wanted);
             add_links(&mut page, &ports, &snapshot.fabric)?;
             self.add_counters(&mut page, &ports, snapshot)?;
+            source.physical.add_to(&mut page, &self.labeller, wanted)?;
         }
         Ok(page.0)
     }
 
-    fn add_subnet(&self, page: &mut Page, snapshot: &Snapshot) -> Result<()> {
+    fn add_subnet(&self, page: &mut Page, snapshot: &Snapshot, source: &Source) -> Result<()> {
         let masters = snapshot.masters().count() as f64;
         page.add_one(
             "master_subnet_managers",
@@ -140,6 +141,7 @@ impl Metrics {
         for finding in &diagnosis.findings {
             *found.entry(finding.kind).or_default() += 1.0;
         }
+        found.extend(&source.physical.findings);
         let found = found.into_iter().map(|(kind, count)| (vec![label("kind", kind)], count));
         page.add("findings", "What ibfabric check would report.", found)?;
 

@@ -2,6 +2,7 @@
 
 mod labels;
 mod metrics;
+mod physical;
 mod server;
 mod source;
 
@@ -54,6 +55,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = counter)]
     counters: Vec<Counter>,
     #[command(flatten)]
+    physical: physical::Args,
+    #[command(flatten)]
     window: Window,
 }
 
@@ -67,6 +70,7 @@ fn counter(text: &str) -> Result<Counter> {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     ensure!(!cx.options.json, "metrics have no JSON form; try ibfabric check --json");
     args.window.apply(cx);
+    args.physical.options.validate(args.from.is_none())?;
     let bind = || {
         TcpListener::bind(args.listen).with_context(|| format!("cannot listen at {}", args.listen))
     };
@@ -75,6 +79,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         Some(path) => Source::fixed(crate::topology::read_saved(path)?),
         None => Source::live(cx, args.rediscover),
     };
+    source.set_physical(args.physical)?;
     let mut metrics = Metrics::new(cx.names.clone(), &args.counters, args.switches_only);
 
     // A host that cannot sweep at all should say so now, not to whoever scrapes it.
@@ -85,6 +90,9 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
             .snapshot()
             .map(|snapshot| ib_mad::health::missing(snapshot, Some(cx.names.as_ref())));
         examine::name_problems(cx, "not exported", &missing.unwrap_or_default());
+        if args.from.is_none() {
+            examine::name_problems(cx, "not exported", &source.physical.unread);
+        }
         cx.out.write_all(&page)?;
         return Ok(0);
     };

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ib_mad::Client;
 use ib_mad::snapshot::{Options, Snapshot};
 use ib_mad::watch::Watcher;
 
+use super::physical::{self, Physical};
 use crate::context::Context;
 
 #[derive(Default)]
@@ -17,6 +18,7 @@ pub(super) struct Source {
     /// Each is `None` after a sweep that failed, so that the next opens the port again.
     client: Option<Client>,
     snapshot: Option<Arc<Snapshot>>,
+    pub(super) physical: Physical,
     pub(super) sweeps: u64,
     pub(super) discoveries: u64,
     /// How long the last sweep took.
@@ -32,6 +34,17 @@ impl Source {
 
     pub(super) fn fixed(snapshot: Snapshot) -> Self {
         Self { snapshot: Some(snapshot.into()), ..Self::default() }
+    }
+
+    pub(super) fn set_physical(&mut self, args: physical::Args) -> Result<()> {
+        let is_wanted = args.options.flag.phy;
+        self.physical = Physical::new(args);
+        match self.snapshot.as_deref() {
+            Some(fixed) if fixed.phy.is_some() => self.physical.keep(fixed.clone()),
+            Some(_) => ensure!(!is_wanted, "the snapshot was taken without --phy"),
+            None => {}
+        }
+        Ok(())
     }
 
     /// What the last sweep found, unless it failed.
@@ -53,6 +66,7 @@ impl Source {
             cx.verbose(format_args!("discovered the fabric: {reason}"));
             self.discoveries += 1;
         }
+        self.physical.refresh(&mut client, &round.snapshot)?;
         (self.client, self.snapshot, self.took) = (Some(client), Some(round.snapshot), round.took);
         Ok(())
     }

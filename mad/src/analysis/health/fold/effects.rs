@@ -5,14 +5,18 @@ use std::collections::HashMap;
 use crate::fabric::Port;
 use crate::health::exam::{Exam, is_unstable};
 use crate::health::rising::WENT_DOWN;
-use crate::health::{Finding, Kind, counters, silent};
+use crate::health::{Checks, Finding, Kind, counters, physical, silent};
 
 /// Whether a finding rests on something that is itself in doubt: a link that changed during
 /// discovery, or the identity of a node that shares its GUID. Those are told in its stead.
-pub(crate) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, ignore: &[Kind]) -> bool {
+pub(crate) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, checks: &Checks<'_>) -> bool {
     let leads_to_twin = |port: Port<'_>| {
         port.node().shares_guid() || port.peer().is_some_and(|peer| peer.node().shares_guid())
     };
+    let is_in_doubt = |port: Port<'_>| {
+        is_unstable(port) || checks.phy && physical::is_disputed(exam.snapshot, port)
+    };
+    let ignore = checks.ignore;
     match finding.kind {
         Kind::CableMissing | Kind::CableMoved | Kind::CableExtra
             if !ignore.contains(&Kind::DuplicateGuid)
@@ -26,7 +30,7 @@ pub(crate) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, ignore: &[Kind]) 
         | Kind::SilentNode
         | Kind::PortNotActive
         | Kind::LinkWidth
-        | Kind::LinkSpeed => exam.each_link(&finding.places, is_unstable),
+        | Kind::LinkSpeed => exam.each_link(&finding.places, is_in_doubt),
         _ => false,
     }
 }

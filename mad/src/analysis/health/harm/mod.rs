@@ -54,7 +54,10 @@ impl Effect {
             | Kind::MultipleMasters
             | Kind::RouteBroken
             | Kind::CableMoved
-            | Kind::CableExtra => Self::None,
+            | Kind::CableExtra
+            | Kind::Optics
+            | Kind::FirmwareMismatch
+            | Kind::SwitchHealth => Self::None,
             _ => Self::Slows,
         }
     }

@@ -7,7 +7,7 @@ use crate::health::{Finding, Values};
 use crate::pma::Counter;
 
 /// The values of which less is worse.
-const GOODS: &[&str] = &["lanes", "lane_mbps", "planes"];
+const GOODS: &[&str] = &["ber_magnitude", "lanes", "lane_mbps", "planes"];
 
 /// Those of which more is worse, beside the counters. Any other only describes the finding.
 const ILLS: &[&str] = &["lids", "links_not_active", "masters", "routes", "times_down"];

@@ -334,6 +334,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
                 Endpoint { port: entry.ports[side], lid: None, ..exam.node_end(*node) }
             }
             (None, _) => Endpoint {
+                cage: None,
                 name: match (socket.guid.and_then(|guid| exam.mapped_name(guid)), &socket.label) {
                     (Some(name), _) => name.into(),
                     (None, Some(chip @ Label::Chip { .. })) => format!("{} {chip}", socket.name),

@@ -1,5 +1,6 @@
 //! The snapshot file: a line of JSON for each record, and a checksum. docs/formats.md describes it.
 
+mod phy;
 mod read;
 mod record;
 mod write;

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::record::{self, Header, Record};
 use super::{BYTE_ORDER_MARK, MAX_BYTES, ReadError, VERSION};
 use crate::fabric::{Builder, Fault, FaultKind, NodeId};
+use crate::phy;
 use crate::pma::{Capabilities, Counters, PortReading};
 use crate::routing::{Tables, UnicastTable};
 use crate::snapshot::{Gap, Manager, Snapshot};
@@ -133,6 +134,8 @@ struct Parts {
     /// Whether each node so far is a switch.
     is_switch: Vec<bool>,
     counters: Vec<PortReading>,
+    phy_nodes: Vec<phy::NodeReading>,
+    phy_ports: Vec<phy::PortReading>,
     managers: Vec<Manager>,
     tables: Option<Tables>,
     gaps: Vec<Gap>,
@@ -179,6 +182,7 @@ impl Parts {
         let switch_info = node.switch_info.map(|attribute| attribute.0);
         let id = self.fabric.add_node(info, description, switch_info)?;
         self.is_switch.push(info.is_switch());
+        self.phy_nodes.extend(node.phy.map(|record| record.into_reading(id)));
         if !node.ports.is_sorted_by(|a, b| a.number < b.number) {
             return Err("the ports are not in order".into());
         }
@@ -193,6 +197,7 @@ impl Parts {
             }
             let reading = port.counters.map(|record| PortReading::new(here, counters(record)));
             self.counters.extend(reading);
+            self.phy_ports.extend(port.phy.map(|record| record.into_reading(here)));
         }
         Ok(())
     }
@@ -218,6 +223,9 @@ impl Parts {
         snapshot.counters.ports = self.counters;
         (snapshot.managers, snapshot.gaps) = (self.managers, self.gaps);
         snapshot.tables = self.tables;
+        let (nodes, ports) = (self.phy_nodes, self.phy_ports);
+        let began = header.phy_ms.map(time).transpose()?;
+        snapshot.phy = began.map(|time| phy::Readings { time, nodes, ports });
         Ok(snapshot)
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Header {
     pub(super) tables: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) counters_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) phy_ms: Option<u64>,
 }
 
 /// Any other line.
@@ -68,6 +70,8 @@ pub(super) struct Node {
     pub(super) description: Option<Attribute<NodeDescription>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) switch_info: Option<Attribute<SwitchInfo>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) phy: Option<Box<super::phy::Node>>,
     pub(super) ports: Vec<Port>,
 }
 
@@ -86,6 +90,8 @@ pub(super) struct Port {
     pub(super) peer: Option<Place>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) counters: Option<Counters>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) phy: Option<Box<super::phy::Port>>,
 }
 
 #[derive(Serialize, Deserialize)]

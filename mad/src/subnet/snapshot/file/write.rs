@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::Serialize;
 
 use super::record::{self, Attribute, Bytes, Header, Record};
-use super::{FORMAT, MAX_BYTES, ReadError, VERSION};
+use super::{FORMAT, MAX_BYTES, ReadError, VERSION, phy};
 use crate::fabric::{FaultKind, Node, Port};
 use crate::pma::Counters;
 use crate::snapshot::Snapshot;
@@ -57,6 +57,7 @@ fn header(snapshot: &Snapshot) -> Header {
         origin: snapshot.fabric.origin().id().into(),
         tables: snapshot.tables.is_some(),
         counters_ms: snapshot.counters.time.map(millis),
+        phy_ms: snapshot.phy.as_ref().map(|phy| millis(phy.time)),
     }
 }
 
@@ -93,6 +94,7 @@ fn node(snapshot: &Snapshot, node: Node<'_>) -> Record {
         info: Attribute(*node.info()),
         description: node.description().copied().map(Attribute),
         switch_info: node.switch_info().copied().map(Attribute),
+        phy: snapshot.phy.as_ref().and_then(|all| all.node(node.id())).map(phy::Node::of),
         ports: node.ports().map(|each| port(snapshot, each)).collect(),
     })
 }
@@ -108,6 +110,7 @@ fn port(snapshot: &Snapshot, port: Port<'_>) -> record::Port {
         mlnx: port.mlnx().copied().map(Attribute),
         peer: peer.filter(|&peer| peer <= port.id()).map(Into::into),
         counters: reading.map(|reading| counters(&reading.counters)),
+        phy: snapshot.phy.as_ref().and_then(|all| all.port(port.id())).map(phy::Port::of),
     }
 }
 

@@ -1,0 +1,192 @@
+//! The physical layer as metrics, read on a slower cycle of its own.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use ib_mad::Client;
+use ib_mad::fabric::{Node, Port};
+use ib_mad::health::{self, Check, Checks, Kind, Need, Unchecked};
+use ib_mad::phy::{Detail, NodeReading, Readings};
+use ib_mad::snapshot::Snapshot;
+use ib_mad::vendor::register::{BitErrors, Gauge, Module};
+use prometheus::proto::LabelPair;
+
+use super::labels::{Labeller, label};
+use super::metrics::{Page, Ports};
+use crate::cli;
+use crate::tools::ibfabric::phy;
+
+#[derive(clap::Args, Clone, Default)]
+#[group(id = "physical")]
+pub(super) struct Args {
+    #[command(flatten)]
+    pub(super) options: phy::Options,
+    /// Read the registers anew after this long
+    #[arg(long, value_name = "SECONDS", default_value = "300", requires = "phy", value_parser = cli::seconds(0..=u32::MAX))]
+    phy_interval: Duration,
+}
+
+/// The last reading of the registers, with the topology that it belongs to.
+#[derive(Default)]
+pub(super) struct Physical {
+    args: Args,
+    read_at: Option<Instant>,
+    snapshot: Option<Snapshot>,
+    /// How many there are of each kind that needs the registers.
+    pub(super) findings: BTreeMap<Kind, f64>,
+    pub(super) unread: Vec<Unchecked>,
+}
+
+impl Physical {
+    pub(super) fn new(args: Args) -> Self {
+        Self { args, ..Self::default() }
+    }
+
+    /// Reads the registers of a fabric that has just been swept, if that is due.
+    pub(super) fn refresh(&mut self, client: &mut Client, swept: &Snapshot) -> Result<()> {
+        let is_due = self.read_at.is_none_or(|time| client.now() - time >= self.args.phy_interval);
+        if self.args.options.flag.phy && is_due {
+            let mut snapshot = swept.clone();
+            client.read_phy(&mut snapshot, None, Detail::Brief)?;
+            self.read_at = Some(client.now());
+            self.keep(snapshot);
+        }
+        Ok(())
+    }
+
+    /// Judges a snapshot, with the rates since the one before.
+    pub(super) fn keep(&mut self, snapshot: Snapshot) {
+        let mut checks = Checks::default();
+        self.args.options.apply(&mut checks, &snapshot);
+        checks.since = self.snapshot.as_ref();
+        let diagnosis = health::check(&snapshot, &checks);
+        let own = || Check::ALL.iter().filter(|check| check.needs.contains(&Need::Phy));
+        let kinds = diagnosis.kinds().filter(|kind| own().any(|check| check.kinds.contains(kind)));
+        let count = |kind| diagnosis.findings.iter().filter(|finding| finding.kind == kind).count();
+        self.findings = kinds.map(|kind| (kind, count(kind) as f64)).collect();
+        self.unread = health::unread_phy(&snapshot, None);
+        self.snapshot = Some(snapshot);
+    }
+
+    pub(super) fn add_to(
+        &self,
+        page: &mut Page,
+        labeller: &Labeller,
+        wanted: impl Fn(&Port<'_>) -> bool,
+    ) -> Result<()> {
+        let Some(Snapshot { fabric, phy: Some(phy), .. }) = &self.snapshot else {
+            return Ok(());
+        };
+        let time = phy.time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        page.add_one(
+            "phy_timestamp_seconds",
+            "When the registers were last read.",
+            time.as_secs_f64(),
+        )?;
+        let help = "Nodes of which the physical layer could not be read in full.";
+        let unread: usize = self.unread.iter().map(|part| part.places.len()).sum();
+        page.add_one("phy_unread_nodes", help, unread as f64)?;
+        let nodes = fabric.nodes().filter(|node| !node.shares_guid());
+        let reading = |node: Node<'_>| Some((phy.node(node.id())?, labeller.node(node)));
+        add_nodes(page, &nodes.filter_map(reading).collect::<Vec<_>>())?;
+        let ports = labeller.clone().ports(fabric, wanted);
+        add_errors(page, &ports, phy)?;
+        add_modules(page, &ports, phy)
+    }
+}
+
+fn and(
+    labels: &[LabelPair],
+    more: impl IntoIterator<Item = (&'static str, Option<String>)>,
+) -> Vec<LabelPair> {
+    let more = more.into_iter().filter_map(|(name, value)| Some(label(name, value?)));
+    labels.iter().cloned().chain(more).collect()
+}
+
+fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Vec<LabelPair>)]) -> Result<()> {
+    let firmware = nodes.iter().filter_map(|(node, labels)| {
+        let serial = node.product.and_then(|product| product.serial_text());
+        let version = Some(node.firmware()?.to_string());
+        Some((and(labels, [("firmware", version), ("psid", node.psid()), ("serial", serial)]), 1.0))
+    });
+    page.add("node_firmware_info", "A node's firmware and serial number.", firmware)?;
+    let chips =
+        || nodes.iter().filter_map(|(node, labels)| Some((labels.clone(), node.temperature?)));
+    let now = chips().map(|(labels, chip)| (labels, chip.celsius()));
+    page.add("switch_temperature_celsius", "The temperature of a switch's chip.", now)?;
+    let limits = chips().filter_map(|(labels, chip)| Some((labels, chip.limit_celsius()?)));
+    page.add("switch_temperature_limit_celsius", "The chip's own warning limit.", limits)?;
+    let fans = nodes.iter().flat_map(|(node, labels)| {
+        node.fans.iter().flatten().filter_map(move |fan| {
+            Some((and(labels, [("fan", Some(fan.number.to_string()))]), fan.speed?.rpm().into()))
+        })
+    });
+    page.add("switch_fan_rpm", "How fast a fan turns, in revolutions a minute.", fans)
+}
+
+fn add_errors(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> {
+    type Value = fn(BitErrors) -> Option<f64>;
+    let metrics: [(&str, &str, Value); 6] = [
+        ("raw_ber", "The bit error rate before FEC, since clearing.", |port| {
+            Some(port.raw_ber()?.0)
+        }),
+        ("effective_ber", "The bit error rate after FEC, since clearing.", |port| {
+            Some(port.effective_ber()?.0)
+        }),
+        (
+            "symbol_ber",
+            "The bit error rate after FEC and retransmission, since clearing.",
+            |port| Some(port.symbol_ber()?.0),
+        ),
+        ("phy_received_bits_total", "Bits received by the physical layer.", |port| {
+            Some(port.received_bits() as f64)
+        }),
+        ("phy_effective_errors_total", "Bit errors left after FEC.", |port| {
+            Some(port.effective_errors() as f64)
+        }),
+        ("phy_symbol_errors_total", "Bit errors left after FEC and retransmission.", |port| {
+            Some(port.symbol_errors() as f64)
+        }),
+    ];
+    metrics.into_iter().try_for_each(|(name, help, value)| {
+        page.add_each(ports, name, help, |port| value(phy.port(port.id())?.errors?))
+    })
+}
+
+fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> {
+    let module = |port: Port<'_>| phy.port(port.id())?.module.filter(Module::is_present);
+    let modules = ports.iter().filter_map(|(port, labels)| Some((labels, module(*port)?)));
+    let info = modules.map(|(labels, module)| {
+        let names = [
+            ("vendor", module.vendor_text()),
+            ("part", module.part_text()),
+            ("serial", module.serial_text()),
+        ];
+        (and(labels, names), 1.0)
+    });
+    page.add("port_module_info", "What is plugged into a port.", info)?;
+    let celsius = |port: Port<'_>| Some(module(port)?.celsius()?.value);
+    page.add_each(ports, "module_temperature_celsius", "The temperature of a module.", celsius)?;
+
+    type Light = fn(&Readings, Port<'_>) -> Vec<(u8, Gauge)>;
+    let metrics: [(&str, &str, Light); 2] = [
+        ("port_module_rx_power_watts", "The light that a lane receives.", Readings::received_light),
+        ("port_module_tx_power_watts", "The light that a lane sends.", Readings::sent_light),
+    ];
+    for (name, help, light) in metrics {
+        let samples = ports.iter().flat_map(|(port, labels)| {
+            light(phy, *port).into_iter().map(|(lane, gauge)| {
+                (and(labels, [("lane", Some(lane.to_string()))]), gauge.value / 1e3)
+            })
+        });
+        page.add(name, help, samples)?;
+    }
+    let help = "Whether a module's temperature or light is outside its own limits.";
+    page.add_each(ports, "module_alarm", help, |port| {
+        let light = phy.received_light(port).into_iter().chain(phy.sent_light(port));
+        let gauges = light.map(|(_, gauge)| gauge).chain(module(port)?.celsius());
+        let judged = gauges.filter(|gauge| gauge.limits.is_some());
+        judged.map(|gauge| gauge.is_alarm()).max().map(f64::from)
+    })
+}

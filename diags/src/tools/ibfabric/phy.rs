@@ -1,0 +1,94 @@
+//! The options that ask for the physical layer, and for its limits.
+
+use anyhow::{Context as _, Result, bail, ensure};
+use ib_mad::health::{Checks, Diagnosis};
+use ib_mad::phy::Detail;
+use ib_mad::snapshot::Snapshot;
+use ib_mad::vendor::register::Ber;
+
+use crate::context::Context;
+
+#[derive(clap::Args, Clone, Default)]
+#[group(id = "phy_flag")]
+pub(super) struct Flag {
+    /// Also read bit errors, cables, firmware and sensors from NVIDIA's registers. It sends only
+    /// Gets, but has not been tried on real firmware
+    #[arg(long)]
+    pub(super) phy: bool,
+}
+
+impl Flag {
+    pub(super) fn detail(&self, detail: Detail) -> Option<Detail> {
+        self.phy.then_some(detail)
+    }
+}
+
+/// The flag, for a command that judges what it reads.
+#[derive(clap::Args, Clone, Default)]
+#[group(id = "phy_options")]
+pub(super) struct Options {
+    #[command(flatten)]
+    pub(super) flag: Flag,
+    /// Allow this raw, effective or symbol bit error rate, such as symbol=1e-12, or any with
+    /// "off"; can be repeated
+    #[arg(long, value_name = "KIND=RATE", value_delimiter = ',', value_parser = limit)]
+    ber_limit: Vec<(Stage, Ber)>,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Raw,
+    Effective,
+    Symbol,
+}
+
+impl Options {
+    /// Refuses limits that nothing would be held against.
+    pub(super) fn validate(&self, is_live: bool) -> Result<()> {
+        ensure!(self.flag.phy || !is_live || self.ber_limit.is_empty(), "--ber-limit needs --phy");
+        Ok(())
+    }
+
+    /// A snapshot that holds the physical layer has it judged unasked, since that sends nothing.
+    pub(super) fn apply(&self, checks: &mut Checks<'_>, snapshot: &Snapshot) {
+        checks.phy = self.flag.phy || snapshot.phy.is_some() || !self.ber_limit.is_empty();
+        for &(stage, limit) in &self.ber_limit {
+            match stage {
+                Stage::Raw => checks.ber_limits.raw = Some(limit),
+                Stage::Effective => checks.ber_limits.effective = Some(limit),
+                Stage::Symbol => checks.ber_limits.symbol = Some(limit),
+            }
+        }
+    }
+}
+
+/// Reads the cages of the live ports that findings name. Those of all would double the requests.
+pub(super) fn name_cages(
+    cx: &mut Context,
+    snapshot: &mut Snapshot,
+    diagnosis: &mut Diagnosis,
+) -> Result<()> {
+    let hints = diagnosis.hints.iter().filter(|_| cx.options.verbose > 0);
+    let places = diagnosis.findings.iter().chain(hints).flat_map(|finding| &finding.places);
+    let ends = places.flat_map(|place| place.ends());
+    let ports: Vec<_> = ends.filter_map(|end| end.port_id()).collect();
+    cx.client()?.read_cages(snapshot, &ports)?;
+    diagnosis.name_cages(snapshot);
+    Ok(())
+}
+
+fn limit(text: &str) -> Result<(Stage, Ber)> {
+    let (kind, rate) =
+        text.split_once('=').context("give it as KIND=RATE, such as symbol=1e-12")?;
+    let stage = match kind.trim().to_lowercase().as_str() {
+        "raw" => Stage::Raw,
+        "effective" => Stage::Effective,
+        "symbol" => Stage::Symbol,
+        _ => bail!("the kinds are raw, effective and symbol"),
+    };
+    let rate = match rate.trim() {
+        "off" => Some(f64::INFINITY),
+        number => number.parse().ok().filter(|rate| (0.0..1.0).contains(rate)),
+    };
+    Ok((stage, Ber(rate.context("a rate is a number from 0 to below 1, such as 1e-12")?)))
+}

@@ -1,0 +1,286 @@
+//! One node's part in a sweep: what to ask next, and what to make of each answer.
+
+use std::collections::VecDeque;
+
+use ib_umad::Lid;
+
+use super::question::{CHIP, Page, Question};
+use super::{Detail, Fan, NodeReading, PortReading};
+use crate::fabric::{Node, Port};
+use crate::wire::vendor::GeneralInfo;
+use crate::wire::vendor::register::{Fans, LinkStatus, PortIndex, PortMapping, Register, Trouble};
+use crate::{Failure, Reply, Status};
+
+/// The bit of GeneralInfo's capabilities that offers registers to a Get.
+const HAS_REGISTERS: u32 = 1 << 20;
+/// The statuses for a method, an attribute or a register that the firmware lacks.
+const UNSUPPORTED: [Status; 3] = [Status(0x08), Status(0x0c), Status(0x14)];
+/// A chip has up to two numbers for each port, and the smallest switches leave many unused.
+const MIN_CHIP_PORTS: u8 = 128;
+
+#[derive(Debug)]
+pub(super) struct Agent {
+    reading: NodeReading,
+    ports: Vec<PortState>,
+    lid: Lid,
+    is_switch: bool,
+    detail: Detail,
+    last_chip_port: u8,
+    due: VecDeque<Question>,
+    /// The subjects that the firmware lacks, which are not asked for again.
+    lacking: Vec<&'static str>,
+}
+
+#[derive(Debug)]
+struct PortState {
+    reading: PortReading,
+    /// Each port of an adapter has its own.
+    lid: Lid,
+    /// By PortInfo.
+    is_up: bool,
+    may_have_gone_down: bool,
+    is_mapped: bool,
+}
+
+/// Why an answer is of no use.
+enum Miss {
+    Refused(Status),
+    Stray,
+}
+
+/// The device is silent, or stays busy, so each further request would cost another wait.
+pub(super) struct Unresponsive;
+
+impl Agent {
+    /// The agent of a node that answers at `lid`, with the ports to read and their LIDs.
+    pub(super) fn new(node: Node<'_>, lid: Lid, ports: &[(Port<'_>, Lid)], detail: Detail) -> Self {
+        let state = |&(port, lid): &(Port<'_>, Lid)| PortState {
+            reading: PortReading::new(port.id()),
+            lid,
+            is_up: port.info().is_some_and(|info| info.is_link_up()),
+            may_have_gone_down: detail == Detail::Full,
+            is_mapped: false,
+        };
+        Self {
+            reading: NodeReading::new(node.id()),
+            ports: ports.iter().map(state).collect(),
+            lid,
+            is_switch: node.is_switch(),
+            detail,
+            last_chip_port: node.info().num_ports().saturating_mul(2).max(MIN_CHIP_PORTS),
+            due: [Question::General].into(),
+            lacking: Vec::new(),
+        }
+    }
+
+    pub(super) fn ask_only_for_cages(&mut self) {
+        self.due = [Question::Mapping(1)].into();
+    }
+
+    /// Has the reason for the last time down read at the ports that `wanted` says yes to.
+    pub(super) fn ask_for_history(&mut self, wanted: impl Fn(&PortReading) -> bool) {
+        for port in &mut self.ports {
+            port.may_have_gone_down |= wanted(&port.reading);
+        }
+    }
+
+    pub(super) fn next(&mut self) -> Option<(Question, Lid)> {
+        loop {
+            let question = self.due.pop_front()?;
+            if !self.lacking.contains(&question.subject()) {
+                let port = question.port().map(|port| self.port(port).lid);
+                return Some((question, port.unwrap_or(self.lid)));
+            }
+        }
+    }
+
+    pub(super) fn give_up(&mut self, reason: &str) {
+        self.due.clear();
+        note(&mut self.reading.gap, reason);
+    }
+
+    pub(super) fn handle(
+        &mut self,
+        question: Question,
+        reply: Result<Reply, Failure>,
+    ) -> Result<(), Unresponsive> {
+        let subject = question.subject();
+        let outcome = match reply {
+            Ok(reply) => self.keep(question, &reply),
+            Err(failure) => match failure.status().filter(|status| !status.is_busy()) {
+                Some(status) => Err(Miss::Refused(status)),
+                None => {
+                    let is_mute = failure.is_timeout() && question == Question::General;
+                    let hint = if is_mute { "; a wrong VS_Key looks the same" } else { "" };
+                    self.give_up(&format!("{}{hint}", failure.without_destination()));
+                    self.reading.is_unresponsive = true;
+                    return Err(Unresponsive);
+                }
+            },
+        };
+        let reason = match outcome {
+            Err(Miss::Refused(status)) if UNSUPPORTED.contains(&status) => {
+                self.lacking.push(subject);
+                note(&mut self.reading.gap, &format!("the firmware does not offer {subject}"));
+                return Ok(());
+            }
+            // Not every number is a port of the chip.
+            _ if matches!(question, Question::Mapping(_)) => None,
+            Ok(()) => None,
+            Err(Miss::Refused(status)) => {
+                Some(format!("{subject} was refused with status {status}"))
+            }
+            Err(Miss::Stray) => Some(format!("the answer on {subject} is about something else")),
+        };
+        match (question, question.port(), reason) {
+            (Question::Mapping(chip_port), ..) => self.map_after(chip_port),
+            (_, Some(port), Some(reason)) => note(&mut self.port(port).reading.gap, &reason),
+            (_, None, Some(reason)) => note(&mut self.reading.gap, &reason),
+            (.., None) => {}
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, question: Question, reply: &Reply) -> Result<(), Miss> {
+        match question {
+            Question::General => self.start(reply.attribute()),
+            Question::Hardware => self.reading.hardware = Some(read(reply, ())?),
+            Question::Product => self.reading.product = Some(read(reply, ())?),
+            Question::Temperature => self.reading.temperature = Some(read(reply, CHIP)?),
+            Question::Fans => {
+                let numbers = || Ok(read::<Fans>(reply, ())?.numbers());
+                let fan = |number| Fan { number, speed: None, limits: None };
+                self.reading.fans = Some(numbers()?.map(fan).collect());
+                let ask = |fan| [Question::FanSpeed(fan), Question::FanLimits(fan)];
+                self.ask_next(numbers()?.flat_map(ask));
+            }
+            Question::FanSpeed(fan) => self.fan(fan).speed = Some(read(reply, fan)?),
+            Question::FanLimits(fan) => self.fan(fan).limits = Some(read(reply, fan)?),
+            Question::Mapping(chip_port) => {
+                let number = read::<PortMapping>(reply, chip_port)?.port();
+                let mut unmapped = self.ports.iter_mut().filter(|port| !port.is_mapped);
+                if let Some(port) =
+                    unmapped.find(|port| number == u16::from(port.reading.port.number))
+                {
+                    port.is_mapped = true;
+                    let port = PortIndex::InfiniBand(port.reading.port.number);
+                    self.due.push_back(Question::Cage { chip_port, port });
+                }
+            }
+            Question::Cage { chip_port, port } => {
+                self.port(port).reading.cage = Some(read(reply, chip_port)?)
+            }
+            Question::Port(port, page) => self.keep_page(port, page, reply)?,
+        }
+        Ok(())
+    }
+
+    fn keep_page(&mut self, index: PortIndex, page: Page, reply: &Reply) -> Result<(), Miss> {
+        let detail = self.detail;
+        let PortState { reading, is_up, may_have_gone_down, .. } = self.port(index);
+        let mut next = Vec::new();
+        match page {
+            Page::Status => {
+                match reading.status.insert(read::<LinkStatus>(reply, index)?).is_up() {
+                    says_up if says_up != *is_up => reading.gap = Some(contradiction(*is_up)),
+                    true => {
+                        next.extend([Page::Errors, Page::Module]);
+                        next.extend(may_have_gone_down.then_some(Page::LastDown));
+                        next.extend((detail == Detail::Full).then_some(Page::Bins));
+                    }
+                    false => next.extend([Page::Trouble, Page::LastDown]),
+                }
+            }
+            Page::Trouble => {
+                let trouble = reading.trouble.insert(Box::new(read::<Trouble>(reply, index)?));
+                next.extend((!trouble.is_unplugged()).then_some(Page::Module));
+            }
+            Page::Bins => {
+                let bins = reading.bins.insert(Box::new(read(reply, index)?));
+                next.extend((bins.kind() != 0).then_some(Page::Histogram));
+            }
+            Page::Errors => reading.errors = Some(read(reply, index)?),
+            Page::Module => reading.module = Some(read(reply, index)?),
+            Page::LastDown => reading.last_down = Some(read(reply, index)?),
+            Page::Histogram => reading.histogram = Some(Box::new(read(reply, index)?)),
+        }
+        self.ask_next(next.into_iter().map(|page| Question::Port(index, page)));
+        Ok(())
+    }
+
+    fn start(&mut self, general: GeneralInfo) {
+        self.reading.general = Some(general);
+        if general.capabilities() & HAS_REGISTERS == 0 {
+            return self.give_up("its firmware offers no registers to a Get");
+        }
+        self.due.extend([Question::Hardware, Question::Product]);
+        if self.is_switch {
+            self.due.extend([Question::Temperature, Question::Fans]);
+        }
+        // An adapter's two numberings are the same, and NVIDIA's own tools use the chip's.
+        let index = if self.is_switch { PortIndex::InfiniBand } else { PortIndex::Chip };
+        let ports = self.ports.iter().map(|port| index(port.reading.port.number));
+        self.due.extend(ports.map(|port| Question::Port(port, Page::Status)));
+        if self.is_switch && self.detail == Detail::Full {
+            self.map_after(0);
+        }
+    }
+
+    fn map_after(&mut self, chip_port: u8) {
+        if chip_port < self.last_chip_port && self.ports.iter().any(|port| !port.is_mapped) {
+            self.due.push_back(Question::Mapping(chip_port + 1));
+        }
+    }
+
+    fn ask_next(&mut self, questions: impl DoubleEndedIterator<Item = Question>) {
+        questions.rev().for_each(|question| self.due.push_front(question));
+    }
+
+    fn port(&mut self, index: PortIndex) -> &mut PortState {
+        let at = self.ports.partition_point(|port| port.reading.port.number < index.number());
+        &mut self.ports[at]
+    }
+
+    fn fan(&mut self, number: u8) -> &mut Fan {
+        let fan = self.reading.fans.iter_mut().flatten().find(|fan| fan.number == number);
+        fan.expect("only listed fans are asked about")
+    }
+
+    /// One link may well have changed since discovery. With more, the firmware may have taken the
+    /// ports' numbers for the chip's, and then those that agree do so by chance.
+    pub(super) fn finish(self) -> (NodeReading, impl Iterator<Item = PortReading>) {
+        let contradicts =
+            |port: &PortState| port.reading.status.is_some_and(|own| own.is_up() != port.is_up);
+        let doubts = self.ports.iter().filter(|port| contradicts(port)).count();
+        let trusted = move |port: PortState| match doubts < 2 || contradicts(&port) {
+            true => port.reading,
+            false => PortReading {
+                cage: port.reading.cage,
+                gap: Some(format!(
+                    "the registers of {doubts} other ports contradict PortInfo, so the firmware \
+                     may number its ports in another way"
+                )),
+                ..PortReading::new(port.reading.port)
+            },
+        };
+        (self.reading, self.ports.into_iter().map(trusted))
+    }
+}
+
+fn read<R: Register>(reply: &Reply, index: R::Index) -> Result<R, Miss> {
+    reply.register::<R>().ok().filter(|register| register.is_for(index)).ok_or(Miss::Stray)
+}
+
+fn contradiction(is_up_by_port_info: bool) -> String {
+    let (info, register) = if is_up_by_port_info { ("up", "down") } else { ("down", "up") };
+    format!("the register says that the link is {register}, which contradicts PortInfo's {info}")
+}
+
+/// Adds a reason to those of a gap, unless it is there.
+fn note(gap: &mut Option<String>, reason: &str) {
+    match gap {
+        Some(gap) if gap.contains(reason) => {}
+        Some(gap) => *gap += &format!("; {reason}"),
+        None => *gap = Some(reason.into()),
+    }
+}

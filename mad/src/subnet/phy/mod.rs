@@ -1,0 +1,28 @@
+//! The physical layer of a whole fabric: bit errors, cables, firmware, temperatures and fans.
+//!
+//! It comes from [NVIDIA's registers](crate::vendor::register), and **has not met real firmware**.
+//! A [`Sweep`] sends only Gets, only to NVIDIA's devices, and to each one at a time. A snapshot
+//! holds its [`Readings`] if [asked to](crate::snapshot::Options::phy).
+//!
+//! ```no_run
+//! use ib_mad::phy::{Detail, Sweep};
+//!
+//! let mut client = ib_mad::Client::open(None, None)?;
+//! let fabric = client.discover()?;
+//! let readings = client.run(Sweep::new(&fabric, Detail::Brief))?;
+//! for port in fabric.ports() {
+//!     if let Some(rate) = readings.port(port.id()).and_then(|port| port.errors?.symbol_ber()) {
+//!         println!("{port}: {rate}");
+//!     }
+//! }
+//! # Ok::<(), ib_mad::Error>(())
+//! ```
+
+mod agent;
+mod lanes;
+mod question;
+mod readings;
+mod sweep;
+
+pub use self::readings::{Fan, NodeReading, PortReading, Readings, Version};
+pub use self::sweep::{Detail, Sweep, SweepTag};

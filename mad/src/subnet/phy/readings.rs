@@ -1,0 +1,167 @@
+//! What a sweep of the physical layer yields.
+
+use std::fmt;
+use std::time::SystemTime;
+
+use crate::fabric::{NodeId, Port, PortId};
+use crate::wire::vendor::GeneralInfo;
+use crate::wire::vendor::register::{
+    BitErrors, Cage, FanLimits, FanSpeed, Hardware, Histogram, HistogramBins, LastDown, LinkStatus,
+    Module, Product, Temperature, Trouble, printable,
+};
+
+/// The registers of a fabric's nodes and ports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Readings {
+    /// When the sweep began.
+    pub time: SystemTime,
+    /// The nodes that the sweep was about, in order, whether or not they could be asked.
+    pub nodes: Vec<NodeReading>,
+    /// Their ports, by node and then by number.
+    pub ports: Vec<PortReading>,
+}
+
+impl Readings {
+    /// The reading of one node.
+    pub fn node(&self, node: NodeId) -> Option<&NodeReading> {
+        self.nodes.get(self.nodes.binary_search_by_key(&node, |reading| reading.node).ok()?)
+    }
+
+    /// The reading of one port.
+    pub fn port(&self, port: PortId) -> Option<&PortReading> {
+        self.ports.get(self.position(port)?)
+    }
+
+    /// Takes the labels that a sweep of [cages](super::Sweep::of_cages) has found.
+    pub fn add_cages(&mut self, cages: &Self) {
+        for found in &cages.ports {
+            if let Some(index) = self.position(found.port) {
+                self.ports[index].cage = found.cage;
+            }
+        }
+    }
+
+    fn position(&self, port: PortId) -> Option<usize> {
+        self.ports.binary_search_by_key(&port, |reading| reading.port).ok()
+    }
+}
+
+/// A firmware's major, minor and subminor version. It displays as NVIDIA writes it: `27.2010.6102`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(pub [u32; 3]);
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [major, minor, subminor] = self.0;
+        f.pad(&format!("{major}.{minor}.{subminor:04}"))
+    }
+}
+
+/// What was read of a whole node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NodeReading {
+    /// Which it is.
+    pub node: NodeId,
+    /// Its firmware and PSID.
+    pub general: Option<GeneralInfo>,
+    /// Its chip.
+    pub hardware: Option<Hardware>,
+    /// Its serial and part number.
+    pub product: Option<Product>,
+    /// The temperature of a switch's chip.
+    pub temperature: Option<Temperature>,
+    /// A switch's fans, if it said which it has.
+    pub fans: Option<Vec<Fan>>,
+    /// Why some or all of it was not read.
+    pub gap: Option<String>,
+    /// Whether it fell silent or stayed busy, so that to ask it more would cost another wait.
+    pub is_unresponsive: bool,
+}
+
+impl NodeReading {
+    pub(crate) fn new(node: NodeId) -> Self {
+        Self {
+            node,
+            general: None,
+            hardware: None,
+            product: None,
+            temperature: None,
+            fans: None,
+            gap: None,
+            is_unresponsive: false,
+        }
+    }
+
+    /// The version of its firmware.
+    pub fn firmware(&self) -> Option<Version> {
+        Some(Version(self.general?.firmware_version())).filter(|version| version.0 != [0; 3])
+    }
+
+    /// The name of its board and configuration, in printable ASCII.
+    pub fn psid(&self) -> Option<String> {
+        printable(&self.general?.psid())
+    }
+}
+
+/// One fan of a switch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fan {
+    /// Its number, as the firmware counts.
+    pub number: u8,
+    /// How fast it turns.
+    pub speed: Option<FanSpeed>,
+    /// How fast it should.
+    pub limits: Option<FanLimits>,
+}
+
+/// What was read of one port.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PortReading {
+    /// Which it is.
+    pub port: PortId,
+    /// Its state and FEC. If that [contradicts](Self::contradicts) PortInfo, nothing else is kept.
+    pub status: Option<LinkStatus>,
+    /// The errors of a link that is up.
+    pub errors: Option<BitErrors>,
+    /// What is plugged in. It is not asked for where the cage is empty.
+    pub module: Option<Module>,
+    /// Why a link that is down does not come up.
+    pub trouble: Option<Box<Trouble>>,
+    /// Why the link last went down. See [`Detail`](super::Detail) for this and the next three.
+    pub last_down: Option<LastDown>,
+    /// Its place on a switch's front.
+    pub cage: Option<Cage>,
+    /// The FEC histogram of a link that is up.
+    pub histogram: Option<Box<Histogram>>,
+    /// What the histogram's counters stand for.
+    pub bins: Option<Box<HistogramBins>>,
+    /// Why some of it was not read or not kept, unless its [node's gap](NodeReading::gap) says so.
+    pub gap: Option<String>,
+}
+
+impl PortReading {
+    pub(crate) fn new(port: PortId) -> Self {
+        Self {
+            port,
+            status: None,
+            errors: None,
+            module: None,
+            trouble: None,
+            last_down: None,
+            cage: None,
+            histogram: None,
+            bins: None,
+            gap: None,
+        }
+    }
+
+    /// Whether the register and the port's PortInfo disagree on whether the link is up. Either it
+    /// changed between the two, or the register is of another port.
+    pub fn contradicts(&self, port: Port<'_>) -> bool {
+        self.status.zip(port.info()).is_some_and(|(own, info)| own.is_up() != info.is_link_up())
+    }
+}

@@ -1,0 +1,235 @@
+//! Which devices may be asked, and whose turn it is.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::time::SystemTime;
+
+use ib_umad::{Guid, Lid};
+
+use super::agent::Agent;
+use super::question::Question;
+use super::{NodeReading, PortReading, Readings};
+use crate::engine::Job;
+use crate::fabric::{Fabric, Node, Port, PortId};
+use crate::link::Speed;
+use crate::pma::{self, Counter, ServiceLevels};
+use crate::smp::PortState;
+use crate::wire::vendor::register::NVIDIA;
+use crate::{Failure, Reply, Request};
+
+/// The device IDs of the aggregation node and the router in a switch, which have no physical layer.
+const INSIDE_SWITCH: [u16; 2] = [0xcf09, 0xc839];
+/// The nodes of one card have GUIDs that count up from its system image GUID.
+const MAX_NODES_OF_CARD: u64 = 16;
+
+/// How much a [`Sweep`] reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// All that a check judges, and why links are down: three or four requests a port.
+    Brief,
+    /// Also each link's FEC histogram, why it last went down, and the cages: about nine.
+    Full,
+}
+
+/// The job of reading the physical layer. All devices work at once, each on one request.
+///
+/// A device that leaves a request unanswered, or stays busy, is asked nothing more.
+#[derive(Debug)]
+pub struct Sweep {
+    /// The nodes of each switch or card that still have questions.
+    devices: Vec<VecDeque<Agent>>,
+    /// The devices that await no answer, in the order of their turns.
+    turns: VecDeque<usize>,
+    service_levels: ServiceLevels,
+    readings: Readings,
+}
+
+/// What a request of a [`Sweep`] is for.
+#[derive(Debug)]
+pub struct SweepTag(usize, Question);
+
+impl Sweep {
+    /// A sweep of every node.
+    pub fn new(fabric: &Fabric, detail: Detail) -> Self {
+        Self::of_ports(fabric, |_| true, detail)
+    }
+
+    /// A sweep of the ports that `wanted` says yes to, and of their nodes.
+    pub fn of_ports(fabric: &Fabric, wanted: impl Fn(Port<'_>) -> bool, detail: Detail) -> Self {
+        let mut sweep = Self {
+            devices: Vec::new(),
+            turns: VecDeque::new(),
+            service_levels: ServiceLevels::default(),
+            readings: Readings { time: SystemTime::now(), nodes: Vec::new(), ports: Vec::new() },
+        };
+        let (shared, mut cards) = (fabric.ports_with_shared_lid(), HashMap::new());
+        // Switches have the most to say, so they start first.
+        let nodes = fabric.switches().chain(fabric.nodes().filter(|node| !node.is_switch()));
+        let is_open = fabric.origin().node().has_active_port();
+        let address = |end: Port<'_>| address(end, is_open, &shared);
+        for node in nodes.filter(|&node| !is_inside_switch(node) && node.ports().any(&wanted)) {
+            let Some(agent) = sweep.agent(node, &wanted, address, detail) else {
+                continue;
+            };
+            let new = sweep.devices.len();
+            let device = card(node).map_or(new, |card| *cards.entry(card).or_insert(new));
+            if device == new {
+                sweep.devices.push(VecDeque::with_capacity(1));
+                sweep.turns.push_back(new);
+            }
+            sweep.devices[device].push_back(agent);
+        }
+        sweep
+    }
+
+    /// A sweep for nothing but the cages of some ports, for [`Readings::add_cages`]. It takes up to
+    /// three requests for each port of their switches, and asks only those that `known` shows to
+    /// have answered to the end.
+    pub fn of_cages(fabric: &Fabric, known: &Readings, wanted: impl Fn(Port<'_>) -> bool) -> Self {
+        let is_due = |port: Port<'_>| {
+            let reading = known.port(port.id());
+            let lacks = reading.is_some_and(|port| port.status.is_some() && port.cage.is_none());
+            let is_whole = known.node(port.node().id()).is_some_and(|node| !node.is_unresponsive);
+            port.node().is_switch() && lacks && is_whole && wanted(port)
+        };
+        let mut sweep = Self::of_ports(fabric, is_due, Detail::Brief);
+        sweep.devices.iter_mut().flatten().for_each(Agent::ask_only_for_cages);
+        sweep
+    }
+
+    /// Also reads why a link last went down wherever these counters show that it has.
+    pub fn with_counters(mut self, counters: &pma::Readings) -> Self {
+        let went_down = |port: &PortReading| {
+            let count = counters.get(port.port).map(|port| port.counters);
+            let count = count.and_then(|counters| counters.get(Counter::LinkDownedCounter));
+            count.is_some_and(|count| count.raw() > 0)
+        };
+        self.devices.iter_mut().flatten().for_each(|agent| agent.ask_for_history(went_down));
+        self
+    }
+
+    /// Sends on the levels of [`Client::service_levels`](crate::Client::service_levels), not on 0.
+    pub fn with_service_levels(self, service_levels: ServiceLevels) -> Self {
+        Self { service_levels, ..self }
+    }
+
+    /// The agent of a node that may be asked. What may not gets its gap.
+    fn agent(
+        &mut self,
+        node: Node<'_>,
+        wanted: impl Fn(Port<'_>) -> bool,
+        address: impl Fn(Port<'_>) -> Result<Lid, &'static str>,
+        detail: Detail,
+    ) -> Option<Agent> {
+        let addresses = node.end_ports().map(&address);
+        let lid = match addresses.reduce(Result::or)? {
+            Ok(lid) => lid,
+            Err(reason) => {
+                let gap = Some(reason.into());
+                self.readings.nodes.push(NodeReading { gap, ..NodeReading::new(node.id()) });
+                return None;
+            }
+        };
+        let is_physical = |port: &Port<'_>| {
+            port.number() > 0 && !port.peer().is_some_and(|peer| is_inside_switch(peer.node()))
+        };
+        let mut ports = Vec::new();
+        for port in node.ports().filter(is_physical).filter(|&port| wanted(port)) {
+            let lid = match port.info() {
+                None => Err("its PortInfo is not known, so no register can be held against it"),
+                Some(_) if is_plane(port) => {
+                    Err("it is one plane of a port, and those are not read")
+                }
+                Some(_) if node.is_switch() => Ok(lid),
+                Some(_) => address(port),
+            };
+            match lid {
+                Ok(lid) => ports.push((port, lid)),
+                Err(reason) => {
+                    let gap = Some(reason.into());
+                    self.readings.ports.push(PortReading { gap, ..PortReading::new(port.id()) });
+                }
+            }
+        }
+        Some(Agent::new(node, lid, &ports, detail))
+    }
+
+    fn collect(&mut self, agent: Agent) {
+        let (node, ports) = agent.finish();
+        self.readings.nodes.push(node);
+        self.readings.ports.extend(ports);
+    }
+}
+
+fn is_inside_switch(node: Node<'_>) -> bool {
+    let info = node.info();
+    !node.is_switch() && info.vendor_id() == NVIDIA && INSIDE_SWITCH.contains(&info.device_id())
+}
+
+fn is_plane(port: Port<'_>) -> bool {
+    port.speed() == Some(Speed::Xdr) && port.width().is_some_and(|width| width.lanes() == 1)
+}
+
+/// What the nodes of one adapter card have in common.
+fn card(node: Node<'_>) -> Option<Guid> {
+    let system = node.info().system_image_guid();
+    (!node.is_switch() && node.guid().0.wrapping_sub(system.0) < MAX_NODES_OF_CARD)
+        .then_some(system)
+}
+
+/// The LID at which an end port may be asked, or why it may not.
+fn address(end: Port<'_>, is_open: bool, shared: &HashSet<PortId>) -> Result<Lid, &'static str> {
+    let is_active = end.info().is_some_and(|info| info.port_state() == PortState::ACTIVE);
+    let node = end.node();
+    match end.lid() {
+        _ if node.info().vendor_id() != NVIDIA => Err("it is not NVIDIA's, so it was not asked"),
+        _ if !is_open => Err("the local port is not Active, so no registers can be asked for"),
+        _ if !(if node.is_switch() { node.has_active_port() } else { is_active }) => {
+            Err("it is not known to be Active, so its registers cannot be asked for")
+        }
+        None => Err("it has no LID, so its registers cannot be asked for"),
+        Some(_) if shared.contains(&end.id()) => Err("another port has its LID, and might answer"),
+        Some(lid) => Ok(lid),
+    }
+}
+
+impl Job for Sweep {
+    type Tag = SweepTag;
+    type Output = Readings;
+
+    fn poll_request(&mut self) -> Option<(SweepTag, Request)> {
+        while let Some(device) = self.turns.pop_front() {
+            while let Some(agent) = self.devices[device].front_mut() {
+                if let Some((question, lid)) = agent.next() {
+                    let request = question.request(self.service_levels.address(lid));
+                    return Some((SweepTag(device, question), request));
+                }
+                let done = self.devices[device].pop_front();
+                done.into_iter().for_each(|agent| self.collect(agent));
+            }
+        }
+        None
+    }
+
+    fn handle_reply(
+        &mut self,
+        SweepTag(device, question): SweepTag,
+        reply: Result<Reply, Failure>,
+    ) {
+        let mut agents = self.devices[device].iter_mut();
+        if agents.next().is_some_and(|agent| agent.handle(question, reply).is_err()) {
+            agents.for_each(|agent| agent.give_up("another port of its card did not answer"));
+        }
+        // A device that has begun goes on, so that the long ones do not end last.
+        self.turns.push_front(device);
+    }
+
+    fn finish(mut self) -> Readings {
+        for agent in std::mem::take(&mut self.devices).into_iter().flatten() {
+            self.collect(agent);
+        }
+        self.readings.nodes.sort_unstable_by_key(|reading| reading.node);
+        self.readings.ports.sort_unstable_by_key(|reading| reading.port);
+        self.readings
+    }
+}

@@ -1,0 +1,60 @@
+//! Adding the physical layer to a snapshot.
+
+use super::Snapshot;
+use crate::Error;
+use crate::fabric::{Port, PortId};
+use crate::phy::{Detail, Readings, Sweep};
+use crate::requests::session::{Session, client_methods};
+
+client_methods! {
+    /// Reads the [physical layer](crate::phy) into a snapshot that has just been taken: of these
+    /// ports and their nodes, or else of all. An old snapshot's LIDs may lead to other devices.
+    pub fn read_phy(
+        snapshot: &mut Snapshot,
+        ports: Option<&[PortId]>,
+        detail: Detail,
+    ) -> Result<(), Error>;
+
+    /// Adds the cages of these ports to a physical layer that has just been read without them.
+    pub fn read_cages(snapshot: &mut Snapshot, ports: &[PortId]) -> Result<(), Error>;
+}
+
+impl Session<'_> {
+    pub(crate) async fn read_phy(
+        &mut self,
+        snapshot: &mut Snapshot,
+        ports: Option<&[PortId]>,
+        detail: Detail,
+    ) -> Result<(), Error> {
+        let sweep = match ports {
+            Some(ports) => Sweep::of_ports(&snapshot.fabric, among(ports), detail),
+            None => Sweep::new(&snapshot.fabric, detail),
+        };
+        let sweep = sweep.with_counters(&snapshot.counters);
+        snapshot.phy = Some(self.run_phy(snapshot, sweep).await?);
+        Ok(())
+    }
+
+    pub(crate) async fn read_cages(
+        &mut self,
+        snapshot: &mut Snapshot,
+        ports: &[PortId],
+    ) -> Result<(), Error> {
+        if let Some(known) = snapshot.phy.as_ref().filter(|_| !ports.is_empty()) {
+            let sweep = Sweep::of_cages(&snapshot.fabric, known, among(ports));
+            let cages = self.run_phy(snapshot, sweep).await?;
+            snapshot.phy.iter_mut().for_each(|known| known.add_cages(&cages));
+        }
+        Ok(())
+    }
+
+    async fn run_phy(&mut self, snapshot: &Snapshot, sweep: Sweep) -> Result<Readings, Error> {
+        let levels = self.service_levels_of(snapshot).await?;
+        self.run(sweep.with_service_levels(levels)).await
+    }
+}
+
+fn among(ports: &[PortId]) -> impl Fn(Port<'_>) -> bool + use<> {
+    let ports: std::collections::HashSet<_> = ports.iter().copied().collect();
+    move |port| ports.contains(&port.id())
+}
