@@ -280,7 +280,8 @@ impl<T: Transport> Drop for QueuePair<T> {
         let alone = Arc::strong_count(&self.shared) == 1;
         let in_use = ManuallyDrop::new((slots, handles, self.shared.clone()));
         self.rescue_shared_receives();
-        if if alone { self.shared.destroy() } else { self.stop() }.is_ok() {
+        let stopped = if alone { self.shared.destroy() } else { self.stop() };
+        if stopped.is_ok() {
             drop(ManuallyDrop::into_inner(in_use));
             // SAFETY: the queue pair was just destroyed or stopped.
             drop(unsafe { self.retire(Default::default()) });

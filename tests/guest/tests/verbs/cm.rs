@@ -50,12 +50,13 @@ fn a_connection_carries_private_data_messages_and_reads() {
         b.run(SendRequest::send(2, Inline(b"second"))).result().unwrap();
         assert_eq!(message(&mut a.cq), b"second");
 
-        // The write is over long before the read, and must not hand its buffer back too soon.
+        // The write hands the read's buffer back, and so must not end before it.
         let memory = b.pd.share_own(vec![9; 300_000], Access::REMOTE).unwrap();
         let read = SendRequest::read(3, a.pd.buffer(299_999).unwrap(), memory.remote().offset(1));
-        a.qp.post_send(read.unsignalled()).unwrap();
-        let (_, read) = a.run(SendRequest::write(4, Inline(b"w"), memory.remote())).into_parts();
-        assert!(contents(&read) == [[9; 299_999]], "{network:?}");
+        let write = SendRequest::write(4, Inline(b"w"), memory.remote());
+        a.qp.post_send_batch([read.unsignalled(), write]).unwrap();
+        let read = good(&mut a.cq).into_parts().1.pop_front().unwrap();
+        assert!(read.last() == Some(&9) && *read == [9; 299_999], "{network:?}");
     }
 }
 

@@ -4,15 +4,16 @@
 //! structure; `submit` gives the staged structures to the provider, and takes back those that
 //! it refuses.
 
+mod pieces;
+
 use std::mem::{self, zeroed};
 use std::ptr;
 
-use super::list::{EMPTY, Node};
+use super::list::Node;
 use super::slots::{CLOSED, PRIVATE, SHARED, Slot, Slots, Table, Vacancy};
 use super::wr::{self, Head, Post};
 use super::{check, ffi};
 use crate::completion::Note;
-use crate::error::at_most;
 use crate::request::Data;
 use crate::{Error, PostError, ProtectionDomain, Result, SgList, Sge, raw_wr_id};
 
@@ -29,10 +30,6 @@ impl Queue for ffi::ibv_qp {
 impl Queue for ffi::ibv_srq {
     const KIND: u64 = SHARED;
 }
-
-/// What a request without memory points at. irdma and erdma use the first entry of a read or an
-/// atomic without looking at the count, so it must not be that of an earlier request.
-static NO_MEMORY: Sge = Sge { addr: 0, length: 0, lkey: 0 };
 
 /// The most requests that go to the provider in one call.
 pub(super) const CHUNK: usize = 64;
@@ -277,43 +274,6 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         }
     }
 
-    /// Sets the scatter/gather list of `entry` if the list that begins with these nodes is one
-    /// buffer, two buffers or one span, none of them empty, and there is no `veto`.
-    ///
-    /// # Safety
-    /// As [`stage`](Self::stage), and the caller must own the nodes.
-    #[inline(always)]
-    unsafe fn point_at_short(
-        &self,
-        entry: *mut Staged<W>,
-        [first, second, third]: [*mut Node; 3],
-        veto: usize,
-    ) -> bool {
-        let head = entry.cast::<Head>();
-        // SAFETY: by the caller's word, and the entry's room holds two unless `single` says not.
-        unsafe {
-            if first.is_null() {
-                return false;
-            }
-            let unusual = (*first).unusual | veto;
-            if second.is_null() {
-                ((*head).sg_list, (*head).num_sge) = (&raw const (*first).sge, 1);
-                return unusual == 0 || {
-                    unlikely();
-                    unusual == self.domain
-                };
-            }
-            if unusual | (*second).unusual | third.addr() | self.single != 0 {
-                return false;
-            }
-            let room = (*entry).sges;
-            *room = (*first).sge;
-            *room.add(1) = (*second).sge;
-            ((*head).sg_list, (*head).num_sge) = (room, 2);
-        }
-        true
-    }
-
     /// # Safety
     /// As [`stage`](Self::stage).
     #[inline(never)]
@@ -400,97 +360,6 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
             last.next = self.take_unsignalled().into_raw();
         }
         list
-    }
-
-    /// Sets the scatter/gather list of `entry`. Returns the buffers, and the last of their nodes.
-    ///
-    /// # Safety
-    /// As [`stage`](Self::stage).
-    #[inline(always)]
-    unsafe fn point_at(
-        &mut self,
-        entry: *mut Staged<W>,
-        data: Data<'_>,
-    ) -> Result<(SgList, *mut Node), PostError> {
-        // SAFETY: the entry and its room are ours to write, and `data` owns its nodes.
-        unsafe {
-            let (sg_list, count, list, last): (*const Sge, _, _, _) = match data {
-                Data::Owned(list) if list.nodes().next().is_some_and(Node::is_plain) => {
-                    let node = list.head();
-                    (&raw const (*node).sge, 1, list, node)
-                }
-                Data::Owned(list) => match self.gather((*entry).sges, list.head()) {
-                    (0, last) => (&NO_MEMORY, 0, list, last),
-                    (count, last) if count <= self.limits.max_sge => {
-                        ((*entry).sges, count, list, last)
-                    }
-                    (count, _) => return Err(self.refuse_list(count, list)),
-                },
-                Data::Inline(bytes) => {
-                    let fits = at_most(
-                        "the length of the inline data",
-                        bytes.len(),
-                        self.limits.max_inline,
-                    );
-                    fits.map_err(|error| refuse(error, SgList::new()))?;
-                    let addr = bytes.as_ptr().expose_provenance() as u64;
-                    *(*entry).sges = Sge { addr, length: bytes.len() as u32, lkey: 0 };
-                    ((*entry).sges, usize::from(!bytes.is_empty()), SgList::new(), ptr::null_mut())
-                }
-                Data::Raw(raw) if raw.0.is_empty() => {
-                    (&NO_MEMORY, 0, SgList::new(), ptr::null_mut())
-                }
-                Data::Raw(raw) => {
-                    let fits = at_most(PIECES, raw.0.len(), self.limits.max_sge);
-                    fits.map_err(|error| refuse(error, SgList::new()))?;
-                    (raw.0.as_ptr(), raw.0.len(), SgList::new(), ptr::null_mut())
-                }
-            };
-            let head = entry.cast::<Head>();
-            (*head).sg_list = sg_list;
-            (*head).num_sge = count as libc::c_int;
-            Ok((list, last))
-        }
-    }
-
-    /// Copies the entries of a list to `room`. Returns their number, or [`FOREIGN`], and the
-    /// list's last node.
-    ///
-    /// # Safety
-    /// `room` must hold `max_sge` entries, and the caller must own the list.
-    #[inline]
-    unsafe fn gather(&mut self, room: *mut Sge, mut next: *mut Node) -> (usize, *mut Node) {
-        let (mut count, mut last, max_sge) = (0, ptr::null_mut(), self.limits.max_sge);
-        // SAFETY: by the caller's word.
-        while let Some(node) = unsafe { next.as_ref() } {
-            (last, next) = (next, node.next);
-            if node.unusual != 0 {
-                self.spans |= node.span;
-                // A device refuses a foreign key by its address, but device memory has none.
-                if node.span && node.region.pd != self.pd {
-                    return (FOREIGN, last);
-                }
-                // Some devices read a length of zero as 2 GiB.
-                if node.unusual == EMPTY {
-                    continue;
-                }
-            }
-            if count < max_sge {
-                // SAFETY: there is room.
-                unsafe { *room.add(count) = node.sge };
-            }
-            count += 1;
-        }
-        (count, last)
-    }
-
-    #[cold]
-    fn refuse_list(&self, count: usize, buffers: SgList) -> PostError {
-        let error = match count {
-            FOREIGN => Error::Invalid("the span belongs to another protection domain"),
-            value => Error::Limit { what: PIECES, value, limit: self.limits.max_sge },
-        };
-        refuse(error, buffers)
     }
 
     #[cold]
@@ -590,10 +459,6 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         buffers
     }
 }
-
-/// In place of a count: the list has a span of another protection domain.
-const FOREIGN: usize = usize::MAX;
-const PIECES: &str = "the number of buffers in the request";
 
 /// Keeps the branch that calls it out of the straight line.
 #[cold]
