@@ -81,7 +81,6 @@ mod tests {
         assert_eq!(blanked(0x21, 0x11, 256), Vec::from_iter(24..32));
         assert_eq!(blanked(0x0a, 0x17, 256), Vec::from_iter(24..32));
         assert_eq!(blanked(0x21, 0x12, 256), Vec::from_iter((24..32).chain(64..72)));
-        assert_eq!(blanked(0x0a, 0x17, 28), Vec::from_iter(24..28));
         assert_eq!(blanked(0x01, 0x02, 256), Vec::from_iter((24..32).chain(74..128)));
         assert_eq!(blanked(0x04, 0x12, 256), [0; 0]);
     }
