@@ -61,6 +61,9 @@ fn panel(document: &str) -> &str {
 #[test]
 fn nodes_are_found_by_name_guid_and_lid_and_their_text_stays_text() {
     let fake = Fake::lab();
+    fake.change(|network| {
+        [("slow05", 1), ("leaf2", 2)].map(|end| network.port(end).width.supported |= 2)
+    });
     let lie = "</script><img src=x onerror=document.title='run'>";
     fake.change(|network| network.node("qdr02").description = lie.into());
     let report = Report::of(&fake);
@@ -86,7 +89,9 @@ fn a_large_fabric_folds_its_hosts_into_their_leaves() {
     let fake = Fake::from_topology(&topology::fat_tree(128));
     fake.change(|network| {
         network.unplug(("gpu00070", 1));
-        network.plug(&Cable::new(("gpu00070", 1), ("leaf0002", 7)).lanes(1));
+        network.plug(
+            &Cable::new(("gpu00070", 1), ("leaf0002", 7)).degraded(ib_tests::fake::Speed::Hdr, 1),
+        );
         network.unplug(("gpu00127", 1));
         network.plug(&Cable::new(("gpu00127", 1), ("spine0005", 60)));
     });

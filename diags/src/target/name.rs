@@ -110,7 +110,11 @@ pub(crate) fn doubt_of(
 
 /// Says so if a name fits one node only because the host's other adapters cannot be seen.
 pub(crate) fn missing_adapters(index: &Index<Entry>, found: &Match<'_, Entry>) -> Option<String> {
-    let (name, seen) = (found.name(), found.iter().next()?.description);
+    let first = found.iter().next()?;
+    if found.iter().any(|entry| entry.node_guid != first.node_guid) {
+        return None;
+    }
+    let (name, seen) = (found.name(), first.description);
     let reason = match found.absent() {
         [guid, ..] => format!("the node name map also gives that name to {guid}"),
         [] if found.rule() == Rule::Host => match index.adapters_of_like_hosts(name) {

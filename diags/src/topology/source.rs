@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use ib_mad::Route;
-use ib_mad::fabric::{Fabric, Node, Port, PortId, Scan, cache};
+use ib_mad::fabric::{Fabric, Node, NodeId, Scan, cache};
 use ib_mad::import::{self, Format};
 use ib_mad::snapshot::{self, ReadError, Snapshot};
 
@@ -60,7 +60,7 @@ pub(crate) struct Extent {
 #[derive(Debug)]
 pub(crate) struct Topology {
     content: Content,
-    start: Option<PortId>,
+    starts: Vec<NodeId>,
 }
 
 #[derive(Debug)]
@@ -71,8 +71,7 @@ enum Content {
 
 impl Topology {
     fn new(content: Content) -> Self {
-        let start = None;
-        Self { content, start }
+        Self { content, starts: Vec::new() }
     }
 
     /// Reads a cache or a snapshot, whichever the file is. Saved text will not do, since it lacks
@@ -101,9 +100,10 @@ impl Topology {
         }
     }
 
-    /// The port that the extent's start names, if it has one.
-    pub(crate) fn start(&self) -> Option<Port<'_>> {
-        self.fabric().port(self.start?)
+    /// The nodes that the extent's start names, if it has one.
+    pub(crate) fn starts(&self) -> Option<Vec<Node<'_>>> {
+        let nodes = self.starts.iter().filter_map(|&id| self.fabric().node(id));
+        (!self.starts.is_empty()).then(|| nodes.collect())
     }
 }
 
@@ -145,32 +145,24 @@ impl Source {
             (Some(path), _) => of_cache(path, &text::read_bytes(path, "cache", cache::MAX_BYTES)?)?,
             (None, Some(path)) => Topology::new(Content::Snapshot(read_saved(path)?.into())),
             (None, None) => {
-                let fabric = discover(cx, extent)?;
-                let start = extent.start.as_ref().map(|_| fabric.origin().id());
-                let content = Content::Fabric(fabric.into());
-                return Ok(Topology { content, start });
+                let (fabric, starts) = match &extent.start {
+                    Some(start) => start.scan(cx, extent)?,
+                    None => (scan(cx, Route::LOCAL, extent.hops)?, Vec::new()),
+                };
+                report(cx, &fabric);
+                return Ok(Topology { content: Content::Fabric(fabric.into()), starts });
             }
         };
         report(cx, topology.fabric());
         if let Some(start) = &extent.start {
-            topology.start = Some(start.find(topology.fabric(), &cx.names)?.id());
+            topology.starts =
+                start.find(topology.fabric(), &cx.names)?.iter().map(Node::id).collect();
             if extent.is_for_change {
                 start.refuse_doubt(topology.fabric(), &cx.names)?;
             }
         }
         Ok(topology)
     }
-}
-
-/// Scans the live fabric and names its faults.
-fn discover(cx: &mut Context, extent: &Extent) -> Result<Fabric> {
-    let from = match &extent.start {
-        Some(start) => start.route(cx, extent.is_for_change)?,
-        None => Route::LOCAL,
-    };
-    let fabric = scan(cx, from, extent.hops)?;
-    report(cx, &fabric);
-    Ok(fabric)
 }
 
 pub(super) fn scan(cx: &mut Context, from: Route, hops: Option<u32>) -> Result<Fabric> {

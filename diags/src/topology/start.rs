@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
-use ib_mad::fabric::{Fabric, Node, Port};
+use anyhow::{Context as _, Result, ensure};
+use ib_mad::fabric::{Fabric, Node, NodeId, Port};
+use ib_mad::link::Width;
 use ib_mad::names::{Index, NameMap};
 use ib_mad::{DirectedPath, Guid, Route};
 
-use super::source;
+use super::{Extent, source};
 use crate::context::Context;
 use crate::{cli, target};
 
@@ -16,7 +17,8 @@ pub(crate) enum Start {
     /// A port GUID, or else a node GUID.
     Guid(Guid),
     Path(DirectedPath),
-    /// A name from the node name map, a description, or the host name in a description.
+    /// A name from the node name map, a description, or the name of a host or switch, which
+    /// means all its adapters or chips.
     Name(String),
 }
 
@@ -35,21 +37,31 @@ impl Start {
         Ok(Self::Path(text.parse()?))
     }
 
-    /// A directed route to it in the live fabric: not all fabrics follow combined routes. What the
-    /// SA and the forwarding tables cannot tell, a scan of the whole fabric does.
-    pub(super) fn route(&self, cx: &mut Context, is_for_change: bool) -> Result<Route> {
+    /// Scans the live fabric round it, and returns that with the nodes that it means.
+    /// One scan cannot start at several adapters or planes, so those get the whole fabric.
+    pub(super) fn scan(&self, cx: &mut Context, extent: &Extent) -> Result<(Fabric, Vec<NodeId>)> {
+        let around = |cx: &mut Context, route| {
+            let fabric = source::scan(cx, route, extent.hops)?;
+            let origin = fabric.origin().node().id();
+            Ok((fabric, vec![origin]))
+        };
+        // Not all fabrics follow combined routes, so the SA's answer is made a directed one.
         match *self {
-            Self::Path(path) => return Ok(path.into()),
+            Self::Path(path) => return around(cx, path.into()),
             Self::Guid(guid) => match route_by_sa(cx.client()?, guid) {
-                Ok(path) => return Ok(path.into()),
+                Ok(path) => {
+                    let found = around(cx, path.into())?;
+                    if !may_be_plane(found.0.origin()) {
+                        return Ok(found);
+                    }
+                }
                 Err(error) => cx.verbose(format_args!("scanning for {guid}: {error:#}")),
             },
             Self::Name(_) => {}
         }
         let fabric = source::scan(cx, Route::LOCAL, None)?;
-        let port = self.find(&fabric, &cx.names);
-        let port = port.inspect_err(|_| source::report(cx, &fabric))?;
-        if is_for_change {
+        let ports = self.ports(&fabric, &cx.names).inspect_err(|_| source::report(cx, &fabric))?;
+        if extent.is_for_change {
             self.refuse_doubt(&fabric, &cx.names)?;
         } else if let Self::Name(name) = self {
             let index = Index::of_ports(&fabric, &cx.names);
@@ -57,10 +69,19 @@ impl Start {
                 cx.note(missing);
             }
         }
-        port.route().with_context(|| format!("no directed route reaches {self}"))
+        match ports[..] {
+            [port] if !port.is_plane() => around(
+                cx,
+                port.route().with_context(|| format!("no directed route reaches {self}"))?,
+            ),
+            _ => {
+                let nodes = ports.iter().map(|port| port.node().id()).collect();
+                Ok((fabric, nodes))
+            }
+        }
     }
 
-    /// Fails if a name may have been meant for another node than the one that it finds.
+    /// Fails if a name may have been meant for another node than those that it finds.
     pub(super) fn refuse_doubt(&self, fabric: &Fabric, names: &NameMap) -> Result<()> {
         let Self::Name(name) = self else {
             return Ok(());
@@ -70,22 +91,35 @@ impl Start {
         doubt.map_or(Ok(()), |doubt| Err(target::refusal(&doubt, "GUID")))
     }
 
-    /// Its port in a fabric that is known already.
-    pub(crate) fn find<'a>(&self, fabric: &'a Fabric, names: &NameMap) -> Result<Port<'a>> {
+    /// The nodes that it means in a fabric that is known already. There is at least one.
+    pub(crate) fn find<'a>(&self, fabric: &'a Fabric, names: &NameMap) -> Result<Vec<Node<'a>>> {
+        Ok(self.ports(fabric, names)?.iter().map(Port::node).collect())
+    }
+
+    /// A port of each of those.
+    fn ports<'a>(&self, fabric: &'a Fabric, names: &NameMap) -> Result<Vec<Port<'a>>> {
         let first_port = |node: Node<'a>| node.ports().next();
-        let port = match self {
-            Self::Guid(guid) => {
-                fabric.port_by_guid(*guid).or_else(|| first_port(fabric.node_by_guid(*guid)?))
-            }
-            Self::Path(path) => fabric.follow(path.ports()),
+        let mut ports = match self {
+            Self::Guid(guid) => Vec::from_iter(
+                fabric.port_by_guid(*guid).or_else(|| first_port(fabric.node_by_guid(*guid)?)),
+            ),
+            Self::Path(path) => Vec::from_iter(fabric.follow(path.ports())),
             Self::Name(name) => {
                 let index = Index::of_ports(fabric, names);
-                let ports = index.resolve(name)?.one()?;
-                ports.first().and_then(|port| fabric.port_by_guid(port.port_guid))
+                let entries = index.resolve(name)?.machine()?;
+                entries.iter().filter_map(|entry| fabric.port_by_guid(entry.port_guid)).collect()
             }
         };
-        port.ok_or_else(|| anyhow!("{self} was not found in the fabric"))
+        ports.dedup_by_key(|port| port.node().id());
+        ensure!(!ports.is_empty(), "{self} was not found in the fabric");
+        Ok(ports)
     }
+}
+
+/// A scan from an adapter's port does not come back to its other ports.
+fn may_be_plane(port: Port<'_>) -> bool {
+    let node = port.node();
+    !node.is_switch() && node.info().num_ports() > 1 && port.width() == Some(Width::X1)
 }
 
 impl fmt::Display for Start {

@@ -3,6 +3,7 @@
 
 mod tool;
 mod topology;
+mod xdr;
 
 use std::ops::Deref;
 

@@ -36,11 +36,14 @@ fn a_link_that_lost_lanes_is_one_finding_even_if_it_is_slow_too() {
 }
 
 #[test]
-fn one_lane_is_always_a_finding_but_a_split_port_is_none() {
+fn one_lane_is_a_finding_only_if_both_ends_could_do_more() {
     let site = Site::new();
     site.replug(("leaf1", 2), Cable::new(("leaf1", 2), ("h11", 1)).lanes(2));
     site.finds("", &[]);
     site.replug(("leaf1", 2), Cable::new(("leaf1", 2), ("h11", 1)).lanes(1));
+    site.change(|network| network.port(("leaf1", 2)).width.supported |= 2);
+    site.finds("", &[]);
+    site.change(|network| network.port(("h11", 1)).width.supported |= 2);
     assert_says(&site.finds_one("", "link-width"), "held narrow");
 }
 

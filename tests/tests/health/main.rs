@@ -10,9 +10,11 @@ mod harm;
 mod known;
 mod output;
 mod plan;
+mod planes;
 mod random;
 mod routes;
 mod shape;
+mod show;
 
 use std::ops::Deref;
 

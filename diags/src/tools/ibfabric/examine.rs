@@ -21,6 +21,7 @@ use crate::{text, thresholds};
 
 /// What to check, and against what.
 #[derive(clap::Args)]
+#[command(disable_help_flag = true)]
 pub(super) struct Options {
     /// Check this snapshot, or saved ibnetdiscover output, instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT")]
@@ -62,6 +63,9 @@ pub(super) struct Options {
     phy: phy::Options,
     #[command(flatten)]
     window: Window,
+    /// Print help
+    #[arg(short, long, alias = "h", action = clap::ArgAction::Help)]
+    help: Option<bool>,
 }
 
 /// A fabric, and what is wrong with it.
@@ -91,6 +95,13 @@ impl Options {
     /// Reads the files, then the fabric, and judges it. Each part that could not be checked is
     /// named as a problem.
     pub(super) fn examine(&self, cx: &mut Context) -> Result<Examined> {
+        let examined = self.judge(cx)?;
+        name_problems(cx, "not checked", &examined.diagnosis.unchecked);
+        Ok(examined)
+    }
+
+    /// The same, without naming those parts.
+    pub(super) fn judge(&self, cx: &mut Context) -> Result<Examined> {
         self.window.apply(cx);
         self.phy.validate(self.from.is_none())?;
         let (names, mut checks) = (names(cx), Checks::default());
@@ -117,7 +128,6 @@ impl Options {
         if checks.phy && self.from.is_none() {
             phy::name_cages(cx, &mut snapshot, &mut diagnosis)?;
         }
-        name_problems(cx, "not checked", &diagnosis.unchecked);
         Ok(Examined { snapshot, diagnosis, planned: plan.as_ref().map(Plan::count) })
     }
 
@@ -188,7 +198,7 @@ pub(super) fn name_problems(cx: &mut Context, verdict: &str, unchecked: &[Unchec
     }
 }
 
-fn read_known(path: &Path) -> Result<Known> {
+pub(super) fn read_known(path: &Path) -> Result<Known> {
     let known = Known::from_json(&text::read(path, "known findings", snapshot::MAX_BYTES)?);
     known.with_context(|| format!("cannot read the known findings {}", path.display()))
 }

@@ -9,6 +9,7 @@ mod inventory;
 mod json;
 mod phy;
 mod report;
+mod show;
 mod snapshot;
 mod text;
 
@@ -23,6 +24,7 @@ pub const TOOL: Tool = Tool::new::<Args>();
 const EXAMPLES: &str = "\
 Examples:
   ibfabric check                       What is wrong with this fabric?
+  ibfabric show gpu003                 All about one host, switch or cable
   ibfabric snapshot before.snap        Save its state
   ibfabric diff before.snap after.snap What changed?
   ibfabric host --ports 8 --rate 400   Is this host fit for a job?
@@ -40,6 +42,7 @@ struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     Check(check::Args),
+    Show(show::Args),
     Snapshot(snapshot::Args),
     Diff(diff::Args),
     Inventory(inventory::Args),
@@ -55,6 +58,7 @@ impl Program for Args {
     fn run(self, cx: &mut Context) -> Result<u8> {
         match self.command {
             Command::Check(args) => check::run(args, cx),
+            Command::Show(args) => show::run(args, cx),
             Command::Snapshot(args) => snapshot::run(args, cx),
             Command::Diff(args) => diff::run(args, cx),
             Command::Inventory(args) => inventory::run(args, cx),

@@ -54,11 +54,13 @@ pub(super) fn print<'a>(
     cx: &mut Context,
     listing: Listing<'_>,
     views: [&View<'a>; 2],
-    chosen: Option<Node<'a>>,
+    chosen: Option<Vec<Node<'a>>>,
 ) -> Result<()> {
     let checks = &listing.args.diffcheck;
     let changes = match chosen {
-        Some(node) => Vec::from_iter(change_of(views[0], node, checks)),
+        Some(nodes) => {
+            nodes.into_iter().filter_map(|node| change_of(views[0], node, checks)).collect()
+        }
         None => diff::changes(views, listing.args.only(), checks),
     };
     if cx.options.json {

@@ -3,6 +3,7 @@
 mod diff;
 mod listing;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -33,7 +34,7 @@ const BAD_REFERENCE: u8 = 255;
 #[derive(clap::Parser)]
 #[command(name = "iblinkinfo", after_help = EXAMPLES)]
 struct Args {
-    /// Show only the node with this port GUID, node GUID or name
+    /// Show only the node with this port GUID, node GUID or name; a host name means all its adapters
     #[arg(short = 'S', long, visible_short_alias = 'G', visible_alias = "port-guid")]
     #[arg(value_name = "NODE", value_parser = Start::guid_or_name)]
     switch: Option<Start>,
@@ -106,6 +107,25 @@ fn read(path: Option<&Path>) -> Result<Option<Topology>> {
     path.map(Topology::read).transpose()
 }
 
+/// Whether these are more than one scan can start at, so that the fabric is whole.
+fn is_several(starts: &[Node<'_>]) -> bool {
+    starts.len() > 1 || starts.iter().flat_map(Node::ports).any(|port| port.is_plane())
+}
+
+/// These nodes, and those within some cables of them.
+fn around(mut nodes: Vec<Node<'_>>, hops: u32) -> Vec<Node<'_>> {
+    let (mut seen, mut last) = (nodes.iter().map(Node::id).collect::<HashSet<_>>(), nodes.clone());
+    for _ in 0..hops {
+        let peers = last.iter().flat_map(Node::ports).filter_map(|port| Some(port.peer()?.node()));
+        last = peers.filter(|node| seen.insert(node.id())).collect();
+        if last.is_empty() {
+            break;
+        }
+        nodes.extend(&last);
+    }
+    nodes
+}
+
 impl Args {
     /// As in the C tool, 0 hops stand for the default.
     fn extent(&self) -> Extent {
@@ -120,19 +140,22 @@ impl Args {
         switches.or(self.cas_only.then_some(NodeType::CA))
     }
 
-    /// The one node to show, if not all are.
-    fn chosen<'a>(&self, cx: &Context, topology: &'a Topology) -> Result<Option<Node<'a>>> {
-        let port = match (&self.switch, &self.direct) {
+    /// The nodes to show, if not all are.
+    fn chosen<'a>(&self, cx: &Context, topology: &'a Topology) -> Result<Option<Vec<Node<'a>>>> {
+        let nodes = match (&self.switch, &self.direct, topology.starts()) {
+            (.., Some(starts)) if self.all && is_several(&starts) => {
+                return Ok(Some(around(starts, self.extent().hops.unwrap_or(1))));
+            }
             _ if self.all => None,
-            (Some(switch), Some(_)) => Some(switch.find(topology.fabric(), &cx.names)?),
-            _ => topology.start(),
+            (Some(switch), Some(_), _) => Some(switch.find(topology.fabric(), &cx.names)?),
+            (.., starts) => starts,
         };
-        let node = port.map(|port| port.node());
-        if let Some((node, only)) = node.zip(self.only()) {
-            let kind = node.node_type();
-            ensure!(kind == only, "\"{node}\" is a {kind}, not a {only}");
+        if let Some((nodes, only)) = nodes.as_ref().zip(self.only()) {
+            let (node, kind) = (nodes[0], nodes[0].node_type());
+            let has_any = nodes.iter().any(|node| node.node_type() == only);
+            ensure!(has_any, "\"{node}\" is a {kind}, not a {only}");
         }
-        Ok(node)
+        Ok(nodes)
     }
 
     fn print(
@@ -140,9 +163,10 @@ impl Args {
         cx: &mut Context,
         listing: Listing<'_>,
         view: &View<'_>,
-        chosen: Option<Node<'_>>,
+        chosen: Option<Vec<Node<'_>>>,
     ) -> Result<()> {
-        let is_wanted = |node: &Node<'_>| chosen.is_none_or(|chosen| chosen.id() == node.id());
+        let ids = chosen.map(|nodes| nodes.iter().map(Node::id).collect::<HashSet<_>>());
+        let is_wanted = |node: &Node<'_>| ids.as_ref().is_none_or(|ids| ids.contains(&node.id()));
         let mut nodes = listed(view.fabric, self.only()).filter(is_wanted);
         if !cx.options.json {
             return Ok(nodes.try_for_each(|node| listing.node(&mut cx.out, view, node, ""))?);

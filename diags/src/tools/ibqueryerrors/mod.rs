@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use ib_mad::Lid;
-use ib_mad::fabric::Node;
+use ib_mad::fabric::{Node, Port};
 use ib_mad::pma::{Counter, Readings, Scope, ServiceLevels, Sweep, SweepOptions};
 use ib_mad::smp::NodeType;
 use ib_mad::snapshot::{Part, Snapshot};
@@ -48,7 +48,7 @@ struct Args {
     /// [default: /etc/infiniband-diags/error_thresholds]
     #[arg(long, value_name = "FILE")]
     threshold_file: Option<PathBuf>,
-    /// Check only the node with this port GUID, or this name
+    /// Check only the node with this port GUID, or this name; a host name means all its adapters
     #[arg(short = 'G', visible_short_alias = 'S', long, value_name = "GUID", value_parser = Start::guid_or_name)]
     port_guid: Option<Start>,
     /// Check only the node at the end of this directed route
@@ -156,7 +156,10 @@ impl Args {
             NodeType::CA => self.ca,
             other => self.router && other == NodeType::ROUTER,
         };
-        has_type && topology.start().is_none_or(|it| it.node().id() == node.id())
+        has_type
+            && topology
+                .starts()
+                .is_none_or(|starts| starts.iter().any(|start| start.id() == node.id()))
     }
 
     /// Takes the counters from a snapshot, and names those that it lacks.
@@ -210,7 +213,7 @@ impl Args {
 
         let fabric = topology.fabric();
         // A scan round one node hides who else has its LID, and a cache may be old.
-        options.confirm_lids = topology.start().is_some() || fabric.requests() == 0;
+        options.confirm_lids = topology.starts().is_some() || fabric.requests() == 0;
         let sweep = Sweep::of_nodes(fabric, |node| self.wants(topology, node), options);
         let readings = cx.sweep("reading counters", |client| client.run(sweep))?;
         failures::report(cx, fabric, &readings);
@@ -225,13 +228,15 @@ fn agent_lid(node: Node<'_>, port: u8) -> Option<Lid> {
 
 /// A whole fabric is not swept on a guess, which could deadlock it. One node is.
 fn service_levels(cx: &mut Context, topology: &Topology) -> Result<ServiceLevels> {
-    let Some(start) = topology.start() else {
+    let Some(starts) = topology.starts() else {
         return cx.sweep("asking the SA for paths", |client| client.service_levels()).context(
             "nothing was checked, for lack of the service levels (--skip-sl does without)",
         );
     };
     let mut paths = Vec::new();
-    for port in start.node().end_ports() {
+    let ports = starts.iter().flat_map(Node::end_ports);
+    // The SA may know a port by the GUID of its first plane alone.
+    for port in ports.filter(Port::is_first_plane) {
         match cx.client()?.path_to(port.guid()) {
             Ok(path) => paths.push(path),
             Err(error) => cx.problem(format!("using service level 0 for {}: {error}", port.guid())),

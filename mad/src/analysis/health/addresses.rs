@@ -43,7 +43,7 @@ pub(super) fn twins(fabric: &Fabric) -> HashSet<NodeId> {
 }
 
 fn sharing_guids(fabric: &Fabric) -> Vec<Vec<Port<'_>>> {
-    shared(fabric.end_ports(), |port: &Port<'_>| [port.guid()])
+    shared(fabric.end_ports().filter(Port::is_first_plane), |port: &Port<'_>| [port.guid()])
 }
 
 /// The groups of more than one item that share keys.

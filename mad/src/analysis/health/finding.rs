@@ -173,7 +173,9 @@ named! {
         LinkFlapping = "link-flapping",
         /// A cable of the plan, or of the earlier snapshot, is not there.
         CableMissing = "cable-missing",
-        /// A link has one lane, or fewer than its ports or the plan call for.
+        /// An XDR adapter has a plane down, or on the wrong switch.
+        PlaneMissing = "plane-missing",
+        /// A link has fewer lanes than its ports or the plan call for.
         LinkWidth = "link-width",
         /// A link is slower than those like it, or than the plan.
         LinkSpeed = "link-speed",

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::exam::Exam;
-use super::harm::host_name;
 use super::{Endpoint, Finding, Kind, Place};
 use crate::fabric::Fabric;
 use crate::names::HostList;
 use crate::names::index::{fold, without_domain};
-use crate::shape::Footprint;
+use crate::shape::{Footprint, host_in_name};
 use crate::smp::PortInfo;
 
 pub(super) struct Focus {
@@ -52,7 +51,7 @@ impl Focus {
     pub(super) fn has_place(&self, fabric: &Fabric, place: &Place) -> bool {
         let has_end = |end: &Endpoint| {
             let Some(node) = end.node.and_then(|node| fabric.node(node)) else {
-                return host_name(&end.name).is_some_and(|host| self.names.contains(&key(host)));
+                return host_in_name(&end.name).is_some_and(|host| self.names.contains(&key(host)));
             };
             let port = end.port.filter(|&number| number != 0 && node.is_switch());
             match port.and_then(|number| node.port(number)) {

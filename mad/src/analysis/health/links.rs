@@ -6,10 +6,11 @@ use super::exam::{Exam, cables};
 use super::finding::Rule;
 use super::inputs::Inputs;
 use super::plan::Least;
+use super::planes::PlaneCounts;
 use super::{Finding, Kind, Severity, words};
 use crate::fabric::{FaultKind, Port};
 use crate::link::{Best, Rate, Speed, Width};
-use crate::shape::{Model, Wiring, model};
+use crate::shape::{Model, Wiring, model, name_of_model};
 
 const NARROW: Rule = Rule {
     name: "lanes-lost",
@@ -72,14 +73,16 @@ struct Norm {
 pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     let links = cables(exam.fabric).filter(|&(a, _)| exam.shape.wiring(a) != Wiring::BuiltIn);
     let links: Vec<_> = links.map(|(a, b)| Running::new(a, b)).collect();
-    let norms = norms(&links);
+    let (norms, planes) = (norms(&links), PlaneCounts::of(exam.fabric));
     for link in links {
         let planned = inputs.planned.as_ref().and_then(|plan| plan.kept_at(link.port));
         // A cable from a switch to itself carries no traffic.
         let node = link.port.node().id();
         let is_loop = link.port.peer().is_some_and(|peer| peer.node().id() == node);
         let norm = norms.get(&link.models).copied().filter(|_| !is_loop);
-        let finding = link.narrow(planned).or_else(|| link.slow(planned, norm));
+        let is_plane = link.port.peer().is_some_and(|peer| planes.expected(peer).is_some());
+        let finding =
+            link.narrow(planned).filter(|_| !is_plane).or_else(|| link.slow(planned, norm));
         if let Some(finding) = finding.or_else(|| link.could_be_faster()) {
             let command = words::port_query(link.port);
             exam.add(finding.at([exam.place(link.port)]).with_command(command));
@@ -148,12 +151,22 @@ impl<'a> Running<'a> {
                 (planned, format!("{planned}, as in the plan"))
             }
             (_, Some(enabled)) => (enabled, format!("{enabled}, which both ends have enabled")),
-            _ if width == Width::X1 => (Width::X2, "more than one lane".into()),
+            _ if width == Width::X1 && self.could_be_wider() => {
+                (Width::X2, "more than one lane".into())
+            }
             _ => return None,
         };
         let is_held = self.best.enabled.width.is_some() && enabled.is_none();
         let rule = if is_held { HELD_NARROW } else { NARROW };
         Some(self.finding(rule, expected).with("expected_lanes", lanes(least)))
+    }
+
+    /// Saved text does not say what ports support. There only XDR is taken to be built of one lane.
+    fn could_be_wider(&self) -> bool {
+        match self.best.supported.width {
+            Some(supported) => Some(supported) > self.active.width,
+            None => self.active.speed != Some(Speed::Xdr),
+        }
     }
 
     /// A speed in the plan stands above the norm, so that a plan can allow a slow link.
@@ -169,9 +182,9 @@ impl<'a> Running<'a> {
                 Some(self.slower(SLOW, planned, "as in the plan"))
             }
             (None, Some(norm)) if norm.speed > speed => {
-                let (others, [(_, a), (_, b)]) =
-                    (words::count(norm.links, "other link"), self.models);
-                let why = format!("like {others} between devices {a:#x} and {b:#x}");
+                let (others, [a, b]) =
+                    (words::count(norm.links, "other link"), self.models.map(name_of_model));
+                let why = format!("like {others} between {a} and {b}");
                 Some(self.slower(SLOW, norm.speed, &why).with("links_alike", norm.links as u64))
             }
             _ => None,

@@ -40,6 +40,7 @@ mod optics;
 mod physical;
 mod place;
 mod plan;
+mod planes;
 mod rising;
 mod routes;
 mod silent;

@@ -37,6 +37,13 @@ impl Check {
             },
         },
         Self {
+            name: "planes",
+            subject: "the planes",
+            kinds: &[Kind::PlaneMissing],
+            needs: &[],
+            run: super::planes::check,
+        },
+        Self {
             name: "addresses",
             subject: "the GUIDs and LIDs",
             kinds: &[Kind::DuplicateGuid, Kind::DuplicateLid],

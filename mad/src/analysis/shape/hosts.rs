@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::carries_data;
 use crate::fabric::{Fabric, Node};
+use crate::names::is_name;
 use crate::smp::NodeType;
 use crate::subnet::names::Parts;
 
@@ -34,6 +35,13 @@ impl<'a> Host<'a> {
 pub(crate) fn host_of_adapter(name: &str) -> Option<&str> {
     let parts = Parts::of(name);
     parts.adapter.and(parts.host).filter(|host| host.split('.').next() != Some("localhost"))
+}
+
+/// The same, or the whole name if that is one word, such as `gpu01`.
+pub(crate) fn host_in_name(adapter: &str) -> Option<&str> {
+    let word = adapter.trim();
+    let is_host = is_name(word) && !word.contains(' ') && !word.starts_with("localhost");
+    host_of_adapter(adapter).or(is_host.then_some(word))
 }
 
 pub(super) fn of(fabric: &Fabric) -> Vec<Host<'_>> {

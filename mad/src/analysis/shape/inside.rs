@@ -6,10 +6,12 @@ use crate::subnet::names::{Blade, Parts};
 /// A vendor ID and a device ID.
 pub(crate) type Model = (u32, u16);
 
+pub(super) const MELLANOX: u32 = 0x2c9;
+
 /// The SHARP aggregation node in Mellanox's switches.
-const AGGREGATION_NODE: Model = (0x2c9, 0xcf09);
+const AGGREGATION_NODE: Model = (MELLANOX, 0xcf09);
 /// The router in those that have one.
-const BUILT_IN_ROUTER: Model = (0x2c9, 0xc839);
+const BUILT_IN_ROUTER: Model = (MELLANOX, 0xc839);
 /// One for each of those two.
 const MAX_INNER_PORTS: u8 = 2;
 

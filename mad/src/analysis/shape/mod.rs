@@ -16,6 +16,7 @@
 mod footprint;
 mod hosts;
 mod inside;
+mod models;
 mod rails;
 mod tiers;
 mod uplinks;
@@ -24,12 +25,16 @@ use std::collections::BTreeMap;
 
 pub use self::footprint::Footprint;
 pub use self::hosts::Host;
-pub(crate) use self::hosts::host_of_adapter;
+pub(crate) use self::hosts::{host_in_name, host_of_adapter};
 use self::inside::{Chip, is_built_in};
 pub(crate) use self::inside::{Model, is_built_in_model, model};
+pub use self::models::model_name;
+pub(crate) use self::models::name_of_model;
 pub(crate) use self::rails::{Family, Group, MAX_FAMILIES, Member, switches_of};
 use self::uplinks::Likes;
 use crate::fabric::{Fabric, Node, Port};
+use crate::names::NameMap;
+use crate::names::index::without_domain;
 use crate::smp::NodeType;
 
 /// What a node is for.
@@ -143,6 +148,15 @@ impl<'a> Shape<'a> {
     /// The host that an adapter is in.
     pub fn host(&self, adapter: Node<'_>) -> Option<&Host<'a>> {
         Some(&self.hosts[self.facts(adapter).host?])
+    }
+
+    /// What a job scheduler calls the host of an adapter: its name in the map or in its
+    /// description, without a domain. It is text from the fabric.
+    pub fn host_name(&self, adapter: Node<'_>, names: &NameMap) -> Option<String> {
+        let (own, label) = (self.host(adapter)?.name(), names.label(adapter));
+        let mapped = names.get(adapter.guid()).and_then(host_of_adapter);
+        let name = mapped.or(own).or_else(|| host_in_name(&label))?;
+        Some(without_domain(name).unwrap_or_else(|| name.into()))
     }
 
     /// These nodes and the other adapters of their hosts, each once and in the order of the nodes.

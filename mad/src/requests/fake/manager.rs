@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Network;
 use super::node::{ACTIVE, DOWN, MASTER, NO_PORT, Place};
+use super::{Network, planes};
 
 pub(super) fn sweep(network: &mut Network) {
     let ends = network.end_ports();
@@ -25,6 +25,7 @@ pub(super) fn sweep(network: &mut Network) {
         network[end].sm_lid = network[master].lid;
     }
     route(network, &ends);
+    planes::route(network);
 }
 
 fn route(network: &mut Network, ends: &[Place]) {
@@ -47,6 +48,9 @@ fn assign_lids(network: &mut Network, ends: &[Place]) {
     let mut taken: BTreeSet<usize> = ports.flat_map(|port| port.lids()).collect();
     let mut lowest = 1;
     for &end in ends {
+        if let Some(address) = planes::address(network, end).filter(|_| network[end].lid == 0) {
+            (network[end].lid, network[end].lmc) = address;
+        }
         let port = &mut network[end];
         if port.lid == 0 {
             let count = 1 << port.lmc;

@@ -38,6 +38,7 @@ mod manager;
 mod network;
 mod node;
 mod packet;
+mod planes;
 mod pma;
 mod port_info;
 mod routing;

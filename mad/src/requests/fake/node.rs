@@ -52,6 +52,9 @@ pub struct Node {
     pub pma_capabilities_2: u32,
     /// Whether it is hung: it answers nothing, and forwards nothing.
     pub silent: bool,
+    /// Whether its ports are the planes of one port, and whether those have one GUID.
+    pub(super) has_planes: bool,
+    planes_share_guid: bool,
     /// The numbers of the traps that its SA has been asked to report.
     pub(super) subscriptions: BTreeSet<u16>,
 }
@@ -196,6 +199,8 @@ impl Node {
             pma_capabilities: 1 << 8 | 1 << 9 | 1 << 12,
             pma_capabilities_2: 0,
             silent: false,
+            has_planes: false,
+            planes_share_guid: false,
             subscriptions: BTreeSet::new(),
         }
     }
@@ -210,6 +215,12 @@ impl Node {
         self.with(|node| node.first_port().lmc = lmc)
     }
 
+    /// Makes an adapter's ports the planes of one XDR port, which get one LID. Give each a cable
+    /// of one lane. Whether real ones give one port GUID in NodeInfo is not known.
+    pub fn planes(self, share_guid: bool) -> Self {
+        Self { has_planes: true, planes_share_guid: share_guid, ..self }
+    }
+
     /// Changes any field.
     pub fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
@@ -218,7 +229,8 @@ impl Node {
 
     /// The GUID of a port.
     pub fn port_guid(&self, port: u8) -> u64 {
-        self.guid.wrapping_add(self.addressed(port).into())
+        let port = if self.planes_share_guid { 1 } else { self.addressed(port) };
+        self.guid.wrapping_add(port.into())
     }
 
     pub(super) fn is_switch(&self) -> bool {

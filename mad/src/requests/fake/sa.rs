@@ -109,11 +109,12 @@ fn sm_record(network: &Network, end: Place) -> Option<Vec<u8>> {
     Some(record(network, end, 32, &[&smp::sm_info(&network.nodes[end.0], end.1)?]))
 }
 
-/// One path for each pair of ports, between their base LIDs.
+/// One path for each pair of ports, between their base LIDs. Planes are one port.
 fn path_records(network: &Network, request: &Request) -> Vec<Vec<u8>> {
     let matching = |components| {
         let mut ends = network.end_ports();
         ends.retain(|&end| matches(request, &path_record(network, end, end), components));
+        ends.dedup_by(|a, b| a.0 == b.0 && network.nodes[a.0].has_planes);
         ends
     };
     let (sources, destinations) = (matching(SOURCE), matching(DESTINATION));

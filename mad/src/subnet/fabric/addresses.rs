@@ -9,9 +9,9 @@ use super::{Fabric, Node, Port, PortId};
 impl Fabric {
     /// The groups of end ports whose LIDs overlap, counting their LMC, in the order of the nodes.
     /// Any port of a group may answer a request that is meant for another. A port that is Down
-    /// answers nothing, and is in no group.
+    /// answers nothing, and is in no group. Of the [planes](Port::planes) of a port only the first is.
     pub fn lid_clashes(&self) -> Vec<Vec<Port<'_>>> {
-        let ports = self.end_ports().filter(answers_by_lid);
+        let ports = self.end_ports().filter(answers_by_lid).filter(Port::is_first_plane);
         let ranges =
             ports.filter_map(|port| Some((port.lids().next()?, port.lids().last()?, port)));
         let mut ranges: Vec<_> = ranges.collect();
@@ -34,7 +34,8 @@ impl Fabric {
     /// The end ports whose base LID another port answers to.
     pub(crate) fn ports_with_shared_lid(&self) -> HashSet<PortId> {
         let mut owners = HashMap::<Lid, u32>::new();
-        for lid in self.end_ports().filter(answers_by_lid).flat_map(|port| port.lids()) {
+        let ports = self.end_ports().filter(answers_by_lid).filter(Port::is_first_plane);
+        for lid in ports.flat_map(|port| port.lids()) {
             *owners.entry(lid).or_default() += 1;
         }
         let is_shared = |port: &Port<'_>| {

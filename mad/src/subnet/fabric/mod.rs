@@ -16,6 +16,7 @@ pub mod cache;
 mod discovery;
 mod fault;
 mod node;
+mod planes;
 mod port;
 mod recheck;
 mod store;

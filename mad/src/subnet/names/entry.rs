@@ -6,7 +6,7 @@ use std::fmt;
 use ib_umad::{Guid, Lid};
 
 use super::index::stem;
-use super::{Index, Match, NameError, NameMap, Parts};
+use super::{Index, Match, NameError, NameMap, Parts, Rule};
 use crate::Route;
 use crate::fabric::{Fabric, Port};
 use crate::sa::NodeRecord;
@@ -109,6 +109,23 @@ impl<'a> Match<'a, Entry> {
     /// [`NameError::Ambiguous`].
     pub fn one(&self) -> Result<Vec<&'a Entry>, NameError> {
         one_node(self.name(), self.iter().collect())
+    }
+
+    /// The ports of the one node, host or switch that has the name: of all adapters of a host, and
+    /// of all chips of a switch. Nodes that merely have the same description are
+    /// [ambiguous](NameError::Ambiguous).
+    pub fn machine(&self) -> Result<Vec<&'a Entry>, NameError> {
+        let (name, mut nodes) = (stem(self.name()), HashMap::new());
+        let is_repeated = |entry: &Entry| {
+            let description = entry.description.text().into_owned();
+            Parts::of(&description).host.is_some_and(|host| stem(host) == name)
+                && *nodes.entry(description).or_insert(entry.node_guid) != entry.node_guid
+        };
+        match self.rule() {
+            Rule::Map => Ok(self.iter().collect()),
+            Rule::Host if !self.iter().any(is_repeated) => Ok(self.iter().collect()),
+            _ => self.one(),
+        }
     }
 }
 

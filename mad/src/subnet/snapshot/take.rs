@@ -60,7 +60,17 @@ impl Session<'_> {
         let ports = snapshot.fabric.end_ports().filter(claims_manager);
         let (ports, requests): (Vec<_>, Vec<_>) =
             ports.filter_map(|port| Some((port, Request::get::<SmInfo>(port.route()?, 0)))).unzip();
-        for (port, reply) in ports.into_iter().zip(self.request_all(requests).await?) {
+        let mut answers: Vec<_> =
+            ports.into_iter().zip(self.request_all(requests).await?).collect();
+        // All planes of a port claim its manager, so one answer stands for them.
+        answers.dedup_by(|later, first| {
+            let is_one = first.0.is_one_with(later.0);
+            if is_one && first.1.is_err() && later.1.is_ok() {
+                std::mem::swap(later, first);
+            }
+            is_one
+        });
+        for (port, reply) in answers {
             let info = reply.map_err(|failure| failure.without_destination());
             match info.and_then(|reply| own_manager(&snapshot.fabric, port, reply.attribute())) {
                 Ok(manager) => snapshot.managers.push(manager),

@@ -9,13 +9,13 @@ use super::port::Port;
 use super::{PortReading, Readings, Scope, SweepError, SweepFailure, SweepOptions};
 use crate::pma::{ALL_PORTS, Capabilities, Counters, PortAttribute, PortCounters};
 use crate::smp::NodeInfo;
-use crate::{Class, ClassPortInfo, Failure, Reply, Request};
+use crate::{Class, ClassPortInfo, Failure, Reply, Request, fabric};
 
 /// Which of an agent's requests a result belongs to.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Question {
-    /// Whether the LID leads to the port with this GUID.
-    Identity(Guid),
+    /// Whether the LID leads to the right port.
+    Identity,
     Capabilities,
     /// A reading that only shows whether the agent is there. It goes beside a ClassPortInfo that
     /// is overdue, so that a dead agent costs one timeout rather than one for each step.
@@ -23,10 +23,13 @@ pub(super) enum Question {
     Port(usize),
 }
 
-/// What answers at one LID: a switch, or one port of another node.
+/// What answers at one LID: a switch, or one port of another node with all its planes.
 #[derive(Debug)]
 pub(super) struct Agent {
     address: Address,
+    /// The port GUIDs that it may give.
+    guids: Vec<Guid>,
+    is_switch: bool,
     ports: Vec<Port>,
     /// Why its capabilities are unknown.
     error: Option<SweepError>,
@@ -45,19 +48,30 @@ enum Probe {
 }
 
 impl Agent {
-    /// The agent of a switch, or of one port, with its port GUID. `ports` is not empty.
+    /// The agent of a switch, or of one port. `ports` is not empty.
     pub(super) fn new(
         address: Address,
-        guid: Guid,
+        end: fabric::Port<'_>,
         ports: Vec<Port>,
         options: &SweepOptions,
     ) -> Self {
-        let identity = options.confirm_lids.then_some(Question::Identity(guid));
+        let identity = options.confirm_lids.then_some(Question::Identity);
         // A reset waits for the identity. A reading need not, so a dead agent's timeouts overlap.
         let first =
             (identity.is_none() || options.reset.is_empty()).then_some(Question::Capabilities);
         let due = identity.into_iter().chain(first).collect();
-        Self { address, ports, error: None, doubt: None, due, probe: Probe::Unsent }
+        let guids = end.planes().map(|plane| plane.guid()).collect();
+        let is_switch = end.node().is_switch();
+        Self {
+            address,
+            guids,
+            is_switch,
+            ports,
+            error: None,
+            doubt: None,
+            due,
+            probe: Probe::Unsent,
+        }
     }
 
     /// Moves what it has learnt into `readings`. Its own failure is tied to `port`.
@@ -90,7 +104,7 @@ impl Agent {
         loop {
             let question = self.due.pop_front()?;
             let request = match question {
-                Question::Identity(_) => Some(Request::get::<NodeInfo>(self.address.lid, 0)),
+                Question::Identity => Some(Request::get::<NodeInfo>(self.address.lid, 0)),
                 Question::Capabilities => Some(Request::class_port_info(Class::PERF, self.address)),
                 Question::Probe => {
                     Some(PortCounters::request(self.address, self.ports[0].reading.port))
@@ -123,16 +137,14 @@ impl Agent {
                 self.ports[index].handle(reply, self.address, options);
                 self.due.push_front(question);
             }
-            (Question::Identity(guid), Ok(reply)) => {
-                match reply.attribute::<NodeInfo>().port_guid() {
-                    found if found != guid => {
-                        self.doubt = Some(SweepError::WrongPort(self.address.lid, found))
-                    }
-                    _ if options.reset.is_empty() => {}
-                    _ => self.due.push_back(Question::Capabilities),
+            (Question::Identity, Ok(reply)) => match reply.attribute::<NodeInfo>().port_guid() {
+                found if !self.guids.contains(&found) => {
+                    self.doubt = Some(SweepError::WrongPort(self.address.lid, found))
                 }
-            }
-            (Question::Identity(_), Err(failure)) => {
+                _ if options.reset.is_empty() => {}
+                _ => self.due.push_back(Question::Capabilities),
+            },
+            (Question::Identity, Err(failure)) => {
                 self.doubt = Some(SweepError::Unconfirmed(failure))
             }
             (Question::Capabilities, Ok(reply)) => {
@@ -163,6 +175,7 @@ impl Agent {
         let count = self.ports.len();
         let sum_first = options.scope == Scope::Errors
             && capabilities.contains(Capabilities::ALL_PORT_SELECT)
+            && self.is_switch
             && count > 1;
         if sum_first {
             let sum =

@@ -82,7 +82,13 @@ impl Sweep {
             start: None,
         };
         let nodes = fabric.nodes().filter(|&node| wanted(node));
-        for end in nodes.flat_map(|node| node.end_ports()) {
+        // One agent answers for all planes of a port. One that has no LID yet is on its own.
+        let has_agent = |end: &Port<'_>| {
+            end.planes()
+                .find(|plane| plane.lid() == end.lid())
+                .is_none_or(|first| first.id() == end.id())
+        };
+        for end in nodes.flat_map(|node| node.end_ports()).filter(has_agent) {
             let lid = match end.lid() {
                 None => Err(SweepError::NoLid),
                 Some(lid) if shared.contains(&end.id()) => Err(SweepError::SharedLid(lid)),
@@ -104,14 +110,14 @@ impl Sweep {
         let node = end.node();
         let port = (!node.is_switch()).then_some(end.number());
         let ports: Vec<_> = Self::ports_of(node)
-            .filter(|each| port.is_none_or(|only| each.number() == only))
+            .filter(|each| port.is_none() || (end.is_one_with(*each) && each.lid() == end.lid()))
             .map(|each| port::Port::new(PortReading::new(each.id(), Counters::default())))
             .collect();
         match lid {
             _ if ports.is_empty() => {}
             Ok(lid) => {
                 let address = self.options.service_levels.address(lid);
-                let agent = Agent::new(address, end.guid(), ports, &self.options);
+                let agent = Agent::new(address, end, ports, &self.options);
                 self.agents.push(Entry { agent, port, has_turn: false });
                 self.queue(self.agents.len() - 1);
             }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::fabric::Port;
 use crate::health::exam::{Exam, is_unstable};
 use crate::health::rising::WENT_DOWN;
-use crate::health::{Checks, Finding, Kind, counters, physical, silent};
+use crate::health::{Checks, Finding, Kind, Place, counters, physical, silent};
 
 /// Whether a finding rests on something that is itself in doubt: a link that changed during
 /// discovery, or the identity of a node that shares its GUID. Those are told in its stead.
@@ -55,6 +55,11 @@ pub(crate) fn into_causes(mut findings: Vec<Finding>, ignore: &[Kind]) -> Vec<Fi
             [place] if !ignore.contains(&finding.kind) => {
                 place.ends().find_map(|end| causes.get(&end.port_id()?))
             }
+            [first, ..] if finding.kind == Kind::PlaneMissing => {
+                let cause =
+                    |place: &Place| place.ends().find_map(|end| causes.get(&end.port_id()?));
+                cause(first).filter(|_| finding.places.iter().all(|place| cause(place).is_some()))
+            }
             _ => None,
         };
         let Some(&(cause, at)) = cause.filter(|&&(cause, _)| explains(&findings[cause], finding))
@@ -76,7 +81,7 @@ pub(crate) fn into_causes(mut findings: Vec<Finding>, ignore: &[Kind]) -> Vec<Fi
 }
 
 fn explains(cause: &Finding, effect: &Finding) -> bool {
-    effect.kind == Kind::LinkFlapping
+    matches!(effect.kind, Kind::LinkFlapping | Kind::PlaneMissing)
         || effect.rule == counters::DROPS.name
         || (effect.kind == Kind::Errors && cause.rule == silent::DEAD_CABLE.name)
 }

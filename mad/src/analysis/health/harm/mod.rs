@@ -10,7 +10,6 @@ mod ways;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-pub(super) use self::roster::host_name;
 use self::roster::{HostId, Roster};
 use self::unseen::Unseen;
 use self::ways::Ways;

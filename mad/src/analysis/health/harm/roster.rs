@@ -6,8 +6,6 @@ use std::sync::Arc;
 use crate::fabric::Node;
 use crate::health::exam::Exam;
 use crate::names::index::{fold, without_domain};
-use crate::names::is_name;
-use crate::shape::host_of_adapter;
 
 pub(super) type HostId = usize;
 
@@ -25,13 +23,8 @@ impl Roster {
         let mut roster = Self { names: Vec::new(), ids: HashMap::new(), by_node };
         for host in exam.shape.hosts() {
             for &adapter in host.adapters() {
-                let label = exam.name(adapter);
-                let name = match exam.mapped_name(adapter.guid()) {
-                    Some(mapped) => host_of_adapter(mapped).or(host.name()),
-                    None => host.name(),
-                };
-                let name = name.or_else(|| host_name(&label));
-                let id = roster.add(&name.map_or_else(|| adapter.guid().to_string(), Into::into));
+                let name = exam.shape.host_name(adapter, &exam.names);
+                let id = roster.add(&name.unwrap_or_else(|| adapter.guid().to_string()));
                 roster.by_node[adapter.id().index()] = Some(id);
             }
         }
@@ -60,11 +53,4 @@ impl Roster {
         names.sort_unstable();
         names
     }
-}
-
-/// The host in an adapter's name: `gpu01` in `gpu01 mlx5_0`, and in `gpu01` alone.
-pub(crate) fn host_name(adapter: &str) -> Option<&str> {
-    let word = adapter.trim();
-    let is_host = is_name(word) && !word.contains(' ') && !word.starts_with("localhost");
-    host_of_adapter(adapter).or(is_host.then_some(word))
 }

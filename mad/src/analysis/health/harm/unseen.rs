@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use ib_umad::Guid;
 
-use super::roster::{HostId, Roster, host_name};
+use super::roster::{HostId, Roster};
 use crate::health::exam::Exam;
 use crate::health::inputs::Inputs;
 use crate::health::{Endpoint, fold};
 use crate::names::index::stem;
-use crate::shape::host_of_adapter;
+use crate::shape::{host_in_name, host_of_adapter};
 use crate::subnet::names::Parts;
 
 type Device = (Option<Guid>, String);
@@ -40,7 +40,7 @@ impl Unseen {
         }
         let switches = switches(exam, &cables);
         let is_switch = |end: &Endpoint| end.node.is_none() && switches.contains(&device(end));
-        let mut host = |end: &Endpoint| match (end.node, host_name(&end.name)) {
+        let mut host = |end: &Endpoint| match (end.node, host_in_name(&end.name)) {
             (Some(node), _) => roster.of(exam.fabric.node(node)?),
             _ if is_switch(end) => None,
             (None, Some(name)) => Some(roster.add(name)),

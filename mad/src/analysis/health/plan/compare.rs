@@ -199,6 +199,9 @@ impl<'p, 'a> Comparison<'p, 'a> {
     pub(crate) fn port_at(&self, entry: Entry<'_>, side: usize) -> Option<Port<'a>> {
         match self.ports_at(entry, side)[..] {
             [port] => Some(port),
+            [first, ..] if self.devices.all[entry.devices[side]].has_planes => {
+                entry.ports[side].map(|_| first)
+            }
             _ => None,
         }
     }
@@ -218,7 +221,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
         let Some(ends) = cables.min_by_key(|ends| self.claimed.contains(&ends[0])) else {
             return false;
         };
-        self.claimed.extend(ends);
+        self.claim(entry, ends);
         let cables = self.mentions[entry.index].iter();
         let least = cables.fold(Least::default(), |least, cable| least.and(cable.least()));
         for end in ends {
@@ -247,10 +250,31 @@ impl<'p, 'a> Comparison<'p, 'a> {
         let Some(found) = find(0).or_else(|| find(1)) else {
             return false;
         };
-        let ends = found.port.peer().into_iter().chain([found.port]);
-        self.claimed.extend(ends.map(|end| end.id()));
+        self.claim(entry, found.port.peer().into_iter().chain([found.port]).map(|end| end.id()));
         self.moved.push(found);
         true
+    }
+
+    /// Marks the ends of a link as an entry's, with the other planes of its cable if the entry
+    /// names a whole switch of several chips.
+    fn claim(&mut self, entry: Entry<'_>, ends: impl IntoIterator<Item = PortId>) {
+        let switches =
+            entry.devices.into_iter().filter(|&device| self.devices.all[device].has_planes);
+        let switches: Vec<_> = switches.collect();
+        for end in ends.into_iter().filter_map(|end| self.fabric.port(end)) {
+            self.claimed.insert(end.id());
+            let switch = switches.iter().find(|&&switch| self.is_on(switch, end));
+            let planes =
+                switch.into_iter().flat_map(|&switch| self.ports(switch, Some(end.number())));
+            let machine = |port: Port<'_>| {
+                let far = port.peer()?.node();
+                Some(self.shape.chassis(far).ok_or(far.id()))
+            };
+            let planes: Vec<_> = planes.filter(|&plane| machine(plane) == machine(end)).collect();
+            let links =
+                planes.into_iter().flat_map(|plane| plane.peer().into_iter().chain([plane]));
+            self.claimed.extend(links.map(|port| port.id()));
+        }
     }
 
     fn is_spare(&self, port: Port<'_>) -> bool {

@@ -9,6 +9,7 @@ use crate::fabric::{Fabric, Node, NodeId};
 use crate::health::exam::Exam;
 use crate::names::index::fold;
 use crate::names::{Index, Rule};
+use crate::subnet::names::Parts;
 
 /// A name of more adapters than this is no host's, but a default description.
 const MAX_ADAPTERS: usize = 64;
@@ -20,6 +21,8 @@ pub(super) struct Device<'p> {
     pub(super) nodes: Vec<NodeId>,
     /// How many nodes have its name, if those are several switches or very many nodes.
     pub(super) namesakes: Option<usize>,
+    /// Whether its nodes are the chips of one switch, each with one plane of every port.
+    pub(super) has_planes: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -95,10 +98,25 @@ impl<'p, 'a> Devices<'p, 'a> {
             nodes.retain(|id| chip_of(id) == socket.chip());
         }
         let is_switch = |&id: &NodeId| self.fabric.node(id).is_some_and(|node| node.is_switch());
+        let has_planes = nodes.len() > 1 && self.are_chips_of_one_switch(&nodes);
         let is_ambiguous = nodes.len() > MAX_ADAPTERS
-            || (nodes.len() > 1 && socket.guid.is_none() && nodes.iter().any(is_switch));
+            || (nodes.len() > 1
+                && !has_planes
+                && socket.guid.is_none()
+                && nodes.iter().any(is_switch));
         let namesakes = is_ambiguous.then(|| std::mem::take(&mut nodes).len());
-        Device { socket, nodes, namesakes }
+        Device { socket, nodes, namesakes, has_planes }
+    }
+
+    /// Those of a director do not count, since each has ports of its own.
+    fn are_chips_of_one_switch(&self, nodes: &[NodeId]) -> bool {
+        let (mut hosts, mut chips) = (HashSet::new(), HashSet::new());
+        nodes.iter().filter_map(|&id| self.fabric.node(id)).all(|node| {
+            let description = node.to_string();
+            let Parts { host, blade, chip, .. } = Parts::of(&description);
+            hosts.insert(host.map(fold));
+            hosts.len() == 1 && blade.is_none() && chip.is_some_and(|chip| chips.insert(chip))
+        })
     }
 
     /// A new adapter or switch in the place of an old one is no fault of the cabling.

@@ -7,6 +7,7 @@ use ib_umad::Lid;
 use super::blame::Blame;
 use super::channels::{Channels, hosts};
 use super::is_host;
+use super::planes::Planes;
 use super::tree::{Stop, Tree};
 use crate::fabric::Port;
 use crate::health::exam::Exam;
@@ -71,13 +72,15 @@ struct Example<'a> {
 pub(super) struct Breaks<'a> {
     tallies: Vec<Vec<Tally<'a>>>,
     blame: Blame,
+    planes: Planes,
 }
 
 impl<'a> Breaks<'a> {
-    pub(super) fn new(channels: &Channels<'_>) -> Self {
+    pub(super) fn new(exam: &Exam<'_>, channels: &Channels<'_>) -> Self {
         Self {
             tallies: channels.switches.iter().map(|_| Vec::new()).collect(),
             blame: Blame::new(channels),
+            planes: Planes::of(exam),
         }
     }
 
@@ -89,6 +92,9 @@ impl<'a> Breaks<'a> {
                 continue;
             }
             let source = &channels.switches[from];
+            if !self.planes.needs_route(source.node, to) {
+                continue;
+            }
             let is_home = to_host && home == Some(source.node.id());
             let senders = source.hosts.saturating_sub(is_home.into());
             let hosts = usize::from(to_host) + usize::from(senders > 0);

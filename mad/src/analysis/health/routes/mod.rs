@@ -6,6 +6,7 @@
 mod blame;
 mod breaks;
 mod channels;
+mod planes;
 mod tree;
 
 use std::collections::HashSet;
@@ -44,7 +45,7 @@ pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
     }
 
     let mut channels = Channels::new(exam.fabric, tables);
-    let (mut tree, mut breaks) = (Tree::default(), Breaks::new(&channels));
+    let (mut tree, mut breaks) = (Tree::default(), Breaks::new(exam, &channels));
     for port in destinations {
         for lid in port.lids() {
             tree.grow(&mut channels, port, lid);
@@ -71,6 +72,10 @@ fn destinations<'a>(exam: &Exam<'a>) -> Vec<Port<'a>> {
         false => is_active(*port),
     };
     let ports = exam.fabric.end_ports().filter(is_reachable);
+    // The planes of a port have one LID, and any of them may take its packets.
+    let ports = ports.filter(|port| {
+        port.planes().find(is_reachable).is_some_and(|first| first.id() == port.id())
+    });
     let mut ports: Vec<_> = ports.filter(|port| !clashes.contains(&port.id())).collect();
     // Neighbouring LIDs have neighbouring entries.
     ports.sort_by_key(Port::lid);

@@ -98,7 +98,7 @@ impl Tree {
                     self.hops[here] = Some((port, next as u32));
                     here = next;
                 }
-                Step::Out(exit) if exit.peer().is_some_and(|peer| peer.id() == owner.id()) => {
+                Step::Out(exit) if exit.peer().is_some_and(|peer| peer.is_one_with(owner)) => {
                     return Fate::Arrives;
                 }
                 Step::Out(exit) => return self.stop(here, Some(exit.number()), End::Misdelivered),

@@ -1,0 +1,52 @@
+//! `ibfabric show`: all about one host, switch or cable.
+
+mod json;
+mod subject;
+mod text;
+
+use anyhow::Result;
+
+use self::subject::Subject;
+use super::examine;
+use super::text::Printer;
+use crate::context::Context;
+
+const EXAMPLES: &str = "\
+The exit status is 0 once it is shown, whatever is wrong with it.
+
+Examples:
+  ibfabric show gpu003                    A host, with all its adapters
+  ibfabric show gpu003 mlx5_2             One of them
+  ibfabric show leaf1                     A switch, with a line for each port
+  ibfabric show leaf1 7                   A cable, with the counters of both its ends
+  ibfabric show leaf1 --from fabric.snap  As it was then";
+
+/// Show one host, switch or cable: both ends, rate, counters, partitions and findings
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// A host, a switch, a node's name or description, a GUID in hex, or a LID in decimal
+    name: String,
+    /// One of its ports by number, or one of a host's adapters by name
+    port: Option<String>,
+    #[command(flatten)]
+    options: examine::Options,
+    /// Print every finding and every link, not only the worst few of each kind
+    #[arg(short, long)]
+    all: bool,
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+    let examined = args.options.judge(cx)?;
+    let subject = Subject::find(&examined, &cx.names, &args.name, args.port.as_deref());
+    // What could not be seen may be why it was not found.
+    let subject = subject.inspect_err(|_| {
+        examine::name_problems(cx, "not checked", &examined.diagnosis.unchecked);
+    })?;
+    examine::name_problems(cx, "not checked", &subject.unchecked);
+    match cx.options.json {
+        true => cx.print_json(&json::document(&subject))?,
+        false => text::print(&mut Printer::new(&mut cx.out, args.all), &subject)?,
+    }
+    Ok(0)
+}

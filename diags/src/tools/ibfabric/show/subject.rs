@@ -1,0 +1,137 @@
+//! What is to be shown, and what the check says of it.
+
+use anyhow::{Context as _, Result, ensure};
+use ib_mad::Lid;
+use ib_mad::fabric::{Fabric, Node, Port};
+use ib_mad::health::{Endpoint, Finding, Place, Unchecked};
+use ib_mad::names::{NameMap, is_name};
+use ib_mad::pma::Counters;
+use ib_mad::shape::{Role, Shape};
+use ib_mad::snapshot::Snapshot;
+
+use crate::cli;
+use crate::tools::ibfabric::examine::Examined;
+use crate::topology::{Start, View};
+
+pub(super) struct Subject<'a> {
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) shape: Shape<'a>,
+    pub(super) view: View<'a>,
+    pub(super) names: NameMap,
+    pub(super) nodes: Vec<Node<'a>>,
+    /// The number of the port, if only that of each node is meant.
+    pub(super) port: Option<u8>,
+    /// Those at it, those that harm it, and those of the whole subnet. Known ones count too.
+    pub(super) findings: Vec<Finding>,
+    pub(super) hints: Vec<Finding>,
+    pub(super) unchecked: Vec<Unchecked>,
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn find(
+        examined: &'a Examined,
+        names: &NameMap,
+        name: &str,
+        port: Option<&str>,
+    ) -> Result<Self> {
+        let (snapshot, diagnosis) = (&examined.snapshot, &examined.diagnosis);
+        let fabric = &snapshot.fabric;
+        let (mut nodes, port) = match port {
+            Some(adapter) if is_name(adapter) => {
+                (nodes(fabric, names, &format!("{name} {adapter}"))?, None)
+            }
+            _ => (nodes(fabric, names, name)?, port.map(cli::number::<u8>).transpose()?),
+        };
+        if let Some(number) = port {
+            nodes.retain(|node| node.port(number).is_some());
+            ensure!(!nodes.is_empty(), "{name:?} has no port {number} in this fabric");
+        }
+        let mut subject = Self {
+            snapshot,
+            shape: Shape::of(fabric),
+            view: View::new(fabric, names),
+            names: names.clone(),
+            nodes,
+            port,
+            findings: Vec::new(),
+            hints: Vec::new(),
+            unchecked: Vec::new(),
+        };
+        subject.findings = subject.own(diagnosis.findings.iter().chain(&diagnosis.known));
+        subject.hints = subject.own(diagnosis.hints.iter());
+        let unchecked = diagnosis.unchecked.iter().filter(|part| subject.has_any(&part.places));
+        subject.unchecked = unchecked.cloned().collect();
+        Ok(subject)
+    }
+
+    /// The ports of one of its nodes that are to be shown.
+    pub(super) fn ports(&self, node: Node<'a>) -> Vec<Port<'a>> {
+        match self.port {
+            Some(number) => Vec::from_iter(node.port(number)),
+            None => View::ports(node).collect(),
+        }
+    }
+
+    pub(super) fn counters(&self, port: Port<'_>) -> Option<&Counters> {
+        Some(&self.snapshot.counters.get(port.id())?.counters)
+    }
+
+    pub(super) fn host(&self, node: Node<'_>) -> Option<String> {
+        self.shape.host_name(node, &self.names)
+    }
+
+    pub(super) fn role(&self, node: Node<'_>) -> &'static str {
+        match self.shape.role(node) {
+            Role::Adapter => "adapter",
+            Role::Leaf => "leaf",
+            Role::Spine => "spine",
+            Role::Chip => "chip",
+            Role::Router => "router",
+            _ => "built-in",
+        }
+    }
+
+    /// Each with the places at the subject first, so that they are not among those left out.
+    fn own<'f>(&self, findings: impl Iterator<Item = &'f Finding>) -> Vec<Finding> {
+        let whole = self.nodes.iter().filter(|_| self.port.is_none());
+        let host = |node: &Node<'_>| self.host(*node).unwrap_or_else(|| node.guid().to_string());
+        let hosts: Vec<_> = whole.map(host).collect();
+        let own = findings.filter(|finding| {
+            let mut harmed = finding.hosts.cut_off.iter().chain(&finding.hosts.slowed);
+            self.has_any(&finding.places)
+                || harmed.any(|host| hosts.iter().any(|own| **host == *own))
+        });
+        let mut own: Vec<_> = own.cloned().collect();
+        for finding in &mut own {
+            finding.places.sort_by_key(|place| !self.has(place));
+        }
+        own
+    }
+
+    /// With no place at all, the whole subnet is meant.
+    fn has_any(&self, places: &[Place]) -> bool {
+        places.is_empty() || places.iter().any(|place| self.has(place))
+    }
+
+    fn has(&self, place: &Place) -> bool {
+        let has_end = |end: &Endpoint| {
+            self.nodes.iter().any(|node| end.node == Some(node.id()))
+                && end.port.zip(self.port).is_none_or(|(its, ours)| its == ours)
+        };
+        place.ends().any(has_end)
+    }
+}
+
+fn nodes<'a>(fabric: &'a Fabric, names: &NameMap, name: &str) -> Result<Vec<Node<'a>>> {
+    let mut nodes = if !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit()) {
+        let lid = Lid(cli::number(name)?);
+        vec![fabric.port_by_lid(lid).with_context(|| format!("no port has LID {lid}"))?.node()]
+    } else {
+        Start::guid_or_name(name)?.find(fabric, names)?
+    };
+    nodes.sort_by_cached_key(|&node| {
+        let label = names.label(node);
+        (label.len(), label.to_string())
+    });
+    Ok(nodes)
+}

@@ -1,0 +1,139 @@
+//! One host, switch or cable for a terminal.
+
+use std::io;
+
+use ib_mad::fabric::{Node, Port};
+use ib_mad::pma::{self, Counter, Counters, Reading};
+use ib_mad::shape::model_name;
+use ib_mad::smp::PhysicalState;
+
+use super::Subject;
+use crate::tools::ibfabric::text::{self, Printer};
+
+pub(super) fn print(out: &mut Printer<'_>, subject: &Subject<'_>) -> io::Result<()> {
+    for &node in &subject.nodes {
+        out.line(0, heading(subject, node))?;
+        let ports = subject.ports(node);
+        match node.is_switch() && subject.port.is_none() {
+            true => overview(out, subject, ports)?,
+            false => ports.into_iter().try_for_each(|port| cable(out, subject, port))?,
+        }
+        out.line(0, "")?;
+    }
+    for group in text::by_heading(&subject.findings).chain(text::by_heading(&subject.hints)) {
+        out.findings(group)?;
+    }
+    out.unchecked("NOT CHECKED:", &subject.unchecked)?;
+    let time = text::utc(subject.snapshot.time).map(|time| format!(", as of {time}"));
+    let findings = match subject.findings.len() {
+        0 if subject.unchecked.is_empty() => "No findings".into(),
+        0 => "No findings in what could be checked".into(),
+        count => text::count(count, "finding"),
+    };
+    out.line(0, format_args!("{findings}{}.", time.unwrap_or_default()))
+}
+
+/// Such as `leaf1 (0x0002c90200001000): Quantum-2, leaf, 64 ports, rail 2, LID 10`.
+fn heading(subject: &Subject<'_>, node: Node<'_>) -> String {
+    let mut facts = vec![model_name(node), subject.role(node).into()];
+    facts.push(text::count(node.info().num_ports().into(), "port"));
+    facts.extend(subject.shape.rail(node).map(|rail| format!("rail {rail}")));
+    facts.extend(node.lid().filter(|_| node.is_switch()).map(|lid| format!("LID {lid}")));
+    format!("{} ({}): {}", subject.names.label(node), node.guid(), facts.join(", "))
+}
+
+/// A line for each link of a switch, and one for the ports in each state that have none.
+fn overview(out: &mut Printer<'_>, subject: &Subject<'_>, ports: Vec<Port<'_>>) -> io::Result<()> {
+    let is_unused = |port: &Port<'_>| {
+        port.info().is_some_and(|info| info.is_down()) && errors(subject.counters(*port)).is_none()
+    };
+    let (mut unused, used): (Vec<_>, Vec<_>) = ports.into_iter().partition(is_unused);
+    for port in used {
+        let far = port.peer().map(|peer| format!(" <-> {}", name(subject, peer)));
+        out.line(
+            2,
+            format_args!("port {}: {}{}", port.number(), link(port), far.unwrap_or_default()),
+        )?;
+        for (label, end) in [("errors", Some(port)), ("far end", port.peer())] {
+            let errors = end.and_then(|end| errors(subject.counters(end)));
+            errors.map_or(Ok(()), |errors| out.field(4, label, &errors))?;
+        }
+    }
+    unused.sort_by_key(|&port| link(port));
+    for same in unused.chunk_by(|&a, &b| link(a) == link(b)) {
+        let numbers: Vec<_> = same.iter().map(|port| port.number().to_string()).collect();
+        out.paragraph(2, &format!("{}:", link(same[0])), &numbers.join(", "))?;
+    }
+    Ok(())
+}
+
+fn cable(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Result<()> {
+    let planes = port.is_plane().then(|| format!(", one of {} planes", port.planes().count()));
+    out.line(
+        2,
+        format_args!("port {}: {}{}", port.number(), link(port), planes.unwrap_or_default()),
+    )?;
+    end(out, subject, port)?;
+    let Some(peer) = port.peer() else {
+        return Ok(());
+    };
+    let (guid, model) = (peer.node().guid(), model_name(peer.node()));
+    out.line(2, format_args!("<-> {} ({guid}): {model}, {}", name(subject, peer), state(peer)))?;
+    end(out, subject, peer)
+}
+
+/// What each end of a cable has of its own.
+fn end(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Result<()> {
+    if let Some(lid) = port.lid().filter(|_| !port.node().is_switch()) {
+        out.field(4, "address", &format!("LID {lid}, port GUID {}", port.guid()))?;
+    }
+    let Some(counters) = subject.counters(port) else {
+        return out.field(4, "counters", "not read");
+    };
+    out.field(4, "errors", &errors(Some(counters)).unwrap_or("none".into()))?;
+    out.field(4, "traffic", &traffic(counters))
+}
+
+fn name(subject: &Subject<'_>, port: Port<'_>) -> String {
+    format!("{} port {}", subject.names.label(port.node()), port.number())
+}
+
+/// Such as `Active, 4x NDR, 400 Gb/s`.
+fn link(port: Port<'_>) -> String {
+    let rate = port.width().zip(port.speed());
+    let rate =
+        rate.map(|(width, speed)| format!(", {width} {speed}, {} Gb/s", speed.rate_gbps(width)));
+    state(port) + &rate.unwrap_or_default()
+}
+
+fn state(port: Port<'_>) -> String {
+    match port.info() {
+        None => "not read".into(),
+        // Saved text does not say why a port has no link.
+        Some(info) if info.is_down() && info.physical_state() != PhysicalState::NO_CHANGE => {
+            format!("Down ({})", info.physical_state())
+        }
+        Some(info) => info.port_state().to_string(),
+    }
+}
+
+/// The error counters that are not 0, if there are any.
+fn errors(counters: Option<&Counters>) -> Option<String> {
+    let counted = counters?
+        .iter()
+        .filter(|(counter, value)| counter.kind() == pma::Kind::Error && value.raw() > 0);
+    let counted: Vec<_> = counted.map(|(counter, value)| count(counter, value)).collect();
+    (!counted.is_empty()).then(|| counted.join(", "))
+}
+
+fn traffic(counters: &Counters) -> String {
+    let shown = [Counter::PortXmitData, Counter::PortRcvData, Counter::PortXmitWait];
+    let read = shown.into_iter().filter_map(|counter| Some(count(counter, counters.get(counter)?)));
+    read.collect::<Vec<_>>().join(", ")
+}
+
+fn count(counter: Counter, value: Reading) -> String {
+    let unit = if value.bytes().is_some() { " bytes" } else { "" };
+    let ceiling = if value.is_saturated() { " (at its ceiling)" } else { "" };
+    format!("{counter} {}{unit}{ceiling}", value.value())
+}

@@ -1,0 +1,46 @@
+//! The ports of an XDR adapter that are the planes of one port.
+
+use super::Port;
+use crate::link::{Speed, Width};
+
+impl<'a> Port<'a> {
+    /// The ports that make up one port with this one, by number. Most ports are alone in that.
+    ///
+    /// An XDR adapter has a port for each plane, and these have one lane each and share a LID.
+    /// Until they have a LID, it will do that they share a port GUID or run at XDR. A plane that is
+    /// down cannot be seen, and is not among them.
+    pub fn planes(&self) -> impl Iterator<Item = Port<'a>> + Clone + use<'a> {
+        let (own, node) = (*self, self.node());
+        let may_have_others = !node.is_switch() && node.ports().len() > 1 && has_one_lane(own);
+        let others = node.ports().take(if may_have_others { usize::MAX } else { 0 });
+        let planes = others.filter(move |&other| other.id() == own.id() || are_planes(own, other));
+        planes.chain((!may_have_others).then_some(own))
+    }
+
+    /// Whether it is one of several [planes](Self::planes).
+    pub fn is_plane(&self) -> bool {
+        self.planes().nth(1).is_some()
+    }
+
+    /// Whether it stands for its port: it is the first of its planes, or it is no plane.
+    pub fn is_first_plane(&self) -> bool {
+        self.planes().next().is_none_or(|first| first.id() == self.id())
+    }
+
+    /// Whether the two are the same port, or planes of one.
+    pub(crate) fn is_one_with(&self, other: Port<'_>) -> bool {
+        self.id() == other.id() || self.planes().any(|plane| plane.id() == other.id())
+    }
+}
+
+fn has_one_lane(port: Port<'_>) -> bool {
+    port.width() == Some(Width::X1)
+}
+
+fn are_planes(a: Port<'_>, b: Port<'_>) -> bool {
+    has_one_lane(b)
+        && match (a.lid(), b.lid()) {
+            (Some(a), Some(b)) => a == b,
+            _ => a.guid() == b.guid() || [a, b].iter().all(|end| end.speed() == Some(Speed::Xdr)),
+        }
+}
