@@ -1,11 +1,14 @@
 //! What `ibroute` and `dump_fts` share: their options, and the way from switches to printed tables.
 
 mod json;
+mod saved;
 mod text;
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use ib_mad::fabric::{Fabric, Node};
 use ib_mad::routing::{
     Extent, MULTICAST_LIDS, MulticastTable, PortSet, ReadTables, Reading, UnicastTable,
 };
@@ -14,9 +17,11 @@ use ib_mad::smp::{
 };
 use ib_mad::{Guid, Lid, Route};
 
+pub(crate) use self::saved::Saved;
 use crate::cli;
 use crate::context::Context;
 use crate::output::Problem;
+use crate::topology;
 
 #[derive(clap::Args)]
 pub(crate) struct TableArgs {
@@ -39,6 +44,10 @@ pub(crate) struct TableArgs {
     /// Show the multicast table
     #[arg(short = 'M', long = "Multicast")]
     pub(crate) multicast: bool,
+
+    /// Take everything from a file of `ibfabric snapshot --routes`, and send nothing
+    #[arg(long, value_name = "SNAPSHOT", help_heading = cli::ADDED)]
+    pub(crate) from: Option<PathBuf>,
 }
 
 /// A switch whose table is wanted.
@@ -49,6 +58,23 @@ pub(crate) struct Switch {
     pub(crate) node: NodeInfo,
     pub(crate) description: NodeDescription,
     pub(crate) info: SwitchInfo,
+}
+
+impl Switch {
+    /// A switch that has no route or no SwitchInfo is among its fabric's faults.
+    pub(crate) fn of(node: Node<'_>) -> Option<Self> {
+        let route = node.route()?;
+        Some(Self {
+            route,
+            heading: match route {
+                Route::Directed(path) => format!("DR path slid 0; dlid 0; {path}"),
+                _ => route.to_string(),
+            },
+            node: *node.info(),
+            description: node.description().copied().unwrap_or_default(),
+            info: *node.switch_info()?,
+        })
+    }
 }
 
 /// A switch with what was read of its table.
@@ -98,6 +124,20 @@ impl Destinations {
         Self { by_lid, unknown }
     }
 
+    /// Adds every end port of a fabric.
+    pub(crate) fn with_fabric(mut self, cx: &Context, fabric: &Fabric) -> Self {
+        for port in fabric.end_ports().rev() {
+            let (node, Some(info)) = (port.node(), port.info()) else {
+                continue;
+            };
+            let name = cx.names.name_of(node);
+            for lid in port.lids() {
+                self.insert(lid, Destination::new(node.info(), port.guid(), info, &name));
+            }
+        }
+        self
+    }
+
     pub(crate) fn insert(&mut self, lid: Lid, destination: Destination) {
         let index = usize::from(lid.0);
         self.by_lid.resize(self.by_lid.len().max(index + 1), None);
@@ -129,8 +169,45 @@ impl TableArgs {
             return Ok(readings.iter().all(|reading| reading.failure.is_none()));
         }
         let readings = cx.sweep(DOING, |client| client.run(ReadTables::unicast(extents)))?;
-        let dumps = self.dumps(cx, switches, &readings);
-        let destinations = (!self.brief).then(|| destinations(cx, &readings)).transpose()?;
+        self.print_unicast(cx, switches, &readings, destinations)
+    }
+
+    /// As [`dump`](Self::dump), for switches of a snapshot. It names those whose table that lacks.
+    pub(crate) fn recall<'a>(
+        &self,
+        cx: &mut Context,
+        saved: &Saved,
+        switches: impl IntoIterator<Item = (Node<'a>, Option<Switch>)>,
+        destinations: Destinations,
+    ) -> Result<bool> {
+        ensure!(!self.multicast, "a snapshot holds no multicast tables");
+        let (mut found, mut readings, mut is_whole) = (Vec::new(), Vec::new(), true);
+        for (node, switch) in switches {
+            let Some((switch, table)) = switch.zip(saved.tables.get(node.id())) else {
+                topology::problem(cx, node, None, "the snapshot lacks its table");
+                is_whole = false;
+                continue;
+            };
+            let lids = self.lids(&switch);
+            let entries = table.entries().filter(|(lid, _)| lids.contains(&lid.0.into()));
+            let first = Lid((*lids.start()).try_into().unwrap_or(u16::MAX));
+            readings.push(UnicastTable::new(first, entries.map(|(_, port)| port).collect()).into());
+            found.push(switch);
+        }
+        let destinations =
+            |cx: &mut Context, _: &[_]| Ok(destinations.with_fabric(cx, &saved.fabric));
+        Ok(self.print_unicast(cx, &found, &readings, destinations)? && is_whole)
+    }
+
+    fn print_unicast(
+        &self,
+        cx: &mut Context,
+        switches: &[Switch],
+        readings: &[Reading<UnicastTable>],
+        destinations: impl FnOnce(&mut Context, &[Reading<UnicastTable>]) -> Result<Destinations>,
+    ) -> Result<bool> {
+        let dumps = self.dumps(cx, switches, readings);
+        let destinations = (!self.brief).then(|| destinations(cx, readings)).transpose()?;
         match cx.options.json {
             true => cx.print_json(&json::unicast(self, &dumps, destinations.as_ref()))?,
             false => text::unicast(&mut cx.out, self, &dumps, destinations.as_ref())?,

@@ -4,10 +4,10 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use ib_mad::fabric::Scan;
 use ib_mad::names::{Entry, Index, Match, NameError, Rule};
 use ib_mad::sa::{NodeRecord, Query};
-use ib_mad::{Address, Error, Request, Route};
+use ib_mad::{Address, Error, Lid, Request, Route};
 
 use super::{Resolver, Target, confirm_lid, reach};
-use crate::cli;
+use crate::cli::{self, Addressing};
 use crate::context::Context;
 
 /// The ports that one source knows.
@@ -37,6 +37,14 @@ impl Resolver {
         );
         let shown = by_lid.unwrap_or(route);
         Ok(Target { shown, ..target })
+    }
+
+    /// The LID at an address, without asking the SA for the service level that leads there.
+    pub(crate) fn lid(&mut self, cx: &mut Context, text: &str) -> Result<Lid> {
+        if cx.options.addressing == Addressing::Direct || !super::is_name(text) {
+            return Ok(self.address(cx, cx.options.addressing, text)?.lid);
+        }
+        self.entry(cx, text)?.lid.with_context(|| format!("{text:?} has no LID; is an SM running?"))
     }
 
     pub(super) fn named_address(&mut self, cx: &mut Context, name: &str) -> Result<Address> {

@@ -3,12 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
-use ib_mad::Route;
-use ib_mad::fabric::{Fabric, Node, Scan};
+use ib_mad::fabric::Scan;
 use ib_mad::smp::NodeType;
 
 use crate::context::Context;
-use crate::forwarding::{Destination, Destinations, Switch, TableArgs};
+use crate::forwarding::{Destinations, Saved, Switch, TableArgs};
 use crate::tool::{Program, Tool};
 use crate::{cli, topology};
 
@@ -54,14 +53,22 @@ pub(super) const WITHOUT: &str = "-K -G -D -L -s -Y";
 fn dump(cx: &mut Context, args: &SweepArgs) -> Result<()> {
     args.window.apply(cx);
     let args = &args.tables;
+    let destinations = Destinations::new("node info not available fabric scan");
+    if let Some(path) = &args.from {
+        let saved = Saved::read(cx, path)?;
+        topology::report(cx, &saved.fabric);
+        let switches = topology::listed(&saved.fabric, Some(NodeType::SWITCH));
+        args.recall(cx, &saved, switches.map(|node| (node, Switch::of(node))), destinations)?;
+        return Ok(());
+    }
     let mut scan = Scan::default();
     scan.mlnx_ext_port_info = false;
     scan.end_nodes = !args.brief && !args.multicast;
     let fabric = cx.sweep("discovering", |client| client.scan(scan))?;
     topology::report(cx, &fabric);
     let switches: Vec<Switch> =
-        topology::listed(&fabric, Some(NodeType::SWITCH)).filter_map(switch).collect();
-    args.dump(cx, &switches, |cx, _| Ok(destinations(cx, &fabric)))?;
+        topology::listed(&fabric, Some(NodeType::SWITCH)).filter_map(Switch::of).collect();
+    args.dump(cx, &switches, |cx, _| Ok(destinations.with_fabric(cx, &fabric)))?;
     Ok(())
 }
 
@@ -72,33 +79,4 @@ pub(super) fn dump_as_script(cx: &mut Context, args: &SweepArgs, successor: &str
         writeln!(cx.out, "\n*** WARNING ***: this command has been replaced by {successor}\n\n")?;
     }
     Ok(0)
-}
-
-/// A switch that has no route or no SwitchInfo is among the fabric's faults.
-fn switch(node: Node) -> Option<Switch> {
-    let route = node.route()?;
-    Some(Switch {
-        route,
-        heading: match route {
-            Route::Directed(path) => format!("DR path slid 0; dlid 0; {path}"),
-            _ => route.to_string(),
-        },
-        node: *node.info(),
-        description: node.description().copied().unwrap_or_default(),
-        info: *node.switch_info()?,
-    })
-}
-
-fn destinations(cx: &Context, fabric: &Fabric) -> Destinations {
-    let mut destinations = Destinations::new("node info not available fabric scan");
-    for port in fabric.end_ports().rev() {
-        let (node, Some(info)) = (port.node(), port.info()) else {
-            continue;
-        };
-        let name = cx.names.name_of(node);
-        for lid in port.lids() {
-            destinations.insert(lid, Destination::new(node.info(), port.guid(), info, &name));
-        }
-    }
-    destinations
 }

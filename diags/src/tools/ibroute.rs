@@ -1,13 +1,16 @@
 //! `ibroute`: one switch's forwarding table.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use ib_mad::routing::UnicastTable;
-use ib_mad::{Config, Lid};
+use ib_mad::smp::{NodeDescription, NodeInfo};
+use ib_mad::{Config, Lid, Route};
 
+use crate::cli::Addressing;
 use crate::context::Context;
-use crate::forwarding::{Destination, Destinations, Switch, TableArgs};
+use crate::forwarding::{Destination, Destinations, Saved, Switch, TableArgs};
 use crate::target;
 use crate::tool::{Program, Tool};
 
@@ -23,6 +26,7 @@ Examples:
 
 /// Tables name many LIDs whose nodes are gone, so each gets little time unless `-t` gives more.
 const DESTINATION_TIMEOUT: Duration = Duration::from_millis(100);
+const UNKNOWN: &str = "unknown node and type";
 
 /// Show a switch's unicast or multicast forwarding table.
 #[derive(clap::Parser)]
@@ -39,15 +43,21 @@ impl Program for Args {
     const WITHOUT: &'static str = "-K";
 
     fn run(self, cx: &mut Context) -> Result<u8> {
+        let is_whole = match &self.tables.from {
+            Some(path) => self.recall(cx, path)?,
+            None => self.read(cx)?,
+        };
+        Ok(if is_whole { 0 } else { Self::FAILURE })
+    }
+}
+
+impl Args {
+    fn read(&self, cx: &mut Context) -> Result<bool> {
         let target = target::node(cx, &self.switch)?;
         let (route, node) = (target.route, target.info);
         let client = cx.client()?;
         let name = client.get(route, 0)?;
-        ensure!(
-            node.is_switch(),
-            "\"{name}\" ({}) is not a switch, so it has no forwarding table",
-            node.node_guid()
-        );
+        check_switch(&node, &name)?;
         let switch = Switch {
             route,
             heading: target.shown.to_string(),
@@ -55,11 +65,28 @@ impl Program for Args {
             description: name,
             info: client.get(route, 0)?,
         };
-        let whole = self.tables.dump(cx, &[switch], |cx, tables| {
-            destinations(cx, &tables[0].table, node.num_ports())
-        })?;
-        Ok(if whole { 0 } else { Self::FAILURE })
+        self.tables
+            .dump(cx, &[switch], |cx, tables| destinations(cx, &tables[0].table, node.num_ports()))
     }
+
+    fn recall(&self, cx: &mut Context, path: &Path) -> Result<bool> {
+        let saved = Saved::read(cx, path)?;
+        let node = saved.port(cx, &self.switch)?.node();
+        check_switch(node.info(), &node.description().copied().unwrap_or_default())?;
+        let shown = match cx.options.addressing {
+            Addressing::Direct => Some(Route::Directed(self.switch.parse()?)),
+            _ => node.lid().map(Route::Lid),
+        };
+        let switch = Switch::of(node)
+            .map(|switch| Switch { heading: shown.unwrap_or(switch.route).to_string(), ..switch });
+        self.tables.recall(cx, &saved, [(node, switch)], Destinations::new(UNKNOWN))
+    }
+}
+
+fn check_switch(node: &NodeInfo, name: &NodeDescription) -> Result<()> {
+    let guid = node.node_guid();
+    ensure!(node.is_switch(), "\"{name}\" ({guid}) is not a switch, so it has no forwarding table");
+    Ok(())
 }
 
 /// Asks each LID that the table forwards who it is.
@@ -70,7 +97,7 @@ fn destinations(cx: &mut Context, table: &UnicastTable, num_ports: u8) -> Result
     if config.timeout == Config::default().timeout {
         config.timeout = DESTINATION_TIMEOUT;
     }
-    let mut destinations = Destinations::new("unknown node and type");
+    let mut destinations = Destinations::new(UNKNOWN);
     for (lid, owner) in cx.sweep("asking the destinations", |client| client.owners(lids))? {
         match owner {
             Ok(owner) => {

@@ -134,6 +134,12 @@ fn unreadable(path: &Path) -> String {
 }
 
 impl Source {
+    /// Applies `-o`, and tells whether the fabric is to be discovered and not read from a file.
+    pub(crate) fn prepare_live(&self, cx: &mut Context) -> bool {
+        self.window.apply(cx);
+        self.load_cache.is_none() && self.from.is_none()
+    }
+
     /// Gets the fabric and names its faults. A file is taken whole, whatever the extent. Call this
     /// before anything else opens the client, or `-o` comes too late.
     pub(crate) fn load(&self, cx: &mut Context, extent: &Extent) -> Result<Topology> {
@@ -162,6 +168,12 @@ impl Source {
             }
         }
         Ok(topology)
+    }
+}
+
+impl From<Fabric> for Topology {
+    fn from(fabric: Fabric) -> Self {
+        Self::new(Content::Fabric(fabric.into()))
     }
 }
 

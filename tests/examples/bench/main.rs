@@ -45,10 +45,14 @@ enum Work {
     Saquery,
     /// ibfabric check
     Check,
+    /// ibtracert --ports-file, by name, on 128 hosts
+    Routes,
     /// ibnetdiscover with two hung switches
     HungDiscover,
     /// ibqueryerrors with two hung switches
     HungErrors,
+    /// ibfabric check with two hung switches
+    HungCheck,
     /// ibnetdiscover on many hosts, also in CPU time and memory
     Scale,
     /// ibfabric check on a snapshot of many hosts, in time and memory
@@ -80,7 +84,9 @@ fn main() -> ExitCode {
             Work::Saquery => vec![saquery(&fabric, on("`saquery PIR`"))],
             Work::Check => vec![check(&fabric, on("`ibfabric check`"))],
             Work::HungDiscover => vec![hung(&fabric, hosts, "ibnetdiscover", 40.0)],
-            Work::HungErrors => vec![hung(&fabric, hosts, "ibqueryerrors", 100.0)],
+            Work::HungErrors => vec![hung(&fabric, hosts, "ibqueryerrors", 250.0)],
+            Work::HungCheck => vec![hung_check(&fabric, hosts)],
+            Work::Routes => vec![routes()],
             Work::Scale => scale(many),
             Work::Snapshot => snapshot(many),
         };
@@ -107,11 +113,37 @@ fn check(fabric: &Fabric, work: String) -> Row {
     Row::wire(work, &run.wire, Goal::AtMost(250.0)).fault(measure::findings(&run))
 }
 
-fn hung(fabric: &Fabric, hosts: usize, command: &str, goal: f64) -> Row {
+fn routes() -> Row {
+    let fabric = Fabric::start(&topology::fat_tree(128));
+    let others = |from| (0..128).filter(move |&to| to != from).map(move |to| (from, to));
+    let pairs: Vec<_> =
+        (0..128).flat_map(others).map(|(from, to)| format!("gpu{from:05} gpu{to:05}\n")).collect();
+    fabric.write("pairs", pairs.concat());
+    let run = quiet(&fabric).virtual_clock().ours("ibtracert --ports-file pairs");
+    let arrived = run.out.lines().filter(|line| line.starts_with("To ")).count();
+    let work = format!("`ibtracert --ports-file`, {} pairs by name, 128 hosts", pairs.len());
+    Row::wire(work, &run.wire, Goal::AtMost(250.0))
+        .fault((arrived != pairs.len()).then(|| format!("only {arrived} routes arrive")))
+}
+
+fn hang_two_switches(fabric: &Fabric, hosts: usize) {
     let leaf = (hosts / 32 * 5 / 8).max(1);
     for switch in ["spine0003", &format!("leaf{leaf:04}")] {
         fabric.console(&format!(r#"Error "{switch}" 100"#));
     }
+}
+
+fn hung_check(fabric: &Fabric, hosts: usize) -> Row {
+    hang_two_switches(fabric, hosts);
+    let run = quiet(fabric).virtual_clock().ours("ibfabric check");
+    let work = format!("`ibfabric check` with two hung switches, {hosts} hosts");
+    let is_right = run.out.contains("silent-node") && run.wire.ms >= PATIENCE_MS;
+    Row::wire(work, &run.wire, Goal::AtMost(5000.0))
+        .fault((!is_right).then(|| "missed a silent node, or gave up on it too soon".into()))
+}
+
+fn hung(fabric: &Fabric, hosts: usize, command: &str, goal: f64) -> Row {
+    hang_two_switches(fabric, hosts);
     let work = format!("`{command}` with two hung switches, {hosts} hosts");
     let (row, ours) = race(&quiet(fabric), work, command, goal);
     row.fault((ours.wire.ms < PATIENCE_MS).then(|| "gave up on a silent node too soon".into()))

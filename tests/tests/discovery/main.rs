@@ -1,5 +1,6 @@
 //! Discovery on fabrics that are odd, slow or lying.
 
+mod overlap;
 mod unstable;
 mod watcher;
 

@@ -143,7 +143,8 @@ fn a_hung_switch_is_named_and_not_what_is_behind_it() {
     round(&fake, &mut watcher);
     fake.change(|network| network.node("leaf0001").silent = true);
     let next = round(&fake, &mut watcher);
-    assert!(next.took < Duration::from_secs(10), "{:?}", next.took);
+    assert!(next.took < Duration::from_secs(5), "{:?}", next.took);
+    assert_is_current(&fake, &next, "the discovery that ran beside the wait");
     let reason = next.discovery.unwrap().to_string();
     assert!(reason.starts_with("leaf0001 ") && reason.ends_with("no longer answers"), "{reason}");
 }

@@ -5,6 +5,7 @@ mod library;
 mod names;
 mod ping;
 mod reference;
+mod saved;
 mod sysstat;
 mod targets;
 

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use ib_mad::Lid;
-use ib_mad::fabric::{Node, Port};
+use ib_mad::fabric::{Node, Port, Scan};
 use ib_mad::pma::{Counter, Readings, Scope, ServiceLevels, Sweep, SweepOptions};
 use ib_mad::smp::NodeType;
 use ib_mad::snapshot::{Part, Snapshot};
@@ -99,21 +99,14 @@ impl Program for Args {
 
     fn run(self, cx: &mut Context) -> Result<u8> {
         let limits = Limits::load(cx, self.threshold_file.as_deref(), &self.suppressed)?;
-        let topology = self.source.load(cx, &self.extent()?)?;
+        let extent = self.extent()?;
+        let (topology, levels, readings) =
+            match self.source.prepare_live(cx) && extent.start.is_none() {
+                true => self.discover_and_read(cx, &limits)?,
+                false => self.load_and_read(cx, &extent, &limits)?,
+            };
         let nodes = topology::listed(topology.fabric(), None);
         let nodes = nodes.filter(|&node| self.wants(&topology, node));
-        ensure!(
-            nodes.clone().next().is_some(),
-            "nothing was checked: no node is of the type that was asked for"
-        );
-        let levels = match topology.snapshot().is_some() || self.skip_sl {
-            true => ServiceLevels::default(),
-            false => service_levels(cx, &topology)?,
-        };
-        let readings = match topology.snapshot() {
-            Some(snapshot) => self.recall(cx, &topology, snapshot)?,
-            None => self.sweep(cx, &topology, &limits, &levels)?,
-        };
 
         let thresholds = (!self.show.counters).then_some(&limits.thresholds);
         let report = Report::new(nodes, &readings, thresholds);
@@ -149,14 +142,68 @@ impl Args {
         Ok(Extent { start, hops, is_for_change: self.clear.is_asked() })
     }
 
-    fn wants(&self, topology: &Topology, node: Node<'_>) -> bool {
-        let has_type = match node.node_type() {
+    /// Finds the whole live fabric and reads its counters at once, so that the waits for hung nodes
+    /// overlap.
+    fn discover_and_read(
+        &self,
+        cx: &mut Context,
+        limits: &Limits,
+    ) -> Result<(Topology, ServiceLevels, Readings)> {
+        cx.client()?;
+        let levels = match self.skip_sl {
+            true => ServiceLevels::default(),
+            false => all_service_levels(cx)?,
+        };
+        let (mut scan, options) = (Scan::default(), self.sweep_options(limits, &levels));
+        scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
+        let (fabric, readings) = cx.sweep("discovering and reading counters", |client| {
+            client.scan_and_sweep(scan, |node| self.has_type(node), &options)
+        })?;
+        topology::report(cx, &fabric);
+        failures::report(cx, &fabric, &readings);
+        let topology = Topology::from(fabric);
+        self.check_types(&topology)?;
+        Ok((topology, levels, readings))
+    }
+
+    fn load_and_read(
+        &self,
+        cx: &mut Context,
+        extent: &Extent,
+        limits: &Limits,
+    ) -> Result<(Topology, ServiceLevels, Readings)> {
+        let topology = self.source.load(cx, extent)?;
+        self.check_types(&topology)?;
+        let levels = match topology.snapshot().is_some() || self.skip_sl {
+            true => ServiceLevels::default(),
+            false => service_levels(cx, &topology)?,
+        };
+        let readings = match topology.snapshot() {
+            Some(snapshot) => self.recall(cx, &topology, snapshot)?,
+            None => self.sweep(cx, &topology, limits, &levels)?,
+        };
+        Ok((topology, levels, readings))
+    }
+
+    fn check_types(&self, topology: &Topology) -> Result<()> {
+        ensure!(
+            topology.fabric().nodes().any(|node| self.wants(topology, node)),
+            "nothing was checked: no node is of the type that was asked for"
+        );
+        Ok(())
+    }
+
+    fn has_type(&self, node: Node<'_>) -> bool {
+        match node.node_type() {
             _ if !(self.switch || self.ca || self.router) => true,
             NodeType::SWITCH => self.switch,
             NodeType::CA => self.ca,
             other => self.router && other == NodeType::ROUTER,
-        };
-        has_type
+        }
+    }
+
+    fn wants(&self, topology: &Topology, node: Node<'_>) -> bool {
+        self.has_type(node)
             && topology
                 .starts()
                 .is_none_or(|starts| starts.iter().any(|start| start.id() == node.id()))
@@ -193,14 +240,7 @@ impl Args {
         Ok(report::with_sums(snapshot.fabric.switches(), &stored.collect()))
     }
 
-    /// Reads the counters, and names what fails.
-    fn sweep(
-        &self,
-        cx: &mut Context,
-        topology: &Topology,
-        limits: &Limits,
-        levels: &ServiceLevels,
-    ) -> Result<Readings> {
+    fn sweep_options(&self, limits: &Limits, levels: &ServiceLevels) -> SweepOptions {
         let mut options = SweepOptions::default();
         options.scope = match (self.show.counters, self.clear.clear_errors) {
             (false, _) => Scope::Errors,
@@ -210,8 +250,18 @@ impl Args {
         options.thresholds = limits.thresholds;
         options.details = self.show.details && !self.show.counters;
         options.service_levels = levels.clone();
+        options
+    }
 
-        let fabric = topology.fabric();
+    /// Reads the counters, and names what fails.
+    fn sweep(
+        &self,
+        cx: &mut Context,
+        topology: &Topology,
+        limits: &Limits,
+        levels: &ServiceLevels,
+    ) -> Result<Readings> {
+        let (fabric, mut options) = (topology.fabric(), self.sweep_options(limits, levels));
         // A scan round one node hides who else has its LID, and a cache may be old.
         options.confirm_lids = topology.starts().is_some() || fabric.requests() == 0;
         let sweep = Sweep::of_nodes(fabric, |node| self.wants(topology, node), options);
@@ -226,12 +276,16 @@ fn agent_lid(node: Node<'_>, port: u8) -> Option<Lid> {
     node.port(if node.is_switch() { 0 } else { port })?.lid()
 }
 
-/// A whole fabric is not swept on a guess, which could deadlock it. One node is.
+/// A whole fabric is not swept on a guess, which could deadlock it.
+fn all_service_levels(cx: &mut Context) -> Result<ServiceLevels> {
+    cx.sweep("asking the SA for paths", |client| client.service_levels())
+        .context("nothing was checked, for lack of the service levels (--skip-sl does without)")
+}
+
+/// One node is asked on service level 0 if the SA cannot tell.
 fn service_levels(cx: &mut Context, topology: &Topology) -> Result<ServiceLevels> {
     let Some(starts) = topology.starts() else {
-        return cx.sweep("asking the SA for paths", |client| client.service_levels()).context(
-            "nothing was checked, for lack of the service levels (--skip-sl does without)",
-        );
+        return all_service_levels(cx);
     };
     let mut paths = Vec::new();
     let ports = starts.iter().flat_map(Node::end_ports);

@@ -7,7 +7,7 @@ mod view;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use ib_mad::Lid;
 use ib_mad::routing::TraceError;
 use serde_json::json;
@@ -17,7 +17,7 @@ use self::pairs::Pair;
 use self::view::View;
 use crate::cli::{self, Addressing};
 use crate::context::Context;
-use crate::target::Resolver;
+use crate::forwarding::Saved;
 use crate::tool::{Program, Tool};
 
 /// The program.
@@ -43,7 +43,7 @@ struct Args {
     destination: Option<String>,
 
     /// Go on through ports that have a link but are not Active
-    #[arg(short, long)]
+    #[arg(short, long, alias = "f")]
     force: bool,
 
     /// Show only GUIDs and port numbers
@@ -57,6 +57,10 @@ struct Args {
     /// Take a source and a destination from each line of this file
     #[arg(long, value_name = "FILE")]
     ports_file: Option<PathBuf>,
+
+    /// Take everything from a file of `ibfabric snapshot --routes`, and send nothing
+    #[arg(long, value_name = "SNAPSHOT", conflicts_with = "mlid", help_heading = cli::ADDED)]
+    from: Option<PathBuf>,
 }
 
 fn mlid(text: &str) -> Result<Lid> {
@@ -76,13 +80,12 @@ impl Program for Args {
                 ends: [source, destination].map(|end| end.clone().unwrap_or_default()),
             }],
         };
-        let mut resolver = Resolver::default();
-        let mut finder = Finder::new(self.mlid, self.force);
+        let saved = self.from.as_deref().map(|path| Saved::read(cx, path)).transpose()?;
+        let mut finder = Finder::new(self.mlid, self.force, saved);
+        finder.prepare(cx, pairs.len())?;
         let (mut routes, mut status) = (Vec::new(), 0);
         for pair in &pairs {
-            let found =
-                resolve(cx, &mut resolver, pair).and_then(|(from, to)| finder.find(cx, from, to));
-            match found {
+            match finder.find(cx, pair) {
                 Ok(found) => {
                     let view = View::new(&cx.names, self.no_info);
                     match cx.options.json {
@@ -117,12 +120,4 @@ fn is_fatal(error: &anyhow::Error) -> bool {
     error.is::<ib_umad::Error>()
         || matches!(error.downcast_ref(), Some(Umad(_) | Transport(_)))
         || matches!(error.downcast_ref(), Some(TraceError::Client(Umad(_) | Transport(_))))
-}
-
-fn resolve(cx: &mut Context, resolver: &mut Resolver, pair: &Pair) -> Result<(Lid, Lid)> {
-    let addressing = cx.options.addressing;
-    let [from, to] = &pair.ends;
-    let from = resolver.address(cx, addressing, from).context("the source")?;
-    let to = resolver.address(cx, addressing, to).context("the destination")?;
-    Ok((from.lid, to.lid))
 }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Read tables of chosen switches | [`ReadTables`] |
 //! | Read the tables of a whole fabric | [`SweepTables`], [`Client::unicast_tables`](crate::Client::unicast_tables) |
-//! | Follow a route through those | [`Tables::walk`] |
+//! | Follow a route through those | [`Tables::walk`], [`SavedTracer`] |
 //! | Follow a route through the live fabric | [`Tracer`] |
 //! | Reach a node that ignores LID-routed SMPs | [`Client::reach`](crate::Client::reach), [`Client::directed_route`](crate::Client::directed_route) |
 //! | Learn who has some LIDs | [`Client::owners`](crate::Client::owners) |
@@ -28,5 +28,5 @@ pub use self::reach::{DirectedError, ReachError, Reached};
 pub use self::read::{Extent, ReadTables, Reading};
 pub use self::sweep::{SweepTables, Tables};
 pub use self::table::{MULTICAST_LIDS, MulticastTable, PortSet, UNICAST_LIDS, UnicastTable};
-pub use self::trace::{Hop, MulticastTrace, Stop, Trace, TraceError, Tracer};
+pub use self::trace::{Hop, MulticastTrace, SavedTracer, Stop, Trace, TraceError, Tracer};
 pub use self::walk::Walk;

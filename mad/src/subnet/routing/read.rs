@@ -59,6 +59,13 @@ pub struct Reading<T> {
     pub failure: Option<Failure>,
 }
 
+/// A table that is at hand, such as a snapshot's.
+impl<T> From<T> for Reading<T> {
+    fn from(table: T) -> Self {
+        Self { table, failure: None }
+    }
+}
+
 /// The job of reading [`UnicastTable`]s or [`MulticastTable`]s. It yields a [`Reading`] for each
 /// [`Extent`], in their order. A silent switch costs one timeout, and delays no other.
 #[derive(Debug)]

@@ -1,13 +1,17 @@
 //! Taking a snapshot of the live subnet.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Gap, Manager, Part, Snapshot};
+use crate::engine::{Batch, Job};
 use crate::fabric::{Fabric, Node, Port, Scan};
 use crate::pma::{ServiceLevels, Sweep, SweepError, SweepFailure, SweepOptions};
 use crate::requests::session::{Session, client_methods};
-use crate::smp::{CapabilityMask, SmInfo};
-use crate::{Error, Request};
+use crate::smp::{CapabilityMask, SmInfo, SmState};
+use crate::subnet::sweep::ahead::{Ahead, ReadAhead};
+use crate::wire::sa::PathRecord;
+use crate::{Error, Failure, Reply, Request};
 
 /// What [`Client::snapshot`](crate::Client::snapshot) reads. The default is the whole subnet without its tables.
 #[derive(Clone, Debug, Default)]
@@ -33,9 +37,40 @@ client_methods! {
 
 impl Session<'_> {
     pub(crate) async fn snapshot(&mut self, options: &Options) -> Result<Snapshot, Error> {
-        let (time, fabric) = (SystemTime::now(), self.scan(options.scan).await?);
-        let snapshot = self.snapshot_of(fabric, options).await?;
-        Ok(Snapshot { time, ..snapshot })
+        let (time, discovery) = (SystemTime::now(), self.discovery(options.scan).await?);
+        let (fabric, ahead) = self.run(discovery).await??;
+        Ok(Snapshot { time, ..self.complete(fabric, ahead, options).await? })
+    }
+
+    /// The job of a discovery that reads counters while it waits for silent nodes. As after a
+    /// discovery, it asks the SA for the service levels only if a master has answered.
+    pub(crate) async fn discovery(
+        &mut self,
+        scan: Scan,
+    ) -> Result<impl Job<Tag: Send, Output = Result<(Fabric, Ahead), Failure>> + Send + use<>, Error>
+    {
+        let (scan, local) = (self.with_source(scan).await?, self.local().await?);
+        let (sa, query) = (local.sa_address(self.config()).ok(), ServiceLevels::query(local.gid));
+        let start = move |part: &Arc<Fabric>| {
+            let managers = part.end_ports().filter(claims_manager).filter_map(|port| port.route());
+            let managers: Vec<_> = managers.map(|route| Request::get::<SmInfo>(route, 0)).collect();
+            let paths = sa.map(|sa| Request::table(sa, &query));
+            let ask_sa = move |managers: Vec<Result<Reply, Failure>>| {
+                let is_master =
+                    |reply: &Reply| reply.attribute::<SmInfo>().sm_state() == SmState::MASTER;
+                Batch::new(paths.filter(|_| managers.iter().flatten().any(is_master)))
+            };
+            let (is_open, part) = (part.origin().node().has_active_port(), part.clone());
+            let sweep = move |mut paths: Vec<Result<Reply, Failure>>| {
+                let mut options = SweepOptions::default();
+                if let Some(Ok(reply)) = paths.pop() {
+                    options.service_levels = reply.table::<PathRecord>().iter().collect();
+                }
+                Sweep::of_nodes(&part, |node| node.has_active_port(), options)
+            };
+            is_open.then(|| Batch::new(managers).then(ask_sa).then(sweep))
+        };
+        Ok(ReadAhead::new(scan, start))
     }
 
     pub(crate) async fn snapshot_of(
@@ -43,9 +78,19 @@ impl Session<'_> {
         fabric: Fabric,
         options: &Options,
     ) -> Result<Snapshot, Error> {
+        self.complete(fabric, Ahead::default(), options).await
+    }
+
+    /// Reads all that a [`discovery`](Self::discovery) has left.
+    pub(crate) async fn complete(
+        &mut self,
+        fabric: Fabric,
+        ahead: Ahead,
+        options: &Options,
+    ) -> Result<Snapshot, Error> {
         let mut snapshot = Snapshot::new(SystemTime::now(), fabric);
         self.read_managers(&mut snapshot).await?;
-        self.read_counters(&mut snapshot).await?;
+        self.read_counters(&mut snapshot, ahead).await?;
         if options.tables {
             self.read_tables(&mut snapshot).await?;
         }
@@ -84,13 +129,17 @@ impl Session<'_> {
     }
 
     /// Only Active ports pass requests for counters, so no time is spent waiting for others.
-    async fn read_counters(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
+    async fn read_counters(&mut self, snapshot: &mut Snapshot, ahead: Ahead) -> Result<(), Error> {
         let is_open = snapshot.fabric.origin().node().has_active_port();
         let is_reachable = |node: Node<'_>| is_open && node.has_active_port();
-        let service_levels = self.service_levels_of(snapshot).await?;
-        let options = SweepOptions { service_levels, ..SweepOptions::default() };
-        let sweep = Sweep::of_nodes(&snapshot.fabric, is_reachable, options);
-        let mut counters = self.run(sweep).await?;
+        let (early, covered) = ahead.settle(&snapshot.fabric, is_reachable);
+        let is_left = |node: Node<'_>| is_reachable(node) && !covered.contains(&node.id());
+        let mut options = SweepOptions::default();
+        if snapshot.fabric.nodes().any(is_left) {
+            options.service_levels = self.service_levels_of(snapshot).await?;
+        }
+        let sweep = Sweep::of_nodes(&snapshot.fabric, is_left, options);
+        let mut counters = early.followed_by(self.run(sweep).await?);
 
         let detail = match is_open {
             true => "no port of it is known to be Active, so its counters cannot be asked for",

@@ -1,6 +1,7 @@
 //! Reading the counters of many nodes at once.
 
 mod agent;
+pub(crate) mod ahead;
 mod options;
 mod port;
 mod readings;

@@ -24,10 +24,12 @@ use std::time::{Duration, Instant, SystemTime};
 use self::search::Search;
 pub use self::sign::{Sign, SignKind};
 use crate::Error;
-use crate::fabric::FaultKind;
+use crate::engine::{Batch, Job};
+use crate::fabric::{Fabric, FaultKind, Scan};
 use crate::pma::{Counter, PortReading};
 use crate::requests::session::{Session, client_methods};
 use crate::snapshot::{Options, Snapshot};
+use crate::subnet::sweep::ahead::Ahead;
 
 /// What [`Client::watch`](crate::Client::watch) keeps from one round to the next.
 ///
@@ -38,6 +40,21 @@ pub struct Watcher {
     options: Options,
     max_age: Duration,
     last: Option<(Arc<Snapshot>, Discovered)>,
+    /// A node of this topology seemed to hang, but was only slow. So no further discovery is begun
+    /// on such a suspicion.
+    has_slow_node: bool,
+}
+
+/// Why a topology no longer holds, and the new one if that has been discovered meanwhile.
+struct Outdated {
+    reason: Reason,
+    found: Option<(Fabric, Ahead)>,
+}
+
+impl From<Reason> for Outdated {
+    fn from(reason: Reason) -> Self {
+        Self { reason, found: None }
+    }
 }
 
 /// When a topology was discovered, by the client's clock and by the calendar.
@@ -80,7 +97,7 @@ pub enum Reason {
 impl Watcher {
     /// A watcher whose snapshots have this extent, and that keeps a topology for up to 15 minutes.
     pub fn new(options: Options) -> Self {
-        Self { options, max_age: Duration::from_secs(900), last: None }
+        Self { options, max_age: Duration::from_secs(900), last: None, has_slow_node: false }
     }
 
     /// Discovers the topology anew after this long, even with no sign of a change. That refreshes
@@ -102,18 +119,24 @@ impl Session<'_> {
         let _ = self.config().keys.reload();
         let (start, time) = (self.now(), SystemTime::now());
         let kept = match watcher.last.take() {
-            None => Err(Reason::NoTopology),
-            Some((_, found)) if start - found.instant >= watcher.max_age => Err(Reason::Age),
+            None => Err(Reason::NoTopology.into()),
+            Some((_, found)) if start - found.instant >= watcher.max_age => Err(Reason::Age.into()),
             Some((last, found)) => {
-                let snapshot = self.refresh(last, &watcher.options).await?;
+                let snapshot = self.refresh(last, watcher).await?;
                 snapshot.map(|snapshot| (Snapshot { time, ..snapshot }, found))
             }
         };
         let ((snapshot, found), discovery) = match kept {
             Ok(kept) => (kept, None),
-            Err(reason) => {
-                let instant = self.now();
-                let snapshot = self.snapshot(&watcher.options).await?;
+            Err(Outdated { reason, found }) => {
+                let (instant, options) = (self.now(), &watcher.options);
+                let snapshot = match found {
+                    Some((fabric, ahead)) => {
+                        Snapshot { time, ..self.complete(fabric, ahead, options).await? }
+                    }
+                    None => self.snapshot(options).await?,
+                };
+                watcher.has_slow_node = false;
                 let found = Discovered { instant, time: snapshot.time };
                 ((snapshot, found), Some(reason))
             }
@@ -127,18 +150,24 @@ impl Session<'_> {
     async fn refresh(
         &mut self,
         last: Arc<Snapshot>,
-        options: &Options,
-    ) -> Result<Result<Snapshot, Reason>, Error> {
+        watcher: &mut Watcher,
+    ) -> Result<Result<Snapshot, Outdated>, Error> {
         if last.fabric.faults().iter().any(|fault| fault.kind == FaultKind::Unstable) {
-            return Ok(Err(Reason::Unstable));
+            return Ok(Err(Reason::Unstable.into()));
         }
-        let scan = self.with_source(options.scan).await?;
-        let search = Search::new(&last, scan, self.config().timeout);
-        if let Some(sign) = self.run(search).await? {
-            return Ok(Err(Reason::Changed(sign)));
+        let scan = self.with_source(watcher.options.scan).await?;
+        let search = self.run(Search::new(&last, scan, self.config().timeout)).await?;
+        if search.sign().is_none()
+            && !watcher.has_slow_node
+            && let Some(outdated) = self.wait_for_suspect(&search, scan, watcher).await?
+        {
+            return Ok(Err(outdated));
+        }
+        if let Some(sign) = self.run(search.patiently()).await?.sign() {
+            return Ok(Err(Reason::Changed(sign).into()));
         }
         let Snapshot { fabric, counters: before, .. } = Arc::unwrap_or_clone(last);
-        let snapshot = self.snapshot_of(fabric, options).await?;
+        let snapshot = self.snapshot_of(fabric, &watcher.options).await?;
         let went_down = |now: &&PortReading| {
             before.get(now.id()).is_some_and(|before| {
                 now.counters.since(&before.counters, Counter::LinkDownedCounter).has_moved()
@@ -148,7 +177,31 @@ impl Session<'_> {
             let node = snapshot.fabric.node(reading.node)?;
             Some(Sign::new(node, Some(reading.port), SignKind::LinkDowned))
         });
-        Ok(sign.map_or(Ok(snapshot), |sign| Err(Reason::Changed(sign))))
+        Ok(sign.map_or(Ok(snapshot), |sign| Err(Reason::Changed(sign).into())))
+    }
+
+    /// If a node has missed three brief tries, gives it the usual ones, and discovers the fabric
+    /// meanwhile. So a node that has just hung costs one wait.
+    async fn wait_for_suspect(
+        &mut self,
+        search: &Search<'_>,
+        scan: Scan,
+        watcher: &mut Watcher,
+    ) -> Result<Option<Outdated>, Error> {
+        let suspects = search.suspects();
+        let brief: Vec<_> = suspects.iter().map(|(brief, ..)| brief.clone()).collect();
+        let replies = self.request_all(brief).await?;
+        let Some(index) = replies.iter().position(Result::is_err) else {
+            return Ok(None);
+        };
+        let (_, patient, sign) = suspects[index].clone();
+        let discovery = self.discovery(scan).await?;
+        let (replies, found) = self.run(Batch::new([patient]).join(discovery)).await?;
+        watcher.has_slow_node = replies.iter().all(Result::is_ok);
+        Ok(match watcher.has_slow_node {
+            true => None,
+            false => Some(Outdated { reason: Reason::Changed(sign), found: Some(found?) }),
+        })
     }
 }
 

@@ -16,10 +16,12 @@ use crate::{Failure, Reply, Request, Route};
 
 /// How long the first pass waits for an answer, at most.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(100);
+/// Some of the nearest unanswered questions may only have been lost.
+const MAX_SUSPECTS: usize = 8;
 
 /// The job of comparing a fabric with its last snapshot. It ends at the first sign that it finds.
 ///
-/// A first pass waits only briefly, and where no answer comes it reads the other end of the cable,
+/// It is run once for each pass. A first pass waits only briefly, and where no answer comes it reads the other end of the cable,
 /// so a link that went down costs no full timeout. A second pass asks what is left with the usual
 /// patience. A node gets one request at a time, so one that hangs costs one timeout.
 pub(super) struct Search<'a> {
@@ -32,7 +34,6 @@ pub(super) struct Search<'a> {
     /// The questions that are left for each node that awaits no answer. The last goes first.
     ready: Vec<Vec<Question<'a>>>,
     second_pass: Vec<Vec<Question<'a>>>,
-    awaited: usize,
     /// Of the signs so far, the one nearest to the origin: a switch that hangs silences all behind it.
     found: Option<(NodeId, Sign)>,
 }
@@ -83,9 +84,33 @@ impl<'a> Search<'a> {
             nodes,
             ready: Vec::new(),
             second_pass: probes.collect(),
-            awaited: 0,
             found: None,
         }
+    }
+
+    /// The nearest sign so far.
+    pub(super) fn sign(&self) -> Option<Sign> {
+        self.found.as_ref().map(|(_, sign)| sign.clone())
+    }
+
+    /// The nearest few questions that discovery got an answer to and the first pass did not: each
+    /// as a request that is soon given up, as a patient one, and as the sign that silence would be.
+    pub(super) fn suspects(&self) -> Vec<(Request, Request, Sign)> {
+        let unanswered = self.second_pass.iter().filter_map(|questions| questions.last());
+        let mut suspects: Vec<_> = unanswered.filter(|question| question.was_answered()).collect();
+        suspects.sort_by_key(|question| question.port.id());
+        let suspects = suspects.into_iter().take(MAX_SUSPECTS).filter_map(|question| {
+            let brief = question.request().with_timeout(self.short_timeout?).with_retries(1);
+            Some((brief, question.request(), question.judge(None)?))
+        });
+        suspects.collect()
+    }
+
+    /// Turns from the first pass to the second.
+    pub(super) fn patiently(mut self) -> Self {
+        (self.short_timeout, self.ready) = (None, std::mem::take(&mut self.second_pass));
+        self.ready.sort_by_key(|questions| Reverse(questions[0].port.id()));
+        self
     }
 
     /// The questions for one node, the first last.
@@ -226,24 +251,17 @@ impl Question<'_> {
 impl<'a> Job for Search<'a> {
     /// The question, and those that are left for its node.
     type Tag = (Question<'a>, Vec<Question<'a>>);
-    type Output = Option<Sign>;
+    type Output = Self;
 
     fn poll_request(&mut self) -> Option<(Self::Tag, Request)> {
         while self.found.is_none() {
-            let next =
-                self.ready.pop().or_else(|| self.nodes.pop().map(|node| self.questions(node)));
-            let Some(mut questions) = next else {
-                self.short_timeout.take_if(|_| self.awaited == 0)?;
-                self.ready = std::mem::take(&mut self.second_pass);
-                self.ready.sort_by_key(|questions| Reverse(questions[0].port.id()));
-                continue;
-            };
+            let mut questions =
+                self.ready.pop().or_else(|| self.nodes.pop().map(|node| self.questions(node)))?;
             if let Some(question) = questions.pop() {
                 let request = match self.short_timeout {
                     Some(timeout) => question.request().with_timeout(timeout).with_retries(0),
                     None => question.request(),
                 };
-                self.awaited += 1;
                 return Some(((question, questions), request));
             }
         }
@@ -251,7 +269,6 @@ impl<'a> Job for Search<'a> {
     }
 
     fn handle_reply(&mut self, (question, mut rest): Self::Tag, reply: Result<Reply, Failure>) {
-        self.awaited -= 1;
         let is_first_pass = self.short_timeout.is_some();
         match (reply, question.subject) {
             (Err(_), Subject::NearEnd) => {}
@@ -276,7 +293,7 @@ impl<'a> Job for Search<'a> {
         }
     }
 
-    fn finish(self) -> Option<Sign> {
-        self.found.map(|(_, sign)| sign)
+    fn finish(self) -> Self {
+        self
     }
 }

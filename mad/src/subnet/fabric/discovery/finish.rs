@@ -27,6 +27,13 @@ impl Discovery {
         Ok(Fabric::new(store, origin, summarise(faults), self.requests))
     }
 
+    /// The nodes and links that have been found so far, if the nodes are at least so many.
+    pub(crate) fn so_far(&self, least_nodes: usize) -> Option<Fabric> {
+        let origin = *self.graph.origin.as_ref()?.as_ref().ok()?;
+        (self.graph.store.0.len() >= least_nodes)
+            .then(|| Fabric::new(self.graph.store.clone(), origin, Vec::new(), self.requests))
+    }
+
     /// Adds the doubts that remain, and the cables with an end that was read as Down.
     fn add_unstable_links(&mut self) {
         let Graph { store, faults, doubts, .. } = &mut self.graph;

@@ -1,6 +1,7 @@
 //! Following routes through a live fabric, with directed-route SMPs alone.
 
 mod multicast;
+mod saved;
 mod unicast;
 
 use std::collections::HashMap;
@@ -9,10 +10,11 @@ use std::fmt;
 use ib_umad::Lid;
 
 pub use self::multicast::MulticastTrace;
+pub use self::saved::SavedTracer;
 use super::End;
 use crate::requests::session::{Session, block_on, client_methods};
 use crate::smp::{NodeDescription, NodeInfo, PortInfo};
-use crate::{Attribute, Client, DirectedPath, Error, Failure, Reply, Request};
+use crate::{Attribute, Cause, Client, DirectedPath, Error, Failure, Reply, Request};
 
 /// A node on a route.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -190,14 +192,17 @@ impl Tracer {
     }
 
     pub(crate) fn on<'a, 'c>(&'a mut self, session: &'a mut Session<'c>) -> Asker<'a, 'c> {
-        Asker { session, answers: &mut self.answers }
+        Asker::Live { session, answers: &mut self.answers }
     }
 }
 
-/// A tracer with the client that it asks through.
-pub(crate) struct Asker<'a, 'c> {
-    session: &'a mut Session<'c>,
-    answers: &'a mut HashMap<Question, Result<Reply, Failure>>,
+/// A tracer with where its answers come from.
+pub(crate) enum Asker<'a, 'c> {
+    Live {
+        session: &'a mut Session<'c>,
+        answers: &'a mut HashMap<Question, Result<Reply, Failure>>,
+    },
+    Saved(SavedTracer<'a>),
 }
 
 impl Asker<'_, '_> {
@@ -215,7 +220,15 @@ impl Asker<'_, '_> {
 
     async fn get<A: Attribute>(&mut self, path: DirectedPath, modifier: u32) -> Result<A, Error> {
         self.fetch::<A>(vec![(path, modifier)]).await?;
-        Ok(self.answers[&(path, A::ID, modifier)].clone()?.attribute())
+        match self {
+            Self::Live { answers, .. } => {
+                Ok(answers[&(path, A::ID, modifier)].clone()?.attribute())
+            }
+            Self::Saved(saved) => saved.get(path, modifier).ok_or_else(|| {
+                let request = Request::get::<A>(path, modifier);
+                Failure::new(&request, Cause::Invalid("it was not read")).into()
+            }),
+        }
     }
 
     /// Asks all new questions at once.
@@ -223,14 +236,16 @@ impl Asker<'_, '_> {
         &mut self,
         questions: Vec<(DirectedPath, u32)>,
     ) -> Result<(), Error> {
+        let Self::Live { session, answers } = self else {
+            return Ok(());
+        };
         let mut new: Vec<_> =
             questions.into_iter().map(|(path, modifier)| (path, A::ID, modifier)).collect();
-        new.retain(|question| !self.answers.contains_key(question));
+        new.retain(|question| !answers.contains_key(question));
         if !new.is_empty() {
             let request = |&(path, _, modifier): &Question| Request::get::<A>(path, modifier);
-            let answers =
-                self.session.request_all(new.iter().map(request).collect::<Vec<_>>()).await?;
-            self.answers.extend(new.into_iter().zip(answers));
+            let replies = session.request_all(new.iter().map(request).collect::<Vec<_>>()).await?;
+            answers.extend(new.into_iter().zip(replies));
         }
         Ok(())
     }

@@ -168,7 +168,10 @@ impl Search<'_, '_> {
                 extents.push(Extent::new(path, node, self.mlid..=self.mlid));
             }
         }
-        let readings = self.asker.session.run(ReadTables::multicast(extents)).await?;
+        let readings = match &mut self.asker {
+            Asker::Live { session, .. } => session.run(ReadTables::multicast(extents)).await?,
+            Asker::Saved(_) => unreachable!("only a live tracer follows multicast LIDs"),
+        };
         let mut copies = Vec::new();
         for (index, reading) in asked.into_iter().zip(readings) {
             let ports = reading.table.ports(self.mlid).into_iter().flat_map(|set| set.iter());

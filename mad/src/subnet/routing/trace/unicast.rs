@@ -11,7 +11,7 @@ use crate::{Client, DirectedPath, Error};
 
 /// What a walk follows, and so which ports let it through.
 #[derive(Clone, Copy, PartialEq)]
-enum Traffic {
+pub(super) enum Traffic {
     /// It needs Active ports.
     Data,
     /// It needs only a link.
@@ -93,7 +93,12 @@ impl Asker<'_, '_> {
         self.follow(from, lid, Traffic::Smp).await
     }
 
-    async fn follow(&mut self, from: &Stop, lid: Lid, traffic: Traffic) -> Result<Trace, Error> {
+    pub(super) async fn follow(
+        &mut self,
+        from: &Stop,
+        lid: Lid,
+        traffic: Traffic,
+    ) -> Result<Trace, Error> {
         let mut trace = Trace { lid, from: from.clone(), hops: Vec::new(), end: End::Unknown };
         loop {
             match self.next_hop(&trace, traffic).await {
