@@ -241,6 +241,11 @@ impl Completion {
         self.wc.sl
     }
 
+    /// The C entry, for as long as the completion stays where it is; see [`ffi`](crate::ffi).
+    pub fn as_raw(&self) -> *const crate::ffi::ibv_wc {
+        (&raw const self.wc).cast()
+    }
+
     /// The buffers, still in the completion.
     #[inline]
     pub fn buffers(&self) -> &SgList {

@@ -48,7 +48,10 @@ fn a_request_posted_through_raw_handles_is_polled_like_any_other() {
             (ffi::ibv_wr_opcode::IBV_WR_SEND, ffi::ibv_send_flags::IBV_SEND_SIGNALED.0);
         assert_eq!(ffi::ibv_post_send(qp, &mut wr, &mut std::ptr::null_mut()), 0);
     }
-    assert_eq!((good(&mut a.cq).id(), message(&mut b.cq)), (7, b"raw".into()));
+    let sent = good(&mut a.cq);
+    assert_eq!((sent.id(), message(&mut b.cq)), (7, b"raw".into()));
+    // SAFETY: the completion is alive.
+    assert_eq!(unsafe { (*sent.as_raw()).qp_num }, a.qp.qp_num());
 }
 
 #[test]
