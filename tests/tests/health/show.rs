@@ -48,6 +48,17 @@ fn a_switch_has_a_line_for_each_link_and_a_cable_both_its_ends() {
 }
 
 #[test]
+fn of_a_device_that_cannot_be_seen_the_findings_are_shown() {
+    let site = saved(Site::new());
+    site.change(|network| network.node("leaf2").silent = true);
+    for name in ["leaf2", "h21"] {
+        let run = site.run(&format!("show {name} --plan @a"));
+        run.assert_status(2).assert_err(&["no node is named"]).assert_out(&["cuts off h[20-23]"]);
+    }
+    assert_eq!(site.run("show h99 --plan @a").out, "");
+}
+
+#[test]
 fn a_host_name_means_all_its_adapters_in_the_classic_tools() {
     let site = rails();
     site.count(("gpu2_0", 1), SymbolErrors, 70);

@@ -121,8 +121,8 @@ fn print(
 fn print_hosts(out: &mut Printer<'_>, findings: &[Finding]) -> io::Result<()> {
     let cut_off: HashSet<_> = findings.iter().flat_map(|finding| &finding.hosts.cut_off).collect();
     let slowed: HashSet<_> = findings.iter().flat_map(|finding| &finding.hosts.slowed).collect();
-    let slowed = text::host_list(slowed.difference(&cut_off).copied());
-    for (label, list) in [("cut off", text::host_list(cut_off)), ("slowed", slowed)] {
+    for (label, hosts) in [("cut off", &cut_off), ("slowed", &(&slowed - &cut_off))] {
+        let list = out.hosts(&Vec::from_iter(hosts.iter().copied().cloned()));
         list.map_or(Ok(()), |list| out.line(0, format_args!("Hosts {label}: {list}")))?;
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Findings and changes for a terminal: short even when there are thousands.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -18,6 +18,8 @@ use crate::text::is_unsafe;
 const ITEMS: usize = 5;
 /// How many places of each.
 const PLACES: usize = 6;
+/// A longer list of hosts is only counted without `--all`, since a part of it would mislead.
+const HOST_LIST_BYTES: usize = 1000;
 /// The width to which advice is wrapped.
 const COLUMNS: usize = 100;
 
@@ -98,8 +100,8 @@ impl<'a> Printer<'a> {
             out.field(4, "found", &finding.found)?;
             let fields = [
                 ("worse", &finding.worse),
-                ("cuts off", &host_list(&finding.hosts.cut_off)),
-                ("slows", &host_list(&finding.hosts.slowed)),
+                ("cuts off", &out.hosts(&finding.hosts.cut_off)),
+                ("slows", &out.hosts(&finding.hosts.slowed)),
                 ("try", &finding.command),
             ];
             let mut fields =
@@ -109,6 +111,14 @@ impl<'a> Printer<'a> {
         self.hot_spots(group.iter().map(|finding| &finding.places[..]))?;
         self.paragraph(2, "Next:", first.advice)?;
         self.line(0, "")
+    }
+
+    /// The [`host_list`] of these, or their number if that is too long.
+    pub(super) fn hosts(&self, hosts: &[Arc<str>]) -> Option<String> {
+        host_list(hosts).map(|list| match self.all || list.len() <= HOST_LIST_BYTES {
+            true => list,
+            false => format!("{} (--all lists them)", count(hosts.len(), "host")),
+        })
     }
 
     /// Where a list was cut short, names the nodes that many of its items share.
@@ -155,10 +165,9 @@ pub(super) fn by_heading(findings: &[Finding]) -> impl Iterator<Item = &[Finding
 
 /// Some hosts as Slurm writes them, unless there are none. Those whose names cannot stand in such
 /// a list are counted after it.
-pub(super) fn host_list<'a>(hosts: impl IntoIterator<Item = &'a Arc<str>>) -> Option<String> {
+pub(super) fn host_list(hosts: &[Arc<str>]) -> Option<String> {
     let mut list = HostList::default();
-    let others = hosts.into_iter().filter(|host| !is_name(host) || list.insert(host).is_err());
-    let others = others.collect::<HashSet<_>>().len();
+    let others = hosts.iter().filter(|host| !is_name(host) || list.insert(host).is_err()).count();
     let unnamed = format!("{} with no host name", count(others, "adapter"));
     match (list.is_empty(), others) {
         (true, 0) => None,

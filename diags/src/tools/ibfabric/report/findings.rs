@@ -4,7 +4,7 @@ use ib_mad::health::{Diagnosis, Endpoint, Finding, Place, Severity};
 use maud::{Markup, html};
 
 use crate::tools::ibfabric::examine::Examined;
-use crate::tools::ibfabric::text::{by_heading, census, count};
+use crate::tools::ibfabric::text::{by_heading, census, count, host_list};
 
 /// How many items of a list are shown before it is unfolded.
 const SHOWN: usize = 8;
@@ -34,6 +34,7 @@ pub(super) fn heading(examined: &Examined) -> Markup {
                 (census(&examined.snapshot))
                 @if let Some(port) = &diagnosis.local_port { ", seen from " bdi { (port) } }
                 ". Checked: " (diagnosis.checked.join(", ")) "."
+                @if !diagnosis.known.is_empty() { " Known: " (count(diagnosis.known.len(), "finding")) "." }
                 @if diagnosis.ignored > 0 { " Ignored: " (count(diagnosis.ignored, "finding")) "." }
             }
         }
@@ -96,6 +97,10 @@ fn finding(finding: &Finding) -> Markup {
             div {
                 span.quiet { "expected " } (finding.expected) span.quiet { ", found " } b { (finding.found) }
                 @if let Some(command) = &finding.command { " " code { (command) } }
+            }
+            @if let Some(how) = &finding.worse { div { span.quiet { "worse: " } (how) } }
+            @for (label, hosts) in [("cuts off ", &finding.hosts.cut_off), ("slows ", &finding.hosts.slowed)] {
+                @if let Some(list) = host_list(hosts) { div { span.quiet { (label) } (list) } }
             }
         }
     }

@@ -10,6 +10,7 @@ use self::subject::Subject;
 use super::examine;
 use super::text::Printer;
 use crate::context::Context;
+use crate::tool::Program;
 
 const EXAMPLES: &str = "\
 The exit status is 0 once it is shown, whatever is wrong with it.
@@ -39,14 +40,14 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let examined = args.options.judge(cx)?;
     let subject = Subject::find(&examined, &cx.names, &args.name, args.port.as_deref());
-    // What could not be seen may be why it was not found.
-    let subject = subject.inspect_err(|_| {
-        examine::name_problems(cx, "not checked", &examined.diagnosis.unchecked);
-    })?;
+    let subject = subject.unwrap_or_else(|error| {
+        cx.problem(format!("{error:#}"));
+        Subject::unseen(&examined, &cx.names, &args.name)
+    });
     examine::name_problems(cx, "not checked", &subject.unchecked);
     match cx.options.json {
         true => cx.print_json(&json::document(&subject))?,
         false => text::print(&mut Printer::new(&mut cx.out, args.all), &subject)?,
     }
-    Ok(0)
+    Ok(if subject.nodes.is_empty() { super::Args::FAILURE } else { 0 })
 }

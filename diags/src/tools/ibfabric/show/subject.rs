@@ -1,13 +1,13 @@
 //! What is to be shown, and what the check says of it.
 
 use anyhow::{Context as _, Result, ensure};
-use ib_mad::Lid;
 use ib_mad::fabric::{Fabric, Node, Port};
 use ib_mad::health::{Endpoint, Finding, Place, Unchecked};
-use ib_mad::names::{NameMap, is_name};
+use ib_mad::names::{Index, Match, NameMap, is_name};
 use ib_mad::pma::Counters;
 use ib_mad::shape::{Role, Shape};
 use ib_mad::snapshot::Snapshot;
+use ib_mad::{Guid, Lid};
 
 use crate::cli;
 use crate::tools::ibfabric::examine::Examined;
@@ -46,22 +46,46 @@ impl<'a> Subject<'a> {
             nodes.retain(|node| node.port(number).is_some());
             ensure!(!nodes.is_empty(), "{name:?} has no port {number} in this fabric");
         }
-        let mut subject = Self {
-            snapshot,
-            shape: Shape::of(fabric),
-            view: View::new(fabric, names),
-            names: names.clone(),
-            nodes,
-            port,
-            findings: Vec::new(),
-            hints: Vec::new(),
-            unchecked: Vec::new(),
-        };
+        let mut subject = Self { nodes, port, ..Self::empty(snapshot, names) };
         subject.findings = subject.own(diagnosis.findings.iter().chain(&diagnosis.known));
         subject.hints = subject.own(diagnosis.hints.iter());
         let unchecked = diagnosis.unchecked.iter().filter(|part| subject.has_any(&part.places));
         subject.unchecked = unchecked.cloned().collect();
         Ok(subject)
+    }
+
+    /// A device that is not in the fabric, with the findings that know it from a plan or an earlier
+    /// snapshot. Anything that could not be checked may be why it was not found.
+    pub(super) fn unseen(examined: &'a Examined, names: &NameMap, name: &str) -> Self {
+        let diagnosis = &examined.diagnosis;
+        let findings: Vec<_> = diagnosis.findings.iter().chain(&diagnosis.known).collect();
+        let mentions = findings.iter().enumerate().flat_map(|(index, finding)| {
+            let ends = finding.places.iter().flat_map(Place::ends).filter(|end| end.node.is_none());
+            let hosts = finding.hosts.cut_off.iter().map(|host| &**host);
+            ends.map(|end| end.name.as_str()).chain(hosts).map(move |name| (index, Guid(0), name))
+        });
+        let index = Index::new(mentions, &NameMap::default());
+        let mut own: Vec<_> = index.resolve(name).iter().flat_map(Match::iter).collect();
+        own.dedup();
+        Self {
+            findings: own.into_iter().map(|&index| findings[index].clone()).collect(),
+            unchecked: diagnosis.unchecked.clone(),
+            ..Self::empty(&examined.snapshot, names)
+        }
+    }
+
+    fn empty(snapshot: &'a Snapshot, names: &NameMap) -> Self {
+        Self {
+            snapshot,
+            shape: Shape::of(&snapshot.fabric),
+            view: View::new(&snapshot.fabric, names),
+            names: names.clone(),
+            nodes: Vec::new(),
+            port: None,
+            findings: Vec::new(),
+            hints: Vec::new(),
+            unchecked: Vec::new(),
+        }
     }
 
     /// The ports of one of its nodes that are to be shown.

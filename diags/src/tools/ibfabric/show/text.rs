@@ -23,6 +23,9 @@ pub(super) fn print(out: &mut Printer<'_>, subject: &Subject<'_>) -> io::Result<
     for group in text::by_heading(&subject.findings).chain(text::by_heading(&subject.hints)) {
         out.findings(group)?;
     }
+    if subject.nodes.is_empty() {
+        return Ok(());
+    }
     out.unchecked("NOT CHECKED:", &subject.unchecked)?;
     let time = text::utc(subject.snapshot.time).map(|time| format!(", as of {time}"));
     let findings = match subject.findings.len() {

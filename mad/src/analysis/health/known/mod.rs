@@ -160,9 +160,9 @@ impl Known {
         });
         let cut_off = || {
             let lists = records.iter().map(|&record| self.findings[record].cut_off.as_ref());
-            let before: HashSet<_> =
-                lists.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
-            let host = finding.hosts.cut_off.iter().find(|host| !before.contains(&fold(host)))?;
+            let lists: Vec<_> = lists.collect::<Option<_>>()?;
+            let is_new = |host: &str| !lists.iter().any(|list| list.contains(host));
+            let host = finding.hosts.cut_off.iter().find(|host| is_new(&fold(host)))?;
             Some(format!("{host} is now cut off"))
         };
         joined.or(worse).or_else(cut_off).map_or(Standing::Same, Standing::Worse)
