@@ -33,7 +33,7 @@ pub use self::requests::request::Request;
 pub use self::requests::serve;
 #[cfg(feature = "tokio")]
 pub use self::requests::tokio;
-pub use self::subnet::{fabric, names, phy, routing, snapshot, watch};
+pub use self::subnet::{fabric, names, partitions, phy, routing, snapshot, watch};
 pub use self::wire::class_port_info::ClassPortInfo;
 pub use self::wire::field::{self, Attribute, Layout, TooShort};
 pub use self::wire::header::{self, Class, Method, Status};

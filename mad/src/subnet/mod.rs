@@ -3,6 +3,7 @@
 pub mod change;
 pub mod fabric;
 pub mod names;
+pub mod partitions;
 pub mod phy;
 pub mod routing;
 pub mod snapshot;

@@ -62,6 +62,10 @@ impl Site {
     }
 
     fn of(fake: Fake) -> Self {
+        fake.change(|network| {
+            network.spreads_routes = true;
+            network.sweep();
+        });
         let folder = tempfile::tempdir().unwrap();
         Self { fake, folder }
     }

@@ -20,6 +20,7 @@ With -v, hints are shown too, such as links that merely could be faster.
 Examples:
   ibfabric check                          Links, addresses, managers and counters
   ibfabric check --routes                 Also routes and credit loops
+  ibfabric check --partitions             Also the P_Keys of each host's adapters
   ibfabric check --plan cables.csv        Also the cabling, against a plan
   ibfabric check --phy                    Also bit errors, optics, firmware and fans
   ibfabric check --watch 60               Which links have new errors in a minute?
@@ -58,6 +59,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         fabric: serde_json::Value,
         local_device: Option<String>,
         local_port: Option<serde_json::Value>,
+        managers: serde_json::Value,
         plan_cables: Option<usize>,
         checked: &'a [&'a str],
         findings: F,
@@ -74,6 +76,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         fabric: json::census(&examined.snapshot),
         local_device: cx.local_device.clone(),
         local_port: diagnosis.local_port.as_ref().map(json::end),
+        managers: diagnosis.managers.iter().map(json::manager).collect(),
         plan_cables: examined.planned,
         checked: &diagnosis.checked,
         findings: Each(diagnosis.findings.iter().map(json::finding)),
@@ -102,6 +105,9 @@ fn print(
     if let Some(port) = &diagnosis.local_port {
         let device = device.map(|device| format!(" of {device}")).unwrap_or_default();
         out.line(0, format_args!("That is the subnet of the local port{device}, {port:#}."))?;
+    }
+    for manager in &diagnosis.managers {
+        out.line(0, format_args!("Subnet manager: {manager}."))?;
     }
     if let Some(cables) = examined.planned {
         out.line(0, format_args!("Read {} from the plan.", text::count(cables, "cable")))?;
@@ -174,6 +180,7 @@ fn option(check: &Check) -> Option<&'static str> {
     check.needs.iter().find_map(|need| match need {
         Need::Tables => Some("--routes"),
         Need::Phy => Some("--phy"),
+        Need::Partitions => Some("--partitions"),
         Need::Plan => Some("--plan"),
         Need::Earlier => Some("--watch"),
         _ => None,

@@ -29,6 +29,9 @@ pub(super) struct Options {
     /// Follow the route between every two end ports, and look for credit loops
     #[arg(long)]
     routes: bool,
+    /// Read the P_Key tables, and compare those of each host's adapters and their switch ports
+    #[arg(long)]
+    partitions: bool,
     /// Compare the cables with a snapshot, saved ibnetdiscover output, opensm-subnet.lst, an NDT
     /// file, or a CSV file with the columns device, port, device, port
     #[arg(long, value_name = "FILE", aliases = ["pl", "pla"])]
@@ -113,8 +116,12 @@ impl Options {
             Some(path) => read_saved(path)?,
             None => take_with_phy(cx, self.routes, self.phy.flag.detail(Detail::Brief))?,
         };
+        if self.partitions && self.from.is_none() {
+            add_partitions(cx, &mut snapshot)?;
+        }
         (checks.plan, checks.since) = (plan.as_ref(), since.as_ref());
         (checks.routes, checks.names) = (self.routes, Some(&names));
+        checks.partitions = self.partitions;
         checks.ignore = &self.ignore;
         (checks.hosts, checks.known) = (self.hosts.as_ref(), known.as_ref());
         if known.as_ref().is_some_and(|known| known.is_foreign(&snapshot.fabric)) {
@@ -172,6 +179,13 @@ pub(super) fn take_with_phy(
     (options.tables, options.phy) = (tables, phy);
     options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
     cx.sweep("sweeping", |client| client.snapshot(&options))
+}
+
+/// Adds the P_Key tables to a snapshot of the live fabric.
+pub(super) fn add_partitions(cx: &mut Context, snapshot: &mut Snapshot) -> Result<()> {
+    let fabric = &snapshot.fabric;
+    snapshot.partitions = Some(cx.sweep("reading partitions", |client| client.partitions(fabric))?);
+    Ok(())
 }
 
 pub(super) fn names(cx: &Context) -> Names {

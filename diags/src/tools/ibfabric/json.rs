@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::SecondsFormat;
-use ib_mad::health::{Change, Endpoint, Finding, Place, Row, Unchecked};
+use ib_mad::health::{Change, Endpoint, Finding, Manager, Place, Row, Unchecked};
 use ib_mad::snapshot::Snapshot;
 use serde_json::{Value, json};
 
@@ -36,6 +36,15 @@ pub(super) fn finding(finding: &Finding) -> Value {
 
 fn names(hosts: &[Arc<str>]) -> Value {
     hosts.iter().map(|host| &**host).collect()
+}
+
+pub(super) fn manager(manager: &Manager) -> Value {
+    json!({
+        "end": end(&manager.end),
+        "port_guid": string(manager.guid),
+        "state": manager.state.to_string(),
+        "priority": manager.priority,
+    })
 }
 
 pub(super) fn change(change: &Change) -> Value {

@@ -33,6 +33,9 @@ pub(super) struct Args {
     /// Save the unicast forwarding tables too
     #[arg(long)]
     routes: bool,
+    /// Save the P_Key tables too
+    #[arg(long)]
+    partitions: bool,
     #[command(flatten)]
     phy: phy::Flag,
     #[command(flatten)]
@@ -41,7 +44,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     args.window.apply(cx);
-    let snapshot = examine::take_with_phy(cx, args.routes, args.phy.detail(Detail::Full))?;
+    let mut snapshot = examine::take_with_phy(cx, args.routes, args.phy.detail(Detail::Full))?;
+    if args.partitions {
+        examine::add_partitions(cx, &mut snapshot)?;
+    }
     args.file.replace(|out| Ok(snapshot.write(out)?))?;
 
     let missing = health::missing(&snapshot, Some(&examine::names(cx)));
@@ -50,7 +56,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.options.json {
         let fabric = json::census(&snapshot);
         cx.print_json(
-            &json!({ "file": path, "fabric": fabric, "routes": args.routes, "phy": args.phy.phy }),
+            &json!({ "file": path, "fabric": fabric, "routes": args.routes, "partitions": args.partitions, "phy": args.phy.phy }),
         )?;
     } else {
         // Not on standard output, which may be the file.

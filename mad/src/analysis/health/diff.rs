@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use ib_umad::Guid;
-
 use super::exam::{self, Exam};
 use super::finding::named;
-use super::inputs::Need;
 use super::plan::{Comparison, Plan};
+use super::succession::Manager;
 use super::{
     Endpoint, Finding, Kind, Names, Place, Unchecked, cables, links, missing, physical, silent,
     states, words,
@@ -17,8 +15,7 @@ use crate::fabric::{Node, NodeId, Port};
 use crate::link::Rate;
 use crate::pma::{self, Counter, Counters};
 use crate::routing::UnicastTable;
-use crate::smp::SmState;
-use crate::snapshot::{Part, Snapshot};
+use crate::snapshot::Snapshot;
 
 named! {
     /// The kind of a [`Change`]. Those that may cause others sort first.
@@ -254,46 +251,6 @@ impl<'e, 'a> Changes<'e, 'a> {
 }
 
 /// A subnet manager, as far as it is compared.
-struct Manager {
-    guid: Guid,
-    end: Endpoint,
-    state: SmState,
-    priority: u8,
-}
-
-impl Manager {
-    fn all(exam: &Exam<'_>) -> Vec<Self> {
-        let managers = exam.snapshot.managers.iter().filter_map(|manager| {
-            let port = exam.fabric.port(manager.port)?;
-            let (state, priority) = (manager.info.sm_state(), manager.info.priority());
-            Some(Self { guid: port.guid(), end: exam.end(port), state, priority })
-        });
-        let mut managers: Vec<_> = managers.collect();
-        managers.sort_by_key(|manager| manager.guid);
-        managers
-    }
-
-    fn key(&self) -> (Guid, SmState, u8) {
-        (self.guid, self.state, self.priority)
-    }
-
-    /// Whether this other snapshot cannot tell if it runs.
-    fn is_unknown_in(&self, other: &Exam<'_>) -> bool {
-        let Some(port) = other.fabric.port_by_guid(self.guid) else {
-            return !other.fabric.faults().is_empty();
-        };
-        Need::Managers.absence(other.snapshot).is_some()
-            || port.info().is_none()
-            || other.snapshot.gaps_in(Part::Manager).any(|gap| gap.node == port.node().id())
-    }
-}
-
-impl fmt::Display for Manager {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}, priority {})", self.end, self.state, self.priority)
-    }
-}
-
 fn of_finding(finding: Finding) -> Change {
     let kind = match finding.kind {
         Kind::CableMissing => ChangeKind::CableRemoved,

@@ -46,6 +46,11 @@ impl<'a> Exam<'a> {
         }
     }
 
+    /// What a plan or an earlier snapshot has beyond a port with no known peer.
+    pub(super) fn far_end(&self, port: Port<'_>) -> Option<&Endpoint> {
+        self.far_ends.get(&port.id())
+    }
+
     pub(super) fn add(&mut self, finding: Finding) {
         self.findings.push(finding);
     }
@@ -98,7 +103,7 @@ impl<'a> Exam<'a> {
     /// A port, with the other end of its cable as far as that is known.
     pub(super) fn place(&self, port: Port<'_>) -> Place {
         let peer = port.peer().map(|peer| self.end(peer));
-        let peer = peer.or_else(|| self.far_ends.get(&port.id()).cloned());
+        let peer = peer.or_else(|| self.far_end(port).cloned());
         Place::new(self.end(port), peer)
     }
 
@@ -132,6 +137,14 @@ pub(super) fn is_unstable(port: Port<'_>) -> bool {
 
 pub(super) fn is_active(port: Port<'_>) -> bool {
     port.info().is_some_and(|info| info.port_state() == PortState::ACTIVE)
+}
+
+/// Whether data can reach an end port: it is Active, or on a switch some link is.
+pub(super) fn is_reachable(port: Port<'_>) -> bool {
+    match port.node().is_switch() {
+        true => port.node().ports().skip(1).any(is_active),
+        false => is_active(port),
+    }
 }
 
 /// Every cable once, from a switch's end if it has one.

@@ -195,6 +195,24 @@ named! {
         FirmwareMismatch = "firmware-mismatch",
         /// A switch is too hot, or a fan of it is out of range.
         SwitchHealth = "switch-health",
+        /// Another subnet manager is master than before, or a standby is gone.
+        SmChanged = "sm-changed",
+        /// The ends of a link are set differently, or a port differently from the subnet manager.
+        ConfigMismatch = "config-mismatch",
+        /// An adapter lacks a partition of its host, or its switch port drops one.
+        PkeyMismatch = "pkey-mismatch",
+        /// A host has fewer adapters than its like.
+        AdapterMissing = "adapter-missing",
+        /// An adapter is on another rail's leaf.
+        RailMiswired = "rail-miswired",
+        /// A switch has fewer uplinks than its like.
+        UplinksUneven = "uplinks-uneven",
+        /// A switch's uplinks carry very unequal numbers of routes.
+        RouteImbalance = "route-imbalance",
+        /// A port is disabled. This is always a hint.
+        PortDisabled = "port-disabled",
+        /// An adapter's description names no host. This is always a hint.
+        FactoryDescription = "factory-description",
     }
 }
 

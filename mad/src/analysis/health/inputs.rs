@@ -2,7 +2,7 @@
 
 use super::exam::Exam;
 use super::plan::{Comparison, Plan};
-use super::{Checks, gaps, physical};
+use super::{Checks, gaps, partitions, physical};
 use crate::snapshot::Snapshot;
 
 /// Something that a [`Check`](super::Check) needs.
@@ -21,17 +21,21 @@ pub enum Need {
     Earlier,
     /// The snapshot's physical layer, and [`Checks::phy`].
     Phy,
+    /// Its P_Key tables, and [`Checks::partitions`].
+    Partitions,
 }
 
 impl Need {
     /// The parts of a snapshot.
-    pub(super) const PARTS: [Self; 4] = [Self::Counters, Self::Managers, Self::Tables, Self::Phy];
+    pub(super) const PARTS: [Self; 5] =
+        [Self::Counters, Self::Managers, Self::Tables, Self::Partitions, Self::Phy];
 
     pub(super) fn is_asked_for(self, checks: &Checks<'_>) -> bool {
         match self {
             Self::Counters | Self::Managers => true,
             Self::Tables => checks.routes,
             Self::Phy => checks.phy,
+            Self::Partitions => checks.partitions,
             Self::Plan => checks.plan.is_some(),
             Self::Earlier => checks.since.is_some(),
         }
@@ -52,6 +56,9 @@ impl Need {
             Self::Tables if snapshot.tables.is_none() => {
                 Some("the snapshot was taken without its forwarding tables (--routes)")
             }
+            Self::Partitions if snapshot.partitions.is_none() => {
+                Some("the snapshot was taken without its P_Key tables (--partitions)")
+            }
             _ => None,
         }
     }
@@ -63,6 +70,7 @@ impl Need {
             Self::Managers => gaps::managers(exam),
             Self::Tables => gaps::tables(exam),
             Self::Phy => physical::name_gaps(exam),
+            Self::Partitions => partitions::name_gaps(exam),
             Self::Plan | Self::Earlier => {}
         }
     }

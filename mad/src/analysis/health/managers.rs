@@ -4,8 +4,8 @@ use super::exam::{Exam, cables, is_active};
 use super::finding::Rule;
 use super::inputs::{Inputs, Need};
 use super::{Finding, Kind, Place, Severity, gaps, states, words};
-use crate::fabric::FaultKind;
-use crate::snapshot::{Manager, Part};
+use crate::fabric::{FaultKind, Port};
+use crate::snapshot::{Manager, Part, Snapshot};
 
 const NONE: Rule = Rule {
     name: "no-master",
@@ -52,6 +52,12 @@ pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
             exam.add(finding.at(places).with("masters", count as u64));
         }
     }
+}
+
+/// The port of the master, unless there is none, or more than one.
+pub(super) fn only_master(snapshot: &Snapshot) -> Option<Port<'_>> {
+    let mut masters = snapshot.masters();
+    snapshot.fabric.port(masters.next().filter(|_| masters.next().is_none())?.port)
 }
 
 /// Whether the subnet is known to have no master.

@@ -33,19 +33,23 @@ mod habits;
 mod harm;
 mod inputs;
 mod known;
+mod layout;
 mod links;
 mod lost;
 mod managers;
 mod optics;
+mod partitions;
 mod physical;
 mod place;
 mod plan;
 mod planes;
 mod rising;
 mod routes;
+mod settings;
 mod silent;
 mod states;
 mod subnets;
+mod succession;
 mod switch_health;
 mod symptoms;
 mod table;
@@ -70,6 +74,7 @@ pub use self::place::{Endpoint, Place};
 pub use self::plan::{Cable, Note, Plan, Row, Socket};
 #[cfg(feature = "import")]
 pub(crate) use self::plan::{Label, Least, Unread};
+pub use self::succession::Manager;
 pub use self::table::Check;
 use crate::names::HostList;
 use crate::pma::{Counter, Thresholds};
@@ -88,6 +93,8 @@ pub struct Checks<'a> {
     pub thresholds: Thresholds,
     /// Follow every route, and look for credit loops. The snapshot needs its tables.
     pub routes: bool,
+    /// Compare the P_Key tables. The snapshot needs its partitions.
+    pub partitions: bool,
     /// The cables that there should be.
     pub plan: Option<&'a Plan>,
     /// An earlier snapshot, to see which counters rise and which cables were lost.
@@ -117,6 +124,7 @@ impl Default for Checks<'_> {
         Self {
             thresholds,
             routes: false,
+            partitions: false,
             plan: None,
             since: None,
             names: None,
@@ -147,6 +155,8 @@ pub struct Diagnosis {
     pub ignored: usize,
     /// The port from which the subnet was seen. A host's other ports may be on other subnets.
     pub local_port: Option<Endpoint>,
+    /// The subnet managers that answered: the master, and then the others by priority.
+    pub managers: Vec<Manager>,
 }
 
 impl Diagnosis {
@@ -188,6 +198,7 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
         checked,
         ignored: ignored.into_iter().filter(counts).count(),
         local_port: Some(exam.end(snapshot.fabric.origin())),
+        managers: Manager::by_rank(&exam),
         unchecked: exam.unchecked,
     }
 }

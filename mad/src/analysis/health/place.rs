@@ -59,7 +59,7 @@ pub struct Place {
     /// The node, or the port at which the fault shows.
     pub end: Endpoint,
     /// The other end of the port's cable. Where that cannot be seen, it is what the plan or the
-    /// earlier snapshot has there.
+    /// earlier snapshot has there, or what the cabling of its like suggests.
     pub peer: Option<Endpoint>,
     /// What is particular to this place, among several.
     pub note: Option<String>,

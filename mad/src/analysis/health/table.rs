@@ -3,8 +3,8 @@
 use super::exam::Exam;
 use super::inputs::{Inputs, Need};
 use super::{
-    Checks, Kind, addresses, bit_errors, cables, counters, firmware, links, lost, managers, optics,
-    rising, routes, silent, states, switch_health,
+    Checks, Kind, addresses, bit_errors, cables, counters, firmware, layout, links, lost, managers,
+    optics, partitions, rising, routes, settings, silent, states, succession, switch_health,
 };
 
 /// One of the things that [`check`](super::check) does.
@@ -28,11 +28,18 @@ impl Check {
         Self {
             name: "links",
             subject: "the links",
-            kinds: &[Kind::SilentNode, Kind::PortNotActive, Kind::LinkWidth, Kind::LinkSpeed],
+            kinds: &[
+                Kind::SilentNode,
+                Kind::PortNotActive,
+                Kind::LinkWidth,
+                Kind::LinkSpeed,
+                Kind::PortDisabled,
+            ],
             needs: &[],
             run: |exam, inputs| {
                 silent::check(exam);
                 states::check(exam);
+                settings::disabled(exam);
                 links::check(exam, inputs);
             },
         },
@@ -51,11 +58,30 @@ impl Check {
             run: addresses::check,
         },
         Self {
+            name: "shape",
+            subject: "the shape",
+            kinds: &[
+                Kind::AdapterMissing,
+                Kind::RailMiswired,
+                Kind::UplinksUneven,
+                Kind::FactoryDescription,
+            ],
+            needs: &[],
+            run: layout::check,
+        },
+        Self {
             name: "managers",
             subject: "the subnet managers",
             kinds: &[Kind::NoSm, Kind::MultipleMasters],
             needs: &[Need::Managers],
             run: managers::check,
+        },
+        Self {
+            name: "settings",
+            subject: "the ports' settings",
+            kinds: &[Kind::ConfigMismatch],
+            needs: &[Need::Managers],
+            run: settings::check,
         },
         Self {
             name: "counters",
@@ -79,11 +105,25 @@ impl Check {
             run: lost::check,
         },
         Self {
+            name: "sm-changes",
+            subject: "whether the subnet managers changed",
+            kinds: &[Kind::SmChanged],
+            needs: &[Need::Managers, Need::Earlier],
+            run: succession::check,
+        },
+        Self {
             name: "routes",
             subject: "the routes",
-            kinds: &[Kind::CreditLoop, Kind::RouteBroken],
+            kinds: &[Kind::CreditLoop, Kind::RouteBroken, Kind::RouteImbalance],
             needs: &[Need::Tables],
             run: routes::check,
+        },
+        Self {
+            name: "partitions",
+            subject: "the partitions",
+            kinds: &[Kind::PkeyMismatch],
+            needs: &[Need::Partitions],
+            run: partitions::check,
         },
         Self {
             name: "plan",

@@ -1,6 +1,6 @@
 //! What a subnet manager does to a fake fabric.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::node::{ACTIVE, DOWN, MASTER, NO_PORT, Place};
 use super::{Network, planes};
@@ -29,7 +29,7 @@ pub(super) fn sweep(network: &mut Network) {
 }
 
 fn route(network: &mut Network, ends: &[Place]) {
-    let mut ways = HashMap::new();
+    let (mut ways, mut turns) = (HashMap::new(), vec![0; network.nodes.len()]);
     for &end in ends {
         let last_hop = if end.1 == 0 { Some(end) } else { network.peer(end, ACTIVE) };
         let Some(last_hop) = last_hop.filter(|hop| network.nodes[hop.0].is_switch()) else {
@@ -37,7 +37,10 @@ fn route(network: &mut Network, ends: &[Place]) {
         };
         let lids = network[end].lids();
         let others = ways.entry(last_hop.0).or_insert_with(|| ways_to(network, last_hop.0));
-        for &(switch, port) in others.iter().chain([&last_hop]) {
+        for same in others.chunk_by(|a, b| a.0 == b.0).chain([&[last_hop][..]]) {
+            let turn = &mut turns[same[0].0];
+            let (switch, port) = same[*turn % same.len()];
+            *turn += usize::from(end.1 != 0 && same.len() > 1);
             network.nodes[switch].unicast[lids.clone()].fill(port);
         }
     }
@@ -65,19 +68,25 @@ fn assign_lids(network: &mut Network, ends: &[Place]) {
     }
 }
 
-/// Each other switch's port on a shortest way to the switch `root`.
+/// Each other switch's ports on shortest ways to the switch `root`, by switch: the first that is
+/// found, or all if routes are spread.
 fn ways_to(network: &Network, root: usize) -> Vec<Place> {
-    let mut seen = vec![false; network.nodes.len()];
-    seen[root] = true;
-    let (mut ways, mut next) = (vec![(root, 0)], 0);
-    while let Some(&(index, _)) = ways.get(next) {
+    let mut depths = vec![None; network.nodes.len()];
+    depths[root] = Some(0);
+    let (mut ways, mut queue) = (Vec::new(), VecDeque::from([(root, 1)]));
+    while let Some((index, depth)) = queue.pop_front() {
         let ports = 1..=network.nodes[index].port_count();
-        for peer in ports.filter_map(|port| network.peer((index, port), ACTIVE)) {
-            if !std::mem::replace(&mut seen[peer.0], true) && network.nodes[peer.0].is_switch() {
+        let peers = ports.filter_map(|port| network.peer((index, port), ACTIVE));
+        for peer in peers.filter(|peer| network.nodes[peer.0].is_switch()) {
+            if depths[peer.0].is_none() {
+                depths[peer.0] = Some(depth);
+                queue.push_back((peer.0, depth + 1));
+                ways.push(peer);
+            } else if network.spreads_routes && depths[peer.0] == Some(depth) {
                 ways.push(peer);
             }
         }
-        next += 1;
     }
-    ways.split_off(1)
+    ways.sort_unstable();
+    ways
 }

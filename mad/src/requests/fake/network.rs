@@ -20,6 +20,9 @@ pub struct Network {
     pub training: Duration,
     /// How long the subnet manager takes to act on a change; at first 1 s.
     pub sweep_delay: Duration,
+    /// Whether the subnet manager spreads routes over all shortest ways, from its next sweep on.
+    /// At first it takes the first way for all.
+    pub spreads_routes: bool,
     now: Duration,
     indices: HashMap<String, usize>,
     training_ports: Vec<Place>,
@@ -34,6 +37,7 @@ impl Network {
             nodes,
             training: Duration::from_secs(2),
             sweep_delay: Duration::from_secs(1),
+            spreads_routes: false,
             now: Duration::ZERO,
             training_ports: Vec::new(),
             sweep_at: None,

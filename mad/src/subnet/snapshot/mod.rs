@@ -25,6 +25,7 @@ use std::time::SystemTime;
 pub use self::file::{MAX_BYTES, ReadError, VERSION};
 pub use self::take::Options;
 use crate::fabric::{Fabric, NodeId, PortId};
+use crate::partitions::Partitions;
 use crate::pma::Readings;
 use crate::routing::Tables;
 use crate::smp::{SmInfo, SmState};
@@ -46,6 +47,8 @@ pub struct Snapshot {
     pub tables: Option<Tables>,
     /// The physical layer, if it was asked for. It holds its own gaps.
     pub phy: Option<crate::phy::Readings>,
+    /// The P_Key tables, if they were asked for. They keep their own failures.
+    pub partitions: Option<Partitions>,
     /// What could not be read, beyond the fabric's own [faults](Fabric::faults).
     pub gaps: Vec<Gap>,
 }
@@ -60,6 +63,7 @@ impl Snapshot {
             managers: Vec::new(),
             tables: None,
             phy: None,
+            partitions: None,
             gaps: Vec::new(),
         }
     }

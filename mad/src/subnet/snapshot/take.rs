@@ -23,6 +23,8 @@ pub struct Options {
     pub tables: bool,
     /// Read the [physical layer](crate::phy) too, which has not met real firmware.
     pub phy: Option<crate::phy::Detail>,
+    /// Read the P_Key tables too.
+    pub partitions: bool,
 }
 
 client_methods! {
@@ -91,6 +93,9 @@ impl Session<'_> {
         let mut snapshot = Snapshot::new(SystemTime::now(), fabric);
         self.read_managers(&mut snapshot).await?;
         self.read_counters(&mut snapshot, ahead).await?;
+        if options.partitions {
+            snapshot.partitions = Some(self.partitions(&snapshot.fabric).await?);
+        }
         if options.tables {
             self.read_tables(&mut snapshot).await?;
         }

@@ -40,8 +40,14 @@ pub(crate) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, checks: &Checks<'
 pub(crate) fn into_causes(mut findings: Vec<Finding>, ignore: &[Kind]) -> Vec<Finding> {
     let mut causes = HashMap::new();
     for (index, finding) in findings.iter().enumerate() {
-        let is_cause =
-            matches!(finding.kind, Kind::SilentNode | Kind::CableMissing | Kind::CableMoved);
+        let is_cause = matches!(
+            finding.kind,
+            Kind::SilentNode
+                | Kind::CableMissing
+                | Kind::CableMoved
+                | Kind::UplinksUneven
+                | Kind::AdapterMissing
+        );
         if is_cause && !ignore.contains(&finding.kind) {
             for (place, at) in finding.places.iter().zip(0..) {
                 causes.extend(place.ends().filter_map(|end| Some((end.port_id()?, (index, at)))));

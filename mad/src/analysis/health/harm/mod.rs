@@ -51,6 +51,7 @@ impl Effect {
             | Kind::DuplicateLid => Self::Stops,
             Kind::NoSm
             | Kind::MultipleMasters
+            | Kind::SmChanged
             | Kind::RouteBroken
             | Kind::CableMoved
             | Kind::CableExtra

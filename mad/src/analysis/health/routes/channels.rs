@@ -10,11 +10,23 @@ use crate::fabric::{Fabric, Node, Port};
 use crate::health::exam::is_active;
 use crate::routing::{End, Tables, UnicastTable};
 
+pub(super) const NO_SWITCH: u32 = u32::MAX;
+
+/// Routes are followed by LID, but tables are by switch. They are turned round for so many LIDs at
+/// a time, which is a cache line of each.
+const BLOCK: usize = 64;
+
+/// The port by which a switch sends on the packets for a LID, and the switch there.
+#[derive(Clone, Copy)]
+pub(super) struct Hop {
+    pub(super) port: u8,
+    /// An index, or [`NO_SWITCH`].
+    pub(super) next: u32,
+}
+
 pub(super) struct Switch<'a> {
     pub(super) node: Node<'a>,
-    table: Option<&'a UnicastTable>,
-    /// The channel of its port 0.
-    base: usize,
+    pub(super) table: Option<&'a UnicastTable>,
     ports: u8,
     /// How many hosts send through it.
     pub(super) hosts: usize,
@@ -25,8 +37,14 @@ pub(super) struct Channels<'a> {
     pub(super) switches: Vec<Switch<'a>>,
     /// Each node's index among the switches.
     indices: Vec<u32>,
-    /// The switch that each channel leads to, once a route has taken it.
-    targets: Vec<Option<u32>>,
+    /// The channel of each switch's port 0.
+    bases: Vec<u32>,
+    /// The switch that each channel leads to, once a route has taken it. Else [`NO_SWITCH`].
+    targets: Vec<u32>,
+    /// Each switch's exit port for each of [`BLOCK`] LIDs, by LID; 0 where it has no such port.
+    exits: Vec<u8>,
+    /// Which block of LIDs that is.
+    block: Option<usize>,
     /// For each channel, a bit for each port by which its packets leave the next switch.
     waits_for: Vec<[u64; 4]>,
 }
@@ -48,41 +66,61 @@ pub(super) fn hosts(switch: Node<'_>) -> impl Iterator<Item = Port<'_>> {
 
 impl<'a> Channels<'a> {
     pub(super) fn new(fabric: &'a Fabric, tables: &'a Tables) -> Self {
-        let (mut switches, mut channels) = (Vec::new(), 0);
+        let (mut switches, mut bases, mut channels) = (Vec::new(), Vec::new(), 0);
         let mut indices = vec![0; fabric.nodes().len()];
         for node in fabric.switches() {
             indices[node.id().index()] = switches.len() as u32;
             switches.push(Switch {
                 node,
                 table: tables.get(node.id()),
-                base: channels,
                 ports: node.info().num_ports(),
                 hosts: hosts(node).count(),
             });
+            bases.push(channels as u32);
             channels += node.ports().len();
         }
         Self {
             tables,
+            exits: vec![0; BLOCK * switches.len()],
+            block: None,
             switches,
+            bases,
             indices,
-            targets: vec![None; channels],
+            targets: vec![NO_SWITCH; channels],
             waits_for: vec![[0; 4]; channels],
         }
     }
 
-    #[inline]
-    pub(super) fn step(&mut self, switch: usize, lid: Lid) -> Step<'a> {
-        let switch = &self.switches[switch];
-        let entry = switch.table.and_then(|table| table.port(lid));
-        if let Some(port) = entry.filter(|&port| port <= switch.ports)
-            && let Some(next) = self.targets[switch.base + usize::from(port)]
-        {
-            return Step::Switch(port, next as usize);
+    /// The index of the switch at the far end of a port.
+    pub(super) fn beyond(&self, port: Port<'_>) -> Option<usize> {
+        let far = port.peer().map(|peer| peer.node()).filter(Node::is_switch)?;
+        Some(self.indices[far.id().index()] as usize)
+    }
+
+    /// Each switch's hop towards a LID. Where it names no switch, [`step`](Self::step) tells more.
+    pub(super) fn hops(&mut self, lid: Lid) -> impl Iterator<Item = Hop> {
+        let (lid, count) = (usize::from(lid.0), self.switches.len());
+        if self.block.replace(lid / BLOCK) != Some(lid / BLOCK) {
+            for (index, switch) in self.switches.iter().enumerate() {
+                for offset in 0..BLOCK {
+                    let lid = Lid((lid / BLOCK * BLOCK + offset) as u16);
+                    let port = switch.table.and_then(|table| table.port(lid));
+                    self.exits[offset * count + index] =
+                        port.filter(|&port| port <= switch.ports).unwrap_or(0);
+                }
+            }
         }
+        let exits = self.exits[lid % BLOCK * count..].iter().zip(&self.bases);
+        let targets = &self.targets[..];
+        exits.map(|(&port, &base)| Hop { port, next: targets[base as usize + usize::from(port)] })
+    }
+
+    pub(super) fn step(&mut self, switch: usize, lid: Lid) -> Step<'a> {
+        let (base, switch) = (self.bases[switch] as usize, &self.switches[switch]);
         match self.tables.forward(switch.node, lid) {
             Ok((exit, entry)) if entry.node().is_switch() => {
                 let next = self.indices[entry.node().id().index()];
-                self.targets[switch.base + usize::from(exit.number())] = Some(next);
+                self.targets[base + usize::from(exit.number())] = next;
                 Step::Switch(exit.number(), next as usize)
             }
             Ok((exit, _)) => Step::Out(exit),
@@ -93,7 +131,7 @@ impl<'a> Channels<'a> {
     /// Records that packets leave a switch by `port`, and the next switch by `then`.
     #[inline]
     pub(super) fn add_dependency(&mut self, switch: usize, port: u8, then: u8) {
-        let channel = self.switches[switch].base + usize::from(port);
+        let channel = self.bases[switch] as usize + usize::from(port);
         self.waits_for[channel][usize::from(then / 64)] |= 1 << (then % 64);
     }
 
@@ -104,18 +142,17 @@ impl<'a> Channels<'a> {
     }
 
     fn port(&self, channel: usize) -> Option<Port<'a>> {
-        let switch =
-            &self.switches[self.switches.partition_point(|switch| switch.base <= channel) - 1];
-        switch.node.port((channel - switch.base) as u8)
+        let switch = self.bases.partition_point(|&base| base as usize <= channel) - 1;
+        self.switches[switch].node.port((channel - self.bases[switch] as usize) as u8)
     }
 
     fn successors(&self, channel: usize) -> impl Iterator<Item = usize> {
-        let next = self.targets[channel].map(|next| &self.switches[next as usize]);
+        let next = self.targets[channel] as usize;
         let bits = &self.waits_for[channel];
-        next.into_iter().flat_map(move |next| {
-            let ports = 1..=usize::from(next.ports);
+        self.switches.get(next).into_iter().flat_map(move |switch| {
+            let ports = 1..=usize::from(switch.ports);
             let taken = ports.filter(move |port| bits[port / 64] >> (port % 64) & 1 != 0);
-            taken.map(|port| next.base + port)
+            taken.map(move |port| self.bases[next] as usize + port)
         })
     }
 

@@ -1,8 +1,9 @@
-//! `route-broken` and `credit-loop`.
+//! `route-broken`, `credit-loop` and `route-imbalance`.
 //!
 //! The tables give each LID one tree of routes, so each switch is visited once for each LID, and
 //! not once for each pair of ports.
 
+mod balance;
 mod blame;
 mod breaks;
 mod channels;
@@ -14,7 +15,7 @@ use std::collections::HashSet;
 use self::breaks::Breaks;
 use self::channels::Channels;
 use self::tree::Tree;
-use super::exam::{Exam, is_active};
+use super::exam::{Exam, is_reachable};
 use super::finding::Rule;
 use super::inputs::Inputs;
 use super::{Kind, Severity};
@@ -56,6 +57,7 @@ pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
         }
     }
     exam.findings.extend(breaks.findings(exam, &channels));
+    exam.findings.extend(balance::check(exam, &channels));
     if let Some(cycle) = channels.cycle() {
         let found = format!("a cycle through {} links, in this order", cycle.len());
         let places = cycle.into_iter().map(|port| exam.place(port));
@@ -67,14 +69,10 @@ pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
 fn destinations<'a>(exam: &Exam<'a>) -> Vec<Port<'a>> {
     let clashes = exam.fabric.lid_clashes().concat();
     let clashes: HashSet<_> = clashes.iter().map(Port::id).collect();
-    let is_reachable = |port: &Port<'_>| match port.node().is_switch() {
-        true => port.node().ports().skip(1).any(is_active),
-        false => is_active(*port),
-    };
-    let ports = exam.fabric.end_ports().filter(is_reachable);
+    let ports = exam.fabric.end_ports();
     // The planes of a port have one LID, and any of them may take its packets.
     let ports = ports.filter(|port| {
-        port.planes().find(is_reachable).is_some_and(|first| first.id() == port.id())
+        port.planes().find(|&plane| is_reachable(plane)).is_some_and(|first| first.id() == port.id())
     });
     let mut ports: Vec<_> = ports.filter(|port| !clashes.contains(&port.id())).collect();
     // Neighbouring LIDs have neighbouring entries.

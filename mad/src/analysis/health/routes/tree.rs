@@ -2,7 +2,7 @@
 
 use ib_umad::Lid;
 
-use super::channels::{Channels, Step};
+use super::channels::{Channels, Hop, NO_SWITCH, Step};
 use crate::fabric::Port;
 use crate::routing::End;
 
@@ -28,8 +28,7 @@ pub(super) struct Stop {
 #[derive(Default)]
 pub(super) struct Tree {
     fates: Vec<Fate>,
-    /// The exit port and the next switch, where that is a switch.
-    hops: Vec<Option<(u8, u32)>>,
+    hops: Vec<Hop>,
     is_recorded: Vec<bool>,
     stops: Vec<Stop>,
     path: Vec<usize>,
@@ -39,9 +38,15 @@ impl Tree {
     pub(super) fn grow(&mut self, channels: &mut Channels<'_>, owner: Port<'_>, lid: Lid) {
         let count = channels.switches.len();
         refill(&mut self.fates, count, Fate::Unknown);
-        refill(&mut self.hops, count, None);
+        self.hops.clear();
+        self.hops.extend(channels.hops(lid));
         self.stops.clear();
         for start in 0..count {
+            // Most switches hand over to one whose packets are known to arrive.
+            if self.fates.get(self.hops[start].next as usize) == Some(&Fate::Arrives) {
+                self.fates[start] = Fate::Arrives;
+                continue;
+            }
             let fate = self.follow(channels, start, owner, lid);
             for switch in self.path.drain(..) {
                 self.fates[switch] = fate;
@@ -67,10 +72,10 @@ impl Tree {
             }
             let mut here = start;
             while !std::mem::replace(&mut self.is_recorded[here], true)
-                && let Some((port, next)) = self.hops[here]
-                && let Some((then, _)) = self.hops[next as usize]
+                && let Hop { port, next } = self.hops[here]
+                && let Some(then) = self.hops.get(next as usize).filter(|hop| hop.next != NO_SWITCH)
             {
-                channels.add_dependency(here, port, then);
+                channels.add_dependency(here, port, then.port);
                 here = next as usize;
             }
         }
@@ -88,14 +93,18 @@ impl Tree {
             match self.fates[here] {
                 Fate::Unknown => self.fates[here] = Fate::Pending,
                 Fate::Pending => {
-                    return self.stop(here, self.hops[here].map(|(port, _)| port), End::Loop);
+                    return self.stop(here, Some(self.hops[here].port), End::Loop);
                 }
                 known => return known,
             }
             self.path.push(here);
+            if self.hops[here].next != NO_SWITCH {
+                here = self.hops[here].next as usize;
+                continue;
+            }
             match channels.step(here, lid) {
                 Step::Switch(port, next) => {
-                    self.hops[here] = Some((port, next as u32));
+                    self.hops[here] = Hop { port, next: next as u32 };
                     here = next;
                 }
                 Step::Out(exit) if exit.peer().is_some_and(|peer| peer.is_one_with(owner)) => {

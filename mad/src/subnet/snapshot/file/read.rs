@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::record::{self, Header, Record};
 use super::{BYTE_ORDER_MARK, MAX_BYTES, ReadError, VERSION};
 use crate::fabric::{Builder, Fault, FaultKind, NodeId};
+use crate::partitions::Partitions;
 use crate::phy;
 use crate::pma::{Capabilities, Counters, PortReading};
 use crate::routing::{Tables, UnicastTable};
@@ -28,7 +29,11 @@ type Reason = Box<dyn Error>;
 pub(super) fn read(from: impl Read) -> Result<Snapshot, ReadError> {
     let mut lines = Lines::new(from);
     let header = lines.header()?;
-    let mut parts = Parts { tables: header.tables.then(Tables::default), ..Parts::default() };
+    let mut parts = Parts {
+        tables: header.tables.then(Tables::default),
+        partitions: header.partitions.then(Partitions::default),
+        ..Parts::default()
+    };
     loop {
         let checksum = lines.checksum.clone().finalize();
         if !lines.advance()? {
@@ -138,6 +143,7 @@ struct Parts {
     phy_ports: Vec<phy::PortReading>,
     managers: Vec<Manager>,
     tables: Option<Tables>,
+    partitions: Option<Partitions>,
     gaps: Vec<Gap>,
     remarks: usize,
 }
@@ -198,6 +204,12 @@ impl Parts {
             let reading = port.counters.map(|record| PortReading::new(here, counters(record)));
             self.counters.extend(reading);
             self.phy_ports.extend(port.phy.map(|record| record.into_reading(here)));
+            if let Some(table) = port.p_keys.map(Ok).or(port.p_keys_error.map(Err)) {
+                let partitions = self.partitions.as_mut();
+                partitions
+                    .ok_or("the first line says that there are no partitions")?
+                    .insert(here, table);
+            }
         }
         Ok(())
     }
@@ -226,6 +238,7 @@ impl Parts {
         let (nodes, ports) = (self.phy_nodes, self.phy_ports);
         let began = header.phy_ms.map(time).transpose()?;
         snapshot.phy = began.map(|time| phy::Readings { time, nodes, ports });
+        snapshot.partitions = self.partitions;
         Ok(snapshot)
     }
 }

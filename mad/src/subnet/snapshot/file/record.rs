@@ -22,6 +22,8 @@ pub(super) struct Header {
     pub(super) time_ms: u64,
     pub(super) origin: Place,
     pub(super) tables: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) partitions: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) counters_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,6 +94,10 @@ pub(super) struct Port {
     pub(super) counters: Option<Counters>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) phy: Option<Box<super::phy::Port>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) p_keys: Option<Vec<u16>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) p_keys_error: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -56,6 +56,7 @@ fn header(snapshot: &Snapshot) -> Header {
         time_ms: millis(snapshot.time),
         origin: snapshot.fabric.origin().id().into(),
         tables: snapshot.tables.is_some(),
+        partitions: snapshot.partitions.is_some(),
         counters_ms: snapshot.counters.time.map(millis),
         phy_ms: snapshot.phy.as_ref().map(|phy| millis(phy.time)),
     }
@@ -103,6 +104,7 @@ fn port(snapshot: &Snapshot, port: Port<'_>) -> record::Port {
     let has_own_guid = port.guid() != port.node().info().port_guid();
     let peer = port.peer().map(|peer| peer.id());
     let reading = snapshot.counters.get(port.id());
+    let partitions = snapshot.partitions.as_ref();
     record::Port {
         number: port.number(),
         guid: has_own_guid.then(|| port.guid().to_string()),
@@ -111,6 +113,10 @@ fn port(snapshot: &Snapshot, port: Port<'_>) -> record::Port {
         peer: peer.filter(|&peer| peer <= port.id()).map(Into::into),
         counters: reading.map(|reading| counters(&reading.counters)),
         phy: snapshot.phy.as_ref().and_then(|all| all.port(port.id())).map(phy::Port::of),
+        p_keys: partitions.and_then(|partitions| partitions.get(port.id())).map(Vec::from),
+        p_keys_error: partitions
+            .and_then(|partitions| partitions.failure(port.id()))
+            .map(Into::into),
     }
 }
 

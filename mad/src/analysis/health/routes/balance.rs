@@ -1,0 +1,182 @@
+//! `route-imbalance`.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, VecDeque};
+
+use ib_umad::Lid;
+
+use super::channels::{Channels, hosts};
+use crate::fabric::Port;
+use crate::health::exam::{Exam, is_active};
+use crate::health::finding::Rule;
+use crate::health::{Finding, Kind, Place, Severity, words};
+use crate::routing::UnicastTable;
+
+const UNEVEN: Rule = Rule {
+    name: "uplink-routes-uneven",
+    kind: Kind::RouteImbalance,
+    severity: Severity::Warning,
+    summary: "a switch's uplinks carry very unequal numbers of routes",
+    advice: "Have the subnet manager route afresh, and see in its log that the routing engine has \
+             not fallen back to another. Adaptive routing is not read: where it is on, traffic may \
+             be spread better than these tables say.",
+};
+
+/// A difference of fewer routes than this comes of rounding.
+const MIN_EXCESS: usize = 4;
+
+/// How the routes of one switch are spread over its uplinks.
+#[derive(Clone, Copy)]
+struct Spread<'a> {
+    busiest: Port<'a>,
+    most: usize,
+    idlest: Port<'a>,
+    least: usize,
+    routes: usize,
+    uplinks: usize,
+}
+
+impl<'a> Spread<'a> {
+    fn of(
+        table: &UnicastTable,
+        uplinks: &[Port<'a>],
+        lids: impl Iterator<Item = Lid>,
+    ) -> Option<Self> {
+        let mut counts = [0; 256];
+        lids.filter_map(|lid| table.port(lid)).for_each(|port| counts[usize::from(port)] += 1);
+        let count = |port: &Port<'_>| counts[usize::from(port.number())];
+        let busiest = uplinks.iter().copied().min_by_key(|port| Reverse(count(port)))?;
+        let idlest = uplinks.iter().copied().min_by_key(count)?;
+        let (most, least, routes) =
+            (count(&busiest), count(&idlest), uplinks.iter().map(count).sum());
+        Some(Self { busiest, most, idlest, least, routes, uplinks: uplinks.len() })
+    }
+
+    /// Whether an uplink has twice its share.
+    fn has_crowded(&self) -> bool {
+        let share = self.routes.div_ceil(self.uplinks);
+        self.most >= share + share.max(MIN_EXCESS) || (self.most == self.routes && self.has_idle())
+    }
+
+    /// Whether one has at most a quarter of it.
+    fn has_idle(&self) -> bool {
+        let share = self.routes / self.uplinks;
+        4 * self.least <= share && share >= self.least + MIN_EXCESS
+    }
+}
+
+/// One finding for all switches, since one routing engine made all tables.
+pub(super) fn check(exam: &Exam<'_>, channels: &Channels<'_>) -> Option<Finding> {
+    let leaves = channels.switches.iter().enumerate();
+    let lids = leaves.flat_map(|(index, leaf)| {
+        hosts(leaf.node).flat_map(|host| host.lids()).map(move |lid| (lid, index))
+    });
+    let mut lids: Vec<_> = lids.collect();
+    lids.sort_unstable();
+    lids.dedup_by_key(|&mut (lid, _)| lid);
+
+    let mut distances = Distances::new(channels);
+    let spreads = channels.switches.iter().filter_map(|switch| {
+        let table = switch.table.filter(|_| !exam.shape.like(switch.node).is_empty())?;
+        let uplinks = exam.shape.uplinks(switch.node);
+        let uplinks: Vec<_> =
+            uplinks.filter(|&port| is_active(port) && port.peer().is_some_and(is_active)).collect();
+        let all = Spread::of(table, &uplinks, lids.iter().map(|&(lid, _)| lid))?;
+        if !(all.has_crowded() || all.has_idle()) {
+            return None;
+        }
+        // Where some spines are further from a host, the routing engine had no choice.
+        let is_free = distances.are_equal(&uplinks);
+        let free = lids.iter().filter(|&&(_, leaf)| is_free[leaf]).map(|&(lid, _)| lid);
+        let free = Spread::of(table, &uplinks, free)?;
+        let is_chosen =
+            (all.has_crowded() && free.has_crowded()) || (all.has_idle() && free.has_idle());
+        is_chosen.then_some(all)
+    });
+    let mut spreads: Vec<_> = spreads.collect();
+    spreads.sort_by_key(|spread| Reverse(percent_of_share(spread)));
+
+    let worst = spreads.first()?;
+    let share = worst.routes.div_ceil(worst.uplinks);
+    let expected =
+        format!("about {} on each of {} uplinks", words::count(share, "route"), worst.uplinks);
+    let mut found =
+        format!("from {} to {} at {}", worst.least, worst.most, exam.name(worst.busiest.node()));
+    if spreads.len() > 1 {
+        found += &format!(", the worst of {} switches", spreads.len());
+    }
+    let command =
+        words::path(worst.busiest.node().route()).map(|path| format!("ibroute -D {path}"));
+    let finding = UNEVEN.finding(expected, found + "; adaptive routing is not read");
+    let finding =
+        finding.at(spreads.iter().map(|spread| place(exam, spread))).with_command(command);
+    let finding = finding.harming(spreads.iter().map(|spread| spread.busiest.node().id()));
+    Some(
+        finding
+            .with("switches", spreads.len() as u64)
+            .with("percent_of_share", percent_of_share(worst)),
+    )
+}
+
+/// The routes of the busiest uplink, where an even share is 100.
+fn percent_of_share(spread: &Spread<'_>) -> u64 {
+    (100 * spread.most * spread.uplinks / spread.routes) as u64
+}
+
+fn place(exam: &Exam<'_>, spread: &Spread<'_>) -> Place {
+    let Spread { busiest, most, idlest, least, routes, uplinks } = *spread;
+    let note =
+        format!("{most} of {routes} routes to hosts, and port {} has {least}", idlest.number());
+    let values =
+        [("routes", most), ("least_routes", least), ("all_routes", routes), ("uplinks", uplinks)];
+    let place = exam.place(busiest).noting(note);
+    values.into_iter().fold(place, |place, (name, value)| place.with(name, value as u64))
+}
+
+/// The number of cables from some switches to all others, worked out when first needed.
+struct Distances<'c, 'a> {
+    channels: &'c Channels<'a>,
+    neighbours: Vec<Vec<usize>>,
+    from: HashMap<usize, Vec<u8>>,
+}
+
+impl<'c, 'a> Distances<'c, 'a> {
+    fn new(channels: &'c Channels<'a>) -> Self {
+        let neighbours = channels.switches.iter().map(|switch| {
+            let active = switch.node.ports().filter(|&port| is_active(port));
+            let mut neighbours: Vec<_> = active.filter_map(|port| channels.beyond(port)).collect();
+            neighbours.sort_unstable();
+            neighbours.dedup();
+            neighbours
+        });
+        Self { channels, neighbours: neighbours.collect(), from: HashMap::new() }
+    }
+
+    /// For each switch, whether it is as far by each of these uplinks.
+    fn are_equal(&mut self, uplinks: &[Port<'_>]) -> Vec<bool> {
+        let spines: Vec<_> =
+            uplinks.iter().filter_map(|&port| self.channels.beyond(port)).collect();
+        for &spine in &spines {
+            self.from.entry(spine).or_insert_with(|| search(&self.neighbours, spine));
+        }
+        let rows: Vec<_> = spines.iter().map(|spine| &self.from[spine]).collect();
+        let is_equal = |switch: usize| rows.iter().all(|row| row[switch] == rows[0][switch]);
+        (0..self.neighbours.len()).map(is_equal).collect()
+    }
+}
+
+fn search(neighbours: &[Vec<usize>], start: usize) -> Vec<u8> {
+    let mut distances = vec![u8::MAX; neighbours.len()];
+    distances[start] = 0;
+    let mut queue = VecDeque::from([start]);
+    while let Some(switch) = queue.pop_front() {
+        let further = distances[switch].saturating_add(1);
+        for &next in &neighbours[switch] {
+            if further < distances[next] {
+                distances[next] = further;
+                queue.push_back(next);
+            }
+        }
+    }
+    distances
+}
