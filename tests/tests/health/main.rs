@@ -8,11 +8,13 @@ mod faults;
 mod file;
 mod harm;
 mod known;
+mod layout;
 mod output;
 mod plan;
 mod planes;
 mod random;
 mod routes;
+mod settings;
 mod shape;
 mod show;
 

@@ -10,7 +10,16 @@ use crate::pma::Counter;
 const GOODS: &[&str] = &["ber_magnitude", "lanes", "lane_mbps", "planes"];
 
 /// Those of which more is worse, beside the counters. Any other only describes the finding.
-const ILLS: &[&str] = &["lids", "links_not_active", "masters", "missing", "partitions", "percent_of_share", "routes", "times_down"];
+const ILLS: &[&str] = &[
+    "lids",
+    "links_not_active",
+    "masters",
+    "missing",
+    "partitions",
+    "percent_of_share",
+    "routes",
+    "times_down",
+];
 
 /// The start of a value's name if it is of a place's far end.
 const PEER: &str = "peer_";
