@@ -166,12 +166,19 @@ fn snapshot(hosts: usize) -> Vec<Row> {
     let host = Host::new([]);
     let file = host.path("fabric.snap").display().to_string();
     let fake = Fake::from_topology(&topology::fat_tree(hosts));
-    fake.ours(&format!("ibfabric snapshot '{file}'")).assert_ok();
-    let cost = Cost::ours(&host, "ibfabric check --json --from fabric.snap", 3);
-    let work = || format!("`ibfabric check` on a snapshot, {hosts} hosts");
-    vec![
-        Row::new(work(), Unit::Elapsed, cost.elapsed_ms, Goal::AtMost(2000.0))
-            .fault(measure::findings(&cost.run)),
-        Row::new(work(), Unit::Memory, cost.peak_mb, Goal::AtMost(200.0)),
-    ]
+    fake.change(|network| {
+        network.spreads_routes = true;
+        network.sweep();
+    });
+    fake.ours(&format!("ibfabric snapshot --routes '{file}'")).assert_ok();
+    let rows = [("check", 1000.0), ("check --routes", 2000.0)].map(|(command, goal_ms)| {
+        let cost = Cost::ours(&host, &format!("ibfabric {command} --json --from fabric.snap"), 3);
+        let work = || format!("`ibfabric {command}` on a snapshot, {hosts} hosts");
+        [
+            Row::new(work(), Unit::Elapsed, cost.elapsed_ms, Goal::AtMost(goal_ms))
+                .fault(measure::findings(&cost.run)),
+            Row::new(work(), Unit::Memory, cost.peak_mb, Goal::AtMost(200.0)),
+        ]
+    });
+    rows.into_iter().flatten().collect()
 }

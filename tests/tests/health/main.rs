@@ -57,6 +57,15 @@ fn tree() -> (Vec<Node>, Vec<Cable>) {
     (nodes, cables)
 }
 
+/// Has the subnet manager balance its routes.
+fn spread(fake: Fake) -> Fake {
+    fake.change(|network| {
+        network.spreads_routes = true;
+        network.sweep();
+    });
+    fake
+}
+
 impl Site {
     fn new() -> Self {
         let (nodes, cables) = tree();
@@ -64,10 +73,7 @@ impl Site {
     }
 
     fn of(fake: Fake) -> Self {
-        fake.change(|network| {
-            network.spreads_routes = true;
-            network.sweep();
-        });
+        let fake = spread(fake);
         let folder = tempfile::tempdir().unwrap();
         Self { fake, folder }
     }

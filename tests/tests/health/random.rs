@@ -9,6 +9,8 @@ use ib_mad::smp::NodeInfo;
 use ib_mad::snapshot::{Options, Snapshot};
 use ib_tests::fake::{Answer, Cable, Counter, Fake, Network, Node, Request, Speed};
 
+use crate::spread;
+
 const SEEDS: u64 = 3 * FAULTS;
 const FAULTS: u64 = 17;
 const AGGREGATION_NODE: u16 = 0xcf09;
@@ -97,7 +99,7 @@ impl Tree {
             nodes.push(Node::adapter(&name, 1).with(|node| node.device_id = AGGREGATION_NODE));
             cables.push(Cable::new((&name, 1), (switch, SWITCH_PORTS)).speed(Speed::Sdr));
         }
-        Fake::new(nodes, cables)
+        spread(Fake::new(nodes, cables))
     }
 
     /// Plants a fault. Returns the kind of its finding, and whether that needs no baseline.

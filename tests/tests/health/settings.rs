@@ -186,7 +186,7 @@ fn routes_on_one_uplink_are_a_finding_unless_there_is_no_other_way() {
             network.node("leaf1").unicast.iter_mut().filter(|port| (5..=7).contains(*port));
         uplinks.for_each(|port| *port = 6);
     });
-    let finding = site.finds_one("--routes --ignore route-broken", "route-imbalance");
+    let finding = site.finds_one("--routes", "route-imbalance");
     assert_eq!(places(&finding), ["leaf1/6 spine1/2"]);
     assert_eq!(finding["found"], "from 0 to 12 at leaf1; adaptive routing is not read");
     assert_eq!(finding["values"]["percent_of_share"], 300);

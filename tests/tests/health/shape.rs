@@ -78,8 +78,8 @@ fn a_topology_alone_is_checked_as_far_as_it_goes() {
     assert_eq!(diagnosis.checked, ["links", "planes", "addresses"]);
     assert!(diagnosis.kinds().all(|kind| kind != Kind::NoSm && kind != Kind::Errors));
     let unchecked: Vec<_> = diagnosis.unchecked.iter().map(|part| &part.what).collect();
-    assert_eq!(unchecked, ["the subnet managers", "the counters"]);
-    assert_eq!(missing(&snapshot, None).len(), 2);
+    assert_eq!(unchecked, ["the subnet managers", "the ports' settings", "the counters"]);
+    assert_eq!(missing(&snapshot, None).len(), 3);
 }
 
 #[test]

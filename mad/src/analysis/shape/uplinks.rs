@@ -26,8 +26,8 @@ impl<'a> Shape<'a> {
     /// The switches whose uplinks lead mostly to the same switches or directors as this one's do,
     /// itself among them: the leaves of one pod, or the spines under the same cores.
     ///
-    /// There are none for a chip of a director, nor for a switch with no more uplinks than cables
-    /// within its tier, as in a torus or a dragonfly.
+    /// There are none for a chip of a director, nor where a third of the cables that do not
+    /// lead down stay within the tier, as in a torus or a dragonfly.
     pub fn like(&self, switch: Node<'_>) -> &[Node<'a>] {
         self.likes.indices.get(&switch.id()).map_or(&[], |&index| &self.likes.sets[index])
     }
@@ -45,6 +45,14 @@ impl<'a> Shape<'a> {
             if let Some(name) = self.chassis(chip).filter(|_| self.role(chip) == Role::Chip) {
                 self.likes.directors.entry(name.to_owned()).or_insert(chip.id());
             }
+        }
+        // In a torus, the switches with few hosts only look like spines.
+        let leaves = self.tiers.first().into_iter().flatten();
+        let cables = leaves.map(|&leaf| self.cables_up_and_beside(leaf));
+        if cables.clone().map(|(up, _)| up).sum::<usize>()
+            < 2 * cables.map(|(_, beside)| beside).sum::<usize>()
+        {
+            return;
         }
         let mut by_uppers = BTreeMap::<_, Vec<_>>::new();
         for switch in switches.into_iter().filter(|&switch| self.is_in_tree(switch)) {
@@ -76,12 +84,18 @@ impl<'a> Shape<'a> {
     }
 
     fn is_in_tree(&self, switch: Node<'a>) -> bool {
+        let (up, beside) = self.cables_up_and_beside(switch);
+        self.role(switch) != Role::Chip && up > 2 * beside
+    }
+
+    /// The numbers of a switch's cables to a higher tier, and to its own.
+    fn cables_up_and_beside(&self, switch: Node<'a>) -> (usize, usize) {
         let is_cable = |port: &Port<'_>| self.wiring(*port) == Wiring::Cable;
         let is_beside = |port: &Port<'_>| {
             let far = port.peer().map(|peer| peer.node());
             far.is_some_and(|far| far.id() != switch.id() && self.tier(far) == self.tier(switch))
         };
         let beside = switch.ports().filter(is_beside).filter(is_cable).count();
-        self.role(switch) != Role::Chip && self.uplinks(switch).filter(is_cable).count() > beside
+        (self.uplinks(switch).filter(is_cable).count(), beside)
     }
 }

@@ -93,8 +93,9 @@ fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static s
         }
         5 => {
             let other = leaf_of(cluster, &host[1]);
+            let (_, port) = cluster.ends(&host[0])[0];
             cluster.remove(&host[0]);
-            cluster.attach(&host[0], &other);
+            cluster.join((&host[0], port), (&other, 30));
             Some(("adapter-on-other-rail", vec![name, other]))
         }
         6 => {
@@ -106,7 +107,12 @@ fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static s
             Some(("rails-crossed", vec![host[0].clone(), other[1].clone()]))
         }
         7 => {
-            cluster.remove(&leaf_of(cluster, rng.choice(&host).unwrap()));
+            let leaf = leaf_of(cluster, rng.choice(&host).unwrap());
+            let mut beyond = cluster.ends(&leaf).into_iter().map(|end| &cluster.peers[&end].0);
+            if beyond.any(|node| node.starts_with("store")) {
+                return None;
+            }
+            cluster.remove(&leaf);
             Some(("leaf-absent", vec![name]))
         }
         8 => {

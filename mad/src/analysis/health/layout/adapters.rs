@@ -7,9 +7,10 @@ use super::{is_accounted_for, is_free, is_in_doubt, others_have};
 use crate::fabric::{Node, NodeId, Port};
 use crate::health::exam::Exam;
 use crate::health::finding::Rule;
+use crate::health::inputs::Inputs;
 use crate::health::{Endpoint, Finding, Kind, Place, Severity, fold, words};
 use crate::names::HostList;
-use crate::shape::{Member, switches_of};
+use crate::shape::{Member, host_of_adapter, switches_of};
 
 const AT_HOST: Rule = Rule {
     name: "host-lacks-adapter",
@@ -46,9 +47,11 @@ enum Cause {
     Group(NodeId),
 }
 
-pub(super) fn check(exam: &Exam<'_>) -> Vec<Finding> {
+pub(super) fn check(exam: &Exam<'_>, inputs: &Inputs<'_>) -> Vec<Finding> {
     let mut shortages = Census::of(&exam.shape).shortages();
     if !shortages.is_empty() {
+        let told = told_by_plans(exam, inputs);
+        shortages.retain(|shortage| !told.contains(&shortage.host.name));
         let hidden = Hidden::of(exam);
         shortages.retain_mut(|shortage| hidden.leaves_certain(exam, shortage));
     }
@@ -69,6 +72,15 @@ pub(super) fn check(exam: &Exam<'_>) -> Vec<Finding> {
         groups.iter().map(|group| finding(exam, group, cause(&group[0]))).collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.places.len()));
     findings
+}
+
+/// The hosts of which the plan or the earlier snapshot has an adapter that is not seen.
+fn told_by_plans(exam: &Exam<'_>, inputs: &Inputs<'_>) -> HashSet<String> {
+    let ends = inputs.planned.iter().chain(&inputs.earlier).flat_map(|plan| {
+        plan.missing.iter().flat_map(|&entry| [0, 1].map(|side| plan.end(exam, entry, side)))
+    });
+    let absent = ends.filter(|end| end.node.is_none());
+    absent.filter_map(|end| host_of_adapter(&end.name).map(str::to_owned)).collect()
 }
 
 /// Where an adapter could be without being seen as its host's.

@@ -35,6 +35,9 @@ pub(super) struct Norm {
     pub(super) switches: usize,
     pub(super) is_even: bool,
     pub(super) bundles: BTreeMap<NodeId, usize>,
+    /// Those that most are under, and how many most have.
+    spines: BTreeSet<NodeId>,
+    spines_of_each: usize,
     downlinks: usize,
     /// The ports that are uplinks on most, with where they lead on most, if they agree.
     pub(super) up_ports: BTreeMap<u8, Option<NodeId>>,
@@ -102,6 +105,8 @@ impl Norm {
             switches: full.len(),
             is_even: full.iter().all(|own| own.is_even()),
             bundles: bundles.into_iter().collect(),
+            spines: of_most(full.len(), full.iter().flat_map(|own| own.bundles.keys().copied())),
+            spines_of_each: commonest(full.iter().map(|own| own.bundles.len()))?.0,
             downlinks: commonest(full.iter().map(|own| own.downlinks.len()))?.0,
             up_ports: up.into_iter().map(|port| (port, ways.get(&port).copied())).collect(),
             purposes: full.iter().map(|own| own.purpose.clone()).collect(),
@@ -115,7 +120,13 @@ impl Norm {
     pub(super) fn is_spread_evenly(&self, cabling: &Cabling<'_>) -> bool {
         cabling.is_even()
             && cabling.bundles.len() > 1
-            && self.bundles.keys().all(|upper| cabling.bundles.contains_key(upper))
+            && self.spines.iter().all(|upper| cabling.bundles.contains_key(upper))
+    }
+
+    /// Whether they are under the same spines, and do not only have a few in common as the
+    /// switches of a mesh do.
+    pub(super) fn share_spines(&self) -> bool {
+        self.spines.len() * 4 > self.spines_of_each * 3
     }
 
     /// Whether a switch serves about as many as these do, and of the same sort.

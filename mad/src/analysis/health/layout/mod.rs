@@ -12,7 +12,8 @@ use super::inputs::Inputs;
 use crate::fabric::Port;
 
 pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
-    let findings = [uplinks::check(exam), rails::check(exam, inputs), adapters::check(exam)];
+    let findings =
+        [uplinks::check(exam), rails::check(exam, inputs), adapters::check(exam, inputs)];
     exam.findings.extend(findings.into_iter().flatten());
     exam.findings.extend(descriptions::check(exam));
 }

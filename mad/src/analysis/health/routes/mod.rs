@@ -72,7 +72,9 @@ fn destinations<'a>(exam: &Exam<'a>) -> Vec<Port<'a>> {
     let ports = exam.fabric.end_ports();
     // The planes of a port have one LID, and any of them may take its packets.
     let ports = ports.filter(|port| {
-        port.planes().find(|&plane| is_reachable(plane)).is_some_and(|first| first.id() == port.id())
+        port.planes()
+            .find(|&plane| is_reachable(plane))
+            .is_some_and(|first| first.id() == port.id())
     });
     let mut ports: Vec<_> = ports.filter(|port| !clashes.contains(&port.id())).collect();
     // Neighbouring LIDs have neighbouring entries.
