@@ -75,7 +75,7 @@ fn a_topology_alone_is_checked_as_far_as_it_goes() {
     let snapshot = Snapshot::new(std::time::SystemTime::UNIX_EPOCH, fabric);
     let diagnosis = check(&snapshot, &Checks::default());
     assert!(diagnosis.findings.is_empty(), "{:#?}", diagnosis.findings);
-    assert_eq!(diagnosis.checked, ["links", "planes", "addresses"]);
+    assert_eq!(diagnosis.checked, ["links", "planes", "addresses", "shape"]);
     assert!(diagnosis.kinds().all(|kind| kind != Kind::NoSm && kind != Kind::Errors));
     let unchecked: Vec<_> = diagnosis.unchecked.iter().map(|part| &part.what).collect();
     assert_eq!(unchecked, ["the subnet managers", "the ports' settings", "the counters"]);

@@ -81,8 +81,9 @@ fn compare<'a>(exam: &Exam<'a>, like: &[Node<'a>]) -> Vec<Shortfall<'a>> {
             // Faults do not take as many cables from each spine on several switches.
             let is_design = (is_even && even[&count] > 1) || is_as_its_pod(&exam.shape, cabling);
             let is_nearly_full = 4 * count > 3 * norm.uplinks && !is_even;
-            let has_evidence =
-                norm.share_spines() && (norm.switches > 1 || (norm.is_even && !is_even));
+            // One other switch is evidence only if this one is irregular in itself.
+            let is_irregular = norm.is_even && !is_even && 2 * count > norm.uplinks;
+            let has_evidence = norm.share_spines() && (norm.switches > 1 || is_irregular);
             count < norm.uplinks
                 && has_evidence
                 && !is_design
