@@ -194,7 +194,7 @@ fn routes_on_one_uplink_are_a_finding_unless_there_is_no_other_way() {
     let site = Site::new();
     site.change(|network| {
         for leaf in ["leaf0", "leaf2", "leaf3"] {
-            [6, 7].map(|port| network.unplug((leaf, port)));
+            (6..=7).for_each(|port| network.unplug((leaf, port)));
         }
         network.sweep();
     });

@@ -1,6 +1,6 @@
 //! What a subnet manager does to a fake fabric.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::node::{ACTIVE, DOWN, MASTER, NO_PORT, Place};
 use super::{Network, planes};
@@ -29,19 +29,26 @@ pub(super) fn sweep(network: &mut Network) {
 }
 
 fn route(network: &mut Network, ends: &[Place]) {
-    let (mut ways, mut turns) = (HashMap::new(), vec![0; network.nodes.len()]);
+    let mut by_switch = BTreeMap::<usize, Vec<(Place, u8)>>::new();
     for &end in ends {
         let last_hop = if end.1 == 0 { Some(end) } else { network.peer(end, ACTIVE) };
-        let Some(last_hop) = last_hop.filter(|hop| network.nodes[hop.0].is_switch()) else {
-            continue;
-        };
-        let lids = network[end].lids();
-        let others = ways.entry(last_hop.0).or_insert_with(|| ways_to(network, last_hop.0));
-        for same in others.chunk_by(|a, b| a.0 == b.0).chain([&[last_hop][..]]) {
-            let turn = &mut turns[same[0].0];
-            let (switch, port) = same[*turn % same.len()];
-            *turn += usize::from(end.1 != 0 && same.len() > 1);
-            network.nodes[switch].unicast[lids.clone()].fill(port);
+        if let Some((switch, port)) = last_hop.filter(|hop| network.nodes[hop.0].is_switch()) {
+            by_switch.entry(switch).or_default().push((end, port));
+        }
+    }
+    let mut turns = vec![0; network.nodes.len()];
+    for (root, ends) in by_switch {
+        let ways = ways_to(network, root);
+        let ways: Vec<_> = ways.chunk_by(|a, b| a.0 == b.0).collect();
+        for (end, last_port) in ends {
+            let lids = network[end].lids();
+            for choices in &ways {
+                let turn = &mut turns[choices[0].0];
+                let (switch, port) = choices[*turn % choices.len()];
+                *turn += usize::from(end.1 != 0 && choices.len() > 1);
+                network.nodes[switch].unicast[lids.clone()].fill(port);
+            }
+            network.nodes[root].unicast[lids].fill(last_port);
         }
     }
 }
