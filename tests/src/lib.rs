@@ -9,6 +9,7 @@
 //! | Judge what it did | [`Run`], [`View`] |
 //! | Call a library on either | [`inside`] |
 //! | Answer for an agent that ibsim lacks | [`Fabric::hooked`] |
+//! | Answer for NVIDIA's registers | [`firmware`] |
 //! | Simulate what ibsim cannot | [`fake`] |
 //! | Hold an attribute against libibmad | [`layout`] |
 //!
@@ -39,6 +40,7 @@
 mod background;
 mod fabric;
 pub mod fake;
+pub mod firmware;
 mod hook;
 mod host;
 pub mod layout;

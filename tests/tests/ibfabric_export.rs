@@ -5,7 +5,8 @@ use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
 use ib_tests::fake::Fake;
-use ib_tests::{Background, Fabric, Shell, installed};
+use ib_tests::firmware::Firmware;
+use ib_tests::{Background, Fabric, Shell, installed, topology};
 use serde_json::Value;
 
 const PACKAGED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../diags/packaging/prometheus");
@@ -195,4 +196,43 @@ fn a_real_prometheus_scrapes_it_and_raises_the_packaged_alert() {
     lab.console(r#"Unlink "gpu04"[1]"#);
     let alert = await_result("ALERTS%7Balertname=%22InfiniBandLinkDown%22%7D");
     assert_eq!([&alert["metric"]["node"], &alert["metric"]["peer"]], ["leaf2", "gpu04 mlx5_0"]);
+}
+
+#[test]
+fn the_physical_layer_is_read_on_a_cycle_of_its_own() {
+    let tree = Fabric::start(&topology::ring(2, 2));
+    let (firmware, hooked) = Firmware::on_simulator(&tree);
+    let (switch, port) = (r#"{node="ring0000""#, r#",port="1""#);
+    firmware.port(("ring0000", 1), |port| {
+        (port.rates[2], port.errors[1], port.rx_microwatts[1]) = ((2, 12), 240, 20);
+        port.serial = "a\"} 1\n\\".into();
+    });
+    let slow = Exporter::start(&hooked, "--phy --min-interval 0");
+    firmware.node("ring0000", |node| node.celsius = 108);
+    let page = &slow.scrape();
+    drop(slow);
+    promtool(&tree.input(page.as_str()), &["check", "metrics"]);
+    assert_eq!(sample(page, "ib_sweeps_total", &[]), Some(2.0));
+    assert_eq!(sample(page, "ib_switch_temperature_celsius", &[switch]), Some(53.0));
+    assert_eq!(sample(page, "ib_port_symbol_ber", &[switch, port]), Some(2e-12));
+    assert_eq!(sample(page, "ib_port_phy_symbol_errors_total", &[switch, port]), Some(240.0));
+    assert_eq!(sample(page, "ib_port_module_alarm", &[switch, port]), Some(1.0));
+    let lane = [switch, port, r#"lane="2""#];
+    assert_eq!(sample(page, "ib_port_module_rx_power_watts", &lane), Some(20e-6));
+    assert_eq!(sample(page, "ib_findings", &["bit-errors"]), Some(1.0));
+    assert_eq!(sample(page, "ib_phy_unread_nodes", &[]), Some(0.0));
+
+    // Each packaged rule on the physical layer names only metrics that there are.
+    let rules = std::fs::read_to_string(format!("{PACKAGED}/alerts.yml")).unwrap();
+    let (_, rules) = rules.split_once("name: infiniband-phy").unwrap();
+    for name in regex::Regex::new(r"\bib_\w+").unwrap().find_iter(rules) {
+        assert!(page.contains(&format!("# TYPE {} ", name.as_str())), "{}", name.as_str());
+    }
+
+    let fast = Exporter::start(&hooked, "--phy --min-interval 0 --phy-interval 0");
+    firmware.node("ring0000", |node| node.celsius = 110);
+    let page = &fast.scrape();
+    assert_eq!(sample(page, "ib_switch_temperature_celsius", &[switch]), Some(110.0));
+    assert_eq!(sample(page, "ib_findings", &["switch-health"]), Some(1.0));
+    assert_eq!(sample(page, "ib_findings", &["bit-errors"]), Some(0.0), "none since the last");
 }

@@ -74,3 +74,55 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} cannot read all {{ $labels.part }}; run ibfabric check"
+
+  # These need `ibfabric export --phy`, and never fire without it.
+  - name: infiniband-phy
+    rules:
+      - alert: InfiniBandBitErrors
+        expr: >-
+          increase(ib_port_phy_symbol_errors_total[1h])
+          / (increase(ib_port_phy_received_bits_total[1h]) > 1e14) > 1e-13
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} cannot correct the errors from {{ $labels.peer }}"
+
+      - alert: InfiniBandCableFailing
+        expr: ib_findings{kind="bit-errors"} > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} links of {{ $labels.instance }} are past their bit error limit; run ibfabric check --phy"
+
+      - alert: InfiniBandOptics
+        expr: ib_port_module_alarm == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The module at {{ $labels.node }} port {{ $labels.port }} is outside its limits for light or heat"
+
+      - alert: InfiniBandSwitchHot
+        expr: ib_switch_temperature_celsius > ib_switch_temperature_limit_celsius
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.node }} is at {{ $value }} C"
+
+      - alert: InfiniBandSwitchCooling
+        expr: ib_findings{kind="switch-health"} > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "A switch of {{ $labels.instance }} has a bad fan or is too hot; run ibfabric check --phy"
+
+      - alert: InfiniBandFirmwareMismatch
+        expr: ib_findings{kind="firmware-mismatch"} > 0
+        for: 1d
+        labels: { severity: info }
+        annotations:
+          summary: "Devices of one kind at {{ $labels.instance }} run different firmware; run ibfabric inventory"
+
+      - alert: InfiniBandRegistersUnread
+        expr: ib_phy_unread_nodes > 0
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.instance }} cannot read the physical layer of {{ $value }} nodes"

@@ -4,11 +4,12 @@ mod measure;
 mod table;
 
 use std::cell::LazyCell;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
 use ib_tests::fake::Fake;
+use ib_tests::firmware::Firmware;
 use ib_tests::{Fabric, Host, Shell, View, topology};
 
 use crate::measure::{Cost, race};
@@ -47,6 +48,8 @@ enum Work {
     Check,
     /// ibtracert --ports-file, by name, on 128 hosts
     Routes,
+    /// ibfabric check --phy, beside mstlink for one port
+    Phy,
     /// ibnetdiscover with two hung switches
     HungDiscover,
     /// ibqueryerrors with two hung switches
@@ -83,6 +86,7 @@ fn main() -> ExitCode {
             Work::Tables => vec![wire("dump_fts -n", 9.0)],
             Work::Saquery => vec![saquery(&fabric, on("`saquery PIR`"))],
             Work::Check => vec![check(&fabric, on("`ibfabric check`"))],
+            Work::Phy => vec![phy(&fabric, hosts)],
             Work::HungDiscover => vec![hung(&fabric, hosts, "ibnetdiscover", 40.0)],
             Work::HungErrors => vec![hung(&fabric, hosts, "ibqueryerrors", 250.0)],
             Work::HungCheck => vec![hung_check(&fabric, hosts)],
@@ -124,6 +128,25 @@ fn routes() -> Row {
     let work = format!("`ibtracert --ports-file`, {} pairs by name, 128 hosts", pairs.len());
     Row::wire(work, &run.wire, Goal::AtMost(250.0))
         .fault((arrived != pairs.len()).then(|| format!("only {arrived} routes arrive")))
+}
+
+fn phy(fabric: &Fabric, hosts: usize) -> Row {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/registers");
+    let fetched = Command::new(script).arg("--fetch-only").output().expect("running the script");
+    assert!(fetched.status.success(), "{}", String::from_utf8_lossy(&fetched.stderr));
+    let mstlink = format!("{}/mstlink", String::from_utf8_lossy(&fetched.stdout).trim_end());
+
+    let (firmware, hooked) = Firmware::on_simulator(fabric);
+    let shell = quiet(&hooked).virtual_clock();
+    let device = format!("lid-{}", firmware.lid("leaf0000"));
+    let one = shell.run(mstlink, &["-d", &device, "-p", "1", "-m", "-c"]).assert_ok().wire;
+    let run = shell.ours("ibfabric check --phy --json");
+    let work = format!(
+        "`ibfabric check --phy`, {hosts} hosts. For one port, `mstlink -m -c` takes {:.0} ms and \
+         {} requests, {} of them Sets",
+        one.ms, one.mads, one.sets
+    );
+    Row::wire(work, &run.wire, Goal::AtMost(500.0)).fault(measure::findings(&run))
 }
 
 fn hang_two_switches(fabric: &Fabric, hosts: usize) {

@@ -6,4 +6,5 @@ mod congestion;
 mod headers;
 mod libibmad;
 mod printed;
+mod registers;
 mod vendstat;

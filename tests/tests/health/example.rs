@@ -2,6 +2,7 @@
 //! `cargo test -p ib-tests --test health -- --ignored record`.
 
 use ib_tests::Fabric;
+use ib_tests::firmware::Firmware;
 
 use crate::{Site, findings};
 
@@ -68,8 +69,14 @@ fn record_the_example() {
     let fabric = Fabric::start(&built());
     fabric.console(r#"PerformanceSet "leaf2"[7] PortCounters.SymbolErrorCounter=65535"#);
     fabric.console(r#"PerformanceSet "gpu04"[1] PortCounters.LinkDownedCounter=37"#);
+    let (firmware, hooked) = Firmware::on_simulator(&fabric);
+    // Its counters show nothing.
+    firmware.port(("leaf1", 8), |port| {
+        (port.rates, port.errors) = ([(2, 5), (7, 11), (2, 12)], [8400, 240]);
+        port.rx_microwatts[2] = 71;
+    });
     fabric.console(r#"Error "gpu21" 100"#);
-    fabric.ours("ibfabric snapshot --routes sick.snap").assert_ok();
+    hooked.ours("ibfabric snapshot --routes --phy sick.snap").assert_ok();
     std::fs::copy(fabric.path("sick.snap"), SNAPSHOT).unwrap();
 
     let rows = planned().into_iter();
@@ -81,7 +88,14 @@ fn record_the_example() {
 #[test]
 fn the_example_shows_its_faults() {
     let line = format!("check --json --routes --from '{SNAPSHOT}' --plan '{PLAN}'");
-    let kinds =
-        ["silent-node", "link-width", "link-speed", "counter-saturated", "errors", "cable-moved"];
+    let kinds = [
+        "silent-node",
+        "bit-errors",
+        "link-width",
+        "link-speed",
+        "counter-saturated",
+        "errors",
+        "cable-moved",
+    ];
     findings(&Site::new().ours(&format!("ibfabric {line}")), &kinds);
 }

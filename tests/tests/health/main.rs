@@ -10,6 +10,7 @@ mod harm;
 mod known;
 mod layout;
 mod output;
+mod phy;
 mod plan;
 mod planes;
 mod random;

@@ -121,13 +121,14 @@ impl<'a> Rates<'a> {
             let (before, seconds) = earlier(exam.snapshot, since, port)?;
             let rise = |rate: &Rate<'a>| {
                 let errors = rate.errors.checked_sub(rate.stage.read(&before, process)?.1)?;
-                now.milliseconds().checked_sub(before.milliseconds())?;
-                let bits = match rate.bits.checked_sub(before.received_bits())? {
-                    0 => (port.link()?.rate_gbps()? * 1e9 * seconds) as u64,
-                    bits => bits,
+                let milliseconds = now.milliseconds().checked_sub(before.milliseconds())?;
+                let (bits, seconds) = match rate.bits.checked_sub(before.received_bits())? {
+                    // A link that is up always receives, so this counter is not kept up to date.
+                    0 => ((port.link()?.rate_gbps()? * 1e9 * seconds) as u64, seconds as u64),
+                    bits => (bits, milliseconds / 1000),
                 };
                 let ber = Ber(errors as f64 / bits.max(1) as f64);
-                Some(Rate { ber, errors, bits, seconds: seconds as u64, ..*rate })
+                Some(Rate { ber, errors, bits, seconds, ..*rate })
             };
             // Counters that fell were cleared within the interval, so all that they hold is recent.
             Some(whole.iter().map(rise).collect::<Option<_>>().unwrap_or_else(|| whole.clone()))
@@ -172,17 +173,17 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
         }
         let judged: Vec<_> = rates.iter().flat_map(Rates::judged).copied().collect();
         let whole: Vec<_> = rates.iter().flat_map(|rates| &rates.whole).copied().collect();
-        if let Some(worst) = worst(&judged) {
-            let rule = match worst.stage {
-                Stage::Symbol => SYMBOL,
-                Stage::Effective => EFFECTIVE,
-                Stage::Raw if inputs.checks.ber_limits.raw.is_some() => RAW,
-                Stage::Raw => Rule { severity: Severity::Hint, ..RAW },
-            };
-            findings.push((worst.ber.0, finding(exam, rule, worst, &judged)));
-        } else if let Some(worst) = worst(&whole).filter(|worst| worst.stage != Stage::Raw) {
-            findings.push((worst.ber.0, finding(exam, EARLIER, worst, &whole)));
-        }
+        let is_fault =
+            |rate: &Rate<'_>| rate.stage != Stage::Raw || inputs.checks.ber_limits.raw.is_some();
+        let (rule, worst, rates) = match (worst(&judged), worst(&whole)) {
+            (Some(now), _) if is_fault(&now) => {
+                ([RAW, EFFECTIVE, SYMBOL][now.stage as usize], now, &judged)
+            }
+            (_, Some(before)) if is_fault(&before) => (EARLIER, before, &whole),
+            (Some(now), _) => (Rule { severity: Severity::Hint, ..RAW }, now, &judged),
+            (None, _) => continue,
+        };
+        findings.push((worst.ber.0, finding(exam, rule, worst, rates)));
     }
     findings.sort_by(|a, b| b.0.total_cmp(&a.0));
     findings.into_iter().for_each(|(_, finding)| exam.add(finding));

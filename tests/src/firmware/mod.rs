@@ -1,0 +1,359 @@
+//! Made-up NVIDIA firmware, which answers the vendor class on a fake fabric or on ibsim.
+//!
+//! It spells out its own offsets, but from the same reading as the library's. What the layouts are
+//! held against is in `tests/tests/attributes/registers.rs`.
+
+mod memory;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use ib_mad::fabric::Fabric as Graph;
+use ib_mad::snapshot::Snapshot;
+
+use self::memory::Memory;
+use crate::fake::{Answer, End, Fake, Network, Request};
+use crate::{Fabric, Hooked, Verdict};
+
+/// A rate as firmware writes it: `(7, 11)` is 7e-11.
+pub type Rate = (u8, u8);
+
+/// The rate of no errors.
+pub const NO_ERRORS: Rate = (15, 255);
+
+/// What a port's registers say.
+#[derive(Clone, Debug)]
+pub struct Port {
+    /// The link's state.
+    pub is_up: bool,
+    /// The code of its FEC.
+    pub fec: u16,
+    /// Raw, effective and symbol.
+    pub rates: [Rate; 3],
+    /// Effective and symbol.
+    pub errors: [u64; 2],
+    /// Since its counters were cleared. It receives 200 Gb in each.
+    pub seconds: u64,
+    /// 1 for an active cable, 2 for an optical module, 3 for copper.
+    pub cable_type: u8,
+    /// The module's.
+    pub serial: String,
+    /// The module's.
+    pub celsius: i16,
+    /// By lane.
+    pub rx_microwatts: Vec<u16>,
+    /// The code and sentence of what is amiss.
+    pub trouble: (u16, String),
+    /// The code of why it last went down.
+    pub down_reason: u8,
+}
+
+/// What a node's registers say.
+#[derive(Clone, Debug)]
+pub struct Node {
+    is_switch: bool,
+    /// Of its firmware.
+    pub version: [u32; 3],
+    /// Its board.
+    pub psid: String,
+    /// 2 is 28 nm, 3 is 16 nm, and 4 is 7 nm.
+    pub process: u8,
+    /// Its chip's.
+    pub celsius: i16,
+    /// Of its fans, from number 1.
+    pub rpm: Vec<u16>,
+    /// How many more requests it answers.
+    pub answers: usize,
+    /// The registers that it does not have.
+    pub lacks: Vec<u16>,
+    /// Whether GeneralInfo offers registers.
+    pub has_registers: bool,
+    /// Whether it takes a port's InfiniBand number when told to. The chip's are 1, 3, 5 and so on.
+    pub knows_numbering: bool,
+    /// Whether it gives microwatts when asked to.
+    pub knows_microwatts: bool,
+    /// The bytes with which it answers one register, whatever is asked.
+    pub planted: Option<(u16, [u8; 220])>,
+    /// The last request for the first block of that register.
+    pub last_request: Vec<u8>,
+    memory: Memory,
+    /// By number.
+    pub ports: BTreeMap<u8, Port>,
+}
+
+/// The firmware of every node of a fabric, healthy until it is changed. Nodes go by the first
+/// word of their description. Clones share everything.
+#[derive(Clone, Debug)]
+pub struct Firmware(Arc<Mutex<State>>);
+
+#[derive(Debug, Default)]
+struct State {
+    nodes: BTreeMap<String, Node>,
+    by_lid: BTreeMap<u16, String>,
+}
+
+impl Firmware {
+    /// Has it answer on a fake fabric, as that is cabled now.
+    pub fn on(fake: &Fake) -> Self {
+        let firmware = Self::of(&fake.client().discover().expect("discovering the fake"));
+        let hook = firmware.clone();
+        fake.hook(move |request, network| hook.answer(request, network));
+        fake.take_requests();
+        firmware
+    }
+
+    /// Has it answer on ibsim, to the programs of the shell that it returns.
+    pub fn on_simulator(fabric: &Fabric) -> (Self, Hooked) {
+        fabric.unlogged().ours("ibfabric snapshot firmware.snap").assert_ok();
+        let snapshot = Snapshot::open(fabric.path("firmware.snap")).expect("a snapshot");
+        let firmware = Self::of(&snapshot.fabric);
+        let hook = firmware.clone();
+        let hooked = fabric.hooked(move |lid, mad| match mad[1] == 0x0a {
+            true if hook.fill(lid, mad) => Verdict::Answer,
+            true => Verdict::Drop,
+            false => Verdict::Pass,
+        });
+        (firmware, hooked)
+    }
+
+    fn of(fabric: &Graph) -> Self {
+        let mut state = State::default();
+        for node in fabric.nodes() {
+            let name = node.to_string().split(' ').next().unwrap_or_default().to_owned();
+            let lids = node.end_ports().filter_map(|port| port.lid());
+            state.by_lid.extend(lids.map(|lid| (lid.0, name.clone())));
+            let ports = node.ports().map(|port| {
+                let first = port.peer().map(|peer| peer.id().min(port.id()));
+                let serial = first.map(|end| format!("SN{:05}{:03}", end.node.0, end.number));
+                (port.number(), Port::new(serial))
+            });
+            state.nodes.insert(name, Node::new(node.is_switch(), ports.collect()));
+        }
+        Self(Arc::new(Mutex::new(state)))
+    }
+
+    /// Reads or changes a node.
+    pub fn node<T>(&self, name: &str, change: impl FnOnce(&mut Node) -> T) -> T {
+        change(self.0.lock().unwrap().nodes.get_mut(name).expect("a node of this name"))
+    }
+
+    /// The LID of a node.
+    pub fn lid(&self, name: &str) -> u16 {
+        let by_lid = &self.0.lock().unwrap().by_lid;
+        *by_lid.iter().find(|(_, own)| *own == name).expect("a node of this name").0
+    }
+
+    /// Reads or changes a port.
+    pub fn port<T>(&self, (name, number): End, change: impl FnOnce(&mut Port) -> T) -> T {
+        self.node(name, |node| change(node.ports.get_mut(&number).expect("a port of this number")))
+    }
+
+    /// What the fake fabric's hook answers, for a hook that wraps it.
+    pub fn answer(&self, request: &Request, network: &mut Network) -> Answer {
+        let mut mad = request.mad.clone();
+        match request.class() {
+            0x0a if request.node.is_some() && self.fill(request.lid, &mut mad) => {
+                request.reply(&[]).edit_mad(|reply| reply.clone_from(&mad))
+            }
+            0x0a => Answer::none(),
+            _ => network.answer(request),
+        }
+    }
+
+    /// Makes a request its answer, unless there is none.
+    fn fill(&self, lid: u16, mad: &mut [u8]) -> bool {
+        let State { nodes, by_lid } = &mut *self.0.lock().unwrap();
+        let node = by_lid.get(&lid).and_then(|name| nodes.get_mut(name));
+        let Some(node) = node.filter(|node| node.answers > 0) else {
+            return false;
+        };
+        node.answers -= 1;
+        let id = u16::from_be_bytes([mad[22], mad[23]]);
+        let planted = node.planted.filter(|planted| planted.0 == id);
+        mad[5] = match (mad[16], mad[17], planted) {
+            (0, 0x01, _) => 0,
+            (0, 0x17, _) => node.general_info(&mut mad[32..]),
+            (0, 0x50, _) => {
+                node.memory.access(mad);
+                0
+            }
+            (0, 0x51, _) if node.lacks.contains(&id) => 0x14,
+            (0, 0x51, _) if mad[33] > 0 => {
+                mad[36..].fill(0);
+                0
+            }
+            (0, 0x51, Some((_, bytes))) => {
+                node.last_request = mad.into();
+                mad[36..].copy_from_slice(&bytes);
+                0
+            }
+            (0, 0x51, None) => node.register(id, &mut mad[36..]),
+            _ => 0x0c,
+        };
+        mad[3] = 0x81;
+        true
+    }
+}
+
+fn put<const N: usize>(data: &mut [u8], at: usize, bytes: [u8; N]) {
+    data[at..at + N].copy_from_slice(&bytes);
+}
+
+fn text(data: &mut [u8], at: usize, size: usize, text: &str) {
+    data[at..].iter_mut().zip(text.bytes().take(size)).for_each(|(place, byte)| *place = byte);
+}
+
+impl Node {
+    fn new(is_switch: bool, ports: BTreeMap<u8, Port>) -> Self {
+        Self {
+            is_switch,
+            version: if is_switch { [27, 2010, 6102] } else { [20, 39, 1002] },
+            psid: if is_switch { "MT_0000000063" } else { "MT_0000000223" }.into(),
+            process: 3,
+            celsius: 53,
+            rpm: vec![6123; 2],
+            answers: usize::MAX,
+            lacks: Vec::new(),
+            has_registers: true,
+            knows_numbering: true,
+            knows_microwatts: true,
+            planted: None,
+            last_request: Vec::new(),
+            memory: Memory::default(),
+            ports,
+        }
+    }
+
+    fn general_info(&self, data: &mut [u8]) -> u8 {
+        text(data, 0x30, 16, &self.psid);
+        for (part, at) in self.version.into_iter().zip([0x44, 0x48, 0x4c]) {
+            put(data, at, part.to_be_bytes());
+        }
+        data[0x81] = u8::from(self.has_registers) << 4;
+        0
+    }
+
+    /// Returns the status.
+    fn register(&self, id: u16, data: &mut [u8]) -> u8 {
+        let is_mapped = self.is_switch && !(data[2] >> 6 == 1 && self.knows_numbering);
+        let number = if is_mapped { data[1].div_ceil(2) * (data[1] % 2) } else { data[1] };
+        let empty = Port::new(None);
+        let port = self.ports.get(&number).filter(|_| number > 0).unwrap_or(&empty);
+        match (id, data[3], data[7]) {
+            (0x9020, ..) => {
+                self.general_info(data);
+                put(data, 4, [0, 40, self.process << 3, 0, 0, 0, 0x02, 0x4d]);
+            }
+            (0x9021, ..) => {
+                let first = self.ports.values().find(|port| port.is_up).unwrap_or(&empty);
+                text(
+                    data,
+                    0,
+                    24,
+                    &first.serial.replace("SN", if self.is_switch { "SW" } else { "CA" }),
+                );
+                text(data, 0x20, 20, if self.is_switch { "SWITCH-40" } else { "CARD-200G" });
+            }
+            (0x900a, ..) => {
+                put(data, 6, (self.celsius * 8).to_be_bytes());
+                put(data, 14, (105_u16 * 8).to_be_bytes());
+            }
+            (0x9001, ..) => put(data, 4, ((2_u16 << self.rpm.len()) - 2).to_be_bytes()),
+            (0x9003, ..) => match self.rpm.get(usize::from(data[0]).wrapping_sub(1)) {
+                Some(rpm) => put(data, 6, rpm.to_be_bytes()),
+                None => return 0x1c,
+            },
+            (0x9004, ..) => {
+                put(data, 6, 2000_u16.to_be_bytes());
+                put(data, 10, 25_000_u16.to_be_bytes());
+            }
+            (0x500a, ..) => data[3] = number,
+            (0x504a, ..) => (data[3], data[6]) = (number.div_ceil(2), 2 - number % 2),
+            (0x503e, ..) => {
+                (data[0], data[5]) = (0x20, 8);
+                (0..8).for_each(|bin| put(data, 0x10 + 4 * usize::from(bin), [0, bin, 0, bin]));
+            }
+            (0x5008, 0x16, _) => port.statistics(data),
+            (0x5008, 0x23, _) => (0..5)
+                .for_each(|bin| put(data, 8 + 8 * bin, 1000_u64.pow(4 - bin as u32).to_be_bytes())),
+            (0x5031, _, 0) => {
+                data[0x0c] = if port.is_up { 3 } else { 2 };
+                put(data, 0x08, [0, 0x11]);
+                put(data, 0x1c, [0, 4, 0, 0x40]);
+                put(data, 0x24, port.fec.to_be_bytes());
+            }
+            (0x5031, _, 1) => {
+                put(data, 0x0e, port.trouble.0.to_be_bytes());
+                text(data, 0x14, 200, &port.trouble.1);
+            }
+            (0x5031, _, 3) => port.module(self.knows_microwatts && data[4] >> 5 == 1, data),
+            (0x5031, _, 6) => data[0x0f] = port.down_reason,
+            // The rest is for mstlink: lanes, speeds and states. Other registers repeat their index.
+            (0x5002, ..) => {
+                data[3] = 4;
+                (0..4).for_each(|lane| put(data, 4 + 4 * usize::from(lane), [0, lane, 0, 0]));
+            }
+            (0x5004, ..) => put(data, 0x28, [0, 4, 0, 0x40]),
+            (0x5006 | 0x5012, ..) => put(data, 2, [1, 1]),
+            (0x5027 | 0x5028, ..) => data[0] = 3,
+            _ => {}
+        }
+        0
+    }
+}
+
+impl Port {
+    /// A sound link on a cable with this serial number, or an empty cage.
+    fn new(serial: Option<String>) -> Self {
+        let trouble = if serial.is_some() { (0, "No issue") } else { (1024, "Cable is unplugged") };
+        Self {
+            is_up: serial.is_some(),
+            fec: 13,
+            rates: [(4, 9), NO_ERRORS, NO_ERRORS],
+            errors: [0; 2],
+            seconds: 600,
+            cable_type: if serial.is_some() { 1 } else { 4 },
+            serial: serial.unwrap_or_default(),
+            celsius: 41,
+            rx_microwatts: vec![794, 795, 796, 797],
+            trouble: (trouble.0, trouble.1.into()),
+            down_reason: 0,
+        }
+    }
+
+    fn statistics(&self, data: &mut [u8]) {
+        let ([effective, symbol], bits) = (self.errors, self.seconds * 200_000_000_000);
+        for (at, count) in
+            [(0x08, self.seconds * 1000), (0x10, bits), (0x18, symbol), (0x84, effective)]
+        {
+            put(data, at, count.to_be_bytes());
+        }
+        let (coefficient, magnitude) = self.rates[0];
+        let raw = bits as f64 * f64::from(coefficient) / 10_f64.powi(magnitude.into());
+        (0..4).for_each(|lane| put(data, 0x28 + 8 * lane, (raw as u64 / 4).to_be_bytes()));
+        for ((coefficient, magnitude), at) in self.rates.into_iter().zip([0x6a, 0x6e, 0x72]) {
+            put(data, at, [magnitude, coefficient]);
+        }
+    }
+
+    fn module(&self, in_microwatts: bool, data: &mut [u8]) {
+        let power = |microwatts: u16| match in_microwatts {
+            true => microwatts.to_be_bytes(),
+            false => ((10.0 * (f64::from(microwatts) / 1e3).log10()).round() as i16).to_be_bytes(),
+        };
+        (data[0x0c], data[0x0d]) = (self.cable_type << 4, 15);
+        for (at, value) in [(0x1c, "MadeUp Inc"), (0x2c, "AOC-200G-15M"), (0x44, &self.serial)] {
+            text(data, at, 16, &format!("{value:16}"));
+        }
+        for (at, celsius) in [(0x54, self.celsius), (0x88, 80), (0x8a, -10)] {
+            put(data, at, (celsius * 256).to_be_bytes());
+        }
+        for (at, microwatts) in [(0x90, 2512), (0x92, 50), (0x94, 2512), (0x96, 100)] {
+            put(data, at, power(microwatts));
+        }
+        for (lane, &microwatts) in self.rx_microwatts.iter().enumerate() {
+            put(data, 0x58 + 2 * lane, power(microwatts));
+            put(data, 0x68 + 2 * lane, power(1000));
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Each fault of the physical layer is one finding, and what is normal is none.
+
+use ib_tests::fake::{Cable, Counter, Fake, Speed};
+use ib_tests::firmware::{Firmware, NO_ERRORS};
+use ib_tests::topology;
+
+use super::{assert_unchecked, fail, site, site_at, vendor_requests};
+use crate::{Site, assert_says, places};
+
+#[test]
+fn a_sound_fabric_takes_under_five_requests_a_port() {
+    let site = Site::of(Fake::from_topology(&topology::fat_tree(64)));
+    Firmware::on(&site);
+    let run = site.run("check --phy --json");
+    assert_says(
+        &run.assert_ok().json()["checked"],
+        r#""bit-errors","optics","firmware","switch-health""#,
+    );
+    let ports = site.client().discover().unwrap().ports().filter(|port| port.number() > 0).count();
+    assert!((3 * ports..=5 * ports).contains(&vendor_requests(&site).len()));
+}
+
+#[test]
+fn both_ends_of_a_failing_cable_are_one_finding_that_names_it() {
+    let (site, firmware) = site();
+    firmware.port(("h12", 1), |port| (port.rates[1], port.errors[0]) = ((5, 12), 600));
+    let finding = site.finds_one("--phy", "bit-errors");
+    assert_eq!([&finding["rule"], &finding["severity"]], ["effective-ber", "warning"]);
+
+    firmware.port(("leaf1", 3), fail);
+    let finding = site.finds_one("--phy", "bit-errors");
+    assert_eq!(places(&finding), ["leaf1/3 h12/1"]);
+    assert_eq!([&finding["rule"], &finding["places"][0]["end"]["cage"]], ["symbol-ber", "2/1"]);
+    assert_eq!(finding["values"]["errors_per_exabit"], 2_000_000);
+    assert_eq!(finding["places"][0]["values"]["peer_effective_errors"], 600);
+    let serial = firmware.port(("leaf1", 3), |port| port.serial.clone());
+    site.run("check --phy").assert_out(&[
+        "leaf1 port 3 (cage 2/1, 0x",
+        &format!("cable AOC-200G-15M, serial {serial}"),
+        "symbol 2e-12, effective 7e-11, raw 3e-5 at leaf1 port 3, over 10 min",
+    ]);
+    site.run("report --phy @page.html");
+    assert!(site.read("page.html").contains(&serial));
+}
+
+#[test]
+fn the_limit_follows_speed_fec_and_chip() {
+    for (speed, fec, process, rates, is_sound) in [
+        (Speed::Hdr, 13, 3, [(1, 13), (1, 13)], true),
+        (Speed::Hdr, 13, 3, [(2, 13), NO_ERRORS], false),
+        (Speed::Hdr, 13, 4, [(2, 14), (2, 14)], false),
+        (Speed::Ndr, 14, 4, [(9, 12), (1, 14)], true),
+        (Speed::Ndr, 14, 4, [(2, 11), NO_ERRORS], false),
+        (Speed::Ndr, 7, 4, [(9, 12), NO_ERRORS], false),
+        (Speed::Edr, 3, 2, [(2, 13), (0, 0)], false),
+        (Speed::Fdr, 0, 2, [(9, 13), (0, 0)], true),
+    ] {
+        let (site, firmware) = site_at(speed);
+        firmware.node("leaf0", |node| node.process = process);
+        firmware.port(("leaf0", 5), |port| {
+            (port.fec, port.errors) = (fec, [9; 2]);
+            port.rates[1..].copy_from_slice(&rates);
+        });
+        site.finds("--phy", if is_sound { &[] } else { &["bit-errors"] });
+    }
+}
+
+#[test]
+fn with_no_published_limit_or_no_rate_errors_are_unchecked() {
+    let (site, firmware) = site_at(Speed::Xdr);
+    site.finds("--phy", &[]);
+    firmware.port(("leaf0", 5), fail);
+    assert_unchecked(&site.run("check --phy --json"), &["no limit is published"]);
+    site.finds_one("--phy --ber-limit symbol=1e-13", "bit-errors");
+    firmware.port(("leaf0", 5), |port| port.rates = [(0, 0); 3]);
+    assert_unchecked(&site.run("check --phy --json"), &["keeps no rate"]);
+}
+
+#[test]
+fn raw_errors_alone_are_normal_and_limits_can_be_set() {
+    let (site, firmware) = site();
+    firmware.port(("leaf0", 5), |port| port.rates[0] = (3, 5));
+    site.finds("--phy", &[]);
+    site.run("check --phy -v").assert_ok().assert_out(&["HINT bit-errors"]);
+    assert_eq!(site.finds_one("--phy --ber-limit RAW=1E-6", "bit-errors")["rule"], "raw-ber");
+    firmware.port(("leaf0", 5), fail);
+    site.finds("--phy --ber-limit symbol=2e-12,effective=off", &[]);
+    for (options, word) in [
+        ("--phy --ber-limit 1e-12", "KIND=RATE"),
+        ("--phy --ber-limit total=1e-12", "effective"),
+        ("--phy --ber-limit symbol=1e12", "below 1"),
+        ("--phy --ber-limit symbol=nan", "below 1"),
+        ("--ber-limit symbol=1e-12", "needs --phy"),
+    ] {
+        site.run(&format!("check {options}")).assert_refused(&[word]);
+    }
+}
+
+#[test]
+fn since_an_earlier_snapshot_the_rate_is_that_of_the_interval() {
+    let (site, firmware) = site();
+    let (mended, failing) = (("leaf0", 5), ("leaf3", 1));
+    firmware.port(mended, fail);
+    firmware.port(failing, |port| port.seconds = 1_000_000);
+    site.run("snapshot --phy @before.snap").assert_ok();
+    site.run("snapshot @plain.snap").assert_ok();
+    firmware.port(mended, |port| port.seconds += 10);
+    let rise = |errors| {
+        firmware.port(failing, |port| {
+            (port.seconds, port.errors, port.rates[2]) = (1_000_010, [errors; 2], (3, 16));
+        })
+    };
+    rise(1);
+    site.finds("--phy --since @before.snap", &[]);
+    site.run("check --phy -v --since @before.snap").assert_out(&["not in this interval"]);
+    rise(60);
+    let finding = site.finds_one("--phy --since @before.snap", "bit-errors");
+    assert_eq!(places(&finding), ["leaf3/1 h30/1"]);
+    assert_says(&finding["found"], "symbol 3e-11");
+    site.finds("--phy --watch 1", &[]);
+
+    // Counters that were cleared meanwhile hold only what is recent.
+    rise(0);
+    firmware.port(mended, |port| (port.seconds, port.errors) = (5, [70, 2]));
+    assert_eq!(
+        places(&site.finds_one("--phy --since @before.snap", "bit-errors")),
+        ["leaf0/5 spine0/1"]
+    );
+    let run = site.run("check --phy --json --since @plain.snap");
+    assert_says(&run.assert_status(1).json()["unchecked"], "the earlier snapshot lacks them");
+}
+
+#[test]
+fn light_and_heat_are_held_against_the_modules_own_limits() {
+    for knows_microwatts in [true, false] {
+        let (site, firmware) = site();
+        firmware.node("spine2", |node| node.knows_microwatts = knows_microwatts);
+        site.finds("--phy", &[]);
+        for microwatts in [20, 3981] {
+            firmware.port(("spine2", 3), |port| port.rx_microwatts[1] = microwatts);
+            let finding = site.finds_one("--phy", "optics");
+            assert_eq!(places(&finding), ["spine2/3 leaf2/7"]);
+            assert_eq!(
+                finding["values"],
+                serde_json::json!({ "lane": 2, "microwatts": microwatts })
+            );
+        }
+        firmware.port(("leaf2", 7), |port| port.celsius = 85);
+        assert_eq!(site.finds_one("--phy", "optics")["expected"], "-10.0 C to 80.0 C");
+    }
+}
+
+#[test]
+fn lanes_that_carry_nothing_of_a_link_are_not_its_fault() {
+    let (site, firmware) = site();
+    firmware.port(("leaf0", 1), |port| (port.cable_type, port.rx_microwatts) = (3, vec![1; 4]));
+    firmware.port(("leaf0", 2), |port| port.rx_microwatts.clear());
+    // Ports 3 and 4 share a module of eight lanes, and the first of them is down.
+    site.change(|network| network.unplug(("leaf1", 3)));
+    firmware.port(("leaf1", 3), |port| port.is_up = false);
+    let twin = |light: [u16; 8]| {
+        for number in [3, 4] {
+            firmware.port(("leaf1", number), |port| {
+                (port.serial, port.rx_microwatts) = ("TWIN".into(), light.into());
+            });
+        }
+    };
+    twin([1, 1, 1, 1, 800, 800, 800, 800]);
+    site.finds("--phy", &[]);
+    twin([1, 1, 1, 1, 800, 800, 9, 800]);
+    assert_eq!(site.finds_one("--phy", "optics")["values"]["lane"], 7);
+    twin([800; 8]);
+    firmware.port(("leaf0", 2), |port| port.cable_type = 2);
+    assert_unchecked(&site.run("check --phy --json"), &["leaf0", "how much light"]);
+}
+
+#[test]
+fn a_dark_lane_is_found_on_a_link_that_has_dropped_it() {
+    let (site, firmware) = site();
+    let narrow = Cable::new(("h12", 1), ("leaf1", 3)).speed(Speed::Hdr).degraded(Speed::Hdr, 1);
+    site.replug(("h12", 1), narrow);
+    site.wait(std::time::Duration::from_secs(60));
+    firmware.port(("leaf1", 3), |port| port.rx_microwatts[2] = 2);
+    site.finds("--phy", &["link-width", "optics"]);
+}
+
+#[test]
+fn firmware_is_compared_among_devices_of_one_psid() {
+    let (site, firmware) = site();
+    firmware.node("h30", |node| (node.psid, node.version) = ("MT_0000000838".into(), [28, 1, 1]));
+    site.finds("--phy", &[]);
+    for host in ["h01", "h21"] {
+        firmware.node(host, |node| node.version = [20, 43, 14]);
+    }
+    let finding = site.finds_one("--phy", "firmware-mismatch");
+    assert_eq!(places(&finding), ["h01", "h21"]);
+    assert_eq!(finding["found"], "20.43.0014 on 2 nodes");
+    assert_eq!(finding["expected"], "20.39.1002, as on 13 nodes with PSID MT_0000000223");
+}
+
+#[test]
+fn a_stopped_fan_and_the_heat_that_follows_are_one_finding() {
+    let (site, firmware) = site();
+    firmware.node("spine1", |node| node.celsius = 105);
+    site.finds("--phy", &[]);
+    firmware.node("spine1", |node| node.rpm = [vec![9000; 11], vec![0]].concat());
+    assert_eq!(site.finds_one("--phy", "switch-health")["found"], "fan 12 at 0 rpm");
+    firmware.node("spine1", |node| node.celsius = 108);
+    let finding = site.finds_one("--phy", "switch-health");
+    assert_eq!([&finding["found"], &finding["severity"]], ["108 C; fan 12 at 0 rpm", "critical"]);
+}
+
+#[test]
+fn a_missing_or_flapping_link_says_why_it_went_down() {
+    let (site, firmware) = site();
+    site.run("snapshot --phy @good.snap").assert_ok();
+    site.count(("leaf3", 2), Counter::LinkDowned, 9);
+    firmware.port(("leaf3", 2), |port| port.down_reason = 2);
+    let place = &site.finds_one("--phy --since @good.snap", "link-flapping")["places"][0];
+    assert_says(&place["note"], "too many bit errors");
+    assert_eq!(place["end"]["cage"], "1/2");
+
+    site.count(("leaf3", 2), Counter::LinkDowned, 0);
+    site.change(|network| network.unplug(("leaf2", 3)));
+    firmware.port(("leaf2", 3), |port| {
+        (port.is_up, port.trouble, port.down_reason) =
+            (false, (1030, "Thermal shutdown".into()), 25);
+    });
+    site.run("snapshot --phy @now.snap").assert_ok();
+    for source in ["--phy", "--from @now.snap"] {
+        let run = site.run(&format!("check {source} --plan @good.snap"));
+        run.assert_out(&[
+            "leaf2 port 3 (cage 2/1",
+            "\"Thermal shutdown\"",
+            "the module was too hot",
+        ]);
+    }
+}
