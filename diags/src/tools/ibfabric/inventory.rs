@@ -54,8 +54,8 @@ const NODE_COLUMNS: &[&str] =
 
 #[rustfmt::skip]
 const CABLE_COLUMNS: &[&str] = &[
-    "device", "port", "cage", "peer", "peer_port", "peer_cage", "rate", "type", "metres",
-    "vendor", "part", "serial", "peer_vendor", "peer_part", "peer_serial", "device_guid", "peer_guid",
+    "device", "port", "cage", "peer_device", "peer_port", "peer_cage", "rate", "type", "metres",
+    "vendor", "part", "serial", "peer_vendor", "peer_part", "peer_serial", "guid", "peer_guid",
 ];
 
 /// A value for each column, `null` where it is not known.
@@ -242,12 +242,13 @@ fn print_csv(out: impl Write, columns: &[&str], rows: &[Row]) -> io::Result<()> 
 /// Leaves out the columns that are empty or repeat the near end's, and those of a cable's GUIDs.
 fn print_table(mut out: impl Write, columns: &[&str], rows: &[Row]) -> io::Result<()> {
     let is_shown = |&column: &usize| {
-        let near =
-            columns[column].strip_prefix("peer_").filter(|name| !["port", "cage"].contains(name));
+        let near = columns[column]
+            .strip_prefix("peer_")
+            .filter(|name| !["device", "port", "cage"].contains(name));
         let near = near.and_then(|near| columns.iter().position(|&name| name == near));
         let is_news =
             |row: &Row| !row[column].is_null() && near.is_none_or(|near| row[near] != row[column]);
-        !["device_guid", "peer_guid"].contains(&columns[column]) && rows.iter().any(is_news)
+        !["guid", "peer_guid"].contains(&columns[column]) && rows.iter().any(is_news)
     };
     let shown: Vec<_> = (0..columns.len()).filter(is_shown).collect();
     let cell = |value: &Value| if value.is_null() { "-".into() } else { text(value) };

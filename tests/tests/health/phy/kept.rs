@@ -80,7 +80,8 @@ fn the_inventory_has_a_row_for_each_node_or_cable() {
     assert_eq!(first, ["leaf0", "27.2010.6102", "MT_0000000063", "SWITCH-40"]);
     let cables = &site.run("inventory --cables --json").json()["cables"];
     assert_eq!(cables.as_array().unwrap().len(), 28);
-    let first = ["device", "cage", "peer", "peer_serial", "metres"].map(|key| &cables[0][key]);
+    let first =
+        ["device", "cage", "peer_device", "peer_serial", "metres"].map(|key| &cables[0][key]);
     assert_eq!(json!(first), json!(["leaf0", "1/1", "h00 mlx5_0", "FAR", 15.0]));
 
     site.write("cables.csv", site.run("inventory --cables --csv").out);

@@ -19,6 +19,7 @@ fake smpdump 10 0x11; fake smpdump -s 10 0x10; fake ibping -c 1 5
 fake ibportstate 10 1; fake ibportstate --wait 11 2 reset
 fake ibfabric check -v --routes --plan @before; fake ibfabric check --from @before --routes
 fake ibfabric diff @before; fake ibfabric snapshot @after; fake ibfabric report @page
+fake ibfabric inventory; fake ibfabric inventory --cables
 fake ibqueryerrors --details; fake perfquery -r 11 1; fake perfquery -x 11 1
 fake perfquery -a 11 1,2; fake perfquery -c 11 1; fake perfquery -X 11 1; fake perfquery -S 11 1
 fake perfquery -D 11 1; fake perfquery -E 11 1; fake perfquery -T 11 1
