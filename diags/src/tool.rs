@@ -20,6 +20,8 @@ pub(crate) trait Program: clap::Parser {
     /// The common options that it does not take, such as `"-D -G --capture"`. Those whose letter
     /// or name it uses itself are left out anyway.
     const WITHOUT: &'static str = "";
+    /// Abbreviations of common options that a later option has made ambiguous, each with its option.
+    const ALIASES: &'static [(&'static str, &'static str)] = &[];
 
     /// Its exit status after an error.
     const FAILURE: u8 = 255;
@@ -50,7 +52,12 @@ pub struct Outcome {
 impl Tool {
     pub(crate) const fn new<P: Program>() -> Self {
         Self {
-            command: || cli::keep_abbreviations(cli::complete(P::command(), P::WITHOUT)),
+            command: || {
+                cli::keep_abbreviations(cli::with_aliases(
+                    cli::complete(P::command(), P::WITHOUT),
+                    P::ALIASES,
+                ))
+            },
             run: |matches, cx| P::from_arg_matches(matches)?.run(cx),
             failure: P::FAILURE,
         }

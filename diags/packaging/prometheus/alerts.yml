@@ -81,7 +81,7 @@ groups:
       - alert: InfiniBandBitErrors
         expr: >-
           increase(ib_port_phy_symbol_errors_total[1h])
-          / (increase(ib_port_phy_received_bits_total[1h]) > 1e14) > 1e-13
+          / (8 * increase(ib_port_phy_received_bytes_total[1h]) > 1e14) > 1e-13
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.node }} port {{ $labels.port }} cannot correct the errors from {{ $labels.peer }}"

@@ -156,6 +156,15 @@ pub(crate) fn complete(command: Command, without: &str) -> Command {
         .args_override_self(true)
 }
 
+/// Gives options more names. Each pair is an alias and the option's long name.
+pub(crate) fn with_aliases(command: Command, aliases: &[(&'static str, &str)]) -> Command {
+    command.mut_args(|arg| {
+        let own = aliases.iter().filter(|(_, long)| arg.get_long() == Some(long));
+        let own: Vec<_> = own.map(|&(alias, _)| alias).collect();
+        arg.aliases(own)
+    })
+}
+
 /// `getopt_long` takes any unambiguous start of a name. This keeps those that an added option
 /// would make ambiguous, such as `--ca` for `--cas-only` beside `--capture`.
 pub(crate) fn keep_abbreviations(command: Command) -> Command {

@@ -23,6 +23,7 @@ struct Table {
     /// Its node in NVIDIA's tables, and the member of its union that is meant.
     nodes: [&'static str; 2],
     fields: &'static [Field],
+    len: usize,
     /// What we send to read it, and the same as `mstreg` wants it.
     request: Request,
     indexes: String,
@@ -35,7 +36,15 @@ fn table<R: Register>(
     indexes: &str,
 ) -> Table {
     let request = Request::register::<R>(ib_mad::Lid(LID), index);
-    Table { name, id: R::ID, nodes, fields: R::FIELDS, request, indexes: indexes.into() }
+    Table {
+        name,
+        id: R::ID,
+        nodes,
+        fields: R::FIELDS,
+        len: R::LEN,
+        request,
+        indexes: indexes.into(),
+    }
 }
 
 const LID: u16 = 11;
@@ -228,7 +237,14 @@ fn mstreg_sends_our_requests_and_reads_our_values_from_random_bytes() {
             &fake.take_requests()[0].mad,
             firmware.node("leaf2", |node| node.last_request.clone()),
         );
-        assert_eq!((&ours[..8], &ours[16..]), (&theirs[..8], &theirs[16..]), "{}", table.name);
+        // Past the register's end, mstreg sends whatever its memory holds.
+        let end = 36 + table.len;
+        assert_eq!(
+            (&ours[..8], &ours[16..end]),
+            (&theirs[..8], &theirs[16..end]),
+            "{}",
+            table.name
+        );
 
         let printed: Vec<_> =
             line.captures_iter(&run.out).map(|found| found.extract::<2>().1).collect();

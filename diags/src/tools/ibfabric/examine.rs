@@ -12,7 +12,7 @@ use ib_mad::phy::Detail;
 use ib_mad::pma::{Counter, Thresholds};
 use ib_mad::snapshot::{self, Snapshot};
 
-use super::phy;
+use super::phy::{self, Scope};
 use crate::cli;
 use crate::context::Context;
 use crate::output::Problem;
@@ -98,23 +98,24 @@ impl Options {
     /// Reads the files, then the fabric, and judges it. Each part that could not be checked is
     /// named as a problem.
     pub(super) fn examine(&self, cx: &mut Context) -> Result<Examined> {
-        let examined = self.judge(cx)?;
+        let examined = self.judge(cx, None)?;
         name_problems(cx, "not checked", &examined.diagnosis.unchecked);
         Ok(examined)
     }
 
-    /// The same, without naming those parts.
-    pub(super) fn judge(&self, cx: &mut Context) -> Result<Examined> {
+    /// The same, without naming those parts. With a `scope`, the live physical layer is read there
+    /// alone, and in full.
+    pub(super) fn judge(&self, cx: &mut Context, scope: Option<Scope<'_>>) -> Result<Examined> {
         self.window.apply(cx);
         self.phy.validate(self.from.is_none())?;
         let (names, mut checks) = (names(cx), Checks::default());
         self.set_thresholds(&mut checks.thresholds)?;
         let plan = self.plan.as_deref().map(|path| self.read_plan(path)).transpose()?;
         let known = self.known.as_deref().map(read_known).transpose()?;
-        let since = self.earlier(cx)?;
+        let since = self.earlier(cx, scope)?;
         let mut snapshot = match &self.from {
             Some(path) => read_saved(path)?,
-            None => take_with_phy(cx, self.routes, self.phy.flag.detail(Detail::Brief))?,
+            None => self.take(cx, self.routes, scope)?,
         };
         if self.partitions && self.from.is_none() {
             add_partitions(cx, &mut snapshot)?;
@@ -132,10 +133,22 @@ impl Options {
         self.phy.apply(&mut checks, &snapshot);
 
         let mut diagnosis = health::check(&snapshot, &checks);
-        if checks.phy && self.from.is_none() {
-            phy::name_cages(cx, &mut snapshot, &mut diagnosis)?;
+        match scope {
+            _ if !checks.phy || self.from.is_some() => {}
+            Some(_) => phy::keep_to_what_was_read(&snapshot, &mut diagnosis),
+            None => phy::name_cages(cx, &mut snapshot, &mut diagnosis)?,
         }
         Ok(Examined { snapshot, diagnosis, planned: plan.as_ref().map(Plan::count) })
+    }
+
+    fn take(&self, cx: &mut Context, tables: bool, scope: Option<Scope<'_>>) -> Result<Snapshot> {
+        let whole = self.phy.flag.detail(Detail::Brief).filter(|_| scope.is_none());
+        let mut snapshot = take_with_phy(cx, tables, whole)?;
+        if let Some(scope) = scope.filter(|_| self.phy.flag.phy) {
+            let ports = scope(&snapshot.fabric, &cx.names);
+            cx.client()?.read_phy(&mut snapshot, Some(&ports), Detail::Full)?;
+        }
+        Ok(snapshot)
     }
 
     fn read_plan(&self, path: &Path) -> Result<Plan> {
@@ -154,11 +167,11 @@ impl Options {
         Ok(())
     }
 
-    fn earlier(&self, cx: &mut Context) -> Result<Option<Snapshot>> {
+    fn earlier(&self, cx: &mut Context, scope: Option<Scope<'_>>) -> Result<Option<Snapshot>> {
         let Some(time) = self.watch else {
             return self.since.as_deref().map(read_saved).transpose();
         };
-        let snapshot = take_with_phy(cx, false, self.phy.flag.detail(Detail::Brief))?;
+        let snapshot = self.take(cx, false, scope)?;
         cx.note(format_args!("watching for {} s", time.as_secs()));
         cx.client()?.pause(time)?;
         Ok(Some(snapshot))

@@ -9,7 +9,7 @@ use ib_mad::fabric::{Node, Port};
 use ib_mad::link::Rate;
 use ib_mad::names::NameMap;
 use ib_mad::phy::{Detail, Readings};
-use ib_mad::shape::{Role, Shape, Wiring};
+use ib_mad::shape::{Role, Shape, Wiring, model_name};
 use ib_mad::snapshot::Snapshot;
 use serde_json::{Map, Value, json};
 
@@ -122,7 +122,7 @@ impl Stock<'_> {
             json!(self.names.label(node)),
             json!(node.guid().to_string()),
             json!(node_kind(node.node_type())),
-            json!(format!("{:#x}:{:#x}", node.info().vendor_id(), node.info().device_id())),
+            json!(model_name(node)),
             json!(reading.and_then(|node| Some(node.firmware()?.to_string()))),
             json!(reading.and_then(|node| node.psid())),
             json!(product.and_then(|product| product.part_text())),

@@ -1,12 +1,17 @@
 //! The options that ask for the physical layer, and for its limits.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use ib_mad::health::{Checks, Diagnosis};
+use ib_mad::fabric::{Fabric, PortId};
+use ib_mad::health::{self, Checks, Diagnosis, Kind, Place};
+use ib_mad::names::NameMap;
 use ib_mad::phy::Detail;
 use ib_mad::snapshot::Snapshot;
 use ib_mad::vendor::register::Ber;
 
 use crate::context::Context;
+
+/// Chooses the ports to read.
+pub(super) type Scope<'a> = &'a dyn Fn(&Fabric, &NameMap) -> Vec<PortId>;
 
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "phy_flag")]
@@ -75,6 +80,27 @@ pub(super) fn name_cages(
     cx.client()?.read_cages(snapshot, &ports)?;
     diagnosis.name_cages(snapshot);
     Ok(())
+}
+
+/// Where only some ports were asked about, the others are no gap, and no firmware is the usual one.
+pub(super) fn keep_to_what_was_read(snapshot: &Snapshot, diagnosis: &mut Diagnosis) {
+    diagnosis.findings.retain(|finding| finding.kind != Kind::FirmwareMismatch);
+    let (Some(phy), Some(all)) = (&snapshot.phy, health::unread_phy(snapshot, None).pop()) else {
+        return;
+    };
+    let was_asked = |place: &Place| {
+        let node = place.end.node.and_then(|node| phy.node(node));
+        place.end.port.is_some() || node.is_some_and(|node| node.gap.is_some())
+    };
+    diagnosis.unchecked.retain_mut(|part| {
+        if part.what != all.what {
+            return true;
+        }
+        part.places.retain(was_asked);
+        part.what = "the physical layer".into();
+        part.reason = part.places.first().and_then(|place| place.note.clone()).unwrap_or_default();
+        !part.places.is_empty()
+    });
 }
 
 fn limit(text: &str) -> Result<(Stage, Ber)> {

@@ -2,17 +2,12 @@
 
 use crate::fabric::{Node, Port};
 use crate::subnet::names::{Blade, Parts};
+use crate::wire::vendor::devices::{AGGREGATION_NODE, BUILT_IN_ROUTER};
 
 /// A vendor ID and a device ID.
 pub(crate) type Model = (u32, u16);
 
-pub(super) const MELLANOX: u32 = 0x2c9;
-
-/// The SHARP aggregation node in Mellanox's switches.
-const AGGREGATION_NODE: Model = (MELLANOX, 0xcf09);
-/// The router in those that have one.
-const BUILT_IN_ROUTER: Model = (MELLANOX, 0xc839);
-/// One for each of those two.
+/// One for an aggregation node, and one for a router.
 const MAX_INNER_PORTS: u8 = 2;
 
 pub(crate) fn model(node: Node<'_>) -> Model {

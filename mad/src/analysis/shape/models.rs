@@ -1,7 +1,8 @@
 //! What devices are called by those who buy them.
 
-use super::inside::{MELLANOX, Model, model};
+use super::inside::{Model, model};
 use crate::fabric::Node;
+use crate::wire::vendor::devices::NVIDIA;
 
 /// The name of a node's chip, such as `Quantum-2` or `ConnectX-7`, or else `device 0x1234`.
 pub fn model_name(node: Node<'_>) -> String {
@@ -9,7 +10,7 @@ pub fn model_name(node: Node<'_>) -> String {
 }
 
 pub(crate) fn name_of_model((vendor, device): Model) -> String {
-    let name = mellanox(device).filter(|_| vendor == MELLANOX);
+    let name = mellanox(device).filter(|_| vendor == NVIDIA);
     name.map_or_else(|| format!("device {device:#x}"), str::to_owned)
 }
 

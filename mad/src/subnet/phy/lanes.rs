@@ -24,6 +24,13 @@ impl Readings {
         self.light(port, Module::tx_milliwatts)
     }
 
+    /// The ports that may share a module with this one, itself included. Read them with it.
+    pub fn neighbours(port: Port<'_>) -> impl Iterator<Item = Port<'_>> {
+        port.node()
+            .ports()
+            .filter(move |other| other.number().abs_diff(port.number()) < MODULE_LANES)
+    }
+
     fn light(&self, port: Port<'_>, gauges: fn(&Module) -> Vec<Gauge>) -> Vec<(u8, Gauge)> {
         let (Some(module), Some(width)) = (self.module(port), port.width()) else {
             return Vec::new();
@@ -44,10 +51,9 @@ impl Readings {
                 .any(|power| power.get(usize::from(*lane)).is_some_and(|&power| power != 0))
         };
         let shares = |other: &Port<'_>| {
-            other.number().abs_diff(port.number()) < MODULE_LANES
-                && self.module(*other).is_some_and(|other| other.serial() == module.serial())
+            self.module(*other).is_some_and(|other| other.serial() == module.serial())
         };
-        let sharing: Vec<_> = port.node().ports().filter(shares).collect();
+        let sharing: Vec<_> = Self::neighbours(port).filter(shares).collect();
         if sharing.len() > 1 {
             let widest = sharing.iter().filter_map(|other| Some(other.width()?.lanes())).max();
             let before = sharing.partition_point(|other| other.number() < port.number()) as u8;

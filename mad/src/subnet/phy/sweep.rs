@@ -10,14 +10,12 @@ use super::question::Question;
 use super::{NodeReading, PortReading, Readings};
 use crate::engine::Job;
 use crate::fabric::{Fabric, Node, Port, PortId};
-use crate::link::Speed;
+use crate::link::{Speed, Width};
 use crate::pma::{self, Counter, ServiceLevels};
 use crate::smp::PortState;
-use crate::wire::vendor::register::NVIDIA;
+use crate::wire::vendor::devices::{AGGREGATION_NODE, BUILT_IN_ROUTER, NVIDIA};
 use crate::{Failure, Reply, Request};
 
-/// The device IDs of the aggregation node and the router in a switch, which have no physical layer.
-const INSIDE_SWITCH: [u16; 2] = [0xcf09, 0xc839];
 /// The nodes of one card have GUIDs that count up from its system image GUID.
 const MAX_NODES_OF_CARD: u64 = 16;
 
@@ -162,12 +160,14 @@ impl Sweep {
 }
 
 fn is_inside_switch(node: Node<'_>) -> bool {
-    let info = node.info();
-    !node.is_switch() && info.vendor_id() == NVIDIA && INSIDE_SWITCH.contains(&info.device_id())
+    let model = (node.info().vendor_id(), node.info().device_id());
+    !node.is_switch() && [AGGREGATION_NODE, BUILT_IN_ROUTER].contains(&model)
 }
 
+/// A switch cannot tell a plane from a port, but for its having one lane at XDR.
 fn is_plane(port: Port<'_>) -> bool {
-    port.speed() == Some(Speed::Xdr) && port.width().is_some_and(|width| width.lanes() == 1)
+    let is_xdr_lane = port.speed() == Some(Speed::Xdr) && port.width() == Some(Width::X1);
+    is_xdr_lane || port.is_plane() || port.peer().is_some_and(|peer| peer.is_plane())
 }
 
 /// What the nodes of one adapter card have in common.

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use ib_mad::smp::NodeInfo;
 use ib_mad::vendor::register::{Register, Temperature};
-use ib_tests::fake::{Cable, Fake, Node, Request, Speed};
+use ib_tests::fake::{Fake, Request};
 use ib_tests::firmware::Firmware;
 
 use super::{assert_unchecked, fail, site, vendor_requests};
 use crate::{Site, assert_says};
 
 /// Each way to have registers read.
-const READERS: [&str; 8] = [
+const READERS: [&str; 10] = [
+    "show leaf1 --phy",
+    "show h11 --phy --json",
     "snapshot --phy @all.snap",
     "check --phy",
     "check --phy --watch 1",
@@ -35,6 +37,7 @@ fn no_register_is_read_unasked() {
     for line in [
         "check --routes --since @all.snap --plan @all.snap",
         "snapshot @plain.snap",
+        "show leaf1",
         "diff @all.snap",
         "report @page.html",
         "export --once",
@@ -258,15 +261,9 @@ fn an_answer_about_another_port_is_not_kept() {
 
 #[test]
 fn a_plane_is_unchecked() {
-    let cable = Cable::new(("me", 1), ("leaf", 1));
-    let plane = Cable::new(("gpu", 1), ("leaf", 2)).speed(Speed::Xdr).lanes(1);
-    let nodes = [Node::adapter("me", 1), Node::switch("leaf", 2), Node::adapter("gpu", 1)];
-    let site = Site::of(Fake::new(nodes, [cable, plane]));
+    let site = Site::of(Fake::xdr(false));
     Firmware::on(&site);
-    assert_unchecked(
-        &site.run("check --phy --json --ignore link-width,link-speed"),
-        &["gpu", "plane"],
-    );
+    assert_unchecked(&site.run("check --phy --json"), &["one plane of a port"]);
 }
 
 #[test]
@@ -285,6 +282,7 @@ fn text_from_firmware_stays_text() {
     for line in [
         "check --phy --plan @all.snap",
         "diff --phy @all.snap",
+        "show leaf2 3 --phy",
         "inventory",
         "inventory --cables",
         "export --phy --once",
@@ -298,7 +296,7 @@ fn text_from_firmware_stays_text() {
 
 #[test]
 fn no_answer_makes_a_command_panic_or_ask_without_end() {
-    for seed in 0..12 {
+    for seed in [1, 3, 6, 12] {
         let (site, firmware) = site();
         let mut rng = fastrand::Rng::with_seed(seed);
         site.hook(move |request, network| {

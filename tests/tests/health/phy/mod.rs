@@ -3,6 +3,7 @@
 mod faults;
 mod harmless;
 mod kept;
+mod show;
 
 use ib_tests::Run;
 use ib_tests::fake::{Fake, Request, Speed};

@@ -139,8 +139,8 @@ fn add_errors(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> 
             "The bit error rate after FEC and retransmission, since clearing.",
             |port| Some(port.symbol_ber()?.0),
         ),
-        ("phy_received_bits_total", "Bits received by the physical layer.", |port| {
-            Some(port.received_bits() as f64)
+        ("phy_received_bytes_total", "Bytes received by the physical layer.", |port| {
+            Some(port.received_bits() as f64 / 8.0)
         }),
         ("phy_effective_errors_total", "Bit errors left after FEC.", |port| {
             Some(port.effective_errors() as f64)

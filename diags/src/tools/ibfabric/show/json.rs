@@ -5,7 +5,7 @@ use ib_mad::pma::Counter;
 use ib_mad::shape::model_name;
 use serde_json::{Value, json};
 
-use super::Subject;
+use super::{Subject, phy};
 use crate::output::json::CountersJson;
 use crate::tools::ibfabric::json::{census, finding, unchecked};
 use crate::topology::json as topology;
@@ -24,6 +24,13 @@ fn node<'a>(subject: &Subject<'a>, node: Node<'a>) -> Value {
     let ports = subject.ports(node);
     let mut value = topology::node_with(&subject.view, node, ports.iter().copied());
     value["model"] = model_name(node).into();
+    value["phy"] = subject
+        .snapshot
+        .phy
+        .as_ref()
+        .and_then(|all| all.node(node.id()))
+        .map(phy::node_json)
+        .into();
     value["role"] = subject.role(node).into();
     value["host"] = subject.host(node).into();
     value["rail"] = subject.shape.rail(node).into();
@@ -44,6 +51,7 @@ fn add_end(subject: &Subject<'_>, port: Port<'_>, value: &mut Value) {
         CountersJson(Counter::ALL.iter().map(|&each| (each.name(), counters.get(each))).collect())
     });
     let planes = || Vec::from_iter(port.planes().map(|plane| plane.number()));
+    value["phy"] = subject.snapshot.phy.as_ref().and_then(|all| phy::port_json(all, port)).into();
     value["counters"] = json!(counters);
     value["planes"] = port.is_plane().then(planes).into();
 }

@@ -1,10 +1,13 @@
 //! `ibfabric show`: all about one host, switch or cable.
 
 mod json;
+mod phy;
 mod subject;
 mod text;
 
 use anyhow::Result;
+use ib_mad::fabric::Fabric;
+use ib_mad::names::NameMap;
 
 use self::subject::Subject;
 use super::examine;
@@ -20,6 +23,7 @@ Examples:
   ibfabric show gpu003 mlx5_2             One of them
   ibfabric show leaf1                     A switch, with a line for each port
   ibfabric show leaf1 7                   A cable, with the counters of both its ends
+  ibfabric show leaf1 7 --phy             With its bit errors, light and serial number
   ibfabric show leaf1 --from fabric.snap  As it was then";
 
 /// Show one host, switch or cable: both ends, rate, counters, partitions and findings
@@ -38,7 +42,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
-    let examined = args.options.judge(cx)?;
+    let scope = |fabric: &Fabric, names: &NameMap| {
+        let found = subject::resolve(fabric, names, &args.name, args.port.as_deref());
+        found.map(|(nodes, _)| phy::scope(&nodes)).unwrap_or_default()
+    };
+    let examined = args.options.judge(cx, Some(&scope))?;
     let subject = Subject::find(&examined, &cx.names, &args.name, args.port.as_deref());
     let subject = subject.unwrap_or_else(|error| {
         cx.problem(format!("{error:#}"));

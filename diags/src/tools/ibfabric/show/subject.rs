@@ -36,16 +36,7 @@ impl<'a> Subject<'a> {
     ) -> Result<Self> {
         let (snapshot, diagnosis) = (&examined.snapshot, &examined.diagnosis);
         let fabric = &snapshot.fabric;
-        let (mut nodes, port) = match port {
-            Some(adapter) if is_name(adapter) => {
-                (nodes(fabric, names, &format!("{name} {adapter}"))?, None)
-            }
-            _ => (nodes(fabric, names, name)?, port.map(cli::number::<u8>).transpose()?),
-        };
-        if let Some(number) = port {
-            nodes.retain(|node| node.port(number).is_some());
-            ensure!(!nodes.is_empty(), "{name:?} has no port {number} in this fabric");
-        }
+        let (nodes, port) = resolve(fabric, names, name, port)?;
         let mut subject = Self { nodes, port, ..Self::empty(snapshot, names) };
         subject.findings = subject.own(diagnosis.findings.iter().chain(&diagnosis.known));
         subject.hints = subject.own(diagnosis.hints.iter());
@@ -144,6 +135,26 @@ impl<'a> Subject<'a> {
         };
         place.ends().any(has_end)
     }
+}
+
+/// The nodes that the arguments name, and the number of the port if they name one.
+pub(super) fn resolve<'a>(
+    fabric: &'a Fabric,
+    names: &NameMap,
+    name: &str,
+    port: Option<&str>,
+) -> Result<(Vec<Node<'a>>, Option<u8>)> {
+    let (mut nodes, port) = match port {
+        Some(adapter) if is_name(adapter) => {
+            (nodes(fabric, names, &format!("{name} {adapter}"))?, None)
+        }
+        _ => (nodes(fabric, names, name)?, port.map(cli::number::<u8>).transpose()?),
+    };
+    if let Some(number) = port {
+        nodes.retain(|node| node.port(number).is_some());
+        ensure!(!nodes.is_empty(), "{name:?} has no port {number} in this fabric");
+    }
+    Ok((nodes, port))
 }
 
 fn nodes<'a>(fabric: &'a Fabric, names: &NameMap, name: &str) -> Result<Vec<Node<'a>>> {

@@ -7,12 +7,13 @@ use ib_mad::pma::{self, Counter, Counters, Reading};
 use ib_mad::shape::model_name;
 use ib_mad::smp::PhysicalState;
 
-use super::Subject;
+use super::{Subject, phy};
 use crate::tools::ibfabric::text::{self, Printer};
 
 pub(super) fn print(out: &mut Printer<'_>, subject: &Subject<'_>) -> io::Result<()> {
     for &node in &subject.nodes {
         out.line(0, heading(subject, node))?;
+        device(out, subject, 2, node)?;
         let ports = subject.ports(node);
         match node.is_switch() && subject.port.is_none() {
             true => overview(out, subject, ports)?,
@@ -45,10 +46,28 @@ fn heading(subject: &Subject<'_>, node: Node<'_>) -> String {
     format!("{} ({}): {}", subject.names.label(node), node.guid(), facts.join(", "))
 }
 
+/// A node's firmware and sensors, if they were asked for.
+fn device(
+    out: &mut Printer<'_>,
+    subject: &Subject<'_>,
+    indent: usize,
+    node: Node<'_>,
+) -> io::Result<()> {
+    let mut lines = subject.snapshot.phy.iter().flat_map(|all| phy::node_lines(all, node));
+    lines.try_for_each(|(label, text)| out.field(indent, label, &text))
+}
+
 /// A line for each link of a switch, and one for the ports in each state that have none.
-fn overview(out: &mut Printer<'_>, subject: &Subject<'_>, ports: Vec<Port<'_>>) -> io::Result<()> {
-    let is_unused = |port: &Port<'_>| {
-        port.info().is_some_and(|info| info.is_down()) && errors(subject.counters(*port)).is_none()
+fn overview<'a>(
+    out: &mut Printer<'_>,
+    subject: &Subject<'_>,
+    ports: Vec<Port<'a>>,
+) -> io::Result<()> {
+    let physical = |port| phy::summary(subject.snapshot.phy.as_ref()?, port);
+    let is_unused = |port: &Port<'a>| {
+        physical(*port).is_none()
+            && port.info().is_some_and(|info| info.is_down())
+            && errors(subject.counters(*port)).is_none()
     };
     let (mut unused, used): (Vec<_>, Vec<_>) = ports.into_iter().partition(is_unused);
     for port in used {
@@ -57,6 +76,7 @@ fn overview(out: &mut Printer<'_>, subject: &Subject<'_>, ports: Vec<Port<'_>>) 
             2,
             format_args!("port {}: {}{}", port.number(), link(port), far.unwrap_or_default()),
         )?;
+        physical(port).map_or(Ok(()), |text| out.field(4, "phy", &text))?;
         for (label, end) in [("errors", Some(port)), ("far end", port.peer())] {
             let errors = end.and_then(|end| errors(subject.counters(end)));
             errors.map_or(Ok(()), |errors| out.field(4, label, &errors))?;
@@ -82,6 +102,7 @@ fn cable(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Re
     };
     let (guid, model) = (peer.node().guid(), model_name(peer.node()));
     out.line(2, format_args!("<-> {} ({guid}): {model}, {}", name(subject, peer), state(peer)))?;
+    device(out, subject, 4, peer.node())?;
     end(out, subject, peer)
 }
 
@@ -89,6 +110,9 @@ fn cable(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Re
 fn end(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Result<()> {
     if let Some(lid) = port.lid().filter(|_| !port.node().is_switch()) {
         out.field(4, "address", &format!("LID {lid}, port GUID {}", port.guid()))?;
+    }
+    for (label, text) in subject.snapshot.phy.iter().flat_map(|all| phy::port_lines(all, port)) {
+        out.field(4, label, &text)?;
     }
     let Some(counters) = subject.counters(port) else {
         return out.field(4, "counters", "not read");

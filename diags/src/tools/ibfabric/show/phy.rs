@@ -1,0 +1,207 @@
+//! The physical layer of what is shown, as lines and as JSON.
+
+use ib_mad::fabric::{Node, Port, PortId};
+use ib_mad::phy::{NodeReading, PortReading, Readings};
+use ib_mad::vendor::register::{Ber, BitErrors, Gauge, Module};
+use serde_json::{Value, json};
+
+/// A label and its text.
+pub(super) type Line = (&'static str, String);
+
+/// The ports to read for these nodes: their own, the far ends, and those that may share a module
+/// with a far end.
+pub(super) fn scope(nodes: &[Node<'_>]) -> Vec<PortId> {
+    let own = || nodes.iter().flat_map(|node| node.ports());
+    let beside = own().filter_map(|port| port.peer()).flat_map(Readings::neighbours);
+    own().chain(beside).map(|port| port.id()).collect()
+}
+
+fn listed(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+fn lines<const N: usize>(all: [(&'static str, Option<String>); N]) -> Vec<Line> {
+    all.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+pub(super) fn node_lines(phy: &Readings, node: Node<'_>) -> Vec<Line> {
+    let Some(node) = phy.node(node.id()) else {
+        return Vec::new();
+    };
+    let firmware = [
+        node.firmware().map(|version| version.to_string()),
+        node.psid().map(|psid| format!("PSID {psid}")),
+        node.product.and_then(|product| product.part_text()),
+        node.product.and_then(|product| Some(format!("serial {}", product.serial_text()?))),
+    ];
+    let chip = node.temperature.map(|chip| {
+        let limit = chip.limit_celsius().map(|limit| format!(" (at most {limit})"));
+        format!("{} C{}", chip.celsius(), limit.unwrap_or_default())
+    });
+    let speeds = node.fans.iter().flatten().map(|fan| Some(fan.speed?.rpm().to_string()));
+    lines([
+        ("firmware", listed(firmware)),
+        ("chip", chip),
+        ("fans", listed(speeds).map(|speeds| speeds + " rpm")),
+        ("not read", node.gap.clone()),
+    ])
+}
+
+/// All that is known of one end of a cable.
+pub(super) fn port_lines(phy: &Readings, at: Port<'_>) -> Vec<Line> {
+    let Some(port) = phy.port(at.id()) else {
+        return Vec::new();
+    };
+    let bins = histogram(port).into_iter().map(|(least, most, codewords)| match least == most {
+        true => Some(format!("{least}: {codewords}")),
+        false => Some(format!("{least}-{most}: {codewords}")),
+    });
+    let raw = port.errors.zip(at.width()).map(|(errors, width)| {
+        errors.raw_errors().into_iter().take(width.lanes().into()).collect::<Vec<_>>()
+    });
+    let raw = raw.filter(|lanes| lanes.iter().any(|&errors| errors > 0)).into_iter().flatten();
+    let celsius = module(port).and_then(|module| module.celsius());
+    let light = |lanes: Vec<(u8, Gauge)>| gauges(lanes.into_iter().map(|lane| lane.1), 3, "mW");
+    lines([
+        ("cage", port.cage.and_then(|cage| cage.label())),
+        ("why down", port.trouble.as_ref().and_then(|trouble| trouble.text())),
+        ("was down", port.last_down.and_then(|last| last.text())),
+        ("BER", port.errors.and_then(rates)),
+        (
+            "by lane",
+            listed(raw.map(|errors| Some(errors.to_string()))).map(|text| text + " raw errors"),
+        ),
+        ("FEC", fec(port, at)),
+        ("", listed(bins).map(|bins| format!("codewords by their errors: {bins}"))),
+        ("module", module(port).and_then(identity)),
+        ("heat", gauges(celsius, 1, "C")),
+        ("receives", light(phy.received_light(at))),
+        ("sends", light(phy.sent_light(at))),
+        ("not read", port.gap.clone()),
+    ])
+}
+
+/// One line for a port among all of a switch.
+pub(super) fn summary(phy: &Readings, at: Port<'_>) -> Option<String> {
+    let port = phy.port(at.id())?;
+    let trouble = port.trouble.as_ref().filter(|trouble| !trouble.is_unplugged());
+    let state = port.errors.and_then(rates).or(trouble.and_then(|trouble| trouble.text()));
+    let state = state.or(port.gap.as_ref().map(|gap| format!("not read: {gap}")))?;
+    let cage = port.cage.and_then(|cage| Some(format!("cage {}", cage.label()?)));
+    listed([cage, module(port).and_then(|module| module.serial_text()), Some(state)])
+}
+
+fn module(port: &PortReading) -> Option<Module> {
+    port.module.filter(Module::is_present)
+}
+
+fn fec(port: &PortReading, at: Port<'_>) -> Option<String> {
+    let status = port.status.filter(|status| status.is_up() && !port.contradicts(at))?;
+    Some(status.fec().to_string())
+}
+
+/// The least and the most errors of each bin, and its codewords.
+fn histogram(port: &PortReading) -> Vec<(u8, u8, u64)> {
+    let both = port.histogram.iter().zip(&port.bins);
+    let bins = both.flat_map(|(counts, bins)| counts.bins(bins));
+    bins.map(|(errors, codewords)| (*errors.start(), *errors.end(), codewords)).collect()
+}
+
+fn rates(errors: BitErrors) -> Option<String> {
+    let rate = |name, rate: Option<Ber>| Some(format!("{name} {}", rate?));
+    let rates = listed([
+        rate("raw", errors.raw_ber()),
+        rate("effective", errors.effective_ber()),
+        rate("symbol", errors.symbol_ber()),
+    ])?;
+    Some(format!("{rates}, over {} min", errors.milliseconds() / 60_000))
+}
+
+fn identity(module: Module) -> Option<String> {
+    listed([
+        module.vendor_text(),
+        module.part_text(),
+        module.serial_text().map(|serial| format!("serial {serial}")),
+        Some(module.cable_type().to_string()),
+        module.metres().map(|metres| format!("{metres} m")),
+    ])
+}
+
+/// Such as `0.794, 0.795 mW (0.050 to 2.512)`.
+fn gauges(all: impl IntoIterator<Item = Gauge>, digits: usize, unit: &str) -> Option<String> {
+    let all: Vec<_> = all.into_iter().collect();
+    let values = listed(all.iter().map(|gauge| Some(format!("{:.digits$}", gauge.value))))?;
+    let limits = all[0].limits.as_ref();
+    let limits =
+        limits.map(|range| format!(" ({:.digits$} to {:.digits$})", range.start(), range.end()));
+    Some(format!("{values} {unit}{}", limits.unwrap_or_default()))
+}
+
+pub(super) fn node_json(node: &NodeReading) -> Value {
+    let fans = node.fans.as_ref().map(|fans| {
+        let fans = fans.iter().map(|fan| {
+            json!({
+                "number": fan.number,
+                "rpm": fan.speed.map(|speed| speed.rpm()),
+                "low": fan.limits.map(|limits| limits.least_rpm()),
+                "high": fan.limits.map(|limits| limits.most_rpm()).filter(|&rpm| rpm > 0),
+            })
+        });
+        Vec::from_iter(fans)
+    });
+    json!({
+        "firmware": node.firmware().map(|version| version.to_string()),
+        "psid": node.psid(),
+        "part": node.product.and_then(|product| product.part_text()),
+        "serial": node.product.and_then(|product| product.serial_text()),
+        "celsius": node.temperature.map(|chip| chip.celsius()),
+        "limit_celsius": node.temperature.and_then(|chip| chip.limit_celsius()),
+        "fans": fans,
+        "not_read": node.gap,
+    })
+}
+
+pub(super) fn port_json(phy: &Readings, at: Port<'_>) -> Option<Value> {
+    let port = phy.port(at.id())?;
+    let gauge = |gauge: Gauge| {
+        let (low, high) = gauge.limits.map(|limits| limits.into_inner()).unzip();
+        json!({ "value": gauge.value, "low": low, "high": high })
+    };
+    let light = |lanes: Vec<(u8, Gauge)>| {
+        let lanes = lanes.into_iter().map(|(number, milliwatts)| {
+            let mut lane = gauge(milliwatts);
+            lane["lane"] = number.into();
+            lane
+        });
+        Vec::from_iter(lanes)
+    };
+    let module = module(port).map(|module| {
+        json!({
+            "type": module.cable_type().to_string(),
+            "vendor": module.vendor_text(),
+            "part": module.part_text(),
+            "serial": module.serial_text(),
+            "metres": module.metres(),
+            "celsius": module.celsius().map(gauge),
+            "rx_milliwatts": light(phy.received_light(at)),
+            "tx_milliwatts": light(phy.sent_light(at)),
+        })
+    });
+    let bin =
+        |(least, most, codewords)| json!({ "least": least, "most": most, "codewords": codewords });
+    let rate = |rate: fn(&BitErrors) -> Option<Ber>| Some(rate(&port.errors?)?.0);
+    Some(json!({
+        "cage": port.cage.and_then(|cage| cage.label()),
+        "fec": fec(port, at),
+        "raw_ber": rate(BitErrors::raw_ber),
+        "effective_ber": rate(BitErrors::effective_ber),
+        "symbol_ber": rate(BitErrors::symbol_ber),
+        "seconds": port.errors.map(|errors| errors.milliseconds() / 1000),
+        "histogram": port.histogram.is_some().then(|| Vec::from_iter(histogram(port).into_iter().map(bin))),
+        "module": module,
+        "why_down": port.trouble.as_ref().and_then(|trouble| trouble.text()),
+        "last_down": port.last_down.and_then(|last| last.text()),
+        "not_read": port.gap,
+    }))
+}
