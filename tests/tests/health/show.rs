@@ -24,6 +24,8 @@ fn a_host_is_shown_with_all_its_adapters_and_only_its_findings() {
     assert_eq!((&node["host"], &node["model"]), (&"gpu2".into(), &"ConnectX-6".into()));
     assert_eq!(node["ports"][0]["peer"]["counters"]["symbol_error_counter"]["value"], 70);
     assert_eq!(json["findings"][0]["kind"], "errors");
+    assert_eq!(node["ports"][0]["partitions"][0]["p_key"], 0x7fff);
+    site.run("show gpu2").assert_out(&["P_Keys   0x7fff full\n"]);
 }
 
 #[test]

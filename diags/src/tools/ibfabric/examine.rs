@@ -157,6 +157,11 @@ impl Options {
         plan.with_context(|| format!("cannot read the plan {}", path.display()))
     }
 
+    /// Has the partitions of a live fabric read and judged, as `--partitions` does.
+    pub(super) fn ask_for_partitions(&mut self) {
+        self.partitions |= self.from.is_none();
+    }
+
     fn set_thresholds(&self, limits: &mut Thresholds) -> Result<()> {
         if let Some(path) = &self.threshold_file {
             thresholds::read(path, limits)?;

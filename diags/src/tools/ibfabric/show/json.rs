@@ -1,6 +1,7 @@
 //! One host, switch or cable as JSON.
 
 use ib_mad::fabric::{Node, Port};
+use ib_mad::partitions::FULL_MEMBER;
 use ib_mad::pma::Counter;
 use ib_mad::shape::model_name;
 use serde_json::{Value, json};
@@ -53,5 +54,9 @@ fn add_end(subject: &Subject<'_>, port: Port<'_>, value: &mut Value) {
     let planes = || Vec::from_iter(port.planes().map(|plane| plane.number()));
     value["phy"] = subject.snapshot.phy.as_ref().and_then(|all| phy::port_json(all, port)).into();
     value["counters"] = json!(counters);
+    let key =
+        |key: &u16| json!({ "p_key": key & !FULL_MEMBER, "full_member": key & FULL_MEMBER != 0 });
+    value["partitions"] =
+        subject.partitions(port).map(|keys| Vec::from_iter(keys.iter().map(key))).into();
     value["planes"] = port.is_plane().then(planes).into();
 }

@@ -41,7 +41,8 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
+    args.options.ask_for_partitions();
     let scope = |fabric: &Fabric, names: &NameMap| {
         let found = subject::resolve(fabric, names, &args.name, args.port.as_deref());
         found.map(|(nodes, _)| phy::scope(&nodes)).unwrap_or_default()

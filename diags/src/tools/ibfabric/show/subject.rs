@@ -91,6 +91,11 @@ impl<'a> Subject<'a> {
         Some(&self.snapshot.counters.get(port.id())?.counters)
     }
 
+    /// The P_Keys of a port, if they were read.
+    pub(super) fn partitions(&self, port: Port<'_>) -> Option<&[u16]> {
+        self.snapshot.partitions.as_ref()?.get(port.id())
+    }
+
     pub(super) fn host(&self, node: Node<'_>) -> Option<String> {
         self.shape.host_name(node, &self.names)
     }

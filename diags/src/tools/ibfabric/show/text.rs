@@ -3,6 +3,7 @@
 use std::io;
 
 use ib_mad::fabric::{Node, Port};
+use ib_mad::partitions::FULL_MEMBER;
 use ib_mad::pma::{self, Counter, Counters, Reading};
 use ib_mad::shape::model_name;
 use ib_mad::smp::PhysicalState;
@@ -111,6 +112,9 @@ fn end(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Resu
     if let Some(lid) = port.lid().filter(|_| !port.node().is_switch()) {
         out.field(4, "address", &format!("LID {lid}, port GUID {}", port.guid()))?;
     }
+    if let Some(keys) = subject.partitions(port) {
+        out.field(4, "P_Keys", &partitions(keys))?;
+    }
     for (label, text) in subject.snapshot.phy.iter().flat_map(|all| phy::port_lines(all, port)) {
         out.field(4, label, &text)?;
     }
@@ -151,6 +155,17 @@ fn errors(counters: Option<&Counters>) -> Option<String> {
         .filter(|(counter, value)| counter.kind() == pma::Kind::Error && value.raw() > 0);
     let counted: Vec<_> = counted.map(|(counter, value)| count(counter, value)).collect();
     (!counted.is_empty()).then(|| counted.join(", "))
+}
+
+/// Such as `0x7fff limited, 0x0101 full`.
+fn partitions(keys: &[u16]) -> String {
+    let keys = keys.iter().map(|key| {
+        let membership = if key & FULL_MEMBER == 0 { "limited" } else { "full" };
+        format!("{:#06x} {membership}", key & !FULL_MEMBER)
+    });
+    Some(keys.collect::<Vec<_>>().join(", "))
+        .filter(|text| !text.is_empty())
+        .unwrap_or("none".into())
 }
 
 fn traffic(counters: &Counters) -> String {
