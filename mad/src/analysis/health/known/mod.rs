@@ -26,7 +26,7 @@ use crate::shape::host_of_adapter;
 pub struct Known {
     findings: Vec<Record>,
     /// The indices of a finding and of its place, by each end of that, or by none if it has none.
-    places: HashMap<(Kind, Option<End>), Vec<(usize, usize)>>,
+    places: HashMap<Key, Vec<(usize, usize)>>,
     /// The node that the earlier check ran on.
     origin: Option<Guid>,
 }
@@ -42,6 +42,8 @@ pub enum Standing {
     /// It is known, but has got worse in this way, such as `lanes went from 2 to 1`.
     Worse(String),
 }
+
+type Key = (Kind, Option<End>);
 
 /// What is kept of an earlier finding.
 #[derive(Clone, Debug)]
