@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::{Host, Model, Shape, commonest, model};
 use crate::fabric::{Node, NodeId};
+use crate::names::index::stem;
 use crate::subnet::names::Parts;
 
 /// Named hosts whose adapters have the same names, and are mostly of one model.
@@ -176,7 +177,9 @@ fn families<'a>(hosts: &[Host<'a>]) -> Vec<Family<'a>> {
         let mut adapters: Vec<_> = host.adapters().iter().map(named).collect();
         adapters.sort_by_cached_key(|(name, _)| (numbers(name), name.clone()));
         let (names, adapters): (Vec<_>, _) = adapters.into_iter().unzip();
-        let index = *indices.entry((names.clone(), model)).or_insert(families.len());
+        // Nearly any storage or login host has two, so only their names tell such hosts apart.
+        let stem = (host.adapters().len() == 2).then(|| stem(name));
+        let index = *indices.entry((names.clone(), model, stem)).or_insert(families.len());
         if index == families.len() {
             families.push(Family { names, model, members: Vec::new(), groups: Vec::new() });
         }

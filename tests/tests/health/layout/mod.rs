@@ -15,6 +15,7 @@ use self::cluster::Cluster;
 const KINDS: [Kind; 3] = [Kind::UplinksUneven, Kind::RailMiswired, Kind::AdapterMissing];
 const FAULTS: u64 = 10;
 
+/// `IB_TESTS_SEEDS` asks for another number of them.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("IB_TESTS_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
 }

@@ -38,6 +38,7 @@ pub(super) struct Norm {
     /// Those that most are under, and how many most have.
     spines: BTreeSet<NodeId>,
     spines_of_each: usize,
+    /// The median of leaves. Of spines the least, since pods differ in size.
     downlinks: usize,
     /// The ports that are uplinks on most, with where they lead on most, if they agree.
     pub(super) up_ports: BTreeMap<u8, Option<NodeId>>,
@@ -100,6 +101,9 @@ impl Norm {
         let down = full.iter().flat_map(|own| own.downlinks.iter().copied());
         let down_ports = of_most(full.len(), down);
         let bundles = of_most(full.len(), full.iter().flat_map(|own| own.bundles.clone()));
+        let mut downlinks: Vec<_> = full.iter().map(|own| own.downlinks.len()).collect();
+        downlinks.sort_unstable();
+        let is_leaf = exam.shape.tier(full.first()?.switch) == Some(0);
         Some(Self {
             uplinks,
             switches: full.len(),
@@ -107,7 +111,7 @@ impl Norm {
             bundles: bundles.into_iter().collect(),
             spines: of_most(full.len(), full.iter().flat_map(|own| own.bundles.keys().copied())),
             spines_of_each: commonest(full.iter().map(|own| own.bundles.len()))?.0,
-            downlinks: commonest(full.iter().map(|own| own.downlinks.len()))?.0,
+            downlinks: *downlinks.get(if is_leaf { (full.len() - 1) / 2 } else { 0 })?,
             up_ports: up.into_iter().map(|port| (port, ways.get(&port).copied())).collect(),
             purposes: full.iter().map(|own| own.purpose.clone()).collect(),
             unseen: full.iter().map(|own| own.unseen(exam, &down_ports)).min()?,

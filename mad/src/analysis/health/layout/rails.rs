@@ -23,9 +23,6 @@ const STRAY: Rule = Rule {
 const CROSSED: Rule =
     Rule { name: "rails-crossed", summary: "adapters are on each other's rails", ..STRAY };
 
-/// With so many adapters, a host is like its family whatever it is called.
-const TELLING_ADAPTERS: usize = 4;
-
 /// An adapter on a leaf where its family has other ones.
 struct Stray<'f, 'a> {
     member: usize,
@@ -79,13 +76,16 @@ fn strays<'f, 'a>(family: &'f Family<'a>) -> Vec<Stray<'f, 'a>> {
     for (index, group) in family.groups.iter().enumerate().filter(|(_, group)| group.has_rails()) {
         groups.extend(group.leaves.iter().flatten().map(|&leaf| (leaf, index)));
     }
-    let regular = family.members.iter().filter(|member| member.group.is_some());
-    let stems: HashSet<_> = regular.map(|member| stem(&member.name)).collect();
+    // Where the hosts of groups are named alike, one that is named otherwise has another purpose.
+    let stems = family.groups.iter().filter_map(|group| {
+        let stems = group.members.iter().map(|&member| stem(&family.members[member].name));
+        commonest(stems).filter(|&(_, hosts)| hosts > 1).map(|(stem, _)| stem)
+    });
+    let stems: HashSet<_> = stems.collect();
 
     let mut strays = Vec::new();
     for (index, member) in family.members.iter().enumerate() {
-        let is_alike =
-            family.names.len() >= TELLING_ADAPTERS || stems.contains(&stem(&member.name));
+        let is_alike = stems.is_empty() || stems.contains(&stem(&member.name));
         if member.group.is_some() || !is_alike || member.adapters.iter().any(Node::shares_guid) {
             continue;
         }
