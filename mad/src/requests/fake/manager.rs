@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::node::{ACTIVE, DOWN, MASTER, NO_PORT, Place};
 use super::{Network, planes};
 
+/// The device ID of a node that gets no share of the routes, since it is no host.
+const AGGREGATION_NODE: u16 = 0xcf09;
+
 pub(super) fn sweep(network: &mut Network) {
     let ends = network.end_ports();
     let is_master = |place: &&Place| network.nodes[place.0].sm_state == Some(MASTER);
@@ -42,10 +45,11 @@ fn route(network: &mut Network, ends: &[Place]) {
         let ways: Vec<_> = ways.chunk_by(|a, b| a.0 == b.0).collect();
         for (end, last_port) in ends {
             let lids = network[end].lids();
+            let is_host = end.1 != 0 && network.nodes[end.0].device_id != AGGREGATION_NODE;
             for choices in &ways {
                 let turn = &mut turns[choices[0].0];
                 let (switch, port) = choices[*turn % choices.len()];
-                *turn += usize::from(end.1 != 0 && choices.len() > 1);
+                *turn += usize::from(is_host && choices.len() > 1);
                 network.nodes[switch].unicast[lids.clone()].fill(port);
             }
             network.nodes[root].unicast[lids].fill(last_port);
