@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::node::{ACTIVE, DOWN, MASTER, NO_PORT, Place};
 use super::{Network, planes};
-
-/// The device ID of a node that gets no share of the routes, since it is no host.
-const AGGREGATION_NODE: u16 = 0xcf09;
+use crate::wire::vendor::devices::AGGREGATION_NODE;
 
 pub(super) fn sweep(network: &mut Network) {
     let ends = network.end_ports();
@@ -45,7 +43,7 @@ fn route(network: &mut Network, ends: &[Place]) {
         let ways: Vec<_> = ways.chunk_by(|a, b| a.0 == b.0).collect();
         for (end, last_port) in ends {
             let lids = network[end].lids();
-            let is_host = end.1 != 0 && network.nodes[end.0].device_id != AGGREGATION_NODE;
+            let is_host = end.1 != 0 && network.nodes[end.0].device_id != AGGREGATION_NODE.1;
             for choices in &ways {
                 let turn = &mut turns[choices[0].0];
                 let (switch, port) = choices[*turn % choices.len()];
