@@ -4,3 +4,4 @@ pub mod health;
 #[cfg(feature = "import")]
 pub mod import;
 pub mod shape;
+pub mod traffic;

@@ -1,6 +1,7 @@
 //! `ibfabric check`, `snapshot` and `diff`: each fault is planted, and must be one finding.
 
 mod causes;
+mod congestion;
 mod counters;
 mod diff;
 mod example;
@@ -9,6 +10,7 @@ mod file;
 mod harm;
 mod known;
 mod layout;
+mod model;
 mod output;
 mod phy;
 mod plan;

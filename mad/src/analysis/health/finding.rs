@@ -213,6 +213,8 @@ named! {
         PortDisabled = "port-disabled",
         /// An adapter's description names no host. This is always a hint.
         FactoryDescription = "factory-description",
+        /// Ports wait to send, all for one cause downstream.
+        Congestion = "congestion",
     }
 }
 

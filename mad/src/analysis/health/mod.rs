@@ -21,6 +21,7 @@ mod addresses;
 mod ber_limits;
 mod bit_errors;
 mod cables;
+mod congestion;
 mod counters;
 mod diff;
 mod exam;

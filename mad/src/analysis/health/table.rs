@@ -3,8 +3,9 @@
 use super::exam::Exam;
 use super::inputs::{Inputs, Need};
 use super::{
-    Checks, Kind, addresses, bit_errors, cables, counters, firmware, layout, links, lost, managers,
-    optics, partitions, rising, routes, settings, silent, states, succession, switch_health,
+    Checks, Kind, addresses, bit_errors, cables, congestion, counters, firmware, layout, links,
+    lost, managers, optics, partitions, rising, routes, settings, silent, states, succession,
+    switch_health,
 };
 
 /// One of the things that [`check`](super::check) does.
@@ -110,6 +111,13 @@ impl Check {
             kinds: &[Kind::SmChanged],
             needs: &[Need::Managers, Need::Earlier],
             run: succession::check,
+        },
+        Self {
+            name: "congestion",
+            subject: "whether ports wait",
+            kinds: &[Kind::Congestion],
+            needs: &[Need::Counters, Need::Earlier],
+            run: congestion::check,
         },
         Self {
             name: "routes",

@@ -21,7 +21,7 @@ pub(crate) fn is_built_in_model(model: Model) -> bool {
 
 /// A switch numbers its inner ports after those at its front, so a router that is on an earlier
 /// port is on a cable, whatever its model.
-pub(super) fn is_built_in(node: Node<'_>) -> bool {
+pub(crate) fn is_built_in(node: Node<'_>) -> bool {
     let is_inner = |port: Port<'_>| {
         port.node().info().num_ports().saturating_sub(port.number()) < MAX_INNER_PORTS
     };

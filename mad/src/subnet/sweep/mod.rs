@@ -2,6 +2,7 @@
 
 mod agent;
 pub(crate) mod ahead;
+mod interval;
 mod options;
 mod port;
 mod readings;
@@ -12,6 +13,7 @@ use std::time::{Instant, SystemTime};
 use ib_umad::Lid;
 
 use self::agent::{Agent, Question};
+pub(crate) use self::interval::Interval;
 pub use self::options::{Scope, SweepOptions};
 pub use self::readings::{PortReading, Readings, SweepError, SweepFailure};
 use crate::engine::Job;

@@ -41,6 +41,17 @@ impl Readings {
         self.time?.checked_add(index.map_or(Duration::ZERO, |index| self.delays[index].1))
     }
 
+    /// Readings that each came this long after `time`.
+    pub(crate) fn timed(
+        time: Option<SystemTime>,
+        ports: impl Iterator<Item = (PortReading, Duration)>,
+    ) -> Self {
+        let (ports, delays) = ports.map(|(port, delay)| (port, (port.id(), delay))).unzip();
+        let mut readings = Self { ports, delays, time, failures: Vec::new() };
+        readings.sort();
+        readings
+    }
+
     pub(super) fn sort(&mut self) {
         self.delays.sort_unstable();
         self.ports.sort_unstable_by_key(PortReading::id);

@@ -108,6 +108,16 @@ impl Speed {
     pub fn rate_gbps(self, width: Width) -> f64 {
         TABLE[self as usize].nominal_gbps * f64::from(width.lanes())
     }
+
+    /// The Gb/s that such a link has for packets, after its encoding. From EDR on, that is the
+    /// nominal rate.
+    pub fn data_gbps(self, width: Width) -> f64 {
+        match self {
+            Self::Sdr | Self::Ddr | Self::Qdr => self.rate_gbps(width) * 8.0 / 10.0,
+            Self::Fdr => 14.0625 * 64.0 / 66.0 * f64::from(width.lanes()),
+            _ => self.rate_gbps(width),
+        }
+    }
 }
 
 impl fmt::Display for Speed {

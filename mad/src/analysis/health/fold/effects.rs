@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use crate::fabric::Port;
 use crate::health::exam::{Exam, is_unstable};
 use crate::health::rising::WENT_DOWN;
-use crate::health::{Checks, Finding, Kind, Place, counters, physical, silent};
+use crate::health::{Checks, Endpoint, Finding, Kind, Place, counters, physical, silent};
+use crate::traffic::Cause;
 
 /// Whether a finding rests on something that is itself in doubt: a link that changed during
 /// discovery, or the identity of a node that shares its GUID. Those are told in its stead.
@@ -38,6 +39,9 @@ pub(crate) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, checks: &Checks<'
 /// A port counts errors when its cable is pulled or its peer hangs. Makes those a part of the
 /// finding about that, unless it is to be ignored.
 pub(crate) fn into_causes(mut findings: Vec<Finding>, ignore: &[Kind]) -> Vec<Finding> {
+    if !ignore.contains(&Kind::CreditLoop) {
+        into_credit_loop(&mut findings);
+    }
     let mut causes = HashMap::new();
     for (index, finding) in findings.iter().enumerate() {
         let is_cause = matches!(
@@ -84,6 +88,23 @@ pub(crate) fn into_causes(mut findings: Vec<Finding>, ignore: &[Kind]) -> Vec<Fi
     }
     let kept = findings.into_iter().zip(is_explained).filter(|(_, is_explained)| !is_explained);
     kept.map(|(finding, _)| finding).collect()
+}
+
+/// Ports that wait for each other on the links of a credit loop are that loop at work.
+fn into_credit_loop(findings: &mut Vec<Finding>) {
+    let is_loop = |finding: &Finding| finding.kind == Kind::CreditLoop;
+    let places = findings.iter().filter(|finding| is_loop(finding)).flat_map(|cause| &cause.places);
+    let ports: Vec<_> = places.flat_map(Place::ends).filter_map(Endpoint::port_id).collect();
+    let is_effect = |finding: &mut Finding| {
+        [Cause::Circle, Cause::Deadlock].map(Cause::name).contains(&finding.rule)
+            && finding.places.iter().flat_map(|at| at.end.port_id()).any(|at| ports.contains(&at))
+    };
+    let effects: Vec<_> = findings.extract_if(.., is_effect).collect();
+    if let Some(cause) = findings.iter_mut().find(|finding| is_loop(finding)) {
+        for effect in effects {
+            cause.found += &format!("; {}: {}", effect.summary, effect.found);
+        }
+    }
 }
 
 fn explains(cause: &Finding, effect: &Finding) -> bool {

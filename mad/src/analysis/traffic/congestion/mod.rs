@@ -1,0 +1,172 @@
+//! Waiting spreads backwards from its cause. This follows it forwards again.
+//!
+//! Each port that is held up gets its [`suspects`] among the ports downstream, and [`forest`] picks
+//! one for each. The ports that so lead to one root are a tree.
+
+mod forest;
+mod suspects;
+
+use std::fmt;
+
+use super::flows::{Flows, Sender};
+use super::{Rates, Traffic};
+use crate::fabric::{NodeId, PortId};
+use crate::shape::Shape;
+use crate::snapshot::Snapshot;
+
+/// A port is held up if it waits for this share of the time,
+pub(crate) const HELD_UP: f64 = 0.05;
+/// and for this share of the time in which it has data.
+const HELD_UP_WHILE_BUSY: f64 = 0.1;
+/// A link is full at this share of its line rate.
+const FULL: f64 = 0.9;
+/// A port that is held up has stalled if it sends less than this share.
+const STALLED: f64 = 0.01;
+
+/// Ports that wait for one cause.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tree {
+    /// The port that sends into the cause, or as near to it as the counters tell.
+    pub root: PortId,
+    /// What is wrong there.
+    pub cause: Cause,
+    /// Further roots: the rest of a circle in its order, the other full uplinks of the switch, or
+    /// the other ports that wait for the same switch.
+    pub more_roots: Vec<PortId>,
+    /// Full links beside the root that the counters cannot tell from it.
+    pub alternatives: Vec<PortId>,
+    /// The ports that wait behind the roots, the nearest first.
+    pub waiting: Vec<PortId>,
+    /// How many of those may wait for the root of another tree instead, or as well.
+    pub uncertain: usize,
+    /// The adapters and routers that suffer: those that are held up as they send, and the one
+    /// that a root leads to.
+    pub adapters: Vec<NodeId>,
+}
+
+/// Why the ports of a [`Tree`] wait. It displays as a clause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The root has room to spare, and waits for the host or router at its other end.
+    SlowReceiver,
+    /// The root leads to a host or router, and is full.
+    Incast,
+    /// The root is any other link that is full.
+    FullLink,
+    /// The roots wait for each other.
+    Circle,
+    /// They do, and have all but stopped sending.
+    Deadlock,
+    /// No exit of the switch waits or is full on average. The root is its busiest, which is
+    /// presumably full for a part of the time.
+    Bursts,
+    /// The roots wait for a switch whose exits are all but idle.
+    Switch,
+    /// Counters that are not known hide the cause. The root is the one exit whose waiting is not
+    /// known, or else the last port that is known to wait.
+    Hidden,
+}
+
+impl Tree {
+    /// The root, the further roots, and then those that wait behind them.
+    pub fn ports(&self) -> impl Iterator<Item = PortId> + Clone {
+        [&self.root].into_iter().chain(&self.more_roots).chain(&self.waiting).copied()
+    }
+}
+
+impl Cause {
+    /// A word that will not change, such as `slow-receiver`. It is the rule of the tree's finding.
+    pub const fn name(self) -> &'static str {
+        self.words().0
+    }
+
+    pub(crate) const fn summary(self) -> &'static str {
+        self.words().1
+    }
+
+    const fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::SlowReceiver => ("slow-receiver", "a receiver takes data in slowly"),
+            Self::Incast => ("incast", "the link to a receiver is full"),
+            Self::FullLink => ("link-full", "a link is full"),
+            Self::Circle => ("waiting-in-circle", "links wait for each other in a circle"),
+            Self::Deadlock => ("deadlock", "links have stopped, each waiting for the next"),
+            Self::Bursts => ("bursts", "a link seems to be full in bursts"),
+            Self::Switch => ("switch-holds-back", "a switch takes data in slowly"),
+            Self::Hidden => ("root-hidden", "ports wait, and unknown counters hide the cause"),
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.summary())
+    }
+}
+
+impl Traffic {
+    /// The trees of ports that wait, the one that loses the most first.
+    ///
+    /// A port counts if it is [held up](Rates::is_held_up). A [full](Rates::is_full) link is a root
+    /// only if such a port waits behind it. The snapshot's forwarding tables, if it has them, narrow
+    /// down which exit of a switch a port waits for.
+    pub fn congestion(&self, snapshot: &Snapshot, shape: &Shape<'_>) -> Vec<Tree> {
+        let mut trees = forest::grow(&Flows::new(self, snapshot, shape));
+        let lost = |port| Some(self.get(port)?.waiting.at_least() * self.get(port)?.line_rate?);
+        trees.sort_by_cached_key(|tree| {
+            (std::cmp::Reverse(tree.ports().filter_map(lost).sum::<f64>() as u64), tree.root)
+        });
+        trees
+    }
+}
+
+impl Rates {
+    /// Whether the port is known to wait for 5% of the time, and for a tenth of the time in which
+    /// it has data. Every busy fabric has lesser waiting.
+    pub fn is_held_up(&self) -> bool {
+        is_held_up(self.share().at_least(), self.waiting.at_least())
+    }
+
+    /// Whether it is known to send at 90% of its line rate, counting any such lesser waiting.
+    pub fn is_full(&self) -> bool {
+        is_full(self.share().at_least(), self.waiting.at_least())
+    }
+}
+
+fn is_held_up(sent: f64, waiting: f64) -> bool {
+    waiting >= HELD_UP.max(HELD_UP_WHILE_BUSY * (sent + waiting))
+}
+
+fn is_full(sent: f64, waiting: f64) -> bool {
+    sent + if is_held_up(sent, waiting) { 0.0 } else { waiting } >= FULL
+}
+
+impl Sender<'_> {
+    fn waiting(&self) -> f64 {
+        self.rates.waiting.at_least()
+    }
+
+    fn is_held_up(&self) -> bool {
+        is_held_up(self.share(), self.waiting())
+    }
+
+    fn is_full(&self) -> bool {
+        is_full(self.share(), self.waiting())
+    }
+
+    fn has_stalled(&self) -> bool {
+        self.is_held_up() && self.share() < STALLED
+    }
+
+    /// Whether it may be held up, for all that is known.
+    fn is_obscure(&self) -> bool {
+        self.rates.waiting.doubt().is_some() && !self.is_held_up() && !self.is_full()
+    }
+
+    /// The cause, if it is a root because it is full.
+    fn fullness(&self) -> Cause {
+        if self.leaves_fabric() { Cause::Incast } else { Cause::FullLink }
+    }
+}

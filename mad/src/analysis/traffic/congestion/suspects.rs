@@ -1,0 +1,200 @@
+//! What one port that is held up may be waiting for.
+
+use std::collections::{HashMap, HashSet};
+
+use super::super::flows::{Flows, Sender, turns_back};
+use super::{Cause, STALLED};
+use crate::fabric::{Node, NodeId, PortId};
+
+/// A port that waits for this share of the time can pass waiting on, though it is not held up
+/// itself: adaptive routing spreads one queue over many links.
+const FAINT: f64 = 0.005;
+/// No route of a fat tree has more links.
+const MAX_HOPS: usize = 8;
+
+pub(super) enum Suspects<'a> {
+    /// One of these ports downstream, each of which is held up or full. There is at least one.
+    Ports(Vec<Sender<'a>>),
+    /// This exit of the next switch, which is neither.
+    Exit(Sender<'a>, Cause),
+    /// Nothing further can be named, so it is a root itself.
+    None(Cause),
+}
+
+pub(super) struct Search<'f, 'a> {
+    flows: &'f Flows<'a>,
+    /// The full exits of each switch that seem to get more than they can carry.
+    overloaded: HashMap<NodeId, Vec<Sender<'a>>>,
+    /// What was found beyond each port that waits faintly, or whose waiting is unknown.
+    beyond: HashMap<PortId, Vec<Sender<'a>>>,
+}
+
+impl<'f, 'a> Search<'f, 'a> {
+    pub(super) fn new(flows: &'f Flows<'a>) -> Self {
+        Self { flows, overloaded: HashMap::new(), beyond: HashMap::new() }
+    }
+
+    /// The best evidence counts: the exits that the tables name come before those that adaptive
+    /// routing may take, and what the counters show before what they merely allow.
+    pub(super) fn suspects(&mut self, port: Sender<'a>) -> Suspects<'a> {
+        let switch = match port.far_node() {
+            None => return Suspects::None(Cause::Hidden),
+            Some(node) if node.is_switch() => node,
+            Some(_) if port.is_full() => return Suspects::None(Cause::Incast),
+            Some(_) => return Suspects::None(Cause::SlowReceiver),
+        };
+        let flows = self.flows;
+        let exits = |wanted: &dyn Fn(&Sender<'a>) -> bool| -> Vec<_> {
+            flows.exits(switch).filter(wanted).collect()
+        };
+        let routed = exits(&|exit| flows.takes(port.port, exit.port));
+        if port.is_full() {
+            let held_up = routed.into_iter().filter(Sender::is_held_up).collect();
+            return ports(held_up).unwrap_or(Suspects::None(Cause::FullLink));
+        }
+        let adaptive = exits(&|exit| flows.may_take(port.port, exit.port));
+        // The routes of a credit loop are not sound, so they may go up after going down.
+        let stalled = || {
+            let is_next = |exit: &Sender<'a>| !turns_back(port.port, exit.port);
+            ports(exits(&|exit| port.has_stalled() && exit.has_stalled() && is_next(exit)))
+        };
+        (self.evident(port, switch, &routed))
+            .or_else(|| self.evident(port, switch, &adaptive))
+            .or_else(stalled)
+            .or_else(|| busiest(port, &routed))
+            .or_else(|| busiest(port, &adaptive))
+            .unwrap_or(Suspects::None(Cause::Switch))
+    }
+
+    fn evident(
+        &mut self,
+        port: Sender<'a>,
+        switch: Node<'a>,
+        exits: &[Sender<'a>],
+    ) -> Option<Suspects<'a>> {
+        let direct = self.direct(switch, exits);
+        ports(direct)
+            .or_else(|| ports(self.further(port, exits)))
+            .or_else(|| obscure(self.flows, exits))
+    }
+
+    /// Those of a switch's exits that are held up or overloaded.
+    fn direct(&mut self, switch: Node<'a>, exits: &[Sender<'a>]) -> Vec<Sender<'a>> {
+        let flows = self.flows;
+        let overloaded =
+            self.overloaded.entry(switch.id()).or_insert_with(|| overloaded(flows, switch));
+        let is_overloaded =
+            |exit: &Sender<'_>| overloaded.iter().any(|full| full.port.id() == exit.port.id());
+        let mut found: Vec<_> = exits.iter().copied().filter(Sender::is_held_up).collect();
+        let mut full: Vec<_> = exits.iter().copied().filter(is_overloaded).collect();
+        if !found.is_empty() && !full.is_empty() {
+            // Beside an exit that waits, a full one needs senders of its own that are held up.
+            let arriving: f64 =
+                flows.entries(switch).filter(Sender::is_held_up).map(|entry| entry.bytes).sum();
+            let leaving: f64 =
+                flows.exits(switch).filter(Sender::is_held_up).map(|exit| exit.bytes).sum();
+            full.retain(|exit| arriving - leaving >= 0.75 * exit.bytes);
+        }
+        found.extend(full);
+        found
+    }
+
+    /// What is held up or overloaded beyond exits that wait faintly, or whose waiting is unknown.
+    fn further(&mut self, port: Sender<'a>, exits: &[Sender<'a>]) -> Vec<Sender<'a>> {
+        let (mut found, mut passed_on) = (Vec::new(), 0.0);
+        for &exit in exits {
+            let beyond = self.beyond(exit, MAX_HOPS);
+            if !beyond.is_empty() {
+                passed_on += if exit.is_obscure() { 1.0 } else { exit.waiting() };
+            }
+            found.extend(beyond);
+        }
+        if passed_on < port.waiting() / 2.0 { Vec::new() } else { distinct(found) }
+    }
+
+    fn beyond(&mut self, port: Sender<'a>, hops: usize) -> Vec<Sender<'a>> {
+        let may_pass_on = hops > 0 && (port.is_obscure() || port.waiting() >= FAINT);
+        let Some(switch) = port.far_node().filter(|_| may_pass_on) else {
+            return Vec::new();
+        };
+        if let Some(known) = self.beyond.get(&port.port.id()) {
+            return known.clone();
+        }
+        // A way that comes back to this port finds nothing.
+        self.beyond.insert(port.port.id(), Vec::new());
+        let exits: Vec<_> = self.flows.next(port).collect();
+        let mut found = self.direct(switch, &exits);
+        if found.is_empty() {
+            found = distinct(exits.iter().flat_map(|&exit| self.beyond(exit, hops - 1)).collect());
+        }
+        self.beyond.insert(port.port.id(), found.clone());
+        found
+    }
+}
+
+fn ports(ports: Vec<Sender<'_>>) -> Option<Suspects<'_>> {
+    (!ports.is_empty()).then_some(Suspects::Ports(ports))
+}
+
+/// Each once, and no more than a switch can have exits: those that wait most.
+fn distinct(mut ports: Vec<Sender<'_>>) -> Vec<Sender<'_>> {
+    ports.sort_by(|a, b| b.waiting().total_cmp(&a.waiting()).then(a.port.id().cmp(&b.port.id())));
+    ports.dedup_by_key(|sender| sender.port.id());
+    ports.truncate(u8::MAX.into());
+    ports
+}
+
+/// If the waiting of some exits is unknown, it may be theirs. It is followed for as long as there
+/// is only one such way.
+fn obscure<'a>(flows: &Flows<'a>, exits: &[Sender<'a>]) -> Option<Suspects<'a>> {
+    let only = |exits: &[Sender<'a>]| {
+        let obscure: Vec<_> = exits.iter().copied().filter(Sender::is_obscure).collect();
+        let loaded: Vec<_> = obscure.iter().filter(|exit| exit.share() >= STALLED).collect();
+        match (&obscure[..], &loaded[..]) {
+            (&[only], _) | (_, &[&only]) => Some(only),
+            _ => None,
+        }
+    };
+    let way = std::iter::successors(only(exits), |&exit| only(&Vec::from_iter(flows.next(exit))));
+    match way.take(MAX_HOPS).last() {
+        Some(last) => Some(Suspects::Exit(last, Cause::Hidden)),
+        None => exits.iter().any(Sender::is_obscure).then_some(Suspects::None(Cause::Hidden)),
+    }
+}
+
+/// A link that is full for as long as a port waits has sent for at least that long.
+fn busiest<'a>(port: Sender<'a>, exits: &[Sender<'a>]) -> Option<Suspects<'a>> {
+    let busiest = *exits.iter().rev().max_by(|a, b| a.share().total_cmp(&b.share()))?;
+    let cause = if busiest.is_full() { busiest.fullness() } else { Cause::Bursts };
+    (busiest.share() >= port.waiting() / 2.0).then_some(Suspects::Exit(busiest, cause))
+}
+
+/// The full exits of a switch, less those that only pass on one stream at its full rate: such a
+/// stream enters without waiting, and fills every link up to its receiver.
+fn overloaded<'a>(flows: &Flows<'a>, switch: Node<'a>) -> Vec<Sender<'a>> {
+    let runs_free = |port: &Sender<'_>| port.is_full() && !port.is_held_up();
+    let full: Vec<_> = flows.exits(switch).filter(runs_free).collect();
+    let streams: Vec<_> = flows.entries(switch).filter(runs_free).collect();
+    let may_be_stream = |exit: &Sender<'a>| {
+        streams.iter().any(|entry| flows.takes(entry.port, exit.port))
+            && is_full_to_the_end(flows, *exit)
+    };
+    let (doubtful, mut sure): (Vec<_>, Vec<_>) = full.into_iter().partition(may_be_stream);
+    if doubtful.len() > streams.len() {
+        sure.extend(doubtful);
+    }
+    sure
+}
+
+fn is_full_to_the_end<'a>(flows: &Flows<'a>, port: Sender<'a>) -> bool {
+    let (mut next, mut seen) = (vec![port], HashSet::new());
+    while let Some(port) = next.pop() {
+        if port.leaves_fabric() {
+            return true;
+        }
+        next.extend(
+            flows.next(port).filter(Sender::is_full).filter(|exit| seen.insert(exit.port.id())),
+        );
+    }
+    false
+}

@@ -1,0 +1,104 @@
+//! A number that may not be known.
+
+use std::fmt;
+use std::ops::Add;
+
+use crate::pma::Movement;
+
+/// A rate, a share or a count, or else why it is not known. The default is exactly 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Figure {
+    counted: f64,
+    doubt: Option<Doubt>,
+}
+
+/// Why a [`Figure`] is not known. It displays as a clause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// One of the two readings is missing, or no time passed between them.
+    Unread,
+    /// The device has no such counter.
+    Unsupported,
+    /// The counter was reset between the readings.
+    Reset,
+    /// The counter is at its ceiling.
+    Saturated,
+    /// The link's width or speed is not known.
+    NoLineRate,
+}
+
+impl Figure {
+    pub(super) fn unknown(doubt: Doubt) -> Self {
+        Self { counted: 0.0, doubt: Some(doubt) }
+    }
+
+    /// The number, if it is known.
+    pub fn value(self) -> Option<f64> {
+        self.doubt.is_none().then_some(self.counted)
+    }
+
+    /// What it is at least: its value, what a counter saw before it stopped, or the known part of
+    /// a sum.
+    pub fn at_least(self) -> f64 {
+        self.counted
+    }
+
+    /// Why it has no [`value`](Self::value).
+    pub fn doubt(self) -> Option<Doubt> {
+        self.doubt
+    }
+
+    pub(super) fn map(self, change: impl FnOnce(f64) -> f64) -> Self {
+        Self { counted: change(self.counted), ..self }
+    }
+
+    pub(super) fn max(self, other: Self) -> Self {
+        Self { counted: self.counted.max(other.counted), doubt: self.doubt.or(other.doubt) }
+    }
+}
+
+impl From<Movement> for Figure {
+    fn from(movement: Movement) -> Self {
+        let doubt = match movement {
+            Movement::Rose(_) => None,
+            Movement::Reset => Some(Doubt::Reset),
+            Movement::Saturated { .. } => Some(Doubt::Saturated),
+            Movement::Unknown => Some(Doubt::Unread),
+        };
+        Self { counted: movement.least_rise().unwrap_or(0) as f64, doubt }
+    }
+}
+
+impl Add for Figure {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { counted: self.counted + other.counted, doubt: self.doubt.or(other.doubt) }
+    }
+}
+
+impl Doubt {
+    /// A word that will not change, such as `saturated`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Unread => "unread",
+            Self::Unsupported => "unsupported",
+            Self::Reset => "reset",
+            Self::Saturated => "saturated",
+            Self::NoLineRate => "no-line-rate",
+        }
+    }
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Unread => "one of the two readings is missing",
+            Self::Unsupported => "the device has no such counter",
+            Self::Reset => "the counter was reset meanwhile",
+            Self::Saturated => "the counter is at its ceiling",
+            Self::NoLineRate => "the rate of the link is not known",
+        })
+    }
+}

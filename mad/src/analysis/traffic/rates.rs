@@ -1,0 +1,101 @@
+//! From a port's counters to bytes in a second, and shares of its time.
+
+use super::{Doubt, Figure};
+use crate::fabric::Port;
+use crate::pma::{Counter, Interval, Kind, Movement};
+
+/// The figures of one port, or of several together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Rates {
+    /// The bytes that the link can carry in a second, each way.
+    pub line_rate: Option<f64>,
+    /// The bytes sent in a second.
+    pub sent: Figure,
+    /// The bytes received in a second.
+    pub received: Figure,
+    /// The share of the time, from 0 to 1, in which it had data to send and could not. It rests on
+    /// [`tick_bytes`]. Of several ports, that of the one that waits most.
+    pub waiting: Figure,
+    /// How far its error counters rose, all together.
+    pub errors: Figure,
+}
+
+impl Rates {
+    /// What it sent, as a share of its line rate.
+    pub fn share(&self) -> Figure {
+        self.of_line_rate(self.sent)
+    }
+
+    /// What it received, as a share of its line rate.
+    pub fn received_share(&self) -> Figure {
+        self.of_line_rate(self.received)
+    }
+
+    fn of_line_rate(&self, bytes: Figure) -> Figure {
+        let share = self.line_rate.map(|rate| bytes.map(|bytes| bytes / rate));
+        share.unwrap_or(Figure::unknown(Doubt::NoLineRate))
+    }
+
+    pub(super) fn of(port: Port<'_>, interval: Option<Interval<'_>>) -> Self {
+        let rate = |end: Port<'_>| Some(end.speed()?.data_gbps(end.width()?) * 1e9 / 8.0);
+        let line_rate = rate(port).or_else(|| rate(port.peer()?));
+        let unread = Figure::unknown(Doubt::Unread);
+        let mut rates =
+            Self { line_rate, sent: unread, received: unread, waiting: unread, errors: unread };
+        let Some(interval) = interval.filter(|interval| !interval.elapsed.is_zero()) else {
+            return rates;
+        };
+
+        let capabilities = interval.now.capabilities();
+        let supported = || Counter::ALL.iter().filter(|counter| counter.is_supported(capabilities));
+        // A counter that was reset may since have passed its earlier value. One that fell beside
+        // it, in the same attribute, gives that away.
+        let mut was_reset = [false; 2];
+        let attribute = |counter: Counter| usize::from(counter.is_extended(capabilities));
+        for &counter in supported() {
+            was_reset[attribute(counter)] |= interval.movement(counter) == Movement::Reset;
+        }
+        let rise = |counter: Counter| match counter.is_supported(capabilities) {
+            false => Figure::unknown(Doubt::Unsupported),
+            true if was_reset[attribute(counter)] => Movement::Reset.into(),
+            true => interval.movement(counter).into(),
+        };
+        let each_second = |counter| rise(counter).map(|rise| interval.rate(counter, rise));
+
+        rates.sent = each_second(Counter::PortXmitData);
+        rates.received = each_second(Counter::PortRcvData);
+        let tick = f64::from(tick_bytes(port));
+        let lost = each_second(Counter::PortXmitWait).map(|ticks| ticks * tick);
+        rates.waiting = rates.of_line_rate(lost).map(|share| share.min(1.0));
+        let errors = supported().filter(|counter| counter.kind() == Kind::Error);
+        rates.errors = errors.fold(Figure::default(), |sum, &counter| sum + rise(counter));
+        rates
+    }
+
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            line_rate: self.line_rate.zip(other.line_rate).map(|(one, other)| one + other),
+            sent: self.sent + other.sent,
+            received: self.received + other.received,
+            waiting: self.waiting.max(other.waiting),
+            errors: self.errors + other.errors,
+        }
+    }
+}
+
+/// The bytes that a port is taken to have been unable to send for each count of PortXmitWait.
+///
+/// The specification leaves the tick to the device: PortSamplesControl's Tick + 1 times the time of
+/// one byte on one lane. NVIDIA's manual of ibdiagnet gives 32 bytes on each lane for SwitchX,
+/// Switch-IB and Switch-IB 2, and 8 bytes on the whole port for the Quantum family. **Every other
+/// device, adapters included, is assumed to count as Quantum does.** That is near the shortest tick
+/// possible, so a device that differs mostly waits longer than is said.
+pub fn tick_bytes(port: Port<'_>) -> u32 {
+    match port.node().info().device_id() {
+        0xc738..=0xc73b | 0xcb20 | 0xcf08 if port.node().is_switch() => {
+            32 * port.width().map_or(4, |width| u32::from(width.lanes()))
+        }
+        _ => 8,
+    }
+}

@@ -1,0 +1,84 @@
+//! The traffic of a host, of a leaf's uplinks, and between two tiers.
+
+use std::collections::BTreeMap;
+
+use super::{Rates, Traffic};
+use crate::fabric::{Fabric, Node, NodeId, Port, PortId};
+use crate::shape::Shape;
+
+/// What to sum ports by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grouping {
+    /// [`Group::Host`].
+    Host,
+    /// [`Group::Uplinks`].
+    Uplinks,
+    /// [`Group::Tier`].
+    Tier,
+}
+
+/// Some ports that are summed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Group {
+    /// Those of the host whose first adapter this is.
+    Host(NodeId),
+    /// The uplinks of this leaf.
+    Uplinks(NodeId),
+    /// Those that send from one [tier](Shape::tiers) to another. `None` is the hosts and routers.
+    Tier {
+        /// Where the ports are.
+        from: Option<usize>,
+        /// Where they lead.
+        to: Option<usize>,
+    },
+}
+
+/// The traffic of a [`Group`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sum {
+    /// Which ports.
+    pub group: Group,
+    /// The ports themselves. There is at least one.
+    pub ports: Vec<PortId>,
+    /// Their figures together. One that is unknown for a port is known only
+    /// [at least](super::Figure::at_least).
+    pub rates: Rates,
+}
+
+impl Traffic {
+    /// Sums the ports that `wanted` says yes to, in the order of the groups.
+    pub fn sums(
+        &self,
+        fabric: &Fabric,
+        shape: &Shape<'_>,
+        by: Grouping,
+        wanted: impl Fn(PortId) -> bool,
+    ) -> Vec<Sum> {
+        let mut sums = BTreeMap::<Group, Sum>::new();
+        for load in self.loads.iter().filter(|load| wanted(load.port)) {
+            let Some(group) = fabric.port(load.port).and_then(|port| group(shape, by, port)) else {
+                continue;
+            };
+            let sum = sums.entry(group).and_modify(|sum| sum.rates = sum.rates.and(load.rates));
+            sum.or_insert(Sum { group, ports: Vec::new(), rates: load.rates })
+                .ports
+                .push(load.port);
+        }
+        sums.into_values().collect()
+    }
+}
+
+fn group(shape: &Shape<'_>, by: Grouping, port: Port<'_>) -> Option<Group> {
+    let node = port.node();
+    let tiers = || Some((shape.tier(node), shape.tier(port.peer()?.node())));
+    match by {
+        Grouping::Host => shape.host(node)?.adapters().first().map(Node::id).map(Group::Host),
+        Grouping::Uplinks => {
+            matches!(tiers()?, (Some(0), Some(1..))).then_some(Group::Uplinks(node.id()))
+        }
+        Grouping::Tier => tiers().map(|(from, to)| Group::Tier { from, to }),
+    }
+}
