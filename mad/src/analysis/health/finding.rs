@@ -151,7 +151,8 @@ named! {
 }
 
 named! {
-    /// The kind of a [`Finding`]. Those that may cause others sort first.
+    /// The kind of a [`Finding`]. Up to `CableExtra`, those that may cause others sort first. New
+    /// kinds go at the end, so that the others keep their numbers.
     pub enum Kind {
         /// The subnet has no master subnet manager.
         NoSm = "no-sm",
@@ -173,8 +174,6 @@ named! {
         LinkFlapping = "link-flapping",
         /// A cable of the plan, or of the earlier snapshot, is not there.
         CableMissing = "cable-missing",
-        /// An XDR adapter has a plane down, or on the wrong switch.
-        PlaneMissing = "plane-missing",
         /// A link has fewer lanes than its ports or the plan call for.
         LinkWidth = "link-width",
         /// A link is slower than those like it, or than the plan.
@@ -187,6 +186,8 @@ named! {
         CableMoved = "cable-moved",
         /// A cable is not in the plan.
         CableExtra = "cable-extra",
+        /// An XDR adapter has a plane down, or on the wrong switch.
+        PlaneMissing = "plane-missing",
         /// A link's bit error rate is past its limit.
         BitErrors = "bit-errors",
         /// A module's light or temperature is outside its own limits.

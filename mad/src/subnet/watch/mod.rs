@@ -179,7 +179,10 @@ impl Session<'_> {
             let node = snapshot.fabric.node(reading.node)?;
             Some(Sign::new(node, Some(reading.port), SignKind::LinkDowned))
         });
-        Ok(sign.map_or(Ok(snapshot), |sign| Err(Reason::Changed(sign).into())))
+        Ok(match sign {
+            Some(sign) => Err(Reason::Changed(sign).into()),
+            None => Ok(snapshot),
+        })
     }
 
     /// If a node has missed three brief tries, gives it the usual ones, and discovers the fabric
