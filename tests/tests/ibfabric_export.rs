@@ -1,24 +1,36 @@
 //! `ibfabric export`, judged by promtool and scraped by a real Prometheus.
 
+use std::collections::HashSet;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
 use ib_tests::fake::Fake;
 use ib_tests::firmware::Firmware;
-use ib_tests::{Background, Fabric, Shell, installed, topology};
+use ib_tests::{Background, Fabric, Host, Shell, installed, topology};
 use serde_json::Value;
 
 const PACKAGED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../diags/packaging/prometheus");
 
+/// The head and the body of the answer to a GET with these header lines.
+fn fetch(address: &str, path: &str, headers: &str) -> std::io::Result<(String, Vec<u8>)> {
+    let (mut stream, mut answer) = (TcpStream::connect(address)?, Vec::new());
+    stream.set_read_timeout(Some(Duration::from_secs(60)))?;
+    stream.write_all(format!("GET {path} HTTP/1.0\r\n{headers}\r\n").as_bytes())?;
+    stream.read_to_end(&mut answer)?;
+    let end = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n");
+    let body = answer.split_off(end.ok_or(std::io::ErrorKind::UnexpectedEof)? + 4);
+    Ok((String::from_utf8(answer).unwrap(), body))
+}
+
 /// The status and the body of a GET.
 fn get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
-    let (mut stream, mut answer) = (TcpStream::connect(address)?, String::new());
-    stream.set_read_timeout(Some(Duration::from_secs(60)))?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
-    stream.read_to_string(&mut answer)?;
-    let (head, body) = answer.split_once("\r\n\r\n").ok_or(std::io::ErrorKind::UnexpectedEof)?;
-    Ok((head[9..12].parse().unwrap(), body.to_owned()))
+    let (head, body) = fetch(address, path, "")?;
+    Ok((head[9..12].parse().unwrap(), String::from_utf8(body).unwrap()))
+}
+
+fn percent_encoded(text: &str) -> String {
+    text.bytes().map(|byte| format!("%{byte:02x}")).collect()
 }
 
 /// The value of the one sample of `name` that has all these labels.
@@ -165,9 +177,10 @@ fn many_scrapes_share_one_sweep() {
 }
 
 #[test]
-fn a_real_prometheus_scrapes_it_and_raises_the_packaged_alert() {
+fn a_real_prometheus_raises_the_packaged_alert_and_answers_the_dashboard() {
     let lab = Fabric::lab();
-    let exporter = Exporter::start(&lab, "--min-interval 0");
+    lab.ours("ibfabric snapshot plan.snap").assert_ok();
+    let exporter = Exporter::start(&lab, "--min-interval 0 --plan plan.snap --lean");
     promtool(&lab, &["check", "config", &format!("{PACKAGED}/prometheus.yml")]);
     let read = |name| std::fs::read_to_string(format!("{PACKAGED}/{name}")).unwrap();
     let config = read("prometheus.yml").replace("127.0.0.1:9842", &exporter.address);
@@ -183,7 +196,8 @@ fn a_real_prometheus_scrapes_it_and_raises_the_packaged_alert() {
     let await_result = |query: &str| -> Value {
         let deadline = Instant::now() + Duration::from_secs(120);
         loop {
-            let answer = get(&address, &format!("/api/v1/query?query={query}")).ok();
+            let answer =
+                get(&address, &format!("/api/v1/query?query={}", percent_encoded(query))).ok();
             let answer = answer.and_then(|(_, body)| serde_json::from_str::<Value>(&body).ok());
             match answer.map(|answer| answer["data"]["result"][0].clone()) {
                 Some(result) if !result.is_null() => return result,
@@ -192,10 +206,87 @@ fn a_real_prometheus_scrapes_it_and_raises_the_packaged_alert() {
             std::thread::sleep(Duration::from_millis(200));
         }
     };
-    assert_eq!(await_result("count(ib_node_info)")["value"][1], "9");
+    assert_eq!(await_result("count(ib_node_place_info)")["value"][1], "9");
     lab.console(r#"Unlink "gpu04"[1]"#);
-    let alert = await_result("ALERTS%7Balertname=%22InfiniBandLinkDown%22%7D");
+    let alert = await_result(r#"ALERTS{alertname="InfiniBandLinkDown"}"#);
     assert_eq!([&alert["metric"]["node"], &alert["metric"]["peer"]], ["leaf2", "gpu04 mlx5_0"]);
+
+    let dashboard: Value = serde_json::from_str(&read("grafana-dashboard.json")).unwrap();
+    let filled = |query: &Value| {
+        let query = query.as_str().unwrap().replace("$instance", &exporter.address);
+        query.replace("$host", ".*").replace("$__rate_interval", "1m")
+    };
+    let panels = dashboard["panels"].as_array().unwrap();
+    let targets = panels.iter().flat_map(|panel| panel["targets"].as_array().unwrap());
+    assert_eq!(targets.map(|target| await_result(&filled(&target["expr"]))).count(), panels.len());
+    for variable in &dashboard["templating"]["list"].as_array().unwrap()[1..] {
+        let query = filled(&variable["query"]);
+        let arguments = query.strip_prefix("label_values(").and_then(|rest| rest.strip_suffix(')'));
+        let (series, label) = arguments.and_then(|both| both.rsplit_once(", ")).unwrap();
+        await_result(&format!(r#"{series} and {{{label}!=""}}"#));
+    }
+}
+
+#[test]
+fn the_alert_rules_pass_their_own_tests() {
+    let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/alerts.test.yml");
+    promtool(&Host::new([]), &["test", "rules", cases]);
+}
+
+#[test]
+fn a_page_is_compressed_for_those_that_ask() {
+    let host = Host::new([]);
+    let file = host.path("tree.snap").display().to_string();
+    let fake = Fake::from_topology(&topology::fat_tree(64));
+    fake.ours(&format!("ibfabric snapshot {file}")).assert_ok();
+    let whole = fake.ours(&format!("ibfabric export --once --from {file}")).out;
+    let exporter = Exporter::start(&host, "--from tree.snap");
+    for (codings, is_gzip) in
+        [("br, GZip;q=0.5", true), ("gzip; q=0.0, br", false), ("identity", false)]
+    {
+        let header = format!("Accept-Encoding: {codings}\r\n");
+        let (head, mut body) = fetch(&exporter.address, "/metrics", &header).unwrap();
+        assert_eq!(head.contains("content-encoding: gzip"), is_gzip, "{head}");
+        assert!(head.contains(&format!("content-length: {}\r", body.len())), "{head}");
+        if is_gzip {
+            assert!(body.len() < whole.len() / 10);
+            let packed = std::mem::take(&mut body);
+            flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut body).unwrap();
+        }
+        assert!(body == whole.as_bytes(), "{codings}");
+    }
+
+    let lean = fake.ours(&format!("ibfabric export --once --lean --from {file}")).out;
+    let series = |page: &str| -> HashSet<String> {
+        page.lines().filter(|line| !line.starts_with('#')).map(String::from).collect()
+    };
+    let (lean, whole) = (series(&lean), series(&whole));
+    assert!(lean.is_subset(&whole) && lean.len() * 4 < whole.len(), "{}", lean.len());
+}
+
+#[test]
+fn each_finding_is_one_series_that_names_its_place() {
+    let (host, fake) = (Host::new([]), Fake::from_topology(&topology::fat_tree(96)));
+    let [plan, known] =
+        ["plan.snap", "known.json"].map(|name| host.path(name).display().to_string());
+    fake.ours(&format!("ibfabric snapshot {plan}")).assert_ok();
+    fake.change(|network| network.unplug(("gpu00007", 1)));
+    host.write("known.json", fake.ours(&format!("ibfabric check --json --plan {plan}")).out);
+    fake.change(|network| network.node("leaf0001").silent = true);
+
+    let page = &fake.ours(&format!("ibfabric export --once --plan {plan}")).out;
+    promtool(&host.input(page.as_str()), &["check", "metrics"]);
+    let hung = [r#"kind="silent-node",severity="critical""#, r#"place="leaf0001""#];
+    assert_eq!(sample(page, "ib_finding", &hung), Some(1.0));
+    assert_eq!(sample(page, "ib_finding", &["cable-missing", r#"peer="gpu00007 "#]), Some(1.0));
+    assert_eq!(sample(page, "ib_host_cut_off", &["silent-node", r#"host="gpu00040""#]), Some(1.0));
+    assert_eq!(sample(page, "ib_node_place_info", &[r#"host="gpu00008""#]), Some(1.0));
+    assert_eq!(sample(page, "ib_node_place_info", &["spine0001", r#"tier="1""#]), Some(1.0));
+
+    let page = &fake.ours(&format!("ibfabric export --once --plan {plan} --known {known}")).out;
+    assert_eq!(sample(page, "ib_finding", &[]), sample(page, "ib_finding", &hung));
+    assert_eq!(sample(page, "ib_known_findings", &[]), Some(1.0));
+    fake.ours(&format!("ibfabric export --once --known {plan}")).assert_refused(&["known"]);
 }
 
 #[test]

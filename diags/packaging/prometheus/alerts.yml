@@ -16,26 +16,45 @@ groups:
         annotations:
           summary: "The fabric of {{ $labels.instance }} has {{ $value }} master subnet managers"
 
+      # A finding is held for three minutes, so that a restart of the exporter resolves no alert.
       - alert: InfiniBandDuplicateAddress
-        expr: ib_findings{kind=~"duplicate-.*"} > 0
-        for: 2m
+        expr: max_over_time(ib_finding{kind=~"duplicate-.*"}[3m])
+        for: 4m
         labels: { severity: critical }
         annotations:
-          summary: "The fabric of {{ $labels.instance }} has a {{ $labels.kind }}; run ibfabric check"
+          summary: "{{ $labels.place }}: {{ $labels.summary }}"
 
       - alert: InfiniBandNodeSilent
-        expr: ib_port_peer_silent == 1
+        expr: max_over_time(ib_finding{kind="silent-node"}[3m])
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "The node at {{ $labels.node }} port {{ $labels.port }} does not answer"
+          summary: "{{ $labels.place }}: {{ $labels.summary }}"
 
+      # It needs `ibfabric export --plan`, and fires until the link is back or the plan is changed.
       - alert: InfiniBandLinkDown
-        expr: ib_port_state{node_type="switch"} != 4 and max_over_time(ib_port_state[6h]) == 4
+        expr: max_over_time(ib_finding{kind="cable-missing"}[3m])
+        for: 5m
+        annotations:
+          summary: "{{ $labels.place }}: {{ $labels.summary }}"
+
+      # Without a plan, only the last hours tell which ports should be up.
+      - alert: InfiniBandLinkDown
+        expr: >-
+          ib_port_state{node_type="switch"} == 1 and max_over_time(ib_port_state[6h]) == 4
+          unless on (instance) ib_findings{kind="cable-missing"}
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} is no longer Active"
+
+      # Every kind that has no rule of its own, with the finding's severity.
+      - alert: InfiniBandFinding
+        expr: >-
+          max_over_time(ib_finding{kind!~"duplicate-.*|silent-node|cable-missing|no-sm|multiple-masters|errors|counter-saturated|bit-errors|optics|switch-health|firmware-mismatch"}[3m])
+        for: 5m
+        annotations:
+          summary: "{{ $labels.place }}: {{ $labels.summary }}"
 
       - alert: InfiniBandLinkSlower
         expr: >-
@@ -69,7 +88,7 @@ groups:
           summary: "{{ $labels.counter }} of {{ $labels.node }} port {{ $labels.port }} counts no more; reset it"
 
       - alert: InfiniBandSweepIncomplete
-        expr: ib_sweep_failures > 0
+        expr: ib_sweep_failures > 0 unless on (instance) ib_finding{kind="silent-node"}
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -38,6 +38,15 @@ pub(crate) fn write_document(
     writeln!(out)
 }
 
+/// Writes one object of a stream, on a line of its own.
+pub(crate) fn write_line(out: &mut impl Write, body: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(
+        Escaping(&mut *out),
+        &Document { schema: Some(SCHEMA), body, errors: None },
+    )?;
+    writeln!(out)
+}
+
 /// Writes the document up to the last key of `body`. [`write_rest`] ends it.
 pub(crate) fn write_start(out: &mut impl Write, body: &impl Serialize) -> io::Result<()> {
     let text =

@@ -4,6 +4,7 @@ mod causes;
 mod congestion;
 mod counters;
 mod diff;
+mod events;
 mod example;
 mod faults;
 mod file;

@@ -1,6 +1,7 @@
 //! `ib-mad` as another crate uses it.
 
 mod attributes;
+mod following;
 mod futures;
 mod jobs;
 mod keys;

@@ -110,7 +110,11 @@ impl Options {
         self.phy.validate(self.from.is_none())?;
         let (names, mut checks) = (names(cx), Checks::default());
         self.set_thresholds(&mut checks.thresholds)?;
-        let plan = self.plan.as_deref().map(|path| self.read_plan(path)).transpose()?;
+        let plan = self
+            .plan
+            .as_deref()
+            .map(|path| read_plan(path, self.plan_columns.as_ref()))
+            .transpose()?;
         let known = self.known.as_deref().map(read_known).transpose()?;
         let since = self.earlier(cx, scope)?;
         let mut snapshot = match &self.from {
@@ -125,10 +129,8 @@ impl Options {
         checks.partitions = self.partitions;
         checks.ignore = &self.ignore;
         (checks.hosts, checks.known) = (self.hosts.as_ref(), known.as_ref());
-        if known.as_ref().is_some_and(|known| known.is_foreign(&snapshot.fabric)) {
-            cx.problem(Problem::new(
-                "the known findings are of another fabric, so none counts here",
-            ));
+        if let Some(known) = &known {
+            check_known(cx, known, &snapshot);
         }
         self.phy.apply(&mut checks, &snapshot);
 
@@ -149,12 +151,6 @@ impl Options {
             cx.client()?.read_phy(&mut snapshot, Some(&ports), Detail::Full)?;
         }
         Ok(snapshot)
-    }
-
-    fn read_plan(&self, path: &Path) -> Result<Plan> {
-        let plan = File::open(path).map_err(Into::into);
-        let plan = plan.and_then(|file| import::plan(file, self.plan_columns.as_ref()));
-        plan.with_context(|| format!("cannot read the plan {}", path.display()))
     }
 
     /// Has the partitions of a live fabric read and judged, as `--partitions` does.
@@ -227,6 +223,17 @@ pub(super) fn name_problems(cx: &mut Context, verdict: &str, unchecked: &[Unchec
             Some((guid, port)) => problem.at(guid, port),
             None => problem,
         });
+    }
+}
+
+pub(super) fn read_plan(path: &Path, columns: Option<&ColumnNames>) -> Result<Plan> {
+    let plan = File::open(path).map_err(Into::into).and_then(|file| import::plan(file, columns));
+    plan.with_context(|| format!("cannot read the plan {}", path.display()))
+}
+
+pub(super) fn check_known(cx: &mut Context, known: &Known, snapshot: &Snapshot) {
+    if known.is_foreign(&snapshot.fabric) {
+        cx.problem("the known findings are of another fabric, so none counts here".to_owned());
     }
 }
 

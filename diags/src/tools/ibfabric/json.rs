@@ -60,7 +60,7 @@ pub(super) fn unchecked(part: &Unchecked) -> Value {
     json!({ "what": part.what, "reason": part.reason, "places": places(&part.places) })
 }
 
-fn places(places: &[Place]) -> Value {
+pub(super) fn places(places: &[Place]) -> Value {
     let place = |place: &Place| {
         json!({
             "end": end(&place.end),

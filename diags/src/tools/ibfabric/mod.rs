@@ -1,7 +1,8 @@
-//! `ibfabric`: what is wrong with a fabric, and where. It never sends a Set.
+//! `ibfabric`: what is wrong with a fabric, and where. It never sends a Set to a node.
 
 mod check;
 mod diff;
+mod events;
 mod examine;
 mod export;
 mod host;
@@ -47,6 +48,7 @@ enum Command {
     Diff(diff::Args),
     Inventory(inventory::Args),
     Host(host::Args),
+    Events(events::Args),
     Export(export::Args),
     Report(report::Args),
 }
@@ -64,6 +66,7 @@ impl Program for Args {
             Command::Diff(args) => diff::run(args, cx),
             Command::Inventory(args) => inventory::run(args, cx),
             Command::Host(args) => host::run(args, cx),
+            Command::Events(args) => events::run(args, cx),
             Command::Export(args) => export::run(args, cx),
             Command::Report(args) => report::run(args, cx),
         }

@@ -24,6 +24,7 @@ mod cables;
 mod congestion;
 mod counters;
 mod diff;
+mod events;
 mod exam;
 mod finding;
 mod firmware;
@@ -62,6 +63,7 @@ use ib_umad::Guid;
 
 pub use self::ber_limits::BerLimits;
 pub use self::diff::{Change, ChangeKind, Difference, diff};
+pub use self::events::{Event, EventKind, Events};
 use self::exam::Exam;
 pub use self::finding::{Finding, Kind, Severity, Unchecked, Values};
 pub use self::harm::Harm;

@@ -32,13 +32,21 @@ pub struct Subscription {
 impl Subscription {
     /// Asks the SA to report these traps to the client's port.
     pub fn new(
+        client: Client,
+        wishes: impl IntoIterator<Item = InformInfo>,
+    ) -> Result<Self, Error> {
+        let mut subscription = Self::unasked(client, wishes)?;
+        subscription.renew()?;
+        Ok(subscription)
+    }
+
+    /// Only listens, and leaves the asking to [`renew`](Self::renew). So it needs no SA yet.
+    pub(crate) fn unasked(
         mut client: Client,
         wishes: impl IntoIterator<Item = InformInfo>,
     ) -> Result<Self, Error> {
         client.listen(&[Reports::service()])?;
-        let mut subscription = Self { client, reports: Reports::new(wishes) };
-        subscription.renew()?;
-        Ok(subscription)
+        Ok(Self { client, reports: Reports::new(wishes) })
     }
 
     /// Asks again. An SA forgets a subscription when it restarts, when another takes over, and when

@@ -14,6 +14,7 @@
 //! # Ok::<(), ib_mad::Error>(())
 //! ```
 
+mod follower;
 mod meter;
 mod search;
 mod sign;
@@ -22,6 +23,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+pub use self::follower::Follower;
 pub use self::meter::{Meter, Refresh, RefreshTag};
 use self::search::Search;
 pub use self::sign::{Sign, SignKind};

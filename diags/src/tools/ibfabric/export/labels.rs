@@ -1,35 +1,48 @@
 //! The labels that say which port a sample is of, and what is at the other end of its cable.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 
 use ib_mad::Guid;
 use ib_mad::fabric::{Fabric, Node, Port};
+use ib_mad::health::{Endpoint, Place};
 use ib_mad::names::NameMap;
-use prometheus::proto::LabelPair;
 
+use super::page::Labels;
 use crate::output::json;
 
-/// One end of a cable.
+/// One end of a cable, or a whole node.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct End {
-    name: String,
-    guid: Guid,
-    port: u8,
+pub(super) struct End {
+    pub(super) name: String,
+    pub(super) guid: Option<Guid>,
+    pub(super) port: Option<u8>,
 }
 
-#[derive(Clone, Default)]
+impl End {
+    pub(super) fn label_peer(peer: Option<&Self>, labels: Labels) -> Labels {
+        peer.into_iter().fold(labels, |labels, peer| {
+            labels
+                .with("peer", &peer.name)
+                .with_known("peer_guid", peer.guid)
+                .with_known("peer_port", peer.port)
+        })
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.port.map_or(Ok(()), |port| write!(f, " port {port}"))
+    }
+}
+
+#[derive(Default)]
 pub(super) struct Labeller {
     pub(super) names: NameMap,
     /// The last peer of each port. A link that goes down keeps its labels, so its series go on,
     /// and an alert can say what was there.
     peers: HashMap<(Guid, u8), End>,
-}
-
-pub(super) fn label(name: &str, value: impl ToString) -> LabelPair {
-    let mut pair = LabelPair::default();
-    pair.set_name(name.to_owned());
-    pair.set_value(value.to_string());
-    pair
 }
 
 pub(super) fn kind(node: Node<'_>) -> &'static str {
@@ -41,46 +54,64 @@ impl Labeller {
         Self { names, ..Self::default() }
     }
 
-    pub(super) fn node(&self, node: Node<'_>) -> Vec<LabelPair> {
-        vec![
-            label("node", self.name(node)),
-            label("node_guid", node.guid()),
-            label("node_type", kind(node)),
-        ]
+    /// Notes the peers that the ports of a fabric have now, and forgets the ports that it lacks.
+    pub(super) fn remember(&mut self, fabric: &Fabric) {
+        let mut earlier = std::mem::take(&mut self.peers);
+        let peers = fabric.ports().filter_map(|port| {
+            let key = (port.node().guid(), port.number());
+            Some((key, port.peer().map(|peer| self.end(peer)).or_else(|| earlier.remove(&key))?))
+        });
+        self.peers = peers.collect();
+    }
+
+    pub(super) fn node(&self, node: Node<'_>) -> Labels {
+        Labels::of("node", self.name(node))
+            .with("node_guid", node.guid())
+            .with("node_type", kind(node))
     }
 
     /// The labels of these ports. Of two that nothing tells apart, as nodes with one GUID may have,
     /// the second is left out: Prometheus would refuse it.
     pub(super) fn ports<'a>(
-        &mut self,
+        &self,
         fabric: &'a Fabric,
         wanted: impl Fn(&Port<'a>) -> bool,
-    ) -> Vec<(Port<'a>, Vec<LabelPair>)> {
-        let (earlier, mut seen) = (std::mem::take(&mut self.peers), HashSet::new());
-        let mut labelled = Vec::new();
-        for port in fabric.ports().filter(wanted) {
-            let key = (port.node().guid(), port.number());
-            let peer =
-                port.peer().map(|peer| self.end(peer)).or_else(|| earlier.get(&key).cloned());
-            let mut labels = self.node(port.node());
-            labels.push(label("port", port.number()));
-            if let Some(peer) = &peer {
-                labels.extend([
-                    label("peer", &peer.name),
-                    label("peer_guid", peer.guid),
-                    label("peer_port", peer.port),
-                ]);
-                self.peers.insert(key, peer.clone());
-            }
-            if seen.insert((self.end(port), peer)) {
-                labelled.push((port, labels));
-            }
-        }
+    ) -> Vec<(Port<'a>, Labels)> {
+        let mut seen = HashSet::new();
+        let labelled = fabric.ports().filter(wanted).map(|port| {
+            let labels = self.node(port.node()).with("port", port.number());
+            (port, End::label_peer(self.peer(port).as_ref(), labels))
+        });
         labelled
+            .filter(|(port, labels)| !port.node().shares_guid() || seen.insert(labels.clone()))
+            .collect()
+    }
+
+    /// What a port is cabled to, or else was last.
+    pub(super) fn peer(&self, port: Port<'_>) -> Option<End> {
+        let last = || self.peers.get(&(port.node().guid(), port.number())).cloned();
+        port.peer().map(|peer| self.end(peer)).or_else(last)
+    }
+
+    /// The ends of a finding's place, named as they are in the series of their ports.
+    pub(super) fn ends(&self, place: &Place, fabric: &Fabric) -> (End, Option<End>) {
+        let node =
+            |end: &Endpoint| fabric.node_by_guid(end.guid?).filter(|node| !node.shares_guid());
+        let end = |end: &Endpoint| End {
+            name: node(end).map_or_else(|| end.name.trim().to_owned(), |node| self.name(node)),
+            guid: end.guid,
+            port: end.port,
+        };
+        let last = || self.peer(node(&place.end)?.port(place.end.port?)?);
+        (end(&place.end), place.peer.as_ref().map(end).or_else(last))
     }
 
     fn end(&self, port: Port<'_>) -> End {
-        End { name: self.name(port.node()), guid: port.node().guid(), port: port.number() }
+        End {
+            name: self.name(port.node()),
+            guid: Some(port.node().guid()),
+            port: Some(port.number()),
+        }
     }
 
     fn name(&self, node: Node<'_>) -> String {

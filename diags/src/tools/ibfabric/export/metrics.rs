@@ -1,87 +1,60 @@
 //! A sweep in Prometheus's text format.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+use std::io::Write;
 use std::time::SystemTime;
 
 use anyhow::Result;
 use ib_mad::fabric::{Fabric, FaultKind, Port};
-use ib_mad::health::{self, Checks, Kind};
 use ib_mad::names::NameMap;
 use ib_mad::pma::{Counter, Reading};
+use ib_mad::shape::Shape;
 use ib_mad::snapshot::{Part, Snapshot};
-use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
-use prometheus::{Encoder, TextEncoder};
 
-use super::labels::{Labeller, kind, label};
+use super::findings::Standards;
+use super::labels::{Labeller, kind};
+use super::page::{Labels, Page, Ports};
 use super::source::Source;
 
 const BYTES_PER_GIGABIT: f64 = 1e9 / 8.0;
 
-type Sample = (Vec<LabelPair>, f64);
-pub(super) type Ports<'a> = [(Port<'a>, Vec<LabelPair>)];
+/// What one end of a link receives is what the other sends.
+const LEAN_COUNTERS: &[Counter] = &[
+    Counter::LinkDownedCounter,
+    Counter::PortRcvErrors,
+    Counter::PortXmitData,
+    Counter::PortXmitWait,
+];
+
+/// Which series to export.
+#[derive(clap::Args)]
+pub(super) struct Selection {
+    /// Leave out the ports of adapters and routers
+    #[arg(long)]
+    switches_only: bool,
+    /// Export only these counters
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = super::counter)]
+    counters: Vec<Counter>,
+    /// Export only the rate and four counters of each cabled port: under a quarter of the series
+    #[arg(long)]
+    lean: bool,
+}
 
 pub(super) struct Metrics {
     labeller: Labeller,
-    counters: Vec<Counter>,
-    switches_only: bool,
+    selection: Selection,
+    standards: Standards,
 }
 
-/// The text so far.
-#[derive(Default)]
-pub(super) struct Page(Vec<u8>);
-
-impl Page {
-    /// Adds a metric, unless it has no sample. By convention the name says whether it is a counter.
-    pub(super) fn add(
-        &mut self,
-        name: &str,
-        help: &str,
-        samples: impl IntoIterator<Item = Sample>,
-    ) -> Result<()> {
-        let is_counter = name.ends_with("_total");
-        let metric = |(labels, value)| {
-            let mut metric = Metric::from_label(labels);
-            let (mut counter, mut gauge) = (proto::Counter::default(), proto::Gauge::default());
-            counter.set_value(value);
-            gauge.set_value(value);
-            if is_counter {
-                metric.set_counter(counter)
-            } else {
-                metric.set_gauge(gauge)
-            }
-            metric
+impl Selection {
+    fn counters(&self) -> Vec<Counter> {
+        let wanted = match &self.counters[..] {
+            [] if self.lean => LEAN_COUNTERS,
+            [] => Counter::ALL,
+            chosen => chosen,
         };
-        let mut family = MetricFamily::default();
-        family.set_name(format!("ib_{name}"));
-        family.set_help(help.to_owned());
-        family.set_field_type(if is_counter { MetricType::COUNTER } else { MetricType::GAUGE });
-        family.set_metric(samples.into_iter().map(metric).collect());
-        if !family.get_metric().is_empty() {
-            TextEncoder::new().encode(&[family], &mut self.0)?;
-        }
-        Ok(())
+        Counter::ALL.iter().copied().filter(|counter| wanted.contains(counter)).collect()
     }
-
-    pub(super) fn add_one(&mut self, name: &str, help: &str, value: f64) -> Result<()> {
-        self.add(name, help, [(Vec::new(), value)])
-    }
-
-    /// Adds a metric of each port that has a value. What is unknown has no sample, never a 0.
-    pub(super) fn add_each(
-        &mut self,
-        ports: &Ports<'_>,
-        name: &str,
-        help: &str,
-        value: impl Fn(Port<'_>) -> Option<f64>,
-    ) -> Result<()> {
-        let sample =
-            |(port, labels): &(_, Vec<_>)| value(*port).map(|value| (labels.clone(), value));
-        self.add(&format!("port_{name}"), help, ports.iter().filter_map(sample))
-    }
-}
-
-fn with(labels: &[LabelPair], name: &str, value: impl ToString) -> Sample {
-    ([labels, &[label(name, value)]].concat(), 1.0)
 }
 
 /// Such as `xmit_bytes_total` for PortXmitData.
@@ -91,15 +64,12 @@ fn name_of(counter: Counter) -> String {
 }
 
 impl Metrics {
-    /// With no `counters`, all are exported.
-    pub(super) fn new(names: NameMap, counters: &[Counter], switches_only: bool) -> Self {
-        let wanted =
-            Counter::ALL.iter().filter(|counter| counters.is_empty() || counters.contains(counter));
-        Self { labeller: Labeller::new(names), counters: wanted.copied().collect(), switches_only }
+    pub(super) fn new(names: NameMap, selection: Selection, standards: Standards) -> Self {
+        Self { labeller: Labeller::new(names), selection, standards }
     }
 
-    pub(super) fn render(&mut self, source: &Source) -> Result<Vec<u8>> {
-        let mut page = Page::default();
+    pub(super) fn write(&mut self, source: &Source, out: &mut dyn Write) -> Result<()> {
+        let mut page = Page(out);
         let success = f64::from(source.snapshot().is_some());
         page.add_one("sweep_success", "Whether the last sweep could use the local port.", success)?;
         page.add_one(
@@ -115,20 +85,34 @@ impl Metrics {
         )?;
         if let Some(snapshot) = source.snapshot() {
             add_failures(&mut page, snapshot)?;
-            self.add_subnet(&mut page, snapshot, source)?;
-            let wanted = |port: &Port<'_>| match port.node().switch_info() {
-                Some(switch) => port.number() > 0 || switch.enhanced_port0(),
-                None => port.node().is_switch() || !self.switches_only,
-            };
+            self.labeller.remember(&snapshot.fabric);
+            self.standards.add_findings(&mut page, snapshot, &source.physical, &self.labeller)?;
+            self.add_subnet(&mut page, snapshot)?;
+            let wanted = |port: &Port<'_>| self.wants(*port);
             let ports = self.labeller.ports(&snapshot.fabric, wanted);
             add_links(&mut page, &ports, &snapshot.fabric)?;
+            if !self.selection.lean {
+                add_link_details(&mut page, &ports)?;
+            }
             self.add_counters(&mut page, &ports, snapshot)?;
             source.physical.add_to(&mut page, &self.labeller, wanted)?;
         }
-        Ok(page.0)
+        Ok(())
     }
 
-    fn add_subnet(&self, page: &mut Page, snapshot: &Snapshot, source: &Source) -> Result<()> {
+    fn wants(&self, port: Port<'_>) -> bool {
+        let is_used = || {
+            port.link().is_some_and(|link| link.width().is_some())
+                || self.labeller.peer(port).is_some()
+        };
+        let is_chosen = match port.node().switch_info() {
+            Some(switch) => port.number() > 0 || (switch.enhanced_port0() && !self.selection.lean),
+            None => port.node().is_switch() || !self.selection.switches_only,
+        };
+        is_chosen && (!self.selection.lean || is_used())
+    }
+
+    fn add_subnet(&self, page: &mut Page, snapshot: &Snapshot) -> Result<()> {
         let masters = snapshot.masters().count() as f64;
         page.add_one(
             "master_subnet_managers",
@@ -136,29 +120,40 @@ impl Metrics {
             masters,
         )?;
 
-        let diagnosis = health::check(snapshot, &Checks::default());
-        let mut found: BTreeMap<Kind, f64> = diagnosis.kinds().map(|kind| (kind, 0.0)).collect();
-        for finding in &diagnosis.findings {
-            *found.entry(finding.kind).or_default() += 1.0;
-        }
-        found.extend(&source.physical.findings);
-        let found = found.into_iter().map(|(kind, count)| (vec![label("kind", kind)], count));
-        page.add("findings", "What ibfabric check would report.", found)?;
-
         let mut seen = HashSet::new();
         let nodes: Vec<_> =
             snapshot.fabric.nodes().filter(|node| seen.insert(node.guid())).collect();
-        // A series of its own, since one more label on another would break joins that ignore labels.
+        // Series of their own, since one more label on another would break joins that ignore labels.
+        let shape = Shape::of(&snapshot.fabric);
+        let places = nodes.iter().map(|&node| {
+            let host = shape.host_name(node, &self.labeller.names);
+            (
+                self.labeller
+                    .node(node)
+                    .with_known("host", host)
+                    .with_known("tier", shape.tier(node)),
+                1.0,
+            )
+        });
+        page.add(
+            "node_place_info",
+            "An adapter's host, or a switch's tier, from 0 for leaves.",
+            places,
+        )?;
+        if self.selection.lean {
+            return Ok(());
+        }
         let kinds = nodes
             .iter()
-            .map(|&node| with(&[label("node_guid", node.guid())], "node_kind", kind(node)));
+            .map(|&node| (Labels::of("node_guid", node.guid()).with("node_kind", kind(node)), 1.0));
         page.add("node_kind_info", "A node's type, by the key that it has in JSON.", kinds)?;
         let nodes = nodes.into_iter().map(|node| {
-            let mut labels = self.labeller.node(node);
-            labels.push(label("vendor_id", format_args!("{:#x}", node.info().vendor_id())));
-            labels.push(label("device_id", format_args!("{:#x}", node.info().device_id())));
-            labels.extend(node.lid().map(|lid| label("lid", lid)));
-            (labels, 1.0)
+            let labels = self
+                .labeller
+                .node(node)
+                .with("vendor_id", format_args!("{:#x}", node.info().vendor_id()))
+                .with("device_id", format_args!("{:#x}", node.info().device_id()));
+            (labels.with_known("lid", node.lid()), 1.0)
         });
         page.add("node_info", "A node that was found.", nodes)
     }
@@ -166,16 +161,16 @@ impl Metrics {
     fn add_counters(&self, page: &mut Page, ports: &Ports<'_>, snapshot: &Snapshot) -> Result<()> {
         let reading =
             |port: Port<'_>, counter| snapshot.counters.get(port.id())?.counters.get(counter);
-        for &counter in &self.counters {
+        let counters = self.selection.counters();
+        for &counter in &counters {
             let value = |port: Port<'_>| Some(reading(port, counter)?.value() as f64);
             page.add_each(ports, &name_of(counter), counter.description(), value)?;
         }
         let saturated = ports.iter().flat_map(|(port, labels)| {
-            let stuck = self
-                .counters
+            let stuck = counters
                 .iter()
                 .filter(|&&counter| reading(*port, counter).is_some_and(Reading::is_saturated));
-            stuck.map(|counter| with(labels, "counter", counter))
+            stuck.map(|counter| (labels.clone().with("counter", counter), 1.0))
         });
         page.add(
             "port_saturated",
@@ -195,23 +190,14 @@ fn add_failures(page: &mut Page, snapshot: &Snapshot) -> Result<()> {
         ("counters", snapshot.gaps_in(Part::Counters).count()),
         ("managers", snapshot.gaps_in(Part::Manager).count()),
     ];
-    let failures = failures.map(|(part, count)| (vec![label("part", part)], count as f64));
+    let failures = failures.map(|(part, count)| (Labels::of("part", part), count as f64));
     page.add("sweep_failures", "Nodes and ports that the last sweep could not read.", failures)
 }
 
 fn add_links(page: &mut Page, ports: &Ports<'_>, fabric: &Fabric) -> Result<()> {
-    let help = "The logical state: 1 Down, 2 Initialize, 3 Armed, 4 Active.";
-    page.add_each(ports, "state", help, |port| Some(port.info()?.port_state().0.into()))?;
-    let help = "The physical state: 2 Polling, 3 Disabled, 4 training, 5 LinkUp.";
-    page.add_each(ports, "physical_state", help, |port| {
-        Some(port.info()?.physical_state().0.into())
-    })?;
     let help = "The nominal rate of a link that is up.";
     page.add_each(ports, "rate_bytes_per_second", help, |port| {
         Some(port.link()?.rate_gbps()? * BYTES_PER_GIGABIT)
-    })?;
-    page.add_each(ports, "lanes", "The width of a link that is up.", |port| {
-        Some(port.width()?.lanes().into())
     })?;
     let unanswered = fabric
         .faults()
@@ -220,9 +206,22 @@ fn add_links(page: &mut Page, ports: &Ports<'_>, fabric: &Fabric) -> Result<()> 
     let silent: HashSet<_> =
         unanswered.filter_map(|fault| Some(fault.node.port(fault.port?))).collect();
     let help = "A link that is up, but whose other end does not answer.";
-    page.add_each(ports, "peer_silent", help, |port| silent.contains(&port.id()).then_some(1.0))?;
-    let speeds =
-        ports.iter().filter_map(|(port, labels)| Some(with(labels, "speed", port.speed()?)));
+    page.add_each(ports, "peer_silent", help, |port| silent.contains(&port.id()).then_some(1.0))
+}
+
+fn add_link_details(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
+    let help = "The logical state: 1 Down, 2 Initialize, 3 Armed, 4 Active.";
+    page.add_each(ports, "state", help, |port| Some(port.info()?.port_state().0.into()))?;
+    let help = "The physical state: 2 Polling, 3 Disabled, 4 training, 5 LinkUp.";
+    page.add_each(ports, "physical_state", help, |port| {
+        Some(port.info()?.physical_state().0.into())
+    })?;
+    page.add_each(ports, "lanes", "The width of a link that is up.", |port| {
+        Some(port.width()?.lanes().into())
+    })?;
+    let speeds = ports
+        .iter()
+        .filter_map(|(port, labels)| Some((labels.clone().with("speed", port.speed()?), 1.0)));
     page.add("port_speed_info", "The name of the speed of a link that is up.", speeds)
 }
 

@@ -1,21 +1,25 @@
 //! `ibfabric export`: the fabric as Prometheus metrics.
 
+mod body;
+mod findings;
 mod labels;
 mod metrics;
+mod page;
 mod physical;
 mod server;
 mod source;
 
-use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
-use hyper::body::Bytes;
+use ib_mad::import::ColumnNames;
 use ib_mad::pma::Counter;
 
-use self::metrics::Metrics;
+use self::body::Packed;
+use self::findings::Standards;
+use self::metrics::{Metrics, Selection};
 use self::source::Source;
 use super::examine;
 use crate::cli;
@@ -27,6 +31,7 @@ Examples:
   ibfabric export                          Serve http://127.0.0.1:9842/metrics
   ibfabric export --listen 0.0.0.0:9842    Serve other hosts too
   ibfabric export --once                   Print the metrics and end
+  ibfabric export --plan good.snap --lean  Missing cables too, and fewer series
   ibfabric export --switches-only --counters LinkDownedCounter,PortXmitData";
 
 /// Serve the fabric's counters as Prometheus metrics
@@ -34,7 +39,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Listen at this address and port
-    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9842")]
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9842", alias = "l")]
     listen: SocketAddr,
     /// Print the metrics once instead of serving them
     #[arg(long, conflicts_with = "listen")]
@@ -48,12 +53,18 @@ pub(super) struct Args {
     /// Discover the topology anew after this long, even with no sign of a change
     #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = cli::seconds(0..=u32::MAX))]
     rediscover: Duration,
-    /// Leave out the ports of adapters and routers
-    #[arg(long)]
-    switches_only: bool,
-    /// Export only these counters
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = counter)]
-    counters: Vec<Counter>,
+    /// Compare the cables with this plan, as ibfabric check does
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// The plan's columns, as for ibfabric check
+    #[arg(long, value_name = "COLUMNS", requires = "plan")]
+    plan_columns: Option<ColumnNames>,
+    /// Leave out the findings that this output of `ibfabric check --json` has, unless they have got
+    /// worse
+    #[arg(long, value_name = "FILE")]
+    known: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
     #[command(flatten)]
     physical: physical::Args,
     #[command(flatten)]
@@ -80,11 +91,17 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         None => Source::live(cx, args.rediscover),
     };
     source.set_physical(args.physical)?;
-    let mut metrics = Metrics::new(cx.names.clone(), &args.counters, args.switches_only);
+    let plan =
+        args.plan.as_deref().map(|path| examine::read_plan(path, args.plan_columns.as_ref()));
+    let known = args.known.as_deref().map(examine::read_known).transpose()?;
+    let standards = Standards { plan: plan.transpose()?, known };
 
     // A host that cannot sweep at all should say so now, not to whoever scrapes it.
     source.sweep(cx)?;
-    let mut page = Bytes::from(metrics.render(&source)?);
+    if let (Some(known), Some(snapshot)) = (&standards.known, source.snapshot()) {
+        examine::check_known(cx, known, snapshot);
+    }
+    let mut metrics = Metrics::new(cx.names.clone(), args.selection, standards);
     let Some(listener) = listener else {
         let missing = source
             .snapshot()
@@ -93,19 +110,20 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         if args.from.is_none() {
             examine::name_problems(cx, "not exported", &source.physical.unread);
         }
-        cx.out.write_all(&page)?;
+        metrics.write(&source, &mut cx.out)?;
         return Ok(0);
     };
 
+    let mut page = Packed::new(|out| metrics.write(&source, out))?;
     cx.note(format_args!("serving http://{}/metrics", listener.local_addr()?));
     let scrapes = server::spawn(listener)?;
     let mut swept = Instant::now();
     for scrape in &scrapes {
-        if swept.elapsed() >= args.min_interval {
+        if args.from.is_none() && swept.elapsed() >= args.min_interval {
             if let Err(error) = source.sweep(cx) {
                 cx.note(format_args!("the sweep failed: {error:#}"));
             }
-            (page, swept) = (metrics.render(&source)?.into(), Instant::now());
+            (page, swept) = (Packed::new(|out| metrics.write(&source, out))?, Instant::now());
         }
         // Those that came during the sweep share it. One that has hung up misses nothing.
         for scrape in

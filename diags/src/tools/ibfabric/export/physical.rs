@@ -1,19 +1,17 @@
 //! The physical layer as metrics, read on a slower cycle of its own.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use ib_mad::Client;
 use ib_mad::fabric::{Node, Port};
-use ib_mad::health::{self, Check, Checks, Kind, Need, Unchecked};
+use ib_mad::health::{self, Check, Checks, Finding, Kind, Need, Unchecked};
 use ib_mad::phy::{Detail, NodeReading, Readings};
 use ib_mad::snapshot::Snapshot;
 use ib_mad::vendor::register::{BitErrors, Gauge, Module};
-use prometheus::proto::LabelPair;
 
-use super::labels::{Labeller, label};
-use super::metrics::{Page, Ports};
+use super::labels::Labeller;
+use super::page::{Labels, Page, Ports};
 use crate::cli;
 use crate::tools::ibfabric::phy;
 
@@ -33,8 +31,9 @@ pub(super) struct Physical {
     args: Args,
     read_at: Option<Instant>,
     snapshot: Option<Snapshot>,
-    /// How many there are of each kind that needs the registers.
-    pub(super) findings: BTreeMap<Kind, f64>,
+    /// The kinds that need the registers and were looked for, and their findings.
+    pub(super) kinds: Vec<Kind>,
+    pub(super) findings: Vec<Finding>,
     pub(super) unread: Vec<Unchecked>,
 }
 
@@ -63,8 +62,9 @@ impl Physical {
         let diagnosis = health::check(&snapshot, &checks);
         let own = || Check::ALL.iter().filter(|check| check.needs.contains(&Need::Phy));
         let kinds = diagnosis.kinds().filter(|kind| own().any(|check| check.kinds.contains(kind)));
-        let count = |kind| diagnosis.findings.iter().filter(|finding| finding.kind == kind).count();
-        self.findings = kinds.map(|kind| (kind, count(kind) as f64)).collect();
+        self.kinds = kinds.collect();
+        self.findings = diagnosis.findings;
+        self.findings.retain(|finding| self.kinds.contains(&finding.kind));
         self.unread = health::unread_phy(&snapshot, None);
         self.snapshot = Some(snapshot);
     }
@@ -90,21 +90,17 @@ impl Physical {
         let nodes = fabric.nodes().filter(|node| !node.shares_guid());
         let reading = |node: Node<'_>| Some((phy.node(node.id())?, labeller.node(node)));
         add_nodes(page, &nodes.filter_map(reading).collect::<Vec<_>>())?;
-        let ports = labeller.clone().ports(fabric, wanted);
+        let ports = labeller.ports(fabric, wanted);
         add_errors(page, &ports, phy)?;
         add_modules(page, &ports, phy)
     }
 }
 
-fn and(
-    labels: &[LabelPair],
-    more: impl IntoIterator<Item = (&'static str, Option<String>)>,
-) -> Vec<LabelPair> {
-    let more = more.into_iter().filter_map(|(name, value)| Some(label(name, value?)));
-    labels.iter().cloned().chain(more).collect()
+fn and(labels: &Labels, more: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Labels {
+    more.into_iter().fold(labels.clone(), |labels, (name, value)| labels.with_known(name, value))
 }
 
-fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Vec<LabelPair>)]) -> Result<()> {
+fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Labels)]) -> Result<()> {
     let firmware = nodes.iter().filter_map(|(node, labels)| {
         let serial = node.product.and_then(|product| product.serial_text());
         let version = Some(node.firmware()?.to_string());

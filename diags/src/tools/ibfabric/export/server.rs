@@ -6,23 +6,27 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::Result;
-use http_body_util::Full;
-use hyper::body::Bytes;
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::{
+    ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, VARY,
+};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{Semaphore, oneshot, watch};
+
+use super::body::{Packed, Pieces};
 
 /// Further clients wait in the kernel's queue.
 pub(super) const MAX_CONNECTIONS: usize = 64;
 const MAX_REQUEST_TIME: Duration = Duration::from_secs(5);
-/// A client that does not read its answer holds that in memory for no longer than this.
+/// A client that takes nothing of its answer for this long is dropped.
+const MAX_STALL: Duration = Duration::from_secs(10);
+/// One that reads slowly holds its page in memory for no longer than this.
 const MAX_CONNECTION_TIME: Duration = Duration::from_secs(120);
 
 /// Where to send the page that one client waits for.
-pub(super) type Scrape = oneshot::Sender<Bytes>;
+pub(super) type Scrape = oneshot::Sender<Packed>;
 
 /// Starts the server, and returns the scrapes as they come.
 pub(super) fn spawn(listener: TcpListener) -> Result<mpsc::Receiver<Scrape>> {
@@ -45,43 +49,76 @@ async fn serve(listener: tokio::net::TcpListener, scrapes: mpsc::SyncSender<Scra
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let scrapes = scrapes.clone();
-        let service = service_fn(move |request| answer(request, scrapes.clone()));
+        let (scrapes, (progress, taken)) = (scrapes.clone(), watch::channel(()));
+        let service = service_fn(move |request| answer(request, scrapes.clone(), progress.clone()));
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(MAX_REQUEST_TIME)
             .keep_alive(false)
             .half_close(true)
             .serve_connection(TokioIo::new(stream), service);
+        // A connection that breaks is the client's business.
+        let connection = tokio::spawn(tokio::time::timeout(MAX_CONNECTION_TIME, connection));
         tokio::spawn(async move {
-            // A connection that breaks is the client's business.
-            let _ = tokio::time::timeout(MAX_CONNECTION_TIME, connection).await;
+            until_over_or_stalled(taken).await;
+            connection.abort();
             drop(place);
         });
+    }
+}
+
+/// The channel closes with the connection. The wait for the sweep, before the first piece, is no stall.
+async fn until_over_or_stalled(mut taken: watch::Receiver<()>) {
+    if taken.changed().await.is_ok() {
+        while let Ok(Ok(())) = tokio::time::timeout(MAX_STALL, taken.changed()).await {}
     }
 }
 
 async fn answer<B>(
     request: Request<B>,
     scrapes: mpsc::SyncSender<Scrape>,
-) -> Result<Response<Full<Bytes>>, Infallible> {
-    let (status, body) = match (request.method(), request.uri().path()) {
+    progress: watch::Sender<()>,
+) -> Result<Response<Pieces>, Infallible> {
+    let (status, text) = match (request.method(), request.uri().path()) {
         (&Method::GET | &Method::HEAD, "/metrics") => {
             // If the queue is full, the sender is dropped, which ends the wait.
             let (scrape, page) = oneshot::channel();
             let _ = scrapes.try_send(scrape);
             match page.await {
-                Ok(page) => (StatusCode::OK, page),
-                Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "Too many scrapes wait.\n".into()),
+                Ok(page) => return Ok(metrics(page, takes_gzip(request.headers()), progress)),
+                Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "Too many scrapes wait.\n"),
             }
         }
-        (&Method::GET | &Method::HEAD, "/") => (StatusCode::OK, "See /metrics.\n".into()),
-        (&Method::GET | &Method::HEAD, _) => (StatusCode::NOT_FOUND, "See /metrics.\n".into()),
-        _ => (StatusCode::METHOD_NOT_ALLOWED, "Only GET is offered.\n".into()),
+        (&Method::GET | &Method::HEAD, "/") => (StatusCode::OK, "See /metrics.\n"),
+        (&Method::GET | &Method::HEAD, _) => (StatusCode::NOT_FOUND, "See /metrics.\n"),
+        _ => (StatusCode::METHOD_NOT_ALLOWED, "Only GET is offered.\n"),
     };
-    let mut response = Response::new(Full::new(body));
+    Ok(response(status, Pieces::of_text(text, progress)))
+}
+
+fn metrics(page: Packed, is_gzip: bool, progress: watch::Sender<()>) -> Response<Pieces> {
+    let mut response = response(StatusCode::OK, page.body(is_gzip, progress));
+    response.headers_mut().insert(VARY, ACCEPT_ENCODING.into());
+    if is_gzip {
+        response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    response
+}
+
+fn response(status: StatusCode, body: Pieces) -> Response<Pieces> {
+    let mut response = Response::new(body);
     *response.status_mut() = status;
     let format = HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8");
     response.headers_mut().insert(CONTENT_TYPE, format);
-    Ok(response)
+    response
+}
+
+/// Whether Accept-Encoding names gzip, with a weight other than 0 (RFC 9110, 12.5.3).
+fn takes_gzip(headers: &HeaderMap) -> bool {
+    let lists = headers.get_all(ACCEPT_ENCODING).iter().filter_map(|list| list.to_str().ok());
+    lists.flat_map(|list| list.split(',')).any(|coding| {
+        let (name, weight) = coding.split_once(';').unwrap_or((coding, ""));
+        let is_refused = weight.split_once('=').is_some_and(|(_, q)| q.trim().parse() == Ok(0.0));
+        name.trim().eq_ignore_ascii_case("gzip") && !is_refused
+    })
 }

@@ -1,0 +1,129 @@
+//! `ibfabric events`: a line for each change of the fabric, as it happens.
+
+mod line;
+mod stop;
+
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context as _, Result};
+use ib_mad::health::{Checks, Events};
+use ib_mad::watch::{Follower, Watcher};
+use ib_mad::{Control, Error, snapshot};
+
+use super::{examine, text};
+use crate::cli;
+use crate::context::Context;
+use crate::system::System;
+use crate::topology::Window;
+
+const EXAMPLES: &str = "\
+It runs until it is stopped, and needs no subnet manager. With --json each line is an object.
+
+Examples:
+  ibfabric events                      Look every 10 s
+  ibfabric events --subscribe          And whenever the SA tells of a change
+  ibfabric events --json | tee -a log";
+
+/// Print a line for each change of the fabric, as it happens
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Pause this long between two looks at the fabric
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = cli::seconds(1..=86_400))]
+    interval: Duration,
+    /// Take the SA's notices too, and look at once after each
+    #[arg(long)]
+    subscribe: bool,
+    #[command(flatten)]
+    window: Window,
+}
+
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+    args.window.apply(cx);
+    // Each line is an object of its own, so no closing one with the errors may follow.
+    let is_json = std::mem::take(&mut cx.options.json);
+    let control = Control::default();
+    if matches!(cx.system, System::Real) {
+        stop::on_signal_or_closed_output(&control)?;
+    }
+    let client =
+        cx.open(cx.options.device.clone().as_deref(), cx.options.port)?.with_control(control);
+    let mut options = snapshot::Options::default();
+    options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
+    let watcher = Watcher::new(options);
+    let mut follower = match args.subscribe {
+        true => Follower::subscribing(client, watcher, args.interval)
+            .context("cannot listen for the SA's notices; does another program on this port?")?,
+        false => Follower::new(client, watcher, args.interval),
+    };
+
+    let (names, mut checks) = (examine::names(cx), Checks::default());
+    checks.names = Some(&names);
+    let (mut events, mut notes) = (Events::default(), Notes::default());
+    while !cx.out.is_broken() {
+        let (news, census) = match follower.next_round() {
+            Ok(round) => {
+                let census = (!notes.has_begun).then(|| text::census(&round.snapshot));
+                (events.advance(round.snapshot, &checks), census)
+            }
+            Err(Error::Interrupted) => break,
+            Err(error @ Error::Request(_)) if notes.has_begun => {
+                (Vec::from_iter(events.lose_sight(SystemTime::now(), &error.to_string())), None)
+            }
+            Err(error) => return Err(error.into()),
+        };
+        for event in &news {
+            match is_json {
+                true => line::json(&mut cx.out, event)?,
+                false => line::text(&mut cx.out, event)?,
+            }
+        }
+        cx.out.flush()?;
+        notes.update(cx, &follower, &events, census);
+    }
+    Ok(0)
+}
+
+/// What standard error has been told, so that it hears only of changes.
+#[derive(Default)]
+struct Notes {
+    has_begun: bool,
+    refusal: Option<String>,
+    unchecked: Vec<String>,
+}
+
+impl Notes {
+    fn update(
+        &mut self,
+        cx: &mut Context,
+        follower: &Follower,
+        events: &Events,
+        census: Option<String>,
+    ) {
+        let refusal = follower.subscription_error().map(ToString::to_string);
+        match &refusal {
+            _ if refusal == self.refusal => {}
+            Some(error) => cx.note(format_args!("no notices for now: {error}")),
+            None => cx.note("subscribed to the SA's notices"),
+        }
+        self.refusal = refusal;
+
+        let unchecked = events.unchecked();
+        for part in unchecked.iter().filter(|part| !self.unchecked.contains(&part.what)) {
+            cx.note(format_args!("not watched for now: {}: {}", part.what, part.reason));
+        }
+        self.unchecked = unchecked.iter().map(|part| part.what.clone()).collect();
+
+        if let Some(census) = census {
+            self.has_begun = true;
+            cx.note(format_args!("watching {census}"));
+            if let count @ 1.. = events.findings().len() {
+                cx.note(format_args!(
+                    "ibfabric check lists the {} that it has already",
+                    text::count(count, "finding")
+                ));
+            }
+        }
+    }
+}
