@@ -35,6 +35,10 @@ impl Stdout {
         self.error.is_some()
     }
 
+    pub(crate) fn is_terminal(&self) -> bool {
+        self.file.as_deref().is_some_and(io::IsTerminal::is_terminal)
+    }
+
     /// Succeeds if all output so far has reached its pipe, terminal or disk. A program asks this
     /// before it destroys what it has printed.
     pub(crate) fn deliver(&mut self) -> io::Result<()> {

@@ -50,6 +50,8 @@ enum Work {
     Routes,
     /// ibfabric check --phy, beside mstlink for one port
     Phy,
+    /// One refresh of ibfabric top
+    Top,
     /// ibnetdiscover with two hung switches
     HungDiscover,
     /// ibqueryerrors with two hung switches
@@ -87,6 +89,7 @@ fn main() -> ExitCode {
             Work::Saquery => vec![saquery(&fabric, on("`saquery PIR`"))],
             Work::Check => vec![check(&fabric, on("`ibfabric check`"))],
             Work::Phy => vec![phy(&fabric, hosts)],
+            Work::Top => vec![top(&fabric, on("One refresh of `ibfabric top`"))],
             Work::HungDiscover => vec![hung(&fabric, hosts, "ibnetdiscover", 40.0)],
             Work::HungErrors => vec![hung(&fabric, hosts, "ibqueryerrors", 250.0)],
             Work::HungCheck => vec![hung_check(&fabric, hosts)],
@@ -110,6 +113,19 @@ fn saquery(fabric: &Fabric, work: String) -> Row {
     let work = format!("{work}, {} lines", ours.run.out.lines().count());
     Row::new(work, Unit::CpuTime, ours.cpu_ms, Goal::Times(3.0, theirs.cpu_ms))
         .fault(ours.run.difference(View::Exact, &theirs.run))
+}
+
+/// What a run takes beyond its pause, and beyond a run that needs no refresh.
+fn top(fabric: &Fabric, work: String) -> Row {
+    let shell = quiet(fabric).virtual_clock();
+    shell.ours("ibfabric snapshot top.snap").assert_ok();
+    let without = shell.ours("ibfabric top --json --since top.snap");
+    let with = shell.ours("ibfabric top --json --interval 1");
+    let ms = with.wire.ms - without.wire.ms - 1000.0;
+    let wire =
+        ib_tests::Wire { ms, mads: with.wire.mads - without.wire.mads, smps: 0, ..with.wire };
+    let has_all = with.status == 0 && with.json()["errors"] == serde_json::json!([]);
+    Row::wire(work, &wire, Goal::AtMost(50.0)).fault((!has_all).then(|| with.err.clone()))
 }
 
 fn check(fabric: &Fabric, work: String) -> Row {

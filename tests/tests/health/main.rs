@@ -21,6 +21,7 @@ mod routes;
 mod settings;
 mod shape;
 mod show;
+mod top;
 
 use std::ops::Deref;
 

@@ -35,8 +35,8 @@ impl Model {
     pub fn new() -> Self {
         let (nodes, cables) = tree();
         let cables = cables.into_iter().map(|cable: Cable| cable.speed(Speed::Hdr));
-        let fake = Fake::new(nodes, cables);
-        fake.change(|network| {
+        let mut model = Self::of(Fake::new(nodes, cables));
+        model.site.change(|network| {
             for (leaf, host) in (0..4).flat_map(|leaf| (0..4).map(move |host| (leaf, host))) {
                 let lid = usize::from(network.port((&format!("h{leaf}{host}"), 1)).lid);
                 for other in (0..4).filter(|&other| other != leaf) {
@@ -44,7 +44,8 @@ impl Model {
                 }
             }
         });
-        Self::of(fake)
+        model.restart();
+        model
     }
 
     /// Its nodes count waiting in 64 bits.

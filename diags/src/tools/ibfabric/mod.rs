@@ -13,6 +13,7 @@ mod report;
 mod show;
 mod snapshot;
 mod text;
+mod top;
 
 use anyhow::Result;
 
@@ -29,6 +30,7 @@ Examples:
   ibfabric snapshot before.snap        Save its state
   ibfabric diff before.snap after.snap What changed?
   ibfabric host --ports 8 --rate 400   Is this host fit for a job?
+  ibfabric top                         What is busy, and where does waiting start?
   ibfabric help check                  The options of one command";
 
 /// Say what is wrong with an InfiniBand fabric, and where. It only reads.
@@ -51,6 +53,7 @@ enum Command {
     Events(events::Args),
     Export(export::Args),
     Report(report::Args),
+    Top(top::Args),
 }
 
 impl Program for Args {
@@ -68,6 +71,7 @@ impl Program for Args {
             Command::Host(args) => host::run(args, cx),
             Command::Events(args) => events::run(args, cx),
             Command::Export(args) => export::run(args, cx),
+            Command::Top(args) => top::run(args, cx),
             Command::Report(args) => report::run(args, cx),
         }
     }

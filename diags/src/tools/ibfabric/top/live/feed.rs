@@ -1,0 +1,98 @@
+//! Reading the fabric: a round of the watcher now and then, and between those the counters alone.
+
+use std::sync::mpsc::SyncSender;
+use std::time::Duration;
+
+use anyhow::Result;
+use ib_mad::Client;
+use ib_mad::names::NameMap;
+use ib_mad::pma::{Readings, ServiceLevels};
+use ib_mad::shape::Shape;
+use ib_mad::snapshot::{Options, Snapshot};
+use ib_mad::traffic::Traffic;
+use ib_mad::watch::{Meter, Watcher};
+
+use super::super::board::{Board, Scene};
+use super::super::{Args, service_levels, traffic_since};
+use super::Message;
+use crate::context::Context;
+
+/// The least time between two rounds,
+const BETWEEN_ROUNDS: Duration = Duration::from_secs(10);
+/// and that in units of what the last one took, since a large fabric's are costly.
+const ROUND_FACTOR: u32 = 20;
+
+pub(super) struct Update {
+    pub(super) board: Board,
+    /// Which refresh it is of. One with late answers comes twice.
+    pub(super) refresh: u64,
+}
+
+pub(super) struct Feed {
+    args: Args,
+    since: Option<Snapshot>,
+    names: NameMap,
+    options: Options,
+    sender: SyncSender<Message>,
+}
+
+impl Feed {
+    pub(super) fn new(
+        args: Args,
+        since: Option<Snapshot>,
+        cx: &Context,
+        sender: SyncSender<Message>,
+    ) -> Self {
+        let mut options = Options::default();
+        options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
+        options.tables = args.reads_tables();
+        Self { args, since, names: cx.names.clone(), options, sender }
+    }
+
+    /// Ends only with an error, which is how the client's control stops it.
+    pub(super) fn run(&self, client: &mut Client) -> Result<()> {
+        let mut watcher = Watcher::new(self.options.clone());
+        let (mut levels, mut earlier) = (ServiceLevels::default(), Readings::default());
+        let (mut shown, mut refresh, mut began) = (Traffic::default(), 0, client.now());
+        loop {
+            let round = client.watch(&mut watcher)?;
+            let (snapshot, round_ended) = (&round.snapshot, client.now());
+            if round.discovery.is_some() {
+                // Nodes may have other indices now.
+                (earlier, shown, began) =
+                    (snapshot.counters.clone(), Traffic::default(), round_ended);
+                levels = service_levels(client, snapshot);
+            }
+            let (shape, meter) = (Shape::of(&snapshot.fabric), Meter::new(snapshot, &levels));
+            let scene = Scene::new(snapshot, &shape, &self.names, self.args.hosts.as_ref())?;
+            let publish = |traffic, refresh| {
+                let update = Update { board: Board::new(scene.clone(), &shape, traffic), refresh };
+                // Nobody listens only when the client is being stopped.
+                let _ = self.sender.send(Message::Update(update.into()));
+            };
+
+            while client.now() - round_ended < BETWEEN_ROUNDS.max(round.took * ROUND_FACTOR) {
+                client.pause(self.args.interval.saturating_sub(client.now() - began))?;
+                (began, refresh) = (client.now(), refresh + 1);
+                let readings = client.run(meter.refresh(|so_far| {
+                    if let Ok(mut traffic) = self.traffic(snapshot, &earlier, &so_far) {
+                        traffic.fill_from(&shown);
+                        publish(traffic, refresh);
+                    }
+                }))?;
+                shown = self.traffic(snapshot, &earlier, &readings)?;
+                publish(shown.clone(), refresh);
+                earlier = readings;
+            }
+        }
+    }
+
+    fn traffic(&self, snapshot: &Snapshot, earlier: &Readings, now: &Readings) -> Result<Traffic> {
+        let Some(since) = &self.since else {
+            return Ok(Traffic::of(&snapshot.fabric, earlier, now));
+        };
+        let mut current = Snapshot::new(snapshot.time, snapshot.fabric.clone());
+        current.counters = now.clone();
+        traffic_since(since, &current)
+    }
+}

@@ -1,0 +1,182 @@
+//! Draws the screen's frame, and in it a view's rows.
+
+use clap::ValueEnum;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span, Text};
+
+use super::super::super::text::count;
+use super::super::board::{Board, Name, Order, Row, View};
+use super::super::cells::{self, Column};
+use super::link;
+use super::state::State;
+
+/// From this width on there is room for one more column.
+const WIDE: u16 = 110;
+
+pub(super) fn draw(frame: &mut Frame<'_>, state: &mut State) {
+    let notes = state.board.as_ref().map(notes).unwrap_or_default();
+    let (line, below) = (Constraint::Length(1), Constraint::Length(notes.len() as u16));
+    let [tabs, summary, body, below, keys] =
+        Layout::vertical([line, line, Constraint::Fill(1), below, line]).areas(frame.area());
+    frame.render_widget(tab_line(state), tabs);
+    frame.render_widget(Text::from_iter(notes), below);
+    frame.render_widget(key_line(state), keys);
+    let Some(board) = &state.board else {
+        return frame.render_widget("Reading the fabric...", summary);
+    };
+    let color = if board.trees.is_empty() { Color::Reset } else { Color::Yellow };
+    frame.render_widget(board.summary().fg(color), summary);
+    match state.link {
+        Some(key) => link::draw(frame, body, board, &state.history, key),
+        None => draw_rows(frame, body, state),
+    }
+}
+
+fn tab_line(state: &State) -> Line<'static> {
+    let tab = |(number, &view): (usize, &View)| {
+        let tab = Span::raw(format!(" {number} {view:?} "));
+        if view == state.view { tab.reversed().bold() } else { tab }
+    };
+    let mut line = Line::from_iter((1..).zip(View::value_variants()).map(tab));
+    if state.is_paused {
+        line.push_span("  PAUSED".red().bold());
+    }
+    line
+}
+
+fn notes(board: &Board) -> Vec<Line<'static>> {
+    let faults = board.scene.snapshot.fabric.faults().len();
+    let faults = (faults > 0).then(|| {
+        format!(
+            "Not all is listed: {} could not be read. See `ibfabric check`.",
+            count(faults, "place")
+        )
+    });
+    let warnings = faults.into_iter().chain(board.scene.absent_hosts()).map(Line::from);
+    let others = board.others.as_ref().map(|others| board.describe_others(others, 2));
+    let others = others.map(|others| Line::from(format!("Other senders: {others}")));
+    warnings.map(Stylize::yellow).chain(others).collect()
+}
+
+fn key_line(state: &State) -> Line<'_> {
+    if state.is_typing {
+        return Line::from_iter(["/".bold(), Span::raw(&state.filter), " ".reversed()]);
+    }
+    let keys = [
+        ("Tab", "view"),
+        ("s", "sort"),
+        ("/", if state.filter.is_empty() { "filter" } else { &state.filter }),
+        ("Enter", "open"),
+        ("Esc", "back"),
+        ("p", "pause"),
+        ("q", "quit"),
+    ];
+    keys.into_iter()
+        .flat_map(|(key, does)| [key.cyan().bold(), format!(" {does}  ").into()])
+        .collect()
+}
+
+/// How the width is shared out.
+struct Widths {
+    columns: &'static [Column],
+    names: usize,
+    name: usize,
+    history: usize,
+}
+
+impl Widths {
+    fn new(view: View, width: u16) -> Self {
+        let (columns, names) = (Column::of(view, width >= WIDE), cells::name_titles(view).len());
+        let rest = usize::from(width).saturating_sub(columns.len() * (Column::WIDTH + 1) + names);
+        let name = (rest.saturating_sub(8 + rest.saturating_sub(48) / 4) / names).min(36);
+        Self { columns, names, name, history: rest - name * names }
+    }
+}
+
+fn draw_rows(frame: &mut Frame<'_>, area: Rect, state: &mut State) {
+    let (view, rows) = (state.listed(), state.rows());
+    let widths = Widths::new(view, area.width);
+    let mut lines =
+        Vec::from_iter(state.open_sum().map(|sum| format!("{}:", sum.name).bold().into()));
+    lines.push(title_line(view, state.order, &widths));
+
+    let room = usize::from(area.height).saturating_sub(lines.len());
+    let selected = state.selected(&rows);
+    let mut used = 0;
+    let fitting = rows.iter().take(selected + 1).rev().take_while(|row| {
+        used += 1 + row.heading.len();
+        used <= room
+    });
+    let offset = state.offset.clamp(selected + 1 - fitting.count().max(1), selected);
+    for (index, row) in rows.iter().enumerate().skip(offset).take(room) {
+        lines.extend(row.heading.iter().map(|heading| Line::from(heading.clone()).yellow()));
+        let history = state.history.bars(row.key, state.order, widths.history);
+        lines.push(row_line(row, &widths, history, index == selected));
+    }
+    if rows.is_empty() {
+        lines.push(Line::from(match view {
+            _ if !state.filter.is_empty() => "Nothing passes the filter.",
+            View::Congestion => "No port is known to be held up.",
+            _ => "There are none.",
+        }));
+    }
+    frame.render_widget(Text::from(lines), area);
+    (state.offset, state.page) = (offset, room.max(1));
+}
+
+fn title_line(view: View, order: Order, widths: &Widths) -> Line<'static> {
+    let sorted = match order {
+        Order::Load => Column::Load,
+        Order::Wait => Column::Wait,
+        Order::Errors => Column::Errors,
+    };
+    let names = cells::name_titles(view).iter().map(|title| format!("{title:0$} ", widths.name));
+    let columns = widths.columns.iter().map(|&column| {
+        let mark = if column == sorted && view != View::Congestion { "▼" } else { "" };
+        format!("{:>1$} ", format!("{mark}{}", column.title()), Column::WIDTH)
+    });
+    let history = match widths.history {
+        ..14 => "HISTORY".into(),
+        _ => format!("{} HISTORY", sorted.title()),
+    };
+    let history = format!("{history:>0$}", widths.history);
+    Line::from_iter(names.chain(columns).chain([history])).bold().underlined()
+}
+
+fn row_line(row: &Row, widths: &Widths, history: String, is_selected: bool) -> Line<'static> {
+    let unknown = Name { text: cells::UNKNOWN.into(), port: None };
+    let names = [&row.name, row.peer.as_ref().unwrap_or(&unknown)].into_iter().take(widths.names);
+    let style = if is_selected { Style::new().reversed() } else { Style::new() };
+    let names = names.map(|name| Span::styled(fit(name, widths.name) + " ", style));
+    let cells = widths
+        .columns
+        .iter()
+        .map(|&column| format!("{:>1$} ", column.cell(row), Column::WIDTH).fg(color(column, row)));
+    names.chain(cells).chain([history.cyan()]).collect()
+}
+
+fn color(column: Column, Row { rates, .. }: &Row) -> Color {
+    match column {
+        Column::Load if rates.is_full() => Color::Green,
+        Column::Wait if rates.is_held_up() => Color::Yellow,
+        Column::Errors if rates.errors.at_least() > 0.0 => Color::Red,
+        _ => Color::Reset,
+    }
+}
+
+/// A name in just so many cells. One that is too long loses its middle, since its ends tell most.
+fn fit(name: &Name, width: usize) -> String {
+    let cells = |text: &str| Span::raw(text).width();
+    let mut text = name.to_string();
+    if cells(&text) > width {
+        let mut letters: Vec<_> = text.chars().collect();
+        while !letters.is_empty() && cells(&String::from_iter(&letters)) >= width {
+            letters.remove(letters.len() / 2);
+        }
+        letters.insert(letters.len().div_ceil(2), '…');
+        text = String::from_iter(letters);
+    }
+    format!("{text}{}", " ".repeat(width.saturating_sub(cells(&text))))
+}
