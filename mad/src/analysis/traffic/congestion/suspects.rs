@@ -125,6 +125,11 @@ impl<'f, 'a> Search<'f, 'a> {
         let exits: Vec<_> = self.flows.next(port).collect();
         let mut found = self.direct(switch, &exits);
         if found.is_empty() {
+            let flows = self.flows;
+            let adaptive = flows.exits(switch).filter(|exit| flows.may_take(port.port, exit.port));
+            found = self.direct(switch, &Vec::from_iter(adaptive));
+        }
+        if found.is_empty() {
             found = distinct(exits.iter().flat_map(|&exit| self.beyond(exit, hops - 1)).collect());
         }
         self.beyond.insert(port.port.id(), found.clone());
