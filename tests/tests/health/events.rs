@@ -146,6 +146,15 @@ fn what_cannot_be_read_has_not_gone() {
 }
 
 #[test]
+fn what_was_told_between_two_silences_is_not_told_again() {
+    let mut scene = Scene::new();
+    scene.tells(|network| network.node("h12").silent = true, &[("node-silent", "h12")]);
+    scene.tells(|network| network.unplug(("h21", 1)), &[("link-down", "h21")]);
+    scene.tells(|network| network.node("leaf2").silent = true, &[("node-silent", "leaf2")]);
+    scene.tells(|network| network.node("leaf2").silent = false, &[("node-answers", "leaf2")]);
+}
+
+#[test]
 fn a_link_that_falls_during_a_discovery_is_still_told() {
     let mut scene = Scene::new();
     scene.watcher = Watcher::new(Options::default());

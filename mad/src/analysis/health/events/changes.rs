@@ -1,15 +1,19 @@
 //! The events that a comparison of two snapshots shows.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Event, EventKind, Events, Socket, has_fault, port_at, sockets};
+use super::{Event, EventKind, Events, Socket, has_fault, port_at, socket, sockets};
 use crate::fabric::{Fabric, FaultKind, Port};
 use crate::health::exam::{self, Exam};
-use crate::health::{Change, ChangeKind, Names, Place, diff, fold, words};
+use crate::health::{Change, ChangeKind, Endpoint, Kind, Names, Place, diff, fold, words};
 use crate::pma::Counter;
 use crate::smp::PortState;
 use crate::snapshot::Snapshot;
+
+/// How many snapshots are kept, to tell what changed behind a silent node.
+const MAX_SILENCES: usize = 4;
 
 impl Events {
     pub(super) fn changes(
@@ -23,31 +27,14 @@ impl Events {
         let mut events: Vec<_> =
             diff(last, now, names).changes.into_iter().filter_map(event).collect();
         events.retain(|event| !self.is_part_of_start(event, &now.fabric));
-        events.extend(self.silent_nodes_gone(&silent, &now.fabric));
-
-        let has = |events: &[Event], kind| events.iter().any(|event| event.kind == kind);
-        if let Some(earlier) =
-            self.before_silence.as_ref().filter(|_| has(&events, EventKind::NodeAnswers))
-        {
-            let was_hidden = |place: &Place| {
-                let is_back = |guid| {
-                    last.fabric.node_by_guid(guid).is_none()
-                        && earlier.fabric.node_by_guid(guid).is_some()
-                };
-                place.ends().any(|end| end.node.is_some() && end.guid.is_some_and(is_back))
-            };
-            let hidden = diff(earlier, now, names).changes.into_iter();
-            let hidden = hidden.filter(|change| {
-                change.kind != ChangeKind::NodeSilent && change.places.iter().any(was_hidden)
-            });
-            events.extend(
-                hidden.filter_map(event).filter(|event| event.kind != EventKind::NodeAnswers),
-            );
-        }
-        if has(&events, EventKind::NodeSilent) {
-            self.before_silence.get_or_insert_with(|| last.clone());
+        events.extend(self.silent_nodes_gone(&silent, &now.fabric, names));
+        let hidden = self.hidden_changes(&events, last, now, names).into_iter().filter_map(event);
+        events.extend(hidden.filter(|event| event.kind != EventKind::NodeAnswers));
+        if events.iter().any(|event| event.kind == EventKind::NodeSilent) {
+            self.before_silences.truncate(MAX_SILENCES - 1);
+            self.before_silences.insert(0, last.clone());
         } else if !has_fault(&now.fabric, FaultKind::SilentPeer) {
-            self.before_silence = None;
+            self.before_silences.clear();
         }
 
         let told = events.iter().flat_map(Event::sockets).collect();
@@ -85,38 +72,65 @@ impl Events {
         }
     }
 
+    /// What changed at the nodes that answer again, since each was last seen.
+    fn hidden_changes(
+        &self,
+        events: &[Event],
+        last: &Snapshot,
+        now: &Snapshot,
+        names: Option<&Names>,
+    ) -> Vec<Change> {
+        let answers = events.iter().filter(|event| event.kind == EventKind::NodeAnswers);
+        let nodes = answers.flat_map(Event::sockets).map(|(guid, _)| guid);
+        let mut unseen: HashSet<_> =
+            nodes.filter(|&guid| last.fabric.node_by_guid(guid).is_none()).collect();
+        let mut changes = Vec::new();
+        for earlier in &self.before_silences {
+            let seen: HashSet<_> =
+                unseen.extract_if(|&guid| earlier.fabric.node_by_guid(guid).is_some()).collect();
+            if !seen.is_empty() {
+                changes.extend(diff(earlier, now, names).changes.into_iter().filter(|change| {
+                    change.kind != ChangeKind::NodeSilent
+                        && sockets(&change.places).any(|(guid, _)| seen.contains(&guid))
+                }));
+            }
+        }
+        changes
+    }
+
     /// A comparison knows no cable to a node that was silent, and so misses it if that is turned off.
-    fn silent_nodes_gone(&self, silent: &HashSet<Socket>, now: &Fabric) -> Vec<Event> {
-        let is_down = |place: &Place| {
-            let end = super::socket(&place.end).filter(|end| silent.contains(end));
+    fn silent_nodes_gone(
+        &self,
+        silent: &HashSet<Socket>,
+        now: &Fabric,
+        names: Option<&Names>,
+    ) -> Vec<Event> {
+        let is_down = |place: &&Place| {
+            let end = socket(&place.end).filter(|end| silent.contains(end));
             end.and_then(|end| port_at(now, end)?.info()).is_some_and(|info| !info.is_link_up())
         };
-        let gone =
-            self.open.iter().filter(|finding| finding.kind == crate::health::Kind::SilentNode);
-        let gone = gone.filter_map(|finding| {
+        let earlier = LazyCell::new(|| {
+            Vec::from_iter(self.before_silences.iter().map(|snapshot| Exam::new(snapshot, names)))
+        });
+        let with_last_peer = |place: &Place| {
+            let peer = || {
+                earlier.iter().find_map(|exam| {
+                    Some(exam.end(port_at(exam.fabric, socket(&place.end)?)?.peer()?))
+                })
+            };
+            let peer = place.peer.clone().or_else(peer).map(|peer| Endpoint { node: None, ..peer });
+            Place { peer, ..place.clone() }
+        };
+        let findings = self.open.iter().filter(|finding| finding.kind == Kind::SilentNode);
+        let events = findings.filter_map(|finding| {
             let places: Vec<_> =
-                finding.places.iter().filter(|place| is_down(place)).cloned().collect();
+                finding.places.iter().filter(is_down).map(with_last_peer).collect();
             let is_node = places.len() > 1 && places.len() == finding.places.len();
             let kind = if is_node { EventKind::NodeGone } else { EventKind::LinkDown };
-            let places =
-                places.into_iter().map(|place| self.with_last_peer(place)).collect::<Vec<_>>();
             (!places.is_empty())
                 .then(|| Event::new(kind, places, "a link that gave no answer", "no link"))
         });
-        gone.collect()
-    }
-
-    fn with_last_peer(&self, mut place: Place) -> Place {
-        let earlier = self.before_silence.as_deref();
-        if let Some((earlier, end)) = earlier.zip(super::socket(&place.end)) {
-            let peer = port_at(&earlier.fabric, end).and_then(|port| port.peer());
-            let peer = peer.map(|peer| crate::health::Endpoint {
-                node: None,
-                ..Exam::new(earlier, None).end(peer)
-            });
-            place.peer = place.peer.or(peer);
-        }
-        place
+        events.collect()
     }
 }
 

@@ -127,8 +127,8 @@ impl Event {
 #[derive(Debug, Default)]
 pub struct Events {
     last: Option<Arc<Snapshot>>,
-    /// The last snapshot before nodes fell silent, while they hide a part of the fabric.
-    before_silence: Option<Arc<Snapshot>>,
+    /// The snapshot before each of the latest times that nodes fell silent, while any is.
+    before_silences: Vec<Arc<Snapshot>>,
     /// The findings that have come, and are not known to have gone.
     open: Vec<Finding>,
     unchecked: Vec<Unchecked>,
