@@ -73,8 +73,8 @@ fn sum(row: &Row) -> Value {
 }
 
 fn with_figures(mut object: Value, rates: &Rates) -> Value {
-    let (whole, fraction): (fn(f64) -> Value, fn(f64) -> Value) =
-        (|number| (number.round() as u64).into(), |share| ((share * 1e4).round() / 1e4).into());
+    let whole: fn(f64) -> Value = |number| (number.round() as u64).into();
+    let fraction: fn(f64) -> Value = |share| ((share * 1e4).round() / 1e4).into();
     let mut unknown = Map::new();
     object["line_rate"] = rates.line_rate.map(whole).into();
     for (key, figure, number) in [
