@@ -13,13 +13,13 @@ use ib_tests::fake::{Cable, Counter, Fake, Node, Speed};
 
 use crate::{Site, tree};
 
-pub const SECONDS: u64 = 10;
+pub(crate) const SECONDS: u64 = 10;
 /// The bytes in a second of 4x HDR.
-pub const LINE_RATE: f64 = 25e9;
+pub(crate) const LINE_RATE: f64 = 25e9;
 
-pub struct Model {
-    pub site: Site,
-    pub before: Snapshot,
+pub(crate) struct Model {
+    pub(crate) site: Site,
+    pub(crate) before: Snapshot,
     /// Each with its exits and the share of a line rate that it offers.
     streams: Vec<(Vec<PortId>, f64)>,
     /// What the receivers beyond some ports take in.
@@ -32,7 +32,7 @@ fn short_name(port: Port<'_>) -> String {
 
 impl Model {
     /// The fabric of [`tree`]. Host `hLN` is reached through spine `N % 3`.
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let (nodes, cables) = tree();
         let cables = cables.into_iter().map(|cable: Cable| cable.speed(Speed::Hdr));
         let mut model = Self::of(Fake::new(nodes, cables));
@@ -49,7 +49,7 @@ impl Model {
     }
 
     /// Its nodes count waiting in 64 bits.
-    pub fn of(fake: Fake) -> Self {
+    pub(crate) fn of(fake: Fake) -> Self {
         let widen = |node: &mut Node| node.pma_capabilities_2 = 2;
         fake.change(|network| network.nodes.iter_mut().for_each(widen));
         let site = Site::of(fake);
@@ -57,35 +57,35 @@ impl Model {
     }
 
     /// Takes the earlier snapshot again.
-    pub fn restart(&mut self) {
+    pub(crate) fn restart(&mut self) {
         self.before = take(&self.site);
     }
 
-    pub fn port(&self, name: &str, number: u8) -> Port<'_> {
+    pub(crate) fn port(&self, name: &str, number: u8) -> Port<'_> {
         let mut ports = self.before.fabric.ports();
         ports.find(|&port| short_name(port) == name && port.number() == number).unwrap()
     }
 
-    pub fn route(&self, from: &str, to: &str) -> Vec<PortId> {
+    pub(crate) fn route(&self, from: &str, to: &str) -> Vec<PortId> {
         let tables = self.before.tables.as_ref().unwrap();
         tables.walk(self.port(from, 1), self.port(to, 1).lid().unwrap()).exits
     }
 
     /// Adds streams such as `h00>h10 h01>h10`.
-    pub fn send(&mut self, pairs: &str, offer: f64) -> &mut Self {
+    pub(crate) fn send(&mut self, pairs: &str, offer: f64) -> &mut Self {
         for (from, to) in pairs.split(' ').map(|pair| pair.split_once('>').unwrap()) {
             self.streams.push((self.route(from, to), offer));
         }
         self
     }
 
-    pub fn drain(&mut self, host: &str, share: f64) -> &mut Self {
+    pub(crate) fn drain(&mut self, host: &str, share: f64) -> &mut Self {
         self.drains.insert(self.port(host, 1).peer().unwrap().id(), share);
         self
     }
 
     /// Raises all streams together, and stops each at its offer or at the first link that is full.
-    pub fn run(&mut self) -> &mut Self {
+    pub(crate) fn run(&mut self) -> &mut Self {
         let fabric = &self.before.fabric;
         let lanes = |port| f64::from(fabric.port(port).unwrap().width().unwrap().lanes()) / 4.0;
         let (mut sent, mut backlogged) =
@@ -119,7 +119,7 @@ impl Model {
     }
 
     /// Adds to a port's counters, and to its peer's. Both are shares of [`LINE_RATE`].
-    pub fn count(&self, id: PortId, sent: f64, waiting: f64) {
+    pub(crate) fn count(&self, id: PortId, sent: f64, waiting: f64) {
         let port = self.before.fabric.port(id).unwrap();
         let add = |port: Port<'_>, counter, bytes_each: f64, share: f64| {
             self.site.change(|network| {
@@ -134,7 +134,7 @@ impl Model {
     }
 
     /// The earlier snapshot and one of now, which are [`SECONDS`] apart whatever the clock says.
-    pub fn snapshots(&self) -> [Snapshot; 2] {
+    pub(crate) fn snapshots(&self) -> [Snapshot; 2] {
         let (mut before, mut now) = (self.before.clone(), take(&self.site));
         now.time = before.time + Duration::from_secs(SECONDS);
         (before.counters.time, now.counters.time) = (None, None);
@@ -142,7 +142,7 @@ impl Model {
     }
 
     /// Saves them as `@before` and `@now`.
-    pub fn save(&self) {
+    pub(crate) fn save(&self) {
         for (name, snapshot) in ["before", "now"].into_iter().zip(self.snapshots()) {
             let mut bytes = Vec::new();
             snapshot.write(&mut bytes).unwrap();
