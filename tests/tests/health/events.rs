@@ -115,7 +115,7 @@ fn what_cannot_be_read_has_not_gone() {
     let mut scene = Scene::new();
     let errors = |count| {
         move |network: &mut Network| {
-            drop(network.port(("h22", 1)).counters.insert(Counter::SymbolErrors, count))
+            network.port(("h22", 1)).counters.insert(Counter::SymbolErrors, count);
         }
     };
     scene.tells(errors(500), &[("finding-new", "h22")]);
