@@ -1,6 +1,5 @@
 //! `ibfabric check`: the findings, worst first.
 
-use std::collections::HashSet;
 use std::io;
 
 use anyhow::Result;
@@ -123,12 +122,9 @@ fn print(
     out.line(0, verdict(diagnosis))
 }
 
-/// The hosts of all findings together, each in one list only.
 fn print_hosts(out: &mut Printer<'_>, findings: &[Finding]) -> io::Result<()> {
-    let cut_off: HashSet<_> = findings.iter().flat_map(|finding| &finding.hosts.cut_off).collect();
-    let slowed: HashSet<_> = findings.iter().flat_map(|finding| &finding.hosts.slowed).collect();
-    for (label, hosts) in [("cut off", &cut_off), ("slowed", &(&slowed - &cut_off))] {
-        let list = out.hosts(&Vec::from_iter(hosts.iter().copied().cloned()));
+    for (label, hosts) in text::harmed(findings) {
+        let list = out.hosts(&Vec::from_iter(hosts.into_iter().cloned()));
         list.map_or(Ok(()), |list| out.line(0, format_args!("Hosts {label}: {list}")))?;
     }
     Ok(())

@@ -75,6 +75,8 @@ pub(super) struct Options {
 pub(super) struct Examined {
     pub(super) snapshot: Snapshot,
     pub(super) diagnosis: Diagnosis,
+    /// The snapshot that it was compared with.
+    pub(super) since: Option<Snapshot>,
     /// How many cables were read from the plan.
     pub(super) planned: Option<usize>,
 }
@@ -140,7 +142,7 @@ impl Options {
             Some(_) => phy::keep_to_what_was_read(&snapshot, &mut diagnosis),
             None => phy::name_cages(cx, &mut snapshot, &mut diagnosis)?,
         }
-        Ok(Examined { snapshot, diagnosis, planned: plan.as_ref().map(Plan::count) })
+        Ok(Examined { snapshot, diagnosis, since, planned: plan.as_ref().map(Plan::count) })
     }
 
     fn take(&self, cx: &mut Context, tables: bool, scope: Option<Scope<'_>>) -> Result<Snapshot> {

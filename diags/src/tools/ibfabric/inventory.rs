@@ -229,9 +229,9 @@ fn inert(cell: String) -> String {
     cell.split(';').map(guard).collect::<Vec<_>>().join(";")
 }
 
-fn print_csv(out: impl Write, columns: &[&str], rows: &[Row]) -> io::Result<()> {
+pub(super) fn print_csv(out: impl Write, columns: &[&str], rows: &[Row]) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(Vec::new());
-    csv.write_record(columns)?;
+    csv.write_record(columns.iter().map(|&column| inert(text(&column.into()))))?;
     for row in rows {
         csv.write_record(row.iter().map(text).map(inert))?;
     }

@@ -1,6 +1,7 @@
 //! `ibfabric`: what is wrong with a fabric, and where. It never sends a Set to a node.
 
 mod check;
+mod describe;
 mod diff;
 mod events;
 mod examine;

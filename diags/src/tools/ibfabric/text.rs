@@ -1,6 +1,6 @@
 //! Findings and changes for a terminal: short even when there are thousands.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -161,6 +161,14 @@ impl<'a> Printer<'a> {
 /// Sorted findings, in the groups that share their heading and their advice.
 pub(super) fn by_heading(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
     findings.chunk_by(|a, b| (a.rule, a.severity) == (b.rule, b.severity))
+}
+
+/// The hosts that are `cut off` and `slowed` by all findings together, each in one set only.
+pub(super) fn harmed(findings: &[Finding]) -> [(&'static str, HashSet<&Arc<str>>); 2] {
+    let cut_off: HashSet<_> = findings.iter().flat_map(|finding| &finding.hosts.cut_off).collect();
+    let slowed = findings.iter().flat_map(|finding| &finding.hosts.slowed);
+    let slowed = slowed.filter(|host| !cut_off.contains(host)).collect();
+    [("cut off", cut_off), ("slowed", slowed)]
 }
 
 /// Some hosts as Slurm writes them, unless there are none. Those whose names cannot stand in such

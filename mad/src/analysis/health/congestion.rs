@@ -106,16 +106,8 @@ fn finding(exam: &Exam<'_>, traffic: &Traffic, tree: &Tree) -> Finding {
 fn place(exam: &Exam<'_>, traffic: &Traffic, port: PortId, role: &str) -> Option<Place> {
     let rates = traffic.get(port)?;
     let (sent, waiting) = (rates.share(), rates.waiting);
-    let note = format!("{role}, sending {}, waiting {}", percent(sent), percent(waiting));
+    let note = format!("{role}, sending {}, waiting {}", sent.percent(), waiting.percent());
     let value = |share: Figure| share.value().map(|share| (share * 100.0).round() as u64);
     let place = exam.place(exam.fabric.port(port)?).noting(note);
     Some(place.with("sent_percent", value(sent)).with("waiting_percent", value(waiting)))
-}
-
-fn percent(share: Figure) -> String {
-    match share.value() {
-        Some(share) => format!("{:.0}%", share * 100.0),
-        None if share.at_least() >= 0.01 => format!("at least {:.0}%", share.at_least() * 100.0),
-        None => "unknown".into(),
-    }
 }

@@ -7,7 +7,7 @@ use ib_umad::Guid;
 
 use super::focus::Focus;
 use super::plan::Comparison;
-use super::{Endpoint, Finding, Names, Place, Unchecked};
+use super::{Absent, Endpoint, Finding, Names, Place, Unchecked};
 use crate::fabric::{Fabric, FaultKind, Node, Port, PortId};
 use crate::names::NameMap;
 use crate::shape::Shape;
@@ -24,6 +24,7 @@ pub(crate) struct Exam<'a> {
     pub(super) focus: Option<Focus>,
     pub(super) findings: Vec<Finding>,
     pub(super) unchecked: Vec<Unchecked>,
+    pub(super) absent: Vec<Absent>,
 }
 
 impl<'a> Exam<'a> {
@@ -37,6 +38,7 @@ impl<'a> Exam<'a> {
             focus: None,
             findings: Vec::new(),
             unchecked: Vec::new(),
+            absent: Vec::new(),
         }
     }
 

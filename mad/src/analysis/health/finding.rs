@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::Place;
 use super::harm::{Harm, Victims};
+use super::{Blame, Place};
 use crate::fabric::NodeId;
 
 /// The numbers of a [`Finding`] or a [`Place`], by names that will not change, such as `lanes`.
@@ -38,6 +38,10 @@ pub struct Finding {
     pub advice: &'static str,
     /// A command line that helps with that. It holds no text from the fabric.
     pub command: Option<String>,
+    /// Whether that command changes something, as a reset of counters does.
+    pub command_changes: bool,
+    /// What is at fault.
+    pub blame: Blame,
     /// The hosts that it cuts off or slows.
     pub hosts: Harm,
     /// How it has got worse, if it is among the [known](super::Checks::known) ones.
@@ -97,6 +101,8 @@ impl Rule {
             values: Values::new(),
             advice: self.advice,
             command: None,
+            command_changes: false,
+            blame: Blame::default(),
             hosts: Harm::default(),
             worse: None,
             victims: None,

@@ -20,6 +20,7 @@
 mod addresses;
 mod ber_limits;
 mod bit_errors;
+mod blame;
 mod cables;
 mod congestion;
 mod counters;
@@ -62,11 +63,12 @@ use std::collections::HashMap;
 use ib_umad::Guid;
 
 pub use self::ber_limits::BerLimits;
+pub use self::blame::Blame;
 pub use self::diff::{Change, ChangeKind, Difference, diff};
 pub use self::events::{Event, EventKind, Events};
 use self::exam::Exam;
 pub use self::finding::{Finding, Kind, Severity, Unchecked, Values};
-pub use self::harm::Harm;
+pub use self::harm::{Absent, Harm};
 use self::inputs::Inputs;
 pub use self::inputs::Need;
 #[cfg(feature = "serde")]
@@ -160,6 +162,8 @@ pub struct Diagnosis {
     pub local_port: Option<Endpoint>,
     /// The subnet managers that answered: the master, and then the others by priority.
     pub managers: Vec<Manager>,
+    /// The devices that findings name but the snapshot lacks, and those behind them.
+    pub absent: Vec<Absent>,
 }
 
 impl Diagnosis {
@@ -202,6 +206,7 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
         ignored: ignored.into_iter().filter(counts).count(),
         local_port: Some(exam.end(snapshot.fabric.origin())),
         managers: Manager::by_rank(&exam),
+        absent: exam.absent,
         unchecked: exam.unchecked,
     }
 }
@@ -268,7 +273,8 @@ fn conclude(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     let (mut findings, ignore) = (std::mem::take(&mut exam.findings), inputs.checks.ignore);
     findings.retain(|finding| !fold::is_unfounded(exam, finding, inputs.checks));
     let mut findings = fold::by_device(exam, fold::into_causes(findings, ignore));
-    harm::assess(exam, inputs, &mut findings);
+    exam.absent = harm::assess(exam, inputs, &mut findings);
+    blame::assign(&mut findings);
     if let Some(focus) = &exam.focus {
         findings.retain(|finding| focus.has_finding(exam.fabric, finding));
     }

@@ -7,6 +7,7 @@ use ib_umad::{Guid, Lid};
 
 use super::{Row, Values};
 use crate::fabric::{NodeId, PortId};
+use crate::subnet::names::Parts;
 
 /// A node, or one port of it. It displays as `leaf1 port 7`, and with `{:#}` its cage and
 /// GUID follow.
@@ -31,6 +32,23 @@ impl Endpoint {
     /// The port in the snapshot's fabric, if it is a port and its node is there.
     pub fn port_id(&self) -> Option<PortId> {
         Some(self.node?.port(self.port?))
+    }
+
+    /// The telling part of its name: `core` of the managed switch `MF0;core:MQM8700/U1`.
+    pub fn short_name(&self) -> &str {
+        let parts = Parts::of(&self.name);
+        parts.model.and(parts.host).unwrap_or(&self.name).trim()
+    }
+
+    /// Whether both are of one device. A plan may know an absent one by its name alone.
+    pub fn is_device(&self, other: &Self) -> bool {
+        let guids_agree = self.guid.zip(other.guid).is_none_or(|(one, other)| one == other);
+        self.node == other.node && self.name == other.name && guids_agree
+    }
+
+    /// The whole node.
+    pub(super) fn device(&self) -> Self {
+        Self { port: None, cage: None, ..self.clone() }
     }
 }
 

@@ -114,7 +114,8 @@ impl Symptom<'_> {
         let command =
             port.lid().map(|lid| format!("perfquery {extended}{reset}{lid} {}", port.number()));
         let finding = rule.finding(expected, Self::describe(exam, all));
-        finding.at([Self::place(exam, all)]).with_command(command)
+        let finding = finding.at([Self::place(exam, all)]).with_command(command);
+        Finding { command_changes: !reset.is_empty(), ..finding }
     }
 
     /// The cable, from its worse end, with each symptom's count and rise.

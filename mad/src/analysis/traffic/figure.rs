@@ -49,6 +49,15 @@ impl Figure {
         self.doubt
     }
 
+    /// A share in words: `42%`, `at least 42%` or `unknown`.
+    pub fn percent(self) -> String {
+        match self.doubt {
+            None => format!("{:.0}%", self.counted * 100.0),
+            Some(_) if self.counted >= 0.01 => format!("at least {:.0}%", self.counted * 100.0),
+            Some(_) => "unknown".into(),
+        }
+    }
+
     pub(super) fn map(self, change: impl FnOnce(f64) -> f64) -> Self {
         Self { counted: change(self.counted), ..self }
     }

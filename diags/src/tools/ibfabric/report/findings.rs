@@ -1,130 +1,169 @@
-//! The verdict and the findings, as HTML.
+//! The findings, as HTML.
 
-use ib_mad::health::{Diagnosis, Endpoint, Finding, Place, Severity};
+use ib_mad::health::{Blame, Endpoint, Finding, Place, Severity};
 use maud::{Markup, html};
 
-use crate::tools::ibfabric::examine::Examined;
-use crate::tools::ibfabric::text::{by_heading, census, count, host_list};
+use super::devices::Devices;
+use super::marks::sign;
+use crate::tools::ibfabric::text::{by_heading, count, host_list};
 
-/// How many items of a list are shown before it is unfolded.
-const SHOWN: usize = 8;
+/// How many findings of a sort, or places of a finding, are shown before the rest are unfolded.
+const FINDINGS: usize = 8;
+const PLACES: usize = 3;
 
-pub(super) fn verdict(diagnosis: &Diagnosis) -> String {
-    match diagnosis.findings.len() {
-        0 if diagnosis.is_healthy() => "no findings".into(),
-        0 => "no findings in what could be checked".into(),
-        found => count(found, "finding"),
-    }
-}
-
-pub(super) fn heading(examined: &Examined) -> Markup {
-    let diagnosis = &examined.diagnosis;
-    let of =
-        |severity| diagnosis.findings.iter().filter(|finding| finding.severity == severity).count();
-    let (critical, warnings) = (of(Severity::Critical), of(Severity::Warning));
+pub(super) fn html(devices: &Devices<'_>) -> Markup {
+    let diagnosis = devices.diagnosis;
+    let (found, known) = (diagnosis.findings.len(), diagnosis.known.len());
     html! {
-        header {
-            h1 {
-                "Fabric report: " (verdict(diagnosis))
-                @if critical > 0 { " " a.badge.critical href="#findings" { (critical) " critical" } }
-                @if warnings > 0 { " " a.badge.warning href="#findings" { (count(warnings, "warning")) } }
-                @if !diagnosis.unchecked.is_empty() { " " a.badge.hint href="#unchecked" { "not all checked" } }
+        section #findings aria-label="Findings" {
+            (groups(devices, &diagnosis.findings, 0))
+            @if !diagnosis.unchecked.is_empty() {
+                article #unchecked.hint {
+                    h2 { "Not checked" }
+                    @for part in &diagnosis.unchecked {
+                        p { (part.what) ": " (part.reason) }
+                        (some(&part.places, PLACES, |_, each| {
+                            let note = each.note.as_ref().filter(|&note| *note != part.reason);
+                            place(devices, each, note, None)
+                        }))
+                    }
+                }
             }
-            p.quiet {
-                (census(&examined.snapshot))
-                @if let Some(port) = &diagnosis.local_port { ", seen from " bdi { (port) } }
-                ". Checked: " (diagnosis.checked.join(", ")) "."
-                @if !diagnosis.known.is_empty() { " Known: " (count(diagnosis.known.len(), "finding")) "." }
-                @if diagnosis.ignored > 0 { " Ignored: " (count(diagnosis.ignored, "finding")) "." }
+            @if known > 0 {
+                details {
+                    summary { (count(known, "known finding")) }
+                    (groups(devices, &diagnosis.known, found))
+                }
             }
-        }
-    }
-}
-
-pub(super) fn all(diagnosis: &Diagnosis) -> Markup {
-    html! {
-        (groups(&diagnosis.findings))
-        @if !diagnosis.unchecked.is_empty() {
-            article #unchecked.hint {
-                h2 { "Not checked" }
-                @for part in &diagnosis.unchecked {
-                    p { (part.what) ": " (part.reason) }
-                    (some(&part.places, place))
+            @if !diagnosis.hints.is_empty() {
+                details {
+                    summary { (count(diagnosis.hints.len(), "hint")) ": often normal, but worth a look" }
+                    (groups(devices, &diagnosis.hints, found + known))
                 }
             }
         }
-        @if !diagnosis.hints.is_empty() {
-            details {
-                summary { (count(diagnosis.hints.len(), "hint")) ": often normal, but worth a look" }
-                (groups(&diagnosis.hints))
-            }
+    }
+}
+
+pub(super) fn badge(severity: Severity) -> Markup {
+    html! {
+        span class={ "badge " (severity) } {
+            @if severity != Severity::Hint { (sign(severity)) " " }
+            (severity)
         }
     }
 }
 
-/// Findings of one sort share their heading and their advice.
-fn groups(findings: &[Finding]) -> Markup {
+/// Advice has its commands between backticks.
+pub(super) fn advice(finding: &Finding) -> Markup {
     html! {
-        @for group in by_heading(findings) {
-            @let first = &group[0];
-            article class=(first.severity) {
+        @for (index, part) in finding.advice.split('`').enumerate() {
+            @if index % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
+}
+
+/// Findings of one sort share their heading and their advice. `first` is the number of the first.
+fn groups(devices: &Devices<'_>, findings: &[Finding], mut first: usize) -> Markup {
+    let numbered = by_heading(findings).map(|group| {
+        first += group.len();
+        (first - group.len(), group)
+    });
+    html! {
+        @for (first, group) in numbered {
+            article class=(group[0].severity) {
                 h2 {
-                    span class={ "badge " (first.severity) } { (first.kind) } " " (first.summary)
-                    @if group.len() > 1 { span.quiet { " (" (group.len()) " times)" } }
+                    (badge(group[0].severity)) " " (group[0].summary) " "
+                    span.quiet { (group[0].kind) @if group.len() > 1 { ", " (group.len()) " times" } }
                 }
-                (some(group, finding))
-                p { b { "Next: " } (first.advice) }
+                (some(group, FINDINGS, |index, each| finding(devices, first + index, each)))
+                p.next { b { "Next: " } (advice(&group[0])) }
             }
         }
     }
 }
 
-/// The first few items, and the rest on a click.
-fn some<T>(items: &[T], show: fn(&T) -> Markup) -> Markup {
-    let (first, rest) = items.split_at(items.len().min(SHOWN));
+/// The first few items, and the rest on a click. One more takes no more room than saying so.
+fn some<T>(items: &[T], limit: usize, show: impl Fn(usize, &T) -> Markup) -> Markup {
+    let (first, rest) = items.split_at(if items.len() > limit + 1 { limit } else { items.len() });
     html! {
-        @for item in first { (show(item)) }
+        @for (index, item) in first.iter().enumerate() { (show(index, item)) }
         @if !rest.is_empty() {
-            details { summary { (rest.len()) " more" } @for item in rest { (show(item)) } }
-        }
-    }
-}
-
-fn finding(finding: &Finding) -> Markup {
-    html! {
-        div.finding {
-            (some(&finding.places, place))
-            div {
-                span.quiet { "expected " } (finding.expected) span.quiet { ", found " } b { (finding.found) }
-                @if let Some(command) = &finding.command { " " code { (command) } }
-            }
-            @if let Some(how) = &finding.worse { div { span.quiet { "worse: " } (how) } }
-            @for (label, hosts) in [("cuts off ", &finding.hosts.cut_off), ("slows ", &finding.hosts.slowed)] {
-                @if let Some(list) = host_list(hosts) { div { span.quiet { (label) } (list) } }
+            details.rest {
+                summary { (rest.len()) " more" }
+                @for (index, item) in (limit..).zip(rest) { (show(index, item)) }
             }
         }
     }
 }
 
-fn place(place: &Place) -> Markup {
+fn finding(devices: &Devices<'_>, number: usize, finding: &Finding) -> Markup {
+    let address = format!("#finding={number}");
+    let blamed = match &finding.blame {
+        Blame::Devices(blamed) if finding.places.iter().any(|place| place.peer.is_some()) => {
+            &blamed[..]
+        }
+        _ => &[],
+    };
+    let is_one_cable = finding.places.len() == 1 && blamed.is_empty();
+    let places = some(&finding.places, PLACES, |index, each| {
+        let own = (!is_one_cable).then(|| format!("{address}&place={index}"));
+        place(devices, each, each.note.as_ref(), own)
+    });
+    let facts = [
+        ("Expected", Some(finding.expected.clone())),
+        ("Found", Some(finding.found.clone())),
+        ("Worse", finding.worse.clone()),
+        ("Cuts off", host_list(&finding.hosts.cut_off)),
+        ("Slows", host_list(&finding.hosts.slowed)),
+    ];
     html! {
-        div {
-            (end(&place.end))
-            @if let Some(peer) = &place.peer { " ↔ " (end(peer)) }
-            @if let Some(note) = &place.note { span.quiet { ": " (note) } }
-            @for row in &place.rows { span.quiet { " (plan " (row) ")" } }
+        div.finding id={ "f" (number) } data-address=(address) {
+            @if !finding.places.is_empty() { a.show.screen href=(address) { "Show" } }
+            @if blamed.is_empty() {
+                (places)
+            } @else {
+                (some(blamed, PLACES, |_, device| html! { div.blamed { (end(devices, device)) } }))
+            }
+            dl {
+                @for (label, text) in facts {
+                    @if let Some(text) = text { dt { (label) } dd { (text) } }
+                }
+                @if !blamed.is_empty() { dt { "Seen at" } dd { (places) } }
+                @if let Some(command) = &finding.command {
+                    dt { "Try" }
+                    dd {
+                        code { (command) }
+                        @if finding.command_changes { " " strong.changes { "changes the fabric" } }
+                    }
+                }
+            }
         }
     }
 }
 
-fn end(end: &Endpoint) -> Markup {
+/// It is plain text, so that it can be selected and copied.
+fn place(
+    devices: &Devices<'_>,
+    place: &Place,
+    note: Option<&String>,
+    address: Option<String>,
+) -> Markup {
     html! {
-        bdi {
-            @match end.node {
-                Some(node) => button data-node=(node.0) { (end) },
-                None => (end),
+        div.place data-address=[address] {
+            span.ends {
+                (end(devices, &place.end))
+                @if let Some(peer) = &place.peer { " ↔ " (end(devices, peer)) }
             }
+            @if let Some(note) = note { span.quiet { ": " (note) } }
+            @for row in &place.rows { " " span.quiet { "(plan " (row) ")" } }
         }
-        @if let Some(guid) = end.guid { " " span.guid { (guid) } }
+    }
+}
+
+fn end(devices: &Devices<'_>, end: &Endpoint) -> Markup {
+    html! {
+        bdi title=[end.guid] { (devices.label(end)) }
+        @if let Some(cage) = &end.cage { " (cage " (cage) ")" }
     }
 }

@@ -1,72 +1,167 @@
-//! What the page's script searches and lists: every node, with its ports that matter.
+//! What the page's script searches and shows. Every sentence and figure in it is ready to be read.
+
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use ib_mad::fabric::{Node, Port};
-use serde::Serialize;
+use ib_mad::health::{Finding, Severity};
+use ib_mad::shape::model_name;
+use ib_mad::traffic::Traffic;
+use serde_json::{Value, json};
 
-use super::layout::{Layout, neighbours};
-use super::marks::{Marks, class};
-use crate::topology::View;
+use super::devices::{Device, DeviceId, Devices, End, Source};
+use super::map::Map;
+use super::readings;
+use crate::tools::ibfabric::describe;
+use crate::tools::ibfabric::text::count;
 
-#[derive(Serialize)]
-struct NodeEntry<'a> {
-    name: &'a str,
-    /// What it calls itself, if the name map says otherwise.
-    description: Option<String>,
-    guid: String,
-    kind: String,
-    /// Each end port's GUID, first LID and number of LIDs.
-    addresses: Vec<(String, Option<u16>, usize)>,
-    /// The nodes on whose tiles it is shown.
-    tiles: Vec<u32>,
-    ports: Vec<PortEntry>,
-}
+/// Texts by their numbers, since most come many times. The first is empty.
+struct Texts(HashMap<String, usize>);
 
-/// The port's number, its peer's node and number, its link in words, and its worst finding's
-/// class and kind. There are many, so they have no keys.
-#[derive(Serialize)]
-struct PortEntry(u8, Option<(u32, u8)>, String, &'static str, &'static str);
+impl Texts {
+    fn number(&mut self, text: String) -> usize {
+        let next = self.0.len();
+        *self.0.entry(text).or_insert(next)
+    }
 
-/// JSON that is safe within a `script` element: with no `<`, nothing can end that.
-pub(super) fn json(view: &View<'_>, layout: &Layout<'_>, marks: &Marks) -> Result<String> {
-    let nodes: Vec<_> = view.fabric.nodes().map(|each| node(view, layout, marks, each)).collect();
-    Ok(serde_json::to_string(&nodes)?.replace('<', "\\u003c"))
-}
-
-fn node<'a>(
-    view: &'a View<'_>,
-    layout: &Layout<'_>,
-    marks: &Marks,
-    node: Node<'_>,
-) -> NodeEntry<'a> {
-    let name = view.name(node);
-    let tiles = match layout.tile(node.id()) {
-        Some(_) => vec![node.id().0],
-        None => neighbours(node).map(|leaf| leaf.id().0).collect(),
-    };
-    let address = |port: Port<'_>| {
-        (port.guid().to_string(), port.lid().map(|lid| lid.0), port.lids().count())
-    };
-    let matters = |port: &Port<'_>| port.peer().is_some() || marks.port(port.id()).is_some();
-    NodeEntry {
-        name,
-        description: node.description().map(ToString::to_string).filter(|text| text != name),
-        guid: node.guid().to_string(),
-        kind: node.node_type().to_string(),
-        addresses: node.end_ports().map(address).collect(),
-        tiles,
-        ports: node.ports().filter(matters).map(|each| port(marks, each)).collect(),
+    fn into_list(self) -> Vec<String> {
+        let mut texts = Vec::from_iter(self.0);
+        texts.sort_unstable_by_key(|&(_, number)| number);
+        texts.into_iter().map(|(text, _)| text).collect()
     }
 }
 
-fn port(marks: &Marks, port: Port<'_>) -> PortEntry {
-    let state = port.info().map(|info| info.port_state());
-    let link = match (port.width().zip(port.speed()), state) {
-        (Some((width, speed)), Some(ib_mad::smp::PortState::ACTIVE)) => format!("{width} {speed}"),
-        (Some((width, speed)), Some(state)) => format!("{width} {speed}, {state}"),
-        (_, state) => state.map_or("unread".into(), |state| state.to_string()),
-    };
-    let peer = port.peer().map(|peer| (peer.node().id().0, peer.number()));
-    let mark = marks.port(port.id());
-    PortEntry(port.number(), peer, link, class(mark), mark.map_or("", |(_, kind)| kind.name()))
+struct Index<'i, 'a> {
+    devices: &'i Devices<'a>,
+    map: &'i Map,
+    traffic: Option<&'i Traffic>,
+    texts: Texts,
+}
+
+/// JSON that is safe within a `script` element: with no `<`, nothing can end that.
+pub(super) fn json(
+    devices: &Devices<'_>,
+    map: &Map,
+    traffic: Option<&Traffic>,
+    csv: &str,
+) -> Result<String> {
+    let mut index = Index { devices, map, traffic, texts: Texts([(String::new(), 0)].into()) };
+    let entries: Vec<_> = (0..devices.list.len()).map(|device| index.device(device)).collect();
+    let findings = devices.findings().enumerate().map(|(number, each)| index.finding(number, each));
+    let findings: Vec<_> = findings.collect();
+    let document = json!({
+        "devices": entries,
+        "findings": findings,
+        "hosts": hosts(devices),
+        "lines": map.lines(devices),
+        "readings": readings::HEADINGS,
+        "texts": index.texts.into_list(),
+        "csv": csv,
+    });
+    Ok(document.to_string().replace('<', "\\u003c"))
+}
+
+/// Each host's name and adapters, and the findings that cut it off and that slow it.
+fn hosts(devices: &Devices<'_>) -> Vec<Value> {
+    let mut hosts = BTreeMap::<&str, [Vec<usize>; 3]>::new();
+    for (id, device) in devices.list.iter().enumerate() {
+        if let Some(host) = &device.host {
+            hosts.entry(host).or_default()[0].push(id);
+        }
+    }
+    for (number, finding) in devices.findings().enumerate() {
+        for (list, harmed) in [(1, &finding.hosts.cut_off), (2, &finding.hosts.slowed)] {
+            for host in harmed {
+                hosts.entry(host).or_default()[list].push(number);
+            }
+        }
+    }
+    let entry =
+        |(name, [adapters, cut_off, slowed]): (_, [_; 3])| json!([name, adapters, cut_off, slowed]);
+    hosts.into_iter().map(entry).collect()
+}
+
+impl Index<'_, '_> {
+    /// There are many devices and ports, so their fields have no keys. `data.js` names them.
+    fn device(&mut self, id: DeviceId) -> Value {
+        let device = &self.devices.list[id];
+        let Device { key, name, label, .. } = device;
+        let node = device.node();
+        let described = node.and_then(|node| node.description()).map(ToString::to_string);
+        let aliases = [Some(name.clone()), described].into_iter().flatten();
+        let mut aliases: Vec<_> = aliases.filter(|alias| alias.trim() != label).collect();
+        aliases.dedup();
+        let address = |port: Port<'_>| {
+            let guid = Some(port.guid().to_string()).filter(|guid| guid != key);
+            json!([port.lid().map_or(0, |lid| lid.0), port.lids().count(), guid])
+        };
+        let addresses = node.iter().flat_map(|node| node.end_ports()).map(address);
+        let facts = self.facts(id, device);
+        json!([
+            key,
+            label,
+            aliases,
+            self.texts.number(facts),
+            node.is_some(),
+            self.devices.is_built_in(id),
+            Vec::from_iter(addresses),
+            self.map.tiles_of(self.devices, id),
+            self.ports(device),
+        ])
+    }
+
+    fn facts(&self, id: DeviceId, device: &Device<'_>) -> String {
+        let what = match device.source {
+            Source::Seen(node) => self.model(node),
+            Source::Absent => "Not seen in the fabric".into(),
+            Source::Unidentified(_) => "Nothing names it; --plan or --since would".into(),
+        };
+        let counts = self.map.counts(self.devices, id);
+        [what].into_iter().chain(counts).collect::<Vec<_>>().join(", ")
+    }
+
+    fn model(&self, node: Node<'_>) -> String {
+        let shape = &self.devices.shape;
+        let mut facts = vec![model_name(node), describe::role(shape.role(node)).into()];
+        facts.extend(shape.rail(node).map(|rail| format!("rail {rail}")));
+        facts.extend(node.is_switch().then(|| count(node.info().num_ports().into(), "port")));
+        facts.extend(readings::of_node(self.devices.snapshot, node));
+        facts.join(", ")
+    }
+
+    fn ports(&mut self, device: &Device<'_>) -> Vec<Value> {
+        let mut ports = BTreeMap::new();
+        for (&number, &far) in &device.expected {
+            ports.insert(number, (Some(far), vec!["not seen".to_owned()]));
+        }
+        let seen = device.node().into_iter().flat_map(|node| node.ports());
+        for port in seen.filter(|port| port.number() > 0) {
+            let peer = port.peer().map(|peer| (peer.node().id().index(), Some(peer.number())));
+            let far = peer.or(device.expected.get(&port.number()).copied());
+            let texts = readings::of_port(self.devices.snapshot, self.traffic, port);
+            ports.insert(port.number(), (far, texts));
+        }
+        let entry = |(number, (far, texts)): (u8, (Option<End>, Vec<String>))| {
+            let texts = Vec::from_iter(texts.into_iter().map(|text| self.texts.number(text)));
+            let is_expected = u8::from(device.expected.contains_key(&number));
+            json!([number, far.map(|far| far.0), far.and_then(|far| far.1), is_expected, texts])
+        };
+        ports.into_iter().map(entry).collect()
+    }
+
+    fn finding(&self, number: usize, finding: &Finding) -> Value {
+        let places = finding
+            .places
+            .iter()
+            .map(|place| Vec::from_iter(place.ends().filter_map(|end| self.devices.end(end))));
+        let diagnosis = self.devices.diagnosis;
+        let is_known = number >= diagnosis.findings.len() && finding.severity != Severity::Hint;
+        json!({
+            "severity": if is_known { "known" } else { finding.severity.name() },
+            "summary": finding.summary,
+            "found": finding.found,
+            "blamed": self.devices.blamed(number, finding),
+            "places": Vec::from_iter(places),
+        })
+    }
 }

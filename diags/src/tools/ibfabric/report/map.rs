@@ -1,142 +1,219 @@
-//! The map, as SVG.
+//! The map: a band of tiles for each tier, top tier first. The browser wraps them to its width, and
+//! the script draws the links between them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ib_mad::fabric::{NodeId, Port};
-use ib_mad::shape::Role;
+use ib_mad::health::Severity;
+use ib_mad::traffic::Traffic;
 use maud::{Markup, html};
 
-use super::layout::{Layout, Tile, WIDTH, neighbours};
-use super::marks::{Mark, Marks, class};
+use super::devices::{DeviceId, Devices, Source};
+use super::load;
+use super::marks::{Marks, sign};
 use crate::tools::ibfabric::text::count;
-use crate::topology::View;
 
-/// With more pairs of neighbours than this, sound links are drawn only for the chosen node.
-const MAX_DRAWN_LINKS: usize = 600;
-/// How wide a character is, as a share of the font's size.
-const CHARACTER: f64 = 0.66;
+/// With more adapters and routers than this, they are folded into their leaves.
+const MAX_DRAWN_ADAPTERS: usize = 16;
+/// In a larger band, only the tiles with a fault show their names.
+const MAX_LABELLED: usize = 96;
+/// With more pairs of neighbours than this, sound links are drawn only for the chosen device.
+const MAX_SOUND_LINES: usize = 100;
+/// With more pods than this, setting them apart is only clutter.
+const MAX_PODS: usize = 32;
+/// The tiers from the bottom. The last is for all that remain.
+const TITLES: [&str; 4] = ["Leaves", "Spines", "Cores", "Further from any host"];
 
-/// The cables between two tiles.
-#[derive(Default)]
-struct Bundle {
-    cables: usize,
-    mark: Option<Mark>,
+struct Band {
+    title: &'static str,
+    groups: BTreeMap<Group, Vec<DeviceId>>,
 }
 
-fn worst(marks: impl IntoIterator<Item = Option<Mark>>) -> Option<Mark> {
-    marks.into_iter().flatten().min()
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    Absent,
+    Rail(usize),
+    Pod(usize),
+    Rest,
 }
 
-fn bundles(
-    view: &View<'_>,
-    layout: &Layout<'_>,
-    marks: &Marks,
-) -> BTreeMap<(NodeId, NodeId), Bundle> {
-    let mut bundles = BTreeMap::<_, Bundle>::new();
-    let is_drawn = |port: Port<'_>| layout.tile(port.node().id()).is_some();
-    for (a, b) in view.fabric.cables().filter(|&(a, b)| is_drawn(a) && is_drawn(b)) {
-        let bundle = bundles.entry((a.node().id(), b.node().id())).or_default();
-        bundle.cables += 1;
-        bundle.mark = worst([bundle.mark, marks.port(a.id()), marks.port(b.id())]);
+pub(super) struct Map {
+    bands: Vec<Band>,
+    /// By device.
+    is_drawn: Vec<bool>,
+    marks: Marks,
+}
+
+impl Map {
+    pub(super) fn new(devices: &Devices<'_>) -> Self {
+        let all = || devices.list.iter().enumerate();
+        let mut ends: Vec<_> = all()
+            .filter(|(id, device)| device.tier.is_none() && !devices.is_built_in(*id))
+            .map(|(id, _)| id)
+            .collect();
+        let is_unidentified =
+            |id: &mut DeviceId| matches!(devices.list[*id].source, Source::Unidentified(_));
+        let mut bands = vec![("Not identified", ends.extract_if(.., is_unidentified).collect())];
+        for (tier, title) in TITLES.into_iter().enumerate().rev() {
+            let is_in = |own: usize| own.min(TITLES.len() - 1) == tier;
+            let switches = all().filter(|(_, device)| device.tier.is_some_and(is_in));
+            bands.push((title, switches.map(|(id, _)| id).collect()));
+        }
+        if ends.len() > MAX_DRAWN_ADAPTERS {
+            let has_leaf = |id| devices.neighbours(id).any(|far| devices.list[far].tier.is_some());
+            ends.retain(|&id| devices.list[id].node().is_some() && !has_leaf(id));
+        }
+        bands.push(("Adapters and routers", ends));
+        bands.retain(|(_, tiles): &(_, Vec<_>)| !tiles.is_empty());
+
+        let mut is_drawn = vec![false; devices.list.len()];
+        bands.iter().flat_map(|(_, tiles)| tiles).for_each(|&id| is_drawn[id] = true);
+        let bands = bands.into_iter().map(|(title, tiles)| Band::new(devices, title, tiles));
+        Self { bands: bands.collect(), marks: Marks::new(devices, &is_drawn), is_drawn }
     }
-    bundles
-}
 
-pub(super) fn svg(view: &View<'_>, layout: &Layout<'_>, marks: &Marks) -> Markup {
-    let bundles = bundles(view, layout, marks);
-    let (faulty, mut sound): (Vec<_>, Vec<_>) =
-        bundles.iter().partition(|(_, bundle)| bundle.mark.is_some());
-    if bundles.len() > MAX_DRAWN_LINKS {
-        sound.clear();
-    }
-    let crowded = sound.len() > 60;
-    html! {
-        svg viewBox=(format!("0 0 {WIDTH} {}", layout.height + 24.0)) role="img" aria-label="Map of the fabric" {
-            g.links.crowded[crowded] { @for (ends, bundle) in sound { (link(view, layout, *ends, bundle)) } }
-            g #chosen-links {}
-            @for tile in &layout.tiles { (self::tile(view, layout, marks, tile)) }
-            g.links { @for (ends, bundle) in faulty { (link(view, layout, *ends, bundle)) } }
-            @for band in &layout.bands { text.band x="2" y=(band.y) { (band.title) } }
+    /// Its own tile, or those that it is folded into.
+    pub(super) fn tiles_of(&self, devices: &Devices<'_>, id: DeviceId) -> BTreeSet<DeviceId> {
+        match self.is_drawn[id] {
+            true => [id].into(),
+            false => devices.neighbours(id).filter(|&far| self.is_drawn[far]).collect(),
         }
     }
-}
 
-fn link(view: &View<'_>, layout: &Layout<'_>, (a, b): (NodeId, NodeId), bundle: &Bundle) -> Markup {
-    let (Some(a), Some(b)) = (layout.tile(a), layout.tile(b)) else {
-        return html! {};
-    };
-    let (upper, lower) = if a.y <= b.y { (a, b) } else { (b, a) };
-    let (x1, x2) = (upper.x + upper.width / 2.0, lower.x + lower.width / 2.0);
-    let (y1, y2) = (upper.y + upper.height, lower.y);
-    // Links within a row, and those of a switch to itself, hang below it.
-    let path = match upper.y == lower.y {
-        true => format!("M{} {y1}C{x1} {2} {x2} {2} {} {y1}", x1 - 8.0, x2 + 8.0, y1 + 24.0),
-        false => format!("M{x1} {y1}L{x2} {y2}"),
-    };
-    html! {
-        path class=(class(bundle.mark)) d=(path) {
-            title {
-                (view.name(upper.node)) " to " (view.name(lower.node)) ": " (count(bundle.cables, "cable"))
-                @if let Some((_, kind)) = bundle.mark { ", " (kind) }
+    /// The pairs of tiles that are joined before anything is chosen, each with its line's classes.
+    pub(super) fn lines(&self, devices: &Devices<'_>) -> Vec<(DeviceId, DeviceId, String)> {
+        let cables = devices.snapshot.fabric.cables();
+        let pairs = cables.map(|(a, b)| [a, b].map(|end| end.node().id().index()));
+        let pairs = pairs.filter(|pair| pair.iter().all(|&id| self.is_drawn[id]));
+        let mut sound: BTreeSet<_> = pairs.map(|[a, b]| (a.min(b), a.max(b))).collect();
+        if sound.len() > MAX_SOUND_LINES {
+            sound.clear();
+        }
+        let faulty = self.marks.links.iter().map(|(&(a, b), link)| {
+            let missing = if link.is_missing { " missing" } else { "" };
+            (a, b, format!("{}{missing}", link.severity))
+        });
+        sound.into_iter().map(|(a, b)| (a, b, "sound".into())).chain(faulty).collect()
+    }
+
+    /// The hosts and the uplinks of a switch, such as `32 hosts` and `31 uplinks`.
+    pub(super) fn counts(&self, devices: &Devices<'_>, id: DeviceId) -> Vec<String> {
+        let device = &devices.list[id];
+        let is_seen = |id: DeviceId| devices.list[id].node().is_some();
+        let peers = devices.neighbours(id).filter(|&far| is_seen(far) || !is_seen(id));
+        let hosts: HashSet<_> = peers.filter_map(|far| devices.list[far].host.as_ref()).collect();
+        let uplinks = device.node().map_or(0, |node| devices.shape.uplinks(node).count());
+        let counts = [(hosts.len(), "host"), (uplinks, "uplink")].into_iter();
+        let counts = counts.filter(|&(number, _)| number > 0 && device.tier.is_some());
+        counts.map(|(number, noun)| count(number, noun)).collect()
+    }
+
+    pub(super) fn html(&self, devices: &Devices<'_>, traffic: Option<&Traffic>) -> Markup {
+        html! {
+            section #map aria-label="Map of the fabric" {
+                div #bands {
+                    svg #under aria-hidden="true" {}
+                    @for band in &self.bands { (self.band(devices, traffic, band)) }
+                    svg #over aria-hidden="true" {}
+                }
+                p.legend {
+                    span { span.key.critical { (sign(Severity::Critical)) } " critical device" }
+                    span { span.key.warning { (sign(Severity::Warning)) } " device with a warning" }
+                    span { span.faults.warning { (sign(Severity::Warning)) "2" } " faults at its links or hosts" }
+                    span.screen { span.key.dashes {} " missing cable" }
+                    span { "↑ uplinks" }
+                    @if traffic.is_some() { span { span.key.bar {} " load of its busiest port" } }
+                }
+            }
+        }
+    }
+
+    fn band(&self, devices: &Devices<'_>, traffic: Option<&Traffic>, band: &Band) -> Markup {
+        let tiles = || band.groups.values().flatten();
+        let seen = tiles().filter(|&&id| devices.list[id].node().is_some()).count();
+        let absent = tiles().count() - seen;
+        let longest = tiles().map(|&id| devices.list[id].label.chars().count()).max();
+        html! {
+            div.band.dense[seen > MAX_LABELLED] style={ "--letters:" (longest.unwrap_or(0).min(24)) } {
+                h3 {
+                    (band.title)
+                    @if seen > 0 { " (" (seen) @if absent > 0 { ", and " (absent) " not seen" } ")" }
+                }
+                div.groups {
+                    @for (group, tiles) in &band.groups {
+                        div.group.rail[matches!(group, Group::Rail(_))] {
+                            @if let Group::Rail(rail) = group { h4 { "Rail " (rail) } }
+                            div.tiles { @for &id in tiles { (self.tile(devices, traffic, id)) } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn tile(&self, devices: &Devices<'_>, traffic: Option<&Traffic>, id: DeviceId) -> Markup {
+        let (device, mark) = (&devices.list[id], self.marks.of(id));
+        let counts = self.counts(devices, id);
+        let is_absent = device.node().is_none();
+        let busiest = traffic.zip(device.node()).and_then(|(all, node)| load::busiest(all, node));
+
+        let mut facts = Vec::from_iter(mark.own.map(|severity| severity.name().to_owned()));
+        facts.extend(is_absent.then(|| "not seen".into()));
+        facts.extend(counts.iter().cloned().chain(mark.faults()));
+        facts.extend(busiest.map(|share| format!("busiest port {}", share.percent())));
+        let title = [device.label.clone()].into_iter().chain(facts).collect::<Vec<_>>().join(", ");
+        let short = |count: &String| match count.split_once(" uplink") {
+            Some((number, _)) => format!("↑{number}"),
+            None => count.clone(),
+        };
+        let classes = ["tile"].into_iter().chain(mark.own.map(Severity::name));
+        let classes = classes.chain(is_absent.then_some("absent"));
+        let classes = classes.chain(mark.worst().map(|_| "marked"));
+        html! {
+            a class=(classes.collect::<Vec<_>>().join(" ")) href={ "#node=" (device.key) }
+                data-id=(id) tabindex="-1" title=(title) aria-label=(title) {
+                b { @if let Some(severity) = mark.own { (sign(severity)) " " } bdi { (device.label) } }
+                @if !counts.is_empty() { small { (counts.iter().map(short).collect::<Vec<_>>().join(" ")) } }
+                @if let Some(severity) = mark.worst() {
+                    span class={ "faults " (severity) } { (sign(severity)) (mark.count()) }
+                }
+                @if let Some(share) = busiest {
+                    i style=(format!("width:{:.0}%", share.at_least().min(1.0) * 100.0)) {}
+                }
             }
         }
     }
 }
 
-fn tile(view: &View<'_>, layout: &Layout<'_>, marks: &Marks, tile: &Tile<'_>) -> Markup {
-    let &Tile { node, x, y, width, height, font, lines } = tile;
-    let is_folded = |other: ib_mad::fabric::Node<'_>| layout.tile(other.id()).is_none();
-    let folded = neighbours(node).filter(|&other| is_folded(other));
-    let hosts = folded.filter(|&other| layout.shape.role(other) != Role::BuiltIn).count();
-    // A faulty link between two tiles is drawn, so it only outlines them.
-    let at_port = |port: Port<'_>| match port.peer() {
-        Some(peer) if !is_folded(peer.node()) => None,
-        peer => worst([marks.port(port.id()), peer.and_then(|peer| marks.node(peer.node().id()))]),
-    };
-    let hidden: Vec<Mark> = node.ports().filter_map(at_port).collect();
-    let outline = worst(node.ports().map(|port| marks.port(port.id())));
-    let own = marks.node(node.id()).filter(|_| outline.is_none());
-    let mark = worst(hidden.iter().copied().map(Some).chain([own]));
-
-    let name = view.name(node);
-    let summary = match (hosts, hidden.len()) {
-        (0, 0) => String::new(),
-        (_, 0) => count(hosts, "host"),
-        (0, faulty) => format!("{faulty} faulty"),
-        (_, faulty) if width < 100.0 => format!("{faulty} faulty"),
-        (_, faulty) => format!("{}, {faulty} faulty", count(hosts, "host")),
-    };
-    let label = fit(layout.short_name(view, node), ((width - 4.0) / (font * CHARACTER)) as usize);
-    let lines: Vec<_> =
-        [&label, &summary].into_iter().filter(|line| !line.is_empty()).take(lines).collect();
-    let first = y + height / 2.0 - (lines.len() as f64 - 1.0) * font * 0.65;
-    html! {
-        g class={ "tile " (class(mark)) } data-node=(node.id().0) {
-            title { (name) @if !summary.is_empty() { ": " (summary) } }
-            rect class=(class(outline)) x=(x) y=(y) width=(width) height=(height) rx="3" {}
-            @for (index, line) in lines.iter().enumerate() {
-                text x=(x + width / 2.0) y=((first + index as f64 * font * 1.3).round()) font-size=(font) { (line) }
+impl Band {
+    fn new(devices: &Devices<'_>, title: &'static str, mut tiles: Vec<DeviceId>) -> Self {
+        tiles.sort_by_cached_key(|&id| natural(&devices.list[id].label));
+        // Pods are numbered as their first switches come.
+        let mut pods = BTreeMap::new();
+        let mut group = |id: DeviceId| {
+            let Some(node) = devices.list[id].node() else {
+                return Group::Absent;
+            };
+            match (devices.shape.rail(node), devices.shape.like(node)) {
+                (Some(rail), _) if node.is_switch() => Group::Rail(rail),
+                (_, [first, _, ..]) => {
+                    let next = pods.len();
+                    Group::Pod(*pods.entry(first.id()).or_insert(next))
+                }
+                _ => Group::Rest,
             }
+        };
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        tiles.iter().for_each(|&id| groups.entry(group(id)).or_default().push(id));
+        let has_rails = groups.keys().any(|group| matches!(group, Group::Rail(_)));
+        if !has_rails && !(2..=MAX_PODS).contains(&pods.len()) {
+            groups = [(Group::Rest, tiles)].into();
         }
+        Self { title, groups }
     }
 }
 
-/// The end of a name, where numbered ones differ, in at most `room` characters.
-fn fit(name: &str, room: usize) -> String {
-    match name.chars().count().checked_sub(room) {
-        Some(excess @ 1..) => std::iter::once('…').chain(name.chars().skip(excess + 1)).collect(),
-        _ => name.to_owned(),
-    }
-}
-
-pub(super) fn legend(layout: &Layout<'_>) -> Markup {
-    html! {
-        p.legend {
-            span.key.critical {} "critical " span.key.warning {} "warning "
-            span.quiet {
-                @if layout.folds_hosts { "Hosts are folded into their leaf, which takes their colour. " }
-                "Click a node to see all its links."
-            }
-        }
-    }
+/// An order in which `leaf2` is before `leaf10`.
+pub(super) fn natural(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect()
 }

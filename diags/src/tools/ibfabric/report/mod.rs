@@ -1,24 +1,41 @@
-//! `ibfabric report`: one page with the findings, a map and a search. It loads nothing else.
+//! `ibfabric report`: one page with the findings, a map, a search and a work list. It loads nothing
+//! else. All verdicts and figures are made here; the script only searches and lays out.
 
+mod devices;
 mod findings;
+mod heading;
 mod index;
-mod layout;
+mod load;
 mod map;
 mod marks;
+mod readings;
+mod work;
 
 use std::io::Write;
 
 use anyhow::Result;
 use ib_mad::import::Format;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use ib_mad::names::NameMap;
+use ib_mad::traffic::Traffic;
+use maud::{DOCTYPE, PreEscaped, html};
 
-use self::layout::Layout;
-use self::marks::Marks;
+use self::devices::Devices;
+use self::map::Map;
+use self::work::WorkList;
 use super::examine::{self, Examined};
 use super::text;
 use crate::context::Context;
 use crate::output::Output;
-use crate::topology::View;
+use crate::text::is_unsafe;
+
+/// Each part uses only those before it.
+const SCRIPT: &str = concat!(
+    include_str!("page/data.js"),
+    include_str!("page/search.js"),
+    include_str!("page/map.js"),
+    include_str!("page/panel.js"),
+    include_str!("page/main.js"),
+);
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
@@ -30,7 +47,7 @@ Examples:
   ibfabric report --routes --plan cables.csv a.html With all checks
   ibfabric report --from fabric.snap fabric.html    A saved one";
 
-/// Write the findings and a map of the fabric as one HTML page
+/// Write the findings, a map of the fabric and a work list as one HTML page
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -43,8 +60,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let examined = args.options.examine(cx)?;
-    let page = page(&examined, &View::new(&examined.snapshot.fabric, &cx.names))?;
-    args.file.replace(|out| Ok(out.write_all(page.0.as_bytes())?))?;
+    let page = page(&examined, &cx.names)?;
+    args.file.replace(|out| Ok(out.write_all(page.as_bytes())?))?;
     let (file, found) = (args.file.path().display().to_string(), examined.diagnosis.findings.len());
     if cx.options.json {
         cx.print_json(&serde_json::json!({ "file": file, "finding_count": found }))?;
@@ -55,36 +72,40 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
 }
 
 /// Everything from the fabric or a file goes through maud's escaping, or [`index`]'s.
-fn page(examined: &Examined, view: &View<'_>) -> Result<Markup> {
-    let marks = Marks::new(&examined.diagnosis);
-    let layout = Layout::new(view);
-    let index = index::json(view, &layout, &marks)?;
-    Ok(html! {
+fn page(examined: &Examined, names: &NameMap) -> Result<String> {
+    let devices = Devices::new(examined, names);
+    let traffic = examined.since.as_ref().map(|since| Traffic::between(since, &examined.snapshot));
+    let (map, work) = (Map::new(&devices), WorkList::new(&devices));
+    let index = index::json(&devices, &map, traffic.as_ref(), &work.csv()?)?;
+    let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
-                title { "Fabric report: " (findings::verdict(&examined.diagnosis)) }
-                style { (PreEscaped(include_str!("page.css"))) }
+                title { "Fabric report: " (heading::verdict(&examined.diagnosis)) }
+                style { (PreEscaped(include_str!("page/style.css"))) }
             }
             body {
-                (findings::heading(examined))
+                (heading::html(&devices, work.len()))
                 main {
-                    section #map { (map::svg(view, &layout, &marks)) (map::legend(&layout)) }
                     aside {
-                        input #search type="search" placeholder="Search by name, GUID or LID"
-                            aria-label="Search by name, GUID or LID" autocomplete="off";
-                        div #panel aria-live="polite" {
-                            p.quiet { "Search, or click a node, to see its ports." }
-                        }
+                        input #search type="search" placeholder="Host, switch, port, LID, GUID or serial"
+                            aria-label="Search" autocomplete="off" autocapitalize="off" spellcheck="false";
+                        div #panel tabindex="-1" role="region" aria-label="Details" {}
                     }
-                    section #findings { (findings::all(&examined.diagnosis)) }
+                    div #content {
+                        (map.html(&devices, traffic.as_ref()))
+                        (findings::html(&devices))
+                        @if let Some(traffic) = &traffic { (load::html(&devices, traffic)) }
+                        @if work.len() > 0 { (work.html()) }
+                    }
                 }
                 script #index type="application/json" { (PreEscaped(index)) }
-                script { (PreEscaped(include_str!("page.js"))) }
+                script type="module" { (PreEscaped(SCRIPT)) }
             }
         }
-    })
+    };
+    Ok(page.0.replace(|character| character != '\n' && is_unsafe(character), " "))
 }

@@ -1,7 +1,7 @@
 //! `ibfabric show`: all about one host, switch or cable.
 
 mod json;
-mod phy;
+pub(super) mod phy;
 mod subject;
 mod text;
 

@@ -92,7 +92,7 @@ pub(super) fn summary(phy: &Readings, at: Port<'_>) -> Option<String> {
     listed([cage, module(port).and_then(|module| module.serial_text()), Some(state)])
 }
 
-fn module(port: &PortReading) -> Option<Module> {
+pub(crate) fn module(port: &PortReading) -> Option<Module> {
     port.module.filter(Module::is_present)
 }
 

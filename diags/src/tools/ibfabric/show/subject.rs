@@ -5,11 +5,12 @@ use ib_mad::fabric::{Fabric, Node, Port};
 use ib_mad::health::{Endpoint, Finding, Place, Unchecked};
 use ib_mad::names::{Index, Match, NameMap, is_name};
 use ib_mad::pma::Counters;
-use ib_mad::shape::{Role, Shape};
+use ib_mad::shape::Shape;
 use ib_mad::snapshot::Snapshot;
 use ib_mad::{Guid, Lid};
 
 use crate::cli;
+use crate::tools::ibfabric::describe;
 use crate::tools::ibfabric::examine::Examined;
 use crate::topology::{Start, View};
 
@@ -101,14 +102,7 @@ impl<'a> Subject<'a> {
     }
 
     pub(super) fn role(&self, node: Node<'_>) -> &'static str {
-        match self.shape.role(node) {
-            Role::Adapter => "adapter",
-            Role::Leaf => "leaf",
-            Role::Spine => "spine",
-            Role::Chip => "chip",
-            Role::Router => "router",
-            _ => "built-in",
-        }
+        describe::role(self.shape.role(node))
     }
 
     /// Each with the places at the subject first, so that they are not among those left out.

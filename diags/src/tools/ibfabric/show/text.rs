@@ -4,11 +4,11 @@ use std::io;
 
 use ib_mad::fabric::{Node, Port};
 use ib_mad::partitions::FULL_MEMBER;
-use ib_mad::pma::{self, Counter, Counters, Reading};
+use ib_mad::pma::{Counter, Counters};
 use ib_mad::shape::model_name;
-use ib_mad::smp::PhysicalState;
 
 use super::{Subject, phy};
+use crate::tools::ibfabric::describe::{count, errors, link, state};
 use crate::tools::ibfabric::text::{self, Printer};
 
 pub(super) fn print(out: &mut Printer<'_>, subject: &Subject<'_>) -> io::Result<()> {
@@ -129,34 +129,6 @@ fn name(subject: &Subject<'_>, port: Port<'_>) -> String {
     format!("{} port {}", subject.names.label(port.node()), port.number())
 }
 
-/// Such as `Active, 4x NDR, 400 Gb/s`.
-fn link(port: Port<'_>) -> String {
-    let rate = port.width().zip(port.speed());
-    let rate =
-        rate.map(|(width, speed)| format!(", {width} {speed}, {} Gb/s", speed.rate_gbps(width)));
-    state(port) + &rate.unwrap_or_default()
-}
-
-fn state(port: Port<'_>) -> String {
-    match port.info() {
-        None => "not read".into(),
-        // Saved text does not say why a port has no link.
-        Some(info) if info.is_down() && info.physical_state() != PhysicalState::NO_CHANGE => {
-            format!("Down ({})", info.physical_state())
-        }
-        Some(info) => info.port_state().to_string(),
-    }
-}
-
-/// The error counters that are not 0, if there are any.
-fn errors(counters: Option<&Counters>) -> Option<String> {
-    let counted = counters?
-        .iter()
-        .filter(|(counter, value)| counter.kind() == pma::Kind::Error && value.raw() > 0);
-    let counted: Vec<_> = counted.map(|(counter, value)| count(counter, value)).collect();
-    (!counted.is_empty()).then(|| counted.join(", "))
-}
-
 /// Such as `0x7fff limited, 0x0101 full`.
 fn partitions(keys: &[u16]) -> String {
     let keys = keys.iter().map(|key| {
@@ -172,10 +144,4 @@ fn traffic(counters: &Counters) -> String {
     let shown = [Counter::PortXmitData, Counter::PortRcvData, Counter::PortXmitWait];
     let read = shown.into_iter().filter_map(|counter| Some(count(counter, counters.get(counter)?)));
     read.collect::<Vec<_>>().join(", ")
-}
-
-fn count(counter: Counter, value: Reading) -> String {
-    let unit = if value.bytes().is_some() { " bytes" } else { "" };
-    let ceiling = if value.is_saturated() { " (at its ceiling)" } else { "" };
-    format!("{counter} {}{unit}{ceiling}", value.value())
 }

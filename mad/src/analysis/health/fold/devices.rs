@@ -7,7 +7,7 @@ use crate::fabric::{Node, NodeId};
 use crate::health::exam::Exam;
 use crate::health::finding::Rule;
 use crate::health::rising::{MAX_DOWNS_OF_RESTART, RESTARTED, TIMES_DOWN};
-use crate::health::{Finding, Kind, Severity, states, words};
+use crate::health::{Blame, Finding, Kind, Severity, states, words};
 use crate::shape::Wiring;
 
 const SWITCH_FLAPPING: Rule = Rule {
@@ -90,7 +90,7 @@ fn links_needed(exam: &Exam<'_>, node: Node<'_>) -> usize {
     }
 }
 
-fn merge(exam: &Exam<'_>, group: Vec<Finding>, mut devices: Vec<Node<'_>>) -> Option<Finding> {
+fn merge<'a>(exam: &Exam<'a>, group: Vec<Finding>, mut devices: Vec<Node<'a>>) -> Option<Finding> {
     if devices.is_empty() {
         return group.into_iter().next();
     }
@@ -108,6 +108,13 @@ fn merge(exam: &Exam<'_>, group: Vec<Finding>, mut devices: Vec<Node<'_>>) -> Op
         }
         RESTARTED
     };
+    let blame = Blame::Devices(
+        exam.shape
+            .with_siblings(devices.clone())
+            .into_iter()
+            .map(|node| exam.node_end(node))
+            .collect(),
+    );
     let names = words::list(devices.into_iter().map(|node| {
         let host = exam.shape.host(node).filter(|host| host.adapters().len() > 1);
         host.and_then(|host| host.name()).map_or_else(|| exam.name(node), str::to_owned)
@@ -129,5 +136,11 @@ fn merge(exam: &Exam<'_>, group: Vec<Finding>, mut devices: Vec<Node<'_>>) -> Op
     let finding =
         rule.finding(&first.expected, format!("{fault}, on all {links} links of {names}"));
     let finding = finding.at(places).with("links", links as u64).with(TIMES_DOWN, times_down);
-    Some(Finding { severity, command: first.command, ..finding })
+    Some(Finding {
+        severity,
+        command: first.command,
+        command_changes: first.command_changes,
+        blame,
+        ..finding
+    })
 }

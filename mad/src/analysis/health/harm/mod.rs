@@ -3,6 +3,7 @@
 //! A check need not say: it follows from the finding's places and its [`Effect`]. One that knows
 //! better names the nodes with [`Finding::harming`].
 
+mod absent;
 mod roster;
 mod unseen;
 mod ways;
@@ -10,6 +11,7 @@ mod ways;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+pub use self::absent::Absent;
 use self::roster::{HostId, Roster};
 use self::unseen::Unseen;
 use self::ways::Ways;
@@ -76,18 +78,24 @@ pub(super) struct Victims {
 const NOTICEABLE_SHARE: usize = 4;
 
 /// Fills in [`Finding::hosts`]. It takes all findings at once, since two may cut off a host that
-/// each alone would only slow.
-pub(super) fn assess(exam: &Exam<'_>, inputs: &Inputs<'_>, findings: &mut [Finding]) {
+/// each alone would only slow. Returns the devices that they miss.
+pub(super) fn assess(
+    exam: &Exam<'_>,
+    inputs: &Inputs<'_>,
+    findings: &mut [Finding],
+) -> Vec<Absent> {
     if findings.iter().all(|finding| finding.severity == Severity::Hint) {
-        return;
+        return Vec::new();
     }
     let mut roster = Roster::new(exam);
     let unseen = Unseen::new(exam, inputs, &mut roster);
+    let absent = absent::list(exam, &unseen, &mut roster, findings);
     let ways = Ways::new(exam, &roster, findings);
     let assessor = Assessor { exam, habits: Habits::of(exam), roster, unseen, ways };
     for finding in findings {
         finding.hosts = assessor.harm(finding);
     }
+    absent
 }
 
 struct Assessor<'e, 'a> {

@@ -23,6 +23,8 @@ pub(super) struct Unseen {
     devices: HashMap<Device, (usize, bool)>,
     /// One host alone, or all that are cabled to some unseen switches that hang together.
     parts: Vec<Vec<HostId>>,
+    /// The cables that should be there, and were not seen.
+    pub(super) cables: Vec<[Endpoint; 2]>,
 }
 
 fn device(end: &Endpoint) -> Device {
@@ -57,13 +59,13 @@ impl Unseen {
         let keys = |cable: &[Endpoint; 2]| {
             cable.each_ref().map(|end| is_switch(end).then(|| device(end))).into_iter().flatten()
         };
-        for group in fold::groups(cables, keys) {
+        for group in fold::groups(cables.clone(), keys) {
             let part = (unseen.parts.len(), true);
             unseen.devices.extend(group.iter().flat_map(keys).map(|switch| (switch, part)));
             let ends = group.iter().flatten().filter(|_| sees_fabric);
             unseen.parts.push(ends.filter_map(&mut host).collect());
         }
-        unseen
+        Self { cables, ..unseen }
     }
 
     /// The hosts that are lost with a device, and a number that is the same if they are.

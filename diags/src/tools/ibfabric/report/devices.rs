@@ -1,0 +1,197 @@
+//! All that the page can show: the nodes that were seen, and the devices that findings miss.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ib_mad::fabric::{Node, Port};
+use ib_mad::health::{Absent, Blame, Diagnosis, Endpoint, Finding, Place};
+use ib_mad::names::NameMap;
+use ib_mad::shape::{Role, Shape};
+use ib_mad::snapshot::Snapshot;
+
+use crate::tools::ibfabric::examine::Examined;
+
+/// The index of a [`Device`]. That of a node is its own.
+pub(super) type DeviceId = usize;
+/// A device, or one of its ports.
+pub(super) type End = (DeviceId, Option<u8>);
+
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    Seen(Node<'a>),
+    Absent,
+    /// What the places of a finding lead to, if they are at several nodes, by the number of their finding.
+    Unidentified(usize),
+}
+
+pub(super) struct Device<'a> {
+    pub(super) source: Source<'a>,
+    pub(super) name: String,
+    /// The telling part of that.
+    pub(super) label: String,
+    /// What stands for it in the page's address.
+    pub(super) key: String,
+    pub(super) tier: Option<usize>,
+    pub(super) host: Option<String>,
+    /// What each port should lead to, where no link was followed.
+    pub(super) expected: BTreeMap<u8, End>,
+}
+
+pub(super) struct Devices<'a> {
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) diagnosis: &'a Diagnosis,
+    pub(super) shape: Shape<'a>,
+    pub(super) list: Vec<Device<'a>>,
+    absent: HashMap<&'a str, Vec<(&'a Endpoint, DeviceId)>>,
+}
+
+impl<'a> Devices<'a> {
+    pub(super) fn new(examined: &'a Examined, names: &NameMap) -> Self {
+        let (snapshot, diagnosis) = (&examined.snapshot, &examined.diagnosis);
+        let shape = Shape::of(&snapshot.fabric);
+        let list = snapshot.fabric.nodes().map(|node| Device::seen(node, &shape, names)).collect();
+        let mut devices = Self { snapshot, diagnosis, shape, list, absent: HashMap::new() };
+        for absent in &diagnosis.absent {
+            let entry = (&absent.device, devices.list.len());
+            devices.absent.entry(&absent.device.name).or_default().push(entry);
+            devices.list.push(Device::absent(absent));
+        }
+        let cables = diagnosis.absent.iter().flat_map(|absent| &absent.cables);
+        for place in cables.chain(devices.findings().flat_map(|finding| &finding.places)) {
+            devices.expect(place);
+        }
+        for (number, finding) in diagnosis.findings.iter().enumerate() {
+            devices.add_unidentified(number, finding);
+        }
+        devices.make_keys_unique();
+        devices
+    }
+
+    /// The findings, then the known ones, then the hints. The page numbers them in this order.
+    pub(super) fn findings(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
+        let diagnosis = self.diagnosis;
+        diagnosis.findings.iter().chain(&diagnosis.known).chain(&diagnosis.hints)
+    }
+
+    pub(super) fn end(&self, end: &Endpoint) -> Option<End> {
+        let absent = || {
+            let namesakes = self.absent.get(end.name.as_str())?;
+            Some(namesakes.iter().find(|(device, _)| device.is_device(end))?.1)
+        };
+        Some((end.node.map(|node| node.index()).or_else(absent)?, end.port))
+    }
+
+    /// The devices that the finding with this number blames.
+    pub(super) fn blamed(&self, number: usize, finding: &Finding) -> Vec<DeviceId> {
+        match &finding.blame {
+            Blame::Devices(ends) => ends.iter().filter_map(|end| Some(self.end(end)?.0)).collect(),
+            Blame::Unidentified => {
+                let is_its = |device: &Device<'_>| matches!(device.source, Source::Unidentified(own) if own == number);
+                Vec::from_iter(self.list.iter().rposition(is_its))
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn port(&self, (device, number): End) -> Option<Port<'a>> {
+        self.list[device].node()?.port(number?)
+    }
+
+    /// The devices that one is cabled to, or should be: one for each cable.
+    pub(super) fn neighbours(&self, device: DeviceId) -> impl Iterator<Item = DeviceId> {
+        let device = &self.list[device];
+        let ports = device.node().into_iter().flat_map(|node| node.ports());
+        let peers = ports.filter_map(|port| Some(port.peer()?.node().id().index()));
+        peers.chain(device.expected.values().map(|&(peer, _)| peer))
+    }
+
+    pub(super) fn is_built_in(&self, device: DeviceId) -> bool {
+        self.list[device].node().is_some_and(|node| self.shape.role(node) == Role::BuiltIn)
+    }
+
+    /// An end as the map calls its device, such as `leaf1 port 7`.
+    pub(super) fn label(&self, end: &Endpoint) -> String {
+        let name = self.end(end).map_or(&end.name, |(device, _)| &self.list[device].label);
+        end.port.map_or_else(|| name.clone(), |port| format!("{name} port {port}"))
+    }
+
+    fn expect(&mut self, place: &Place) {
+        let ends: Vec<_> = place.ends().filter_map(|end| self.end(end)).collect();
+        if let [one, other] = ends[..] {
+            self.expect_at(one, other);
+            self.expect_at(other, one);
+        }
+    }
+
+    fn expect_at(&mut self, near: End, far: End) {
+        let has_link = self.port(near).is_some_and(|port| port.peer().is_some());
+        if let Some(number) = near.1.filter(|_| !has_link) {
+            self.list[near.0].expected.entry(number).or_insert(far);
+        }
+    }
+
+    /// Silent links of one switch are told of that switch.
+    fn add_unidentified(&mut self, number: usize, finding: &Finding) {
+        let ends = || finding.places.iter().map(|place| &place.end);
+        let first = ends().next().map(|end| end.node);
+        if finding.blame != Blame::Unidentified || ends().all(|end| Some(end.node) == first) {
+            return;
+        }
+        let device = self.list.len();
+        let name = "unknown device".to_owned();
+        self.list.push(Device::named(Source::Unidentified(number), name, String::new()));
+        for end in ends().filter_map(|end| self.end(end)).collect::<Vec<_>>() {
+            self.expect_at(end, (device, None));
+        }
+    }
+
+    fn make_keys_unique(&mut self) {
+        let mut uses = HashMap::<String, usize>::new();
+        for device in &mut self.list {
+            let count = uses.entry(device.key.clone()).or_default();
+            *count += 1;
+            if *count > 1 || device.key.is_empty() {
+                device.key += &format!("~{count}");
+            }
+        }
+    }
+}
+
+impl<'a> Device<'a> {
+    fn named(source: Source<'a>, name: String, key: String) -> Self {
+        let (label, expected) = (name.trim().to_owned(), BTreeMap::new());
+        Self { source, name, label, key, tier: None, host: None, expected }
+    }
+
+    fn seen(node: Node<'a>, shape: &Shape<'_>, names: &NameMap) -> Self {
+        let guid = node.guid().to_string();
+        let mut device = Self::named(Source::Seen(node), names.label(node).into(), guid.clone());
+        // The chips of one chassis need the rest of their names.
+        let has_siblings = node.ports().any(|port| {
+            port.peer().is_some_and(|peer| {
+                peer.node().id() != node.id() && shape.chassis(peer.node()) == shape.chassis(node)
+            })
+        });
+        if let Some(chassis) = shape.chassis(node).filter(|_| names.get(node.guid()).is_none()) {
+            let chip = device.name.split_once('/').filter(|_| has_siblings);
+            device.label = chip.map_or(chassis.into(), |(_, chip)| format!("{chassis}/{chip}"));
+        }
+        device.tier = shape.tier(node);
+        device.host = shape.host(node).map(|_| shape.host_name(node, names).unwrap_or(guid));
+        device
+    }
+
+    fn absent(absent: &Absent) -> Self {
+        let key = absent.device.guid.map(|guid| guid.to_string()).unwrap_or_default();
+        let mut device = Self::named(Source::Absent, absent.device.name.clone(), key);
+        device.label = absent.device.short_name().into();
+        (device.tier, device.host) = (absent.tier, absent.host.as_deref().map(Into::into));
+        device
+    }
+
+    pub(super) fn node(&self) -> Option<Node<'a>> {
+        match self.source {
+            Source::Seen(node) => Some(node),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+// The index that `index.rs` wrote, with names for its fields.
+
+const index = JSON.parse(document.getElementById("index").textContent);
+const { findings, texts } = index;
+
+const devices = index.devices.map((entry, id) => {
+  const [key, label, aliases, facts, isSeen, isBuiltIn, addresses, tiles, ports] = entry;
+  const device = { id, key, label, aliases, isSeen, isBuiltIn, tiles, facts: texts[facts] };
+  device.addresses = addresses.map(([lid, lids, guid]) => ({ lid, lids, guid }));
+  device.ports = ports.map(([number, peer, peerPort, isExpected, readings]) => {
+    return { device, number, peer, peerPort, isExpected, readings };
+  });
+  device.findings = new Set();
+  return device;
+});
+const devicesByKey = new Map(devices.map((device) => [device.key, device]));
+
+const hosts = index.hosts.map(([name, adapters, cutOff, slowed]) => {
+  const host = { name, cutOff, slowed, adapters: adapters.map((id) => devices[id]) };
+  host.adapters.sort((a, b) => byName(a.label, b.label));
+  for (const adapter of host.adapters) adapter.host = host;
+  return host;
+});
+
+findings.forEach((finding, number) => {
+  finding.number = number;
+  for (const id of finding.blamed) devices[id].findings.add(finding);
+  for (const [id, number] of finding.places.flat()) {
+    const port = portOf(id, number);
+    if (port) port.findings = (port.findings || new Set()).add(finding);
+    else devices[id].findings.add(finding);
+  }
+});
+
+function byName(a, b) {
+  if (!byName.order) byName.order = new Intl.Collator("en", { numeric: true });
+  return byName.order.compare(a, b);
+}
+
+function portOf(id, number) {
+  return id === null ? undefined : devices[id].ports.find((port) => port.number === number);
+}
+
+function farEnd(port) {
+  return portOf(port.peer, port.peerPort);
+}
+
+function reading(port, heading) {
+  return (port && texts[port.readings[index.readings.indexOf(heading)]]) || "";
+}
+
+// Those at either end of a port's cable.
+function findingsAt(port) {
+  return new Set([port, farEnd(port)].flatMap((end) => [...((end && end.findings) || [])]));
+}
+
+function addressOf(device, port) {
+  return `#node=${device.key}${port ? `&port=${port}` : ""}`;
+}
+

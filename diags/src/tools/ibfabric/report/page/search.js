@@ -1,0 +1,80 @@
+// The search. A result is a device, which stands for its host, or one of its ports.
+
+// Neither case, spacing nor leading zeros count, so that leaf4 finds LEAF0004.
+function plain(text) {
+  return text.toLowerCase().trim().replace(/\s+/g, " ").replace(/(^|\D)0+(?=\d)/g, "$1");
+}
+
+const searchable = [...devices].sort((a, b) => byName(a.label, b.label)).map((device) => {
+  const names = [device.label, ...device.aliases, ...(device.host ? [device.host.name] : [])];
+  const guids = [device.key, ...device.addresses.map(({ guid }) => guid || "")];
+  const serials = device.ports.filter((port) => reading(port, "Serial"));
+  return {
+    device,
+    names: names.map(plain),
+    written: names.join("\n").toLowerCase(),
+    guids: guids.filter((guid) => guid.startsWith("0x")).map((guid) => guid.slice(2, 18)),
+    serials: serials.map((port) => [reading(port, "Serial").toLowerCase(), port]),
+  };
+});
+
+const [EXACT, NUMBER, PART] = [0, 1, 2];
+
+function matchName({ device, names, written }, typed, name) {
+  if (names.includes(name)) return { device, rank: /^\d+$/.test(name) ? NUMBER : EXACT };
+  if (/^\d+$/.test(name) && names.some((own) => own.split(" ")[0].split(/\D+/).includes(name))) {
+    return { device, rank: NUMBER };
+  }
+  const isPart = written.includes(typed) || (/\D/.test(name) && names.some((own) => own.includes(name)));
+  return isPart ? { device, rank: PART } : null;
+}
+
+function matchLid({ device }, lid) {
+  const hasIt = (own) => own.lid > 0 && lid >= own.lid && lid < own.lid + own.lids;
+  return device.addresses.some(hasIt) ? { device, rank: NUMBER, why: `LID ${lid}` } : null;
+}
+
+function matchGuid({ device, guids }, hex) {
+  const guid = guids.find((own) => own.includes(hex));
+  return guid && { device, rank: guid === hex.padStart(16, "0") ? EXACT : PART, why: `0x${guid}` };
+}
+
+function matchSerial({ device, serials }, typed) {
+  const [serial, port] = serials.find(([own]) => own.includes(typed)) || [];
+  const rank = serial === typed ? EXACT : PART;
+  return port && { device, port, rank, why: `serial ${reading(port, "Serial")}` };
+}
+
+function matcher(typed) {
+  const [, saysLid, number] = typed.match(/^(lid[\s:=]*)?(\d+|0x[\da-f]{1,4})$/) || [];
+  if (saysLid) return (entry) => matchLid(entry, Number(number));
+  const [name, hex] = [plain(typed), typed.replace(/^(guid\s*)?(0x|[sh]-)?|:/g, "")];
+  const mayBeGuid = /^[\da-f]{5,16}$/.test(hex) || /^(?=.*[a-f])[\da-f]{4}$/.test(hex);
+  return (entry) =>
+    (number && matchLid(entry, Number(number))) ||
+    matchName(entry, typed, name) ||
+    (mayBeGuid && matchGuid(entry, hex)) ||
+    (typed.length >= 4 && matchSerial(entry, typed));
+}
+
+// The best first, with each host and each cable once.
+function matches(typed) {
+  const found = searchable.map(matcher(typed)).filter(Boolean).sort((a, b) => a.rank - b.rank);
+  const seen = new Set();
+  return found.filter(({ device, port }) => {
+    const subject = port || device.host || device;
+    if (seen.has(subject) || (port && seen.has(farEnd(port)))) return false;
+    return seen.add(subject);
+  });
+}
+
+function find(query) {
+  const typed = query.trim().toLowerCase();
+  const whole = matches(typed);
+  const [, name, number] = typed.match(/^(.+?)(?:\s+port\s*|\s+p?|\s*[/[]p?)(\d+)\]?$/) || [];
+  if (whole.length > 0 || !name) return whole;
+  const ports = matches(name).map((found) => ({ ...found, port: portOf(found.device.id, Number(number)) }));
+  const exact = ports.filter(({ rank }) => rank === EXACT);
+  return (exact.length > 0 ? exact : ports).filter(({ port }) => port);
+}
+
