@@ -169,6 +169,17 @@ fn three_tiers_show_rails_uplinks_load_and_cables() {
 }
 
 #[test]
+fn a_leaf_that_is_off_is_blamed_and_its_adapters_are_not() {
+    let fake = three_tiers_of_rails();
+    run(&fake, "snapshot @off.snap");
+    fake.change(|network| (1..=6).for_each(|port| network.unplug(("leaf1-2", port))));
+    let mut page = Browser::open(&page(&fake, "off", "--plan @off.snap"), "#q=dgx13", WIDE);
+    assert_eq!(page.texts(".tile.critical, .tile.marked"), ["✖ leaf1-2 4 hosts"]);
+    page.assert_says("#panel", &["Slowed:", "dgx13 mlx5_2 Not seen", "leaf1-2 port 4"]);
+    page.assert_says("#work h2", &["0 cables, 1 device"]);
+}
+
+#[test]
 fn a_hung_switch_that_nothing_names_has_a_tile_too() {
     let fake = three_tiers_of_rails();
     fake.change(|network| network.node("core1").silent = true);

@@ -34,7 +34,8 @@ pub(super) fn of_port(
     let counters = snapshot.counters.get(port.id()).map(|read| &read.counters);
     let is_down = port.info().is_some_and(|info| info.is_down());
     let errors = describe::errors(counters).or_else(|| {
-        (!is_down).then(|| if counters.is_some() { "no errors" } else { "not read" }.into())
+        (!is_down)
+            .then(|| if counters.is_some() { "no errors" } else { "counters not read" }.into())
     });
     let rates = traffic.and_then(|traffic| traffic.get(port.id()));
     let mut texts = vec![

@@ -2,6 +2,7 @@
 
 const FIRST_RESULTS = 200;
 const FIRST_CABLES = 8;
+const isAllChecked = !document.getElementById("unchecked");
 
 function element(name, ...children) {
   const [tag, ...classes] = name.split(".");
@@ -79,8 +80,8 @@ function portRow(port) {
 }
 
 function switchView(device) {
-  const isFaulty = (port) => Number(findingsAt(port).size > 0);
-  const ports = [...device.ports].sort((a, b) => (device.isSeen ? isFaulty(b) - isFaulty(a) : 0));
+  const worst = (port) => Math.min(findings.length, ...[...findingsAt(port)].map(({ number }) => number));
+  const ports = [...device.ports].sort((a, b) => (device.isSeen ? worst(a) - worst(b) : 0));
   return [
     element("h2", element("bdi", device.label)),
     identity(device),
@@ -100,7 +101,7 @@ function hostView(host) {
   return [
     element("h2", element("bdi", host.name)),
     some(all, FIRST_CABLES, (finding) => findingLine(finding, harm.get(finding))),
-    all.length === 0 && element("div.note", "No findings"),
+    all.length === 0 && element("div.note", `No findings${isAllChecked ? "" : " in what could be checked"}`),
     host.adapters.map(adapter),
   ];
 }
