@@ -190,6 +190,17 @@ fn a_hung_switch_that_nothing_names_has_a_tile_too() {
 }
 
 #[test]
+fn what_is_unchecked_at_every_port_is_counted() {
+    let fake = Fake::from_topology(&ib_tests::topology::fat_tree(64));
+    Firmware::on(&fake);
+    run(&fake, "snapshot @bare.snap");
+    let mut page = Browser::open(&page(&fake, "bare", "--phy --since @bare.snap"), "", WIDE);
+    page.assert_says("#unchecked", &["of 256 ports", "197 more", "And 56 more"]);
+    page.search("gpu00001");
+    page.assert_says("#panel", &["No findings in what could be checked"]);
+}
+
+#[test]
 fn text_from_the_fabric_stays_text() {
     let fake = Fake::lab();
     let lie = "</script><img src=x onerror=document.title='run'>";

@@ -10,6 +10,8 @@ use crate::tools::ibfabric::text::{by_heading, count, host_list};
 /// How many findings of a sort, or places of a finding, are shown before the rest are unfolded.
 const FINDINGS: usize = 8;
 const PLACES: usize = 3;
+/// A reason for not checking may hold at every port, and a list of all would swamp the page.
+const MAX_UNCHECKED: usize = 200;
 
 pub(super) fn html(devices: &Devices<'_>) -> Markup {
     let diagnosis = devices.diagnosis;
@@ -22,10 +24,14 @@ pub(super) fn html(devices: &Devices<'_>) -> Markup {
                     h2 { "Not checked" }
                     @for part in &diagnosis.unchecked {
                         p { (part.what) ": " (part.reason) }
-                        (some(&part.places, PLACES, |_, each| {
+                        @let (listed, rest) = part.places.split_at(part.places.len().min(MAX_UNCHECKED));
+                        (some(listed, PLACES, |_, each| {
                             let note = each.note.as_ref().filter(|&note| *note != part.reason);
                             place(devices, each, note, None)
                         }))
+                        @if !rest.is_empty() {
+                            p.quiet { "And " (rest.len()) " more, which " code { "ibfabric check --json" } " lists." }
+                        }
                     }
                 }
             }
