@@ -81,3 +81,49 @@ tests:
           - { labels: '{alertname="InfiniBandLinkFlapping"}', value: 1 }
           - { labels: '{alertname="InfiniBandLinkErrors"}', value: 1 }
           - { labels: '{alertname="InfiniBandCounterSaturated"}', value: 1 }
+
+  - name: a fault of the physical layer is one alert, which names its place
+    interval: 1m
+    input_series:
+      - series: 'ib_finding{kind="bit-errors",severity="critical",place="leaf1 port 2 - gpu7 port 1",summary="errors"}'
+        values: "1x4 stale _x9 1x4 stale"
+      - series: 'ib_finding{kind="optics",severity="warning",place="leaf1 port 3",summary="dim"}'
+        values: "1x90"
+      - series: 'ib_finding{kind="switch-health",severity="critical",place="leaf2",summary="too hot"}'
+        values: "1x90"
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: InfiniBandBitErrors
+        exp_alerts:
+          - exp_labels: { kind: bit-errors, severity: critical, place: leaf1 port 2 - gpu7 port 1, summary: errors }
+            exp_annotations: { summary: "leaf1 port 2 - gpu7 port 1: errors" }
+      - { eval_time: 40m, alertname: InfiniBandBitErrors }
+      - { eval_time: 5m, alertname: InfiniBandOptics }
+      - eval_time: 12m
+        alertname: InfiniBandOptics
+        exp_alerts:
+          - exp_labels: { kind: optics, severity: warning, place: leaf1 port 3, summary: dim }
+            exp_annotations: { summary: "leaf1 port 3: dim" }
+      - eval_time: 1m
+        alertname: InfiniBandSwitchHealth
+        exp_alerts:
+          - exp_labels: { kind: switch-health, severity: critical, place: leaf2, summary: too hot }
+            exp_annotations: { summary: "leaf2: too hot" }
+    promql_expr_test:
+      - { expr: count(ALERTS), eval_time: 18m, exp_samples: [{ value: 3 }] }
+
+  - name: mixed firmware and unread registers alert only when they last
+    interval: 5m
+    input_series:
+      - { series: 'ib_finding{instance="a",kind="firmware-mismatch",severity="warning"}', values: "1x20" }
+      - { series: 'ib_findings{instance="a",kind="firmware-mismatch"}', values: "1x20" }
+      - { series: 'ib_findings{instance="b",kind="firmware-mismatch"}', values: "0x20" }
+      - { series: 'ib_phy_unread_nodes{instance="a"}', values: "2x20" }
+      - { series: 'ib_phy_unread_nodes{instance="b"}', values: "0x20" }
+    promql_expr_test:
+      - { expr: 'ALERTS{alertstate="firing"}', eval_time: 50m }
+      - expr: count by (alertname, alertstate, instance) (ALERTS)
+        eval_time: 70m
+        exp_samples:
+          - { labels: '{alertname="InfiniBandFirmwareMismatch",alertstate="pending",instance="a"}', value: 1 }
+          - { labels: '{alertname="InfiniBandRegistersUnread",alertstate="firing",instance="a"}', value: 1 }

@@ -94,43 +94,26 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read all {{ $labels.part }}; run ibfabric check"
 
-  # These need `ibfabric export --phy`, and never fire without it.
+  # These need `ibfabric export --phy`, and never fire without it. A finding keeps its severity.
   - name: infiniband-phy
     rules:
+      # Each reading judges the five minutes before it, and errors come in bursts. So a finding is
+      # held for three readings.
       - alert: InfiniBandBitErrors
-        expr: >-
-          increase(ib_port_phy_symbol_errors_total[1h])
-          / (8 * increase(ib_port_phy_received_bytes_total[1h]) > 1e14) > 1e-13
-        labels: { severity: critical }
+        expr: max_over_time(ib_finding{kind="bit-errors"}[15m])
         annotations:
-          summary: "{{ $labels.node }} port {{ $labels.port }} cannot correct the errors from {{ $labels.peer }}"
-
-      - alert: InfiniBandCableFailing
-        expr: ib_findings{kind="bit-errors"} > 0
-        for: 15m
-        labels: { severity: warning }
-        annotations:
-          summary: "{{ $value }} links of {{ $labels.instance }} are past their bit error limit; run ibfabric check --phy"
+          summary: "{{ $labels.place }}: {{ $labels.summary }}"
 
       - alert: InfiniBandOptics
-        expr: ib_port_module_alarm == 1
+        expr: max_over_time(ib_finding{kind="optics"}[3m])
         for: 10m
-        labels: { severity: warning }
         annotations:
-          summary: "The module at {{ $labels.node }} port {{ $labels.port }} is outside its limits for light or heat"
+          summary: "{{ $labels.place }}: {{ $labels.summary }}"
 
-      - alert: InfiniBandSwitchHot
-        expr: ib_switch_temperature_celsius > ib_switch_temperature_limit_celsius
-        labels: { severity: critical }
+      - alert: InfiniBandSwitchHealth
+        expr: max_over_time(ib_finding{kind="switch-health"}[3m])
         annotations:
-          summary: "{{ $labels.node }} is at {{ $value }} C"
-
-      - alert: InfiniBandSwitchCooling
-        expr: ib_findings{kind="switch-health"} > 0
-        for: 10m
-        labels: { severity: warning }
-        annotations:
-          summary: "A switch of {{ $labels.instance }} has a bad fan or is too hot; run ibfabric check --phy"
+          summary: "{{ $labels.place }}: {{ $labels.summary }}"
 
       - alert: InfiniBandFirmwareMismatch
         expr: ib_findings{kind="firmware-mismatch"} > 0
