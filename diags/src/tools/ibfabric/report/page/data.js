@@ -2,6 +2,7 @@
 
 const index = JSON.parse(document.getElementById("index").textContent);
 const { findings, texts } = index;
+const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 const devices = index.devices.map((entry, id) => {
   const [key, label, aliases, facts, isSeen, isBuiltIn, addresses, tiles, ports] = entry;
@@ -15,27 +16,21 @@ const devices = index.devices.map((entry, id) => {
 });
 const devicesByKey = new Map(devices.map((device) => [device.key, device]));
 
-const hosts = index.hosts.map(([name, adapters, cutOff, slowed]) => {
+for (const [name, adapters, cutOff, slowed] of index.hosts) {
   const host = { name, cutOff, slowed, adapters: adapters.map((id) => devices[id]) };
   host.adapters.sort((a, b) => byName(a.label, b.label));
   for (const adapter of host.adapters) adapter.host = host;
-  return host;
-});
+}
 
 findings.forEach((finding, number) => {
   finding.number = number;
   for (const id of finding.blamed) devices[id].findings.add(finding);
-  for (const [id, number] of finding.places.flat()) {
-    const port = portOf(id, number);
+  for (const [id, portNumber] of finding.places.flat()) {
+    const port = portOf(id, portNumber);
     if (port) port.findings = (port.findings || new Set()).add(finding);
     else devices[id].findings.add(finding);
   }
 });
-
-function byName(a, b) {
-  if (!byName.order) byName.order = new Intl.Collator("en", { numeric: true });
-  return byName.order.compare(a, b);
-}
 
 function portOf(id, number) {
   return id === null ? undefined : devices[id].ports.find((port) => port.number === number);
@@ -49,7 +44,7 @@ function reading(port, heading) {
   return (port && texts[port.readings[index.readings.indexOf(heading)]]) || "";
 }
 
-// Those at either end of a port's cable.
+// The findings at either end of a port's cable.
 function findingsAt(port) {
   return new Set([port, farEnd(port)].flatMap((end) => [...((end && end.findings) || [])]));
 }

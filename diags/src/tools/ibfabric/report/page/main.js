@@ -5,6 +5,7 @@ const panel = document.getElementById("panel");
 // A run of typing is one step of the history.
 let isTyping = false;
 
+// The search box's text and the panel's content for the address.
 function route() {
   const address = new URLSearchParams(location.hash.slice(1));
   const device = devicesByKey.get(address.get("node"));
@@ -57,7 +58,9 @@ function saveWorkList() {
 search.addEventListener("input", type);
 search.addEventListener("keydown", (event) => {
   const first = panel.querySelector(".close + .count + .result a");
-  if (event.key === "Enter") (first ? first.click() : revealChosen());
+  if (event.key !== "Enter") return;
+  if (first) first.click();
+  else revealChosen();
 });
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") location.hash = "q=";
@@ -72,9 +75,9 @@ document.addEventListener("click", ({ target }) => {
     document.body.classList.add("only-work");
     window.print();
   }
-  // A click that ends a selection is for copying.
-  const isFree = !target.closest("summary, code, a:not(.show)") && String(getSelection()) === "";
-  const address = isFree && target.closest("[data-address]");
+  // Links, folds and commands have their own use for a click, and one that ends a selection is for copying.
+  const isPlainClick = !target.closest("summary, code, a:not(.show)") && String(getSelection()) === "";
+  const address = isPlainClick && target.closest("[data-address]");
   if (!address) return;
   if (location.hash === address.dataset.address) revealChosen();
   location.hash = address.dataset.address;

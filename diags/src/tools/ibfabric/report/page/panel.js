@@ -1,9 +1,10 @@
 // What the panel shows. Text from the fabric only ever becomes a text node.
 
 const FIRST_RESULTS = 200;
-const FIRST_CABLES = 8;
+const FIRST_ITEMS = 8;
 const isAllChecked = !document.getElementById("unchecked");
 
+// `name` is a tag with any classes, such as "div.note". Children that are false or empty are left out.
 function element(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const made = document.createElement(tag);
@@ -26,7 +27,7 @@ function table(headings, rows) {
 }
 
 // The first few, and a button for the rest.
-function some(items, limit, show) {
+function firstFew(items, limit, show) {
   const more = element("button.more", `Show all ${items.length}`);
   more.addEventListener("click", () => more.replaceWith(element("div", items.slice(limit).map(show))));
   return [items.slice(0, limit).map(show), items.length > limit && more];
@@ -39,14 +40,14 @@ function findingLine(finding, before = "") {
 }
 
 function findingLines(own) {
-  return some([...own].sort((a, b) => a.number - b.number), FIRST_CABLES, (each) => findingLine(each));
+  return firstFew([...own].sort((a, b) => a.number - b.number), FIRST_ITEMS, (each) => findingLine(each));
 }
 
 function identity(device) {
   const addresses = device.addresses.filter(({ lid }) => lid > 0);
-  const lids = addresses.map(({ lid, lids }) => (lids > 1 ? `LIDs ${lid}-${lid + lids - 1}` : `LID ${lid}`));
+  const ranges = addresses.map(({ lid, lids }) => (lids > 1 ? `LIDs ${lid}-${lid + lids - 1}` : `LID ${lid}`));
   const guid = device.key.startsWith("0x") ? [device.key.slice(0, 18)] : [];
-  const lines = [device.facts, [...lids, ...guid].join(", "), ...device.aliases];
+  const lines = [device.facts, [...ranges, ...guid].join(", "), ...device.aliases];
   return lines.filter(Boolean).map((line) => element("div.quiet", line));
 }
 
@@ -58,7 +59,8 @@ function cableView(port) {
     const cells = ends.map(([, , end]) => reading(end, heading));
     const isShared = ["Link", "Cable", "Serial"].includes(heading) && cells[0] === cells[1];
     const both = Object.assign(element("td", cells[0]), { colSpan: 2 });
-    return cells.some(Boolean) && element("tr", element("th", heading), isShared ? both : cells.map((cell) => element("td", cell)));
+    const each = cells.map((cell) => element("td", cell));
+    return cells.some(Boolean) && element("tr", element("th", heading), isShared ? both : each);
   });
   const names = ends.map(([device, number]) => endLink(device, number));
   return element("div.cable", table([port.isExpected ? "Should be" : "", ...names], rows));
@@ -95,12 +97,17 @@ function hostView(host) {
     ...host.slowed.map((number) => [findings[number], "Slowed: "]),
     ...host.cutOff.map((number) => [findings[number], "Cut off: "]),
   ]);
-  const own = host.adapters.flatMap(({ findings, ports }) => [...findings, ...ports.flatMap((port) => [...findingsAt(port)])]);
+  const atPorts = (device) => device.ports.flatMap((port) => [...findingsAt(port)]);
+  const own = host.adapters.flatMap((device) => [...device.findings, ...atPorts(device)]);
   const all = [...new Set([...own, ...harm.keys()])].sort((a, b) => a.number - b.number);
-  const adapter = (device) => [element("h3", element("bdi", device.label)), identity(device), device.ports.map(cableView)];
+  const adapter = (device) => [
+    element("h3", element("bdi", device.label)),
+    identity(device),
+    device.ports.map(cableView),
+  ];
   return [
     element("h2", element("bdi", host.name)),
-    some(all, FIRST_CABLES, (finding) => findingLine(finding, harm.get(finding))),
+    firstFew(all, FIRST_ITEMS, (finding) => findingLine(finding, harm.get(finding))),
     all.length === 0 && element("div.note", `No findings${isAllChecked ? "" : " in what could be checked"}`),
     host.adapters.map(adapter),
   ];
@@ -135,15 +142,16 @@ function showFinding(finding, place) {
   return [
     element("h2", element(`span.badge.${finding.severity}`, finding.severity), ` ${finding.summary}`),
     element("p", `Found ${finding.found}. `, link(`#f${finding.number}`, "Read the finding")),
-    some([...new Set([...blamed, ...whole])], FIRST_CABLES, named),
-    some(ports, FIRST_CABLES, cableView),
+    firstFew([...new Set([...blamed, ...whole])], FIRST_ITEMS, named),
+    firstFew(ports, FIRST_ITEMS, cableView),
   ];
 }
 
 function resultLine({ device, port, why }) {
   const name = !port && device.host ? device.host.name : device.label;
   const title = [element("bdi", name), port && ` port ${port.number}`];
-  const facts = device.host && device.host.adapters.length > 1 ? `${device.host.adapters.length} adapters` : device.facts;
+  const adapters = device.host ? device.host.adapters.length : 0;
+  const facts = adapters > 1 ? `${adapters} adapters` : device.facts;
   const address = addressOf(device, port && port.number);
   return element("div.result", link(address, title), " ", element("span.quiet", why || facts));
 }
@@ -151,11 +159,14 @@ function resultLine({ device, port, why }) {
 // One match, or one exact match, opens at once.
 function showSearch(query) {
   const found = find(query);
-  const isClear = found.length === 1 || (found.length > 1 && found[0].rank === EXACT && found[1].rank !== EXACT);
-  const rest = found.slice(isClear ? 1 : 0);
-  const counted = `${rest.length}${isClear ? " other" : ""} ${rest.length === 1 ? "match" : "matches"}`;
-  const list = [element("p.count", counted), some(rest, FIRST_RESULTS, resultLine)];
-  if (isClear) return [found[0].port ? showPort(found[0].port) : showDevice(found[0].device), rest.length > 0 && list];
+  const opensFirst = found.length === 1 || found.filter(({ rank }) => rank === EXACT).length === 1;
+  const rest = found.slice(opensFirst ? 1 : 0);
+  const counted = `${rest.length}${opensFirst ? " other" : ""} ${rest.length === 1 ? "match" : "matches"}`;
+  const list = [element("p.count", counted), firstFew(rest, FIRST_RESULTS, resultLine)];
+  if (opensFirst) {
+    const [{ port, device }] = found;
+    return [port ? showPort(port) : showDevice(device), rest.length > 0 && list];
+  }
   singleOut(found.map(({ device }) => device));
   return found.length > 0 ? list : element("p.count", "Nothing in this report has that name, LID, GUID or serial.");
 }

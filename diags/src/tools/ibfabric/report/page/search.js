@@ -18,6 +18,7 @@ const searchable = [...devices].sort((a, b) => byName(a.label, b.label)).map((de
   };
 });
 
+// How well a result matches, best first: the whole name, a LID or a number in a name, or any part.
 const [EXACT, NUMBER, PART] = [0, 1, 2];
 
 function matchName({ device, names, written }, typed, name) {
@@ -68,6 +69,7 @@ function matches(typed) {
   });
 }
 
+// If nothing matches the whole query, a number at its end is a port: `leaf4 port 3`, `leaf4/3` or `leaf4[3]`.
 function find(query) {
   const typed = query.trim().toLowerCase();
   const whole = matches(typed);
