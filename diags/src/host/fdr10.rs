@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use ib_mad::Route;
 use ib_mad::link::{Link, Speed, has_mlnx_ext_port_info};
 use ib_mad::smp::{NodeInfo, PortInfo};
 use ib_mad::vendor::MlnxExtPortInfo;
+use ib_mad::{Attribute, Client, Request, Route};
 
 use super::Device;
 use crate::context::Context;
@@ -47,14 +47,17 @@ impl Device {
 
 fn ask(cx: &mut Context, device: &str, port: u8) -> Result<bool> {
     let mut client = cx.open(Some(device), Some(port))?;
-    client.config_mut().timeout = TIMEOUT;
-    client.config_mut().retries = 1;
-    let node: NodeInfo = client.get(Route::LOCAL, 0)?;
-    let info: PortInfo = client.get(Route::LOCAL, port.into())?;
+    let node: NodeInfo = get(&mut client, 0)?;
+    let info: PortInfo = get(&mut client, port)?;
     let link = Link::new(&info, &info);
     if !link.needs_mlnx(&node) {
         return Ok(false);
     }
-    let mlnx: MlnxExtPortInfo = client.get(Route::LOCAL, port.into())?;
+    let mlnx: MlnxExtPortInfo = get(&mut client, port)?;
     Ok(link.with_mlnx(Some(&mlnx)).speed() == Some(Speed::Fdr10))
+}
+
+fn get<A: Attribute>(client: &mut Client, port: u8) -> Result<A> {
+    let request = Request::get::<A>(Route::LOCAL, port.into());
+    Ok(client.request(request.with_timeout(TIMEOUT).with_retries(1))?.try_attribute()?)
 }

@@ -116,11 +116,12 @@ pub(crate) fn check(
     let adapters = counted(adapters, named);
     let mut checks: Vec<_> = named.iter().filter_map(|name| check_name(name, &adapters)).collect();
     let mut ports = Vec::new();
-    match (named, checks.is_empty()) {
-        ([], _) => ports.append(&mut unbound),
-        // One of them may be the device that is missing.
-        (_, false) => checks.append(&mut unbound),
-        (_, true) => {}
+    if named.is_empty() {
+        // Each counts as a port that is not good.
+        ports.append(&mut unbound);
+    } else if !checks.is_empty() {
+        // One of them may be the named device that is missing.
+        checks.append(&mut unbound);
     }
 
     let mut has_roce = false;
@@ -188,13 +189,14 @@ fn gated<'a>(device: &'a Device, named: &[Name]) -> Vec<&'a Port> {
     device.ports.iter().filter(is_gated).collect()
 }
 
-/// All that are named. Else the InfiniBand adapters, less those that show the cable of another a
-/// second time: the planes of an XDR adapter, and virtual functions on a host that has physical
-/// ones.
+/// The adapters to check: all that are named, or else those with InfiniBand ports. Of the latter,
+/// those that share the cable of another do not count: the device for an XDR adapter's planes, and
+/// virtual functions on a host that has physical ones.
 fn counted<'a>(adapters: &'a [Adapter], named: &[Name]) -> Vec<&'a Adapter> {
     if !named.is_empty() {
         return adapters.iter().collect();
     }
+    // An XDR adapter's main port has no QP0, and its planes have the same GUID.
     let lacks_smi = |port: &Port| {
         port.capability_mask.is_some_and(|mask| mask & Capabilities::IS_SM_DISABLED.bits() != 0)
     };

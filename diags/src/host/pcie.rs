@@ -8,6 +8,13 @@ use super::or_unknown;
 /// What the kernel gives as the width of a port that does not tell.
 const UNKNOWN_WIDTH: u8 = 0xff;
 
+const NARROW_SLOT: &str = "reseat the card, and check the slot's width and bifurcation; \
+                           --pcie-width allows a narrower slot";
+const SLOW_SLOT: &str = "reseat the card, and check the slot's generation in the BIOS; \
+                         --pcie-speed allows a slower slot";
+const ABOVE_SWITCH: &str = "this link is above a PCIe switch: check its riser, cable or board, and \
+                            the BIOS; lspci -t shows what else is behind it";
+
 /// A PCI Express link on the way from an adapter to the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Link {
@@ -67,20 +74,11 @@ impl Link {
         let rate = |speed| format!("PCIe at {} GT/s", f64::from(speed) / 1000.0);
         let speed =
             self.check("pcie-speed", expected.pci_megatransfers, |link| link.megatransfers, rate);
-        let advice = match self.is_shared() {
-            false => [
-                "reseat the card, and check the slot's width and bifurcation; --pcie-width allows a narrower slot",
-                "reseat the card, and check the slot's generation in the BIOS; --pcie-speed allows a slower slot",
-            ],
-            true => {
-                ["this link is above a PCIe switch: check its riser, cable or board, and the BIOS; lspci -t shows what else is behind it";
-                    2]
-            }
-        };
-        [width, speed]
-            .into_iter()
-            .zip(advice)
-            .filter_map(|(check, advice)| Some(check?.advising(advice)))
+        let checks = [(width, NARROW_SLOT), (speed, SLOW_SLOT)];
+        let is_shared = self.is_shared();
+        checks.into_iter().filter_map(move |(check, advice)| {
+            Some(check?.advising(if is_shared { ABOVE_SWITCH } else { advice }))
+        })
     }
 
     fn check(
@@ -90,7 +88,7 @@ impl Link {
         measure: fn(PciLink) -> u32,
         text: fn(u32) -> String,
     ) -> Option<Check> {
-        // If an end does not tell, the link may be at its best although it is below this.
+        // If one end does not tell what it can do, a link below `best` may still be at its limit.
         let best = self.ends.iter().flatten().copied().map(measure).min();
         let is_best_known = self.ends.iter().all(Option::is_some);
         let (least, is_sure) = match floor {
