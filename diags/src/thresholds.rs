@@ -84,7 +84,7 @@ fn entry(line: &str) -> Result<Option<(Counter, u64)>> {
     }
 }
 
-fn error_counter(name: &str) -> Result<Counter> {
+pub(crate) fn error_counter(name: &str) -> Result<Counter> {
     let counter = Counter::from_name(name).filter(|counter| !counter.is_traffic());
     counter.ok_or_else(|| {
         let errors = Counter::ALL.iter().filter(|counter| !counter.is_traffic());

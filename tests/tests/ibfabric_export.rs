@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use ib_tests::fake::Fake;
@@ -189,10 +189,12 @@ fn a_real_prometheus_raises_the_packaged_alert_and_answers_the_dashboard() {
     lab.write("prometheus.yml", config);
     lab.write("alerts.yml", read("alerts.yml"));
 
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let options = "--config.file=prometheus.yml --storage.tsdb.path=data";
-    let _prometheus =
-        lab.spawn_theirs(&format!("prometheus {options} --web.listen-address={address}"));
+    let mut prometheus =
+        lab.spawn_theirs(&format!("prometheus {options} --web.listen-address=127.0.0.1:0"));
+    let listening = regex::Regex::new(r#""Listening on" address=(\S+)\s"#).unwrap();
+    let log = prometheus.wait_until("its address", |log| listening.is_match(log));
+    let address = listening.captures(&log).unwrap()[1].to_owned();
     let await_result = |query: &str| -> Value {
         let deadline = Instant::now() + Duration::from_secs(120);
         loop {
@@ -216,9 +218,10 @@ fn a_real_prometheus_raises_the_packaged_alert_and_answers_the_dashboard() {
         let query = query.as_str().unwrap().replace("$instance", &exporter.address);
         query.replace("$host", ".*").replace("$__rate_interval", "1m")
     };
-    let panels = dashboard["panels"].as_array().unwrap();
-    let targets = panels.iter().flat_map(|panel| panel["targets"].as_array().unwrap());
-    assert_eq!(targets.map(|target| await_result(&filled(&target["expr"]))).count(), panels.len());
+    for panel in dashboard["panels"].as_array().unwrap() {
+        let [target] = &panel["targets"].as_array().unwrap()[..] else { panic!("{panel:#}") };
+        await_result(&filled(&target["expr"]));
+    }
     for variable in &dashboard["templating"]["list"].as_array().unwrap()[1..] {
         let query = filled(&variable["query"]);
         let arguments = query.strip_prefix("label_values(").and_then(|rest| rest.strip_suffix(')'));
@@ -262,6 +265,12 @@ fn a_page_is_compressed_for_those_that_ask() {
     };
     let (lean, whole) = (series(&lean), series(&whole));
     assert!(lean.is_subset(&whole) && lean.len() * 4 < whole.len(), "{}", lean.len());
+    let sending = |series: &HashSet<String>| {
+        series.iter().filter(|line| line.starts_with("ib_port_xmit_bytes_total")).count()
+    };
+    assert_eq!(sending(&lean), 256, "both ends of 64 hosts' cables and 64 uplinks");
+    fake.ours(&format!("ibfabric export --once --from {file} --ber-limit raw=1e-9"))
+        .assert_refused(&["--phy"]);
 }
 
 #[test]
@@ -284,7 +293,8 @@ fn each_finding_is_one_series_that_names_its_place() {
     assert_eq!(sample(page, "ib_node_place_info", &["spine0001", r#"tier="1""#]), Some(1.0));
 
     let page = &fake.ours(&format!("ibfabric export --once --plan {plan} --known {known}")).out;
-    assert_eq!(sample(page, "ib_finding", &[]), sample(page, "ib_finding", &hung));
+    assert_eq!(sample(page, "ib_finding", &hung), Some(1.0));
+    assert_eq!(page.matches("\nib_finding{").count(), 1);
     assert_eq!(sample(page, "ib_known_findings", &[]), Some(1.0));
     fake.ours(&format!("ibfabric export --once --known {plan}")).assert_refused(&["known"]);
 }
@@ -311,6 +321,9 @@ fn the_physical_layer_is_read_on_a_cycle_of_its_own() {
     let lane = [switch, port, r#"lane="2""#];
     assert_eq!(sample(page, "ib_port_module_rx_power_watts", &lane), Some(20e-6));
     assert_eq!(sample(page, "ib_findings", &["bit-errors"]), Some(1.0));
+    for kind in [r#"kind="bit-errors""#, r#"kind="optics""#] {
+        assert_eq!(sample(page, "ib_finding", &[kind, r#"place="ring0000 port 1 - "#]), Some(1.0));
+    }
     assert_eq!(sample(page, "ib_phy_unread_nodes", &[]), Some(0.0));
 
     // Each packaged rule on the physical layer names only metrics that there are.

@@ -145,6 +145,10 @@ fn an_adapter_has_the_partitions_of_its_host_and_its_switch_port_passes_them() {
     let finding = site.finds_one("--partitions", "pkey-mismatch");
     assert_eq!(finding["expected"], "P_Key 0x0101, as at 3 other adapters of its host");
     assert_eq!(places(&finding), ["gpu1/1 leaf2/2"]);
+    site.run("snapshot --partitions @all").assert_ok();
+    for options in ["", "--from @all"] {
+        site.run(&format!("show gpu1 {options}")).assert_out(&["pkey-mismatch"]);
+    }
 
     let site = partitioned(|node, port| Some((node, port) != ("leaf1", 3)));
     let finding = site.finds_one("--partitions", "pkey-mismatch");

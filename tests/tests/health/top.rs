@@ -58,6 +58,16 @@ fn a_job_sees_its_links_and_who_shares_them() {
 }
 
 #[test]
+fn hosts_are_called_as_in_findings() {
+    let mut model = Model::new();
+    let guid = model.port("h11", 1).node().guid();
+    model.site.write("names", format!("{guid} \"gpu7.example.org mlx5_0\"\n"));
+    model.send("h01>h11", 0.5).run().save();
+    let json = model.site.run(&format!("{SAVED} --json --node-name-map @names")).json();
+    assert_eq!(named(&json["hosts"], "gpu7")["received"], 12_500_000_000_u64);
+}
+
+#[test]
 fn older_switches_have_a_longer_tick() {
     let fabric = Fake::lab().client().discover().unwrap();
     let tick = |name: &str| {

@@ -201,6 +201,20 @@ fn what_is_unchecked_at_every_port_is_counted() {
 }
 
 #[test]
+fn no_load_is_shown_since_a_later_snapshot() {
+    let fake = Fake::lab();
+    run(&fake, "snapshot @first.snap");
+    fake.wait(Duration::from_secs(10));
+    run(&fake, "snapshot @second.snap");
+    let has_load = |options| {
+        let file = page(&fake, "order", options);
+        std::fs::read_to_string(file).unwrap().contains("Busiest links")
+    };
+    assert!(has_load("--from @second.snap --since @first.snap"));
+    assert!(!has_load("--from @first.snap --since @second.snap"));
+}
+
+#[test]
 fn text_from_the_fabric_stays_text() {
     let fake = Fake::lab();
     let lie = "</script><img src=x onerror=document.title='run'>";

@@ -7,8 +7,8 @@ use ib_mad::health::{Check, Diagnosis, Finding, Need, Severity};
 use serde::Serialize;
 
 use super::examine::{self, Examined};
-use super::json;
-use super::text::{self, Printer};
+use super::printer::Printer;
+use super::{json, text, unchecked};
 use crate::context::Context;
 use crate::topology::json::Each;
 
@@ -45,10 +45,11 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.options.json {
         print_json(cx, &examined, with_hints)?;
     } else {
-        let device = cx.local_device.as_deref();
-        print(&mut Printer::new(&mut cx.out, args.all), &examined, device, with_hints)?;
+        let (device, more) =
+            (cx.local_device.as_deref(), further(&examined, args.options.is_live()));
+        print(&mut Printer::new(&mut cx.out, args.all), &examined, device, with_hints, &more)?;
     }
-    Ok(examined.status())
+    Ok(unchecked::status(examined.diagnosis.findings.len(), &examined.diagnosis.unchecked))
 }
 
 fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result<()> {
@@ -93,6 +94,7 @@ fn print(
     examined: &Examined,
     device: Option<&str>,
     with_hints: bool,
+    further: &[&str],
 ) -> io::Result<()> {
     let diagnosis = &examined.diagnosis;
     let hints = if with_hints { &diagnosis.hints[..] } else { &[] };
@@ -114,29 +116,22 @@ fn print(
     if !with_hints && !diagnosis.hints.is_empty() {
         out.line(0, format_args!("-v adds {}.", text::count(diagnosis.hints.len(), "hint")))?;
     }
-    if let Some(options) = further(diagnosis) {
-        out.line(0, format_args!("To look further, add {options}."))?;
+    if diagnosis.is_healthy() && !further.is_empty() {
+        out.line(0, format_args!("To look further, add {}.", further.join(" or ")))?;
     }
-    print_hosts(out, &diagnosis.findings)?;
+    for (harm, hosts) in text::harmed(&diagnosis.findings) {
+        if let Some(list) = out.hosts(&hosts) {
+            out.line(0, format_args!("Hosts {harm}: {list}"))?;
+        }
+    }
     out.unchecked("NOT CHECKED:", &diagnosis.unchecked)?;
     out.line(0, verdict(diagnosis))
 }
 
-fn print_hosts(out: &mut Printer<'_>, findings: &[Finding]) -> io::Result<()> {
-    for (label, hosts) in text::harmed(findings) {
-        let list = out.hosts(&Vec::from_iter(hosts.into_iter().cloned()));
-        list.map_or(Ok(()), |list| out.line(0, format_args!("Hosts {label}: {list}")))?;
-    }
-    Ok(())
-}
-
 fn verdict(diagnosis: &Diagnosis) -> String {
-    let (findings, unchecked) = (&diagnosis.findings, &diagnosis.unchecked);
-    let none = if diagnosis.known.is_empty() { "No findings" } else { "No new findings" };
-    let mut verdict = match findings.len() {
-        0 if unchecked.is_empty() => none.into(),
-        0 => format!("{none} in what could be checked"),
-        _ => format!("Found {}", tally(findings)),
+    let mut verdict = match &diagnosis.findings[..] {
+        [] => text::no_findings(diagnosis).replacen("no", "No", 1),
+        findings => format!("Found {}", tally(findings)),
     };
     if !diagnosis.known.is_empty() {
         verdict += &format!("; {} known", diagnosis.known.len());
@@ -163,12 +158,20 @@ fn tally(findings: &[Finding]) -> String {
     groups.map(of_severity).collect::<Vec<_>>().join(", ")
 }
 
-/// The options that were not given, where no finding explains the trouble.
-fn further(diagnosis: &Diagnosis) -> Option<String> {
+/// The options that would add checks. A saved fabric cannot be watched, nor asked for more.
+fn further(Examined { snapshot, diagnosis, .. }: &Examined, is_live: bool) -> Vec<&'static str> {
     let left = Check::ALL.iter().filter(|check| !diagnosis.checked.contains(&check.name));
-    let mut options: Vec<_> = left.filter_map(option).collect();
+    let usable = |option| match option {
+        _ if is_live => Some(option),
+        "--watch" => Some("--since"),
+        "--routes" => snapshot.tables.is_some().then_some(option),
+        "--partitions" => snapshot.partitions.is_some().then_some(option),
+        "--phy" => None,
+        _ => Some(option),
+    };
+    let mut options: Vec<_> = left.filter_map(option).filter_map(usable).collect();
     options.dedup();
-    (diagnosis.is_healthy() && !options.is_empty()).then(|| options.join(" or "))
+    options
 }
 
 /// The option without which a check is not made.

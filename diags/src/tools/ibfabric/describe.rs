@@ -1,9 +1,18 @@
 //! Nodes, links and counters in words, for a terminal or a page.
 
-use ib_mad::fabric::Port;
+use ib_mad::fabric::{Node, Port};
 use ib_mad::pma::{self, Counter, Counters, Reading};
-use ib_mad::shape::Role;
+use ib_mad::shape::{Role, Shape, model_name};
 use ib_mad::smp::PhysicalState;
+
+use super::text::count;
+
+/// Such as `Quantum-2, leaf, 64 ports, rail 2`.
+pub(super) fn node(shape: &Shape<'_>, node: Node<'_>) -> String {
+    let ports = count(node.info().num_ports().into(), "port");
+    let rail = shape.rail(node).map(|rail| format!(", rail {rail}")).unwrap_or_default();
+    format!("{}, {}, {ports}{rail}", model_name(node), role(shape.role(node)))
+}
 
 pub(super) fn role(role: Role) -> &'static str {
     match role {
@@ -40,11 +49,12 @@ pub(super) fn errors(counters: Option<&Counters>) -> Option<String> {
     let counted = counters?
         .iter()
         .filter(|(counter, value)| counter.kind() == pma::Kind::Error && value.raw() > 0);
-    let counted: Vec<_> = counted.map(|(counter, value)| count(counter, value)).collect();
+    let counted: Vec<_> = counted.map(|(counter, value)| reading(counter, value)).collect();
     (!counted.is_empty()).then(|| counted.join(", "))
 }
 
-pub(super) fn count(counter: Counter, value: Reading) -> String {
+/// Such as `PortXmitData 4000 bytes`.
+pub(super) fn reading(counter: Counter, value: Reading) -> String {
     let unit = if value.bytes().is_some() { " bytes" } else { "" };
     let ceiling = if value.is_saturated() { " (at its ceiling)" } else { "" };
     format!("{counter} {}{unit}{ceiling}", value.value())

@@ -10,11 +10,11 @@ use ib_mad::snapshot::Snapshot;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::text::{self, Printer};
-use super::{examine, json, phy};
+use super::printer::Printer;
+use super::{json, phy, sweep, text, unchecked};
 use crate::context::Context;
 use crate::topology::json::Each;
-use crate::topology::read_saved;
+use crate::topology::{Window, read_saved};
 
 const EXAMPLES: &str = "\
 Traffic counters are left out, and so are routes and the physical layer unless both have them.
@@ -37,27 +37,32 @@ pub(super) struct Args {
     all: bool,
     #[command(flatten)]
     phy: phy::Flag,
+    #[command(flatten)]
+    window: Window,
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+    args.window.apply(cx);
     let before = read_saved(&args.before)?;
+    let require_phy = |snapshot: &Snapshot| {
+        ensure!(
+            !args.phy.phy || snapshot.phy.is_some(),
+            "--phy needs snapshots that were taken with --phy"
+        );
+        Ok(())
+    };
+    require_phy(&before)?;
     let after = match &args.after {
         Some(path) => read_saved(path)?,
-        None => {
-            examine::take_with_phy(cx, before.tables.is_some(), args.phy.detail(Detail::Brief))?
-        }
+        None => sweep::take(cx, before.tables.is_some(), args.phy.detail(Detail::Brief))?,
     };
-    let has_phy = [&before, &after].map(|snapshot| snapshot.phy.is_some());
-    ensure!(
-        !args.phy.phy || has_phy == [true; 2],
-        "--phy needs snapshots that were taken with --phy"
-    );
-    let difference = health::diff(&before, &after, Some(&examine::names(cx)));
-    examine::name_problems(cx, "not compared", &difference.unchecked);
+    require_phy(&after)?;
+    let difference = health::diff(&before, &after, Some(cx.names.as_ref()));
+    unchecked::report(cx, "not compared", &difference.unchecked);
     if before.tables.is_some() != after.tables.is_some() {
         cx.note("only one of the snapshots has routes, so those are left out");
     }
-    if has_phy[0] != has_phy[1] {
+    if before.phy.is_some() != after.phy.is_some() {
         cx.note("only one side has the physical layer (--phy), so that is left out");
     }
     if cx.options.json {
@@ -65,7 +70,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     } else {
         print(&mut Printer::new(&mut cx.out, args.all), [&before, &after], &difference)?;
     }
-    Ok(examine::status(difference.changes.len(), &difference.unchecked))
+    Ok(unchecked::status(difference.changes.len(), &difference.unchecked))
 }
 
 fn print_json(cx: &mut Context, snapshots: [&Snapshot; 2], difference: &Difference) -> Result<()> {
@@ -108,7 +113,7 @@ fn print(
 
 fn print_group(out: &mut Printer<'_>, group: &[Change]) -> io::Result<()> {
     out.line(0, format_args!("{}{}", group[0].kind, text::times(group.len())))?;
-    out.some(group, |out, change| {
+    out.first_few(group, |out, change| {
         out.places(&change.places)?;
         out.field(4, "before", &change.before)?;
         out.field(4, "after", &change.after)

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use ib_mad::fabric::{Node, Port};
+use ib_mad::fabric::{Fabric, Node, Port};
 use ib_mad::link::Rate;
 use ib_mad::names::NameMap;
 use ib_mad::phy::{Detail, Readings};
@@ -13,11 +13,11 @@ use ib_mad::shape::{Role, Shape, Wiring, model_name};
 use ib_mad::snapshot::Snapshot;
 use serde_json::{Map, Value, json};
 
-use super::{examine, text::count};
+use super::table::{self, Row};
+use super::text::{count, list, natural_order};
+use super::{phy, sweep, unchecked};
 use crate::context::Context;
-use crate::output::Problem;
 use crate::output::json::node_kind;
-use crate::text::is_unsafe;
 use crate::topology::{Window, read_saved};
 
 const EXAMPLES: &str = "\
@@ -42,7 +42,7 @@ pub(super) struct Args {
     /// List this snapshot instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT")]
     from: Option<PathBuf>,
-    /// Implied
+    /// Accepted, since other commands need it for the same registers
     #[arg(long, hide = true)]
     phy: bool,
     #[command(flatten)]
@@ -58,9 +58,6 @@ const CABLE_COLUMNS: &[&str] = &[
     "vendor", "part", "serial", "peer_vendor", "peer_part", "peer_serial", "guid", "peer_guid",
 ];
 
-/// A value for each column, `null` where it is not known.
-type Row = Vec<Value>;
-
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     ensure!(!(args.csv && cx.options.json), "give either --csv or --json");
     args.window.apply(cx);
@@ -68,20 +65,20 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         Some(path) => read_saved(path)?,
         None => take(cx, args.cables)?,
     };
-    let stock =
-        Stock { shape: Shape::of(&snapshot.fabric), names: &cx.names, phy: snapshot.phy.as_ref() };
+    let (fabric, phy) = (&snapshot.fabric, snapshot.phy.as_ref());
+    let inventory = Inventory { fabric, shape: Shape::of(fabric), names: &cx.names, phy };
     let (key, columns, rows) = match args.cables {
-        true => ("cables", CABLE_COLUMNS, stock.cables(&snapshot)),
-        false => ("nodes", NODE_COLUMNS, stock.nodes(&snapshot)),
+        true => ("cables", CABLE_COLUMNS, inventory.cables()),
+        false => ("nodes", NODE_COLUMNS, inventory.nodes()),
     };
-    let problems = stock.problems(&snapshot, args.cables);
+    let problems = inventory.problems(args.cables);
     let status = if problems.is_empty() { 0 } else { 2 };
-    problems.into_iter().for_each(|problem| cx.problem(Problem::new(problem)));
+    problems.into_iter().for_each(|problem| cx.problem(problem));
     if cx.options.json {
         let object = |row: Row| Map::from_iter(columns.iter().map(|&name| name.into()).zip(row));
         cx.print_json(&json!({ key: Vec::from_iter(rows.into_iter().map(object)) }))?;
     } else if args.csv {
-        print_csv(&mut cx.out, columns, &rows)?;
+        cx.out.write_all(table::csv(columns, &rows)?.as_bytes())?;
     } else {
         print_table(&mut cx.out, columns, &rows)?;
     }
@@ -90,7 +87,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
 
 /// For the nodes alone, the ports of switches are not read.
 fn take(cx: &mut Context, with_cables: bool) -> Result<Snapshot> {
-    let mut snapshot = examine::take(cx, false)?;
+    let mut snapshot = sweep::take(cx, false, None)?;
     let fabric = &snapshot.fabric;
     let wanted = fabric.end_ports().chain(fabric.ports().filter(|_| with_cables));
     let ports: Vec<_> = wanted.map(|port| port.id()).collect();
@@ -101,16 +98,16 @@ fn take(cx: &mut Context, with_cables: bool) -> Result<Snapshot> {
     Ok(snapshot)
 }
 
-struct Stock<'a> {
+struct Inventory<'a> {
+    fabric: &'a Fabric,
     shape: Shape<'a>,
     names: &'a NameMap,
     phy: Option<&'a Readings>,
 }
 
-impl Stock<'_> {
-    fn nodes(&self, snapshot: &Snapshot) -> Vec<Row> {
-        let nodes = snapshot.fabric.nodes().filter(|&node| self.shape.role(node) != Role::BuiltIn);
-        let mut nodes: Vec<_> = nodes.collect();
+impl<'a> Inventory<'a> {
+    fn nodes(&self) -> Vec<Row> {
+        let mut nodes: Vec<_> = self.listed_nodes().collect();
         nodes.sort_by_cached_key(|&node| self.order(node));
         nodes.into_iter().map(|node| self.node(node)).collect()
     }
@@ -130,10 +127,9 @@ impl Stock<'_> {
         ]
     }
 
-    fn cables(&self, snapshot: &Snapshot) -> Vec<Row> {
+    fn cables(&self) -> Vec<Row> {
         let order = |port: &Port<'_>| (self.order(port.node()), port.number());
-        let cables =
-            snapshot.fabric.cables().filter(|&(a, _)| self.shape.wiring(a) == Wiring::Cable);
+        let cables = self.fabric.cables().filter(|&(end, _)| self.is_cable(end));
         let mut cables: Vec<_> =
             cables.map(|(a, b)| if order(&a) < order(&b) { [a, b] } else { [b, a] }).collect();
         cables.sort_by_cached_key(|ends| order(&ends[0]));
@@ -142,7 +138,7 @@ impl Stock<'_> {
 
     fn cable(&self, ends: [Port<'_>; 2]) -> Row {
         let reading = |end: Port<'_>| self.phy?.port(end.id());
-        let modules = ends.map(|end| reading(end)?.module.filter(|module| module.is_present()));
+        let modules = ends.map(|end| phy::module(self.phy?, end));
         let either = || modules.iter().flatten();
         let rate = Rate { width: ends[0].width(), speed: ends[0].speed() };
 
@@ -164,104 +160,88 @@ impl Stock<'_> {
     }
 
     /// What the rows lack, with a line for each reason.
-    fn problems(&self, snapshot: &Snapshot, of_cables: bool) -> Vec<String> {
-        let holes = snapshot.fabric.faults().len();
-        let holes = (holes > 0).then(|| {
-            format!(
-                "the list may lack rows, as discovery met {}; run ibfabric check",
-                count(holes, "fault")
-            )
-        });
+    fn problems(&self, of_cables: bool) -> Vec<String> {
+        let mut problems = Vec::new();
+        if let faults @ 1.. = self.fabric.faults().len() {
+            let faults = count(faults, "fault");
+            problems.push(format!(
+                "the list may lack rows, as discovery met {faults}; run ibfabric check"
+            ));
+        }
         let Some(phy) = self.phy else {
-            let bare = "not read: the snapshot was taken without its physical layer (--phy)";
-            return holes.into_iter().chain([bare.into()]).collect();
+            problems
+                .push("not read: the snapshot was taken without its physical layer (--phy)".into());
+            return problems;
         };
         let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-        for node in snapshot.fabric.nodes().filter(|&node| self.shape.role(node) != Role::BuiltIn) {
-            let (own, port) = (phy.node(node.id()), |port: Port<'_>| phy.port(port.id()));
-            let mut cabled = node
-                .ports()
-                .filter(|&end| end.peer().is_some() && self.shape.wiring(end) == Wiring::Cable);
-            let gap = match of_cables {
-                true => cabled
-                    .find(|&end| port(end).is_none_or(|port| port.module.is_none()))
-                    .map(|end| port(end).and_then(|port| port.gap.as_deref())),
-                false => own.and_then(|own| own.general.and(own.product)).is_none().then_some(None),
-            };
-            if let Some(gap) = gap {
-                let reason = gap.or(own.and_then(|own| own.gap.as_deref()));
-                by_reason.entry(reason.unwrap_or("not in the snapshot")).or_default().push(node);
+        for node in self.listed_nodes() {
+            if let Some(reason) = self.why_unread(phy, node, of_cables) {
+                by_reason.entry(reason).or_default().push(self.names.label(node));
             }
         }
-        let line = |(reason, nodes): (_, Vec<Node<'_>>)| {
-            let names: Vec<_> = nodes.iter().take(3).map(|&node| self.names.label(node)).collect();
-            let more = if nodes.len() > names.len() { ", ..." } else { "" };
-            format!(
-                "not read: {} ({}{more}): {reason}",
-                count(nodes.len(), "node"),
-                names.join(", ")
-            )
+        problems.extend(by_reason.into_iter().map(|(reason, names)| {
+            let (nodes, names) = (count(names.len(), "node"), list(names.iter(), unchecked::NAMED));
+            format!("not read: {nodes} ({names}): {reason}")
+        }));
+        problems
+    }
+
+    /// Why a node's own row, or that of one of its cables, is not complete.
+    fn why_unread(&self, phy: &'a Readings, node: Node<'_>, of_cables: bool) -> Option<&'a str> {
+        let reading = phy.node(node.id());
+        let of_port = if of_cables {
+            let is_cabled = |&end: &Port<'_>| end.peer().is_some() && self.is_cable(end);
+            let mut ends = node.ports().filter(is_cabled).map(|end| phy.port(end.id()));
+            let unread = ends.find(|end| end.is_none_or(|end| end.module.is_none()))?;
+            unread.and_then(|end| end.gap.as_deref())
+        } else if reading.is_some_and(|node| node.general.is_some() && node.product.is_some()) {
+            return None;
+        } else {
+            None
         };
-        holes.into_iter().chain(by_reason.into_iter().map(line)).collect()
+        Some(
+            of_port
+                .or(reading.and_then(|node| node.gap.as_deref()))
+                .unwrap_or("not in the snapshot"),
+        )
+    }
+
+    fn listed_nodes(&self) -> impl Iterator<Item = Node<'a>> {
+        self.fabric.nodes().filter(|&node| self.shape.role(node) != Role::BuiltIn)
+    }
+
+    fn is_cable(&self, end: Port<'_>) -> bool {
+        self.shape.wiring(end) == Wiring::Cable
     }
 
     /// Switches first, from the leaves up, and then by name.
     fn order(&self, node: Node<'_>) -> impl Ord + use<> {
-        (self.shape.tier(node).unwrap_or(usize::MAX), self.names.label(node).to_string(), node.id())
+        (
+            self.shape.tier(node).unwrap_or(usize::MAX),
+            natural_order(&self.names.label(node)),
+            node.id(),
+        )
     }
 }
 
-fn text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.replace(is_unsafe, " ").trim().to_owned(),
-        other => other.as_f64().map(|number| number.to_string()).unwrap_or_default(),
-    }
-}
-
-/// A spreadsheet takes a cell that starts with one of these for a formula, even in quotes. One that
-/// is set to another separator starts a cell after each semicolon too.
-fn inert(cell: String) -> String {
-    let guard =
-        |part: &str| match part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
-            true => format!("'{part}"),
-            false => part.to_owned(),
-        };
-    cell.split(';').map(guard).collect::<Vec<_>>().join(";")
-}
-
-pub(super) fn print_csv(out: impl Write, columns: &[&str], rows: &[Row]) -> io::Result<()> {
-    let mut csv = csv::Writer::from_writer(Vec::new());
-    csv.write_record(columns.iter().map(|&column| inert(text(&column.into()))))?;
-    for row in rows {
-        csv.write_record(row.iter().map(text).map(inert))?;
-    }
-    // Written here, since the writer's own errors would hide a closed pipe.
-    { out }.write_all(&csv.into_inner().map_err(|error| error.into_error())?)
-}
-
-/// Leaves out the columns that are empty or repeat the near end's, and those of a cable's GUIDs.
+/// A terminal is narrow, so it gets no GUIDs of a cable's ends, no column that is empty, and none
+/// about the far module that only repeats the near one's.
 fn print_table(mut out: impl Write, columns: &[&str], rows: &[Row]) -> io::Result<()> {
     let is_shown = |&column: &usize| {
-        let near = columns[column]
-            .strip_prefix("peer_")
-            .filter(|name| !["device", "port", "cage"].contains(name));
-        let near = near.and_then(|near| columns.iter().position(|&name| name == near));
-        let is_news =
-            |row: &Row| !row[column].is_null() && near.is_none_or(|near| row[near] != row[column]);
-        !["guid", "peer_guid"].contains(&columns[column]) && rows.iter().any(is_news)
+        let near = match columns[column] {
+            "guid" | "peer_guid" => return false,
+            far @ ("peer_vendor" | "peer_part" | "peer_serial") => far.strip_prefix("peer_"),
+            _ => None,
+        };
+        let near = columns.iter().position(|&name| Some(name) == near);
+        rows.iter()
+            .any(|row| !row[column].is_null() && near.is_none_or(|near| row[near] != row[column]))
     };
     let shown: Vec<_> = (0..columns.len()).filter(is_shown).collect();
-    let cell = |value: &Value| if value.is_null() { "-".into() } else { text(value) };
+    let cell = |value: &Value| if value.is_null() { "-".into() } else { table::cell(value) };
     let heading =
         shown.iter().map(|&column| columns[column].replace('_', " ").to_uppercase()).collect();
     let body = rows.iter().map(|row| shown.iter().map(|&column| cell(&row[column])).collect());
     let lines: Vec<Vec<String>> = std::iter::once(heading).chain(body).collect();
-    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
-    let widths: Vec<_> = (0..shown.len()).filter_map(width).collect();
-    for line in &lines {
-        let cells: Vec<_> =
-            line.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        writeln!(out, "{}", cells.join("  ").trim_end())?;
-    }
-    Ok(())
+    table::align(&lines).try_for_each(|line| writeln!(out, "{line}"))
 }

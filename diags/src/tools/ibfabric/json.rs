@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use chrono::SecondsFormat;
 use ib_mad::health::{Change, Endpoint, Finding, Manager, Place, Row, Unchecked};
 use ib_mad::snapshot::Snapshot;
 use serde_json::{Value, json};
@@ -12,7 +11,7 @@ use crate::output::json::string;
 
 pub(super) fn census(snapshot: &Snapshot) -> Value {
     let [switches, other_nodes, links] = text::counts(snapshot);
-    let time = text::utc(snapshot.time).map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true));
+    let time = text::rfc3339(snapshot.time);
     json!({ "time": time, "switches": switches, "other_nodes": other_nodes, "links": links })
 }
 
@@ -29,12 +28,12 @@ pub(super) fn finding(finding: &Finding) -> Value {
         "advice": finding.advice,
         "command": finding.command,
         "places": places(&finding.places),
-        "hosts": { "cut_off": names(&finding.hosts.cut_off), "slowed": names(&finding.hosts.slowed) },
+        "hosts": { "cut_off": hosts(&finding.hosts.cut_off), "slowed": hosts(&finding.hosts.slowed) },
         "worse": finding.worse,
     })
 }
 
-fn names(hosts: &[Arc<str>]) -> Value {
+pub(super) fn hosts(hosts: &[Arc<str>]) -> Value {
     hosts.iter().map(|host| &**host).collect()
 }
 

@@ -10,11 +10,16 @@ mod host;
 mod inventory;
 mod json;
 mod phy;
+mod printer;
 mod report;
 mod show;
 mod snapshot;
+mod standards;
+mod sweep;
+mod table;
 mod text;
 mod top;
+mod unchecked;
 
 use anyhow::Result;
 
@@ -42,7 +47,7 @@ struct Args {
     command: Command,
 }
 
-/// The help of each is that of its arguments.
+// Each takes its help from its `Args`.
 #[derive(clap::Subcommand)]
 enum Command {
     Check(check::Args),
@@ -72,8 +77,8 @@ impl Program for Args {
             Command::Host(args) => host::run(args, cx),
             Command::Events(args) => events::run(args, cx),
             Command::Export(args) => export::run(args, cx),
-            Command::Top(args) => top::run(args, cx),
             Command::Report(args) => report::run(args, cx),
+            Command::Top(args) => top::run(args, cx),
         }
     }
 }

@@ -1,17 +1,13 @@
-//! The options that ask for the physical layer, and for its limits.
+//! What the subcommands that read the physical layer share.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use ib_mad::fabric::{Fabric, PortId};
+use ib_mad::fabric::Port;
 use ib_mad::health::{self, Checks, Diagnosis, Kind, Place};
-use ib_mad::names::NameMap;
-use ib_mad::phy::Detail;
+use ib_mad::phy::{Detail, Readings};
 use ib_mad::snapshot::Snapshot;
-use ib_mad::vendor::register::Ber;
+use ib_mad::vendor::register::{Ber, Module};
 
 use crate::context::Context;
-
-/// Chooses the ports to read.
-pub(super) type Scope<'a> = &'a dyn Fn(&Fabric, &NameMap) -> Vec<PortId>;
 
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "phy_flag")]
@@ -54,9 +50,14 @@ impl Options {
         Ok(())
     }
 
+    /// Whether any of these options was given.
+    pub(super) fn is_given(&self) -> bool {
+        self.flag.phy || !self.ber_limit.is_empty()
+    }
+
     /// A snapshot that holds the physical layer has it judged unasked, since that sends nothing.
     pub(super) fn apply(&self, checks: &mut Checks<'_>, snapshot: &Snapshot) {
-        checks.phy = self.flag.phy || snapshot.phy.is_some() || !self.ber_limit.is_empty();
+        checks.phy = self.is_given() || snapshot.phy.is_some();
         for &(stage, limit) in &self.ber_limit {
             match stage {
                 Stage::Raw => checks.ber_limits.raw = Some(limit),
@@ -67,7 +68,12 @@ impl Options {
     }
 }
 
-/// Reads the cages of the live ports that findings name. Those of all would double the requests.
+/// What is plugged into a port, if that was read.
+pub(super) fn module(phy: &Readings, port: Port<'_>) -> Option<Module> {
+    phy.port(port.id())?.module.filter(Module::is_present)
+}
+
+/// Reads the cages of just the ports that findings name. Reading all would double the requests.
 pub(super) fn name_cages(
     cx: &mut Context,
     snapshot: &mut Snapshot,
@@ -82,10 +88,12 @@ pub(super) fn name_cages(
     Ok(())
 }
 
-/// Where only some ports were asked about, the others are no gap, and no firmware is the usual one.
+/// Mends a diagnosis for which only some ports were read: the others are not unchecked, and a few
+/// nodes do not tell which firmware most have.
 pub(super) fn keep_to_what_was_read(snapshot: &Snapshot, diagnosis: &mut Diagnosis) {
     diagnosis.findings.retain(|finding| finding.kind != Kind::FirmwareMismatch);
-    let (Some(phy), Some(all)) = (&snapshot.phy, health::unread_phy(snapshot, None).pop()) else {
+    let (Some(phy), Some(unread)) = (&snapshot.phy, health::unread_phy(snapshot, None).pop())
+    else {
         return;
     };
     let was_asked = |place: &Place| {
@@ -93,7 +101,7 @@ pub(super) fn keep_to_what_was_read(snapshot: &Snapshot, diagnosis: &mut Diagnos
         place.end.port.is_some() || node.is_some_and(|node| node.gap.is_some())
     };
     diagnosis.unchecked.retain_mut(|part| {
-        if part.what != all.what {
+        if part.what != unread.what {
             return true;
         }
         part.places.retain(was_asked);

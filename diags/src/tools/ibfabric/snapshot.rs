@@ -1,12 +1,11 @@
 //! `ibfabric snapshot`: the state of the fabric, in a file.
 
 use anyhow::Result;
-use ib_mad::health;
 use ib_mad::import::Format;
 use ib_mad::phy::Detail;
 use serde_json::json;
 
-use super::{examine, json, phy, text};
+use super::{json, phy, sweep, text, unchecked};
 use crate::context::Context;
 use crate::output::Output;
 use crate::topology::Window;
@@ -44,20 +43,22 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     args.window.apply(cx);
-    let mut snapshot = examine::take_with_phy(cx, args.routes, args.phy.detail(Detail::Full))?;
+    let mut snapshot = sweep::take(cx, args.routes, args.phy.detail(Detail::Full))?;
     if args.partitions {
-        examine::add_partitions(cx, &mut snapshot)?;
+        sweep::add_partitions(cx, &mut snapshot)?;
     }
     args.file.replace(|out| Ok(snapshot.write(out)?))?;
 
-    let missing = health::missing(&snapshot, Some(&examine::names(cx)));
-    examine::name_problems(cx, "not saved", &missing);
+    unchecked::report_missing(cx, "not saved", &snapshot);
     let path = args.file.path().display().to_string();
     if cx.options.json {
-        let fabric = json::census(&snapshot);
-        cx.print_json(
-            &json!({ "file": path, "fabric": fabric, "routes": args.routes, "partitions": args.partitions, "phy": args.phy.phy }),
-        )?;
+        cx.print_json(&json!({
+            "file": path,
+            "fabric": json::census(&snapshot),
+            "routes": args.routes,
+            "partitions": args.partitions,
+            "phy": args.phy.phy,
+        }))?;
     } else {
         // Not on standard output, which may be the file.
         cx.note(format_args!("saved {}, in {path}", text::census(&snapshot)));

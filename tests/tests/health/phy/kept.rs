@@ -96,6 +96,14 @@ fn the_inventory_has_a_row_for_each_node_or_cable() {
 }
 
 #[test]
+fn the_inventory_sorts_numbers_in_names_by_value() {
+    let (site, _) = site();
+    site.change(|network| network.node("leaf0").description = b"leaf10".into());
+    let nodes = &site.run("inventory --json").json()["nodes"];
+    assert_eq!([0, 1, 2, 3].map(|row| &nodes[row]["name"]), ["leaf1", "leaf2", "leaf3", "leaf10"]);
+}
+
+#[test]
 fn no_cell_becomes_a_formula() {
     let (site, firmware) = site();
     let texts = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", " =1", "a;=1", "a,=1", "a\n=1", "\"=1"];

@@ -2,16 +2,11 @@
 
 use std::io::{self, Write};
 
-use chrono::SecondsFormat;
 use ib_mad::health::{Event, EventKind, Finding};
 use serde_json::{Value, json};
 
 use crate::text::plain;
 use crate::tools::ibfabric::{json, text};
-
-fn time(event: &Event) -> Option<String> {
-    text::utc(event.time).map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true))
-}
 
 pub(super) fn text(out: &mut impl Write, event: &Event) -> io::Result<()> {
     let (Event { before, after, .. }, mut line) = (event, String::new());
@@ -20,8 +15,8 @@ pub(super) fn text(out: &mut impl Write, event: &Event) -> io::Result<()> {
         [only] => line += &format!("{only}: "),
         [first, rest @ ..] => line += &format!("{first} and {} more: ", rest.len()),
     }
-    let own = event.raised.iter().chain(&event.cleared).next();
-    line += &match (event.kind, own) {
+    let finding = event.raised.iter().chain(&event.cleared).next();
+    line += &match (event.kind, finding) {
         (EventKind::FindingGone, Some(finding)) => format!("{}: no longer {before}", finding.kind),
         (EventKind::FindingNew | EventKind::FindingWorse, Some(finding)) => {
             format!("{}: {}: {after}", finding.kind, finding.summary)
@@ -33,10 +28,15 @@ pub(super) fn text(out: &mut impl Write, event: &Event) -> io::Result<()> {
             kinds("clears", &event.cleared)
         ),
     };
-    let cut_off: Vec<_> =
-        event.raised.iter().flat_map(|finding| finding.hosts.cut_off.clone()).collect();
+    let [(_, cut_off), _] = text::harmed(&event.raised);
     line.extend(text::host_list(&cut_off).map(|hosts| format!("; cuts off {hosts}")));
-    writeln!(out, "{} {} {}", time(event).unwrap_or_default(), event.kind, plain(&line))
+    writeln!(
+        out,
+        "{} {} {}",
+        text::rfc3339(event.time).unwrap_or_default(),
+        event.kind,
+        plain(&line)
+    )
 }
 
 fn kinds(verb: &str, findings: &[Finding]) -> String {
@@ -49,7 +49,7 @@ fn kinds(verb: &str, findings: &[Finding]) -> String {
 pub(super) fn json(out: &mut impl Write, event: &Event) -> io::Result<()> {
     let findings = |findings: &[Finding]| findings.iter().map(json::finding).collect::<Value>();
     let object = json!({
-        "time": time(event),
+        "time": text::rfc3339(event.time),
         "event": event.kind.name(),
         "before": event.before,
         "after": event.after,

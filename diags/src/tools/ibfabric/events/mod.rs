@@ -9,9 +9,9 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context as _, Result};
 use ib_mad::health::{Checks, Events};
 use ib_mad::watch::{Follower, Watcher};
-use ib_mad::{Control, Error, snapshot};
+use ib_mad::{Control, Error};
 
-use super::{examine, text};
+use super::{sweep, text};
 use crate::cli;
 use crate::context::Context;
 use crate::system::System;
@@ -44,22 +44,20 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     // Each line is an object of its own, so no closing one with the errors may follow.
     let is_json = std::mem::take(&mut cx.options.json);
     let control = Control::default();
-    if matches!(cx.system, System::Real) {
+    if cx.system == System::Real {
         stop::on_signal_or_closed_output(&control)?;
     }
     let client =
         cx.open(cx.options.device.clone().as_deref(), cx.options.port)?.with_control(control);
-    let mut options = snapshot::Options::default();
-    options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
-    let watcher = Watcher::new(options);
+    let watcher = Watcher::new(sweep::options(cx));
     let mut follower = match args.subscribe {
         true => Follower::subscribing(client, watcher, args.interval)
-            .context("cannot listen for the SA's notices; does another program on this port?")?,
+            .context("cannot listen for the SA's notices; is another program on this port listening for them?")?,
         false => Follower::new(client, watcher, args.interval),
     };
 
-    let (names, mut checks) = (examine::names(cx), Checks::default());
-    checks.names = Some(&names);
+    let (names, mut checks) = (cx.names.clone(), Checks::default());
+    checks.names = Some(names.as_ref());
     let (mut events, mut notes) = (Events::default(), Notes::default());
     while !cx.out.is_broken() {
         let (news, census) = match follower.next_round() {
@@ -85,7 +83,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     Ok(0)
 }
 
-/// What standard error has been told, so that it hears only of changes.
+/// The notes that are on standard error already, so that none is repeated in each round.
 #[derive(Default)]
 struct Notes {
     has_begun: bool,
@@ -120,7 +118,7 @@ impl Notes {
             cx.note(format_args!("watching {census}"));
             if let count @ 1.. = events.findings().len() {
                 cx.note(format_args!(
-                    "ibfabric check lists the {} that it has already",
+                    "the fabric has {} already, which ibfabric check lists",
                     text::count(count, "finding")
                 ));
             }

@@ -1,4 +1,5 @@
-//! What ends a program that would run for ever. It then ends in good order, and so unsubscribes.
+//! Stops the client on a signal, or when nobody reads the output. `events` then returns as usual,
+//! which ends its subscription.
 
 use std::os::fd::AsFd;
 use std::{io, thread};
@@ -11,7 +12,7 @@ use nix::sys::signal::{SigSet, Signal};
 /// Call it before any other thread starts. A second signal ends the program at once.
 pub(super) fn on_signal_or_closed_output(control: &Control) -> Result<()> {
     let mut signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
-    // Under nohup a hangup is ignored, but one that is blocked would be delivered all the same.
+    // nohup has SIGHUP ignored, but a signal that is blocked and waited for arrives even so.
     if io::IsTerminal::is_terminal(&io::stdout()) {
         signals.add(Signal::SIGHUP);
     }
@@ -22,6 +23,7 @@ pub(super) fn on_signal_or_closed_output(control: &Control) -> Result<()> {
         if signals.wait().is_ok() {
             on_signal.stop();
         }
+        // This thread stays, to take the second signal with its default action.
         let _ = signals.thread_unblock();
         loop {
             thread::park();

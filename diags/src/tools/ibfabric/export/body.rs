@@ -24,11 +24,14 @@ pub(super) struct Packed {
 }
 
 /// Counts what is written to an encoder. The length in gzip's trailer wraps at 4 GiB.
-struct Counting(GzEncoder<Vec<u8>>, u64);
+struct Counting {
+    encoder: GzEncoder<Vec<u8>>,
+    length: u64,
+}
 
 impl Write for Counting {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).inspect(|&written| self.1 += written as u64)
+        self.encoder.write(bytes).inspect(|&written| self.length += written as u64)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -38,25 +41,21 @@ impl Write for Counting {
 
 impl Packed {
     pub(super) fn new(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
-        let mut out =
-            BufWriter::with_capacity(4 * PIECE, Counting(GzEncoder::new(Vec::new(), LEVEL), 0));
+        let counting = Counting { encoder: GzEncoder::new(Vec::new(), LEVEL), length: 0 };
+        let mut out = BufWriter::with_capacity(4 * PIECE, counting);
         write(&mut out)?;
-        let Counting(encoder, plain_length) =
-            out.into_inner().map_err(|error| error.into_error())?;
-        Ok(Self { gzip: encoder.finish()?.into(), plain_length })
+        let Counting { encoder, length } = out.into_inner().map_err(|error| error.into_error())?;
+        Ok(Self { gzip: encoder.finish()?.into(), plain_length: length })
     }
 
     /// `progress` is told of each piece that the connection takes.
     pub(super) fn body(self, is_gzip: bool, progress: watch::Sender<()>) -> Pieces {
-        let (length, bytes) = (self.gzip.len() as u64, Cursor::new(self.gzip));
-        match is_gzip {
-            true => Pieces { source: Box::new(bytes), left: length, progress },
-            false => Pieces {
-                source: Box::new(GzDecoder::new(bytes)),
-                left: self.plain_length,
-                progress,
-            },
-        }
+        let (gzip_length, bytes) = (self.gzip.len() as u64, Cursor::new(self.gzip));
+        let (source, left): (Box<dyn Read + Send>, _) = match is_gzip {
+            true => (Box::new(bytes), gzip_length),
+            false => (Box::new(GzDecoder::new(bytes)), self.plain_length),
+        };
+        Pieces { source, left, progress }
     }
 }
 

@@ -4,59 +4,51 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use ib_mad::fabric::Fabric;
-use ib_mad::health::{self, Checks, Finding, Kind, Known, Place, Plan, Standing};
+use ib_mad::health::{self, Finding, Kind, Place, Standing};
 use ib_mad::snapshot::Snapshot;
 
 use super::labels::{End, Labeller};
 use super::page::{Labels, Page};
 use super::physical::Physical;
+use crate::tools::ibfabric::standards::Standards;
 
-/// What a sweep is held against.
-pub(super) struct Standards {
-    pub(super) plan: Option<Plan>,
-    pub(super) known: Option<Known>,
-}
+pub(super) fn add(
+    page: &mut Page<'_>,
+    standards: &Standards,
+    snapshot: &Snapshot,
+    physical: &Physical,
+    labeller: &Labeller,
+) -> Result<()> {
+    let mut checks = standards.checks();
+    checks.names = Some(labeller.names.as_ref());
+    let diagnosis = health::check(snapshot, &checks);
+    let is_known = |finding: &&Finding| {
+        standards.known.as_ref().is_some_and(|known| known.standing(finding) == Standing::Same)
+    };
+    let (known, of_registers): (Vec<_>, Vec<_>) = physical.findings.iter().partition(is_known);
+    let findings = || diagnosis.findings.iter().chain(of_registers.iter().copied());
 
-impl Standards {
-    pub(super) fn add_findings(
-        &self,
-        page: &mut Page<'_>,
-        snapshot: &Snapshot,
-        physical: &Physical,
-        labeller: &Labeller,
-    ) -> Result<()> {
-        let mut checks = Checks::default();
-        (checks.plan, checks.known) = (self.plan.as_ref(), self.known.as_ref());
-        checks.names = Some(labeller.names.as_ref());
-        let diagnosis = health::check(snapshot, &checks);
-        let is_known = |finding: &&Finding| {
-            self.known.as_ref().is_some_and(|known| known.standing(finding) == Standing::Same)
-        };
-        let (known, of_registers): (Vec<_>, Vec<_>) = physical.findings.iter().partition(is_known);
-        let findings = || diagnosis.findings.iter().chain(of_registers.iter().copied());
-
-        let kinds = diagnosis.kinds().chain(physical.kinds.iter().copied());
-        let mut counts: BTreeMap<Kind, f64> = kinds.map(|kind| (kind, 0.0)).collect();
-        for finding in findings() {
-            *counts.entry(finding.kind).or_default() += 1.0;
-        }
-        let counts = counts.into_iter().map(|(kind, count)| (Labels::of("kind", kind), count));
-        page.add("findings", "What ibfabric check would report.", counts)?;
-        if self.known.is_some() {
-            let count = (diagnosis.known.len() + known.len()) as f64;
-            page.add_one("known_findings", "Findings that are left out, as known.", count)?;
-        }
-        let help = "Parts of the fabric or the plan that could not be judged.";
-        page.add_one("unchecked_parts", help, diagnosis.unchecked.len() as f64)?;
-
-        let each = findings().map(|finding| labels(finding, &snapshot.fabric, labeller));
-        page.add("finding", "A finding of ibfabric check, at its first place.", distinct(each))?;
-        let hosts = findings().flat_map(|finding| {
-            let labels = Labels::of("kind", finding.kind).with("id", finding.id());
-            finding.hosts.cut_off.iter().map(move |host| labels.clone().with("host", host))
-        });
-        page.add("host_cut_off", "A host that a finding cuts off.", distinct(hosts))
+    let kinds = diagnosis.kinds().chain(physical.kinds.iter().copied());
+    let mut counts: BTreeMap<Kind, f64> = kinds.map(|kind| (kind, 0.0)).collect();
+    for finding in findings() {
+        *counts.entry(finding.kind).or_default() += 1.0;
     }
+    let counts = counts.into_iter().map(|(kind, count)| (Labels::of("kind", kind), count));
+    page.add("findings", "What ibfabric check would report.", counts)?;
+    if standards.known.is_some() {
+        let count = (diagnosis.known.len() + known.len()) as f64;
+        page.add_one("known_findings", "Findings that are left out, as known.", count)?;
+    }
+    let help = "Parts of the fabric or the plan that could not be judged.";
+    page.add_one("unchecked_parts", help, diagnosis.unchecked.len() as f64)?;
+
+    let each = findings().map(|finding| labels(finding, &snapshot.fabric, labeller));
+    page.add("finding", "A finding of ibfabric check, at its first place.", distinct(each))?;
+    let hosts = findings().flat_map(|finding| {
+        let labels = Labels::of("kind", finding.kind).with("id", finding.id());
+        finding.hosts.cut_off.iter().map(move |host| labels.clone().with("host", host))
+    });
+    page.add("host_cut_off", "A host that a finding cuts off.", distinct(hosts))
 }
 
 /// Prometheus refuses a series that comes twice, as it might where nodes share a GUID.
@@ -65,8 +57,7 @@ fn distinct(series: impl Iterator<Item = Labels>) -> impl Iterator<Item = (Label
     series.filter(move |labels| seen.insert(labels.clone())).map(|labels| (labels, 1.0))
 }
 
-/// They hold nothing that changes while the fault stays, such as a count, or an alert would start
-/// over.
+/// No label may change while the fault stays, as a count would: its alert would start over.
 fn labels(finding: &Finding, fabric: &Fabric, labeller: &Labeller) -> Labels {
     let labels = Labels::of("kind", finding.kind)
         .with("severity", finding.severity)
@@ -89,8 +80,5 @@ fn labels(finding: &Finding, fabric: &Fabric, labeller: &Labeller) -> Labels {
         None => near.to_string(),
     };
     let labels = labels.with("place", place).with("node", &near.name);
-    End::label_peer(
-        far.as_ref(),
-        labels.with_known("node_guid", near.guid).with_known("port", near.port),
-    )
+    labels.with_known("node_guid", near.guid).with_known("port", near.port).with_peer(far)
 }

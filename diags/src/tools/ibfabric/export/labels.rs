@@ -12,21 +12,19 @@ use super::page::Labels;
 use crate::output::json;
 
 /// One end of a cable, or a whole node.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 pub(super) struct End {
     pub(super) name: String,
     pub(super) guid: Option<Guid>,
     pub(super) port: Option<u8>,
 }
 
-impl End {
-    pub(super) fn label_peer(peer: Option<&Self>, labels: Labels) -> Labels {
-        peer.into_iter().fold(labels, |labels, peer| {
-            labels
-                .with("peer", &peer.name)
-                .with_known("peer_guid", peer.guid)
-                .with_known("peer_port", peer.port)
-        })
+impl Labels {
+    pub(super) fn with_peer(self, peer: Option<End>) -> Self {
+        let Some(End { name, guid, port }) = peer else {
+            return self;
+        };
+        self.with("peer", name).with_known("peer_guid", guid).with_known("peer_port", port)
     }
 }
 
@@ -80,7 +78,7 @@ impl Labeller {
         let mut seen = HashSet::new();
         let labelled = fabric.ports().filter(wanted).map(|port| {
             let labels = self.node(port.node()).with("port", port.number());
-            (port, End::label_peer(self.peer(port).as_ref(), labels))
+            (port, labels.with_peer(self.peer(port)))
         });
         labelled
             .filter(|(port, labels)| !port.node().shares_guid() || seen.insert(labels.clone()))

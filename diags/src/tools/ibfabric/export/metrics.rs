@@ -2,23 +2,23 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use ib_mad::fabric::{Fabric, FaultKind, Port};
 use ib_mad::names::NameMap;
 use ib_mad::pma::{Counter, Reading};
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::{Part, Snapshot};
 
-use super::findings::Standards;
+use super::findings;
 use super::labels::{Labeller, kind};
 use super::page::{Labels, Page, Ports};
 use super::source::Source;
+use crate::tools::ibfabric::standards::Standards;
 
 const BYTES_PER_GIGABIT: f64 = 1e9 / 8.0;
 
-/// What one end of a link receives is what the other sends.
+/// There is no PortRcvData, since what one end of a link receives is what the other sends.
 const LEAN_COUNTERS: &[Counter] = &[
     Counter::LinkDownedCounter,
     Counter::PortRcvErrors,
@@ -33,7 +33,7 @@ pub(super) struct Selection {
     #[arg(long)]
     switches_only: bool,
     /// Export only these counters
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = super::counter)]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = counter)]
     counters: Vec<Counter>,
     /// Export only the rate and four counters of each cabled port: under a quarter of the series
     #[arg(long)]
@@ -55,6 +55,13 @@ impl Selection {
         };
         Counter::ALL.iter().copied().filter(|counter| wanted.contains(counter)).collect()
     }
+}
+
+fn counter(text: &str) -> Result<Counter> {
+    Counter::from_name(text.trim()).with_context(|| {
+        let labels: Vec<_> = Counter::ALL.iter().map(|counter| counter.label()).collect();
+        format!("the counters are {}", labels.join(", "))
+    })
 }
 
 /// Such as `xmit_bytes_total` for PortXmitData.
@@ -84,9 +91,10 @@ impl Metrics {
             source.discoveries as f64,
         )?;
         if let Some(snapshot) = source.snapshot() {
+            page.add_time("sweep_timestamp_seconds", "When the last sweep began.", snapshot.time)?;
             add_failures(&mut page, snapshot)?;
             self.labeller.remember(&snapshot.fabric);
-            self.standards.add_findings(&mut page, snapshot, &source.physical, &self.labeller)?;
+            findings::add(&mut page, &self.standards, snapshot, &source.physical, &self.labeller)?;
             self.add_subnet(&mut page, snapshot)?;
             let wanted = |port: &Port<'_>| self.wants(*port);
             let ports = self.labeller.ports(&snapshot.fabric, wanted);
@@ -123,17 +131,12 @@ impl Metrics {
         let mut seen = HashSet::new();
         let nodes: Vec<_> =
             snapshot.fabric.nodes().filter(|node| seen.insert(node.guid())).collect();
-        // Series of their own, since one more label on another would break joins that ignore labels.
+        // `host` and `tier` have their own metric: a new label on an old one would break users' joins.
         let shape = Shape::of(&snapshot.fabric);
         let places = nodes.iter().map(|&node| {
             let host = shape.host_name(node, &self.labeller.names);
-            (
-                self.labeller
-                    .node(node)
-                    .with_known("host", host)
-                    .with_known("tier", shape.tier(node)),
-                1.0,
-            )
+            let labels = self.labeller.node(node).with_known("host", host);
+            (labels.with_known("tier", shape.tier(node)), 1.0)
         });
         page.add(
             "node_place_info",
@@ -181,8 +184,6 @@ impl Metrics {
 }
 
 fn add_failures(page: &mut Page, snapshot: &Snapshot) -> Result<()> {
-    let time = snapshot.time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    page.add_one("sweep_timestamp_seconds", "When the last sweep began.", time.as_secs_f64())?;
     let faults =
         snapshot.fabric.faults().iter().filter(|fault| fault.kind != FaultKind::DuplicateGuid);
     let failures = [

@@ -14,17 +14,15 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
-use ib_mad::import::ColumnNames;
-use ib_mad::pma::Counter;
 
 use self::body::Packed;
-use self::findings::Standards;
 use self::metrics::{Metrics, Selection};
+use self::server::LIMITS;
 use self::source::Source;
-use super::examine;
+use super::{standards, unchecked};
 use crate::cli;
 use crate::context::Context;
-use crate::topology::Window;
+use crate::topology::{Window, read_saved};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,29 +51,14 @@ pub(super) struct Args {
     /// Discover the topology anew after this long, even with no sign of a change
     #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = cli::seconds(0..=u32::MAX))]
     rediscover: Duration,
-    /// Compare the cables with this plan, as ibfabric check does
-    #[arg(long, value_name = "FILE")]
-    plan: Option<PathBuf>,
-    /// The plan's columns, as for ibfabric check
-    #[arg(long, value_name = "COLUMNS", requires = "plan")]
-    plan_columns: Option<ColumnNames>,
-    /// Leave out the findings that this output of `ibfabric check --json` has, unless they have got
-    /// worse
-    #[arg(long, value_name = "FILE")]
-    known: Option<PathBuf>,
+    #[command(flatten)]
+    standards: standards::Files,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     physical: physical::Args,
     #[command(flatten)]
     window: Window,
-}
-
-fn counter(text: &str) -> Result<Counter> {
-    Counter::from_name(text.trim()).with_context(|| {
-        let labels: Vec<_> = Counter::ALL.iter().map(|counter| counter.label()).collect();
-        format!("the counters are {}", labels.join(", "))
-    })
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
@@ -86,49 +69,50 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         TcpListener::bind(args.listen).with_context(|| format!("cannot listen at {}", args.listen))
     };
     let listener = (!args.once).then(bind).transpose()?;
+    let standards = args.standards.read()?;
     let mut source = match &args.from {
-        Some(path) => Source::fixed(crate::topology::read_saved(path)?),
-        None => Source::live(cx, args.rediscover),
+        Some(path) => Source::saved(read_saved(path)?, args.physical, &cx.names)?,
+        None => Source::live(cx, args.rediscover, args.physical),
     };
-    source.set_physical(args.physical)?;
-    let plan =
-        args.plan.as_deref().map(|path| examine::read_plan(path, args.plan_columns.as_ref()));
-    let known = args.known.as_deref().map(examine::read_known).transpose()?;
-    let standards = Standards { plan: plan.transpose()?, known };
 
     // A host that cannot sweep at all should say so now, not to whoever scrapes it.
     source.sweep(cx)?;
-    if let (Some(known), Some(snapshot)) = (&standards.known, source.snapshot()) {
-        examine::check_known(cx, known, snapshot);
-    }
+    let snapshot = source.snapshot().context("the sweep gave no snapshot")?;
+    standards.warn_if_foreign(cx, snapshot);
     let mut metrics = Metrics::new(cx.names.clone(), args.selection, standards);
-    let Some(listener) = listener else {
-        let missing = source
-            .snapshot()
-            .map(|snapshot| ib_mad::health::missing(snapshot, Some(cx.names.as_ref())));
-        examine::name_problems(cx, "not exported", &missing.unwrap_or_default());
-        if args.from.is_none() {
-            examine::name_problems(cx, "not exported", &source.physical.unread);
-        }
-        metrics.write(&source, &mut cx.out)?;
-        return Ok(0);
-    };
+    if let Some(listener) = listener {
+        return serve(cx, listener, source, metrics, args.min_interval);
+    }
+    unchecked::report_missing(cx, "not exported", snapshot);
+    // A live sweep keeps its physical layer apart from its snapshot.
+    if source.is_live() {
+        unchecked::report(cx, "not exported", &source.physical.unread);
+    }
+    metrics.write(&source, &mut cx.out)?;
+    Ok(0)
+}
 
+/// Sweeps whenever a scrape finds the page too old. It ends only with an error.
+fn serve(
+    cx: &mut Context,
+    listener: TcpListener,
+    mut source: Source,
+    mut metrics: Metrics,
+    min_interval: Duration,
+) -> Result<u8> {
     let mut page = Packed::new(|out| metrics.write(&source, out))?;
     cx.note(format_args!("serving http://{}/metrics", listener.local_addr()?));
-    let scrapes = server::spawn(listener)?;
+    let scrapes = server::spawn(listener, LIMITS)?;
     let mut swept = Instant::now();
-    for scrape in &scrapes {
-        if args.from.is_none() && swept.elapsed() >= args.min_interval {
+    for first in &scrapes {
+        if source.is_live() && swept.elapsed() >= min_interval {
             if let Err(error) = source.sweep(cx) {
                 cx.note(format_args!("the sweep failed: {error:#}"));
             }
             (page, swept) = (Packed::new(|out| metrics.write(&source, out))?, Instant::now());
         }
-        // Those that came during the sweep share it. One that has hung up misses nothing.
-        for scrape in
-            std::iter::once(scrape).chain(scrapes.try_iter().take(server::MAX_CONNECTIONS))
-        {
+        // Those that came during the sweep share it. Sending fails if the scraper has hung up.
+        for scrape in std::iter::once(first).chain(scrapes.try_iter().take(LIMITS.connections)) {
             let _ = scrape.send(page.clone());
         }
     }

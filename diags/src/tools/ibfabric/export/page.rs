@@ -3,6 +3,7 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use ib_mad::fabric::Port;
@@ -36,6 +37,7 @@ fn escape(text: &str) -> String {
     text.replace('\\', "\\\\").replace('\n', "\\n")
 }
 
+/// Writes metrics, whose names are given without the prefix `ib_`.
 pub(super) struct Page<'a>(pub(super) &'a mut dyn Write);
 
 impl Page<'_> {
@@ -62,6 +64,11 @@ impl Page<'_> {
 
     pub(super) fn add_one(&mut self, name: &str, help: &str, value: f64) -> Result<()> {
         self.add(name, help, [(Labels::default(), value)])
+    }
+
+    pub(super) fn add_time(&mut self, name: &str, help: &str, time: SystemTime) -> Result<()> {
+        let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        self.add_one(name, help, since_epoch.as_secs_f64())
     }
 
     /// Adds a metric of each port that has a value. What is unknown has no sample, never a 0.

@@ -1,14 +1,15 @@
 //! The physical layer as metrics, read on a slower cycle of its own.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ib_mad::Client;
 use ib_mad::fabric::{Node, Port};
 use ib_mad::health::{self, Check, Checks, Finding, Kind, Need, Unchecked};
+use ib_mad::names::NameMap;
 use ib_mad::phy::{Detail, NodeReading, Readings};
 use ib_mad::snapshot::Snapshot;
-use ib_mad::vendor::register::{BitErrors, Gauge, Module};
+use ib_mad::vendor::register::{BitErrors, Gauge};
 
 use super::labels::Labeller;
 use super::page::{Labels, Page, Ports};
@@ -43,29 +44,34 @@ impl Physical {
     }
 
     /// Reads the registers of a fabric that has just been swept, if that is due.
-    pub(super) fn refresh(&mut self, client: &mut Client, swept: &Snapshot) -> Result<()> {
+    pub(super) fn refresh(
+        &mut self,
+        client: &mut Client,
+        swept: &Snapshot,
+        names: &NameMap,
+    ) -> Result<()> {
         let is_due = self.read_at.is_none_or(|time| client.now() - time >= self.args.phy_interval);
         if self.args.options.flag.phy && is_due {
             let mut snapshot = swept.clone();
             client.read_phy(&mut snapshot, None, Detail::Brief)?;
             self.read_at = Some(client.now());
-            self.keep(snapshot);
+            self.judge(snapshot, names);
         }
         Ok(())
     }
 
-    /// Judges a snapshot, with the rates since the one before.
-    pub(super) fn keep(&mut self, snapshot: Snapshot) {
+    /// Judges a snapshot by the rates since the one before, and keeps it for the metrics.
+    pub(super) fn judge(&mut self, snapshot: Snapshot, names: &NameMap) {
         let mut checks = Checks::default();
         self.args.options.apply(&mut checks, &snapshot);
-        checks.since = self.snapshot.as_ref();
+        (checks.since, checks.names) = (self.snapshot.as_ref(), Some(names.as_ref()));
         let diagnosis = health::check(&snapshot, &checks);
         let own = || Check::ALL.iter().filter(|check| check.needs.contains(&Need::Phy));
         let kinds = diagnosis.kinds().filter(|kind| own().any(|check| check.kinds.contains(kind)));
         self.kinds = kinds.collect();
         self.findings = diagnosis.findings;
         self.findings.retain(|finding| self.kinds.contains(&finding.kind));
-        self.unread = health::unread_phy(&snapshot, None);
+        self.unread = health::unread_phy(&snapshot, Some(names.as_ref()));
         self.snapshot = Some(snapshot);
     }
 
@@ -78,12 +84,7 @@ impl Physical {
         let Some(Snapshot { fabric, phy: Some(phy), .. }) = &self.snapshot else {
             return Ok(());
         };
-        let time = phy.time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        page.add_one(
-            "phy_timestamp_seconds",
-            "When the registers were last read.",
-            time.as_secs_f64(),
-        )?;
+        page.add_time("phy_timestamp_seconds", "When the registers were last read.", phy.time)?;
         let help = "Nodes of which the physical layer could not be read in full.";
         let unread: usize = self.unread.iter().map(|part| part.places.len()).sum();
         page.add_one("phy_unread_nodes", help, unread as f64)?;
@@ -96,15 +97,11 @@ impl Physical {
     }
 }
 
-fn and(labels: &Labels, more: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Labels {
-    more.into_iter().fold(labels.clone(), |labels, (name, value)| labels.with_known(name, value))
-}
-
 fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Labels)]) -> Result<()> {
     let firmware = nodes.iter().filter_map(|(node, labels)| {
         let serial = node.product.and_then(|product| product.serial_text());
-        let version = Some(node.firmware()?.to_string());
-        Some((and(labels, [("firmware", version), ("psid", node.psid()), ("serial", serial)]), 1.0))
+        let labels = labels.clone().with("firmware", node.firmware()?);
+        Some((labels.with_known("psid", node.psid()).with_known("serial", serial), 1.0))
     });
     page.add("node_firmware_info", "A node's firmware and serial number.", firmware)?;
     let chips =
@@ -115,7 +112,7 @@ fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Labels)]) -> Result<()> {
     page.add("switch_temperature_limit_celsius", "The chip's own warning limit.", limits)?;
     let fans = nodes.iter().flat_map(|(node, labels)| {
         node.fans.iter().flatten().filter_map(move |fan| {
-            Some((and(labels, [("fan", Some(fan.number.to_string()))]), fan.speed?.rpm().into()))
+            Some((labels.clone().with("fan", fan.number), fan.speed?.rpm().into()))
         })
     });
     page.add("switch_fan_rpm", "How fast a fan turns, in revolutions a minute.", fans)
@@ -151,15 +148,12 @@ fn add_errors(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> 
 }
 
 fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> {
-    let module = |port: Port<'_>| phy.port(port.id())?.module.filter(Module::is_present);
+    let module = |port: Port<'_>| phy::module(phy, port);
     let modules = ports.iter().filter_map(|(port, labels)| Some((labels, module(*port)?)));
     let info = modules.map(|(labels, module)| {
-        let names = [
-            ("vendor", module.vendor_text()),
-            ("part", module.part_text()),
-            ("serial", module.serial_text()),
-        ];
-        (and(labels, names), 1.0)
+        let labels = labels.clone().with_known("vendor", module.vendor_text());
+        let labels = labels.with_known("part", module.part_text());
+        (labels.with_known("serial", module.serial_text()), 1.0)
     });
     page.add("port_module_info", "What is plugged into a port.", info)?;
     let celsius = |port: Port<'_>| Some(module(port)?.celsius()?.value);
@@ -172,9 +166,9 @@ fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()>
     ];
     for (name, help, light) in metrics {
         let samples = ports.iter().flat_map(|(port, labels)| {
-            light(phy, *port).into_iter().map(|(lane, gauge)| {
-                (and(labels, [("lane", Some(lane.to_string()))]), gauge.value / 1e3)
-            })
+            light(phy, *port)
+                .into_iter()
+                .map(|(lane, gauge)| (labels.clone().with("lane", lane), gauge.value / 1e3))
         });
         page.add(name, help, samples)?;
     }

@@ -17,33 +17,44 @@ use tokio::sync::{Semaphore, oneshot, watch};
 
 use super::body::{Packed, Pieces};
 
-/// Further clients wait in the kernel's queue.
-pub(super) const MAX_CONNECTIONS: usize = 64;
 const MAX_REQUEST_TIME: Duration = Duration::from_secs(5);
-/// A client that takes nothing of its answer for this long is dropped.
-const MAX_STALL: Duration = Duration::from_secs(10);
-/// One that reads slowly holds its page in memory for no longer than this.
+/// A client that reads slowly holds its page in memory for no longer than this.
 const MAX_CONNECTION_TIME: Duration = Duration::from_secs(120);
+
+pub(super) const LIMITS: Limits = Limits { connections: 64, stall: Duration::from_secs(10) };
+
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    /// Further clients wait in the kernel's queue.
+    pub(super) connections: usize,
+    /// A client that takes nothing of its answer for this long is dropped.
+    stall: Duration,
+}
 
 /// Where to send the page that one client waits for.
 pub(super) type Scrape = oneshot::Sender<Packed>;
 
 /// Starts the server, and returns the scrapes as they come.
-pub(super) fn spawn(listener: TcpListener) -> Result<mpsc::Receiver<Scrape>> {
+pub(super) fn spawn(listener: TcpListener, limits: Limits) -> Result<mpsc::Receiver<Scrape>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     listener.set_nonblocking(true)?;
     let listener = {
         let _within = runtime.enter();
         tokio::net::TcpListener::from_std(listener)?
     };
-    let (scrapes, received) = mpsc::sync_channel(MAX_CONNECTIONS);
-    std::thread::Builder::new().spawn(move || runtime.block_on(serve(listener, scrapes)))?;
+    let (scrapes, received) = mpsc::sync_channel(limits.connections);
+    std::thread::Builder::new()
+        .spawn(move || runtime.block_on(serve(listener, scrapes, limits)))?;
     Ok(received)
 }
 
-async fn serve(listener: tokio::net::TcpListener, scrapes: mpsc::SyncSender<Scrape>) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
+async fn serve(
+    listener: tokio::net::TcpListener,
+    scrapes: mpsc::SyncSender<Scrape>,
+    limits: Limits,
+) {
+    let permits = Arc::new(Semaphore::new(limits.connections));
+    while let Ok(permit) = permits.clone().acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
             // Out of descriptors, most likely.
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -60,17 +71,18 @@ async fn serve(listener: tokio::net::TcpListener, scrapes: mpsc::SyncSender<Scra
         // A connection that breaks is the client's business.
         let connection = tokio::spawn(tokio::time::timeout(MAX_CONNECTION_TIME, connection));
         tokio::spawn(async move {
-            until_over_or_stalled(taken).await;
+            until_over_or_stalled(taken, limits.stall).await;
             connection.abort();
-            drop(place);
+            drop(permit);
         });
     }
 }
 
-/// The channel closes with the connection. The wait for the sweep, before the first piece, is no stall.
-async fn until_over_or_stalled(mut taken: watch::Receiver<()>) {
+/// `taken` changes with each piece of the answer, and closes with the connection. The first piece
+/// has no time limit, since it waits for the sweep.
+async fn until_over_or_stalled(mut taken: watch::Receiver<()>, stall: Duration) {
     if taken.changed().await.is_ok() {
-        while let Ok(Ok(())) = tokio::time::timeout(MAX_STALL, taken.changed()).await {}
+        while let Ok(Ok(())) = tokio::time::timeout(stall, taken.changed()).await {}
     }
 }
 
@@ -121,4 +133,37 @@ fn takes_gzip(headers: &HeaderMap) -> bool {
         let is_refused = weight.split_once('=').is_some_and(|(_, q)| q.trim().parse() == Ok(0.0));
         name.trim().eq_ignore_ascii_case("gzip") && !is_refused
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Read, Write};
+    use std::net::TcpStream;
+
+    use super::*;
+
+    /// There is room for one client, so the second is answered only when the first is dropped.
+    #[test]
+    fn a_scraper_that_stalls_is_dropped() {
+        // More than the kernel buffers for a connection.
+        const LENGTH: usize = 16 << 20;
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        let limits = Limits { connections: 1, stall: Duration::from_millis(100) };
+        let scrapes = spawn(listener, limits).unwrap();
+        let get = |path| {
+            let mut stream = TcpStream::connect(address).unwrap();
+            stream.set_read_timeout(Some(MAX_CONNECTION_TIME / 2)).unwrap();
+            stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
+            stream
+        };
+        let page = Packed::new(|out| Ok(out.write_all(&vec![0; LENGTH])?)).unwrap();
+
+        let mut stalled = get("/metrics");
+        assert!(scrapes.recv().unwrap().send(page).is_ok());
+        assert!(io::read_to_string(get("/")).unwrap().ends_with("See /metrics.\n"));
+        let mut received = Vec::new();
+        stalled.read_to_end(&mut received).unwrap();
+        assert!(received.starts_with(b"HTTP/1.0 200") && received.len() < LENGTH);
+    }
 }

@@ -5,46 +5,46 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use ib_mad::Client;
-use ib_mad::snapshot::{Options, Snapshot};
+use ib_mad::names::NameMap;
+use ib_mad::snapshot::Snapshot;
 use ib_mad::watch::Watcher;
 
 use super::physical::{self, Physical};
 use crate::context::Context;
+use crate::tools::ibfabric::sweep;
 
 #[derive(Default)]
 pub(super) struct Source {
     /// `None` for a snapshot from a file.
     watcher: Option<Watcher>,
-    /// Each is `None` after a sweep that failed, so that the next opens the port again.
+    /// This and the snapshot are `None` after a sweep that failed, so that the next opens the port again.
     client: Option<Client>,
     snapshot: Option<Arc<Snapshot>>,
     pub(super) physical: Physical,
     pub(super) sweeps: u64,
     pub(super) discoveries: u64,
-    /// How long the last sweep took.
+    /// How long the last sweep took, with its registers.
     pub(super) took: Duration,
 }
 
 impl Source {
-    pub(super) fn live(cx: &Context, max_age: Duration) -> Self {
-        let mut options = Options::default();
-        options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
-        Self { watcher: Some(Watcher::new(options).with_max_age(max_age)), ..Self::default() }
+    pub(super) fn live(cx: &Context, max_age: Duration, args: physical::Args) -> Self {
+        let watcher = Watcher::new(sweep::options(cx)).with_max_age(max_age);
+        Self { watcher: Some(watcher), physical: Physical::new(args), ..Self::default() }
     }
 
-    pub(super) fn fixed(snapshot: Snapshot) -> Self {
-        Self { snapshot: Some(snapshot.into()), ..Self::default() }
-    }
-
-    pub(super) fn set_physical(&mut self, args: physical::Args) -> Result<()> {
-        let is_wanted = args.options.flag.phy;
-        self.physical = Physical::new(args);
-        match self.snapshot.as_deref() {
-            Some(fixed) if fixed.phy.is_some() => self.physical.keep(fixed.clone()),
-            Some(_) => ensure!(!is_wanted, "the snapshot was taken without --phy"),
-            None => {}
+    pub(super) fn saved(snapshot: Snapshot, args: physical::Args, names: &NameMap) -> Result<Self> {
+        let has_phy = snapshot.phy.is_some();
+        ensure!(has_phy || !args.options.is_given(), "the snapshot was taken without --phy");
+        let mut physical = Physical::new(args);
+        if has_phy {
+            physical.judge(snapshot.clone(), names);
         }
-        Ok(())
+        Ok(Self { snapshot: Some(snapshot.into()), physical, ..Self::default() })
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        self.watcher.is_some()
     }
 
     /// What the last sweep found, unless it failed.
@@ -61,13 +61,15 @@ impl Source {
             Some(client) => client,
             None => cx.open(cx.options.device.clone().as_deref(), cx.options.port)?,
         };
+        let start = client.now();
         let round = client.watch(watcher)?;
         if let Some(reason) = &round.discovery {
             cx.verbose(format_args!("discovered the fabric: {reason}"));
             self.discoveries += 1;
         }
-        self.physical.refresh(&mut client, &round.snapshot)?;
-        (self.client, self.snapshot, self.took) = (Some(client), Some(round.snapshot), round.took);
+        self.physical.refresh(&mut client, &round.snapshot, &cx.names)?;
+        self.took = client.now() - start;
+        (self.client, self.snapshot) = (Some(client), Some(round.snapshot));
         Ok(())
     }
 }

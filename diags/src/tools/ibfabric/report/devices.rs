@@ -18,15 +18,16 @@ pub(super) type End = (DeviceId, Option<u8>);
 #[derive(Clone, Copy)]
 pub(super) enum Source<'a> {
     Seen(Node<'a>),
+    /// Known from a plan or an earlier snapshot.
     Absent,
-    /// What the places of a finding lead to, if they are at several nodes, by the number of their finding.
-    Unidentified(usize),
+    /// The silent device behind a finding's places, which nothing names.
+    Unidentified,
 }
 
 pub(super) struct Device<'a> {
     pub(super) source: Source<'a>,
     pub(super) name: String,
-    /// The telling part of that.
+    /// What its tile says: `core` of the managed switch `MF0;core:MQM8700/U1`.
     pub(super) label: String,
     /// What stands for it in the page's address.
     pub(super) key: String,
@@ -41,7 +42,10 @@ pub(super) struct Devices<'a> {
     pub(super) diagnosis: &'a Diagnosis,
     pub(super) shape: Shape<'a>,
     pub(super) list: Vec<Device<'a>>,
+    /// By name, which several may share.
     absent: HashMap<&'a str, Vec<(&'a Endpoint, DeviceId)>>,
+    /// By the number of their finding.
+    unidentified: HashMap<usize, DeviceId>,
 }
 
 impl<'a> Devices<'a> {
@@ -49,7 +53,14 @@ impl<'a> Devices<'a> {
         let (snapshot, diagnosis) = (&examined.snapshot, &examined.diagnosis);
         let shape = Shape::of(&snapshot.fabric);
         let list = snapshot.fabric.nodes().map(|node| Device::seen(node, &shape, names)).collect();
-        let mut devices = Self { snapshot, diagnosis, shape, list, absent: HashMap::new() };
+        let mut devices = Self {
+            snapshot,
+            diagnosis,
+            shape,
+            list,
+            absent: HashMap::new(),
+            unidentified: HashMap::new(),
+        };
         for absent in &diagnosis.absent {
             let entry = (&absent.device, devices.list.len());
             devices.absent.entry(&absent.device.name).or_default().push(entry);
@@ -84,10 +95,7 @@ impl<'a> Devices<'a> {
     pub(super) fn blamed(&self, number: usize, finding: &Finding) -> Vec<DeviceId> {
         match &finding.blame {
             Blame::Devices(ends) => ends.iter().filter_map(|end| Some(self.end(end)?.0)).collect(),
-            Blame::Unidentified => {
-                let is_its = |device: &Device<'_>| matches!(device.source, Source::Unidentified(own) if own == number);
-                Vec::from_iter(self.list.iter().rposition(is_its))
-            }
+            Blame::Unidentified => Vec::from_iter(self.unidentified.get(&number).copied()),
             _ => Vec::new(),
         }
     }
@@ -129,7 +137,8 @@ impl<'a> Devices<'a> {
         }
     }
 
-    /// Silent links of one switch are told of that switch.
+    /// Adds a device for what is silent behind several nodes. Silent links that are all at one node
+    /// are marked on that node instead.
     fn add_unidentified(&mut self, number: usize, finding: &Finding) {
         let ends = || finding.places.iter().map(|place| &place.end);
         let first = ends().next().map(|end| end.node);
@@ -137,8 +146,9 @@ impl<'a> Devices<'a> {
             return;
         }
         let device = self.list.len();
+        self.unidentified.insert(number, device);
         let name = "unknown device".to_owned();
-        self.list.push(Device::named(Source::Unidentified(number), name, String::new()));
+        self.list.push(Device::named(Source::Unidentified, name, String::new()));
         for end in ends().filter_map(|end| self.end(end)).collect::<Vec<_>>() {
             self.expect_at(end, (device, None));
         }

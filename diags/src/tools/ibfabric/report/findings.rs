@@ -5,9 +5,9 @@ use maud::{Markup, html};
 
 use super::devices::Devices;
 use super::marks::sign;
-use crate::tools::ibfabric::text::{by_heading, count, host_list};
+use crate::tools::ibfabric::text::{abridge, by_heading, count, host_list};
 
-/// How many findings of a sort, or places of a finding, are shown before the rest are unfolded.
+/// How many findings under a heading, or places of a finding, are shown. The rest are folded.
 const FINDINGS: usize = 8;
 const PLACES: usize = 3;
 /// A reason for not checking may hold at every port, and a list of all would swamp the page.
@@ -25,7 +25,7 @@ pub(super) fn html(devices: &Devices<'_>) -> Markup {
                     @for part in &diagnosis.unchecked {
                         p { (part.what) ": " (part.reason) }
                         @let (listed, rest) = part.places.split_at(part.places.len().min(MAX_UNCHECKED));
-                        (some(listed, PLACES, |_, each| {
+                        (first_few(listed, PLACES, |_, each| {
                             let note = each.note.as_ref().filter(|&note| *note != part.reason);
                             place(devices, each, note, None)
                         }))
@@ -69,7 +69,7 @@ pub(super) fn advice(finding: &Finding) -> Markup {
     }
 }
 
-/// Findings of one sort share their heading and their advice. `first` is the number of the first.
+/// An article for each heading. `first` is the page's number for the first of these findings.
 fn groups(devices: &Devices<'_>, findings: &[Finding], mut first: usize) -> Markup {
     let numbered = by_heading(findings).map(|group| {
         first += group.len();
@@ -82,16 +82,16 @@ fn groups(devices: &Devices<'_>, findings: &[Finding], mut first: usize) -> Mark
                     (badge(group[0].severity)) " " (group[0].summary) " "
                     span.quiet { (group[0].kind) @if group.len() > 1 { ", " (group.len()) " times" } }
                 }
-                (some(group, FINDINGS, |index, each| finding(devices, first + index, each)))
+                (first_few(group, FINDINGS, |index, each| finding(devices, first + index, each)))
                 p.next { b { "Next: " } (advice(&group[0])) }
             }
         }
     }
 }
 
-/// The first few items, and the rest on a click. One more takes no more room than saying so.
-fn some<T>(items: &[T], limit: usize, show: impl Fn(usize, &T) -> Markup) -> Markup {
-    let (first, rest) = items.split_at(if items.len() > limit + 1 { limit } else { items.len() });
+/// The first few items, and the rest on a click.
+fn first_few<T>(items: &[T], limit: usize, show: impl Fn(usize, &T) -> Markup) -> Markup {
+    let (first, rest) = abridge(items, limit);
     html! {
         @for (index, item) in first.iter().enumerate() { (show(index, item)) }
         @if !rest.is_empty() {
@@ -112,7 +112,7 @@ fn finding(devices: &Devices<'_>, number: usize, finding: &Finding) -> Markup {
         _ => &[],
     };
     let is_one_cable = finding.places.len() == 1 && blamed.is_empty();
-    let places = some(&finding.places, PLACES, |index, each| {
+    let places = first_few(&finding.places, PLACES, |index, each| {
         let own = (!is_one_cable).then(|| format!("{address}&place={index}"));
         place(devices, each, each.note.as_ref(), own)
     });
@@ -129,7 +129,7 @@ fn finding(devices: &Devices<'_>, number: usize, finding: &Finding) -> Markup {
             @if blamed.is_empty() {
                 (places)
             } @else {
-                (some(blamed, PLACES, |_, device| html! { div.blamed { (end(devices, device)) } }))
+                (first_few(blamed, PLACES, |_, device| html! { div.blamed { (end(devices, device)) } }))
             }
             dl {
                 @for (label, text) in facts {

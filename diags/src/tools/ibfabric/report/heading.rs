@@ -12,15 +12,13 @@ use super::marks::sign;
 use crate::tools::ibfabric::text::{self, count};
 
 pub(super) fn verdict(diagnosis: &Diagnosis) -> String {
-    let none = if diagnosis.known.is_empty() { "no findings" } else { "no new findings" };
     match diagnosis.findings.len() {
-        0 if diagnosis.is_healthy() => none.into(),
-        0 => format!("{none} in what could be checked"),
+        0 => text::no_findings(diagnosis),
         found => count(found, "finding"),
     }
 }
 
-pub(super) fn html(devices: &Devices<'_>, jobs: usize) -> Markup {
+pub(super) fn html(devices: &Devices<'_>, tasks: usize) -> Markup {
     let diagnosis = devices.diagnosis;
     let of =
         |severity| diagnosis.findings.iter().filter(|finding| finding.severity == severity).count();
@@ -36,10 +34,10 @@ pub(super) fn html(devices: &Devices<'_>, jobs: usize) -> Markup {
                     a.badge.warning href={ "#f" (critical) } { (sign(Severity::Warning)) " " (count(warnings, "warning")) }
                 }
                 @if !diagnosis.unchecked.is_empty() { a.badge.hint href="#unchecked" { "not all checked" } }
-                @if jobs > 0 { a.screen href="#work" { "Work list (" (jobs) ")" } }
+                @if tasks > 0 { a.screen href="#work" { "Work list (" (tasks) ")" } }
             }
             @for (harm, hosts) in text::harmed(&diagnosis.findings) {
-                @if let Some(list) = text::host_list(&Vec::from_iter(hosts.iter().copied().cloned())) {
+                @if let Some(list) = text::host_list(&hosts) {
                     @let named = hosts.iter().filter(|host| is_name(host)).count();
                     p.harm {
                         b { @if named > 0 { (count(named, "host")) } @else { "Hosts" } " " (harm) ": " }
@@ -49,7 +47,7 @@ pub(super) fn html(devices: &Devices<'_>, jobs: usize) -> Markup {
             }
             p.quiet #census {
                 (census(devices))
-                @if let Some(time) = text::utc(devices.snapshot.time) { ", as of " (time) }
+                (text::as_of(devices.snapshot))
                 @if let Some(port) = &diagnosis.local_port { ", seen from " bdi { (port) } }
                 ". Checked: "
                 @if diagnosis.checked.is_empty() { "nothing" } @else { (diagnosis.checked.join(", ")) }
@@ -61,7 +59,7 @@ pub(super) fn html(devices: &Devices<'_>, jobs: usize) -> Markup {
     }
 }
 
-/// Such as `8 hosts with 64 adapters, 12 switches, 128 cables`. What is built in is none of these.
+/// Such as `8 hosts with 64 adapters, 12 switches, 128 cables`. Built-in nodes are not counted.
 fn census(devices: &Devices<'_>) -> String {
     let (fabric, shape) = (&devices.snapshot.fabric, &devices.shape);
     let with_role = |role| fabric.nodes().filter(|&node| shape.role(node) == role).count();

@@ -3,17 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use ib_mad::fabric::{Node, Port};
+use ib_mad::fabric::Port;
 use ib_mad::health::{Finding, Severity};
-use ib_mad::shape::model_name;
 use ib_mad::traffic::Traffic;
 use serde_json::{Value, json};
 
 use super::devices::{Device, DeviceId, Devices, End, Source};
-use super::map::Map;
+use super::map::{Counts, Map};
 use super::readings;
 use crate::tools::ibfabric::describe;
-use crate::tools::ibfabric::text::count;
 
 /// Texts by their numbers, since most come many times. The first is empty.
 struct Texts(HashMap<String, usize>);
@@ -61,23 +59,30 @@ pub(super) fn json(
     Ok(document.to_string().replace('<', "\\u003c"))
 }
 
-/// Each host's name and adapters, and the findings that cut it off and that slow it.
+/// A host's adapters, and the numbers of the findings that cut it off and that slow it.
+#[derive(Default)]
+struct Host {
+    adapters: Vec<DeviceId>,
+    cut_off: Vec<usize>,
+    slowed: Vec<usize>,
+}
+
 fn hosts(devices: &Devices<'_>) -> Vec<Value> {
-    let mut hosts = BTreeMap::<&str, [Vec<usize>; 3]>::new();
+    let mut hosts = BTreeMap::<&str, Host>::new();
     for (id, device) in devices.list.iter().enumerate() {
         if let Some(host) = &device.host {
-            hosts.entry(host).or_default()[0].push(id);
+            hosts.entry(host).or_default().adapters.push(id);
         }
     }
     for (number, finding) in devices.findings().enumerate() {
-        for (list, harmed) in [(1, &finding.hosts.cut_off), (2, &finding.hosts.slowed)] {
-            for host in harmed {
-                hosts.entry(host).or_default()[list].push(number);
-            }
+        for host in &finding.hosts.cut_off {
+            hosts.entry(host).or_default().cut_off.push(number);
+        }
+        for host in &finding.hosts.slowed {
+            hosts.entry(host).or_default().slowed.push(number);
         }
     }
-    let entry =
-        |(name, [adapters, cut_off, slowed]): (_, [_; 3])| json!([name, adapters, cut_off, slowed]);
+    let entry = |(name, host): (_, Host)| json!([name, host.adapters, host.cut_off, host.slowed]);
     hosts.into_iter().map(entry).collect()
 }
 
@@ -111,21 +116,14 @@ impl Index<'_, '_> {
     }
 
     fn facts(&self, id: DeviceId, device: &Device<'_>) -> String {
-        let what = match device.source {
-            Source::Seen(node) => self.model(node),
+        let Devices { snapshot, shape, .. } = self.devices;
+        let mut facts = vec![match device.source {
+            Source::Seen(node) => describe::node(shape, node),
             Source::Absent => "Not seen in the fabric".into(),
-            Source::Unidentified(_) => "Nothing names it; --plan or --since would".into(),
-        };
-        let counts = self.map.counts(self.devices, id);
-        [what].into_iter().chain(counts).collect::<Vec<_>>().join(", ")
-    }
-
-    fn model(&self, node: Node<'_>) -> String {
-        let shape = &self.devices.shape;
-        let mut facts = vec![model_name(node), describe::role(shape.role(node)).into()];
-        facts.extend(shape.rail(node).map(|rail| format!("rail {rail}")));
-        facts.extend(node.is_switch().then(|| count(node.info().num_ports().into(), "port")));
-        facts.extend(readings::of_node(self.devices.snapshot, node));
+            Source::Unidentified => "Nothing names it; --plan or --since would".into(),
+        }];
+        facts.extend(device.node().into_iter().flat_map(|node| readings::of_node(snapshot, node)));
+        facts.extend(Counts::of(self.devices, id).in_words());
         facts.join(", ")
     }
 

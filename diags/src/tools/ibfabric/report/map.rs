@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use super::devices::{DeviceId, Devices, Source};
 use super::load;
 use super::marks::{Marks, sign};
-use crate::tools::ibfabric::text::count;
+use crate::tools::ibfabric::text::{count, natural_order};
 
 /// With more adapters and routers than this, they are folded into their leaves.
 const MAX_DRAWN_ADAPTERS: usize = 16;
@@ -36,6 +36,13 @@ enum Group {
     Rest,
 }
 
+/// The hosts and the uplinks of a switch.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    hosts: usize,
+    uplinks: usize,
+}
+
 pub(super) struct Map {
     bands: Vec<Band>,
     /// By device.
@@ -51,7 +58,7 @@ impl Map {
             .map(|(id, _)| id)
             .collect();
         let is_unidentified =
-            |id: &mut DeviceId| matches!(devices.list[*id].source, Source::Unidentified(_));
+            |id: &mut DeviceId| matches!(devices.list[*id].source, Source::Unidentified);
         let mut bands = vec![("Not identified", ends.extract_if(.., is_unidentified).collect())];
         for (tier, title) in TITLES.into_iter().enumerate().rev() {
             let is_in = |own: usize| own.min(TITLES.len() - 1) == tier;
@@ -93,18 +100,6 @@ impl Map {
             (a, b, format!("{}{missing}", link.severity))
         });
         sound.into_iter().map(|(a, b)| (a, b, "sound".into())).chain(faulty).collect()
-    }
-
-    /// The hosts and the uplinks of a switch, such as `32 hosts` and `31 uplinks`.
-    pub(super) fn counts(&self, devices: &Devices<'_>, id: DeviceId) -> Vec<String> {
-        let device = &devices.list[id];
-        let is_seen = |id: DeviceId| devices.list[id].node().is_some();
-        let peers = devices.neighbours(id).filter(|&far| is_seen(far) || !is_seen(id));
-        let hosts: HashSet<_> = peers.filter_map(|far| devices.list[far].host.as_ref()).collect();
-        let uplinks = device.node().map_or(0, |node| devices.shape.uplinks(node).count());
-        let counts = [(hosts.len(), "host"), (uplinks, "uplink")].into_iter();
-        let counts = counts.filter(|&(number, _)| number > 0 && device.tier.is_some());
-        counts.map(|(number, noun)| count(number, noun)).collect()
     }
 
     pub(super) fn html(&self, devices: &Devices<'_>, traffic: Option<&Traffic>) -> Markup {
@@ -152,28 +147,25 @@ impl Map {
 
     fn tile(&self, devices: &Devices<'_>, traffic: Option<&Traffic>, id: DeviceId) -> Markup {
         let (device, mark) = (&devices.list[id], self.marks.of(id));
-        let counts = self.counts(devices, id);
+        let counts = Counts::of(devices, id);
         let is_absent = device.node().is_none();
         let busiest = traffic.zip(device.node()).and_then(|(all, node)| load::busiest(all, node));
 
         let mut facts = Vec::from_iter(mark.own.map(|severity| severity.name().to_owned()));
         facts.extend(is_absent.then(|| "not seen".into()));
-        facts.extend(counts.iter().cloned().chain(mark.faults()));
+        facts.extend(counts.in_words().chain(mark.faults()));
         facts.extend(busiest.map(|share| format!("busiest port {}", share.percent())));
         let title = [device.label.clone()].into_iter().chain(facts).collect::<Vec<_>>().join(", ");
-        let short = |count: &String| match count.split_once(" uplink") {
-            Some((number, _)) => format!("↑{number}"),
-            None => count.clone(),
-        };
+        let counts = counts.for_tile();
         let classes = ["tile"].into_iter().chain(mark.own.map(Severity::name));
         let classes = classes.chain(is_absent.then_some("absent"));
-        let classes = classes.chain(mark.worst().map(|_| "marked"));
+        let classes = classes.chain(mark.worst.map(|_| "marked"));
         html! {
             a class=(classes.collect::<Vec<_>>().join(" ")) href={ "#node=" (device.key) }
                 data-id=(id) tabindex="-1" title=(title) aria-label=(title) {
                 b { @if let Some(severity) = mark.own { (sign(severity)) " " } bdi { (device.label) } }
-                @if !counts.is_empty() { small { (counts.iter().map(short).collect::<Vec<_>>().join(" ")) } }
-                @if let Some(severity) = mark.worst() {
+                @if !counts.is_empty() { small { (counts) } }
+                @if let Some(severity) = mark.worst {
                     span class={ "faults " (severity) } { (sign(severity)) (mark.count()) }
                 }
                 @if let Some(share) = busiest {
@@ -186,13 +178,14 @@ impl Map {
 
 impl Band {
     fn new(devices: &Devices<'_>, title: &'static str, mut tiles: Vec<DeviceId>) -> Self {
-        tiles.sort_by_cached_key(|&id| natural(&devices.list[id].label));
+        tiles.sort_by_cached_key(|&id| natural_order(&devices.list[id].label));
         // Pods are numbered as their first switches come.
         let mut pods = BTreeMap::new();
         let mut group = |id: DeviceId| {
             let Some(node) = devices.list[id].node() else {
                 return Group::Absent;
             };
+            // A pod is two or more switches that are like each other.
             match (devices.shape.rail(node), devices.shape.like(node)) {
                 (Some(rail), _) if node.is_switch() => Group::Rail(rail),
                 (_, [first, _, ..]) => {
@@ -212,8 +205,30 @@ impl Band {
     }
 }
 
-/// An order in which `leaf2` is before `leaf10`.
-pub(super) fn natural(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect()
+impl Counts {
+    pub(super) fn of(devices: &Devices<'_>, id: DeviceId) -> Self {
+        let device = &devices.list[id];
+        if device.tier.is_none() {
+            return Self::default();
+        }
+        // A switch that is there counts the hosts that it has, and an absent one those that it had.
+        let is_seen = |id: DeviceId| devices.list[id].node().is_some();
+        let peers = devices.neighbours(id).filter(|&far| is_seen(far) || !is_seen(id));
+        let hosts: HashSet<_> = peers.filter_map(|far| devices.list[far].host.as_ref()).collect();
+        let uplinks = device.node().map_or(0, |node| devices.shape.uplinks(node).count());
+        Self { hosts: hosts.len(), uplinks }
+    }
+
+    /// Such as `32 hosts` and `31 uplinks`.
+    pub(super) fn in_words(self) -> impl Iterator<Item = String> {
+        let counts = [(self.hosts, "host"), (self.uplinks, "uplink")].into_iter();
+        counts.filter(|&(number, _)| number > 0).map(|(number, noun)| count(number, noun))
+    }
+
+    /// Such as `32 hosts ↑31`.
+    fn for_tile(self) -> String {
+        let hosts = (self.hosts > 0).then(|| count(self.hosts, "host"));
+        let uplinks = (self.uplinks > 0).then(|| format!("↑{}", self.uplinks));
+        hosts.into_iter().chain(uplinks).collect::<Vec<_>>().join(" ")
+    }
 }

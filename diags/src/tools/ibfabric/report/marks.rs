@@ -12,9 +12,9 @@ use crate::tools::ibfabric::text::count;
 pub(super) struct Mark {
     /// The worst finding that blames the device itself.
     pub(super) own: Option<Severity>,
-    /// The worst of the others.
-    worst: Option<Severity>,
-    /// Its ports with a fault, by what they are.
+    /// The worst finding at its links or its hosts.
+    pub(super) worst: Option<Severity>,
+    /// Its ports with a fault, by what they are, such as `uplink`.
     ports: BTreeMap<&'static str, BTreeSet<u8>>,
     /// The hosts folded into it that are blamed themselves.
     hosts: BTreeSet<String>,
@@ -38,10 +38,6 @@ pub(super) fn sign(severity: Severity) -> &'static str {
 }
 
 impl Mark {
-    pub(super) fn worst(&self) -> Option<Severity> {
-        self.worst
-    }
-
     pub(super) fn count(&self) -> usize {
         self.hosts.len() + self.ports.values().map(BTreeSet::len).sum::<usize>()
     }

@@ -75,6 +75,8 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
 fn page(examined: &Examined, names: &NameMap) -> Result<String> {
     let devices = Devices::new(examined, names);
     let traffic = examined.since.as_ref().map(|since| Traffic::between(since, &examined.snapshot));
+    // A snapshot of `--since` that is not the earlier one is listed as unchecked.
+    let traffic = traffic.filter(|traffic| !traffic.elapsed().is_zero());
     let (map, work) = (Map::new(&devices), WorkList::new(&devices));
     let index = index::json(&devices, &map, traffic.as_ref(), &work.csv()?)?;
     let page = html! {

@@ -4,9 +4,10 @@ use ib_mad::fabric::{Node, Port};
 use ib_mad::phy::Readings;
 use ib_mad::snapshot::Snapshot;
 use ib_mad::traffic::Traffic;
-use ib_mad::vendor::register::{Gauge, Module};
+use ib_mad::vendor::register::Gauge;
 
-use crate::tools::ibfabric::{describe, show};
+use crate::tools::ibfabric::describe;
+use crate::tools::ibfabric::phy::module;
 
 /// The headings of a port's readings. The script knows some by name.
 pub(super) const HEADINGS: [&str; 13] = [
@@ -58,11 +59,7 @@ pub(super) fn of_node(snapshot: &Snapshot, node: Node<'_>) -> Vec<String> {
     firmware.into_iter().chain(serial.map(|serial| format!("serial {serial}"))).collect()
 }
 
-/// What is plugged into a port, if the physical layer was read.
-pub(super) fn module(phy: &Readings, port: Port<'_>) -> Option<Module> {
-    show::phy::module(phy.port(port.id())?)
-}
-
+/// The texts from `Cable` on.
 fn physical(phy: &Readings, port: Port<'_>) -> Option<[Option<String>; 9]> {
     let (reading, module) = (phy.port(port.id())?, module(phy, port));
     let cable = module.map(|module| {

@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use anyhow::Result;
 use ib_mad::health::{Blame, Endpoint, Finding, Place};
 use maud::{Markup, html};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::devices::Devices;
 use super::findings::{advice, badge};
-use super::readings;
-use crate::tools::ibfabric::inventory::print_csv;
 use crate::tools::ibfabric::text::count;
+use crate::tools::ibfabric::{phy, table};
 
 #[rustfmt::skip]
 const COLUMNS: [&str; 15] = [
@@ -19,7 +18,7 @@ const COLUMNS: [&str; 15] = [
     "kind", "expected", "found", "next", "device_guid", "plan_line",
 ];
 
-struct Job<'a> {
+struct Task<'a> {
     /// The device, unless a cable is meant.
     device: Option<&'a Endpoint>,
     /// The cable, or one by which the device can be found.
@@ -30,32 +29,33 @@ struct Job<'a> {
 
 pub(super) struct WorkList<'w, 'a> {
     devices: &'w Devices<'a>,
-    jobs: Vec<Job<'a>>,
+    tasks: Vec<Task<'a>>,
 }
 
 impl<'w, 'a> WorkList<'w, 'a> {
     pub(super) fn new(devices: &'w Devices<'a>) -> Self {
-        let (mut jobs, mut indices) = (Vec::<Job<'_>>::new(), HashMap::new());
-        for job in devices.diagnosis.findings.iter().flat_map(Job::all) {
-            let mut ends: Vec<_> = job.ends().map(|end| (&end.name, end.guid, end.port)).collect();
-            ends.truncate(if job.device.is_some() { 1 } else { 2 });
+        let (mut tasks, mut indices) = (Vec::<Task<'_>>::new(), HashMap::new());
+        for task in devices.diagnosis.findings.iter().flat_map(Task::all) {
+            // Findings about the same device, or the same cable from either end, share a line.
+            let mut ends: Vec<_> = task.ends().map(|end| (&end.name, end.guid, end.port)).collect();
+            ends.truncate(if task.device.is_some() { 1 } else { 2 });
             ends.sort_unstable();
-            let index = *indices.entry(ends).or_insert(jobs.len());
-            match jobs.get_mut(index) {
-                Some(same) => same.findings.extend(job.findings),
-                None => jobs.push(job),
+            let index = *indices.entry(ends).or_insert(tasks.len());
+            match tasks.get_mut(index) {
+                Some(same) => same.findings.extend(task.findings),
+                None => tasks.push(task),
             }
         }
-        Self { devices, jobs }
+        Self { devices, tasks }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.jobs.len()
+        self.tasks.len()
     }
 
     pub(super) fn html(&self) -> Markup {
-        let cables = self.jobs.iter().filter(|job| job.device.is_none()).count();
-        let has_labels = self.jobs.iter().any(|job| !self.labels(job).is_empty());
+        let cables = self.tasks.iter().filter(|task| task.device.is_none()).count();
+        let has_labels = self.tasks.iter().any(|task| !self.labels(task).is_empty());
         html! {
             section #work {
                 h2 {
@@ -70,29 +70,29 @@ impl<'w, 'a> WorkList<'w, 'a> {
                     thead { tr {
                         th { "Done" } th { "Where" } @if has_labels { th { "Labels" } } th { "What" }
                     } }
-                    tbody { @for job in &self.jobs { (self.row(job, has_labels)) } }
+                    tbody { @for task in &self.tasks { (self.row(task, has_labels)) } }
                 }
             }
         }
     }
 
-    fn row(&self, job: &Job<'_>, has_labels: bool) -> Markup {
-        let (worst, _) = job.findings[0];
+    fn row(&self, task: &Task<'_>, has_labels: bool) -> Markup {
+        let (worst, _) = task.findings[0];
         html! {
             tr {
                 td { input type="checkbox" aria-label="Done"; }
                 td {
-                    @for (index, end) in job.ends().enumerate() {
+                    @for (index, end) in task.ends().enumerate() {
                         div {
-                            @if index > 0 && job.device.is_some() { span.quiet { "cabled to " } }
+                            @if index > 0 && task.device.is_some() { span.quiet { "cabled to " } }
                             b { bdi { (self.devices.label(end)) } }
                             @if let Some(cage) = &end.cage { " (cage " (cage) ")" }
                         }
                     }
                 }
-                @if has_labels { td { @for label in self.labels(job) { div { (label) } } } }
+                @if has_labels { td { @for label in self.labels(task) { div { (label) } } } }
                 td {
-                    @for &(finding, note) in &job.findings {
+                    @for &(finding, note) in &task.findings {
                         div { (badge(finding.severity)) " " (finding.summary) ": " (note.unwrap_or(&finding.found)) }
                     }
                     div.quiet { (advice(worst)) }
@@ -102,16 +102,16 @@ impl<'w, 'a> WorkList<'w, 'a> {
     }
 
     /// What is written on the cable, or about it in the plan.
-    fn labels(&self, job: &Job<'_>) -> Vec<String> {
-        let notes = job.notes().map(|(heading, text)| format!("{heading}: {text}"));
-        notes.chain(self.serials(job).map(|serials| format!("Serial: {serials}"))).collect()
+    fn labels(&self, task: &Task<'_>) -> Vec<String> {
+        let notes = task.notes().map(|(heading, text)| format!("{heading}: {text}"));
+        notes.chain(self.serials(task).map(|serials| format!("Serial: {serials}"))).collect()
     }
 
-    /// One of a cable, or those of the modules at its two ends.
-    fn serials(&self, job: &Job<'_>) -> Option<String> {
-        let phy = self.devices.snapshot.phy.as_ref().filter(|_| job.device.is_none())?;
-        let ports = job.ends().filter_map(|end| self.devices.port(self.devices.end(end)?));
-        let modules = ports.filter_map(|port| readings::module(phy, port));
+    /// The serial number of a cable, or those of the two modules at its ends.
+    fn serials(&self, task: &Task<'_>) -> Option<String> {
+        let phy = self.devices.snapshot.phy.as_ref().filter(|_| task.device.is_none())?;
+        let ports = task.ends().filter_map(|end| self.devices.port(self.devices.end(end)?));
+        let modules = ports.filter_map(|port| phy::module(phy, port));
         let mut serials: Vec<_> = modules.filter_map(|module| module.serial_text()).collect();
         serials.dedup();
         (!serials.is_empty()).then(|| serials.join(", "))
@@ -120,47 +120,45 @@ impl<'w, 'a> WorkList<'w, 'a> {
     /// The plan's own columns follow ours.
     pub(super) fn csv(&self) -> Result<String> {
         let mut headings = Vec::new();
-        for (heading, _) in self.jobs.iter().flat_map(Job::notes) {
+        for (heading, _) in self.tasks.iter().flat_map(Task::notes) {
             if !headings.contains(&heading) {
                 headings.push(heading);
             }
         }
-        let rows: Vec<_> = self.jobs.iter().map(|job| self.record(job, &headings)).collect();
-        let mut csv = Vec::new();
-        print_csv(&mut csv, &[&COLUMNS[..], &headings].concat(), &rows)?;
-        Ok(String::from_utf8(csv)?)
+        let rows: Vec<_> = self.tasks.iter().map(|task| self.record(task, &headings)).collect();
+        table::csv(&[&COLUMNS[..], &headings].concat(), &rows)
     }
 
-    fn record(&self, job: &Job<'_>, headings: &[&str]) -> Vec<Value> {
-        let (worst, _) = job.findings[0];
-        let touch = if job.device.is_some() { "device" } else { "cable" };
+    fn record(&self, task: &Task<'_>, headings: &[&str]) -> table::Row {
+        let (worst, _) = task.findings[0];
+        let touch = if task.device.is_some() { "device" } else { "cable" };
         let mut row = vec![json!(worst.severity.name()), json!(touch)];
-        for end in [job.ends().next(), job.ends().nth(1)] {
+        for end in [task.ends().next(), task.ends().nth(1)] {
             let cells = end.map(|end| [json!(end.name), json!(end.port), json!(end.cage)]);
             row.extend(cells.unwrap_or_default());
         }
         let each = |text: fn(&Finding, Option<&str>) -> String| {
-            let texts = job.findings.iter().map(|&(finding, note)| text(finding, note));
+            let texts = task.findings.iter().map(|&(finding, note)| text(finding, note));
             json!(texts.collect::<Vec<_>>().join(" / "))
         };
         row.extend([
-            json!(self.serials(job)),
+            json!(self.serials(task)),
             each(|finding, _| finding.kind.to_string()),
             each(|finding, _| finding.expected.clone()),
             each(|finding, note| note.unwrap_or(&finding.found).to_owned()),
             json!(worst.advice.replace('`', "")),
-            json!(job.ends().next().and_then(|end| Some(end.guid?.to_string()))),
-            json!(job.cable.and_then(|cable| Some(cable.rows.first()?.line))),
+            json!(task.ends().next().and_then(|end| Some(end.guid?.to_string()))),
+            json!(task.cable.and_then(|cable| Some(cable.rows.first()?.line))),
         ]);
         row.extend(headings.iter().map(|&wanted| {
-            let notes = job.notes().filter(|&(heading, _)| heading == wanted);
+            let notes = task.notes().filter(|&(heading, _)| heading == wanted);
             json!(notes.map(|(_, text)| text).collect::<Vec<_>>().join(" / "))
         }));
         row
     }
 }
 
-impl<'a> Job<'a> {
+impl<'a> Task<'a> {
     fn all(finding: &'a Finding) -> Vec<Self> {
         let places = || finding.places.iter();
         let of_cable = |cable: &'a Place| {
@@ -176,12 +174,12 @@ impl<'a> Job<'a> {
                 for place in places().rev() {
                     cables.extend(place.ends().map(|end| ((end.node, &end.name), place)));
                 }
-                let job = |device: &'a Endpoint| Self {
+                let task = |device: &'a Endpoint| Self {
                     device: Some(device),
                     cable: cables.get(&(device.node, &device.name)).copied(),
                     findings: vec![(finding, None)],
                 };
-                devices.iter().map(job).collect()
+                devices.iter().map(task).collect()
             }
             _ => Vec::new(),
         }

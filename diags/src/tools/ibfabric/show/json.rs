@@ -2,13 +2,18 @@
 
 use ib_mad::fabric::{Node, Port};
 use ib_mad::partitions::FULL_MEMBER;
+use ib_mad::phy::{NodeReading, Readings};
 use ib_mad::pma::Counter;
 use ib_mad::shape::model_name;
+use ib_mad::vendor::register::{Ber, BitErrors, Gauge};
 use serde_json::{Value, json};
 
-use super::{Subject, phy};
+use super::Subject;
+use super::phy::{fec, histogram};
 use crate::output::json::CountersJson;
+use crate::tools::ibfabric::describe;
 use crate::tools::ibfabric::json::{census, finding, unchecked};
+use crate::tools::ibfabric::phy::module;
 use crate::topology::json as topology;
 
 pub(super) fn document(subject: &Subject<'_>) -> Value {
@@ -25,14 +30,9 @@ fn node<'a>(subject: &Subject<'a>, node: Node<'a>) -> Value {
     let ports = subject.ports(node);
     let mut value = topology::node_with(&subject.view, node, ports.iter().copied());
     value["model"] = model_name(node).into();
-    value["phy"] = subject
-        .snapshot
-        .phy
-        .as_ref()
-        .and_then(|all| all.node(node.id()))
-        .map(phy::node_json)
-        .into();
-    value["role"] = subject.role(node).into();
+    let phy = subject.snapshot.phy.as_ref();
+    value["phy"] = phy.and_then(|phy| phy.node(node.id())).map(node_phy).into();
+    value["role"] = describe::role(subject.shape.role(node)).into();
     value["host"] = subject.host(node).into();
     value["rail"] = subject.shape.rail(node).into();
     for (index, port) in ports.into_iter().enumerate() {
@@ -52,11 +52,81 @@ fn add_end(subject: &Subject<'_>, port: Port<'_>, value: &mut Value) {
         CountersJson(Counter::ALL.iter().map(|&each| (each.name(), counters.get(each))).collect())
     });
     let planes = || Vec::from_iter(port.planes().map(|plane| plane.number()));
-    value["phy"] = subject.snapshot.phy.as_ref().and_then(|all| phy::port_json(all, port)).into();
+    value["phy"] = subject.snapshot.phy.as_ref().and_then(|all| port_phy(all, port)).into();
     value["counters"] = json!(counters);
     let key =
         |key: &u16| json!({ "p_key": key & !FULL_MEMBER, "full_member": key & FULL_MEMBER != 0 });
     value["partitions"] =
         subject.partitions(port).map(|keys| Vec::from_iter(keys.iter().map(key))).into();
     value["planes"] = port.is_plane().then(planes).into();
+}
+
+fn node_phy(node: &NodeReading) -> Value {
+    let fans = node.fans.as_ref().map(|fans| {
+        let fans = fans.iter().map(|fan| {
+            json!({
+                "number": fan.number,
+                "rpm": fan.speed.map(|speed| speed.rpm()),
+                "low": fan.limits.map(|limits| limits.least_rpm()),
+                "high": fan.limits.map(|limits| limits.most_rpm()).filter(|&rpm| rpm > 0),
+            })
+        });
+        Vec::from_iter(fans)
+    });
+    json!({
+        "firmware": node.firmware().map(|version| version.to_string()),
+        "psid": node.psid(),
+        "part": node.product.and_then(|product| product.part_text()),
+        "serial": node.product.and_then(|product| product.serial_text()),
+        "celsius": node.temperature.map(|chip| chip.celsius()),
+        "limit_celsius": node.temperature.and_then(|chip| chip.limit_celsius()),
+        "fans": fans,
+        "not_read": node.gap,
+    })
+}
+
+fn port_phy(phy: &Readings, at: Port<'_>) -> Option<Value> {
+    let port = phy.port(at.id())?;
+    let gauge = |gauge: Gauge| {
+        let (low, high) = gauge.limits.map(|limits| limits.into_inner()).unzip();
+        json!({ "value": gauge.value, "low": low, "high": high })
+    };
+    let light = |lanes: Vec<(u8, Gauge)>| {
+        let lanes = lanes.into_iter().map(|(number, milliwatts)| {
+            let mut lane = gauge(milliwatts);
+            lane["lane"] = number.into();
+            lane
+        });
+        Vec::from_iter(lanes)
+    };
+    let module = module(phy, at).map(|module| {
+        json!({
+            "type": module.cable_type().to_string(),
+            "vendor": module.vendor_text(),
+            "part": module.part_text(),
+            "serial": module.serial_text(),
+            "metres": module.metres(),
+            "celsius": module.celsius().map(gauge),
+            "rx_milliwatts": light(phy.received_light(at)),
+            "tx_milliwatts": light(phy.sent_light(at)),
+        })
+    });
+    let bin =
+        |(least, most, codewords)| json!({ "least": least, "most": most, "codewords": codewords });
+    let bins =
+        port.histogram.is_some().then(|| Vec::from_iter(histogram(port).into_iter().map(bin)));
+    let rate = |rate: fn(&BitErrors) -> Option<Ber>| Some(rate(&port.errors?)?.0);
+    Some(json!({
+        "cage": port.cage.and_then(|cage| cage.label()),
+        "fec": fec(port, at),
+        "raw_ber": rate(BitErrors::raw_ber),
+        "effective_ber": rate(BitErrors::effective_ber),
+        "symbol_ber": rate(BitErrors::symbol_ber),
+        "seconds": port.errors.map(|errors| errors.milliseconds() / 1000),
+        "histogram": bins,
+        "module": module,
+        "why_down": port.trouble.as_ref().and_then(|trouble| trouble.text()),
+        "last_down": port.last_down.and_then(|last| last.text()),
+        "not_read": port.gap,
+    }))
 }

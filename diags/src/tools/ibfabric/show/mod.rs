@@ -1,17 +1,18 @@
 //! `ibfabric show`: all about one host, switch or cable.
 
 mod json;
-pub(super) mod phy;
+mod phy;
 mod subject;
 mod text;
 
 use anyhow::Result;
-use ib_mad::fabric::Fabric;
+use ib_mad::fabric::{Fabric, Node, PortId};
 use ib_mad::names::NameMap;
+use ib_mad::phy::Readings;
 
 use self::subject::Subject;
-use super::examine;
-use super::text::Printer;
+use super::printer::Printer;
+use super::{examine, unchecked};
 use crate::context::Context;
 use crate::tool::Program;
 
@@ -41,22 +42,29 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
-    args.options.ask_for_partitions();
+pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let scope = |fabric: &Fabric, names: &NameMap| {
         let found = subject::resolve(fabric, names, &args.name, args.port.as_deref());
-        found.map(|(nodes, _)| phy::scope(&nodes)).unwrap_or_default()
+        found.map(|(nodes, _)| ports_to_read(&nodes)).unwrap_or_default()
     };
-    let examined = args.options.judge(cx, Some(&scope))?;
+    let examined = args.options.examine_ports(cx, &scope)?;
     let subject = Subject::find(&examined, &cx.names, &args.name, args.port.as_deref());
     let subject = subject.unwrap_or_else(|error| {
         cx.problem(format!("{error:#}"));
         Subject::unseen(&examined, &cx.names, &args.name)
     });
-    examine::name_problems(cx, "not checked", &subject.unchecked);
+    unchecked::report(cx, "not checked", &subject.unchecked);
     match cx.options.json {
         true => cx.print_json(&json::document(&subject))?,
         false => text::print(&mut Printer::new(&mut cx.out, args.all), &subject)?,
     }
     Ok(if subject.nodes.is_empty() { super::Args::FAILURE } else { 0 })
+}
+
+/// For the physical layer of these nodes: their own ports, the far ends, and those that may share a module
+/// with a far end.
+fn ports_to_read(nodes: &[Node<'_>]) -> Vec<PortId> {
+    let own = || nodes.iter().flat_map(|node| node.ports());
+    let beside = own().filter_map(|port| port.peer()).flat_map(Readings::neighbours);
+    own().chain(beside).map(|port| port.id()).collect()
 }

@@ -1,21 +1,15 @@
-//! The physical layer of what is shown, as lines and as JSON.
+//! The physical layer of what is shown, in words.
 
-use ib_mad::fabric::{Node, Port, PortId};
-use ib_mad::phy::{NodeReading, PortReading, Readings};
+use ib_mad::fabric::{Node, Port};
+use ib_mad::phy::{PortReading, Readings};
 use ib_mad::vendor::register::{Ber, BitErrors, Gauge, Module};
-use serde_json::{Value, json};
+
+use crate::tools::ibfabric::phy::module;
 
 /// A label and its text.
-pub(super) type Line = (&'static str, String);
+type Line = (&'static str, String);
 
-/// The ports to read for these nodes: their own, the far ends, and those that may share a module
-/// with a far end.
-pub(super) fn scope(nodes: &[Node<'_>]) -> Vec<PortId> {
-    let own = || nodes.iter().flat_map(|node| node.ports());
-    let beside = own().filter_map(|port| port.peer()).flat_map(Readings::neighbours);
-    own().chain(beside).map(|port| port.id()).collect()
-}
-
+/// The parts that are known, with commas between them.
 fn listed(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     (!parts.is_empty()).then(|| parts.join(", "))
@@ -61,7 +55,7 @@ pub(super) fn port_lines(phy: &Readings, at: Port<'_>) -> Vec<Line> {
         errors.raw_errors().into_iter().take(width.lanes().into()).collect::<Vec<_>>()
     });
     let raw = raw.filter(|lanes| lanes.iter().any(|&errors| errors > 0)).into_iter().flatten();
-    let celsius = module(port).and_then(|module| module.celsius());
+    let celsius = module(phy, at).and_then(|module| module.celsius());
     let light = |lanes: Vec<(u8, Gauge)>| gauges(lanes.into_iter().map(|lane| lane.1), 3, "mW");
     lines([
         ("cage", port.cage.and_then(|cage| cage.label())),
@@ -74,7 +68,7 @@ pub(super) fn port_lines(phy: &Readings, at: Port<'_>) -> Vec<Line> {
         ),
         ("FEC", fec(port, at)),
         ("", listed(bins).map(|bins| format!("codewords by their errors: {bins}"))),
-        ("module", module(port).and_then(identity)),
+        ("module", module(phy, at).and_then(identity)),
         ("heat", gauges(celsius, 1, "C")),
         ("receives", light(phy.received_light(at))),
         ("sends", light(phy.sent_light(at))),
@@ -89,20 +83,17 @@ pub(super) fn summary(phy: &Readings, at: Port<'_>) -> Option<String> {
     let state = port.errors.and_then(rates).or(trouble.and_then(|trouble| trouble.text()));
     let state = state.or(port.gap.as_ref().map(|gap| format!("not read: {gap}")))?;
     let cage = port.cage.and_then(|cage| Some(format!("cage {}", cage.label()?)));
-    listed([cage, module(port).and_then(|module| module.serial_text()), Some(state)])
+    listed([cage, module(phy, at).and_then(|module| module.serial_text()), Some(state)])
 }
 
-pub(crate) fn module(port: &PortReading) -> Option<Module> {
-    port.module.filter(Module::is_present)
-}
-
-fn fec(port: &PortReading, at: Port<'_>) -> Option<String> {
+/// The error correction in use, if the link is up.
+pub(super) fn fec(port: &PortReading, at: Port<'_>) -> Option<String> {
     let status = port.status.filter(|status| status.is_up() && !port.contradicts(at))?;
     Some(status.fec().to_string())
 }
 
 /// The least and the most errors of each bin, and its codewords.
-fn histogram(port: &PortReading) -> Vec<(u8, u8, u64)> {
+pub(super) fn histogram(port: &PortReading) -> Vec<(u8, u8, u64)> {
     let both = port.histogram.iter().zip(&port.bins);
     let bins = both.flat_map(|(counts, bins)| counts.bins(bins));
     bins.map(|(errors, codewords)| (*errors.start(), *errors.end(), codewords)).collect()
@@ -136,72 +127,4 @@ fn gauges(all: impl IntoIterator<Item = Gauge>, digits: usize, unit: &str) -> Op
     let limits =
         limits.map(|range| format!(" ({:.digits$} to {:.digits$})", range.start(), range.end()));
     Some(format!("{values} {unit}{}", limits.unwrap_or_default()))
-}
-
-pub(super) fn node_json(node: &NodeReading) -> Value {
-    let fans = node.fans.as_ref().map(|fans| {
-        let fans = fans.iter().map(|fan| {
-            json!({
-                "number": fan.number,
-                "rpm": fan.speed.map(|speed| speed.rpm()),
-                "low": fan.limits.map(|limits| limits.least_rpm()),
-                "high": fan.limits.map(|limits| limits.most_rpm()).filter(|&rpm| rpm > 0),
-            })
-        });
-        Vec::from_iter(fans)
-    });
-    json!({
-        "firmware": node.firmware().map(|version| version.to_string()),
-        "psid": node.psid(),
-        "part": node.product.and_then(|product| product.part_text()),
-        "serial": node.product.and_then(|product| product.serial_text()),
-        "celsius": node.temperature.map(|chip| chip.celsius()),
-        "limit_celsius": node.temperature.and_then(|chip| chip.limit_celsius()),
-        "fans": fans,
-        "not_read": node.gap,
-    })
-}
-
-pub(super) fn port_json(phy: &Readings, at: Port<'_>) -> Option<Value> {
-    let port = phy.port(at.id())?;
-    let gauge = |gauge: Gauge| {
-        let (low, high) = gauge.limits.map(|limits| limits.into_inner()).unzip();
-        json!({ "value": gauge.value, "low": low, "high": high })
-    };
-    let light = |lanes: Vec<(u8, Gauge)>| {
-        let lanes = lanes.into_iter().map(|(number, milliwatts)| {
-            let mut lane = gauge(milliwatts);
-            lane["lane"] = number.into();
-            lane
-        });
-        Vec::from_iter(lanes)
-    };
-    let module = module(port).map(|module| {
-        json!({
-            "type": module.cable_type().to_string(),
-            "vendor": module.vendor_text(),
-            "part": module.part_text(),
-            "serial": module.serial_text(),
-            "metres": module.metres(),
-            "celsius": module.celsius().map(gauge),
-            "rx_milliwatts": light(phy.received_light(at)),
-            "tx_milliwatts": light(phy.sent_light(at)),
-        })
-    });
-    let bin =
-        |(least, most, codewords)| json!({ "least": least, "most": most, "codewords": codewords });
-    let rate = |rate: fn(&BitErrors) -> Option<Ber>| Some(rate(&port.errors?)?.0);
-    Some(json!({
-        "cage": port.cage.and_then(|cage| cage.label()),
-        "fec": fec(port, at),
-        "raw_ber": rate(BitErrors::raw_ber),
-        "effective_ber": rate(BitErrors::effective_ber),
-        "symbol_ber": rate(BitErrors::symbol_ber),
-        "seconds": port.errors.map(|errors| errors.milliseconds() / 1000),
-        "histogram": port.histogram.is_some().then(|| Vec::from_iter(histogram(port).into_iter().map(bin))),
-        "module": module,
-        "why_down": port.trouble.as_ref().and_then(|trouble| trouble.text()),
-        "last_down": port.last_down.and_then(|last| last.text()),
-        "not_read": port.gap,
-    }))
 }

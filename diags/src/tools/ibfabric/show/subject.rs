@@ -10,8 +10,8 @@ use ib_mad::snapshot::Snapshot;
 use ib_mad::{Guid, Lid};
 
 use crate::cli;
-use crate::tools::ibfabric::describe;
 use crate::tools::ibfabric::examine::Examined;
+use crate::tools::ibfabric::text::natural_order;
 use crate::topology::{Start, View};
 
 pub(super) struct Subject<'a> {
@@ -22,7 +22,7 @@ pub(super) struct Subject<'a> {
     pub(super) nodes: Vec<Node<'a>>,
     /// The number of the port, if only that of each node is meant.
     pub(super) port: Option<u8>,
-    /// Those at it, those that harm it, and those of the whole subnet. Known ones count too.
+    /// The findings at the subject, those that harm its host, and those of the whole subnet, known or not.
     pub(super) findings: Vec<Finding>,
     pub(super) hints: Vec<Finding>,
     pub(super) unchecked: Vec<Unchecked>,
@@ -39,8 +39,8 @@ impl<'a> Subject<'a> {
         let fabric = &snapshot.fabric;
         let (nodes, port) = resolve(fabric, names, name, port)?;
         let mut subject = Self { nodes, port, ..Self::empty(snapshot, names) };
-        subject.findings = subject.own(diagnosis.findings.iter().chain(&diagnosis.known));
-        subject.hints = subject.own(diagnosis.hints.iter());
+        subject.findings = subject.select(diagnosis.findings.iter().chain(&diagnosis.known));
+        subject.hints = subject.select(diagnosis.hints.iter());
         let unchecked = diagnosis.unchecked.iter().filter(|part| subject.has_any(&part.places));
         subject.unchecked = unchecked.cloned().collect();
         Ok(subject)
@@ -101,15 +101,12 @@ impl<'a> Subject<'a> {
         self.shape.host_name(node, &self.names)
     }
 
-    pub(super) fn role(&self, node: Node<'_>) -> &'static str {
-        describe::role(self.shape.role(node))
-    }
-
-    /// Each with the places at the subject first, so that they are not among those left out.
-    fn own<'f>(&self, findings: impl Iterator<Item = &'f Finding>) -> Vec<Finding> {
-        let whole = self.nodes.iter().filter(|_| self.port.is_none());
+    /// The findings that concern the subject. Its own places come first in each, since a long list
+    /// is cut short.
+    fn select<'f>(&self, findings: impl Iterator<Item = &'f Finding>) -> Vec<Finding> {
         let host = |node: &Node<'_>| self.host(*node).unwrap_or_else(|| node.guid().to_string());
-        let hosts: Vec<_> = whole.map(host).collect();
+        // What harms a host is no matter of one cable.
+        let hosts: Vec<_> = self.nodes.iter().filter(|_| self.port.is_none()).map(host).collect();
         let own = findings.filter(|finding| {
             let mut harmed = finding.hosts.cut_off.iter().chain(&finding.hosts.slowed);
             self.has_any(&finding.places)
@@ -163,9 +160,6 @@ fn nodes<'a>(fabric: &'a Fabric, names: &NameMap, name: &str) -> Result<Vec<Node
     } else {
         Start::guid_or_name(name)?.find(fabric, names)?
     };
-    nodes.sort_by_cached_key(|&node| {
-        let label = names.label(node);
-        (label.len(), label.to_string())
-    });
+    nodes.sort_by_cached_key(|&node| natural_order(&names.label(node)));
     Ok(nodes)
 }

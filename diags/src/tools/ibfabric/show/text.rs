@@ -8,8 +8,9 @@ use ib_mad::pma::{Counter, Counters};
 use ib_mad::shape::model_name;
 
 use super::{Subject, phy};
-use crate::tools::ibfabric::describe::{count, errors, link, state};
-use crate::tools::ibfabric::text::{self, Printer};
+use crate::tools::ibfabric::describe::{self, errors, link, reading, state};
+use crate::tools::ibfabric::printer::Printer;
+use crate::tools::ibfabric::text;
 
 pub(super) fn print(out: &mut Printer<'_>, subject: &Subject<'_>) -> io::Result<()> {
     for &node in &subject.nodes {
@@ -29,22 +30,19 @@ pub(super) fn print(out: &mut Printer<'_>, subject: &Subject<'_>) -> io::Result<
         return Ok(());
     }
     out.unchecked("NOT CHECKED:", &subject.unchecked)?;
-    let time = text::utc(subject.snapshot.time).map(|time| format!(", as of {time}"));
     let findings = match subject.findings.len() {
         0 if subject.unchecked.is_empty() => "No findings".into(),
         0 => "No findings in what could be checked".into(),
         count => text::count(count, "finding"),
     };
-    out.line(0, format_args!("{findings}{}.", time.unwrap_or_default()))
+    out.line(0, format_args!("{findings}{}.", text::as_of(subject.snapshot)))
 }
 
 /// Such as `leaf1 (0x0002c90200001000): Quantum-2, leaf, 64 ports, rail 2, LID 10`.
 fn heading(subject: &Subject<'_>, node: Node<'_>) -> String {
-    let mut facts = vec![model_name(node), subject.role(node).into()];
-    facts.push(text::count(node.info().num_ports().into(), "port"));
-    facts.extend(subject.shape.rail(node).map(|rail| format!("rail {rail}")));
-    facts.extend(node.lid().filter(|_| node.is_switch()).map(|lid| format!("LID {lid}")));
-    format!("{} ({}): {}", subject.names.label(node), node.guid(), facts.join(", "))
+    let (name, facts) = (subject.names.label(node), describe::node(&subject.shape, node));
+    let lid = node.lid().filter(|_| node.is_switch()).map(|lid| format!(", LID {lid}"));
+    format!("{name} ({}): {facts}{}", node.guid(), lid.unwrap_or_default())
 }
 
 /// A node's firmware and sensors, if they were asked for.
@@ -135,13 +133,12 @@ fn partitions(keys: &[u16]) -> String {
         let membership = if key & FULL_MEMBER == 0 { "limited" } else { "full" };
         format!("{:#06x} {membership}", key & !FULL_MEMBER)
     });
-    Some(keys.collect::<Vec<_>>().join(", "))
-        .filter(|text| !text.is_empty())
-        .unwrap_or("none".into())
+    if keys.len() == 0 { "none".into() } else { keys.collect::<Vec<_>>().join(", ") }
 }
 
 fn traffic(counters: &Counters) -> String {
     let shown = [Counter::PortXmitData, Counter::PortRcvData, Counter::PortXmitWait];
-    let read = shown.into_iter().filter_map(|counter| Some(count(counter, counters.get(counter)?)));
+    let read =
+        shown.into_iter().filter_map(|counter| Some(reading(counter, counters.get(counter)?)));
     read.collect::<Vec<_>>().join(", ")
 }

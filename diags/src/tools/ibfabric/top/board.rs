@@ -11,8 +11,8 @@ use ib_mad::shape::{Footprint, Shape};
 use ib_mad::snapshot::Snapshot;
 use ib_mad::traffic::{Doubt, Figure, Group, Grouping, Rates, Sharing, Sum, Traffic, Tree};
 
-use super::super::text::{count, host_list};
 use crate::text::plain;
+use crate::tools::ibfabric::text::{count, host_list, list};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum View {
@@ -60,12 +60,14 @@ impl Order {
     }
 }
 
-/// What stays the same between two rounds of the watcher.
+/// The topology and its names, which serve all refreshes between two rounds of the watcher.
 #[derive(Clone)]
 pub(super) struct Scene {
     pub(super) snapshot: Arc<Snapshot>,
-    /// By node, and safe for a terminal.
+    /// The name and the host of each node, safe for a terminal.
     names: Arc<[Arc<str>]>,
+    hosts: Arc<[Option<Arc<str>>]>,
+    /// What `--hosts` keeps to.
     job: Option<Arc<Footprint>>,
 }
 
@@ -80,8 +82,13 @@ impl Scene {
         if let Some((hosts, job)) = hosts.zip(job.as_ref()) {
             ensure!(job.absent().len() < hosts.len(), "no adapter in the fabric is of {hosts}");
         }
-        let names = snapshot.fabric.nodes().map(|node| plain(&names.label(node)).into());
-        Ok(Self { snapshot: snapshot.clone(), names: names.collect(), job: job.map(Arc::new) })
+        let nodes = || snapshot.fabric.nodes();
+        Ok(Self {
+            snapshot: snapshot.clone(),
+            names: nodes().map(|node| plain(&names.label(node)).into()).collect(),
+            hosts: nodes().map(|node| Some(plain(&shape.host_name(node, names)?).into())).collect(),
+            job: job.map(Arc::new),
+        })
     }
 
     pub(super) fn absent_hosts(&self) -> Option<String> {
@@ -101,10 +108,9 @@ impl Scene {
         self.job.as_ref().is_none_or(|job| job.has_port(port))
     }
 
-    /// The host of an adapter, or else its own name.
-    fn host(&self, shape: &Shape<'_>, adapter: NodeId) -> Arc<str> {
-        let host = self.snapshot.fabric.node(adapter).and_then(|node| shape.host(node)?.name());
-        host.map_or_else(|| self.names[adapter.index()].clone(), |name| plain(name).into())
+    /// The host of an adapter, as findings call it, or else its own name.
+    fn host(&self, adapter: NodeId) -> Arc<str> {
+        self.hosts[adapter.index()].as_ref().unwrap_or(&self.names[adapter.index()]).clone()
     }
 }
 
@@ -152,6 +158,7 @@ impl Row {
     }
 }
 
+/// The figures of one refresh.
 pub(super) struct Board {
     pub(super) scene: Scene,
     pub(super) traffic: Traffic,
@@ -168,7 +175,7 @@ impl Board {
         let mut trees = traffic.congestion(&scene.snapshot, shape);
         trees.retain(|tree| tree.ports().any(|port| scene.has_port(port)));
         let with_hosts = |tree: Tree| {
-            let mut hosts: Vec<_> = tree.adapters.iter().map(|&id| scene.host(shape, id)).collect();
+            let mut hosts: Vec<_> = tree.adapters.iter().map(|&id| scene.host(id)).collect();
             hosts.sort_unstable();
             hosts.dedup();
             (tree, hosts)
@@ -181,7 +188,7 @@ impl Board {
         let ports = board.traffic.loads().iter().map(|load| load.port).filter(|&id| is_shown(id));
         let sums = |by| {
             let sums = board.traffic.sums(&board.scene.snapshot.fabric, shape, by, is_shown);
-            sums.into_iter().filter_map(|sum| board.sum_row(shape, sum)).collect()
+            sums.into_iter().filter_map(|sum| board.sum_row(sum)).collect()
         };
         board.rows = [
             ports.filter_map(|port| board.port_row(port)).collect(),
@@ -198,7 +205,7 @@ impl Board {
         &self.rows[view as usize]
     }
 
-    /// The trees keep their own order.
+    /// The view of congestion is not sorted, since each tree must stay under its root.
     pub(super) fn sorted(&self, view: View, order: Order) -> Vec<&Row> {
         let mut rows: Vec<_> = self.rows(view).iter().collect();
         if view != View::Congestion {
@@ -231,7 +238,7 @@ impl Board {
         })
     }
 
-    fn sum_row(&self, shape: &Shape<'_>, Sum { group, ports, rates, .. }: Sum) -> Option<Row> {
+    fn sum_row(&self, Sum { group, ports, rates, .. }: Sum) -> Option<Row> {
         let key = |node| Some(Key::Node(self.scene.snapshot.fabric.node(node)?.guid()));
         let tier = |tier| match tier {
             None => "hosts".into(),
@@ -240,7 +247,7 @@ impl Board {
             Some(tier) => format!("tier {tier}"),
         };
         let (key, text) = match group {
-            Group::Host(adapter) => (key(adapter)?, self.scene.host(shape, adapter)),
+            Group::Host(adapter) => (key(adapter)?, self.scene.host(adapter)),
             Group::Uplinks(leaf) => (key(leaf)?, self.scene.names[leaf.index()].clone()),
             Group::Tier { from, to } => {
                 (Key::Tier(from, to), format!("{} to {}", tier(from), tier(to)).into())
@@ -269,7 +276,7 @@ impl Board {
         rows
     }
 
-    /// Such as `48 ports over 2.0 s, 1 unknown; 1 tree of congestion`.
+    /// Such as `48 ports over 2.0 s, 1 with unknown figures; 1 tree of congestion`.
     pub(super) fn summary(&self) -> String {
         let (ports, seconds) = (self.rows(View::Ports), self.traffic.elapsed().as_secs_f64());
         let mut summary = format!("{} over {seconds:.1} s", count(ports.len(), "port"));
@@ -287,14 +294,13 @@ impl Board {
     /// Names the first few of some other senders.
     pub(super) fn describe_others(&self, others: &[PortId], limit: usize) -> String {
         let describe = |&port: &PortId| {
-            let load = self.traffic.get(port).map(|rates| super::cells::percent(rates.share()));
+            let load = self.traffic.get(port).map(|rates| rates.share().percent());
             format!("{} ({})", self.scene.names[port.node.index()], load.unwrap_or_default())
         };
-        let shown: Vec<_> = others.iter().take(limit).map(describe).collect();
-        match others.len() - shown.len() {
-            _ if others.is_empty() => "none seen".into(),
-            0 => shown.join(", "),
-            rest => format!("{} and {rest} more", shown.join(", ")),
+        if others.is_empty() {
+            "none seen".into()
+        } else {
+            list(others.iter().map(describe), limit)
         }
     }
 }

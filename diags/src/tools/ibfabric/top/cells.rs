@@ -1,7 +1,5 @@
 //! The columns of figures, which the screen and the table share.
 
-use ib_mad::traffic::Figure;
-
 use super::board::{Row, View};
 
 pub(super) const UNKNOWN: &str = "unknown";
@@ -69,10 +67,6 @@ pub(super) fn name_titles(view: View) -> &'static [&'static str] {
         View::Uplinks => &["UPLINKS OF"],
         View::Tiers => &["LINKS FROM"],
     }
-}
-
-pub(super) fn percent(figure: Figure) -> String {
-    figure.value().map_or(UNKNOWN.into(), share)
 }
 
 fn share(share: f64) -> String {

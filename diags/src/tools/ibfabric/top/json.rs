@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::board::{Board, Key, Order, Row, View};
 use crate::context::Context;
 use crate::output::json::string;
+use crate::tools::ibfabric::json::hosts as host_names;
 use crate::topology::json::Each;
 
 pub(super) fn print(cx: &mut Context, board: &Board, order: Order) -> Result<()> {
@@ -33,7 +34,7 @@ pub(super) fn print(cx: &mut Context, board: &Board, order: Order) -> Result<()>
             "alternatives": ports(&tree.alternatives),
             "waiting": ports(&tree.waiting),
             "uncertain": tree.uncertain,
-            "hosts": Vec::from_iter(hosts.iter().map(|host| &**host)),
+            "hosts": host_names(hosts),
         })
     });
     let rows = board.sorted(View::Ports, order);

@@ -11,16 +11,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use ib_mad::Client;
 use ib_mad::names::HostList;
 use ib_mad::pma::ServiceLevels;
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::Snapshot;
 use ib_mad::traffic::Traffic;
 use ib_mad::watch::Meter;
-use ib_mad::{Client, health};
 
 use self::board::{Board, Order, Scene, View};
-use super::{examine, text};
+use super::printer::Printer;
+use super::{examine, sweep, text, unchecked};
 use crate::cli;
 use crate::context::Context;
 use crate::topology::{Window, read_saved};
@@ -88,7 +89,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     }
     let snapshot = Arc::new(match &args.from {
         Some(path) => read_saved(path)?,
-        None => examine::take(cx, args.reads_tables())?,
+        None => sweep::take(cx, args.reads_tables(), None)?,
     });
     let shape = Shape::of(&snapshot.fabric);
     let scene = Scene::new(&snapshot, &shape, &cx.names, args.hosts.as_ref())?;
@@ -106,7 +107,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     name_gaps(cx, &board)?;
     match cx.options.json {
         true => json::print(cx, &board, args.sort)?,
-        false => table::print(&mut text::Printer::new(&mut cx.out, args.all), &board, &args)?,
+        false => table::print(&mut Printer::new(&mut cx.out, args.all), &board, &args)?,
     }
     Ok(0)
 }
@@ -129,8 +130,7 @@ fn service_levels(client: &mut Client, snapshot: &Snapshot) -> ServiceLevels {
 
 /// Says what has no figures, and fails if that is everything.
 fn name_gaps(cx: &mut Context, board: &Board) -> Result<()> {
-    let missing = health::missing(&board.scene.snapshot, Some(&examine::names(cx)));
-    examine::name_problems(cx, "not read", &missing);
+    unchecked::report_missing(cx, "not read", &board.scene.snapshot);
     if let Some(absent) = board.scene.absent_hosts() {
         cx.problem(absent);
     }

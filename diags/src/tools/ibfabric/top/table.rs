@@ -2,10 +2,11 @@
 
 use std::io;
 
-use super::super::text::Printer;
 use super::Args;
-use super::board::{Board, Name, Row};
+use super::board::{Board, Name, View};
 use super::cells::{self, Column};
+use crate::tools::ibfabric::printer::Printer;
+use crate::tools::ibfabric::table::align;
 
 /// How many rows are shown without `--all`.
 const ROWS: usize = 20;
@@ -18,27 +19,26 @@ pub(super) fn print(out: &mut Printer<'_>, board: &Board, args: &Args) -> io::Re
     let (rows, rest) = rows.split_at(rows.len().min(limit(ROWS)));
     let (titles, columns) = (cells::name_titles(args.view), Column::of(args.view, true));
 
-    let names = |row: &Row| {
-        [row.name.to_string(), row.peer.as_ref().map_or(cells::UNKNOWN.into(), Name::to_string)]
-    };
-    let width = |index: usize| {
-        let widths = rows.iter().map(|row| names(row)[index].chars().count());
-        widths.fold(titles[index].len(), usize::max)
-    };
-    let widths: Vec<_> = (0..titles.len()).map(width).collect();
-    let line = |names: &[&str], cell: &dyn Fn(Column) -> String| {
-        let names = names.iter().zip(&widths).map(|(name, &width)| format!("{name:width$}"));
+    let line = |names: &[String], cell: &dyn Fn(Column) -> String| {
         let cells = columns.iter().map(|&column| format!("{:>1$}", cell(column), Column::WIDTH));
-        names.chain(cells).collect::<Vec<_>>().join("  ")
+        names.iter().take(titles.len()).cloned().chain(cells).collect()
     };
+    let head = line(&Vec::from_iter(titles.iter().map(ToString::to_string)), &|column| {
+        column.title().into()
+    });
+    let body = rows.iter().map(|row| {
+        let peer = row.peer.as_ref().map_or(cells::UNKNOWN.into(), Name::to_string);
+        line(&[row.name.to_string(), peer], &|column| column.cell(row))
+    });
+    let lines: Vec<Vec<String>> = std::iter::once(head).chain(body).collect();
+    let mut lines = align(&lines);
 
-    if !rows.is_empty() {
-        out.line(0, line(titles, &|column| column.title().into()))?;
+    if let Some(head) = lines.next().filter(|_| !rows.is_empty()) {
+        out.line(0, head)?;
     }
-    for row in rows {
+    for (row, line) in rows.iter().zip(lines) {
         row.heading.iter().try_for_each(|heading| out.line(0, format_args!("# {heading}")))?;
-        let [name, peer] = names(row);
-        out.line(0, line(&[&name, &peer], &|column| column.cell(row)))?;
+        out.line(0, line)?;
     }
     if !rest.is_empty() {
         out.line(0, format_args!("... and {} more (--all lists them)", rest.len()))?;
@@ -47,7 +47,7 @@ pub(super) fn print(out: &mut Printer<'_>, board: &Board, args: &Args) -> io::Re
         let others = board.describe_others(others, limit(OTHERS));
         out.paragraph(0, "Other senders that may load these links:", &format!("{others}."))?;
     }
-    let is_elsewhere = !board.trees.is_empty() && args.view != super::View::Congestion;
+    let is_elsewhere = !board.trees.is_empty() && args.view != View::Congestion;
     let hint = if is_elsewhere { " (--view congestion)" } else { "" };
     out.line(0, format_args!("{}{hint}.", board.summary()))
 }

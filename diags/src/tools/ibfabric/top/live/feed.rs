@@ -16,15 +16,16 @@ use super::super::board::{Board, Scene};
 use super::super::{Args, service_levels, traffic_since};
 use super::Message;
 use crate::context::Context;
+use crate::tools::ibfabric::sweep;
 
-/// The least time between two rounds,
+/// The least time between two rounds.
 const BETWEEN_ROUNDS: Duration = Duration::from_secs(10);
-/// and that in units of what the last one took, since a large fabric's are costly.
+/// A large fabric's rounds are costly, so they are at least this many times their length apart.
 const ROUND_FACTOR: u32 = 20;
 
 pub(super) struct Update {
     pub(super) board: Board,
-    /// Which refresh it is of. One with late answers comes twice.
+    /// The number of its refresh. One with late answers is sent twice: without them, and with them.
     pub(super) refresh: u64,
 }
 
@@ -43,8 +44,7 @@ impl Feed {
         cx: &Context,
         sender: SyncSender<Message>,
     ) -> Self {
-        let mut options = Options::default();
-        options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
+        let mut options = sweep::options(cx);
         options.tables = args.reads_tables();
         Self { args, since, names: cx.names.clone(), options, sender }
     }

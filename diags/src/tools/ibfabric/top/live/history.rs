@@ -7,7 +7,7 @@ use ib_mad::traffic::Figure;
 use super::super::board::{Board, Key, Order, View};
 
 /// How many refreshes are kept.
-const LENGTH: usize = 60;
+pub(super) const LENGTH: usize = 60;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// By [`Order`], each from 0 to 100 if it is known.

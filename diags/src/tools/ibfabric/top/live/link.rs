@@ -12,7 +12,7 @@ use ratatui::widgets::{Paragraph, Wrap};
 
 use super::super::board::{Board, Key, Order, View};
 use super::super::cells::{Column, gbps};
-use super::history::History;
+use super::history::{self, History};
 
 /// The room for a figure's label and value, before its history.
 const LABELS: usize = 18;
@@ -58,7 +58,9 @@ fn direction(
         let label = format!("  {:8}{:>7} ", column.title(), column.cell(&row));
         let after = match figure.doubt() {
             Some(doubt) => format!("({doubt})").yellow(),
-            None => history.bars(row.key, order, width.saturating_sub(LABELS).min(60)).cyan(),
+            None => history
+                .bars(row.key, order, width.saturating_sub(LABELS).min(history::LENGTH))
+                .cyan(),
         };
         Line::from_iter([label.into(), after])
     };

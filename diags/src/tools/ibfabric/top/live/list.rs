@@ -1,86 +1,22 @@
-//! Draws the screen's frame, and in it a view's rows.
+//! Draws the rows of a view.
 
-use clap::ValueEnum;
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 
-use super::super::super::text::count;
-use super::super::board::{Board, Name, Order, Row, View};
+use super::super::board::{Name, Order, Row, View};
 use super::super::cells::{self, Column};
-use super::link;
 use super::state::State;
 
 /// From this width on there is room for one more column.
 const WIDE: u16 = 110;
-
-pub(super) fn draw(frame: &mut Frame<'_>, state: &mut State) {
-    let notes = state.board.as_ref().map(notes).unwrap_or_default();
-    let (line, below) = (Constraint::Length(1), Constraint::Length(notes.len() as u16));
-    let [tabs, summary, body, below, keys] =
-        Layout::vertical([line, line, Constraint::Fill(1), below, line]).areas(frame.area());
-    frame.render_widget(tab_line(state), tabs);
-    frame.render_widget(Text::from_iter(notes), below);
-    frame.render_widget(key_line(state), keys);
-    let Some(board) = &state.board else {
-        return frame.render_widget("Reading the fabric...", summary);
-    };
-    let color = if board.trees.is_empty() { Color::Reset } else { Color::Yellow };
-    frame.render_widget(board.summary().fg(color), summary);
-    match state.link {
-        Some(key) => link::draw(frame, body, board, &state.history, key),
-        None => draw_rows(frame, body, state),
-    }
-}
-
-fn tab_line(state: &State) -> Line<'static> {
-    let tab = |(number, &view): (usize, &View)| {
-        let tab = Span::raw(format!(" {number} {view:?} "));
-        if view == state.view { tab.reversed().bold() } else { tab }
-    };
-    let mut line = Line::from_iter((1..).zip(View::value_variants()).map(tab));
-    if state.is_paused {
-        line.push_span("  PAUSED".red().bold());
-    }
-    line
-}
-
-fn notes(board: &Board) -> Vec<Line<'static>> {
-    let faults = board.scene.snapshot.fabric.faults().len();
-    let faults = (faults > 0).then(|| {
-        format!(
-            "Not all is listed: {} could not be read. See `ibfabric check`.",
-            count(faults, "place")
-        )
-    });
-    let warnings = faults.into_iter().chain(board.scene.absent_hosts()).map(Line::from);
-    let others = board.others.as_ref().map(|others| board.describe_others(others, 2));
-    let others = others.map(|others| Line::from(format!("Other senders: {others}")));
-    warnings.map(Stylize::yellow).chain(others).collect()
-}
-
-fn key_line(state: &State) -> Line<'_> {
-    if state.is_typing {
-        return Line::from_iter(["/".bold(), Span::raw(&state.filter), " ".reversed()]);
-    }
-    let keys = [
-        ("Tab", "view"),
-        ("s", "sort"),
-        ("/", if state.filter.is_empty() { "filter" } else { &state.filter }),
-        ("Enter", "open"),
-        ("Esc", "back"),
-        ("p", "pause"),
-        ("q", "quit"),
-    ];
-    keys.into_iter()
-        .flat_map(|(key, does)| [key.cyan().bold(), format!(" {does}  ").into()])
-        .collect()
-}
+const MAX_NAME: usize = 36;
 
 /// How the width is shared out.
 struct Widths {
     columns: &'static [Column],
+    /// How many columns of names there are, and the width of each.
     names: usize,
     name: usize,
     history: usize,
@@ -90,12 +26,14 @@ impl Widths {
     fn new(view: View, width: u16) -> Self {
         let (columns, names) = (Column::of(view, width >= WIDE), cells::name_titles(view).len());
         let rest = usize::from(width).saturating_sub(columns.len() * (Column::WIDTH + 1) + names);
-        let name = (rest.saturating_sub(8 + rest.saturating_sub(48) / 4) / names).min(36);
+        // The history gets 8 cells, a quarter of all beyond 48, and whatever the names leave.
+        let least_history = 8 + rest.saturating_sub(48) / 4;
+        let name = (rest.saturating_sub(least_history) / names).min(MAX_NAME);
         Self { columns, names, name, history: rest - name * names }
     }
 }
 
-fn draw_rows(frame: &mut Frame<'_>, area: Rect, state: &mut State) {
+pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, state: &mut State) {
     let (view, rows) = (state.listed(), state.rows());
     let widths = Widths::new(view, area.width);
     let mut lines =
@@ -104,6 +42,7 @@ fn draw_rows(frame: &mut Frame<'_>, area: Rect, state: &mut State) {
 
     let room = usize::from(area.height).saturating_sub(lines.len());
     let selected = state.selected(&rows);
+    // The list scrolls only as far as keeps the selected row on the screen.
     let mut used = 0;
     let fitting = rows.iter().take(selected + 1).rev().take_while(|row| {
         used += 1 + row.heading.len();
@@ -166,7 +105,7 @@ fn color(column: Column, Row { rates, .. }: &Row) -> Color {
     }
 }
 
-/// A name in just so many cells. One that is too long loses its middle, since its ends tell most.
+/// A name in exactly `width` cells. One that is too long loses its middle, since its ends tell most.
 fn fit(name: &Name, width: usize) -> String {
     let cells = |text: &str| Span::raw(text).width();
     let mut text = name.to_string();

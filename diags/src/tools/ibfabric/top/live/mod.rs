@@ -1,10 +1,12 @@
 //! The screen. One thread reads the fabric, one the keys, and this one draws.
 
 mod feed;
+mod frame;
 mod history;
 mod link;
 mod list;
 mod state;
+mod terminal;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -26,9 +28,9 @@ use crate::context::Context;
 
 /// How soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(100);
-/// The share of the usual timeout that a try gets. The rounds of a fabric with a hung node then
-/// fit between two refreshes.
-const HASTE: u32 = 10;
+/// A try gets only a tenth of the usual timeout, so that a round of a fabric with a hung node fits
+/// between two refreshes.
+const TIMEOUT_DIVISOR: u32 = 10;
 
 enum Message {
     Terminal(std::io::Result<Event>),
@@ -43,11 +45,9 @@ pub(super) fn run(args: Args, since: Option<Snapshot>, cx: &mut Context) -> Resu
     let control = Control::default();
     let client = cx.open(cx.options.device.clone().as_deref(), cx.options.port)?;
     let mut client = client.with_control(control.clone());
-    client.config_mut().timeout /= HASTE;
+    client.config_mut().timeout /= TIMEOUT_DIVISOR;
 
-    // It also restores the terminal before the message of a panic, on any thread.
-    let terminal = ratatui::try_init().inspect_err(|_| drop(ratatui::try_restore()));
-    let mut terminal = terminal.context("cannot use the terminal; try --once")?;
+    let mut terminal = terminal::take_over().context("cannot use the terminal; try --once")?;
     let (sender, messages) = mpsc::sync_channel(1);
     let mut state = State::new(args.view, args.sort);
     let feed = Feed::new(args, since, cx, sender.clone());
@@ -55,7 +55,8 @@ pub(super) fn run(args: Args, since: Option<Snapshot>, cx: &mut Context) -> Resu
     thread::spawn(move || read_terminal(&sender));
 
     let shown = show(&mut terminal, &mut state, &messages, &feed, &signal);
-    let restored = ratatui::try_restore().and_then(|()| terminal.show_cursor());
+    let restored = terminal::restore(terminal);
+    // An error of the feed after this is only that it was stopped.
     let has_failed = feed.is_finished();
     control.stop();
     drop(messages);
@@ -81,7 +82,7 @@ fn show(
     let mut has_changed = true;
     while !state.has_quit && !feed.is_finished() && signal.load(Ordering::Relaxed) == 0 {
         if has_changed {
-            terminal.draw(|frame| list::draw(frame, state))?;
+            terminal.draw(|frame| frame::draw(frame, state))?;
         }
         let message = messages.recv_timeout(TICK).ok();
         has_changed = message.is_some();

@@ -72,15 +72,15 @@ impl State {
         if let Some(sum) = self.open_sum() {
             rows.retain(|row| sum.members.binary_search(&row.port).is_ok());
         }
+        if self.filter.is_empty() {
+            return rows;
+        }
         let filter = self.filter.to_lowercase();
         let passes = |row: &&Row| {
             let peer = row.peer.as_ref().map(ToString::to_string).unwrap_or_default();
             let text = format!("{} {peer}", row.name).to_lowercase();
             filter.split_whitespace().all(|word| text.contains(word))
         };
-        if filter.is_empty() {
-            return rows;
-        }
         let is_tree = self.view == View::Congestion;
         let groups = rows.chunk_by(|_, next| is_tree && next.heading.is_empty());
         groups.filter(|group| group.iter().any(passes)).flatten().copied().collect()

@@ -1,0 +1,28 @@
+//! Taking snapshots of the live fabric.
+
+use anyhow::Result;
+use ib_mad::phy::Detail;
+use ib_mad::snapshot::{Options, Snapshot};
+
+use crate::context::Context;
+
+/// What every snapshot holds: the topology, the managers and the counters.
+pub(super) fn options(cx: &Context) -> Options {
+    let mut options = Options::default();
+    options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
+    options
+}
+
+/// Takes one, perhaps with the forwarding tables and the physical layer.
+pub(super) fn take(cx: &mut Context, tables: bool, phy: Option<Detail>) -> Result<Snapshot> {
+    let mut options = options(cx);
+    (options.tables, options.phy) = (tables, phy);
+    cx.sweep("sweeping", |client| client.snapshot(&options))
+}
+
+/// Adds the P_Key tables to one that has just been taken.
+pub(super) fn add_partitions(cx: &mut Context, snapshot: &mut Snapshot) -> Result<()> {
+    let fabric = &snapshot.fabric;
+    snapshot.partitions = Some(cx.sweep("reading partitions", |client| client.partitions(fabric))?);
+    Ok(())
+}
