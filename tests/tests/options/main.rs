@@ -1,5 +1,6 @@
 //! What all the programs share: options, the config file, the name map, and their output.
 
+mod compare;
 mod files;
 mod release;
 mod resets;
