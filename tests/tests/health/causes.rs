@@ -6,32 +6,7 @@ use ib_tests::fake::Counter::{LinkDowned, SymbolErrors, XmitData, XmitDiscards, 
 use ib_tests::fake::{Answer, Cable, Fake, Node, Request, Speed};
 use serde_json::json;
 
-use crate::{Site, assert_says, places};
-
-/// `gpu0` to `gpu3` have an adapter on each of `leaf0` and `leaf1`, at ports 1 to 4. Ports 5 and 6
-/// lead to `spine0` and `spine1`.
-pub(crate) fn rails() -> Site {
-    let (mut nodes, mut cables) = (Vec::new(), Vec::new());
-    for rail in 0..2 {
-        let leaf = format!("leaf{rail}");
-        for host in 0..4 {
-            let name = format!("gpu{host}_{rail}");
-            let description = format!("gpu{host} mlx5_{rail}").into_bytes();
-            nodes.push(Node::adapter(&name, 1).with(|node| node.description = description));
-            cables.push(Cable::new((&name, 1), (&leaf, host + 1)));
-        }
-        nodes.extend([Node::switch(&leaf, 8), Node::switch(&format!("spine{rail}"), 4)]);
-        for spine in 0..2 {
-            cables.push(Cable::new((&leaf, 5 + spine), (&format!("spine{spine}"), rail + 1)));
-        }
-    }
-    Site::of(Fake::new(nodes, cables))
-}
-
-pub(crate) fn saved(site: Site) -> Site {
-    site.run("snapshot @a").assert_ok();
-    site
-}
+use crate::{Site, assert_says, places, rails, saved};
 
 fn lose(site: &Site, is_lost: impl Fn(&Request, &str) -> bool + Send + 'static) {
     site.hook(move |request, network| match request.node.as_deref() {
@@ -43,7 +18,7 @@ fn lose(site: &Site, is_lost: impl Fn(&Request, &str) -> bool + Send + 'static) 
 #[test]
 fn nodes_that_the_earlier_snapshot_lacks_are_not_compared() {
     let site = Site::new();
-    site.change(|network| network.node("leaf3").silent = true);
+    site.hang(&["leaf3"]);
     site.run("snapshot @a").assert_ok();
     site.change(|network| network.node("leaf3").silent = false);
     let run = site.run("check --since @a");
@@ -140,7 +115,7 @@ fn two_bad_cables_of_a_host_are_no_restart() {
 fn hung_hosts_are_not_taken_for_a_switch() {
     for hung in [["gpu3_0", "gpu3_1"], ["gpu2_1", "gpu3_1"]] {
         let site = rails();
-        site.change(|network| hung.map(|name| network.node(name).silent = true));
+        site.hang(&hung);
         let run = site.run("check");
         assert!(run.status == 1 && !run.out.contains("hung switch"), "{}", run.out);
     }
@@ -150,7 +125,7 @@ fn hung_hosts_are_not_taken_for_a_switch() {
 fn the_settings_of_a_port_tell_what_it_leads_to() {
     for (hung, findings) in [(&["gpu3_0", "gpu3_1"][..], 2), (&["spine0"], 1)] {
         let site = rails();
-        site.change(|network| hung.iter().for_each(|name| network.node(name).silent = true));
+        site.hang(hung);
         site.hook(|request, network| {
             let is_leaf = request.node.as_ref().is_some_and(|node| node.starts_with("leaf"));
             let life = if is_leaf && request.modifier() & 0xff <= 4 { 16 } else { 18 };

@@ -96,7 +96,16 @@ fn a_table_is_compared_entry_by_entry() {
 #[test]
 fn sick_snapshots_that_agree_are_not_known_to_be_the_same() {
     let site = Site::new();
-    site.change(|network| network.node("h11").silent = true);
+    site.hang(&["h11"]);
     site.run("snapshot @a").assert_ok();
     site.run("diff @a @a").assert_status(2).assert_out(&["NOT COMPARED", "No changes in"]);
+}
+
+#[test]
+fn nodes_that_share_a_guid_are_not_known_to_be_the_same() {
+    let site = Site::new();
+    site.change(|network| network.node("h32").guid = network.node("h11").guid);
+    site.run("snapshot @a").assert_ok();
+    site.count(("h32", 1), Counter::RcvErrors, 9);
+    site.run("diff @a").assert_status(2).assert_out(&["2 nodes with a shared GUID"]);
 }

@@ -5,7 +5,7 @@ use ib_mad::snapshot::Options;
 use ib_mad::watch::Watcher;
 use ib_tests::fake::{Answer, Cable, Counter, Network, Speed};
 
-use super::Site;
+use crate::{INIT, MASTER, Site};
 
 struct Scene {
     site: Site,
@@ -85,7 +85,7 @@ fn each_cause_is_one_event() {
     let lost = scene.tells(|network| network.node("h00").sm_state = None, &[("manager", "")]);
     assert_eq!(lost[0].raised[0].kind.name(), "no-sm");
     let take_over = |network: &mut Network| {
-        network.node("h30").sm_state = Some(3);
+        network.node("h30").sm_state = Some(MASTER);
         network.sweep();
     };
     scene.tells(take_over, &[("manager", "h30")]);
@@ -98,7 +98,7 @@ fn a_link_gets_one_round_to_become_active() {
     let mut scene = Scene::new();
     let plug_in_init = |network: &mut Network| {
         network.plug(&host_cable());
-        [("h21", 1), ("leaf2", 2)].into_iter().for_each(|end| network.port(end).state = 2);
+        [("h21", 1), ("leaf2", 2)].into_iter().for_each(|end| network.port(end).state = INIT);
     };
     for is_stuck in [false, true] {
         scene.tells(|network| network.unplug(("h21", 1)), &[("link-down", "h21")]);
@@ -166,4 +166,14 @@ fn a_link_that_falls_during_a_discovery_is_still_told() {
     });
     scene.tells(|_| {}, &[]);
     scene.tells(|_| {}, &[("link-down", "h21")]);
+}
+
+#[test]
+fn errors_that_go_on_rising_are_no_news() {
+    let mut scene = Scene::new();
+    scene.site.count(("h22", 1), Counter::SymbolErrors, 65535);
+    scene.site.count(("h22", 1), Counter::RcvErrors, 500);
+    scene.tells(|_| {}, &[("finding-new", "h22")]);
+    scene.site.count(("h22", 1), Counter::RcvErrors, 900);
+    scene.tells(|_| {}, &[]);
 }

@@ -4,15 +4,7 @@ use ib_mad::smp::{PortInfo, SmInfo};
 use ib_tests::fake::{Answer, Cable, Fake, Node, Speed};
 use ib_tests::topology;
 
-use crate::{Site, assert_says, places, tree};
-
-const INIT: u8 = 2;
-const STANDBY: u8 = 2;
-const MASTER: u8 = 3;
-
-fn hang(site: &Site, nodes: &[&str]) {
-    site.change(|network| nodes.iter().for_each(|name| network.node(name).silent = true));
-}
+use crate::{INIT, MASTER, STANDBY, Site, assert_says, places, tree};
 
 #[test]
 fn a_sound_fabric_has_no_findings() {
@@ -102,7 +94,7 @@ fn a_link_that_is_not_active_costs_no_timeout() {
 #[test]
 fn hung_hosts_are_a_finding_each() {
     let site = Site::new();
-    hang(&site, &["h13", "h23", "h21"]);
+    site.hang(&["h13", "h23", "h21"]);
     let found = site.finds("", &["silent-node"; 3]);
     assert_eq!(
         found.iter().flat_map(places).collect::<Vec<_>>(),
@@ -114,7 +106,7 @@ fn hung_hosts_are_a_finding_each() {
 fn a_hung_switch_is_one_finding_beside_a_hung_host() {
     for (switch, links) in [("spine2", 4), ("leaf3", 3)] {
         let site = Site::new();
-        hang(&site, &[switch, "h11"]);
+        site.hang(&[switch, "h11"]);
         let found = site.finds("--routes", &["silent-node"; 2]);
         assert_eq!(places(&found[0]).len(), links, "{switch}");
         assert_eq!(places(&found[1]), ["leaf1/2"]);
@@ -125,7 +117,7 @@ fn a_hung_switch_is_one_finding_beside_a_hung_host() {
 fn a_hung_switch_of_a_ring_is_one_finding() {
     for switches in [5, 6] {
         let site = Site::of(Fake::from_topology(&topology::ring(switches, 2)));
-        hang(&site, &["ring0002"]);
+        site.hang(&["ring0002"]);
         assert_eq!(places(&site.finds_one("", "silent-node")).len(), 2);
     }
 }
@@ -134,7 +126,7 @@ fn a_hung_switch_of_a_ring_is_one_finding() {
 fn a_plan_names_hung_switches_and_misses_nothing_behind_them() {
     let site = Site::new();
     site.run("snapshot @a").assert_ok();
-    hang(&site, &["leaf2", "leaf3"]);
+    site.hang(&["leaf2", "leaf3"]);
     for option in ["--plan @a", "--since @a"] {
         let found = site.finds(option, &["silent-node"; 2]);
         assert_eq!(found[0]["found"], "none from leaf2, on 3 links");
@@ -182,6 +174,16 @@ fn a_subnet_that_was_never_configured_is_one_finding() {
     let (nodes, cables) = tree();
     let site = Site::of(Fake::without_sm(nodes, cables));
     assert_says(&site.finds_one("--routes", "no-sm")["found"], "28 links up but not Active");
+}
+
+#[test]
+fn ignoring_a_missing_master_hides_no_inactive_link() {
+    let site = Site::new();
+    site.change(|network| network.node("h00").sm_state = None);
+    site.finds("--ignore no-sm", &[]);
+    site.change(|network| [("h21", 1), ("leaf2", 2)].map(|end| network.port(end).state = INIT));
+    site.finds("", &["no-sm"]);
+    assert_eq!(places(&site.finds_one("--ignore no-sm", "port-not-active")), ["leaf2/2 h21/1"]);
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn line_ends_and_unknown_keys_do_not_matter() {
 #[test]
 fn a_snapshot_is_judged_as_the_fabric_was() {
     let site = Site::of(ib_tests::fake::Fake::lab());
-    site.change(|network| network.node("qdr02").silent = true);
+    site.hang(&["qdr02"]);
     site.run("snapshot --routes @a").assert_ok();
     let [live, saved] =
         ["", "--from @a"].map(|from| site.run(&format!("check --routes -v --json {from}")));

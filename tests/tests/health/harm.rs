@@ -2,22 +2,8 @@
 
 use ib_tests::fake::Counter::SymbolErrors;
 use ib_tests::fake::{Cable, Fake, Node};
-use serde_json::Value;
 
-use crate::causes::{rails, saved};
-use crate::{Site, tree};
-
-/// Those cut off, and those slowed.
-pub(crate) fn harmed(finding: &Value) -> [String; 2] {
-    ["cut_off", "slowed"].map(|key| {
-        let names = finding["hosts"][key].as_array().unwrap().iter();
-        names.map(|name| name.as_str().unwrap()).collect::<Vec<_>>().join(" ")
-    })
-}
-
-fn hang(site: &Site, node: &str) {
-    site.change(|network| network.node(node).silent = true);
-}
+use crate::{INIT, Site, harmed, rails, saved, tree};
 
 #[test]
 fn a_bad_link_slows_its_host_or_the_hosts_of_its_leaf() {
@@ -34,7 +20,7 @@ fn a_hung_leaf_cuts_off_the_hosts_that_a_plan_has_behind_it() {
     let row = |host| format!("leaf2,{},h2{host},1\n", host + 1);
     let uplinks = "leaf2,5,spine0,3\nleaf2,6,spine1,3\nleaf2,7,spine2,3\n";
     site.write("plan", (0..4).map(row).collect::<String>() + uplinks);
-    hang(&site, "leaf2");
+    site.hang(&["leaf2"]);
     for options in ["--plan @a", "--since @a", "--plan @plan --ignore cable-extra"] {
         let finding = site.finds_one(options, "silent-node");
         assert_eq!(harmed(&finding), ["h20 h21 h22 h23", ""], "{options}");
@@ -46,14 +32,14 @@ fn a_hung_leaf_cuts_off_the_hosts_that_a_plan_has_behind_it() {
 #[test]
 fn a_host_with_another_way_is_only_slowed() {
     let site = saved(Site::new());
-    hang(&site, "spine2");
+    site.hang(&["spine2"]);
     for options in ["", "--plan @a"] {
         let [cut_off, slowed] = harmed(&site.finds_one(options, "silent-node"));
         assert_eq!((&*cut_off, slowed.split(' ').count()), ("", 16));
     }
 
     let site = saved(rails());
-    hang(&site, "leaf1");
+    site.hang(&["leaf1"]);
     let found = &site.run("check --json --plan @a").json()["findings"];
     assert_eq!(harmed(&found[0]), ["", "gpu0 gpu1 gpu2 gpu3"]);
     site.change(|network| network.unplug(("gpu2_0", 1)));
@@ -65,7 +51,7 @@ fn a_host_with_another_way_is_only_slowed() {
 #[test]
 fn links_that_are_not_active_cut_off_what_is_beyond_them() {
     let site = Site::new();
-    site.change(|network| (5..=7).for_each(|port| network.port(("leaf3", port)).state = 2));
+    site.change(|network| (5..=7).for_each(|port| network.port(("leaf3", port)).state = INIT));
     let found = site.run("check --json").json()["findings"].clone();
     assert_eq!(harmed(&found[0]), ["h30 h31 h32 h33", ""]);
 }
@@ -73,7 +59,7 @@ fn links_that_are_not_active_cut_off_what_is_beyond_them() {
 #[test]
 fn when_the_own_leaf_hangs_only_the_local_host_is_named() {
     let site = saved(Site::new());
-    hang(&site, "leaf0");
+    site.hang(&["leaf0"]);
     assert_eq!(harmed(&site.run("check --json --plan @a").json()["findings"][0]), ["h00", ""]);
 }
 
@@ -140,7 +126,7 @@ fn a_host_that_is_not_there_fails_the_check() {
     let site = saved(Site::new());
     site.run("check --hosts h[12-15],leaf1").assert_status(2).assert_out(&["h[14-15],leaf1"]);
     site.run("check --hosts ''").assert_status(2).assert_err(&["no host"]);
-    hang(&site, "leaf2");
+    site.hang(&["leaf2"]);
     site.finds("--plan @a --hosts h00,h10", &[]);
     site.finds("--plan @a --hosts h00,h20", &["silent-node"]);
 }

@@ -61,10 +61,10 @@ fn a_new_place_is_not_hidden_by_the_finding_that_it_joins() {
 #[test]
 fn what_a_known_fault_hides_stays_unchecked() {
     let site = Site::new();
-    site.change(|network| network.node("h12").silent = true);
+    site.hang(&["h12"]);
     accept(&site, "");
     site.finds("--known @known", &[]);
-    site.change(|network| network.node("leaf3").silent = true);
+    site.hang(&["leaf3"]);
     accept(&site, "");
     site.run("check --known @known").assert_status(2).assert_out(&["what is beyond 3 links"]);
 }

@@ -34,6 +34,11 @@ const LEAVES: u8 = 4;
 const HOSTS: u8 = 4;
 const SPINES: u8 = 3;
 
+// The codes of a port's state, and of a subnet manager's.
+const INIT: u8 = 2;
+const STANDBY: u8 = 2;
+const MASTER: u8 = 3;
+
 /// A fake fabric, with a folder for its files. In a command line, `@` stands for that folder.
 struct Site {
     fake: Fake,
@@ -60,6 +65,32 @@ fn tree() -> (Vec<Node>, Vec<Cable>) {
     }
     nodes.extend((0..SPINES).map(|spine| Node::switch(&format!("spine{spine}"), 6)));
     (nodes, cables)
+}
+
+/// `gpu0` to `gpu3` have an adapter on each of `leaf0` and `leaf1`, at ports 1 to 4. Ports 5 and 6
+/// lead to `spine0` and `spine1`.
+fn rails() -> Site {
+    let (mut nodes, mut cables) = (Vec::new(), Vec::new());
+    for rail in 0..2 {
+        let leaf = format!("leaf{rail}");
+        for host in 0..4 {
+            let name = format!("gpu{host}_{rail}");
+            let description = format!("gpu{host} mlx5_{rail}").into_bytes();
+            nodes.push(Node::adapter(&name, 1).with(|node| node.description = description));
+            cables.push(Cable::new((&name, 1), (&leaf, host + 1)));
+        }
+        nodes.extend([Node::switch(&leaf, 8), Node::switch(&format!("spine{rail}"), 4)]);
+        for spine in 0..2 {
+            cables.push(Cable::new((&leaf, 5 + spine), (&format!("spine{spine}"), rail + 1)));
+        }
+    }
+    Site::of(Fake::new(nodes, cables))
+}
+
+/// Takes the snapshot `@a`.
+fn saved(site: Site) -> Site {
+    site.run("snapshot @a").assert_ok();
+    site
 }
 
 /// Has the subnet manager balance its routes.
@@ -103,6 +134,10 @@ impl Site {
             network.unplug(old);
             network.plug(&new);
         });
+    }
+
+    fn hang(&self, nodes: &[&str]) {
+        self.change(|network| nodes.iter().for_each(|name| network.node(name).silent = true));
     }
 
     fn count(&self, port: End, counter: Counter, value: u64) {
@@ -155,6 +190,14 @@ fn places(finding: &Value) -> Vec<String> {
         ends.join(" ")
     };
     finding["places"].as_array().unwrap().iter().map(place).collect()
+}
+
+/// The hosts that a finding cuts off, and those that it slows.
+fn harmed(finding: &Value) -> [String; 2] {
+    ["cut_off", "slowed"].map(|key| {
+        let names = finding["hosts"][key].as_array().unwrap().iter();
+        names.map(|name| name.as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    })
 }
 
 #[track_caller]

@@ -11,7 +11,7 @@ fn many_findings_fit_on_a_screen_with_the_worst_first() {
     for host in 0..40 {
         site.count((&format!("gpu{host:05}"), 1), Counter::SymbolErrors, 100 + host);
     }
-    site.change(|network| network.node("spine0031").silent = true);
+    site.hang(&["spine0031"]);
     let run = site.run("check");
     assert!(run.out.lines().count() < 52, "{}", run.out);
     assert!(run.out.starts_with("CRITICAL silent-node"));

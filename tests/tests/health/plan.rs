@@ -1,5 +1,6 @@
 //! Cables against a plan, in each of its formats.
 
+use ib_mad::smp::PortInfo;
 use ib_tests::fake::{Cable, Fake, Node, Speed};
 
 use crate::{Site, assert_says, places};
@@ -86,7 +87,7 @@ fn a_replaced_adapter_and_a_node_that_was_silent_are_no_faults() {
     site.change(|network| network.node("h12").guid = 0x7700);
     PLANS.iter().for_each(|plan| drop(site.finds(plan, &[])));
 
-    site.change(|network| network.node("leaf3").silent = true);
+    site.hang(&["leaf3"]);
     site.run("snapshot @sick").assert_ok().assert_err(&["not saved", "3 links"]);
     site.change(|network| network.node("leaf3").silent = false);
     site.finds("--plan @sick", &[]);
@@ -106,10 +107,23 @@ fn the_plan_sets_the_least_width_and_speed() {
     }
 }
 
+#[test]
+fn a_planned_rate_is_unchecked_where_the_links_is_not_known() {
+    let site = planned();
+    site.hook(|request, network| match (request.node.as_deref(), request.modifier() & 0xff) {
+        (Some("h11"), _) | (Some("leaf1"), 2) if request.is::<PortInfo>() => {
+            // LinkWidthActive, with a code that has no name.
+            network.answer(request).edit_mad(|mad| mad[64 + 31] = 0x40)
+        }
+        _ => network.answer(request),
+    });
+    site.run("check --plan @csv").assert_status(2).assert_out(&["the planned rate of 1 link"]);
+}
+
 /// `me`, a managed switch, and a host with two adapters.
 fn named() -> Site {
     let node = |node: Node, guid, text: &str| {
-        node.with(|it| (it.guid, it.description) = (guid, text.into()))
+        node.with(|node| (node.guid, node.description) = (guid, text.into()))
     };
     Site::of(Fake::new(
         [

@@ -4,8 +4,7 @@ use ib_mad::watch::Watcher;
 use ib_tests::fake::Counter::SymbolErrors;
 use ib_tests::fake::{Cable, Fake, Speed};
 
-use crate::harm::harmed;
-use crate::{Site, places};
+use crate::{Site, assert_says, harmed, places};
 
 fn sites() -> [Site; 2] {
     [true, false].map(|share_guid| Site::of(Fake::xdr(share_guid)))
@@ -161,5 +160,25 @@ fn the_chips_of_a_switch_answer_to_its_name() {
         site.finds("--plan @plan", &[]);
         site.change(|network| [1, 2, 3, 4].map(|plane| network.unplug(("gpu5", plane))));
         assert_eq!(harmed(&site.finds_one("--plan @plan", "cable-missing")), ["gpu5", ""]);
+    }
+}
+
+#[test]
+fn a_plans_rate_is_that_of_all_planes_together() {
+    for site in sites() {
+        let write = |rate: &str| {
+            let row = |host: u8| format!("gpu{host},1,leaf{},{},{rate}\n", host / 4, host % 4 + 1);
+            let rest =
+                format!("leaf0,9,spine,1,{rate}\nleaf1,9,spine,2,{rate}\nlogin,1,leaf0,8,400G\n");
+            let rows: String = (0..8).map(row).collect();
+            site.write("plan", format!("Device,Port,Peer,Peer port,Rate\n{rows}{rest}"));
+        };
+        for rate in ["4xXDR", "800G"] {
+            write(rate);
+            site.finds("--plan @plan", &[]);
+        }
+        site.replug(("gpu5", 3), lane(("gpu5", 3), ("leaf1/3", 2)).degraded(Speed::Ndr, 1));
+        let finding = site.finds_one("--plan @plan", "link-speed");
+        assert_says(&finding["expected"], "200 Gb/s, as in the plan");
     }
 }

@@ -5,10 +5,8 @@ use ib_mad::snapshot::Snapshot;
 use ib_tests::fake::{Answer, Fake};
 use serde_json::json;
 
-use crate::{Site, assert_says, places, tree};
+use crate::{MASTER, STANDBY, Site, assert_says, places, tree};
 
-const STANDBY: u8 = 2;
-const MASTER: u8 = 3;
 const DISABLED: u8 = 3;
 
 #[test]
@@ -95,7 +93,7 @@ fn a_standby_that_cannot_be_seen_is_not_called_lost() {
     let site = Site::new();
     site.change(|network| network.node("h30").sm_state = Some(STANDBY));
     site.run("snapshot @before").assert_ok();
-    site.change(|network| network.node("leaf3").silent = true);
+    site.hang(&["leaf3"]);
     site.finds_one("--since @before", "silent-node");
 }
 

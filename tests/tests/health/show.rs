@@ -2,8 +2,7 @@
 
 use ib_tests::fake::Counter::{SymbolErrors, XmitData};
 
-use crate::Site;
-use crate::causes::{rails, saved};
+use crate::{Site, rails, saved};
 
 #[test]
 fn a_host_is_shown_with_all_its_adapters_and_only_its_findings() {
@@ -52,7 +51,7 @@ fn a_switch_has_a_line_for_each_link_and_a_cable_both_its_ends() {
 #[test]
 fn of_a_device_that_cannot_be_seen_the_findings_are_shown() {
     let site = saved(Site::new());
-    site.change(|network| network.node("leaf2").silent = true);
+    site.hang(&["leaf2"]);
     for name in ["leaf2", "h21"] {
         let run = site.run(&format!("show {name} --plan @a"));
         run.assert_status(2).assert_err(&["no node is named"]).assert_out(&["cuts off h[20-23]"]);

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use ib_umad::Lid;
+use ib_umad::{Guid, Lid};
 
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
-use super::{Finding, Kind, Severity, fold, gaps};
-use crate::fabric::{Fabric, FaultKind, Node, NodeId, Port};
+use super::{Finding, Kind, Severity};
+use crate::analysis::grouping;
+use crate::fabric::{Fabric, Node, NodeId, Port};
 
 const GUID: Rule = Rule {
     name: "node-guid-shared",
@@ -43,35 +44,22 @@ pub(super) fn twins(fabric: &Fabric) -> HashSet<NodeId> {
 }
 
 fn sharing_guids(fabric: &Fabric) -> Vec<Vec<Port<'_>>> {
-    shared(fabric.end_ports().filter(Port::is_first_plane), |port: &Port<'_>| [port.guid()])
+    shared(fabric.end_ports().filter(Port::is_first_plane), Port::guid)
 }
 
-/// The groups of more than one item that share keys.
-fn shared<T, Keys: IntoIterator<Item: std::hash::Hash + Eq>>(
-    items: impl Iterator<Item = T>,
-    keys: impl Fn(&T) -> Keys,
-) -> Vec<Vec<T>> {
-    let mut groups = fold::groups(items.collect(), keys);
-    groups.retain(|group| group.len() > 1);
-    groups
+/// The groups of several items with one GUID.
+fn shared<T>(items: impl Iterator<Item = T>, guid: impl Fn(&T) -> Guid) -> Vec<Vec<T>> {
+    let mut shared = grouping::groups(items.collect(), |item| [guid(item)]);
+    shared.retain(|group| group.len() > 1);
+    shared
 }
 
 fn check_node_guids(exam: &mut Exam<'_>) {
-    for nodes in
-        shared(exam.fabric.nodes().filter(Node::shares_guid), |node: &Node<'_>| [node.guid()])
-    {
+    for nodes in shared(exam.fabric.nodes().filter(Node::shares_guid), Node::guid) {
         let found = format!("{} nodes with node GUID {}", nodes.len(), nodes[0].guid());
         let places = nodes.into_iter().map(|node| exam.locate(node));
         exam.add(GUID.finding("a GUID for each", found).at(places));
     }
-    let faults = exam.fabric.faults().iter();
-    let left_out =
-        faults.filter(|fault| fault.kind == FaultKind::DuplicateGuid && fault.port.is_some());
-    let places = left_out.filter_map(|fault| {
-        let place = exam.place_in(exam.fabric.node(fault.node)?, fault.port);
-        Some(place.noting(&fault.detail))
-    });
-    exam.skip_at(places.collect(), gaps::beyond_links);
 }
 
 fn check_port_guids(exam: &mut Exam<'_>) {

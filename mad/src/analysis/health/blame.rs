@@ -3,7 +3,9 @@
 
 use std::collections::HashSet;
 
-use super::{Endpoint, Finding, Kind, Place, cables, silent};
+use super::exam::Exam;
+use super::{Endpoint, Finding, Kind, Place, cables, counters, lost, silent};
+use crate::fabric::NodeId;
 
 /// What a [`Finding`] holds to be at fault.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,14 +24,18 @@ pub enum Blame {
 }
 
 impl Blame {
+    pub(super) fn node(exam: &Exam<'_>, node: NodeId) -> Self {
+        Self::Devices(exam.fabric.node(node).into_iter().map(|node| exam.node_end(node)).collect())
+    }
+
     /// Each device once.
-    pub(super) fn devices<'a>(ends: impl IntoIterator<Item = &'a Endpoint>) -> Self {
+    fn devices<'a>(ends: impl IntoIterator<Item = &'a Endpoint>) -> Self {
         let mut seen = HashSet::new();
         let ends = ends.into_iter().filter(|end| seen.insert((end.node, end.guid, &end.name)));
         Self::Devices(ends.map(Endpoint::device).collect())
     }
 
-    /// Of a finding whose check has named no devices.
+    /// Of a finding whose check has not said.
     fn infer(finding: &Finding) -> Self {
         let places = || finding.places.iter();
         let near_devices = || Self::devices(places().map(|place| &place.end));
@@ -41,14 +47,10 @@ impl Blame {
             _ if finding.places.is_empty() => Self::Ports,
             rule if rule == silent::DEAD_CABLE.name => Self::Cables,
             rule if rule == silent::NO_PORTS.name => near_devices(),
-            rule if rule == cables::GONE.name => absent(Self::Cables),
-            "device-lost" => absent(Self::Cables),
-            "packets-dropped" | "waiting-to-send" | "damage-passed-on" => Self::Ports,
-            "spine-links-missing" => {
-                Self::devices(places().filter_map(|place| place.peer.as_ref()).take(1))
+            rule if rule == cables::GONE.name || rule == lost::GONE.name => absent(Self::Cables),
+            rule if finding.kind == Kind::Errors && rule != counters::LINK_ERRORS.name => {
+                Self::Ports
             }
-            "leaf-absent" => Self::Unidentified,
-            "leaf-lacks-adapters" => near_devices(),
             _ => match finding.kind {
                 Kind::SilentNode if places().all(|place| place.peer.is_none()) => {
                     Self::Unidentified

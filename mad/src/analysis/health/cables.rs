@@ -1,14 +1,13 @@
 //! `cable-moved`, `cable-missing` and `cable-extra`.
 
-use std::collections::HashSet;
-
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
 use super::plan::{Comparison, Entry, Move};
 use super::subnets::{self, Holder};
-use super::{Endpoint, Finding, Kind, Place, Severity, fold, links, words};
-use crate::fabric::{NodeId, Port};
+use super::{Endpoint, Finding, Kind, Place, Severity, ports, words};
+use crate::analysis::grouping;
+use crate::fabric::Port;
 use crate::shape::host_of_adapter;
 
 pub(super) const MOVED: Rule = Rule {
@@ -133,7 +132,7 @@ pub(super) fn findings<'a>(
 
 /// Cables that have taken each other's ports are one mistake.
 fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
-    let ports = |moved: &&Move<'_, '_>| {
+    let taken = |moved: &&Move<'_, '_>| {
         let ends = [plan.port_at(moved.entry, 1 - moved.side), moved.port.peer()];
         ends.map(|port| port.map(|port| port.id())).into_iter().flatten()
     };
@@ -141,7 +140,7 @@ fn moved(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
         let end = |side| plan.end(exam, moved.entry, side);
         Place::new(end(moved.side), Some(end(1 - moved.side)))
     };
-    let groups = fold::groups(plan.moved.iter().collect(), ports).into_iter();
+    let groups = grouping::groups(plan.moved.iter().collect(), taken).into_iter();
     let findings = groups.map(|group| {
         if let [only] = group[..] {
             let place = exam.place(only.port);
@@ -175,7 +174,7 @@ impl Owner {
 
 /// The names of some devices, those with the most cables first.
 fn names(owners: Vec<(Owner, String)>) -> String {
-    let mut groups = fold::groups(owners, |(owner, _)| [owner.clone()]);
+    let mut groups = grouping::groups(owners, |(owner, _)| [owner.clone()]);
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
     words::list(groups.iter().filter_map(|group| match &group[..] {
         [(Owner::Host(name), _), _, ..] | [(_, name), ..] => Some(name),
@@ -192,7 +191,8 @@ fn missing(exam: &Exam<'_>, plan: &Comparison<'_, '_>, entries: Vec<Entry<'_>>) 
         };
         sides.map(owner).collect()
     };
-    let groups = fold::groups(entries, |entry| absent(entry).into_iter().map(|(owner, _)| owner));
+    let groups =
+        grouping::groups(entries, |entry| absent(entry).into_iter().map(|(owner, _)| owner));
     let findings = groups.into_iter().map(|group| {
         let mut places: Vec<_> = group.iter().map(|&entry| unplugged(exam, plan, entry)).collect();
         if let [only] = &mut places[..] {
@@ -228,24 +228,25 @@ fn unplugged(exam: &Exam<'_>, plan: &Comparison<'_, '_>, entry: Entry<'_>) -> Pl
 }
 
 fn extra<'a>(exam: &Exam<'a>, plan: &Comparison<'_, 'a>) -> Vec<Finding> {
-    let planned: HashSet<NodeId> = plan.planned_nodes();
+    let planned = plan.planned_nodes();
     let new = |&(a, b): &(Port<'_>, Port<'_>)| -> Vec<_> {
         let nodes = [a.node(), b.node()].into_iter();
         let new = nodes.filter(|node| !planned.contains(&node.id()));
         new.map(|node| (Owner::of(&exam.name(node), node.id().index()), exam.name(node))).collect()
     };
-    let groups = fold::groups(plan.extra(), |cable| new(cable).into_iter().map(|(owner, _)| owner));
+    let groups =
+        grouping::groups(plan.extra(), |cable| new(cable).into_iter().map(|(owner, _)| owner));
     let findings = groups.into_iter().map(|group| {
         let found = match group[..] {
-            [(a, b)] => format!("a {} link", links::rate(a, b)),
+            [(a, b)] => format!("a {} link", ports::rate(a, b)),
             _ => {
                 let names = names(group.iter().flat_map(new).collect());
                 format!("{names}, with {} cables", group.len())
             }
         };
-        let was_open = group.iter().any(|&(a, b)| plan.was_open(a) || plan.was_open(b));
+        let was_peerless = group.iter().any(|&(a, b)| plan.was_peerless(a) || plan.was_peerless(b));
         let finding = match group.len() {
-            _ if was_open => REVEALED.finding("a link whose end could not be seen", found),
+            _ if was_peerless => REVEALED.finding("a link whose end could not be seen", found),
             1 => EXTRA.finding("no cable", found),
             _ => NEW.finding("no such device", found),
         };

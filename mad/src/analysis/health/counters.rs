@@ -16,7 +16,7 @@ const SATURATED: Rule = Rule {
              rise again.",
 };
 
-const LINK_ERRORS: Rule = Rule {
+pub(super) const LINK_ERRORS: Rule = Rule {
     name: "link-errors",
     kind: Kind::Errors,
     severity: Severity::Warning,

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::exam::{self, Exam};
+use super::exam::Exam;
 use super::finding::named;
 use super::plan::{Comparison, Plan};
-use super::succession::Manager;
 use super::{
-    Endpoint, Finding, Kind, Names, Place, Unchecked, cables, links, missing, physical, silent,
-    states, words,
+    Endpoint, Finding, Kind, Manager, Names, Place, Unchecked, cables, missing, physical, ports,
+    silent, words,
 };
 use crate::fabric::{Node, NodeId, Port};
 use crate::link::Rate;
@@ -87,7 +86,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, names: Option<&Names>) -> Diffe
     let mut changes = Changes::new(&old, &new, &comparison);
     changes.managers();
     changes.cables(&comparison);
-    changes.list.retain(|change| !new.each_link(&change.places, exam::is_unstable));
+    changes.list.retain(|change| !new.each_link(&change.places, ports::is_unstable));
     changes.nodes();
     let mut changes = changes.list;
     changes.sort_by_key(|change| change.kind);
@@ -100,7 +99,22 @@ pub fn diff(before: &Snapshot, after: &Snapshot, names: Option<&Names>) -> Diffe
             ..part
         })
     });
-    Difference { changes, unchecked: unchecked.collect() }
+    new.unchecked.extend(unchecked);
+    skip_twins(&old, &mut new);
+    Difference { changes, unchecked: new.unchecked }
+}
+
+/// Of nodes that share a GUID in either snapshot, it is not known which is which.
+fn skip_twins(old: &Exam<'_>, new: &mut Exam<'_>) {
+    let is_twin = |node: &Node<'_>| {
+        node.shares_guid()
+            || old.fabric.node_by_guid(node.guid()).is_some_and(|old| old.shares_guid())
+    };
+    let twins = new.fabric.nodes().filter(is_twin);
+    let places = twins.map(|node| new.locate(node).noting("its GUID was or is another node's too"));
+    new.skip_at(places.collect(), |nodes| {
+        format!("{} with a shared GUID", words::count(nodes, "node"))
+    });
 }
 
 struct Changes<'e, 'a> {
@@ -115,7 +129,8 @@ impl<'e, 'a> Changes<'e, 'a> {
     fn new(old: &'e Exam<'a>, new: &'e Exam<'a>, comparison: &Comparison<'_, 'a>) -> Self {
         let found = comparison.found();
         let earlier = found
-            .filter_map(|(socket, node)| Some((node.id(), old.fabric.node_by_guid(socket.guid?)?)));
+            .filter_map(|(socket, node)| Some((node.id(), old.fabric.node_by_guid(socket.guid?)?)))
+            .filter(|(_, old)| !old.shares_guid());
         Self { old, new, earlier: earlier.collect(), list: Vec::new() }
     }
 
@@ -151,7 +166,7 @@ impl<'e, 'a> Changes<'e, 'a> {
     fn cables(&mut self, comparison: &Comparison<'_, 'a>) {
         let port = |end: &Endpoint| self.new.fabric.port(end.port_id()?);
         let was_silent =
-            |place: &Place| port(&place.end).is_some_and(|end| comparison.was_open(end));
+            |place: &Place| port(&place.end).is_some_and(|end| comparison.was_peerless(end));
         let is_new = |finding: &&Finding| {
             finding.rule != silent::NO_PORTS.name && !finding.places.iter().all(was_silent)
         };
@@ -167,7 +182,7 @@ impl<'e, 'a> Changes<'e, 'a> {
         let changes: Vec<_> = silent.chain(moved).map(of_finding).collect();
         self.list.extend(changes);
 
-        for (a, b) in exam::cables(self.new.fabric) {
+        for (a, b) in ports::cables(self.new.fabric) {
             let old = self.earlier_port(a).filter(|_| comparison.kept_at(a).is_some());
             if let Some((old_a, old_b)) = old.and_then(|old| Some((old, old.peer()?))) {
                 self.link([old_a, old_b], [a, b]);
@@ -182,10 +197,10 @@ impl<'e, 'a> Changes<'e, 'a> {
         let mut read = (0..2).filter(is_read);
         if let Some(first) = read.next() {
             let last = read.next().unwrap_or(first);
-            let state = |ends: [Port<'_>; 2]| Some(states::of_link(ends[first], ends[last]));
+            let state = |ends: [Port<'_>; 2]| Some(words::link_state(ends[first], ends[last]));
             self.compare(ChangeKind::LinkState, at, cables.map(state));
         }
-        let [before, after] = cables.map(|[a, b]| links::rate(a, b));
+        let [before, after] = cables.map(|[a, b]| ports::rate(a, b));
         let known = |rate: Rate, other: Rate| {
             Some(Rate { width: other.width.and(rate.width), speed: other.speed.and(rate.speed) })
         };
@@ -250,7 +265,7 @@ impl<'e, 'a> Changes<'e, 'a> {
     }
 }
 
-/// A subnet manager, as far as it is compared.
+/// The change that a finding against the first snapshot stands for.
 fn of_finding(finding: Finding) -> Change {
     let kind = match finding.kind {
         Kind::CableMissing => ChangeKind::CableRemoved,

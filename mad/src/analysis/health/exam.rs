@@ -8,10 +8,9 @@ use ib_umad::Guid;
 use super::focus::Focus;
 use super::plan::Comparison;
 use super::{Absent, Endpoint, Finding, Names, Place, Unchecked};
-use crate::fabric::{Fabric, FaultKind, Node, Port, PortId};
+use crate::fabric::{Fabric, Node, Port, PortId};
 use crate::names::NameMap;
 use crate::shape::Shape;
-use crate::smp::PortState;
 use crate::snapshot::Snapshot;
 
 pub(crate) struct Exam<'a> {
@@ -129,28 +128,4 @@ impl<'a> Exam<'a> {
     pub(super) fn locate(&self, node: Node<'_>) -> Place {
         self.place_in(node, Some(node.info().local_port_num()))
     }
-}
-
-/// Whether a port's link changed during discovery, so that what was read of it may be out of date.
-pub(super) fn is_unstable(port: Port<'_>) -> bool {
-    let mut faults = port.node().faults().iter();
-    faults.any(|fault| fault.kind == FaultKind::Unstable && fault.port == Some(port.number()))
-}
-
-pub(super) fn is_active(port: Port<'_>) -> bool {
-    port.info().is_some_and(|info| info.port_state() == PortState::ACTIVE)
-}
-
-/// Whether data can reach an end port: it is Active, or on a switch some link is.
-pub(super) fn is_reachable(port: Port<'_>) -> bool {
-    match port.node().is_switch() {
-        true => port.node().ports().skip(1).any(is_active),
-        false => is_active(port),
-    }
-}
-
-/// Every cable once, from a switch's end if it has one.
-pub(super) fn cables(fabric: &Fabric) -> impl Iterator<Item = (Port<'_>, Port<'_>)> + Clone {
-    let cables = fabric.cables();
-    cables.map(|(a, b)| if a.node().is_switch() { (a, b) } else { (b, a) })
 }

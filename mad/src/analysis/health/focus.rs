@@ -7,19 +7,13 @@ use super::exam::Exam;
 use super::{Endpoint, Finding, Kind, Place};
 use crate::fabric::Fabric;
 use crate::names::HostList;
-use crate::names::index::{fold, without_domain};
-use crate::shape::{Footprint, host_in_name};
+use crate::shape::{Footprint, host_in_name, host_key};
 use crate::smp::PortInfo;
 
 pub(super) struct Focus {
     footprint: Footprint,
-    /// Folded, and without their domains.
+    /// The [`host_key`] of each.
     names: HashSet<String>,
-}
-
-fn key(host: &str) -> String {
-    let folded = fold(host);
-    without_domain(&folded).unwrap_or(folded)
 }
 
 /// Keeps the exam to these hosts from now on, and names those that are not there.
@@ -31,12 +25,12 @@ pub(super) fn set(exam: &mut Exam<'_>, hosts: &HostList) {
         1 => exam.skip(format!("the host {absent}"), "no adapter in the fabric has that name"),
         _ => exam.skip(format!("the hosts {absent}"), "no adapter in the fabric has those names"),
     }
-    exam.focus = Some(Focus { footprint, names: hosts.iter().map(key).collect() });
+    exam.focus = Some(Focus { footprint, names: hosts.iter().map(host_key).collect() });
 }
 
 impl Focus {
     pub(super) fn has_finding(&self, fabric: &Fabric, finding: &Finding) -> bool {
-        let is_ours = |host: &Arc<str>| self.names.contains(&key(host));
+        let is_ours = |host: &Arc<str>| self.names.contains(&host_key(host));
         // Of a link that is there, the footprint knows whether the hosts use it.
         let is_link = |place: &Place| {
             place.end.port_id().and_then(|port| fabric.port(port)?.peer()).is_some()
@@ -51,11 +45,13 @@ impl Focus {
     pub(super) fn has_place(&self, fabric: &Fabric, place: &Place) -> bool {
         let has_end = |end: &Endpoint| {
             let Some(node) = end.node.and_then(|node| fabric.node(node)) else {
-                return host_in_name(&end.name).is_some_and(|host| self.names.contains(&key(host)));
+                return host_in_name(&end.name)
+                    .is_some_and(|host| self.names.contains(&host_key(host)));
             };
             let port = end.port.filter(|&number| number != 0 && node.is_switch());
             match port.and_then(|number| node.port(number)) {
-                // A link to who knows what may lead to one of the hosts.
+                // A link whose far end is not known may lead to one of the hosts, so then the
+                // switch decides.
                 Some(port)
                     if place.peer.is_some() || port.info().is_some_and(PortInfo::is_down) =>
                 {

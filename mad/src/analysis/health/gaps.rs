@@ -1,7 +1,7 @@
 //! What the snapshot lacks, so that no silence passes for health.
 
 use super::exam::Exam;
-use super::{Place, silent, words};
+use super::{Place, ports, silent, words};
 use crate::fabric::{FaultKind, Node, Port};
 use crate::pma::{self, Counter, PortReading, Sweep};
 use crate::snapshot::Part;
@@ -9,9 +9,7 @@ use crate::snapshot::Part;
 /// Whether the local port has a link. Without one there is no fabric to judge.
 pub(super) fn has_local_link(exam: &mut Exam<'_>) -> bool {
     let origin = exam.fabric.origin();
-    let is_cut_off = !origin.node().is_switch()
-        && origin.peer().is_none()
-        && origin.info().is_none_or(|info| !info.is_link_up());
+    let is_cut_off = !origin.node().is_switch() && origin.peer().is_none() && !ports::is_up(origin);
     if is_cut_off {
         let reason = format!(
             "the local port is {}, so nothing beyond it can be seen; look at its cable, or \
@@ -32,7 +30,10 @@ pub(super) fn topology(exam: &mut Exam<'_>) {
     });
     let unread = faults(exam, &[FaultKind::Unread]);
     exam.skip_at(unread, |_| "ports or nodes that could not be read".into());
-    let beyond = faults(exam, &[FaultKind::HopLimit, FaultKind::SizeLimit]);
+    let mut beyond = faults(exam, &[FaultKind::HopLimit, FaultKind::SizeLimit]);
+    // With a port, such a fault is a switch that was left out for its GUID.
+    let twins = faults(exam, &[FaultKind::DuplicateGuid]).into_iter();
+    beyond.extend(twins.filter(|place| place.end.port.is_some()));
     exam.skip_at(beyond, beyond_links);
 }
 

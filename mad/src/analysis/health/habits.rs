@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::exam::Exam;
+use super::ports;
 use crate::fabric::{Node, Port};
 use crate::shape::{Shape, Wiring};
 
@@ -72,7 +73,7 @@ impl<'e> Habits<'e> {
         let above = node.ports().filter(|other| other.number() > number);
         let nearest = (below.clone().find_map(known), above.clone().find_map(known));
         // Those with no port that is Down in between.
-        let is_up = |port: &Port<'_>| port.info().is_some_and(|info| info.is_link_up());
+        let is_up = |port: &Port<'_>| ports::is_up(*port);
         let adjoining =
             (below.take_while(is_up).find_map(known), above.take_while(is_up).find_map(known));
         match (nearest, self.host_votes[usize::from(number)], adjoining) {

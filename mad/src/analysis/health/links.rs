@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::exam::{Exam, cables};
+use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
 use super::plan::Least;
 use super::planes::PlaneCounts;
+use super::ports::{cables, rate};
 use super::{Finding, Kind, Severity, words};
-use crate::fabric::{FaultKind, Port};
+use crate::fabric::Port;
 use crate::link::{Best, Rate, Speed, Width};
 use crate::shape::{Model, Wiring, model, name_of_model};
 
@@ -51,7 +52,7 @@ const COULD_BE_FASTER: Rule = Rule {
 /// cables do not make findings of all the old ones.
 const NORM_SHARE: usize = 4;
 
-/// Those of both ends, in order.
+/// The models at both ends of a link, sorted.
 type Models = [Model; 2];
 
 /// A cable whose link is up.
@@ -74,8 +75,12 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     let links = cables(exam.fabric).filter(|&(a, _)| exam.shape.wiring(a) != Wiring::BuiltIn);
     let links: Vec<_> = links.map(|(a, b)| Running::new(a, b)).collect();
     let (norms, planes) = (norms(&links), PlaneCounts::of(exam.fabric));
+    let mut unknown = Vec::new();
     for link in links {
         let planned = inputs.planned.as_ref().and_then(|plan| plan.kept_at(link.port));
+        if planned.is_some_and(|least| !least.can_judge(link.active)) {
+            unknown.push(exam.place(link.port).noting("its width or speed is not known"));
+        }
         // A cable from a switch to itself carries no traffic.
         let node = link.port.node().id();
         let is_loop = link.port.peer().is_some_and(|peer| peer.node().id() == node);
@@ -88,28 +93,7 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
             exam.add(finding.at([exam.place(link.port)]).with_command(command));
         }
     }
-}
-
-/// The rate of a cable's link: the lower of what its ends say, where they differ. A speed is
-/// unknown if it looks like QDR, and the attribute that would tell it from FDR10 went unanswered.
-pub(super) fn rate(a: Port<'_>, b: Port<'_>) -> Rate {
-    let speed = a.speed().into_iter().chain(b.speed()).min();
-    let may_be_fdr10 =
-        |end: Port<'_>| end.link().is_none_or(|link| link.needs_mlnx(end.node().info()));
-    let is_unsure = speed == Some(Speed::Qdr)
-        && a.mlnx().or(b.mlnx()).is_none()
-        && [a, b].into_iter().any(|end| may_be_fdr10(end) && has_unread(end));
-    Rate {
-        width: a.width().into_iter().chain(b.width()).min(),
-        speed: speed.filter(|_| !is_unsure),
-    }
-}
-
-/// Whether an attribute of this port, or of its whole node, could not be read.
-fn has_unread(port: Port<'_>) -> bool {
-    port.node().faults().iter().any(|fault| {
-        fault.kind == FaultKind::Unread && fault.port.is_none_or(|number| number == port.number())
-    })
+    exam.skip_at(unknown, |links| format!("the planned rate of {}", words::count(links, "link")));
 }
 
 fn norms(links: &[Running<'_>]) -> HashMap<Models, Norm> {
@@ -169,7 +153,7 @@ impl<'a> Running<'a> {
         }
     }
 
-    /// A speed in the plan stands above the norm, so that a plan can allow a slow link.
+    /// A speed in the plan replaces the norm, so that a plan can allow a slow link.
     fn slow(&self, planned: Option<Least>, norm: Option<Norm>) -> Option<Finding> {
         let speed = self.active.speed?;
         if let Some(mbps) = planned.and_then(|least| least.missed_mbps(self.active)) {

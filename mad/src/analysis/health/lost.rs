@@ -14,21 +14,20 @@ const RULES: [(Rule, Rule); 4] = [
         cables::MISSING,
         Rule { name: "link-lost", summary: "a link that was up is down", ..cables::MISSING },
     ),
-    (
-        cables::GONE,
-        Rule {
-            name: "device-lost",
-            summary: "a device is gone, with all its cables",
-            advice: "See that it has power and has started.",
-            ..cables::GONE
-        },
-    ),
+    (cables::GONE, GONE),
     (cables::MOVED, REPLUGGED),
     (
         cables::SWAPPED,
         Rule { name: "cables-exchanged", summary: "cables have changed places", ..REPLUGGED },
     ),
 ];
+
+pub(super) const GONE: Rule = Rule {
+    name: "device-lost",
+    summary: "a device is gone, with all its cables",
+    advice: "See that it has power and has started.",
+    ..cables::GONE
+};
 
 const REPLUGGED: Rule = Rule {
     name: "cable-replugged",

@@ -1,9 +1,10 @@
 //! `no-sm` and `multiple-masters`.
 
-use super::exam::{Exam, cables, is_active};
+use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::{Inputs, Need};
-use super::{Finding, Kind, Place, Severity, gaps, states, words};
+use super::ports::{is_active, is_inactive};
+use super::{Finding, Kind, Place, Severity, gaps, words};
 use crate::fabric::{FaultKind, Port};
 use crate::snapshot::{Manager, Part, Snapshot};
 
@@ -90,12 +91,11 @@ fn no_master(exam: &Exam<'_>) -> Finding {
     if places.is_empty() {
         places.extend(last_master(exam));
     }
-    let waiting = cables(exam.fabric).filter(|&(a, b)| states::is_waiting(a, b));
-    let waiting = waiting.count();
-    if waiting > 0 {
-        found += &format!("; {} up but not Active", words::count(waiting, "link"));
+    let inactive = exam.fabric.cables().filter(|&(a, b)| is_inactive(a, b)).count();
+    if inactive > 0 {
+        found += &format!("; {} up but not Active", words::count(inactive, "link"));
     }
-    rule.finding(EXPECTED, found).at(places).with("links_not_active", waiting as u64)
+    rule.finding(EXPECTED, found).at(places).with("links_not_active", inactive as u64)
 }
 
 fn last_master(exam: &Exam<'_>) -> Option<Place> {

@@ -18,8 +18,6 @@
 //! ```
 
 mod addresses;
-mod ber_limits;
-mod bit_errors;
 mod blame;
 mod cables;
 mod congestion;
@@ -28,7 +26,6 @@ mod diff;
 mod events;
 mod exam;
 mod finding;
-mod firmware;
 mod focus;
 mod fold;
 mod gaps;
@@ -40,20 +37,20 @@ mod layout;
 mod links;
 mod lost;
 mod managers;
-mod optics;
 mod partitions;
 mod physical;
 mod place;
 mod plan;
 mod planes;
+mod ports;
 mod rising;
 mod routes;
 mod settings;
 mod silent;
+mod sm_list;
 mod states;
 mod subnets;
 mod succession;
-mod switch_health;
 mod symptoms;
 mod table;
 mod words;
@@ -62,7 +59,6 @@ use std::collections::HashMap;
 
 use ib_umad::Guid;
 
-pub use self::ber_limits::BerLimits;
 pub use self::blame::Blame;
 pub use self::diff::{Change, ChangeKind, Difference, diff};
 pub use self::events::{Event, EventKind, Events};
@@ -74,12 +70,12 @@ pub use self::inputs::Need;
 #[cfg(feature = "serde")]
 pub use self::known::KnownError;
 pub use self::known::{Known, Standing};
-pub use self::physical::unread_phy;
+pub use self::physical::{BerLimits, unread_phy};
 pub use self::place::{Endpoint, Place};
 pub use self::plan::{Cable, Note, Plan, Row, Socket};
 #[cfg(feature = "import")]
 pub(crate) use self::plan::{Label, Least, Unread};
-pub use self::succession::Manager;
+pub use self::sm_list::Manager;
 pub use self::table::Check;
 use crate::names::HostList;
 use crate::pma::{Counter, Thresholds};

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::exam::{Exam, is_active};
+use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
+use super::ports::is_active;
 use super::{Finding, Kind, Severity, words};
 use crate::fabric::{NodeId, Port};
+use crate::names::Parts;
 use crate::partitions::{FULL_MEMBER, Partitions};
 use crate::shape::Host;
-use crate::subnet::names::Parts;
 
 const LEFT_OUT: Rule = Rule {
     name: "partition-missing",
@@ -142,6 +143,7 @@ fn left_out(exam: &Exam<'_>, partitions: &Partitions) -> Vec<Finding> {
         let all = keys_of(host);
         let ports = host.iter().filter_map(|adapter| {
             let is_due = |key: &u16| match votes[&(*key, &*adapter.name)] {
+                // No other host tells, so its own adapters must.
                 [0, 1] => 2 * holders(*key) >= host.len(),
                 [have, lack] => have >= lack,
             };

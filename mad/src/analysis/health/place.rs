@@ -7,7 +7,7 @@ use ib_umad::{Guid, Lid};
 
 use super::{Row, Values};
 use crate::fabric::{NodeId, PortId};
-use crate::subnet::names::Parts;
+use crate::names::Parts;
 
 /// A node, or one port of it. It displays as `leaf1 port 7`, and with `{:#}` its cage and
 /// GUID follow.

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
-use super::{Endpoint, Finding, Kind, Place, Severity, fold, words};
+use super::{Endpoint, Finding, Kind, Place, Severity, words};
+use crate::analysis::grouping::{self, commonest, counts};
 use crate::fabric::{Fabric, Node, NodeId, Port};
 use crate::link::{Speed, Width};
-use crate::shape::{Model, commonest, model};
+use crate::shape::{Model, model};
 
 const DOWN: Rule = Rule {
     name: "plane-down",
@@ -33,14 +34,14 @@ const MANY_ADAPTERS: usize = 4;
 /// The switch that each plane of a port leads to, by the plane's number.
 type Cabling = BTreeMap<u8, NodeId>;
 
-/// How many planes the ports of each sort of adapter have.
+/// How many planes the ports of an adapter have, by its model and number of ports.
 pub(super) struct PlaneCounts(HashMap<(Model, u8), usize>);
 
 impl PlaneCounts {
     pub(super) fn of(fabric: &Fabric) -> Self {
         let mut counts = HashMap::new();
         for port in fabric.end_ports().filter(Port::is_plane) {
-            let most: &mut usize = counts.entry(sort(port.node())).or_default();
+            let most: &mut usize = counts.entry(model_and_ports(port.node())).or_default();
             *most = port.planes().count().max(*most);
         }
         Self(counts)
@@ -51,12 +52,12 @@ impl PlaneCounts {
     pub(super) fn expected(&self, port: Port<'_>) -> Option<usize> {
         let node = port.node();
         let is_lone = || port.width() == Some(Width::X1) && port.speed() >= Some(Speed::Hdr);
-        let most = self.0.get(&sort(node)).filter(|_| port.is_plane() || is_lone())?;
+        let most = self.0.get(&model_and_ports(node)).filter(|_| port.is_plane() || is_lone())?;
         Some(most.next_power_of_two().min(node.info().num_ports().into()))
     }
 }
 
-fn sort(node: Node<'_>) -> (Model, u8) {
+fn model_and_ports(node: Node<'_>) -> (Model, u8) {
     (model(node), node.info().num_ports())
 }
 
@@ -78,7 +79,7 @@ pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
         short.extend((!lacking.is_empty()).then_some(Short { port, expected, lacking, usual }));
     }
     let cause = |short: &Short<'_, '_>| [(short.lacking.clone(), cabling(short.port))];
-    for group in fold::groups(short, cause) {
+    for group in grouping::groups(short, cause) {
         let size = if group.len() < MANY_ADAPTERS { 1 } else { group.len() };
         findings.extend(group.chunks(size).map(|group| down(exam, group)));
     }
@@ -90,10 +91,8 @@ struct Usual(HashMap<(u8, NodeId), (usize, Cabling)>);
 
 impl Usual {
     fn of(cablings: impl Iterator<Item = Cabling>) -> Self {
-        let mut counts = BTreeMap::<Cabling, usize>::new();
-        cablings.for_each(|cabling| *counts.entry(cabling).or_default() += 1);
         let mut usual = HashMap::<_, (usize, Cabling)>::new();
-        for (cabling, count) in counts {
+        for (cabling, count) in counts(cablings) {
             for (&number, &switch) in &cabling {
                 let best = usual.entry((number, switch)).or_default();
                 if (count, cabling.len()) > (best.0, best.1.len()) {

@@ -1,14 +1,16 @@
-//! `config-mismatch` and `port-disabled`.
+//! `config-mismatch`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use super::exam::{Exam, cables, is_active, is_reachable, is_unstable};
+use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
-use super::{Finding, Kind, Place, Severity, addresses, fold, managers, words};
-use crate::fabric::{NodeId, Port};
+use super::ports::{cables, is_active, is_reachable, is_unstable};
+use super::{Kind, Severity, addresses, managers, words};
+use crate::analysis::grouping::{self, counts};
+use crate::fabric::Port;
 use crate::shape::Wiring;
-use crate::smp::{PhysicalState, PortInfo};
+use crate::smp::PortInfo;
 
 const MTU: Rule = Rule {
     name: "mtu-differs",
@@ -36,15 +38,6 @@ const PREFIX: Rule = Rule {
     advice: "Their GIDs are not of this subnet. Have the master sweep again (for OpenSM, send it \
              SIGHUP), and see that all managers have the same subnet_prefix.",
     ..MTU
-};
-
-const DISABLED: Rule = Rule {
-    name: "port-disabled",
-    kind: Kind::PortDisabled,
-    severity: Severity::Hint,
-    summary: "ports are disabled",
-    advice: "Someone turned them off, or the switch did, as it does beside a split port. \
-             ibportstate enables one.",
 };
 
 /// So many links of one switch that differ in the same way have one cause.
@@ -102,15 +95,11 @@ fn across_links(exam: &mut Exam<'_>, rule: Rule, name: &str, value: fn(&PortInfo
     });
     let links: Vec<_> = links.collect();
     let sides = |link: &Unequal<'_>| [0, 1].map(|side| (link.ends[side].node().id(), side));
-    let mut at_node = HashMap::<(NodeId, usize), usize>::new();
-    links.iter().flat_map(sides).for_each(|side| *at_node.entry(side).or_default() += 1);
+    let at_node = counts(links.iter().flat_map(sides));
     let causes =
         |link: &Unequal<'_>| sides(link).into_iter().filter(|side| at_node[side] >= MANY_LINKS);
-    for group in fold::groups(links, causes) {
-        let both = |link: &Unequal<'_>| {
-            let [(_, near), (_, far)] = &link.values;
-            format!("{near} at the first end, {far} at the second")
-        };
+    for group in grouping::groups(links, causes) {
+        let both = |link: &Unequal<'_>| words::at_each_end(&link.values[0].1, &link.values[1].1);
         let places = group.iter().map(|link| {
             let place = exam.place(link.ends[0]).with(name, u64::from(link.values[0].0));
             let place = place.with(&format!("peer_{name}"), u64::from(link.values[1].0));
@@ -151,21 +140,4 @@ fn end_ports(
 
 fn port_info(port: Port<'_>) -> Option<String> {
     Some(format!("smpquery -D portinfo {} {}", words::path(port.route())?, port.number()))
-}
-
-/// One hint for each switch.
-pub(super) fn disabled(exam: &mut Exam<'_>) {
-    let is_disabled = |port: &Port<'_>| {
-        port.number() != 0
-            && port.info().is_some_and(|info| info.physical_state() == PhysicalState::DISABLED)
-    };
-    let hints = exam.fabric.switches().filter_map(|switch| {
-        let places: Vec<Place> =
-            switch.ports().filter(is_disabled).map(|port| exam.place(port)).collect();
-        let found = format!("{} Disabled", words::count(places.len(), "port"));
-        let hint = DISABLED.finding("LinkUp or Polling", found).with("ports", places.len() as u64);
-        (!places.is_empty()).then(|| hint.at(places))
-    });
-    let hints: Vec<Finding> = hints.collect();
-    exam.findings.extend(hints);
 }

@@ -5,14 +5,14 @@
 //! A plan or an earlier snapshot settles that. Otherwise [`Habits`] infers what it can.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use ib_umad::{Guid, Lid};
 
 use super::exam::Exam;
 use super::finding::Rule;
 use super::habits::{Habits, Use};
-use super::{Finding, Kind, Place, Severity, fold, words};
+use super::{Finding, Kind, Place, Severity, words};
+use crate::analysis::grouping::{self, counts};
 use crate::fabric::{Fault, FaultKind, Node, NodeId, Port, PortId};
 use crate::shape::host_of_adapter;
 
@@ -41,7 +41,7 @@ pub(super) const DEAD_CABLE: Rule = Rule {
     ..NODE
 };
 
-const LIAR: Rule = Rule {
+const INVALID: Rule = Rule {
     name: "peer-invalid",
     summary: "the node at the end of a link gives an answer that cannot be true",
     advice: "Restart that node, or update its firmware. It and what is behind it were left out.",
@@ -83,7 +83,7 @@ struct Link<'a> {
 pub(super) fn check(exam: &mut Exam<'_>) {
     exam.findings.extend(unanswered(exam));
     for link in links(exam, FaultKind::BadPeer) {
-        let finding = LIAR.finding("a valid NodeInfo", &link.fault.detail);
+        let finding = INVALID.finding("a valid NodeInfo", &link.fault.detail);
         exam.add(finding.at([link.place]).with_command(probe(link.port)));
     }
     for node in exam.fabric.nodes().filter(|&node| is_mute(node)) {
@@ -112,10 +112,7 @@ fn unanswered(exam: &Exam<'_>) -> Vec<Finding> {
         return Vec::new();
     }
     let habits = Habits::of(exam);
-    let mut at_node = HashMap::<NodeId, usize>::new();
-    for link in &links {
-        *at_node.entry(link.port.node().id()).or_default() += 1;
-    }
+    let at_node = counts(links.iter().map(|link| link.port.node().id()));
     let cause = |link: &Link<'_>| {
         let node = link.port.node();
         match &link.place.peer {
@@ -132,11 +129,12 @@ fn unanswered(exam: &Exam<'_>) -> Vec<Finding> {
             None => (at_node[&node.id()] >= MANY_HOSTS).then_some(Cause::At(node.id())),
         }
     };
-    let mut groups = fold::groups(links, cause);
+    let mut groups = grouping::groups(links, cause);
     groups.sort_by_key(|group| Reverse(group.len()));
 
     // A hung switch is seen from one side. One link from each is a cable, seen from both its ends.
-    let is_lone = |group: &Vec<Link<'_>>| matches!(&group[..], [link] if matches!(cause(link), Some(Cause::Beyond(_))));
+    let is_lone =
+        |group: &[Link<'_>]| group.len() == 1 && matches!(cause(&group[0]), Some(Cause::Beyond(_)));
     let mut findings = Vec::new();
     if groups.iter().filter(|group| is_lone(group)).count() == 2 {
         let ends: Vec<_> = groups.extract_if(.., |group| is_lone(group)).flatten().collect();

@@ -1,15 +1,12 @@
-//! `sm-changed`, and the list of subnet managers.
-
-use std::fmt;
+//! `sm-changed`.
 
 use ib_umad::Guid;
 
 use super::exam::Exam;
 use super::finding::Rule;
-use super::inputs::{Inputs, Need};
-use super::{Endpoint, Kind, Place, Severity, managers, words};
+use super::inputs::Inputs;
+use super::{Endpoint, Kind, Manager, Place, Severity, managers, words};
 use crate::smp::SmState;
-use crate::snapshot::Part;
 
 const FAILOVER: Rule = Rule {
     name: "master-changed",
@@ -27,75 +24,6 @@ const STANDBY_LOST: Rule = Rule {
     ..FAILOVER
 };
 
-/// A subnet manager. It displays as `ufm1 mlx5_0 port 1 (Master, priority 15)`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Manager {
-    /// The GUID of its port.
-    pub guid: Guid,
-    /// That port.
-    pub end: Endpoint,
-    /// Whether it is master, stands by, or is on its way to either.
-    pub state: SmState,
-    /// From 0 to 15. The highest becomes master.
-    pub priority: u8,
-}
-
-impl Manager {
-    /// By GUID.
-    pub(super) fn all(exam: &Exam<'_>) -> Vec<Self> {
-        let managers = exam.snapshot.managers.iter().filter_map(|manager| {
-            let port = exam.fabric.port(manager.port)?;
-            let (state, priority) = (manager.info.sm_state(), manager.info.priority());
-            Some(Self { guid: port.guid(), end: exam.end(port), state, priority })
-        });
-        let mut managers: Vec<_> = managers.collect();
-        managers.sort_by_key(|manager| manager.guid);
-        managers
-    }
-
-    /// The master first, and then in the order in which they would take over.
-    pub(super) fn by_rank(exam: &Exam<'_>) -> Vec<Self> {
-        let mut managers = Self::all(exam);
-        managers.sort_by_key(|manager| std::cmp::Reverse((manager.state.0, manager.priority)));
-        managers
-    }
-
-    pub(super) fn key(&self) -> (Guid, SmState, u8) {
-        (self.guid, self.state, self.priority)
-    }
-
-    /// Whether this other snapshot cannot tell if it runs.
-    pub(super) fn is_unknown_in(&self, other: &Exam<'_>) -> bool {
-        let Some(port) = other.fabric.port_by_guid(self.guid) else {
-            return !other.fabric.faults().is_empty();
-        };
-        Need::Managers.absence(other.snapshot).is_some()
-            || port.info().is_none()
-            || other.snapshot.gaps_in(Part::Manager).any(|gap| gap.node == port.node().id())
-    }
-
-    /// Where one of an earlier snapshot is now, and what has become of it.
-    fn place_in(&self, exam: &Exam<'_>, now: &[Self]) -> Place {
-        let Some(port) = exam.fabric.port_by_guid(self.guid) else {
-            let end = Endpoint { node: None, lid: None, ..self.end.clone() };
-            return Place::new(end, None).noting(format!("was {}, and cannot be seen", self.state));
-        };
-        let fate = match now.iter().find(|manager| manager.guid == self.guid) {
-            Some(manager) => format!("is {}", manager.state),
-            None if self.is_unknown_in(exam) => "does not answer".into(),
-            None => "no longer runs".into(),
-        };
-        exam.place(port).noting(format!("was {}, and {fate}", self.state))
-    }
-}
-
-impl fmt::Display for Manager {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}, priority {})", self.end, self.state, self.priority)
-    }
-}
-
 pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     // With none or several, that is the finding.
     let (Some(since), Some(master)) = (inputs.since, managers::only_master(exam.snapshot)) else {
@@ -112,7 +40,7 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     match &in_state(&before, SmState::MASTER)[..] {
         [old] if !is_same(exam, old.guid, master.guid()) => {
             let finding = FAILOVER.finding(old.end.to_string(), exam.end(master).to_string());
-            let places = [old.place_in(exam, &now), exam.place(master).noting("is Master")];
+            let places = [place_now(old, exam, &now), exam.place(master).noting("is Master")];
             exam.add(finding.at(places).with("standbys", standbys as u64));
         }
         [] if now.iter().any(is_unknown) => {
@@ -129,7 +57,7 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
         })
     };
     let lost = were.iter().filter(|old| !is_ready(old) && !old.is_unknown_in(exam));
-    let places: Vec<_> = lost.map(|old| old.place_in(exam, &now)).collect();
+    let places: Vec<_> = lost.map(|old| place_now(old, exam, &now)).collect();
     if !places.is_empty() {
         let expected = format!("{}, as before", words::count(were.len(), "standby"));
         let finding = STANDBY_LOST.finding(expected, standbys.to_string());
@@ -143,4 +71,18 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
 fn is_same(exam: &Exam<'_>, a: Guid, b: Guid) -> bool {
     let address = |guid| exam.fabric.port_by_guid(guid).map(|port| (port.node().id(), port.lid()));
     a == b || address(a).is_some_and(|own| Some(own) == address(b))
+}
+
+/// Where a manager of an earlier snapshot is now, and what has become of it.
+fn place_now(old: &Manager, exam: &Exam<'_>, now: &[Manager]) -> Place {
+    let Some(port) = exam.fabric.port_by_guid(old.guid) else {
+        let end = Endpoint { node: None, lid: None, ..old.end.clone() };
+        return Place::new(end, None).noting(format!("was {}, and cannot be seen", old.state));
+    };
+    let fate = match now.iter().find(|manager| manager.guid == old.guid) {
+        Some(manager) => format!("is {}", manager.state),
+        None if old.is_unknown_in(exam) => "does not answer".into(),
+        None => "no longer runs".into(),
+    };
+    exam.place(port).noting(format!("was {}, and {fate}", old.state))
 }

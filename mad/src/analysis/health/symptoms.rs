@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
+use super::ports::{both_ends, first_ends};
 use super::{Finding, Kind, Place, words};
 use crate::fabric::Port;
 use crate::pma::{self, Counter, Reading, Thresholds};
@@ -38,6 +39,7 @@ pub(super) struct Symptom<'a> {
     pub(super) is_rising: bool,
 }
 
+/// Finds the symptoms in a snapshot.
 pub(super) struct Judge<'a> {
     snapshot: &'a Snapshot,
     pub(super) thresholds: &'a Thresholds,
@@ -60,11 +62,8 @@ impl<'a> Judge<'a> {
 
     /// The symptoms of both ends of each cable that has any. The worst come first.
     pub(super) fn cables(&self) -> Vec<Vec<Symptom<'a>>> {
-        let is_first_end = |port: &Port<'_>| port.peer().is_none_or(|peer| port.id() <= peer.id());
-        let cables = self.snapshot.fabric.ports().filter(is_first_end).filter_map(|port| {
-            let peer = port.peer().filter(|peer| peer.id() != port.id());
-            let ends = std::iter::once(port).chain(peer);
-            let mut symptoms: Vec<_> = ends.flat_map(|end| self.symptoms(end)).collect();
+        let cables = first_ends(&self.snapshot.fabric).filter_map(|port| {
+            let mut symptoms: Vec<_> = both_ends(port).flat_map(|end| self.symptoms(end)).collect();
             symptoms.sort_by_key(|symptom| Reverse(symptom.weight()));
             (!symptoms.is_empty()).then_some(symptoms)
         });
@@ -97,7 +96,8 @@ impl<'a> Judge<'a> {
 }
 
 impl Symptom<'_> {
-    /// What rises outweighs what is full, and that what is merely high. Errors outweigh waiting.
+    /// A counter that rises is worst, then one at its ceiling, then one that is only high. Errors
+    /// are worse than waiting.
     fn weight(&self) -> impl Ord + use<> {
         let rise = self.rise.filter(|_| self.is_rising);
         let flaps = rise.filter(|&rise| rise > 1 && is_flap(self.counter));
@@ -139,8 +139,7 @@ impl Symptom<'_> {
             };
             (!texts.is_empty()).then(|| format!("{} at {}{state}", texts.join(", "), exam.end(end)))
         };
-        let ends = std::iter::once(near).chain(near.peer());
-        ends.filter_map(at).collect::<Vec<_>>().join("; ")
+        both_ends(near).filter_map(at).collect::<Vec<_>>().join("; ")
     }
 
     fn describe_one(&self) -> String {

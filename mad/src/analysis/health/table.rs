@@ -2,10 +2,10 @@
 
 use super::exam::Exam;
 use super::inputs::{Inputs, Need};
+use super::physical::{bit_errors, firmware, optics, switch_health};
 use super::{
-    Checks, Kind, addresses, bit_errors, cables, congestion, counters, firmware, layout, links,
-    lost, managers, optics, partitions, rising, routes, settings, silent, states, succession,
-    switch_health,
+    Checks, Kind, addresses, cables, congestion, counters, layout, links, lost, managers,
+    partitions, planes, rising, routes, settings, silent, states, succession,
 };
 
 /// One of the things that [`check`](super::check) does.
@@ -39,8 +39,7 @@ impl Check {
             needs: &[],
             run: |exam, inputs| {
                 silent::check(exam);
-                states::check(exam);
-                settings::disabled(exam);
+                states::check(exam, inputs);
                 links::check(exam, inputs);
             },
         },
@@ -49,7 +48,7 @@ impl Check {
             subject: "the planes",
             kinds: &[Kind::PlaneMissing],
             needs: &[],
-            run: super::planes::check,
+            run: planes::check,
         },
         Self {
             name: "addresses",

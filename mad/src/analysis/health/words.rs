@@ -7,12 +7,27 @@ use crate::Route;
 use crate::fabric::Port;
 use crate::smp::PhysicalState;
 
-/// `1 link`, `2 links`, `2 switches`.
+/// `1 link`, `2 links`, `2 switches`, `2 other leaves`.
 pub(super) fn count(number: usize, noun: &str) -> String {
     match number {
         1 => format!("1 {noun}"),
         _ if noun.ends_with("ch") => format!("{number} {noun}es"),
+        _ if noun.ends_with("leaf") => format!("{number} {}", noun.replace("leaf", "leaves")),
         _ => format!("{number} {noun}s"),
+    }
+}
+
+/// `1 other leaf has`, `19 other leaves have`.
+pub(super) fn others_have(number: usize, noun: &str) -> String {
+    let verb = if number == 1 { "has" } else { "have" };
+    format!("{} {verb}", count(number, &format!("other {noun}")))
+}
+
+/// What the two ends of a place have, or one word if they agree.
+pub(super) fn at_each_end(near: &str, far: &str) -> String {
+    match near == far {
+        true => near.into(),
+        false => format!("{near} at the first end, {far} at the second"),
     }
 }
 
@@ -49,6 +64,11 @@ pub(super) fn state(port: Port<'_>) -> String {
         }
         Some(info) => info.port_state().to_string(),
     }
+}
+
+/// The [`state`] of both ends of a link.
+pub(super) fn link_state(a: Port<'_>, b: Port<'_>) -> String {
+    at_each_end(&state(a), &state(b))
 }
 
 /// The argument of `-D` that takes this route.

@@ -1,8 +1,9 @@
 //! The part of a fabric that some hosts use.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 
 use super::Shape;
+use crate::analysis::graph::{PortSet, distances};
 use crate::fabric::{Fabric, Node, NodeId, Port, PortId};
 use crate::names::{HostList, Index, NameMap};
 use crate::routing::Tables;
@@ -19,8 +20,8 @@ use crate::routing::Tables;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Footprint {
-    /// A bit for each port of each node.
-    ports: Vec<[u64; 4]>,
+    /// By node.
+    ports: Vec<PortSet>,
     absent: HostList,
 }
 
@@ -37,7 +38,8 @@ impl Footprint {
         names: &NameMap,
     ) -> Self {
         let fabric = shape.fabric;
-        let mut footprint = Self { ports: vec![[0; 4]; fabric.nodes().len()], ..Self::default() };
+        let ports = vec![PortSet::default(); fabric.nodes().len()];
+        let mut footprint = Self { ports, ..Self::default() };
         let (index, mut ends) = (Index::of_nodes(fabric, names), Vec::new());
         for name in hosts.iter() {
             let found = index.resolve(name).into_iter().flat_map(|found| found.iter());
@@ -51,24 +53,23 @@ impl Footprint {
         }
         ends.iter().for_each(|&end| footprint.add(end));
 
-        let leaves = switches_of(&ends);
+        let leaves = leaves_of(&ends);
         let unrouted = match tables {
             Some(tables) => footprint.add_routes(fabric, tables, &leaves, &ends),
             None => ends,
         };
-        footprint.add_shortest_paths(fabric, &leaves, &switches_of(&unrouted));
+        footprint.add_shortest_paths(fabric, &leaves, &leaves_of(&unrouted));
         footprint
     }
 
     /// Whether a port is an end of one of the links.
     pub fn has_port(&self, port: PortId) -> bool {
-        let bits = self.ports.get(port.node.index());
-        bits.is_some_and(|bits| bits[usize::from(port.number / 64)] >> (port.number % 64) & 1 != 0)
+        self.ports.get(port.node.index()).is_some_and(|ports| ports.contains(port.number))
     }
 
     /// Whether a node is one of the adapters or switches.
     pub fn has_node(&self, node: NodeId) -> bool {
-        self.ports.get(node.index()).is_some_and(|bits| *bits != [0; 4])
+        self.ports.get(node.index()).is_some_and(|ports| !ports.is_empty())
     }
 
     /// The hosts of which the fabric has no adapter.
@@ -78,7 +79,7 @@ impl Footprint {
 
     fn add(&mut self, port: Port<'_>) {
         for PortId { node, number } in port.peer().iter().chain([&port]).map(Port::id) {
-            self.ports[node.index()][usize::from(number / 64)] |= 1 << (number % 64);
+            self.ports[node.index()].insert(number);
         }
     }
 
@@ -116,20 +117,20 @@ impl Footprint {
         }
         let switches: Vec<_> = fabric.switches().collect();
         let indices: HashMap<_, _> = switches.iter().map(Node::id).zip(0..).collect();
-        let link = |port: Port<'_>| Some((port.number(), *indices.get(&port.peer()?.node().id())?));
-        let links: Vec<Vec<(u8, usize)>> =
-            switches.iter().map(|switch| switch.ports().filter_map(link).collect()).collect();
+        let beyond = |port: Port<'_>| indices.get(&port.peer()?.node().id()).copied();
+        let links: Vec<Vec<_>> =
+            switches.iter().map(|switch| switch.ports().filter_map(beyond).collect()).collect();
         let mut is_used: Vec<_> = links.iter().map(|links| vec![false; links.len()]).collect();
         let sources: Vec<_> = from.iter().map(|leaf| indices[&leaf.id()]).collect();
 
         for target in to {
-            let hops = hops_to(&links, indices[&target.id()]);
+            let hops = distances(&links, indices[&target.id()]);
             let (mut next, mut is_seen) = (sources.clone(), vec![false; links.len()]);
             while let Some(here) = next.pop() {
                 if std::mem::replace(&mut is_seen[here], true) {
                     continue;
                 }
-                for (&(_, far), is_used) in links[here].iter().zip(&mut is_used[here]) {
+                for (&far, is_used) in links[here].iter().zip(&mut is_used[here]) {
                     if hops[far] < hops[here] {
                         *is_used = true;
                         next.extend((!is_seen[far]).then_some(far));
@@ -137,32 +138,18 @@ impl Footprint {
                 }
             }
         }
-        for ((switch, links), is_used) in switches.iter().zip(&links).zip(is_used) {
-            let used = links.iter().zip(is_used).filter(|&(_, is_used)| is_used);
-            used.filter_map(|(&(number, _), _)| switch.port(number)).for_each(|at| self.add(at));
+        for (switch, is_used) in switches.iter().zip(is_used) {
+            let links = switch.ports().filter(|&port| beyond(port).is_some());
+            links.zip(is_used).filter(|&(_, is_used)| is_used).for_each(|(port, _)| self.add(port));
         }
     }
 }
 
 /// The switches that these ports are cabled to, each once.
-fn switches_of<'a>(ends: &[Port<'a>]) -> Vec<Node<'a>> {
+fn leaves_of<'a>(ends: &[Port<'a>]) -> Vec<Node<'a>> {
     let (peers, mut seen) = (ends.iter().filter_map(|end| end.peer()), HashSet::new());
     peers
         .map(|peer| peer.node())
         .filter(|node| node.is_switch() && seen.insert(node.id()))
         .collect()
-}
-
-fn hops_to(links: &[Vec<(u8, usize)>], target: usize) -> Vec<u32> {
-    let (mut hops, mut queue) = (vec![u32::MAX; links.len()], VecDeque::from([target]));
-    hops[target] = 0;
-    while let Some(here) = queue.pop_front() {
-        for &(_, far) in &links[here] {
-            if hops[far] == u32::MAX {
-                hops[far] = hops[here] + 1;
-                queue.push_back(far);
-            }
-        }
-    }
-    hops
 }

@@ -4,9 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::carries_data;
 use crate::fabric::{Fabric, Node};
-use crate::names::is_name;
+use crate::names::index::{fold, without_domain};
+use crate::names::{Parts, is_name};
 use crate::smp::NodeType;
-use crate::subnet::names::Parts;
+
+/// No machine has more adapters, so a name that more have is shared by several.
+pub(crate) const MAX_ADAPTERS: usize = 64;
 
 /// A machine with its adapters.
 ///
@@ -34,14 +37,25 @@ impl<'a> Host<'a> {
 /// The host in a name such as `gpu01 mlx5_3` or `gpu01 HCA-4`.
 pub(crate) fn host_of_adapter(name: &str) -> Option<&str> {
     let parts = Parts::of(name);
-    parts.adapter.and(parts.host).filter(|host| host.split('.').next() != Some("localhost"))
+    parts.adapter.and(parts.host).filter(|host| !is_localhost(host))
 }
 
 /// The same, or the whole name if that is one word, such as `gpu01`.
 pub(crate) fn host_in_name(adapter: &str) -> Option<&str> {
     let word = adapter.trim();
-    let is_host = is_name(word) && !word.contains(' ') && !word.starts_with("localhost");
+    let is_host = is_name(word) && !word.contains(' ') && !is_localhost(word);
     host_of_adapter(adapter).or(is_host.then_some(word))
+}
+
+/// Whether it is the name of a host that has been given none.
+pub(crate) fn is_localhost(host: &str) -> bool {
+    host.split('.').next() == Some("localhost")
+}
+
+/// What all spellings of a host's name have in common: `gpu07` for `GPU07.lab`.
+pub(crate) fn host_key(host: &str) -> String {
+    let folded = fold(host);
+    without_domain(&folded).unwrap_or(folded)
 }
 
 pub(super) fn of(fabric: &Fabric) -> Vec<Host<'_>> {

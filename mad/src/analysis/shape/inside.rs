@@ -1,7 +1,7 @@
 //! The nodes that are inside one switch or director.
 
 use crate::fabric::{Node, Port};
-use crate::subnet::names::{Blade, Parts};
+use crate::names::{Blade, Parts};
 use crate::wire::vendor::devices::{AGGREGATION_NODE, BUILT_IN_ROUTER};
 
 /// A vendor ID and a device ID.

@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 
 pub use self::footprint::Footprint;
 pub use self::hosts::Host;
-pub(crate) use self::hosts::{host_in_name, host_of_adapter};
+pub(crate) use self::hosts::{MAX_ADAPTERS, host_in_name, host_key, host_of_adapter, is_localhost};
 use self::inside::Chip;
 pub(crate) use self::inside::{Model, is_built_in, is_built_in_model, model};
 pub use self::models::model_name;
@@ -114,9 +114,8 @@ impl<'a> Shape<'a> {
 
     /// What a node is for.
     pub fn role(&self, node: Node<'_>) -> Role {
-        let facts = self.facts(node);
-        match facts.tier {
-            Some(_) if facts.chip.as_ref().is_some_and(Chip::is_in_director) => Role::Chip,
+        match self.tier(node) {
+            Some(_) if self.director(node).is_some() => Role::Chip,
             Some(0) => Role::Leaf,
             Some(_) => Role::Spine,
             None if is_built_in(node) => Role::BuiltIn,
@@ -129,8 +128,8 @@ impl<'a> Shape<'a> {
     ///
     /// A switch with hosts is a leaf, unless it is next to a leaf with twice as many: spines often
     /// have a management host. So is one without hosts that is cabled only to the spines of one
-    /// leaf. The other tiers follow by their distance from the leaves. Switches
-    /// that lead to no host at all are a last tier.
+    /// leaf. The other tiers follow by their distance from the leaves. Switches that lead to no
+    /// host at all are a last tier.
     pub fn tiers(&self) -> &[Vec<Node<'a>>] {
         &self.tiers
     }
@@ -160,8 +159,8 @@ impl<'a> Shape<'a> {
     }
 
     /// These nodes and the other adapters of their hosts, each once and in the order of the nodes.
-    pub fn with_siblings(&self, nodes: impl IntoIterator<Item = Node<'a>>) -> Vec<Node<'a>> {
-        let mut all = std::collections::BTreeMap::new();
+    pub(crate) fn with_siblings(&self, nodes: impl IntoIterator<Item = Node<'a>>) -> Vec<Node<'a>> {
+        let mut all = BTreeMap::new();
         for node in nodes {
             if all.insert(node.id(), node).is_none() {
                 let siblings = self.host(node).into_iter().flat_map(Host::adapters);
@@ -175,6 +174,11 @@ impl<'a> Shape<'a> {
     /// described as `MF0;core:MCS8500/L16/U2`. It is text from the fabric.
     pub fn chassis(&self, switch: Node<'_>) -> Option<&str> {
         Some(&self.chip(switch)?.chassis)
+    }
+
+    /// The [name](Self::chassis) of the director that a switch is a chip of.
+    pub(crate) fn director(&self, switch: Node<'_>) -> Option<&str> {
+        Some(&self.chip(switch).filter(|chip| chip.is_in_director())?.chassis)
     }
 
     /// What carries the link of a port. One whose far end is not known is taken for a cable.
@@ -202,13 +206,4 @@ impl<'a> Shape<'a> {
 /// Whether a node sends and receives the data of applications: an adapter or a router.
 pub(crate) fn carries_data(node: Node<'_>) -> bool {
     !node.is_switch() && !is_built_in(node)
-}
-
-/// The item that comes most often, and how often. Of several, the greatest.
-pub(crate) fn commonest<T: Ord>(items: impl IntoIterator<Item = T>) -> Option<(T, usize)> {
-    let mut counts = BTreeMap::new();
-    for item in items {
-        *counts.entry(item).or_default() += 1;
-    }
-    counts.into_iter().max_by_key(|&(_, count)| count)
 }

@@ -3,10 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use super::{Host, Model, Shape, commonest, model};
+use super::{Host, MAX_ADAPTERS, Model, Shape, model};
+use crate::analysis::graph::neighbours;
+use crate::analysis::grouping::{commonest, majority};
 use crate::fabric::{Node, NodeId};
+use crate::names::Parts;
 use crate::names::index::stem;
-use crate::subnet::names::Parts;
+
+/// Only so many of the largest families are searched for a host's like.
+pub(crate) const MAX_FAMILIES: usize = 64;
 
 /// Named hosts whose adapters have the same names, and are mostly of one model.
 #[derive(Clone, Debug)]
@@ -83,10 +88,9 @@ impl<'a> Shape<'a> {
             }
         }
         for (leaf, rails) in on_leaf {
-            let most =
-                commonest(rails.iter().copied()).filter(|(_, votes)| 2 * votes > rails.len());
+            let most = majority(rails.len(), rails).pop_first();
             let facts = &mut self.facts[leaf.index()];
-            facts.rail = most.filter(|_| facts.tier == Some(0)).map(|(rail, _)| rail);
+            facts.rail = most.filter(|_| facts.tier == Some(0));
         }
         for &adapter in self.hosts.iter().flat_map(Host::adapters) {
             let of_leaf = switches_of(adapter).find_map(|leaf| self.facts[leaf.index()].rail);
@@ -95,9 +99,6 @@ impl<'a> Shape<'a> {
         }
     }
 }
-
-/// Only so many of the largest families are searched for a host's like.
-pub(crate) const MAX_FAMILIES: usize = 64;
 
 impl Family<'_> {
     pub(crate) fn has_rails(&self) -> bool {
@@ -136,7 +137,8 @@ impl Family<'_> {
             .map(|(_, hosts)| hosts)
             .collect();
         usual.sort_unstable();
-        // Two adapters are often cabled alike by chance.
+        // Three in five hosts must be in groups. Two adapters are often cabled alike by chance, so
+        // of such hosts it takes three in four.
         let (part, of) = if self.names.len() == 2 { (3, 4) } else { (3, 5) };
         if usual.iter().map(Vec::len).sum::<usize>() * of < self.members.len() * part {
             return;
@@ -157,12 +159,8 @@ impl Family<'_> {
 
 /// The switch at each port of an adapter.
 pub(crate) fn switches_of(adapter: Node<'_>) -> impl Iterator<Item = NodeId> {
-    let peers = adapter.ports().filter_map(|port| Some(port.peer()?.node()));
-    peers.filter(Node::is_switch).map(|switch| switch.id())
+    neighbours(adapter).filter(Node::is_switch).map(|switch| switch.id())
 }
-
-/// No machine has more, so a name with more is shared by several.
-const MAX_ADAPTERS: usize = 64;
 
 fn families<'a>(hosts: &[Host<'a>]) -> Vec<Family<'a>> {
     let (mut families, mut indices) = (Vec::<Family<'a>>::new(), HashMap::new());

@@ -1,11 +1,8 @@
 //! Which tier each switch is in.
 
 use super::carries_data;
+use crate::analysis::graph::neighbours;
 use crate::fabric::{Fabric, Node};
-
-fn neighbours(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    node.ports().filter_map(|port| Some(port.peer()?.node()))
-}
 
 pub(super) fn of(fabric: &Fabric) -> Vec<Vec<Node<'_>>> {
     let mut is_leaf = leaves(fabric);

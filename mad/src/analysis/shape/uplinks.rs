@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Role, Shape, Wiring, commonest};
+use super::{Role, Shape, Wiring};
+use crate::analysis::grouping::commonest;
 use crate::fabric::{Node, NodeId, Port};
 
 /// The switches that are alike, and for each node the index of its own.
@@ -18,9 +19,12 @@ pub(super) struct Likes<'a> {
 impl<'a> Shape<'a> {
     /// The ports of a switch that lead to a higher [tier](Self::tiers).
     pub fn uplinks(&self, switch: Node<'a>) -> impl Iterator<Item = Port<'a>> {
-        let tier = self.tier(switch).unwrap_or(usize::MAX);
-        let is_above = move |peer: Port<'_>| self.tier(peer.node()) > Some(tier);
-        switch.ports().filter(move |port| port.peer().is_some_and(is_above))
+        switch.ports().filter(|&port| self.is_uplink(port))
+    }
+
+    pub(crate) fn is_uplink(&self, port: Port<'_>) -> bool {
+        let tier = self.tier(port.node());
+        tier.is_some() && port.peer().is_some_and(|peer| self.tier(peer.node()) > tier)
     }
 
     /// The switches whose uplinks lead mostly to the same switches or directors as this one's do,
@@ -35,14 +39,14 @@ impl<'a> Shape<'a> {
     /// The switch that an uplink leads to. A director counts as one, by its first chip.
     pub(crate) fn upper(&self, uplink: Port<'_>) -> Option<NodeId> {
         let node = uplink.peer()?.node();
-        let director = self.chassis(node).filter(|_| self.role(node) == Role::Chip);
-        Some(director.and_then(|name| self.likes.directors.get(name)).map_or(node.id(), |&id| id))
+        let first_chip = self.director(node).and_then(|name| self.likes.directors.get(name));
+        Some(first_chip.map_or(node.id(), |&id| id))
     }
 
     pub(super) fn find_likes(&mut self) {
         let switches = self.tiers.concat();
         for &chip in &switches {
-            if let Some(name) = self.chassis(chip).filter(|_| self.role(chip) == Role::Chip) {
+            if let Some(name) = self.director(chip) {
                 self.likes.directors.entry(name.to_owned()).or_insert(chip.id());
             }
         }
@@ -61,20 +65,21 @@ impl<'a> Shape<'a> {
             uppers.dedup();
             by_uppers.entry((self.tier(switch), uppers)).or_default().push(switch);
         }
-        // The most usual cablings each found a set, and those that depart from them join it.
+        // The commonest cablings come first. Each joins the set that has most of its upper
+        // switches, or else starts one.
         let mut cablings = Vec::from_iter(by_uppers);
         cablings.sort_by_key(|((_, uppers), switches)| Reverse(uppers.len() * switches.len()));
-        let mut founded = HashMap::<_, Vec<usize>>::new();
+        let mut sets_under = HashMap::<_, Vec<usize>>::new();
         let Likes { sets, indices, .. } = &mut self.likes;
         for ((tier, uppers), switches) in cablings {
-            let under = uppers.iter().filter_map(|&upper| founded.get(&(tier, upper)));
+            let under = uppers.iter().filter_map(|&upper| sets_under.get(&(tier, upper)));
             let nearest = commonest(under.flatten().copied());
             let nearest = nearest.filter(|&(_, shared)| 2 * shared > uppers.len());
             let index = nearest.map_or(sets.len(), |(index, _)| index);
             if index == sets.len() {
                 sets.push(Vec::new());
                 for upper in uppers {
-                    founded.entry((tier, upper)).or_default().push(index);
+                    sets_under.entry((tier, upper)).or_default().push(index);
                 }
             }
             indices.extend(switches.iter().map(|switch| (switch.id(), index)));

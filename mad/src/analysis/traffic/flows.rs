@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::{Rates, Traffic};
+use crate::analysis::graph::PortSet;
 use crate::fabric::{Fabric, Node, NodeId, Port};
 use crate::routing::Tables;
 use crate::shape::{Shape, carries_data};
@@ -34,17 +35,14 @@ impl<'a> Sender<'a> {
     }
 }
 
-/// A bit for each port of a switch.
-type PortBits = [u64; 4];
-
 #[derive(Debug)]
 pub(super) struct Flows<'a> {
     traffic: &'a Traffic,
     fabric: &'a Fabric,
-    shape: &'a Shape<'a>,
+    pub(super) shape: &'a Shape<'a>,
     tables: Option<&'a Tables>,
     /// For each port of each switch, the ports by which routes through it leave the next switch.
-    turns: OnceCell<Vec<Vec<PortBits>>>,
+    turns: OnceCell<Vec<Vec<PortSet>>>,
 }
 
 impl<'a> Flows<'a> {
@@ -91,11 +89,7 @@ impl<'a> Flows<'a> {
     /// after going down.
     pub(super) fn may_take(&self, from: Port<'_>, exit: Port<'_>) -> bool {
         let came_down = self.shape.tier(from.node()) > self.shape.tier(exit.node());
-        !(turns_back(from, exit) || came_down && self.is_uplink(exit))
-    }
-
-    pub(super) fn is_uplink(&self, port: Port<'_>) -> bool {
-        port.peer().is_some_and(|peer| self.shape.tier(peer.node()) > self.shape.tier(port.node()))
+        !(turns_back(from, exit) || came_down && self.shape.is_uplink(exit))
     }
 
     /// `None` for a port from which no route is known to go on.
@@ -103,14 +97,14 @@ impl<'a> Flows<'a> {
         let tables = self.tables?;
         let turns =
             &self.turns.get_or_init(|| turns(self.fabric, tables))[from.node().id().index()];
-        let bits = turns.get(usize::from(from.number())).filter(|&&bits| bits != [0; 4])?;
-        Some(bits[usize::from(exit.number() / 64)] >> (exit.number() % 64) & 1 != 0)
+        let exits = turns.get(usize::from(from.number())).filter(|exits| !exits.is_empty())?;
+        Some(exits.contains(exit.number()))
     }
 }
 
 /// Follows the routes from each switch with hosts to each host. The other entries of a table
 /// carry no data. It takes at most one step at each switch for each LID.
-fn turns(fabric: &Fabric, tables: &Tables) -> Vec<Vec<PortBits>> {
+fn turns(fabric: &Fabric, tables: &Tables) -> Vec<Vec<PortSet>> {
     let hosts = || fabric.end_ports().filter(|port| carries_data(port.node()));
     let sources: BTreeSet<_> = hosts().filter_map(|port| Some(port.peer()?.node().id())).collect();
     let far_nodes = |node: Node<'_>| -> Vec<_> {
@@ -119,18 +113,19 @@ fn turns(fabric: &Fabric, tables: &Tables) -> Vec<Vec<PortBits>> {
     };
     let far_nodes: Vec<_> = fabric.nodes().map(far_nodes).collect();
     let tables: Vec<_> = fabric.nodes().map(|node| tables.get(node.id())).collect();
-    let exit = |node: NodeId, lid| Some(usize::from(tables[node.index()]?.port(lid)?));
+    let exit = |node: NodeId, lid| tables[node.index()]?.port(lid);
 
-    let mut turns: Vec<_> = far_nodes.iter().map(|ports| vec![[0; 4]; ports.len()]).collect();
+    let mut turns: Vec<_> =
+        far_nodes.iter().map(|ports| vec![PortSet::default(); ports.len()]).collect();
     let mut last_lid = vec![None; far_nodes.len()];
     for lid in hosts().flat_map(|port| port.lids()) {
         for mut here in sources.iter().copied() {
             while last_lid[here.index()].replace(lid) != Some(lid)
-                && let Some(first) = exit(here, lid)
+                && let Some(first) = exit(here, lid).map(usize::from)
                 && let Some(&Some(next)) = far_nodes[here.index()].get(first)
                 && let Some(then) = exit(next, lid)
             {
-                turns[here.index()][first][then / 64] |= 1 << (then % 64);
+                turns[here.index()][first].insert(then);
                 here = next;
             }
         }

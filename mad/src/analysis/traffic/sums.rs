@@ -73,12 +73,12 @@ impl Traffic {
 
 fn group(shape: &Shape<'_>, by: Grouping, port: Port<'_>) -> Option<Group> {
     let node = port.node();
-    let tiers = || Some((shape.tier(node), shape.tier(port.peer()?.node())));
+    let from = shape.tier(node);
     match by {
         Grouping::Host => shape.host(node)?.adapters().first().map(Node::id).map(Group::Host),
         Grouping::Uplinks => {
-            matches!(tiers()?, (Some(0), Some(1..))).then_some(Group::Uplinks(node.id()))
+            (from == Some(0) && shape.is_uplink(port)).then_some(Group::Uplinks(node.id()))
         }
-        Grouping::Tier => tiers().map(|(from, to)| Group::Tier { from, to }),
+        Grouping::Tier => Some(Group::Tier { from, to: shape.tier(port.peer()?.node()) }),
     }
 }

@@ -69,7 +69,7 @@ impl Cluster {
                 }
                 let step = if group < full { 1 } else { rng.usize(1..=2) };
                 for leaf in &leaves {
-                    cluster.hang(leaf, uplinks.iter().copied().step_by(step));
+                    cluster.add_uplinks(leaf, uplinks.iter().copied().step_by(step));
                 }
                 cluster.leaves.extend(leaves.into_iter().filter(|_| group < full));
             }
@@ -77,7 +77,7 @@ impl Cluster {
         }
         let cores = ["core0", "core1", "core2", "core3"].map(String::from);
         for spine in cluster.spines.clone() {
-            cluster.hang(&spine, &cores);
+            cluster.add_uplinks(&spine, &cores);
         }
         cluster.add_services(rng, names, spines);
         cluster
@@ -99,7 +99,7 @@ impl Cluster {
                 .for_each(|host| self.attach(&format!("admin{host} {}", names[0]), "mgmt"));
             let above: Vec<_> =
                 (0..rng.u8(1..spines)).map(|spine| format!("spine0{spine}")).collect();
-            self.hang("mgmt", &above[..above.len().min(2)]);
+            self.add_uplinks("mgmt", &above[..above.len().min(2)]);
         }
     }
 
@@ -151,12 +151,13 @@ impl Cluster {
         let chip = |blade: u8| format!("MF0;big:MCS8500/L{blade:02}/U1");
         for leaf in (0..5).map(|leaf| format!("leaf{leaf}")) {
             (0..4).for_each(|host| cluster.attach(&format!("node{leaf}{host} HCA-1"), &leaf));
-            cluster.hang(&leaf, &[(); 4].map(|()| chip(rng.u8(1..=6))));
+            cluster.add_uplinks(&leaf, &[(); 4].map(|()| chip(rng.u8(1..=6))));
             cluster.leaves.push(leaf);
         }
         cluster.attach("ufm1 HCA-1", &chip(7));
         let back = [1, 2, 3].map(|blade| format!("MF0;big:MCS8500/S{blade:02}/U1"));
-        (1..=7).for_each(|blade| cluster.hang(&chip(blade), &back[usize::from(blade == 3)..]));
+        (1..=7)
+            .for_each(|blade| cluster.add_uplinks(&chip(blade), &back[usize::from(blade == 3)..]));
         cluster
     }
 
@@ -181,7 +182,7 @@ impl Cluster {
                     (&chip(switch, plane % 4 + 1), BACKPLANE + 1),
                 );
                 if switch.starts_with("leaf") {
-                    cluster.hang(
+                    cluster.add_uplinks(
                         &chip(switch, plane),
                         &["spine0", "spine1", "spine2"].map(|spine| chip(spine, plane)),
                     );
@@ -210,7 +211,12 @@ impl Cluster {
         self.join((a, self.free_port(a, 1)), (b, self.free_port(b, 1)));
     }
 
-    fn hang<'s>(&mut self, switch: &str, above: impl IntoIterator<Item = &'s String>) {
+    /// Gives a switch an uplink to each of these.
+    pub(super) fn add_uplinks<'s>(
+        &mut self,
+        switch: &str,
+        above: impl IntoIterator<Item = &'s String>,
+    ) {
         let first = if self.has_rails { FIRST_UPLINK } else { FIRST_UPLINK + 20 };
         for upper in above {
             self.join((switch, self.free_port(switch, first)), (upper, self.free_port(upper, 1)));

@@ -5,7 +5,7 @@ mod cluster;
 use std::time::SystemTime;
 
 use fastrand::Rng;
-use ib_mad::health::{Checks, Finding, Kind, Plan, check};
+use ib_mad::health::{Blame, Checks, Finding, Kind, Plan, check};
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::Snapshot;
 use ib_tests::fake::Fake;
@@ -190,6 +190,33 @@ fn leaves_under_a_director_are_alike_whichever_chips_they_are_on() {
     let line = "uplinks-missing: 4 uplinks, as 4 other leaves have; 3, so 25% of its bandwidth is \
                 lost; it lacks 1 to big; leaf3 port 55";
     assert_eq!(found, [line]);
+}
+
+#[test]
+fn a_spine_that_lacks_many_links_is_blamed_and_of_a_director_the_cables() {
+    let blame = |cluster: &Cluster| {
+        let findings = judge(&discover(&cluster.start()), None);
+        assert_eq!(Vec::from_iter(findings.iter().map(|own| own.rule)), ["spine-links-missing"]);
+        findings[0].blame.clone()
+    };
+    let mut cluster = Cluster::default();
+    for leaf in (0..9).map(|leaf| format!("leaf{leaf}")) {
+        (0..4).for_each(|host| cluster.attach(&format!("node{leaf}{host} HCA-1"), &leaf));
+    }
+    let chip = |blade| format!("MF0;big:MCS8500/L0{blade}/U1");
+    for (spines, is_director) in
+        [([0, 1, 2].map(|spine| format!("spine{spine}")), false), ([1, 2, 3].map(chip), true)]
+    {
+        let mut cluster = cluster.clone();
+        for leaf in 0..9 {
+            let short = usize::from((1..=3).contains(&leaf));
+            cluster.add_uplinks(&format!("leaf{leaf}"), &spines[short..]);
+        }
+        match blame(&cluster) {
+            Blame::Devices(devices) if !is_director => assert_eq!(devices[0].name, "spine0"),
+            other => assert!(is_director && other == Blame::Cables, "{other:?}"),
+        }
+    }
 }
 
 #[test]

@@ -142,7 +142,7 @@ fn light_and_heat_are_held_against_the_modules_own_limits() {
             assert_eq!(places(&finding), ["spine2/3 leaf2/7"]);
             assert_eq!(
                 finding["values"],
-                serde_json::json!({ "lane": 2, "microwatts": microwatts })
+                serde_json::json!({ "alarms": 1, "lane": 2, "microwatts": microwatts })
             );
         }
         firmware.port(("leaf2", 7), |port| port.celsius = 85);
@@ -208,6 +208,20 @@ fn a_stopped_fan_and_the_heat_that_follows_are_one_finding() {
     firmware.node("spine1", |node| node.celsius = 108);
     let finding = site.finds_one("--phy", "switch-health");
     assert_eq!([&finding["found"], &finding["severity"]], ["108 C; fan 12 at 0 rpm", "critical"]);
+}
+
+#[test]
+fn a_known_fan_or_lane_does_not_hide_a_second() {
+    let (site, firmware) = site();
+    firmware.node("spine1", |node| node.rpm = vec![0, 9000]);
+    firmware.port(("spine2", 3), |port| port.rx_microwatts[1] = 20);
+    site.write("known", site.run("check --phy --json").out);
+    site.finds("--phy --known @known", &[]);
+    firmware.node("spine1", |node| node.rpm = vec![0, 0]);
+    firmware.port(("spine2", 3), |port| port.rx_microwatts[2] = 20);
+    for finding in site.finds("--phy --known @known", &["optics", "switch-health"]) {
+        assert_eq!(finding["worse"], "alarms went from 1 to 2");
+    }
 }
 
 #[test]

@@ -4,12 +4,12 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Event, EventKind, Events, Socket, has_fault, port_at, socket, sockets};
+use super::{Event, EventKind, Events, PortKey, has_fault, port_at, port_key, port_keys};
+use crate::analysis::grouping;
 use crate::fabric::{Fabric, FaultKind, Port};
-use crate::health::exam::{self, Exam};
-use crate::health::{Change, ChangeKind, Endpoint, Kind, Names, Place, diff, fold, words};
+use crate::health::exam::Exam;
+use crate::health::{Change, ChangeKind, Endpoint, Kind, Names, Place, diff, ports, words};
 use crate::pma::Counter;
-use crate::smp::PortState;
 use crate::snapshot::Snapshot;
 
 /// How many snapshots are kept, to tell what changed behind a silent node.
@@ -37,7 +37,7 @@ impl Events {
             self.before_silences.clear();
         }
 
-        let told = events.iter().flat_map(Event::sockets).collect();
+        let told = events.iter().flat_map(Event::port_keys).collect();
         events.extend(flaps(last, &Exam::new(now, names), &told));
         let started = events.iter().filter(|event| {
             matches!(
@@ -48,25 +48,20 @@ impl Events {
                     | EventKind::LinkFlapped
             )
         });
-        self.starting = started.flat_map(Event::sockets).collect();
+        // A switch has its LID at port 0.
+        let started = started.flat_map(Event::port_keys);
+        self.starting = started.flat_map(|(guid, port)| [(guid, port), (guid, Some(0))]).collect();
         join(events)
     }
 
     /// A link that came up gets its LIDs and becomes Active a moment later.
     fn is_part_of_start(&self, event: &Event, now: &Fabric) -> bool {
-        let is_starting = |socket @ (guid, number): Socket| match number {
-            Some(0) => self.starting.iter().any(|&(started, _)| started == guid),
-            _ => self.starting.contains(&socket),
-        };
-        let is_active = |socket| {
-            port_at(now, socket)
-                .and_then(|port| port.info())
-                .is_some_and(|info| info.port_state() == PortState::ACTIVE)
-        };
+        let is_starting = |port: PortKey| self.starting.contains(&port);
+        let is_active = |port| port_at(now, port).is_some_and(ports::is_active);
         match event.kind {
-            EventKind::Lid => event.sockets().any(is_starting),
+            EventKind::Lid => event.port_keys().any(is_starting),
             EventKind::LinkState => {
-                event.sockets().all(|socket| is_starting(socket) && is_active(socket))
+                event.port_keys().all(|port| is_starting(port) && is_active(port))
             }
             _ => false,
         }
@@ -81,7 +76,7 @@ impl Events {
         names: Option<&Names>,
     ) -> Vec<Change> {
         let answers = events.iter().filter(|event| event.kind == EventKind::NodeAnswers);
-        let nodes = answers.flat_map(Event::sockets).map(|(guid, _)| guid);
+        let nodes = answers.flat_map(Event::port_keys).map(|(guid, _)| guid);
         let mut unseen: HashSet<_> =
             nodes.filter(|&guid| last.fabric.node_by_guid(guid).is_none()).collect();
         let mut changes = Vec::new();
@@ -91,7 +86,7 @@ impl Events {
             if !seen.is_empty() {
                 changes.extend(diff(earlier, now, names).changes.into_iter().filter(|change| {
                     change.kind != ChangeKind::NodeSilent
-                        && sockets(&change.places).any(|(guid, _)| seen.contains(&guid))
+                        && port_keys(&change.places).any(|(guid, _)| seen.contains(&guid))
                 }));
             }
         }
@@ -101,12 +96,12 @@ impl Events {
     /// A comparison knows no cable to a node that was silent, and so misses it if that is turned off.
     fn silent_nodes_gone(
         &self,
-        silent: &HashSet<Socket>,
+        silent: &HashSet<PortKey>,
         now: &Fabric,
         names: Option<&Names>,
     ) -> Vec<Event> {
         let is_down = |place: &&Place| {
-            let end = socket(&place.end).filter(|end| silent.contains(end));
+            let end = port_key(&place.end).filter(|end| silent.contains(end));
             end.and_then(|end| port_at(now, end)?.info()).is_some_and(|info| !info.is_link_up())
         };
         let earlier = LazyCell::new(|| {
@@ -115,7 +110,7 @@ impl Events {
         let with_last_peer = |place: &Place| {
             let peer = || {
                 earlier.iter().find_map(|exam| {
-                    Some(exam.end(port_at(exam.fabric, socket(&place.end)?)?.peer()?))
+                    Some(exam.end(port_at(exam.fabric, port_key(&place.end)?)?.peer()?))
                 })
             };
             let peer = place.peer.clone().or_else(peer).map(|peer| Endpoint { node: None, ..peer });
@@ -135,7 +130,7 @@ impl Events {
 }
 
 /// The ports whose link was up, but led to no answer that could be used.
-fn silent_ports(fabric: &Fabric) -> HashSet<Socket> {
+fn silent_ports(fabric: &Fabric) -> HashSet<PortKey> {
     let faults = fabric.faults().iter();
     let faults =
         faults.filter(|fault| matches!(fault.kind, FaultKind::SilentPeer | FaultKind::BadPeer));
@@ -143,14 +138,14 @@ fn silent_ports(fabric: &Fabric) -> HashSet<Socket> {
 }
 
 /// Counters that rise are left to the findings, or a bad link would be news each time.
-fn event(change: Change, silent: &HashSet<Socket>) -> Option<Event> {
+fn event(change: Change, silent: &HashSet<PortKey>) -> Option<Event> {
     let is_one = change.places.len() == 1;
     let kind = match change.kind {
         ChangeKind::Manager => EventKind::Manager,
         ChangeKind::NodeSilent => EventKind::NodeSilent,
         ChangeKind::CableRemoved if is_one => EventKind::LinkDown,
         ChangeKind::CableRemoved => EventKind::NodeGone,
-        ChangeKind::CableAdded if sockets(&change.places).any(|end| silent.contains(&end)) => {
+        ChangeKind::CableAdded if port_keys(&change.places).any(|end| silent.contains(&end)) => {
             EventKind::NodeAnswers
         }
         ChangeKind::CableAdded if is_one => EventKind::LinkUp,
@@ -170,7 +165,7 @@ fn event(change: Change, silent: &HashSet<Socket>) -> Option<Event> {
 }
 
 /// The cables whose LinkDownedCounter rose. Those of one node have one cause.
-fn flaps(last: &Snapshot, now: &Exam<'_>, told: &HashSet<Socket>) -> Vec<Event> {
+fn flaps(last: &Snapshot, now: &Exam<'_>, told: &HashSet<PortKey>) -> Vec<Event> {
     let is_told = |port: Port<'_>| told.contains(&(port.node().guid(), Some(port.number())));
     let rose = |port: Port<'_>| {
         now.snapshot
@@ -178,9 +173,9 @@ fn flaps(last: &Snapshot, now: &Exam<'_>, told: &HashSet<Socket>) -> Vec<Event> 
             .least_rise()
             .is_some_and(|rise| rise > 0)
     };
-    let cables = exam::cables(now.fabric)
+    let cables = ports::cables(now.fabric)
         .filter(|&(a, b)| (rose(a) || rose(b)) && !is_told(a) && !is_told(b));
-    let groups = fold::groups(cables.collect(), |(a, b)| [a.node().id(), b.node().id()]);
+    let groups = grouping::groups(cables.collect(), |(a, b)| [a.node().id(), b.node().id()]);
     let events = groups.into_iter().map(|group| {
         let places = group.into_iter().map(|(near, _)| now.place(near)).collect();
         Event::new(EventKind::LinkFlapped, places, "up", "down, and up again")
@@ -196,7 +191,7 @@ fn join(events: Vec<Event>) -> Vec<Event> {
         EventKind::Lid | EventKind::Routes => Some((event.kind, String::new())),
         _ => None,
     };
-    let joined = fold::groups(events, cause).into_iter().map(|mut group| {
+    let joined = grouping::groups(events, cause).into_iter().map(|mut group| {
         if group.len() == 1 {
             return group.remove(0);
         }

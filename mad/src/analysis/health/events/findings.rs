@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use ib_umad::Guid;
 
-use super::{Event, EventKind, Events, Socket, port_at, socket, sockets};
+use super::{Event, EventKind, Events, PortKey, port_at, port_key, port_keys};
 use crate::health::{Diagnosis, Endpoint, Finding, Kind, Known, Place, Standing};
-use crate::shape::host_of_adapter;
+use crate::shape::{host_key, host_of_adapter};
 use crate::snapshot::Snapshot;
 
 impl Events {
@@ -44,19 +44,23 @@ impl Events {
                 // A subnet manager gets until the next snapshot for a link that has just come up.
                 Standing::New
                     if finding.kind == Kind::PortNotActive
-                        && sockets(&finding.places).all(|end| self.starting.contains(&end)) =>
+                        && port_keys(&finding.places).all(|end| self.starting.contains(&end)) =>
                 {
                     continue;
                 }
                 Standing::New => {
                     Some((EventKind::FindingNew, &finding.expected, finding.found.clone()))
                 }
-                // Counters only ever rise.
-                Standing::Worse(how) if finding.kind != Kind::Errors => Some((
-                    EventKind::FindingWorse,
-                    &finding.expected,
-                    format!("{} ({how})", finding.found),
-                )),
+                // Counters only ever rise, so a bad link would be news each time.
+                Standing::Worse(how)
+                    if !matches!(finding.kind, Kind::Errors | Kind::CounterSaturated) =>
+                {
+                    Some((
+                        EventKind::FindingWorse,
+                        &finding.expected,
+                        format!("{} ({how})", finding.found),
+                    ))
+                }
                 _ => None,
             };
             if let Some((kind, before, after)) = news {
@@ -76,7 +80,7 @@ impl Events {
 #[derive(PartialEq, Eq, Hash)]
 enum Subject {
     Managers,
-    Port(Socket),
+    Port(PortKey),
     /// A node that lost or gained a link, for a finding about it as a whole.
     Node(Guid),
     /// A host that lost or gained an adapter.
@@ -92,7 +96,7 @@ impl Causes {
         for (index, event) in events.iter().enumerate().rev() {
             let ends = event.places.iter().flat_map(Place::ends);
             let subjects = ends.flat_map(|end| {
-                [socket(end).map(Subject::Port), end.guid.map(Subject::Node), host(end)]
+                [port_key(end).map(Subject::Port), end.guid.map(Subject::Node), host(end)]
             });
             let managers = (event.kind == EventKind::Manager).then_some(Subject::Managers);
             causes.extend(subjects.flatten().chain(managers).map(|subject| (subject, index)));
@@ -107,33 +111,33 @@ impl Causes {
         let nodes =
             ends().filter(|end| end.port.is_none()).filter_map(|end| end.guid.map(Subject::Node));
         let hosts = ends().filter(|end| end.port.is_none()).filter_map(host);
-        let subjects = managers.into_iter().chain(sockets(&finding.places).map(Subject::Port));
+        let subjects = managers.into_iter().chain(port_keys(&finding.places).map(Subject::Port));
         subjects.chain(nodes).chain(hosts).find_map(|subject| self.0.get(&subject).copied())
     }
 }
 
 fn host(end: &Endpoint) -> Option<Subject> {
-    host_of_adapter(&end.name).map(|host| Subject::Host(host.into()))
+    host_of_adapter(&end.name).map(|host| Subject::Host(host_key(host)))
 }
 
 /// What a snapshot can tell of.
 struct Sight<'a> {
     snapshot: &'a Snapshot,
     kinds: HashSet<Kind>,
-    unchecked: HashSet<Socket>,
+    unchecked: HashSet<PortKey>,
 }
 
 impl<'a> Sight<'a> {
     fn of(snapshot: &'a Snapshot, diagnosis: &Diagnosis) -> Self {
         let places = diagnosis.unchecked.iter().flat_map(|part| &part.places);
-        let unchecked = places.filter_map(|place| socket(&place.end)).collect();
+        let unchecked = places.filter_map(|place| port_key(&place.end)).collect();
         Self { snapshot, kinds: diagnosis.kinds().collect(), unchecked }
     }
 
     /// Whether the finding would have been made again, if its fault were still there.
     fn covers(&self, finding: &Finding) -> bool {
         let fabric = &self.snapshot.fabric;
-        let is_read = |end @ (guid, number): Socket| {
+        let is_read = |end @ (guid, number): PortKey| {
             let is_found = match number {
                 Some(_) => port_at(fabric, end).is_some_and(|port| port.info().is_some()),
                 None => fabric.node_by_guid(guid).is_some(),
@@ -144,11 +148,11 @@ impl<'a> Sight<'a> {
             Kind::NoSm => self.snapshot.masters().next().is_some(),
             // The port at which a silent node showed tells enough, whatever is beyond it now.
             Kind::SilentNode => {
-                finding.places.iter().filter_map(|place| socket(&place.end)).all(|end| {
+                finding.places.iter().filter_map(|place| port_key(&place.end)).all(|end| {
                     port_at(fabric, end).map_or_else(|| is_read(end), |port| port.info().is_some())
                 })
             }
-            kind => self.kinds.contains(&kind) && sockets(&finding.places).all(is_read),
+            kind => self.kinds.contains(&kind) && port_keys(&finding.places).all(is_read),
         }
     }
 }

@@ -100,8 +100,8 @@ impl Event {
         Self { time, kind, places, before, after, raised: Vec::new(), cleared: Vec::new() }
     }
 
-    fn sockets(&self) -> impl Iterator<Item = Socket> {
-        sockets(&self.places)
+    fn port_keys(&self) -> impl Iterator<Item = PortKey> {
+        port_keys(&self.places)
     }
 }
 
@@ -133,7 +133,7 @@ pub struct Events {
     open: Vec<Finding>,
     unchecked: Vec<Unchecked>,
     /// The ports that came up with the last snapshot, which a subnet manager has yet to configure.
-    starting: HashSet<Socket>,
+    starting: HashSet<PortKey>,
     unstable: usize,
     is_blind: bool,
 }
@@ -192,17 +192,17 @@ impl Events {
 }
 
 /// A port or a whole node, as it is known from one snapshot to another.
-type Socket = (Guid, Option<u8>);
+type PortKey = (Guid, Option<u8>);
 
-fn socket(end: &Endpoint) -> Option<Socket> {
+fn port_key(end: &Endpoint) -> Option<PortKey> {
     Some((end.guid?, end.port))
 }
 
-fn sockets(places: &[Place]) -> impl Iterator<Item = Socket> {
-    places.iter().flat_map(Place::ends).filter_map(socket)
+fn port_keys(places: &[Place]) -> impl Iterator<Item = PortKey> {
+    places.iter().flat_map(Place::ends).filter_map(port_key)
 }
 
-fn port_at(fabric: &Fabric, (guid, number): Socket) -> Option<Port<'_>> {
+fn port_at(fabric: &Fabric, (guid, number): PortKey) -> Option<Port<'_>> {
     fabric.node_by_guid(guid)?.port(number?)
 }
 

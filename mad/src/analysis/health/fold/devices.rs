@@ -1,8 +1,6 @@
 //! Findings about links that are better told of the device that they share.
 
-use std::collections::HashMap;
-
-use super::groups;
+use crate::analysis::grouping::{counts, groups};
 use crate::fabric::{Node, NodeId};
 use crate::health::exam::Exam;
 use crate::health::finding::Rule;
@@ -24,7 +22,7 @@ const OF_SWITCH: [Rule; 4] = [
     SWITCH_FLAPPING,
     Rule { name: "switch-links-narrow", kind: Kind::LinkWidth, ..SWITCH_FLAPPING },
     Rule { name: "switch-links-slow", kind: Kind::LinkSpeed, ..SWITCH_FLAPPING },
-    Rule { name: "switch-links-not-active", summary: SWITCH_FLAPPING.summary, ..states::WAITING },
+    Rule { name: "switch-links-not-active", summary: SWITCH_FLAPPING.summary, ..states::INACTIVE },
 ];
 
 /// A switch with fewer links than this may have the same fault on all of them by chance.
@@ -41,10 +39,7 @@ struct Suspect {
 /// Where all links of a switch have one fault, or all links of a host went down, makes that one
 /// finding about the device.
 pub(crate) fn by_device(exam: &Exam<'_>, findings: Vec<Finding>) -> Vec<Finding> {
-    let mut links = HashMap::<Suspect, usize>::new();
-    for suspect in findings.iter().flat_map(|finding| suspects(exam, finding)) {
-        *links.entry(suspect).or_default() += 1;
-    }
+    let mut links = counts(findings.iter().flat_map(|finding| suspects(exam, finding)));
     links.retain(|suspect, &mut affected| {
         exam.fabric.node(suspect.node).is_some_and(|node| affected >= links_needed(exam, node))
     });
@@ -108,13 +103,8 @@ fn merge<'a>(exam: &Exam<'a>, group: Vec<Finding>, mut devices: Vec<Node<'a>>) -
         }
         RESTARTED
     };
-    let blame = Blame::Devices(
-        exam.shape
-            .with_siblings(devices.clone())
-            .into_iter()
-            .map(|node| exam.node_end(node))
-            .collect(),
-    );
+    let blamed = exam.shape.with_siblings(devices.clone());
+    let blame = Blame::Devices(blamed.into_iter().map(|node| exam.node_end(node)).collect());
     let names = words::list(devices.into_iter().map(|node| {
         let host = exam.shape.host(node).filter(|host| host.adapters().len() > 1);
         host.and_then(|host| host.name()).map_or_else(|| exam.name(node), str::to_owned)

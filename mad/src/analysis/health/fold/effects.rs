@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use crate::fabric::Port;
-use crate::health::exam::{Exam, is_unstable};
+use crate::health::exam::Exam;
+use crate::health::ports::{both_ends, is_unstable};
 use crate::health::rising::WENT_DOWN;
 use crate::health::{Checks, Endpoint, Finding, Kind, Place, counters, physical, silent};
 use crate::traffic::Cause;
@@ -11,9 +12,7 @@ use crate::traffic::Cause;
 /// Whether a finding rests on something that is itself in doubt: a link that changed during
 /// discovery, or the identity of a node that shares its GUID. Those are told in its stead.
 pub(crate) fn is_unfounded(exam: &Exam<'_>, finding: &Finding, checks: &Checks<'_>) -> bool {
-    let leads_to_twin = |port: Port<'_>| {
-        port.node().shares_guid() || port.peer().is_some_and(|peer| peer.node().shares_guid())
-    };
+    let leads_to_twin = |port: Port<'_>| both_ends(port).any(|end| end.node().shares_guid());
     let is_in_doubt = |port: Port<'_>| {
         is_unstable(port) || checks.phy && physical::is_disputed(exam.snapshot, port)
     };
@@ -61,13 +60,10 @@ pub(crate) fn into_causes(mut findings: Vec<Finding>, ignore: &[Kind]) -> Vec<Fi
     let mut is_explained = vec![false; findings.len()];
     for index in 0..findings.len() {
         let finding = &findings[index];
+        let cause = |place: &Place| place.ends().find_map(|end| causes.get(&end.port_id()?));
         let cause = match &finding.places[..] {
-            [place] if !ignore.contains(&finding.kind) => {
-                place.ends().find_map(|end| causes.get(&end.port_id()?))
-            }
+            [place] if !ignore.contains(&finding.kind) => cause(place),
             [first, ..] if finding.kind == Kind::PlaneMissing => {
-                let cause =
-                    |place: &Place| place.ends().find_map(|end| causes.get(&end.port_id()?));
                 cause(first).filter(|_| finding.places.iter().all(|place| cause(place).is_some()))
             }
             _ => None,

@@ -7,7 +7,6 @@ use super::roster::Roster;
 use super::unseen::Unseen;
 use crate::health::exam::Exam;
 use crate::health::{Endpoint, Finding, Place};
-use crate::shape::host_in_name;
 
 /// A device that should be in the fabric, but is gone, silent, or behind one that is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,19 +41,21 @@ pub(super) fn list(
         .flat_map(|(end, peer)| [Some((end, peer)), peer.map(|peer| (peer, Some(end)))])
         .flatten();
 
-    let (mut absent, mut by_name) = (Vec::<Absent>::new(), HashMap::<_, Vec<usize>>::new());
+    // Thousands may have one description, so they are found by GUID. An end that has none is of
+    // the first with its name.
+    let (mut absent, mut by_guid, mut by_name) =
+        (Vec::<Absent>::new(), HashMap::new(), HashMap::new());
     for (end, peer) in both_ways.filter(|(end, _)| end.node.is_none()) {
-        let namesakes = by_name.entry(&end.name).or_default();
-        let known = namesakes.iter().copied().find(|&index| absent[index].device.is_device(end));
-        let index = known.unwrap_or_else(|| {
+        let first: usize = *by_name.entry(&end.name).or_insert(absent.len());
+        let index = *by_guid.entry((&end.name, end.guid)).or_insert_with(|| {
+            if absent.get(first).is_some_and(|first| first.device.is_device(end)) {
+                return first;
+            }
             let is_switch = unseen.is_switch(end);
-            let name = host_in_name(&end.name).map(str::to_owned);
-            let name = name.or(end.guid.map(|guid| guid.to_string())).filter(|_| !is_switch);
-            let host = name.map(|name| roster.add(&name));
-            let host = roster.names(Vec::from_iter(host)).pop();
+            let host = if is_switch { None } else { roster.add_absent(end) };
+            let host = host.map(|host| roster.name(host));
             let tier = is_switch.then_some(0);
             absent.push(Absent { device: end.device(), tier, host, cables: Vec::new() });
-            namesakes.push(absent.len() - 1);
             absent.len() - 1
         });
         let Absent { device, cables, .. } = &mut absent[index];

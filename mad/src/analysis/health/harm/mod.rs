@@ -18,7 +18,9 @@ use self::ways::Ways;
 use super::exam::Exam;
 use super::habits::{Habits, Use};
 use super::inputs::Inputs;
-use super::{Endpoint, Finding, Kind, Place, Severity, states};
+use super::ports::is_inactive;
+use super::{Endpoint, Finding, Kind, Place, Severity};
+use crate::analysis::graph::neighbours;
 use crate::fabric::{Node, NodeId, Port};
 
 /// The hosts that a [`Finding`] harms, as seen from the local port. Both lists are sorted.
@@ -112,6 +114,7 @@ struct Reached {
     hosts: BTreeSet<HostId>,
     /// The switches whose hosts below are among them.
     switches: HashSet<NodeId>,
+    /// The [islands](Ways::island) and the [unseen parts](Unseen::hosts) whose hosts are.
     islands: HashSet<usize>,
     unseen_parts: HashSet<usize>,
     /// A switch above the leaves, once for each of its uplinks.
@@ -142,7 +145,7 @@ impl<'a> Assessor<'_, 'a> {
 
     /// The hosts whose links wait for a subnet manager.
     fn add_waiting(&self, reached: &mut Reached) {
-        let waiting = self.exam.fabric.cables().filter(|&(a, b)| states::is_waiting(a, b));
+        let waiting = self.exam.fabric.cables().filter(|&(a, b)| is_inactive(a, b));
         let ends = waiting.flat_map(|(a, b)| [a, b]);
         reached.hosts.extend(ends.filter_map(|end| self.roster.of(end.node())));
     }
@@ -158,7 +161,7 @@ impl<'a> Assessor<'_, 'a> {
         uplinks.sort_unstable();
         for same in uplinks.chunk_by(|a, b| a == b) {
             if let Some(switch) = self.exam.fabric.node(same[0])
-                && same.len() * NOTICEABLE_SHARE >= self.neighbours(switch, 1).count()
+                && same.len() * NOTICEABLE_SHARE >= self.exam.shape.uplinks(switch).count()
             {
                 self.add_below(switch, reached);
             }
@@ -179,7 +182,7 @@ impl<'a> Assessor<'_, 'a> {
         }
         let Some(port) = end.port.filter(|&number| number != 0).and_then(|at| node.port(at)) else {
             // A switch with a wrong address, or a hung agent, still forwards.
-            let cabled = node.ports().filter_map(|port| self.roster.of(port.peer()?.node()));
+            let cabled = neighbours(node).filter_map(|node| self.roster.of(node));
             return to.hosts.extend(cabled.filter(|_| effect == Effect::Slows));
         };
         if effect == Effect::Stops && self.leads_to_switch(port, far) {
@@ -212,18 +215,10 @@ impl<'a> Assessor<'_, 'a> {
         let mut next = vec![node];
         while let Some(switch) = next.pop() {
             if switch.is_switch() && reached.switches.insert(switch.id()) {
-                let cabled = switch.ports().filter_map(|port| port.peer());
-                reached.hosts.extend(cabled.filter_map(|peer| self.roster.of(peer.node())));
-                next.extend(self.neighbours(switch, -1));
+                reached.hosts.extend(neighbours(switch).filter_map(|node| self.roster.of(node)));
+                let tier = |node| self.exam.shape.tier(node);
+                next.extend(neighbours(switch).filter(|&node| tier(node) < tier(switch)));
             }
         }
-    }
-
-    /// The switch at the end of each link that leads this many tiers up.
-    fn neighbours(&self, switch: Node<'a>, up: isize) -> impl Iterator<Item = Node<'a>> {
-        let shape = &self.exam.shape;
-        let wanted = shape.tier(switch).and_then(|tier| tier.checked_add_signed(up));
-        let peers = switch.ports().filter_map(|port| Some(port.peer()?.node()));
-        peers.filter(move |&peer| wanted.is_some() && shape.tier(peer) == wanted)
     }
 }

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::fabric::Node;
+use crate::health::Endpoint;
 use crate::health::exam::Exam;
-use crate::names::index::{fold, without_domain};
+use crate::names::index::without_domain;
+use crate::shape::{host_in_name, host_key};
 
 pub(super) type HostId = usize;
 
 pub(super) struct Roster {
     names: Vec<Arc<str>>,
-    /// By folded name.
+    /// By [`host_key`].
     ids: HashMap<String, HostId>,
     /// The host of each node that is an adapter.
     by_node: Vec<Option<HostId>>,
@@ -31,11 +33,18 @@ impl Roster {
         roster
     }
 
+    /// The host of an adapter that is not in the fabric, by its name or else its GUID.
+    pub(super) fn add_absent(&mut self, adapter: &Endpoint) -> Option<HostId> {
+        match host_in_name(&adapter.name) {
+            Some(name) => Some(self.add(name)),
+            None => Some(self.add(&adapter.guid?.to_string())),
+        }
+    }
+
     /// The host with this name, which is new if none has it.
-    pub(super) fn add(&mut self, name: &str) -> HostId {
-        let name = without_domain(name).unwrap_or_else(|| name.into());
-        *self.ids.entry(fold(&name)).or_insert_with(|| {
-            self.names.push(name.into());
+    fn add(&mut self, name: &str) -> HostId {
+        *self.ids.entry(host_key(name)).or_insert_with(|| {
+            self.names.push(without_domain(name).as_deref().unwrap_or(name).into());
             self.names.len() - 1
         })
     }
@@ -48,8 +57,12 @@ impl Roster {
         self.by_node[adapter.id().index()]
     }
 
+    pub(super) fn name(&self, host: HostId) -> Arc<str> {
+        self.names[host].clone()
+    }
+
     pub(super) fn names(&self, hosts: Vec<HostId>) -> Vec<Arc<str>> {
-        let mut names: Vec<_> = hosts.into_iter().map(|host| self.names[host].clone()).collect();
+        let mut names: Vec<_> = hosts.into_iter().map(|host| self.name(host)).collect();
         names.sort_unstable();
         names
     }

@@ -5,12 +5,13 @@ use std::collections::{HashMap, HashSet};
 use ib_umad::Guid;
 
 use super::roster::{HostId, Roster};
+use crate::analysis::grouping;
+use crate::health::Endpoint;
 use crate::health::exam::Exam;
 use crate::health::inputs::Inputs;
-use crate::health::{Endpoint, fold};
+use crate::names::Parts;
 use crate::names::index::stem;
-use crate::shape::{host_in_name, host_of_adapter};
-use crate::subnet::names::Parts;
+use crate::shape::host_of_adapter;
 
 type Device = (Option<Guid>, String);
 
@@ -42,11 +43,10 @@ impl Unseen {
         }
         let switches = switches(exam, &cables);
         let is_switch = |end: &Endpoint| end.node.is_none() && switches.contains(&device(end));
-        let mut host = |end: &Endpoint| match (end.node, host_in_name(&end.name)) {
-            (Some(node), _) => roster.of(exam.fabric.node(node)?),
-            _ if is_switch(end) => None,
-            (None, Some(name)) => Some(roster.add(name)),
-            (None, None) => Some(roster.add(&end.guid?.to_string())),
+        let mut host = |end: &Endpoint| match end.node {
+            Some(node) => roster.of(exam.fabric.node(node)?),
+            None if is_switch(end) => None,
+            None => roster.add_absent(end),
         };
         for end in cables.iter().flatten().filter(|end| end.node.is_none() && !is_switch(end)) {
             unseen.devices.entry(device(end)).or_insert_with(|| {
@@ -59,7 +59,7 @@ impl Unseen {
         let keys = |cable: &[Endpoint; 2]| {
             cable.each_ref().map(|end| is_switch(end).then(|| device(end))).into_iter().flatten()
         };
-        for group in fold::groups(cables.clone(), keys) {
+        for group in grouping::groups(cables.clone(), keys) {
             let part = (unseen.parts.len(), true);
             unseen.devices.extend(group.iter().flat_map(keys).map(|switch| (switch, part)));
             let ends = group.iter().flatten().filter(|_| sees_fabric);
@@ -68,7 +68,7 @@ impl Unseen {
         Self { cables, ..unseen }
     }
 
-    /// The hosts that are lost with a device, and a number that is the same if they are.
+    /// The index of a device's part, and the hosts that are lost with it.
     pub(super) fn hosts(&self, end: &Endpoint) -> Option<(usize, &[HostId])> {
         let &(part, _) = self.devices.get(&device(end))?;
         Some((part, &self.parts[part]))

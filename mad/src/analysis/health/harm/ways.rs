@@ -6,7 +6,8 @@ use super::Effect;
 use super::roster::{HostId, Roster};
 use crate::fabric::{Node, NodeId, Port};
 use crate::health::exam::Exam;
-use crate::health::{Finding, Kind, states};
+use crate::health::ports::is_inactive;
+use crate::health::{Finding, Kind};
 
 pub(super) struct Ways {
     /// For each switch, its index in `parts`.
@@ -28,9 +29,7 @@ impl Ways {
         let places = findings.iter().filter(stops).flat_map(|finding| &finding.places);
         let stopped: HashSet<_> = places.filter_map(|place| place.end.port_id()).collect();
         let works = |near: Port<'_>, far: Port<'_>| {
-            !states::is_waiting(near, far)
-                && !stopped.contains(&near.id())
-                && !stopped.contains(&far.id())
+            !is_inactive(near, far) && !stopped.contains(&near.id()) && !stopped.contains(&far.id())
         };
         let beyond = |port| Port::peer(&port).filter(|&peer| works(port, peer));
 

@@ -25,7 +25,8 @@ use crate::shape::host_of_adapter;
 #[derive(Clone, Debug, Default)]
 pub struct Known {
     findings: Vec<Record>,
-    /// The indices of a finding and of its place, by each end of that, or by none if it has none.
+    /// For each end of a place, the index of its finding and that of the place. A finding with no
+    /// place is under `None`.
     places: HashMap<Key, Vec<(usize, usize)>>,
     /// The node that the earlier check ran on.
     origin: Option<Guid>,

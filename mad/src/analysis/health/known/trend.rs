@@ -6,11 +6,11 @@ use super::{Record, Spot};
 use crate::health::{Finding, Values};
 use crate::pma::Counter;
 
-/// The values of which less is worse.
-const GOODS: &[&str] = &["ber_magnitude", "lanes", "lane_mbps", "planes"];
+const LESS_IS_WORSE: &[&str] = &["ber_magnitude", "lanes", "lane_mbps", "planes"];
 
-/// Those of which more is worse, beside the counters. Any other only describes the finding.
-const ILLS: &[&str] = &[
+/// So it is for the counters. A value that is in neither list only describes its finding.
+const MORE_IS_WORSE: &[&str] = &[
+    "alarms",
     "lids",
     "links_not_active",
     "masters",
@@ -65,8 +65,8 @@ pub(super) fn worsening(
 /// The way in which a value must move to be worse.
 fn worse(name: &str) -> Option<Ordering> {
     match name {
-        _ if GOODS.contains(&name) => Some(Ordering::Less),
-        _ if ILLS.contains(&name) || is_counter(name) => Some(Ordering::Greater),
+        _ if LESS_IS_WORSE.contains(&name) => Some(Ordering::Less),
+        _ if MORE_IS_WORSE.contains(&name) || is_counter(name) => Some(Ordering::Greater),
         _ => None,
     }
 }

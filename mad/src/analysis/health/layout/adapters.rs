@@ -1,16 +1,18 @@
 //! `adapter-missing`.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
+use super::is_accounted_for;
 use super::shortage::{Census, Shortage};
-use super::{is_accounted_for, is_free, is_in_doubt, others_have};
+use crate::analysis::grouping::{self, counts};
 use crate::fabric::{Node, NodeId, Port};
 use crate::health::exam::Exam;
 use crate::health::finding::Rule;
 use crate::health::inputs::Inputs;
-use crate::health::{Endpoint, Finding, Kind, Place, Severity, fold, words};
+use crate::health::ports::{is_free, is_in_doubt};
+use crate::health::{Blame, Endpoint, Finding, Kind, Place, Severity, words};
 use crate::names::HostList;
-use crate::shape::{Member, host_of_adapter, switches_of};
+use crate::shape::{Member, host_key, host_of_adapter, switches_of};
 
 const AT_HOST: Rule = Rule {
     name: "host-lacks-adapter",
@@ -51,23 +53,22 @@ pub(super) fn check(exam: &Exam<'_>, inputs: &Inputs<'_>) -> Vec<Finding> {
     let mut shortages = Census::of(&exam.shape).shortages();
     if !shortages.is_empty() {
         let told = told_by_plans(exam, inputs);
-        shortages.retain(|shortage| !told.contains(&shortage.host.name));
+        shortages.retain(|shortage| !told.contains(&host_key(&shortage.host.name)));
         let hidden = Hidden::of(exam);
-        shortages.retain_mut(|shortage| hidden.leaves_certain(exam, shortage));
+        shortages.retain_mut(|shortage| hidden.keep_certain(exam, shortage));
     }
     let only_leaf = |shortage: &Shortage<'_, '_>| match shortage.missing[..] {
         [rank] => shortage.leaf(rank),
         _ => None,
     };
-    let mut at_leaf = HashMap::<NodeId, usize>::new();
-    shortages.iter().filter_map(only_leaf).for_each(|leaf| *at_leaf.entry(leaf).or_default() += 1);
+    let at_leaf = counts(shortages.iter().filter_map(only_leaf));
     let cause = |shortage: &Shortage<'_, '_>| match shortage.group {
         Some(_) => only_leaf(shortage).filter(|leaf| at_leaf[leaf] >= MANY_HOSTS).map(Cause::Leaf),
         None => {
             shortage.host.group.and(switches_of(shortage.host.adapters[0]).next()).map(Cause::Group)
         }
     };
-    let groups = fold::groups(shortages, cause);
+    let groups = grouping::groups(shortages, cause);
     let mut findings: Vec<_> =
         groups.iter().map(|group| finding(exam, group, cause(&group[0]))).collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.places.len()));
@@ -80,7 +81,7 @@ fn told_by_plans(exam: &Exam<'_>, inputs: &Inputs<'_>) -> HashSet<String> {
         plan.missing.iter().flat_map(|&entry| [0, 1].map(|side| plan.end(exam, entry, side)))
     });
     let absent = ends.filter(|end| end.node.is_none());
-    absent.filter_map(|end| host_of_adapter(&end.name).map(str::to_owned)).collect()
+    absent.filter_map(|end| host_of_adapter(&end.name).map(host_key)).collect()
 }
 
 /// Where an adapter could be without being seen as its host's.
@@ -108,13 +109,13 @@ impl Hidden {
             let is_leaf = exam.shape.tier(switch) == Some(0);
             hidden.beyond_spines |= switch.shares_guid();
             for port in switch.ports() {
-                let is_open = is_accounted_for(exam, port);
+                let is_told = is_accounted_for(exam, port);
                 let is_absent = exam.far_end(port).is_some_and(|far| far.node.is_none());
-                hidden.beyond_spines |= !is_leaf && (is_in_doubt(port) || (is_open && is_absent));
-                if is_open {
+                hidden.beyond_spines |= !is_leaf && (is_in_doubt(port) || (is_told && is_absent));
+                if is_told {
                     hidden.at_leaves.insert(switch.id());
                 }
-                if !has_named && (is_open || is_named(exam, port) == Some(false)) {
+                if !has_named && (is_told || is_named(exam, port) == Some(false)) {
                     hidden.on_nameless_leaves.insert(port.number());
                 }
             }
@@ -124,7 +125,7 @@ impl Hidden {
 
     /// Drops the adapters that may be there, or whose lack is told elsewhere. Returns whether any
     /// are left.
-    fn leaves_certain(&self, exam: &Exam<'_>, shortage: &mut Shortage<'_, '_>) -> bool {
+    fn keep_certain(&self, exam: &Exam<'_>, shortage: &mut Shortage<'_, '_>) -> bool {
         let number = port_number(shortage.host);
         let may_hold = |port: Port<'_>| {
             is_accounted_for(exam, port)
@@ -202,8 +203,13 @@ fn finding(exam: &Exam<'_>, shortages: &[Shortage<'_, '_>], cause: Option<Cause>
     let places = shortages
         .iter()
         .flat_map(|shortage| shortage.missing.iter().map(move |&rank| place(exam, shortage, rank)));
-    let others = others_have(first.like.members.len(), "host", "hosts");
-    rule.finding(format!("{usual} adapters, as {others}"), found)
+    let others = words::others_have(first.like.members.len(), "host");
+    let blame = match cause {
+        None => Blame::Cables,
+        Some(Cause::Leaf(leaf)) => Blame::node(exam, leaf),
+        Some(Cause::Group(_)) => Blame::Unidentified,
+    };
+    Finding { blame, ..rule.finding(format!("{usual} adapters, as {others}"), found) }
         .at(places)
         .harming(shortages.iter().map(|shortage| shortage.host.adapters[0].id()))
         .with("adapters", has as u64)

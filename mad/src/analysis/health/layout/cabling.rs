@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::is_accounted_for;
+use crate::analysis::grouping::{commonest, counts, majority};
 use crate::fabric::{Node, NodeId, Port};
 use crate::health::exam::Exam;
 use crate::names::index::stem;
-use crate::shape::{Model, Shape, Wiring, commonest, host_of_adapter, model};
+use crate::shape::{Model, Shape, Wiring, host_of_adapter, model};
 
 /// How a switch is cabled.
 pub(super) struct Cabling<'a> {
@@ -32,19 +33,24 @@ struct Purpose {
 /// What the switches with the usual number of uplinks have.
 pub(super) struct Norm {
     pub(super) uplinks: usize,
+    /// How many switches have that number.
     pub(super) switches: usize,
+    /// Whether each has as many cables to each of its spines.
     pub(super) is_even: bool,
+    /// The number of uplinks to each spine, where most agree.
     pub(super) bundles: BTreeMap<NodeId, usize>,
-    /// Those that most are under, and how many most have.
+    /// The spines that most are under.
     spines: BTreeSet<NodeId>,
+    /// The commonest number of spines above one switch.
     spines_of_each: usize,
-    /// The median of leaves. Of spines the least, since pods differ in size.
+    /// How many downlinks they have: of leaves the median, and of spines the least, since pods
+    /// differ in size.
     downlinks: usize,
     /// The ports that are uplinks on most, with where they lead on most, if they agree.
     pub(super) up_ports: BTreeMap<u8, Option<NodeId>>,
     pub(super) down_ports: BTreeSet<u8>,
     purposes: HashSet<Purpose>,
-    /// How many uplinks they too may have beyond those seen, as to a hung spine.
+    /// How many [unseen](Cabling::unseen) uplinks they all have, as to a hung spine.
     pub(super) unseen: usize,
 }
 
@@ -54,8 +60,7 @@ impl<'a> Cabling<'a> {
         let uplinks = shape.uplinks(switch).filter(is_cable);
         let uplinks: BTreeMap<_, _> =
             uplinks.filter_map(|port| Some((port.number(), shape.upper(port)?))).collect();
-        let mut bundles = BTreeMap::new();
-        uplinks.values().for_each(|&upper| *bundles.entry(upper).or_default() += 1);
+        let bundles = counts(uplinks.values().copied());
 
         let cables = switch.ports().filter(is_cable);
         let far = cables.filter_map(|port| Some((port.number(), port.peer()?.node())));
@@ -95,12 +100,12 @@ impl Norm {
     pub(super) fn of(exam: &Exam<'_>, cablings: &[Cabling<'_>]) -> Option<Self> {
         let uplinks = usual_count(cablings)?;
         let full: Vec<_> = cablings.iter().filter(|own| own.uplinks.len() == uplinks).collect();
-        let up = of_most(full.len(), full.iter().flat_map(|own| own.uplinks.keys().copied()));
-        let ways = of_most(full.len(), full.iter().flat_map(|own| own.uplinks.clone()));
+        let up = majority(full.len(), full.iter().flat_map(|own| own.uplinks.keys().copied()));
+        let ways = majority(full.len(), full.iter().flat_map(|own| own.uplinks.clone()));
         let ways = BTreeMap::from_iter(ways);
         let down = full.iter().flat_map(|own| own.downlinks.iter().copied());
-        let down_ports = of_most(full.len(), down);
-        let bundles = of_most(full.len(), full.iter().flat_map(|own| own.bundles.clone()));
+        let down_ports = majority(full.len(), down);
+        let bundles = majority(full.len(), full.iter().flat_map(|own| own.bundles.clone()));
         let mut downlinks: Vec<_> = full.iter().map(|own| own.downlinks.len()).collect();
         downlinks.sort_unstable();
         let is_leaf = exam.shape.tier(full.first()?.switch) == Some(0);
@@ -109,7 +114,7 @@ impl Norm {
             switches: full.len(),
             is_even: full.iter().all(|own| own.is_even()),
             bundles: bundles.into_iter().collect(),
-            spines: of_most(full.len(), full.iter().flat_map(|own| own.bundles.keys().copied())),
+            spines: majority(full.len(), full.iter().flat_map(|own| own.bundles.keys().copied())),
             spines_of_each: commonest(full.iter().map(|own| own.bundles.len()))?.0,
             downlinks: *downlinks.get(if is_leaf { (full.len() - 1) / 2 } else { 0 })?,
             up_ports: up.into_iter().map(|port| (port, ways.get(&port).copied())).collect(),
@@ -143,16 +148,8 @@ impl Norm {
 /// are lost and not gained. Or else the commonest, where an even spread counts twice.
 fn usual_count(cablings: &[Cabling<'_>]) -> Option<usize> {
     let even = cablings.iter().filter(|own| own.is_even()).map(|own| own.uplinks.len());
-    let mut counts = BTreeMap::<usize, usize>::new();
-    even.clone().for_each(|count| *counts.entry(count).or_default() += 1);
-    let highest = counts.into_iter().rfind(|&(_, many)| many > 1 && 4 * many >= cablings.len());
+    let highest =
+        counts(even.clone()).into_iter().rfind(|&(_, many)| many > 1 && 4 * many >= cablings.len());
     let usual = commonest(cablings.iter().map(|own| own.uplinks.len()).chain(even));
     highest.max(usual).map(|(count, _)| count)
-}
-
-/// The items that more than half of so many switches have.
-fn of_most<T: Ord>(switches: usize, items: impl Iterator<Item = T>) -> BTreeSet<T> {
-    let mut counts = BTreeMap::<T, usize>::new();
-    items.for_each(|item| *counts.entry(item).or_default() += 1);
-    counts.into_iter().filter(|&(_, count)| 2 * count > switches).map(|(item, _)| item).collect()
 }

@@ -4,7 +4,8 @@ use crate::fabric::Node;
 use crate::health::exam::Exam;
 use crate::health::finding::Rule;
 use crate::health::{Finding, Kind, Severity, words};
-use crate::subnet::names::Parts;
+use crate::names::Parts;
+use crate::shape::is_localhost;
 
 const UNSET: Rule = Rule {
     name: "description-not-set",
@@ -29,7 +30,6 @@ pub(super) fn check(exam: &Exam<'_>) -> Option<Finding> {
 fn is_unset(adapter: Node<'_>) -> bool {
     adapter.description().is_some_and(|description| {
         let text = description.text();
-        text.contains("Mellanox Technologies")
-            || Parts::of(&text).host.is_none_or(|host| host.split('.').next() == Some("localhost"))
+        text.contains("Mellanox Technologies") || Parts::of(&text).host.is_none_or(is_localhost)
     })
 }

@@ -2,14 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::others_have;
+use crate::analysis::grouping::{self, commonest, counts};
 use crate::fabric::{Node, NodeId, Port, PortId};
 use crate::health::exam::Exam;
 use crate::health::finding::Rule;
 use crate::health::inputs::Inputs;
-use crate::health::{Finding, Kind, Severity, fold, words};
+use crate::health::ports::both_ends;
+use crate::health::{Finding, Kind, Severity, words};
 use crate::names::index::stem;
-use crate::shape::{Family, Group, commonest, switches_of};
+use crate::shape::{Family, Group, switches_of};
 
 const STRAY: Rule = Rule {
     name: "adapter-on-other-rail",
@@ -46,15 +47,14 @@ enum Cause {
 pub(super) fn check(exam: &Exam<'_>, inputs: &Inputs<'_>) -> Vec<Finding> {
     let comparisons = inputs.planned.iter().chain(&inputs.earlier);
     let moved = comparisons.flat_map(|comparison| &comparison.moved);
-    let moved = moved.flat_map(|moved| [Some(moved.port), moved.port.peer()]).flatten();
+    let moved = moved.flat_map(|moved| both_ends(moved.port));
     let moved: HashSet<PortId> = moved.map(|port| port.id()).collect();
 
     let mut findings = Vec::new();
     for family in exam.shape.families().iter().filter(|family| family.has_rails()) {
         let mut strays = strays(family);
         strays.retain(|stray| !moved.contains(&stray.port.id()));
-        let mut of_host = HashMap::<usize, usize>::new();
-        strays.iter().for_each(|stray| *of_host.entry(stray.member).or_default() += 1);
+        let of_host = counts(strays.iter().map(|stray| stray.member));
         let ways: HashSet<_> = strays.iter().map(|stray| (Some(stray.leaf), stray.home)).collect();
         let cause = |stray: &Stray<'_, '_>| match stray.home {
             Some(home)
@@ -65,8 +65,8 @@ pub(super) fn check(exam: &Exam<'_>, inputs: &Inputs<'_>) -> Vec<Finding> {
             }
             _ => [Cause::Host(stray.member)],
         };
-        let groups = fold::groups(strays, cause);
-        findings.extend(groups.iter().map(|strays| finding(exam, family, strays)));
+        let causes = grouping::groups(strays, cause);
+        findings.extend(causes.iter().map(|strays| finding(exam, family, strays)));
     }
     findings
 }
@@ -115,7 +115,7 @@ fn finding(exam: &Exam<'_>, family: &Family<'_>, strays: &[Stray<'_, '_>]) -> Fi
         words::list(names.filter(|(_, leaves)| leaves.contains(&stray.leaf)).map(|(name, _)| name))
     };
     let places = strays.iter().map(|stray| {
-        let hosts = others_have(stray.there.members.len(), "host", "hosts");
+        let hosts = words::others_have(stray.there.members.len(), "host");
         let home = stray.home.and_then(leaf).map(|home| format!("; it belongs on {home}"));
         let note = format!("{hosts} {} on this leaf{}", usual(stray), home.unwrap_or_default());
         exam.place(stray.port).noting(note)

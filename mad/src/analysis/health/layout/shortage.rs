@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::analysis::grouping::counts;
 use crate::fabric::NodeId;
 use crate::names::index::stem;
 use crate::shape::{Family, Group, MAX_FAMILIES, Member, Shape, switches_of};
@@ -13,7 +14,7 @@ use crate::shape::{Family, Group, MAX_FAMILIES, Member, Shape, switches_of};
 pub(super) struct Shortage<'s, 'a> {
     pub(super) host: &'s Member<'a>,
     pub(super) like: &'s Family<'a>,
-    /// Those of its like with which it shares leaves.
+    /// The group of its like with which it shares leaves.
     pub(super) group: Option<&'s Group>,
     /// Indices in the names of its like.
     pub(super) missing: Vec<usize>,
@@ -34,7 +35,7 @@ pub(super) struct Census<'s, 'a> {
 
 struct Norm<'s, 'a> {
     family: &'s Family<'a>,
-    /// Those that several of its hosts have.
+    /// The [`stem`]s that several of its hosts have.
     stems: HashSet<String>,
     groups: HashMap<NodeId, &'s Group>,
     leaves: HashSet<NodeId>,
@@ -53,10 +54,10 @@ impl<'s, 'a> Census<'s, 'a> {
             let larger = self.norms.iter().filter(|norm| {
                 norm.family.model == family.model && norm.family.names.len() > family.names.len()
             });
-            let mut namesakes = HashMap::<String, usize>::new();
-            for host in family.members.iter().filter(|_| larger.clone().next().is_some()) {
-                *namesakes.entry(stem(&host.name)).or_default() += 1;
+            if larger.clone().next().is_none() {
+                continue;
             }
+            let namesakes = counts(family.members.iter().map(|host| stem(&host.name)));
             for host in &family.members {
                 shortages.extend(larger.clone().find_map(|norm| {
                     let stem = stem(&host.name);
@@ -136,6 +137,14 @@ impl<'s, 'a> Norm<'s, 'a> {
         4 * suspect.host.adapters.len() >= 3 * self.family.names.len()
     }
 
+    /// Whether so few hosts are like the suspect that they are hardly a design of their own.
+    fn is_rare(&self, suspect: &Suspect<'_, '_>) -> bool {
+        let (whole, short) = (self.family.members.len(), suspect.namesakes);
+        4 * short <= whole || (short == 1 && whole > 2)
+    }
+
+    /// For a host that shares a leaf with a group of these. The less it resembles them by name and
+    /// by its number of adapters, the fewer others may be like it.
     fn is_like_neighbours(
         &self,
         suspect: &Suspect<'_, '_>,
@@ -143,11 +152,10 @@ impl<'s, 'a> Norm<'s, 'a> {
         missing: &[usize],
     ) -> bool {
         let (whole, short) = (self.family.members.len(), suspect.namesakes);
-        let is_few = 4 * short <= whole || (short == 1 && whole > 2);
         let lacks_one_rail = missing.len() == 1 && group.has_rails();
         match (suspect.is_named_alike, self.has_most(suspect)) {
             (true, true) => short <= whole,
-            (true, false) => is_few || (lacks_one_rail && short <= whole),
+            (true, false) => self.is_rare(suspect) || (lacks_one_rail && short <= whole),
             (false, true) => short == 1 && suspect.family.members.len() <= whole,
             (false, false) => false,
         }
@@ -160,8 +168,7 @@ impl<'s, 'a> Norm<'s, 'a> {
         let Some(own) = host.group.map(|group| &family.groups[group]) else {
             let mut leaves = host.adapters.iter().flat_map(|&adapter| switches_of(adapter));
             let is_among = leaves.any(|leaf| self.leaves.contains(&leaf));
-            let is_few = 4 * namesakes <= whole || (namesakes == 1 && whole > 2);
-            return is_named_alike && is_few && (self.has_most(suspect) || is_among);
+            return is_named_alike && self.is_rare(suspect) && (self.has_most(suspect) || is_among);
         };
         // A whole group can only have lost whole leaves.
         let Some(usual) = self.family.groups.iter().find(|group| group.has_rails()) else {

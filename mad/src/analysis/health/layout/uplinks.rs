@@ -4,12 +4,15 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use super::cabling::{Cabling, Norm};
-use super::{is_accounted_for, is_free, others_have};
+use super::is_accounted_for;
+use crate::analysis::graph::neighbours;
+use crate::analysis::grouping::{self, counts};
 use crate::fabric::{Node, NodeId, Port};
 use crate::health::exam::Exam;
 use crate::health::finding::Rule;
-use crate::health::{Finding, Kind, Place, Severity, fold, words};
-use crate::shape::{Role, Shape, Wiring};
+use crate::health::ports::is_free;
+use crate::health::{Blame, Finding, Kind, Place, Severity, words};
+use crate::shape::{Shape, Wiring};
 
 const SHORT: Rule = Rule {
     name: "uplinks-missing",
@@ -31,8 +34,8 @@ const AT_SPINE: Rule = Rule {
 /// of their like.
 const MANY_SWITCHES: usize = 3;
 
-/// Sorts of switches that are told apart under the same spines.
-const MAX_SORTS: usize = 8;
+/// So many designs of switches are told apart under the same spines.
+const MAX_DESIGNS: usize = 8;
 
 struct Shortfall<'a> {
     switch: Node<'a>,
@@ -54,27 +57,22 @@ pub(super) fn check(exam: &Exam<'_>) -> Vec<Finding> {
     findings
 }
 
-/// Those that are of another sort than the most are then compared among themselves.
+/// Holds switches against the norm of most. Those that are neither at it nor short of it are of
+/// another design, and are then compared among themselves.
 fn compare<'a>(exam: &Exam<'a>, like: &[Node<'a>]) -> Vec<Shortfall<'a>> {
     let has_twin = |switch: Node<'_>| {
-        switch.shares_guid()
-            || switch
-                .ports()
-                .flat_map(|port| port.peer())
-                .any(|peer| peer.node().is_switch() && peer.node().shares_guid())
+        switch.shares_guid() || neighbours(switch).any(|far| far.is_switch() && far.shares_guid())
     };
     let known = like.iter().filter(|&&switch| !has_twin(switch));
     let mut rest: Vec<_> = known.map(|&switch| Cabling::of(&exam.shape, switch)).collect();
     let mut shortfalls = Vec::new();
-    for _ in 0..MAX_SORTS {
+    for _ in 0..MAX_DESIGNS {
         let Some(norm) = Norm::of(exam, &rest) else {
             break;
         };
         rest.retain(|cabling| cabling.uplinks.len() != norm.uplinks);
-        let mut even = HashMap::<usize, usize>::new();
-        for cabling in rest.iter().filter(|cabling| norm.is_spread_evenly(cabling)) {
-            *even.entry(cabling.uplinks.len()).or_default() += 1;
-        }
+        let even = rest.iter().filter(|cabling| norm.is_spread_evenly(cabling));
+        let even = counts(even.map(|cabling| cabling.uplinks.len()));
         let is_short = |cabling: &mut Cabling<'a>| {
             let count = cabling.uplinks.len();
             let is_even = norm.is_spread_evenly(cabling);
@@ -140,10 +138,8 @@ fn shortfall<'a>(exam: &Exam<'a>, cabling: &Cabling<'a>, norm: &Norm) -> Option<
             lacking.iter().map(|&(upper, lacks)| format!("{lacks} to {}", name(exam, upper)));
         found += &format!("; it lacks {}", words::list(each));
     }
-    let others = match exam.shape.tier(switch) {
-        Some(0) => others_have(norm.switches, "leaf", "leaves"),
-        _ => others_have(norm.switches, "spine", "spines"),
-    };
+    let noun = if exam.shape.tier(switch) == Some(0) { "leaf" } else { "spine" };
+    let others = words::others_have(norm.switches, noun);
     // With more free ports than missing cables, its uplinks are on other ports than the others'.
     let places = match ports.len() == missing {
         true => places(exam, cabling, norm, &ports, &lacking),
@@ -171,12 +167,7 @@ fn percent(part: usize, whole: usize) -> u64 {
 
 /// A director goes by its own name, and not by that of a chip.
 fn name(exam: &Exam<'_>, upper: Node<'_>) -> String {
-    let director = exam.shape.chassis(upper).filter(|_| is_director(exam, upper));
-    director.map_or_else(|| exam.name(upper), str::to_owned)
-}
-
-fn is_director(exam: &Exam<'_>, upper: Node<'_>) -> bool {
-    exam.shape.role(upper) == Role::Chip
+    exam.shape.director(upper).map_or_else(|| exam.name(upper), str::to_owned)
 }
 
 /// Each free port, with the spine that it should lead to. The spine's port is known if those that
@@ -202,7 +193,7 @@ fn places<'a>(
             [(only, _)] => Some(*only),
             _ => lacking.iter().map(|&(spine, _)| spine).find(|spine| Some(spine.id()) == usual),
         };
-        let peer = spine.filter(|&spine| !is_director(exam, spine)).map(|spine| {
+        let peer = spine.filter(|&spine| exam.shape.director(spine).is_none()).map(|spine| {
             let far = far_ports.get_mut(&spine.id()).and_then(Iterator::next);
             far.map_or_else(|| exam.node_end(spine), |far| exam.end(far))
         });
@@ -220,10 +211,7 @@ enum Cause<'s> {
 }
 
 fn join<'a>(exam: &Exam<'a>, shortfalls: Vec<Shortfall<'a>>) -> Vec<Finding> {
-    let mut at_spine = HashMap::<NodeId, usize>::new();
-    for spine in shortfalls.iter().filter_map(|shortfall| shortfall.spine) {
-        *at_spine.entry(spine).or_default() += 1;
-    }
+    let at_spine = counts(shortfalls.iter().filter_map(|shortfall| shortfall.spine));
     let blamed = |shortfall: &Shortfall<'_>| {
         shortfall.spine.filter(|spine| {
             let switches = at_spine[spine];
@@ -251,7 +239,12 @@ fn join<'a>(exam: &Exam<'a>, shortfalls: Vec<Shortfall<'a>>) -> Vec<Finding> {
                     "{switches} switches lack {missing} links to {name}, and up to {percent}% of \
                      their bandwidth"
                 );
-                Finding { values: worst.values, ..AT_SPINE.finding(worst.expected, found) }
+                // Which chips of a director the cables belong in is not known.
+                let blame = match exam.shape.director(spine) {
+                    Some(_) => Blame::Cables,
+                    None => Blame::node(exam, spine.id()),
+                };
+                Finding { values: worst.values, blame, ..AT_SPINE.finding(worst.expected, found) }
                     .with("switches", switches as u64)
                     .with_command(Some(format!("iblinkinfo -S {}", spine.guid())))
             }
@@ -263,5 +256,5 @@ fn join<'a>(exam: &Exam<'a>, shortfalls: Vec<Shortfall<'a>>) -> Vec<Finding> {
         };
         Finding { places, ..finding }.with("missing", missing)
     };
-    fold::groups(shortfalls, causes).into_iter().map(merge).collect()
+    grouping::groups(shortfalls, causes).into_iter().map(merge).collect()
 }

@@ -7,7 +7,7 @@ use super::Row;
 use super::compare::{Comparison, Entry};
 use crate::fabric::PortId;
 use crate::health::exam::Exam;
-use crate::health::{Endpoint, Place, links, words};
+use crate::health::{Endpoint, Place, ports, words};
 
 /// So many lines get an entry each. The rest share one.
 const LINES_APART: usize = 20;
@@ -16,10 +16,11 @@ const LINES_APART: usize = 20;
 pub(crate) fn skip_unread(exam: &mut Exam<'_>, plan: &Comparison<'_, '_>) {
     let mut unread = plan.unread.clone();
     for (port, entry) in plan.kept() {
-        let Some(link) = port.peer().map(|peer| links::rate(port, peer)) else {
+        let Some(link) = port.peer().map(|peer| ports::rate(port, peer)) else {
             continue;
         };
-        for cable in plan.mentions(entry).iter().filter(|cable| cable.noted.is_missed_by(link)) {
+        let is_missed = |noted| plan.share_of(noted, entry, port).is_missed_by(link);
+        for cable in plan.mentions(entry).iter().filter(|cable| is_missed(cable.noted)) {
             let reason = format!(
                 "a column that is not understood says {}, but the link is {link}; name the columns, \
                  with it if it is the link's rate",
@@ -60,7 +61,7 @@ pub(crate) fn attach_rows(exam: &mut Exam<'_>, plan: &Comparison<'_, '_>) {
     }
     let moved = plan.moved.iter().map(|moved| (moved.port, moved.entry));
     for (port, entry) in plan.kept().chain(moved) {
-        for end in port.peer().into_iter().chain([port]) {
+        for end in ports::both_ends(port) {
             by_port.entry(end.id()).or_default().extend(rows(entry));
         }
     }

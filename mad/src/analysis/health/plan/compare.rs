@@ -4,10 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::devices::Devices;
-use super::{Cable, Label, Least, Plan, Socket, has_unknown_peer};
+use super::{Cable, Label, Least, Plan, Socket};
+use crate::analysis::grouping;
 use crate::fabric::{Fabric, Node, NodeId, Port, PortId};
-use crate::health::exam::{Exam, cables};
-use crate::health::{Endpoint, fold};
+use crate::health::Endpoint;
+use crate::health::exam::Exam;
+use crate::health::ports::{both_ends, cables, has_unknown_peer, rate};
+use crate::link::Width;
 use crate::shape::{Shape, Wiring};
 
 /// A cable of the plan, with the index of each end's device.
@@ -51,7 +54,7 @@ pub(crate) struct Comparison<'p, 'a> {
     unsure: HashSet<NodeId>,
     /// The entries that are as planned, each with one of its ports.
     as_planned: Vec<(Port<'a>, Entry<'p>)>,
-    /// What the plan asks of both ends of those.
+    /// What the plan asks of each end of their links.
     kept: HashMap<PortId, Least>,
     /// Both ends of those, and of the moved ones.
     claimed: HashSet<PortId>,
@@ -59,7 +62,7 @@ pub(crate) struct Comparison<'p, 'a> {
     peerless: HashSet<PortId>,
     pub(crate) moved: Vec<Move<'p, 'a>>,
     pub(crate) missing: Vec<Entry<'p>>,
-    /// They may be there, beyond a node that does not answer.
+    /// The entries that may be there, beyond a node that does not answer.
     hidden: Vec<Entry<'p>>,
 }
 
@@ -148,8 +151,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
         entries
     }
 
-    /// The port number of one end, which may be any, unless its label leaves nothing to compare. A
-    /// label that does not settle it is recorded, but at a host the rest can still be compared.
+    /// The port number of one end, or `Some(None)` for any. A label that does not settle it is
+    /// recorded as unread. At a host it then stands for any port, and at a switch gives `None`.
     fn settle(&mut self, cable: &Cable, side: usize) -> Option<Option<u8>> {
         let end = &cable.ends[side];
         self.devices.port(end).map(Some).unwrap_or_else(|reason| {
@@ -173,8 +176,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
         self.hidden.iter().chain(&self.missing).copied()
     }
 
-    /// A number that none of a host's several adapters has counts the adapters, in an order that
-    /// is not known. So it stands for any port.
+    /// The port's number, or `None` for any. A plan may number the adapters of a host as its ports,
+    /// in an order that is not known, so a number that none of them has stands for any.
     fn number(&self, device: usize, port: Option<u8>) -> Option<u8> {
         let is_one = self.devices.all[device].nodes.len() < 2;
         port.filter(|&port| {
@@ -217,19 +220,31 @@ impl<'p, 'a> Comparison<'p, 'a> {
                 && number.is_none_or(|number| number == peer.number())
         };
         let ports = self.ports(entry.devices[0], entry.ports[0]);
-        let cables = ports.filter_map(|port| Some([port.id(), port.peer().filter(fits)?.id()]));
-        let Some(ends) = cables.min_by_key(|ends| self.claimed.contains(&ends[0])) else {
+        let cabled = ports.filter(|port| port.peer().filter(fits).is_some());
+        let Some(port) = cabled.min_by_key(|port| self.claimed.contains(&port.id())) else {
             return false;
         };
-        self.claim(entry, ends);
         let cables = self.mentions[entry.index].iter();
         let least = cables.fold(Least::default(), |least, cable| least.and(cable.least()));
-        for end in ends {
+        let least = self.share_of(least, entry, port);
+        for end in self.claim(entry, port) {
             let known = self.kept.entry(end).or_default();
             *known = known.and(least);
         }
-        self.as_planned.extend(self.fabric.port(ends[0]).map(|port| (port, entry)));
+        self.as_planned.push((port, entry));
         true
+    }
+
+    /// What a requirement of an entry asks of the link at one of its ports. If the entry names a
+    /// whole switch of several chips, a link of one lane is only one plane of its cable.
+    pub(super) fn share_of(&self, least: Least, entry: Entry<'_>, port: Port<'_>) -> Least {
+        let devices = entry.devices.into_iter().map(|device| &self.devices.all[device]);
+        let chips = devices.filter(|device| device.has_planes).map(|device| device.nodes.len());
+        let is_one_lane = port.peer().is_some_and(|peer| rate(port, peer).width == Some(Width::X1));
+        match chips.max().and_then(|chips| u8::try_from(chips).ok()) {
+            Some(planes @ 2..) if is_one_lane => least.per_plane(planes),
+            _ => least,
+        }
     }
 
     fn find_move(&mut self, entry: Entry<'p>, likeness: Likeness) -> bool {
@@ -250,31 +265,30 @@ impl<'p, 'a> Comparison<'p, 'a> {
         let Some(found) = find(0).or_else(|| find(1)) else {
             return false;
         };
-        self.claim(entry, found.port.peer().into_iter().chain([found.port]).map(|end| end.id()));
+        self.claim(entry, found.port);
         self.moved.push(found);
         true
     }
 
-    /// Marks the ends of a link as an entry's, with the other planes of its cable if the entry
-    /// names a whole switch of several chips.
-    fn claim(&mut self, entry: Entry<'_>, ends: impl IntoIterator<Item = PortId>) {
-        let switches =
-            entry.devices.into_iter().filter(|&device| self.devices.all[device].has_planes);
-        let switches: Vec<_> = switches.collect();
-        for end in ends.into_iter().filter_map(|end| self.fabric.port(end)) {
-            self.claimed.insert(end.id());
-            let switch = switches.iter().find(|&&switch| self.is_on(switch, end));
-            let planes =
-                switch.into_iter().flat_map(|&switch| self.ports(switch, Some(end.number())));
-            let machine = |port: Port<'_>| {
-                let far = port.peer()?.node();
-                Some(self.shape.chassis(far).ok_or(far.id()))
-            };
-            let planes: Vec<_> = planes.filter(|&plane| machine(plane) == machine(end)).collect();
-            let links =
-                planes.into_iter().flat_map(|plane| plane.peer().into_iter().chain([plane]));
-            self.claimed.extend(links.map(|port| port.id()));
+    /// Marks the ends of a port's link as an entry's, with the other planes of its cable if the
+    /// entry names a whole switch of several chips. Returns them all.
+    fn claim(&mut self, entry: Entry<'_>, port: Port<'a>) -> Vec<PortId> {
+        let far_machine = |port: Port<'_>| {
+            let far = port.peer()?.node();
+            Some(self.shape.chassis(far).ok_or(far.id()))
+        };
+        let mut links = vec![port];
+        for end in both_ends(port) {
+            let is_whole_switch =
+                |&device: &usize| self.devices.all[device].has_planes && self.is_on(device, end);
+            if let Some(switch) = entry.devices.into_iter().find(is_whole_switch) {
+                let planes = self.ports(switch, Some(end.number()));
+                links.extend(planes.filter(|&plane| far_machine(plane) == far_machine(end)));
+            }
         }
+        let ends: Vec<_> = links.into_iter().flat_map(both_ends).map(|end| end.id()).collect();
+        self.claimed.extend(&ends);
+        ends
     }
 
     fn is_spare(&self, port: Port<'_>) -> bool {
@@ -292,7 +306,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
         let absent =
             |entry: &Entry<'p>| entry.devices.into_iter().filter(|&device| self.is_absent(device));
         let (mut hidden, mut missing) = (Vec::new(), Vec::new());
-        for group in fold::groups(entries, absent) {
+        for group in grouping::groups(entries, absent) {
             let may_be_there = group.iter().any(has_hidden_end);
             for entry in group {
                 match may_be_there && !is_down(entry) {
@@ -319,7 +333,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
     }
 
     /// Whether the plan has a link at this port, but could not see its other end.
-    pub(crate) fn was_open(&self, port: Port<'_>) -> bool {
+    pub(crate) fn was_peerless(&self, port: Port<'_>) -> bool {
         self.peerless.contains(&port.id())
     }
 

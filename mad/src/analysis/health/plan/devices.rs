@@ -5,14 +5,13 @@ use std::collections::{HashMap, HashSet};
 use ib_umad::Guid;
 
 use super::{Label, Plan, Socket, label};
+use crate::analysis::grouping::counts;
 use crate::fabric::{Fabric, Node, NodeId};
 use crate::health::exam::Exam;
+use crate::names::Parts;
 use crate::names::index::fold;
 use crate::names::{Index, Rule};
-use crate::subnet::names::Parts;
-
-/// A name of more adapters than this is no host's, but a default description.
-const MAX_ADAPTERS: usize = 64;
+use crate::shape::MAX_ADAPTERS;
 
 pub(super) struct Device<'p> {
     /// Its first mention.
@@ -123,10 +122,7 @@ impl<'p, 'a> Devices<'p, 'a> {
     fn find_replacements(&mut self) {
         let taken: HashSet<NodeId> =
             self.all.iter().flat_map(|device| device.nodes.clone()).collect();
-        let mut mentions = HashMap::<_, usize>::new();
-        for device in &self.all {
-            *mentions.entry(&device.socket.name).or_default() += 1;
-        }
+        let mentions = counts(self.all.iter().map(|device| &device.socket.name));
         for device in &mut self.all {
             let name = &device.socket.name;
             if device.socket.guid.is_some()

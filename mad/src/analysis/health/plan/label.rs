@@ -5,6 +5,7 @@ use std::fmt;
 use crate::fabric::Node;
 use crate::names::{Blade, Parts};
 use crate::shape::model;
+use crate::wire::vendor::devices::NVIDIA;
 
 /// What a plan calls a port, in place of its number or beside it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,7 +43,7 @@ pub(super) fn cage_port(node: Node<'_>, label: &[u8]) -> Option<u8> {
     let description = node.description().map(|description| description.text()).unwrap_or_default();
     let parts = Parts::of(&description);
     let (_, _, cages, each) = SWITCHES.into_iter().find(|&(device, name, ..)| {
-        model(node) == (0x2c9, device) || parts.model.is_some_and(|own| own.contains(name))
+        model(node) == (NVIDIA, device) || parts.model.is_some_and(|own| own.contains(name))
     })?;
     // The last port may lead to the aggregation node.
     let is_unsplit = (cages * each..=cages * each + 1).contains(&node.info().num_ports());

@@ -23,6 +23,21 @@ impl Least {
         }
     }
 
+    /// What each plane must have, of a cable that has one lane for each.
+    pub(crate) fn per_plane(self, planes: u8) -> Self {
+        Self {
+            width: self.width.filter(|width| width.lanes() > planes),
+            speed: self.speed,
+            mbps: self.mbps.map(|mbps| mbps / u32::from(planes)),
+        }
+    }
+
+    /// Whether enough is known of a link to tell if it falls short.
+    pub(crate) fn can_judge(self, link: Rate) -> bool {
+        (link.width.is_some() || self.width.is_none() && self.mbps.is_none())
+            && (link.speed.is_some() || self.speed.is_none() && self.mbps.is_none())
+    }
+
     /// The rate over all lanes that is asked for, if a link is known to have less.
     pub(crate) fn missed_mbps(self, link: Rate) -> Option<u32> {
         let gbps = link.speed?.rate_gbps(link.width?);

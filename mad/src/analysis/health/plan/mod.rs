@@ -18,11 +18,11 @@ pub(crate) use self::label::Label;
 pub(crate) use self::least::Least;
 pub(crate) use self::row::Unread;
 pub use self::row::{Note, Row};
-use super::links;
+use super::ports::{has_unknown_peer, rate};
 use crate::fabric::{Fabric, Port, text};
 use crate::link::{Rate, Speed, Width};
+use crate::names::Parts;
 use crate::shape::{Shape, Wiring, is_built_in_model};
-use crate::subnet::names::Parts;
 
 /// The cables that there should be. Collect it from [`Cable`]s, or make it from a [`Fabric`] or
 /// from the [saved output](text) of `ibnetdiscover`.
@@ -79,13 +79,14 @@ pub struct Cable {
     pub ends: [Socket; 2],
     /// The least width of its link.
     pub width: Option<Width>,
-    /// The least speed of its link. It stands above a comparison with other links.
+    /// The least speed of its link. With it, the link is not compared with other links.
     pub speed: Option<Speed>,
-    /// The least nominal rate of its link over all lanes, in Mb/s. It stands above that too.
+    /// The least nominal rate of its link over all lanes, in Mb/s. It too replaces that
+    /// comparison.
     pub mbps: Option<u32>,
     /// Where it stands in the plan's file, if that is text.
     pub row: Option<Arc<Row>>,
-    /// What its notes ask, if they are meant as a requirement.
+    /// What its notes would ask of the link, if they were meant as its rate.
     pub(crate) noted: Least,
 }
 
@@ -169,7 +170,7 @@ impl From<&Fabric> for Plan {
         let shape = Shape::of(fabric);
         let cables = fabric.cables().filter(|&(a, _)| shape.wiring(a) != Wiring::BuiltIn);
         let cables = cables.map(|(a, b)| {
-            let Rate { width, speed } = links::rate(a, b);
+            let Rate { width, speed } = rate(a, b);
             Cable { width, speed, ..Cable::new(Socket::of(a), Socket::of(b)) }
         });
         let peerless = fabric.ports().filter(|&port| has_unknown_peer(port));
@@ -200,9 +201,4 @@ impl From<&text::Topology> for Plan {
         });
         cables.collect()
     }
-}
-
-/// Whether a port may have a cable whose other end is not known.
-fn has_unknown_peer(port: Port<'_>) -> bool {
-    port.number() != 0 && port.peer().is_none() && port.info().is_none_or(|info| info.is_link_up())
 }

@@ -1,14 +1,16 @@
 //! `route-imbalance`.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
 use ib_umad::Lid;
 
 use super::channels::{Channels, hosts};
+use crate::analysis::graph;
 use crate::fabric::Port;
-use crate::health::exam::{Exam, is_active};
+use crate::health::exam::Exam;
 use crate::health::finding::Rule;
+use crate::health::ports::is_active;
 use crate::health::{Finding, Kind, Place, Severity, words};
 use crate::routing::UnicastTable;
 
@@ -137,7 +139,7 @@ fn place(exam: &Exam<'_>, spread: &Spread<'_>) -> Place {
 struct Distances<'c, 'a> {
     channels: &'c Channels<'a>,
     neighbours: Vec<Vec<usize>>,
-    from: HashMap<usize, Vec<u8>>,
+    from: HashMap<usize, Vec<u16>>,
 }
 
 impl<'c, 'a> Distances<'c, 'a> {
@@ -157,26 +159,10 @@ impl<'c, 'a> Distances<'c, 'a> {
         let spines: Vec<_> =
             uplinks.iter().filter_map(|&port| self.channels.beyond(port)).collect();
         for &spine in &spines {
-            self.from.entry(spine).or_insert_with(|| search(&self.neighbours, spine));
+            self.from.entry(spine).or_insert_with(|| graph::distances(&self.neighbours, spine));
         }
         let rows: Vec<_> = spines.iter().map(|spine| &self.from[spine]).collect();
         let is_equal = |switch: usize| rows.iter().all(|row| row[switch] == rows[0][switch]);
         (0..self.neighbours.len()).map(is_equal).collect()
     }
-}
-
-fn search(neighbours: &[Vec<usize>], start: usize) -> Vec<u8> {
-    let mut distances = vec![u8::MAX; neighbours.len()];
-    distances[start] = 0;
-    let mut queue = VecDeque::from([start]);
-    while let Some(switch) = queue.pop_front() {
-        let further = distances[switch].saturating_add(1);
-        for &next in &neighbours[switch] {
-            if further < distances[next] {
-                distances[next] = further;
-                queue.push_back(next);
-            }
-        }
-    }
-    distances
 }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use ib_umad::Lid;
 
-use super::blame::Blame;
 use super::channels::{Channels, hosts};
+use super::harmed::Harmed;
 use super::is_host;
 use super::planes::Planes;
 use super::tree::{Stop, Tree};
@@ -71,7 +71,7 @@ struct Example<'a> {
 /// The tallies of each switch, and the hosts that suffer.
 pub(super) struct Breaks<'a> {
     tallies: Vec<Vec<Tally<'a>>>,
-    blame: Blame,
+    harmed: Harmed,
     planes: Planes,
 }
 
@@ -79,7 +79,7 @@ impl<'a> Breaks<'a> {
     pub(super) fn new(exam: &Exam<'_>, channels: &Channels<'_>) -> Self {
         Self {
             tallies: channels.switches.iter().map(|_| Vec::new()).collect(),
-            blame: Blame::new(channels),
+            harmed: Harmed::new(channels),
             planes: Planes::of(exam),
         }
     }
@@ -100,10 +100,10 @@ impl<'a> Breaks<'a> {
             let hosts = usize::from(to_host) + usize::from(senders > 0);
             self.count(stop, hosts, senders.max(1), Example { from, to, lid });
             if hosts == 2 {
-                self.blame.add(from, senders, stop.end.kind());
+                self.harmed.add(from, senders, stop.end.kind());
             }
         }
-        self.blame.settle(to);
+        self.harmed.settle(to);
     }
 
     fn count(&mut self, stop: &Stop, hosts: usize, routes: usize, route: Example<'a>) {
@@ -139,7 +139,7 @@ impl<'a> Breaks<'a> {
         let groups = tallies.chunk_by(|a, b| cause(a) == cause(b));
         let finding = |group: &[Tally<'_>]| match finding(exam, channels, group) {
             finding if group[0].hosts == 2 => {
-                self.blame.name(finding, channels, group[0].end.kind())
+                self.harmed.name(finding, channels, group[0].end.kind())
             }
             finding => finding,
         };

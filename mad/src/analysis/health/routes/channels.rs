@@ -6,8 +6,9 @@ use std::collections::VecDeque;
 use ib_umad::Lid;
 
 use super::is_host;
+use crate::analysis::graph::PortSet;
 use crate::fabric::{Fabric, Node, Port};
-use crate::health::exam::is_active;
+use crate::health::ports::is_active;
 use crate::routing::{End, Tables, UnicastTable};
 
 pub(super) const NO_SWITCH: u32 = u32::MAX;
@@ -45,8 +46,8 @@ pub(super) struct Channels<'a> {
     exits: Vec<u8>,
     /// Which block of LIDs that is.
     block: Option<usize>,
-    /// For each channel, a bit for each port by which its packets leave the next switch.
-    waits_for: Vec<[u64; 4]>,
+    /// For each channel, the ports by which its packets leave the next switch.
+    waits_for: Vec<PortSet>,
 }
 
 /// What a switch does with the packets for a LID.
@@ -87,7 +88,7 @@ impl<'a> Channels<'a> {
             bases,
             indices,
             targets: vec![NO_SWITCH; channels],
-            waits_for: vec![[0; 4]; channels],
+            waits_for: vec![PortSet::default(); channels],
         }
     }
 
@@ -132,7 +133,7 @@ impl<'a> Channels<'a> {
     #[inline]
     pub(super) fn add_dependency(&mut self, switch: usize, port: u8, then: u8) {
         let channel = self.bases[switch] as usize + usize::from(port);
-        self.waits_for[channel][usize::from(then / 64)] |= 1 << (then % 64);
+        self.waits_for[channel].insert(then);
     }
 
     /// The exit ports of a short cycle of dependencies, if there is any.
@@ -148,11 +149,10 @@ impl<'a> Channels<'a> {
 
     fn successors(&self, channel: usize) -> impl Iterator<Item = usize> {
         let next = self.targets[channel] as usize;
-        let bits = &self.waits_for[channel];
+        let exits = &self.waits_for[channel];
         self.switches.get(next).into_iter().flat_map(move |switch| {
-            let ports = 1..=usize::from(switch.ports);
-            let taken = ports.filter(move |port| bits[port / 64] >> (port % 64) & 1 != 0);
-            taken.map(move |port| self.bases[next] as usize + port)
+            let taken = (1..=switch.ports).filter(move |&port| exits.contains(port));
+            taken.map(move |port| self.bases[next] as usize + usize::from(port))
         })
     }
 

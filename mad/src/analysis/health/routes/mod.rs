@@ -4,9 +4,9 @@
 //! not once for each pair of ports.
 
 mod balance;
-mod blame;
 mod breaks;
 mod channels;
+mod harmed;
 mod planes;
 mod tree;
 
@@ -15,9 +15,10 @@ use std::collections::HashSet;
 use self::breaks::Breaks;
 use self::channels::Channels;
 use self::tree::Tree;
-use super::exam::{Exam, is_reachable};
+use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
+use super::ports::is_reachable;
 use super::{Kind, Severity};
 use crate::fabric::Port;
 use crate::shape;

@@ -6,7 +6,7 @@ use super::channels::hosts;
 use super::is_host;
 use crate::fabric::{Node, NodeId, Port};
 use crate::health::exam::Exam;
-use crate::shape::{Role, Wiring};
+use crate::shape::Wiring;
 
 /// The plane of each switch, as the first switch that cables join it to. It is empty if no adapter
 /// has planes.
@@ -23,7 +23,7 @@ impl Planes {
             return Self(Vec::new());
         }
         let crosses = |port: Port<'_>| {
-            let is_director = exam.shape.role(port.node()) == Role::Chip;
+            let is_director = exam.shape.director(port.node()).is_some();
             (exam.shape.wiring(port) == Wiring::Backplane && !is_director)
                 || of_one_port.contains(&(Some(port.node().id()), switch(port)))
         };
@@ -41,8 +41,8 @@ impl Planes {
         Self(planes)
     }
 
-    /// Whether a switch needs a route to a port: if that is in its plane, or if both have to do
-    /// with hosts and the switch has one that is on no other plane.
+    /// A switch needs a route to each port in its plane. If it has a host without planes, which can
+    /// send by no other, it needs one to every host.
     pub(super) fn needs_route(&self, switch: Node<'_>, to: Port<'_>) -> bool {
         let plane = |node: Node<'_>| self.0[node.id().index()];
         let is_in_plane = |end: Port<'_>| {

@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::super::flows::{Flows, Sender};
 use super::suspects::{Search, Suspects};
 use super::{Cause, Tree};
 use crate::fabric::{NodeId, PortId};
+use crate::traffic::flows::{Flows, Sender};
+
+/// An exit fits a port if it sends this share of that port's bytes, beyond those of the ports that
+/// it was chosen for already.
+const FIT: f64 = 0.8;
 
 /// A port of some tree.
 struct Member<'a> {
@@ -85,7 +89,7 @@ impl<'a> Forest<'a> {
             let misfit = |exit: &&Sender<'_>| {
                 let room = exit.bytes - taken.get(&exit.port.id()).unwrap_or(&0.0);
                 let stalls_alike = exit.has_stalled() == sender.has_stalled();
-                let fits = room >= 0.8 * sender.bytes;
+                let fits = room >= FIT * sender.bytes;
                 (!stalls_alike, !fits, !exit.is_held_up(), (room - sender.bytes).abs() as u64)
             };
             let Some(&exit) = suspects.iter().min_by_key(misfit) else {
@@ -106,8 +110,9 @@ impl<'a> Forest<'a> {
     /// Where ports may as well wait for a true root as for each other, makes them wait for that.
     /// Each circle that is left becomes a root.
     fn open_false_circles(&mut self) {
-        let mut circles = self.find_circles();
-        let mut is_rooted: HashMap<_, _> = HashMap::new();
+        let circles = self.find_circles();
+        // For the first port of each circle, whether a way out has been found.
+        let mut is_rooted = HashMap::new();
         for circle in &circles {
             let has_stalled = circle.iter().all(|port| self.members[port].sender.has_stalled());
             let cause = if has_stalled { Cause::Deadlock } else { Cause::Circle };
@@ -115,7 +120,7 @@ impl<'a> Forest<'a> {
             is_rooted.insert(circle[0], false);
         }
         let ends = self.ends();
-        for circle in circles.drain(..) {
+        for circle in circles {
             let leads_to_root = |suspect: &&Sender<'_>| match ends.get(&suspect.port.id()) {
                 Some((end, _)) => is_rooted.get(end).copied().unwrap_or(true),
                 None => true,
@@ -184,9 +189,7 @@ impl<'a> Forest<'a> {
     fn origin(&self, flows: &Flows<'_>, root: PortId) -> Origin {
         let Member { sender, step, .. } = &self.members[&root];
         match (step, sender.far_node()) {
-            (Step::Root(Cause::FullLink), _)
-                if sender.port.node().is_switch() && flows.is_uplink(sender.port) =>
-            {
+            (Step::Root(Cause::FullLink), _) if flows.shape.is_uplink(sender.port) => {
                 Origin::UplinksOf(root.node)
             }
             (Step::Root(Cause::Switch | Cause::Hidden), Some(far)) if sender.is_held_up() => {

@@ -160,8 +160,8 @@ impl Sender<'_> {
         self.is_held_up() && self.share() < STALLED
     }
 
-    /// Whether it may be held up, for all that is known.
-    fn is_obscure(&self) -> bool {
+    /// Whether its waiting is unknown, and what is known does not settle it.
+    fn may_be_held_up(&self) -> bool {
         self.rates.waiting.doubt().is_some() && !self.is_held_up() && !self.is_full()
     }
 

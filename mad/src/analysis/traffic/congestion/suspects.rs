@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::super::flows::{Flows, Sender, turns_back};
 use super::{Cause, STALLED};
 use crate::fabric::{Node, NodeId, PortId};
+use crate::traffic::flows::{Flows, Sender, turns_back};
 
 /// A port that waits for this share of the time can pass waiting on, though it is not held up
 /// itself: adaptive routing spreads one queue over many links.
@@ -58,15 +58,16 @@ impl<'f, 'a> Search<'f, 'a> {
             let is_next = |exit: &Sender<'a>| !turns_back(port.port, exit.port);
             ports(exits(&|exit| port.has_stalled() && exit.has_stalled() && is_next(exit)))
         };
-        (self.evident(port, switch, &routed))
-            .or_else(|| self.evident(port, switch, &adaptive))
+        (self.by_counters(port, switch, &routed))
+            .or_else(|| self.by_counters(port, switch, &adaptive))
             .or_else(stalled)
             .or_else(|| busiest(port, &routed))
             .or_else(|| busiest(port, &adaptive))
             .unwrap_or(Suspects::None(Cause::Switch))
     }
 
-    fn evident(
+    /// What the counters of these exits, or of the ports beyond them, point to.
+    fn by_counters(
         &mut self,
         port: Sender<'a>,
         switch: Node<'a>,
@@ -75,7 +76,7 @@ impl<'f, 'a> Search<'f, 'a> {
         let direct = self.direct(switch, exits);
         ports(direct)
             .or_else(|| ports(self.further(port, exits)))
-            .or_else(|| obscure(self.flows, exits))
+            .or_else(|| unknown_waiting(self.flows, exits))
     }
 
     /// Those of a switch's exits that are held up or overloaded.
@@ -105,7 +106,7 @@ impl<'f, 'a> Search<'f, 'a> {
         for &exit in exits {
             let beyond = self.beyond(exit, MAX_HOPS);
             if !beyond.is_empty() {
-                passed_on += if exit.is_obscure() { 1.0 } else { exit.waiting() };
+                passed_on += if exit.may_be_held_up() { 1.0 } else { exit.waiting() };
             }
             found.extend(beyond);
         }
@@ -113,7 +114,7 @@ impl<'f, 'a> Search<'f, 'a> {
     }
 
     fn beyond(&mut self, port: Sender<'a>, hops: usize) -> Vec<Sender<'a>> {
-        let may_pass_on = hops > 0 && (port.is_obscure() || port.waiting() >= FAINT);
+        let may_pass_on = hops > 0 && (port.may_be_held_up() || port.waiting() >= FAINT);
         let Some(switch) = port.far_node().filter(|_| may_pass_on) else {
             return Vec::new();
         };
@@ -151,11 +152,11 @@ fn distinct(mut ports: Vec<Sender<'_>>) -> Vec<Sender<'_>> {
 
 /// If the waiting of some exits is unknown, it may be theirs. It is followed for as long as there
 /// is only one such way.
-fn obscure<'a>(flows: &Flows<'a>, exits: &[Sender<'a>]) -> Option<Suspects<'a>> {
+fn unknown_waiting<'a>(flows: &Flows<'a>, exits: &[Sender<'a>]) -> Option<Suspects<'a>> {
     let only = |exits: &[Sender<'a>]| {
-        let obscure: Vec<_> = exits.iter().copied().filter(Sender::is_obscure).collect();
-        let loaded: Vec<_> = obscure.iter().filter(|exit| exit.share() >= STALLED).collect();
-        match (&obscure[..], &loaded[..]) {
+        let unknown: Vec<_> = exits.iter().copied().filter(Sender::may_be_held_up).collect();
+        let loaded: Vec<_> = unknown.iter().filter(|exit| exit.share() >= STALLED).collect();
+        match (&unknown[..], &loaded[..]) {
             (&[only], _) | (_, &[&only]) => Some(only),
             _ => None,
         }
@@ -163,7 +164,7 @@ fn obscure<'a>(flows: &Flows<'a>, exits: &[Sender<'a>]) -> Option<Suspects<'a>> 
     let way = std::iter::successors(only(exits), |&exit| only(&Vec::from_iter(flows.next(exit))));
     match way.take(MAX_HOPS).last() {
         Some(last) => Some(Suspects::Exit(last, Cause::Hidden)),
-        None => exits.iter().any(Sender::is_obscure).then_some(Suspects::None(Cause::Hidden)),
+        None => exits.iter().any(Sender::may_be_held_up).then_some(Suspects::None(Cause::Hidden)),
     }
 }
 

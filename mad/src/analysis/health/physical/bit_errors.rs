@@ -1,10 +1,11 @@
 //! `bit-errors`: what error correction hides from the counters.
 
-use super::exam::Exam;
-use super::finding::Rule;
-use super::inputs::Inputs;
-use super::{BerLimits, Finding, Kind, Severity, physical, words};
 use crate::fabric::Port;
+use crate::health::exam::Exam;
+use crate::health::finding::Rule;
+use crate::health::inputs::Inputs;
+use crate::health::ports::{both_ends, first_ends};
+use crate::health::{BerLimits, Finding, Kind, Severity, physical, words};
 use crate::snapshot::Snapshot;
 use crate::vendor::register::{Ber, BitErrors, Process};
 
@@ -62,6 +63,7 @@ impl Stage {
 
     /// The firmware's own rate and count.
     fn read(self, errors: &BitErrors, process: Option<Process>) -> Option<(Ber, u64)> {
+        // These chips have no third stage, and count what is left after FEC as symbol errors.
         let is_old = process == Some(Process::NM_28);
         match self {
             Self::Raw => Some((
@@ -78,7 +80,7 @@ impl Stage {
 
 /// The errors of one stage at one port.
 #[derive(Clone, Copy)]
-struct Rate<'a> {
+struct ErrorRate<'a> {
     port: Port<'a>,
     stage: Stage,
     ber: Ber,
@@ -88,7 +90,7 @@ struct Rate<'a> {
     limit: Option<Ber>,
 }
 
-impl Rate<'_> {
+impl ErrorRate<'_> {
     /// One error is no rate: in a short time it would be past any limit.
     fn is_too_high(&self) -> bool {
         self.errors != 1 && self.limit.is_some_and(|limit| self.ber > limit)
@@ -96,14 +98,14 @@ impl Rate<'_> {
 }
 
 /// What one port has counted.
-struct Rates<'a> {
+struct PortRates<'a> {
     /// Since its counters were cleared.
-    whole: Vec<Rate<'a>>,
+    whole: Vec<ErrorRate<'a>>,
     /// Since the earlier snapshot, if that tells.
-    recent: Option<Vec<Rate<'a>>>,
+    recent: Option<Vec<ErrorRate<'a>>>,
 }
 
-impl<'a> Rates<'a> {
+impl<'a> PortRates<'a> {
     fn of(exam: &Exam<'a>, inputs: &Inputs<'_>, port: Port<'a>) -> Option<Self> {
         let reading = physical::port(exam.snapshot, port)?;
         let (now, fec) = (reading.errors?, reading.status?.fec());
@@ -114,12 +116,12 @@ impl<'a> Rates<'a> {
             let (ber, errors) = stage.read(&now, process)?;
             let limit = stage.limit(inputs.checks.ber_limits).or(stage.limit(usual));
             let (bits, seconds) = (now.received_bits(), now.milliseconds() / 1000);
-            Some(Rate { port, stage, ber, errors, bits, seconds, limit })
+            Some(ErrorRate { port, stage, ber, errors, bits, seconds, limit })
         });
         let whole: Vec<_> = whole.collect();
         let recent = inputs.since.and_then(|since| {
             let (before, seconds) = earlier(exam.snapshot, since, port)?;
-            let rise = |rate: &Rate<'a>| {
+            let rise = |rate: &ErrorRate<'a>| {
                 let errors = rate.errors.checked_sub(rate.stage.read(&before, process)?.1)?;
                 let milliseconds = now.milliseconds().checked_sub(before.milliseconds())?;
                 let (bits, seconds) = match rate.bits.checked_sub(before.received_bits())? {
@@ -128,7 +130,7 @@ impl<'a> Rates<'a> {
                     bits => (bits, milliseconds / 1000),
                 };
                 let ber = Ber(errors as f64 / bits.max(1) as f64);
-                Some(Rate { ber, errors, bits, seconds, ..*rate })
+                Some(ErrorRate { ber, errors, bits, seconds, ..*rate })
             };
             // Counters that fell were cleared within the interval, so all that they hold is recent.
             Some(whole.iter().map(rise).collect::<Option<_>>().unwrap_or_else(|| whole.clone()))
@@ -136,7 +138,7 @@ impl<'a> Rates<'a> {
         Some(Self { whole, recent })
     }
 
-    fn judged(&self) -> &[Rate<'a>] {
+    fn judged(&self) -> &[ErrorRate<'a>] {
         self.recent.as_ref().unwrap_or(&self.whole)
     }
 
@@ -162,19 +164,21 @@ fn earlier(now: &Snapshot, since: &Snapshot, port: Port<'_>) -> Option<(BitError
     Some((before, new.time.duration_since(old.time).ok()?.as_secs_f64()))
 }
 
-pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
+pub(crate) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     let (mut findings, mut doubts) = (Vec::new(), Vec::new());
-    for ends in physical::links(exam) {
-        let ends = ends.into_iter().filter_map(|end| Some((end, Rates::of(exam, inputs, end)?)));
+    for first in first_ends(exam.fabric) {
+        let ends =
+            both_ends(first).filter_map(|end| Some((end, PortRates::of(exam, inputs, end)?)));
         let (ports, rates): (Vec<_>, Vec<_>) = ends.unzip();
         for (&port, rates) in ports.iter().zip(&rates) {
             let doubt = rates.doubt(inputs.since.is_some());
             doubts.extend(doubt.map(|reason| exam.place(port).noting(reason)));
         }
-        let judged: Vec<_> = rates.iter().flat_map(Rates::judged).copied().collect();
+        let judged: Vec<_> = rates.iter().flat_map(PortRates::judged).copied().collect();
         let whole: Vec<_> = rates.iter().flat_map(|rates| &rates.whole).copied().collect();
-        let is_fault =
-            |rate: &Rate<'_>| rate.stage != Stage::Raw || inputs.checks.ber_limits.raw.is_some();
+        let is_fault = |rate: &ErrorRate<'_>| {
+            rate.stage != Stage::Raw || inputs.checks.ber_limits.raw.is_some()
+        };
         let (rule, worst, rates) = match (worst(&judged), worst(&whole)) {
             (Some(now), _) if is_fault(&now) => {
                 ([RAW, EFFECTIVE, SYMBOL][now.stage as usize], now, &judged)
@@ -190,12 +194,12 @@ pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     exam.skip_at(doubts, |ports| format!("the bit errors of {}", words::count(ports, "port")));
 }
 
-fn worst<'a>(rates: &[Rate<'a>]) -> Option<Rate<'a>> {
+fn worst<'a>(rates: &[ErrorRate<'a>]) -> Option<ErrorRate<'a>> {
     let high = rates.iter().rev().filter(|rate| rate.is_too_high());
     high.max_by(|a, b| a.stage.cmp(&b.stage).then(a.ber.0.total_cmp(&b.ber.0))).copied()
 }
 
-fn finding(exam: &Exam<'_>, rule: Rule, worst: Rate<'_>, rates: &[Rate<'_>]) -> Finding {
+fn finding(exam: &Exam<'_>, rule: Rule, worst: ErrorRate<'_>, rates: &[ErrorRate<'_>]) -> Finding {
     let near = worst.port;
     let describe = |end: Port<'_>| {
         let own: Vec<_> = rates.iter().filter(|rate| rate.port.id() == end.id()).collect();
@@ -205,8 +209,7 @@ fn finding(exam: &Exam<'_>, rule: Rule, worst: Rate<'_>, rates: &[Rate<'_>]) -> 
         let time = words::duration(std::time::Duration::from_secs(seconds));
         Some(format!("{} at {}, over {time}", texts.join(", "), exam.end(end)))
     };
-    let ends = std::iter::once(near).chain(near.peer().filter(|peer| peer.id() != near.id()));
-    let found: Vec<_> = ends.filter_map(describe).collect();
+    let found: Vec<_> = both_ends(near).filter_map(describe).collect();
     let place = rates.iter().fold(physical::place_with_modules(exam, near), |place, rate| {
         let end = if rate.port.id() == near.id() { "" } else { "peer_" };
         let place = place.with(&format!("{end}{}_errors", rate.stage.name()), rate.errors);

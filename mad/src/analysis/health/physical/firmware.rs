@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::exam::Exam;
-use super::finding::Rule;
-use super::inputs::Inputs;
-use super::{Kind, Severity, physical, words};
 use crate::fabric::Node;
+use crate::health::exam::Exam;
+use crate::health::finding::Rule;
+use crate::health::inputs::Inputs;
+use crate::health::{Kind, Severity, physical, words};
 use crate::phy::Version;
 
 const DIFFERS: Rule = Rule {
@@ -18,7 +18,7 @@ const DIFFERS: Rule = Rule {
              device. `ibfabric inventory` lists all versions.",
 };
 
-pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
+pub(crate) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
     let mut boards = BTreeMap::<String, BTreeMap<Version, Vec<Node<'_>>>>::new();
     let mut unknown = Vec::new();
     for node in exam.fabric.nodes() {

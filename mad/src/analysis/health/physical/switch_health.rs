@@ -1,9 +1,9 @@
 //! `switch-health`: a switch's temperature and fans against its own limits.
 
-use super::exam::Exam;
-use super::finding::Rule;
-use super::inputs::Inputs;
-use super::{Finding, Kind, Severity, physical, words};
+use crate::health::exam::Exam;
+use crate::health::finding::Rule;
+use crate::health::inputs::Inputs;
+use crate::health::{Finding, Kind, Severity, physical, words};
 use crate::phy::{Fan, NodeReading};
 
 const HOT: Rule = Rule {
@@ -23,7 +23,7 @@ const FAN: Rule = Rule {
     ..HOT
 };
 
-pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
+pub(crate) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
     let mut doubts = Vec::new();
     for switch in exam.fabric.switches() {
         let Some(reading) = physical::node(exam.snapshot, switch) else {
@@ -47,10 +47,10 @@ fn finding(switch: &NodeReading) -> Option<Finding> {
             .then(|| finding.with("celsius", now as u64).with("limit_celsius", limit as u64))
     });
     let fans = switch.fans.iter().flatten().filter_map(of_fan);
-    heat.into_iter().chain(fans).reduce(|first, next| Finding {
-        found: format!("{}; {}", first.found, next.found),
-        ..first
-    })
+    let alarms: Vec<_> = heat.into_iter().chain(fans).collect();
+    let found: Vec<_> = alarms.iter().map(|alarm| &*alarm.found).collect();
+    let finding = Finding { found: found.join("; "), ..alarms.first()?.clone() };
+    Some(finding.with("alarms", alarms.len() as u64))
 }
 
 fn of_fan(fan: &Fan) -> Option<Finding> {

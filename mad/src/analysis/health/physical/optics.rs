@@ -1,10 +1,11 @@
 //! `optics`: a module's measurements against its own alarm limits.
 
-use super::exam::Exam;
-use super::finding::Rule;
-use super::inputs::Inputs;
-use super::{Kind, Severity, physical, words};
 use crate::fabric::Port;
+use crate::health::exam::Exam;
+use crate::health::finding::Rule;
+use crate::health::inputs::Inputs;
+use crate::health::ports::{both_ends, first_ends, is_up};
+use crate::health::{Kind, Severity, physical, words};
 use crate::shape::Wiring;
 use crate::vendor::register::{CableType, Gauge};
 
@@ -57,12 +58,11 @@ impl Measure<'_> {
     }
 }
 
-pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
+pub(crate) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
     let mut doubts = Vec::new();
-    for mut ends in physical::links(exam) {
-        ends.retain(|&end| exam.shape.wiring(end) == Wiring::Cable);
+    for port in first_ends(exam.fabric) {
         let mut alarms = Vec::new();
-        for end in ends {
+        for end in both_ends(port).filter(|&end| exam.shape.wiring(end) == Wiring::Cable) {
             let measures = measures(exam, end);
             doubts.extend(doubt(exam, end, &measures).map(|reason| exam.place(end).noting(reason)));
             alarms.extend(measures.into_iter().filter(|measure| measure.gauge.is_alarm()));
@@ -80,6 +80,7 @@ pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
             };
             let finding = first.rule.finding(expected, found.join("; "));
             let finding = finding.with(name, (value >= 0.0).then_some(value.round() as u64));
+            let finding = finding.with("alarms", alarms.len() as u64);
             let place = physical::place_with_modules(exam, first.port);
             exam.add(finding.with("lane", first.lane.map(u64::from)).at([place]));
         }
@@ -104,7 +105,7 @@ fn measures<'a>(exam: &Exam<'_>, port: Port<'a>) -> Vec<Measure<'a>> {
 
 /// Copper measures nothing, and an active cable need not.
 fn doubt(exam: &Exam<'_>, port: Port<'_>, measures: &[Measure<'_>]) -> Option<&'static str> {
-    let module = physical::port(exam.snapshot, port)?.module.filter(|_| physical::is_up(port))?;
+    let module = physical::port(exam.snapshot, port)?.module.filter(|_| is_up(port))?;
     let has_light = measures.iter().any(|measure| measure.rule.name == RECEIVED.name);
     if !module.is_present() {
         Some("the link is up, but the firmware knows of no module there")

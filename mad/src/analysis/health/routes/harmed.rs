@@ -1,4 +1,4 @@
-//! Which hosts the broken routes between hosts are a fault of.
+//! Which hosts are named as harmed by broken routes.
 //!
 //! A route has two ends, but to name both would name every host. So a destination is named if
 //! most hosts cannot reach it, and otherwise the hosts that cannot.
@@ -12,23 +12,23 @@ use crate::health::Finding;
 /// The [kind](crate::routing::End::kind) of a route's end.
 type Cause = &'static str;
 
-pub(super) struct Blame {
+pub(super) struct Harmed {
     /// How many ports of hosts send.
     senders: usize,
     /// For the destination at hand: each switch that cannot reach it, its senders, and why.
     pending: Vec<(usize, usize, Cause)>,
-    causes: HashMap<Cause, Blamed>,
+    causes: HashMap<Cause, Hosts>,
 }
 
 #[derive(Default)]
-struct Blamed {
+struct Hosts {
     /// Destinations that most hosts cannot reach.
     lost: BTreeSet<NodeId>,
     /// Switches whose hosts cannot reach some others.
     sources: BTreeSet<usize>,
 }
 
-impl Blame {
+impl Harmed {
     pub(super) fn new(channels: &Channels<'_>) -> Self {
         let senders = channels.switches.iter().map(|switch| switch.hosts).sum();
         Self { senders, pending: Vec::new(), causes: HashMap::new() }
@@ -42,16 +42,16 @@ impl Blame {
     pub(super) fn settle(&mut self, to: Port<'_>) {
         let failing: usize = self.pending.iter().map(|&(_, senders, _)| senders).sum();
         for (switch, _, cause) in self.pending.drain(..) {
-            let blamed = self.causes.entry(cause).or_default();
+            let hosts = self.causes.entry(cause).or_default();
             match failing * 2 > self.senders {
-                true => blamed.lost.insert(to.node().id()),
-                false => blamed.sources.insert(switch),
+                true => hosts.lost.insert(to.node().id()),
+                false => hosts.sources.insert(switch),
             };
         }
     }
 
     pub(super) fn name(&self, finding: Finding, channels: &Channels<'_>, cause: Cause) -> Finding {
-        let Some(Blamed { lost, sources }) = self.causes.get(cause) else {
+        let Some(Hosts { lost, sources }) = self.causes.get(cause) else {
             return finding;
         };
         let senders = sources.iter().flat_map(|&switch| hosts(channels.switches[switch].node));

@@ -1,0 +1,87 @@
+//! What a snapshot says of a port, and of the link that it is an end of.
+
+use crate::fabric::{Fabric, FaultKind, Port};
+use crate::link::{Rate, Speed};
+use crate::smp::{PortInfo, PortState};
+
+pub(super) fn is_up(port: Port<'_>) -> bool {
+    port.info().is_some_and(PortInfo::is_link_up)
+}
+
+pub(super) fn is_active(port: Port<'_>) -> bool {
+    port.info().is_some_and(|info| info.port_state() == PortState::ACTIVE)
+}
+
+/// Whether an end of this cable is known not to be Active.
+pub(super) fn is_inactive(a: Port<'_>, b: Port<'_>) -> bool {
+    [a, b].iter().any(|&end| end.info().is_some() && !is_active(end))
+}
+
+/// Whether data can reach an end port: it is Active, or on a switch some link is.
+pub(super) fn is_reachable(port: Port<'_>) -> bool {
+    match port.node().is_switch() {
+        true => port.node().ports().skip(1).any(is_active),
+        false => is_active(port),
+    }
+}
+
+/// Whether a port's link changed during discovery, so that what was read of it may be out of date.
+pub(super) fn is_unstable(port: Port<'_>) -> bool {
+    let mut faults = port.node().faults().iter();
+    faults.any(|fault| fault.kind == FaultKind::Unstable && fault.port == Some(port.number()))
+}
+
+/// Whether a port is known to have no link.
+pub(super) fn is_free(port: Port<'_>) -> bool {
+    port.peer().is_none()
+        && port.info().is_some_and(|info| info.is_down() && !info.is_link_up())
+        && !is_unstable(port)
+}
+
+/// Whether a port has no known peer, though its link is up or it could not be read.
+pub(super) fn has_unknown_peer(port: Port<'_>) -> bool {
+    port.number() != 0 && port.peer().is_none() && port.info().is_none_or(PortInfo::is_link_up)
+}
+
+/// The same, or its link is changing, so that it may have a peer.
+pub(super) fn is_in_doubt(port: Port<'_>) -> bool {
+    port.number() != 0 && port.peer().is_none() && !is_free(port)
+}
+
+/// Every cable once, from a switch's end if it has one.
+pub(super) fn cables(fabric: &Fabric) -> impl Iterator<Item = (Port<'_>, Port<'_>)> + Clone {
+    fabric.cables().map(|(a, b)| if a.node().is_switch() { (a, b) } else { (b, a) })
+}
+
+/// One end of every cable, a switch's if it has one, and every port with no known peer.
+pub(super) fn first_ends(fabric: &Fabric) -> impl Iterator<Item = Port<'_>> {
+    let order = |port: Port<'_>| (!port.node().is_switch(), port.id());
+    fabric.ports().filter(move |&port| port.peer().is_none_or(|peer| order(port) <= order(peer)))
+}
+
+/// A port and then its peer, unless it has none or is looped back to itself.
+pub(super) fn both_ends(port: Port<'_>) -> impl Iterator<Item = Port<'_>> {
+    std::iter::once(port).chain(port.peer().filter(|peer| peer.id() != port.id()))
+}
+
+/// The rate of a cable's link: the lower of what its ends say, where they differ. A speed is
+/// unknown if it looks like QDR, and the attribute that would tell it from FDR10 went unanswered.
+pub(super) fn rate(a: Port<'_>, b: Port<'_>) -> Rate {
+    let speed = a.speed().into_iter().chain(b.speed()).min();
+    let may_be_fdr10 =
+        |end: Port<'_>| end.link().is_none_or(|link| link.needs_mlnx(end.node().info()));
+    let is_unsure = speed == Some(Speed::Qdr)
+        && a.mlnx().or(b.mlnx()).is_none()
+        && [a, b].into_iter().any(|end| may_be_fdr10(end) && has_unread(end));
+    Rate {
+        width: a.width().into_iter().chain(b.width()).min(),
+        speed: speed.filter(|_| !is_unsure),
+    }
+}
+
+/// Whether an attribute of this port, or of its whole node, could not be read.
+fn has_unread(port: Port<'_>) -> bool {
+    port.node().faults().iter().any(|fault| {
+        fault.kind == FaultKind::Unread && fault.port.is_none_or(|number| number == port.number())
+    })
+}
