@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use ib_mad::health::{ChangeKind, Checks, Diagnosis, Kind, Plan, check, diff};
+use ib_mad::health::{ChangeKind, Checks, Diagnosis, Endpoint, Finding, Kind, Plan, check, diff};
+use ib_mad::phy::Detail;
 use ib_mad::pma::PortCounters;
 use ib_mad::smp::NodeInfo;
 use ib_mad::snapshot::{Options, Snapshot};
 use ib_tests::fake::{Answer, Cable, Counter, Fake, Network, Node, Request, Speed};
+use ib_tests::firmware::Firmware;
 
-use crate::spread;
+use crate::{INIT, MASTER, spread};
 
 const SEEDS: u64 = 3 * FAULTS;
 const FAULTS: u64 = 17;
@@ -20,6 +22,14 @@ type End = (String, u8);
 
 fn borrow(end: &End) -> (&str, u8) {
     (&end.0, end.1)
+}
+
+struct Planted {
+    kind: Kind,
+    /// Whether it is found without a plan or an earlier snapshot.
+    needs_no_baseline: bool,
+    /// The ports at fault. Its finding must name one of their cables, or their node.
+    ends: Vec<End>,
 }
 
 /// A fat tree of two or three tiers, with one to three rails. No single fault cuts off more than
@@ -102,8 +112,8 @@ impl Tree {
         spread(Fake::new(nodes, cables))
     }
 
-    /// Plants a fault. Returns the kind of its finding, and whether that needs no baseline.
-    fn plant(&self, fault: u64, rng: &mut Rng, fake: &Fake) -> (Kind, bool) {
+    /// Plants a fault.
+    fn plant(&self, fault: u64, rng: &mut Rng, fake: &Fake) -> Planted {
         let host = rng.choice(&self.hosts[1..]).unwrap();
         let switch =
             rng.choice(self.switches.iter().filter(|name| *name != "leaf000").collect::<Vec<_>>());
@@ -125,13 +135,19 @@ impl Tree {
                 }
             })
         };
-        match fault {
+        let is_of_host = matches!(fault, 1 | 3 | 5 | 13) || (fault == 14 && rng.bool());
+        let ends = match fault {
+            _ if is_of_host => of_host.clone(),
+            0 | 7..=10 | 12 => vec![end.clone()],
+            _ => of_switch.clone(),
+        };
+        let (kind, needs_no_baseline) = match fault {
             0..=2 => {
-                pull([std::slice::from_ref(end), &of_host, &of_switch][fault as usize]);
+                pull(&ends);
                 (Kind::CableMissing, false)
             }
             3 | 4 => {
-                for end in if fault == 3 { &of_host } else { &of_switch } {
+                for end in &ends {
                     count(&self.peers[end], Counter::LinkDowned, rng.u64(1..=2));
                 }
                 (Kind::LinkFlapping, false)
@@ -165,7 +181,7 @@ impl Tree {
             }
             11 => {
                 let ends = of_switch.iter().flat_map(|end| [end, &self.peers[end]]);
-                fake.change(|network| ends.for_each(|end| network.port(borrow(end)).state = 2));
+                fake.change(|network| ends.for_each(|end| network.port(borrow(end)).state = INIT));
                 (Kind::PortNotActive, true)
             }
             12 => {
@@ -182,7 +198,7 @@ impl Tree {
             }
             14 => {
                 let (node, twin) =
-                    if rng.bool() { (&host[0], &*self.hosts[0][0]) } else { (switch, "leaf000") };
+                    if is_of_host { (&host[0], &*self.hosts[0][0]) } else { (switch, "leaf000") };
                 fake.change(|network| network.node(node).guid = network.node(twin).guid);
                 (Kind::DuplicateGuid, true)
             }
@@ -195,10 +211,21 @@ impl Tree {
                 (Kind::SilentNode, true)
             }
             _ => {
-                fake.change(|network| network.node(switch).sm_state = Some(3));
+                fake.change(|network| network.node(switch).sm_state = Some(MASTER));
                 (Kind::MultipleMasters, true)
             }
-        }
+        };
+        Planted { kind, needs_no_baseline, ends }
+    }
+
+    /// Whether a finding names the cable at one of these ports, or the node itself.
+    fn names(&self, finding: &Finding, ends: &[End]) -> bool {
+        let is_at = |named: &Endpoint, end: &End| match named.port {
+            None | Some(0) => named.name == end.0,
+            Some(port) => [end, &self.peers[end]].contains(&&(named.name.clone(), port)),
+        };
+        let mut named = finding.places.iter().flat_map(|place| place.ends());
+        named.any(|named| ends.iter().any(|end| is_at(named, end)))
     }
 
     /// Loses each directed request that crosses the cable at `dead`.
@@ -241,7 +268,7 @@ fn one_fault_is_one_finding() {
         let tree = Tree::new(&mut rng);
         let fake = tree.start(&mut rng);
         let good = take(&fake);
-        let (kind, needs_no_baseline) = tree.plant(seed % FAULTS, &mut rng, &fake);
+        let Planted { kind, needs_no_baseline, ends } = tree.plant(seed % FAULTS, &mut rng, &fake);
         let now = take(&fake);
         for (plan, since) in
             [(None, None), (Some(&good), None), (None, Some(&good)), (Some(&good), Some(&good))]
@@ -255,7 +282,48 @@ fn one_fault_is_one_finding() {
             let diagnosis = judge(&now, plan, since);
             let case = (seed, plan.is_some(), since.is_some());
             assert_eq!(kinds(&diagnosis), [expected], "{case:?}: {:?}", diagnosis.findings);
+            let finding = &diagnosis.findings[0];
+            assert!(tree.names(finding, &ends), "{case:?}: not at {ends:?}: {finding:?}");
         }
+    }
+}
+
+#[test]
+fn one_fault_of_the_physical_layer_is_one_finding() {
+    let (mut options, mut checks) = (Options::default(), Checks::default());
+    (options.phy, checks.phy) = (Some(Detail::Full), true);
+    for seed in 0..10 {
+        let mut rng = Rng::with_seed(seed);
+        let tree = Tree::new(&mut rng);
+        let fake = tree.start(&mut rng);
+        let (firmware, switch) = (Firmware::on(&fake), rng.choice(&tree.switches).unwrap());
+        let end = rng.choice(tree.ends(switch)).unwrap();
+        let kind = match seed % 5 {
+            0 => {
+                firmware.port(borrow(&end), crate::phy::fail);
+                Kind::BitErrors
+            }
+            1 => {
+                firmware.port(borrow(&end), |port| port.rx_microwatts[rng.usize(..4)] = 20);
+                Kind::Optics
+            }
+            2 => {
+                firmware.port(borrow(&end), |port| port.celsius = 90);
+                Kind::Optics
+            }
+            3 => {
+                firmware.node(switch, |node| node.version[2] -= 1);
+                Kind::FirmwareMismatch
+            }
+            _ => {
+                firmware.node(switch, |node| (node.rpm[0], node.celsius) = (0, 110));
+                Kind::SwitchHealth
+            }
+        };
+        let diagnosis = check(&fake.client().snapshot(&options).unwrap(), &checks);
+        assert_eq!(kinds(&diagnosis), [kind], "seed {seed}: {diagnosis:?}");
+        assert!(diagnosis.unchecked.is_empty(), "seed {seed}: {diagnosis:?}");
+        assert!(tree.names(&diagnosis.findings[0], &[end]), "seed {seed}: {diagnosis:?}");
     }
 }
 

@@ -23,7 +23,8 @@ fn site() -> (Site, Firmware) {
     site_at(Speed::Hdr)
 }
 
-fn fail(port: &mut Port) {
+/// Gives a port more bit errors than it can correct.
+pub(crate) fn fail(port: &mut Port) {
     (port.rates, port.errors) = ([(3, 5), (7, 11), (2, 12)], [8400, 240]);
 }
 
