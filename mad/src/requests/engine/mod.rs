@@ -173,7 +173,7 @@ impl<T> Engine<T> {
             let (request, config) = (&pending.request, &self.config);
             let (timeout, tries) = pending.allowance(config);
             let transmit = request.address(config).and_then(|address| {
-                let mad = request.encode_from(self.local, tid, config)?;
+                let mad = request.encode(self.local, tid, config)?;
                 Ok(Transmit {
                     address,
                     finds_pkey: config.finds_pkey

@@ -148,7 +148,7 @@ impl Kernel {
         let from =
             if request.class().is_smp() { Address::smi(from) } else { Address::gsi(from, 0) };
         let mad = request
-            .encode(self.serial as u32, &Config::default())
+            .encode(Guid(0), self.serial as u32, &Config::default())
             .expect("a request that fits a MAD");
         let request = Incoming::new(from, mad.to_vec()).expect("a request, not a response");
         if self.services.iter().any(|service| service.takes(&request)) {
