@@ -89,7 +89,7 @@ impl Server {
                     return Ok(Some(Served { client, request: request.mad().into(), answer }));
                 }
                 Err(SendError::Fatal(error)) => return Err(error),
-                Err(SendError::Refused { .. }) => {}
+                Err(_) => {}
             }
         }
         Ok(None)

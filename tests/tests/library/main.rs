@@ -3,6 +3,7 @@
 mod attributes;
 mod following;
 mod futures;
+mod grh;
 mod jobs;
 mod keys;
 mod layers;

@@ -1,6 +1,6 @@
 //! The blocking driver of the engine.
 
-mod addressing;
+mod partition;
 mod transport;
 mod umad;
 
@@ -12,7 +12,7 @@ use ib_umad::{Guid, Sysfs};
 pub use self::transport::{LocalPort, SendError, Transport};
 pub use self::umad::UmadTransport;
 use super::control::{CHECK_INTERVAL, Counted};
-use crate::engine::{Engine, Job, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
+use crate::engine::{Engine, GrhCache, Job, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
 use crate::serve::{Incoming, MAX_WAITING, Response, Service};
 use crate::{Config, Control, Error};
 
@@ -38,6 +38,7 @@ pub struct Client {
     next_tid: u32,
     /// The local port's GUID, once keys have needed it.
     guid: Option<Guid>,
+    grhs: GrhCache,
     /// The requests that have arrived, if it listens.
     inbox: Option<VecDeque<Incoming>>,
 }
@@ -58,6 +59,7 @@ impl Client {
             control: None,
             next_tid: first_tid(),
             guid: None,
+            grhs: GrhCache::default(),
             inbox: None,
         }
     }
@@ -104,9 +106,11 @@ impl Client {
             self.guid = Some(self.local()?.gid.guid());
         }
         let engine = Engine::new(self.config.clone(), self.next_tid);
-        let mut engine = engine.leaving_by(self.guid.unwrap_or_default());
+        let mut engine = engine.with_local_port(self.guid.unwrap_or_default());
+        engine.grhs = std::mem::take(&mut self.grhs);
         let result = self.drive(&mut engine, &mut job);
         self.next_tid = engine.next_tid();
+        self.grhs = engine.grhs;
         result.map(|()| job.finish())
     }
 
@@ -138,9 +142,10 @@ impl Client {
         }
     }
 
-    /// Waits for a packet, but with a control no longer than it may go unheeded. A request is also
-    /// put in the inbox.
-    fn recv(&mut self, mut wait: Duration) -> Result<Option<Packet>, Error> {
+    /// Waits for a packet, and if that is a request also puts it in the inbox. It may return `None`
+    /// early: with a control, in time for the next look at that.
+    fn recv(&mut self, wait: Duration) -> Result<Option<Packet>, Error> {
+        let mut wait = wait.min(LONGEST_WAIT);
         if let Some(control) = &self.control {
             control.check()?;
             wait = wait.min(CHECK_INTERVAL);
@@ -173,7 +178,7 @@ impl Client {
             }
             let left =
                 timeout.map_or(LONGEST_WAIT, |timeout| timeout.saturating_sub(self.now() - start));
-            self.recv(left.min(LONGEST_WAIT))?;
+            self.recv(left)?;
             is_time_up = left.is_zero();
         }
     }

@@ -76,6 +76,10 @@ pub enum SendError {
         /// What to tell the user.
         message: String,
     },
+    /// This port sends a request of a general service only with a GRH. The engine finds one, and
+    /// sends the request again.
+    #[error("the local port requires a GRH")]
+    NeedsGrh(LocalPort),
     /// Nothing can be sent.
     #[error(transparent)]
     Fatal(#[from] Error),

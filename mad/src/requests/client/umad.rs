@@ -1,10 +1,13 @@
 //! The transport over the kernel's umad interface.
 
+use std::io;
 use std::time::Duration;
 
-use ib_umad::{Address, AgentId, DevicePort, Message, Port, Registration, Rmpp, Selection};
+use ib_umad::{
+    Address, AgentId, DevicePort, LinkLayer, Message, Port, Registration, Rmpp, Selection,
+};
 
-use super::addressing::Addressing;
+use super::partition::ManagementPartition;
 use super::{LocalPort, SendError, Transport};
 use crate::engine::{Packet, Transmit};
 use crate::field::Wire;
@@ -20,7 +23,7 @@ pub struct UmadTransport {
     selection: Selection,
     open: Vec<(DevicePort, Port)>,
     agents: Vec<Agent>,
-    addressing: Addressing,
+    partition: ManagementPartition,
 }
 
 #[derive(Debug)]
@@ -35,7 +38,7 @@ struct Agent {
 impl UmadTransport {
     /// A transport on the ports that [`Sysfs::select`](ib_umad::Sysfs::select) chose.
     pub fn new(selection: Selection) -> Self {
-        Self { selection, open: Vec::new(), agents: Vec::new(), addressing: Addressing::default() }
+        Self { selection, open: Vec::new(), agents: Vec::new(), partition: Default::default() }
     }
 
     /// The open ports, in the order in which they were opened.
@@ -46,6 +49,27 @@ impl UmadTransport {
     /// A packet that already waits at one of the [`ports`](Self::ports).
     pub(crate) fn try_recv(&self, index: usize) -> Result<Option<Packet>, Error> {
         Ok(self.open[index].1.try_recv()?.map(packet))
+    }
+
+    fn address(&mut self, transmit: &Transmit) -> Address {
+        let mut to = transmit.address;
+        if transmit.finds_pkey {
+            let now = self.now();
+            to.pkey_index = self.partition.index(self.selection.gsi(), now);
+        }
+        to
+    }
+
+    /// Sysfs does not say whether a port requires a GRH. The kernel refuses a MAD without one with
+    /// EINVAL, before anything is sent (`rdma_check_ah_attr`), so that is the sign. RoCE requires
+    /// one too, but has no SA to ask for it.
+    fn lacks_grh(&self, transmit: &Transmit, error: &SendError) -> bool {
+        let is_einval =
+            |errno| io::Error::from_raw_os_error(errno).kind() == io::ErrorKind::InvalidInput;
+        matches!(*error, SendError::Refused { errno: Some(errno), .. } if is_einval(errno))
+            && transmit.address.grh.is_none()
+            && !transmit.header().class().is_smp()
+            && self.selection.gsi().link_layer() == Ok(LinkLayer::InfiniBand)
     }
 
     /// Sends a MAD through an agent of its class, version and OUI.
@@ -113,12 +137,13 @@ fn packet(message: Message) -> Packet {
 
 impl Transport for UmadTransport {
     fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
-        let (port, mut addressing) = (self.selection.gsi().clone(), self.addressing);
-        let result = addressing.send(&port, transmit, self.now(), |to| {
-            self.write(to, &transmit.mad, transmit.timeout, transmit.retries)
-        });
-        self.addressing = addressing;
-        result
+        let to = self.address(transmit);
+        match self.write(&to, &transmit.mad, transmit.timeout, transmit.retries) {
+            Err(error) if self.lacks_grh(transmit, &error) => {
+                Err(SendError::NeedsGrh(self.local()?))
+            }
+            result => result,
+        }
     }
 
     fn listen(&mut self, services: &[Service]) -> Result<(), Error> {
@@ -164,5 +189,64 @@ impl Transport for UmadTransport {
             sm_lid: port.sm_lid()?,
             sm_sl: port.sm_sl().unwrap_or_default(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use ib_umad::{Grh, Lid, Sysfs};
+
+    use super::*;
+    use crate::engine::Engine;
+    use crate::{Config, Request};
+
+    const EINVAL: i32 = 22;
+    const ENOMEM: i32 = 12;
+
+    fn transport(root: &tempfile::TempDir, link_layer: &str) -> UmadTransport {
+        let port = root.path().join("class/infiniband/mlx5_0/ports/1");
+        std::fs::create_dir_all(port.join("pkeys")).unwrap();
+        let pkeys = [("pkeys/0", "0x8001"), ("pkeys/1", "0x7fff"), ("pkeys/2", "0xffff")];
+        for (name, text) in pkeys.into_iter().chain([("link_layer", link_layer)]) {
+            std::fs::write(port.join(name), text).unwrap();
+        }
+        let port = Sysfs::at(root.path()).device("mlx5_0").unwrap().port(1).unwrap();
+        UmadTransport::new(port.into())
+    }
+
+    fn transmit(class: Class, config: Config) -> Transmit {
+        let mut engine = Engine::new(config, 1);
+        engine.submit((), Request::class_port_info(class, Lid(1)));
+        engine.poll_transmit(Instant::now()).unwrap()
+    }
+
+    #[test]
+    fn the_management_partition_is_used_unless_one_is_chosen() {
+        let (root, usual) = (tempfile::tempdir().unwrap(), Config::default);
+        let mut transport = transport(&root, "InfiniBand");
+        let mut index = |class, config| transport.address(&transmit(class, config)).pkey_index;
+        assert_eq!(index(Class::SUBN_ADM, usual()), 2);
+        assert_eq!(index(Class::PERF, usual()), 2);
+        assert_eq!(index(Class::SUBN, usual()), 0);
+        assert_eq!(index(Class::PERF, Config { pkey_index: 1, ..usual() }), 1);
+        assert_eq!(index(Class::PERF, Config { finds_pkey: false, ..usual() }), 0);
+    }
+
+    #[test]
+    fn only_einval_for_a_general_service_on_infiniband_asks_for_a_grh() {
+        let root = tempfile::tempdir().unwrap();
+        let lacks_grh = |link_layer, transmit: &Transmit, errno| {
+            let refusal = SendError::Refused { errno: Some(errno), message: String::new() };
+            transport(&root, link_layer).lacks_grh(transmit, &refusal)
+        };
+        let mut counters = transmit(Class::PERF, Config::default());
+        assert!(lacks_grh("InfiniBand", &counters, EINVAL));
+        assert!(!lacks_grh("InfiniBand", &counters, ENOMEM));
+        assert!(!lacks_grh("Ethernet", &counters, EINVAL));
+        assert!(!lacks_grh("InfiniBand", &transmit(Class::SUBN, Config::default()), EINVAL));
+        counters.address.grh = Some(Grh::default());
+        assert!(!lacks_grh("InfiniBand", &counters, EINVAL));
     }
 }

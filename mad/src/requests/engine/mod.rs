@@ -12,6 +12,7 @@
 
 mod combine;
 mod config;
+mod grh;
 mod job;
 mod packet;
 mod pending;
@@ -25,6 +26,7 @@ use ib_umad::Guid;
 pub use self::combine::{Either, Join, Then};
 pub use self::config::Config;
 pub(crate) use self::config::tries;
+pub(crate) use self::grh::GrhCache;
 pub use self::job::{Batch, Job};
 pub use self::packet::{Packet, Transmit};
 use self::pending::{Next, Pending};
@@ -72,10 +74,12 @@ pub struct Engine<T> {
     /// Each flight's next timer.
     timers: BTreeSet<(Instant, u32)>,
     /// Requests that a busy agent turned away, by when to send them again.
-    resting: BTreeMap<(Instant, u32), Pending<T>>,
+    backing_off: BTreeMap<(Instant, u32), Pending<T>>,
     overdue: VecDeque<u32>,
     completions: VecDeque<(T, Result<Reply, Failure>)>,
     strays: u64,
+    /// A driver that makes an engine for each job carries this from one to the next.
+    pub(crate) grhs: GrhCache,
 }
 
 struct Flight<T> {
@@ -108,16 +112,17 @@ impl<T> Engine<T> {
             next_tid: first_tid,
             flights: HashMap::new(),
             timers: BTreeSet::new(),
-            resting: BTreeMap::new(),
+            backing_off: BTreeMap::new(),
             overdue: VecDeque::new(),
             completions: VecDeque::new(),
             strays: 0,
+            grhs: GrhCache::default(),
         }
     }
 
     /// Names the port that requests leave by. Without it, no directed route has a key in
     /// [`Config::keys`].
-    pub fn leaving_by(self, local: Guid) -> Self {
+    pub fn with_local_port(self, local: Guid) -> Self {
         Self { local, ..self }
     }
 
@@ -132,7 +137,7 @@ impl<T> Engine<T> {
         self.windows.iter().all(|window| window.has_spare_room() && window.waiting() < MAX_BACKLOG)
     }
 
-    /// Gives a job its news, and takes as many requests from it as there is room for.
+    /// Gives a job its results and overdue requests, and takes as many requests from it as there is room for.
     pub fn serve(&mut self, job: &mut impl Job<Tag = T>) {
         while let Some(tag) = self.poll_overdue() {
             job.handle_overdue(tag);
@@ -202,13 +207,16 @@ impl<T> Engine<T> {
         transmit: &Transmit,
         result: Result<(), SendError>,
     ) -> Result<(), Error> {
+        let tid = transmit.header().transaction_id() as u32;
         match result {
             Ok(()) => {}
             Err(SendError::Refused { errno, message }) => {
-                self.fail(
-                    transmit.header().transaction_id() as u32,
-                    Cause::Refused { errno, message },
-                );
+                self.fail(tid, Cause::Refused { errno, message });
+            }
+            Err(SendError::NeedsGrh(local)) => {
+                if let Some(Flight { pending, sent, .. }) = self.withdraw(tid) {
+                    self.add_grh(sent, pending, &local);
+                }
             }
             Err(SendError::Fatal(error)) => return Err(error),
         }
@@ -221,7 +229,10 @@ impl<T> Engine<T> {
             Packet::Expired(header) => (header, None),
             Packet::Mad { from, mad } => match MadHeader::from_bytes(&mad) {
                 Ok(header) if header.method().is_response() => (header, Some((from, mad))),
-                _ => return self.strays += 1,
+                _ => {
+                    self.strays += 1;
+                    return;
+                }
             },
         };
         let tid = header.transaction_id() as u32;
@@ -229,7 +240,7 @@ impl<T> Engine<T> {
             Some(flight) if flight.pending.request.class() == header.class() => {
                 let request = &flight.pending.request;
                 let reply = answer.map(|(from, mad)| Reply::new(header, from, mad, request));
-                self.land(now, tid, reply);
+                self.end_flight(now, tid, reply);
             }
             _ => self.strays += 1,
         }
@@ -237,13 +248,14 @@ impl<T> Engine<T> {
 
     /// When [`handle_timeout`](Self::handle_timeout) is due, if anything is awaited.
     pub fn poll_timeout(&self) -> Option<Instant> {
-        let next = [self.timers.first(), self.resting.keys().next()];
+        let next = [self.timers.first(), self.backing_off.keys().next()];
         next.into_iter().flatten().map(|&(when, _)| when).min()
     }
 
     /// Lets time pass. Hand over all packets that have arrived first, or they count as late.
     pub fn handle_timeout(&mut self, now: Instant) {
-        while let Some(entry) = self.resting.first_entry().filter(|entry| entry.key().0 <= now) {
+        while let Some(entry) = self.backing_off.first_entry().filter(|entry| entry.key().0 <= now)
+        {
             let pending = entry.remove();
             self.enqueue(pending);
         }
@@ -259,7 +271,7 @@ impl<T> Engine<T> {
                         self.overdue.push_back(tid);
                     }
                 }
-                _ => self.land(now, tid, None),
+                _ => self.end_flight(now, tid, None),
             }
         }
     }
@@ -303,15 +315,22 @@ impl<T> Engine<T> {
         Some(flight)
     }
 
+    /// Takes back a flight that was never sent.
+    fn withdraw(&mut self, tid: u32) -> Option<Flight<T>> {
+        let flight = self.take(tid)?;
+        let pending = &flight.pending;
+        self.windows[window_of(&pending.request)].finish(pending.node, tid, End::Withdrawn);
+        Some(flight)
+    }
+
     fn fail(&mut self, tid: u32, cause: Cause) {
-        if let Some(Flight { pending, .. }) = self.take(tid) {
-            self.windows[window_of(&pending.request)].finish(pending.node, tid, End::Withdrawn);
-            self.complete(pending, Err(cause));
+        if let Some(Flight { pending, sent, .. }) = self.withdraw(tid) {
+            self.complete(sent, pending, Err(cause));
         }
     }
 
     /// Ends a transmission, with its answer or with none.
-    fn land(&mut self, now: Instant, tid: u32, reply: Option<Reply>) {
+    fn end_flight(&mut self, now: Instant, tid: u32, reply: Option<Reply>) {
         let Some(Flight { mut pending, sent, .. }) = self.take(tid) else {
             return;
         };
@@ -328,17 +347,20 @@ impl<T> Engine<T> {
         };
         self.windows[window_of(&pending.request)].finish(node, tid, end);
         match next {
-            Next::Done(result) => self.complete(pending, result),
+            Next::Done(result) => self.complete(now, pending, result),
             Next::Again(Duration::ZERO) => self.enqueue(pending),
-            Next::Again(pause) => drop(self.resting.insert((now + pause, tid), pending)),
+            Next::Again(pause) => drop(self.backing_off.insert((now + pause, tid), pending)),
         }
     }
 
-    fn complete(&mut self, pending: Pending<T>, result: Result<Reply, Cause>) {
+    fn complete(&mut self, now: Instant, pending: Pending<T>, result: Result<Reply, Cause>) {
         let request = &pending.request;
         let result = result.map_err(|cause| {
             Failure::new(request, cause).with_hint(request.key_hint(&self.config, self.local))
         });
+        if pending.is_postponed() {
+            return self.resume(now, pending, result);
+        }
         if request.class().is_smp() && request.attribute_id() == NodeInfo::ID {
             self.tell_keys(request, &result);
         }

@@ -15,6 +15,8 @@ const MAX_BACKOFF: Duration = Duration::from_millis(128);
 pub(super) struct Pending<T> {
     pub(super) tag: T,
     pub(super) request: Request,
+    /// The caller's request, while `request` asks the SA how to address it.
+    postponed: Option<Box<Request>>,
     /// Which node's queue it is in.
     pub(super) node: u64,
     pub(super) was_overdue: bool,
@@ -42,12 +44,41 @@ impl<T> Pending<T> {
             tag,
             node: node_of(&request),
             request,
+            postponed: None,
             was_overdue: false,
             tries: 0,
             waited: Duration::ZERO,
             backed_off: Duration::ZERO,
             redirects: 0,
         }
+    }
+
+    /// Changes where the request goes from now on.
+    pub(super) fn send_to(&mut self, to: Address) {
+        self.request.redirect(to);
+        self.node = node_of(&self.request);
+    }
+
+    /// Puts the request aside until [`resume`](Self::resume), and `query` in its place.
+    pub(super) fn postpone_for(&mut self, query: Request) {
+        self.postponed = Some(Box::new(self.replace(query)));
+    }
+
+    pub(super) fn is_postponed(&self) -> bool {
+        self.postponed.is_some()
+    }
+
+    pub(super) fn resume(&mut self) {
+        if let Some(request) = self.postponed.take() {
+            self.replace(*request);
+        }
+    }
+
+    /// The new request has all its tries. Redirects keep counting, so that no loop is endless.
+    fn replace(&mut self, request: Request) -> Request {
+        self.node = node_of(&request);
+        (self.tries, self.waited, self.backed_off) = (0, Duration::ZERO, Duration::ZERO);
+        std::mem::replace(&mut self.request, request)
     }
 
     /// The timeout and the number of tries for the next transmission.
@@ -68,7 +99,11 @@ impl<T> Pending<T> {
         let (timeout, allowed) = self.allowance(config);
         let used = (elapsed.div_duration_f64(timeout).round() as u32).clamp(1, allowed);
         self.waited += timeout * used;
-        self.spend(used, Cause::Timeout { tries: self.tries + used, waited: self.waited }, config)
+        self.retry_or_fail(
+            used,
+            Cause::Timeout { tries: self.tries + used, waited: self.waited },
+            config,
+        )
     }
 
     /// Takes a MAD with the right class and transaction ID.
@@ -80,7 +115,7 @@ impl<T> Pending<T> {
             return self.redirected(&reply, config);
         }
         if method != self.request.method().response() || attribute != self.request.attribute_id() {
-            return self.spend(1, Cause::Mismatch { method, attribute }, config);
+            return self.retry_or_fail(1, Cause::Mismatch { method, attribute }, config);
         }
         if status.is_busy()
             && self.backed_off < self.request.try_timeout(config) * self.request.tries(config)
@@ -94,12 +129,12 @@ impl<T> Pending<T> {
         }
         match reply.check_length(&self.request) {
             Ok(()) => Next::Done(Ok(reply)),
-            Err(cause) => self.spend(1, cause, config),
+            Err(cause) => self.retry_or_fail(1, cause, config),
         }
     }
 
     /// Uses up tries. With none left, or if repeating might change something, fails with `cause`.
-    fn spend(&mut self, tries: u32, cause: Cause, config: &Config) -> Next {
+    fn retry_or_fail(&mut self, tries: u32, cause: Cause, config: &Config) -> Next {
         self.tries += tries;
         match self.request.method() {
             Method::GET | Method::GET_TABLE if self.tries < self.request.tries(config) => {
@@ -111,11 +146,8 @@ impl<T> Pending<T> {
 
     fn redirected(&mut self, reply: &Reply, config: &Config) -> Next {
         let class = self.request.class();
-        let info = match ClassPortInfo::from_bytes(payload::data(
-            class,
-            class.data_range().start,
-            reply.mad(),
-        )) {
+        let data = payload::data(class, class.data_range().start, reply.mad());
+        let info = match ClassPortInfo::from_bytes(data) {
             Ok(info) => info,
             Err(short) => return Next::Done(Err(Cause::Short(short))),
         };
@@ -138,8 +170,7 @@ impl<T> Pending<T> {
             ..self.request.address(config).unwrap_or_default()
         };
         self.redirects += 1;
-        self.request.redirect(to);
-        self.node = node_of(&self.request);
+        self.send_to(to);
         Next::Again(Duration::ZERO)
     }
 }

@@ -36,7 +36,7 @@ pub(super) struct Shared {
 
 impl Shared {
     pub(super) fn new(config: Config, local: Guid) -> Self {
-        let engine = Mutex::new(Some(Engine::new(config, first_tid()).leaving_by(local)));
+        let engine = Mutex::new(Some(Engine::new(config, first_tid()).with_local_port(local)));
         Self { engine, work: Notify::new(), room: Notify::new(), error: OnceLock::new() }
     }
 
