@@ -9,13 +9,13 @@ use crate::field::{self, Field};
 use crate::{Attribute, Class, Layout};
 
 /// Zeroes the keys in a MAD: that of its class, and those in any attribute of this crate, or in
-/// each record of a table. The MAD may end anywhere.
+/// each record of a table. The MAD may end anywhere. In a class with an OUI only the attribute
+/// tells whether there is a key, so use [`blank_keys_of`] there.
 pub fn blank_keys(mad: &mut [u8]) {
     let Ok(header) = MadHeader::from_bytes(mad) else {
         return;
     };
     let class = header.class();
-    // Most classes with an OUI have data where a key would be.
     if !class.has_oui() {
         blank_class_key(class, mad);
     }
@@ -36,7 +36,8 @@ pub fn blank_keys(mad: &mut [u8]) {
 /// Zeroes the secret rows of `A` in a MAD, if that is what it holds. [`blank_keys`] does not know
 /// the attributes of other crates.
 pub fn blank_keys_of<A: Attribute>(mad: &mut [u8]) {
-    let held = MadHeader::from_bytes(mad).map(|at| (at.class().of_attributes(), at.attribute_id()));
+    let held = MadHeader::from_bytes(mad)
+        .map(|header| (header.class().of_attributes(), header.attribute_id()));
     if held == Ok((A::CLASS.of_attributes(), A::ID)) {
         blank_records(A::FIELDS, A::DATA_OFFSET, mad);
         if A::CLASS.key_range().is_some_and(|key| key.end <= A::DATA_OFFSET) {

@@ -4,10 +4,12 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use ib_mad::field::DumpStyle;
 use ib_mad::keys::Keys;
+use ib_mad::sa::{PortInfoRecord, Query};
 use ib_mad::smp::{NodeInfo, NodeType, PortInfo};
 use ib_mad::watch::Watcher;
-use ib_mad::{Class, Client, Config, DirectedPath, Lid, Method, Request, Route};
+use ib_mad::{Class, Client, Config, DirectedPath, Layout, Lid, Method, Request, Route};
 use ib_tests::Fabric;
 use ib_tests::fake::{Cable, Fake};
 use tempfile::TempDir;
@@ -150,7 +152,17 @@ fn debug_output_has_no_key() {
     let packet =
         ib_mad::engine::Packet::Mad { from: *reply.from(), mad: reply.mad().to_vec().into() };
     let (fabric, keys) = (client.discover().unwrap(), &client.config().keys);
-    let text = format!("{client:?} {keys:?} {reply:?} {packet:?} {fabric:?}");
+    let mut text = format!("{client:?} {keys:?} {reply:?} {packet:?} {fabric:?}");
+
+    let mut record = PortInfoRecord::default();
+    record.set_port_info(reply.attribute());
+    lab.fake.hook(move |request, _| request.reply_as(&record).edit_mad(|mad| mad[45] = 9));
+    let table = client.sa_table(&Query::<PortInfoRecord>::new()).unwrap();
+    assert!(has_key(table.iter().next().unwrap().as_bytes()));
+    text += &format!("{table:?} {record:?}");
+    for field in PortInfoRecord::FIELDS {
+        field.write_line(record.as_bytes(), DumpStyle::default(), &mut text);
+    }
     assert!(!has_key(text.as_bytes()), "{text}");
 }
 
@@ -237,7 +249,8 @@ fn stale_files_are_named_and_a_watcher_reads_new_ones() {
     lab.swap_gpu04_and_slow05();
     let stale = client.watch(&mut watcher).unwrap().snapshot;
     assert_eq!(stale.fabric.nodes().len(), 7);
-    assert!(stale.fabric.faults().iter().all(|fault| fault.detail.contains("key files")));
+    let blames_files = stale.fabric.faults().iter().map(|fault| fault.detail.contains("key files"));
+    assert_eq!(Vec::from_iter(blames_files), [true; 2]);
     client.get::<NodeInfo>(Lid(5), 0).unwrap();
 
     lab.protect(0);

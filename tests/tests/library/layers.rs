@@ -74,8 +74,11 @@ fn the_first_and_last_layers_do_no_io() {
 fn every_attribute_with_a_key_is_blanked_in_captures() {
     let blanking = code(&source().join("wire/keys.rs"));
     let tables = files(&source()).iter().map(|file| code(file)).collect::<String>();
-    let keyed = captures(r"pub struct (\w+)\[\d+\] = [^}]*, secret\b", &tables);
-    assert!(keyed.contains(&"PortInfo".into()));
+    let with_row =
+        |row: &str| captures(&format!(r"pub struct (\w+)\[\d+\] = [^}}]*{row}"), &tables);
+    let mut keyed = with_row(r", secret\b");
+    keyed.extend(with_row(&format!(r"Nested\((?:{})::", keyed.join("|"))));
+    assert!(keyed.contains(&"PortInfo".into()) && keyed.contains(&"PortInfoRecord".into()));
     for name in keyed {
         let is_listed = [format!("<{name}>"), format!("{name}::FIELDS")]
             .iter()

@@ -4,7 +4,7 @@ use std::fmt;
 
 use ib_umad::Gid;
 
-use super::{Field, Format, Layout, Wire, until_nul};
+use super::{Field, Format, Layout, Wire, blank_keys, until_nul};
 
 /// What stands in place of a key.
 pub const HIDDEN: &str = "<not displayed>";
@@ -87,10 +87,15 @@ impl Field {
     fn write_labelled(&self, label: &str, bytes: &[u8], style: DumpStyle, out: &mut String) {
         (0..style.tabs).for_each(|_| out.push('\t'));
         write_label(label, out);
-        if style.shows(self) {
-            self.write_value(bytes, out);
-        } else {
-            out.push_str(HIDDEN);
+        match self.format {
+            _ if !style.shows(self) => out.push_str(HIDDEN),
+            // On one line a layout is in hex, and it may have keys of its own.
+            Format::Nested(_) if !style.show_keys => {
+                let mut blanked = bytes.to_vec();
+                blank_keys(&[*self], &mut blanked);
+                self.write_value(&blanked, out);
+            }
+            _ => self.write_value(bytes, out),
         }
         out.push('\n');
     }
@@ -144,7 +149,7 @@ fn write_digits<const BASE: u64>(mut number: u64, at_least: usize, out: &mut Str
 }
 
 /// A C string from the fabric, with a space for each byte that is not printable ASCII.
-fn printable(bytes: &[u8]) -> impl Iterator<Item = char> {
+pub(crate) fn printable(bytes: &[u8]) -> impl Iterator<Item = char> {
     until_nul(bytes).iter().map(|&byte| if byte.is_ascii_graphic() { byte.into() } else { ' ' })
 }
 

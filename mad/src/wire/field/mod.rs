@@ -17,9 +17,11 @@ pub use self::bits::Wire;
 pub use self::bits::{get_bits, get_bytes, put_bits, put_bytes};
 #[doc(hidden)]
 pub use self::dump::debug;
+pub(crate) use self::dump::printable;
 pub use self::dump::{DumpStyle, HIDDEN, write_label};
 pub(crate) use self::macros::{attribute, wire_enum, wire_flags, wire_number};
 use crate::Class;
+use crate::header::{MadHeader, VendorHeader};
 
 /// A structure of fixed length and layout. It keeps every byte that it was made from, so
 /// reserved bits and unknown values survive a read and a write.
@@ -339,7 +341,8 @@ pub const fn check_attribute<A: Attribute>() {
         "classes 0x30 to 0x4f, and no others, need an OUI"
     );
     assert!(A::OUI >> 24 == 0, "an OUI has 24 bits");
-    assert!(A::DATA_OFFSET >= 24, "an attribute overlaps the common header");
+    let headers = if A::CLASS.has_oui() { VendorHeader::LEN } else { MadHeader::LEN };
+    assert!(A::DATA_OFFSET >= headers, "an attribute overlaps the headers");
     assert!(
         A::DATA_OFFSET + A::LEN <= A::CLASS.data_range().end,
         "an attribute does not fit a MAD"

@@ -1,5 +1,6 @@
 //! The records of one GetTable reply.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use bytes::Bytes;
@@ -7,7 +8,7 @@ use bytes::Bytes;
 use crate::Layout;
 
 /// The records that the SA returned, in its order, still in the buffer that they arrived in.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[doc(alias = "sa_query_result")]
 pub struct Table<R> {
     data: Bytes,
@@ -42,5 +43,13 @@ impl<R: Layout> Table<R> {
     /// at one MAD.
     pub fn is_cut(&self) -> bool {
         (1..R::LEN).contains(&(self.data.len() % self.stride))
+    }
+}
+
+/// Leaves out the records, since they may hold keys.
+impl<R> fmt::Debug for Table<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Table");
+        out.field("bytes", &self.data.len()).field("stride", &self.stride).finish_non_exhaustive()
     }
 }
