@@ -88,15 +88,14 @@ fn lids_avoid_each_other() {
 
 #[test]
 fn every_speed_decodes() {
-    use Speed::*;
-    for speed in [Sdr, Ddr, Qdr, Fdr10, Fdr, Edr, Hdr, Ndr, Xdr] {
+    for speed in Speed::all() {
         let cable = Cable::new(("a", 1), ("b", 1)).speed(speed).lanes(2);
         let fake = Fake::without_sm([Node::switch("a", 2), Node::adapter("b", 1)], [cable]);
         let mut client = fake.client();
         let [port_0, port] = [0, 1].map(|n| client.get::<PortInfo>(Route::LOCAL, n).unwrap());
         let mlnx: MlnxExtPortInfo = client.get(Route::LOCAL, 1).unwrap();
         let link = Link::new(&port, &port_0).with_mlnx(Some(&mlnx));
-        assert_eq!(link.speed().unwrap().to_string(), format!("{speed:?}").to_uppercase());
+        assert_eq!(link.speed(), Some(speed));
         assert_eq!((port.link_width_active(), port.port_state()), (16, PortState::INIT));
     }
 }

@@ -6,18 +6,6 @@ use regex::Regex;
 
 use super::{Cable, Node, Speed};
 
-const SPEEDS: [(&str, Speed); 9] = [
-    ("SDR", Speed::Sdr),
-    ("DDR", Speed::Ddr),
-    ("QDR", Speed::Qdr),
-    ("FDR10", Speed::Fdr10),
-    ("FDR", Speed::Fdr),
-    ("EDR", Speed::Edr),
-    ("HDR", Speed::Hdr),
-    ("NDR", Speed::Ndr),
-    ("XDR", Speed::Xdr),
-];
-
 pub(super) fn parse(text: &str) -> (Vec<Node>, Vec<Cable>) {
     let pattern = |text| Regex::new(text).expect("a valid pattern");
     let head = pattern(r#"(?m)^(Switch|Ca|Rt)\s+(\d+) "(.*?)"\s+# "(.*)"(?:.* lid (\d+))?"#);
@@ -52,10 +40,10 @@ pub(super) fn parse(text: &str) -> (Vec<Node>, Vec<Cable>) {
                 found.get(4).map_or(0, |lid| number(lid.as_str()));
             // Both ends list a cable, and the switch's line always has its speed.
             if let (Some(lanes), Some(speed)) = (found.get(5), found.get(6)) {
-                let speed = SPEEDS.iter().find(|(name, _)| *name == speed.as_str());
+                let speed = Speed::from_name(speed.as_str());
                 let ends = [here.min(there), here.max(there)];
                 let cable = Cable::new(ends[0], ends[1]);
-                let cable = cable.speed(speed.expect("a known speed").1);
+                let cable = cable.speed(speed.expect("a known speed"));
                 let ends = ends.map(|(node, port)| (node.to_owned(), port));
                 cables.entry(ends).or_insert(cable.lanes(number(lanes.as_str())));
             }

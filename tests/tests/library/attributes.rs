@@ -4,14 +4,13 @@ use ib_mad::field::DumpStyle;
 use ib_mad::header::{blank_keys, blank_keys_of};
 use ib_mad::pma::PortCounters;
 use ib_mad::sa::{NodeRecord, PathRecord, Query};
-use ib_mad::smp::{NodeDescription, NodeInfo, PortInfo};
+use ib_mad::smp::{NodeDescription, NodeInfo, PortInfo, PortState};
 use ib_mad::{Class, Layout, Lid, Request, WrongType};
 use ib_tests::fake::{Counter, Fake};
 use serde_json::json;
 
 ib_mad::wire_enum! {
-    /// A code.
-    pub struct Health(u8) {
+    pub(crate) struct Health(u8) {
         GOOD = 1, "Good";
     } else "health {}"
 }
@@ -34,7 +33,7 @@ ib_mad::attribute! {
 
 ib_mad::attribute! {
     pub(crate) struct OtherVendors[14] = 0x33, 0x0123, oui = 0x000001 {
-        first, set_first: u8 = 0, 8, "First", Dec;
+        state, set_state: PortState = 0, 8, "State", PortState::FORMAT;
     }
 }
 
@@ -97,6 +96,20 @@ fn a_request_has_its_class_version_oui_offset_and_key() {
         (&mad[40..48], &mad[48..62]),
         (&[0; 8][..], Module::from(BYTES).without_keys().as_bytes())
     );
+}
+
+#[test]
+fn the_fake_knows_an_attribute_by_its_oui_and_offset() {
+    let fake = Fake::lab();
+    fake.hook(|request, network| match request.is::<Module>() {
+        true => request
+            .reply_as(&Module::from(BYTES))
+            .edit_as(|module: &mut Module| module.set_name(*b"new")),
+        false => network.answer(request),
+    });
+    let module: Module = fake.client().get(Lid(5), 0).unwrap();
+    assert_eq!((&module.name(), module.flags()), (b"new", [true, false, true]));
+    assert!(fake.client().get::<OtherVendors>(Lid(5), 0).is_err());
 }
 
 #[test]

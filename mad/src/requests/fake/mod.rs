@@ -51,18 +51,18 @@ mod transport;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::notice::Notice;
-use crate::serve::Response;
-use crate::{Client, Lid};
-
 pub use self::network::Network;
 #[doc(hidden)]
 pub use self::node::Modes;
-pub use self::node::{Cable, End, Node, Port, Speed};
+pub use self::node::{Cable, End, Node, Port};
 pub use self::packet::{Answer, Request};
 pub use self::pma::Counter;
 use self::transport::Kernel;
 pub use self::transport::Traffic;
+pub use crate::link::Speed;
+use crate::notice::Notice;
+use crate::serve::Response;
+use crate::{Client, Lid, Method};
 
 /// A fake fabric, and a [`Transport`](crate::Transport) into it that repeats and expires requests
 /// as the kernel does. Clones share everything, so only one client may wait at a time.
@@ -143,10 +143,7 @@ impl Fake {
     /// Has the SA report a notice, if there is a subscription to its trap.
     pub fn report(&self, notice: &Notice) {
         if let Some(sa) = self.change(|network| sa::reporter(network, notice)) {
-            self.deliver(
-                sa,
-                &crate::Request::set(sa, 0, notice).with_method(crate::Method::REPORT),
-            );
+            self.deliver(sa, &crate::Request::set(sa, 0, notice).with_method(Method::REPORT));
         }
     }
 

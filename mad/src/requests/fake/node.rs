@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::Counter;
+use super::{Counter, Speed};
 
 /// A node's name and one of its port numbers.
 pub type End<'a> = (&'a str, u8);
@@ -121,22 +121,6 @@ pub(super) struct Link {
 
 /// A node's index and one of its port numbers.
 pub(super) type Place = (usize, u8);
-
-/// A lane speed.
-#[allow(missing_docs)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Speed {
-    Sdr,
-    Ddr,
-    Qdr,
-    Fdr10,
-    Fdr,
-    Edr,
-    Hdr,
-    Ndr,
-    Xdr,
-}
 
 /// A cable. The ports that it is plugged into take on its speed and width as their best.
 #[derive(Clone, Debug)]
@@ -273,7 +257,7 @@ pub(super) fn up_to((speed, lanes): (Speed, u8)) -> (u16, u16) {
 }
 
 impl Speed {
-    /// Its bit in [`Port::speed`].
+    /// Its bit in a fake port's sets of speeds.
     #[doc(hidden)]
     pub fn bit(self) -> u16 {
         1 << self as u16

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::{Attribute, Layout};
+use crate::Attribute;
 
 /// A field: its offset and its width, in bits.
 pub(super) type Field = (usize, usize);
@@ -102,7 +102,8 @@ impl Request {
 
     /// Whether it is about this attribute.
     pub fn is<A: Attribute>(&self) -> bool {
-        (self.class() & 0x7f, self.attribute()) == (A::CLASS.0, A::ID)
+        let oui = if A::CLASS.has_oui() { get(&self.mad, (296, 24)) as u32 } else { 0 };
+        (self.class() & 0x7f, self.attribute(), oui) == (A::CLASS.0, A::ID, A::OUI)
     }
 
     /// The attribute modifier.
@@ -182,11 +183,12 @@ impl Answer {
     }
 
     /// Changes the attribute through its type.
-    pub fn edit_as<L: Layout>(self, mut edit: impl FnMut(&mut L)) -> Self {
-        self.edit(|bytes| {
-            let mut value = L::from_bytes(bytes).expect("the reply holds the attribute");
+    pub fn edit_as<A: Attribute>(self, mut edit: impl FnMut(&mut A)) -> Self {
+        self.edit_mad(|mad| {
+            let bytes = &mut mad[A::DATA_OFFSET..];
+            let mut value = A::from_bytes(bytes).expect("the reply holds the attribute");
             edit(&mut value);
-            bytes[..L::LEN].copy_from_slice(value.as_bytes());
+            bytes[..A::LEN].copy_from_slice(value.as_bytes());
         })
     }
 

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::time::{Duration, Instant};
 
-use crate::engine::{Packet, Transmit};
-use crate::{Address, Config, Error, Gid, Guid, Lid, LocalPort, SendError, Transport};
-
 use super::packet::get;
 use super::port_info::GID_PREFIX;
 use super::{Answer, Fake, Network, Request};
+use crate::engine::{Packet, Transmit};
 use crate::serve::{Incoming, Response, Service};
+use crate::{Address, Config, Error, Gid, Guid, Lid, LocalPort, SendError, Transport};
 
 type Hook = Box<dyn FnMut(&Request, &mut Network) -> Answer + Send>;
 /// When an event is due, and a serial number that orders those due together.
@@ -151,7 +150,7 @@ impl Kernel {
             .encode(Guid(0), self.serial as u32, &Config::default())
             .expect("a request that fits a MAD");
         let request = Incoming::new(from, mad.to_vec()).expect("a request, not a response");
-        if self.services.iter().any(|service| service.takes(&request)) {
+        if self.services.iter().any(|service| service.matches(&request)) {
             self.schedule(Duration::ZERO, Event::Request(from, mad.into()));
         }
     }
@@ -171,7 +170,7 @@ impl Kernel {
     fn handle(&mut self, event: Event) -> Option<Packet> {
         match event {
             Event::Reply(from, mad) => {
-                if let Some(slot) = self.land(&mad) {
+                if let Some(slot) = self.take_timeout(&mad) {
                     self.events.remove(&slot);
                 }
                 let mad = mad.into();
@@ -180,7 +179,7 @@ impl Kernel {
             Event::Request(from, mad) => Some(Packet::Mad { from, mad: mad.into() }),
             Event::Timeout(transmit) if transmit.retries == 0 => {
                 self.traffic.timeouts += 1;
-                self.land(&transmit.mad);
+                self.take_timeout(&transmit.mad);
                 Some(Packet::Expired(transmit.header()))
             }
             Event::Timeout(mut transmit) => {
@@ -191,7 +190,7 @@ impl Kernel {
         }
     }
 
-    fn land(&mut self, mad: &[u8]) -> Option<Slot> {
+    fn take_timeout(&mut self, mad: &[u8]) -> Option<Slot> {
         self.timeouts.remove(&transaction(mad)?)
     }
 }

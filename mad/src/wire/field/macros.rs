@@ -222,14 +222,16 @@ macro_rules! wire_number {
 macro_rules! wire_enum {
     (
         $(#[$meta:meta])*
-        pub struct $name:ident($repr:ty) {
+        $vis:vis struct $name:ident($repr:ty) {
             $($(#[$value_meta:meta])* $value:ident = $code:literal, $text:literal;)*
         } else $unknown:literal
     ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(pub $repr);
+        $vis struct $name(pub $repr);
 
+        // A private code uses only some of its items.
+        #[allow(dead_code, unreachable_pub)]
         impl $name {
             $(
                 $(#[$value_meta])*
@@ -237,8 +239,8 @@ macro_rules! wire_enum {
                 pub const $value: Self = Self($code);
             )*
 
-            #[allow(dead_code)]
-            pub(crate) const FORMAT: $crate::field::Format =
+            /// Its format in a row of `attribute!`.
+            pub const FORMAT: $crate::field::Format =
                 $crate::field::Format::Name(|code, out| match Self(code as $repr).name() {
                     Some(name) => out.push_str(name),
                     None => out.push_str(&Self(code as $repr).to_string()),
@@ -292,7 +294,8 @@ macro_rules! wire_flags {
         }
 
         impl $name {
-            pub(crate) const FORMAT: $crate::field::Format =
+            /// Its format in a row of [`attribute!`](crate::attribute).
+            pub const FORMAT: $crate::field::Format =
                 $crate::field::Format::Mask(|mask, out| {
                     use std::fmt::Write;
                     let _ = write!(out, "{mask:#x}");
