@@ -19,7 +19,7 @@ fn notice(trap: TrapNumber) -> Notice {
     notice
 }
 
-fn wishes() -> [InformInfo; 2] {
+fn two_traps() -> [InformInfo; 2] {
     [TrapNumber::GID_IN_SERVICE, TrapNumber::LINK_STATE_CHANGED].map(InformInfo::for_trap)
 }
 
@@ -57,7 +57,7 @@ fn a_request_waits_while_the_listener_asks_something_itself() {
 fn only_the_sa_is_heard_and_a_drop_unsubscribes() {
     let (fake, control) = (Fake::lab(), Control::default());
     let mut traps =
-        Subscription::new(fake.client().with_control(control.clone()), wishes()).unwrap();
+        Subscription::new(fake.client().with_control(control.clone()), two_traps()).unwrap();
     let forged =
         Request::set(Lid(1), 0, &notice(TrapNumber::BAD_M_KEY)).with_method(Method::REPORT);
     fake.deliver(Lid(5), &forged);
@@ -81,10 +81,10 @@ fn a_subscription_outlasts_lost_answers_and_a_dead_sa_costs_its_drop_a_second() 
         let answer = network.answer(request);
         if count % 2 == 1 { Answer::none() } else { answer }
     });
-    Subscription::new(fake.client(), wishes()).unwrap().unsubscribe().unwrap();
+    Subscription::new(fake.client(), two_traps()).unwrap().unsubscribe().unwrap();
     assert_eq!(informs(&fake), [1, 1, 1, 1, 0, 0, 0, 0]);
 
-    let traps = Subscription::new(fake.client(), wishes()).unwrap();
+    let traps = Subscription::new(fake.client(), two_traps()).unwrap();
     fake.hook(|_, _| Answer::none());
     let start = fake.elapsed();
     drop(traps);
@@ -101,8 +101,9 @@ async fn async_listeners_share_a_client_and_give_their_services_back() {
     let mut server = Listener::new(client.clone(), &pings).await.unwrap();
     let mut smps =
         Listener::new(client.clone(), &[Service::new(Class::SUBN, [Method::TRAP])]).await.unwrap();
-    let mut traps = Subscription::new(client.clone(), wishes()).await.unwrap();
-    assert!(Listener::new(client.clone(), &pings).await.is_err());
+    let mut traps = Subscription::new(client.clone(), two_traps()).await.unwrap();
+    let overlapping = [Service::new(ping::CLASS, [Method::SET, Method::GET]).with_oui(ping::OUI)];
+    assert!(Listener::new(client.clone(), &overlapping).await.is_err());
 
     let trap =
         Request::new(Class::SUBN, Method::TRAP, 2, Lid(1)).with_data(&[0x81, 0, 0, 2, 0, 128]);
@@ -121,5 +122,5 @@ async fn async_listeners_share_a_client_and_give_their_services_back() {
     client.pause(Duration::from_secs(1)).await.unwrap();
     assert_eq!(informs(&fake), [1, 1, 0, 0]);
     Listener::new(client.clone(), &pings).await.unwrap();
-    Subscription::new(client, wishes()).await.unwrap().unsubscribe().await.unwrap();
+    Subscription::new(client, two_traps()).await.unwrap().unsubscribe().await.unwrap();
 }

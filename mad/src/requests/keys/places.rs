@@ -1,4 +1,4 @@
-//! Which port is at a destination: what the files say, less what the fabric has contradicted.
+//! Which port is at a destination: what the files say, unless the fabric has contradicted them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -23,7 +23,7 @@ pub(super) struct Places {
     /// The GUIDs with several cables. The files do not say what is a switch.
     switches: HashSet<Guid>,
     /// Where another port answered than `ports` has.
-    strangers: HashSet<Place>,
+    contradicted: HashSet<Place>,
 }
 
 impl Places {
@@ -40,7 +40,7 @@ impl Places {
                 }
             }
         }
-        Self { ports, switches, strangers: HashSet::new() }
+        Self { ports, switches, contradicted: HashSet::new() }
     }
 
     pub(super) fn port_at(&self, local: Guid, to: &Destination) -> Option<Guid> {
@@ -56,24 +56,24 @@ impl Places {
         };
         match (answer, place) {
             (Some(info), _) if info.port_guid() != expected => {
-                self.strangers.insert(place);
+                self.contradicted.insert(place);
                 return;
             }
-            // The cable may have moved to another port of the same switch. To believe that gives
-            // the switch no key that it could not have had by its old port.
+            // The cable may have moved to another port of the same switch. A switch that lies about
+            // that gains nothing: a route out of its old port brings it the near node's key too.
             (Some(info), Place::Beyond((near, _))) if self.switches.contains(&expected) => {
                 self.ports.insert(Place::Beyond((expected, info.local_port_num())), near);
             }
             _ => {}
         }
-        // After a silence too, since the right port may be back, and silent for want of its key.
-        self.strangers.remove(&place);
+        // A timeout clears it too: the right port may be back, and silent for lack of its key.
+        self.contradicted.remove(&place);
     }
 
     fn port(&self, local: Guid, place: Place) -> Option<Guid> {
         match place {
             Place::Local => Some(local),
-            _ if self.strangers.contains(&place) => None,
+            _ if self.contradicted.contains(&place) => None,
             _ => self.ports.get(&place).copied(),
         }
     }

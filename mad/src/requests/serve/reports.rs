@@ -18,8 +18,9 @@ pub(crate) const DROP_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(Debug, Default)]
 pub(crate) struct Reports {
-    /// What the SA may have been asked for, and not yet told to forget.
-    wishes: Vec<InformInfo>,
+    /// The subscriptions that the SA may hold.
+    traps: Vec<InformInfo>,
+    /// The latest reports: the SA's LID, the transaction ID and the notice.
     seen: VecDeque<(Lid, u64, Notice)>,
 }
 
@@ -28,31 +29,31 @@ impl Reports {
         Service::of::<Notice>([Method::REPORT])
     }
 
-    pub(crate) fn new(wishes: impl IntoIterator<Item = InformInfo>) -> Self {
-        Self { wishes: wishes.into_iter().collect(), seen: VecDeque::new() }
+    pub(crate) fn new(traps: impl IntoIterator<Item = InformInfo>) -> Self {
+        Self { traps: traps.into_iter().collect(), seen: VecDeque::new() }
     }
 
     #[cfg(feature = "tokio")]
     pub(crate) fn is_subscribed(&self) -> bool {
-        !self.wishes.is_empty()
+        !self.traps.is_empty()
     }
 
     pub(crate) async fn subscribe(&self, session: &mut Session<'_>) -> Result<(), Error> {
-        for &wish in &self.wishes {
-            session.inform(wish, true, None).await?;
+        for &info in &self.traps {
+            session.inform(info, true, None).await?;
         }
         Ok(())
     }
 
-    /// Withdraws every wish, and returns the first error. A silent SA is waited for once.
+    /// Ends every subscription, and returns the first error. A silent SA is waited for once.
     pub(crate) async fn unsubscribe(
         &mut self,
         session: &mut Session<'_>,
         timeout: Option<Duration>,
     ) -> Result<(), Error> {
         let mut result = Ok(());
-        for wish in std::mem::take(&mut self.wishes) {
-            match session.inform(wish, false, timeout).await {
+        for info in std::mem::take(&mut self.traps) {
+            match session.inform(info, false, timeout).await {
                 Err(error) if status(&error).is_none() => return result.and(Err(error)),
                 // The SA has no such subscription, which is what was wanted.
                 Err(error) if status(&error) == Some(Status::SA_INVALID_REQUEST) => {}
@@ -64,7 +65,7 @@ impl Reports {
 
     /// Answers a report, and returns its notice unless it is a repeat. Any port can send a report,
     /// so only those from the SA's LID count.
-    pub(crate) async fn take(
+    pub(crate) async fn accept(
         &mut self,
         session: &mut Session<'_>,
         report: &Incoming,
@@ -97,14 +98,14 @@ impl Session<'_> {
     /// Sets InformInfo. A repeat does no harm, so one that gets no answer is sent again.
     async fn inform(
         &mut self,
-        mut wish: InformInfo,
+        mut info: InformInfo,
         subscribe: bool,
         timeout: Option<Duration>,
     ) -> Result<(), Error> {
-        wish.set_subscribe(subscribe.into());
+        info.set_subscribe(subscribe.into());
         // The SA finds a subscription by the queue pair that it came from.
-        wish.set_qpn(1);
-        let set = Request::set(self.sa_address().await?, 0, &wish);
+        info.set_qpn(1);
+        let set = Request::set(self.sa_address().await?, 0, &info);
         let set = set.with_timeout(timeout.unwrap_or(self.config().timeout));
         for _ in 1..self.config().tries() {
             match self.request(set.clone()).await {

@@ -37,10 +37,17 @@ impl Service {
     }
 
     /// Whether a request is for this service.
-    pub fn takes(&self, request: &Incoming) -> bool {
+    pub fn matches(&self, request: &Incoming) -> bool {
         let header = request.header();
         (header.class(), header.class_version()) == (self.class, self.version)
             && self.methods.contains(&header.method())
             && payload::oui(request.mad()).is_none_or(|oui| oui == self.oui)
+    }
+
+    /// Whether some request is for both.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        (self.class, self.version, self.oui) == (other.class, other.version, other.oui)
+            && self.methods.iter().any(|method| other.methods.contains(method))
     }
 }

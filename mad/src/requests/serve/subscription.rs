@@ -31,22 +31,19 @@ pub struct Subscription {
 
 impl Subscription {
     /// Asks the SA to report these traps to the client's port.
-    pub fn new(
-        client: Client,
-        wishes: impl IntoIterator<Item = InformInfo>,
-    ) -> Result<Self, Error> {
-        let mut subscription = Self::unasked(client, wishes)?;
+    pub fn new(client: Client, traps: impl IntoIterator<Item = InformInfo>) -> Result<Self, Error> {
+        let mut subscription = Self::listen_only(client, traps)?;
         subscription.renew()?;
         Ok(subscription)
     }
 
     /// Only listens, and leaves the asking to [`renew`](Self::renew). So it needs no SA yet.
-    pub(crate) fn unasked(
+    pub(crate) fn listen_only(
         mut client: Client,
-        wishes: impl IntoIterator<Item = InformInfo>,
+        traps: impl IntoIterator<Item = InformInfo>,
     ) -> Result<Self, Error> {
         client.listen(&[Reports::service()])?;
-        Ok(Self { client, reports: Reports::new(wishes) })
+        Ok(Self { client, reports: Reports::new(traps) })
     }
 
     /// Asks again. An SA forgets a subscription when it restarts, when another takes over, and when
@@ -65,9 +62,11 @@ impl Subscription {
         let (start, mut left) = (self.client.now(), timeout);
         while let Some(report) = self.client.next_request(left)? {
             let notice =
-                block_on(self.reports.take(&mut Session::Blocking(&mut self.client), &report))?;
+                block_on(self.reports.accept(&mut Session::Blocking(&mut self.client), &report))?;
             left = timeout.map(|timeout| timeout.saturating_sub(self.client.now() - start));
-            if notice.is_some() || (left == Some(Duration::ZERO) && timeout != left) {
+            // A timeout of zero goes through all reports that have arrived.
+            let is_time_up = left == Some(Duration::ZERO) && timeout != Some(Duration::ZERO);
+            if notice.is_some() || is_time_up {
                 return Ok(notice);
             }
         }

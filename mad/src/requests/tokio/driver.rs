@@ -57,7 +57,7 @@ impl Shared {
         }
     }
 
-    /// A job that panics while it is asked for a request leaves the engine whole.
+    /// A job that panics while it is commands for a request leaves the engine whole.
     fn lock(&self) -> MutexGuard<'_, Option<Engine<Ticket>>> {
         self.engine.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -74,7 +74,7 @@ impl Drop for Running {
 
 /// What a handle has the task do, since only that has the transport.
 #[derive(Debug)]
-pub(super) enum Errand {
+pub(super) enum Command {
     Local(oneshot::Sender<Result<LocalPort, Error>>),
     Listen(Claim, oneshot::Sender<Result<(), Error>>),
     /// A listener is gone.
@@ -89,10 +89,10 @@ pub(super) struct Claim {
     pub(super) inbox: mpsc::Sender<Incoming>,
 }
 
-type Asked = mpsc::UnboundedReceiver<Errand>;
+type Commands = mpsc::UnboundedReceiver<Command>;
 
-pub(super) async fn drive(mut transport: impl Transport, running: Running, mut asked: Asked) {
-    if let Err(error) = serve(&mut transport, &running.0, &mut asked).await {
+pub(super) async fn drive(mut transport: impl Transport, running: Running, mut commands: Commands) {
+    if let Err(error) = serve(&mut transport, &running.0, &mut commands).await {
         let _ = running.0.error.set(Arc::new(error));
     }
 }
@@ -104,7 +104,7 @@ pub(super) fn now() -> Instant {
 async fn serve(
     transport: &mut impl Transport,
     shared: &Shared,
-    asked: &mut Asked,
+    commands: &mut Commands,
 ) -> Result<(), Error> {
     let (mut packet, mut packets, mut claims) = (None, 0, Vec::new());
     loop {
@@ -126,8 +126,8 @@ async fn serve(
         };
         tokio::select! {
             biased;
-            errand = asked.recv() => match errand {
-                Some(errand) => run_errand(errand, transport, &mut claims),
+            command = commands.recv() => match command {
+                Some(command) => run_command(command, transport, &mut claims),
                 None => return Ok(()),
             },
             received = transport.recv() => packet = Some(received?),
@@ -139,15 +139,15 @@ async fn serve(
     }
 }
 
-fn run_errand(errand: Errand, transport: &mut impl Transport, claims: &mut Vec<Claim>) {
-    match errand {
-        Errand::Local(answer) => drop(answer.send(transport.local())),
-        Errand::Respond(response, answer) => drop(answer.send(transport.respond(&response))),
-        Errand::Release => drop(listen(transport, claims)),
-        Errand::Listen(claim, answer) => {
+fn run_command(command: Command, transport: &mut impl Transport, claims: &mut Vec<Claim>) {
+    match command {
+        Command::Local(answer) => drop(answer.send(transport.local())),
+        Command::Respond(response, answer) => drop(answer.send(transport.respond(&response))),
+        Command::Release => drop(listen(transport, claims)),
+        Command::Listen(claim, answer) => {
             claims.retain(|claim| !claim.inbox.is_closed());
             let mut claimed = claims.iter().flat_map(|claim| &claim.services);
-            if claimed.any(|service| claim.services.contains(service)) {
+            if claimed.any(|service| claim.services.iter().any(|new| new.overlaps(service))) {
                 let taken =
                     io::Error::new(io::ErrorKind::AddrInUse, "another listener has that service");
                 return drop(answer.send(Err(taken.into())));
@@ -169,13 +169,13 @@ fn deliver(claims: &[Claim], packet: &Packet) {
     let Some(request) = Incoming::of_packet(packet) else {
         return;
     };
-    let takes = |claim: &&Claim| claim.services.iter().any(|service| service.takes(&request));
-    if let Some(claim) = claims.iter().find(takes) {
+    let wants = |claim: &&Claim| claim.services.iter().any(|service| service.matches(&request));
+    if let Some(claim) = claims.iter().find(wants) {
         let _ = claim.inbox.try_send(request);
     }
 }
 
-/// Sends what can be sent, and tells each future its news. One that is gone misses nothing.
+/// Sends what can be sent, and gives each future its events. Those of a dropped one are discarded.
 fn step(
     engine: &mut Engine<Ticket>,
     transport: &mut impl Transport,

@@ -23,7 +23,7 @@ use std::time::{Duration, Instant};
 use ::tokio::sync::{mpsc, oneshot};
 use ib_umad::{Address, Sysfs};
 
-use self::driver::{Errand, Event, Shared, Ticket};
+use self::driver::{Command, Event, Shared, Ticket};
 pub use self::serve::{Listener, Subscription};
 pub use self::transport::{Transport, UmadTransport};
 use super::control::{CHECK_INTERVAL, Counted};
@@ -41,7 +41,7 @@ pub struct Client {
     shared: Arc<Shared>,
     config: Config,
     control: Option<Control>,
-    errands: mpsc::UnboundedSender<Errand>,
+    commands: mpsc::UnboundedSender<Command>,
 }
 
 impl Client {
@@ -60,9 +60,9 @@ impl Client {
     pub fn new(transport: impl Transport, config: Config) -> Self {
         let local = if config.keys.is_empty() { None } else { transport.local().ok() };
         let shared = Arc::new(Shared::new(config.clone(), local.unwrap_or_default().gid.guid()));
-        let (errands, asked) = mpsc::unbounded_channel();
-        ::tokio::spawn(driver::drive(transport, driver::Running(shared.clone()), asked));
-        Self { shared, config, control: None, errands }
+        let (commands, received) = mpsc::unbounded_channel();
+        ::tokio::spawn(driver::drive(transport, driver::Running(shared.clone()), received));
+        Self { shared, config, control: None, commands }
     }
 
     /// The same handle, whose work `control` follows and can stop. Other handles are not affected.
@@ -77,16 +77,19 @@ impl Client {
 
     /// The local port as it is now.
     pub async fn local(&self) -> Result<LocalPort, Error> {
-        self.errand(Errand::Local).await?
+        self.command(Command::Local).await?
     }
 
     pub(crate) async fn respond(&self, response: Response) -> Result<(), SendError> {
-        self.errand(|answer| Errand::Respond(response.into(), answer)).await?
+        self.command(|answer| Command::Respond(response.into(), answer)).await?
     }
 
-    async fn errand<T>(&self, make: impl FnOnce(oneshot::Sender<T>) -> Errand) -> Result<T, Error> {
+    async fn command<T>(
+        &self,
+        make: impl FnOnce(oneshot::Sender<T>) -> Command,
+    ) -> Result<T, Error> {
         let (answer, answered) = oneshot::channel();
-        self.errands.send(make(answer)).map_err(|_| self.shared.stop_reason())?;
+        self.commands.send(make(answer)).map_err(|_| self.shared.stop_reason())?;
         answered.await.map_err(|_| self.shared.stop_reason())
     }
 
@@ -115,7 +118,7 @@ impl Client {
             }
         };
         ::tokio::select! {
-            () = self.errands.closed() => self.shared.stop_reason(),
+            () = self.commands.closed() => self.shared.stop_reason(),
             () = stopped => Error::Interrupted,
         }
     }

@@ -4,7 +4,7 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use super::Client;
-use super::driver::{Claim, Errand};
+use super::driver::{Claim, Command};
 use crate::notice::Notice;
 use crate::requests::session::Session;
 use crate::serve::reports::{DROP_TIMEOUT, Reports};
@@ -26,7 +26,7 @@ impl Listener {
         let (sender, inbox) = mpsc::channel(MAX_WAITING);
         let listener = Self { client, inbox };
         let claim = Claim { services: services.into(), inbox: sender };
-        listener.client.errand(|answer| Errand::Listen(claim, answer)).await??;
+        listener.client.command(|answer| Command::Listen(claim, answer)).await??;
         Ok(listener)
     }
 
@@ -48,7 +48,7 @@ impl Listener {
 impl Drop for Listener {
     fn drop(&mut self) {
         self.inbox.close();
-        let _ = self.client.errands.send(Errand::Release);
+        let _ = self.client.commands.send(Command::Release);
     }
 }
 
@@ -68,9 +68,9 @@ impl Subscription {
     /// Asks the SA to report these traps to the client's port.
     pub async fn new(
         client: Client,
-        wishes: impl IntoIterator<Item = InformInfo>,
+        traps: impl IntoIterator<Item = InformInfo>,
     ) -> Result<Self, Error> {
-        let reports = Reports::new(wishes);
+        let reports = Reports::new(traps);
         let listener = Listener::new(client, &[Reports::service()]).await?;
         let mut subscription =
             Self { parts: Some((listener, reports)), report: None, runtime: Handle::current() };
@@ -93,7 +93,7 @@ impl Subscription {
                 None => listener.recv().await?,
             };
             let report = self.report.insert(report);
-            let notice = reports.take(&mut Session::Tokio(&listener.client), report).await;
+            let notice = reports.accept(&mut Session::Tokio(&listener.client), report).await;
             self.report = None;
             if let Some(notice) = notice? {
                 return Ok(notice);

@@ -66,7 +66,7 @@ impl Follower {
         watcher: Watcher,
         interval: Duration,
     ) -> Result<Self, Error> {
-        let subscription = Subscription::unasked(client, TRAPS.map(InformInfo::for_trap))?;
+        let subscription = Subscription::listen_only(client, TRAPS.map(InformInfo::for_trap))?;
         Ok(Self::of(Source::Subscribed(subscription), watcher, interval))
     }
 

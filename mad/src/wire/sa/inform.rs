@@ -29,7 +29,7 @@ attribute! {
 }
 
 impl InformInfo {
-    /// The wish for the generic traps with this number, from every port.
+    /// A subscription to the generic traps with this number, from every port.
     pub fn for_trap(number: TrapNumber) -> Self {
         let mut info = Self::default();
         info.set_lid_range_begin(Lid::PERMISSIVE);
