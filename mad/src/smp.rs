@@ -1,4 +1,4 @@
-//! Subnet management: its attributes (IBA 14.2.5), and safe changes to a port.
+//! Subnet management: its attributes (IBA 14.2.5), and safe [changes](change) to a port.
 
 pub use crate::requests::port_status::PortStatus;
 pub use crate::subnet::change;

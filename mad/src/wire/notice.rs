@@ -143,9 +143,12 @@ impl Notice {
 
         let class = payload::check_id::<Self>(<Self as crate::Attribute>::ID, mad)?;
         let data = payload::data(class, class.data_range().start, mad);
+        if let Ok(notice) = Self::from_bytes(data) {
+            return Ok(notice);
+        }
         let short = data.get(..SHORT).ok_or(TooShort::new(Self::NAME, SHORT, data.len()))?;
-        let mut bytes = [0; Self::LEN];
-        bytes[..SHORT].copy_from_slice(short);
-        Ok(Self::from_bytes(data).unwrap_or(Self(bytes)))
+        let mut notice = Self::default();
+        notice.0[..SHORT].copy_from_slice(short);
+        Ok(notice)
     }
 }

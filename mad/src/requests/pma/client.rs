@@ -3,9 +3,7 @@
 use super::{PortAttribute, ServiceLevels};
 use crate::requests::session::{Session, client_methods};
 use crate::wire::pma::Capabilities;
-use crate::wire::smp::{
-    CapabilityMask, CapabilityMask2, NodeInfo, NodeType, PortInfo, PortInfoExtended,
-};
+use crate::wire::smp::{CapabilityMask2, NodeInfo, PortInfo, PortInfoExtended};
 use crate::{Class, ClassPortInfo, Destination, Error, Request};
 
 /// The bit of PortInfoExtended's CapabilityMask that makes FECModeActive valid.
@@ -59,11 +57,9 @@ impl Session<'_> {
         port: u8,
     ) -> Result<bool, Error> {
         let to = to.into();
-        let is_switch = self.get::<NodeInfo>(to, 0).await?.node_type() == NodeType::SWITCH;
+        let is_switch = self.get::<NodeInfo>(to, 0).await?.is_switch();
         let info: PortInfo = self.get(to, if is_switch { 0 } else { port.into() }).await?;
-        let has_mask2 = info.capability_mask().contains(CapabilityMask::CAPABILITY_MASK2);
-        let mask2 = info.capability_mask2();
-        if !has_mask2 || !mask2.contains(CapabilityMask2::PORT_INFO_EXTENDED) {
+        if !info.has_capability2(CapabilityMask2::PORT_INFO_EXTENDED) {
             return Ok(false);
         }
         let fec: PortInfoExtended = self.get(to, port.into()).await?;

@@ -53,6 +53,7 @@ pub trait PortAttribute: Attribute + sealed::Sealed {
     }
 }
 
+/// The fields after PortSelect and CounterSelect.
 fn after_selects(fields: &'static [Field]) -> impl Iterator<Item = &'static Field> {
     fields.iter().skip(2)
 }
@@ -70,10 +71,15 @@ macro_rules! port_attributes {
 }
 
 port_attributes! {
-    PortCounters => Counter::ALL.iter().filter_map(|it| it.basic()).map(|at| (at.bit, at.field)),
-    PortCountersExtended => Counter::ALL.iter().map(|it| it.extended()).map(|at| (at.bit, at.field)),
+    PortCounters => Counter::ALL.iter()
+        .filter_map(|counter| counter.basic())
+        .map(|place| (place.bit, place.field)),
+    PortCountersExtended => Counter::ALL.iter()
+        .map(|counter| counter.extended())
+        .map(|place| (place.bit, place.field)),
     PortExtendedSpeedsCounters,
-    // Counters keep the bits of those whose places they take; the last three come after all.
+    // Each counter has the bit of the one at its offset in PortExtendedSpeedsCounters. The last
+    // three have none there, and take the next bits.
     PortExtendedSpeedsCountersRsFec => (0..2).chain(14..26).chain(38..)
         .zip(after_selects(<Self as crate::Layout>::FIELDS)),
     PortSamplesControl => std::iter::empty(),

@@ -2,8 +2,7 @@
 
 use ib_umad::Gid;
 
-use crate::field::attribute;
-use crate::wire::smp::entries;
+use crate::field::{Wire, attribute};
 
 attribute! {
     /// A service that a port has registered with the SA (IBA 15.2.5.14).
@@ -25,17 +24,17 @@ attribute! {
 impl ServiceRecord {
     /// The first quarter of the data.
     pub fn service_data8(&self) -> [u8; 16] {
-        self.quarter(0).map(|entry| entry as u8)
+        self.quarter(0)
     }
 
     /// The second quarter of the data, as numbers.
     pub fn service_data16(&self) -> [u16; 8] {
-        self.quarter(1).map(|entry| entry as u16)
+        self.quarter(1)
     }
 
     /// The third quarter of the data, as numbers.
     pub fn service_data32(&self) -> [u32; 4] {
-        self.quarter(2).map(|entry| entry as u32)
+        self.quarter(2)
     }
 
     /// The last quarter of the data, as numbers.
@@ -43,7 +42,7 @@ impl ServiceRecord {
         self.quarter(3)
     }
 
-    fn quarter<const N: usize>(&self, index: usize) -> [u64; N] {
-        entries(&self.service_data()[index * 16..], 128 / N)
+    fn quarter<T: Wire>(&self, index: usize) -> T {
+        T::get(&self.service_data(), index * 128, 128)
     }
 }

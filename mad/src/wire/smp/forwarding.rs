@@ -38,6 +38,6 @@ impl MulticastForwardingTable {
 
     /// Each LID's mask of ports, with the lowest port in bit 0.
     pub fn port_masks(&self) -> [u16; Self::ENTRIES] {
-        entries(&self.0, 16).map(|mask| mask as u16)
+        entries(&self.0)
     }
 }

@@ -17,5 +17,4 @@ pub use self::port_info::{Mtu, PhysicalState, PortInfo, PortState, VirtualLanes}
 pub use self::port_info_extended::PortInfoExtended;
 pub use self::sm_info::{SmInfo, SmState};
 pub use self::switch_info::SwitchInfo;
-pub(crate) use self::tables::entries;
 pub use self::tables::{GuidInfo, PKeyTable, SlToVlMappingTable, VlArbitrationTable};

@@ -2,11 +2,11 @@
 
 use ib_umad::Guid;
 
-use crate::field::{attribute, get_bits};
+use crate::field::{Wire, attribute};
 
-/// The entries of a block that holds nothing else, each `width` bits wide.
-pub(crate) fn entries<const N: usize>(block: &[u8], width: usize) -> [u64; N] {
-    std::array::from_fn(|index| get_bits(block, index * width, width))
+/// A block as an array that fills it.
+pub(super) fn entries<T: Wire, const N: usize>(block: &[u8]) -> [T; N] {
+    Wire::get(block, 0, block.len() * 8)
 }
 
 attribute! {
@@ -20,7 +20,7 @@ attribute! {
 impl GuidInfo {
     /// The GUIDs of this block. Unused ones are zero.
     pub fn guids(&self) -> [Guid; 8] {
-        entries(&self.0, 64).map(Guid)
+        entries(&self.0)
     }
 }
 
@@ -40,7 +40,7 @@ impl PKeyTable {
 
     /// The P_Keys of this block.
     pub fn p_keys(&self) -> [u16; 32] {
-        entries(&self.0, 16).map(|key| key as u16)
+        entries(&self.0)
     }
 }
 
@@ -60,7 +60,7 @@ impl SlToVlMappingTable {
 
     /// The virtual lane of each service level.
     pub fn vls(&self) -> [u8; 16] {
-        entries(&self.0, 4).map(|vl| vl as u8)
+        entries(&self.0)
     }
 }
 
@@ -81,6 +81,6 @@ impl VlArbitrationTable {
 
     /// Each entry's virtual lane and weight.
     pub fn entries(&self) -> [(u8, u8); 32] {
-        entries(&self.0, 16).map(|entry| ((entry >> 8) as u8 & 0xf, entry as u8))
+        entries(&self.0).map(|[lane, weight]: [u8; 2]| (lane & 0xf, weight))
     }
 }
