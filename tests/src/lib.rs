@@ -1,4 +1,4 @@
-//! Simulated fabrics and hosts for tests. A test is a file `tests/tests/NAME.rs`; run it with
+//! Simulated fabrics and hosts for tests. Run a file or folder of `tests/tests/` with
 //! `cargo test -p ib-tests --test NAME`.
 //!
 //! | To | Use |

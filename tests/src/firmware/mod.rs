@@ -4,6 +4,7 @@
 //! held against is in `tests/tests/attributes/registers.rs`.
 
 mod memory;
+mod registers;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -195,14 +196,6 @@ impl Firmware {
     }
 }
 
-fn put<const N: usize>(data: &mut [u8], at: usize, bytes: [u8; N]) {
-    data[at..at + N].copy_from_slice(&bytes);
-}
-
-fn text(data: &mut [u8], at: usize, size: usize, text: &str) {
-    data[at..].iter_mut().zip(text.bytes().take(size)).for_each(|(place, byte)| *place = byte);
-}
-
 impl Node {
     fn new(is_switch: bool, ports: BTreeMap<u8, Port>) -> Self {
         Self {
@@ -223,83 +216,6 @@ impl Node {
             ports,
         }
     }
-
-    fn general_info(&self, data: &mut [u8]) -> u8 {
-        text(data, 0x30, 16, &self.psid);
-        for (part, at) in self.version.into_iter().zip([0x44, 0x48, 0x4c]) {
-            put(data, at, part.to_be_bytes());
-        }
-        data[0x81] = u8::from(self.has_registers) << 4;
-        0
-    }
-
-    /// Returns the status.
-    fn register(&self, id: u16, data: &mut [u8]) -> u8 {
-        let is_mapped = self.is_switch && !(data[2] >> 6 == 1 && self.knows_numbering);
-        let number = if is_mapped { data[1].div_ceil(2) * (data[1] % 2) } else { data[1] };
-        let empty = Port::new(None);
-        let port = self.ports.get(&number).filter(|_| number > 0).unwrap_or(&empty);
-        match (id, data[3], data[7]) {
-            (0x9020, ..) => {
-                self.general_info(data);
-                put(data, 4, [0, 40, self.process << 3, 0, 0, 0, 0x02, 0x4d]);
-            }
-            (0x9021, ..) => {
-                let first = self.ports.values().find(|port| port.is_up).unwrap_or(&empty);
-                text(
-                    data,
-                    0,
-                    24,
-                    &first.serial.replace("SN", if self.is_switch { "SW" } else { "CA" }),
-                );
-                text(data, 0x20, 20, if self.is_switch { "SWITCH-40" } else { "CARD-200G" });
-            }
-            (0x900a, ..) => {
-                put(data, 6, (self.celsius * 8).to_be_bytes());
-                put(data, 14, (105_u16 * 8).to_be_bytes());
-            }
-            (0x9001, ..) => put(data, 4, ((2_u16 << self.rpm.len()) - 2).to_be_bytes()),
-            (0x9003, ..) => match self.rpm.get(usize::from(data[0]).wrapping_sub(1)) {
-                Some(rpm) => put(data, 6, rpm.to_be_bytes()),
-                None => return 0x1c,
-            },
-            (0x9004, ..) => {
-                put(data, 6, 2000_u16.to_be_bytes());
-                put(data, 10, 25_000_u16.to_be_bytes());
-            }
-            (0x500a, ..) => data[3] = number,
-            (0x504a, ..) => (data[3], data[6]) = (number.div_ceil(2), 2 - number % 2),
-            (0x503e, ..) => {
-                (data[0], data[5]) = (0x20, 8);
-                (0..8).for_each(|bin| put(data, 0x10 + 4 * usize::from(bin), [0, bin, 0, bin]));
-            }
-            (0x5008, 0x16, _) => port.statistics(data),
-            (0x5008, 0x23, _) => (0..5)
-                .for_each(|bin| put(data, 8 + 8 * bin, 1000_u64.pow(4 - bin as u32).to_be_bytes())),
-            (0x5031, _, 0) => {
-                data[0x0c] = if port.is_up { 3 } else { 2 };
-                put(data, 0x08, [0, 0x11]);
-                put(data, 0x1c, [0, 4, 0, 0x40]);
-                put(data, 0x24, port.fec.to_be_bytes());
-            }
-            (0x5031, _, 1) => {
-                put(data, 0x0e, port.trouble.0.to_be_bytes());
-                text(data, 0x14, 200, &port.trouble.1);
-            }
-            (0x5031, _, 3) => port.module(self.knows_microwatts && data[4] >> 5 == 1, data),
-            (0x5031, _, 6) => data[0x0f] = port.down_reason,
-            // The rest is for mstlink: lanes, speeds and states. Other registers repeat their index.
-            (0x5002, ..) => {
-                data[3] = 4;
-                (0..4).for_each(|lane| put(data, 4 + 4 * usize::from(lane), [0, lane, 0, 0]));
-            }
-            (0x5004, ..) => put(data, 0x28, [0, 4, 0, 0x40]),
-            (0x5006 | 0x5012, ..) => put(data, 2, [1, 1]),
-            (0x5027 | 0x5028, ..) => data[0] = 3,
-            _ => {}
-        }
-        0
-    }
 }
 
 impl Port {
@@ -318,42 +234,6 @@ impl Port {
             rx_microwatts: vec![794, 795, 796, 797],
             trouble: (trouble.0, trouble.1.into()),
             down_reason: 0,
-        }
-    }
-
-    fn statistics(&self, data: &mut [u8]) {
-        let ([effective, symbol], bits) = (self.errors, self.seconds * 200_000_000_000);
-        for (at, count) in
-            [(0x08, self.seconds * 1000), (0x10, bits), (0x18, symbol), (0x84, effective)]
-        {
-            put(data, at, count.to_be_bytes());
-        }
-        let (coefficient, magnitude) = self.rates[0];
-        let raw = bits as f64 * f64::from(coefficient) / 10_f64.powi(magnitude.into());
-        (0..4).for_each(|lane| put(data, 0x28 + 8 * lane, (raw as u64 / 4).to_be_bytes()));
-        for ((coefficient, magnitude), at) in self.rates.into_iter().zip([0x6a, 0x6e, 0x72]) {
-            put(data, at, [magnitude, coefficient]);
-        }
-    }
-
-    fn module(&self, in_microwatts: bool, data: &mut [u8]) {
-        let power = |microwatts: u16| match in_microwatts {
-            true => microwatts.to_be_bytes(),
-            false => ((10.0 * (f64::from(microwatts) / 1e3).log10()).round() as i16).to_be_bytes(),
-        };
-        (data[0x0c], data[0x0d]) = (self.cable_type << 4, 15);
-        for (at, value) in [(0x1c, "MadeUp Inc"), (0x2c, "AOC-200G-15M"), (0x44, &self.serial)] {
-            text(data, at, 16, &format!("{value:16}"));
-        }
-        for (at, celsius) in [(0x54, self.celsius), (0x88, 80), (0x8a, -10)] {
-            put(data, at, (celsius * 256).to_be_bytes());
-        }
-        for (at, microwatts) in [(0x90, 2512), (0x92, 50), (0x94, 2512), (0x96, 100)] {
-            put(data, at, power(microwatts));
-        }
-        for (lane, &microwatts) in self.rx_microwatts.iter().enumerate() {
-            put(data, 0x58 + 2 * lane, power(microwatts));
-            put(data, 0x68 + 2 * lane, power(1000));
         }
     }
 }

@@ -4,8 +4,10 @@ use fastrand::Rng;
 use ib_mad::congestion::*;
 use ib_mad::field::DumpStyle;
 use ib_mad::header::{MadHeader, SaHeader, Smp, VendorHeader};
+use ib_mad::notice::Notice;
 use ib_mad::sa::*;
 use ib_mad::smp::*;
+use ib_mad::vendor::register::*;
 use ib_mad::vendor::{GeneralInfo, MlnxExtPortInfo};
 use ib_mad::{ClassPortInfo, Layout};
 use ib_tests::fake::Fake;
@@ -50,7 +52,8 @@ fn every_layout_takes_any_bytes() {
         LinkRecord InformInfo InformInfoRecord ServiceRecord McMemberRecord PathRecord
         GeneralInfo CongestionInfo CongestionKeyInfo Timestamp CongestionLog SwitchCongestionLog
         CaCongestionLog SwitchCongestionSetting SwitchPortCongestionSetting CaCongestionSetting
-        CongestionControlTable
+        CongestionControlTable Notice RegisterAccess BitErrors Histogram HistogramBins LinkStatus
+        Trouble Module LastDown PortMapping Cage Hardware Product Temperature Fans FanSpeed FanLimits
     }
 }
 

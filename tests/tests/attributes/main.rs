@@ -5,6 +5,7 @@ mod any_bytes;
 mod congestion;
 mod headers;
 mod libibmad;
+mod pma;
 mod printed;
 mod registers;
 mod vendstat;

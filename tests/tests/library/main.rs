@@ -1,6 +1,7 @@
 //! `ib-mad` as another crate uses it.
 
 mod attributes;
+mod fake;
 mod following;
 mod futures;
 mod grh;

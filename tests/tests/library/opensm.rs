@@ -114,5 +114,5 @@ fn the_example_subscribes_and_leaves_no_subscription() {
     assert_eq!(lab.run(example("traps"), &["0"]).assert_ok().wire.sets, 2);
     assert_eq!(lab.theirs("saquery IIR").assert_ok().out, "");
     lab.stop_sm();
-    lab.virtual_clock().run(example("traps"), &["0"]).assert_err(&["InformInfo"]);
+    lab.virtual_clock().run(example("traps"), &["0"]).assert_failed(&["InformInfo"]);
 }
