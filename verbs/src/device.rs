@@ -61,7 +61,7 @@ flags! {
         SRQ_RESIZE = 13, N_NOTIFY_CQ = 14, MEM_WINDOW = 17, UD_IP_CSUM = 18, XRC = 20,
         MEM_MGT_EXTENSIONS = 21, MEM_WINDOW_TYPE_2A = 23, MEM_WINDOW_TYPE_2B = 24, RC_IP_CSUM = 25,
         RAW_IP_CSUM = 26, MANAGED_FLOW_STEERING = 29, RAW_SCATTER_FCS = 34,
-        PCI_WRITE_END_PADDING = 36,
+        PCI_WRITE_END_PADDING = 36, CC_DMA_BOUNCE = 41,
     }
 }
 
@@ -75,7 +75,8 @@ flags! {
     /// The operations of one transport that work on memory paged on demand.
     #[doc(alias = "ibv_odp_transport_cap_bits")]
     OdpOperations: u32, "IBV_ODP_SUPPORT_" {
-        SEND = 0, RECV = 1, WRITE = 2, READ = 3, ATOMIC = 4, SRQ_RECV = 5,
+        SEND = 0, RECV = 1, WRITE = 2, READ = 3, ATOMIC = 4, SRQ_RECV = 5, FLUSH = 6,
+        ATOMIC_WRITE = 7,
     }
 }
 

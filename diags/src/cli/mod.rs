@@ -134,7 +134,8 @@ fn common() -> impl Iterator<Item = Arg> {
 }
 
 /// Adds the common options, but those in `without`, to a program's own. One without `-y` sends no
-/// SMPs, and so has no `--keys` either.
+/// SMPs, and so has no `--keys` either. One without `-Y` still takes it, as rdma-core 65 does, but
+/// leaves it out of its help.
 pub(crate) fn complete(command: Command, without: &str) -> Command {
     let is_named = |arg: &Arg, flag: &str| match flag.strip_prefix("--") {
         Some(long) => arg.get_long() == Some(long),
@@ -145,7 +146,10 @@ pub(crate) fn complete(command: Command, without: &str) -> Command {
         a.get_long() == b.get_long() || (a.get_short().is_some() && a.get_short() == b.get_short())
     };
     let common: Vec<Arg> = common()
-        .filter(|arg| !without.split_whitespace().any(|flag| is_named(arg, flag)))
+        .filter_map(|arg| match without.split_whitespace().any(|flag| is_named(&arg, flag)) {
+            true => (arg.get_short() == Some('Y')).then(|| arg.hide(true)),
+            false => Some(arg),
+        })
         .filter(|arg| !command.get_arguments().any(|own| clash(arg, own)))
         .map(options::namespaced)
         .collect();

@@ -10,6 +10,8 @@ use std::io::Read;
 use std::process::Stdio;
 use std::time::Duration;
 
+use ib_mad::engine::{Packet, Transmit};
+use ib_mad::{Error, LocalPort, SendError, Transport};
 use ib_tests::fake::Fake;
 use ib_tests::{Fabric, View, tool};
 
@@ -23,6 +25,56 @@ fn options_are_taken_as_getopt_takes_them() {
          smpquery -t 1 -t 500 -vv -- ni 10; smpquery -P 0 ni 0xa; smpquery -s 1 --Gu ni 0x2c90200001000
          smpquery -z port2.conf -P 1 -D ni 0; smpquery -e -d nd 10",
     );
+}
+
+#[test]
+fn every_program_takes_a_p_key_index() {
+    for tool in ib_diags::tools::ALL {
+        let line = format!("{} -Y 1 --pkey-idx 0x2 --help", tool.command().get_name());
+        Fake::lab().ours(&line).assert_ok();
+    }
+    let fake = Fake::lab();
+    assert_eq!(fake.ours("ibhosts -Y 1").assert_ok().out, fake.ours("ibhosts").out);
+    fake.ours("perfquery -Y 65536 5").assert_refused(&["65536"]);
+}
+
+/// Refuses every MAD, with words that tell which P_Key it was to have.
+struct NamesItsPKey;
+
+impl Transport for NamesItsPKey {
+    fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
+        let said = match transmit.finds_pkey {
+            true => "sent in the management partition".to_owned(),
+            false => format!("sent with index {}", transmit.address.pkey_index),
+        };
+        Err(SendError::Fatal(Error::Transport(std::io::Error::other(said))))
+    }
+
+    fn recv(&mut self, _: Duration) -> Result<Option<Packet>, Error> {
+        Ok(None)
+    }
+
+    fn local(&self) -> Result<LocalPort, Error> {
+        Fake::lab().client().local()
+    }
+}
+
+#[test]
+fn the_p_key_index_goes_with_all_but_smps() {
+    use ib_diags::tools::{ibccquery, perfquery, saquery, smpquery, vendstat};
+    for (tool, line, said) in [
+        (perfquery::TOOL, "perfquery 5", "the management partition"),
+        (perfquery::TOOL, "perfquery -Y 0 5", "index 0"),
+        (perfquery::TOOL, "perfquery -Y 7 5", "index 7"),
+        (saquery::TOOL, "saquery -Y 7", "index 7"),
+        (vendstat::TOOL, "vendstat -Y 7 -N 5", "index 7"),
+        (ibccquery::TOOL, "ibccquery -Y 7 CI 5", "index 7"),
+        (smpquery::TOOL, "smpquery -Y 7 -s 1 -G ni 0x1", "index 7"),
+        (smpquery::TOOL, "smpquery -Y 7 ni 5", "index 0"),
+    ] {
+        let err = tool.run_on(NamesItsPKey, line.split(' ')).err;
+        assert!(err.contains(said), "{line}: {err}");
+    }
 }
 
 #[test]

@@ -17,6 +17,10 @@ const RAW_PACKET_OFFLOADS: [(RawPacketCaps, &str); 4] = [
     (RawPacketCaps::IP_CSUM, "IP csum offload"),
     (RawPacketCaps::DELAY_DROP, "Delay drop"),
 ];
+const OFFLOAD_QP_TYPES: [(QpTypes, &str); 2] =
+    [(QpTypes::RAW_PACKET, "SUPPORT_RAW_PACKET"), (QpTypes::UD, "SUPPORT_UD")];
+const PACING_QP_TYPES: [(QpTypes, &str); 3] =
+    [OFFLOAD_QP_TYPES[0], OFFLOAD_QP_TYPES[1], (QpTypes::RC, "SUPPORT_RC")];
 
 pub(super) fn sheet(context: &Context, attr: &DeviceAttrEx, verbose: bool) -> Sheet {
     let mut sheet = Sheet::new(1, 5);
@@ -98,14 +102,17 @@ fn paging(sheet: &mut Sheet, attr: &DeviceAttrEx) {
         ("ud_odp_caps", attr.ud_odp_caps),
         ("xrc_odp_caps", attr.xrc_odp_caps),
     ] {
-        sheet.line(format_args!("\t{label}:"));
-        let names = caps
-            .iter_names()
-            .map(|(name, _)| format!("SUPPORT_{}", name.trim_end_matches("_RECV")));
-        sheet.flags(label, names, caps.difference(OdpOperations::all()).bits().into());
-        if caps.is_empty() {
-            sheet.line("\t\t\t\t\tNO SUPPORT");
-        }
+        paged_operations(sheet, label, caps);
+    }
+}
+
+fn paged_operations(sheet: &mut Sheet, label: &str, caps: OdpOperations) {
+    sheet.line(format_args!("\t{label}:"));
+    let names =
+        caps.iter_names().map(|(name, _)| format!("SUPPORT_{}", name.trim_end_matches("_RECV")));
+    sheet.flags(label, names, caps.difference(OdpOperations::all()).bits().into());
+    if caps.is_empty() {
+        sheet.line("\t\t\t\t\tNO SUPPORT");
     }
 }
 
@@ -144,7 +151,7 @@ fn ethernet_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
     sheet.line("\ttso_caps:");
     sheet.odd("max_tso", "\t\tmax_tso:\t\t\t", tso.max_tso, "");
     if tso.max_tso != 0 {
-        queue_pairs(sheet, "tso_supported_qp", tso.supported_qpts);
+        queue_pairs(sheet, "tso_supported_qp", tso.supported_qpts, &OFFLOAD_QP_TYPES);
     }
     sheet.line("\trss_caps:");
     for (key, number) in [
@@ -160,7 +167,7 @@ fn ethernet_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
         sheet.odd(key, &format!("\t\t{key}:\t\t\t\t"), mask, "");
     }
     if !rss.supported_qpts.is_empty() {
-        queue_pairs(sheet, "rss_supported_qp", rss.supported_qpts);
+        queue_pairs(sheet, "rss_supported_qp", rss.supported_qpts, &OFFLOAD_QP_TYPES);
     }
     numbers!(sheet, attr; max_wq_type_rq);
     sheet.line("\tpacket_pacing_caps:");
@@ -177,15 +184,15 @@ fn ethernet_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
         "kbps",
     );
     if pacing.qp_rate_limit_max != 0 {
-        queue_pairs(sheet, "packet_pacing_supported_qp", pacing.supported_qpts);
+        queue_pairs(sheet, "packet_pacing_supported_qp", pacing.supported_qpts, &PACING_QP_TYPES);
     }
 }
 
-fn queue_pairs(sheet: &mut Sheet, key: &str, types: QpTypes) {
-    let named = [(QpTypes::RAW_PACKET, "SUPPORT_RAW_PACKET"), (QpTypes::UD, "SUPPORT_UD")];
+fn queue_pairs(sheet: &mut Sheet, key: &str, types: QpTypes, named: &[(QpTypes, &str)]) {
+    let unknown = named.iter().fold(types, |rest, (flag, _)| rest.difference(*flag));
     let names = named.iter().filter(|(flag, _)| types.contains(*flag)).map(|(_, name)| name);
     sheet.line("\t\tsupported_qp:");
-    sheet.flags(key, names, types.difference(QpTypes::RAW_PACKET | QpTypes::UD).bits().into());
+    sheet.flags(key, names, unknown.bits().into());
 }
 
 fn other_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
@@ -214,5 +221,29 @@ fn other_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
             attr.max_dm_size,
             "Bytes\n",
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The bits and names are those of rdma-core 65. The guest tests hold the rest against 44.
+    #[test]
+    fn the_flags_of_later_versions_have_their_names() {
+        let (mut sheet, types) = (Sheet::new(1, 5), QpTypes::from_bits_retain(0x14));
+        capabilities(&mut sheet, "device", String::new(), DeviceCaps::from_bits_retain(3 << 41));
+        paged_operations(&mut sheet, "odp", OdpOperations::from_bits_retain(0xc0));
+        queue_pairs(&mut sheet, "pacing", types, &PACING_QP_TYPES);
+        queue_pairs(&mut sheet, "tso", types, &OFFLOAD_QP_TYPES);
+        let expected = json!({
+            "device": ["CC_DMA_BOUNCE", "Unknown flags: 0x40000000000"],
+            "odp": ["SUPPORT_FLUSH", "SUPPORT_ATOMIC_WRITE"],
+            "pacing": ["SUPPORT_UD", "SUPPORT_RC"],
+            "tso": ["SUPPORT_UD", "Unknown flags: 0x4"],
+        });
+        assert_eq!(Value::from(sheet.values), expected);
     }
 }

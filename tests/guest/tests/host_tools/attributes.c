@@ -24,6 +24,13 @@ static int query_device(struct ibv_context *context, const struct ibv_query_devi
 	attr->orig_attr.phys_port_cnt = attr->phys_port_cnt_ex = 12;
 	attr->orig_attr.vendor_part_id &= 0xffff;
 	attr->tso_caps.max_tso &= 0xffffff;
+	/* Left out: the flags that have got names since rdma-core 44. */
+	attr->device_cap_flags_ex &= ~(1ULL << 41);
+	attr->odp_caps.per_transport_caps.rc_odp_caps &= ~0xc0;
+	attr->odp_caps.per_transport_caps.uc_odp_caps &= ~0xc0;
+	attr->odp_caps.per_transport_caps.ud_odp_caps &= ~0xc0;
+	attr->xrc_odp_caps &= ~0xc0;
+	attr->packet_pacing_caps.supported_qpts &= ~(1 << IBV_QPT_RC);
 	return 0;
 }
 
