@@ -20,8 +20,6 @@ pub(crate) trait Program: clap::Parser {
     /// The common options that it does not take, such as `"-D -G --capture"`. Those whose letter
     /// or name it uses itself are left out anyway.
     const WITHOUT: &'static str = "";
-    /// Abbreviations of common options that a later option has made ambiguous, each with its option.
-    const ALIASES: &'static [(&'static str, &'static str)] = &[];
 
     /// Its exit status after an error.
     const FAILURE: u8 = 255;
@@ -52,12 +50,7 @@ pub struct Outcome {
 impl Tool {
     pub(crate) const fn new<P: Program>() -> Self {
         Self {
-            command: || {
-                cli::keep_abbreviations(cli::with_aliases(
-                    cli::complete(P::command(), P::WITHOUT),
-                    P::ALIASES,
-                ))
-            },
+            command: || cli::complete(P::command(), P::WITHOUT),
             run: |matches, cx| P::from_arg_matches(matches)?.run(cx),
             failure: P::FAILURE,
         }
@@ -105,7 +98,8 @@ impl Tool {
             }
             Err(help) => {
                 let _ = io::Write::write_all(&mut out, help.to_string().as_bytes());
-                return 0;
+                return Context::new(Options::default(), out, err, None)
+                    .finish(Ok(0), self.failure);
             }
         };
         let mut cx = Context::new(Options::switches(&matches), out, err, transport);

@@ -116,15 +116,19 @@ fn the_config_gives_keys_and_timeouts_that_options_override() {
 #[test]
 fn a_closed_pipe_is_quiet_but_a_full_disk_is_not() {
     let lab = Fabric::lab();
-    let run = |stdout: Stdio| {
+    let run = |argument, stdout: Stdio| {
         let mut command = lab.command(tool("saquery"));
-        let mut child = command.arg("PIR").stdout(stdout).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            command.arg(argument).stdout(stdout).stderr(Stdio::piped()).spawn().unwrap();
         let mut err = String::new();
         child.stderr.take().unwrap().read_to_string(&mut err).unwrap();
         (child.wait().unwrap().code(), err.contains("saquery:"))
     };
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    assert_eq!(run(writer.into()), (Some(0), false));
-    assert_eq!(run(std::fs::File::create("/dev/full").unwrap().into()), (Some(255), true));
+    assert_eq!(run("PIR", writer.into()), (Some(0), false));
+    for argument in ["PIR", "--help"] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        assert_eq!(run(argument, full.into()), (Some(255), true));
+    }
 }

@@ -56,9 +56,9 @@ pub(super) struct Options {
     phy: phy::Options,
     #[command(flatten)]
     window: Window,
-    // Declared here for its alias: `--h` would otherwise be a start of `--hosts` too.
+    // Declared here, since clap's own comes too late to keep `--h` beside `--hosts`.
     /// Print help
-    #[arg(short, long, alias = "h", action = clap::ArgAction::Help)]
+    #[arg(short, long, action = clap::ArgAction::Help)]
     help: Option<bool>,
 }
 

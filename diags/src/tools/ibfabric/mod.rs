@@ -64,7 +64,6 @@ enum Command {
 
 impl Program for Args {
     const WITHOUT: &'static str = "-D -L -G -K";
-    const ALIASES: &'static [(&'static str, &'static str)] = &[("p", "pkey-idx")];
     const FAILURE: u8 = 2;
 
     fn run(self, cx: &mut Context) -> Result<u8> {

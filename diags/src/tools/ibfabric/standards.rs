@@ -15,7 +15,7 @@ use crate::text;
 pub(super) struct Files {
     /// Compare the cables with a snapshot, saved ibnetdiscover output, opensm-subnet.lst, an NDT
     /// file, or a CSV file with the columns device, port, device, port
-    #[arg(long, value_name = "FILE", aliases = ["pl", "pla"])]
+    #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     /// The plan's columns by heading or number: DEVICE,PORT,DEVICE,PORT and any with a rate. A
     /// port may be ADAPTER+PORT

@@ -43,7 +43,7 @@ struct Args {
     destination: Option<String>,
 
     /// Go on through ports that have a link but are not Active
-    #[arg(short, long, alias = "f")]
+    #[arg(short, long)]
     force: bool,
 
     /// Show only GUIDs and port numbers

@@ -113,7 +113,7 @@ fn broken(baseline: &str, commands: &[(String, Command)]) -> Vec<String> {
             }
             for spelling in &spellings {
                 if meaning(command, &mut parser, spelling) != Some(arg) {
-                    broken.push(format!("{words} {spelling} meant {name}; make it an alias"));
+                    broken.push(format!("{words} {spelling} meant {name}; list the newer flag in cli/abbreviations.rs"));
                 }
             }
         }

@@ -37,7 +37,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Listen at this address and port
-    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9842", alias = "l")]
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9842")]
     listen: SocketAddr,
     /// Print the metrics once instead of serving them
     #[arg(long, conflicts_with = "listen")]
