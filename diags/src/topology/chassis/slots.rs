@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use ib_mad::fabric::{Fabric, Node, NodeId, Port};
+use ib_mad::names::{Blade, Parts};
 
 use super::voltaire;
 
@@ -83,21 +84,14 @@ impl Slots {
     }
 }
 
-/// Reads `MF0;NAME:MODEL/L07/U1`, where a board type may follow the slot after a colon.
+/// The slot that a chip's description names.
 fn described(description: &str) -> Option<Slot> {
-    let (_name, rest) = description.strip_prefix("MF0;")?.split_once(':')?;
-    let (model, rest) = rest.split_once('/')?;
-    let (slot, chip) = rest.split_once('/')?;
-    let (board, number) = match slot.split_at_checked(1)? {
-        ("L", number) => (Board::Line, number),
-        ("S", number) => (Board::Spine, number),
+    let parts = Parts::of(description);
+    let (board, number) = match parts.blade? {
+        Blade::Leaf(number) => (Board::Line, number),
+        Blade::Spine(number) => (Board::Spine, number),
         _ => return None,
     };
-    let leading = |text: &str| text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
-    Some(Slot {
-        model: model.to_owned().into(),
-        board,
-        number: leading(number).filter(|number| (1..=board.places()).contains(number))?,
-        chip: leading(chip.strip_prefix('U')?).unwrap_or(0),
-    })
+    let (model, chip) = (parts.model.unwrap_or_default().to_owned().into(), parts.chip?);
+    (1..=board.places()).contains(&number).then_some(Slot { model, board, number, chip })
 }

@@ -6,6 +6,7 @@
 //! | Tell a name from a number | [`is_name`] |
 //! | Find the nodes that a name means | [`Index::resolve`] |
 //! | Find the one node that a name means | [`Match::one`] |
+//! | Take a description apart into host, adapter, model and slot | [`Parts`] |
 //! | Read and print `gpu[008-015],login1` | [`HostList`] |
 //!
 //! ```no_run
@@ -35,7 +36,7 @@ pub use self::host_list::{HostList, HostListError};
 pub use self::index::{Index, Match, Rule};
 pub use self::map::NameMap;
 pub use self::map_text::ParseMapError;
-pub(crate) use self::parts::{Blade, Parts};
+pub use self::parts::{Blade, Parts};
 
 /// Whether a text may be a name. What looks like a number never is, however malformed: `010`,
 /// `1/3` and `0x1g` must not come to mean whichever host calls itself so. `4036-gpu` is a name.

@@ -6,28 +6,33 @@ const ADAPTER_PREFIXES: [&str; 5] = ["mlx", "hca", "qib", "mthca", "ibp"];
 /// The parts of a description. Adapters are described as `host adapter`, and managed switches as
 /// `MF0;host:model/U1`, or in a director as `MF0;host:model/L16/U2`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Parts<'a> {
+#[non_exhaustive]
+pub struct Parts<'a> {
     /// The first word, or a managed switch's name. It has its domain, if the node gives one.
-    pub(crate) host: Option<&'a str>,
+    pub host: Option<&'a str>,
     /// The second word, if that is the name of an adapter, such as `mlx5_3` or `HCA-4`.
-    pub(crate) adapter: Option<&'a str>,
+    pub adapter: Option<&'a str>,
     /// A managed switch's model, such as `MQM8700`.
-    pub(crate) model: Option<&'a str>,
+    pub model: Option<&'a str>,
     /// The board of a director that the chip is on.
-    pub(crate) blade: Option<Blade>,
+    pub blade: Option<Blade>,
     /// The number of the chip in its switch, or on its blade.
-    pub(crate) chip: Option<u8>,
+    pub chip: Option<u8>,
 }
 
 /// A board of a director, with its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Blade {
+#[non_exhaustive]
+pub enum Blade {
+    /// `L16`: one with ports on the front panel.
     Leaf(u8),
+    /// `S03`: one that joins the leaves.
     Spine(u8),
 }
 
 impl<'a> Parts<'a> {
-    pub(crate) fn of(description: &'a str) -> Self {
+    /// Those that a description has. Any host can choose its own, so they prove nothing.
+    pub fn of(description: &'a str) -> Self {
         let Some(managed) = description.strip_prefix("MF0;") else {
             let mut words = description.split_whitespace();
             let host = words.next();
@@ -37,8 +42,9 @@ impl<'a> Parts<'a> {
         let (host, hardware) = managed.split_once(':').unwrap_or((managed, ""));
         let mut fields = hardware.trim().split('/');
         let model = fields.next().filter(|model| !model.is_empty());
-        let number =
-            |letter| fields.clone().find_map(|field| field.strip_prefix(letter)?.parse().ok());
+        // More may follow a number, such as a blade's type in `L36:board`.
+        let leading = |text: &str| text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+        let number = |letter| fields.clone().find_map(|field| leading(field.strip_prefix(letter)?));
         let blade = number('L').map(Blade::Leaf).or(number('S').map(Blade::Spine));
         Self { host: Some(host), adapter: None, model, blade, chip: number('U') }
     }
@@ -71,6 +77,7 @@ mod tests {
         let chip = (Some("core"), None, Some("MCS8500"), Some(Blade::Leaf(16)), Some(2));
         assert_eq!(parts("MF0;core:MCS8500/L16/U2"), chip);
         assert_eq!(Parts::of("MF0;core:MCS8500/S03/U1").blade, Some(Blade::Spine(3)));
+        assert_eq!(Parts::of("MF0;core:IS5300/L36:board/U1").blade, Some(Blade::Leaf(36)));
         assert_eq!(Parts::of(" "), Parts::default());
     }
 }
