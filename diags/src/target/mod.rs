@@ -14,7 +14,7 @@ use ib_mad::{Address, Destination, Guid, Lid, Route};
 
 pub(crate) use self::announce::{describe, identify};
 use self::name::Known;
-pub(crate) use self::name::{doubt_of, missing_adapters};
+pub(crate) use self::name::{doubt_of, first_port, missing_adapters};
 use crate::cli::{self, Addressing};
 use crate::context::Context;
 
@@ -30,10 +30,10 @@ pub(crate) struct Target {
 
 /// Finds the node at an address that `-L`, `-D` or `-G` explains.
 pub(crate) fn node(cx: &mut Context, text: &str) -> Result<Target> {
-    node_by(cx, cx.options.addressing, text)
+    Resolver::default().node(cx, cx.options.addressing, text)
 }
 
-/// As [`node`], but it refuses where that only notes that another node may have been meant.
+/// As [`node`], but if another node may have been meant, it refuses instead of noting that.
 pub(crate) fn node_to_change(cx: &mut Context, text: &str) -> Result<Target> {
     Resolver { is_for_change: true, ..Resolver::default() }.node(cx, cx.options.addressing, text)
 }
@@ -51,18 +51,13 @@ pub(crate) fn reach(cx: &mut Context, shown: Route) -> Result<Target> {
     Ok(Target { route: reached.route, shown, info: reached.node })
 }
 
-/// Finds the node at an address of a given kind.
-pub(crate) fn node_by(cx: &mut Context, addressing: Addressing, text: &str) -> Result<Target> {
-    Resolver::default().node(cx, addressing, text)
-}
-
 /// The LID and SL for the general services at an address that `-L`, `-D` or `-G` explains.
 pub(crate) fn address(cx: &mut Context, text: &str) -> Result<Address> {
     address_by(cx, cx.options.addressing, text)
 }
 
-/// As [`address`], but it refuses where that only notes that another node may have been meant, and
-/// unless the LID that it finds is seen to lead to the port that was named.
+/// As [`address`], but it refuses if another node may have been meant, or if the LID that it finds
+/// is not seen to lead to the port that was named.
 pub(crate) fn address_to_change(cx: &mut Context, text: &str) -> Result<Address> {
     let mut resolver = Resolver { is_for_change: true, ..Resolver::default() };
     resolver.address(cx, cx.options.addressing, text)
@@ -76,7 +71,7 @@ pub(crate) fn agent_to_change(cx: &mut Context, text: &str) -> Result<(Address, 
     };
     if node.route != node.shown {
         // It answered by a directed route, but the change will go by its LID.
-        confirm_lid(cx, lid, node.info.port_guid())?;
+        confirm_lid(cx, lid, node.info.port_guid(), &[])?;
     }
     let is_bare_lid = cx.options.addressing == Addressing::Lid && !is_name(text);
     let path = match is_bare_lid {
@@ -89,6 +84,14 @@ pub(crate) fn agent_to_change(cx: &mut Context, text: &str) -> Result<(Address, 
 /// The LID and SL for the general services at an address of a given kind.
 pub(crate) fn address_by(cx: &mut Context, addressing: Addressing, text: &str) -> Result<Address> {
     Resolver::default().address(cx, addressing, text)
+}
+
+/// The general services of the local port, and that port's number.
+pub(crate) fn local_agent(cx: &mut Context) -> Result<(Address, u8)> {
+    let local = cx.client()?.local()?;
+    let no_lid = "the local port has no LID, which its agent needs; is an SM running?";
+    ensure!(local.lid.is_unicast(), no_lid);
+    Ok((Address::gsi(local.lid, 0), local.number))
 }
 
 /// Refuses a port that the node does not have. Any node takes 0.
@@ -107,10 +110,11 @@ pub(crate) fn refusal(doubt: &str, instead: &str) -> anyhow::Error {
     anyhow::anyhow!("nothing was changed: {doubt}. Give the node's {instead} instead")
 }
 
-/// Refuses a change that goes by LID, unless that is seen to lead to the port that is meant.
-fn confirm_lid(cx: &mut Context, lid: Lid, meant: Guid) -> Result<()> {
+/// Refuses a change that goes by LID, unless that is seen to lead to the port that is meant, or to
+/// one of its `planes`.
+fn confirm_lid(cx: &mut Context, lid: Lid, meant: Guid, planes: &[Guid]) -> Result<()> {
     let doubt = match reach(cx, Route::Lid(lid)).map(|target| target.info.port_guid()) {
-        Ok(found) if found == meant => return Ok(()),
+        Ok(found) if found == meant || planes.contains(&found) => return Ok(()),
         Ok(found) => format!("LID {lid} of port {meant} leads to port {found}"),
         Err(error) => format!("cannot confirm that LID {lid} leads to port {meant}: {error:#}"),
     };
@@ -173,7 +177,7 @@ impl Resolver {
                 ensure!(lid.is_unicast(), "the port at {text} has no LID; is an SM running?");
                 if self.is_for_change {
                     let meant = reach(cx, route)?.info.port_guid();
-                    confirm_lid(cx, lid, meant)?;
+                    confirm_lid(cx, lid, meant, &[])?;
                 }
                 Ok(Address::gsi(lid, 0))
             }
@@ -183,7 +187,7 @@ impl Resolver {
                 let guid = cli::guid(text).context("bad GUID")?;
                 let path = cx.client()?.path_to(guid)?;
                 if self.is_for_change {
-                    confirm_lid(cx, path.dlid(), guid)?;
+                    confirm_lid(cx, path.dlid(), guid, &[])?;
                 }
                 Ok(Address::gsi(path.dlid(), path.sl()))
             }

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use ib_mad::fabric::Scan;
 use ib_mad::names::{Entry, Index, Match, NameError, Rule};
 use ib_mad::sa::{NodeRecord, Query};
-use ib_mad::{Address, Error, Lid, Request, Route};
+use ib_mad::{Address, Error, Guid, Lid, Request, Route};
 
 use super::{Resolver, Target, confirm_lid, reach};
 use crate::cli::{self, Addressing};
@@ -24,15 +24,22 @@ struct Found {
     doubt: Option<String>,
 }
 
+/// The port at which a named node is to be reached.
+struct Named {
+    entry: Entry,
+    /// Its GUID, and those of its other planes. They have the same LID, so any of them may answer.
+    guids: Vec<Guid>,
+}
+
 impl Resolver {
     pub(super) fn named_node(&mut self, cx: &mut Context, name: &str) -> Result<Target> {
-        let entry = self.entry(cx, name)?;
+        let Named { entry, guids } = self.named(cx, name)?;
         let by_lid = entry.lid.map(Route::Lid);
         let route = entry.route.or(by_lid).with_context(|| format!("{name:?} has no LID"))?;
         let target = reach(cx, route).with_context(|| format!("cannot reach {name:?}"))?;
         let found = target.info.port_guid();
         ensure!(
-            found == entry.port_guid,
+            guids.contains(&found),
             "{name:?} is on record as {entry}, but port {found} answers there"
         );
         let shown = by_lid.unwrap_or(route);
@@ -44,22 +51,24 @@ impl Resolver {
         if cx.options.addressing == Addressing::Direct || !super::is_name(text) {
             return Ok(self.address(cx, cx.options.addressing, text)?.lid);
         }
-        self.entry(cx, text)?.lid.with_context(|| format!("{text:?} has no LID; is an SM running?"))
+        self.named(cx, text)?
+            .entry
+            .lid
+            .with_context(|| format!("{text:?} has no LID; is an SM running?"))
     }
 
     pub(super) fn named_address(&mut self, cx: &mut Context, name: &str) -> Result<Address> {
-        let entry = self.entry(cx, name)?;
+        let Named { entry, guids } = self.named(cx, name)?;
         let lid = entry.lid.with_context(|| format!("{name:?} has no LID; is an SM running?"))?;
         if self.is_for_change {
-            confirm_lid(cx, lid, entry.port_guid)?;
+            confirm_lid(cx, lid, entry.port_guid, &guids)?;
         }
         // The SA knows which SL leads there. If it cannot tell, 0 is what a bare LID would get.
         let path = entry.route.is_none().then(|| cx.client().ok()?.path_to(entry.port_guid).ok());
         Ok(Address::gsi(lid, path.flatten().map_or(0, |path| path.sl())))
     }
 
-    /// The first port, with a LID if any has one, of the node that has this name.
-    fn entry(&mut self, cx: &mut Context, name: &str) -> Result<Entry> {
+    fn named(&mut self, cx: &mut Context, name: &str) -> Result<Named> {
         let found = self.find(cx, name).map_err(|error| match cli::number::<u64>(name) {
             Err(cause) if matches!(error.downcast_ref(), Some(NameError::Unknown(_))) => {
                 anyhow!("{cause}, and {error}")
@@ -72,13 +81,11 @@ impl Resolver {
         if let Some(doubt) = found.doubt {
             self.doubt(cx, doubt)?;
         }
-        let first = found.ports.iter().min_by_key(|port| port.lid.is_none());
-        let entry = first.context("a node has a port")?.clone();
-        match found.ports.len() {
-            1 => cx.verbose(format_args!("{name:?} is {entry}")),
-            count => cx.note(format_args!("{name:?} has {count} ports; using {entry}")),
-        }
-        Ok(entry)
+        let entry = first_port(cx, name, &Vec::from_iter(&found.ports))?.clone();
+        let shares_lid =
+            |port: &&Entry| **port == entry || (port.lid.is_some() && port.lid == entry.lid);
+        let guids = found.ports.iter().filter(shares_lid).map(|port| port.port_guid).collect();
+        Ok(Named { entry, guids })
     }
 
     /// The SA is quick, but may be down, or may not have seen a node or its present description.
@@ -102,6 +109,21 @@ impl Known {
         let ports = found.one()?.into_iter().cloned().collect();
         Ok(Found { ports, doubt: doubt_of(&self.index, &found, self.is_partial) })
     }
+}
+
+/// The first of a named node's ports, with a LID if any has one. Where there was a choice, it says so.
+pub(crate) fn first_port<'a>(
+    cx: &mut Context,
+    name: &str,
+    ports: &[&'a Entry],
+) -> Result<&'a Entry> {
+    let first = ports.iter().min_by_key(|port| port.lid.is_none());
+    let entry = first.with_context(|| format!("{name:?} has no port"))?;
+    match ports.len() {
+        1 => cx.verbose(format_args!("{name:?} is {entry}")),
+        count => cx.note(format_args!("{name:?} has {count} ports; using {entry}")),
+    }
+    Ok(entry)
 }
 
 /// Why a name may have been meant for another node, in an index that may lack parts of the fabric.

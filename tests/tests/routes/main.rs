@@ -8,6 +8,7 @@ mod reference;
 mod saved;
 mod sysstat;
 mod targets;
+mod xdr;
 
 use ib_tests::fake::{Answer, Fake};
 
