@@ -81,9 +81,14 @@ impl Context {
     pub(crate) fn client(&mut self) -> Result<&mut Client> {
         let client = match self.client.take() {
             Some(client) => client,
-            None => self.open(self.options.device.clone().as_deref(), self.options.port)?,
+            None => self.new_client()?,
         };
         Ok(self.client.insert(client))
+    }
+
+    /// A client of the caller's own, on the port that the options choose.
+    pub(crate) fn new_client(&mut self) -> Result<Client> {
+        self.open(self.options.device.clone().as_deref(), self.options.port)
     }
 
     /// A further client, with the same options, on this device and port.

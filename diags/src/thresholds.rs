@@ -12,8 +12,8 @@ use crate::{cli, system, text};
 
 const MAX_BYTES: u64 = 1 << 20;
 
-/// The side effect of ordinary events, such as a host that reboots.
-const COMMON: Counter = Counter::PortRcvSwitchRelayErrors;
+/// What `-c` suppresses: the side effect of ordinary events, such as a host that reboots.
+const COMMON_ERROR: Counter = Counter::PortRcvSwitchRelayErrors;
 
 pub(crate) struct Limits {
     /// The lines of the file, in its order. Of two for one counter the last counts.
@@ -117,8 +117,8 @@ impl clap::Args for Suppressed {
             arg("suppress", 's').value_name("COUNTER,...").help("Do not report these counters"),
             arg("suppress-common", 'c')
                 .num_args(0)
-                .default_missing_value(COMMON.label())
-                .help(format!("Do not report {COMMON}")),
+                .default_missing_value(COMMON_ERROR.label())
+                .help(format!("Do not report {COMMON_ERROR}")),
         ])
     }
 

@@ -37,6 +37,7 @@ fn on_the_lab() {
         let run = lab.virtual_clock().ours(&format!("smpquery {line}"));
         run.assert_refused(&[text]).assert_status(255);
     }
+    lab.ours("smpquery si 11 1").assert_ok().assert_err(&["\"1\" is one argument too many"]);
     lab.ours("smpquery pkeys 3 2").assert_err(&["table of port 1"]);
 
     let read = |line: &str| lab.ours(&format!("smpquery --json {line}")).assert_ok().json();

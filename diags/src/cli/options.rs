@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Arg, ArgMatches};
+use ib_mad::fabric::Scan;
 
 use crate::config::{self, Setting};
 use crate::output::{Output, Stderr};
@@ -31,6 +32,8 @@ pub(crate) struct Options {
     pub(crate) addressing: Addressing,
     /// What a client starts with: `-t`, `-y`, `-s`, `-Y`, and the config's `sa_key`.
     pub(crate) requests: ib_mad::Config,
+    /// Whether `-t` or a config file has set the timeout, if only to the default's value.
+    pub(crate) has_timeout: bool,
     /// `--keys`
     pub(crate) keys: Option<PathBuf>,
     /// The config's `MLX_EPI=false`: never ask for the vendor attribute unless told to.
@@ -80,7 +83,7 @@ impl Given<'_> {
 }
 
 impl Options {
-    /// The options that cannot fail.
+    /// The options that need no file, and so cannot fail. [`configure`](Self::configure) adds the rest.
     pub(crate) fn switches(matches: &ArgMatches) -> Self {
         let given = Given(matches);
         let kinds =
@@ -106,6 +109,13 @@ impl Options {
             capture: given.value("capture"),
             ..Self::default()
         }
+    }
+
+    /// A scan of the whole subnet, which tells FDR10 from QDR unless the config forbids that.
+    pub(crate) fn scan(&self) -> Scan {
+        let mut scan = Scan::default();
+        scan.mlnx_ext_port_info = !self.skip_mlnx;
+        scan
     }
 
     /// Applies ibdiag.conf, and then `-z` files and options in the order of the command line.
@@ -142,8 +152,13 @@ impl Options {
         match setting {
             Setting::Device(name) => self.device = Some(name),
             Setting::Port(port) => self.port = Some(port).filter(|&port| port != 0),
-            Setting::Timeout(0) => self.requests.timeout = ib_mad::Config::default().timeout,
-            Setting::Timeout(ms) => self.requests.timeout = Duration::from_millis(ms),
+            Setting::Timeout(ms) => {
+                self.has_timeout = ms != 0;
+                self.requests.timeout = match ms {
+                    0 => ib_mad::Config::default().timeout,
+                    _ => Duration::from_millis(ms),
+                };
+            }
             Setting::MlnxExtPortInfo(ask) => self.skip_mlnx = !ask,
             Setting::MKey(key) => self.requests.m_key = key,
             Setting::Keys(folder) => self.keys = Some(folder),

@@ -1,5 +1,6 @@
 //! What `ibroute` and `dump_fts` share: their options, and the way from switches to printed tables.
 
+mod destinations;
 mod json;
 mod saved;
 mod text;
@@ -8,15 +9,14 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use ib_mad::fabric::{Fabric, Node};
+use ib_mad::fabric::Node;
 use ib_mad::routing::{
     Extent, MULTICAST_LIDS, MulticastTable, PortSet, ReadTables, Reading, UnicastTable,
 };
-use ib_mad::smp::{
-    LinearForwardingTable, NodeDescription, NodeInfo, NodeType, PortInfo, SwitchInfo,
-};
-use ib_mad::{Guid, Lid, Route};
+use ib_mad::smp::{LinearForwardingTable, NodeDescription, NodeInfo, SwitchInfo};
+use ib_mad::{Lid, Route};
 
+pub(crate) use self::destinations::{Destination, Destinations};
 pub(crate) use self::saved::Saved;
 use crate::cli;
 use crate::context::Context;
@@ -86,65 +86,6 @@ pub(super) struct Dump<'a, T> {
     pub(super) reading: &'a Reading<T>,
 }
 
-/// The port that has a LID.
-#[derive(Clone)]
-pub(crate) struct Destination {
-    pub(super) node_type: NodeType,
-    pub(super) node_guid: Guid,
-    pub(super) port_guid: Guid,
-    pub(super) base_lid: Lid,
-    pub(super) lmc: u8,
-    pub(super) name: String,
-}
-
-impl Destination {
-    pub(crate) fn new(node: &NodeInfo, port_guid: Guid, port: &PortInfo, name: &str) -> Self {
-        Self {
-            node_type: node.node_type(),
-            node_guid: node.node_guid(),
-            port_guid,
-            base_lid: port.lid(),
-            lmc: port.lmc(),
-            name: name.into(),
-        }
-    }
-}
-
-/// Who has each LID.
-#[derive(Default)]
-pub(crate) struct Destinations {
-    pub(super) by_lid: Vec<Option<Destination>>,
-    /// What the text says of a LID that nobody is known to have.
-    pub(super) unknown: &'static str,
-}
-
-impl Destinations {
-    pub(crate) fn new(unknown: &'static str) -> Self {
-        let by_lid = Vec::new();
-        Self { by_lid, unknown }
-    }
-
-    /// Adds every end port of a fabric.
-    pub(crate) fn with_fabric(mut self, cx: &Context, fabric: &Fabric) -> Self {
-        for port in fabric.end_ports().rev() {
-            let (node, Some(info)) = (port.node(), port.info()) else {
-                continue;
-            };
-            let name = cx.names.name_of(node);
-            for lid in port.lids() {
-                self.insert(lid, Destination::new(node.info(), port.guid(), info, &name));
-            }
-        }
-        self
-    }
-
-    pub(crate) fn insert(&mut self, lid: Lid, destination: Destination) {
-        let index = usize::from(lid.0);
-        self.by_lid.resize(self.by_lid.len().max(index + 1), None);
-        self.by_lid[index] = Some(destination);
-    }
-}
-
 impl TableArgs {
     /// Reads and prints these switches' tables, and tells whether all were read to their end.
     /// `destinations` is called if the output needs them.
@@ -172,8 +113,8 @@ impl TableArgs {
         self.print_unicast(cx, switches, &readings, destinations)
     }
 
-    /// As [`dump`](Self::dump), for switches of a snapshot. It names those whose table that lacks.
-    pub(crate) fn recall<'a>(
+    /// As [`dump`](Self::dump), for switches of a snapshot. It names those that have no table there.
+    pub(crate) fn dump_saved<'a>(
         &self,
         cx: &mut Context,
         saved: &Saved,
@@ -190,7 +131,7 @@ impl TableArgs {
             };
             let lids = self.lids(&switch);
             let entries = table.entries().filter(|(lid, _)| lids.contains(&lid.0.into()));
-            let first = Lid((*lids.start()).try_into().unwrap_or(u16::MAX));
+            let first = saturated(*lids.start());
             readings.push(UnicastTable::new(first, entries.map(|(_, port)| port).collect()).into());
             found.push(switch);
         }
@@ -228,9 +169,8 @@ impl TableArgs {
     }
 
     fn extent(&self, switch: &Switch) -> Extent {
-        let lid = |number: u32| Lid(number.try_into().unwrap_or(u16::MAX));
         let (first, last) = self.lids(switch).into_inner();
-        Extent::new(switch.route, switch.node, lid(first)..=lid(last))
+        Extent::new(switch.route, switch.node, saturated(first)..=saturated(last))
     }
 
     /// Pairs switches with their tables, and names those that were not read to the end.
@@ -252,6 +192,11 @@ impl TableArgs {
         };
         switches.iter().zip(readings).map(dump).collect()
     }
+}
+
+/// The command line may give numbers beyond the last LID.
+fn saturated(lid: u32) -> Lid {
+    Lid(lid.try_into().unwrap_or(u16::MAX))
 }
 
 fn first_multicast() -> u32 {

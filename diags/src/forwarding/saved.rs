@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use ib_mad::fabric::{Fabric, Port};
 use ib_mad::names::{Entry, Index};
 use ib_mad::routing::Tables;
-use ib_mad::{DirectedPath, Lid};
+use ib_mad::{DirectedPath, Guid, Lid};
 
 use crate::cli::{self, Addressing};
 use crate::context::Context;
@@ -40,12 +40,7 @@ impl Saved {
                 port.with_context(|| format!("route {text} leads to no node of the snapshot"))
             }
             _ if target::is_name(text) => self.named(cx, text),
-            Addressing::Guid => {
-                let guid = cli::guid(text).context("bad GUID")?;
-                self.fabric
-                    .port_by_guid(guid)
-                    .with_context(|| format!("the snapshot has no port {guid}"))
-            }
+            Addressing::Guid => self.port_with(cli::guid(text).context("bad GUID")?),
             Addressing::Lid => self.port_at(cli::lid(text).context("bad LID")?),
         }
     }
@@ -64,14 +59,13 @@ impl Saved {
             .with_context(|| format!("no port of the snapshot has LID {lid}"))
     }
 
+    fn port_with(&self, guid: Guid) -> Result<Port<'_>> {
+        self.fabric.port_by_guid(guid).with_context(|| format!("the snapshot has no port {guid}"))
+    }
+
     fn named(&self, cx: &mut Context, name: &str) -> Result<Port<'_>> {
-        let ports = self.index.resolve(name)?.one()?;
-        let entry =
-            ports.iter().min_by_key(|port| port.lid.is_none()).context("a node has a port")?;
-        if ports.len() > 1 {
-            cx.note(format_args!("{name:?} has {} ports; using {entry}", ports.len()));
-        }
-        let port = self.fabric.port_by_guid(entry.port_guid).context("the index has its ports")?;
+        let guid = target::first_port(cx, name, &self.index.resolve(name)?.one()?)?.port_guid;
+        let port = self.port_with(guid)?;
         ensure!(!port.node().shares_guid(), "{name:?} shares its GUID with another node");
         Ok(port)
     }

@@ -45,6 +45,7 @@ struct Legend<'a> {
 }
 
 /// The LIDs of the last port that had several. All but the first shown are called its paths.
+/// As in the C tools it starts out as LID 0, which `-a` therefore shows as a path without a GUID.
 #[derive(Default)]
 struct Paths {
     base: u32,

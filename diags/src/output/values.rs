@@ -1,4 +1,4 @@
-//! The JSON forms of a port's attributes, which `saquery` and `ibportstate` share.
+//! The JSON forms of a port's attributes, which `saquery`, `smpquery` and `ibportstate` share.
 
 use ib_mad::Guid;
 use ib_mad::link::SpeedField;

@@ -58,7 +58,7 @@ fn dump(cx: &mut Context, args: &SweepArgs) -> Result<()> {
         let saved = Saved::read(cx, path)?;
         topology::report(cx, &saved.fabric);
         let switches = topology::listed(&saved.fabric, Some(NodeType::SWITCH));
-        args.recall(cx, &saved, switches.map(|node| (node, Switch::of(node))), destinations)?;
+        args.dump_saved(cx, &saved, switches.map(|node| (node, Switch::of(node))), destinations)?;
         return Ok(());
     }
     let mut scan = Scan::default();

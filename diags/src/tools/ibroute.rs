@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use ib_mad::routing::UnicastTable;
 use ib_mad::smp::{NodeDescription, NodeInfo};
-use ib_mad::{Config, Lid, Route};
+use ib_mad::{Lid, Route};
 
 use crate::cli::Addressing;
 use crate::context::Context;
@@ -24,7 +24,7 @@ Examples:
   ibroute -D 0,1              the switch next to this host
   ibroute -M 10               its multicast table";
 
-/// Tables name many LIDs whose nodes are gone, so each gets little time unless `-t` gives more.
+/// Tables name many LIDs whose nodes are gone, so each gets little time unless a timeout is set.
 const DESTINATION_TIMEOUT: Duration = Duration::from_millis(100);
 const UNKNOWN: &str = "unknown node and type";
 
@@ -44,15 +44,15 @@ impl Program for Args {
 
     fn run(self, cx: &mut Context) -> Result<u8> {
         let is_whole = match &self.tables.from {
-            Some(path) => self.recall(cx, path)?,
-            None => self.read(cx)?,
+            Some(path) => self.read_saved(cx, path)?,
+            None => self.read_live(cx)?,
         };
         Ok(if is_whole { 0 } else { Self::FAILURE })
     }
 }
 
 impl Args {
-    fn read(&self, cx: &mut Context) -> Result<bool> {
+    fn read_live(&self, cx: &mut Context) -> Result<bool> {
         let target = target::node(cx, &self.switch)?;
         let (route, node) = (target.route, target.info);
         let client = cx.client()?;
@@ -69,7 +69,7 @@ impl Args {
             .dump(cx, &[switch], |cx, tables| destinations(cx, &tables[0].table, node.num_ports()))
     }
 
-    fn recall(&self, cx: &mut Context, path: &Path) -> Result<bool> {
+    fn read_saved(&self, cx: &mut Context, path: &Path) -> Result<bool> {
         let saved = Saved::read(cx, path)?;
         let node = saved.port(cx, &self.switch)?.node();
         check_switch(node.info(), &node.description().copied().unwrap_or_default())?;
@@ -79,7 +79,7 @@ impl Args {
         };
         let switch = Switch::of(node)
             .map(|switch| Switch { heading: shown.unwrap_or(switch.route).to_string(), ..switch });
-        self.tables.recall(cx, &saved, [(node, switch)], Destinations::new(UNKNOWN))
+        self.tables.dump_saved(cx, &saved, [(node, switch)], Destinations::new(UNKNOWN))
     }
 }
 
@@ -93,9 +93,9 @@ fn check_switch(node: &NodeInfo, name: &NodeDescription) -> Result<()> {
 fn destinations(cx: &mut Context, table: &UnicastTable, num_ports: u8) -> Result<Destinations> {
     let forwarded = table.entries().filter(|&(_, port)| port <= num_ports);
     let lids: Vec<Lid> = forwarded.map(|(lid, _)| lid).collect();
-    let config = cx.client()?.config_mut();
-    if config.timeout == Config::default().timeout {
-        config.timeout = DESTINATION_TIMEOUT;
+    // This is the client's last work, and all of its many requests are to be brief.
+    if !cx.options.has_timeout {
+        cx.client()?.config_mut().timeout = DESTINATION_TIMEOUT;
     }
     let mut destinations = Destinations::new(UNKNOWN);
     for (lid, owner) in cx.sweep("asking the destinations", |client| client.owners(lids))? {

@@ -64,7 +64,7 @@ impl Program for Args {
                 "attribute {attribute:#06x} of {node}: {meaning} (status {status})"
             ));
         }
-        let string = String::from_utf8_lossy(data.split(|&byte| byte == 0).next().unwrap_or(data));
+        let string = text::until_nul(data);
         if cx.options.json {
             cx.print_json(&json!({
                 "attribute": self.attribute,

@@ -4,13 +4,13 @@ pub(crate) mod chassis;
 pub(crate) mod diff;
 pub(crate) mod json;
 pub(crate) mod line;
+mod problems;
 pub(crate) mod record;
 mod source;
 mod start;
 mod view;
 
-pub(crate) use self::source::{
-    Extent, Source, Topology, Window, problem, problem_at, read_saved, report,
-};
+pub(crate) use self::problems::{problem, problem_at, report};
+pub(crate) use self::source::{Extent, Source, Topology, Window, read_saved};
 pub(crate) use self::start::Start;
 pub(crate) use self::view::{View, listed};

@@ -1,18 +1,16 @@
 //! Where a fabric comes from: the wire, a cache or a snapshot.
 
-use std::fmt::Display;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use ib_mad::Route;
-use ib_mad::fabric::{Fabric, Node, NodeId, Scan, cache};
+use ib_mad::fabric::{Fabric, Node, NodeId, cache};
 use ib_mad::import::{self, Format};
 use ib_mad::snapshot::{self, ReadError, Snapshot};
 
-use super::Start;
+use super::{Start, report};
 use crate::context::Context;
-use crate::output::Problem;
 use crate::{cli, text};
 
 /// The `-o` option.
@@ -178,36 +176,7 @@ impl From<Fabric> for Topology {
 }
 
 pub(super) fn scan(cx: &mut Context, from: Route, hops: Option<u32>) -> Result<Fabric> {
-    let mut scan = Scan::default();
+    let mut scan = cx.options.scan();
     (scan.from, scan.max_hops) = (from, hops);
-    scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
     cx.sweep("discovering", |client| client.scan(scan))
-}
-
-/// Names each fault of a fabric as a problem.
-pub(crate) fn report(cx: &mut Context, fabric: &Fabric) {
-    for fault in fabric.faults() {
-        if let Some(node) = fabric.node(fault.node) {
-            problem(cx, node, fault.port, &fault.detail);
-        }
-    }
-}
-
-/// Names a problem at a node, and perhaps at one port there.
-pub(crate) fn problem(cx: &mut Context, node: Node<'_>, port: Option<u8>, detail: impl Display) {
-    cx.problem(problem_at(cx, node, port, detail));
-}
-
-/// What [`problem`] reports.
-pub(crate) fn problem_at(
-    cx: &Context,
-    node: Node<'_>,
-    port: Option<u8>,
-    detail: impl Display,
-) -> Problem {
-    let (name, guid) = (cx.names.name_of(node), node.guid());
-    let place = port.map(|number| format!(" port {number}"));
-    let (place, detail) = (place.unwrap_or_default(), text::plain(&detail.to_string()));
-    let message = format!("\"{name}\" ({guid}){place}: {detail}");
-    Problem::new(message).at(guid, port)
 }

@@ -8,7 +8,7 @@ use ib_mad::link::Width;
 use ib_mad::names::{Index, NameMap};
 use ib_mad::{DirectedPath, Guid, Route};
 
-use super::{Extent, source};
+use super::{Extent, report, source};
 use crate::context::Context;
 use crate::{cli, target};
 
@@ -60,7 +60,7 @@ impl Start {
             Self::Name(_) => {}
         }
         let fabric = source::scan(cx, Route::LOCAL, None)?;
-        let ports = self.ports(&fabric, &cx.names).inspect_err(|_| source::report(cx, &fabric))?;
+        let ports = self.ports(&fabric, &cx.names).inspect_err(|_| report(cx, &fabric))?;
         if extent.is_for_change {
             self.refuse_doubt(&fabric, &cx.names)?;
         } else if let Self::Name(name) = self {

@@ -105,6 +105,7 @@ fn a_silent_destination_is_marked_and_named() {
     run.assert_ok().assert_err(&["LID 5", "leaf2"]);
     run.assert_out(&["0x0005 001 : (unknown node and type)", "' [2Jx'", "slow05"]);
     assert!(run.wire.ms < 1500.0, "{run}");
+    assert!(fake.ours("ibroute -t 1000 11").assert_ok().wire.ms >= 4000.0);
     assert_eq!(fake.ours("smpdump -s 2 0x10").out, " [2Jx\n");
 }
 

@@ -3,11 +3,9 @@
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use ib_mad::header::{MadHeader, SaHeader};
 use ib_mad::sa::{McMemberRecord, Query};
-use ib_mad::{Attribute, Class, Client, Gid, Guid, Layout, Method, Status};
+use ib_mad::{Client, Gid, Guid};
 use ib_tests::{Fabric, View, inside, topology};
-use ib_umad::{Port, Registration, Sysfs};
 use serde_json::json;
 
 use crate::GPU04;
@@ -140,11 +138,10 @@ fn with_groups(start: fn() -> Fabric, groups: &[&[u64]], compare: fn(&Fabric)) {
 
 /// Has the SA make a group of each list of port GUIDs. They get the LIDs from 0xc001.
 fn join(groups: &[&[u64]]) {
-    let sa = Client::open(None, None).unwrap().sa_address().unwrap();
-    let mut port = Port::open(Sysfs::new().select(None, None).unwrap().gsi()).unwrap();
-    let agent = port.register(&Registration::new(3, 2)).unwrap();
+    let mut client = Client::open(None, None).unwrap();
+    client.config_mut().timeout = Duration::from_secs(20);
     let members = (1..).zip(groups).flat_map(|(n, guids)| guids.iter().map(move |&guid| (n, guid)));
-    for (tid, (group, guid)) in (1..).zip(members) {
+    for (group, guid) in members {
         let mut query = Query::<McMemberRecord>::new();
         query
             .set_mgid(Gid::new(0xff12 << 48, Guid(group)))
@@ -159,22 +156,7 @@ fn join(groups: &[&[u64]]) {
             .set_rate_selector(2)
             .set_rate(2)
             .set_join_state(1);
-        let mut header = MadHeader::default();
-        header.set_base_version(1);
-        header.set_class(Class::SUBN_ADM);
-        header.set_class_version(2);
-        header.set_method(Method::SET);
-        header.set_transaction_id(tid);
-        header.set_attribute_id(McMemberRecord::ID);
-        let mut headers = SaHeader::default();
-        headers.set_header(header);
-        headers.set_component_mask(query.mask());
-        let mut mad = [headers.as_bytes(), query.record().as_bytes()].concat();
-        mad.resize(256, 0);
-        port.send(agent, &sa, &mad, Duration::from_secs(20), 0).unwrap();
-        let reply = port.recv(None).unwrap().unwrap();
-        let header = MadHeader::from_bytes(reply.mad()).unwrap();
-        assert_eq!((header.method(), header.status()), (Method::GET_RESP, Status::OK));
+        client.sa_set(&query).unwrap();
     }
 }
 

@@ -4,7 +4,7 @@ use ib_mad::pma::{Capabilities, PortExtendedSpeedsCounters};
 use ib_mad::sa::NodeRecord;
 use ib_mad::smp::NodeInfo;
 use ib_mad::{Attribute, ClassPortInfo, Guid, Layout};
-use ib_tests::fake::{Answer, Fake};
+use ib_tests::fake::{Answer, Cable, Fake, Node};
 
 use crate::{GPU04, drop_lid_routed_smps, reroute};
 
@@ -34,7 +34,7 @@ fn every_tool_works_without_lid_routed_smps() {
     }
     for line in ["ibtracert 2 5", "dump_fts"] {
         let run = lossy.ours(line);
-        assert_eq!((&run.out, run.wire.timeouts), (&sound.ours(line).out, 0));
+        assert_eq!((&run.assert_ok().out, run.wire.timeouts), (&sound.ours(line).out, 0));
     }
 }
 
@@ -127,7 +127,6 @@ fn names_need_no_subnet_manager() {
     });
     fake.ours("ibroute -n leaf2").assert_ok().assert_out(&["switch Lid 11 "]);
 
-    use ib_tests::fake::{Cable, Node};
     let nodes = [Node::adapter("me", 1), Node::switch("leaf", 8)];
     let bare = Fake::without_sm(nodes, [Cable::new(("me", 1), ("leaf", 1))]);
     bare.ours("smpdump -s leaf 0x10").assert_ok().assert_out(&["leaf\n"]);

@@ -142,6 +142,7 @@ fn json_has_every_record() {
     };
     for kind in "NR PIR SL2VL PKTR VLAR LR PR GIR SWIR SMIR LFTR".split(' ') {
         let text = lab.theirs(&format!("saquery --smkey 1 {kind}")).out;
+        assert!(text.contains("Record dump"), "{kind}");
         assert_eq!(
             records(kind).as_array().unwrap().len(),
             text.matches("Record dump").count(),

@@ -2,32 +2,12 @@
 
 use std::time::Duration;
 
-use ib_mad::header::SaHeader;
 use ib_mad::sa::{InformInfo, McMemberRecord, Query, ServiceRecord};
-use ib_mad::{Address, Attribute, Class, Gid, Guid, Layout, Lid, Method};
+use ib_mad::{Client, Gid, Guid, Lid};
 use ib_tests::{Fabric, View, inside};
-use ib_umad::{Port, Registration, Sysfs};
 
 fn gid(guid: u64) -> Gid {
     Gid::new(0xfe80 << 48, Guid(guid))
-}
-
-/// A Set to the SA, with its key.
-fn set<R: Attribute>(number: u64, query: &Query<R>) -> Vec<u8> {
-    let mut sa = SaHeader::default();
-    let mut header = sa.header();
-    header.set_base_version(1);
-    header.set_class(Class::SUBN_ADM);
-    header.set_class_version(2);
-    header.set_method(Method::SET);
-    header.set_transaction_id(number);
-    header.set_attribute_id(R::ID);
-    sa.set_header(header);
-    sa.set_sm_key(1);
-    sa.set_component_mask(query.mask());
-    let mut mad = [sa.as_bytes(), query.record().as_bytes()].concat();
-    mad.resize(256, 0);
-    mad
 }
 
 fn plant() {
@@ -42,7 +22,6 @@ fn plant() {
     let mut join = Query::<McMemberRecord>::new();
     join.set_mgid("ff12:abcd::7".parse().unwrap()).set_q_key(0x77).set_p_key(0xffff);
     join.set_sl(1).set_flow_label(0x12345).set_tclass(3).set_join_state(1);
-
     join.set_mtu_selector(2).set_mtu(1).set_rate_selector(2).set_rate(2);
 
     let subscription = |is_generic| {
@@ -58,19 +37,15 @@ fn plant() {
         })
     };
 
-    let mut port = Port::open(Sysfs::new().select(None, None).unwrap().gsi()).unwrap();
-    let agent = port.register(&Registration::new(Class::SUBN_ADM.0, 2)).unwrap();
-    for mad in [
-        set(1, &service),
-        set(2, join.set_port_gid(own)),
-        set(3, join.set_port_gid(gpu)),
-        set(4, &subscription(1)),
-        set(5, &subscription(0)),
-    ] {
-        let patience = Duration::from_secs(20);
-        port.send(agent, &Address::gsi(Lid(1), 0), &mad, patience, 0).unwrap();
-        let reply = port.recv(Some(patience)).unwrap().unwrap();
-        assert_eq!((reply.status(), &reply.mad()[4..6]), (0, &[0, 0][..]), "Set {}", mad[15]);
+    let mut client = Client::open(None, None).unwrap();
+    let config = client.config_mut();
+    (config.sm_key, config.timeout) = (1, Duration::from_secs(20));
+    client.sa_set(&service).unwrap();
+    for member in [own, gpu] {
+        client.sa_set(join.set_port_gid(member)).unwrap();
+    }
+    for is_generic in [1, 0] {
+        client.sa_set(&subscription(is_generic)).unwrap();
     }
 }
 

@@ -10,7 +10,8 @@ use crate::{GPU04, LEAF2, LISTINGS, TOPOLOGIES, with};
 fn agree(shell: &Shell) {
     shell.same(View::ByBlock, &with(&TOPOLOGIES, ""));
     shell.same(View::AnyOrder, "ibnetdiscover -p; iblinkinfo -p; iblinkinfo -l; ibnodes");
-    let hops = |run: Run| run.out.lines().nth(3).map(str::to_owned);
+    let hops =
+        |run: Run| run.out.lines().find(|line| line.contains("max hops")).unwrap().to_owned();
     assert_eq!(hops(shell.ours("ibnetdiscover -m")), hops(shell.theirs("ibnetdiscover -m")));
 }
 

@@ -9,7 +9,7 @@ use crate::context::Context;
 /// What every snapshot holds: the topology, the managers and the counters.
 pub(super) fn options(cx: &Context) -> Options {
     let mut options = Options::default();
-    options.scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
+    options.scan = cx.options.scan();
     options
 }
 

@@ -49,7 +49,7 @@ pub(super) fn routes(out: &mut impl Write, fabric: &Fabric) -> io::Result<()> {
     let mut seen = vec![false; fabric.nodes().len()];
     let mut arrive = |route, port: Port<'_>| {
         let is_known = std::mem::replace(&mut seen[port.node().id().index()], true);
-        sighting(out, route, port, is_known)
+        write_arrival(out, route, port, is_known)
     };
     arrive(Route::LOCAL, origin)?;
     for port in cache::ways_on(fabric) {
@@ -63,7 +63,12 @@ pub(super) fn routes(out: &mut impl Write, fabric: &Fabric) -> io::Result<()> {
 }
 
 /// The C tool prints this line before it has read a new node's description or a new port's LID.
-fn sighting(out: &mut impl Write, route: Route, port: Port<'_>, is_known: bool) -> io::Result<()> {
+fn write_arrival(
+    out: &mut impl Write,
+    route: Route,
+    port: Port<'_>,
+    is_known: bool,
+) -> io::Result<()> {
     let (node, Route::Directed(path)) = (port.node(), route) else {
         return Ok(());
     };

@@ -7,18 +7,18 @@ use ib_mad::smp::{PhysicalState, PortStatus};
 
 use super::Args;
 use super::operations::Operations;
-use super::report::{Report, Seen};
+use super::report::{Report, Subject};
 use crate::context::Context;
 use crate::target;
 
 pub(super) fn run(
     cx: &mut Context,
     args: &Args,
-    seen: &Seen,
+    subject: &Subject,
     operations: Operations,
     report: &mut Report,
 ) -> Result<()> {
-    let (port, mut change) = (&seen.port, operations.change);
+    let (port, mut change) = (&subject.port, operations.change);
     let already_on =
         operations.if_disabled && port.info.physical_state() != PhysicalState::DISABLED;
     if already_on {
@@ -28,9 +28,9 @@ pub(super) fn run(
     if !change.is_empty() {
         announce(cx, &plan, port, args.dry_run)?;
     }
-    check(cx, &plan, seen, args.force)?;
+    check(cx, &plan, subject, args.force)?;
 
-    report.first(cx, seen);
+    report.first(cx, subject);
     if already_on {
         report.line(cx, "Port is already in enable state");
     }
@@ -44,10 +44,10 @@ pub(super) fn run(
     }
     if !change.is_empty() {
         let outcome = plan.apply(cx.client()?)?;
-        report.applied(cx, seen, &outcome);
-        conclude(cx, seen, outcome)?;
+        report.applied(cx, subject, &outcome);
+        conclude(cx, subject, outcome)?;
     }
-    args.wait(cx, &plan, seen, report)
+    args.wait(cx, &plan, subject, report)
 }
 
 /// Says which port the change is for, and what is at the far end.
@@ -71,12 +71,14 @@ fn announce(cx: &mut Context, plan: &Plan, port: &PortStatus, dry_run: bool) -> 
 }
 
 /// Refuses a change that has something against it, unless that is overruled.
-fn check(cx: &mut Context, plan: &Plan, seen: &Seen, force: bool) -> Result<()> {
+fn check(cx: &mut Context, plan: &Plan, subject: &Subject, force: bool) -> Result<()> {
     for objection in plan.objections() {
         match (objection.can_be_overruled(), force) {
             (true, true) => cx.note(format_args!("going on under --force, although {objection}")),
-            (true, false) => bail!("{seen} was not changed: {objection}. --force sends it anyway"),
-            (false, _) => bail!("{seen} was not changed: {objection}"),
+            (true, false) => {
+                bail!("{subject} was not changed: {objection}. --force sends it anyway")
+            }
+            (false, _) => bail!("{subject} was not changed: {objection}"),
         }
     }
     Ok(())
@@ -104,9 +106,9 @@ fn warn(cx: &mut Context, plan: &Plan, port: &PortStatus, change: &PortChange) {
     }
 }
 
-fn conclude(cx: &mut Context, seen: &Seen, outcome: Outcome) -> Result<()> {
+fn conclude(cx: &mut Context, subject: &Subject, outcome: Outcome) -> Result<()> {
     match outcome.verdict {
-        Err(why) => bail!("{seen}: {why}"),
+        Err(why) => bail!("{subject}: {why}"),
         Ok(Evidence::Reply) => cx.note(
             "the port accepted the Set, but cannot be read back: the change broke the way to it",
         ),

@@ -14,11 +14,10 @@ use ib_mad::smp::change::{Action, Plan, PortChange};
 use ib_mad::smp::{PhysicalState, PortStatus};
 
 use self::operations::Operations;
-use self::report::{Report, Seen};
+use self::report::{Report, Subject};
 use crate::cli::{self, ADDED};
 use crate::context::Context;
 use crate::target;
-use crate::target::check_port;
 use crate::tool::{Program, Tool};
 
 /// The program.
@@ -91,24 +90,24 @@ impl Program for Args {
         } else {
             target::node_to_change(cx, &self.address)?
         };
-        check_port(&node.info, number)?;
-        let seen = Seen::read(cx, &node, number, operations.sets_fdr10())?;
-        let mut report = Report::new(cx, &seen, !change.is_empty());
+        target::check_port(&node.info, number)?;
+        let subject = Subject::read(cx, &node, number, operations.sets_fdr10())?;
+        let mut report = Report::new(cx, &subject, !change.is_empty());
         let result = match change.is_empty() {
-            true => self.query(cx, &seen, &mut report),
-            false => change::run(cx, &self, &seen, operations, &mut report),
+            true => self.query(cx, &subject, &mut report),
+            false => change::run(cx, &self, &subject, operations, &mut report),
         };
-        report.finish(cx, &seen, result, Self::FAILURE)
+        report.finish(cx, &subject, result, Self::FAILURE)
     }
 }
 
 impl Args {
-    fn query(&self, cx: &mut Context, seen: &Seen, report: &mut Report) -> Result<()> {
-        report.first(cx, seen);
-        let info = &seen.port.info;
+    fn query(&self, cx: &mut Context, subject: &Subject, report: &mut Report) -> Result<()> {
+        report.first(cx, subject);
+        let info = &subject.port.info;
         if self.wait.is_some() && (info.is_down() || !info.is_link_up()) {
-            let plan = Plan::new(cx.client()?, &seen.port, &PortChange::default())?;
-            return self.wait(cx, &plan, seen, report);
+            let plan = Plan::new(cx.client()?, &subject.port, &PortChange::default())?;
+            return self.wait(cx, &plan, subject, report);
         }
         if info.is_down() {
             cx.note(
@@ -116,11 +115,17 @@ impl Args {
                  (IBA C14-24.2.1)",
             );
         }
-        peer::check(cx, seen, report);
+        peer::check(cx, subject, report);
         Ok(())
     }
 
-    fn wait(&self, cx: &mut Context, plan: &Plan, seen: &Seen, report: &mut Report) -> Result<()> {
+    fn wait(
+        &self,
+        cx: &mut Context,
+        plan: &Plan,
+        subject: &Subject,
+        report: &mut Report,
+    ) -> Result<()> {
         let Some(patience) = self.wait else {
             return Ok(());
         };
@@ -133,7 +138,7 @@ impl Args {
             physical == PhysicalState::LINK_UP && !port.info.is_down(),
             "{late}: the port is {state}, {physical}"
         );
-        report.trained(cx, seen, &port);
+        report.trained(cx, subject, &port);
         Ok(())
     }
 }

@@ -6,40 +6,40 @@ use anyhow::{Context as _, Result};
 use ib_mad::link::{Link, Rate};
 use ib_mad::smp::PortState;
 
-use super::report::{Report, Seen};
+use super::report::{Report, Subject};
 use crate::context::Context;
 use crate::target;
 
 /// Shows the peer of an Active switch port, and says if the link could be better.
-pub(super) fn check(cx: &mut Context, seen: &Seen, report: &mut Report) {
-    if seen.port.is_end_port() || seen.port.info.port_state() != PortState::ACTIVE {
+pub(super) fn check(cx: &mut Context, subject: &Subject, report: &mut Report) {
+    if subject.port.is_end_port() || subject.port.info.port_state() != PortState::ACTIVE {
         return;
     }
-    let peer = match find(cx, seen) {
+    let peer = match find(cx, subject) {
         Ok(peer) => peer,
         Err(error) => {
             let message = format!("the peer could not be checked: {error:#}");
             match cx.options.strict {
-                true => cx.problem(seen.problem(message)),
+                true => cx.problem(subject.problem(message)),
                 false => cx.note(message),
             }
             return;
         }
     };
-    let shortfalls = shortfalls(seen.port.link(), peer.port.link());
+    let shortfalls = shortfalls(subject.port.link(), peer.port.link());
     report.peer(cx, &peer, &shortfalls);
     shortfalls.iter().for_each(|shortfall| cx.note(shortfall));
 }
 
-fn find(cx: &mut Context, seen: &Seen) -> Result<Seen> {
+fn find(cx: &mut Context, subject: &Subject) -> Result<Subject> {
     let source = cx.client()?.local()?.lid;
     let beyond = |route: ib_mad::Route| {
-        let route = route.through(seen.port.number, source);
+        let route = route.through(subject.port.number, source);
         route.context("it is further than a directed route reaches")
     };
-    let mut node = target::reach(cx, beyond(seen.port.route)?)?;
-    node.shown = beyond(seen.shown)?;
-    Seen::read(cx, &node, node.info.local_port_num(), false)
+    let mut node = target::reach(cx, beyond(subject.port.route)?)?;
+    node.shown = beyond(subject.shown)?;
+    Subject::read(cx, &node, node.info.local_port_num(), false)
 }
 
 /// Where the link runs below the best that both ends support and have enabled.

@@ -13,8 +13,7 @@ use ib_mad::{Layout, Route};
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::output::values;
-use crate::output::{Problem, json};
+use crate::output::{Problem, json, values};
 use crate::target::Target;
 
 /// The fields that are shown of every port, and of those with more speeds or with an M_Key.
@@ -26,12 +25,12 @@ const EXT2: &str = "link_speed_ext_supported2 link_speed_ext_enabled2 link_speed
 const M_KEY: &str = "m_key m_key_lease_period m_key_protect_bits";
 
 /// A port, and the route that the user meant by it. It displays as both.
-pub(super) struct Seen {
+pub(super) struct Subject {
     pub(super) shown: Route,
     pub(super) port: PortStatus,
 }
 
-impl Seen {
+impl Subject {
     pub(super) fn read(
         cx: &mut Context,
         node: &Target,
@@ -39,18 +38,18 @@ impl Seen {
         needs_mlnx: bool,
     ) -> Result<Self> {
         let mlnx = needs_mlnx || !cx.options.skip_mlnx;
-        let seen = Self {
+        let subject = Self {
             shown: node.shown,
             port: cx.client()?.port_status(node.route, &node.info, number, mlnx)?,
         };
-        match &seen.port.mlnx {
+        match &subject.port.mlnx {
             Some(Err(failure)) if needs_mlnx => return Err(failure.clone().into()),
             Some(Err(failure)) => {
-                cx.problem(seen.problem(format!("FDR10 cannot be told from QDR: {failure}")));
+                cx.problem(subject.problem(format!("FDR10 cannot be told from QDR: {failure}")));
             }
             _ => {}
         }
-        Ok(seen)
+        Ok(subject)
     }
 
     pub(super) fn problem(&self, message: String) -> Problem {
@@ -87,7 +86,7 @@ impl Seen {
     }
 }
 
-impl Display for Seen {
+impl Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} port {}", self.shown, self.port.number)
     }
@@ -99,8 +98,8 @@ pub(super) struct Report {
 }
 
 impl Report {
-    pub(super) fn new(cx: &Context, seen: &Seen, is_change: bool) -> Self {
-        let mut json = values::port(&seen.port, cx.options.show_keys);
+    pub(super) fn new(cx: &Context, subject: &Subject, is_change: bool) -> Self {
+        let mut json = values::port(&subject.port, cx.options.show_keys);
         for key in ["peer", "change", "after", "trained"] {
             json[key] = Value::Null;
         }
@@ -118,14 +117,14 @@ impl Report {
     }
 
     /// The port as it was found.
-    pub(super) fn first(&self, cx: &mut Context, seen: &Seen) {
+    pub(super) fn first(&self, cx: &mut Context, subject: &Subject) {
         let when = if self.is_change { "Initial " } else { "" };
-        let kind = if seen.port.node.is_switch() { "Switch" } else { "CA/RT" };
-        let port = seen.whole(&seen.port, cx.options.show_keys);
+        let kind = if subject.port.node.is_switch() { "Switch" } else { "CA/RT" };
+        let port = subject.whole(&subject.port, cx.options.show_keys);
         self.text(cx, format_args!("{when}{kind} PortInfo:\n{port}"));
     }
 
-    pub(super) fn peer(&mut self, cx: &mut Context, peer: &Seen, shortfalls: &[String]) {
+    pub(super) fn peer(&mut self, cx: &mut Context, peer: &Subject, shortfalls: &[String]) {
         self.json["peer"] = values::port(&peer.port, cx.options.show_keys);
         self.json["peer"]["shortfalls"] = shortfalls.into();
         let port = peer.whole(&peer.port, cx.options.show_keys);
@@ -159,17 +158,17 @@ impl Report {
         self.text(cx, format_args!("\nDry run, nothing was set. The change: {parts}\n"));
     }
 
-    pub(super) fn applied(&mut self, cx: &mut Context, seen: &Seen, outcome: &Outcome) {
-        let (mut port, show_keys) = (seen.port.clone(), cx.options.show_keys);
+    pub(super) fn applied(&mut self, cx: &mut Context, subject: &Subject, outcome: &Outcome) {
+        let (mut port, show_keys) = (subject.port.clone(), cx.options.show_keys);
         if let Some(mlnx) = outcome.mlnx {
             port.mlnx = Some(Ok(mlnx));
-            let mlnx = seen.mlnx(&mlnx);
+            let mlnx = subject.mlnx(&mlnx);
             self.text(cx, format_args!("\nAfter MLNXExtendedPortInfo set:\n{mlnx}"));
         }
         if let Some(info) = outcome.info {
             port.info = info;
             self.json["after"] = values::port(&port, show_keys);
-            let info = seen.port_info(&info, show_keys);
+            let info = subject.port_info(&info, show_keys);
             self.text(cx, format_args!("\nAfter PortInfo set:\n{info}"));
         }
         self.json["change"]["awaits_training"] = outcome.awaits_training.into();
@@ -182,9 +181,9 @@ impl Report {
     }
 
     /// The port once its link is up.
-    pub(super) fn trained(&mut self, cx: &mut Context, seen: &Seen, port: &PortStatus) {
+    pub(super) fn trained(&mut self, cx: &mut Context, subject: &Subject, port: &PortStatus) {
         self.json["trained"] = values::port(port, cx.options.show_keys);
-        let (link, whole) = (port.link(), seen.whole(port, cx.options.show_keys));
+        let (link, whole) = (port.link(), subject.whole(port, cx.options.show_keys));
         let runs = match link.width().zip(link.speed()) {
             Some((width, speed)) => format!("{width} {speed}, {} Gb/s", speed.rate_gbps(width)),
             None => "a speed or width with no name".into(),
@@ -200,12 +199,12 @@ impl Report {
     pub(super) fn finish(
         self,
         cx: &mut Context,
-        seen: &Seen,
+        subject: &Subject,
         result: Result<()>,
         failure: u8,
     ) -> Result<u8> {
         if let Err(error) = &result {
-            cx.problem(seen.problem(format!("{error:#}")));
+            cx.problem(subject.problem(format!("{error:#}")));
         }
         if cx.options.json {
             cx.print_json(&self.json)?;

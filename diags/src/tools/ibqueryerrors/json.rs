@@ -70,10 +70,12 @@ pub(super) fn document<'a>(
 
 fn reading(reading: &PortReading, limits: &Limits, show: Show) -> ReadingJson {
     let exceeded = limits.thresholds.exceeded(&reading.counters);
-    let shown = Counter::ALL.iter().filter(|it| it.is_traffic() || !show.counters);
+    let shown = Counter::ALL.iter().filter(|counter| counter.is_traffic() || !show.counters);
     ReadingJson {
-        exceeded: (!show.counters).then(|| exceeded.map(|(it, _)| it.name()).collect()),
-        counters: CountersJson(shown.map(|&it| (it.name(), reading.counters.get(it))).collect()),
+        exceeded: (!show.counters).then(|| exceeded.map(|(counter, _)| counter.name()).collect()),
+        counters: CountersJson(
+            shown.map(|&counter| (counter.name(), reading.counters.get(counter))).collect(),
+        ),
         rcv_error_details: reading.rcv_error_details.map(details),
         xmit_discard_details: reading.xmit_discard_details.map(details),
     }
@@ -81,6 +83,6 @@ fn reading(reading: &PortReading, limits: &Limits, show: Show) -> ReadingJson {
 
 fn details<A: PortAttribute>(details: A) -> CountersJson {
     let fields = A::counters().map(|(_, field)| field);
-    let readings = fields.map(|it| (it.name(), Some(Reading::of(it, details.as_bytes()))));
+    let readings = fields.map(|field| (field.name(), Some(Reading::of(field, details.as_bytes()))));
     CountersJson(readings.collect())
 }

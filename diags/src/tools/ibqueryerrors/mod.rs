@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use ib_mad::Lid;
-use ib_mad::fabric::{Node, Port, Scan};
+use ib_mad::fabric::{Node, Port};
 use ib_mad::pma::{Counter, Readings, Scope, ServiceLevels, Sweep, SweepOptions};
 use ib_mad::smp::NodeType;
 use ib_mad::snapshot::{Part, Snapshot};
@@ -149,13 +149,13 @@ impl Args {
         cx: &mut Context,
         limits: &Limits,
     ) -> Result<(Topology, ServiceLevels, Readings)> {
+        // A port that cannot be opened is not to be blamed on the service levels.
         cx.client()?;
         let levels = match self.skip_sl {
             true => ServiceLevels::default(),
             false => all_service_levels(cx)?,
         };
-        let (mut scan, options) = (Scan::default(), self.sweep_options(limits, &levels));
-        scan.mlnx_ext_port_info = !cx.options.skip_mlnx;
+        let (scan, options) = (cx.options.scan(), self.sweep_options(limits, &levels));
         let (fabric, readings) = cx.sweep("discovering and reading counters", |client| {
             client.scan_and_sweep(scan, |node| self.has_type(node), &options)
         })?;
@@ -179,7 +179,7 @@ impl Args {
             false => service_levels(cx, &topology)?,
         };
         let readings = match topology.snapshot() {
-            Some(snapshot) => self.recall(cx, &topology, snapshot)?,
+            Some(snapshot) => self.saved_readings(cx, &topology, snapshot)?,
             None => self.sweep(cx, &topology, limits, &levels)?,
         };
         Ok((topology, levels, readings))
@@ -210,7 +210,7 @@ impl Args {
     }
 
     /// Takes the counters from a snapshot, and names those that it lacks.
-    fn recall(
+    fn saved_readings(
         &self,
         cx: &mut Context,
         topology: &Topology,

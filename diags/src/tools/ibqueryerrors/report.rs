@@ -49,7 +49,7 @@ impl<'a> Report<'a> {
 
     fn add(&mut self, node: Node<'a>, readings: &'a Readings, thresholds: Option<&Thresholds>) {
         let exceeds = |reading: &PortReading| {
-            thresholds.is_some_and(|it| it.exceeded(&reading.counters).next().is_some())
+            thresholds.is_some_and(|limits| limits.exceeded(&reading.counters).next().is_some())
         };
         let read = |port: Port<'a>| Some((port, readings.get(port.id())?));
         let sum = readings.get(node.id().port(ALL_PORTS));
@@ -76,10 +76,11 @@ impl Summary {
         let own = readings.of(node.id());
         let is_unread = |port: &Port<'_>| readings.get(port.id()).is_none();
         let mut unread: Vec<u8> =
-            Sweep::ports_of(node).filter(is_unread).map(|it| it.number()).collect();
+            Sweep::ports_of(node).filter(is_unread).map(|port| port.number()).collect();
         let has_sum = own.iter().any(PortReading::is_sum);
-        let offers_sum =
-            |it: &PortReading| it.counters.capabilities().contains(Capabilities::ALL_PORT_SELECT);
+        let offers_sum = |reading: &PortReading| {
+            reading.counters.capabilities().contains(Capabilities::ALL_PORT_SELECT)
+        };
 
         // A clean sum vouches for every port that the node has, cabled or not.
         if is_clean && (has_sum || (unread.is_empty() && own.iter().any(offers_sum))) {
@@ -98,14 +99,15 @@ impl Summary {
 /// One for an agent that did not say what it supports, one for each port that was not read, and
 /// one for each further read that failed.
 fn failed_queries(node: Node<'_>, readings: &Readings, unread: &[u8]) -> usize {
-    let rest = &readings.failures[readings.failures.partition_point(|it| it.node < node.id())..];
-    let failures = &rest[..rest.partition_point(|it| it.node == node.id())];
+    let rest =
+        &readings.failures[readings.failures.partition_point(|failure| failure.node < node.id())..];
+    let failures = &rest[..rest.partition_point(|failure| failure.node == node.id())];
     // A snapshot keeps no failures, but only a failed agent leaves it with nothing of a node.
     let mut agent_failed = failures.is_empty() && readings.of(node.id()).is_empty();
     let mut further = 0;
     for failure in failures {
         match failure.error {
-            SweepError::Read(_) if failure.port.is_some_and(|it| unread.contains(&it)) => {}
+            SweepError::Read(_) if failure.port.is_some_and(|port| unread.contains(&port)) => {}
             SweepError::Read(_) => further += 1,
             SweepError::Reset(_) => {}
             _ => agent_failed = true,
@@ -122,8 +124,9 @@ pub(super) fn with_sums<'a>(
     let sum = |switch: Node<'_>| {
         let ports = stored.of(switch.id());
         let capabilities = ports.first()?.counters.capabilities();
-        let is_whole =
-            Sweep::ports_of(switch).map(|it| it.number()).eq(ports.iter().map(|it| it.port));
+        let is_whole = Sweep::ports_of(switch)
+            .map(|port| port.number())
+            .eq(ports.iter().map(|reading| reading.port));
         (is_whole && capabilities.contains(Capabilities::ALL_PORT_SELECT)).then(|| {
             let (basic, extended) =
                 (total(ports, Counters::basic), total(ports, Counters::extended));

@@ -32,7 +32,9 @@ impl Text<'_> {
         writeln!(out, "Data Counters for {guid:#x} \"{name}\"")?;
         for &(port, reading) in &finding.ports {
             write!(out, "   GUID {guid:#x} port {}:", port.number())?;
-            for (counter, value) in reading.counters.iter().filter(|it| it.0.is_traffic()) {
+            for (counter, value) in
+                reading.counters.iter().filter(|(counter, _)| counter.is_traffic())
+            {
                 scaled(out, counter, value)?;
             }
             writeln!(out)?;

@@ -14,7 +14,7 @@ const MAX_TEXT: usize = 65_536 - 64 - 40 - 1;
 
 pub(super) fn serve(cx: &mut Context, oui: u32) -> Result<u8> {
     let processors = processors(&system::read_proc("cpuinfo")?);
-    let client = cx.open(cx.options.device.clone().as_deref(), cx.options.port)?;
+    let client = cx.new_client()?;
     let mut listener = Listener::new(client, &[Service::new(CLASS, [Method::GET]).with_oui(oui)])
         .context("cannot serve, which only one program on a port can do")?;
 

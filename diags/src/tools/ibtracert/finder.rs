@@ -93,7 +93,7 @@ impl Finder {
                     (Vec::new(), tracer.stop(source).context("the source was not read in full")?)
                 }
             };
-            return Ok(Found::unicast(approach, self.recall(tracer, &start, to)));
+            return Ok(Found::unicast(approach, self.trace_saved(tracer, &start, to)));
         }
         if let Some(found) = self.among_read_tables(from, to) {
             return Ok(found);
@@ -124,11 +124,11 @@ impl Finder {
         let fabric = self.fabric.as_ref()?;
         let tracer = SavedTracer::new(fabric, self.tables.as_ref()?);
         let (approach, start) = approach(tracer, fabric, from)?;
-        let trace = self.recall(tracer, &start, to);
+        let trace = self.trace_saved(tracer, &start, to);
         (trace.end != End::Unknown).then(|| Found::unicast(approach, trace))
     }
 
-    fn recall(&self, tracer: SavedTracer<'_>, from: &Stop, to: Lid) -> Trace {
+    fn trace_saved(&self, tracer: SavedTracer<'_>, from: &Stop, to: Lid) -> Trace {
         if self.force { tracer.trace_smp(from, to) } else { tracer.trace(from, to) }
     }
 

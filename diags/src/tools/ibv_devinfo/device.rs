@@ -41,19 +41,19 @@ fn identity(sheet: &mut Sheet, device: &ib_verbs::Device, attr: &DeviceAttr) {
     sheet.line(format_args!("hca_id:\t{}", plain(device.name())));
     sheet.coded("transport", name(&TRANSPORTS, 0, transport), "transport", transport);
     if !attr.fw_ver.is_empty() {
-        sheet.shown("fw_ver", plain(&attr.fw_ver));
+        sheet.text_row("fw_ver", plain(&attr.fw_ver));
     }
-    sheet.shown("node_guid", hex_groups(&attr.node_guid.to_be_bytes()));
-    sheet.shown("sys_image_guid", hex_groups(&attr.sys_image_guid.to_be_bytes()));
+    sheet.text_row("node_guid", hex_groups(&attr.node_guid.to_be_bytes()));
+    sheet.text_row("sys_image_guid", hex_groups(&attr.sys_image_guid.to_be_bytes()));
     sheet.row("vendor_id", format_args!("0x{:04x}", attr.vendor_id), attr.vendor_id);
     sheet.plain("vendor_part_id", attr.vendor_part_id);
     sheet.row("hw_ver", format_args!("0x{:X}", attr.hw_ver), attr.hw_ver);
     let board = device.board_id();
     if let Some(board) = &board {
-        sheet.shown("board_id", plain(board));
+        sheet.text_row("board_id", plain(board));
     }
     sheet.value("board_id", board);
-    sheet.shown("phys_port_cnt", attr.phys_port_cnt);
+    sheet.text_row("phys_port_cnt", attr.phys_port_cnt);
 }
 
 fn limits(sheet: &mut Sheet, attr: &DeviceAttr) {
@@ -83,7 +83,7 @@ fn limits(sheet: &mut Sheet, attr: &DeviceAttr) {
 }
 
 fn capabilities(sheet: &mut Sheet, label: &str, mask: String, caps: DeviceCaps) {
-    sheet.shown(label, mask);
+    sheet.text_row(label, mask);
     sheet.flags(
         label,
         caps.iter_names().map(|(name, _)| name),
@@ -126,7 +126,7 @@ fn clock(sheet: &mut Sheet, attr: &DeviceAttrEx) {
     sheet.value("completion_timestamp_mask", mask);
     let khz = Some(attr.hca_core_clock).filter(|&khz| khz != 0);
     match khz {
-        Some(khz) => sheet.shown("hca_core_clock", format_args!("{khz}kHZ")),
+        Some(khz) => sheet.text_row("hca_core_clock", format_args!("{khz}kHZ")),
         None => sheet.line("\tcore clock not supported"),
     }
     sheet.value("hca_core_clock_khz", khz);
@@ -149,7 +149,7 @@ fn ethernet_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
 
     let (tso, rss, pacing) = (attr.tso_caps, attr.rss_caps, attr.packet_pacing_caps);
     sheet.line("\ttso_caps:");
-    sheet.odd("max_tso", "\t\tmax_tso:\t\t\t", tso.max_tso, "");
+    sheet.unaligned("max_tso", "\t\tmax_tso:\t\t\t", tso.max_tso, "");
     if tso.max_tso != 0 {
         queue_pairs(sheet, "tso_supported_qp", tso.supported_qpts, &OFFLOAD_QP_TYPES);
     }
@@ -158,26 +158,26 @@ fn ethernet_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
         ("max_rwq_indirection_tables", rss.max_rwq_indirection_tables),
         ("max_rwq_indirection_table_size", rss.max_rwq_indirection_table_size),
     ] {
-        sheet.odd(key, &format!("\t\t{key}:\t\t\t"), number, "");
+        sheet.unaligned(key, &format!("\t\t{key}:\t\t\t"), number, "");
     }
     for (key, mask) in [
         ("rx_hash_function", format!("{:#x}", rss.rx_hash_function)),
         ("rx_hash_fields_mask", format!("0x{:X}", rss.rx_hash_fields_mask)),
     ] {
-        sheet.odd(key, &format!("\t\t{key}:\t\t\t\t"), mask, "");
+        sheet.unaligned(key, &format!("\t\t{key}:\t\t\t\t"), mask, "");
     }
     if !rss.supported_qpts.is_empty() {
         queue_pairs(sheet, "rss_supported_qp", rss.supported_qpts, &OFFLOAD_QP_TYPES);
     }
     numbers!(sheet, attr; max_wq_type_rq);
     sheet.line("\tpacket_pacing_caps:");
-    sheet.odd(
+    sheet.unaligned(
         "qp_rate_limit_min_kbps",
         "\t\tqp_rate_limit_min:\t",
         pacing.qp_rate_limit_min,
         "kbps",
     );
-    sheet.odd(
+    sheet.unaligned(
         "qp_rate_limit_max_kbps",
         "\t\tqp_rate_limit_max:\t",
         pacing.qp_rate_limit_max,
@@ -201,7 +201,7 @@ fn other_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
         sheet.line("\ttag matching not supported");
     } else {
         numbers!(sheet, tags; max_rndv_hdr_size max_num_tags max_ops);
-        sheet.odd("tm_max_sge", "\tmax_sge:\t\t\t", tags.max_sge, "");
+        sheet.unaligned("tm_max_sge", "\tmax_sge:\t\t\t", tags.max_sge, "");
         sheet.line("\tflags:");
         sheet.flags(
             "tm_flags",
@@ -211,11 +211,16 @@ fn other_offloads(sheet: &mut Sheet, attr: &DeviceAttrEx) {
     }
     if moderation.max_cq_count != 0 && moderation.max_cq_period != 0 {
         sheet.line("\n\tcq moderation caps:");
-        sheet.odd("max_cq_count", "\t\tmax_cq_count:\t", moderation.max_cq_count, "");
-        sheet.odd("max_cq_period_us", "\t\tmax_cq_period:\t", moderation.max_cq_period, " us\n");
+        sheet.unaligned("max_cq_count", "\t\tmax_cq_count:\t", moderation.max_cq_count, "");
+        sheet.unaligned(
+            "max_cq_period_us",
+            "\t\tmax_cq_period:\t",
+            moderation.max_cq_period,
+            " us\n",
+        );
     }
     if attr.max_dm_size != 0 {
-        sheet.odd(
+        sheet.unaligned(
             "max_dm_size",
             "\tmaximum available device memory:\t",
             attr.max_dm_size,

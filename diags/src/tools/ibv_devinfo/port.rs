@@ -33,23 +33,24 @@ pub(super) fn sheet(
     let mut sheet = Sheet::new(3, 6);
     let state = attr.state.raw();
     sheet.line(format_args!("\t\tport:\t{}", port.number));
-    sheet.shown(
+    sheet.text_row(
         "state",
         format_args!("{} ({state})", name(&STATES, 1, state).unwrap_or("invalid state")),
     );
     sheet.coded("max_mtu", attr.max_mtu.bytes(), "MTU", attr.max_mtu.raw());
     sheet.coded("active_mtu", attr.active_mtu.bytes(), "MTU", attr.active_mtu.raw());
-    sheet.shown("sm_lid", attr.sm_lid);
-    sheet.shown("port_lid", attr.lid);
-    sheet.shown("port_lmc", format_args!("{:#04x}", attr.lmc));
-    sheet.shown("link_layer", name(&LINK_LAYERS, 0, attr.link_layer.raw()).unwrap_or("Unknown"));
-    sheet.shown("rate", or_unknown(port.rate.as_ref()));
-    // The verbose view has had this row all along, further down.
+    sheet.text_row("sm_lid", attr.sm_lid);
+    sheet.text_row("port_lid", attr.lid);
+    sheet.text_row("port_lmc", format_args!("{:#04x}", attr.lmc));
+    sheet.text_row("link_layer", name(&LINK_LAYERS, 0, attr.link_layer.raw()).unwrap_or("Unknown"));
+    sheet.text_row("rate", or_unknown(port.rate.as_ref()));
+    // With -v, the C tool has this row too, further down.
     let state_comes_later = verbose && device.transport_type() == TransportType::InfiniBand;
     if !state_comes_later {
         physical_state(&mut sheet, attr);
     }
-    sheet.shown("cap_mask", or_unknown(port.capability_mask.map(|mask| format!("{mask:#010x}"))));
+    sheet
+        .text_row("cap_mask", or_unknown(port.capability_mask.map(|mask| format!("{mask:#010x}"))));
     if verbose {
         details(&mut sheet, attr);
     }
@@ -65,7 +66,7 @@ pub(super) fn sheet(
 
 fn physical_state(sheet: &mut Sheet, attr: &PortAttr) {
     let state = name(&PHYSICAL_STATES, 1, attr.phys_state).unwrap_or("invalid physical state");
-    sheet.shown("phys_state", format_args!("{state} ({})", attr.phys_state));
+    sheet.text_row("phys_state", format_args!("{state} ({})", attr.phys_state));
 }
 
 fn details(sheet: &mut Sheet, attr: &PortAttr) {
@@ -85,10 +86,10 @@ fn details(sheet: &mut Sheet, attr: &PortAttr) {
     }
     numbers!(sheet, attr; sm_sl pkey_tbl_len gid_tbl_len subnet_timeout init_type_reply);
     let width = Width::from_code(attr.active_width).map_or("invalid widthX", Width::label);
-    sheet.shown("active_width", format_args!("{width} ({})", attr.active_width));
+    sheet.text_row("active_width", format_args!("{width} ({})", attr.active_width));
     let speed = verbs::speed(attr)
         .map_or("invalid speed".into(), |speed| format!("{:.1} Gbps", speed.rate_gbps(Width::X1)));
-    sheet.shown("active_speed", format_args!("{speed} ({})", attr.active_speed));
+    sheet.text_row("active_speed", format_args!("{speed} ({})", attr.active_speed));
 }
 
 fn gid_table(sheet: &mut Sheet, entries: &[GidEntry], ethernet: bool) {
@@ -102,7 +103,7 @@ fn gid_table(sheet: &mut Sheet, entries: &[GidEntry], ethernet: bool) {
             _ => ("InfiniBand", hex_groups(&gid.0)),
         };
         let text = if ethernet { format!("{text}, {kind}") } else { text };
-        sheet.shown(&format!("GID[{:3}]", entry.index), text);
+        sheet.text_row(&format!("GID[{:3}]", entry.index), text);
         list.push(json!({ "index": entry.index, "gid": string(gid), "type": kind }));
     }
     sheet.value("gids", Value::Array(list));

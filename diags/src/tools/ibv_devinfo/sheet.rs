@@ -29,7 +29,7 @@ impl Sheet {
     }
 
     /// An aligned row of text alone.
-    pub(super) fn shown(&mut self, label: &str, text: impl Display) {
+    pub(super) fn text_row(&mut self, label: &str, text: impl Display) {
         let (indent, column) = self.stops;
         let gap = column.saturating_sub(indent + (label.len() + 1) / TAB).max(1);
         self.line(format_args!("{}{label}:{}{text}", "\t".repeat(indent), "\t".repeat(gap)));
@@ -37,7 +37,7 @@ impl Sheet {
 
     /// An aligned row, whose label is its key.
     pub(super) fn row(&mut self, label: &str, text: impl Display, value: impl Into<Value>) {
-        self.shown(label, text);
+        self.text_row(label, text);
         self.value(label, value);
     }
 
@@ -59,7 +59,7 @@ impl Sheet {
     }
 
     /// A row with a layout of its own: `start` is all that precedes the number.
-    pub(super) fn odd(
+    pub(super) fn unaligned(
         &mut self,
         key: &str,
         start: &str,

@@ -59,7 +59,7 @@ impl Group {
     pub(super) fn whole_mask(&self, capabilities: Capabilities) -> u64 {
         let optional = [Counter::PortXmitWait, Counter::Qp1Dropped];
         let lacks = |field: &Field| {
-            let mut lacking = optional.iter().filter(|it| !it.is_supported(capabilities));
+            let mut lacking = optional.iter().filter(|counter| !counter.is_supported(capabilities));
             lacking.any(|counter| counter.name() == field.name())
         };
         let counters = (self.counters)();

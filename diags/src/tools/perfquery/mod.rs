@@ -118,7 +118,7 @@ impl Args {
     fn check(&self, cx: &mut Context) -> Result<()> {
         let unused_mask = self.mask.filter(|_| !self.resets());
         let unused_mask = unused_mask.map(|_| "the mask has no effect without -r or -R".to_owned());
-        let has_list = self.ports.as_ref().is_some_and(|it| *it != [ALL_PORTS]);
+        let has_list = self.ports.as_ref().is_some_and(|ports| *ports != [ALL_PORTS]);
         let unused_ports = (has_list && self.all && self.each)
             .then(|| "-a with -l means every port, and hides the ports that are listed".to_owned());
         for doubt in [self.choice.conflict(), unused_ports, unused_mask].into_iter().flatten() {
@@ -143,12 +143,7 @@ impl Args {
                     if self.resets() { target::address_to_change } else { target::address };
                 (resolve(cx, text)?, if self.all { ALL_PORTS } else { 0 })
             }
-            None => {
-                let local = cx.client()?.local()?;
-                let no_lid = "the local port has no LID, which its agent needs; is an SM running?";
-                ensure!(local.lid.is_unicast(), no_lid);
-                (Address::gsi(local.lid, 0), local.number)
-            }
+            None => target::local_agent(cx)?,
         };
         let wanted = Wanted {
             ports: self.ports.clone().unwrap_or(vec![default]),

@@ -76,13 +76,16 @@ impl Serialize for Block {
         let counters = (self.group.counters)();
         if counters.is_empty() {
             let control = ib_mad::pma::PortSamplesControl::from_bytes(&self.bytes);
-            map.serialize_entry("fields", &control.ok().map(|it| json::layout(&it, false)))?;
+            map.serialize_entry(
+                "fields",
+                &control.ok().map(|control| json::layout(&control, false)),
+            )?;
         }
         let reading = |field: &Field| {
             let supported = self.group.supports(field, self.capabilities);
             supported.then(|| Reading::of(field, &self.bytes))
         };
-        let readings = counters.iter().map(|(_, it)| (it.name(), reading(it)));
+        let readings = counters.iter().map(|(_, field)| (field.name(), reading(field)));
         map.serialize_entry("counters", &CountersJson(readings.collect()))?;
         map.end()
     }

@@ -10,35 +10,26 @@ use ib_mad::vendor::MlnxExtPortInfo;
 
 use super::{Answer, Subject};
 use crate::context::Context;
-use crate::output::json;
-use crate::output::values;
+use crate::output::{json, values};
 
-impl Subject {
-    /// The node and the port, for a heading.
-    pub(super) fn place(&self) -> String {
-        format!("{} port {}", self.node.shown, self.port)
-    }
-}
-
-impl Answer {
-    fn attribute(
-        &mut self,
-        cx: &Context,
-        heading: impl Display,
-        key: &str,
-        value: &impl Layout,
-    ) -> Result<()> {
-        let show_keys = cx.options.show_keys;
-        writeln!(self.text, "# {heading}")?;
-        value.dump(DumpStyle::default().show_keys(show_keys), &mut self.text);
-        self.json[key] = json::layout(value, show_keys);
-        Ok(())
-    }
+/// Adds a whole attribute to the answer, under a heading and a JSON key.
+fn show(
+    cx: &Context,
+    answer: &mut Answer,
+    heading: impl Display,
+    key: &str,
+    value: &impl Layout,
+) -> Result<()> {
+    let show_keys = cx.options.show_keys;
+    writeln!(answer.text, "# {heading}")?;
+    value.dump(DumpStyle::default().show_keys(show_keys), &mut answer.text);
+    answer.json[key] = json::layout(value, show_keys);
+    Ok(())
 }
 
 pub(super) fn node_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
     let heading = format!("Node info: {}", of.node.shown);
-    answer.attribute(cx, heading, "node_info", &of.node.info)
+    show(cx, answer, heading, "node_info", &of.node.info)
 }
 
 pub(super) fn node_description(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
@@ -54,7 +45,7 @@ pub(super) fn node_description(cx: &mut Context, of: &Subject, answer: &mut Answ
 pub(super) fn port_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
     let extended = u32::from(of.extended) * PortInfo::EXTENDED_SPEEDS_MODIFIER;
     let info: PortInfo = cx.client()?.get(of.node.route, u32::from(of.port) | extended)?;
-    answer.attribute(cx, format!("Port info: {}", of.place()), "port_info", &info)?;
+    show(cx, answer, format!("Port info: {}", of.place()), "port_info", &info)?;
     if cx.options.json {
         let mlnx = !cx.options.skip_mlnx;
         let mut port = cx.client()?.port_status(of.node.route, &of.node.info, of.port, mlnx)?;
@@ -83,14 +74,14 @@ pub(super) fn port_info_extended(
     let info: PortInfoExtended = client.get(route, of.port.into())?;
     answer.json["port"] = of.port.into();
     let heading = format!("Port info Extended: {}", of.place());
-    answer.attribute(cx, heading, "port_info_extended", &info)
+    show(cx, answer, heading, "port_info_extended", &info)
 }
 
 pub(super) fn switch_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -> Result<()> {
     let (node, shown) = (&of.node.info, of.node.shown);
     ensure!(node.is_switch(), "{shown} is a {}, not a switch", node.node_type());
     let info: SwitchInfo = cx.client()?.get(of.node.route, 0)?;
-    answer.attribute(cx, format!("Switch info: {shown}"), "switch_info", &info)
+    show(cx, answer, format!("Switch info: {shown}"), "switch_info", &info)
 }
 
 /// Asks any device, since the user says so.
@@ -102,5 +93,5 @@ pub(super) fn mlnx_ext_port_info(
     let info: MlnxExtPortInfo = cx.client()?.get(of.node.route, of.port.into())?;
     answer.json["port"] = of.port.into();
     let heading = format!("MLNX ext Port info: {}", of.place());
-    answer.attribute(cx, heading, "mlnx_ext_port_info", &info)
+    show(cx, answer, heading, "mlnx_ext_port_info", &info)
 }

@@ -3,8 +3,6 @@
 mod attributes;
 mod tables;
 
-use std::io::Write;
-
 use anyhow::{Context as _, Result};
 use ib_mad::{DirectedPath, Route};
 
@@ -67,6 +65,13 @@ struct Subject {
     extended: bool,
 }
 
+impl Subject {
+    /// The node and the port, for a heading.
+    fn place(&self) -> String {
+        format!("{} port {}", self.node.shown, self.port)
+    }
+}
+
 impl Program for Args {
     fn run(self, cx: &mut Context) -> Result<u8> {
         let operation = Operation::find(OPERATIONS, &self.operation)?;
@@ -74,12 +79,7 @@ impl Program for Args {
         let guid = json::string(subject.node.info.node_guid());
         let mut answer = Answer::new(serde_json::json!({ "node_guid": guid }));
         let result = (operation.work)(cx, &subject, &mut answer);
-        if !cx.options.json {
-            cx.out.write_all(answer.text.as_bytes())?;
-        } else if result.is_ok() {
-            cx.print_json(&answer.json)?;
-        }
-        result.map(|()| 0)
+        answer.finish(cx, result, Self::FAILURE)
     }
 }
 
@@ -89,7 +89,7 @@ impl Args {
         let path =
             self.combined.then(|| rest.next().context("-c needs a directed route after the LID"));
         let path = path.map(|text| anyhow::Ok(text?.parse()?)).transpose()?;
-        let port = rest.next().filter(|_| has_port).map(|text| cli::number(text));
+        let port = has_port.then(|| rest.next()).flatten().map(|text| cli::number(text));
         let port = port.transpose().context("bad port number")?.unwrap_or(0);
         for word in rest {
             cx.note(format_args!("{word:?} is one argument too many, and was ignored"));

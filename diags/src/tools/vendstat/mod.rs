@@ -120,10 +120,9 @@ impl Args {
             }
             Some(text) => (target::address(cx, text)?, self.port.unwrap_or(0), None),
             None => {
-                let local = cx.client()?.local()?;
-                ensure!(local.lid.is_unicast(), "the local port has no LID; is an SM running?");
+                let (to, port) = target::local_agent(cx)?;
                 let node = is_change.then(|| target::reach(cx, Route::LOCAL)).transpose()?;
-                (Address::gsi(local.lid, 0), local.number, node)
+                (to, port, node)
             }
         };
         if let Some(node) = node {

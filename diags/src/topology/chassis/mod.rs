@@ -29,14 +29,14 @@ pub(crate) struct Chassis<'a> {
 }
 
 impl<'a> Chassis<'a> {
-    /// Puts a chip in its place, unless that is taken or does not exist.
-    fn seat(&mut self, node: Node<'a>, board: Board, place: u8) -> bool {
-        let seats = match board {
+    /// Puts a chip in its place, and tells whether that exists and was free.
+    fn insert(&mut self, node: Node<'a>, board: Board, place: u8) -> bool {
+        let places = match board {
             Board::Spine => &mut self.spines,
             Board::Line | Board::Router => &mut self.lines,
         };
-        match seats.entry(place) {
-            Entry::Vacant(seat) if place <= board.places() => seat.insert(node),
+        match places.entry(place) {
+            Entry::Vacant(free) if place <= board.places() => free.insert(node),
             _ => return false,
         };
         true
@@ -81,7 +81,7 @@ impl<'a> Grouping<'a> {
         let (mut chassis, mut found) = (Chassis::default(), vec![spine]);
         while let Some(node) = found.pop() {
             if let Some(slot) = slots.get(node).filter(|_| self.number(node).is_none())
-                && chassis.seat(node, slot.board, voltaire::index(node, slot))
+                && chassis.insert(node, slot.board, voltaire::index(node, slot))
             {
                 self.numbers.insert(node.id(), self.chassis.len() + 1);
                 if slot.board != Board::Router {
@@ -111,7 +111,7 @@ impl<'a> Grouping<'a> {
             let mut chassis = Chassis::default();
             for node in nodes {
                 match view.slots.get(node) {
-                    Some(slot) if chassis.seat(node, slot.board, slot.number) => {}
+                    Some(slot) if chassis.insert(node, slot.board, slot.number) => {}
                     Some(_) => continue,
                     None => chassis.others.push(node),
                 }

@@ -47,8 +47,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.system == System::Real {
         stop::on_signal_or_closed_output(&control)?;
     }
-    let client =
-        cx.open(cx.options.device.clone().as_deref(), cx.options.port)?.with_control(control);
+    let client = cx.new_client()?.with_control(control);
     let watcher = Watcher::new(sweep::options(cx));
     let mut follower = match args.subscribe {
         true => Follower::subscribing(client, watcher, args.interval)

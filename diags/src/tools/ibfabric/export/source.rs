@@ -59,7 +59,7 @@ impl Source {
         (self.snapshot, self.sweeps, self.took) = (None, self.sweeps + 1, Duration::ZERO);
         let mut client = match self.client.take() {
             Some(client) => client,
-            None => cx.open(cx.options.device.clone().as_deref(), cx.options.port)?,
+            None => cx.new_client()?,
         };
         let start = client.now();
         let round = client.watch(watcher)?;

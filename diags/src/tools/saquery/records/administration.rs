@@ -77,8 +77,6 @@ impl Record for PathRecord {
 impl Record for ServiceRecord {
     fn text(&self, view: &View, out: &mut Lines) {
         const KEY: &Field = ServiceRecord::field("service_key").unwrap();
-        let name = self.service_name();
-        let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
         out.title("ServiceRecord dump");
         out.line("ServiceID", Guid(self.service_id()));
         out.line("ServiceGID", self.service_gid());
@@ -88,7 +86,7 @@ impl Record for ServiceRecord {
             true => out.line("ServiceKey", format!("0x{}", KEY.text(self.as_bytes()))),
             false => out.line("ServiceKey", HIDDEN),
         }
-        out.line("ServiceName", text::plain(&String::from_utf8_lossy(name)));
+        out.line("ServiceName", text::plain(&text::until_nul(&self.service_name())));
         service_data(self.service_data8(), out);
         service_data(self.service_data16(), out);
         service_data(self.service_data32(), out);

@@ -7,8 +7,7 @@ use ib_mad::smp::SwitchInfo;
 use serde_json::{Value, json};
 
 use super::packed;
-use crate::output::json;
-use crate::output::values;
+use crate::output::{json, values};
 use crate::tools::saquery::lines::Lines;
 use crate::tools::saquery::show::{Record, View};
 

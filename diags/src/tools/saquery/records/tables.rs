@@ -8,8 +8,7 @@ use ib_mad::smp::LinearForwardingTable;
 use ib_mad::{Layout, Lid};
 use serde_json::{Value, json};
 
-use crate::output::json;
-use crate::output::values;
+use crate::output::{json, values};
 use crate::tools::saquery::lines::Lines;
 use crate::tools::saquery::show::{Record, View};
 

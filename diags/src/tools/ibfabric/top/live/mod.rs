@@ -43,7 +43,7 @@ pub(super) fn run(args: Args, since: Option<Snapshot>, cx: &mut Context) -> Resu
         signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
     }
     let control = Control::default();
-    let client = cx.open(cx.options.device.clone().as_deref(), cx.options.port)?;
+    let client = cx.new_client()?;
     let mut client = client.with_control(control.clone());
     client.config_mut().timeout /= TIMEOUT_DIVISOR;
 

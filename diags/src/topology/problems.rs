@@ -1,0 +1,37 @@
+//! Naming what could not be read, by its node and port.
+
+use std::fmt::Display;
+
+use ib_mad::fabric::{Fabric, Node};
+
+use crate::context::Context;
+use crate::output::Problem;
+use crate::text;
+
+/// Names each fault of a fabric as a problem.
+pub(crate) fn report(cx: &mut Context, fabric: &Fabric) {
+    for fault in fabric.faults() {
+        if let Some(node) = fabric.node(fault.node) {
+            problem(cx, node, fault.port, &fault.detail);
+        }
+    }
+}
+
+/// Names a problem at a node, and perhaps at one port there.
+pub(crate) fn problem(cx: &mut Context, node: Node<'_>, port: Option<u8>, detail: impl Display) {
+    cx.problem(problem_at(cx, node, port, detail));
+}
+
+/// What [`problem`] reports.
+pub(crate) fn problem_at(
+    cx: &Context,
+    node: Node<'_>,
+    port: Option<u8>,
+    detail: impl Display,
+) -> Problem {
+    let (name, guid) = (cx.names.name_of(node), node.guid());
+    let place = port.map(|number| format!(" port {number}"));
+    let (place, detail) = (place.unwrap_or_default(), text::plain(&detail.to_string()));
+    let message = format!("\"{name}\" ({guid}){place}: {detail}");
+    Problem::new(message).at(guid, port)
+}
