@@ -1,17 +1,32 @@
-//! What holds for any fabric or snapshot, wherever it came from.
+//! What holds for any fabric, snapshot, plan or error, wherever it came from.
+
+use std::fmt::Display;
+use std::sync::{Arc, LazyLock};
 
 use ib_mad::fabric::{Fabric, cache};
-use ib_mad::health::{self, Checks, Plan};
+use ib_mad::health::{self, Checks, Diagnosis, Events, Plan};
+use ib_mad::import::{self, ColumnNames, Format};
 use ib_mad::snapshot::Snapshot;
 
-use crate::tools::BEFORE;
+use crate::from_windows;
+use crate::lab::{AFTER, BEFORE};
+
+static LAB_PLAN: LazyLock<Plan> = LazyLock::new(|| Plan::from(&BEFORE.fabric));
+
+/// The value, or else an error that says something and is safe to print.
+pub fn printable<T>(result: Result<T, impl Display>) -> Option<T> {
+    let check = |message: String| {
+        assert!(!message.is_empty() && !message.contains(char::is_control), "{message:?}");
+    };
+    result.map_err(|error| check(error.to_string())).ok()
+}
 
 /// The graph is whole, its indexes find what is in it, and its cache can be read.
 pub fn fabric(fabric: &Fabric) {
     for port in fabric.ports() {
-        assert_eq!(fabric.port(port.id()).map(|it| it.id()), Some(port.id()));
+        assert_eq!(fabric.port(port.id()).map(|port| port.id()), Some(port.id()));
         if let Some(peer) = port.peer() {
-            assert_eq!(peer.peer().map(|it| it.id()), Some(port.id()));
+            assert_eq!(peer.peer().map(|port| port.id()), Some(port.id()));
         }
     }
     for port in fabric.end_ports() {
@@ -32,7 +47,7 @@ pub fn fabric(fabric: &Fabric) {
     assert_eq!(read.nodes().len() + left_out.len(), fabric.nodes().len());
 }
 
-/// Its file reads back as the same, it does not differ from itself, and it can be judged.
+/// Its file reads back as the same and gets the same verdict, and it can be compared with others.
 pub fn snapshot(snapshot: &Snapshot) {
     fabric(&snapshot.fabric);
 
@@ -41,28 +56,73 @@ pub fn snapshot(snapshot: &Snapshot) {
     assert_eq!(file(&read), bytes);
     let changes = health::diff(snapshot, &read, None).changes;
     assert!(changes.is_empty(), "{changes:?}");
+    assert_eq!(diagnosis(snapshot), diagnosis(&read));
 
-    judge(snapshot, &BEFORE);
-    judge(&BEFORE, snapshot);
+    judge(&AFTER, snapshot, &Plan::from(&snapshot.fabric));
+    health::diff(&BEFORE, snapshot, None);
+    let mut events = Events::default();
+    for snapshot in [BEFORE.clone(), read, AFTER.clone()] {
+        events.advance(Arc::new(snapshot), &Checks::default());
+    }
 }
 
-fn file(snapshot: &Snapshot) -> String {
+/// What `ibfabric snapshot` would write.
+pub fn file(snapshot: &Snapshot) -> String {
     let mut bytes = Vec::new();
     snapshot.write(&mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 
-fn judge(snapshot: &Snapshot, earlier: &Snapshot) {
-    let (plan, mut checks) = (Plan::from(&earlier.fabric), Checks::default());
-    (checks.routes, checks.plan, checks.since) = (true, Some(&plan), Some(earlier));
-    let diagnosis = health::check(snapshot, &checks);
-    assert_eq!(diagnosis, health::check(snapshot, &checks));
-
+/// Holds a snapshot against the lab. What it lacks must show.
+pub fn diagnosis(snapshot: &Snapshot) -> Diagnosis {
+    let diagnosis = judge(snapshot, &BEFORE, &LAB_PLAN);
     let is_whole = snapshot.fabric.faults().is_empty() && snapshot.gaps.is_empty();
-    assert!(is_whole || !diagnosis.is_healthy(), "a false success");
-    let places = diagnosis.findings.iter().flat_map(|it| &it.places);
-    for node in places.flat_map(|it| it.ends()).filter_map(|it| it.node) {
+    assert!(is_whole || tells_more(&diagnosis), "a false success");
+    diagnosis
+}
+
+/// Whether a [`diagnosis`] is not that of the true lab, which has faults of its own.
+pub fn tells_more(diagnosis: &Diagnosis) -> bool {
+    static USUAL: LazyLock<Diagnosis> = LazyLock::new(|| judge(&AFTER, &BEFORE, &LAB_PLAN));
+
+    let is_usual = diagnosis.findings == USUAL.findings && diagnosis.unchecked == USUAL.unchecked;
+    !diagnosis.is_healthy() && !is_usual
+}
+
+fn judge(snapshot: &Snapshot, earlier: &Snapshot, plan: &Plan) -> Diagnosis {
+    let mut checks = Checks::default();
+    (checks.routes, checks.partitions, checks.phy) = (true, true, snapshot.phy.is_some());
+    (checks.plan, checks.since) = (Some(plan), Some(earlier));
+    check(snapshot, &checks)
+}
+
+/// Checks a snapshot. The findings are at nodes that it has.
+pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
+    let diagnosis = health::check(snapshot, checks);
+    let places = diagnosis.findings.iter().flat_map(|finding| &finding.places);
+    for node in places.flat_map(|place| place.ends()).filter_map(|end| end.node) {
         assert!(snapshot.fabric.node(node).is_some());
     }
-    health::diff(earlier, snapshot, None);
+    diagnosis
+}
+
+/// Holds the lab against a plan. Rows that were not understood must show.
+pub fn against_plan(plan: &Plan) -> Diagnosis {
+    let mut checks = Checks::default();
+    checks.plan = Some(plan);
+    let diagnosis = check(&BEFORE, &checks);
+    let is_told = diagnosis.unchecked.iter().any(|part| part.what.ends_with("of the plan"));
+    assert!(is_told || plan.unread().next().is_none(), "a row was passed over");
+    diagnosis
+}
+
+/// Asserts that a plan's text reads the same with a byte-order mark and CRLF.
+pub fn same_plan_from_windows(content: &[u8], columns: Option<&ColumnNames>) {
+    let is_text = |format| matches!(format, Format::SubnetList | Format::Topology | Format::Table);
+    if let Some(windows) = from_windows(content).filter(|_| Format::of(content).is_none_or(is_text))
+    {
+        let [plain, windows] =
+            [content, windows.as_bytes()].map(|file| import::plan(file, columns));
+        assert_eq!(plain.ok(), windows.ok());
+    }
 }

@@ -3,7 +3,24 @@
 #[path = "../../tests/lying/conduct.rs"]
 mod conduct;
 pub mod invariants;
-mod lies;
+pub mod lab;
+pub mod lies;
 pub mod tools;
 
-pub use self::lies::lying_lab;
+/// Whether an input is among the one in `n` that get work too slow for all. Its content decides, so
+/// a find fails again.
+pub fn is_one_in(n: u32, input: &[u8]) -> bool {
+    (crc32fast::hash(input) >> 16).is_multiple_of(n)
+}
+
+/// What comes before an input's first zero byte, and what comes after it.
+pub fn halves(input: &[u8]) -> (&[u8], &[u8]) {
+    let mut parts = input.splitn(2, |&byte| byte == 0);
+    (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+}
+
+/// A text with a byte-order mark and CRLF, if it is UTF-8 and has neither.
+pub fn from_windows(content: &[u8]) -> Option<String> {
+    let text = str::from_utf8(content).ok().filter(|text| !text.contains(['\r', '\u{feff}']))?;
+    Some(format!("\u{feff}{}", text.replace('\n', "\r\n")))
+}

@@ -5,12 +5,15 @@
 
 use std::time::Duration;
 
+use ib_mad::Class;
 use ib_tests::fake::{Answer, Fake, Request};
 
-use crate::tools::lab;
+use crate::conduct;
+use crate::lab::FIRMWARE;
 
 /// More than the lab can honestly need, with tables and ports of any size.
 const MAX_REQUESTS: usize = 100_000;
+const MAX_LIES: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Lie {
@@ -26,54 +29,76 @@ impl Lie {
         Self { kind, whom, offset, value }
     }
 
-    /// It is told once, or whenever an attribute is asked of one node, one port or all.
-    fn applies(self, request: &Request, serial: usize, node: Option<usize>) -> bool {
+    /// It is told once, or whenever a subject is asked of one node, one port or all.
+    fn applies(self, (subject, port): (u8, u8), serial: usize, node: Option<usize>) -> bool {
         let [what, place] = self.whom;
-        let is_attribute = request.attribute() as u8 == what;
         let is_node = node == Some(usize::from(place & 15));
         match self.kind >> 6 {
             0 => serial == usize::from(what) + 256 * usize::from(place & 1),
-            1 => is_attribute && is_node,
-            2 => is_attribute && is_node && request.modifier() as u8 == place >> 4,
-            _ => is_attribute,
+            1 => subject == what && is_node,
+            2 => subject == what && is_node && port == place >> 4,
+            _ => subject == what,
         }
     }
 
-    fn tell(self, answer: Answer) -> Answer {
+    fn tell(self, request: &Request, answer: Answer) -> Answer {
         let Self { offset, value, .. } = self;
-        match self.kind & 15 {
-            0 => Answer::none(),
-            1 => answer.clone().and(answer),
-            2 => answer.delay(Duration::from_millis(20 * u64::from(value))),
-            3 => answer.edit_mad(|mad| mad.truncate(offset)),
-            4 => answer.edit_mad(|mad| fill(mad, offset % 64, 1, value)),
-            5 => answer.edit_mad(|mad| fill(mad, offset, 1, value)),
-            6 => answer.edit_mad(|mad| fill(mad, offset, 8, value)),
-            7 => answer.edit_mad(|mad| fill(mad, offset, 2, value)),
-            _ => answer.edit_mad(|mad| fill(mad, 64 + offset % 64, 1, value)),
-        }
+        let payload = Class(request.class()).data_range();
+        let inside = payload.start + offset % payload.len();
+        let (start, length) = match self.kind & 15 {
+            0 => return Answer::none(),
+            1 => return answer.clone().and(answer),
+            2 => return answer.delay(Duration::from_millis(20 * u64::from(value))),
+            3 => return answer.edit_mad(|mad| mad.truncate(offset)),
+            4 => (offset % payload.start, 1),
+            5 => (offset, 1),
+            6 => (inside, 8),
+            7 => (inside, 4),
+            8 | 9 => (inside, 2),
+            _ => (inside, 1),
+        };
+        answer.edit_mad(|mad| mad.iter_mut().skip(start).take(length).for_each(|at| *at = value))
     }
 }
 
-fn fill(mad: &mut [u8], offset: usize, length: usize, value: u8) {
-    let bytes = mad.iter_mut().skip(offset).take(length);
-    bytes.for_each(|byte| *byte = value);
+/// A byte for a request's attribute, or its register and page; and the port that it is about.
+fn subject(request: &Request) -> (u8, u8) {
+    let mad = &request.mad;
+    let (register, port) = match (request.class(), request.modifier()) {
+        // PPCNT and PDDR have pages.
+        (0x0a, 0x5008) => ([mad[22], mad[23], mad[39]], mad[37]),
+        (0x0a, 0x5031) => ([mad[22], mad[23], mad[43]], mad[37]),
+        (0x0a, _) => ([mad[22], mad[23], 0], mad[37]),
+        (0x04, _) => ([0; 3], mad[65]),
+        (_, modifier) => ([0; 3], modifier as u8),
+    };
+    let names = [[request.class() & 0x7f, mad[16], mad[17]], register];
+    (crc32fast::hash(names.as_flattened()) as u8, port)
+}
+
+/// Lies that put a wrong byte in the replies to requests like this one: of its node, and of all.
+pub fn about(request: &Request) -> [[u8; 5]; 2] {
+    /// The lab's leaf2, which has the most kinds of link.
+    const NODE: u8 = 7;
+
+    [0x4a, 0xca].map(|kind| [kind, subject(request).0, NODE, 28, 0xff])
 }
 
 /// The lab, telling the lies that `input` spells.
 pub fn lying_lab(input: &[u8]) -> Fake {
-    let lies: Vec<_> = input.as_chunks().0.iter().copied().map(Lie::new).collect();
-    let (fake, mut serial) = (lab(), 0);
+    let lies: Vec<_> = input.as_chunks().0.iter().take(MAX_LIES).copied().map(Lie::new).collect();
+    let (fake, mut serial) = (conduct::lab(), 0);
     fake.hook(move |request, network| {
         serial += 1;
         assert!(serial < MAX_REQUESTS, "the requests do not end");
         assert!(!request.is_set(), "a Set was sent");
         let mut names = network.nodes.iter().map(|node| &node.name);
         let node = names.position(|name| Some(name) == request.node.as_ref());
-        let told = lies.iter().filter(|lie| lie.applies(request, serial, node));
+        let subject = subject(request);
+        let told = lies.iter().filter(|lie| lie.applies(subject, serial, node));
         // Few enough that doubled replies stay few.
         let told = told.take(6);
-        told.fold(network.answer(request), |answer, lie| lie.tell(answer))
+        told.fold(FIRMWARE.answer(request, network), |answer, lie| lie.tell(request, answer))
     });
     fake
 }

@@ -3,64 +3,82 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use ib_mad::snapshot::Snapshot;
 use ib_tests::Run;
 use ib_tests::fake::Fake;
 
-use crate::conduct;
+use crate::lab::{BEFORE, lab};
+use crate::{conduct, from_windows, invariants};
+
+/// Command lines for a snapshot in `@/input`, which may be made from any file of a whole fabric.
+pub const ON_SNAPSHOT: &[&str] = &[
+    "ibfabric check -v --routes --partitions --phy --from @/input --since @/before.snap",
+    "ibfabric show leaf2 --phy --from @/input",
+    "ibfabric show gpu04 --phy --from @/input --since @/before.snap",
+    "ibfabric diff --phy @/before.snap @/input",
+    "ibfabric export --once --phy --from @/input",
+    "ibfabric inventory --from @/input",
+    "ibfabric inventory --cables --from @/input",
+    "ibfabric report --routes --phy --from @/input @/now.html",
+    "ibfabric top --once --routes --from @/input --since @/before.snap",
+    "ibnetdiscover --full --grouping --from @/input",
+    "iblinkinfo --from @/input",
+    "ibqueryerrors --report-port --data --from @/input",
+];
+
+/// What `saquery` can list.
+pub const SA_KINDS: &[&str] = &[
+    "CPI", "NR", "PIR", "SL2VL", "PKTR", "VLAR", "IIR", "LR", "SR", "PR", "MCMR", "LFTR", "MFTR",
+    "GIR", "SWIR", "SMIR", "-N", "-s", "-g", "-m",
+];
+
+/// Command lines that ask the firmware, or read the fabric twice.
+const LONG_SWEEPS: &[&str] = &[
+    "ibfabric check --phy --partitions --watch 1",
+    "ibfabric show leaf2 7 --phy",
+    "ibfabric inventory --cables",
+    "ibfabric top --once",
+];
 
 /// A scratch folder, with the files of the true lab. libFuzzer never returns from `main`, so it
 /// stays until `run` clears its own.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap().keep();
     conduct::remember(&lab(), &folder);
+    // This one has every part, and a fixed time.
+    std::fs::write(folder.join("before.snap"), invariants::file(&BEFORE)).unwrap();
     folder
 });
 
-/// The true lab, as `@/before.snap` has it.
-pub static BEFORE: LazyLock<Snapshot> =
-    LazyLock::new(|| Snapshot::open(FOLDER.join("before.snap")).unwrap());
+/// Every command line that reads the live fabric.
+pub static LIVE: LazyLock<Vec<&str>> =
+    LazyLock::new(|| [conduct::QUERIES, conduct::SWEEPS, LONG_SWEEPS].concat());
 
 /// The scratch folder, for which `@` stands in a command line.
 pub fn folder() -> &'static Path {
     &FOLDER
 }
 
-/// The true lab.
-pub fn lab() -> Fake {
-    conduct::lab()
-}
-
-/// Every command line that reads the live fabric.
-pub fn live() -> Vec<&'static str> {
-    [conduct::SWEEPS, conduct::QUERIES].concat()
-}
-
-/// Runs one of `lines`, perhaps with `--json`, and asserts its good conduct.
+/// Runs one of `lines`, with `--json` if `choice` is odd, and asserts its good conduct.
 pub fn run_one(fake: &Fake, lines: &[&str], choice: usize) -> Run {
-    let forms: Vec<_> = lines.iter().flat_map(|it| conduct::forms(it)).collect();
-    conduct::run(fake, folder(), &forms[choice % forms.len()])
+    let forms = conduct::forms(lines[choice / 2 % lines.len()]);
+    conduct::run(fake, folder(), &forms.take(1 + choice % 2).last().unwrap())
 }
 
 /// Runs one of `lines` on the true lab, with `content` in the file `@/input`.
 pub fn run_on_file(content: &[u8], lines: &[&str]) -> Run {
     std::fs::write(folder().join("input"), content).unwrap();
     // Any change to the content may lead to any of the lines.
-    run_one(&lab(), lines, crc32fast::hash(content) as usize)
+    run_one(&lab(), lines, usize::from(crc32fast::hash(content) as u16))
 }
 
 /// Asserts that a text file means the same with a byte-order mark and CRLF as without.
 pub fn assert_same_from_windows(content: &[u8], line: &str) {
-    let Ok(text) = str::from_utf8(content) else {
+    let Some(windows) = from_windows(content) else {
         return;
     };
-    if text.contains(['\r', '\u{feff}']) {
-        return;
-    }
-    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let [plain, windows] = [text, &windows].map(|text| {
-        std::fs::write(folder().join("input"), text).unwrap();
-        let run = conduct::run(&lab(), folder(), line);
+    let [plain, windows] = [content, windows.as_bytes()].map(|content| {
+        std::fs::write(folder().join("input"), content).unwrap();
+        let run = run_one(&lab(), &[line], 0);
         (run.status, run.out)
     });
     assert_eq!(plain, windows);

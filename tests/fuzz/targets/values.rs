@@ -1,13 +1,17 @@
-//! Any bytes in every file of a device in sysfs.
+//! Single values, by the first byte: an address as users type it, or the content of every file of a
+//! device in sysfs.
 
 #![no_main]
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::fs;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::LazyLock;
 
+use ib_fuzz::invariants::printable;
 use ib_fuzz::tools::folder;
+use ib_mad::{DirectedPath, Gid, Guid, Lid};
 use ib_umad::{Error, Sysfs};
 
 const DEVICE_FILES: &str = "node_type node_guid sys_image_guid node_desc device/vendor \
@@ -27,7 +31,31 @@ static VALUE: LazyLock<PathBuf> = LazyLock::new(|| {
     value
 });
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+libfuzzer_sys::fuzz_target!(|input: &[u8]| match input {
+    [b'a', text @ ..] => address(&String::from_utf8_lossy(text)),
+    [b's', content @ ..] => sysfs(content),
+    _ => {}
+});
+
+fn address(text: &str) {
+    parse::<Lid>(text);
+    parse::<Guid>(text);
+    parse::<Gid>(text);
+    if let Some(path) = parse::<DirectedPath>(text) {
+        assert_eq!(path.hops(), text.matches(',').count());
+        assert!(path.hops() <= DirectedPath::MAX_HOPS);
+        assert!(path.ports().iter().all(|port| (1..=254).contains(port)));
+    }
+}
+
+/// A value reads back from its printed form.
+fn parse<T: FromStr<Err: Display> + Display + Debug + PartialEq>(text: &str) -> Option<T> {
+    let value = printable(text.parse::<T>())?;
+    assert_eq!(value.to_string().parse().ok().as_ref(), Some(&value));
+    Some(value)
+}
+
+fn sysfs(input: &[u8]) {
     fs::write(&*VALUE, input).unwrap();
     let device = Sysfs::at(folder()).device("hca").unwrap();
     let port = device.port(1).unwrap();
@@ -56,14 +84,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert!(rate.lanes().is_none() || text.contains('x'));
         assert_ne!(rate.speed(), Some(""));
     }
-});
+}
 
-/// An error names its file, and is safe to print.
-fn judge<T: Debug>(result: Result<T, Error>) -> Option<T> {
-    if let Err(error) = &result {
-        let message = error.to_string();
-        assert!(message.contains("/hca/"), "{message:?}");
-        assert!(!message.contains(char::is_control), "{message:?}");
-    }
-    result.ok()
+/// An error names its file.
+fn judge<T>(result: Result<T, Error>) -> Option<T> {
+    printable(result.inspect_err(|error| assert!(error.to_string().contains("/hca/"), "{error}")))
 }
