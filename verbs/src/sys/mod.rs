@@ -29,6 +29,7 @@ pub(crate) mod region;
 pub(crate) mod registered;
 mod retired;
 pub(crate) mod shared;
+mod siw;
 pub(crate) mod slots;
 pub(crate) mod srq;
 pub(crate) mod window;

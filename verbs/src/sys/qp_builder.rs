@@ -4,13 +4,10 @@ use std::mem::zeroed;
 use std::ptr;
 
 use super::qp::Parents;
-use super::{Handle, extended_verb, unsupported, wr};
+use super::{Handle, extended_verb, siw, unsupported, wr};
 use crate::qp::Sealed;
 use crate::request::Operation;
 use crate::*;
-
-/// The `vendor_id` of siw, the software iWARP device.
-const SIW: u32 = 0x62_6d74;
 
 /// The choices for a new [`QueuePair`], from [`ProtectionDomain::qp_builder`].
 #[doc(alias = "ibv_qp_init_attr")]
@@ -62,22 +59,18 @@ impl QpBuilder {
     pub fn build<T: Transport>(&self) -> Result<QueuePair<T>> {
         self.check::<T>()?;
         let context = self.parents.pd.context();
-        let is_siw = context.is_iwarp() && context.query()?.vendor_id == SIW;
         // SAFETY: the context is open, and its operations are constant.
         let ops = unsafe { &(*context.as_raw()).ops };
         let post_send = match ops.post_send.ok_or(unsupported("ibv_post_send"))? {
             _ if self.wr_api => wr::post_with_wr_api,
-            _ if is_siw => wr::post_until_refused,
+            _ if siw::is_siw(context)? => siw::post_send,
             post_send => post_send,
         };
         let post_recv = ops.post_recv.ok_or(unsupported("ibv_post_recv"))?;
         let (handle, caps) =
             if self.wr_api { self.create_extended(T::TYPE) } else { self.create(T::TYPE, None) }?;
         // SAFETY: the queue pair is new, and the functions are its provider's or lead to them.
-        let mut qp =
-            unsafe { QueuePair::new(handle, self.parents.clone(), caps, post_send, post_recv) };
-        qp.send.overtakes_reads = is_siw;
-        Ok(qp)
+        Ok(unsafe { QueuePair::new(handle, self.parents.clone(), caps, post_send, post_recv) })
     }
 
     /// Makes a C queue pair for the `ibv_wr_*` calls, declaring every operation of its transport,

@@ -7,7 +7,7 @@ use libc::c_int;
 
 use super::ffi;
 use crate::Sge;
-use crate::request::{FENCE, INLINE, Operation, Target};
+use crate::request::{INLINE, Operation, Target};
 
 /// The fields that `ibv_send_wr` and `ibv_recv_wr` both begin with.
 #[repr(C)]
@@ -53,36 +53,6 @@ pub(super) fn describe(
         Target::Datagram(to) => {
             wr.wr.ud =
                 ffi::ud_t { ah: to.handle.as_raw(), remote_qpn: to.qp_num, remote_qkey: to.qkey };
-        }
-    }
-}
-
-/// Makes sure that a request completes after the reads before it. Reads do so among themselves,
-/// and siw fails one that is fenced.
-pub(super) fn hold_behind_reads(wr: &mut ffi::ibv_send_wr) {
-    if wr.opcode != Operation::Read as u32 {
-        wr.send_flags |= FENCE;
-    }
-}
-
-/// A `post_send` for siw, which reports success when it has refused the rest of a list and then
-/// rung its doorbell. Posting that rest again gets it taken, or gets the reason.
-///
-/// # Safety
-/// As `ibv_post_send`.
-pub(super) unsafe extern "C" fn post_until_refused(
-    qp: *mut ffi::ibv_qp,
-    mut wr: *mut ffi::ibv_send_wr,
-    bad: *mut *mut ffi::ibv_send_wr,
-) -> c_int {
-    // SAFETY: by the caller's word. siw clears `bad`, and sets it only to what it has not taken.
-    unsafe {
-        loop {
-            let status = ffi::ibv_post_send(qp, wr, bad);
-            if status != 0 || (*bad).is_null() {
-                return status;
-            }
-            wr = bad.replace(ptr::null_mut());
         }
     }
 }

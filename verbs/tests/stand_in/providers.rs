@@ -277,6 +277,26 @@ fn a_pair_for_the_wr_calls_takes_only_what_it_could_declare() {
 }
 
 #[test]
+fn no_request_completes_before_an_earlier_read() {
+    let (pd, mut cq, mut qp) = on(Provider::Siw);
+    let owned = || SendRequest::read(1, pd.buffer(8).unwrap(), FAR);
+    let raw = || SendRequest::read(1, sys::no_raw_entries(), FAR);
+    for (read, order) in [
+        (owned().unsignalled(), &[2][..]),
+        (raw().unsignalled(), &[2]),
+        (owned(), &[1, 2]),
+        (raw(), &[1, 2]),
+    ] {
+        qp.post_send(read).unwrap();
+        qp.post_send(SendRequest::send(2, pd.buffer(1).unwrap())).unwrap();
+        habits::run(false);
+        assert_eq!(ids(&mut cq), []);
+        habits::run(true);
+        assert_eq!(ids(&mut cq), order);
+    }
+}
+
+#[test]
 fn a_list_that_is_taken_in_part_is_no_success() {
     let (pd, _cq, mut qp) = on(Provider::Siw);
     sys::SENDS_LEFT.set(2);

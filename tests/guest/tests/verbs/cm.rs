@@ -57,6 +57,11 @@ fn a_connection_carries_private_data_messages_and_reads() {
         a.qp.post_send_batch([read.unsignalled(), write]).unwrap();
         let read = good(&mut a.cq).into_parts().1.pop_front().unwrap();
         assert!(read.last() == Some(&9) && *read == [9; 299_999], "{network:?}");
+
+        // Nor may it when the read has a completion of its own.
+        let read = SendRequest::read(5, read, memory.remote().offset(1));
+        a.qp.post_send_batch([read, SendRequest::write(6, Inline(b"w"), memory.remote())]).unwrap();
+        assert_eq!([good(&mut a.cq).id(), good(&mut a.cq).id()], [5, 6], "{network:?}");
     }
 }
 

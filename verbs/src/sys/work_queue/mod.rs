@@ -11,7 +11,7 @@ use std::ptr;
 
 use super::list::Node;
 use super::slots::{CLOSED, PRIVATE, SHARED, Slot, Slots, Table, Vacancy};
-use super::wr::{self, Head, Post};
+use super::wr::{Head, Post};
 use super::{check, ffi};
 use crate::completion::Note;
 use crate::request::Data;
@@ -69,8 +69,6 @@ pub(super) struct WorkQueue<Q, W> {
     single: usize,
     /// Whether there may be a span among the unsignalled.
     spans: bool,
-    /// Whether a request can complete before an earlier read, as on siw.
-    pub(super) overtakes_reads: bool,
     pub(super) queue: *mut Q,
     post: Post<Q, W>,
     verb: &'static str,
@@ -132,7 +130,6 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
             in_run: 0,
             single: if limits.max_sge < 2 { VETO } else { 0 },
             spans: false,
-            overtakes_reads: false,
             queue,
             post,
             verb,
@@ -323,7 +320,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     /// Fills the slot for the signalled request that follows unsignalled ones.
     ///
     /// # Safety
-    /// As [`inherit`](Self::inherit) and [`fill`](Self::fill), on a send queue.
+    /// As [`inherit`](Self::inherit) and [`fill`](Self::fill).
     #[inline(never)]
     unsafe fn end_run(
         &mut self,
@@ -334,11 +331,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         vacancy: Vacancy,
     ) {
         let note = Note::inheriting(id, list.nodes().count(), mem::take(&mut self.spans));
-        // SAFETY: by the caller's word; the entries of a send queue begin as `ibv_send_wr`.
+        // SAFETY: by the caller's word.
         unsafe {
-            if self.overtakes_reads {
-                wr::hold_behind_reads(&mut *entry.cast());
-            }
             let list = self.inherit(list, last);
             self.fill(entry, vacancy, note, list);
         }

@@ -1,0 +1,54 @@
+//! Where siw, the software iWARP device, departs from the contract of `ibv_post_send`.
+
+use std::ptr;
+
+use libc::c_int;
+
+use super::ffi;
+use crate::request::{FENCE, Operation, SIGNALED};
+use crate::{Context, Result};
+
+const VENDOR_ID: u32 = 0x62_6d74;
+
+pub(super) fn is_siw(context: &Context) -> Result<bool> {
+    Ok(context.is_iwarp() && context.query()?.vendor_id == VENDOR_ID)
+}
+
+/// A `post_send` whose requests complete in order, and whose success means that all were taken.
+///
+/// # Safety
+/// As `ibv_post_send`. The requests must be writable.
+pub(super) unsafe extern "C" fn post_send(
+    qp: *mut ffi::ibv_qp,
+    mut wr: *mut ffi::ibv_send_wr,
+    bad: *mut *mut ffi::ibv_send_wr,
+) -> c_int {
+    // SAFETY: by the caller's word. siw clears `bad`, and sets it only to what it has not taken.
+    unsafe {
+        fence(wr);
+        // siw reports success when it has refused the rest of a list and then rung its doorbell.
+        // Posting that rest again gets it taken, or gets the reason.
+        loop {
+            let status = ffi::ibv_post_send(qp, wr, bad);
+            if status != 0 || (*bad).is_null() {
+                return status;
+            }
+            wr = bad.replace(ptr::null_mut());
+        }
+    }
+}
+
+/// Keeps each signalled request from completing while an earlier read still fills its memory.
+/// Reads stay in order by themselves, and siw fails one that is fenced.
+///
+/// # Safety
+/// `next` must be a list of writable requests.
+unsafe fn fence(mut next: *mut ffi::ibv_send_wr) {
+    // SAFETY: by the caller's word.
+    while let Some(wr) = unsafe { next.as_mut() } {
+        if wr.send_flags & SIGNALED != 0 && wr.opcode != Operation::Read as u32 {
+            wr.send_flags |= FENCE;
+        }
+        next = wr.next;
+    }
+}
