@@ -3,13 +3,11 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::connection::Handshake;
+use super::connection::{Handshake, Role};
 use super::{Config, Connection, End, end, failure, wait};
-use crate::sys::cm::{Id, Kind, Offer};
+use crate::sys::cm::{Id, Kind};
 use crate::*;
 
-/// The private data in a connection request, after the IP header that the kernel puts there.
-const REQUEST_DATA: usize = 56;
 /// How long the kernel tries each step of a resolution that has no timeout.
 const RESOLVE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The kernel misses a neighbour's answer that comes at once, and looks again only when its time
@@ -60,7 +58,7 @@ impl Route {
         private_data: &[u8],
         timeout: Option<Duration>,
     ) -> Result<Connection> {
-        self.start(qp, private_data)?.finish(timeout)
+        Handshake::start(Role::Client, self.end, qp, private_data)?.finish(timeout)
     }
 
     /// As [`connect`](Self::connect). Dropping the future gives up, as a timeout does. siw holds
@@ -71,21 +69,7 @@ impl Route {
         qp: &mut QueuePair<Reliable>,
         private_data: &[u8],
     ) -> Result<Connection> {
-        self.start(qp, private_data)?.finish_async().await
-    }
-
-    fn start<'a>(
-        self,
-        qp: &'a mut QueuePair<Reliable>,
-        private_data: &[u8],
-    ) -> Result<Handshake<'a>> {
-        let mut end = self.end;
-        end.check_private_data(private_data, REQUEST_DATA)?;
-        end.init(qp)?;
-        let (config, depths) = (end.config, end.depths);
-        Handshake::start("rdma_connect", end, qp, |id, qp| {
-            id.connect(qp, &Offer { config: &config, depths, private_data })
-        })
+        Handshake::start(Role::Client, self.end, qp, private_data)?.finish_async().await
     }
 }
 

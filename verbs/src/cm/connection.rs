@@ -6,11 +6,21 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use super::{End, failure, wait};
-use crate::sys::cm::{Events, Id, Kind, QpLink};
+use crate::sys::cm::{Events, Kind, Offer, QpLink};
 use crate::sys::{deadline, lock, read_until};
 use crate::*;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// The private data in a request, after the IP header that the kernel puts there, and in a reply.
+const REQUEST_DATA: usize = 56;
+const REPLY_DATA: usize = 196;
+
+/// Which end of a handshake this is.
+pub(super) enum Role {
+    Client,
+    Server { request_data: Vec<u8> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
     Connecting,
     Established,
@@ -65,22 +75,38 @@ pub(super) struct Handshake<'a> {
     verb: &'static str,
     state: State,
     qp: &'a mut QueuePair<Reliable>,
-    /// The peer's, once it is known.
-    pub(super) private_data: Option<Vec<u8>>,
+    /// The peer's private data, once it is known.
+    peer_data: Option<Vec<u8>>,
 }
 
 impl<'a> Handshake<'a> {
-    /// `send` sends the request or the reply.
+    /// Sends a client's request or a server's reply. Bad arguments leave `qp` as it was.
     pub(super) fn start(
-        verb: &'static str,
-        end: End,
+        role: Role,
+        mut end: End,
         qp: &'a mut QueuePair<Reliable>,
-        send: impl FnOnce(&mut Id, &mut QueuePair<Reliable>) -> Result<()>,
+        private_data: &[u8],
     ) -> Result<Self> {
+        let (verb, room) = match role {
+            Role::Client => ("rdma_connect", REQUEST_DATA),
+            Role::Server { .. } => ("rdma_accept", REPLY_DATA),
+        };
+        end.check_private_data(private_data, room)?;
+        end.init(qp)?;
         let mut state = State { end, qp: QpLink::new(qp), phase: Phase::Connecting };
-        send(&mut state.end.id, qp)?;
-        state.end.id.lingers = state.end.is_iwarp();
-        Ok(Self { verb, state, qp, private_data: None })
+        let End { id, context, config, depths, .. } = &mut state.end;
+        let offer = Offer { config, depths: *depths, private_data };
+        let peer_data = match role {
+            Role::Client => id.connect(qp, &offer).map(|()| None)?,
+            Role::Server { request_data } => {
+                id.modify(qp, QpState::ReadyToReceive, config, *depths)?;
+                id.modify(qp, QpState::ReadyToSend, config, *depths)?;
+                id.accept(qp, &offer)?;
+                Some(request_data)
+            }
+        };
+        id.destroy_blocks = context.is_iwarp();
+        Ok(Self { verb, state, qp, peer_data })
     }
 
     pub(super) fn finish(mut self, timeout: Option<Duration>) -> Result<Connection> {
@@ -104,7 +130,7 @@ impl<'a> Handshake<'a> {
                 event => break event,
             }
         };
-        id.lingers = false;
+        id.destroy_blocks = false;
         match event.kind {
             // Only a client on InfiniBand or RoCE gets this.
             Kind::ConnectResponse if event.status == 0 => {
@@ -116,7 +142,7 @@ impl<'a> Handshake<'a> {
             Kind::Established if event.status == 0 => {}
             _ => return Err(failure(self.verb, event)),
         }
-        self.private_data.get_or_insert(event.private_data);
+        self.peer_data.get_or_insert(event.private_data);
         self.state.phase = Phase::Established;
         self.qp.established();
         Ok(())
@@ -124,7 +150,7 @@ impl<'a> Handshake<'a> {
 
     fn into_connection(self, events: Events) -> Connection {
         let End { local, peer, .. } = self.state.end;
-        let private_data = self.private_data.unwrap_or_default();
+        let private_data = self.peer_data.unwrap_or_default();
         Connection { state: Arc::new(Mutex::new(self.state)), events, local, peer, private_data }
     }
 }

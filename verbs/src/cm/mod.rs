@@ -128,12 +128,6 @@ impl End {
         )
     }
 
-    fn create_qp(&mut self, builder: &QpBuilder) -> Result<QueuePair<Reliable>> {
-        let mut qp = builder.build()?;
-        self.init(&mut qp)?;
-        Ok(qp)
-    }
-
     /// Takes a queue pair that is not in use to `Init`.
     fn init(&mut self, qp: &mut QueuePair<Reliable>) -> Result<()> {
         match qp.last_state() {
@@ -173,7 +167,9 @@ macro_rules! end {
             /// Makes a queue pair for this connection, on which receives can be posted at once.
             #[doc(alias = "rdma_create_qp")]
             pub fn create_qp(&mut self, builder: &QpBuilder) -> Result<QueuePair<Reliable>> {
-                self.end.create_qp(builder)
+                let mut qp = builder.build()?;
+                self.end.init(&mut qp)?;
+                Ok(qp)
             }
 
             /// The C object; see [`ffi`].

@@ -4,14 +4,13 @@ use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::time::Duration;
 
-use super::connection::Handshake;
+use super::connection::{Handshake, Role};
 use super::{Config, Connection, End, end, failure};
-use crate::sys::cm::{Id, Kind, Offer};
+use crate::sys::cm::{Id, Kind};
 use crate::sys::{deadline, read_until};
 use crate::*;
 
-/// The private data in a reply, and in a rejection.
-const REPLY_DATA: usize = 196;
+/// The private data in a rejection.
 const REJECT_DATA: usize = 148;
 /// The requests that may wait to be taken. It is the kernel's default limit.
 const BACKLOG: i32 = 1024;
@@ -117,7 +116,8 @@ impl Incoming {
         private_data: &[u8],
         timeout: Option<Duration>,
     ) -> Result<Connection> {
-        self.start(qp, private_data)?.finish(timeout)
+        let role = Role::Server { request_data: self.private_data };
+        Handshake::start(role, self.end, qp, private_data)?.finish(timeout)
     }
 
     /// As [`accept`](Self::accept). Dropping the future gives up, as a timeout does.
@@ -127,7 +127,8 @@ impl Incoming {
         qp: &mut QueuePair<Reliable>,
         private_data: &[u8],
     ) -> Result<Connection> {
-        self.start(qp, private_data)?.finish_async().await
+        let role = Role::Server { request_data: self.private_data };
+        Handshake::start(role, self.end, qp, private_data)?.finish_async().await
     }
 
     /// Turns the client down. It gets [`Error::Rejected`] with `private_data`, of up to 148 bytes,
@@ -136,23 +137,5 @@ impl Incoming {
     pub fn reject(mut self, private_data: &[u8]) -> Result<()> {
         self.end.check_private_data(private_data, REJECT_DATA)?;
         self.end.id.reject(private_data)
-    }
-
-    fn start<'a>(
-        self,
-        qp: &'a mut QueuePair<Reliable>,
-        private_data: &[u8],
-    ) -> Result<Handshake<'a>> {
-        let mut end = self.end;
-        end.check_private_data(private_data, REPLY_DATA)?;
-        end.init(qp)?;
-        let (config, depths) = (end.config, end.depths);
-        let mut handshake = Handshake::start("rdma_accept", end, qp, |id, qp| {
-            id.modify(qp, QpState::ReadyToReceive, &config, depths)?;
-            id.modify(qp, QpState::ReadyToSend, &config, depths)?;
-            id.accept(qp, &Offer { config: &config, depths, private_data })
-        })?;
-        handshake.private_data = Some(self.private_data);
-        Ok(handshake)
     }
 }

@@ -105,7 +105,7 @@ pub(crate) struct Id {
     raw: Handle<ffi::rdma_cm_id>,
     events: Events,
     /// Whether the kernel would hold up its destruction, as it does while iWARP connects.
-    pub(crate) lingers: bool,
+    pub(crate) destroy_blocks: bool,
 }
 
 impl Id {
@@ -119,7 +119,7 @@ impl Id {
         Ok(Self {
             raw: Handle::new("rdma_create_id", raw)?,
             events: Events(Arc::new(channel)),
-            lingers: false,
+            destroy_blocks: false,
         })
     }
 
@@ -282,7 +282,7 @@ impl Id {
             // It is born on this channel, and has no events until it is accepted. If it cannot
             // have one of its own, dropping it rejects the request.
             let raw = Handle::new("rdma_get_cm_event", id)?;
-            let mut request = Self { raw, events: self.events.clone(), lingers: false };
+            let mut request = Self { raw, events: self.events.clone(), destroy_blocks: false };
             let channel = Channel::new()?;
             // SAFETY: both are alive, and no event is unacknowledged.
             check("rdma_migrate_id", unsafe { ffi::rdma_migrate_id(id, channel.0.ptr()) })?;
@@ -301,10 +301,14 @@ impl AsFd for Id {
 
 impl Drop for Id {
     fn drop(&mut self) {
-        if self.lingers {
+        if self.destroy_blocks {
             // A timeout, or a dropped future, must not wait for the peer after all. If there is
             // no thread to be had, the closure is dropped here.
-            let id = Self { raw: Handle(self.raw.0), events: self.events.clone(), lingers: false };
+            let id = Self {
+                raw: Handle(self.raw.0),
+                events: self.events.clone(),
+                destroy_blocks: false,
+            };
             drop(std::thread::Builder::new().spawn(move || drop(id)));
             return;
         }
