@@ -11,7 +11,7 @@ use std::time::Duration;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use crate::sys::is_passing;
+use crate::sys::is_transient;
 use crate::*;
 
 /// A [`CompletionQueue`] whose completions are awaited.
@@ -47,7 +47,7 @@ impl CompletionQueue {
 }
 
 impl AsyncCompletionQueue {
-    /// Takes the next completion, be it that of a queue pair which another task drops meanwhile.
+    /// Takes the next completion. A queue pair that is reset or dropped meanwhile wakes it too.
     ///
     /// Dropping the future loses nothing: a completion leaves the queue only as it is returned.
     pub async fn next(&mut self) -> Result<Completion> {
@@ -86,6 +86,11 @@ impl AsyncCompletionQueue {
         &mut self.queue
     }
 
+    /// The C object; see [`ffi`].
+    pub fn as_raw(&self) -> *mut ffi::ibv_cq {
+        self.queue.as_raw()
+    }
+
     /// The queue, no longer registered.
     pub fn into_inner(self) -> CompletionQueue {
         self.queue
@@ -116,7 +121,7 @@ pub(crate) async fn wait<T>(
     let descriptor = register(descriptor.as_fd())?;
     loop {
         match step() {
-            Err(error) if is_passing(&error) => {}
+            Err(error) if is_transient(&error) => {}
             done => return done,
         }
         // Cleared before the next step, so that what comes after that step wakes the task again.
@@ -124,7 +129,7 @@ pub(crate) async fn wait<T>(
     }
 }
 
-/// Every `T` here keeps its descriptor open and unchanged, which newer tokio wants promised.
+/// tokio needs the descriptor to stay open and unchanged, as that of every `T` here does.
 #[allow(deprecated, reason = "the oldest tokio that we support lacks the replacement")]
 fn register<T: AsRawFd>(descriptor: T) -> Result<AsyncFd<T>> {
     AsyncFd::with_interest(descriptor, Interest::READABLE).map_err(reactor)

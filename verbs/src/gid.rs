@@ -118,12 +118,14 @@ fn is_assigned(entry: &GidEntry) -> bool {
 }
 
 impl Context {
-    /// `address`, with a source that can reach the peer in place of an entry 0 that cannot. What
-    /// cannot be looked up is left for the provider to refuse.
+    /// `address`, unless its source is GID 0 and that is of another [`Kind`] than the peer's. The
+    /// source is then the first RoCE v2 entry of the peer's kind. If the table cannot be read,
+    /// `address` is left for the provider to refuse.
     pub(crate) fn with_usable_gid(&self, address: &Address) -> Address {
         let better = |route: GlobalRoute| {
             let (port, kind) = (self.port(address.port), Kind::of(route.dgid));
-            if route.sgid_index != 0 || kind == Kind::LinkLocal || route.dgid.0[0] == 0xff {
+            let is_multicast = Ipv6Addr::from(route.dgid).is_multicast();
+            if route.sgid_index != 0 || kind == Kind::LinkLocal || is_multicast {
                 return None;
             }
             let first = port.gid(0).ok()?;

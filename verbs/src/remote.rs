@@ -44,8 +44,8 @@ impl RemoteRegion {
         Ok(Self { size: range.len() as u64, start: self.at(range)? })
     }
 
-    /// Where a request for `range` goes. A range past the end is [`Error::Limit`] here, where the
-    /// peer's refusal would end the connection.
+    /// The address for a request on `range`. A range past the end is [`Error::Limit`]; if it were
+    /// posted, the peer's refusal would end the connection.
     #[inline]
     pub fn at(&self, range: Range<usize>) -> Result<RemoteAddr> {
         check_range(&range, self.size.try_into().unwrap_or(usize::MAX))?;

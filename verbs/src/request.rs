@@ -173,8 +173,8 @@ impl<'a, T: Transport> SendRequest<'a, T> {
     /// Asks for no completion, unless the request fails.
     ///
     /// Its buffers come back in the completion of the next signalled request on this queue
-    /// ([`Completion::into_parts`]), never in one of its own. Its place in the queue is not free before then either, so signal
-    /// at least one request in every [`QpCaps::max_send_wr`].
+    /// ([`Completion::into_parts`]), never in one of its own. Its place in the queue is not free
+    /// before then either, so signal at least one request in every [`QpCaps::max_send_wr`].
     #[doc(alias = "IBV_SEND_SIGNALED")]
     #[inline]
     pub fn unsignalled(mut self) -> Self {

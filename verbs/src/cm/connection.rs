@@ -144,7 +144,7 @@ impl<'a> Handshake<'a> {
         }
         self.peer_data.get_or_insert(event.private_data);
         self.state.phase = Phase::Established;
-        self.qp.established();
+        self.qp.mark_ready_to_send();
         Ok(())
     }
 

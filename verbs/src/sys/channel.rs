@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::event::{deadline, read_until, set_nonblocking};
+use super::wait::{deadline, read_until, set_nonblocking};
 use super::{Handle, check, ffi};
 use crate::{Context, CqId, Result};
 

@@ -41,7 +41,8 @@ impl ChannelPool {
     pub(super) fn own_or_pooled(context: &Context) -> Result<(CompletionChannel, Notifier)> {
         let channel = match context.create_channel() {
             Ok(channel) if !is_scarce(&channel) => return Ok((channel, Notifier::Own)),
-            scarce => scarce,
+            // A failure matters only if there is no pool yet.
+            scarce_or_failed => scarce_or_failed,
         };
         let mut current = lock(context.pool());
         let pool = match current.upgrade() {
@@ -82,7 +83,7 @@ impl ChannelPool {
         }
     }
 
-    /// Hears that a queue is gone.
+    /// Drops the notification of a queue that is gone.
     pub(super) fn forget(&self, id: CqId) {
         lock(&self.state).notified.remove(&id);
     }

@@ -4,15 +4,16 @@
 //! and the change is made here, so a queue pair and its buffers follow this crate's rules alone.
 
 use std::mem::{self, zeroed};
-use std::net::{SocketAddr, SocketAddrV6};
+use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, Weak};
 use std::{ptr, slice};
 
-use libc::{c_int, sockaddr_in, sockaddr_in6, sockaddr_storage};
+use libc::{c_int, sockaddr_storage};
 
-use super::event::set_nonblocking;
 use super::qp::Qp;
+use super::sockaddr::{from_c, to_c};
+use super::wait::set_nonblocking;
 use super::{Change, Handle, check, lock};
 use crate::*;
 
@@ -221,7 +222,8 @@ impl Id {
         attr.max_rd_atomic = attr.max_rd_atomic.min(depths.initiator);
         lock(&qp.shared.control).modify(attr, mask)?;
         qp.setup = None;
-        qp.opened(QpState::Init);
+        // Sends wait until the connection is established, whatever the state.
+        qp.open_queue_for(QpState::Init);
         Ok(())
     }
 
@@ -335,7 +337,7 @@ impl Offer<'_> {
     }
 }
 
-/// A connection's way to its queue pair, which ends when that is reset or dropped.
+/// A connection's weak reference to its queue pair. It lapses when that is reset or dropped.
 #[derive(Debug)]
 pub(crate) struct QpLink {
     qp: Weak<Qp>,
@@ -355,49 +357,5 @@ impl QpLink {
         let (attr, mask) = Change::Only(QpState::Error).attributes(0)?;
         let mut control = lock(&qp.control);
         if control.resets == self.resets { control.modify(attr, mask) } else { Ok(()) }
-    }
-}
-
-fn to_c(address: SocketAddr) -> sockaddr_storage {
-    // SAFETY: the structures hold only numbers, and the storage has room for either.
-    unsafe {
-        let mut storage: sockaddr_storage = zeroed();
-        match address {
-            SocketAddr::V4(address) => {
-                (&raw mut storage).cast::<sockaddr_in>().write(sockaddr_in {
-                    sin_family: libc::AF_INET as _,
-                    sin_port: address.port().to_be(),
-                    sin_addr: libc::in_addr { s_addr: address.ip().to_bits().to_be() },
-                    ..zeroed()
-                })
-            }
-            SocketAddr::V6(address) => {
-                (&raw mut storage).cast::<sockaddr_in6>().write(sockaddr_in6 {
-                    sin6_family: libc::AF_INET6 as _,
-                    sin6_port: address.port().to_be(),
-                    sin6_flowinfo: address.flowinfo(),
-                    sin6_addr: libc::in6_addr { s6_addr: address.ip().octets() },
-                    sin6_scope_id: address.scope_id(),
-                })
-            }
-        }
-        storage
-    }
-}
-
-fn from_c(storage: sockaddr_storage) -> Option<SocketAddr> {
-    match c_int::from(storage.ss_family) {
-        libc::AF_INET => {
-            // SAFETY: the family says what the storage holds.
-            let raw = unsafe { (&raw const storage).cast::<sockaddr_in>().read() };
-            Some((raw.sin_addr.s_addr.to_ne_bytes(), u16::from_be(raw.sin_port)).into())
-        }
-        libc::AF_INET6 => {
-            // SAFETY: as above.
-            let raw = unsafe { (&raw const storage).cast::<sockaddr_in6>().read() };
-            let (ip, port) = (raw.sin6_addr.s6_addr.into(), u16::from_be(raw.sin6_port));
-            Some(SocketAddrV6::new(ip, port, raw.sin6_flowinfo, raw.sin6_scope_id).into())
-        }
-        _ => None,
     }
 }

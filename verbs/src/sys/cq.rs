@@ -8,11 +8,11 @@ use std::{fmt, ptr};
 use libc::c_int;
 
 use super::channel_pool::{ChannelPool, Notifier};
-use super::event::{deadline, new_id};
-use super::fetch::{Entries, Fetched, Poll, count};
+use super::event::new_id;
+use super::raw_cq::{Fetched, Poll, RawCq, count};
 use super::retired::Retirement;
 use super::slots::Table;
-use super::{Handle, check, extended_verb, ffi, unsupported};
+use super::{Handle, check, deadline, extended_verb, ffi, unsupported};
 use crate::completion::{Note, Wc};
 use crate::error::at_most;
 use crate::{Completion, CompletionChannel, Context, CqId, Error, Result, SgList};
@@ -22,7 +22,7 @@ const BATCH: usize = 32;
 
 #[derive(Debug)]
 struct Queue {
-    entries: Entries,
+    raw: RawCq,
     id: CqId,
     retirement: Retirement,
     channel: CompletionChannel,
@@ -36,12 +36,12 @@ pub struct CqHandle(Arc<Queue>);
 impl CqHandle {
     /// The C object; see [`ffi`].
     pub fn as_raw(&self) -> *mut ffi::ibv_cq {
-        self.0.entries.raw.ptr()
+        self.0.raw.handle.ptr()
     }
 
     /// See [`Retirement::rescue`].
     pub(super) fn rescue(&self) {
-        self.0.retirement.rescue(&self.0.entries);
+        self.0.retirement.rescue(&self.0.raw);
     }
 
     pub(super) fn context(&self) -> &Context {
@@ -135,7 +135,7 @@ impl<'a> CqBuilder<'a> {
             table: Table::default(),
             notifier,
             handle: CqHandle(Arc::new(Queue {
-                entries: Entries { raw, poll, stamped: self.timestamps },
+                raw: RawCq { handle: raw, poll, stamped: self.timestamps },
                 id,
                 retirement: Retirement::default(),
                 channel,
@@ -204,8 +204,10 @@ impl CompletionQueue {
     /// Completions are fetched in batches, so poll until `None` before sleeping on the channel.
     /// When a queue pair is reset or dropped, its unfinished requests come out here as
     /// [`Flushed`](crate::Status::Flushed) once the device's queue has run empty. They wake no
-    /// channel. Only while they wait, or if receives of a shared queue end here, does fetching a
-    /// batch take a lock. An entry for a request that has already ended is skipped.
+    /// channel. An entry for a request that has already ended is skipped.
+    ///
+    /// Fetching a batch takes a lock while such requests wait, and always if receives of a shared
+    /// queue end here.
     #[doc(alias = "ibv_poll_cq")]
     #[inline(always)]
     pub fn poll(&mut self) -> Result<Option<Completion>> {
@@ -244,7 +246,7 @@ impl CompletionQueue {
     /// Fills `entries` from the start, and returns with how many.
     #[inline(always)]
     fn fetch(&mut self) -> Result<usize> {
-        if self.stamped || self.handle.retirement().is_involved() {
+        if self.stamped || self.handle.retirement().needs_lock() {
             return self.fetch_slowly();
         }
         // SAFETY: the queue is alive, and `entries` has room for a batch.
@@ -254,9 +256,9 @@ impl CompletionQueue {
     #[cold]
     fn fetch_slowly(&mut self) -> Result<usize> {
         self.timestamp = None;
-        let Queue { entries: source, retirement, .. } = &*self.handle.0;
+        let Queue { raw: source, retirement, .. } = &*self.handle.0;
         let entries = &mut self.entries[..if self.stamped { 1 } else { BATCH }];
-        let Fetched { count, time } = if retirement.is_involved() {
+        let Fetched { count, time } = if retirement.needs_lock() {
             retirement.poll(entries, source)?
         } else {
             source.fetch(entries)?
@@ -266,6 +268,9 @@ impl CompletionQueue {
     }
 
     /// Takes the next completion, sleeping up to `timeout` for one, or for ever with `None`.
+    ///
+    /// Another thread ends the sleep with [`set_error`](crate::QueuePair::set_error) on a pair that
+    /// has a request posted. Resetting or dropping the pair does not.
     ///
     /// # Errors
     /// [`Error::Invalid`] for a queue on a shared channel, whose events are not all its own.
@@ -345,7 +350,7 @@ impl CompletionQueue {
     /// The number of entries that the device granted.
     #[doc(alias = "cqe")]
     pub fn capacity(&self) -> u32 {
-        self.handle.0.entries.capacity()
+        self.handle.0.raw.capacity()
     }
 
     /// The C object; see [`ffi`].
@@ -378,7 +383,7 @@ impl Drop for CompletionQueue {
         if let Notifier::Pooled(pool) = &self.notifier {
             pool.forget(self.id());
         }
-        self.handle.retirement().close(&self.handle.0.entries);
+        self.handle.retirement().close(&self.handle.0.raw);
     }
 }
 

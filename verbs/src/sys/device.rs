@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::channel_pool::ChannelPool;
-use super::event::set_nonblocking;
+use super::wait::set_nonblocking;
 use super::{Handle, ffi, lock, text};
 use crate::{Error, NodeType, Result, TransportType};
 

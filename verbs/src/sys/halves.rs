@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, mem};
 
-use super::handles::Handles;
+use super::ah_ring::AhRing;
 use super::lock;
 use super::post;
 use super::work_queue::WorkQueue;
@@ -16,7 +16,7 @@ use crate::*;
 /// The send queue of a [`QueuePair`], from [`split`](QueuePair::split).
 pub struct SendHalf<T: Transport> {
     queue: WorkQueue<ffi::ibv_qp, ffi::ibv_send_wr>,
-    handles: Handles,
+    handles: AhRing,
     pair: Arc<Mutex<QueuePair<T>>>,
 }
 
@@ -33,7 +33,7 @@ impl<T: Transport> QueuePair<T> {
         let (send, recv) = (self.send.placeholder(), self.recv.placeholder());
         let pair = Arc::new(Mutex::new(self));
         let mut halves = (
-            SendHalf { queue: send, handles: Handles::new(0), pair: pair.clone() },
+            SendHalf { queue: send, handles: AhRing::new(0), pair: pair.clone() },
             RecvHalf { queue: recv, pair },
         );
         halves.0.exchange();

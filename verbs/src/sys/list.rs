@@ -11,7 +11,7 @@ use crate::{Buffer, Sge};
 /// The longest piece of a request. Devices read the top bit of a length as a flag.
 pub(super) const MAX_LEN: usize = i32::MAX as usize;
 
-/// In `Node::unusual`. No address is this.
+/// The `Node::unusual` of a piece without bytes. No protection domain has this address.
 pub(super) const EMPTY: usize = 1;
 
 /// A piece of a region: the bytes of a [`Buffer`], or a span of shared memory.
@@ -20,8 +20,8 @@ pub(super) struct Node {
     /// A request for this node alone points the provider straight at this.
     pub(super) sge: Sge,
     pub(super) next: *mut Node,
-    /// [`EMPTY`] if it has no bytes; else zero for a buffer, and for a span the address of its
-    /// protection domain. It is one word, to be tested together with `next`.
+    /// Zero for a buffer with bytes in it, the common case. Otherwise [`EMPTY`], or for a span the
+    /// address of its protection domain. It is one word, to be tested together with `next`.
     pub(super) unusual: usize,
     /// The address of the first of its `capacity` bytes. `sge` is a range of those.
     pub(super) origin: u64,
@@ -95,7 +95,8 @@ impl Drop for Node {
 /// An ordered list of buffers: the memory of one request, or what a completion hands back.
 ///
 /// It owns them, allocates nothing, and may go to any thread. It may also hold spans of
-/// [`SharedMemory`](crate::SharedMemory) or of a [`DmaBuf`](crate::DmaBuf); these can be posted again, but never come out as buffers.
+/// [`SharedMemory`](crate::SharedMemory) or of a [`DmaBuf`](crate::DmaBuf); these can be posted
+/// again, but never come out as buffers.
 #[doc(alias = "sg_list")]
 pub struct SgList(*mut Node);
 
@@ -141,7 +142,7 @@ impl SgList {
         }
     }
 
-    /// Takes the first piece out, be it a buffer or a span, as a list of its own.
+    /// Takes the first piece out, whether a buffer or a span, as a list of its own.
     #[inline]
     pub fn pop_piece(&mut self) -> Option<SgList> {
         let rest = self.split_at(1);

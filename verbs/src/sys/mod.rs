@@ -6,6 +6,8 @@
 //!    or when its queue is known to be stopped. If that cannot be known, it is leaked.
 //! 3. A completion is believed only if its `wr_id` is that of the request now in the slot.
 
+pub(crate) mod ah;
+mod ah_ring;
 mod backing;
 pub(crate) mod buffer;
 pub(crate) mod channel;
@@ -15,23 +17,24 @@ pub(crate) mod cq;
 pub(crate) mod device;
 pub(crate) mod dma_buf;
 mod event;
-mod fetch;
 pub(crate) mod halves;
-mod handles;
 pub(crate) mod list;
 mod modify;
 pub(crate) mod pd;
 mod post;
 pub(crate) mod qp;
-mod qp_builder;
+pub(crate) mod qp_builder;
 mod query;
+mod raw_cq;
 pub(crate) mod region;
 pub(crate) mod registered;
 mod retired;
 pub(crate) mod shared;
 mod siw;
 pub(crate) mod slots;
+mod sockaddr;
 pub(crate) mod srq;
+mod wait;
 pub(crate) mod window;
 mod work_queue;
 mod wr;
@@ -40,11 +43,10 @@ use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
-#[cfg(feature = "tokio")]
-pub(crate) use event::is_passing;
-pub(crate) use event::{deadline, read_until};
 pub(crate) use modify::Change;
-pub use qp_builder::QpBuilder;
+#[cfg(feature = "tokio")]
+pub(crate) use wait::is_transient;
+pub(crate) use wait::{deadline, read_until};
 
 use crate::{Error, Result, ffi};
 

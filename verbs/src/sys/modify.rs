@@ -2,8 +2,8 @@
 
 use std::mem::zeroed;
 
+use super::ah::ah_attr;
 use super::ffi::{self, ibv_qp_attr_mask as Mask};
-use super::pd::ah_attr;
 use super::qp::Control;
 use super::{check, lock};
 use crate::connect::Setup;
@@ -107,7 +107,7 @@ impl<T: Transport> QueuePair<T> {
     pub(crate) fn modify(&mut self, change: Change<'_>) -> Result<()> {
         let (attr, mask) = change.attributes(T::TYPE)?;
         lock(&self.shared.control).modify(attr, mask)?;
-        self.opened(change.state());
+        self.open_queue_for(change.state());
         Ok(())
     }
 
@@ -116,14 +116,14 @@ impl<T: Transport> QueuePair<T> {
         lock(&self.shared.control).state
     }
 
-    /// Hears that the pair was made ready to send from outside.
-    pub(crate) fn established(&mut self) {
+    /// Starts to take sends, after the connection manager or the caller has changed the state.
+    pub(crate) fn mark_ready_to_send(&mut self) {
         lock(&self.shared.control).state = QpState::ReadyToSend;
-        self.opened(QpState::ReadyToSend);
+        self.open_queue_for(QpState::ReadyToSend);
     }
 
     /// Opens the work queue that `state` allows.
-    pub(super) fn opened(&mut self, state: QpState) {
+    pub(super) fn open_queue_for(&mut self, state: QpState) {
         match state {
             QpState::Init if !self.has_srq() => self.recv.open(),
             QpState::ReadyToSend => self.send.open(),

@@ -2,8 +2,8 @@
 
 use std::{mem, ptr};
 
+use super::ah_ring::AhRing;
 use super::ffi;
-use super::handles::Handles;
 use super::list::Node;
 use super::work_queue::{Queue, Staged, WorkQueue, refuse, unlikely};
 use super::wr::{self, Head};
@@ -11,7 +11,7 @@ use crate::qp::Sealed;
 use crate::request::{Data, INLINE, SIGNALED, Target};
 use crate::{Datagram, Error, PostError, SendRequest, SgList, Sink, Transport};
 
-/// A request that a [`WorkQueue<Q, W>`] takes. `S` is what else the queue's owner keeps.
+/// A request that a [`WorkQueue<Q, W>`] takes. `S` is the [`AhRing`] of a send queue, or `()`.
 pub(super) trait Request<Q, W, S> {
     /// # Safety
     /// As [`WorkQueue::stage`].
@@ -24,13 +24,14 @@ pub(super) trait Request<Q, W, S> {
 
     fn into_buffers(self) -> SgList;
 
-    /// Whether [`submitted`](Self::submitted) has anything to do for this request.
+    /// Whether staging it changes `S`, so that [`submitted`](Self::submitted) must follow.
     #[inline(always)]
-    fn needs_notice(&self, _state: &S) -> bool {
+    fn changes_state(&self, _state: &S) -> bool {
         false
     }
 
-    /// Hears that of the requests staged since the last call, those before `unposted` were taken.
+    /// Tells `state` that of the requests staged since the last call, the provider took those
+    /// before `unposted`.
     #[inline(always)]
     fn submitted(_state: &mut S, _unposted: *mut Staged<W>) {}
 }
@@ -53,12 +54,12 @@ impl<'a, Q: Queue, D: Sink<'a>> Request<Q, ffi::ibv_recv_wr, ()> for (u32, D) {
     }
 }
 
-impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendRequest<'_, T> {
+impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, AhRing> for SendRequest<'_, T> {
     #[inline(always)]
     unsafe fn stage(
         self,
         queue: &mut WorkQueue<ffi::ibv_qp, ffi::ibv_send_wr>,
-        handles: &mut Handles,
+        handles: &mut AhRing,
         entry: *mut Staged<ffi::ibv_send_wr>,
     ) -> Result<(), PostError> {
         let Self { id, operation, mut flags, extra, target, data, .. } = self;
@@ -91,12 +92,12 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, Handles> for SendReque
     }
 
     #[inline(always)]
-    fn needs_notice(&self, handles: &Handles) -> bool {
+    fn changes_state(&self, handles: &AhRing) -> bool {
         matches!(self.target, Target::Datagram(to) if to.handle.as_raw() != handles.newest())
     }
 
     #[inline(always)]
-    fn submitted(handles: &mut Handles, unposted: *mut Staged<ffi::ibv_send_wr>) {
+    fn submitted(handles: &mut AhRing, unposted: *mut Staged<ffi::ibv_send_wr>) {
         if T::TYPE == Datagram::TYPE {
             handles.submitted(unposted.addr());
         }
@@ -147,7 +148,7 @@ pub(super) fn one<Q: Queue, W, S, R: Request<Q, W, S>>(
         };
         Err(refusal(refused))
     }
-    if !request.needs_notice(state) {
+    if !request.changes_state(state) {
         return post(queue, state, request);
     }
     if let Err(refused) = post(queue, state, request) {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::sync::{Arc, Mutex};
 
-use super::handles::Handles;
+use super::ah_ring::AhRing;
 use super::post;
 use super::retired::Retired;
 use super::slots::Slots;
@@ -81,7 +81,7 @@ pub struct QueuePair<T: Transport> {
     caps: QpCaps,
     pub(crate) setup: Option<Setup>,
     pub(super) shared: Arc<Qp>,
-    pub(super) handles: Handles,
+    pub(super) handles: AhRing,
     transport: PhantomData<fn() -> T>,
 }
 
@@ -113,11 +113,7 @@ impl<T: Transport> QueuePair<T> {
             Self {
                 send: WorkQueue::new(pd, ("ibv_post_send", post_send, raw), send),
                 recv: WorkQueue::new(pd, ("ibv_post_recv", post_recv, raw), recv),
-                handles: Handles::new(if T::TYPE == Datagram::TYPE {
-                    send.depth.max(1)
-                } else {
-                    0
-                }),
+                handles: AhRing::new(if T::TYPE == Datagram::TYPE { send.depth.max(1) } else { 0 }),
                 qp_num: (*raw).qp_num,
                 caps,
                 setup: None,
@@ -242,7 +238,7 @@ impl<T: Transport> QueuePair<T> {
         let Remains { slots, oldest, unsignalled } = send;
         let (sends, mut receives) = (retired(slots, oldest), retired(recv.slots, recv.oldest));
         if let Some(srq) = srq {
-            srq.slots.set_lossy();
+            srq.slots.note_possible_loss();
             (receives.slots, receives.unswept) = (srq.slots.clone(), 0..0);
         }
         send_cq.retirement().add(ManuallyDrop::into_inner(sends));
@@ -267,15 +263,15 @@ impl<T: Transport> QueuePair<T> {
     /// The queue pair must be ready to send, or have been since its last reset. A provider may
     /// keep a request that comes earlier, and carry it out after its buffers were handed back.
     pub unsafe fn assume_ready(&mut self) {
-        self.opened(QpState::Init);
-        self.established();
+        self.open_queue_for(QpState::Init);
+        self.mark_ready_to_send();
     }
 }
 
 impl<T: Transport> Drop for QueuePair<T> {
     fn drop(&mut self) {
         // Until the device has stopped, nothing that it may use can go, not even in a panic.
-        let handles = mem::replace(&mut self.handles, Handles::new(0));
+        let handles = mem::replace(&mut self.handles, AhRing::new(0));
         let slots = [self.send.slots.clone(), self.recv.slots.clone()];
         let alone = Arc::strong_count(&self.shared) == 1;
         let in_use = ManuallyDrop::new((slots, handles, self.shared.clone()));

@@ -46,9 +46,10 @@ impl QpBuilder {
         self
     }
 
-    /// Posts a connected pair's plain sends of one buffer through the provider's `ibv_wr_*` calls, and not
-    /// `ibv_post_send`. They mean the same; this serves to exercise that path of a provider.
-    /// A request that the provider would not have declared on such a pair gives `EOPNOTSUPP`.
+    /// Posts a connected pair's plain sends of one buffer through the provider's `ibv_wr_*` calls,
+    /// and not `ibv_post_send`. They mean the same; this serves to exercise that path of a provider.
+    /// Such a pair must declare its operations, and one that the provider would not let it declare
+    /// gives `EOPNOTSUPP`.
     #[doc(alias = "ibv_create_qp_ex", alias = "ibv_wr_send")]
     pub fn wr_api(self, wr_api: bool) -> Self {
         Self { wr_api, ..self }
@@ -86,6 +87,7 @@ impl QpBuilder {
         }
         let keys = windows | SendWithInvalidate.flag();
         let mut outcome = Err(unsupported("ibv_create_qp_ex"));
+        // A provider does not say which operation it refuses, so the likely ones go in turn.
         for lacking in [0, Invalidate.flag(), atomics, keys, atomics | keys, !Send.flag()] {
             outcome = self.create(qp_type, Some(all & !lacking));
             match &outcome {
@@ -95,7 +97,8 @@ impl QpBuilder {
                     // Soft-RoCE carries out an invalidation on an unreliable pair, but will not
                     // have it declared. It takes no more room than a bind.
                     let lacking = if lacking == Invalidate.flag() { 0 } else { lacking };
-                    // SAFETY: the queue pair is new, and the pointer is its maker's to set.
+                    // SAFETY: the queue pair is new, and its context pointer is ours to set.
+                    // `wr::is_declared` reads it.
                     unsafe {
                         (*qp.ptr()).qp_context = ptr::without_provenance_mut(lacking as usize)
                     };

@@ -19,6 +19,7 @@ const ZERO_BASED: u32 = 1 << 5;
 const ON_DEMAND: u32 = 1 << 6;
 
 const EMPTY: Error = Error::Invalid("registered memory cannot be empty");
+pub(super) const EMPTY_BUFFER: Error = Error::Invalid("a buffer cannot be empty");
 
 // The bindings lack these when they are built on older headers.
 unsafe extern "C" {
@@ -205,7 +206,7 @@ impl Region {
     /// Marks `range` as out, unless a part of it is.
     pub(super) fn lend(&self, range: &Range<usize>) -> Result<()> {
         if range.is_empty() {
-            return Err(Error::Invalid("a buffer cannot be empty"));
+            return Err(EMPTY_BUFFER);
         }
         let mut loans = lock(&self.loans);
         if loans.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start) {
@@ -215,7 +216,7 @@ impl Region {
         Ok(())
     }
 
-    /// Hears that the buffer at this offset is gone.
+    /// Frees the range of the buffer that started at this offset.
     pub(super) fn end_loan(&self, start: usize) {
         if let Some(Backing::Owner(_)) = self.backing {
             lock(&self.loans).remove(&start);

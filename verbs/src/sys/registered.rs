@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::{fmt, ptr, slice};
 
 use super::list::{MAX_LEN, Node};
-use super::region::Region;
-use crate::error::at_most;
-use crate::error::check_range;
+use super::region::{EMPTY_BUFFER, Region};
+use crate::error::{at_most, check_range};
 use crate::*;
 
 /// One registration of your own memory, such as a `Vec<u8>`, a `BytesMut` or a mapping.
@@ -80,7 +79,7 @@ impl<M: 'static> Registered<M> {
     /// Takes all of it out, in order, as buffers of `len` bytes. The last may be shorter.
     pub fn split(&self, len: usize) -> Result<Vec<Buffer>> {
         if len == 0 {
-            return Err(Error::Invalid("a buffer cannot be empty"));
+            return Err(EMPTY_BUFFER);
         }
         let starts = (0..self.size()).step_by(len);
         starts.map(|start| self.buffer(start..start.saturating_add(len).min(self.size()))).collect()
@@ -94,7 +93,8 @@ impl<M: 'static> Registered<M> {
         Some(unsafe { slice::from_raw_parts_mut(start, region.len) })
     }
 
-    /// Deregisters the memory, and gives it back. Refused while a buffer is out, be it in a queue.
+    /// Deregisters the memory, and gives it back. Refused while a buffer of it exists, posted or
+    /// not.
     pub fn into_inner(mut self) -> Result<M, Refused<Self>> {
         Region::give_back(&mut self.region).map_err(|error| Refused { error, value: self })
     }

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
-use super::fetch::{Entries, Fetched};
 use super::lock;
+use super::raw_cq::{Fetched, RawCq};
 use super::slots::{Slots, Table};
 use crate::completion::Wc;
 use crate::{Result, Status};
@@ -40,8 +40,8 @@ impl Retired {
 /// The part of a completion queue that queue pairs use when they stop.
 #[derive(Debug, Default)]
 pub(super) struct Retirement {
-    /// Whether polling must go through the lock.
-    involved: AtomicBool,
+    /// Whether the poller must fetch through [`poll`](Self::poll), and not from the device.
+    needs_lock: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -52,7 +52,7 @@ struct State {
     /// than any in the device's queue.
     rescued: VecDeque<(Wc, Option<u64>)>,
     /// Whether receives of a shared queue end here, so that there can be a rescue at any time.
-    shared: bool,
+    has_srq: bool,
     /// Whether nothing can poll the queue any more.
     closed: bool,
     /// The task that waits for a completion.
@@ -61,15 +61,15 @@ struct State {
 
 impl Retirement {
     #[inline]
-    pub(super) fn is_involved(&self) -> bool {
-        self.involved.load(Relaxed)
+    pub(super) fn needs_lock(&self) -> bool {
+        self.needs_lock.load(Relaxed)
     }
 
     /// Prepares for a queue pair with a shared receive queue.
     pub(super) fn expect_rescues(&self) {
         let mut state = lock(&self.state);
-        state.shared = true;
-        self.involved.store(true, Relaxed);
+        state.has_srq = true;
+        self.needs_lock.store(true, Relaxed);
     }
 
     /// Takes the slots of a queue whose buffers the device has stopped using.
@@ -80,7 +80,7 @@ impl Retirement {
             return drop((state, retired));
         }
         state.retired.push_back(retired);
-        self.involved.store(true, Relaxed);
+        self.needs_lock.store(true, Relaxed);
         let waker = state.waker.take();
         drop(state);
         waker.into_iter().for_each(Waker::wake);
@@ -98,7 +98,7 @@ impl Retirement {
     ///
     /// Only its entry says that a receive of a shared queue was used. mlx5 removes the entries of
     /// a pair that stops, and nobody reads those of a closed queue.
-    pub(super) fn rescue(&self, source: &Entries) {
+    pub(super) fn rescue(&self, source: &RawCq) {
         let mut state = lock(&self.state);
         // Other pairs may add entries as fast as they are taken.
         for _ in 0..source.capacity() {
@@ -119,7 +119,7 @@ impl Retirement {
 
     /// Fills `entries` with what was rescued, a flush that is due, or else from `source`. They
     /// must all be finished before the next call.
-    pub(super) fn poll(&self, entries: &mut [Wc], source: &Entries) -> Result<Fetched> {
+    pub(super) fn poll(&self, entries: &mut [Wc], source: &RawCq) -> Result<Fetched> {
         loop {
             // Locked first, so that the queue is seen empty after everything in the list had stopped.
             let mut state = lock(&self.state);
@@ -128,7 +128,7 @@ impl Retirement {
                 return Ok(Fetched { count: 1, time });
             }
             let Some(oldest) = state.retired.front_mut() else {
-                self.involved.store(state.shared, Relaxed);
+                self.needs_lock.store(state.has_srq, Relaxed);
                 return source.fetch(entries);
             };
             if !oldest.settled {
@@ -148,19 +148,19 @@ impl Retirement {
     }
 
     /// Frees everything, now and from now on, because nothing polls the queue any more.
-    pub(super) fn close(&self, source: &Entries) {
+    pub(super) fn close(&self, source: &RawCq) {
         let mut state = lock(&self.state);
         state.closed = true;
-        let (shared, _retired) = (state.shared, mem::take(&mut state.retired));
+        let (has_srq, _retired) = (state.has_srq, mem::take(&mut state.retired));
         drop(state);
-        if shared {
+        if has_srq {
             self.rescue(source);
         }
     }
 }
 
 /// Polls until `entries` is full or the queue runs empty, which settles all of `list`.
-fn settle(list: &mut VecDeque<Retired>, entries: &mut [Wc], source: &Entries) -> Result<Fetched> {
+fn settle(list: &mut VecDeque<Retired>, entries: &mut [Wc], source: &RawCq) -> Result<Fetched> {
     let mut all = Fetched::default();
     while all.count < entries.len() {
         match source.fetch(&mut entries[all.count..]) {

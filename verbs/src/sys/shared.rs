@@ -136,7 +136,7 @@ impl SharedMemory {
 
     /// Takes the peers' access away, and gives back the `M` that
     /// [`share_own`](ProtectionDomain::share_own) was given. Refused while a span or window of it
-    /// exists, be it in a queue.
+    /// exists, posted or not.
     pub fn into_inner<M: 'static>(mut self) -> Result<M, Refused<Self>> {
         Region::give_back(&mut self.region).map_err(|error| Refused { error, value: self })
     }

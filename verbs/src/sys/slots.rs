@@ -24,7 +24,8 @@ use crate::completion::Note;
 const FREE: u64 = 1 << 31;
 /// In a tag: a request that only the poller of one completion queue can end.
 pub(super) const PRIVATE: u64 = 0;
-/// In a tag: a receive of a shared queue, which is dropped without a word to its pollers.
+/// In a tag: a receive of a shared queue. Dropping that queue may end it while another thread
+/// polls, so it must be claimed.
 pub(super) const SHARED: u64 = 1 << 30;
 /// In a tag: the slot holds a window in place of buffers.
 const BIND: u64 = 1 << 29;
@@ -227,7 +228,8 @@ static STOCK: Mutex<Stock> = Mutex::new(Stock { table: Table(&[]), spare: Vec::n
 impl Stock {
     fn draw(&mut self, count: usize) -> Vec<&'static Slot> {
         if self.spare.len() < count {
-            // Pollers may still read the old table. By doubling, all old ones are no larger than the new.
+            // Pollers may still read the old table, so it is leaked. With doubling, all the old
+            // ones together are no larger than the new.
             let old = self.table.0;
             let places = old.len()..(old.len() + count).max(2 * old.len());
             assert!(places.end <= MAX_SLOTS, "the work queues exceed any memory");
@@ -247,8 +249,9 @@ pub(super) struct Slots(Arc<Ring>);
 #[derive(Default)]
 struct Ring {
     slots: Mutex<Vec<&'static Slot>>,
-    /// Whether a request may have been lost, with its slot.
-    lossy: AtomicBool,
+    /// Whether a pair that stopped may have taken a shared receive with it, whose slot then stays
+    /// filled.
+    may_have_lost: AtomicBool,
 }
 
 impl Slots {
@@ -290,12 +293,12 @@ impl Slots {
         places.find_map(|place| slots[place % slots.len()].wr_id())
     }
 
-    pub(super) fn set_lossy(&self) {
-        self.0.lossy.store(true, Relaxed);
+    pub(super) fn note_possible_loss(&self) {
+        self.0.may_have_lost.store(true, Relaxed);
     }
 
-    pub(super) fn is_lossy(&self) -> bool {
-        self.0.lossy.load(Relaxed)
+    pub(super) fn may_have_lost(&self) -> bool {
+        self.0.may_have_lost.load(Relaxed)
     }
 }
 

@@ -43,7 +43,6 @@ impl Drop for Window {
 pub struct MemoryWindow {
     shared: Arc<Window>,
     kind: WindowType,
-    memory_len: usize,
 }
 
 impl SharedMemory {
@@ -59,7 +58,7 @@ impl SharedMemory {
             Handle::new("ibv_alloc_mw", alloc(pd.as_raw(), kind as u32))?
         };
         let shared = Arc::new(Window { raw, qp: OnceLock::new(), region: self.region.clone() });
-        Ok(MemoryWindow { shared, kind, memory_len: self.size() })
+        Ok(MemoryWindow { shared, kind })
     }
 }
 
@@ -100,7 +99,7 @@ impl MemoryWindow {
         access: Access,
     ) -> Result<RemoteAddr> {
         let Window { raw, qp, region } = &*self.shared;
-        check_range(&range, self.memory_len)?;
+        check_range(&range, region.len)?;
         if region.pd != send.pd {
             return Err(Error::Invalid("the window belongs to another protection domain"));
         }

@@ -114,10 +114,13 @@ fn refused_memory_is_handed_back() {
 #[test]
 fn relaxed_ordering_reaches_the_provider_only_when_asked_for() {
     let (pd, _cq) = domain();
-    let relaxed = |_: Result<SharedMemory>| sys::LAST_REGION.take().access & 1 << 20 != 0;
-    assert!(relaxed(pd.share(8, Access::REMOTE | Access::RELAXED_ORDERING)));
-    assert!(relaxed(pd.memory().relaxed_ordering(true).share(8, Access::REMOTE)));
-    assert!(!relaxed(pd.share(8, Access::all())));
+    let flags = |memory: Result<SharedMemory>| {
+        memory.unwrap();
+        sys::LAST_REGION.take().access
+    };
+    assert_eq!(flags(pd.share(8, Access::REMOTE | Access::RELAXED_ORDERING)), 0x10_000f);
+    assert_eq!(flags(pd.memory().relaxed_ordering(true).share(8, Access::REMOTE)), 0x10_000f);
+    assert_eq!(flags(pd.share(8, Access::all())), 0x1f);
 }
 
 #[test]

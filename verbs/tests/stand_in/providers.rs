@@ -28,6 +28,7 @@ fn a_read_without_memory_touches_none_of_an_earlier_request() {
         qp.post_send(SendRequest::send(1, pair)).unwrap();
         habits::run(true);
         let back: Vec<Buffer> = drain(&mut cq).collect();
+        assert_eq!(back.len(), 2);
         qp.post_send(SendRequest::read(2, nothing, FAR)).unwrap();
         assert_eq!(habits::run(true), [0]);
         assert!(back.iter().all(|buffer| buffer.iter().all(|&byte| byte == 0)));
@@ -54,7 +55,8 @@ fn an_atomic_needs_eight_bytes_in_its_first_piece() {
             assert_eq!(refused.buffers.iter().count(), short.len());
         }
     }
-    assert!(qp.post_send(SendRequest::fetch_add(1, sys::no_raw_entries(), FAR, 1)).is_err());
+    let raw = qp.post_send(SendRequest::fetch_add(1, sys::no_raw_entries(), FAR, 1)).unwrap_err();
+    assert!(matches!(raw.error, Error::Invalid(_)));
     qp.post_send(SendRequest::fetch_add(2, list(&[(0, 8)]), FAR, 1)).unwrap();
     habits::run(true);
     assert_eq!(ids(&mut cq), [2]);

@@ -34,8 +34,8 @@ impl Queue for ffi::ibv_srq {
 /// The most requests that go to the provider in one call.
 pub(super) const CHUNK: usize = 64;
 
-/// Joined to `Node::unusual`, this gives neither zero nor the address of a domain. So one test
-/// decides whether a request can take the short way.
+/// Rules out the fast path of [`WorkQueue::stage`]. ORed into `Node::unusual`, it gives neither
+/// zero nor the address of a domain, so one comparison tests the queue and the list together.
 const VETO: usize = 2;
 
 /// The sizes that the provider granted.
@@ -63,12 +63,12 @@ pub(super) struct WorkQueue<Q, W> {
     cursor: &'static Slot,
     /// The buffers of the unsignalled requests since the last signalled one. Leaked on drop.
     unsignalled: *mut Node,
-    /// [`VETO`] if there may be any of those, else zero.
+    /// [`VETO`] during a run of unsignalled requests, and perhaps a little longer; else zero.
     in_run: usize,
     /// [`VETO`] if a request cannot have two pieces, else zero.
-    single: usize,
+    one_piece_only: usize,
     /// Whether there may be a span among the unsignalled.
-    spans: bool,
+    run_has_spans: bool,
     pub(super) queue: *mut Q,
     post: Post<Q, W>,
     verb: &'static str,
@@ -128,8 +128,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
             cursor: &CLOSED,
             unsignalled: ptr::null_mut(),
             in_run: 0,
-            single: if limits.max_sge < 2 { VETO } else { 0 },
-            spans: false,
+            one_piece_only: if limits.max_sge < 2 { VETO } else { 0 },
+            run_has_spans: false,
             queue,
             post,
             verb,
@@ -144,7 +144,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         }
     }
 
-    /// A closed queue that holds nothing, to stand in this one's place.
+    /// A closed queue that holds nothing, for a pair whose own queue is out in a half.
     pub(super) fn placeholder(&self) -> Self {
         let limits = Limits { depth: 0, max_sge: 0, max_inline: 0 };
         // SAFETY: these are the arguments that `self` was made with.
@@ -199,7 +199,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         ring.take(count).find_map(Slot::vacancy).or_else(|| {
             // The slots may be held by receives that a stopped pair took with it. Then only the
             // provider knows whether the queue is full.
-            self.slots.is_lossy().then(|| self.slots.grow(count))?.vacancy()
+            self.slots.may_have_lost().then(|| self.slots.grow(count))?.vacancy()
         })
     }
 
@@ -330,7 +330,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         last: *mut Node,
         vacancy: Vacancy,
     ) {
-        let note = Note::inheriting(id, list.nodes().count(), mem::take(&mut self.spans));
+        let note = Note::inheriting(id, list.nodes().count(), mem::take(&mut self.run_has_spans));
         // SAFETY: by the caller's word.
         unsafe {
             let list = self.inherit(list, last);
@@ -445,7 +445,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
                     }
                 };
                 if let Some(earlier) = earlier {
-                    (self.unsignalled, self.in_run, self.spans) = (earlier.into_raw(), VETO, true);
+                    (self.unsignalled, self.in_run, self.run_has_spans) =
+                        (earlier.into_raw(), VETO, true);
                 }
                 buffers.push_front(own);
             }

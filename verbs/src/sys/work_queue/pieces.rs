@@ -31,7 +31,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         veto: usize,
     ) -> bool {
         let head = entry.cast::<Head>();
-        // SAFETY: by the caller's word, and the entry's room holds two unless `single` says not.
+        // SAFETY: by the caller's word, and the entry's room holds two unless `one_piece_only`.
         unsafe {
             if first.is_null() {
                 return false;
@@ -44,7 +44,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
                     unusual == self.domain
                 };
             }
-            if unusual | (*second).unusual | third.addr() | self.single != 0 {
+            if unusual | (*second).unusual | third.addr() | self.one_piece_only != 0 {
                 return false;
             }
             let room = (*entry).sges;
@@ -118,7 +118,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         while let Some(node) = unsafe { next.as_ref() } {
             (last, next) = (next, node.next);
             if node.unusual != 0 {
-                self.spans |= node.span;
+                self.run_has_spans |= node.span;
                 // A device refuses a foreign key by its address, but device memory has none.
                 if node.span && node.region.pd != self.pd {
                     return (FOREIGN, last);

@@ -147,7 +147,7 @@ pub(super) fn declare(qp: *mut ibv_qp, operations: u64) {
     DEVICE.with_borrow_mut(|device| device.declared.insert(qp, operations));
 }
 
-/// Hears of a change of state, or with `None` of the pair's destruction.
+/// Acts on a change of state, or with `None` on the pair's destruction.
 pub(super) unsafe fn change(qp: *mut ibv_qp, state: Option<u32>) {
     let stops = matches!(state, None | Some(ibv_qp_state::IBV_QPS_RESET));
     if !stops && state != Some(ibv_qp_state::IBV_QPS_ERR)

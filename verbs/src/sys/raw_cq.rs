@@ -1,4 +1,4 @@
-//! Reading the entries of a C completion queue.
+//! The C completion queue, and the reading of its entries.
 
 use std::mem::{offset_of, zeroed};
 
@@ -19,8 +19,8 @@ pub(super) type Poll = unsafe extern "C" fn(*mut ffi::ibv_cq, c_int, *mut ffi::i
 
 /// A C completion queue, which it owns. Any thread may fetch from it.
 #[derive(Debug)]
-pub(super) struct Entries {
-    pub(super) raw: Handle<ffi::ibv_cq>,
+pub(super) struct RawCq {
+    pub(super) handle: Handle<ffi::ibv_cq>,
     pub(super) poll: Poll,
     /// Whether it is an extended queue with the standard fields and timestamps.
     pub(super) stamped: bool,
@@ -33,11 +33,11 @@ pub(super) struct Fetched {
     pub(super) time: Option<u64>,
 }
 
-impl Entries {
+impl RawCq {
     /// Fills `entries`, which must not be empty, from the start.
     #[inline]
     pub(super) fn fetch(&self, entries: &mut [Wc]) -> Result<Fetched> {
-        let raw = self.raw.ptr();
+        let raw = self.handle.ptr();
         // SAFETY: the queue is alive, and extended if `stamped`. The provider is told the room.
         unsafe {
             if self.stamped {
@@ -51,14 +51,14 @@ impl Entries {
 
     pub(super) fn capacity(&self) -> u32 {
         // SAFETY: the queue is alive.
-        unsafe { (*self.raw.ptr()).cqe }.cast_unsigned()
+        unsafe { (*self.handle.ptr()).cqe }.cast_unsigned()
     }
 }
 
-impl Drop for Entries {
+impl Drop for RawCq {
     fn drop(&mut self) {
         // SAFETY: its queue pairs hold the queue, so none is left. Every event was acknowledged.
-        unsafe { ffi::ibv_destroy_cq(self.raw.ptr()) };
+        unsafe { ffi::ibv_destroy_cq(self.handle.ptr()) };
     }
 }
 

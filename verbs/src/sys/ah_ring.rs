@@ -3,12 +3,12 @@
 use super::work_queue::CHUNK;
 use crate::{AddressHandle, ffi};
 
-/// A ring of the latest changes of handle. It is so long that the request of the one that falls
-/// out has left the send queue.
-pub(super) struct Handles {
+/// Holds a handle each time that a send names another than the send before it. The ring is longer
+/// than the send queue, so the requests of the handle that it overwrites have left the queue.
+pub(super) struct AhRing {
     /// The address of the C handle of the latest change; or zero.
     newest: usize,
-    changes: Box<[Change]>,
+    changes: Box<[Held]>,
     /// The place of the next change.
     next: usize,
     /// How many of the latest changes are of requests that are only staged.
@@ -16,18 +16,18 @@ pub(super) struct Handles {
 }
 
 #[derive(Clone, Default)]
-struct Change {
+struct Held {
     handle: Option<AddressHandle>,
-    /// The address at which its request was staged.
+    /// The address of its first request in the staging area.
     entry: usize,
 }
 
-impl Handles {
+impl AhRing {
     /// Room for a send queue of `depth` requests; zero for a connected queue pair.
     pub(super) fn new(depth: usize) -> Self {
         // Providers round their queues up to a power of two without always saying so, and staged
         // requests push old changes out before the provider has taken them.
-        let changes = vec![Change::default(); 2 * depth + depth.min(CHUNK)].into();
+        let changes = vec![Held::default(); 2 * depth + depth.min(CHUNK)].into();
         Self { newest: 0, changes, next: 0, staged: 0 }
     }
 
@@ -40,7 +40,7 @@ impl Handles {
     /// Holds the handle of the request that is being staged at `entry`.
     #[inline(always)]
     pub(super) fn keep(&mut self, handle: &AddressHandle, entry: usize) {
-        self.changes[self.next] = Change { handle: Some(handle.clone()), entry };
+        self.changes[self.next] = Held { handle: Some(handle.clone()), entry };
         self.next = if self.next + 1 == self.changes.len() { 0 } else { self.next + 1 };
         (self.newest, self.staged) = (handle.as_raw().addr(), self.staged + 1);
     }
