@@ -1,9 +1,9 @@
 //! The command line, which is that of rdma-core's `ibv_rc_pingpong`.
 
+use anyhow::{Context, Result};
 use clap::{ArgGroup, Parser};
+use ib_umad::parse_number;
 use ib_verbs::Mtu;
-
-use crate::number::number;
 
 /// Bounces a message over a reliable connection, and reports the time it took.
 #[derive(Debug, Parser)]
@@ -13,16 +13,16 @@ pub(crate) struct Args {
     /// The server to connect to; without it, be the server
     pub(crate) host: Option<String>,
     /// The TCP port on which addresses are swapped
-    #[arg(short, long, default_value_t = 18515, value_parser = number::<u16>)]
+    #[arg(short, long, default_value_t = 18515, value_parser = parse_number::<u16>)]
     pub(crate) port: u16,
     /// The RDMA device [default: the first]
     #[arg(short = 'd', long, value_name = "DEVICE")]
     pub(crate) ib_dev: Option<String>,
     /// The port of that device
-    #[arg(short, long, value_name = "PORT", default_value_t = 1, value_parser = number::<u8>)]
+    #[arg(short, long, value_name = "PORT", default_value_t = 1, value_parser = parse_number::<u8>)]
     pub(crate) ib_port: u8,
     /// The bytes in a message
-    #[arg(short, long, default_value_t = 4096, value_parser = number::<usize>)]
+    #[arg(short, long, default_value_t = 4096, value_parser = parse_number::<usize>)]
     pub(crate) size: usize,
     /// The path MTU, in bytes
     #[arg(short, long, default_value = "1024", value_parser = mtu)]
@@ -34,13 +34,13 @@ pub(crate) struct Args {
     #[arg(short = 'n', long, value_name = "COUNT", default_value_t = 1000, value_parser = positive)]
     pub(crate) iters: u32,
     /// The service level
-    #[arg(short = 'l', long, default_value_t = 0, value_parser = number::<u8>)]
+    #[arg(short = 'l', long, default_value_t = 0, value_parser = parse_number::<u8>)]
     pub(crate) sl: u8,
     /// Sleep until each completion, instead of spinning
     #[arg(short, long)]
     pub(crate) events: bool,
     /// The entry of the GID table to use [default: on Ethernet one that works, else none]
-    #[arg(short, long, value_name = "INDEX", value_parser = number::<u8>)]
+    #[arg(short, long, value_name = "INDEX", value_parser = parse_number::<u8>)]
     pub(crate) gid_idx: Option<u8>,
     /// Let the device fault pages in on demand
     #[arg(short, long, group = "paged")]
@@ -73,10 +73,10 @@ Examples:
 
 Either end may be rdma-core's ibv_rc_pingpong.";
 
-fn positive(text: &str) -> Result<u32, String> {
-    Some(number(text)?).filter(|&count| count > 0).ok_or("it must be at least 1".into())
+fn positive(text: &str) -> Result<u32> {
+    Some(parse_number(text)?).filter(|&count| count > 0).context("it must be at least 1")
 }
 
-fn mtu(text: &str) -> Result<Mtu, String> {
-    Mtu::from_bytes(number(text)?).ok_or("it must be 256, 512, 1024, 2048 or 4096".into())
+fn mtu(text: &str) -> Result<Mtu> {
+    Mtu::from_bytes(parse_number(text)?).context("it must be 256, 512, 1024, 2048 or 4096")
 }

@@ -3,7 +3,6 @@
 mod args;
 mod exchange;
 mod memory;
-mod number;
 
 use std::io::{Write, stdout};
 use std::process::ExitCode;

@@ -2,9 +2,9 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 
+use anyhow::{Context, Result};
 use clap::{ArgGroup, Parser};
-
-use crate::number::number;
+use ib_umad::parse_number;
 
 /// The sizes that rdma-core's `rping` takes.
 const SIZES: std::ops::RangeInclusive<usize> = 23..=65535;
@@ -24,7 +24,7 @@ pub(crate) struct Args {
     #[arg(short, value_parser = host)]
     address: Option<SocketAddr>,
     /// The server's port
-    #[arg(short, default_value_t = 7174, value_parser = number::<u16>)]
+    #[arg(short, default_value_t = 7174, value_parser = parse_number::<u16>)]
     port: u16,
     /// The client's own address
     #[arg(short = 'I', value_name = "ADDRESS", value_parser = host)]
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     #[arg(short = 'S', default_value_t = 64, value_parser = size)]
     pub(crate) size: usize,
     /// The number of pings that the client sends; 0 for no end
-    #[arg(short = 'C', default_value_t = 0, value_parser = number::<u32>)]
+    #[arg(short = 'C', default_value_t = 0, value_parser = parse_number::<u32>)]
     pub(crate) count: u32,
     /// Print each message
     #[arg(short)]
@@ -67,12 +67,11 @@ impl Args {
     }
 }
 
-fn host(text: &str) -> Result<SocketAddr, String> {
-    let mut addresses = (text, 0).to_socket_addrs().map_err(|error| error.to_string())?;
-    addresses.next().ok_or("the name has no address".into())
+fn host(text: &str) -> Result<SocketAddr> {
+    (text, 0).to_socket_addrs()?.next().context("the name has no address")
 }
 
-fn size(text: &str) -> Result<usize, String> {
+fn size(text: &str) -> Result<usize> {
     let wrong = || format!("it must be from {} to {}", SIZES.start(), SIZES.end());
-    Some(number(text)?).filter(|size| SIZES.contains(size)).ok_or_else(wrong)
+    Some(parse_number(text)?).filter(|size| SIZES.contains(size)).with_context(wrong)
 }

@@ -30,7 +30,7 @@ pub(crate) struct Link {
     /// The buffers that are free for sending.
     spare: Vec<Buffer>,
     /// The peer's message, if it came and was not yet asked for.
-    heard: Option<[u8; MESSAGE_LEN]>,
+    received: Option<[u8; MESSAGE_LEN]>,
 }
 
 impl Link {
@@ -41,7 +41,7 @@ impl Link {
         let (pd, cq) = (context.create_pd()?, context.create_cq(16)?);
         let mut qp = create_qp(&pd.qp_builder(&cq, &cq))?;
         qp.post_recv(RECEIVE, pd.buffer(MESSAGE_LEN)?)?;
-        Ok(Self { qp, cq, spare: pd.buffers(2, MESSAGE_LEN)?, heard: None })
+        Ok(Self { qp, cq, spare: pd.buffers(2, MESSAGE_LEN)?, received: None })
     }
 
     pub(crate) fn qp(&mut self) -> &mut QueuePair<Reliable> {
@@ -66,8 +66,8 @@ impl Link {
         outcome.and(disconnected.map_err(Into::into))
     }
 
-    /// Sends the place of some memory; or, with `None`, only the word to go on.
-    pub(crate) fn tell(&mut self, region: Option<RemoteRegion>) -> Result<()> {
+    /// Sends the place of some memory; or, with `None`, a message that only gives the peer its turn.
+    pub(crate) fn send(&mut self, region: Option<RemoteRegion>) -> Result<()> {
         let mut message = loop {
             match self.spare.pop() {
                 Some(buffer) => break buffer,
@@ -83,9 +83,9 @@ impl Link {
     }
 
     /// Waits for the peer's next message.
-    pub(crate) fn hear(&mut self) -> Result<[u8; MESSAGE_LEN]> {
+    pub(crate) fn receive(&mut self) -> Result<[u8; MESSAGE_LEN]> {
         loop {
-            match self.heard.take() {
+            match self.received.take() {
                 Some(message) => return Ok(message),
                 None => drop(self.complete()?),
             }
@@ -93,8 +93,8 @@ impl Link {
     }
 
     /// The same for a message that has the place of some memory.
-    pub(crate) fn hear_region(&mut self) -> Result<RemoteRegion> {
-        let fields = u128::from_be_bytes(self.hear()?);
+    pub(crate) fn receive_region(&mut self) -> Result<RemoteRegion> {
+        let fields = u128::from_be_bytes(self.receive()?);
         let start = RemoteAddr { addr: (fields >> 64) as u64, rkey: (fields >> 32) as u32 };
         Ok(RemoteRegion::new(start, (fields as u32).into())?)
     }
@@ -117,7 +117,7 @@ impl Link {
         match id {
             RECEIVE => {
                 ensure!(len == MESSAGE_LEN, "the peer sent {len} bytes, so it is no rping");
-                self.heard = buffers.iter().next().and_then(<[u8]>::first_chunk).copied();
+                self.received = buffers.iter().next().and_then(<[u8]>::first_chunk).copied();
                 self.qp.post_recv(RECEIVE, buffers)?;
             }
             _ => self.spare.extend(buffers),

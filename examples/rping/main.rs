@@ -5,8 +5,6 @@
 
 mod args;
 mod link;
-#[path = "../rc_pingpong/number.rs"]
-mod number;
 
 use std::io::{Write, stdout};
 use std::process::ExitCode;
@@ -32,7 +30,7 @@ fn main() -> ExitCode {
     ExitCode::from(u8::from(failed))
 }
 
-/// Whether it failed.
+/// Prints the error, if there is one, and says whether there was.
 fn report(outcome: Result<()>) -> bool {
     outcome.inspect_err(|error| eprintln!("rping: {error:#}")).is_err()
 }
@@ -63,8 +61,8 @@ fn ping(args: &Args) -> Result<()> {
             let message = message(number, args.size);
             source.write(0, &message)?;
             for memory in [&source, &sink] {
-                link.tell(Some(memory.remote_region()))?;
-                link.hear().with_context(|| format!("ping {number} got no answer"))?;
+                link.send(Some(memory.remote_region()))?;
+                link.receive().with_context(|| format!("ping {number} got no answer"))?;
             }
             sink.read(0, &mut answer)?;
             ensure!(!args.validate || answer == message, "ping {number} came back changed");
@@ -118,18 +116,19 @@ fn serve(args: &Args, mut request: Incoming) -> Result<()> {
 
     let outcome = link.run(connection, |link| {
         loop {
-            let source = link.hear_region()?;
+            let source = link.receive_region()?;
             let len = usize::try_from(source.size())?;
             ensure!(len <= args.size, "its pings have {len} bytes, and -S is {}", args.size);
             link.transfer(SendRequest::read(TRANSFER, memory.span(0..len)?, source.start()))?;
             let mut message = vec![0; len];
             memory.read(0, &mut message)?;
             print(args, "server ping data", &message)?;
-            link.tell(None)?;
+            link.send(None)?;
 
-            let sink = link.hear_region()?.at(0..len).context("it has no room for the answer")?;
+            let sink =
+                link.receive_region()?.at(0..len).context("it has no room for the answer")?;
             link.transfer(SendRequest::write(TRANSFER, memory.span(0..len)?, sink))?;
-            link.tell(None)?;
+            link.send(None)?;
         }
     });
     match outcome {
