@@ -77,23 +77,24 @@ impl Sysfs {
             }
             _ => false,
         });
-        let lacks_qp0 =
-            |port: &DevicePort| lacks_smi(port) && self.twins(port).all(|twin| lacks_smi(&twin));
+        let lacks_qp0 = |port: &DevicePort| {
+            lacks_smi(port) && self.partners(port).all(|partner| lacks_smi(&partner))
+        };
         best(infiniband, lacks_qp0).ok_or(Error::NoInfiniBandPort { ethernet })
     }
 
     fn pair(&self, port: DevicePort) -> Selection {
         if lacks_smi(&port) {
-            let smi = best(self.twins(&port).filter(|twin| !lacks_smi(twin)), |_| false);
+            let smi = best(self.partners(&port).filter(|partner| !lacks_smi(partner)), |_| false);
             Selection { smi: smi.unwrap_or_else(|| port.clone()), gsi: port }
         } else {
-            let gsi = may_be_plane(&port).then(|| self.twins(&port).find(lacks_smi)).flatten();
+            let gsi = may_be_plane(&port).then(|| self.partners(&port).find(lacks_smi)).flatten();
             Selection { gsi: gsi.unwrap_or_else(|| port.clone()), smi: port }
         }
     }
 
     /// The ports of other devices that have the same port GUID.
-    fn twins(&self, port: &DevicePort) -> impl Iterator<Item = DevicePort> + use<> {
+    fn partners(&self, port: &DevicePort) -> impl Iterator<Item = DevicePort> + use<> {
         let mut others = self.devices().unwrap_or_default();
         others.retain(|device| device != port.device());
         sharing_guid(port, ports_of(others))
@@ -116,7 +117,8 @@ fn lacks_smi(port: &DevicePort) -> bool {
     port.capabilities().is_ok_and(|mask| mask.contains(Capabilities::IS_SM_DISABLED))
 }
 
-/// Spares the other devices a search when the port's own shows no sign of planes.
+/// Whether the port shares its GUID with a sibling, or runs at XDR's 200 Gb/s a lane. Without either
+/// sign of planes, no other device need be read.
 fn may_be_plane(port: &DevicePort) -> bool {
     let siblings =
         port.device().ports().unwrap_or_default().into_iter().filter(|other| other != port);
@@ -128,15 +130,15 @@ fn is_on_fabric(device: &Device) -> bool {
     !device.is_omni_path() && !device.is_nvlink_bridge()
 }
 
-/// The first of the ports that are nearest to Active, and among those not `is_lesser`. It reads no
-/// further than one that cannot be bettered.
+/// The port that is nearest to Active. Among equals it is the first that `loses_ties` is false for.
+/// No port after a perfect one is read.
 fn best(
     ports: impl Iterator<Item = DevicePort>,
-    is_lesser: impl Fn(&DevicePort) -> bool,
+    loses_ties: impl Fn(&DevicePort) -> bool,
 ) -> Option<DevicePort> {
     let mut best: Option<((u8, bool), DevicePort)> = None;
     for port in ports {
-        let rank = (distance_from_active(&port), is_lesser(&port));
+        let rank = (distance_from_active(&port), loses_ties(&port));
         if rank == (0, false) {
             return Some(port);
         }

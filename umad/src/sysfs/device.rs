@@ -103,15 +103,15 @@ impl Device {
 
     /// The PCI Express link as it was trained.
     pub fn pci_link(&self) -> Result<PciLink, Error> {
-        self.parent().link()
+        self.unresolved_pci_function().link()
     }
 
     /// The best PCI Express link that the card can train.
     pub fn max_pci_link(&self) -> Result<PciLink, Error> {
-        self.parent().max_link()
+        self.unresolved_pci_function().max_link()
     }
 
-    /// The PCI function that it is made of. For a device in software, that is not found.
+    /// Its PCI function. For a device in software, the error [`is_not_found`](Error::is_not_found).
     pub fn pci_function(&self) -> Result<PciFunction, Error> {
         PciFunction::behind(&self.file("device"))
     }
@@ -119,16 +119,17 @@ impl Device {
     /// Whether it leads to the NVLink switches of an HGX board. Its port is Active, but on no fabric.
     pub fn is_nvlink_bridge(&self) -> bool {
         self.board_id().is_ok_and(|board| board.trim() == "NVD0000000079")
-            || self.parent().is_nvlink_bridge()
+            || self.unresolved_pci_function().is_nvlink_bridge()
     }
 
     /// Whether it is an Omni-Path adapter, which calls its link layer InfiniBand but has other MADs.
     pub fn is_omni_path(&self) -> bool {
-        self.name.starts_with("hfi1") || self.parent().driver().is_some_and(|name| name == "hfi1")
+        self.name.starts_with("hfi1")
+            || self.unresolved_pci_function().driver().is_some_and(|name| name == "hfi1")
     }
 
-    /// Its PCI function, by a path that has not been resolved or checked.
-    fn parent(&self) -> PciFunction {
+    /// Its PCI function by the path of the link, which may lead nowhere.
+    fn unresolved_pci_function(&self) -> PciFunction {
         PciFunction::new(self.file("device"))
     }
 

@@ -43,13 +43,20 @@ pub(super) fn guid(path: &Path) -> Result<Guid, Error> {
 }
 
 /// The names in a folder, in no order.
-pub(super) fn list(folder: &Path) -> Result<Vec<String>, Error> {
+fn list(folder: &Path) -> Result<Vec<String>, Error> {
     let names = || -> io::Result<_> {
         std::fs::read_dir(folder)?
             .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
             .collect()
     };
     names().map_err(|error| Error::os(Operation::Read, folder, &error))
+}
+
+/// The names in a folder, in byte order. One that does not exist has none.
+pub(super) fn names(folder: &Path) -> Result<Vec<String>, Error> {
+    let mut names = or_empty(list(folder))?;
+    names.sort_unstable();
+    Ok(names)
 }
 
 /// The names in a folder that are numbers, in ascending order.

@@ -59,16 +59,14 @@ impl Sysfs {
     /// Every device, in the byte order of their names. A host without RDMA drivers has none.
     #[doc(alias = "umad_get_cas_names", alias = "umad_get_ca_device_list")]
     pub fn devices(&self) -> Result<Vec<Device>, Error> {
-        let mut names = file::or_empty(file::list(&self.devices_folder()))?;
-        names.sort_unstable();
+        let names = file::names(&self.devices_folder())?;
         Ok(names.iter().map(|name| Device::new(self, name)).collect())
     }
 
     /// The device with this name. No file of another device is opened.
     #[doc(alias = "umad_get_ca")]
     pub fn device(&self, name: &str) -> Result<Device, Error> {
-        let names = file::or_empty(file::list(&self.devices_folder()))?;
-        if names.iter().any(|known| known == name) {
+        if file::names(&self.devices_folder())?.iter().any(|known| known == name) {
             Ok(Device::new(self, name))
         } else {
             Err(Error::NoSuchDevice(name.into()))
@@ -78,9 +76,7 @@ impl Sysfs {
     /// Every function on the PCI bus, of any kind, by address.
     pub fn pci_functions(&self) -> Result<Vec<PciFunction>, Error> {
         let folder = self.root.join("bus/pci/devices");
-        let mut names = file::or_empty(file::list(&folder))?;
-        names.sort_unstable();
-        Ok(names.iter().map(|name| PciFunction::new(folder.join(name))).collect())
+        Ok(file::names(&folder)?.iter().map(|name| PciFunction::new(folder.join(name))).collect())
     }
 
     pub(crate) fn umad_abi_version(&self) -> Result<u32, Error> {
@@ -95,7 +91,7 @@ impl Sysfs {
                 && file::text(&folder.join(name).join("ibdev")).is_ok_and(|owner| owner == device)
                 && file::number(&folder.join(name).join("port")) == Ok(port)
         };
-        let name = file::or_empty(file::list(&folder))?.into_iter().find(is_ours);
+        let name = file::names(&folder)?.into_iter().find(is_ours);
         name.map(|name| self.nodes.join(name)).ok_or_else(|| Error::NoNode {
             kind,
             device: device.into(),

@@ -30,7 +30,7 @@ impl PciFunction {
         is_address(parent.file_name()?.to_str()?).then(|| Self::new(parent))
     }
 
-    /// For a virtual function, the physical one. A guest is not shown that.
+    /// The physical function of a virtual one. A virtual machine sees none.
     #[doc(alias = "physfn")]
     pub fn physical_function(&self) -> Option<Self> {
         Self::behind(&self.folder.join("physfn")).ok()

@@ -1,7 +1,8 @@
 //! Reading devices and ports.
 
 use ib_umad::{
-    DevicePort, Error, Guid, IsSm, Lid, LinkLayer, NodeType, PhysicalState, Port, PortState,
+    DevicePort, Error, Guid, IsSm, Lid, LinkLayer, NodeType, PciFunction, PhysicalState, Port,
+    PortState,
 };
 
 use crate::tree::Tree;
@@ -47,6 +48,35 @@ fn a_device_reads_as_the_kernel_wrote_it() {
     assert_eq!(device.pci_link().unwrap().to_string(), "x8 at 2.5 GT/s");
     assert!(matches!(device.max_pci_link(), Err(Error::Malformed { .. })));
     assert!(device.hca_type().unwrap_err().is_not_found());
+}
+
+#[test]
+fn the_default_partition_is_its_full_membership_before_its_limited_one() {
+    for (table, index) in [
+        (&["0x8001", "0x7fff", "junk", "0xffff", "0xffff"][..], Some(3)),
+        (&["0x0000", "0x7fff", "0x7fff"], Some(1)),
+        (&["0x8001"], None),
+    ] {
+        let (tree, port) = one_port(&[]);
+        for (place, pkey) in table.iter().enumerate() {
+            tree.write(&format!("hca0/ports/1/pkeys/{place}"), pkey);
+        }
+        assert_eq!(port.default_pkey_index(), index, "{table:?}");
+    }
+}
+
+#[test]
+fn the_bridges_above_an_adapter_end_at_the_root_port() {
+    let (tree, port) = one_port(&[]);
+    assert!(port.device().pci_function().unwrap_err().is_not_found());
+    let function = "../../devices/pci0000:4f/0000:4f:01.0/0000:50:00.0/0000:51:00.1";
+    tree.write(&format!("{function}/class"), "0x020700");
+    tree.link("hca0/device", function);
+    let adapter = port.device().pci_function().unwrap();
+    assert_eq!(adapter.is_infiniband(), Ok(true));
+    let path = std::iter::successors(Some(adapter), PciFunction::bridge);
+    let path: Vec<_> = path.map(|function| function.to_string()).collect();
+    assert_eq!(path, ["0000:51:00.1", "0000:50:00.0", "0000:4f:01.0"]);
 }
 
 #[test]

@@ -30,6 +30,10 @@ impl Tree {
         std::fs::write(self.path(path), [text.as_ref(), b"\n"].concat()).unwrap();
     }
 
+    pub(crate) fn link(&self, path: &str, target: &str) {
+        std::os::unix::fs::symlink(self.path(target), self.path(path)).unwrap();
+    }
+
     pub(crate) fn remove(&self, path: &str) {
         std::fs::remove_file(self.path(path)).unwrap();
     }
