@@ -15,8 +15,7 @@ pub const DEVICES: [&str; 2] = ["rxe0", "rxe1"];
 /// # Panics
 /// Outside the guest, or if the program was not built.
 pub fn ours(name: &str) -> Command {
-    let folder = std::env::var_os("IB_GUEST_BIN").expect("run this test with tests/guest/run");
-    let folder = PathBuf::from(folder);
+    let folder = our_folder();
     let path = [folder.join(name), folder.join("examples").join(name)]
         .into_iter()
         .find(|path| path.is_file())
@@ -27,4 +26,19 @@ pub fn ours(name: &str) -> Command {
 /// A command that runs Debian's program of that name.
 pub fn debian(name: &str) -> Command {
     Command::new(name)
+}
+
+/// Runs shell commands, such as those that add a device.
+///
+/// # Panics
+/// If one fails; and outside the guest, so that no test changes a real host's network.
+#[track_caller]
+pub fn shell(commands: &str) {
+    our_folder();
+    assert!(debian("sh").args(["-ec", commands]).status().unwrap().success(), "{commands}");
+}
+
+/// Where our programs are. Only the guest says.
+fn our_folder() -> PathBuf {
+    std::env::var_os("IB_GUEST_BIN").expect("run this test with tests/guest/run").into()
 }

@@ -2,15 +2,9 @@
 
 use std::time::Duration;
 
-use ib_mad::{Class, Client, Error, Lid, Request};
+use ib_mad::{Class, Error, Lid, Request};
 
 use crate::peer::*;
-
-fn client(device: &str, timeout: Duration) -> Client {
-    let mut client = Client::open(Some(device), Some(1)).unwrap();
-    client.config_mut().timeout = timeout;
-    client
-}
 
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]

@@ -8,7 +8,7 @@ use ib_mad::{Config, Error};
 
 use crate::peer::*;
 
-fn client(device: &str, timeout: Duration) -> Client {
+fn async_client(device: &str, timeout: Duration) -> Client {
     let mut config = Config::default();
     (config.timeout, config.retries) = (timeout, 1);
     Client::open(Some(device), Some(1), config).unwrap()
@@ -20,7 +20,7 @@ async fn a_request_and_a_long_table_share_one_client() {
     let (server, _) = open("rxe1", &pma());
     let agent = thread::spawn(move || respond(&server, &next(&server), |mad| mad[64] = 42));
     let sa = serve_node_records("rxe1", 500);
-    let client = client("rxe0", PATIENCE);
+    let client = async_client("rxe0", PATIENCE);
     let (table, reply) =
         tokio::join!(client.request(node_records("rxe1")), client.request(class_port_info("rxe1")));
     assert_node_records(&table.unwrap(), 500);
@@ -33,7 +33,8 @@ async fn a_request_and_a_long_table_share_one_client() {
 #[ignore = "needs the guest: tests/guest/run"]
 async fn a_silent_agent_is_a_timeout() {
     let (silent, _) = open("rxe1", &pma());
-    let result = client("rxe0", Duration::from_millis(300)).request(class_port_info("rxe1")).await;
+    let result =
+        async_client("rxe0", Duration::from_millis(300)).request(class_port_info("rxe1")).await;
     assert!(result.unwrap_err().is_timeout());
     assert_eq!(std::iter::from_fn(|| silent.try_recv().unwrap()).count(), 2);
 }
@@ -42,7 +43,7 @@ async fn a_silent_agent_is_a_timeout() {
 #[ignore = "needs the guest: tests/guest/run"]
 async fn the_answer_to_a_dropped_future_goes_to_no_other() {
     let (server, _) = open("rxe1", &pma());
-    let client = client("rxe0", PATIENCE);
+    let client = async_client("rxe0", PATIENCE);
     let asked = tokio::task::spawn_blocking(move || (next(&server), server));
     let (dropped, server) = tokio::select! {
         result = client.request(class_port_info("rxe1")) => panic!("nobody answered, yet: {result:?}"),
@@ -63,7 +64,7 @@ async fn removing_the_device_fails_waiting_and_later_requests() {
     let spare = Spare::add();
     let (server, _) = open(Spare::NAME, &pma());
     let request = class_port_info(Spare::NAME);
-    let client = client(Spare::NAME, PATIENCE);
+    let client = async_client(Spare::NAME, PATIENCE);
     let remover = thread::spawn(move || {
         next(&server);
         drop(spare);

@@ -3,5 +3,6 @@
 mod client;
 mod futures;
 mod peer;
+mod ping;
 mod serving;
 mod umad;

@@ -1,11 +1,11 @@
 //! Ports, addresses and MADs for both ends of an exchange.
 
-use std::process::Command;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use ib_guest_tests::shell;
 use ib_mad::sa::{NodeRecord, Query};
-use ib_mad::{Class, Reply, Request};
+use ib_mad::{Class, Client, Reply, Request};
 use ib_umad::{Address, AgentId, DevicePort, Grh, Lid, Message, Port, Registration, Rmpp, Sysfs};
 
 pub(crate) const SA: u8 = 0x03;
@@ -26,6 +26,12 @@ pub(crate) fn open(device: &str, agent: &Registration) -> (Port, AgentId) {
     let mut port = Port::open(&local(device)).unwrap();
     let agent = port.register(agent).unwrap();
     (port, agent)
+}
+
+pub(crate) fn client(device: &str, timeout: Duration) -> Client {
+    let mut client = Client::open(Some(device), Some(1)).unwrap();
+    client.config_mut().timeout = timeout;
+    client
 }
 
 pub(crate) fn address(device: &str) -> Address {
@@ -115,10 +121,4 @@ impl Drop for Spare {
     fn drop(&mut self) {
         shell("rdma link delete spare0; ip link delete spare-a");
     }
-}
-
-fn shell(script: &str) {
-    assert!(std::env::var_os("IB_GUEST_BIN").is_some(), "run this test with tests/guest/run");
-    let status = Command::new("sh").args(["-ec", script]).status().unwrap();
-    assert!(status.success(), "{script}");
 }

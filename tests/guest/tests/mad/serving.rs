@@ -4,9 +4,9 @@ use std::thread;
 
 use ib_mad::notice::{Notice, TrapNumber};
 use ib_mad::serve::{Listener, Service};
-use ib_mad::{Class, Client, Config, Layout, Method, Request, Status};
+use ib_mad::{Class, Config, Layout, Method, Request, Status};
 
-use crate::peer::{PATIENCE, address};
+use crate::peer::{PATIENCE, address, client};
 
 ib_mad::attribute! {
     pub(crate) struct Count[4] = 0x35, 0x0042, version = 2, oui = 0x123456 {
@@ -20,19 +20,13 @@ fn config() -> Config {
     config
 }
 
-fn client(device: &str) -> Client {
-    let mut client = Client::open(Some(device), Some(1)).unwrap();
-    *client.config_mut() = config();
-    client
-}
-
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_trap_is_repressed_and_a_report_answered() {
     const VENDOR: Class = Class(0x0c);
     let services = [Service::new(VENDOR, [Method::TRAP]), Service::of::<Notice>([Method::REPORT])];
-    let mut listener = Listener::new(client("rxe1"), &services).unwrap();
-    assert!(Listener::new(client("rxe1"), &services[1..]).is_err());
+    let mut listener = Listener::new(client("rxe1", PATIENCE), &services).unwrap();
+    assert!(Listener::new(client("rxe1", PATIENCE), &services[1..]).is_err());
     let server = thread::spawn(move || {
         [(); 2].map(|()| {
             let request = listener.recv(Some(PATIENCE)).unwrap().unwrap();
@@ -45,7 +39,7 @@ fn a_trap_is_repressed_and_a_report_answered() {
     notice.set_trap_number(TrapNumber::REPATH);
     let trap = Request::new(VENDOR, Method::TRAP, 2, address("rxe1")).with_data(notice.as_bytes());
     let report = Request::set(address("rxe1"), 0, &notice).with_method(Method::REPORT);
-    let replies = client("rxe0").request_all([trap, report]).unwrap();
+    let replies = client("rxe0", PATIENCE).request_all([trap, report]).unwrap();
     let methods = replies.into_iter().map(|reply| reply.unwrap().header().method());
     assert_eq!(Vec::from_iter(methods), [Method::TRAP_REPRESS, Method::REPORT_RESP]);
     assert_eq!(server.join().unwrap(), [notice; 2]);
@@ -81,7 +75,7 @@ fn a_vendor_s_response_may_be_longer_than_a_mad() {
     const LENGTHS: [usize; 4] = [216, 217, 1000, 65_000];
     let data = |len| Vec::from_iter((1..=251).cycle().take(len));
     let mut listener =
-        Listener::new(client("rxe1"), &[Service::of::<Count>([Method::GET])]).unwrap();
+        Listener::new(client("rxe1", PATIENCE), &[Service::of::<Count>([Method::GET])]).unwrap();
     let server = thread::spawn(move || {
         for len in LENGTHS {
             let request = listener.recv(Some(PATIENCE)).unwrap().unwrap();
@@ -90,7 +84,7 @@ fn a_vendor_s_response_may_be_longer_than_a_mad() {
         // The kernel stops a transfer when its agent goes away.
         listener
     });
-    let mut client = client("rxe0");
+    let mut client = client("rxe0", PATIENCE);
     for len in LENGTHS {
         let reply = client.request(Request::get::<Count>(address("rxe1"), 0)).unwrap();
         assert!(reply.data() == data(len), "{} bytes for {len}", reply.data().len());

@@ -57,7 +57,7 @@ fn huge_pages_are_used_and_freed() {
     let pd = a.pd.clone();
     let huge = pd.memory().page_size(PageSize::Huge2M);
     assert_eq!(huge.buffers(1, 4).unwrap_err().errno(), Some(libc::ENOMEM));
-    std::fs::write(format!("{pool}/nr_hugepages"), "1").unwrap();
+    shell(&format!("echo 1 >{pool}/nr_hugepages"));
     let mut buffer = huge.buffers(1, 4).unwrap().remove(0);
     assert_eq!(free(), "0\n");
     buffer.set(b"huge").unwrap();

@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Once;
 use std::time::Duration;
 
+pub(crate) use ib_guest_tests::shell;
 use ib_guest_tests::{DEVICES, debian};
 use ib_verbs::*;
 
@@ -113,11 +114,6 @@ pub(crate) fn copy_of(memory: &SharedMemory) -> Vec<u8> {
 pub(crate) fn event(context: &Context, kind: EventKind) -> EventSource {
     let mut events = std::iter::from_fn(|| context.next_event(LONG).unwrap());
     events.find(|event| event.kind == kind).expect("an event").source
-}
-
-#[track_caller]
-pub(crate) fn shell(commands: &str) {
-    assert!(debian("sh").args(["-ec", commands]).status().unwrap().success(), "{commands}");
 }
 
 #[track_caller]

@@ -1,24 +1,15 @@
-//! The ping server and its client on the kernel's `ib_umad`.
+//! The ping server and its client.
 
-use std::time::Duration;
-
-use ib_guest_tests::DEVICES;
+use ib_mad::Status;
 use ib_mad::vendor::ping::{self, OUI, Server};
-use ib_mad::{Address, Client, Lid, Status};
-use ib_umad::{Grh, Sysfs};
 
-/// Long enough even on an emulated processor.
-const PATIENCE: Duration = Duration::from_secs(30);
+use crate::peer::{PATIENCE, address, client, local};
 
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_ping_is_answered_only_while_a_server_runs() {
-    let selection = Sysfs::new().select(Some(DEVICES[0]), Some(1)).unwrap();
-    let port = selection.gsi();
-    let mut to = Address::gsi(Lid(0), 0);
-    to.grh = Some(Grh { gid: port.gid(0).unwrap(), hop_limit: 64, ..Grh::default() });
-    let mut client = Client::open(Some(DEVICES[1]), Some(1)).unwrap();
-    client.config_mut().timeout = PATIENCE;
+    let (port, to) = (&local("rxe0"), address("rxe0"));
+    let mut client = client("rxe1", PATIENCE);
 
     let server = Server::open(port, OUI, b"node7").unwrap();
     assert!(Server::open(port, OUI, b"second").is_err());
