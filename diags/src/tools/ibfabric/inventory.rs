@@ -162,11 +162,9 @@ impl<'a> Inventory<'a> {
     /// What the rows lack, with a line for each reason.
     fn problems(&self, of_cables: bool) -> Vec<String> {
         let mut problems = Vec::new();
-        if let faults @ 1.. = self.fabric.faults().len() {
-            let faults = count(faults, "fault");
-            problems.push(format!(
-                "the list may lack rows, as discovery met {faults}; run ibfabric check"
-            ));
+        if let faults @ [_, ..] = self.fabric.faults() {
+            let faults = list(faults.iter().map(|fault| fault.describe(self.fabric)), 1);
+            problems.push(format!("the list may lack rows: {faults}"));
         }
         let Some(phy) = self.phy else {
             problems

@@ -93,6 +93,8 @@ fn the_inventory_has_a_row_for_each_node_or_cable() {
         let run = site.run(&format!("inventory {options}"));
         run.assert_status(2).assert_out(&["spine1"]).assert_err(&["spine1", "timed out"]);
     }
+    site.change(|network| network.node("h11").silent = true);
+    site.run("inventory").assert_status(2).assert_err(&["may lack rows: leaf1 (", ") port 2: "]);
 }
 
 #[test]
