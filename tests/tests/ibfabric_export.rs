@@ -115,30 +115,30 @@ fn the_metrics_are_well_formed_and_in_base_units() {
     fake.ours("ibfabric export --once --strict").assert_status(2);
 }
 
+/// There is no subnet manager, whose own changes would race with the scrapes.
 #[test]
 fn the_topology_is_kept_until_it_changes() {
-    let lab = Fabric::lab();
+    let lab = Fabric::without_sm(topology::LAB);
     let exporter = Exporter::start(&lab, "--min-interval 0 --verbose");
-    let page = [exporter.scrape(), exporter.scrape()].concat();
-    assert!(
-        page.contains("\nib_sweeps_total 3\n")
-            && page.matches("\nib_discoveries_total 1\n").count() == 2
-    );
+    let scrape = |sweeps: f64, discoveries: f64| {
+        let page = exporter.scrape();
+        let counts =
+            ["ib_sweeps_total", "ib_discoveries_total"].map(|name| sample(&page, name, &[]));
+        assert_eq!(counts, [Some(sweeps), Some(discoveries)], "{}", exporter.process.output());
+        page
+    };
+    scrape(2.0, 1.0);
+    scrape(3.0, 1.0);
 
     lab.console(r#"Unlink "gpu04"[1]"#);
-    let page = exporter.scrape();
-    assert!(sample(&page, "ib_discoveries_total", &[]) > Some(1.0));
-    assert_eq!(
-        sample(&page, "ib_port_state", &GPU04),
-        Some(1.0),
-        "a Down port keeps its last peer"
-    );
+    let state = sample(&scrape(4.0, 2.0), "ib_port_state", &GPU04);
+    assert_eq!(state, Some(1.0), "a Down port keeps its last peer");
 
     lab.console(r#"Link "gpu04"[1] "leaf1"[9]"#);
     let moved = [r#"{node="leaf1""#, GPU04[1], r#",port="9""#];
-    assert_eq!(sample(&exporter.scrape(), "ib_port_lanes", &moved), Some(4.0));
+    assert_eq!(sample(&scrape(5.0, 3.0), "ib_port_lanes", &moved), Some(4.0));
+    assert!(exporter.process.output().contains(") port 9 has another state"));
     assert_eq!(get(&exporter.address, "/other").unwrap().0, 404);
-    assert!(exporter.process.output().contains(") port 1 has another state"));
 }
 
 #[test]
