@@ -9,7 +9,7 @@ use ib_umad::{Guid, Lid};
 
 use super::Error;
 use super::format::Content;
-use crate::fabric::text::{self, Cable, End, Node, Record, Topology};
+use crate::fabric::text::{self, Cable, Cables, End, Node, Record, Topology};
 use crate::link::{Speed, Width};
 use crate::smp::NodeType;
 
@@ -24,18 +24,18 @@ fn is_link(line: &str) -> bool {
 }
 
 pub(super) fn read(text: &str) -> Result<Content, Error> {
-    let (mut topology, mut manager) = (Topology::default(), None);
-    let (mut nodes, mut cables) = (HashMap::new(), HashMap::new());
+    let (mut nodes, mut by_guid) = (Vec::new(), HashMap::new());
+    let (mut cables, mut manager) = (Cables::default(), None);
     for (number, line) in text::lines(text) {
-        let line = line.trim_start_matches('\u{feff}').trim();
+        let line = line.trim();
         if line.starts_with('#') || !(line.starts_with('{') || is_link(line)) {
             continue;
         }
-        let mut end = |text: &str| {
+        let mut add_end = |text: &str| {
             let (node, mut end) = end(text, number)?;
-            end.node = *nodes.entry(node.guid).or_insert_with(|| {
-                topology.nodes.push(node);
-                topology.nodes.len() - 1
+            end.node = *by_guid.entry(node.guid).or_insert_with(|| {
+                nodes.push(node);
+                nodes.len() - 1
             });
             if text.split_whitespace().next()?.ends_with("-SM") {
                 manager = end.guid;
@@ -45,20 +45,11 @@ pub(super) fn read(text: &str) -> Result<Content, Error> {
         let cable = split(line).and_then(|(near, far, link)| {
             let width = value(link, "PHY=")?.trim_end_matches('x').parse().ok();
             let (width, speed) = (width.and_then(Width::from_lanes), speed(value(link, "SPD=")?));
-            Some(Cable { ends: [end(near)?, end(far)?], width, speed, line: number })
+            Some(Cable { ends: [add_end(near)?, add_end(far)?], width, speed, line: number })
         });
-        let cable = cable.ok_or_else(|| Error::Line(number, BAD_LINK.into()))?;
-        let ports = cable.ends.map(|end| (end.node, end.port));
-        match ports.map(|port| cables.get(&port).copied()) {
-            [None, None] => {
-                cables.extend(ports.map(|port| (port, number)));
-                topology.cables.push(cable);
-            }
-            [a, b] if a == b => {}
-            [a, b] => return Err(text::Error::TwoCables(a.or(b).unwrap_or(number), number).into()),
-        }
+        cables.add(cable.ok_or_else(|| Error::Line(number, BAD_LINK.into()))?, &nodes)?;
     }
-    Ok(Content::Topology(topology, manager))
+    Ok(Content::Topology(Topology { nodes, cables: cables.finish() }, manager))
 }
 
 /// The two ends and what follows them. A description may hold braces, but is followed by a LID.

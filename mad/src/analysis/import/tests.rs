@@ -180,7 +180,19 @@ fn saved_text_is_a_snapshot_that_admits_what_it_lacks() {
         assert_eq!(diagnosis.unchecked.len(), 3);
     }
     assert_eq!(saved(TEXT).fabric.origin().lmc(), Some(1));
-    assert!(matches!(plan(&LIST.as_bytes()[..LIST.len() - 30], None), Err(Error::Line(1, _))));
+}
+
+#[test]
+fn a_list_of_links_that_cannot_be_true_is_refused() {
+    for (text, cause) in [
+        (LIST[..LIST.len() - 30].to_owned(), "line 1: a link"),
+        (LIST.replace("PN:22", "PN:42"), "line 1: a port number"),
+        (LIST.to_owned() + &LIST.replace("PN:22", "PN:23"), "lines 1 and 2"),
+    ] {
+        let message = plan(text.as_bytes(), None).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+    assert_eq!(read(&LIST.repeat(2)).cables().len(), 1);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::carries_data;
 use crate::fabric::{Fabric, Node};
-use crate::names::index::{fold, without_domain};
+use crate::names::{fold, without_domain};
 use crate::names::{Parts, is_name};
 use crate::smp::NodeType;
 

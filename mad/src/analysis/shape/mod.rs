@@ -34,7 +34,7 @@ pub(crate) use self::rails::{Family, Group, MAX_FAMILIES, Member, switches_of};
 use self::uplinks::Likes;
 use crate::fabric::{Fabric, Node, Port};
 use crate::names::NameMap;
-use crate::names::index::without_domain;
+use crate::names::without_domain;
 use crate::smp::NodeType;
 
 /// What a node is for.

@@ -8,7 +8,7 @@ use crate::analysis::graph::neighbours;
 use crate::analysis::grouping::{commonest, majority};
 use crate::fabric::{Node, NodeId};
 use crate::names::Parts;
-use crate::names::index::stem;
+use crate::names::stem;
 
 /// Only so many of the largest families are searched for a host's like.
 pub(crate) const MAX_FAMILIES: usize = 64;

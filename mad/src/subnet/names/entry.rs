@@ -5,8 +5,7 @@ use std::fmt;
 
 use ib_umad::{Guid, Lid};
 
-use super::index::stem;
-use super::{Index, Match, NameError, NameMap, Parts, Rule};
+use super::{Index, Match, NameError, NameMap, Parts, Rule, stem};
 use crate::Route;
 use crate::fabric::{Fabric, Port};
 use crate::sa::NodeRecord;
@@ -116,6 +115,8 @@ impl<'a> Match<'a, Entry> {
     /// [ambiguous](NameError::Ambiguous).
     pub fn machine(&self) -> Result<Vec<&'a Entry>, NameError> {
         let (name, mut nodes) = (stem(self.name()), HashMap::new());
+        // Two adapters of one host never have the same description, so such nodes are namesakes.
+        // A description that starts with another host name does not count: the map named that node.
         let is_repeated = |entry: &Entry| {
             let description = entry.description.text().into_owned();
             Parts::of(&description).host.is_some_and(|host| stem(host) == name)

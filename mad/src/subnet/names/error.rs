@@ -15,7 +15,11 @@ pub enum NameError {
     #[error("no node is named {0:?}")]
     Unknown(String),
     /// Several nodes have this name. These are their ports.
-    #[error("several nodes are named {name:?}; give a LID or GUID instead:{list}", name = .0, list = list(.1))]
+    #[error(
+        "several nodes are named {name:?}; give a LID or GUID instead:{list}",
+        name = .0,
+        list = list(.1)
+    )]
     Ambiguous(String, Vec<Entry>),
     /// The node name map gives this name to the node with this GUID, which is not there.
     #[error("the node name map calls {1} {0:?}, but that node was not found")]

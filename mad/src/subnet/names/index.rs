@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use ib_umad::Guid;
 
-use super::{NameError, NameMap, Parts};
+use super::{NameError, NameMap, Parts, fold, without_domain};
 use crate::fabric::{Fabric, NodeId};
 
 /// The rule by which a name was resolved.
@@ -25,20 +25,20 @@ pub enum Rule {
 pub struct Index<K> {
     keys: Vec<K>,
     /// Whole names as they are written.
-    exact: Whole,
+    exact: WholeNames,
     /// Whole names in [`fold`]ed form.
-    folded: Whole,
+    folded: WholeNames,
     /// Folded whole names that have a domain, without it.
-    short: Whole,
+    short: WholeNames,
     /// Folded host names, with and without their domain.
     hosts: Table,
     /// Folded host names that have no domain.
     bare_hosts: Table,
 }
 
-/// The tables of one form of whole names.
+/// Whole names in one spelling: those from the map, and the nodes' own descriptions.
 #[derive(Clone, Debug, Default)]
-struct Whole {
+struct WholeNames {
     mapped: Table,
     described: Table,
 }
@@ -96,9 +96,9 @@ impl<K> Index<K> {
         let items: Vec<_> = items.into_iter().collect();
         let mut index = Self {
             keys: Vec::with_capacity(items.len()),
-            exact: Whole::default(),
-            folded: Whole::default(),
-            short: Whole::default(),
+            exact: WholeNames::default(),
+            folded: WholeNames::default(),
+            short: WholeNames::default(),
             hosts: Table::new(),
             bare_hosts: Table::new(),
         };
@@ -117,6 +117,7 @@ impl<K> Index<K> {
             index.add_described(description.as_ref(), position, map.get(guid).is_some());
             index.keys.push(key);
         }
+        // These tables were filled in two passes, so their groups are out of order.
         let tables = [&mut index.exact, &mut index.folded, &mut index.short];
         let tables = tables.map(|whole| &mut whole.mapped).into_iter();
         for table in tables.chain([&mut index.hosts, &mut index.bare_hosts]) {
@@ -201,13 +202,14 @@ impl<K> Index<K> {
     }
 }
 
-impl Whole {
+impl WholeNames {
     fn find(&self, name: &str) -> Option<(Rule, &Group)> {
         let mapped = self.mapped.get(name).map(|group| (Rule::Map, group));
         mapped.or_else(|| Some((Rule::Description, self.described.get(name)?)))
     }
 
-    /// Call it after all names of the map are in.
+    /// Adds a description, after all names of the map are in. Where the map has the same name, the
+    /// node joins that group only if it is shown by this name, and the mapped node is present.
     fn add_described(&mut self, name: String, position: usize, is_mapped: bool) {
         match self.mapped.get_mut(&name) {
             Some(group) if !is_mapped && !group.present.is_empty() => group.present.push(position),
@@ -226,27 +228,6 @@ fn add(table: &mut Table, name: String, member: Member) {
         Member::Present(position) => group.present.push(position),
         Member::Absent(guid) => group.absent.push(guid),
     }
-}
-
-/// A name in lower case, with single spaces between its words.
-pub(crate) fn fold(name: &str) -> String {
-    let words = name.split(|character: char| character.is_whitespace() || character.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").to_lowercase()
-}
-
-/// What the names of like hosts have in common: `gpu` for `GPU07.lab`.
-pub(crate) fn stem(host: &str) -> String {
-    let short = host.trim().split('.').next().unwrap_or_default();
-    short.to_lowercase().replace(|character: char| character.is_ascii_digit(), "")
-}
-
-/// A name without the domain of its first word, if that has one.
-pub(crate) fn without_domain(name: &str) -> Option<String> {
-    let (first, rest) = name.split_at(name.find(' ').unwrap_or(name.len()));
-    let (host, domain) = first.split_once('.')?;
-    // `leaf1.2` is another name than `leaf1`, and the dot in `mf0;a.b:model/u1` ends no word.
-    let is_domain = domain.contains(char::is_alphabetic) && !domain.contains([':', '/']);
-    (is_domain && !host.is_empty()).then(|| [host, rest].concat())
 }
 
 impl<'a, K> Match<'a, K> {

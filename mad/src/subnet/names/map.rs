@@ -11,8 +11,8 @@ use crate::smp::NodeDescription;
 /// A site's own names for nodes, by node GUID. Names are kept as they were written.
 ///
 /// Each line of its text has a GUID and a name, which may be quoted. It may also be a spreadsheet's
-/// table, of which the first two columns count, or those headed `GUID` and `Name`. `#` starts a comment. Of two names
-/// for one GUID the first counts, as in the C tools.
+/// table, of which the first two columns count, or those headed `GUID` and `Name`. `#` starts a
+/// comment. Of two names for one GUID the first counts, as in the C tools.
 ///
 /// ```
 /// use ib_mad::Guid;

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use ib_umad::Guid;
 
 use super::NameMap;
+use crate::fabric::text::lines;
 
 /// No more columns than this are looked at.
 const MAX_COLUMNS: usize = 256;
@@ -37,18 +38,11 @@ impl FromStr for NameMap {
     type Err = ParseMapError;
 
     fn from_str(text: &str) -> Result<Self, ParseMapError> {
-        let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')));
-        let lines = lines.map(|(line, text)| (line, text.trim_start_matches('\u{feff}')));
-        let has_guid = |text: &str| text.contains("0x") || text.contains("0X");
-        let mut head = lines.clone().take_while(|(_, text)| !has_guid(text) || is_comment(text));
-        let heading = head.find_map(|(line, text)| Some((line, text, Columns::of(text)?)));
-        let entries = lines.filter_map(|(line, text)| {
-            let entry = match heading {
+        let heading = Heading::find(text);
+        let entries = lines(text).filter_map(|(line, text)| {
+            let entry = match &heading {
                 None => entry(text),
-                Some((at, _, _)) if line < at => entry(text).or(Ok(None)),
-                Some((_, _, Err(ref problem))) => Err(problem.clone()),
-                Some((_, repeated, _)) if text == repeated => Ok(None),
-                Some((_, _, Ok(columns))) => columns.entry(text),
+                Some(heading) => heading.entry(line, text),
             };
             entry.map_err(|problem| ParseMapError { line, problem }).transpose()
         });
@@ -56,7 +50,33 @@ impl FromStr for NameMap {
     }
 }
 
-/// Where a table's heading puts the GUIDs and the names. What stands above it may be a title.
+/// The line that names a table's columns.
+struct Heading<'a> {
+    line: usize,
+    text: &'a str,
+    columns: Result<Columns, Problem>,
+}
+
+impl<'a> Heading<'a> {
+    /// Looks for one above the first GUID.
+    fn find(file: &'a str) -> Option<Self> {
+        let has_guid = |text: &str| text.contains("0x") || text.contains("0X");
+        let mut head = lines(file).take_while(|(_, text)| !has_guid(text) || is_comment(text));
+        head.find_map(|(line, text)| Some(Self { line, text, columns: Columns::of(text)? }))
+    }
+
+    /// The entry on any line of its file.
+    fn entry(&self, line: usize, text: &str) -> Result<Option<(Guid, String)>, Problem> {
+        if line < self.line {
+            // What is no entry up there is a title.
+            return entry(text).or(Ok(None));
+        }
+        let columns = self.columns.clone()?;
+        if text == self.text { Ok(None) } else { columns.entry(text) }
+    }
+}
+
+/// Where a table has the GUIDs and the names.
 #[derive(Clone, Copy)]
 struct Columns {
     separator: char,
@@ -116,7 +136,7 @@ fn is_separator(character: char) -> bool {
     character.is_whitespace() || matches!(character, ',' | ';' | '\u{feff}')
 }
 
-/// The entry on a line, unless that is blank or a comment.
+/// The entry on a line without a heading, unless that is blank or a comment.
 fn entry(line: &str) -> Result<Option<(Guid, String)>, Problem> {
     let line = line.trim_matches(is_separator);
     let (first, rest) = match line.strip_prefix('"') {

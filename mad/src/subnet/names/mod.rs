@@ -24,10 +24,11 @@
 mod entry;
 mod error;
 mod host_list;
-pub(crate) mod index;
+mod index;
 mod map;
 mod map_text;
 mod parts;
+mod spelling;
 
 pub use self::entry::Entry;
 pub(crate) use self::entry::one_node;
@@ -37,6 +38,7 @@ pub use self::index::{Index, Match, Rule};
 pub use self::map::NameMap;
 pub use self::map_text::ParseMapError;
 pub use self::parts::{Blade, Parts};
+pub(crate) use self::spelling::{fold, stem, without_domain};
 
 /// Whether a text may be a name. What looks like a number never is, however malformed: `010`,
 /// `1/3` and `0x1g` must not come to mean whichever host calls itself so. `4036-gpu` is a name.

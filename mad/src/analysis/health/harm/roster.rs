@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::fabric::Node;
 use crate::health::Endpoint;
 use crate::health::exam::Exam;
-use crate::names::index::without_domain;
+use crate::names::without_domain;
 use crate::shape::{host_in_name, host_key};
 
 pub(super) type HostId = usize;

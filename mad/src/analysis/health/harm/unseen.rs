@@ -10,7 +10,7 @@ use crate::health::Endpoint;
 use crate::health::exam::Exam;
 use crate::health::inputs::Inputs;
 use crate::names::Parts;
-use crate::names::index::stem;
+use crate::names::stem;
 use crate::shape::host_of_adapter;
 
 type Device = (Option<Guid>, String);

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{End, Known, Record, Spot};
 use crate::health::{Kind, Severity, Values};
-use crate::names::index::fold;
+use crate::names::fold;
 
 /// Why a text is not the JSON of a check.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -15,7 +15,7 @@ use super::exam::Exam;
 use super::habits::{Habits, Use};
 use super::{Endpoint, Finding, Kind, Place, Severity, Values, gaps};
 use crate::fabric::Fabric;
-use crate::names::index::fold;
+use crate::names::fold;
 use crate::shape::host_of_adapter;
 
 /// The findings of an earlier check. Collect it from them, or read it from `ibfabric check --json`.

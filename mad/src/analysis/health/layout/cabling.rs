@@ -6,7 +6,7 @@ use super::is_accounted_for;
 use crate::analysis::grouping::{commonest, counts, majority};
 use crate::fabric::{Node, NodeId, Port};
 use crate::health::exam::Exam;
-use crate::names::index::stem;
+use crate::names::stem;
 use crate::shape::{Model, Shape, Wiring, host_of_adapter, model};
 
 /// How a switch is cabled.

@@ -9,7 +9,7 @@ use crate::health::finding::Rule;
 use crate::health::inputs::Inputs;
 use crate::health::ports::both_ends;
 use crate::health::{Finding, Kind, Severity, words};
-use crate::names::index::stem;
+use crate::names::stem;
 use crate::shape::{Family, Group, switches_of};
 
 const STRAY: Rule = Rule {

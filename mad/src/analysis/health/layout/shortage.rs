@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::analysis::grouping::counts;
 use crate::fabric::NodeId;
-use crate::names::index::stem;
+use crate::names::stem;
 use crate::shape::{Family, Group, MAX_FAMILIES, Member, Shape, switches_of};
 
 /// A host that lacks adapters.

@@ -9,7 +9,7 @@ use crate::analysis::grouping::counts;
 use crate::fabric::{Fabric, Node, NodeId};
 use crate::health::exam::Exam;
 use crate::names::Parts;
-use crate::names::index::fold;
+use crate::names::fold;
 use crate::names::{Index, Rule};
 use crate::shape::MAX_ADAPTERS;
 

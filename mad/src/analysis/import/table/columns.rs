@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::cells;
 use crate::import::Error;
-use crate::names::index::fold;
+use crate::names::fold;
 
 /// Words in the heading of a column of devices, the surest first.
 const DEVICE: [&[&str]; 3] = [

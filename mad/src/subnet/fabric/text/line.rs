@@ -168,7 +168,7 @@ fn enclosed(text: &str, open: char, close: char) -> Option<(&str, &str)> {
 }
 
 pub(super) fn parse(line: &str) -> Result<Line<'_>, &'static str> {
-    let line = line.trim_start_matches('\u{feff}').trim();
+    let line = line.trim();
     if let Some(rest) = line.strip_prefix('[') {
         let inside = rest.split(']').next().unwrap_or_default();
         return match is_number(inside.trim()) {
@@ -202,7 +202,7 @@ fn without_tab(line: &str) -> Option<(&str, &str)> {
 /// Whether a line shows that its text is from `ibnetdiscover`. A table's title may well start with
 /// `Switch 1`, so a line that cannot be read shows nothing.
 #[cfg(feature = "import")]
-pub(super) fn is_telling(line: &str) -> bool {
+pub(super) fn is_of_ibnetdiscover(line: &str) -> bool {
     match parse(line) {
         Ok(line) => matches!(line, Line::Node(_) | Line::Port(_) | Line::Row(_)),
         Err(reason) => [DIFF, LIST, INCLUDE].contains(&reason),

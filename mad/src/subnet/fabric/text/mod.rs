@@ -15,14 +15,17 @@
 //! # Ok::<(), ib_mad::fabric::text::Error>(())
 //! ```
 
+mod cables;
 mod line;
 mod reader;
 
 use ib_umad::{Guid, Lid};
 
+pub(crate) use self::cables::Cables;
 #[cfg(feature = "import")]
 pub(crate) use self::line::lmc;
 use self::reader::Reader;
+use super::builder::MAX_PORTS;
 use crate::link::{Speed, Width};
 use crate::smp::NodeType;
 
@@ -123,7 +126,7 @@ pub enum Error {
     #[error("it is not the output of ibnetdiscover: it has no Switch, Ca or Rt record")]
     NotATopology,
     /// It is longer than [`MAX_BYTES`], or has more nodes or ports than a fabric can.
-    #[error("it is larger than the limit of {} MiB or {} ports", MAX_BYTES >> 20, super::builder::MAX_PORTS)]
+    #[error("it is larger than the limit of {} MiB or {MAX_PORTS} ports", MAX_BYTES >> 20)]
     TooLarge,
     /// This line cannot be read, for this reason.
     #[error("line {0}: {1}")]
@@ -149,12 +152,14 @@ pub fn read_nodes(text: &str) -> Result<Vec<Node>, Error> {
 /// Whether any line is a node or a cable, or other output of `ibnetdiscover`.
 #[cfg(feature = "import")]
 pub(crate) fn is_topology(text: &str) -> bool {
-    lines(text).any(|(_, text)| line::is_telling(text))
+    lines(text).any(|(_, text)| line::is_of_ibnetdiscover(text))
 }
 
-/// Each line with its number. A line may end in LF, CRLF or CR.
+/// Each line with its number. A line may end in LF, CRLF or CR. Any may start with a byte-order
+/// mark, as where files were joined, and that is left out.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines().flat_map(|line| line.split('\r')))
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    (1..).zip(lines.map(|line| line.trim_start_matches('\u{feff}')))
 }
 
 #[cfg(test)]

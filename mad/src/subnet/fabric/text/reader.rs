@@ -7,18 +7,16 @@ use std::collections::HashMap;
 use ib_umad::Guid;
 
 use super::line::{self, Line, NodeLine, PortLine, Rate, Row, RowEnd, Setting, Socket};
-use super::{Cable, End, Error, MAX_BYTES, Node, Record, Topology};
-use crate::fabric::builder::MAX_PORTS;
+use super::{Cable, Cables, End, Error, MAX_BYTES, MAX_PORTS, Node, Record, Topology};
 use crate::smp::NodeType;
 
 #[derive(Default)]
 pub(super) struct Reader {
-    /// Refuse contradictions.
+    /// Keep the cables, and refuse contradictions.
     strict: bool,
-    topology: Topology,
+    nodes: Vec<Node>,
     by_id: HashMap<String, usize>,
-    /// The cable at each node and port.
-    by_port: HashMap<(usize, u8), usize>,
+    cables: Cables,
 }
 
 /// Each line with its number.
@@ -48,9 +46,9 @@ impl Reader {
         }
         self.read_records(text)?;
         self.read_cables(text)?;
-        match self.topology.nodes.is_empty() {
+        match self.nodes.is_empty() {
             true => Err(Error::NotATopology),
-            false => Ok(self.topology),
+            false => Ok(Topology { nodes: self.nodes, cables: self.cables.finish() }),
         }
     }
 
@@ -79,7 +77,7 @@ impl Reader {
         mut record: Record,
     ) -> Result<(), Error> {
         let earlier = self.by_id.get(&*key(line.id)).filter(|_| self.strict);
-        if let Some(earlier) = earlier.and_then(|&node| self.topology.nodes[node].record.as_ref()) {
+        if let Some(earlier) = earlier.and_then(|&node| self.nodes[node].record.as_ref()) {
             return Err(Error::TwoRecords(earlier.line, record.line));
         }
         record.num_ports = line.num_ports;
@@ -96,12 +94,12 @@ impl Reader {
     }
 
     fn add_node(&mut self, node: Node) -> Result<usize, Error> {
-        let index = self.topology.nodes.len();
+        let index = self.nodes.len();
         if index == MAX_PORTS {
             return Err(Error::TooLarge);
         }
         self.by_id.insert(key(&node.id).into_owned(), index);
-        self.topology.nodes.push(node);
+        self.nodes.push(node);
         Ok(index)
     }
 
@@ -143,7 +141,7 @@ impl Reader {
 
     fn add_port(&mut self, node: usize, line: &PortLine<'_>, number: usize) -> Result<(), Error> {
         let peer = self.mention(line.peer, None, line.comment.quoted())?;
-        let own = &mut self.topology.nodes[node];
+        let own = &mut self.nodes[node];
         if let Some(record) = own.record.as_mut()
             && own.node_type != Some(NodeType::SWITCH)
         {
@@ -171,50 +169,11 @@ impl Reader {
         }
     }
 
-    /// Adds a cable, or what its other end knows of it.
     fn add_cable(&mut self, ends: [End; 2], rate: Rate, line: usize) -> Result<(), Error> {
-        if !self.strict {
-            return Ok(());
-        }
-        let places = ends.map(|end| (end.node, end.port));
-        self.check(places, line)?;
-        let cables = &mut self.topology.cables;
-        let index = match places.map(|place| self.by_port.get(&place).copied()) {
-            [None, None] => {
-                let (width, speed) = rate;
-                self.by_port.extend(places.map(|place| (place, cables.len())));
-                cables.push(Cable { ends, width, speed, line });
-                return Ok(());
-            }
-            [Some(a), Some(b)] if a == b => a,
-            [Some(other), _] | [_, Some(other)] => {
-                return Err(Error::TwoCables(cables[other].line, line));
-            }
-        };
-        let cable = &mut cables[index];
-        (cable.width, cable.speed) = (cable.width.or(rate.0), cable.speed.or(rate.1));
-        for known in &mut cable.ends {
-            let same = ends.iter().find(|end| (end.node, end.port) == (known.node, known.port));
-            known.guid = known.guid.or(same.and_then(|end| end.guid));
-            known.lid = known.lid.or(same.and_then(|end| end.lid));
-            known.lmc = known.lmc.or(same.and_then(|end| end.lmc));
-        }
-        Ok(())
-    }
-
-    fn check(&self, places: [(usize, u8); 2], line: usize) -> Result<(), Error> {
-        let is_missing = |&(node, port): &(usize, u8)| {
-            let record = self.topology.nodes[node].record.as_ref();
-            record.is_some_and(|record| port > record.num_ports)
-        };
-        if places.iter().any(is_missing) {
-            Err(Error::Line(line, "a port number is past the node's count of ports"))
-        } else if places[0] == places[1] {
-            Err(Error::Line(line, "a port is cabled to itself"))
-        } else if self.by_port.len() > MAX_PORTS {
-            Err(Error::TooLarge)
-        } else {
-            Ok(())
+        let (width, speed) = rate;
+        match self.strict {
+            true => self.cables.add(Cable { ends, width, speed, line }, &self.nodes),
+            false => Ok(()),
         }
     }
 }

@@ -112,7 +112,7 @@ fn what_is_broken_or_ambiguous_is_named() {
 
 #[test]
 fn no_text_causes_a_panic_or_a_cable_to_nowhere() {
-    let mut rng = fastrand::Rng::with_seed(7);
+    let (mut rng, mut sound) = (fastrand::Rng::with_seed(7), 0);
     let odd: Vec<char> = "[]()\"'#=-x0 \n\ré\u{a0}".chars().collect();
     for _ in 0..2000 {
         let mut text: Vec<char> = [PLAIN, PORTS][rng.usize(..2)].chars().collect();
@@ -124,6 +124,8 @@ fn no_text_causes_a_panic_or_a_cable_to_nowhere() {
         if let Ok(Topology { nodes, cables }) = read(&String::from_iter(text)) {
             let mut ends = cables.iter().flat_map(|cable| cable.ends);
             assert!(ends.all(|end| end.node < nodes.len() && end.port > 0));
+            sound += 1;
         }
     }
+    assert!(sound > 200, "{sound}");
 }
