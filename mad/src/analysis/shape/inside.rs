@@ -1,36 +1,7 @@
-//! The nodes that are inside one switch or director.
+//! The chips that are inside one switch or director.
 
-use crate::fabric::{Node, Port};
+use crate::fabric::Node;
 use crate::names::{Blade, Parts};
-use crate::wire::vendor::devices::{AGGREGATION_NODE, BUILT_IN_ROUTER};
-
-/// A vendor ID and a device ID.
-pub(crate) type Model = (u32, u16);
-
-/// One for an aggregation node, and one for a router.
-const MAX_INNER_PORTS: u8 = 2;
-
-pub(crate) fn model(node: Node<'_>) -> Model {
-    (node.info().vendor_id(), node.info().device_id())
-}
-
-/// Whether nodes of this model are found nowhere but in switches.
-pub(crate) fn is_built_in_model(model: Model) -> bool {
-    model == AGGREGATION_NODE
-}
-
-/// A switch numbers its inner ports after those at its front, so a router that is on an earlier
-/// port is on a cable, whatever its model.
-pub(crate) fn is_built_in(node: Node<'_>) -> bool {
-    let is_inner = |port: Port<'_>| {
-        port.node().info().num_ports().saturating_sub(port.number()) < MAX_INNER_PORTS
-    };
-    match model(node) {
-        _ if node.is_switch() => false,
-        BUILT_IN_ROUTER => node.ports().filter_map(|port| port.peer()).all(is_inner),
-        model => is_built_in_model(model),
-    }
-}
 
 /// Where a chip of a managed switch says that it is.
 #[derive(Clone, Debug)]

@@ -27,7 +27,7 @@ pub use self::footprint::Footprint;
 pub use self::hosts::Host;
 pub(crate) use self::hosts::{MAX_ADAPTERS, host_in_name, host_key, host_of_adapter, is_localhost};
 use self::inside::Chip;
-pub(crate) use self::inside::{Model, is_built_in, is_built_in_model, model};
+pub(crate) use crate::fabric::built_in::{Model, is_built_in, is_built_in_model, model};
 pub use self::models::model_name;
 pub(crate) use self::models::name_of_model;
 pub(crate) use self::rails::{Family, Group, MAX_FAMILIES, Member, switches_of};

@@ -1,6 +1,6 @@
 //! What devices are called by those who buy them.
 
-use super::inside::{Model, model};
+use super::{Model, model};
 use crate::fabric::Node;
 use crate::wire::vendor::devices::NVIDIA;
 

@@ -12,6 +12,7 @@
 
 mod addresses;
 mod builder;
+pub(crate) mod built_in;
 pub mod cache;
 mod discovery;
 mod fault;

@@ -9,11 +9,12 @@ use super::agent::Agent;
 use super::question::Question;
 use super::{NodeReading, PortReading, Readings};
 use crate::engine::Job;
+use crate::fabric::built_in::is_built_in;
 use crate::fabric::{Fabric, Node, Port, PortId};
 use crate::link::{Speed, Width};
 use crate::pma::{self, Counter, ServiceLevels};
 use crate::smp::PortState;
-use crate::wire::vendor::devices::{AGGREGATION_NODE, BUILT_IN_ROUTER, NVIDIA};
+use crate::wire::vendor::devices::NVIDIA;
 use crate::{Failure, Reply, Request};
 
 /// The nodes of one card have GUIDs that count up from its system image GUID.
@@ -65,7 +66,7 @@ impl Sweep {
         let nodes = fabric.switches().chain(fabric.nodes().filter(|node| !node.is_switch()));
         let is_open = fabric.origin().node().has_active_port();
         let address = |end: Port<'_>| address(end, is_open, &shared);
-        for node in nodes.filter(|&node| !is_inside_switch(node) && node.ports().any(&wanted)) {
+        for node in nodes.filter(|&node| !is_built_in(node) && node.ports().any(&wanted)) {
             let Some(agent) = sweep.agent(node, &wanted, address, detail) else {
                 continue;
             };
@@ -129,7 +130,7 @@ impl Sweep {
             }
         };
         let is_physical = |port: &Port<'_>| {
-            port.number() > 0 && !port.peer().is_some_and(|peer| is_inside_switch(peer.node()))
+            port.number() > 0 && !port.peer().is_some_and(|peer| is_built_in(peer.node()))
         };
         let mut ports = Vec::new();
         for port in node.ports().filter(is_physical).filter(|&port| wanted(port)) {
@@ -157,11 +158,6 @@ impl Sweep {
         self.readings.nodes.push(node);
         self.readings.ports.extend(ports);
     }
-}
-
-fn is_inside_switch(node: Node<'_>) -> bool {
-    let model = (node.info().vendor_id(), node.info().device_id());
-    !node.is_switch() && [AGGREGATION_NODE, BUILT_IN_ROUTER].contains(&model)
 }
 
 /// A switch cannot tell a plane from a port, but for its having one lane at XDR.
