@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use ib_mad::fabric::Scan;
 use ib_mad::pma::{Counter, SweepError, SweepOptions};
-use ib_mad::smp::NodeInfo;
+use ib_mad::smp::{NodeInfo, PortState};
 use ib_mad::snapshot::{Options, Snapshot};
-use ib_tests::fake::{self, Fake};
+use ib_tests::fake::{self, Cable, Fake, Node};
 use ib_tests::topology;
 
 /// Makes a node answer for its NodeInfo only within the last of its four tries.
@@ -47,6 +47,17 @@ fn hung_switches_cost_one_wait() {
     assert_eq!(snapshot.gaps.len(), 1);
     let run = fake.ours("ibqueryerrors");
     assert!((4000.0..5000.0).contains(&run.assert_err(&["gpu00005"]).wire.ms), "{}", run.wire.ms);
+}
+
+#[test]
+fn a_local_port_that_is_not_active_asks_for_no_counters_though_its_neighbour_is() {
+    let nodes = [Node::adapter("me", 2), Node::switch("leaf", 4)];
+    let fake = Fake::new(nodes, [1, 2].map(|port| Cable::new(("me", port), ("leaf", port))));
+    fake.change(|network| network.port(("me", 1)).state = PortState::INIT.0);
+    let snapshot = fake.client().snapshot(&Options::default()).unwrap();
+    assert!(fake.take_requests().iter().all(fake::Request::is_smp));
+    assert_eq!(snapshot.gaps.len(), 2);
+    assert!(snapshot.gaps.iter().all(|gap| gap.detail.contains("local port is not Active")));
 }
 
 #[test]

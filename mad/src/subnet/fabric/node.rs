@@ -4,10 +4,10 @@ use std::fmt;
 
 use ib_umad::{Guid, Lid};
 
-use super::store::NodeData;
+use super::store::{NodeData, PortData};
 use super::{Fabric, Fault, NodeId, Port};
 use crate::Route;
-use crate::smp::{NodeDescription, NodeInfo, NodeType, PortState, SwitchInfo};
+use crate::smp::{NodeDescription, NodeInfo, NodeType, SwitchInfo};
 
 /// A switch, adapter or router of a [`Fabric`]. It displays as its description, or else its GUID.
 #[derive(Clone, Copy)]
@@ -92,10 +92,9 @@ impl<'a> Node<'a> {
         Some(Port::new(*self, self.data.port(number)?))
     }
 
-    /// Whether a port of it is known to be Active, as it must be to pass anything but SMPs.
+    /// Whether a port of it is known to be Active.
     pub(crate) fn has_active_port(&self) -> bool {
-        let mut infos = self.ports().filter_map(|port| port.info());
-        infos.any(|info| info.port_state() == PortState::ACTIVE)
+        self.ports().any(|port| port.is_active())
     }
 
     /// The fabric's faults that are tied to it.
@@ -107,7 +106,7 @@ impl<'a> Node<'a> {
 
     fn view(
         &self,
-        ports: &'a [super::store::PortData],
+        ports: &'a [PortData],
     ) -> impl DoubleEndedIterator<Item = Port<'a>> + ExactSizeIterator + Clone + use<'a> {
         let node = *self;
         ports.iter().map(move |port| Port::new(node, port))

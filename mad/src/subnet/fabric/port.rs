@@ -8,7 +8,7 @@ use super::store::PortData;
 use super::{Node, PortId};
 use crate::Route;
 use crate::link::{Link, Speed, Width};
-use crate::smp::PortInfo;
+use crate::smp::{PortInfo, PortState};
 use crate::vendor::MlnxExtPortInfo;
 
 /// A port of a [`Fabric`](super::Fabric). It displays as its node and number: `leaf1 port 7`.
@@ -113,6 +113,17 @@ impl<'a> Port<'a> {
             Route::Lid(_) => self.lid().map(Route::Lid),
             route => route.through(peer.number(), Lid::PERMISSIVE),
         }
+    }
+
+    /// Whether it is known to be Active.
+    pub(crate) fn is_active(&self) -> bool {
+        self.info().is_some_and(|info| info.port_state() == PortState::ACTIVE)
+    }
+
+    /// Whether requests other than SMPs can come and go at its address. Those pass only Active
+    /// ports: an adapter's very port, or any of a switch.
+    pub(crate) fn passes_gmps(&self) -> bool {
+        if self.node.is_switch() { self.node.has_active_port() } else { self.is_active() }
     }
 
     /// The route to what is cabled to it, from a sender with this LID.

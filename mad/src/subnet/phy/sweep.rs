@@ -13,7 +13,6 @@ use crate::fabric::built_in::is_built_in;
 use crate::fabric::{Fabric, Node, Port, PortId};
 use crate::link::{Speed, Width};
 use crate::pma::{self, Counter, ServiceLevels};
-use crate::smp::PortState;
 use crate::wire::vendor::devices::NVIDIA;
 use crate::{Failure, Reply, Request};
 
@@ -64,8 +63,8 @@ impl Sweep {
         let (shared, mut cards) = (fabric.ports_with_shared_lid(), HashMap::new());
         // Switches have the most to say, so they start first.
         let nodes = fabric.switches().chain(fabric.nodes().filter(|node| !node.is_switch()));
-        let is_open = fabric.origin().node().has_active_port();
-        let address = |end: Port<'_>| address(end, is_open, &shared);
+        let can_send = fabric.origin().passes_gmps();
+        let address = |end: Port<'_>| address(end, can_send, &shared);
         for node in nodes.filter(|&node| !is_built_in(node) && node.ports().any(&wanted)) {
             let Some(agent) = sweep.agent(node, &wanted, address, detail) else {
                 continue;
@@ -174,13 +173,11 @@ fn card(node: Node<'_>) -> Option<Guid> {
 }
 
 /// The LID at which an end port may be asked, or why it may not.
-fn address(end: Port<'_>, is_open: bool, shared: &HashSet<PortId>) -> Result<Lid, &'static str> {
-    let is_active = end.info().is_some_and(|info| info.port_state() == PortState::ACTIVE);
-    let node = end.node();
+fn address(end: Port<'_>, can_send: bool, shared: &HashSet<PortId>) -> Result<Lid, &'static str> {
     match end.lid() {
-        _ if node.info().vendor_id() != NVIDIA => Err("it is not NVIDIA's, so it was not asked"),
-        _ if !is_open => Err("the local port is not Active, so no registers can be asked for"),
-        _ if !(if node.is_switch() { node.has_active_port() } else { is_active }) => {
+        _ if end.node().info().vendor_id() != NVIDIA => Err("it is not NVIDIA's, so it was not asked"),
+        _ if !can_send => Err("the local port is not Active, so no registers can be asked for"),
+        _ if !end.passes_gmps() => {
             Err("it is not known to be Active, so its registers cannot be asked for")
         }
         None => Err("it has no LID, so its registers cannot be asked for"),

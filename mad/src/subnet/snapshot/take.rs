@@ -62,7 +62,7 @@ impl Session<'_> {
                     |reply: &Reply| reply.attribute::<SmInfo>().sm_state() == SmState::MASTER;
                 Batch::new(paths.filter(|_| managers.iter().flatten().any(is_master)))
             };
-            let (is_open, part) = (part.origin().node().has_active_port(), part.clone());
+            let (can_send, part) = (part.origin().passes_gmps(), part.clone());
             let sweep = move |mut paths: Vec<Result<Reply, Failure>>| {
                 let mut options = SweepOptions::default();
                 if let Some(Ok(reply)) = paths.pop() {
@@ -70,7 +70,7 @@ impl Session<'_> {
                 }
                 Sweep::of_nodes(&part, |node| node.has_active_port(), options)
             };
-            is_open.then(|| Batch::new(managers).then(ask_sa).then(sweep))
+            can_send.then(|| Batch::new(managers).then(ask_sa).then(sweep))
         };
         Ok(ReadAhead::new(scan, start))
     }
@@ -135,8 +135,8 @@ impl Session<'_> {
 
     /// Only Active ports pass requests for counters, so no time is spent waiting for others.
     async fn read_counters(&mut self, snapshot: &mut Snapshot, ahead: Ahead) -> Result<(), Error> {
-        let is_open = snapshot.fabric.origin().node().has_active_port();
-        let is_reachable = |node: Node<'_>| is_open && node.has_active_port();
+        let can_send = snapshot.fabric.origin().passes_gmps();
+        let is_reachable = |node: Node<'_>| can_send && node.has_active_port();
         let (early, covered) = ahead.settle(&snapshot.fabric, is_reachable);
         let is_left = |node: Node<'_>| is_reachable(node) && !covered.contains(&node.id());
         let mut options = SweepOptions::default();
@@ -146,7 +146,7 @@ impl Session<'_> {
         let sweep = Sweep::of_nodes(&snapshot.fabric, is_left, options);
         let mut counters = early.followed_by(self.run(sweep).await?);
 
-        let detail = match is_open {
+        let detail = match can_send {
             true => "no port of it is known to be Active, so its counters cannot be asked for",
             false => "the local port is not Active, so no counters can be asked for",
         };
@@ -163,7 +163,7 @@ impl Session<'_> {
         &mut self,
         snapshot: &Snapshot,
     ) -> Result<ServiceLevels, Error> {
-        if !snapshot.fabric.origin().node().has_active_port() || snapshot.masters().next().is_none()
+        if !snapshot.fabric.origin().passes_gmps() || snapshot.masters().next().is_none()
         {
             return Ok(ServiceLevels::default());
         }

@@ -10,7 +10,7 @@ use super::{Sign, SignKind};
 use crate::engine::Job;
 use crate::fabric::{FaultKind, Node, NodeId, Port, Scan};
 use crate::pma::Counter;
-use crate::smp::{NodeDescription, NodeInfo, PortInfo, PortState, SwitchInfo};
+use crate::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 use crate::snapshot::Snapshot;
 use crate::{Failure, Reply, Request, Route};
 
@@ -163,10 +163,8 @@ impl<'a> Search<'a> {
     }
 
     fn is_read_at_peer(&self, port: Port<'_>) -> bool {
-        let is_active =
-            |end: Port<'_>| end.info().is_some_and(|info| info.port_state() == PortState::ACTIVE);
-        let stands_in = |peer: Port<'_>| is_active(peer) && self.way_in(peer).is_some();
-        port.node().is_switch() && is_active(port) && port.peer().is_some_and(stands_in)
+        let stands_in = |peer: Port<'_>| peer.is_active() && self.way_in(peer).is_some();
+        port.node().is_switch() && port.is_active() && port.peer().is_some_and(stands_in)
     }
 
     /// Whether a LinkDownedCounter would show it if the cable of `port` were moved.
