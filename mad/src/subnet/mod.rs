@@ -8,4 +8,5 @@ pub mod phy;
 pub mod routing;
 pub mod snapshot;
 pub(crate) mod sweep;
+mod turns;
 pub mod watch;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use ib_umad::{Address, Guid};
 
-use super::port::Port;
+use super::port::PortTask;
 use super::{PortReading, Readings, Scope, SweepError, SweepFailure, SweepOptions};
 use crate::pma::{ALL_PORTS, Capabilities, Counters, PortAttribute, PortCounters};
 use crate::smp::NodeInfo;
@@ -29,12 +29,13 @@ pub(super) struct Agent {
     address: Address,
     /// The port GUIDs that it may give.
     guids: Vec<Guid>,
-    is_switch: bool,
-    ports: Vec<Port>,
+    /// The port that it belongs to, unless it is a switch's.
+    own_port: Option<u8>,
+    ports: Vec<PortTask>,
     /// Why its capabilities are unknown.
-    error: Option<SweepError>,
+    capabilities_error: Option<SweepError>,
     /// Why its LID is not known to lead to it.
-    doubt: Option<SweepError>,
+    identity_error: Option<SweepError>,
     due: VecDeque<Question>,
     probe: Probe,
 }
@@ -52,7 +53,7 @@ impl Agent {
     pub(super) fn new(
         address: Address,
         end: fabric::Port<'_>,
-        ports: Vec<Port>,
+        ports: Vec<PortTask>,
         options: &SweepOptions,
     ) -> Self {
         let identity = options.confirm_lids.then_some(Question::Identity);
@@ -61,32 +62,32 @@ impl Agent {
             (identity.is_none() || options.reset.is_empty()).then_some(Question::Capabilities);
         let due = identity.into_iter().chain(first).collect();
         let guids = end.planes().map(|plane| plane.guid()).collect();
-        let is_switch = end.node().is_switch();
+        let own_port = (!end.node().is_switch()).then_some(end.number());
         Self {
             address,
             guids,
-            is_switch,
+            own_port,
             ports,
-            error: None,
-            doubt: None,
+            capabilities_error: None,
+            identity_error: None,
             due,
             probe: Probe::Unsent,
         }
     }
 
-    /// Moves what it has learnt into `readings`. Its own failure is tied to `port`.
-    pub(super) fn finish(self, port: Option<u8>, start: Instant, readings: &mut Readings) {
-        let node = self.ports[0].reading.node;
+    /// Moves what it has learnt into `readings`.
+    pub(super) fn finish(self, start: Instant, readings: &mut Readings) {
+        let (node, port) = (self.ports[0].reading.node, self.own_port);
         let failure = |port, error| SweepFailure { node, port, error };
-        match self.doubt {
+        match self.identity_error {
             Some(error @ SweepError::WrongPort(..)) => {
                 return readings.failures.push(failure(port, error));
             }
             // An agent that answers nothing needs no second failure.
-            Some(_) if self.error.is_some() && !self.ports.iter().any(Port::was_read) => {}
-            doubt => readings.failures.extend(doubt.map(|error| failure(port, error))),
+            Some(_) if self.capabilities_error.is_some() && !self.ports.iter().any(PortTask::was_read) => {}
+            identity_error => readings.failures.extend(identity_error.map(|error| failure(port, error))),
         }
-        readings.failures.extend(self.error.map(|error| failure(port, error)));
+        readings.failures.extend(self.capabilities_error.map(|error| failure(port, error)));
         for port in self.ports {
             let (number, was_read) = (Some(port.reading.port), port.was_read());
             let errors = port.errors.into_iter();
@@ -120,7 +121,13 @@ impl Agent {
     }
 
     pub(super) fn handle_overdue(&mut self, question: Question) {
-        if matches!(question, Question::Capabilities) && self.probe == Probe::Unsent {
+        if matches!(question, Question::Capabilities) {
+            self.send_probe();
+        }
+    }
+
+    fn send_probe(&mut self) {
+        if self.probe == Probe::Unsent {
             self.probe = Probe::Awaited;
             self.due.push_back(Question::Probe);
         }
@@ -139,13 +146,13 @@ impl Agent {
             }
             (Question::Identity, Ok(reply)) => match reply.attribute::<NodeInfo>().port_guid() {
                 found if !self.guids.contains(&found) => {
-                    self.doubt = Some(SweepError::WrongPort(self.address.lid, found))
+                    self.identity_error = Some(SweepError::WrongPort(self.address.lid, found))
                 }
                 _ if options.reset.is_empty() => {}
                 _ => self.due.push_back(Question::Capabilities),
             },
             (Question::Identity, Err(failure)) => {
-                self.doubt = Some(SweepError::Unconfirmed(failure))
+                self.identity_error = Some(SweepError::Unconfirmed(failure))
             }
             (Question::Capabilities, Ok(reply)) => {
                 self.start(reply.attribute::<ClassPortInfo>().into(), options);
@@ -154,16 +161,17 @@ impl Agent {
                 if !failure.is_timeout() || self.probe == Probe::Answered {
                     self.start(Capabilities::empty(), options);
                 } else {
-                    self.handle_overdue(question);
+                    self.send_probe();
                 }
-                self.error = Some(SweepError::Capabilities(failure));
+                self.capabilities_error = Some(SweepError::Capabilities(failure));
             }
             (Question::Probe, Err(failure)) if failure.is_timeout() => {
                 self.probe = Probe::Unanswered
             }
             (Question::Probe, _) => {
                 self.probe = Probe::Answered;
-                if matches!(&self.error, Some(SweepError::Capabilities(failure)) if failure.is_timeout())
+                if let Some(SweepError::Capabilities(failure)) = &self.capabilities_error
+                    && failure.is_timeout()
                 {
                     self.start(Capabilities::empty(), options);
                 }
@@ -171,17 +179,18 @@ impl Agent {
         }
     }
 
+    /// Queues the ports, or only their sum where that may spare reading them.
     fn start(&mut self, capabilities: Capabilities, options: &SweepOptions) {
         let count = self.ports.len();
         let sum_first = options.scope == Scope::Errors
             && capabilities.contains(Capabilities::ALL_PORT_SELECT)
-            && self.is_switch
+            && self.own_port.is_none()
             && count > 1;
         if sum_first {
             let sum =
                 PortReading::new(self.ports[0].reading.node.port(ALL_PORTS), Counters::default());
             self.ports.reserve_exact(1);
-            self.ports.push(Port::new(sum));
+            self.ports.push(PortTask::new(sum));
         }
         for port in &mut self.ports {
             port.reading.counters.capabilities = capabilities;

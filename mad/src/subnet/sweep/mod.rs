@@ -7,7 +7,6 @@ mod options;
 mod port;
 mod readings;
 
-use std::collections::VecDeque;
 use std::time::{Instant, SystemTime};
 
 use ib_umad::Lid;
@@ -15,7 +14,9 @@ use ib_umad::Lid;
 use self::agent::{Agent, Question};
 pub(crate) use self::interval::Interval;
 pub use self::options::{Scope, SweepOptions};
+use self::port::PortTask;
 pub use self::readings::{PortReading, Readings, SweepError, SweepFailure};
+use super::turns::Turns;
 use crate::engine::Job;
 use crate::fabric::{Fabric, Node, Port};
 use crate::pma::{ALL_PORTS, Counters};
@@ -44,20 +45,12 @@ use crate::{Failure, Reply, Request};
 #[derive(Debug)]
 pub struct Sweep {
     options: SweepOptions,
-    agents: Vec<Entry>,
-    /// The agents that have a question, in the order of their turns.
-    turns: VecDeque<usize>,
+    agents: Vec<Agent>,
+    /// The agents that have a question.
+    turns: Turns,
     readings: Readings,
     /// When the first request was asked for.
     start: Option<Instant>,
-}
-
-#[derive(Debug)]
-struct Entry {
-    agent: Agent,
-    /// The port that the agent belongs to, unless it is a switch's.
-    port: Option<u8>,
-    has_turn: bool,
 }
 
 /// What a request of a [`Sweep`] is for.
@@ -80,7 +73,7 @@ impl Sweep {
         let mut sweep = Self {
             options,
             agents: Vec::new(),
-            turns: VecDeque::new(),
+            turns: Turns::default(),
             readings: Readings::default(),
             start: None,
         };
@@ -114,14 +107,13 @@ impl Sweep {
         let port = (!node.is_switch()).then_some(end.number());
         let ports: Vec<_> = Self::ports_of(node)
             .filter(|each| port.is_none() || (end.is_one_with(*each) && each.lid() == end.lid()))
-            .map(|each| port::Port::new(PortReading::new(each.id(), Counters::default())))
+            .map(|each| PortTask::new(PortReading::new(each.id(), Counters::default())))
             .collect();
         match lid {
             _ if ports.is_empty() => {}
             Ok(lid) => {
                 let address = self.options.service_levels.address(lid);
-                let agent = Agent::new(address, end, ports, &self.options);
-                self.agents.push(Entry { agent, port, has_turn: false });
+                self.agents.push(Agent::new(address, end, ports, &self.options));
                 self.queue(self.agents.len() - 1);
             }
             Err(error) => {
@@ -132,10 +124,8 @@ impl Sweep {
     }
 
     fn queue(&mut self, index: usize) {
-        let entry = &mut self.agents[index];
-        if !entry.has_turn && entry.agent.has_questions() {
-            entry.has_turn = true;
-            self.turns.push_back(index);
+        if self.agents[index].has_questions() {
+            self.turns.push(index);
         }
     }
 }
@@ -148,9 +138,8 @@ impl Job for Sweep {
         self.start.get_or_insert_with(Instant::now);
         self.readings.time.get_or_insert_with(SystemTime::now);
         loop {
-            let index = self.turns.pop_front()?;
-            self.agents[index].has_turn = false;
-            let next = self.agents[index].agent.poll_request(&self.options);
+            let index = self.turns.pop()?;
+            let next = self.agents[index].poll_request(&self.options);
             if let Some((question, request)) = next {
                 self.queue(index);
                 return Some((SweepTag(index, question), request));
@@ -159,19 +148,19 @@ impl Job for Sweep {
     }
 
     fn handle_reply(&mut self, SweepTag(index, question): SweepTag, reply: Result<Reply, Failure>) {
-        self.agents[index].agent.handle_reply(question, reply, &self.options);
+        self.agents[index].handle_reply(question, reply, &self.options);
         self.queue(index);
     }
 
     fn handle_overdue(&mut self, &SweepTag(index, question): &SweepTag) {
-        self.agents[index].agent.handle_overdue(question);
+        self.agents[index].handle_overdue(question);
         self.queue(index);
     }
 
     fn finish(mut self) -> Readings {
         let start = self.start.unwrap_or_else(Instant::now);
-        for entry in self.agents {
-            entry.agent.finish(entry.port, start, &mut self.readings);
+        for agent in self.agents {
+            agent.finish(start, &mut self.readings);
         }
         self.readings.sort();
         self.readings

@@ -26,7 +26,7 @@ enum Step {
 }
 
 #[derive(Debug)]
-pub(super) struct Port {
+pub(super) struct PortTask {
     pub(super) reading: PortReading,
     pub(super) errors: Vec<SweepError>,
     /// When its first counters came, which are those that count traffic.
@@ -36,7 +36,7 @@ pub(super) struct Port {
     resets: Vec<(Reset, bool)>,
 }
 
-impl Port {
+impl PortTask {
     pub(super) fn new(reading: PortReading) -> Self {
         Self {
             reading,
@@ -62,8 +62,8 @@ impl Port {
         let number = self.reading.port;
         loop {
             let (due, request): (bool, fn(Address, u8) -> Request) = match self.step {
-                Step::Extended => (self.wants(options, true), PortCountersExtended::request),
-                Step::Basic => (self.wants(options, false), PortCounters::request),
+                Step::Extended => (self.needs_extended(options), PortCountersExtended::request),
+                Step::Basic => (self.needs_basic(options), PortCounters::request),
                 Step::Traffic => (self.lacks_traffic(options), PortCountersExtended::request),
                 Step::RcvDetails => (
                     options.details && self.exceeds(options, Some(Counter::PortRcvErrors)),
@@ -113,7 +113,7 @@ impl Port {
                     }
                     Step::RcvDetails | Step::XmitDetails => {}
                     // Errors are worth having even without the traffic.
-                    Step::Extended if self.wants(options, false) && options.reset.is_empty() => {}
+                    Step::Extended if self.needs_basic(options) && options.reset.is_empty() => {}
                     _ => self.step = Step::Done,
                 }
             }
@@ -169,19 +169,14 @@ impl Port {
         self.resets.extend(resets.into_iter().rev().map(|reset| (reset, false)));
     }
 
-    /// Whether the scope has a counter that is to come from the extended or the basic attribute.
-    fn wants(&self, options: &SweepOptions, extended: bool) -> bool {
+    fn needs_extended(&self, options: &SweepOptions) -> bool {
         let capabilities = self.reading.counters.capabilities;
-        let in_scope = |counter: Counter| match options.scope {
-            Scope::All => true,
-            Scope::Traffic => counter.is_traffic(),
-            Scope::Errors => !counter.is_traffic(),
-        };
-        Counter::ALL.iter().any(|&counter| {
-            in_scope(counter)
-                && counter.is_supported(capabilities)
-                && counter.is_extended(capabilities) == extended
-        })
+        in_scope(options.scope, capabilities).any(|counter| counter.is_extended(capabilities))
+    }
+
+    fn needs_basic(&self, options: &SweepOptions) -> bool {
+        let capabilities = self.reading.counters.capabilities;
+        in_scope(options.scope, capabilities).any(|counter| !counter.is_extended(capabilities))
     }
 
     fn lacks_traffic(&self, options: &SweepOptions) -> bool {
@@ -197,6 +192,17 @@ impl Port {
         let mut exceeded = options.thresholds.exceeded(&self.reading.counters);
         exceeded.any(|(counter, _)| only.is_none_or(|only| only == counter))
     }
+}
+
+/// The counters of a scope that an agent with these capabilities has.
+fn in_scope(scope: Scope, capabilities: Capabilities) -> impl Iterator<Item = Counter> {
+    let is_in_scope = move |counter: &Counter| match scope {
+        Scope::All => true,
+        Scope::Traffic => counter.is_traffic(),
+        Scope::Errors => !counter.is_traffic(),
+    };
+    let counters = Counter::ALL.iter().copied().filter(is_in_scope);
+    counters.filter(move |counter| counter.is_supported(capabilities))
 }
 
 fn is_unsupported(failure: &Failure) -> bool {

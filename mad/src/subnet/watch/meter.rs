@@ -1,6 +1,6 @@
 //! Reading the counters alone, between two rounds of a watcher.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -13,10 +13,11 @@ use crate::pma::{
     Readings, ServiceLevels,
 };
 use crate::snapshot::Snapshot;
+use crate::subnet::turns::Turns;
 use crate::{Failure, Reply, Request};
 
 /// No more requests than this await one agent's answer, so a hung one costs a single timeout.
-const DEPTH: usize = 4;
+const MAX_AWAITED: usize = 4;
 
 /// Reads again, with the fewest requests, the counters that a snapshot has of ports with a link.
 ///
@@ -39,6 +40,7 @@ pub struct Meter {
     ports: Vec<(PortId, Capabilities)>,
     /// Those of one agent stand together.
     questions: Vec<Question>,
+    /// Each with its part of the questions.
     agents: Vec<(Address, Range<usize>)>,
 }
 
@@ -84,15 +86,16 @@ impl Meter {
         let agent = |(_, questions): &(_, Range<usize>)| Agent {
             unasked: questions.clone(),
             awaited: 0,
-            has_turn: true,
         };
         let unread = |&(_, capabilities): &(_, _)| (Counters::new(capabilities, None, None), None);
+        let mut turns = Turns::default();
+        (0..self.agents.len()).for_each(|agent| turns.push(agent));
         Refresh {
             meter: self,
             early: Some(early),
             start: None,
             agents: self.agents.iter().map(agent).collect(),
-            turns: (0..self.agents.len()).collect(),
+            turns,
             ports: self.ports.iter().map(unread).collect(),
             awaited: 0,
             overdue: HashSet::new(),
@@ -107,10 +110,11 @@ pub struct Refresh<'a, F> {
     early: Option<F>,
     start: Option<(Instant, SystemTime)>,
     agents: Vec<Agent>,
-    turns: VecDeque<usize>,
+    turns: Turns,
     /// Each with how long after the start its first answer came.
     ports: Vec<(Counters, Option<Duration>)>,
     awaited: usize,
+    /// Those of the awaited questions that are overdue.
     overdue: HashSet<usize>,
 }
 
@@ -118,7 +122,6 @@ pub struct Refresh<'a, F> {
 struct Agent {
     unasked: Range<usize>,
     awaited: usize,
-    has_turn: bool,
 }
 
 /// What a request of a [`Refresh`] is for.
@@ -130,10 +133,9 @@ pub struct RefreshTag {
 
 impl<F> Refresh<'_, F> {
     fn queue(&mut self, index: usize) {
-        let agent = &mut self.agents[index];
-        if !agent.has_turn && agent.awaited < DEPTH && !agent.unasked.is_empty() {
-            agent.has_turn = true;
-            self.turns.push_back(index);
+        let agent = &self.agents[index];
+        if agent.awaited < MAX_AWAITED && !agent.unasked.is_empty() {
+            self.turns.push(index);
         }
     }
 
@@ -152,8 +154,7 @@ impl<F: FnOnce(Readings)> Job for Refresh<'_, F> {
 
     fn poll_request(&mut self) -> Option<(RefreshTag, Request)> {
         self.start.get_or_insert_with(|| (Instant::now(), SystemTime::now()));
-        while let Some(agent) = self.turns.pop_front() {
-            self.agents[agent].has_turn = false;
+        while let Some(agent) = self.turns.pop() {
             let Some(question) = self.agents[agent].unasked.next() else {
                 continue;
             };
