@@ -2,6 +2,7 @@
 
 pub mod change;
 pub mod fabric;
+mod failure;
 pub mod names;
 pub mod partitions;
 pub mod phy;

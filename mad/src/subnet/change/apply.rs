@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Action, Evidence, NotChanged, Outcome, Plan, Setting};
 use crate::requests::session::{Session, block_on};
 use crate::smp::{NodeInfo, PortInfo, PortState, PortStatus};
+use crate::subnet::failure::catch_failure;
 use crate::vendor::MlnxExtPortInfo;
 use crate::{Cause, Client, Error, Failure, Request};
 
@@ -17,15 +18,6 @@ const CONFIGURING: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 type Verdict = Result<Evidence, NotChanged>;
-
-/// Tells a failed request from a failed transport.
-pub(super) fn split<T>(result: Result<T, Error>) -> Result<Result<T, Failure>, Error> {
-    match result {
-        Ok(value) => Ok(Ok(value)),
-        Err(Error::Request(failure)) => Ok(Err(failure)),
-        Err(fatal) => Err(fatal),
-    }
-}
 
 impl Plan {
     /// Sends the change and reads it back. A Set that gets no answer is sent again only if the
@@ -115,11 +107,11 @@ impl Plan {
         };
         let set = Request::set(route, number, mlnx);
         let read = Request::get::<MlnxExtPortInfo>(route, number);
-        match split(session.set_checked(set, read, |found| missing(found).is_none()).await)? {
+        match catch_failure(session.set_checked(set, read, |found| missing(found).is_none()).await)? {
             Ok(reply) => *seen = Some(reply),
             Err(failure) => return Ok(Err(NotChanged::Failed(failure))),
         }
-        Ok(match split(session.get(route, number).await)? {
+        Ok(match catch_failure(session.get(route, number).await)? {
             Ok(found) => missing(seen.insert(found)).map_or(Ok(Evidence::ReadBack), Err),
             Err(failure) => Err(NotChanged::Unknown(failure)),
         })
@@ -133,7 +125,7 @@ impl Plan {
         let mut tries = session.config().tries();
         loop {
             let answer = session.set(self.port.route, self.modifier(), &self.port_info()).await;
-            let failure = match split(answer)? {
+            let failure = match catch_failure(answer)? {
                 Ok(reply) => return self.watch(session, Some(reply), seen).await,
                 Err(failure) if failure.status().is_some() => {
                     return self.refused(session, failure, seen).await;
@@ -290,7 +282,7 @@ impl Plan {
         if new_key.is_some() && matches!(result, Err(Error::Request(_))) {
             result = self.read_with(session, None, mlnx).await;
         }
-        Ok(match split(result)? {
+        Ok(match catch_failure(result)? {
             Ok(port) => port.ok_or(NotChanged::OtherNode),
             Err(failure) => Err(NotChanged::Unknown(failure)),
         })

@@ -2,11 +2,10 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::apply::split;
 use crate::fabric::{Fabric, Port, Scan};
 use crate::requests::session::Session;
-use crate::routing::{DirectedError, TraceError};
 use crate::smp::{NodeInfo, PortStatus};
+use crate::subnet::failure::catch_failure;
 use crate::{DirectedPath, Error, Failure, Request, Route};
 
 /// A place where a route enters a node.
@@ -30,10 +29,7 @@ impl Entrance {
     ) -> Result<Option<Self>, Error> {
         let whole = match session.directed_form(route).await {
             Ok(path) => path,
-            Err(DirectedError::Trace(TraceError::Client(fatal))) if fatal.failure().is_none() => {
-                return Err(fatal);
-            }
-            Err(_) => return Ok(None),
+            Err(error) => return error.unless_fatal().map(|_| None),
         };
         let paths: Vec<_> = (0..=whole.hops())
             .filter_map(|hops| DirectedPath::new(&whole.ports()[..hops]))
@@ -98,7 +94,7 @@ impl Reliance {
 
 /// Discovers the fabric's cables and LIDs.
 pub(super) async fn survey(session: &mut Session<'_>) -> Result<Result<Fabric, Failure>, Error> {
-    split(session.scan(Scan { mlnx_ext_port_info: false, ..Scan::default() }).await)
+    catch_failure(session.scan(Scan { mlnx_ext_port_info: false, ..Scan::default() }).await)
 }
 
 /// A shortest path from the sender to the node of `avoided` that does not use its cable.

@@ -1,10 +1,10 @@
 //! What is at the other end of a port's cable.
 
-use super::apply::split;
 use super::entrance::Entrance;
 use super::way::has_link;
 use crate::requests::session::Session;
 use crate::smp::{NodeDescription, NodeInfo, PortStatus};
+use crate::subnet::failure::catch_failure;
 use crate::{DirectedPath, Error};
 
 /// What is at the other end of a port's cable.
@@ -45,7 +45,7 @@ impl FarEnd {
         let Some((path, number)) = locate(session, port, entrance).await? else {
             return Ok(Self::Unknown("no directed route to the far end was found".into()));
         };
-        Ok(match split(read(session, path, number, port.mlnx.is_some()).await)? {
+        Ok(match catch_failure(read(session, path, number, port.mlnx.is_some()).await)? {
             Ok(peer) => Self::Port(Box::new(peer)),
             Err(failure) => Self::Unknown(failure.to_string()),
         })

@@ -1,10 +1,10 @@
 //! How the sender reaches a port's node once the change has been made.
 
-use super::apply::split;
 use super::entrance::{Entrance, Reliance};
 use super::{Action, Objection, PortChange};
 use crate::requests::session::Session;
 use crate::smp::{PortInfo, PortStatus};
+use crate::subnet::failure::catch_failure;
 use crate::{DirectedPath, Error, Route};
 
 #[derive(Clone, Debug)]
@@ -69,7 +69,7 @@ impl Way {
         let Some((path, number)) = self.near_end else {
             return Ok(false);
         };
-        let near = split(session.get::<PortInfo>(path, number.into()).await)?;
+        let near = catch_failure(session.get::<PortInfo>(path, number.into()).await)?;
         Ok(near.is_ok_and(|near| {
             !near.is_link_up() || (Action::Down.holds(&near) && !Action::Down.holds(before))
         }))

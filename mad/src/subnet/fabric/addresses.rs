@@ -11,7 +11,7 @@ impl Fabric {
     /// Any port of a group may answer a request that is meant for another. A port that is Down
     /// answers nothing, and is in no group. Of the [planes](Port::planes) of a port only the first is.
     pub fn lid_clashes(&self) -> Vec<Vec<Port<'_>>> {
-        let ports = self.end_ports().filter(answers_by_lid).filter(Port::is_first_plane);
+        let ports = self.lid_owners();
         let ranges =
             ports.filter_map(|port| Some((port.lids().next()?, port.lids().last()?, port)));
         let mut ranges: Vec<_> = ranges.collect();
@@ -34,8 +34,7 @@ impl Fabric {
     /// The end ports whose base LID another port answers to.
     pub(crate) fn ports_with_shared_lid(&self) -> HashSet<PortId> {
         let mut owners = HashMap::<Lid, u32>::new();
-        let ports = self.end_ports().filter(answers_by_lid).filter(Port::is_first_plane);
-        for lid in ports.flat_map(|port| port.lids()) {
+        for lid in self.lid_owners().flat_map(|port| port.lids()) {
             *owners.entry(lid).or_default() += 1;
         }
         let is_shared = |port: &Port<'_>| {
@@ -43,6 +42,10 @@ impl Fabric {
             port.lid().and_then(|lid| owners.get(&lid)).is_some_and(|&owners| owners > own)
         };
         self.end_ports().filter(is_shared).map(|port| port.id()).collect()
+    }
+
+    fn lid_owners(&self) -> impl Iterator<Item = Port<'_>> {
+        self.end_ports().filter(answers_by_lid).filter(Port::is_first_plane)
     }
 }
 

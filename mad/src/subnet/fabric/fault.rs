@@ -44,7 +44,7 @@ impl Fault {
         Self { node, port, kind, detail: detail.into() }
     }
 
-    pub(super) fn port_id(&self) -> Option<PortId> {
+    pub(crate) fn port_id(&self) -> Option<PortId> {
         Some(self.node.port(self.port?))
     }
 

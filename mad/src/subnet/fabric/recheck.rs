@@ -37,8 +37,8 @@ impl<'a> Recheck<'a> {
             ))
         });
         let silent = fabric.faults().iter().filter(|fault| fault.kind == FaultKind::SilentPeer);
-        let silent = silent.filter_map(|fault| fabric.port(fault.node.port(fault.port?)));
-        // Many of these may reach one node that has woken up, and overrun it. One answer is enough.
+        let silent = silent.filter_map(|fault| fabric.port(fault.port_id()?));
+        // These probes are not paced. If they overrun a node that has woken up, one still answers.
         let probes = silent.filter_map(|port| port.route_beyond(Lid::PERMISSIVE));
         let probes = probes.map(|route| (None, Request::get::<NodeInfo>(route, 0)));
         Self { questions: Box::new(probes.chain(reads)), changed: false }

@@ -55,10 +55,8 @@ impl Session<'_> {
                     Err(Error::from(failure.clone()).into())
                 }
                 _ => match tracer.on(self).locate(lid).await {
-                    Err(TraceError::Client(error)) if error.failure().is_none() => {
-                        return Err(error);
-                    }
-                    other => other.map(|trace| trace.last().into()),
+                    Ok(trace) => Ok(trace.last().into()),
+                    Err(error) => Err(error.unless_fatal()?),
                 },
             };
             owners.insert(lid, owner);

@@ -48,6 +48,16 @@ pub enum DirectedError {
     TooLong,
 }
 
+impl DirectedError {
+    /// Itself, unless the transport has failed.
+    pub(crate) fn unless_fatal(self) -> Result<Self, Error> {
+        match self {
+            Self::Trace(error) => error.unless_fatal().map(Self::Trace),
+            other => Ok(other),
+        }
+    }
+}
+
 client_methods! {
     /// Finds the node at the end of a route. If one that starts at a LID gets no answer, it follows
     /// the forwarding tables with directed SMPs. The port that they lead to must confirm that it
@@ -65,12 +75,10 @@ impl Session<'_> {
             }
             answer => return Ok(Reached { route, node: answer? }),
         };
-        self.reach_directed(route).await.map_err(|directed| match directed {
-            DirectedError::Trace(TraceError::Client(fatal)) if fatal.failure().is_none() => {
-                fatal.into()
-            }
-            directed => ReachError::Silent { by_lid, directed },
-        })
+        match self.reach_directed(route).await {
+            Ok(reached) => Ok(reached),
+            Err(error) => Err(ReachError::Silent { by_lid, directed: error.unless_fatal()? }),
+        }
     }
 
     async fn reach_directed(&mut self, route: Route) -> Result<Reached, DirectedError> {

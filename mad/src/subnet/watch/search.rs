@@ -71,9 +71,9 @@ impl<'a> Search<'a> {
         let faults = fabric.faults().iter();
         let dead_ends =
             faults.filter(|fault| matches!(fault.kind, FaultKind::SilentPeer | FaultKind::BadPeer));
-        // Many of these may reach one node that has woken up, and overrun it. One answer is enough.
+        // These probes are not paced. If they overrun a node that has woken up, one still answers.
         let probes = dead_ends.filter_map(|fault| {
-            let port = fabric.port(fault.node.port(fault.port?))?;
+            let port = fabric.port(fault.port_id()?)?;
             let route = port.route_beyond(scan.source)?;
             Some(vec![Question { route, port, subject: Subject::Beyond(fault.kind) }])
         });

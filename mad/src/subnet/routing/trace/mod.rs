@@ -121,6 +121,16 @@ pub enum TraceError {
     Client(#[from] Error),
 }
 
+impl TraceError {
+    /// Itself, unless the transport has failed.
+    pub(super) fn unless_fatal(self) -> Result<Self, Error> {
+        match self {
+            Self::Client(fatal) if fatal.failure().is_none() => Err(fatal),
+            other => Ok(other),
+        }
+    }
+}
+
 /// Follows routes switch by switch. It needs neither an SA nor LID-routed SMPs.
 ///
 /// It remembers every answer and every silence, so many traces cost little more than one. Make a

@@ -8,6 +8,7 @@ use super::{Asker, Hop, Stop, Tracer};
 use crate::requests::session::{Session, block_on};
 use crate::routing::{Extent, MulticastTable, ReadTables};
 use crate::smp::{NodeInfo, PortInfo, SwitchInfo};
+use crate::subnet::failure::catch_failure;
 use crate::{Client, DirectedPath, Error, Failure};
 
 /// Whether, and by which way, a multicast group's packets get from one port to another.
@@ -137,11 +138,7 @@ impl Search<'_, '_> {
 
     /// Keeps the failure of a request, so that the search can go on without its answer.
     fn note<T>(&mut self, result: Result<T, Error>) -> Result<Option<T>, Error> {
-        match result {
-            Err(Error::Request(failure)) => self.trace.failures.push(failure),
-            other => return other.map(Some),
-        }
-        Ok(None)
+        Ok(catch_failure(result)?.map_err(|failure| self.trace.failures.push(failure)).ok())
     }
 
     async fn enter(&mut self, exit: &Exit) -> Result<Option<Branch>, Error> {
