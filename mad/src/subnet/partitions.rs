@@ -92,6 +92,7 @@ struct Agent {
     size: u16,
     /// The ports that are left. The first is being read.
     ports: VecDeque<(PortId, Route)>,
+    /// The next block of that port's table, and the keys in those before it.
     block: u16,
     keys: Vec<u16>,
 }
@@ -146,7 +147,8 @@ impl Job for SweepPartitions {
 
     fn handle_reply(&mut self, index: usize, reply: Result<Reply, Failure>) {
         let agent = &mut self.agents[index];
-        let (table, ports) = match reply {
+        // A silent switch would leave its other ports unanswered too.
+        let (table, ports_done) = match reply {
             Ok(reply) => {
                 let left = agent.size - agent.block * KEYS_PER_BLOCK;
                 let keys = reply.attribute::<PKeyTable>().p_keys().into_iter().take(left.into());
@@ -162,7 +164,7 @@ impl Job for SweepPartitions {
             }
             Err(failure) => (Err(failure.without_destination()), 1),
         };
-        for (port, _) in agent.ports.drain(..ports) {
+        for (port, _) in agent.ports.drain(..ports_done) {
             self.partitions.insert(port, table.clone());
         }
         (agent.block, agent.keys) = (0, Vec::new());

@@ -103,7 +103,7 @@ impl Plan {
         let missing = |mlnx: &MlnxExtPortInfo| {
             let mlnx = Some(Ok(*mlnx));
             let port = self.port.clone();
-            self.missing_setting(&PortStatus { mlnx, ..port }, true)
+            first_missing(self.vendor_settings(), &PortStatus { mlnx, ..port })
         };
         let set = Request::set(route, number, mlnx);
         let read = Request::get::<MlnxExtPortInfo>(route, number);
@@ -126,7 +126,7 @@ impl Plan {
         loop {
             let answer = session.set(self.port.route, self.modifier(), &self.port_info()).await;
             let failure = match catch_failure(answer)? {
-                Ok(reply) => return self.watch(session, Some(reply), seen).await,
+                Ok(reply) => return self.read_back(session, Some(reply), seen).await,
                 Err(failure) if failure.status().is_some() => {
                     return self.refused(session, failure, seen).await;
                 }
@@ -135,7 +135,7 @@ impl Plan {
                 }
                 Err(failure) => failure,
             };
-            match self.watch(session, None, seen).await? {
+            match self.read_back(session, None, seen).await? {
                 Err(NotChanged::State { .. } | NotChanged::Setting { .. }) => tries -= 1,
                 verdict => return Ok(verdict),
             }
@@ -169,13 +169,14 @@ impl Plan {
     }
 
     /// Reads the port until it shows the change, or clearly will not.
-    async fn watch(
+    async fn read_back(
         &self,
         session: &mut Session<'_>,
         reply: Option<PortInfo>,
         seen: &mut Option<PortInfo>,
     ) -> Result<Verdict, Error> {
         let (start, mut silences, mut dropped) = (session.now(), 0, false);
+        // The reply, if it has every setting.
         let replied = reply.filter(|&info| self.missing_in(info).is_none());
         *seen = reply;
         loop {
@@ -193,7 +194,7 @@ impl Plan {
                         return Ok(verdict);
                     }
                 }
-                Err(_) if dropped && self.settings(false).next().is_none() => {
+                Err(_) if dropped && self.port_info_settings().next().is_none() => {
                     return Ok(Ok(Evidence::LinkDropped));
                 }
                 Err(_) if dropped && self.retrains() && waited < TRAINING => {}
@@ -245,13 +246,7 @@ impl Plan {
 
     fn missing_in(&self, info: PortInfo) -> Option<NotChanged> {
         let port = self.port.clone();
-        self.missing_setting(&PortStatus { info, ..port }, false)
-    }
-
-    fn missing_setting(&self, port: &PortStatus, vendor: bool) -> Option<NotChanged> {
-        let setting = self.settings(vendor).find(|new| !new.holds(port))?;
-        let found = setting.found(port);
-        Some(NotChanged::Setting { setting, found })
+        first_missing(self.port_info_settings(), &PortStatus { info, ..port })
     }
 
     fn awaits_training(&self, outcome: &Outcome) -> bool {
@@ -274,7 +269,7 @@ impl Plan {
         session: &mut Session<'_>,
         mlnx: bool,
     ) -> Result<Result<PortStatus, NotChanged>, Error> {
-        let new_key = self.settings(false).find_map(|setting| match setting {
+        let new_key = self.port_info_settings().find_map(|setting| match setting {
             Setting::MKey(key) => Some(key),
             _ => None,
         });
@@ -310,4 +305,13 @@ impl Plan {
         }
         session.port_status_with(route, &node, number, mlnx, adjust).await.map(Some)
     }
+}
+
+/// The first of these settings that the port does not have.
+fn first_missing(
+    mut settings: impl Iterator<Item = Setting>,
+    port: &PortStatus,
+) -> Option<NotChanged> {
+    let setting = settings.find(|new| !new.holds(port))?;
+    Some(NotChanged::Setting { setting, found: setting.found(port) })
 }

@@ -79,7 +79,7 @@ impl Reliance {
                 return Ok(Self::OnlyWay { partial: false });
             }
         }
-        let Ok(fabric) = survey(session).await? else {
+        let Ok(fabric) = discover(session).await? else {
             return Ok(Self::OnlyWay { partial: true });
         };
         let node = match entrance {
@@ -93,7 +93,7 @@ impl Reliance {
 }
 
 /// Discovers the fabric's cables and LIDs.
-pub(super) async fn survey(session: &mut Session<'_>) -> Result<Result<Fabric, Failure>, Error> {
+pub(super) async fn discover(session: &mut Session<'_>) -> Result<Result<Fabric, Failure>, Error> {
     catch_failure(session.scan(Scan { mlnx_ext_port_info: false, ..Scan::default() }).await)
 }
 

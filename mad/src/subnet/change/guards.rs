@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use ib_umad::Lid;
 
-use super::entrance::{Entrance, Reliance, survey};
+use super::entrance::{Entrance, Reliance, discover};
 use super::{Action, FarEnd, Objection, PortChange, Setting};
 use crate::Error;
 use crate::fabric::Port;
@@ -45,7 +45,7 @@ pub(super) async fn of_lids(
         return Ok(None);
     }
     let unchecked = |reason| Objection::Unchecked { what: "whether the LID is free", reason };
-    let fabric = match survey(session).await? {
+    let fabric = match discover(session).await? {
         Ok(fabric) => fabric,
         Err(failure) => return Ok(Some(unchecked(failure.to_string()))),
     };

@@ -97,7 +97,7 @@ impl Plan {
         if let Some(action) = self.change.action {
             action.write(&mut info);
         }
-        self.settings(false).for_each(|new| new.write(&mut info));
+        self.port_info_settings().for_each(|new| new.write(&mut info));
         info
     }
 
@@ -112,14 +112,16 @@ impl Plan {
     /// The vendor attribute that is sent first, if any is.
     pub fn mlnx(&self) -> Option<MlnxExtPortInfo> {
         let mut mlnx = *self.port.mlnx_info()?;
-        self.settings(true).next()?.write(&mut mlnx);
+        self.vendor_settings().next()?.write(&mut mlnx);
         mlnx.set_state_change_enable(1);
         Some(mlnx)
     }
 
-    /// The settings of the vendor attribute, or those of PortInfo.
-    pub(super) fn settings(&self, vendor: bool) -> impl Iterator<Item = Setting> {
-        let all = self.change.settings.iter().copied();
-        all.filter(move |setting| setting.is_vendor() == vendor)
+    pub(super) fn port_info_settings(&self) -> impl Iterator<Item = Setting> {
+        self.change.settings.iter().copied().filter(|setting| !setting.is_vendor())
+    }
+
+    pub(super) fn vendor_settings(&self) -> impl Iterator<Item = Setting> {
+        self.change.settings.iter().copied().filter(|setting| setting.is_vendor())
     }
 }

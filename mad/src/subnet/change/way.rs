@@ -7,6 +7,7 @@ use crate::smp::{PortInfo, PortStatus};
 use crate::subnet::failure::catch_failure;
 use crate::{DirectedPath, Error, Route};
 
+/// The way to a port after a change.
 #[derive(Clone, Debug)]
 pub(super) struct Way {
     /// The route by which to read the port back.
@@ -27,9 +28,9 @@ impl Way {
     ) -> Result<Self, Error> {
         let mut way = Self { route: port.route, cut: false, objection: None, near_end: None };
         let drops = change.action.is_some_and(Action::drops_link);
-        let moves = port.is_end_port() && change.sets_lids();
+        let changes_lids = port.is_end_port() && change.sets_lids();
         let loses_link = drops && has_link(&port.info);
-        if !moves && !loses_link {
+        if !changes_lids && !loses_link {
             return Ok(way);
         }
 
@@ -40,7 +41,7 @@ impl Way {
         if drops && entry == port.physical_number() && !is_local {
             way.cut = true;
             way.near_end = entrance.and_then(|entrance| entrance.previous());
-        } else if entrance.is_none() && moves {
+        } else if entrance.is_none() && changes_lids {
             way.cut = true;
         }
         if change.action == Some(Action::Disable) && port.node.is_switch() && !is_local {

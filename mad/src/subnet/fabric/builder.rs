@@ -106,7 +106,7 @@ impl Builder {
     /// Finishes the fabric, with routes as seen from a sender at `origin`.
     pub fn build(mut self, origin: PortId) -> Result<Fabric, BuildError> {
         self.port(origin)?;
-        self.store.survey(origin, Route::LOCAL, Lid::PERMISSIVE);
+        self.store.assign_routes(origin, Route::LOCAL, Lid::PERMISSIVE);
         Ok(Fabric::new(self.store, origin, self.faults, 0))
     }
 

@@ -140,7 +140,7 @@ impl Store {
 
     /// Gives each node that can be reached from `origin` its depth and shortest route. Returns the
     /// port by which each is reached, breadth first.
-    pub(super) fn survey(
+    pub(super) fn assign_routes(
         &mut self,
         origin: PortId,
         route: Route,

@@ -13,18 +13,19 @@ use crate::{Failure, Reply, Status};
 
 /// The bit of GeneralInfo's capabilities that offers registers to a Get.
 const HAS_REGISTERS: u32 = 1 << 20;
-/// The statuses for a method, an attribute or a register that the firmware lacks.
-const UNSUPPORTED: [Status; 3] = [Status(0x08), Status(0x0c), Status(0x14)];
+/// NVIDIA's status for a register that the firmware lacks.
+const NO_SUCH_REGISTER: Status = Status(0x14);
 /// A chip has up to two numbers for each port, and the smallest switches leave many unused.
 const MIN_CHIP_PORTS: u8 = 128;
 
 #[derive(Debug)]
 pub(super) struct Agent {
     reading: NodeReading,
-    ports: Vec<PortState>,
+    ports: Vec<PortTask>,
     lid: Lid,
     is_switch: bool,
     detail: Detail,
+    /// Where the search for the ports' numbers in the chip ends.
     last_chip_port: u8,
     due: VecDeque<Question>,
     /// The subjects that the firmware lacks, which are not asked for again.
@@ -32,19 +33,21 @@ pub(super) struct Agent {
 }
 
 #[derive(Debug)]
-struct PortState {
+struct PortTask {
     reading: PortReading,
     /// Each port of an adapter has its own.
     lid: Lid,
     /// By PortInfo.
     is_up: bool,
     may_have_gone_down: bool,
+    /// Its number in the chip has been found.
     is_mapped: bool,
 }
 
 /// Why an answer is of no use.
 enum Miss {
     Refused(Status),
+    /// It is about another register, port or fan.
     Stray,
 }
 
@@ -54,7 +57,7 @@ pub(super) struct Unresponsive;
 impl Agent {
     /// The agent of a node that answers at `lid`, with the ports to read and their LIDs.
     pub(super) fn new(node: Node<'_>, lid: Lid, ports: &[(Port<'_>, Lid)], detail: Detail) -> Self {
-        let state = |&(port, lid): &(Port<'_>, Lid)| PortState {
+        let task = |&(port, lid): &(Port<'_>, Lid)| PortTask {
             reading: PortReading::new(port.id()),
             lid,
             is_up: port.info().is_some_and(|info| info.is_link_up()),
@@ -63,7 +66,7 @@ impl Agent {
         };
         Self {
             reading: NodeReading::new(node.id()),
-            ports: ports.iter().map(state).collect(),
+            ports: ports.iter().map(task).collect(),
             lid,
             is_switch: node.is_switch(),
             detail,
@@ -119,7 +122,7 @@ impl Agent {
             },
         };
         let reason = match outcome {
-            Err(Miss::Refused(status)) if UNSUPPORTED.contains(&status) => {
+            Err(Miss::Refused(status)) if status.is_unsupported() || status == NO_SUCH_REGISTER => {
                 self.lacking.push(subject);
                 note(&mut self.reading.gap, &format!("the firmware does not offer {subject}"));
                 return Ok(());
@@ -177,7 +180,7 @@ impl Agent {
 
     fn keep_page(&mut self, index: PortIndex, page: Page, reply: &Reply) -> Result<(), Miss> {
         let detail = self.detail;
-        let PortState { reading, is_up, may_have_gone_down, .. } = self.port(index);
+        let PortTask { reading, is_up, may_have_gone_down, .. } = self.port(index);
         let mut next = Vec::new();
         match page {
             Page::Status => {
@@ -226,6 +229,7 @@ impl Agent {
         }
     }
 
+    /// Asks which port the chip's next one is, while any is still to be found.
     fn map_after(&mut self, chip_port: u8) {
         if chip_port < self.last_chip_port && self.ports.iter().any(|port| !port.is_mapped) {
             self.due.push_back(Question::Mapping(chip_port + 1));
@@ -236,7 +240,7 @@ impl Agent {
         questions.rev().for_each(|question| self.due.push_front(question));
     }
 
-    fn port(&mut self, index: PortIndex) -> &mut PortState {
+    fn port(&mut self, index: PortIndex) -> &mut PortTask {
         let at = self.ports.partition_point(|port| port.reading.port.number < index.number());
         &mut self.ports[at]
     }
@@ -250,9 +254,9 @@ impl Agent {
     /// ports' numbers for the chip's, and then those that agree do so by chance.
     pub(super) fn finish(self) -> (NodeReading, impl Iterator<Item = PortReading>) {
         let contradicts =
-            |port: &PortState| port.reading.status.is_some_and(|own| own.is_up() != port.is_up);
+            |port: &PortTask| port.reading.status.is_some_and(|own| own.is_up() != port.is_up);
         let doubts = self.ports.iter().filter(|port| contradicts(port)).count();
-        let trusted = move |port: PortState| match doubts < 2 || contradicts(&port) {
+        let trusted = move |port: PortTask| match doubts < 2 || contradicts(&port) {
             true => port.reading,
             false => PortReading {
                 cage: port.reading.cage,

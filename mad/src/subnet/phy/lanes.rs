@@ -9,6 +9,12 @@ use crate::wire::vendor::register::{Gauge, Module};
 /// Ports that share a module have numbers no further apart than it has lanes.
 const MODULE_LANES: u8 = 8;
 
+/// The ports that may share a module with this one, itself included. Read them with it, for
+/// [`Readings::received_light`] to tell its lanes from theirs.
+pub fn module_neighbours(port: Port<'_>) -> impl Iterator<Item = Port<'_>> {
+    port.node().ports().filter(move |other| other.number().abs_diff(port.number()) < MODULE_LANES)
+}
+
 impl Readings {
     /// The milliwatts that a port receives on each lane, with the module's number of that lane,
     /// counted from 1. Empty while the link is down, or if the module does not measure them.
@@ -24,13 +30,6 @@ impl Readings {
         self.light(port, Module::tx_milliwatts)
     }
 
-    /// The ports that may share a module with this one, itself included. Read them with it.
-    pub fn neighbours(port: Port<'_>) -> impl Iterator<Item = Port<'_>> {
-        port.node()
-            .ports()
-            .filter(move |other| other.number().abs_diff(port.number()) < MODULE_LANES)
-    }
-
     fn light(&self, port: Port<'_>, gauges: fn(&Module) -> Vec<Gauge>) -> Vec<(u8, Gauge)> {
         let (Some(module), Some(width)) = (self.module(port), port.width()) else {
             return Vec::new();
@@ -43,6 +42,7 @@ impl Readings {
         self.port(port.id())?.module.as_ref()
     }
 
+    /// The module's lanes, counted from 0, that a port with a link of `width` lanes has.
     fn lanes(&self, port: Port<'_>, module: &Module, width: u8) -> Range<u8> {
         let is_measured = |lane: &u8| {
             let powers = [module.rx_power(), module.tx_power()];
@@ -50,10 +50,11 @@ impl Readings {
                 .iter()
                 .any(|power| power.get(usize::from(*lane)).is_some_and(|&power| power != 0))
         };
+        let has_serial = module.serial_text().is_some();
         let shares = |other: &Port<'_>| {
-            self.module(*other).is_some_and(|other| other.serial() == module.serial())
+            has_serial && self.module(*other).is_some_and(|other| other.serial() == module.serial())
         };
-        let sharing: Vec<_> = Self::neighbours(port).filter(shares).collect();
+        let sharing: Vec<_> = module_neighbours(port).filter(shares).collect();
         if sharing.len() > 1 {
             let widest = sharing.iter().filter_map(|other| Some(other.width()?.lanes())).max();
             let before = sharing.partition_point(|other| other.number() < port.number()) as u8;

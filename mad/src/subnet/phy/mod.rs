@@ -24,5 +24,6 @@ mod question;
 mod readings;
 mod sweep;
 
+pub use self::lanes::module_neighbours;
 pub use self::readings::{Fan, NodeReading, PortReading, Readings, Version};
 pub use self::sweep::{Detail, Sweep, SweepTag};

@@ -34,7 +34,7 @@ impl Readings {
     }
 
     /// Takes the labels that a sweep of [cages](super::Sweep::of_cages) has found.
-    pub fn add_cages(&mut self, cages: &Self) {
+    pub(crate) fn add_cages(&mut self, cages: &Self) {
         for found in &cages.ports {
             if let Some(index) = self.position(found.port) {
                 self.ports[index].cage = found.cage;

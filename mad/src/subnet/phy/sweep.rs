@@ -83,12 +83,12 @@ impl Sweep {
     /// A sweep for nothing but the cages of some ports, for [`Readings::add_cages`]. It takes up to
     /// three requests for each port of their switches, and asks only those that `known` shows to
     /// have answered to the end.
-    pub fn of_cages(fabric: &Fabric, known: &Readings, wanted: impl Fn(Port<'_>) -> bool) -> Self {
+    pub(crate) fn of_cages(fabric: &Fabric, known: &Readings, wanted: impl Fn(Port<'_>) -> bool) -> Self {
         let is_due = |port: Port<'_>| {
             let reading = known.port(port.id());
             let lacks = reading.is_some_and(|port| port.status.is_some() && port.cage.is_none());
-            let is_whole = known.node(port.node().id()).is_some_and(|node| !node.is_unresponsive);
-            port.node().is_switch() && lacks && is_whole && wanted(port)
+            let is_responsive = known.node(port.node().id()).is_some_and(|node| !node.is_unresponsive);
+            port.node().is_switch() && lacks && is_responsive && wanted(port)
         };
         let mut sweep = Self::of_ports(fabric, is_due, Detail::Brief);
         sweep.devices.iter_mut().flatten().for_each(Agent::ask_only_for_cages);

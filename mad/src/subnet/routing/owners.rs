@@ -78,7 +78,7 @@ struct Census {
     wanted: BTreeSet<Lid>,
     queue: VecDeque<(Lid, Step)>,
     /// The LIDs whose followers have been queued.
-    opened: BTreeSet<Lid>,
+    followed: BTreeSet<Lid>,
     found: BTreeMap<Lid, Result<Owner, Failure>>,
     /// For each LID of a port that has answered, the LID at which it did.
     bases: BTreeMap<Lid, Lid>,
@@ -91,14 +91,15 @@ impl Census {
         Self {
             wanted,
             queue: roots.into_iter().map(|lid| (lid, Step::Port)).collect(),
-            opened: BTreeSet::new(),
+            followed: BTreeSet::new(),
             found: BTreeMap::new(),
             bases: BTreeMap::new(),
         }
     }
 
-    fn open(&mut self, lid: Lid) {
-        if self.opened.insert(lid) {
+    /// Queues, once, the LIDs that differ from this one by a bit below its lowest.
+    fn queue_followers(&mut self, lid: Lid) {
+        if self.followed.insert(lid) {
             let bits = (lid.0 | MAX_LIDS_OF_A_PORT).trailing_zeros();
             let followers = (0..bits).map(|bit| (Lid(lid.0 | 1 << bit), Step::Port));
             self.queue.extend(followers);
@@ -115,7 +116,7 @@ impl Job for Census {
             let (lid, step) = self.queue.pop_front()?;
             let request = match step {
                 Step::Port if !self.wanted.contains(&lid) || self.bases.contains_key(&lid) => {
-                    self.open(lid);
+                    self.queue_followers(lid);
                     continue;
                 }
                 Step::Port => Request::get::<PortInfo>(lid, 0),
@@ -127,7 +128,7 @@ impl Job for Census {
     }
 
     fn handle_reply(&mut self, (lid, step): Self::Tag, reply: Result<Reply, Failure>) {
-        self.open(lid);
+        self.queue_followers(lid);
         let found = self.found.entry(lid).or_insert_with(|| Ok(Owner::default()));
         match (reply, found, step) {
             (Err(failure), found, _) => *found = Err(failure),
@@ -149,7 +150,7 @@ impl Job for Census {
     }
 
     fn handle_overdue(&mut self, &(lid, _): &Self::Tag) {
-        self.open(lid);
+        self.queue_followers(lid);
     }
 
     fn finish(self) -> Self {

@@ -1,5 +1,7 @@
 //! Adding the physical layer to a snapshot.
 
+use std::collections::HashSet;
+
 use super::Snapshot;
 use crate::Error;
 use crate::fabric::{Port, PortId};
@@ -55,6 +57,6 @@ impl Session<'_> {
 }
 
 fn among(ports: &[PortId]) -> impl Fn(Port<'_>) -> bool + use<> {
-    let ports: std::collections::HashSet<_> = ports.iter().copied().collect();
+    let ports: HashSet<_> = ports.iter().copied().collect();
     move |port| ports.contains(&port.id())
 }

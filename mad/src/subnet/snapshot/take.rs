@@ -9,11 +9,12 @@ use crate::fabric::{Fabric, Node, Port, Scan};
 use crate::pma::{ServiceLevels, Sweep, SweepError, SweepFailure, SweepOptions};
 use crate::requests::session::{Session, client_methods};
 use crate::smp::{CapabilityMask, SmInfo, SmState};
-use crate::subnet::sweep::ahead::{Ahead, ReadAhead};
+use crate::subnet::sweep::ahead::{EarlyReadings, ReadAhead};
 use crate::wire::sa::PathRecord;
 use crate::{Error, Failure, Reply, Request};
 
-/// What [`Client::snapshot`](crate::Client::snapshot) reads. The default is the whole subnet without its tables.
+/// What [`Client::snapshot`](crate::Client::snapshot) reads. The default is the whole subnet
+/// without its tables.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -39,23 +40,22 @@ client_methods! {
 
 impl Session<'_> {
     pub(crate) async fn snapshot(&mut self, options: &Options) -> Result<Snapshot, Error> {
-        let (time, discovery) = (SystemTime::now(), self.discovery(options.scan).await?);
+        let (time, discovery) = (SystemTime::now(), self.discovery_reading_ahead(options.scan).await?);
         let (fabric, ahead) = self.run(discovery).await??;
-        Ok(Snapshot { time, ..self.complete(fabric, ahead, options).await? })
+        Ok(Snapshot { time, ..self.finish_snapshot(fabric, ahead, options).await? })
     }
 
     /// The job of a discovery that reads counters while it waits for silent nodes. As after a
     /// discovery, it asks the SA for the service levels only if a master has answered.
-    pub(crate) async fn discovery(
+    pub(crate) async fn discovery_reading_ahead(
         &mut self,
         scan: Scan,
-    ) -> Result<impl Job<Tag: Send, Output = Result<(Fabric, Ahead), Failure>> + Send + use<>, Error>
+    ) -> Result<impl Job<Tag: Send, Output = Result<(Fabric, EarlyReadings), Failure>> + Send + use<>, Error>
     {
         let (scan, local) = (self.with_source(scan).await?, self.local().await?);
         let (sa, query) = (local.sa_address(self.config()).ok(), ServiceLevels::query(local.gid));
         let start = move |part: &Arc<Fabric>| {
-            let managers = part.end_ports().filter(claims_manager).filter_map(|port| port.route());
-            let managers: Vec<_> = managers.map(|route| Request::get::<SmInfo>(route, 0)).collect();
+            let managers: Vec<_> = manager_requests(part).map(|(_, request)| request).collect();
             let paths = sa.map(|sa| Request::table(sa, &query));
             let ask_sa = move |managers: Vec<Result<Reply, Failure>>| {
                 let is_master =
@@ -80,14 +80,14 @@ impl Session<'_> {
         fabric: Fabric,
         options: &Options,
     ) -> Result<Snapshot, Error> {
-        self.complete(fabric, Ahead::default(), options).await
+        self.finish_snapshot(fabric, EarlyReadings::default(), options).await
     }
 
-    /// Reads all that a [`discovery`](Self::discovery) has left.
-    pub(crate) async fn complete(
+    /// Reads all that a [discovery](Self::discovery_reading_ahead) has left.
+    pub(crate) async fn finish_snapshot(
         &mut self,
         fabric: Fabric,
-        ahead: Ahead,
+        ahead: EarlyReadings,
         options: &Options,
     ) -> Result<Snapshot, Error> {
         let mut snapshot = Snapshot::new(SystemTime::now(), fabric);
@@ -105,11 +105,8 @@ impl Session<'_> {
         Ok(snapshot)
     }
 
-    /// Asks by directed route, since rival masters may each have handed out the same LIDs.
     async fn read_managers(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
-        let ports = snapshot.fabric.end_ports().filter(claims_manager);
-        let (ports, requests): (Vec<_>, Vec<_>) =
-            ports.filter_map(|port| Some((port, Request::get::<SmInfo>(port.route()?, 0)))).unzip();
+        let (ports, requests): (Vec<_>, Vec<_>) = manager_requests(&snapshot.fabric).unzip();
         let mut answers: Vec<_> =
             ports.into_iter().zip(self.request_all(requests).await?).collect();
         // All planes of a port claim its manager, so one answer stands for them.
@@ -134,10 +131,10 @@ impl Session<'_> {
     }
 
     /// Only Active ports pass requests for counters, so no time is spent waiting for others.
-    async fn read_counters(&mut self, snapshot: &mut Snapshot, ahead: Ahead) -> Result<(), Error> {
+    async fn read_counters(&mut self, snapshot: &mut Snapshot, ahead: EarlyReadings) -> Result<(), Error> {
         let can_send = snapshot.fabric.origin().passes_gmps();
         let is_reachable = |node: Node<'_>| can_send && node.has_active_port();
-        let (early, covered) = ahead.settle(&snapshot.fabric, is_reachable);
+        let (early, covered) = ahead.valid_in(&snapshot.fabric, is_reachable);
         let is_left = |node: Node<'_>| is_reachable(node) && !covered.contains(&node.id());
         let mut options = SweepOptions::default();
         if snapshot.fabric.nodes().any(is_left) {
@@ -182,6 +179,13 @@ impl Session<'_> {
         snapshot.tables = Some(tables);
         Ok(())
     }
+}
+
+/// A request for the SMInfo of each port that claims a subnet manager. It goes by directed route,
+/// since rival masters may each have handed out the same LIDs.
+fn manager_requests(fabric: &Fabric) -> impl Iterator<Item = (Port<'_>, Request)> {
+    let ports = fabric.end_ports().filter(claims_manager);
+    ports.filter_map(|port| Some((port, Request::get::<SmInfo>(port.route()?, 0))))
 }
 
 fn claims_manager(port: &Port<'_>) -> bool {

@@ -28,12 +28,13 @@ pub(crate) struct ReadAhead<F, J> {
 
 pub(crate) enum Tag<T> {
     Discovery { step: Step, is_overdue: Cell<bool> },
+    /// `known` tells the sweeps apart: it is how many nodes were known at this one's start.
     Sweep { known: usize, tag: T },
 }
 
 /// What was read ahead, with the part of the fabric that its indices belong to.
 #[derive(Default)]
-pub(crate) struct Ahead(Option<(Arc<Fabric>, Readings)>);
+pub(crate) struct EarlyReadings(Option<(Arc<Fabric>, Readings)>);
 
 impl<F: FnMut(&Arc<Fabric>) -> Option<J>, J: Job<Output = Readings>> ReadAhead<F, J> {
     pub(crate) fn new(scan: Scan, start: F) -> Self {
@@ -65,7 +66,7 @@ impl<F: FnMut(&Arc<Fabric>) -> Option<J>, J: Job<Output = Readings>> ReadAhead<F
 
 impl<F: FnMut(&Arc<Fabric>) -> Option<J>, J: Job<Output = Readings>> Job for ReadAhead<F, J> {
     type Tag = Tag<J::Tag>;
-    type Output = Result<(Fabric, Ahead), Failure>;
+    type Output = Result<(Fabric, EarlyReadings), Failure>;
 
     fn poll_request(&mut self) -> Option<(Self::Tag, Request)> {
         if let Some((step, request)) = self.discovery.poll_request() {
@@ -107,14 +108,14 @@ impl<F: FnMut(&Arc<Fabric>) -> Option<J>, J: Job<Output = Readings>> Job for Rea
     }
 
     fn finish(self) -> Self::Output {
-        let ahead = Ahead(self.sweep.map(|(part, sweep)| (part, sweep.finish())));
+        let ahead = EarlyReadings(self.sweep.map(|(part, sweep)| (part, sweep.finish())));
         Ok((self.discovery.finish()?, ahead))
     }
 }
 
-impl Ahead {
+impl EarlyReadings {
     /// The readings that hold for these nodes of the whole fabric, and the nodes that they cover.
-    pub(crate) fn settle(
+    pub(crate) fn valid_in(
         self,
         fabric: &Fabric,
         wanted: impl Fn(Node<'_>) -> bool,
@@ -127,7 +128,7 @@ impl Ahead {
             let new = fabric.node_by_guid(old.guid()).filter(|&new| wanted(new))?;
             let is_same = !old.shares_guid()
                 && !new.shares_guid()
-                && agents(old, &shared[0]) == agents(new, &shared[1]);
+                && addressing(old, &shared[0]) == addressing(new, &shared[1]);
             is_same.then(|| (old.id(), new.id()))
         });
         let kept: HashMap<NodeId, NodeId> = kept.collect();
@@ -156,7 +157,7 @@ impl Ahead {
 }
 
 /// All that decides what a sweep asks of a node, and where.
-fn agents(node: Node<'_>, shared: &HashSet<PortId>) -> impl PartialEq + use<> {
+fn addressing(node: Node<'_>, shared: &HashSet<PortId>) -> impl PartialEq + use<> {
     let ends = node.end_ports().map(|end| (end.guid(), end.lid(), shared.contains(&end.id())));
     (Vec::from_iter(ends), Vec::from_iter(Sweep::ports_of(node).map(|port| port.number())))
 }
@@ -199,7 +200,7 @@ impl Session<'_> {
             options.reset.is_empty().then(|| Sweep::of_nodes(part, &wanted, options.clone()))
         };
         let (fabric, ahead) = self.run(ReadAhead::new(scan, start)).await??;
-        let (early, covered) = ahead.settle(&fabric, &wanted);
+        let (early, covered) = ahead.valid_in(&fabric, &wanted);
         let is_left = |node: Node<'_>| wanted(node) && !covered.contains(&node.id());
         let rest = self.run(Sweep::of_nodes(&fabric, is_left, options.clone())).await?;
         Ok((fabric, early.followed_by(rest)))

@@ -40,6 +40,7 @@ pub struct Follower {
     master: Option<Master>,
     /// The master that has taken the subscription, and when.
     subscribed: Option<(Master, Instant)>,
+    /// Why there is no subscription, if one is wanted.
     refusal: Option<Error>,
 }
 

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 pub use self::follower::Follower;
 pub use self::meter::{Meter, Refresh, RefreshTag};
-use self::search::Search;
+use self::search::{Search, Suspect};
 pub use self::sign::{Sign, SignKind};
 use crate::Error;
 use crate::engine::{Batch, Job};
@@ -33,7 +33,7 @@ use crate::fabric::{Fabric, FaultKind, Scan};
 use crate::pma::{Counter, PortReading};
 use crate::requests::session::{Session, client_methods};
 use crate::snapshot::{Options, Snapshot};
-use crate::subnet::sweep::ahead::Ahead;
+use crate::subnet::sweep::ahead::EarlyReadings;
 
 /// What [`Client::watch`](crate::Client::watch) keeps from one round to the next.
 ///
@@ -52,7 +52,7 @@ pub struct Watcher {
 /// Why a topology no longer holds, and the new one if that has been discovered meanwhile.
 struct Outdated {
     reason: Reason,
-    found: Option<(Fabric, Ahead)>,
+    found: Option<(Fabric, EarlyReadings)>,
 }
 
 impl From<Reason> for Outdated {
@@ -124,30 +124,30 @@ impl Session<'_> {
         let (start, time) = (self.now(), SystemTime::now());
         let kept = match watcher.last.take() {
             None => Err(Reason::NoTopology.into()),
-            Some((_, found)) if start - found.instant >= watcher.max_age => Err(Reason::Age.into()),
-            Some((last, found)) => {
+            Some((_, at)) if start - at.instant >= watcher.max_age => Err(Reason::Age.into()),
+            Some((last, at)) => {
                 let snapshot = self.refresh(last, watcher).await?;
-                snapshot.map(|snapshot| (Snapshot { time, ..snapshot }, found))
+                snapshot.map(|snapshot| (Snapshot { time, ..snapshot }, at))
             }
         };
-        let ((snapshot, found), discovery) = match kept {
-            Ok(kept) => (kept, None),
+        let (snapshot, discovered, discovery) = match kept {
+            Ok((snapshot, discovered)) => (snapshot, discovered, None),
             Err(Outdated { reason, found }) => {
                 let (instant, options) = (self.now(), &watcher.options);
                 let snapshot = match found {
                     Some((fabric, ahead)) => {
-                        Snapshot { time, ..self.complete(fabric, ahead, options).await? }
+                        Snapshot { time, ..self.finish_snapshot(fabric, ahead, options).await? }
                     }
                     None => self.snapshot(options).await?,
                 };
                 watcher.has_slow_node = false;
-                let found = Discovered { instant, time: snapshot.time };
-                ((snapshot, found), Some(reason))
+                let discovered = Discovered { instant, time: snapshot.time };
+                (snapshot, discovered, Some(reason))
             }
         };
         let snapshot = Arc::new(snapshot);
-        watcher.last = Some((snapshot.clone(), found));
-        Ok(Round { snapshot, discovery, discovered: found.time, took: self.now() - start })
+        watcher.last = Some((snapshot.clone(), discovered));
+        Ok(Round { snapshot, discovery, discovered: discovered.time, took: self.now() - start })
     }
 
     /// A new snapshot with the topology of the last, or why that no longer holds.
@@ -167,7 +167,7 @@ impl Session<'_> {
         {
             return Ok(Err(outdated));
         }
-        if let Some(sign) = self.run(search.patiently()).await?.sign() {
+        if let Some(sign) = self.run(search.into_second_pass()).await?.sign() {
             return Ok(Err(Reason::Changed(sign).into()));
         }
         let Snapshot { fabric, counters: before, .. } = Arc::unwrap_or_clone(last);
@@ -195,14 +195,14 @@ impl Session<'_> {
         scan: Scan,
         watcher: &mut Watcher,
     ) -> Result<Option<Outdated>, Error> {
-        let suspects = search.suspects();
-        let brief: Vec<_> = suspects.iter().map(|(brief, ..)| brief.clone()).collect();
+        let mut suspects = search.suspects();
+        let brief: Vec<_> = suspects.iter().map(|suspect| suspect.brief.clone()).collect();
         let replies = self.request_all(brief).await?;
         let Some(index) = replies.iter().position(Result::is_err) else {
             return Ok(None);
         };
-        let (_, patient, sign) = suspects[index].clone();
-        let discovery = self.discovery(scan).await?;
+        let Suspect { patient, sign, .. } = suspects.swap_remove(index);
+        let discovery = self.discovery_reading_ahead(scan).await?;
         let (replies, found) = self.run(Batch::new([patient]).join(discovery)).await?;
         watcher.has_slow_node = replies.iter().all(Result::is_ok);
         Ok(match watcher.has_slow_node {

@@ -16,14 +16,16 @@ use crate::{Failure, Reply, Request, Route};
 
 /// How long the first pass waits for an answer, at most.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(100);
-/// Some of the nearest unanswered questions may only have been lost.
+/// How many unanswered questions are asked again after it. More than one, since the nearest may only
+/// have been lost.
 const MAX_SUSPECTS: usize = 8;
 
 /// The job of comparing a fabric with its last snapshot. It ends at the first sign that it finds.
 ///
-/// It is run once for each pass. A first pass waits only briefly, and where no answer comes it reads the other end of the cable,
-/// so a link that went down costs no full timeout. A second pass asks what is left with the usual
-/// patience. A node gets one request at a time, so one that hangs costs one timeout.
+/// It is run once for each of two passes. The first waits only briefly, and where no answer comes it
+/// reads the other end of the cable, so a link that went down costs no full timeout. The second asks
+/// what is left with the usual patience. A node gets one request at a time, so one that hangs costs
+/// one timeout.
 pub(super) struct Search<'a> {
     snapshot: &'a Snapshot,
     scan: Scan,
@@ -36,6 +38,16 @@ pub(super) struct Search<'a> {
     second_pass: Vec<Vec<Question<'a>>>,
     /// Of the signs so far, the one nearest to the origin: a switch that hangs silences all behind it.
     found: Option<(NodeId, Sign)>,
+}
+
+/// A question that discovery got an answer to, and the first pass did not.
+pub(super) struct Suspect {
+    /// Its request, with two short tries.
+    pub(super) brief: Request,
+    /// The same with the client's own timeout and retries.
+    pub(super) patient: Request,
+    /// What it means if that gets no answer either.
+    pub(super) sign: Sign,
 }
 
 #[derive(Clone, Copy)]
@@ -93,27 +105,25 @@ impl<'a> Search<'a> {
         self.found.as_ref().map(|(_, sign)| sign.clone())
     }
 
-    /// The nearest few questions that discovery got an answer to and the first pass did not: each
-    /// as a request that is soon given up, as a patient one, and as the sign that silence would be.
-    pub(super) fn suspects(&self) -> Vec<(Request, Request, Sign)> {
+    /// The few nodes nearest to the origin that the first pass found newly silent.
+    pub(super) fn suspects(&self) -> Vec<Suspect> {
         let unanswered = self.second_pass.iter().filter_map(|questions| questions.last());
         let mut suspects: Vec<_> = unanswered.filter(|question| question.was_answered()).collect();
         suspects.sort_by_key(|question| question.port.id());
         let suspects = suspects.into_iter().take(MAX_SUSPECTS).filter_map(|question| {
             let brief = question.request().with_timeout(self.short_timeout?).with_retries(1);
-            Some((brief, question.request(), question.judge(None)?))
+            Some(Suspect { brief, patient: question.request(), sign: question.judge(None)? })
         });
         suspects.collect()
     }
 
-    /// Turns from the first pass to the second.
-    pub(super) fn patiently(mut self) -> Self {
+    pub(super) fn into_second_pass(mut self) -> Self {
         (self.short_timeout, self.ready) = (None, std::mem::take(&mut self.second_pass));
         self.ready.sort_by_key(|questions| Reverse(questions[0].port.id()));
         self
     }
 
-    /// The questions for one node, the first last.
+    /// The questions for one node. The last goes first.
     fn questions(&self, node: Node<'a>) -> Vec<Question<'a>> {
         let (Some(route), Some(arrival)) = (node.route(), node.port(node.info().local_port_num()))
         else {
@@ -130,6 +140,7 @@ impl<'a> Search<'a> {
             let through = self.way_in(port);
             let ask =
                 |subject, route: Option<Route>| Some(Question { route: route?, port, subject });
+            // Whether a moved cable would show without a question for this port.
             let is_covered = match node.is_switch() {
                 true => self.would_count_a_move(port),
                 false => port.id() == arrival.id(),
@@ -162,6 +173,7 @@ impl<'a> Search<'a> {
         peer.route_beyond(self.scan.source).filter(|_| forwards)
     }
 
+    /// Whether the PortInfo of the peer, which is read through the link, stands for this port's.
     fn is_read_at_peer(&self, port: Port<'_>) -> bool {
         let stands_in = |peer: Port<'_>| peer.is_active() && self.way_in(peer).is_some();
         port.node().is_switch() && port.is_active() && port.peer().is_some_and(stands_in)
@@ -177,6 +189,7 @@ impl<'a> Search<'a> {
 }
 
 impl Question<'_> {
+    /// The question for the other end of its cable, if discovery could read that.
     fn near_end(&self) -> Option<Self> {
         let port = self.port.peer()?;
         Some(Self { route: port.route()?, port, subject: Subject::NearEnd })
@@ -207,6 +220,7 @@ impl Question<'_> {
         }
     }
 
+    /// The sign that a reply is, or the lack of one.
     fn judge(&self, reply: Option<Reply>) -> Option<Sign> {
         let kind = match reply {
             None => SignKind::Silent,

@@ -40,7 +40,7 @@ pub(super) struct Comparison {
 #[derive(Clone, Copy, Debug)]
 struct Check {
     route: Route,
-    /// The node that it is likely to reach, for the engine to spare.
+    /// The node that it is likely to reach, so that the engine can pace it.
     node: NodeId,
     expected: Expected,
 }
@@ -117,7 +117,8 @@ impl Discovery {
         }
     }
 
-    /// The checks that the route to `near` still leads there, and on to the like of `far`.
+    /// The checks that the route to `near` still leads there, and on to a port with the GUID
+    /// and number of `far`.
     fn cable(&self, near: PortId, far: PortId) -> Option<[Check; 2]> {
         let store = &self.graph.store;
         let at = |route, node, number| Check {

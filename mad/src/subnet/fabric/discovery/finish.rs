@@ -18,7 +18,7 @@ impl Discovery {
         self.explain_unexplored_ports();
 
         let (mut store, mut faults) = (self.graph.store, self.graph.faults);
-        let arrivals = store.survey(origin, self.scan.from, self.scan.source);
+        let arrivals = store.assign_routes(origin, self.scan.from, self.scan.source);
         arrivals.iter().for_each(|&port| arrive(&mut store, port));
         let place = reorder(&mut store, &arrivals);
         faults.iter_mut().for_each(|fault| fault.node = place[fault.node.index()]);

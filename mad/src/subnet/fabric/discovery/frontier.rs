@@ -24,7 +24,7 @@ const SEVERAL_NEIGHBOURS: usize = 3;
 
 /// How a probe counts against the limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lane {
+pub(super) enum ProbeKind {
     Blind,
     LikelyHost,
 }
@@ -32,7 +32,7 @@ pub(super) enum Lane {
 #[derive(Debug, Default)]
 pub(super) struct Frontier {
     nodes: Vec<Edge>,
-    /// Nodes that may have a port for each lane, oldest first.
+    /// Nodes that may have a port for each kind of probe, oldest first.
     blind: VecDeque<NodeId>,
     likely: VecDeque<NodeId>,
     /// The blind probes that are out.
@@ -44,8 +44,8 @@ pub(super) struct Frontier {
 /// The part of the frontier at one node.
 #[derive(Debug, Default)]
 struct Edge {
-    /// The ports whose link is up and leads nobody knows where, by number.
-    open: Vec<u8>,
+    /// The ports whose link is up and whose peer is not known, by number.
+    unexplored: Vec<u8>,
     /// The first few switches that it leads to, each with the port that first did.
     neighbours: Vec<(NodeId, u8)>,
     /// The lowest and the highest port that lead to hosts.
@@ -54,10 +54,11 @@ struct Edge {
     mixed: bool,
     /// Which end the next probe takes.
     from_top: bool,
+    /// It is in the queue for blind probes.
     in_blind: bool,
     /// It is in the queue of likely hosts, or has such a probe out.
     in_likely: bool,
-    /// Its port of that probe.
+    /// The port of that probe, while it is out.
     likely_out: Option<u8>,
 }
 
@@ -66,29 +67,30 @@ impl Edge {
         !self.mixed && self.hosts.is_some_and(|(low, high)| low < port && port < high)
     }
 
-    /// The open ports at both ends that belong in this lane, the next one first.
-    fn ends(&self, lane: Lane) -> impl Iterator<Item = u8> + use<> {
-        let fits = |port: &u8| self.is_likely_host(*port) == (lane == Lane::LikelyHost);
-        let open = || self.open.iter().copied();
-        let (low, high) = (open().find(fits), open().rfind(fits));
+    /// The lowest and the highest unexplored port that call for this kind of probe,
+    /// the next one first.
+    fn ends(&self, kind: ProbeKind) -> impl Iterator<Item = u8> + use<> {
+        let fits = |port: &u8| self.is_likely_host(*port) == (kind == ProbeKind::LikelyHost);
+        let unexplored = || self.unexplored.iter().copied();
+        let (low, high) = (unexplored().find(fits), unexplored().rfind(fits));
         if self.from_top { [high, low] } else { [low, high] }.into_iter().flatten()
     }
 }
 
 impl Frontier {
     /// Notes a port to be probed.
-    pub(super) fn open(&mut self, port: PortId) {
+    pub(super) fn add(&mut self, port: PortId) {
         let edge = self.edge(port.node);
-        if let Err(index) = edge.open.binary_search(&port.number) {
-            edge.open.insert(index, port.number);
+        if let Err(index) = edge.unexplored.binary_search(&port.number) {
+            edge.unexplored.insert(index, port.number);
         }
         self.enqueue(port.node);
     }
 
     /// Notes that `port` leads to this switch, or else to a host.
-    pub(super) fn close(&mut self, port: PortId, switch: Option<NodeId>) {
+    pub(super) fn mark_explored(&mut self, port: PortId, switch: Option<NodeId>) {
         let (edge, number) = (self.edge(port.node), port.number);
-        edge.open.retain(|&open| open != number);
+        edge.unexplored.retain(|&other| other != number);
         if let Some(switch) = switch {
             edge.mixed |= edge.is_likely_host(number);
             match edge.neighbours.iter().find(|(known, _)| *known == switch) {
@@ -105,19 +107,19 @@ impl Frontier {
         self.enqueue(port.node);
     }
 
-    /// The next port to probe in this lane, if the lane has room.
-    pub(super) fn take(&mut self, lane: Lane) -> Option<PortId> {
-        let port = match lane {
-            Lane::Blind => self.second_of_pair().or_else(|| self.oldest_blind())?,
-            Lane::LikelyHost if self.out.is_empty() => self.next_likely()?,
-            Lane::LikelyHost => return None,
+    /// The port for the next probe of this kind, if there is room for it.
+    pub(super) fn take(&mut self, kind: ProbeKind) -> Option<PortId> {
+        let port = match kind {
+            ProbeKind::Blind => self.second_of_pair().or_else(|| self.oldest_blind())?,
+            ProbeKind::LikelyHost if self.out.is_empty() => self.next_likely()?,
+            ProbeKind::LikelyHost => return None,
         };
         let edge = &mut self.nodes[port.node.index()];
-        edge.open.retain(|&open| open != port.number);
+        edge.unexplored.retain(|&other| other != port.number);
         edge.from_top ^= true;
-        match lane {
-            Lane::Blind => self.out.push(port),
-            Lane::LikelyHost => edge.likely_out = Some(port.number),
+        match kind {
+            ProbeKind::Blind => self.out.push(port),
+            ProbeKind::LikelyHost => edge.likely_out = Some(port.number),
         }
         Some(port)
     }
@@ -152,7 +154,7 @@ impl Frontier {
 
     fn second_of_pair(&self) -> Option<PortId> {
         self.out.iter().filter(|first| self.out_from(first.node) == 1).find_map(|first| {
-            let ends = self.nodes[first.node.index()].ends(Lane::Blind);
+            let ends = self.nodes[first.node.index()].ends(ProbeKind::Blind);
             ends.map(|number| first.node.port(number))
                 .find(|&second| self.lead_apart(*first, second))
         })
@@ -162,7 +164,7 @@ impl Frontier {
         let mut index = 0;
         while self.worst_load() < MAX_BLIND {
             let node = *self.blind.get(index)?;
-            match self.nodes[node.index()].ends(Lane::Blind).next() {
+            match self.nodes[node.index()].ends(ProbeKind::Blind).next() {
                 Some(number) if self.out_from(node) < MAX_BLIND_FROM_ONE => {
                     return Some(node.port(number));
                 }
@@ -180,7 +182,7 @@ impl Frontier {
         loop {
             let node = self.likely.pop_front()?;
             let edge = &mut self.nodes[node.index()];
-            match edge.ends(Lane::LikelyHost).next() {
+            match edge.ends(ProbeKind::LikelyHost).next() {
                 Some(number) => return Some(node.port(number)),
                 None => edge.in_likely = false,
             }
@@ -196,11 +198,11 @@ impl Frontier {
 
     fn enqueue(&mut self, node: NodeId) {
         let edge = &mut self.nodes[node.index()];
-        if !edge.in_blind && edge.ends(Lane::Blind).next().is_some() {
+        if !edge.in_blind && edge.ends(ProbeKind::Blind).next().is_some() {
             edge.in_blind = true;
             self.blind.push_back(node);
         }
-        if !edge.in_likely && edge.ends(Lane::LikelyHost).next().is_some() {
+        if !edge.in_likely && edge.ends(ProbeKind::LikelyHost).next().is_some() {
             edge.in_likely = true;
             self.likely.push_back(node);
         }

@@ -1,5 +1,7 @@
 //! Deciding whether the node that answered a probe is a known one, a new one, or a lie.
 
+use std::collections::VecDeque;
+
 use ib_umad::Guid;
 
 use super::compare::Outcome;
@@ -192,7 +194,7 @@ impl Discovery {
             if self.graph.store[here.node].info.is_switch() {
                 let beyond =
                     Some(there.node).filter(|&node| self.graph.store[node].info.is_switch());
-                self.graph.frontier.close(here, beyond);
+                self.graph.frontier.mark_explored(here, beyond);
                 self.shorten_routes(here);
             }
         }
@@ -201,7 +203,7 @@ impl Discovery {
     /// If `port` is a shorter way to the switch beyond it, and so to others, takes that way. What
     /// was too far may then be in reach.
     fn shorten_routes(&mut self, port: PortId) {
-        let mut ways = std::collections::VecDeque::from([port]);
+        let mut ways = VecDeque::from([port]);
         while let Some(way) = ways.pop_front() {
             let (store, depth) = (&self.graph.store, self.graph.store[way.node].depth + 1);
             let is_shorter =
@@ -219,7 +221,7 @@ impl Discovery {
             {
                 ways.push_back(port);
                 if was_too_far && self.is_unexplored(port) {
-                    self.graph.frontier.open(port);
+                    self.graph.frontier.add(port);
                 }
             }
         }

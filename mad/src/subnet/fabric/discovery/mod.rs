@@ -17,10 +17,10 @@ use std::collections::{HashMap, VecDeque};
 use ib_umad::Guid;
 
 use self::compare::Comparison;
-use self::frontier::{Frontier, Lane};
+use self::frontier::{Frontier, ProbeKind};
 use self::read::Read;
 pub use self::scan::Scan;
-use super::store::Store;
+use super::store::{PortData, Store};
 use super::{Fabric, Fault, FaultKind, NodeId, PortId};
 use crate::engine::Job;
 use crate::requests::session::{Session, client_methods};
@@ -101,15 +101,15 @@ impl Discovery {
         }
         self.next_comparison()
             .or_else(|| self.next_reread())
-            .or_else(|| self.next_probe(Lane::Blind))
+            .or_else(|| self.next_probe(ProbeKind::Blind))
             .or_else(|| self.next_switch_read())
             .or_else(|| self.next_read())
-            .or_else(|| self.next_probe(Lane::LikelyHost))
+            .or_else(|| self.next_probe(ProbeKind::LikelyHost))
     }
 
-    fn next_probe(&mut self, lane: Lane) -> Option<(Purpose, Request)> {
+    fn next_probe(&mut self, kind: ProbeKind) -> Option<(Purpose, Request)> {
         loop {
-            let port = self.graph.frontier.take(lane)?;
+            let port = self.graph.frontier.take(kind)?;
             match self.route_beyond(port).filter(|_| !self.is_full()) {
                 Some(route) => {
                     return Some((Purpose::Probe(port), Request::get::<NodeInfo>(route, 0)));
@@ -141,7 +141,7 @@ impl Discovery {
         let Some(Ok(origin)) = self.graph.origin else {
             return false;
         };
-        let is_up = |data: &super::store::PortData| data.info.is_some_and(|info| info.is_link_up());
+        let is_up = |data: &PortData| data.info.is_some_and(|info| info.is_link_up());
         port.number != 0
             && store.forwards(port, origin)
             && store.port(port).is_some_and(|data| data.peer.is_none() && is_up(data))

@@ -100,7 +100,7 @@ impl Discovery {
             self.must_restart |= !self.careful && data.is_cabled_but_down();
         }
         if self.is_unexplored(port) {
-            self.graph.frontier.open(port);
+            self.graph.frontier.add(port);
         }
         let node = &self.graph.store[port.node];
         let needs_mlnx = node.port(port.number).and_then(|data| node.link(data));
