@@ -57,7 +57,7 @@ enum Reader {
 /// The first that fits counts.
 const FORMATS: &[(Format, &str, Reader)] = &[
     (Format::Snapshot, "snapshot", Reader::Bytes(Snapshot::is_snapshot, read_snapshot)),
-    (Format::Cache, "cache", Reader::Bytes(is_cache, read_cache)),
+    (Format::Cache, "cache", Reader::Bytes(cache::is_cache, read_cache)),
     (Format::Report, "report", Reader::Refused(is_report, "it is a page of ibfabric report")),
     (Format::Capture, "capture", Reader::Refused(is_capture, "it is a capture of packets")),
     (
@@ -128,10 +128,6 @@ fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 fn read_snapshot(file: &mut dyn Read) -> Result<Content, Error> {
     Ok(Content::Snapshot(Snapshot::read(file)?.into()))
-}
-
-fn is_cache(start: &[u8]) -> bool {
-    cache::read(&start[..start.len().min(4)]).err() != Some(cache::Error::NotACache)
 }
 
 fn read_cache(file: &mut dyn Read) -> Result<Content, Error> {

@@ -9,6 +9,7 @@
 //! # Ok::<(), ib_mad::import::Error>(())
 //! ```
 
+mod fabric;
 mod format;
 mod subnet_list;
 mod table;
@@ -86,7 +87,7 @@ pub fn snapshot(file: impl Read, time: SystemTime) -> Result<Snapshot, Error> {
         Some(Content::Snapshot(snapshot)) => Ok(*snapshot),
         Some(Content::Fabric(fabric)) => Ok(Snapshot::new(time, *fabric)),
         Some(Content::Topology(saved, origin)) => {
-            Ok(Snapshot::new(time, topology::fabric(&saved, origin)?))
+            Ok(Snapshot::new(time, fabric::build(&saved, origin)?))
         }
         Some(Content::Plan(_)) => {
             Err(Error::unfit("it is a table of cables, which is only a plan"))

@@ -196,6 +196,13 @@ fn a_list_of_links_that_cannot_be_true_is_refused() {
 }
 
 #[test]
+fn a_table_must_begin_near_the_start() {
+    let with_titles = |count| format!("{}{HEAD}\na,1,b,1", ("x".repeat(9999) + "\n").repeat(count));
+    assert_eq!(read(&with_titles(20)).count(), 1);
+    assert!(matches!(plan(with_titles(30).as_bytes(), None), Err(Error::Unfit(_))));
+}
+
+#[test]
 fn an_endless_row_is_refused() {
     let text = format!("{HEAD}\na,1,b,1\n{}", ",".repeat(2 << 20));
     assert!(matches!(plan(text.as_bytes(), None), Err(Error::Line(3, _))));

@@ -1,10 +1,9 @@
-//! The values in the cells of a table of cables.
+//! The devices and ports in the cells of a table of cables.
 
 use ib_umad::Guid;
 
-use crate::health::{Label, Least, Socket};
-use crate::link::{Speed, Width};
-use crate::names::Parts;
+use crate::health::{Label, Socket};
+use crate::names::{Parts, fold, without_domain};
 
 /// What people write where there is nothing.
 const NOTHING: [&str; 17] = [
@@ -64,9 +63,17 @@ pub(super) fn socket(device: &str, adapter: &str, port: &str) -> Result<Socket, 
         _ => of_host(&name, port),
     };
     let socket = socket.ok_or_else(|| {
-        format!("\"{port:.40}\" is no port of {device:.80}; give its number from 1 to 255, as iblinkinfo shows it")
+        format!(
+            "\"{port:.40}\" is no port of {device:.80}; give its number from 1 to 255, as \
+             iblinkinfo shows it"
+        )
     })?;
     Ok(socket.with_guid(guid(device)))
+}
+
+/// `mlx5_3` or `HCA-4`, and nothing else.
+pub(super) fn names_adapter(cell: &str) -> bool {
+    Parts::is_adapter(cell) && cell.ends_with(char::is_numeric) && !cell.contains(' ')
 }
 
 fn with_adapter(device: &str, adapter: &str) -> String {
@@ -76,7 +83,7 @@ fn with_adapter(device: &str, adapter: &str) -> String {
 
 /// `mlx5_2`, `mlx5_2/1`, an interface such as `ib0`, or the adapter's whole description.
 fn of_host(host: &str, port: &str) -> Option<Socket> {
-    let short = |name: &str| name.split('.').next().map(str::to_lowercase);
+    let short = |name: &str| fold(without_domain(name).as_deref().unwrap_or(name));
     let (host, port) = match port.split_once(char::is_whitespace) {
         Some((first, rest)) if short(first) == short(host) => (first, rest.trim_start()),
         _ => (host, port),
@@ -138,56 +145,4 @@ fn guid(cell: &str) -> Option<Guid> {
 /// `2.48E+15`.
 fn is_rounded(cell: &str) -> bool {
     cell.contains("E+") && cell.replace(',', ".").parse::<f64>().is_ok()
-}
-
-/// A rate that says what it is: `4x`, `HDR`, `4xHDR`, `4X HDR`, `HDR100`, `400G`, `NDR 400 Gb/s`.
-pub(super) fn rate(cell: &str) -> Option<Least> {
-    if cell.len() > 40 {
-        return None;
-    }
-    let text = cell.trim_end_matches('.').to_ascii_uppercase().replace(['(', ')', '-'], "");
-    let text = without_spaces(&text);
-    let width = Width::all().find(|width| text.starts_with(width.label()));
-    let text = &text[width.map_or(0, |width| width.label().len())..];
-    // `FDR10` is a speed of its own.
-    let speeds = Speed::all().filter(|speed| text.starts_with(speed.name()));
-    let speed = speeds.max_by_key(|speed| speed.name().len());
-    let text = &text[speed.map_or(0, |speed| speed.name().len())..];
-    if let Some(after) = Width::all().find(|after| text == after.label() && width.is_none()) {
-        return Some(Least { width: Some(after), speed, mbps: None });
-    }
-    let (digits, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let gbps = |per_unit: f64| link_mbps(digits.replace(',', ".").parse::<f64>().ok()? * per_unit);
-    let mbps = match unit {
-        "" if digits.is_empty() => None,
-        "" if speed.is_some() => Some(gbps(1.0)?),
-        "G" | "GB" | "GB/S" | "GB/SEC" | "GBPS" | "GBIT" | "GBIT/S" => Some(gbps(1.0)?),
-        "MB/S" | "MBPS" | "MBIT/S" => Some(gbps(0.001)?),
-        _ => return None,
-    };
-    Some(Least { width, speed, mbps }).filter(|least| *least != Least::default())
-}
-
-/// The same, or under a heading that announces a rate, a bare number: of lanes, Gb/s or Mb/s. No
-/// number can be two of these, but for a few Gb/s, which no plan asks for.
-pub(super) fn headed_rate(cell: &str) -> Option<Least> {
-    let bare = || {
-        let number: f64 =
-            without_spaces(cell).trim_end_matches('.').replace(',', ".").parse().ok()?;
-        let width = Width::all().find(|width| f64::from(width.lanes()) == number);
-        let mbps = link_mbps(number).or(link_mbps(number / 1000.0)).filter(|_| width.is_none());
-        (width.is_some() || mbps.is_some()).then_some(Least { width, speed: None, mbps })
-    };
-    rate(cell).or_else(bare)
-}
-
-fn without_spaces(text: &str) -> String {
-    text.split_whitespace().collect()
-}
-
-/// In Mb/s, if some width and speed give a link this many Gb/s.
-fn link_mbps(gbps: f64) -> Option<u32> {
-    let mut rates =
-        Speed::all().flat_map(|speed| Width::all().map(move |width| speed.rate_gbps(width)));
-    rates.find(|rate| (rate - gbps).abs() < 1e-6).map(|rate| (rate * 1000.0) as u32)
 }

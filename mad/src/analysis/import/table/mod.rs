@@ -2,11 +2,15 @@
 
 mod cells;
 mod columns;
+mod headings;
+mod named;
+mod rates;
 mod records;
 mod rows;
 
-pub use self::columns::ColumnNames;
-use self::columns::{Columns, Headings};
+use self::columns::Columns;
+use self::headings::Headings;
+pub use self::named::ColumnNames;
 use self::records::Records;
 use self::rows::Reader;
 use super::Error;
@@ -18,11 +22,11 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The table must begin within this many rows that have anything.
 const TITLE_ROWS: usize = 50;
 
-/// And within this many, if the empty ones count too.
-const LEADING_ROWS: usize = 10_000;
+/// And within this many bytes, so that a large file of another kind is soon refused.
+const TITLE_BYTES: usize = 256 << 10;
 
-pub(super) const NO_TABLE: &str = "it is no snapshot, no output of ibnetdiscover or OpenSM, and no CSV with the \
-    columns device, port, device, port; if it has them, name them";
+pub(super) const NO_TABLE: &str = "it is no snapshot, no output of ibnetdiscover or OpenSM, and no \
+    CSV with the columns device, port, device, port; if it has them, name them";
 
 const TOO_MANY_PORTS: &str = "more than two columns are headed as ports; name the columns, or put \
                               blocks of cables one under the other";
@@ -65,7 +69,8 @@ fn find_start(
     is_fit: fn(&Socket) -> bool,
 ) -> Option<Start> {
     let with = |separator| {
-        let records = Records::new(text, separator).map_while(Result::ok).take(LEADING_ROWS);
+        let records = Records::new(text, separator).map_while(Result::ok);
+        let records = records.take_while(|record| record.end <= TITLE_BYTES);
         let filled = records.filter(|record| record.cells().iter().any(|cell| !cell.is_empty()));
         filled.take(TITLE_ROWS).find_map(|record| {
             Some(Start {
@@ -78,20 +83,21 @@ fn find_start(
     SEPARATORS.into_iter().filter_map(with).min_by_key(|start| start.line)
 }
 
+/// The columns, if a table begins with this row.
 fn columns(
     row: &[&str],
     names: Option<&ColumnNames>,
     is_fit: fn(&Socket) -> bool,
 ) -> Option<Headings> {
     let columns = match names {
-        Some(names) => Columns::named(names, row)?,
-        None => match Columns::of_headings(row) {
+        Some(names) => names.find_in(row)?,
+        None => match headings::read(row) {
             Some(headings) => return Some(headings),
             None if row.first()?.starts_with('#') => return None,
             None => Columns::in_order(row.iter().position(|cell| !cell.is_empty())?),
         },
     };
     let fits = !columns.headings.is_empty()
-        || rows::ends(row, &columns).is_ok_and(|ends| ends.iter().all(is_fit));
+        || columns.ends(row).is_ok_and(|ends| ends.iter().all(is_fit));
     fits.then_some(Headings::Clear(columns))
 }

@@ -19,6 +19,8 @@ pub(super) struct Records<'a> {
 
 pub(super) struct Record {
     pub(super) line: usize,
+    /// The offset of its end in the text.
+    pub(super) end: usize,
     cells: StringRecord,
 }
 
@@ -43,8 +45,13 @@ impl<'a> Records<'a> {
         Self { text, reader: builder.from_reader(text.as_bytes().take(0)), offset: 0, line: 1 }
     }
 
+    /// The offset of the end of the last row.
+    fn end(&self) -> usize {
+        self.reader.position().byte() as usize
+    }
+
     fn advance_to_next_row(&mut self) {
-        let (bytes, end) = (self.text.as_bytes(), self.reader.position().byte() as usize);
+        let (bytes, end) = (self.text.as_bytes(), self.end());
         let blank = bytes[end..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         let ends_line = |&index: &usize| {
             bytes[index] == b'\n' || (bytes[index] == b'\r' && bytes.get(index + 1) != Some(&b'\n'))
@@ -66,7 +73,8 @@ impl Iterator for Records<'_> {
                 let reason = "the row is longer than 1 MiB, or a quote is not closed";
                 Some(Err(Error::Line(line, reason.into())))
             }
-            Ok(is_row) => is_row.then_some(Ok(Record { line, cells })),
+            Ok(false) => None,
+            Ok(true) => Some(Ok(Record { line, end: self.end(), cells })),
             Err(error) => Some(Err(Error::Line(line, error.to_string()))),
         }
     }

@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::columns::{Basis, Columns, Headings};
-use super::{SEPARATORS, TOO_MANY_PORTS, cells};
-use crate::health::{Cable, Label, Least, Note, Plan, Row, Socket, Unread};
+use super::cells::{self, names_adapter};
+use super::columns::{Basis, Columns};
+use super::headings::{self, Headings};
+use super::{SEPARATORS, TOO_MANY_PORTS, rates};
+use crate::health::{Cable, Least, Note, Plan, Row, Socket, Unread};
 use crate::import::Error;
 use crate::names::{Parts, is_name};
 
@@ -19,6 +21,7 @@ pub(super) struct Reader {
     columns: Columns,
     /// The line of the first headings, or else of the first cable.
     start: usize,
+    /// Whether that line has headings.
     is_start_headed: bool,
     separator: char,
     cables: Vec<Cable>,
@@ -65,14 +68,14 @@ impl Reader {
             return Ok(());
         }
         let is_start = line == self.start && self.is_start_headed;
-        if is_start || self.repeats_headings(row) {
+        if is_start || self.columns.is_own_headings(row) {
             self.doubt_headings(line, row);
             return Ok(());
         }
-        let is_comment = self.is_comment(row);
+        let is_comment = self.columns.is_comment(row);
         let is_title = line < self.start && self.is_start_headed;
-        let reason = match ends(row, &self.columns) {
-            Ok(ends) if !is_comment && !is_title && !self.is_unused(row) => {
+        let reason = match self.columns.ends(row) {
+            Ok(ends) if !is_comment && !is_title && !self.columns.is_unused(row) => {
                 self.add_cable(line, row, ends);
                 return Ok(());
             }
@@ -96,8 +99,10 @@ impl Reader {
         let is_total = filled[0].trim_end_matches(':').eq_ignore_ascii_case("total");
         let has_a_port =
             (0..2).any(|side| self.columns.cells(row, side)[1].starts_with(char::is_numeric));
-        let is_headless = !self.is_start_headed && row.len() >= self.columns.len();
-        let is_above = line < self.start && !(is_headless && has_a_port);
+        // Before the first cable of a table whose headings are not known, a row that is wide enough
+        // may be those headings. With a port's number it is a cable that has a mistake instead.
+        let may_be_headings = !self.is_start_headed && row.len() >= self.columns.len();
+        let is_above = line < self.start && !(may_be_headings && has_a_port);
         if let Some(parts) = filled.iter().find_map(|cell| split_otherwise(cell)) {
             self.reject(line, &parts, "it has another separator than the other rows".into());
         } else if let [title] = filled {
@@ -105,7 +110,7 @@ impl Reader {
             if has_cable(&words) || title.contains("<->") {
                 self.doubt(line, &words, "it names a cable in a single cell");
             }
-        } else if !is_above && self.is_unused(row) {
+        } else if !is_above && self.columns.is_unused(row) {
             match self.columns.third_port.and_then(|index| row.get(index)) {
                 Some(port) if !cells::is_nothing(port) => {
                     self.reject(line, row, TOO_MANY_PORTS.into())
@@ -114,7 +119,7 @@ impl Reader {
             }
         } else if is_above && filled.len() >= 4 {
             self.doubt(line, row, "it stands above the table, but names a device");
-            if is_headless {
+            if may_be_headings {
                 self.columns = self.columns.clone().headed(row);
             }
         } else if !is_above && !is_total {
@@ -123,44 +128,19 @@ impl Reader {
     }
 
     fn headings(&self, row: &[&str]) -> Option<Headings> {
-        (self.columns.basis != Basis::Names).then(|| Columns::of_headings(row))?
-    }
-
-    fn repeats_headings(&self, row: &[&str]) -> bool {
-        let headings = &self.columns.headings;
-        let is_same = |(heading, cell): (&Arc<str>, &&str)| heading.eq_ignore_ascii_case(cell);
-        !headings.is_empty() && row.len() == headings.len() && headings.iter().zip(row).all(is_same)
-    }
-
-    /// `#99` in a column of its own is a cable's number, and `#N/A` a formula that failed.
-    fn is_comment(&self, row: &[&str]) -> bool {
-        let Some(rest) = row[0].strip_prefix('#') else {
-            return false;
-        };
-        let is_number = !self.columns.is_end(0) && !rest.starts_with(' ');
-        let is_cell = is_number || cells::is_error(row[0]);
-        !(is_cell && (0..2).any(|side| !self.columns.cells(row, side)[1].is_empty()))
-    }
-
-    /// One end has neither a device nor a port. A row that ends early may have been cut.
-    fn is_unused(&self, row: &[&str]) -> bool {
-        let is_empty =
-            |side: usize| self.columns.cells(row, side).into_iter().all(cells::is_nothing);
-        let is_sound =
-            |side: usize| !self.columns.cells(row, side).into_iter().any(cells::is_error);
-        let has_both = self.columns.devices.iter().all(|&device| device < row.len());
-        has_both && (0..2).any(|side| is_empty(side) && is_sound(1 - side))
+        (self.columns.basis != Basis::Names).then(|| headings::read(row))?
     }
 
     fn add_cable(&mut self, line: usize, row: &[&str], [a, b]: [Socket; 2]) {
         let (mut cable, mut least, mut notes) = (Cable::new(a, b), Least::default(), Vec::new());
+        let has_adapter = cable.ends.iter().any(|end| Parts::of(&end.name).adapter.is_some());
         for (index, &cell) in row.iter().enumerate() {
             let is_adapter = self.columns.adapters.contains(&Some(index)) && names_adapter(cell);
             if cell.is_empty() || is_adapter || self.columns.is_end(index) {
                 continue;
             }
-            let is_rate = self.columns.rates.contains(&index);
-            match if is_rate { cells::headed_rate(cell) } else { cells::rate(cell) } {
+            let is_rate = self.columns.is_rate(index);
+            match if is_rate { rates::headed(cell) } else { rates::plain(cell) } {
                 Some(rate) if is_rate || self.columns.basis == Basis::Order => {
                     least = least.and(rate)
                 }
@@ -171,7 +151,16 @@ impl Reader {
                     );
                     self.reject(line, &[], reason);
                 }
-                rate => notes.push(self.note(line, index, cell, rate, &mut cable)),
+                _ if self.columns.basis == Basis::Names => notes.push(self.note(index, cell)),
+                // What looks like a requirement is not enforced, but not passed over either.
+                rate => {
+                    let note = self.note(index, cell);
+                    cable.noted = cable.noted.and(rate.unwrap_or_default());
+                    if !has_adapter && names_adapter(cell) {
+                        self.report_adapters(line, index, &note);
+                    }
+                    notes.push(note);
+                }
             }
         }
         self.kept_cells += notes.len();
@@ -181,28 +170,10 @@ impl Reader {
         self.find_second_cable(line, row);
     }
 
-    /// A cell of a column that is not understood. One that looks like a requirement is not
-    /// enforced, but is not passed over in silence either, unless the user named the columns.
-    fn note(
-        &mut self,
-        line: usize,
-        index: usize,
-        cell: &str,
-        rate: Option<Least>,
-        cable: &mut Cable,
-    ) -> Note {
+    /// A cell of a column that is not understood.
+    fn note(&self, index: usize, cell: &str) -> Note {
         let heading = self.columns.heading(index).cloned();
         let heading = heading.unwrap_or_else(|| format!("column {}", index + 1).into());
-        if self.columns.basis != Basis::Names {
-            cable.noted = cable.noted.and(rate.unwrap_or_default());
-            let has_adapter = cable.ends.iter().any(|end| Parts::of(&end.name).adapter.is_some());
-            if names_adapter(cell) && !has_adapter && self.reported.insert(index) {
-                let reason = format!(
-                    "\"{heading:.40}\" has adapters such as {cell:.40}, but of which end is not clear; name the columns"
-                );
-                self.reject(line, &[], reason);
-            }
-        }
         let mut text = cell.replace("\r\n", "\n");
         if text.contains(char::REPLACEMENT_CHARACTER) {
             text += " (not UTF-8)";
@@ -210,8 +181,23 @@ impl Reader {
         Note { heading, text }
     }
 
+    /// Says once for each column that it has adapters, which may be meant for either end.
+    fn report_adapters(&mut self, line: usize, index: usize, note: &Note) {
+        if self.reported.insert(index) {
+            let Note { heading, text } = note;
+            let reason = format!(
+                "\"{heading:.40}\" has adapters such as {text:.40}, but of which end is not clear; \
+                 name the columns"
+            );
+            self.reject(line, &[], reason);
+        }
+    }
+
     /// A device and a port under no heading, or in a third pair of columns.
     fn find_second_cable(&mut self, line: usize, row: &[&str]) {
+        if self.columns.basis == Basis::Names {
+            return;
+        }
         let is_spare =
             |index: usize| !self.columns.is_end(index) && self.columns.heading(index).is_none();
         let is_socket = |&index: &usize| {
@@ -224,13 +210,7 @@ impl Reader {
         };
         let devices: Vec<_> =
             (1..row.len()).filter(is_socket).map(|index| row[index - 1]).collect();
-        if self.columns.basis != Basis::Names {
-            self.doubt(
-                line,
-                &devices,
-                "it has a further device and port, outside the table's columns",
-            );
-        }
+        self.doubt(line, &devices, "it has a further device and port, outside the table's columns");
     }
 
     /// A cell may have several lines, but after a stray quote those are the next rows.
@@ -252,6 +232,7 @@ impl Reader {
         }
     }
 
+    /// Records a row as not understood. `cells` are those that may name its devices.
     fn reject(&mut self, line: usize, cells: &[&str], reason: String) {
         let names = self.names(cells);
         self.unread.push(Unread { line, reason, names, is_certain: true });
@@ -273,6 +254,7 @@ impl Reader {
         }
     }
 
+    /// The cells that may name a device. They count as kept.
     fn names(&mut self, cells: &[&str]) -> Vec<String> {
         let is_device = |cell: &&str| is_name(cell) || cell.starts_with("0x");
         let names: Vec<String> = cells.iter().copied().filter(is_device).map(Into::into).collect();
@@ -281,30 +263,9 @@ impl Reader {
     }
 }
 
-/// The two ends of the cable in a row, or why it has none.
-pub(super) fn ends(row: &[&str], columns: &Columns) -> Result<[Socket; 2], String> {
-    if row.len() < columns.len() {
-        return Err(format!("it has only {} of the table's {} columns", row.len(), columns.len()));
-    }
-    let socket = |side: usize| {
-        let [device, port] = columns.cells(row, side);
-        let adapter = columns.adapters[side].and_then(|index| row.get(index).copied());
-        cells::socket(device, adapter.filter(|cell| names_adapter(cell)).unwrap_or(""), port)
-    };
-    let ends = [socket(0)?, socket(1)?];
-    match ends.iter().any(|end| end.port.is_some() || matches!(end.label, Some(Label::Cage(_)))) {
-        true => Ok(ends),
-        false => Err("neither end has a port number".into()),
-    }
-}
-
-fn names_adapter(cell: &str) -> bool {
-    Parts::is_adapter(cell) && cell.ends_with(char::is_numeric) && !cell.contains(' ')
-}
-
 /// Whether four cells in a row make a cable.
 fn has_cable(cells: &[&str]) -> bool {
-    cells.windows(4).any(|four| ends(four, &Columns::in_order(0)).is_ok())
+    cells.windows(4).any(|four| Columns::in_order(0).ends(four).is_ok())
 }
 
 /// The cells of a row that has another separator, and so came as one cell.

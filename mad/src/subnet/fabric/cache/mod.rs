@@ -35,6 +35,12 @@ const ATTRIBUTE_LEN: usize = 64;
 /// How the file refers to a port.
 type Key = (Guid, u8);
 
+/// Whether a file that begins with these bytes is meant to be a cache.
+#[cfg(feature = "import")]
+pub(crate) fn is_cache(start: &[u8]) -> bool {
+    start.starts_with(&MAGIC.to_le_bytes())
+}
+
 /// Why bytes are not a cache.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
