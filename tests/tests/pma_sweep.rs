@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ib_mad::engine::Job;
 use ib_mad::fabric::Fabric;
 use ib_mad::pma::*;
 use ib_mad::sa::PathRecord;
@@ -20,7 +21,7 @@ struct Swept {
 }
 
 impl Swept {
-    /// Discovers the fabric while it is well, lets `spoil` at it, and sweeps.
+    /// Discovers the fabric while it is well, lets `spoil` change it, and sweeps.
     fn new(fake: &Fake, options: SweepOptions, spoil: impl FnOnce(&Fake)) -> Self {
         let mut client = fake.client();
         let fabric = client.discover().unwrap();
@@ -115,12 +116,17 @@ fn dead_agents_cost_one_timeout_between_them() {
 
 #[test]
 fn an_agent_that_falls_short_gives_what_it_has() {
+    const CLASS_PORT_INFO: u16 = 0x01;
+    const EXTENDED: u16 = 0x1d;
+
     let fake = Fake::lab();
     count(&fake, ("leaf1", 3), fake::Counter::XmitData, 9);
     let swept = Swept::new(&fake, SweepOptions::default(), |fake| {
         fake.hook(|request, network| match (request.node.as_deref(), request.attribute()) {
-            (Some("leaf1"), 1) | (Some("slow05"), 0x1d) => Answer::none(),
-            (Some("qdr02"), 1) | (Some("gpu04"), 0x1d) => request.refuse(Request::UNSUPPORTED),
+            (Some("leaf1"), CLASS_PORT_INFO) | (Some("slow05"), EXTENDED) => Answer::none(),
+            (Some("qdr02"), CLASS_PORT_INFO) | (Some("gpu04"), EXTENDED) => {
+                request.refuse(Request::UNSUPPORTED)
+            }
             _ => network.answer(request),
         });
     });
@@ -244,6 +250,7 @@ fn requests_take_the_service_level_of_their_path() {
     fake.hook(|request, network| {
         network.answer(request).edit(|records| {
             for record in records.chunks_exact_mut(PathRecord::LEN) {
+                // The SL becomes the low byte of the DLID.
                 record[53] = record[41];
             }
         })
@@ -254,7 +261,6 @@ fn requests_take_the_service_level_of_their_path() {
     fake.hook(|request, network| network.answer(request));
     let fabric = client.discover().unwrap();
 
-    use ib_mad::engine::Job;
     let mut sweep = Sweep::new(&fabric, options);
     let requests: Vec<_> = std::iter::from_fn(|| sweep.poll_request()).collect();
     assert_eq!(requests.len(), 10);

@@ -278,6 +278,7 @@ fn wrong_port_numbers_hide_nothing_else() {
 
 #[test]
 fn no_reply_makes_discovery_panic() {
+    let mut cables = 0;
     for seed in 0..40 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (fake, _) = tangle(&mut rng);
@@ -300,7 +301,9 @@ fn no_reply_makes_discovery_panic() {
                 "seed {seed}"
             );
         }
+        cables += fabric.cables().count();
     }
+    assert!(cables > 200, "too few discoveries got anywhere: {cables}");
 }
 
 #[test]

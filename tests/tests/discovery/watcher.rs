@@ -20,7 +20,8 @@ fn round(fake: &Fake, watcher: &mut Watcher) -> Round {
 fn sign(round: &Round) -> Option<SignKind> {
     match &round.discovery {
         Some(Reason::Changed(sign)) => Some(sign.kind),
-        other => other.as_ref().map(|reason| panic!("{reason}")),
+        Some(reason) => panic!("a discovery with no sign: {reason}"),
+        None => None,
     }
 }
 

@@ -61,7 +61,7 @@ pub(crate) const QUERIES: &[&str] = &[
 
 /// [`Fake::lab`], but its text is parsed only once.
 pub(crate) fn lab() -> Fake {
-    static LAB: LazyLock<Network> = LazyLock::new(|| Fake::lab().change(|it| it.clone()));
+    static LAB: LazyLock<Network> = LazyLock::new(|| Fake::lab().change(|lab| lab.clone()));
 
     let fake = Fake::without_sm([Node::adapter("none", 1)], []);
     fake.change(|network| *network = LAB.clone());

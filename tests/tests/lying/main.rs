@@ -52,7 +52,9 @@ impl Scene {
         mut edit: impl FnMut(&str, &mut A) + Send + 'static,
     ) -> Self {
         self.lie(move |request, network| match &request.node {
-            Some(node) if request.is::<A>() => network.answer(request).edit_as(|it| edit(node, it)),
+            Some(node) if request.is::<A>() => {
+                network.answer(request).edit_as(|attribute| edit(node, attribute))
+            }
             _ => network.answer(request),
         })
     }
@@ -131,7 +133,7 @@ fn mirrors() -> Scene {
 }
 
 /// The invented switches form two chains. With more cables they would form a tree, which
-/// ends at the size limit: tests/tests/discovery.rs meets a lower one.
+/// ends at the size limit: the tests of discovery meet a lower one.
 #[test]
 fn endless_new_guids_end_at_the_hop_limit() {
     let scene = mirrors();
@@ -193,7 +195,7 @@ fn descriptions_stay_text() {
     for run in scene.run_all() {
         let text = format!("\n{}\n{}", run.out, run.err);
         let forged = ["\nFAKE", "\tFAKE", "\n</script>"];
-        assert!(!forged.iter().any(|it| text.contains(it)), "{run}");
+        assert!(!forged.iter().any(|line| text.contains(line)), "{run}");
     }
     scene.run("ibfabric check").assert_out(&["FAKE"]);
     let page = fs::read_to_string(scene.folder.path().join("now.html")).unwrap();

@@ -197,9 +197,10 @@ fn a_list_of_links_that_cannot_be_true_is_refused() {
 
 #[test]
 fn a_table_must_begin_near_the_start() {
-    let with_titles = |count| format!("{}{HEAD}\na,1,b,1", ("x".repeat(9999) + "\n").repeat(count));
-    assert_eq!(read(&with_titles(20)).count(), 1);
-    assert!(matches!(plan(with_titles(30).as_bytes(), None), Err(Error::Unfit(_))));
+    let with_titles =
+        |count| format!("{}{HEAD}\na,1,b,1", ("x".repeat(99_999) + "\n").repeat(count));
+    assert_eq!(read(&with_titles(1)).count(), 1);
+    assert!(matches!(plan(with_titles(11).as_bytes(), None), Err(Error::Unfit(_))));
 }
 
 #[test]

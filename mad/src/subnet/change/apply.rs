@@ -107,7 +107,8 @@ impl Plan {
         };
         let set = Request::set(route, number, mlnx);
         let read = Request::get::<MlnxExtPortInfo>(route, number);
-        match catch_failure(session.set_checked(set, read, |found| missing(found).is_none()).await)? {
+        match catch_failure(session.set_checked(set, read, |found| missing(found).is_none()).await)?
+        {
             Ok(reply) => *seen = Some(reply),
             Err(failure) => return Ok(Err(NotChanged::Failed(failure))),
         }

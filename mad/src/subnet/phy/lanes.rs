@@ -50,9 +50,8 @@ impl Readings {
                 .iter()
                 .any(|power| power.get(usize::from(*lane)).is_some_and(|&power| power != 0))
         };
-        let has_serial = module.serial_text().is_some();
         let shares = |other: &Port<'_>| {
-            has_serial && self.module(*other).is_some_and(|other| other.serial() == module.serial())
+            self.module(*other).is_some_and(|other| other.serial() == module.serial())
         };
         let sharing: Vec<_> = module_neighbours(port).filter(shares).collect();
         if sharing.len() > 1 {

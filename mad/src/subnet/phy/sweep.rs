@@ -83,11 +83,16 @@ impl Sweep {
     /// A sweep for nothing but the cages of some ports, for [`Readings::add_cages`]. It takes up to
     /// three requests for each port of their switches, and asks only those that `known` shows to
     /// have answered to the end.
-    pub(crate) fn of_cages(fabric: &Fabric, known: &Readings, wanted: impl Fn(Port<'_>) -> bool) -> Self {
+    pub(crate) fn of_cages(
+        fabric: &Fabric,
+        known: &Readings,
+        wanted: impl Fn(Port<'_>) -> bool,
+    ) -> Self {
         let is_due = |port: Port<'_>| {
             let reading = known.port(port.id());
             let lacks = reading.is_some_and(|port| port.status.is_some() && port.cage.is_none());
-            let is_responsive = known.node(port.node().id()).is_some_and(|node| !node.is_unresponsive);
+            let is_responsive =
+                known.node(port.node().id()).is_some_and(|node| !node.is_unresponsive);
             port.node().is_switch() && lacks && is_responsive && wanted(port)
         };
         let mut sweep = Self::of_ports(fabric, is_due, Detail::Brief);
@@ -175,7 +180,9 @@ fn card(node: Node<'_>) -> Option<Guid> {
 /// The LID at which an end port may be asked, or why it may not.
 fn address(end: Port<'_>, can_send: bool, shared: &HashSet<PortId>) -> Result<Lid, &'static str> {
     match end.lid() {
-        _ if end.node().info().vendor_id() != NVIDIA => Err("it is not NVIDIA's, so it was not asked"),
+        _ if end.node().info().vendor_id() != NVIDIA => {
+            Err("it is not NVIDIA's, so it was not asked")
+        }
         _ if !can_send => Err("the local port is not Active, so no registers can be asked for"),
         _ if !end.passes_gmps() => {
             Err("it is not known to be Active, so its registers cannot be asked for")

@@ -40,7 +40,8 @@ client_methods! {
 
 impl Session<'_> {
     pub(crate) async fn snapshot(&mut self, options: &Options) -> Result<Snapshot, Error> {
-        let (time, discovery) = (SystemTime::now(), self.discovery_reading_ahead(options.scan).await?);
+        let (time, discovery) =
+            (SystemTime::now(), self.discovery_reading_ahead(options.scan).await?);
         let (fabric, ahead) = self.run(discovery).await??;
         Ok(Snapshot { time, ..self.finish_snapshot(fabric, ahead, options).await? })
     }
@@ -50,8 +51,10 @@ impl Session<'_> {
     pub(crate) async fn discovery_reading_ahead(
         &mut self,
         scan: Scan,
-    ) -> Result<impl Job<Tag: Send, Output = Result<(Fabric, EarlyReadings), Failure>> + Send + use<>, Error>
-    {
+    ) -> Result<
+        impl Job<Tag: Send, Output = Result<(Fabric, EarlyReadings), Failure>> + Send + use<>,
+        Error,
+    > {
         let (scan, local) = (self.with_source(scan).await?, self.local().await?);
         let (sa, query) = (local.sa_address(self.config()).ok(), ServiceLevels::query(local.gid));
         let start = move |part: &Arc<Fabric>| {
@@ -131,7 +134,11 @@ impl Session<'_> {
     }
 
     /// Only Active ports pass requests for counters, so no time is spent waiting for others.
-    async fn read_counters(&mut self, snapshot: &mut Snapshot, ahead: EarlyReadings) -> Result<(), Error> {
+    async fn read_counters(
+        &mut self,
+        snapshot: &mut Snapshot,
+        ahead: EarlyReadings,
+    ) -> Result<(), Error> {
         let can_send = snapshot.fabric.origin().passes_gmps();
         let is_reachable = |node: Node<'_>| can_send && node.has_active_port();
         let (early, covered) = ahead.valid_in(&snapshot.fabric, is_reachable);
@@ -160,8 +167,7 @@ impl Session<'_> {
         &mut self,
         snapshot: &Snapshot,
     ) -> Result<ServiceLevels, Error> {
-        if !snapshot.fabric.origin().passes_gmps() || snapshot.masters().next().is_none()
-        {
+        if !snapshot.fabric.origin().passes_gmps() || snapshot.masters().next().is_none() {
             return Ok(ServiceLevels::default());
         }
         match self.service_levels().await {

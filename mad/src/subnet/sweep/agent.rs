@@ -84,8 +84,12 @@ impl Agent {
                 return readings.failures.push(failure(port, error));
             }
             // An agent that answers nothing needs no second failure.
-            Some(_) if self.capabilities_error.is_some() && !self.ports.iter().any(PortTask::was_read) => {}
-            identity_error => readings.failures.extend(identity_error.map(|error| failure(port, error))),
+            Some(_)
+                if self.capabilities_error.is_some()
+                    && !self.ports.iter().any(PortTask::was_read) => {}
+            identity_error => {
+                readings.failures.extend(identity_error.map(|error| failure(port, error)))
+            }
         }
         readings.failures.extend(self.capabilities_error.map(|error| failure(port, error)));
         for port in self.ports {

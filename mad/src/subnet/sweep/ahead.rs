@@ -27,9 +27,15 @@ pub(crate) struct ReadAhead<F, J> {
 }
 
 pub(crate) enum Tag<T> {
-    Discovery { step: Step, is_overdue: Cell<bool> },
+    Discovery {
+        step: Step,
+        is_overdue: Cell<bool>,
+    },
     /// `known` tells the sweeps apart: it is how many nodes were known at this one's start.
-    Sweep { known: usize, tag: T },
+    Sweep {
+        known: usize,
+        tag: T,
+    },
 }
 
 /// What was read ahead, with the part of the fabric that its indices belong to.

@@ -83,10 +83,8 @@ impl Meter {
     /// all others are done, `early` gets the readings so far, once, so that a hung node need delay
     /// no other port's figures.
     pub fn refresh<F: FnOnce(Readings)>(&self, early: F) -> Refresh<'_, F> {
-        let agent = |(_, questions): &(_, Range<usize>)| Agent {
-            unasked: questions.clone(),
-            awaited: 0,
-        };
+        let agent =
+            |(_, questions): &(_, Range<usize>)| Agent { unasked: questions.clone(), awaited: 0 };
         let unread = |&(_, capabilities): &(_, _)| (Counters::new(capabilities, None, None), None);
         let mut turns = Turns::default();
         (0..self.agents.len()).for_each(|agent| turns.push(agent));

@@ -81,22 +81,27 @@ impl Columns {
         self.rates.binary_search(&index).is_ok()
     }
 
-/// The two ends of the cable in a row, or why it has none.
-pub(super) fn ends(&self, row: &[&str]) -> Result<[Socket; 2], String> {
-    if row.len() < self.len() {
-        return Err(format!("it has only {} of the table's {} columns", row.len(), self.len()));
+    /// The two ends of the cable in a row, or why it has none.
+    pub(super) fn ends(&self, row: &[&str]) -> Result<[Socket; 2], String> {
+        if row.len() < self.len() {
+            return Err(format!("it has only {} of the table's {} columns", row.len(), self.len()));
+        }
+        let socket = |side: usize| {
+            let [device, port] = self.cells(row, side);
+            let adapter = self.adapters[side].and_then(|index| row.get(index).copied());
+            cells::socket(
+                device,
+                adapter.filter(|cell| cells::names_adapter(cell)).unwrap_or(""),
+                port,
+            )
+        };
+        let ends = [socket(0)?, socket(1)?];
+        match ends.iter().any(|end| end.port.is_some() || matches!(end.label, Some(Label::Cage(_))))
+        {
+            true => Ok(ends),
+            false => Err("neither end has a port number".into()),
+        }
     }
-    let socket = |side: usize| {
-        let [device, port] = self.cells(row, side);
-        let adapter = self.adapters[side].and_then(|index| row.get(index).copied());
-        cells::socket(device, adapter.filter(|cell| cells::names_adapter(cell)).unwrap_or(""), port)
-    };
-    let ends = [socket(0)?, socket(1)?];
-    match ends.iter().any(|end| end.port.is_some() || matches!(end.label, Some(Label::Cage(_)))) {
-        true => Ok(ends),
-        false => Err("neither end has a port number".into()),
-    }
-}
 
     pub(super) fn is_own_headings(&self, row: &[&str]) -> bool {
         let headings = &self.headings;
@@ -116,10 +121,8 @@ pub(super) fn ends(&self, row: &[&str]) -> Result<[Socket; 2], String> {
 
     /// One end has neither a device nor a port. A row that ends early may have been cut.
     pub(super) fn is_unused(&self, row: &[&str]) -> bool {
-        let is_empty =
-            |side: usize| self.cells(row, side).into_iter().all(cells::is_nothing);
-        let is_sound =
-            |side: usize| !self.cells(row, side).into_iter().any(cells::is_error);
+        let is_empty = |side: usize| self.cells(row, side).into_iter().all(cells::is_nothing);
+        let is_sound = |side: usize| !self.cells(row, side).into_iter().any(cells::is_error);
         let has_both = self.devices.iter().all(|&device| device < row.len());
         has_both && (0..2).any(|side| is_empty(side) && is_sound(1 - side))
     }

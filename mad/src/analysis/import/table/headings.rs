@@ -104,7 +104,8 @@ impl Words {
         let is_free = |column: &usize| !ports.contains(column) && !self.has(*column, &ADAPTER);
         (1..=DEVICE.len()).find_map(|tiers| {
             let words = DEVICE[..tiers].concat();
-            let found = self.candidates().filter(is_free).filter(|&column| self.has(column, &words));
+            let found =
+                self.candidates().filter(is_free).filter(|&column| self.has(column, &words));
             found.collect::<Vec<_>>().try_into().ok()
         })
     }

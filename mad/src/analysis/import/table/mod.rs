@@ -23,7 +23,7 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const TITLE_ROWS: usize = 50;
 
 /// And within this many bytes, so that a large file of another kind is soon refused.
-const TITLE_BYTES: usize = 256 << 10;
+const TITLE_BYTES: usize = 1 << 20;
 
 pub(super) const NO_TABLE: &str = "it is no snapshot, no output of ibnetdiscover or OpenSM, and no \
     CSV with the columns device, port, device, port; if it has them, name them";
@@ -97,7 +97,7 @@ fn columns(
             None => Columns::in_order(row.iter().position(|cell| !cell.is_empty())?),
         },
     };
-    let fits = !columns.headings.is_empty()
-        || columns.ends(row).is_ok_and(|ends| ends.iter().all(is_fit));
+    let fits =
+        !columns.headings.is_empty() || columns.ends(row).is_ok_and(|ends| ends.iter().all(is_fit));
     fits.then_some(Headings::Clear(columns))
 }
