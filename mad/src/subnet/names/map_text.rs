@@ -10,6 +10,13 @@ use crate::fabric::text::lines;
 /// No more columns than this are looked at.
 const MAX_COLUMNS: usize = 256;
 
+/// The headings of a column of names, the surest first.
+const NAME_HEADINGS: [&[&str]; 3] = [
+    &["name", "nodename"],
+    &["hostname", "switchname", "devicename"],
+    &["node", "host", "switch", "device", "alias", "label", "description", "nodedescription"],
+];
+
 /// A line of a node name map that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line} is not a GUID and a \"name\": {problem}")]
@@ -93,14 +100,8 @@ impl Columns {
             let cells = cells(line, separator).ok().filter(|cells| cells.len() > 1)?;
             let words: Vec<_> = cells.iter().map(|cell| letters(cell).to_lowercase()).collect();
             let guid = words.iter().position(|word| word == "guid" || word == "nodeguid")?;
-            let others = (0..words.len()).filter(|&at| at != guid && !words[at].is_empty());
-            let only = |found: Vec<usize>| (found.len() == 1).then(|| found[0]);
-            let name = (words.iter().position(|word| word == "name" || word == "nodename"))
-                .or_else(|| {
-                    only(others.clone().filter(|&at| words[at].ends_with("name")).collect())
-                })
-                .or_else(|| only(others.collect()));
-            Some(name.map(|name| Self { separator, guid, name }).ok_or(Problem::NoNameColumn))
+            let name = name_column(&words).ok_or(Problem::NoNameColumn);
+            Some(name.map(|name| Self { separator, guid, name }))
         })
     }
 
@@ -112,6 +113,15 @@ impl Columns {
         let cell = |at: usize| cells.get(at).map_or("", String::as_str);
         checked(cell(self.guid), cell(self.name).into())
     }
+}
+
+/// The column of names, by the letters of the headings: the only one of the surest kind there is.
+fn name_column(headings: &[String]) -> Option<usize> {
+    let columns = |words: &[&str]| -> Vec<usize> {
+        (0..headings.len()).filter(|&at| words.contains(&headings[at].as_str())).collect()
+    };
+    let found = NAME_HEADINGS.into_iter().map(columns).find(|found| !found.is_empty())?;
+    (found.len() == 1).then(|| found[0])
 }
 
 fn cells(mut rest: &str, separator: char) -> Result<Vec<String>, Problem> {
@@ -232,7 +242,9 @@ mod tests {
             ("guid 0x1 leaf1", "line 1"),
             ("0x1", "name is missing"),
             ("guid,name,rack\n0x1,,R7", "name is missing"),
-            ("guid,rack,label\n0x1,R7,leaf1", "which column"),
+            ("guid,host,label\n0x1,n1,leaf1", "which column"),
+            ("guid,rack\n0x1,R7", "which column"),
+            ("guid,rack name,tag\n0x1,R7,leaf1", "which column"),
             ("0x1,,", "name is missing"),
             ("0x1 \"a", "quote"),
             ("0002c9 a", "0002c9"),
