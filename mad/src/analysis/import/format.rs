@@ -1,6 +1,7 @@
 //! The table of formats: how each is told from the others, and who reads it.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::fmt;
 use std::io::Read;
 
@@ -11,8 +12,9 @@ use crate::fabric::{Fabric, cache, text};
 use crate::health::Plan;
 use crate::snapshot::Snapshot;
 
-/// How much of a file tells whether it is text.
-const START: u64 = 64 << 10;
+/// A file's format must show within this many bytes, so that a large file of no known kind is soon
+/// refused.
+pub(super) const START: usize = 1 << 20;
 
 /// A kind of file. It displays as its name, such as `snapshot`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,16 +73,19 @@ const FORMATS: &[(Format, &str, Reader)] = &[
 ];
 
 impl Format {
-    /// The format of a file, by its content. Its first 64 KiB are enough, unless it is text with a
+    /// The format of a file, by its first MiB. Its first 64 KiB are enough, unless it is text with a
     /// longer preamble.
     pub fn of(bytes: &[u8]) -> Option<Self> {
-        let text = std::cell::LazyCell::new(|| decode(bytes));
-        let found = FORMATS.iter().find(|(_, _, reader)| match reader {
-            Reader::Bytes(fits, _) | Reader::Refused(fits, _) => fits(bytes),
-            Reader::Text(fits, _) => fits(&text),
-        });
-        found.map(|&(format, ..)| format)
+        find(&bytes[..bytes.len().min(START)]).map(|&(format, ..)| format)
     }
+}
+
+fn find(start: &[u8]) -> Option<&'static (Format, &'static str, Reader)> {
+    let text = LazyCell::new(|| decode(start));
+    FORMATS.iter().find(|(_, _, reader)| match reader {
+        Reader::Bytes(fits, _) | Reader::Refused(fits, _) => fits(start),
+        Reader::Text(fits, _) => fits(&text),
+    })
 }
 
 impl fmt::Display for Format {
@@ -95,30 +100,25 @@ pub(super) fn read(
     mut file: impl Read,
     columns: Option<&ColumnNames>,
 ) -> Result<Option<Content>, Error> {
+    let mut start = Vec::new();
+    file.by_ref().take(START as u64).read_to_end(&mut start)?;
+    let mut file = start.chain(file);
+    let content = match (find(&start).map(|(_, _, reader)| reader), columns) {
+        (Some(Reader::Bytes(_, read)), _) => read(&mut file),
+        (Some(Reader::Refused(_, reason)), _) => Err(Error::unfit(*reason)),
+        (_, Some(_)) => table::read(&decode(&text_bytes(file)?), columns),
+        (Some(Reader::Text(_, read)), None) => read(&decode(&text_bytes(file)?)),
+        (None, None) => return Ok(None),
+    };
+    content.map(Some)
+}
+
+fn text_bytes(file: impl Read) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
-    file.by_ref().take(START).read_to_end(&mut bytes)?;
-    for (_, _, reader) in FORMATS {
-        match reader {
-            Reader::Bytes(fits, read) if fits(&bytes) => {
-                return read(&mut bytes.chain(file)).map(Some);
-            }
-            Reader::Refused(fits, reason) if fits(&bytes) => return Err(Error::unfit(*reason)),
-            _ => {}
-        }
+    match file.take(text::MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 {
+        ..=text::MAX_BYTES => Ok(bytes),
+        _ => Err(text::Error::TooLarge.into()),
     }
-    file.take(text::MAX_BYTES + 1 - bytes.len() as u64).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > text::MAX_BYTES {
-        return Err(text::Error::TooLarge.into());
-    }
-    let text = decode(&bytes);
-    if columns.is_some() {
-        return table::read(&text, columns).map(Some);
-    }
-    let content = FORMATS.iter().find_map(|(_, _, reader)| match reader {
-        Reader::Text(fits, read) if fits(&text) => Some(read(&text)),
-        _ => None,
-    });
-    content.transpose()
 }
 
 /// Heeds a byte-order mark. What is no UTF-8 becomes U+FFFD.

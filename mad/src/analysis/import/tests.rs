@@ -204,6 +204,13 @@ fn a_table_must_begin_near_the_start() {
 }
 
 #[test]
+fn endless_junk_is_refused_without_being_read() {
+    assert!(matches!(plan(std::io::repeat(0), None), Err(Error::Unfit(_))));
+    let text = format!("{HEAD}\na,1,b,1\n{}", "a,b\n".repeat(10_002));
+    assert!(matches!(plan(text.as_bytes(), None), Err(Error::Line(3, _))));
+}
+
+#[test]
 fn an_endless_row_is_refused() {
     let text = format!("{HEAD}\na,1,b,1\n{}", ",".repeat(2 << 20));
     assert!(matches!(plan(text.as_bytes(), None), Err(Error::Line(3, _))));

@@ -141,7 +141,7 @@ impl FromStr for HostList {
     /// Reads patterns that commas or white space separate. Each may have several bracket groups.
     fn from_str(text: &str) -> Result<Self, HostListError> {
         let mut in_brackets = false;
-        let patterns = text.split(|character: char| {
+        let patterns = text.trim_start_matches('\u{feff}').split(|character: char| {
             in_brackets = character == '[' || (in_brackets && character != ']');
             !in_brackets && (character == ',' || character.is_whitespace())
         });
@@ -216,6 +216,7 @@ mod tests {
         assert_eq!(names("login1,gpu[008-010,020]"), "gpu008 gpu009 gpu010 gpu020 login1");
         assert_eq!(names("n[9-10] n[09-10],\nn9"), "n9 n09 n10");
         assert_eq!(names("r[1-2]n[1, 3]-ib"), "r1n1-ib r1n3-ib r2n1-ib r2n3-ib");
+        assert_eq!(names("\u{feff}n1\r\nn2\r\n"), "n1 n2");
         assert_eq!(names(" ,"), "");
     }
 

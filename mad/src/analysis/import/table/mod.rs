@@ -14,16 +14,13 @@ pub use self::named::ColumnNames;
 use self::records::Records;
 use self::rows::Reader;
 use super::Error;
-use super::format::Content;
+use super::format::{Content, START};
 use crate::health::{Label, Socket};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
-/// The table must begin within this many rows that have anything.
+/// The table must begin within this many rows that have anything, and within [`START`].
 const TITLE_ROWS: usize = 50;
-
-/// And within this many bytes, so that a large file of another kind is soon refused.
-const TITLE_BYTES: usize = 1 << 20;
 
 pub(super) const NO_TABLE: &str = "it is no snapshot, no output of ibnetdiscover or OpenSM, and no \
     CSV with the columns device, port, device, port; if it has them, name them";
@@ -43,8 +40,8 @@ pub(super) fn fits(text: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, names: Option<&ColumnNames>) -> Result<Content, Error> {
-    let start =
-        start(text, names).ok_or(Error::unfit("it has no row with the columns that were named"))?;
+    let lack = names.map_or(NO_TABLE, |_| "it has no row with the columns that were named");
+    let start = start(text, names).ok_or(Error::unfit(lack))?;
     let Headings::Clear(columns) = start.columns else {
         return Err(Error::Line(start.line, TOO_MANY_PORTS.into()));
     };
@@ -70,7 +67,7 @@ fn find_start(
 ) -> Option<Start> {
     let with = |separator| {
         let records = Records::new(text, separator).map_while(Result::ok);
-        let records = records.take_while(|record| record.end <= TITLE_BYTES);
+        let records = records.take_while(|record| record.end <= START);
         let filled = records.filter(|record| record.cells().iter().any(|cell| !cell.is_empty()));
         filled.take(TITLE_ROWS).find_map(|record| {
             Some(Start {

@@ -5,7 +5,8 @@ use crate::link::{Speed, Width};
 
 /// A rate that says what it is: `4x`, `HDR`, `4xHDR`, `4X HDR`, `HDR100`, `400G`, `NDR 400 Gb/s`.
 pub(super) fn plain(cell: &str) -> Option<Least> {
-    if cell.len() > 40 {
+    // Every note comes by here, so most are turned away before any copy is made.
+    if cell.len() > 40 || starts_with_other_word(cell) {
         return None;
     }
     let text = cell.trim_end_matches('.').to_ascii_uppercase().replace(['(', ')', '-'], "");
@@ -42,6 +43,13 @@ pub(super) fn headed(cell: &str) -> Option<Least> {
         (width.is_some() || mbps.is_some()).then_some(Least { width, speed: None, mbps })
     };
     plain(cell).or_else(bare)
+}
+
+fn starts_with_other_word(cell: &str) -> bool {
+    let is_named = |speed: Speed| {
+        cell.get(..speed.name().len()).is_some_and(|start| start.eq_ignore_ascii_case(speed.name()))
+    };
+    cell.starts_with(char::is_alphabetic) && !Speed::all().any(is_named)
 }
 
 fn without_spaces(text: &str) -> String {

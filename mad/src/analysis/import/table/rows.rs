@@ -17,6 +17,9 @@ const MAX_ROWS: usize = 1 << 20;
 /// The most cells that are kept, as notes or of rows that are not understood.
 const MAX_CELLS: usize = 1 << 22;
 
+/// A file is no plan once its rows that are not understood outnumber its cables by this many.
+const MAX_EXCESS_UNREAD: usize = 10_000;
+
 pub(super) struct Reader {
     columns: Columns,
     /// The line of the first headings, or else of the first cable.
@@ -26,6 +29,8 @@ pub(super) struct Reader {
     separator: char,
     cables: Vec<Cable>,
     unread: Vec<Unread>,
+    /// How many rows gave nothing but a reason.
+    useless_rows: usize,
     kept_cells: usize,
     /// The columns that were reported as a whole.
     reported: HashSet<usize>,
@@ -42,6 +47,7 @@ impl Reader {
             separator: separator.into(),
             cables,
             unread,
+            useless_rows: 0,
             kept_cells: 0,
             reported,
         }
@@ -52,13 +58,22 @@ impl Reader {
     }
 
     pub(super) fn add(&mut self, line: usize, row: &[&str]) -> Result<(), Error> {
+        let (cables, unread) = (self.cables.len(), self.unread.len());
         self.find_swallowed_rows(line, row);
         self.classify(line, row)?;
-        match self.cables.len() + self.unread.len() <= MAX_ROWS && self.kept_cells <= MAX_CELLS {
-            true => Ok(()),
-            false => {
-                Err(Error::unfit(format!("it has more than {MAX_ROWS} rows or {MAX_CELLS} notes")))
-            }
+        self.useless_rows += usize::from(self.cables.len() == cables && self.unread.len() > unread);
+        self.check_limits()
+    }
+
+    fn check_limits(&self) -> Result<(), Error> {
+        if self.useless_rows > self.cables.len() + MAX_EXCESS_UNREAD {
+            let Unread { line, reason, .. } = &self.unread[0];
+            let reason = format!("{reason}; over {MAX_EXCESS_UNREAD} more rows are not understood");
+            Err(Error::Line(*line, reason))
+        } else if self.cables.len() + self.unread.len() > MAX_ROWS || self.kept_cells > MAX_CELLS {
+            Err(Error::unfit(format!("it has more than {MAX_ROWS} rows or {MAX_CELLS} notes")))
+        } else {
+            Ok(())
         }
     }
 
