@@ -11,7 +11,7 @@ use ib_mad::fabric::{Fabric, FaultKind, Recheck, Scan};
 use ib_mad::link::Speed;
 use ib_mad::smp::{NodeInfo, PortInfo};
 use ib_mad::vendor::MlnxExtPortInfo;
-use ib_mad::{Guid, Lid, Route};
+use ib_mad::{Guid, Lid, Route, phy};
 use ib_tests::fake::{Answer, Cable, Fake, Network, Node, Request};
 use ib_tests::topology;
 
@@ -341,4 +341,16 @@ fn parallel_cables_on_ports_far_apart_overrun_no_switch() {
     let fabric = ib_tests::Fabric::without_sm(&topology::interleaved(18, 9, 2));
     let run = fabric.virtual_clock().ours("ibswitches");
     assert_eq!((run.assert_ok().out.lines().count(), run.wire.overruns), (27, 0));
+}
+
+#[test]
+fn only_a_router_at_an_inner_port_is_left_out_of_the_physical_layer() {
+    let routers = ["cabled", "inner"].map(|name| Node::router(name, 1));
+    let nodes = [Node::adapter("me", 1), Node::switch("leaf", 8)].into_iter().chain(routers);
+    let cables = [("me", 1), ("cabled", 2), ("inner", 8)];
+    let fake = Fake::new(nodes, cables.map(|(name, port)| Cable::new((name, 1), ("leaf", port))));
+    let fabric = discover(&fake);
+    let readings = fake.client().run(phy::Sweep::new(&fabric, phy::Detail::Brief)).unwrap();
+    let leaf = fabric.switches().next().unwrap().id();
+    assert_eq!([2, 8].map(|port| readings.port(leaf.port(port)).is_some()), [true, false]);
 }

@@ -8,7 +8,7 @@ mod text;
 use anyhow::Result;
 use ib_mad::fabric::{Fabric, Node, PortId};
 use ib_mad::names::NameMap;
-use ib_mad::phy::Readings;
+use ib_mad::phy::module_neighbours;
 
 use self::subject::Subject;
 use super::printer::Printer;
@@ -65,6 +65,6 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
 /// with a far end.
 fn ports_to_read(nodes: &[Node<'_>]) -> Vec<PortId> {
     let own = || nodes.iter().flat_map(|node| node.ports());
-    let beside = own().filter_map(|port| port.peer()).flat_map(Readings::neighbours);
+    let beside = own().filter_map(|port| port.peer()).flat_map(module_neighbours);
     own().chain(beside).map(|port| port.id()).collect()
 }
