@@ -19,9 +19,12 @@ const TOOLS: [&str; 17] = [
     "ibroute -n LID",
     "saquery NR LID",
     "saquery NR LID/1",
-    "iblinkinfo -S GUID",
-    "ibqueryerrors --data -G GUID",
+    TAKE_A_HOST[0],
+    TAKE_A_HOST[1],
 ];
+
+/// Those to which a host's name means all its adapters.
+const TAKE_A_HOST: [&str; 2] = ["iblinkinfo -S GUID", "ibqueryerrors --data -G GUID"];
 
 /// The descriptions of nodes 0, 1 and so on. Those that start with `MF0` are switches.
 const DESCRIPTIONS: [&str; 12] = [
@@ -100,6 +103,10 @@ fn every_tool_takes_a_name_for_the_same_node() {
             let (by_name, last_asked) = run(tool, &quoted, &quoted);
             let number = match meant {
                 Ok(number) => number,
+                Err("several nodes") if TAKE_A_HOST.contains(&tool) => {
+                    by_name.assert_ok().assert_out(&["pair mlx5_0", "pair mlx5_1"]);
+                    continue;
+                }
                 Err(cause) => {
                     by_name.assert_refused(&[cause]);
                     continue;

@@ -176,7 +176,7 @@ fn saved_text_is_a_snapshot_that_admits_what_it_lacks() {
         assert_eq!((switch.width(), switch.speed()), (Some(Width::X2), Some(Speed::Ndr)));
         let diagnosis = check(&snapshot, &Checks::default());
         assert_eq!(diagnosis.findings, []);
-        assert_eq!(diagnosis.checked, ["links", "addresses"]);
+        assert_eq!(diagnosis.checked, ["links", "planes", "addresses", "shape"]);
         assert_eq!(diagnosis.unchecked.len(), 3);
     }
     assert_eq!(saved(TEXT).fabric.origin().lmc(), Some(1));
