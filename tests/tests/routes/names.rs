@@ -24,7 +24,7 @@ const TOOLS: [&str; 17] = [
 ];
 
 /// Those to which a host's name means all its adapters.
-const TAKE_A_HOST: [&str; 2] = ["iblinkinfo -S GUID", "ibqueryerrors --data -G GUID"];
+const TAKE_A_HOST: [&str; 2] = ["iblinkinfo -S GUID", "ibqueryerrors --counters -G GUID"];
 
 /// The descriptions of nodes 0, 1 and so on. Those that start with `MF0` are switches.
 const DESCRIPTIONS: [&str; 12] = [

@@ -177,7 +177,12 @@ fn saved_text_is_a_snapshot_that_admits_what_it_lacks() {
         let diagnosis = check(&snapshot, &Checks::default());
         assert_eq!(diagnosis.findings, []);
         assert_eq!(diagnosis.checked, ["links", "planes", "addresses", "shape"]);
-        assert_eq!(diagnosis.unchecked.len(), 3);
+        let unchecked: Vec<_> = diagnosis.unchecked.iter().map(|part| part.what.as_str()).collect();
+        let unread = "ports or nodes that could not be read";
+        assert_eq!(
+            unchecked,
+            ["the subnet managers", "the ports' settings", "the counters", unread]
+        );
     }
     assert_eq!(saved(TEXT).fabric.origin().lmc(), Some(1));
 }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::carries_data;
 use crate::fabric::{Fabric, Node};
-use crate::names::{fold, without_domain};
 use crate::names::{Parts, is_name};
+use crate::names::{fold, without_domain};
 use crate::smp::NodeType;
 
 /// No machine has more adapters, so a name that more have is shared by several.
