@@ -3,7 +3,7 @@
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::{Inputs, Need};
-use super::ports::{is_active, is_inactive};
+use super::ports::is_inactive;
 use super::{Finding, Kind, Place, Severity, gaps, words};
 use crate::fabric::{FaultKind, Port};
 use crate::snapshot::{Manager, Part, Snapshot};
@@ -74,7 +74,7 @@ fn may_be_hidden(exam: &Exam<'_>) -> bool {
     let is_unseen =
         lid.is_some_and(|lid| lid.is_unicast() && exam.fabric.port_by_lid(lid).is_none());
     let mut faults = exam.fabric.faults().iter();
-    is_unseen && is_active(origin) && faults.any(|fault| fault.kind != FaultKind::DuplicateGuid)
+    is_unseen && origin.is_active() && faults.any(|fault| fault.kind != FaultKind::DuplicateGuid)
 }
 
 fn no_master(exam: &Exam<'_>) -> Finding {

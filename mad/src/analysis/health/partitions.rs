@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
-use super::ports::is_active;
 use super::{Finding, Kind, Severity, words};
 use crate::fabric::{NodeId, Port};
 use crate::names::Parts;
@@ -56,7 +55,7 @@ pub(super) fn name_gaps(exam: &mut Exam<'_>) {
 
 /// A port that is not Active has not been given its partitions.
 fn bases(partitions: &Partitions, port: Port<'_>) -> Option<Bases> {
-    let keys = partitions.get(port.id()).filter(|_| is_active(port))?;
+    let keys = partitions.get(port.id()).filter(|_| port.is_active())?;
     Some(keys.iter().map(|key| key & !FULL_MEMBER).collect())
 }
 

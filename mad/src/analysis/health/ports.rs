@@ -2,26 +2,22 @@
 
 use crate::fabric::{Fabric, FaultKind, Port};
 use crate::link::{Rate, Speed};
-use crate::smp::{PortInfo, PortState};
+use crate::smp::PortInfo;
 
 pub(super) fn is_up(port: Port<'_>) -> bool {
     port.info().is_some_and(PortInfo::is_link_up)
 }
 
-pub(super) fn is_active(port: Port<'_>) -> bool {
-    port.info().is_some_and(|info| info.port_state() == PortState::ACTIVE)
-}
-
 /// Whether an end of this cable is known not to be Active.
 pub(super) fn is_inactive(a: Port<'_>, b: Port<'_>) -> bool {
-    [a, b].iter().any(|&end| end.info().is_some() && !is_active(end))
+    [a, b].iter().any(|&end| end.info().is_some() && !end.is_active())
 }
 
 /// Whether data can reach an end port: it is Active, or on a switch some link is.
 pub(super) fn is_reachable(port: Port<'_>) -> bool {
     match port.node().is_switch() {
-        true => port.node().ports().skip(1).any(is_active),
-        false => is_active(port),
+        true => port.node().ports().skip(1).any(|port| port.is_active()),
+        false => port.is_active(),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
-use super::ports::{cables, is_active, is_reachable, is_unstable};
+use super::ports::{cables, is_reachable, is_unstable};
 use super::{Kind, Severity, addresses, managers, words};
 use crate::analysis::grouping::{self, counts};
 use crate::fabric::Port;
@@ -75,7 +75,7 @@ struct Unequal<'a> {
 }
 
 fn across_links(exam: &mut Exam<'_>, rule: Rule, name: &str, value: fn(&PortInfo) -> (u8, String)) {
-    let is_judged = |port: Port<'_>| is_active(port) && !is_unstable(port);
+    let is_judged = |port: Port<'_>| port.is_active() && !is_unstable(port);
     let links = cables(exam.fabric).filter(|&(a, b)| {
         let has_same = |(a, b): (&PortInfo, &PortInfo)| {
             (a.neighbor_mtu(), a.operational_vls()) == (b.neighbor_mtu(), b.operational_vls())

@@ -100,7 +100,7 @@ pub(super) fn is_mute(node: Node<'_>) -> bool {
 fn links<'a>(exam: &Exam<'a>, kind: FaultKind) -> Vec<Link<'a>> {
     let faults = exam.fabric.faults().iter().filter(|fault| fault.kind == kind);
     let links = faults.filter_map(|fault| {
-        let port = exam.fabric.port(fault.node.port(fault.port?))?;
+        let port = exam.fabric.port(fault.port_id()?)?;
         Some(Link { port, fault, place: exam.place(port) })
     });
     links.collect()

@@ -57,7 +57,7 @@ impl Events {
     /// A link that came up gets its LIDs and becomes Active a moment later.
     fn is_part_of_start(&self, event: &Event, now: &Fabric) -> bool {
         let is_starting = |port: PortKey| self.starting.contains(&port);
-        let is_active = |port| port_at(now, port).is_some_and(ports::is_active);
+        let is_active = |port| port_at(now, port).is_some_and(|port| port.is_active());
         match event.kind {
             EventKind::Lid => event.port_keys().any(is_starting),
             EventKind::LinkState => {

@@ -10,7 +10,6 @@ use crate::analysis::graph;
 use crate::fabric::Port;
 use crate::health::exam::Exam;
 use crate::health::finding::Rule;
-use crate::health::ports::is_active;
 use crate::health::{Finding, Kind, Place, Severity, words};
 use crate::routing::UnicastTable;
 
@@ -81,8 +80,9 @@ pub(super) fn check(exam: &Exam<'_>, channels: &Channels<'_>) -> Option<Finding>
     let spreads = channels.switches.iter().filter_map(|switch| {
         let table = switch.table.filter(|_| !exam.shape.like(switch.node).is_empty())?;
         let uplinks = exam.shape.uplinks(switch.node);
-        let uplinks: Vec<_> =
-            uplinks.filter(|&port| is_active(port) && port.peer().is_some_and(is_active)).collect();
+        let uplinks: Vec<_> = uplinks
+            .filter(|&port| port.is_active() && port.peer().is_some_and(|peer| peer.is_active()))
+            .collect();
         let all = Spread::of(table, &uplinks, lids.iter().map(|&(lid, _)| lid))?;
         if !(all.has_crowded() || all.has_idle()) {
             return None;
@@ -145,7 +145,7 @@ struct Distances<'c, 'a> {
 impl<'c, 'a> Distances<'c, 'a> {
     fn new(channels: &'c Channels<'a>) -> Self {
         let neighbours = channels.switches.iter().map(|switch| {
-            let active = switch.node.ports().filter(|&port| is_active(port));
+            let active = switch.node.ports().filter(Port::is_active);
             let mut neighbours: Vec<_> = active.filter_map(|port| channels.beyond(port)).collect();
             neighbours.sort_unstable();
             neighbours.dedup();

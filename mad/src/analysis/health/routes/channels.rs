@@ -8,7 +8,6 @@ use ib_umad::Lid;
 use super::is_host;
 use crate::analysis::graph::PortSet;
 use crate::fabric::{Fabric, Node, Port};
-use crate::health::ports::is_active;
 use crate::routing::{End, Tables, UnicastTable};
 
 pub(super) const NO_SWITCH: u32 = u32::MAX;
@@ -61,8 +60,8 @@ pub(super) enum Step<'a> {
 
 /// The Active ports of hosts that are cabled to a switch.
 pub(super) fn hosts(switch: Node<'_>) -> impl Iterator<Item = Port<'_>> {
-    let peers = switch.ports().filter(|&port| is_active(port)).filter_map(|port| port.peer());
-    peers.filter(|&peer| is_host(peer) && is_active(peer))
+    let peers = switch.ports().filter(Port::is_active).filter_map(|port| port.peer());
+    peers.filter(|&peer| is_host(peer) && peer.is_active())
 }
 
 impl<'a> Channels<'a> {
