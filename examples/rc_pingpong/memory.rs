@@ -52,7 +52,7 @@ impl Memory {
             contents.resize(memory.size(), 0);
             memory.read(0, &mut contents)?;
         }
-        let marks = contents.iter().step_by(rustix::param::page_size());
+        let marks = contents.iter().step_by(page_size::get());
         Ok(marks.enumerate().filter(|&(_, &mark)| mark != 0).map(|(page, _)| page).collect())
     }
 }
@@ -61,7 +61,7 @@ impl Memory {
 fn fill(message: &mut [u8], args: &Args) {
     message.fill(0x7b);
     if args.chk && args.host.is_some() {
-        message.iter_mut().step_by(rustix::param::page_size()).for_each(|mark| *mark = 0);
+        message.iter_mut().step_by(page_size::get()).for_each(|mark| *mark = 0);
     }
 }
 
