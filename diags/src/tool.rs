@@ -63,8 +63,13 @@ impl Tool {
 
     /// Runs it as this process.
     pub fn main(&self) -> ExitCode {
+        self.main_with(std::env::args_os())
+    }
+
+    /// Runs it as this process, with other arguments. They start with the program's name.
+    pub fn main_with(&self, args: impl Iterator<Item = OsString>) -> ExitCode {
         let err = Stderr::new(io::stderr(), io::stderr().is_terminal());
-        self.execute(std::env::args_os(), Stdout::of_process(), err, None).into()
+        self.execute(args, Stdout::of_process(), err, None).into()
     }
 
     /// Runs it on a transport instead of a local port. `args` starts with the program's name.

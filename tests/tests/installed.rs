@@ -15,6 +15,20 @@ fn every_program_has_help_and_a_version() {
 }
 
 #[test]
+fn one_file_holds_every_program() {
+    let host = Host::new([]);
+    let list = host.ours("ib-diags --help");
+    for tool in ib_diags::tools::ALL {
+        let name = tool.command().get_name().to_owned();
+        list.assert_ok().assert_out(&[&format!("  {name} ")]);
+        let help = host.ours(&format!("ib-diags {name} --help"));
+        assert_eq!(help.assert_ok().out, host.ours(&format!("{name} --help")).out);
+    }
+    host.ours("ib-diags ibstta").assert_failed(&["ibstta", "ibstat"]);
+    host.ours("ib-diags").assert_failed(&["Usage"]);
+}
+
+#[test]
 fn the_programs_work_under_plain_ibsim() {
     let lab = Fabric::lab().bare();
     lab.same(View::Exact, "smpquery ni 10; saquery NR 5; ibportstate 5 1");

@@ -55,38 +55,52 @@ pub mod smpdump;
 pub mod smpquery;
 pub mod vendstat;
 
-/// Every program of this build.
-pub const ALL: &[Tool] = &[
-    dump_fts::TOOL,
-    dump_lfts::TOOL,
-    dump_mfts::TOOL,
-    ibaddr::TOOL,
-    ibcacheedit::TOOL,
-    ibccconfig::TOOL,
-    ibccquery::TOOL,
-    ibfabric::TOOL,
-    ibhosts::TOOL,
-    iblinkinfo::TOOL,
-    ibnetdiscover::TOOL,
-    ibnodes::TOOL,
-    ibping::TOOL,
-    ibportstate::TOOL,
-    ibqueryerrors::TOOL,
-    ibroute::TOOL,
-    ibrouters::TOOL,
-    ibstat::TOOL,
-    ibstatus::TOOL,
-    ibswitches::TOOL,
-    ibsysstat::TOOL,
-    ibtracert::TOOL,
-    perfquery::TOOL,
-    saquery::TOOL,
-    sminfo::TOOL,
-    smpdump::TOOL,
-    smpquery::TOOL,
-    vendstat::TOOL,
+macro_rules! programs {
+    ($($(#[$condition:meta])* $name:ident,)*) => {
+        /// Every program of this build.
+        pub const ALL: &[Tool] = &[$($(#[$condition])* $name::TOOL),*];
+
+        /// The program of that name.
+        pub fn named(name: &str) -> Option<Tool> {
+            match name {
+                $($(#[$condition])* stringify!($name) => Some($name::TOOL),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+programs! {
+    dump_fts,
+    dump_lfts,
+    dump_mfts,
+    ibaddr,
+    ibcacheedit,
+    ibccconfig,
+    ibccquery,
+    ibfabric,
+    ibhosts,
+    iblinkinfo,
+    ibnetdiscover,
+    ibnodes,
+    ibping,
+    ibportstate,
+    ibqueryerrors,
+    ibroute,
+    ibrouters,
+    ibstat,
+    ibstatus,
+    ibswitches,
+    ibsysstat,
+    ibtracert,
+    perfquery,
+    saquery,
+    sminfo,
+    smpdump,
+    smpquery,
+    vendstat,
     #[cfg(feature = "verbs-tools")]
-    ibv_devices::TOOL,
+    ibv_devices,
     #[cfg(feature = "verbs-tools")]
-    ibv_devinfo::TOOL,
-];
+    ibv_devinfo,
+}

@@ -1,25 +1,18 @@
 //! Runs a tool in this process, on a fake fabric.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use ib_diags::{Tool, tools};
+use ib_diags::tools;
 use ib_mad::fake::Traffic;
 
 use super::{Fake, Request};
 use crate::shell::split;
 use crate::{Run, Wire};
 
-/// The tools by name. To learn one's name takes building all its arguments, so it is done once.
-static TOOLS: LazyLock<HashMap<String, &Tool>> = LazyLock::new(|| {
-    tools::ALL.iter().map(|tool| (tool.command().get_name().into(), tool)).collect()
-});
-
 impl Fake {
     /// Runs a command line with our tool. Files need their whole path.
     pub fn ours(&self, line: &str) -> Run {
         let words = split(line);
-        let tool = TOOLS.get(&words[0]).unwrap_or_else(|| panic!("no tool is named {}", words[0]));
+        let tool =
+            tools::named(&words[0]).unwrap_or_else(|| panic!("no tool is named {}", words[0]));
 
         let (start, logged) = (self.elapsed(), self.requests_from(0).len());
         let outcome = tool.run_on(self.reopened(), words);
