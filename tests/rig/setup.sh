@@ -31,7 +31,7 @@ apt_get() {
 # Updates apt's lists, once. One unreachable source is no reason to stop.
 update_package_lists() {
     [ -n "${lists_are_fresh-}" ] || apt_get update || true
-    lists_are_fresh=1
+    export lists_are_fresh=1
 }
 
 is_installed() {
@@ -73,10 +73,14 @@ need_verbs() {
     export LIBCLANG_PATH=${LIBCLANG_PATH:-/usr/lib/llvm-14/lib}
 }
 
+oldest_rust() {
+    sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml
+}
+
 # Debian 12's `cargo` is too old for this project, and its `cargo-web` is not.
 need_rust() {
     local wanted found
-    wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    wanted=$(oldest_rust)
     command -v cargo >/dev/null || {
         update_package_lists
         if apt-cache show cargo-web >/dev/null 2>&1; then
