@@ -237,6 +237,15 @@ fn the_alert_rules_pass_their_own_tests() {
 }
 
 #[test]
+fn saved_text_claims_no_number_of_masters() {
+    let (fake, file) = (Fake::lab(), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, fake.ours("ibnetdiscover").out).unwrap();
+    fake.ours("ibfabric export --once").assert_out(&["\nib_master_subnet_managers 1\n"]);
+    let run = fake.ours(&format!("ibfabric export --once --from {}", file.path().display()));
+    assert!(!run.assert_out(&["ib_node_info{"]).out.contains("ib_master_subnet_managers"), "{run}");
+}
+
+#[test]
 fn a_page_is_compressed_for_those_that_ask() {
     let host = Host::new([]);
     let file = host.path("tree.snap").display().to_string();

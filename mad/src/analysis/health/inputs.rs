@@ -43,11 +43,9 @@ impl Need {
 
     /// Why the snapshot has none of this part, if it has none.
     pub(super) fn absence(self, snapshot: &Snapshot) -> Option<&'static str> {
-        // A sweep leaves each node its counters or a gap.
-        let is_bare = snapshot.counters.ports.is_empty() && snapshot.gaps.is_empty();
         match self {
-            Self::Counters if is_bare => Some("the snapshot has only a topology"),
-            Self::Managers if is_bare && snapshot.managers.is_empty() => {
+            Self::Counters if snapshot.lacks_counters() => Some("the snapshot has only a topology"),
+            Self::Managers if snapshot.has_only_topology() => {
                 Some("the snapshot has only a topology")
             }
             Self::Phy if snapshot.phy.is_none() => {

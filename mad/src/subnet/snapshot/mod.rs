@@ -68,6 +68,16 @@ impl Snapshot {
         }
     }
 
+    /// Whether neither counters nor managers were read, as in one made from saved text.
+    pub fn has_only_topology(&self) -> bool {
+        self.lacks_counters() && self.managers.is_empty()
+    }
+
+    /// A sweep leaves each node its counters or a gap.
+    pub(crate) fn lacks_counters(&self) -> bool {
+        self.counters.ports.is_empty() && self.gaps.is_empty()
+    }
+
     /// The subnet managers that say that they are the master. A sound subnet has one.
     pub fn masters(&self) -> impl Iterator<Item = &Manager> {
         let managers = self.managers.iter();

@@ -121,12 +121,10 @@ impl Metrics {
     }
 
     fn add_subnet(&self, page: &mut Page, snapshot: &Snapshot) -> Result<()> {
-        let masters = snapshot.masters().count() as f64;
-        page.add_one(
-            "master_subnet_managers",
-            "Subnet managers that claim to be the master.",
-            masters,
-        )?;
+        if !snapshot.has_only_topology() {
+            let help = "Subnet managers that claim to be the master.";
+            page.add_one("master_subnet_managers", help, snapshot.masters().count() as f64)?;
+        }
 
         let mut seen = HashSet::new();
         let nodes: Vec<_> =
