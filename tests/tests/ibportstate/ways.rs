@@ -35,6 +35,15 @@ fn the_only_way_to_a_switch_is_guarded() {
 }
 
 #[test]
+fn a_switch_on_the_way_with_the_same_guid_is_not_taken_for_the_target() {
+    let fake = Fake::lab();
+    fake.change(|network| network.node("leaf2").guid = network.node("leaf1").guid);
+    for target in ["-D 0,1,7,3", "11"] {
+        fake.ours(&format!("ibportstate {target} 7 disable")).assert_refused(&["only way"]);
+    }
+}
+
+#[test]
 fn one_of_two_parallel_links_can_go_but_not_the_other() {
     for (first, second) in [("12 1", "12 2"), ("12 2", "12 1"), ("-D 0,1,7 1", "-D 0,1,8 2")] {
         let fake = Fake::lab();

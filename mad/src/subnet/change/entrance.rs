@@ -17,6 +17,8 @@ pub(super) struct Entrance {
     pub(super) port: u8,
     /// Whether all nodes before it answered, so that it is known to be the first such place.
     is_first: bool,
+    /// Whether the route ends there. If not, this may be another node with the same GUID.
+    is_end: bool,
 }
 
 impl Entrance {
@@ -40,7 +42,8 @@ impl Entrance {
         for (path, reply) in paths.into_iter().zip(session.request_all(requests).await?) {
             match reply.map(|reply| reply.attribute::<NodeInfo>()) {
                 Ok(found) if found.node_guid() == node.node_guid() => {
-                    return Ok(Some(Self { path, port: found.local_port_num(), is_first }));
+                    let (port, is_end) = (found.local_port_num(), path == whole);
+                    return Ok(Some(Self { path, port, is_first, is_end }));
                 }
                 Ok(_) => {}
                 Err(_) => is_first = false,
@@ -71,7 +74,7 @@ impl Reliance {
         port: &PortStatus,
         entrance: Option<Entrance>,
     ) -> Result<Self, Error> {
-        if let Some(first) = entrance.filter(|entrance| entrance.is_first) {
+        if let Some(first) = entrance.filter(|entrance| entrance.is_first && entrance.is_end) {
             let is_local = first.path == DirectedPath::LOCAL;
             if first.port != port.physical_number() || (is_local && port.node.is_switch()) {
                 return Ok(Self::Bypass(first.path));
@@ -84,8 +87,10 @@ impl Reliance {
         };
         let node = match entrance {
             Some(entrance) => fabric.follow(entrance.path.ports()).map(|found| found.node()),
-            None => fabric.node_by_guid(port.node.node_guid()).filter(|node| !node.shares_guid()),
+            None => fabric.node_by_guid(port.node.node_guid()),
         };
+        let is_certain = entrance.is_some_and(|entrance| entrance.is_end);
+        let node = node.filter(|node| is_certain || !node.shares_guid());
         let avoided = node.and_then(|node| node.port(port.physical_number()));
         let bypass = avoided.and_then(|avoided| path_without(&fabric, avoided));
         Ok(bypass.map_or(Self::OnlyWay { partial: !fabric.faults().is_empty() }, Self::Bypass))
