@@ -8,6 +8,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 use ib_mad::fabric::Port;
 
+use crate::text::plain;
+
 /// Labels, as they stand between a sample's braces.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Labels(String);
@@ -33,8 +35,9 @@ impl Labels {
     }
 }
 
+/// A name may come from a plan, and the page may go to a terminal.
 fn escape(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('\n', "\\n")
+    plain(&text.replace('\\', "\\\\").replace('\n', "\\n"))
 }
 
 /// Writes metrics, whose names are given without the prefix `ib_`.
@@ -81,5 +84,16 @@ impl Page<'_> {
     ) -> Result<()> {
         let samples = ports.iter().filter_map(|(port, labels)| Some((labels, value(*port)?)));
         self.add(&format!("port_{name}"), help, samples)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_stays_text() {
+        let labels = Labels::of("peer", "a\"\\\n\u{1b}[2J\r\u{202e}b");
+        assert_eq!(labels.0, r#"peer="a\"\\\n [2J  b""#);
     }
 }
