@@ -8,6 +8,7 @@ use bytes::BufMut;
 use super::{ATTRIBUTE_LEN, Key, MAGIC, VERSION};
 use crate::Layout;
 use crate::fabric::{Fabric, Node, NodeId, Port};
+use crate::smp::NodeInfo;
 
 /// Writes a cache that the C tools load, whatever holes the fabric has. M_Keys are blanked.
 ///
@@ -29,7 +30,7 @@ pub fn write(fabric: &Fabric, mut out: impl Write) -> io::Result<Vec<NodeId>> {
     record.put_u32_le(max_hops(fabric));
     let mut flush = |record: &mut Vec<u8>| out.write_all(record).map(|()| record.clear());
     for node in nodes {
-        put_node(&mut record, node);
+        put_node(&mut record, node, &stored_info(node, fabric.origin()));
         flush(&mut record)?;
     }
     for port in ports {
@@ -69,10 +70,11 @@ fn namesakes(fabric: &Fabric) -> Vec<NodeId> {
     others.filter(is_namesake).map(|node| node.id()).collect()
 }
 
-/// A port of which nothing is known has no record. Nor has port 255: a node lists at most 255.
+/// A port of which nothing is known has no record. Nor has a switch's port 255: a node lists at
+/// most 255.
 fn is_stored(port: &Port<'_>) -> bool {
-    let is_needed = port.number() == 0 || !port.node().is_switch();
-    port.number() < u8::MAX && (is_needed || port.info().is_some() || port.peer().is_some())
+    let is_known = port.number() == 0 || port.info().is_some() || port.peer().is_some();
+    !port.node().is_switch() || (port.number() < u8::MAX && is_known)
 }
 
 fn stored_ports(node: Node<'_>) -> impl Iterator<Item = Port<'_>> + Clone {
@@ -100,7 +102,18 @@ fn put_address(record: &mut Vec<u8>, port: Option<Port<'_>>) {
     record.put_u8(info.map_or(0, |info| info.lmc()));
 }
 
-fn put_node(record: &mut Vec<u8>, node: Node<'_>) {
+/// A cache names the origin's port only in its node's NodeInfo. In a fabric from another kind of
+/// file, that may name any port.
+fn stored_info(node: Node<'_>, origin: Port<'_>) -> NodeInfo {
+    let mut info = *node.info();
+    let is_fit = node.is_switch() && info.has_port(info.local_port_num());
+    if node.id() == origin.node().id() && !is_fit {
+        info.set_local_port_num(origin.number());
+    }
+    info
+}
+
+fn put_node(record: &mut Vec<u8>, node: Node<'_>, info: &NodeInfo) {
     put_address(record, node.port(0));
     let is_enhanced = node.switch_info().is_some_and(|info| info.enhanced_port0());
     record.put_u8(is_enhanced.into());
@@ -108,7 +121,7 @@ fn put_node(record: &mut Vec<u8>, node: Node<'_>) {
     record.put_u64_le(node.guid().0);
     record.put_u8(node.node_type().0);
     record.put_u8(node.info().num_ports());
-    put_attribute(record, Some(node.info()));
+    put_attribute(record, Some(info));
     put_attribute(record, node.description());
     record.put_u8(stored_ports(node).count() as u8);
     stored_ports(node).for_each(|port| put_key(record, key(port)));
@@ -125,4 +138,31 @@ fn put_port(record: &mut Vec<u8>, port: Port<'_>, peer: Option<Port<'_>>) {
     record.put_u64_le(port.node().guid().0);
     record.put_u8(peer.is_some().into());
     put_key(record, peer.map(key).unwrap_or_default());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fabric::Builder;
+    use crate::smp::NodeType;
+
+    #[test]
+    fn the_origin_reads_back_whatever_its_node_info_says() {
+        for (node_type, ports, said, origin) in [
+            (NodeType::CA, 2, 1, 2),
+            (NodeType::CA, 2, 114, 1),
+            (NodeType::CA, 255, 255, 255),
+            (NodeType::SWITCH, 8, 9, 0),
+        ] {
+            let (mut builder, mut info) = (Builder::new(), NodeInfo::default());
+            info.set_node_type(node_type);
+            info.set_num_ports(ports);
+            info.set_local_port_num(said);
+            let port = builder.add_node(info, None, None).unwrap().port(origin);
+            builder.add_port(port, ib_umad::Guid(1), None, None).unwrap();
+            let mut bytes = Vec::new();
+            write(&builder.build(port).unwrap(), &mut bytes).unwrap();
+            assert_eq!(super::super::read(&bytes).unwrap().origin().id(), port);
+        }
+    }
 }
