@@ -313,3 +313,23 @@ fn entries(before: &UnicastTable, after: &UnicastTable) -> [Option<String>; 2] {
     }
     [Some(before), Some(after)]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fabric::{Builder, Fault, FaultKind};
+    use crate::smp::{NodeInfo, NodeType, PortInfo};
+
+    #[test]
+    fn a_silence_beyond_a_port_that_is_down_is_no_change_from_itself() {
+        let (mut builder, mut info) = (Builder::new(), NodeInfo::default());
+        info.set_node_type(NodeType::SWITCH);
+        info.set_node_guid(ib_umad::Guid(1));
+        info.set_num_ports(1);
+        let node = builder.add_node(info, None, None).unwrap();
+        builder.add_port(node.port(1), info.port_guid(), Some(PortInfo::default()), None).unwrap();
+        builder.add_fault(Fault::new(node, Some(1), FaultKind::SilentPeer, "")).unwrap();
+        let snapshot = Snapshot::new(std::time::UNIX_EPOCH, builder.build(node.port(0)).unwrap());
+        assert_eq!(diff(&snapshot, &snapshot, None).changes, []);
+    }
+}

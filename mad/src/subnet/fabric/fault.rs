@@ -49,7 +49,7 @@ impl Fault {
     }
 
     /// The port beyond which it lies, if it stands for a neighbour that is not in the fabric.
-    pub(super) fn dead_end(&self) -> Option<PortId> {
+    pub(crate) fn dead_end(&self) -> Option<PortId> {
         let is_beyond = !matches!(self.kind, FaultKind::Unread | FaultKind::Unstable);
         self.port_id().filter(|_| is_beyond)
     }

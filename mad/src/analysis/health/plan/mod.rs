@@ -173,7 +173,10 @@ impl From<&Fabric> for Plan {
             let Rate { width, speed } = rate(a, b);
             Cable { width, speed, ..Cable::new(Socket::of(a), Socket::of(b)) }
         });
-        let peerless = fabric.ports().filter(|&port| has_unknown_peer(port));
+        // A file may have a fault beyond a port that it shows as down.
+        let dead_ends = fabric.faults().iter().filter_map(|fault| fabric.port(fault.dead_end()?));
+        let dead_ends = dead_ends.filter(|&port| !has_unknown_peer(port));
+        let peerless = fabric.ports().filter(|&port| has_unknown_peer(port)).chain(dead_ends);
         Self {
             cables: cables.collect(),
             peerless: peerless.map(Socket::of).collect(),
