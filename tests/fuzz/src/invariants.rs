@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::sync::{Arc, LazyLock};
 
-use ib_mad::fabric::{Fabric, cache};
+use ib_mad::fabric::{Fabric, Port, cache};
 use ib_mad::health::{self, Checks, Diagnosis, Events, Plan};
 use ib_mad::import::{self, ColumnNames, Format};
-use ib_mad::snapshot::Snapshot;
+use ib_mad::pma::Counter;
+use ib_mad::snapshot::{Part, Snapshot};
 
 use crate::from_windows;
 use crate::lab::{AFTER, BEFORE};
@@ -76,7 +77,14 @@ pub fn file(snapshot: &Snapshot) -> String {
 /// Holds a snapshot against the lab. What it lacks must show.
 pub fn diagnosis(snapshot: &Snapshot) -> Diagnosis {
     let diagnosis = judge(snapshot, &BEFORE, &LAB_PLAN);
-    let is_whole = snapshot.fabric.faults().is_empty() && snapshot.gaps.is_empty();
+    // No check needs the counters of traffic, so a gap counts only if it costs those of errors.
+    let has_errors = |port: Port<'_>| {
+        let reading = snapshot.counters.get(port.id());
+        reading.is_some_and(|reading| reading.counters.get(Counter::SymbolErrorCounter).is_some())
+    };
+    let is_whole = snapshot.fabric.faults().is_empty()
+        && snapshot.gaps.iter().all(|gap| gap.part == Part::Counters)
+        && snapshot.fabric.ports().filter(|port| port.peer().is_some()).all(has_errors);
     assert!(is_whole || tells_more(&diagnosis), "a false success");
     diagnosis
 }
