@@ -93,6 +93,14 @@ fn titles_comments_and_unused_ports_are_no_cables() {
 }
 
 #[test]
+fn a_cell_of_several_lines_reads_the_same_with_any_line_end() {
+    let text = format!("{HEAD}\nleaf1,1,\"gpu1\nmlx5_0\",1,\"a\nb\"\nleaf1,\"c\nd\",gpu2,1\n");
+    for end in ["\r\n", "\r"] {
+        assert_eq!(read(&text.replace('\n', end)), read(&text));
+    }
+}
+
+#[test]
 fn the_headings_of_other_programs_are_known() {
     for table in [
         "rack #,#Fields:StartDevice,StartPort,StartDeviceLocation,EndDevice,EndPort\n\

@@ -38,6 +38,14 @@ fn unquoted(cell: &str) -> &str {
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
+/// The lines within a cell end in LF, however the file was saved.
+fn with_line_feeds(cells: StringRecord) -> StringRecord {
+    match cells.as_slice().contains('\r') {
+        true => cells.iter().map(|cell| cell.replace("\r\n", "\n").replace('\r', "\n")).collect(),
+        false => cells,
+    }
+}
+
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, separator: u8) -> Self {
         let mut builder = ReaderBuilder::new();
@@ -74,7 +82,7 @@ impl Iterator for Records<'_> {
                 Some(Err(Error::Line(line, reason.into())))
             }
             Ok(false) => None,
-            Ok(true) => Some(Ok(Record { line, end: self.end(), cells })),
+            Ok(true) => Some(Ok(Record { line, end: self.end(), cells: with_line_feeds(cells) })),
             Err(error) => Some(Err(Error::Line(line, error.to_string()))),
         }
     }

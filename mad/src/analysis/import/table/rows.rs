@@ -189,7 +189,7 @@ impl Reader {
     fn note(&self, index: usize, cell: &str) -> Note {
         let heading = self.columns.heading(index).cloned();
         let heading = heading.unwrap_or_else(|| format!("column {}", index + 1).into());
-        let mut text = cell.replace("\r\n", "\n");
+        let mut text = cell.to_owned();
         if text.contains(char::REPLACEMENT_CHARACTER) {
             text += " (not UTF-8)";
         }
@@ -230,9 +230,8 @@ impl Reader {
 
     /// A cell may have several lines, but after a stray quote those are the next rows.
     fn find_swallowed_rows(&mut self, line: usize, row: &[&str]) {
-        let lines = row
-            .iter()
-            .flat_map(|cell| cell.split(['\n', '\r']).filter(|text| !text.is_empty()).skip(1));
+        let lines =
+            row.iter().flat_map(|cell| cell.split('\n').filter(|text| !text.is_empty()).skip(1));
         let separator = self.separator;
         let parts: Vec<_> = lines
             .filter(|text| text.matches(separator).count() >= 3 && text.contains(char::is_numeric))
