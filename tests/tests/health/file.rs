@@ -145,7 +145,8 @@ fn a_bad_file_gets_a_clear_refusal() {
         site.write("bad", content);
         site.run("check --from @bad").assert_status(2).assert_err(&["bad: ", cause]);
     }
-    let huge = std::fs::File::create(site.folder.path().join("huge")).unwrap();
+    let mut huge = std::fs::File::create(site.folder.path().join("huge")).unwrap();
+    std::io::Write::write_all(&mut huge, b"Device,Port,Device,Port\nleaf1,1,gpu04,1\n").unwrap();
     huge.set_len(MAX_BYTES + 1).unwrap();
     for line in ["check --from @huge", "check --plan @huge", "diff @huge @huge"] {
         site.run(line).assert_status(2).assert_err(&["larger than the limit"]);
