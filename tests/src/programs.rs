@@ -9,19 +9,22 @@ use std::{env, fs};
 
 /// The path of one of our tools: freshly built, or taken from the folder `IB_TESTS_BIN`.
 pub fn tool(name: &str) -> PathBuf {
-    let Some(folder) = env::var_os("IB_TESTS_BIN") else {
-        build(&["-p", "ib-diags", "--bin", name]);
-        return profile_folder().join(name);
-    };
-    let path = workspace().join(folder).join(name);
-    assert!(path.is_file(), "IB_TESTS_BIN: no {}", path.display());
-    path
+    program(name, &["-p", "ib-diags", "--bin", name])
 }
 
-/// The path of a freshly built program of `examples/`.
+/// The path of a program of `examples/`: freshly built, or taken from `IB_TESTS_BIN/examples`.
 pub fn example(name: &str) -> PathBuf {
-    build(&["-p", "ib-examples", "--example", name]);
-    profile_folder().join("examples").join(name)
+    program(&format!("examples/{name}"), &["-p", "ib-examples", "--example", name])
+}
+
+fn program(file: &str, target: &[&str]) -> PathBuf {
+    let Some(folder) = env::var_os("IB_TESTS_BIN") else {
+        build(target);
+        return profile_folder().join(file);
+    };
+    let path = workspace().join(folder).join(file);
+    assert!(path.is_file(), "IB_TESTS_BIN: no {}", path.display());
+    path
 }
 
 /// The path of Debian's `program`. If there is none, the test fails and names `package`.

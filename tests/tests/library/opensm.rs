@@ -9,7 +9,7 @@ use ib_mad::serve::{Incoming, Response, Service, Subscription};
 use ib_mad::smp::{SmInfo, SmState};
 use ib_mad::{Class, Client, Error, Gid, LocalPort, Method, SendError, Transport, UmadTransport};
 use ib_tests::{Fabric, example, inside};
-use ib_umad::Sysfs;
+use ib_umad::{IsSm, Sysfs};
 
 const GROUP: &str = "ff12:4321:ffff::77";
 
@@ -92,11 +92,14 @@ impl Transport for IdleManager {
 
 #[test]
 fn opensm_reports_a_new_group_to_a_subscriber() {
-    let place = || Fabric::lab().at("gpu04").env("SIM_SET_ISSM", 1).bare();
+    let place = || Fabric::lab().at("gpu04").bare();
     inside(place, || {
-        let transport = IdleManager(UmadTransport::new(Sysfs::new().select(None, None).unwrap()));
+        let port = Sysfs::new().select(None, None).unwrap();
+        let transport = IdleManager(UmadTransport::new(port.clone()));
         let wish = InformInfo::for_trap(TrapNumber::GROUP_CREATED);
         let mut traps = Subscription::new(Client::new(transport), [wish]).unwrap();
+        // Not sooner: ibsim's library crashes on a request that comes before the listener.
+        let _claim = IsSm::claim(&port).unwrap();
         let record = traps.client().sa_record(&Query::<InformInfoRecord>::new()).unwrap().unwrap();
         assert_eq!(record.inform_info().trap_number(), 66);
 
