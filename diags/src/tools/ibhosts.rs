@@ -15,7 +15,7 @@ Examples:
   ibhosts               Scan the subnet
   ibhosts fabric.topo   Read what ibnetdiscover saved";
 
-/// Lists the subnet's adapters.
+/// List the subnet's adapters.
 #[derive(clap::Parser)]
 #[command(name = "ibhosts", after_help = EXAMPLES)]
 struct Args {

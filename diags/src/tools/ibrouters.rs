@@ -15,7 +15,7 @@ Examples:
   ibrouters               Scan the subnet
   ibrouters fabric.topo   Read what ibnetdiscover saved";
 
-/// Lists the subnet's routers.
+/// List the subnet's routers.
 #[derive(clap::Parser)]
 #[command(name = "ibrouters", after_help = EXAMPLES)]
 struct Args {

@@ -15,7 +15,7 @@ Examples:
   ibswitches               Scan the subnet
   ibswitches fabric.topo   Read what ibnetdiscover saved";
 
-/// Lists the subnet's switches.
+/// List the subnet's switches.
 #[derive(clap::Parser)]
 #[command(name = "ibswitches", after_help = EXAMPLES)]
 struct Args {

@@ -30,7 +30,7 @@ Examples:
 /// The C tool's status when a file to compare with cannot be read.
 const BAD_REFERENCE: u8 = 255;
 
-/// Shows the state, width, speed and far end of every link.
+/// Show the state, width, speed and far end of every link.
 #[derive(clap::Parser)]
 #[command(name = "iblinkinfo", after_help = EXAMPLES)]
 struct Args {

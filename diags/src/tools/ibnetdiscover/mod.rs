@@ -36,7 +36,7 @@ const LISTS: [&str; 4] = ["list", "cas", "switches", "routers"];
 /// The kinds of node, in the order of the topology and of a diff.
 const TYPES: [NodeType; 3] = [NodeType::SWITCH, NodeType::CA, NodeType::ROUTER];
 
-/// Finds the subnet's nodes and cables. It needs no subnet manager.
+/// Find the subnet's nodes and cables. It needs no subnet manager.
 #[derive(clap::Parser)]
 #[command(name = "ibnetdiscover", after_help = EXAMPLES)]
 struct Args {

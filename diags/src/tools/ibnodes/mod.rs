@@ -17,7 +17,7 @@ Examples:
   ibnodes               Scan the subnet
   ibnodes fabric.topo   Read what ibnetdiscover saved";
 
-/// Lists the subnet's adapters and switches.
+/// List the subnet's adapters and switches.
 #[derive(clap::Parser)]
 #[command(name = "ibnodes", after_help = EXAMPLES)]
 struct Args {
