@@ -20,6 +20,13 @@ fake ibportstate 10 1; fake ibportstate --wait 11 2 reset
 fake ibfabric check -v --routes --plan @before; fake ibfabric check --from @before --routes
 fake ibfabric diff @before; fake ibfabric snapshot @after; fake ibfabric report @page
 fake ibfabric inventory; fake ibfabric inventory --cables
+fake ibfabric show gpu04; fake ibfabric show leaf2; fake ibfabric show leaf2 2
+fake ibfabric check --partitions --watch 1 --hosts gpu04,login01; fake ibfabric top --once
+fake ibfabric top --once --view hosts; fake ibfabric top --once --view congestion
+fake ibfabric check -v --from ../examples/sick-fabric.snap --plan ../examples/sick-fabric.csv
+fake ibfabric show leaf1 4 --from ../examples/sick-fabric.snap
+fake ibfabric inventory --cables --from ../examples/sick-fabric.snap
+fake vendstat -N 10; fake ibccquery CI 10; fake ibccquery SS 10; fake ibccquery CS 5
 fake ibqueryerrors --details; fake perfquery -r 11 1; fake perfquery -x 11 1
 fake perfquery -a 11 1,2; fake perfquery -c 11 1; fake perfquery -X 11 1; fake perfquery -S 11 1
 fake perfquery -D 11 1; fake perfquery -E 11 1; fake perfquery -T 11 1
@@ -64,9 +71,10 @@ fn recabled_lab() -> Fake {
         let errors = [(Counter::RcvErrors, 9), (Counter::XmitDiscards, 9)];
         network.port(("leaf2", 2)).counters.extend(errors);
     });
-    // The fake has no other performance attributes than these three.
+    // The fake has no other performance attributes than these three, and no congestion control.
     fake.hook(|request, network| match (request.class(), request.attribute()) {
         (4, id) if ![0x01, 0x12, 0x1d].contains(&id) => request.reply(&[0; 192]),
+        (0x21, _) | (0x0a, 0x17) => request.reply(&[0; 192]),
         _ => network.answer(request),
     });
     fake
