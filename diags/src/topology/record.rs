@@ -160,7 +160,8 @@ impl<'a> Records<'a> {
         mark: &str,
     ) -> io::Result<()> {
         let (kind, ports) = (Words::of(node.node_type()).record, node.info().num_ports());
-        let comment = Comment(node, &own_name(self.view, node));
+        let name = own_name(self.view, node);
+        let comment = Comment(node, &name);
         write!(out, "{mark}{kind}\t{ports} {}\t\t# {comment}", Id(node))?;
         match self.grouping {
             Some(_) if !node.is_switch() && xsigo::is_hca(node.guid()) => writeln!(out, " (scp)"),

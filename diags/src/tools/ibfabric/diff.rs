@@ -97,13 +97,14 @@ fn print(
     snapshots: [&Snapshot; 2],
     difference: &Difference,
 ) -> io::Result<()> {
-    let groups = difference.changes.chunk_by(|a, b| a.kind == b.kind);
-    groups.clone().try_for_each(|group| print_group(out, group))?;
+    let groups = || difference.changes.chunk_by(|a, b| a.kind == b.kind);
+    groups().try_for_each(|group| print_group(out, group))?;
     for (label, snapshot) in ["Before:", "After:"].into_iter().zip(snapshots) {
         out.field(0, label, &format!("{}.", text::census(snapshot)))?;
     }
     out.unchecked("NOT COMPARED:", &difference.unchecked)?;
-    let kinds: Vec<_> = groups.map(|group| format!("{} {}", group.len(), group[0].kind)).collect();
+    let kinds: Vec<_> =
+        groups().map(|group| format!("{} {}", group.len(), group[0].kind)).collect();
     match difference.changes.len() {
         0 if difference.unchecked.is_empty() => out.line(0, "No changes."),
         0 => out.line(0, "No changes in what could be compared."),
