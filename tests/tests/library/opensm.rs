@@ -99,7 +99,7 @@ fn opensm_reports_a_new_group_to_a_subscriber() {
         let wish = InformInfo::for_trap(TrapNumber::GROUP_CREATED);
         let mut traps = Subscription::new(Client::new(transport), [wish]).unwrap();
         // Not sooner: ibsim's library crashes on a request that comes before the listener.
-        let _claim = IsSm::claim(&port).unwrap();
+        let _claim = IsSm::claim(port.smi()).unwrap();
         let record = traps.client().sa_record(&Query::<InformInfoRecord>::new()).unwrap().unwrap();
         assert_eq!(record.inform_info().trap_number(), 66);
 
