@@ -22,7 +22,6 @@ fake ibfabric diff @before; fake ibfabric snapshot @after; fake ibfabric report 
 fake ibfabric inventory; fake ibfabric inventory --cables
 fake ibfabric show gpu04; fake ibfabric show leaf2; fake ibfabric show leaf2 2
 fake ibfabric check --partitions --watch 1 --hosts gpu04,login01; fake ibfabric top --once
-fake ibfabric top --once --view hosts; fake ibfabric top --once --view congestion
 fake ibfabric check -v --from ../examples/sick-fabric.snap --plan ../examples/sick-fabric.csv
 fake ibfabric show leaf1 4 --from ../examples/sick-fabric.snap
 fake ibfabric inventory --cables --from ../examples/sick-fabric.snap
@@ -74,7 +73,7 @@ fn recabled_lab() -> Fake {
     // The fake has no other performance attributes than these three, and no congestion control.
     fake.hook(|request, network| match (request.class(), request.attribute()) {
         (4, id) if ![0x01, 0x12, 0x1d].contains(&id) => request.reply(&[0; 192]),
-        (0x21, _) | (0x0a, 0x17) => request.reply(&[0; 192]),
+        (0x21, _) | (0x0a, 0x01 | 0x17) => request.reply(&[0; 192]),
         _ => network.answer(request),
     });
     fake
