@@ -332,4 +332,21 @@ mod tests {
         let snapshot = Snapshot::new(std::time::UNIX_EPOCH, builder.build(node.port(0)).unwrap());
         assert_eq!(diff(&snapshot, &snapshot, None).changes, []);
     }
+
+    #[test]
+    fn like_cables_between_nodes_that_share_guids_are_no_change_from_themselves() {
+        let (mut builder, mut info) = (Builder::new(), NodeInfo::default());
+        info.set_node_type(NodeType::SWITCH);
+        info.set_num_ports(2);
+        let chain = [1, 2, 1, 2].map(|guid| {
+            info.set_node_guid(ib_umad::Guid(guid));
+            builder.add_node(info, None, None).unwrap()
+        });
+        for pair in chain.windows(2) {
+            builder.connect(pair[0].port(2), pair[1].port(1)).unwrap();
+        }
+        let fabric = builder.build(chain[0].port(0)).unwrap();
+        let snapshot = Snapshot::new(std::time::UNIX_EPOCH, fabric);
+        assert_eq!(diff(&snapshot, &snapshot, None).changes, []);
+    }
 }

@@ -221,7 +221,9 @@ impl<'p, 'a> Comparison<'p, 'a> {
         };
         let ports = self.ports(entry.devices[0], entry.ports[0]);
         let cabled = ports.filter(|port| port.peer().filter(fits).is_some());
-        let Some(port) = cabled.min_by_key(|port| self.claimed.contains(&port.id())) else {
+        let mut cabled: Vec<_> = cabled.collect();
+        cabled.sort_by_key(|port| self.claimed.contains(&port.id()));
+        let Some((&port, others)) = cabled.split_first() else {
             return false;
         };
         let cables = self.mentions[entry.index].iter();
@@ -230,6 +232,14 @@ impl<'p, 'a> Comparison<'p, 'a> {
         for end in self.claim(entry, port) {
             let known = self.kept.entry(end).or_default();
             *known = known.and(least);
+        }
+        // Between nodes that share their GUIDs, each mention may be a cable of its own.
+        if entry.ports[0].is_some() && self.devices.all[entry.devices[0]].socket.guid.is_some() {
+            for _ in 1..self.mentions[entry.index].len() {
+                if let Some(&twin) = others.iter().find(|twin| !self.claimed.contains(&twin.id())) {
+                    self.claim(entry, twin);
+                }
+            }
         }
         self.as_planned.push((port, entry));
         true
