@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{ArgMatches, Command};
 use ib_mad::Transport;
 
 use crate::cli::{self, Options};
 use crate::context::Context;
 use crate::output::{Buffer, Stderr, Stdout};
+use crate::tools;
 
 /// The status of a command line that does not parse, as in the C tools.
 const USAGE: u8 = 2;
@@ -55,6 +56,22 @@ impl Tool {
             failure: P::FAILURE,
         }
     }
+
+    /// What `ib-diags` runs if no program is named: it gives the help, the version or an error.
+    pub const OVERVIEW: Self = Self {
+        command: || {
+            Command::new("ib-diags")
+                .about("All the programs in one file. A link to it that has a program's name runs that program")
+                .version(env!("CARGO_PKG_VERSION"))
+                .subcommands(tools::ALL.iter().map(Self::command))
+                .subcommand_value_name("PROGRAM")
+                .subcommand_help_heading("Programs")
+                .subcommand_required(true)
+                .arg_required_else_help(true)
+        },
+        run: |_, _| bail!("the program's name must be the first argument"),
+        failure: 255,
+    };
 
     /// Its argument definitions, for manuals and completions.
     pub fn command(&self) -> Command {

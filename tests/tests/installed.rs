@@ -1,6 +1,8 @@
 //! A quick look at every program, which CI also takes at installed ones through `IB_TESTS_BIN`.
 
-use ib_tests::{Fabric, Host, View};
+use std::process::Command;
+
+use ib_tests::{Fabric, Host, View, tool};
 
 #[test]
 fn every_program_has_help_and_a_version() {
@@ -26,6 +28,9 @@ fn one_file_holds_every_program() {
     }
     host.ours("ib-diags ibstta").assert_failed(&["ibstta", "ibstat"]);
     host.ours("ib-diags").assert_failed(&["Usage"]);
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let unwritten = Command::new(tool("ib-diags")).arg("--help").stdout(full).output().unwrap();
+    assert_eq!(unwritten.status.code(), Some(255));
 }
 
 #[test]

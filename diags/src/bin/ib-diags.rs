@@ -4,7 +4,6 @@ use std::env::args_os;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Command;
 use ib_diags::{Tool, tools};
 
 /// The program that the argument at `position` names.
@@ -18,15 +17,5 @@ fn main() -> ExitCode {
             return tool.main_with(args_os().skip(position));
         }
     }
-    // No program is named, so this ends with the help, the version or an error.
-    Command::new("ib-diags")
-        .about("All the programs in one file. A link to it that has a program's name runs that program")
-        .version(env!("CARGO_PKG_VERSION"))
-        .subcommands(tools::ALL.iter().map(Tool::command))
-        .subcommand_value_name("PROGRAM")
-        .subcommand_help_heading("Programs")
-        .subcommand_required(true)
-        .arg_required_else_help(true)
-        .get_matches();
-    ExitCode::FAILURE
+    Tool::OVERVIEW.main()
 }
