@@ -136,13 +136,15 @@ fn light_and_heat_are_held_against_the_modules_own_limits() {
         let (site, firmware) = site();
         firmware.node("spine2", |node| node.knows_microwatts = knows_microwatts);
         site.finds("--phy", &[]);
-        for microwatts in [20, 3981] {
+        for (microwatts, decibels) in [(20, 4), (3981, 2)] {
             firmware.port(("spine2", 3), |port| port.rx_microwatts[1] = microwatts);
             let finding = site.finds_one("--phy", "optics");
             assert_eq!(places(&finding), ["spine2/3 leaf2/7"]);
             assert_eq!(
                 finding["values"],
-                serde_json::json!({ "alarms": 1, "lane": 2, "microwatts": microwatts })
+                serde_json::json!({
+                    "alarms": 1, "lane": 2, "microwatts": microwatts, "decibels_past_limit": decibels
+                })
             );
         }
         firmware.port(("leaf2", 7), |port| port.celsius = 85);
@@ -222,6 +224,38 @@ fn a_known_fan_or_lane_does_not_hide_a_second() {
     for finding in site.finds("--phy --known @known", &["optics", "switch-health"]) {
         assert_eq!(finding["worse"], "alarms went from 1 to 2");
     }
+}
+
+#[test]
+fn a_known_reading_may_waver_but_not_drift() {
+    let (site, firmware) = site();
+    let set = |chip: i16, rpm, module: i16, microwatts| {
+        firmware.node("spine0", |node| node.celsius = chip);
+        firmware.node("spine1", |node| node.rpm = vec![rpm]);
+        firmware.port(("spine2", 2), |port| port.celsius = module);
+        firmware.port(("spine2", 3), |port| port.rx_microwatts[1] = microwatts);
+    };
+    set(110, 1600, 82, 40);
+    site.write("known", site.run("check --phy --json").out);
+    for (chip, rpm, module, microwatts) in [(112, 1500, 84, 36), (106, 1900, 81, 48)] {
+        set(chip, rpm, module, microwatts);
+        site.finds("--phy --known @known", &[]);
+    }
+    set(118, 0, 90, 5);
+    let kinds = ["switch-health", "optics", "optics", "switch-health"];
+    let findings = site.finds("--phy --known @known", &kinds);
+    let mut worse =
+        Vec::from_iter(findings.iter().map(|finding| finding["worse"].as_str().unwrap()));
+    worse.sort_unstable();
+    assert_eq!(
+        worse,
+        [
+            "celsius_past_limit went from 2 to 10",
+            "celsius_past_limit went from 5 to 13",
+            "decibels_past_limit went from 1 to 10",
+            "percent_past_limit went from 20 to 100",
+        ]
+    );
 }
 
 #[test]

@@ -21,6 +21,10 @@ const MORE_IS_WORSE: &[&str] = &[
     "times_down",
 ];
 
+/// Measurements, which waver from one reading to the next. Each is worse once it has risen by this.
+const MARGINS: &[(&str, u64)] =
+    &[("celsius_past_limit", 5), ("decibels_past_limit", 2), ("percent_past_limit", 20)];
+
 /// The start of a value's name if it is of a place's far end.
 const PEER: &str = "peer_";
 
@@ -55,8 +59,11 @@ pub(super) fn worsening(
     of_place.chain(of_finding).find_map(|((name, now), [first, second])| {
         let direction = worse(name)?;
         match earlier(name, first, second) {
-            Some(before) => (now.cmp(&before) == direction)
-                .then(|| format!("{name} went from {before} to {now}")),
+            Some(before) => {
+                let has_moved = now.abs_diff(before) >= margin(name).unwrap_or(1);
+                (has_moved && now.cmp(&before) == direction)
+                    .then(|| format!("{name} went from {before} to {now}"))
+            }
             None => is_counter(name).then(|| format!("{name} is now past its threshold too")),
         }
     })
@@ -67,8 +74,12 @@ fn worse(name: &str) -> Option<Ordering> {
     match name {
         _ if LESS_IS_WORSE.contains(&name) => Some(Ordering::Less),
         _ if MORE_IS_WORSE.contains(&name) || is_counter(name) => Some(Ordering::Greater),
-        _ => None,
+        _ => margin(name).map(|_| Ordering::Greater),
     }
+}
+
+fn margin(name: &str) -> Option<u64> {
+    MARGINS.iter().find(|&&(own, _)| own == name).map(|&(_, margin)| margin)
 }
 
 fn is_counter(name: &str) -> bool {

@@ -35,6 +35,9 @@ const RECEIVED: Rule = Rule {
 /// Causes come before what follows from them.
 const RULES: [Rule; 3] = [TEMPERATURE, SENT, RECEIVED];
 
+/// In milliwatts, the least light that a module can report.
+const DARK: f64 = 0.001;
+
 struct Measure<'a> {
     port: Port<'a>,
     rule: Rule,
@@ -49,6 +52,17 @@ impl Measure<'_> {
             Some(_) => format!("{value:.3} mW"),
             None => format!("{value:.1} C"),
         }
+    }
+
+    /// How far it is outside its limits: light in decibels, a temperature in degrees.
+    fn excess(&self) -> Option<u64> {
+        let (value, limits) = (self.gauge.value, self.gauge.limits.as_ref()?);
+        let limit = value.max(*limits.start()).min(*limits.end());
+        let excess = match self.lane {
+            Some(_) => 10.0 * (value.max(DARK) / limit.max(DARK)).log10(),
+            None => value - limit,
+        };
+        Some(excess.abs().round() as u64)
     }
 
     fn describe(&self, exam: &Exam<'_>) -> String {
@@ -80,7 +94,14 @@ pub(crate) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
             };
             let finding = first.rule.finding(expected, found.join("; "));
             let finding = finding.with(name, (value >= 0.0).then_some(value.round() as u64));
-            let finding = finding.with("alarms", alarms.len() as u64);
+            let furthest = |is_light: bool| {
+                let alike = alarms.iter().filter(|alarm| alarm.lane.is_some() == is_light);
+                alike.filter_map(Measure::excess).max()
+            };
+            let finding = finding
+                .with("alarms", alarms.len() as u64)
+                .with("celsius_past_limit", furthest(false))
+                .with("decibels_past_limit", furthest(true));
             let place = physical::place_with_modules(exam, first.port);
             exam.add(finding.with("lane", first.lane.map(u64::from)).at([place]));
         }

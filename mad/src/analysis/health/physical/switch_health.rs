@@ -23,6 +23,8 @@ const FAN: Rule = Rule {
     ..HOT
 };
 
+const FAN_EXCESS: &str = "percent_past_limit";
+
 pub(crate) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
     let mut doubts = Vec::new();
     for switch in exam.fabric.switches() {
@@ -43,24 +45,28 @@ fn finding(switch: &NodeReading) -> Option<Finding> {
     let heat = switch.temperature.and_then(|chip| {
         let (now, limit) = (chip.celsius(), chip.limit_celsius()?);
         let finding = HOT.finding(format!("at most {limit} C"), format!("{now} C"));
-        (now > limit)
-            .then(|| finding.with("celsius", now as u64).with("limit_celsius", limit as u64))
+        let finding = finding.with("celsius", now as u64).with("limit_celsius", limit as u64);
+        (now > limit).then(|| finding.with("celsius_past_limit", (now - limit).round() as u64))
     });
     let fans = switch.fans.iter().flatten().filter_map(of_fan);
     let alarms: Vec<_> = heat.into_iter().chain(fans).collect();
     let found: Vec<_> = alarms.iter().map(|alarm| &*alarm.found).collect();
     let finding = Finding { found: found.join("; "), ..alarms.first()?.clone() };
-    Some(finding.with("alarms", alarms.len() as u64))
+    let furthest_fan = alarms.iter().filter_map(|alarm| alarm.values.get(FAN_EXCESS)).max();
+    Some(finding.with("alarms", alarms.len() as u64).with(FAN_EXCESS, furthest_fan.copied()))
 }
 
 fn of_fan(fan: &Fan) -> Option<Finding> {
     let (rpm, limits) = (fan.speed?.rpm(), fan.limits?);
-    let expected = match (limits.least_rpm(), limits.most_rpm()) {
-        (least, 0) if rpm < least => format!("at least {least} rpm"),
-        (least, most @ 1..) if !(least..=most).contains(&rpm) => format!("{least} to {most} rpm"),
+    let (expected, limit) = match (limits.least_rpm(), limits.most_rpm()) {
+        (least, 0) if rpm < least => (format!("at least {least} rpm"), least),
+        (least, most @ 1..) if !(least..=most).contains(&rpm) => {
+            (format!("{least} to {most} rpm"), if rpm < least { least } else { most })
+        }
         _ => return None,
     };
     let finding = FAN.finding(expected, format!("fan {} at {rpm} rpm", fan.number));
+    let finding = finding.with(FAN_EXCESS, u64::from(rpm.abs_diff(limit)) * 100 / u64::from(limit));
     Some(finding.with("fan", u64::from(fan.number)).with("rpm", u64::from(rpm)))
 }
 
