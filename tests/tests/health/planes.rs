@@ -164,6 +164,27 @@ fn the_chips_of_a_switch_answer_to_its_name() {
 }
 
 #[test]
+fn a_plan_of_whole_switches_shows_a_dead_plane_between_them() {
+    for site in sites() {
+        let row = |host: u8| format!("gpu{host},1,leaf{},{},\n", host / 4, host % 4 + 1);
+        let rows: String = (0..8).map(row).collect();
+        let rest = "leaf0,9,spine,1,R1\nspine,2,leaf1,9,R2\nlogin,1,leaf0,8,\n";
+        site.write("plan", format!("Device,Port,Peer,Peer port,Rack\n{rows}{rest}"));
+        site.change(|network| network.unplug(("leaf1/3", 9)));
+        let finding = site.finds_one("--plan @plan", "plane-missing");
+        assert_eq!(places(&finding), ["MF0;spine:Q3400_RA/U3/2 MF0;leaf1:Q3400_RA/U3/9"]);
+        assert_eq!([&finding["values"]["planes"], &finding["values"]["expected_planes"]], [3, 4]);
+        assert_eq!(finding["places"][0]["plan_rows"][0]["notes"][0]["text"], "R2");
+        assert_eq!(harmed(&finding), ["", "gpu4 gpu5 gpu6 gpu7"]);
+
+        site.change(|network| [1, 11, 12].map(|port| network.unplug(("spine/3", port))));
+        let finding = site.finds_one("--plan @plan", "plane-missing");
+        assert_eq!(finding["found"], "3, on 2 cables");
+        assert_says(&finding["places"][0]["note"], "spine has no such chip");
+    }
+}
+
+#[test]
 fn a_plans_rate_is_that_of_all_planes_together() {
     for site in sites() {
         let write = |rate: &str| {

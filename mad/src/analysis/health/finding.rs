@@ -192,7 +192,7 @@ named! {
         CableMoved = "cable-moved",
         /// A cable is not in the plan.
         CableExtra = "cable-extra",
-        /// An XDR adapter has a plane down, or on the wrong switch.
+        /// An XDR adapter or cable has a plane down, or on the wrong switch.
         PlaneMissing = "plane-missing",
         /// A link's bit error rate is past its limit.
         BitErrors = "bit-errors",

@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use super::exam::Exam;
 use super::finding::Rule;
 use super::inputs::Inputs;
+use super::plan::Comparison;
+use super::ports::is_free;
 use super::{Endpoint, Finding, Kind, Place, Severity, words};
 use crate::analysis::grouping::{self, commonest, counts};
 use crate::fabric::{Fabric, Node, NodeId, Port};
 use crate::link::{Speed, Width};
+use crate::names::Parts;
 use crate::shape::{Model, model};
 
 const DOWN: Rule = Rule {
@@ -25,6 +28,14 @@ const MISPLACED: Rule = Rule {
     summary: "a plane of an adapter leads to the wrong switch",
     advice: "Follow the fibres of this port through any patch panel or shuffle box, and plug them \
              as those of its neighbours are.",
+    ..DOWN
+};
+
+const CABLE_DOWN: Rule = Rule {
+    name: "cable-plane-down",
+    summary: "a cable between two switches lacks a plane",
+    advice: "The planes of a port share one cable: reseat and clean it, then replace it. If all \
+             cables of a switch lack the same plane, look at that chip.",
     ..DOWN
 };
 
@@ -65,7 +76,7 @@ fn cabling(port: Port<'_>) -> Cabling {
     port.planes().filter_map(|plane| Some((plane.number(), plane.peer()?.node().id()))).collect()
 }
 
-pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
+pub(super) fn check(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
     let counts = PlaneCounts::of(exam.fabric);
     let ports = exam.fabric.end_ports().filter(Port::is_first_plane);
     let ports: Vec<_> = ports.filter_map(|port| Some((port, counts.expected(port)?))).collect();
@@ -83,7 +94,44 @@ pub(super) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
         let size = if group.len() < MANY_ADAPTERS { 1 } else { group.len() };
         findings.extend(group.chunks(size).map(|group| down(exam, group)));
     }
+    findings.extend(inputs.planned.iter().flat_map(|plan| between_switches(exam, plan)));
     exam.findings.extend(findings);
+}
+
+/// A plan that names two switches as wholes has one row for all planes of a cable between them,
+/// which any one plane satisfies. Cables that end at the same absent chip are one finding.
+fn between_switches(exam: &Exam<'_>, plan: &Comparison<'_, '_>) -> Vec<Finding> {
+    let chip = |port: &Port<'_>| Parts::of(&port.node().to_string()).chip;
+    let mut short = Vec::new();
+    for (_, entry) in plan.kept().filter(|(port, _)| port.width() == Some(Width::X1)) {
+        let [Some(a), Some(b)] = [0, 1].map(|side| plan.planes_at(entry, side)) else {
+            continue;
+        };
+        let (near, far, far_side) = if a.len() < b.len() { (b, a, 0) } else { (a, b, 1) };
+        let (mut places, mut absent_chips) = (Vec::new(), Vec::new());
+        for &plane in near.iter().filter(|&&plane| is_free(plane)) {
+            let peer = far.iter().find(|peer| chip(peer) == chip(&plane));
+            let mut note = format!("the port is {}", words::state(plane));
+            if peer.is_none() {
+                note += &format!(", and {} has no such chip", entry.cable.ends[far_side].name);
+                absent_chips.push((entry.devices[far_side], chip(&plane)));
+            }
+            places.push(Place::new(exam.end(plane), peer.map(|&peer| exam.end(peer))).noting(note));
+        }
+        short.extend((!places.is_empty()).then_some((near.len(), places, absent_chips)));
+    }
+    let groups = grouping::groups(short, |(_, _, absent_chips)| absent_chips.clone());
+    let findings = groups.into_iter().map(|group| {
+        let (expected, planes) = (group[0].0, group[0].0 - group[0].1.len());
+        let found = match group.len() {
+            1 => planes.to_string(),
+            cables => format!("{planes}, on {cables} cables"),
+        };
+        let finding = CABLE_DOWN.finding(format!("{expected} planes, as in the plan"), found);
+        let finding = finding.at(group.into_iter().flat_map(|(_, places, _)| places));
+        finding.with("planes", planes as u64).with("expected_planes", expected as u64)
+    });
+    findings.collect()
 }
 
 /// For each plane at each switch, the cabling that most ports with that have, and their number.

@@ -1,6 +1,6 @@
 //! Accounting for a plan's rows: those that could not be checked, and those behind each finding.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::Row;
@@ -61,8 +61,10 @@ pub(crate) fn attach_rows(exam: &mut Exam<'_>, plan: &Comparison<'_, '_>) {
     }
     let moved = plan.moved.iter().map(|moved| (moved.port, moved.entry));
     for (port, entry) in plan.kept().chain(moved) {
-        for end in ports::both_ends(port) {
-            by_port.entry(end.id()).or_default().extend(rows(entry));
+        let planes = [0, 1].into_iter().filter_map(|side| plan.planes_at(entry, side)).flatten();
+        let ends: BTreeSet<_> = ports::both_ends(port).chain(planes).map(|end| end.id()).collect();
+        for end in ends {
+            by_port.entry(end).or_default().extend(rows(entry));
         }
     }
     let find = |place: &Place| {

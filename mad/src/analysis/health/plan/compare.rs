@@ -167,7 +167,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
     }
 
     /// The entries that are as planned, each with one of its ports.
-    pub(super) fn kept(&self) -> impl Iterator<Item = (Port<'a>, Entry<'p>)> {
+    pub(crate) fn kept(&self) -> impl Iterator<Item = (Port<'a>, Entry<'p>)> {
         self.as_planned.iter().copied()
     }
 
@@ -207,6 +207,12 @@ impl<'p, 'a> Comparison<'p, 'a> {
             }
             _ => None,
         }
+    }
+
+    /// The port on each chip, if one end of an entry is a port of a whole switch of several chips.
+    pub(crate) fn planes_at(&self, entry: Entry<'_>, side: usize) -> Option<Vec<Port<'a>>> {
+        let is_whole_switch = self.devices.all[entry.devices[side]].has_planes;
+        (is_whole_switch && entry.ports[side].is_some()).then(|| self.ports_at(entry, side))
     }
 
     fn is_on(&self, device: usize, port: Port<'_>) -> bool {
