@@ -61,9 +61,9 @@ impl Tool {
     pub const OVERVIEW: Self = Self {
         command: || {
             Command::new("ib-diags")
-                .about("All the programs in one file. A link to it that has a program's name runs that program")
+                .about("All the drop-in programs in one file. A link to it that has a program's name runs that program")
                 .version(env!("CARGO_PKG_VERSION"))
-                .subcommands(tools::ALL.iter().map(Self::command))
+                .subcommands(tools::DROP_INS.iter().map(Self::command))
                 .subcommand_value_name("PROGRAM")
                 .subcommand_help_heading("Programs")
                 .subcommand_required(true)

@@ -17,10 +17,10 @@ fn every_program_has_help_and_a_version() {
 }
 
 #[test]
-fn one_file_holds_every_program() {
+fn one_file_holds_every_drop_in_program() {
     let host = Host::new([]);
     let list = host.ours("ib-diags --help");
-    for tool in ib_diags::tools::ALL {
+    for tool in ib_diags::tools::DROP_INS {
         let name = tool.command().get_name().to_owned();
         list.assert_ok().assert_out(&[&format!("  {name} ")]);
         let help = host.ours(&format!("ib-diags {name} --help"));

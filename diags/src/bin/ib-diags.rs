@@ -1,4 +1,5 @@
-//! `ib-diags`: every program in one file. A link's name, or else the first argument, says which runs.
+//! `ib-diags`: every drop-in program in one file. A link's name, or else the first argument, says
+//! which runs.
 
 use std::env::args_os;
 use std::path::Path;
@@ -8,7 +9,7 @@ use ib_diags::{Tool, tools};
 
 /// The program that the argument at `position` names.
 fn named_at(position: usize) -> Option<Tool> {
-    tools::named(Path::new(&args_os().nth(position)?).file_name()?.to_str()?)
+    tools::drop_in(Path::new(&args_os().nth(position)?).file_name()?.to_str()?)
 }
 
 fn main() -> ExitCode {

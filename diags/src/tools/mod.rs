@@ -58,10 +58,14 @@ pub mod vendstat;
 macro_rules! programs {
     ($($(#[$condition:meta])* $name:ident,)*) => {
         /// Every program of this build.
-        pub const ALL: &[Tool] = &[$($(#[$condition])* $name::TOOL),*];
+        pub const ALL: &[Tool] = &[ibfabric::TOOL, $($(#[$condition])* $name::TOOL),*];
 
-        /// The program of that name.
-        pub fn named(name: &str) -> Option<Tool> {
+        /// Those that take the place of a C program. They make up `ib-diags`, without `ibfabric`,
+        /// whose size and libraries would slow the start of each.
+        pub const DROP_INS: &[Tool] = &[$($(#[$condition])* $name::TOOL),*];
+
+        /// The drop-in program of that name.
+        pub fn drop_in(name: &str) -> Option<Tool> {
             match name {
                 $($(#[$condition])* stringify!($name) => Some($name::TOOL),)*
                 _ => None,
@@ -78,7 +82,6 @@ programs! {
     ibcacheedit,
     ibccconfig,
     ibccquery,
-    ibfabric,
     ibhosts,
     iblinkinfo,
     ibnetdiscover,

@@ -11,8 +11,10 @@ impl Fake {
     /// Runs a command line with our tool. Files need their whole path.
     pub fn ours(&self, line: &str) -> Run {
         let words = split(line);
-        let tool =
-            tools::named(&words[0]).unwrap_or_else(|| panic!("no tool is named {}", words[0]));
+        let tool = match words[0].as_str() {
+            "ibfabric" => tools::ibfabric::TOOL,
+            name => tools::drop_in(name).unwrap_or_else(|| panic!("no tool is named {name}")),
+        };
 
         let (start, logged) = (self.elapsed(), self.requests_from(0).len());
         let outcome = tool.run_on(self.reopened(), words);
