@@ -99,6 +99,20 @@ fn an_output_replaces_its_own_kind_and_no_other_of_ours() {
 }
 
 #[test]
+fn no_output_replaces_saved_json() {
+    let site = Site::new();
+    let known = site.run("ibfabric check --json").out;
+    let resaved = format!("\u{feff}{}", known.replace('\n', "\r\n"));
+    for text in [known, resaved, site.run("ibhosts --json").json().to_string()] {
+        fs::write(site.1.path().join("known"), text).unwrap();
+        for (line, _) in WRITERS {
+            site.assert_refused(&line.replace('%', "@known"), "that is a JSON document");
+        }
+        site.run("ibfabric check --plan @known").assert_failed(&["output of --json"]);
+    }
+}
+
+#[test]
 fn two_outputs_cannot_share_a_file_but_can_share_a_device() {
     let site = Site::new();
     symlink("new", site.1.path().join("link")).unwrap();

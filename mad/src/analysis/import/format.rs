@@ -36,6 +36,8 @@ pub enum Format {
     Topology,
     /// A table of cables.
     Table,
+    /// What a program prints with `--json`, such as the findings that `--known` takes.
+    Json,
 }
 
 /// What a file holds.
@@ -62,6 +64,7 @@ const FORMATS: &[(Format, &str, Reader)] = &[
     (Format::Cache, "cache", Reader::Bytes(cache::is_cache, read_cache)),
     (Format::Report, "report", Reader::Refused(is_report, "it is a page of ibfabric report")),
     (Format::Capture, "capture", Reader::Refused(is_capture, "it is a capture of packets")),
+    (Format::Json, "JSON document", Reader::Refused(is_json, "it is a program's output of --json")),
     (
         Format::Workbook,
         "workbook",
@@ -143,6 +146,13 @@ fn is_report(start: &[u8]) -> bool {
 
 fn is_capture(start: &[u8]) -> bool {
     start.starts_with(b"\xa1\xb2\xc3\xd4") || start.starts_with(b"\xd4\xc3\xb2\xa1")
+}
+
+/// It may have been saved again, with another layout or encoding.
+fn is_json(start: &[u8]) -> bool {
+    let text = decode(&start[..start.len().min(128)]);
+    let keys = text.trim_start().strip_prefix('{');
+    keys.is_some_and(|keys| keys.trim_start().starts_with("\"schema\""))
 }
 
 fn is_zip(start: &[u8]) -> bool {
