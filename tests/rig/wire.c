@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 enum { MAD = 256, MAD_HEADER = 24, OLD_HEADER = 56, NEW_HEADER = 64, NODE_INFO = 0x11 };
-enum { SMP_LID = 0x01, SMP_DIRECTED = 0x81, SA = 0x03, GET = 0x01, SET = 0x02, RESPONSE = 0x80 };
+enum { SMP_LID = 0x01, SMP_DIRECTED = 0x81, SA = 0x03, PMA = 0x04, GET = 0x01, SET = 0x02, RESPONSE = 0x80 };
 enum { SEND_US = 2, FLIGHT_US = 10, SERVICE_US = 150, SMP_BUFFERS = 4 };
 
 struct answer { uint64_t due; int fd; uint32_t tid; uint8_t class, lost; size_t size; uint8_t *bytes; struct answer *next; };
@@ -39,7 +39,7 @@ static size_t header = OLD_HEADER;
 static struct answer *answers; /* by due time */
 static uint64_t now;
 static double loss, busy;
-static int is_manager, shares_clock;
+static int is_manager, shares_clock, has_no_servers;
 static FILE *log_file;
 static const char *starting_file; /* removed when the program first waits for a MAD */
 static struct { unsigned long mads, smps, sets, overruns, timeouts, peak_smps; } count;
@@ -60,6 +60,7 @@ __attribute__((constructor)) static void start(void)
 	next_ioctl = dlsym(RTLD_NEXT, "ioctl");
 	is_manager = number("WIRE_MANAGER");
 	shares_clock = number("WIRE_CLOCK");
+	has_no_servers = number("WIRE_NO_SERVERS");
 	loss = number("WIRE_LOSS") / 100;
 	busy = number("WIRE_BUSY") / 100;
 	srand48(number("WIRE_SEED"));
@@ -236,6 +237,9 @@ static void resolve(struct answer *a, const uint8_t *request, size_t size)
 		a->due = now + lost * timeout + 2 * FLIGHT_US;
 		return;
 	}
+	/* ibsim would pass any other class to OpenSM, if that is on the port, and so crash it. */
+	if (has_no_servers && !is_smp(a->class) && a->class != SA && a->class != PMA)
+		lost = h->retries + 1;
 	a->size = lost <= h->retries ? deliver(a->fd, request, size, a->bytes) : 0;
 	if (a->size) {
 		uint64_t *idle = lookup(agent_of(a->fd, request, a->bytes)), arrival = now + FLIGHT_US;

@@ -37,6 +37,14 @@ fn a_server_answers_once_the_manager_is_gone() {
 }
 
 #[test]
+fn the_manager_can_be_spared_the_classes_that_crash_it() {
+    let lab = Fabric::lab();
+    let run = lab.env("WIRE_NO_SERVERS", 1).virtual_clock().theirs("vendstat -N 1");
+    assert!(run.status != 0 && run.wire.timeouts > 0, "{run}");
+    lab.theirs("sminfo").assert_ok().assert_out(&["SMINFO_MASTER"]);
+}
+
+#[test]
 fn a_panic_leaves_nothing_behind() {
     let lab = Fabric::lab();
     let folder = lab.path("");
