@@ -185,6 +185,25 @@ fn a_plan_of_whole_switches_shows_a_dead_plane_between_them() {
 }
 
 #[test]
+fn swapped_cables_of_whole_switches_each_keep_their_own_row() {
+    for site in sites() {
+        let row = |host: u8| format!("gpu{host},1,leaf{},{}\n", host / 4, host % 4 + 1);
+        let rest = "leaf0,9,spine,1\nleaf1,9,spine,2\nlogin,1,leaf0,8\n";
+        site.write("plan", (0..8).map(row).collect::<String>() + rest);
+        for plane in 1..=4 {
+            let chip = format!("leaf1/{plane}");
+            site.change(|network| network.unplug(("gpu6", plane)));
+            site.replug(("gpu5", plane), lane(("gpu5", plane), (&chip, 3)));
+            site.change(|network| network.plug(&lane(("gpu6", plane), (&chip, 2))));
+        }
+        site.count(("leaf1/1", 3), SymbolErrors, 77);
+        let findings = site.finds("--plan @plan", &["errors", "cable-moved"]);
+        let rows = findings[0]["places"][0]["plan_rows"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["line"])), [6], "that of gpu5");
+    }
+}
+
+#[test]
 fn a_plans_rate_is_that_of_all_planes_together() {
     for site in sites() {
         let write = |rate: &str| {

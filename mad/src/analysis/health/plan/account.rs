@@ -59,9 +59,13 @@ pub(crate) fn attach_rows(exam: &mut Exam<'_>, plan: &Comparison<'_, '_>) {
         let [a, b] = [0, 1].map(|side| plan.end(exam, entry, side));
         by_ends.entry(pair(&a, &b)).or_default().extend(rows(entry));
     }
-    let moved = plan.moved.iter().map(|moved| (moved.port, moved.entry));
-    for (port, entry) in plan.kept().chain(moved) {
-        let planes = [0, 1].into_iter().filter_map(|side| plan.planes_at(entry, side)).flatten();
+    // Only a cable that is as planned has its other planes at the ports that its row names.
+    let kept = plan.kept().map(|(port, entry)| {
+        let planes = [0, 1].into_iter().filter_map(|side| plan.planes_at(entry, side));
+        (port, entry, planes.flatten().collect())
+    });
+    let moved = plan.moved.iter().map(|moved| (moved.port, moved.entry, Vec::new()));
+    for (port, entry, planes) in kept.chain(moved) {
         let ends: BTreeSet<_> = ports::both_ends(port).chain(planes).map(|end| end.id()).collect();
         for end in ends {
             by_port.entry(end).or_default().extend(rows(entry));
