@@ -44,9 +44,12 @@ pub(crate) fn check(exam: &mut Exam<'_>, _: &Inputs<'_>) {
 fn finding(switch: &NodeReading) -> Option<Finding> {
     let heat = switch.temperature.and_then(|chip| {
         let (now, limit) = (chip.celsius(), chip.limit_celsius()?);
-        let finding = HOT.finding(format!("at most {limit} C"), format!("{now} C"));
-        let finding = finding.with("celsius", now as u64).with("limit_celsius", limit as u64);
-        (now > limit).then(|| finding.with("celsius_past_limit", (now - limit).round() as u64))
+        (now > limit).then(|| {
+            HOT.finding(format!("at most {limit} C"), format!("{now} C"))
+                .with("celsius", now as u64)
+                .with("limit_celsius", limit as u64)
+                .with("celsius_past_limit", (now - limit).round() as u64)
+        })
     });
     let fans = switch.fans.iter().flatten().filter_map(of_fan);
     let alarms: Vec<_> = heat.into_iter().chain(fans).collect();
