@@ -14,6 +14,11 @@ fn lane(a: (&str, u8), b: (&str, u8)) -> Cable {
     Cable::new(a, b).speed(Speed::Xdr).lanes(1)
 }
 
+/// A plan's rows for the GPU hosts, with each leaf named as a whole and `tail` at each row's end.
+fn host_rows(tail: &str) -> String {
+    (0..8).map(|host| format!("gpu{host},1,leaf{},{}{tail}\n", host / 4, host % 4 + 1)).collect()
+}
+
 #[test]
 fn planes_are_no_fault() {
     for site in sites() {
@@ -154,9 +159,8 @@ fn the_chips_of_a_switch_answer_to_its_name() {
     for site in sites() {
         assert_eq!(site.ours("iblinkinfo -S leaf1").out.matches("Switch:").count(), 4);
         assert_eq!(site.run("show leaf1 2").out.matches("<-> gpu5").count(), 4);
-        let row = |host: u8| format!("gpu{host},1,leaf{},{}\n", host / 4, host % 4 + 1);
         let rest = "leaf0,9,spine,1\nleaf1,9,spine,2\nlogin,1,leaf0,8\n";
-        site.write("plan", (0..8).map(row).collect::<String>() + rest);
+        site.write("plan", host_rows("") + rest);
         site.finds("--plan @plan", &[]);
         site.change(|network| [1, 2, 3, 4].map(|plane| network.unplug(("gpu5", plane))));
         assert_eq!(harmed(&site.finds_one("--plan @plan", "cable-missing")), ["gpu5", ""]);
@@ -166,8 +170,7 @@ fn the_chips_of_a_switch_answer_to_its_name() {
 #[test]
 fn a_plan_of_whole_switches_shows_a_dead_plane_between_them() {
     for site in sites() {
-        let row = |host: u8| format!("gpu{host},1,leaf{},{},\n", host / 4, host % 4 + 1);
-        let rows: String = (0..8).map(row).collect();
+        let rows = host_rows(",");
         let rest = "leaf0,9,spine,1,R1\nspine,2,leaf1,9,R2\nlogin,1,leaf0,8,\n";
         site.write("plan", format!("Device,Port,Peer,Peer port,Rack\n{rows}{rest}"));
         site.change(|network| network.unplug(("leaf1/3", 9)));
@@ -187,9 +190,8 @@ fn a_plan_of_whole_switches_shows_a_dead_plane_between_them() {
 #[test]
 fn swapped_cables_of_whole_switches_each_keep_their_own_row() {
     for site in sites() {
-        let row = |host: u8| format!("gpu{host},1,leaf{},{}\n", host / 4, host % 4 + 1);
         let rest = "leaf0,9,spine,1\nleaf1,9,spine,2\nlogin,1,leaf0,8\n";
-        site.write("plan", (0..8).map(row).collect::<String>() + rest);
+        site.write("plan", host_rows("") + rest);
         for plane in 1..=4 {
             let chip = format!("leaf1/{plane}");
             site.change(|network| network.unplug(("gpu6", plane)));
@@ -207,10 +209,9 @@ fn swapped_cables_of_whole_switches_each_keep_their_own_row() {
 fn a_plans_rate_is_that_of_all_planes_together() {
     for site in sites() {
         let write = |rate: &str| {
-            let row = |host: u8| format!("gpu{host},1,leaf{},{},{rate}\n", host / 4, host % 4 + 1);
             let rest =
                 format!("leaf0,9,spine,1,{rate}\nleaf1,9,spine,2,{rate}\nlogin,1,leaf0,8,400G\n");
-            let rows: String = (0..8).map(row).collect();
+            let rows = host_rows(&format!(",{rate}"));
             site.write("plan", format!("Device,Port,Peer,Peer port,Rate\n{rows}{rest}"));
         };
         for rate in ["4xXDR", "800G"] {
