@@ -21,7 +21,8 @@ pub(crate) fn complete(own: Command, without: &str) -> Command {
         .version(env!("CARGO_PKG_VERSION"))
         .infer_long_args(true)
         .args_override_self(true);
-    abbreviations::keep(command)
+    // Only ibfabric has subcommands, and it stands in for no C tool.
+    if command.has_subcommands() { command } else { abbreviations::keep(command) }
 }
 
 #[cfg(test)]

@@ -21,7 +21,6 @@ type Scope<'a> = &'a dyn Fn(&Fabric, &NameMap) -> Vec<PortId>;
 
 /// What to check, and against what.
 #[derive(clap::Args)]
-#[command(disable_help_flag = true)]
 pub(super) struct Options {
     /// Check this snapshot, or saved ibnetdiscover output, instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT")]
@@ -56,10 +55,6 @@ pub(super) struct Options {
     phy: phy::Options,
     #[command(flatten)]
     window: Window,
-    // Declared here, since clap's own comes too late to keep `--h` beside `--hosts`.
-    /// Print help
-    #[arg(short, long, action = clap::ArgAction::Help)]
-    help: Option<bool>,
 }
 
 /// A fabric, and what is wrong with it.
