@@ -13,14 +13,13 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     container:
-      # The version of cargo-semver-checks in .ci/release must read this Rust's rustdoc output.
       image: rust:1.95-bookworm
       # The tests make user and mount namespaces, and orphans need a process to reap them.
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # The API is compared with that of each release's commit.
+          fetch-depth: 0 # The examples of each release's commit are compiled.
       - run: git config --global --add safe.directory '*'
       - run: .ci/run
 

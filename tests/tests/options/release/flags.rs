@@ -1,9 +1,11 @@
 //! Programs, subcommands and flags. The baseline has a line for each command, such as
 //! `ibfabric check: --pl[an] VALUE, --v[erbose] -v`. What is in brackets may be cut anywhere.
+//! Only the drop-in programs promise their abbreviations, since the C tools accept them.
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command};
 
+use super::changelog::Removed;
 use super::{assert_kept, baseline};
 
 const VALUE: &str = "VALUE";
@@ -92,30 +94,34 @@ fn expand(word: &str) -> Vec<String> {
     (0..=rest.len()).rev().map(|end| [start, &rest[..end]].concat()).collect()
 }
 
-fn broken(baseline: &str, commands: &[(String, Command)]) -> Vec<String> {
+fn broken(baseline: &str, commands: &[(String, Command)], removed: &Removed) -> Vec<String> {
     let mut broken = Vec::new();
     for (words, flags) in baseline.lines().map(|line| line.split_once(": ").unwrap()) {
         let Some((_, command)) = commands.iter().find(|(name, _)| name == words) else {
-            broken.push(format!("{words} is gone"));
+            if !removed.has_word(words.rsplit(' ').next().unwrap()) {
+                broken.push(format!("{words} is gone"));
+            }
             continue;
         };
         let mut parser = lenient(command);
         for flag in flags.split(", ") {
             let mut spellings: Vec<_> =
                 flag.split(' ').filter(|word| *word != VALUE).flat_map(expand).collect();
+            let name = spellings[0].clone();
+            if removed.has_word(&name) {
+                continue;
+            }
             if words.starts_with("ibfabric") {
-                let name = spellings[0].clone();
                 spellings.retain(|spelling| *spelling == name || !spelling.starts_with("--"));
             }
-            let name = &spellings[0];
-            let Some(arg) = meaning(command, &mut parser, name) else {
+            let Some(arg) = meaning(command, &mut parser, &name) else {
                 broken.push(format!("{words} {name} is gone"));
                 continue;
             };
             if flag.ends_with(VALUE) != needs_value(arg) {
                 broken.push(format!("{words} {name} has gained or lost its value"));
             }
-            for spelling in &spellings {
+            for spelling in spellings.iter().filter(|spelling| !removed.has_word(spelling)) {
                 if meaning(command, &mut parser, spelling) != Some(arg) {
                     broken.push(format!("{words} {spelling} meant {name}"));
                 }
@@ -126,18 +132,19 @@ fn broken(baseline: &str, commands: &[(String, Command)]) -> Vec<String> {
 }
 
 #[test]
-fn every_flag_and_abbreviation_keeps_its_meaning() {
+fn every_flag_stays_or_is_named_in_the_changelog() {
     let commands = commands();
-    assert_kept(|release| broken(&baseline(release, "flags"), &commands));
+    assert_kept(|release, removed| broken(&baseline(release, "flags"), &commands, removed));
 }
 
 #[test]
 fn a_lost_flag_or_abbreviation_is_noticed() {
     let flag = |long: &'static str| Arg::new(long).long(long).action(ArgAction::SetTrue);
+    let removed = Removed::parse("\n### Removed\n`tool --old`, `tool gone`\n## 1.0\n", "1.0");
     let judge = |flags: &[Arg]| {
         let mut command = Command::new("tool").args(flags).infer_long_args(true);
         command.build();
-        broken("tool: --pl[an] -p", &[("tool".into(), command)]).join("; ")
+        broken("tool: --pl[an] -p, --o[ld]", &[("tool".into(), command)], &removed).join("; ")
     };
     let plan = flag("plan").short('p');
     assert_eq!(judge(&[plan.clone().hide(true), flag("port")]), "");
@@ -146,5 +153,5 @@ fn a_lost_flag_or_abbreviation_is_noticed() {
     assert!(judge(&[plan.clone(), flag("plot")]).starts_with("tool --pl meant --plan"));
     assert_eq!(judge(&[plan.clone().alias("pl"), flag("plot")]), "");
     assert!(judge(&[plan.action(ArgAction::Set)]).contains("its value"));
-    assert_eq!(broken("tool sub: -p", &[]), ["tool sub is gone"]);
+    assert_eq!(broken("tool sub: -p\ntool gone: -p", &[], &removed), ["tool sub is gone"]);
 }

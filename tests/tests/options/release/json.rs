@@ -107,17 +107,28 @@ fn merge(a: Value, b: Value) -> Value {
     }
 }
 
-/// The paths at which `new` lacks or changes what `old` has. A `null` may become anything.
-pub(super) fn lost(path: &str, old: &Value, new: Option<&Value>) -> Vec<String> {
+/// The paths at which `new` lacks or changes what `old` has, unless the path's last key `may_go`.
+/// A `null` may become anything.
+pub(super) fn lost(
+    path: &str,
+    old: &Value,
+    new: Option<&Value>,
+    may_go: &dyn Fn(&str) -> bool,
+) -> Vec<String> {
+    let last_key = path.rsplit('.').next().and_then(|key| key.split('[').next()).unwrap_or("");
     match (old, new) {
         (Value::Object(old), Some(Value::Object(new))) => {
-            let each = |(key, old)| lost(&format!("{path}.{key}"), old, new.get::<String>(key));
+            let each = |(key, old): (&String, _)| {
+                lost(&format!("{path}.{key}"), old, new.get(key), may_go)
+            };
             old.iter().flat_map(each).collect()
         }
         (Value::Array(old), Some(Value::Array(new))) => {
-            let each = |(index, old)| lost(&format!("{path}[{index}]"), old, new.get(index));
+            let each =
+                |(index, old)| lost(&format!("{path}[{index}]"), old, new.get(index), may_go);
             old.iter().enumerate().flat_map(each).collect()
         }
+        _ if may_go(last_key) => Vec::new(),
         (_, None) => vec![format!("{path} is gone")],
         (_, Some(new)) if old.is_null() || old == new => Vec::new(),
         (_, Some(new)) => vec![format!("{path} was {old}, and is {new}")],
@@ -130,19 +141,22 @@ pub(super) fn record() -> String {
 }
 
 #[test]
-fn every_key_keeps_its_place_and_type() {
+fn every_key_stays_or_is_named_in_the_changelog() {
     let run = runner();
-    let broken = |entry: &str| {
-        let (line, old) = entry.split_once('\t').unwrap();
-        lost(&format!("{line}: "), &serde_json::from_str(old).unwrap(), Some(&run(line)))
-    };
-    assert_kept(|release| baseline(release, "json").lines().flat_map(broken).collect());
+    assert_kept(|release, removed| {
+        let broken = |entry: &str| {
+            let (line, old) = entry.split_once('\t').unwrap();
+            let (old, new) = (serde_json::from_str(old).unwrap(), run(line));
+            lost(&format!("{line}: "), &old, Some(&new), &|key| removed.has_word(key))
+        };
+        baseline(release, "json").lines().flat_map(broken).collect()
+    });
 }
 
 #[test]
 fn a_lost_key_or_type_is_noticed() {
-    let old = shape(&json!({ "ports": [{ "lid": null }, { "lid": 4, "peer": null }] }));
-    let judge = |new| lost("", &old, Some(&shape(&new))).join("; ");
+    let old = shape(&json!({ "ports": [{ "lid": null, "old": 1 }, { "lid": 4, "peer": null }] }));
+    let judge = |new| lost("", &old, Some(&shape(&new)), &|key| key == "old").join("; ");
     assert_eq!(judge(json!({ "ports": [{ "lid": 9, "peer": "a", "new": 1 }] })), "");
     assert_eq!(judge(json!({ "ports": [{ "lid": 9 }] })), ".ports[0].peer is gone");
     assert_eq!(judge(json!({ "ports": [] })), ".ports[0] is gone");

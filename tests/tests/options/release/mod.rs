@@ -1,7 +1,11 @@
-//! What each release promised still holds. Its baselines are a folder of `tests/releases/`.
+//! What each release gave its users still works, or the changelog names it as removed. Its
+//! baselines and stored files are a folder of `tests/releases/`.
 
+mod api;
+mod changelog;
 mod flags;
 mod json;
+mod known;
 mod metrics;
 mod snapshots;
 
@@ -10,17 +14,24 @@ use std::{env, fs};
 
 use ib_tests::fake::{Counter, Fake};
 
+use self::changelog::Removed;
+
 const RELEASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/releases");
 
-/// Fails with all that `broken` finds in the folder of any release.
+/// Fails with all that `broken` finds in the folder of any release. It is also given what the
+/// changelog names as removed since that release.
 #[track_caller]
-fn assert_kept(broken: impl Fn(&Path) -> Vec<String>) {
+fn assert_kept(broken: impl Fn(&Path, &Removed) -> Vec<String>) {
     let releases = entries(Path::new(RELEASES));
     assert!(!releases.is_empty(), "{RELEASES} is empty");
+    let mut report = String::new();
     for release in releases {
-        let broken = broken(&release).join("\n");
-        assert!(broken.is_empty(), "users of {} rely on these:\n{broken}", release.display());
+        let version = release.file_name().unwrap().to_str().unwrap();
+        for line in broken(&release, &Removed::since(version)) {
+            report += &format!("{version}: {line}\n");
+        }
     }
+    assert!(report.is_empty(), "see \"Releases\" in docs/testing.md for what may go:\n{report}");
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
@@ -47,19 +58,27 @@ fn sick_lab() -> Fake {
 }
 
 #[test]
-#[ignore = "adds a folder to tests/releases"]
+#[ignore = "adds a folder to tests/releases; `.ci/release record` runs it"]
 fn record_a_release() {
     let commit = env::var("IB_RELEASE_COMMIT").expect("IB_RELEASE_COMMIT names the release");
+    let example = |name| baseline(&Path::new(RELEASES).join("../../examples"), name);
+    let known = "lab.json --from lab.snap --routes\n\
+        sick-fabric.json --from sick-fabric.snap --plan sick-fabric.csv\n";
     let files = [
         ("commit", commit + "\n"),
+        ("api", api::record()),
         ("flags", flags::record()),
         ("json", json::record()),
         ("metrics", metrics::record()),
         ("lab.snap", snapshots::record()),
+        ("sick-fabric.snap", example("sick-fabric.snap")),
+        ("sick-fabric.csv", example("sick-fabric.csv")),
+        ("known", known.into()),
     ];
     let release = Path::new(RELEASES).join(env!("CARGO_PKG_VERSION"));
     fs::create_dir(&release).expect("a version is recorded only once");
     for (name, text) in files {
         fs::write(release.join(name), text).unwrap();
     }
+    known::record(&release);
 }

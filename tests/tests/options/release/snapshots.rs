@@ -33,7 +33,8 @@ fn broken(name: &str, saved: &str, open: impl Fn(&str) -> Result<Snapshot, Strin
         Ok(snapshot) => snapshot.write(&mut again).unwrap(),
         Err(error) => return vec![format!("{name} does not open: {error}")],
     }
-    json::lost(name, &content(saved), Some(&content(&String::from_utf8(again).unwrap())))
+    let again = content(&String::from_utf8(again).unwrap());
+    json::lost(name, &content(saved), Some(&again), &|_| false)
 }
 
 fn open(text: &str) -> Result<Snapshot, String> {
@@ -42,7 +43,7 @@ fn open(text: &str) -> Result<Snapshot, String> {
 
 #[test]
 fn every_snapshot_opens_whole() {
-    assert_kept(|release| {
+    assert_kept(|release, _| {
         let mut paths = entries(release);
         paths.retain(|path| path.extension().is_some_and(|end| end == "snap"));
         assert!(!paths.is_empty(), "{} has no snapshot", release.display());
