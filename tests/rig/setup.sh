@@ -67,10 +67,15 @@ need_simulator() {
     need_without_service opensm
 }
 
-# rdma-sys does not build with libclang 16 or later, which may be installed too.
+# The default verbs binding is built with a libclang as new as that of current distributions.
+# rdma-sys needs one older than 16, so prefix its builds with `on_old_libclang`.
 need_verbs() {
-    need_packages libclang-14-dev libibverbs-dev librdmacm-dev pkg-config
-    export LIBCLANG_PATH=${LIBCLANG_PATH:-/usr/lib/llvm-14/lib}
+    need_packages libclang-19-dev libclang-14-dev cmake make g++ libibverbs-dev librdmacm-dev pkg-config
+    export LIBCLANG_PATH=/usr/lib/llvm-19/lib
+}
+
+on_old_libclang() {
+    LIBCLANG_PATH=/usr/lib/llvm-14/lib "$@"
 }
 
 oldest_rust() {

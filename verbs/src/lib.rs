@@ -23,18 +23,6 @@ mod request;
 #[allow(unsafe_code)]
 mod sys;
 
-/// The bindings in use, for calls on raw handles.
-///
-/// Every object has `as_raw`. The pointer is valid for as long as the object, and stays the
-/// object's: do not destroy it, or change its context pointer. Post under a [`raw_wr_id`]. A
-/// completion that you poll yourself keeps its buffers until its queue pair is reset or dropped.
-pub mod ffi {
-    #[cfg(feature = "mummy")]
-    pub use rdma_mummy_sys::*;
-    #[cfg(not(feature = "mummy"))]
-    pub use rdma_sys::*;
-}
-
 pub use completion::{Completion, Opcode, Status};
 pub use connect::{Endpoint, QpConfig};
 pub use device::*;
@@ -56,6 +44,7 @@ pub use sys::channel::CompletionChannel;
 pub use sys::cq::{CompletionQueue, CqBuilder, CqHandle};
 pub use sys::device::{Context, Device, devices};
 pub use sys::dma_buf::DmaBuf;
+pub use sys::ffi;
 pub use sys::halves::{RecvHalf, SendHalf};
 pub use sys::list::{Buffers, RawList, SgList};
 pub use sys::pd::ProtectionDomain;

@@ -41,9 +41,9 @@ impl Source {
             #[cfg(feature = "verbs-tools")]
             Self::Verbs => verbs::list(system, name)?.into_iter().map(boxed).collect(),
             #[cfg(not(feature = "verbs-tools"))]
-            Self::Verbs => anyhow::bail!(
-                "this build has no verbs; rebuild with the feature `verbs` or `verbs-mummy`"
-            ),
+            Self::Verbs => {
+                anyhow::bail!("this build has no verbs; rebuild with the feature `verbs`")
+            }
         };
         probes.sort_by(|a, b| a.name().cmp(b.name()));
         Ok(probes)

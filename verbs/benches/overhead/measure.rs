@@ -41,7 +41,7 @@ pub(crate) fn main() -> ExitCode {
 
 fn report() -> ExitCode {
     println!("Instructions for one work request, posted and completed:\n");
-    println!("| Case | rdma-sys | ib-verbs | Extra |\n|---|--:|--:|--:|");
+    println!("| Case | Raw calls | ib-verbs | Extra |\n|---|--:|--:|--:|");
     let mut misses = Vec::new();
     for (case, (name, requests, _, limit)) in CASES.iter().enumerate() {
         let [raw, safe] = [0, 1].map(|side| {

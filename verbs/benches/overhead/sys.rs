@@ -1,4 +1,4 @@
-//! The same loops on raw rdma-sys, as a careful C programmer would write them: the request
+//! The same loops on the raw binding, as a careful C programmer would write them: the request
 //! structures are zeroed once, and a buffer's address is its `wr_id`.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
@@ -6,8 +6,8 @@ use std::hint::black_box;
 use std::mem::zeroed;
 use std::ptr::null_mut;
 
-use rdma_sys::ibv_wr_opcode::{IBV_WR_RDMA_WRITE, IBV_WR_SEND};
-use rdma_sys::*;
+use ib_verbs::ffi::ibv_wr_opcode::{IBV_WR_RDMA_WRITE, IBV_WR_SEND};
+use ib_verbs::ffi::*;
 
 use crate::measure::DEPTH;
 

@@ -126,12 +126,11 @@ impl Drop for Owner {
 #[derive(Debug)]
 pub(super) struct DeviceMemory {
     pub(super) raw: Handle<ffi::ibv_dm>,
-    pub(super) free: unsafe extern "C" fn(*mut ffi::ibv_dm) -> c_int,
 }
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
         // SAFETY: the memory is not registered any more, and its owner still holds the context.
-        unsafe { (self.free)(self.raw.ptr()) };
+        unsafe { ffi::ibv_free_dm(self.raw.ptr()) };
     }
 }

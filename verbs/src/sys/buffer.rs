@@ -6,9 +6,9 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::{fmt, slice};
 
+use super::check;
 use super::list::{MAX_LEN, Node};
 use super::region::Region;
-use super::{check, extended_verb, unsupported};
 use crate::error::{at_most, check_range};
 use crate::{Access, Error, MemoryBuilder, Paging, ProtectionDomain, Result, ffi};
 
@@ -147,10 +147,9 @@ impl Buffer {
         const PREFETCH_WRITE: u32 = 1;
         const FLUSH: u32 = 1;
         let (pd, mut sge) = (&self.node().region.pd, self.node().sge);
-        let advise = extended_verb!(pd.context(), advise_mr).ok_or(unsupported("ibv_advise_mr"))?;
         // SAFETY: the domain is alive, `Sge` is laid out as `ibv_sge`, and advice changes no byte.
         check("ibv_advise_mr", unsafe {
-            advise(pd.as_raw(), PREFETCH_WRITE, FLUSH, (&raw mut sge).cast(), 1)
+            ffi::ibv_advise_mr(pd.as_raw(), PREFETCH_WRITE, FLUSH, (&raw mut sge).cast(), 1)
         })
     }
 

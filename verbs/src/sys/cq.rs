@@ -12,7 +12,7 @@ use super::event::new_id;
 use super::raw_cq::{Fetched, Poll, RawCq, count};
 use super::retired::Retirement;
 use super::slots::Table;
-use super::{Handle, check, deadline, extended_verb, ffi, unsupported};
+use super::{Handle, check, deadline, ffi, unsupported};
 use crate::completion::{Note, Wc};
 use crate::error::at_most;
 use crate::{Completion, CompletionChannel, Context, CqId, Error, Result, SgList};
@@ -155,8 +155,6 @@ impl<'a> CqBuilder<'a> {
                 ffi::ibv_create_cq(context, entries, cq_context, channel, vector)
             });
         }
-        let create =
-            extended_verb!(self.context, create_cq_ex).ok_or(unsupported("ibv_create_cq_ex"))?;
         // SAFETY: as above. Zeros are valid attributes, and an extended queue begins as a plain one.
         unsafe {
             let (cqe, comp_vector, wc_flags) = (self.entries, self.vector, WITH_TIMESTAMP);
@@ -168,7 +166,7 @@ impl<'a> CqBuilder<'a> {
                 wc_flags,
                 ..zeroed()
             };
-            Handle::new("ibv_create_cq_ex", create(context, &mut attr).cast())
+            Handle::new("ibv_create_cq_ex", ffi::ibv_create_cq_ex(context, &mut attr).cast())
         }
     }
 }

@@ -17,6 +17,7 @@ pub(crate) mod cq;
 pub(crate) mod device;
 pub(crate) mod dma_buf;
 mod event;
+pub mod ffi;
 pub(crate) mod halves;
 pub(crate) mod list;
 mod modify;
@@ -48,7 +49,7 @@ pub(crate) use modify::Change;
 pub(crate) use wait::is_transient;
 pub(crate) use wait::{deadline, read_until};
 
-use crate::{Error, Result, ffi};
+use crate::{Error, Result};
 
 /// A pointer to a libibverbs object.
 struct Handle<T>(NonNull<T>);
@@ -107,26 +108,23 @@ fn text(chars: &[libc::c_char]) -> String {
     String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
 }
 
-/// The provider's function for an extended verb, if it has one.
+/// The provider's function for an extended verb, if it has one. It must be used in an `unsafe`
+/// block, on the pointer to an open context.
 ///
-/// rdma-sys compares `abi_compat` with a 32-bit constant, so its own wrappers never find one.
+/// A context that is marked as extended is the last field of a `verbs_context`, of which the last
+/// `sz` bytes exist.
 macro_rules! extended_verb {
     ($context:expr, $verb:ident) => {{
         use std::mem::offset_of;
-        use $crate::sys::ffi::verbs_context;
-        let context = $crate::sys::device::Context::as_raw($context);
+        use $crate::ffi::verbs_context;
+        let context: *mut $crate::ffi::ibv_context = $context;
         let needed = size_of::<verbs_context>() - offset_of!(verbs_context, $verb);
-        // SAFETY: the context is open. If it is marked as extended, it is the last field of a
-        // `verbs_context`, of which the last `sz` bytes exist.
-        unsafe {
-            let outer = context
-                .wrapping_byte_sub(offset_of!(verbs_context, context))
-                .cast::<verbs_context>();
-            if (*context).abi_compat.addr() == usize::MAX && (*outer).sz >= needed {
-                (*outer).$verb
-            } else {
-                None
-            }
+        let outer =
+            context.wrapping_byte_sub(offset_of!(verbs_context, context)).cast::<verbs_context>();
+        if (*context).abi_compat.addr() == usize::MAX && (*outer).sz >= needed {
+            (*outer).$verb
+        } else {
+            None
         }
     }};
 }

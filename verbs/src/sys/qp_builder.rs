@@ -4,7 +4,7 @@ use std::mem::zeroed;
 use std::ptr;
 
 use super::qp::Parents;
-use super::{Handle, extended_verb, siw, unsupported, wr};
+use super::{Handle, siw, unsupported, wr};
 use crate::qp::Sealed;
 use crate::request::Operation;
 use crate::*;
@@ -160,10 +160,10 @@ impl QpBuilder {
             ..unsafe { zeroed() }
         };
         let raw = if operations.is_some() {
-            let create = extended_verb!(pd.context(), create_qp_ex)
-                .ok_or(unsupported("ibv_create_qp_ex"))?;
             // SAFETY: the parents are alive, and of one context.
-            Handle::new("ibv_create_qp_ex", unsafe { create(pd.context().as_raw(), &mut attr) })?
+            Handle::new("ibv_create_qp_ex", unsafe {
+                ffi::ibv_create_qp_ex(pd.context().as_raw(), &mut attr)
+            })?
         } else {
             // SAFETY: as above, and the extended attributes begin as the plain ones.
             Handle::new("ibv_create_qp", unsafe {

@@ -30,7 +30,7 @@ union PortAttrBuffer {
     words: RawPortAttr,
 }
 
-// The bindings lack these, or disagree on their names.
+// rdma-sys lacks this when it is built on older headers.
 unsafe extern "C" {
     fn _ibv_query_gid_ex(
         context: *mut ffi::ibv_context,
@@ -39,11 +39,6 @@ unsafe extern "C" {
         entry: *mut RawGidEntry,
         flags: u32,
         entry_size: usize,
-    ) -> c_int;
-    fn ibv_query_port(
-        context: *mut ffi::ibv_context,
-        port: u8,
-        attr: *mut ffi::ibv_port_attr,
     ) -> c_int;
 }
 
@@ -69,33 +64,24 @@ impl Context {
     /// The same with the extended attributes, which are zero if the provider has none.
     #[doc(alias = "ibv_query_device_ex")]
     pub fn query_ex(&self) -> Result<DeviceAttrEx> {
-        let query = extended_verb!(self, query_device_ex);
-        // SAFETY: the structure holds only numbers, the provider is told its size, and the
-        // context is open.
+        // SAFETY: the structure holds only numbers, and the context is open.
         unsafe {
-            let mut raw: ffi::ibv_device_attr_ex = zeroed();
-            let size = size_of_val(&raw);
-            let mut status = query
-                .map_or(libc::ENOSYS, |query| query(self.as_raw(), ptr::null(), &mut raw, size));
-            if matches!(status, libc::ENOSYS | libc::EOPNOTSUPP) {
-                raw = zeroed();
-                status = ffi::ibv_query_device(self.as_raw(), &mut raw.orig_attr);
-            }
+            let mut raw = zeroed();
+            let status = ffi::ibv_query_device_ex(self.as_raw(), ptr::null(), &mut raw);
             check("ibv_query_device_ex", status)?;
             Ok(device_attr_ex(&raw))
         }
     }
 
     pub(crate) fn query_port(&self, port: u8) -> Result<PortAttr> {
-        let query = extended_verb!(self, query_port);
         // SAFETY: both views of the buffer hold only numbers, the provider is told its size, and
         // the context is open.
         unsafe {
             let mut raw: PortAttrBuffer = zeroed();
             let attr = (&raw mut raw).cast();
-            let status = match query {
+            let status = match extended_verb!(self.as_raw(), query_port) {
                 Some(query) => query(self.as_raw(), port, attr, size_of::<PortAttrBuffer>()),
-                None => ibv_query_port(self.as_raw(), port, attr),
+                None => ffi::query_port_without_provider(self.as_raw(), port, attr),
             };
             check("ibv_query_port", status)?;
             Ok(port_attr(&raw.attr, raw.words[13]))

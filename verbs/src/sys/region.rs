@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use libc::{c_int, c_uint, c_void};
 
 use super::backing::{Backing, DeviceMemory, Owner, Pages, TOO_LARGE, page_size};
-use super::{Handle, check, extended_verb, lock, unsupported};
+use super::{Handle, check, lock};
 use crate::*;
 
 // The rest of `ibv_access_flags`.
@@ -139,24 +139,16 @@ impl Region {
     /// Registers `len` new bytes of the device's own memory.
     pub(super) fn device(pd: &ProtectionDomain, len: usize, access: Access) -> Result<Self> {
         let (context, flags) = (pd.context(), access_flags(access)? | ZERO_BASED);
-        let (Some(alloc), Some(free), Some(register)) = (
-            extended_verb!(context, alloc_dm),
-            extended_verb!(context, free_dm),
-            extended_verb!(context, reg_dm_mr),
-        ) else {
-            return Err(unsupported("ibv_alloc_dm"));
-        };
         // SAFETY: the attributes hold only numbers, the domain and its context are alive, and the
         // memory stays allocated until it is deregistered.
         unsafe {
             let mut attr = ffi::ibv_alloc_dm_attr { length: len, ..zeroed() };
             let memory = DeviceMemory {
-                raw: Handle::new("ibv_alloc_dm", alloc(context.as_raw(), &mut attr))?,
-                free,
+                raw: Handle::new("ibv_alloc_dm", ffi::ibv_alloc_dm(context.as_raw(), &mut attr))?,
             };
             let raw = Handle::new(
                 "ibv_reg_dm_mr",
-                register(pd.as_raw(), memory.raw.ptr(), 0, len, flags),
+                ffi::ibv_reg_dm_mr(pd.as_raw(), memory.raw.ptr(), 0, len, flags),
             )?;
             Ok(Self::new(pd, raw, 0, len, Some(Backing::Device(memory))))
         }

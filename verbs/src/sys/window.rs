@@ -51,12 +51,9 @@ impl SharedMemory {
     #[doc(alias = "ibv_alloc_mw")]
     pub fn create_window(&self, kind: WindowType) -> Result<MemoryWindow> {
         let pd = &self.region.pd;
-        // SAFETY: the domain and its context are alive. The call is direct because the wrapper in
-        // rdma-sys can return `Some(null)`.
-        let raw = unsafe {
-            let alloc = (*pd.context().as_raw()).ops.alloc_mw.ok_or(unsupported("ibv_alloc_mw"))?;
-            Handle::new("ibv_alloc_mw", alloc(pd.as_raw(), kind as u32))?
-        };
+        // SAFETY: the domain and its context are alive.
+        let raw =
+            Handle::new("ibv_alloc_mw", unsafe { ffi::ibv_alloc_mw(pd.as_raw(), kind as u32) })?;
         let shared = Arc::new(Window { raw, qp: OnceLock::new(), region: self.region.clone() });
         Ok(MemoryWindow { shared, kind })
     }

@@ -1,5 +1,4 @@
 //! What Soft-RoCE cannot show, on a stand-in provider: faults, allocations and optional features.
-#![cfg(not(feature = "mummy"))]
 
 mod memory;
 mod providers;

@@ -52,9 +52,17 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	struct ibv_context *(*next)(struct ibv_device *) = dlvsym(RTLD_NEXT, "ibv_open_device", "IBVERBS_1.1");
+	void *library = dlopen("libibverbs.so.1", RTLD_LAZY);
+	struct ibv_context *(*next)(struct ibv_device *) = dlvsym(library, "ibv_open_device", "IBVERBS_1.1");
 	struct ibv_context *context = next(device);
 	verbs_get_ctx(context)->query_device_ex = query_device;
 	verbs_get_ctx(context)->query_port = query_port;
 	return context;
+}
+
+/* rdma-mummy-sys asks libibverbs itself for its functions, which passes over a preload library. */
+void *dlsym(void *library, const char *name)
+{
+	void *(*next)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
+	return strcmp(name, "ibv_open_device") ? next(library, name) : ibv_open_device;
 }

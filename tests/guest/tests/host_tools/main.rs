@@ -146,8 +146,6 @@ fn a_device_that_cannot_be_opened_is_named_and_the_rest_are_shown() {
     }
 }
 
-/// rdma-mummy-sys looks its functions up in libibverbs itself, where a preload cannot reach.
-#[cfg(not(feature = "mummy"))]
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn attributes_that_soft_roce_lacks_print_as_debians_do() {

@@ -95,3 +95,34 @@ fn raw_requests_use_the_callers_memory() {
     assert_eq!((sent.id(), sent.status()), (2, Status::Success));
     assert_eq!(message(&mut b.cq), b"my own");
 }
+
+/// The same source must compile and work on both bindings.
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn the_c_interface_reaches_extended_verbs_and_the_whole_library() {
+    let (pd, _cq) = domain(0);
+    let (context, listener) = (pd.context().as_raw(), Network::ROCE.listen());
+    // SAFETY: the objects are alive, and zeros are valid attributes.
+    unsafe {
+        let mut attr = ffi::ibv_cq_init_attr_ex { cqe: 5, ..std::mem::zeroed() };
+        let cq: *mut ffi::ibv_cq_ex = ffi::ibv_create_cq_ex(context, &mut attr);
+        assert!(!cq.is_null() && (*cq).cqe >= 5);
+        assert_eq!(ffi::ibv_destroy_cq(ffi::ibv_cq_ex_to_cq(cq)), 0);
+
+        let (mut device, mut port): (ffi::ibv_device_attr_ex, ffi::ibv_port_attr) =
+            std::mem::zeroed();
+        assert_eq!(ffi::ibv_query_device_ex(context, std::ptr::null(), &mut device), 0);
+        assert_eq!(ffi::ibv_query_port(context, 1, &mut port), 0);
+        assert_eq!((device.phys_port_cnt_ex, port.link_layer), (1, 2));
+
+        // Soft-RoCE has no thread domains.
+        assert!(ffi::ibv_alloc_td(context, &mut std::mem::zeroed()).is_null());
+        assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::EOPNOTSUPP));
+
+        // rdma-mummy-sys itself loads none of these.
+        assert_eq!(ffi::ibv_rate_to_mbps(ffi::ibv_rate::IBV_RATE_10_GBPS), 10_000);
+        assert_eq!(ffi::ibv_get_pkey_index(context, 1, 0xffff), 0);
+        let bound = u16::from_be(ffi::rdma_get_src_port(listener.as_raw()));
+        assert_eq!(bound, listener.local_addr().port());
+    }
+}

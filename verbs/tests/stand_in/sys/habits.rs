@@ -3,9 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
+use ib_verbs::ffi::ibv_wr_opcode::*;
+use ib_verbs::ffi::*;
 use libc::c_int;
-use rdma_sys::ibv_wr_opcode::*;
-use rdma_sys::*;
 
 use super::{Cq, SENDS_LEFT};
 

@@ -11,8 +11,8 @@ use std::collections::VecDeque;
 use std::mem::{offset_of, zeroed};
 use std::ptr::null_mut;
 
+use ib_verbs::ffi::*;
 use libc::{c_int, c_uint, c_void};
-use rdma_sys::*;
 
 use habits::{PROVIDER, Provider};
 
@@ -168,6 +168,13 @@ library! {
     }
     fn ibv_destroy_qp(qp: *mut ibv_qp) -> c_int { habits::change(qp, None); destroy(qp.cast::<ibv_qp_ex>()) }
 }
+
+/// Defines functions that no test calls. If ib-verbs needed any function from the static library
+/// of rdma-mummy-sys, the linker would take all of them, and find those above defined twice.
+macro_rules! never_called {
+    ($($name:ident)*) => { library! { $(fn $name() { unimplemented!(stringify!($name)) })* } };
+}
+never_called!(ibv_ack_cq_events ibv_create_ah_from_wc ibv_get_cq_event ibv_modify_srq ibv_query_pkey ibv_query_srq);
 
 unsafe fn destroy<T>(object: *mut T) -> c_int {
     if DESTROY_FAILS.get() { libc::EBUSY } else { free(object) }
@@ -343,7 +350,10 @@ struct Dm {
     bytes: Vec<u8>,
 }
 
-unsafe extern "C" fn alloc_dm(_: *mut ibv_context, attr: *mut ibv_alloc_dm_attr) -> *mut ibv_dm {
+unsafe extern "C" fn alloc_dm(
+    context: *mut ibv_context,
+    attr: *mut ibv_alloc_dm_attr,
+) -> *mut ibv_dm {
     unsafe fn at(dm: *mut ibv_dm, offset: u64) -> *mut c_void {
         (*dm.cast::<Dm>()).bytes.as_mut_ptr().add(offset as usize).cast()
     }
@@ -365,7 +375,7 @@ unsafe extern "C" fn alloc_dm(_: *mut ibv_context, attr: *mut ibv_alloc_dm_attr)
         host.copy_from(at(dm, offset), len);
         0
     }
-    let base = ibv_dm { memcpy_to_dm: Some(to), memcpy_from_dm: Some(from), ..zeroed() };
+    let base = ibv_dm { context, memcpy_to_dm: Some(to), memcpy_from_dm: Some(from), ..zeroed() };
     Box::into_raw(Box::new(Dm { base, bytes: vec![0; (*attr).length] })).cast()
 }
 
