@@ -67,9 +67,9 @@ impl Context {
     }
 
     /// Checks the files that the options name, so that a bad one stops the program before it acts.
-    pub(crate) fn configure(&mut self, matches: &ArgMatches) -> Result<()> {
+    pub(crate) fn configure(&mut self, matches: &ArgMatches, is_drop_in: bool) -> Result<()> {
         self.options.configure(matches, self.system, &self.err)?;
-        file::check(matches, self.system, self.options.keys.as_deref())?;
+        file::check(matches, self.system, self.options.keys.as_deref(), is_drop_in)?;
         self.names = names::load(self.options.node_name_map.as_deref(), self.system, &self.err)?;
         let show_keys = self.options.show_keys && self.options.keys.is_none();
         let capture = self.options.capture.as_ref().map(|file| Capture::create(file, show_keys));
@@ -165,6 +165,13 @@ impl Context {
         let delivered =
             delivered.and_then(|()| notes.iter().try_for_each(|note| self.err.try_say(note)));
         delivered.context("no counter was reset, since the values could not be written out")
+    }
+
+    /// Says what a reset has cleared beyond the output. Nothing else has those counts any more, so
+    /// it fails if they cannot be written.
+    pub(crate) fn report_cleared(&mut self, notes: &[String]) -> Result<()> {
+        let said = notes.iter().try_for_each(|note| self.err.try_say(note));
+        said.context("errors were cleared that came after the output, and could not be reported")
     }
 
     /// Prints the schema and the keys of `body`, and leaves the JSON object open.

@@ -22,6 +22,10 @@ pub(crate) trait Program: clap::Parser {
     /// or name it uses itself are left out anyway.
     const WITHOUT: &'static str = "";
 
+    /// Whether it stands in for a C tool. Such a program takes that tool's abbreviations, and may
+    /// write over a file of unknown kind, as that tool does.
+    const IS_DROP_IN: bool = true;
+
     /// Its exit status after an error.
     const FAILURE: u8 = 255;
 
@@ -35,6 +39,7 @@ pub struct Tool {
     command: fn() -> Command,
     run: fn(&ArgMatches, &mut Context) -> Result<u8>,
     failure: u8,
+    is_drop_in: bool,
 }
 
 /// What a program did when [run in this process](Tool::run_on).
@@ -51,9 +56,10 @@ pub struct Outcome {
 impl Tool {
     pub(crate) const fn new<P: Program>() -> Self {
         Self {
-            command: || cli::complete(P::command(), P::WITHOUT),
+            command: || cli::complete(P::command(), P::WITHOUT, P::IS_DROP_IN),
             run: |matches, cx| P::from_arg_matches(matches)?.run(cx),
             failure: P::FAILURE,
+            is_drop_in: P::IS_DROP_IN,
         }
     }
 
@@ -71,6 +77,7 @@ impl Tool {
         },
         run: |_, _| bail!("the program's name must be the first argument"),
         failure: 255,
+        is_drop_in: true,
     };
 
     /// Its argument definitions, for manuals and completions.
@@ -125,7 +132,8 @@ impl Tool {
             }
         };
         let mut cx = Context::new(Options::switches(&matches), out, err, transport);
-        let result = cx.configure(&matches).and_then(|()| (self.run)(&matches, &mut cx));
+        let result =
+            cx.configure(&matches, self.is_drop_in).and_then(|()| (self.run)(&matches, &mut cx));
         cx.finish(result, self.failure)
     }
 }

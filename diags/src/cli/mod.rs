@@ -16,13 +16,12 @@ pub(crate) use self::values::{guid, hex, key, lid, number, number_in, oui, secon
 pub(crate) const ADDED: &str = "Beyond the C tools";
 
 /// A program's own arguments with the common options, less those in `without`.
-pub(crate) fn complete(own: Command, without: &str) -> Command {
+pub(crate) fn complete(own: Command, without: &str, is_drop_in: bool) -> Command {
     let command = common::add(own, without)
         .version(env!("CARGO_PKG_VERSION"))
         .infer_long_args(true)
         .args_override_self(true);
-    // Only ibfabric has subcommands, and it stands in for no C tool.
-    if command.has_subcommands() { command } else { abbreviations::keep(command) }
+    if is_drop_in { abbreviations::keep(command) } else { command }
 }
 
 #[cfg(test)]

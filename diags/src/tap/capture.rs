@@ -28,7 +28,7 @@ pub(crate) struct Capture {
 
 impl Capture {
     pub(crate) fn create(output: &Output, show_keys: bool) -> Result<Self> {
-        let file = output.create(if show_keys { 0o600 } else { 0o666 })?;
+        let file = output.create(show_keys)?;
         let header = PcapHeader { datalink: DataLink::ERF, ..PcapHeader::default() };
         let writer = PcapWriter::with_header(file, header).with_context(|| output.failure())?;
         Ok(Self { output: output.clone(), show_keys, file: Arc::new(Mutex::new(Ok(writer))) })

@@ -10,7 +10,7 @@ mod source;
 mod start;
 mod view;
 
-pub(crate) use self::problems::{problem, problem_at, report};
+pub(crate) use self::problems::{NothingSeen, problem, problem_at, report, require_links};
 pub(crate) use self::source::{Extent, Source, Topology, Window, read_saved};
 pub(crate) use self::start::Start;
 pub(crate) use self::view::{View, listed};

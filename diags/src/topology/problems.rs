@@ -35,3 +35,25 @@ pub(crate) fn problem_at(
     let message = format!("\"{name}\" ({guid}){place}: {detail}");
     Problem::new(message).at(guid, port)
 }
+
+/// A sweep found no link, so it says nothing about the fabric.
+#[derive(Debug, thiserror::Error)]
+#[error("nothing was seen beyond {port}, {cause}")]
+pub(crate) struct NothingSeen {
+    port: String,
+    cause: &'static str,
+}
+
+/// Fails unless the sweep saw at least one link.
+pub(crate) fn require_links(fabric: &Fabric) -> Result<(), NothingSeen> {
+    if fabric.cables().next().is_some() {
+        return Ok(());
+    }
+    let origin = fabric.origin();
+    let mut ports = origin.node().ports().filter(|port| port.number() > 0);
+    let cause = match ports.any(|port| port.info().is_some_and(|info| info.is_link_up())) {
+        true => "because the node at the other end of its cable does not answer",
+        false => "which has no link; check its cable, or choose another port with -C and -P",
+    };
+    Err(NothingSeen { port: format!("the local port ({origin})"), cause })
+}

@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::process::Stdio;
 
-use ib_tests::fake::{Counter, Fake};
+use ib_tests::fake::{Answer, Counter, Fake};
 use ib_tests::{Fabric, tool};
+use serde_json::json;
 
 #[test]
 fn counters_stay_if_the_output_is_lost() {
@@ -73,6 +74,66 @@ fn an_error_that_comes_after_the_reading_is_kept() {
     assert_eq!(fake.ours("ibqueryerrors -k").assert_status(1).wire.sets, 1);
     let later = fake.ours("ibqueryerrors").out;
     assert_eq!(later.matches("port 1: [PortRcvErrors == 9]\n").count(), 2, "{later}");
+}
+
+/// The lab, where gpu04's symbol errors and traffic rise right after their first reading.
+fn lab_with_late_errors() -> Fake {
+    let fake = lab_with_errors();
+    fake.hook(|request, network| {
+        let answer = network.answer(request);
+        if (request.class(), request.lid, request.attribute()) == (4, 5, 0x12) {
+            let counters = &mut network.port(("gpu04", 1)).counters;
+            if counters.get(&Counter::SymbolErrors) == Some(&777) {
+                counters.extend([(Counter::SymbolErrors, 900), (Counter::XmitData, 5000)]);
+            }
+        }
+        answer
+    });
+    fake
+}
+
+#[test]
+fn errors_that_come_between_the_output_and_the_reset_are_reported() {
+    for line in ["perfquery -r 5 1", "ibqueryerrors -k", "ibqueryerrors -k -K -G gpu04"] {
+        let run = lab_with_late_errors().ours(line);
+        let note =
+            "port 1 had new errors before the reset: SymbolErrorCounter went from 777 to 900\n";
+        run.assert_out(&["777"]).assert_err(&[note]);
+        let json = lab_with_late_errors().ours(&format!("{line} --json")).json();
+        let rise = json!([{ "counter": "symbol_error_counter", "shown": 777, "cleared": 900 }]);
+        assert_eq!(json["risen_before_reset"][0]["counters"], rise, "{line}");
+        assert!(!lab_with_errors().ours(line).err.contains("new errors"), "{line}");
+    }
+    let limits = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&limits, "SymbolErrorCounter=800\nLinkDownedCounter=5\n").unwrap();
+    let line = format!("ibqueryerrors -k --threshold-file {}", limits.path().display());
+    lab_with_errors().ours(&line).assert_ok();
+    lab_with_late_errors().ours(&line).assert_status(1).assert_err(&["from 777 to 900"]);
+}
+
+#[test]
+fn a_lid_is_confirmed_by_the_tables_where_lid_routed_smps_are_dropped() {
+    let lab = || {
+        let fake = lab_with_errors();
+        fake.hook(|request, network| match request.class() {
+            1 => Answer::none(),
+            _ => network.answer(request),
+        });
+        fake
+    };
+    for node in ["-G 0x0002c9030000d001", "-G gpu04", "-D 0,1,7,3,1"] {
+        let fake = lab();
+        let run = fake.ours(&format!("ibqueryerrors --strict -k {node}"));
+        run.assert_status(1).assert_out(&["777"]);
+        assert!(run.err.is_empty() && !run.out.contains("failure"), "{run}");
+        fake.ours(&format!("ibqueryerrors --strict {node}")).assert_ok();
+    }
+    let fake = lab();
+    fake.change(|network| {
+        network.port(("slow05", 1)).lid = 5;
+        network.node("leaf2").unicast[5] = 2;
+    });
+    fake.ours("ibqueryerrors -K -D 0,1,7,3,1").assert_refused(&["0x0002c9030000e001"]);
 }
 
 #[test]

@@ -185,3 +185,25 @@ fn finds_names_that_the_sa_cannot() {
     });
     assert_eq!(fake.ours("saquery -L leaf1").assert_ok().out, "10\n");
 }
+
+#[test]
+fn a_subnet_managers_key_is_shown_only_with_show_keys() {
+    let fake = Fake::lab();
+    fake.hook(|request, network| match request.attribute() {
+        // One SMInfoRecord of four words, whose SM_Key follows the LID and the GUID.
+        0x18 => {
+            let mut record = [0; 32];
+            record[12..20].fill(0x77);
+            request.reply(&record).edit_mad(|mad| {
+                mad[45] = 4;
+                mad.truncate(56 + 32);
+            })
+        }
+        _ => network.answer(request),
+    });
+    for form in ["", "--json", "-v -ddd"] {
+        let run = fake.ours(&format!("saquery SMIR {form}"));
+        assert!(!(run.assert_ok().out.contains("7777") || run.err.contains("7777")), "{run}");
+        fake.ours(&format!("saquery -K SMIR {form}")).assert_out(&["0x7777777777777777"]);
+    }
+}

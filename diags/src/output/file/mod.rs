@@ -9,16 +9,18 @@ mod replace;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufWriter, ErrorKind, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ArgMatches;
 use clap::builder::{PathBufValueParser, TypedValueParser};
+use ib_mad::fabric::Fabric;
 use ib_mad::import::Format;
 use ib_mad::keys::Keys;
 
 use crate::system::System;
+use crate::topology;
 
 /// How much of a file [`Format::of`] needs.
 const START_BYTES: u64 = 64 << 10;
@@ -59,11 +61,23 @@ impl Output {
         replace::replace(&self.path, write).with_context(|| self.failure())
     }
 
-    /// Empties the file, for content that is of use before it is whole. A new one gets `mode`.
-    pub(crate) fn create(&self, mode: u32) -> Result<File> {
-        let mut options = File::options();
-        options.write(true).create(true).truncate(true).mode(mode);
-        options.open(&self.path).with_context(|| self.failure())
+    /// Fails if the file has content, and a sweep that saw no link would take its place.
+    pub(crate) fn keep_if_nothing_seen(&self, fabric: &Fabric) -> Result<()> {
+        match fs::metadata(&self.path) {
+            Ok(old) if old.is_file() && old.len() > 0 => topology::require_links(fabric)
+                .with_context(|| format!("the {} {} is kept", self.format, self.path.display())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Empties the file, for content that is of use before it is whole. If that is private, only
+    /// this user can read it, whoever could read the file before.
+    pub(crate) fn create(&self, is_private: bool) -> Result<File> {
+        let file = match is_private {
+            true => replace::create_private(&self.path),
+            false => File::create(&self.path).map_err(Into::into),
+        };
+        file.with_context(|| self.failure())
     }
 
     /// The start of each error message about it.
@@ -71,7 +85,9 @@ impl Output {
         format!("cannot write the {} {}", self.format, self.path.display())
     }
 
-    fn check(&self, inputs: &[&Path], earlier: &[&Self]) -> Result<()> {
+    fn check(&self, inputs: &[&Path], earlier: &[&Self], is_drop_in: bool) -> Result<()> {
+        let is_disk = fs::metadata(&self.path).is_ok_and(|old| old.file_type().is_block_device());
+        ensure!(!is_disk, "that is a disk");
         let Some(own) = identity(&self.path) else { return Ok(()) };
         let is_same = |path: &Path| identity(path).is_some_and(|other| other == own);
         if let Some(input) = inputs.iter().find(|input| is_same(input)) {
@@ -87,22 +103,32 @@ impl Output {
         };
         let mut start = Vec::new();
         old.take(START_BYTES).read_to_end(&mut start)?;
-        match Format::of(&start).filter(|&format| format != self.format) {
-            Some(other) => bail!("that is a {other}; choose another name, or remove it first"),
-            None => Ok(()),
-        }
+        let other = match Format::of(&start) {
+            Some(format) if format == self.format => return Ok(()),
+            _ if Keys::is_key_file(&resolve(&self.path)?, &start) => "key file".into(),
+            Some(format) => format.to_string(),
+            None if is_drop_in || start.is_empty() => return Ok(()),
+            None => format!("file with other content than a {}", self.format),
+        };
+        bail!("that is a {other}; choose another name, or remove it first")
     }
 }
 
 /// Refuses a command line on which an output would replace an input, one of the system's files, a
-/// file in the folder of `keys`, another output, or a file of ours of another format.
-pub(crate) fn check(matches: &ArgMatches, system: System, keys: Option<&Path>) -> Result<()> {
+/// key file, another output, or a file of another format. Only a drop-in program may replace a
+/// file whose format is unknown.
+pub(crate) fn check(
+    matches: &ArgMatches,
+    system: System,
+    keys: Option<&Path>,
+    is_drop_in: bool,
+) -> Result<()> {
     let key_files: Vec<PathBuf> = keys.into_iter().flat_map(Keys::paths).collect();
     let inputs = values::<PathBuf>(matches).chain(&key_files).map(PathBuf::as_path);
     let inputs: Vec<&Path> = inputs.chain(system.files().map(|path| path as &Path)).collect();
     let outputs: Vec<&Output> = values(matches).collect();
     for (index, output) in outputs.iter().enumerate() {
-        output.check(&inputs, &outputs[..index]).with_context(|| output.failure())?;
+        output.check(&inputs, &outputs[..index], is_drop_in).with_context(|| output.failure())?;
     }
     Ok(())
 }

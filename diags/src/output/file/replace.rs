@@ -22,8 +22,7 @@ pub(super) fn replace<T>(
         Ok(value)
     };
     let old = fs::metadata(path).ok();
-    let is_descriptor = DESCRIPTORS.iter().any(|folder| path.parent() == Some(Path::new(folder)));
-    if old.as_ref().is_some_and(|old| !old.is_file() || is_descriptor) {
+    if is_stream(path) {
         return fill(&File::options().append(true).open(path)?);
     }
     // A link stays, and the file that it leads to is replaced.
@@ -39,6 +38,29 @@ pub(super) fn replace<T>(
     let installed = install(&mut content, folder, &path, old);
     signals.thread_set_mask()?;
     Ok(installed.map(|()| value)?)
+}
+
+/// An empty file that only this user can read. It takes the place of an older one, since others
+/// may own that, have it open, or have another link to it.
+pub(super) fn create_private(path: &Path) -> Result<File> {
+    let private = Permissions::from_mode(0o600);
+    if is_stream(path) {
+        let stream = File::create(path)?;
+        if stream.metadata()?.is_file() {
+            stream.set_permissions(private)?;
+        }
+        return Ok(stream);
+    }
+    let path = super::resolve(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    let new = tempfile::Builder::new().permissions(private).tempfile_in(folder)?;
+    Ok(new.persist(&path).map_err(|failed| failed.error)?)
+}
+
+/// Whether the path is a device, a pipe or a descriptor, and so has no name that could be replaced.
+fn is_stream(path: &Path) -> bool {
+    let is_descriptor = DESCRIPTORS.iter().any(|folder| path.parent() == Some(Path::new(folder)));
+    fs::metadata(path).is_ok_and(|old| !old.is_file() || is_descriptor)
 }
 
 fn install(

@@ -18,7 +18,7 @@ use super::text::{count, list, natural_order};
 use super::{phy, sweep, unchecked};
 use crate::context::Context;
 use crate::output::json::node_kind;
-use crate::topology::{Window, read_saved};
+use crate::topology::{Window, read_saved, require_links};
 
 const EXAMPLES: &str = "\
 It reads NVIDIA's registers, as --phy does elsewhere. That has not been tried on real firmware.
@@ -65,6 +65,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         Some(path) => read_saved(path)?,
         None => take(cx, args.cables)?,
     };
+    require_links(&snapshot.fabric)?;
     let (fabric, phy) = (&snapshot.fabric, snapshot.phy.as_ref());
     let inventory = Inventory { fabric, shape: Shape::of(fabric), names: &cx.names, phy };
     let (key, columns, rows) = match args.cables {

@@ -64,6 +64,7 @@ enum Command {
 
 impl Program for Args {
     const WITHOUT: &'static str = "-D -L -G -K";
+    const IS_DROP_IN: bool = false;
     const FAILURE: u8 = 2;
 
     fn run(self, cx: &mut Context) -> Result<u8> {

@@ -1,6 +1,6 @@
 //! `ibfabric snapshot`: the state of the fabric, in a file.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use ib_mad::import::Format;
 use ib_mad::phy::Detail;
 use serde_json::json;
@@ -8,11 +8,12 @@ use serde_json::json;
 use super::{json, phy, sweep, text, unchecked};
 use crate::context::Context;
 use crate::output::Output;
-use crate::topology::Window;
+use crate::topology::{Window, require_links};
 
 const EXAMPLES: &str = "\
 A sick fabric is saved as it is, and what could not be read is named; with --strict that fails.
-The file holds no keys, and replaces an older one only when it is complete.
+If nothing is seen beyond the local port, nothing is saved. The file holds no keys. It replaces only
+an older snapshot or an empty file, and only when it is complete.
 
 Examples:
   ibfabric snapshot good.snap             Keep today's fabric
@@ -44,6 +45,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     args.window.apply(cx);
     let mut snapshot = sweep::take(cx, args.routes, args.phy.detail(Detail::Full))?;
+    require_links(&snapshot.fabric).context("no snapshot was saved")?;
     if args.partitions {
         sweep::add_partitions(cx, &mut snapshot)?;
     }

@@ -107,6 +107,7 @@ impl Program for Args {
         let report = self.report(cx, earlier.as_ref());
 
         if let Some(file) = &self.topology_file {
+            file.keep_if_nothing_seen(view.fabric)?;
             file.replace(|out| Ok(self.write(out, &view, report)?))?;
         }
         // A cache that cannot be written fails the program, but does not cost the listing.
@@ -180,6 +181,7 @@ impl Args {
 }
 
 fn write_cache(cx: &mut Context, file: &Output, fabric: &Fabric) -> Result<()> {
+    file.keep_if_nothing_seen(fabric)?;
     let left_out = file.replace(|out| Ok(cache::write(fabric, out)?))?;
     for node in left_out.into_iter().filter_map(|id| fabric.node(id)) {
         let detail = "it is left out of the cache, which cannot hold a GUID twice";

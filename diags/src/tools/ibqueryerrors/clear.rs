@@ -5,14 +5,17 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use ib_mad::fabric::{Fabric, Node};
+use ib_mad::field::Field;
 use ib_mad::pma::{
     ALL_PORTS, Counter, PortAttribute, PortRcvErrorDetails, PortReading, PortXmitDiscardDetails,
-    Readings, Reset, Resets, ServiceLevels, SweepError, SweepFailure, Thresholds,
+    Reading, Readings, Reset, Resets, ServiceLevels, SweepError, SweepFailure, Thresholds,
 };
 use ib_mad::{Address, Status};
+use serde_json::{Value, json};
 
 use super::agent_lid;
 use crate::context::Context;
+use crate::rises::{self, Rise};
 use crate::topology::{self, View};
 
 /// The options that clear counters.
@@ -35,6 +38,13 @@ struct Target<'a> {
 
 /// All that is to be cleared.
 pub(super) struct Clearing<'a>(Vec<Target<'a>>);
+
+/// How the clearing went.
+pub(super) struct Cleared {
+    pub(super) is_complete: bool,
+    /// Whether an error that came after the report took a counter past its threshold.
+    pub(super) has_exceeded: bool,
+}
 
 impl Clear {
     pub(super) fn is_asked(self) -> bool {
@@ -95,7 +105,8 @@ impl Clearing<'_> {
         view: &View<'_>,
         thresholds: Option<&Thresholds>,
     ) -> Vec<String> {
-        let line = |Target { node, reading, counters }: &Target<'_>| {
+        let line = |target: &Target<'_>| {
+            let Target { node, reading, counters } = target;
             let shown = thresholds.iter().flat_map(|limits| limits.exceeded(&reading.counters));
             let shown: Vec<_> = shown.map(|(counter, _)| counter).collect();
             let mut values = String::new();
@@ -105,16 +116,19 @@ impl Clearing<'_> {
                     let _ = write!(values, " [{counter} == {}]", value.raw());
                 }
             }
-            let port = if reading.is_sum() { "ALL".into() } else { reading.port.to_string() };
-            let (name, guid) = (view.name(*node), node.guid());
-            (!values.is_empty())
-                .then(|| format!("also clearing \"{name}\" ({guid}) port {port}:{values}"))
+            let place = || target.place(view.name(*node));
+            (!values.is_empty()).then(|| format!("also clearing {}:{values}", place()))
         };
         self.0.iter().filter_map(line).collect()
     }
 
-    /// Clears the counters, names those that stay, and tells whether all are cleared.
-    pub(super) fn run(&self, cx: &mut Context, levels: &ServiceLevels) -> Result<bool> {
+    /// Clears the counters. It names those that stay, and the errors that came after the report.
+    pub(super) fn run(
+        &self,
+        cx: &mut Context,
+        levels: &ServiceLevels,
+        thresholds: &Thresholds,
+    ) -> Result<Cleared> {
         let (mut targets, mut resets) = (Vec::new(), Vec::new());
         for target in &self.0 {
             if let Some(lid) = agent_lid(target.node, target.reading.port) {
@@ -122,18 +136,55 @@ impl Clearing<'_> {
                 targets.resize(resets.len(), target);
             }
         }
-        let results = cx.sweep("clearing counters", |client| client.run(Resets::new(resets)))?;
-        for (target, result) in targets.iter().zip(&results) {
-            if let Err(error) = result {
-                let port = Some(target.reading.port).filter(|&port| port != ALL_PORTS);
+        let outcomes = cx.sweep("clearing counters", |client| client.run(Resets::new(resets)))?;
+        let (mut notes, mut late, mut has_exceeded) = (Vec::new(), Vec::<Value>::new(), false);
+        for (target, outcome) in targets.iter().zip(&outcomes) {
+            let port = Some(target.reading.port).filter(|&port| port != ALL_PORTS);
+            if let Err(error) = &outcome.result {
                 topology::problem(cx, target.node, port, error);
             }
+            let counters = rises::find(outcome, |field| target.as_read(field));
+            if counters.is_empty() {
+                continue;
+            }
+            has_exceeded |= counters.iter().any(|rise| exceeds(rise, thresholds));
+            notes.extend(rises::note(&target.place(&cx.names.name_of(target.node)), &counters));
+            let node_guid = target.node.guid().to_string();
+            late.push(json!({ "node_guid": node_guid, "port": port, "counters": counters }));
         }
-        Ok(results.iter().all(Result::is_ok))
+        if cx.options.json {
+            cx.print_json(&json!({ "risen_before_reset": late }))?;
+        }
+        cx.report_cleared(&notes)?;
+        let is_complete = outcomes.iter().all(|outcome| outcome.result.is_ok());
+        Ok(Cleared { is_complete, has_exceeded })
     }
 }
 
+fn exceeds(rise: &Rise, thresholds: &Thresholds) -> bool {
+    Counter::from_name(rise.counter).is_some_and(|counter| rise.cleared > thresholds.get(counter))
+}
+
 impl Target<'_> {
+    fn place(&self, name: &str) -> String {
+        let port = if self.reading.is_sum() { "ALL".into() } else { self.reading.port.to_string() };
+        format!("\"{name}\" ({}) port {port}", self.node.guid())
+    }
+
+    /// What the report read of a counter, or of one of its causes.
+    fn as_read(&self, field: &Field) -> Option<Reading> {
+        fn cause<A: PortAttribute>(details: Option<A>, field: &Field) -> Option<Reading> {
+            let details =
+                details.filter(|_| A::counters().any(|(_, own)| own.name() == field.name()));
+            Some(Reading::of(field, details?.as_bytes()))
+        }
+        match Counter::from_name(field.name()) {
+            Some(counter) => self.reading.counters.get(counter),
+            None => cause(self.reading.rcv_error_details, field)
+                .or_else(|| cause(self.reading.xmit_discard_details, field)),
+        }
+    }
+
     fn resets(&self, to: Address) -> Vec<Reset> {
         let (reading, capabilities) = (self.reading, self.reading.counters.capabilities());
         let mut resets = Reset::of_counters(to, reading.port, capabilities, &self.counters);

@@ -13,6 +13,7 @@ use ib_mad::pma::{
 use ib_mad::{Attribute, Failure, Layout};
 
 use super::agent_lid;
+use super::clear::is_unconfirmed;
 use crate::context::Context;
 use crate::topology;
 
@@ -21,6 +22,11 @@ pub(super) fn report(cx: &mut Context, fabric: &Fabric, readings: &Readings) {
         let Some(node) = fabric.node(failure.node) else { continue };
         let port = failure.port.filter(|&port| port != ALL_PORTS);
         let problem = topology::problem_at(cx, node, port, &failure.error);
+        // Its counters were read, so none of the C tool's lines would be true.
+        if is_unconfirmed(failure) {
+            cx.problem(problem);
+            continue;
+        }
         let lines = classic(&cx.names.name_of(node), node, failure);
         cx.problem_for_scripts(problem, &lines);
     }

@@ -1,6 +1,7 @@
 //! `ibqueryerrors`: the ports of a fabric whose error counters are past their thresholds.
 
 mod clear;
+mod confirm;
 mod failures;
 mod json;
 mod report;
@@ -120,14 +121,17 @@ impl Program for Args {
             (true, true) => cx.start_json(&json::document(view, limits, show, &report))?,
             (false, _) => Text { view, limits, show }.write(&mut cx.out, &report)?,
         }
+        let mut has_errors = report.summary.bad_ports > 0;
         if self.clear.is_asked() {
             let clearing = self.clear.plan(view.fabric, &readings, &limits.thresholds);
             cx.deliver(&clearing.unreported(view, thresholds))?;
-            if !clearing.run(cx, &levels)? || readings.failures.iter().any(clear::is_unconfirmed) {
+            let cleared = clearing.run(cx, &levels, &limits.thresholds)?;
+            if !cleared.is_complete || readings.failures.iter().any(clear::is_unconfirmed) {
                 return Ok(Self::FAILURE);
             }
+            has_errors |= cleared.has_exceeded && thresholds.is_some();
         }
-        Ok((report.summary.bad_ports > 0).into())
+        Ok(has_errors.into())
     }
 }
 
@@ -265,7 +269,11 @@ impl Args {
         // A scan round one node hides who else has its LID, and a cache may be old.
         options.confirm_lids = topology.starts().is_some() || fabric.requests() == 0;
         let sweep = Sweep::of_nodes(fabric, |node| self.wants(topology, node), options);
-        let readings = cx.sweep("reading counters", |client| client.run(sweep))?;
+        let readings = cx.sweep("reading counters", |client| {
+            let mut readings = client.run(sweep)?;
+            confirm::by_directed_routes(client, fabric, &mut readings)?;
+            Ok(readings)
+        })?;
         failures::report(cx, fabric, &readings);
         Ok(readings)
     }

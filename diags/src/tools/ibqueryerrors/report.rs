@@ -109,7 +109,7 @@ fn failed_queries(node: Node<'_>, readings: &Readings, unread: &[u8]) -> usize {
         match failure.error {
             SweepError::Read(_) if failure.port.is_some_and(|port| unread.contains(&port)) => {}
             SweepError::Read(_) => further += 1,
-            SweepError::Reset(_) => {}
+            SweepError::Reset(_) | SweepError::Unconfirmed(_) => {}
             _ => agent_failed = true,
         }
     }

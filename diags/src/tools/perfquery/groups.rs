@@ -41,6 +41,17 @@ impl Group {
         self.id == A::ID
     }
 
+    /// Whether any of its counters counts errors or discards.
+    pub(super) fn has_errors(&self) -> bool {
+        self.is::<PortCounters>()
+            || self.is::<PortCountersExtended>()
+            || self.is::<PortXmitDiscardDetails>()
+            || self.is::<PortRcvErrorDetails>()
+            || self.is::<PortExtendedSpeedsCounters>()
+            || self.is::<PortVlXmitFlowCtlUpdateErrors>()
+            || self.is::<SwPortVlCongestion>()
+    }
+
     /// Whether a field holds what its label says, on an agent with these capabilities.
     pub(super) fn supports(&self, field: &Field, capabilities: Capabilities) -> bool {
         match Counter::from_name(field.name()) {

@@ -4,22 +4,24 @@ mod groups;
 mod ports;
 mod view;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use ib_mad::pma::{
     ALL_PORTS, Capabilities, PortCountersExtended, PortExtendedSpeedsCounters, PortSamplesControl,
-    Resets,
+    Reading, ResetOutcome, Resets,
 };
 use ib_mad::{Address, Reply, Route};
 use serde::Serialize;
+use serde_json::json;
 
 use self::groups::{Choice, Group, RS_FEC};
 use self::ports::{Selection, Wanted};
 use self::view::Block;
 use crate::context::Context;
 use crate::output::Problem;
+use crate::rises::{self, Rise};
 use crate::tool::{Program, Tool};
 use crate::{cli, target};
 
@@ -77,11 +79,11 @@ impl Program for Args {
             cx.note(format_args!("Lid {} does not claim to have 64-bit counters", address.lid));
         }
 
-        let mut blocks = Vec::new();
+        let (mut read, mut blocks) = (Vec::new(), Vec::new());
         if !self.reset_only {
-            let read = agent.read(cx, &ports)?;
+            read = agent.read(cx, &ports)?;
             ports = read.iter().map(|port| port.number).collect();
-            blocks = agent.blocks(read, sum)?;
+            blocks = agent.blocks(&read, sum)?;
         }
         let (json, mut unseen) = (cx.options.json, 0);
         if json {
@@ -98,13 +100,26 @@ impl Program for Args {
         if self.reset && !self.reset_only {
             cx.deliver(&[])?;
         }
-        let reset = match self.resets() {
+        let outcomes = match self.resets() {
             true => agent.reset(cx, ports, self.mask, unseen)?,
-            false => Vec::new(),
+            false => BTreeMap::new(),
         };
-        if json {
-            cx.print_json(&serde_json::json!({ "reset": reset }))?;
+        let (mut notes, mut late) = (Vec::new(), Vec::new());
+        for port in &read {
+            let Some(outcome) = outcomes.get(&port.number) else { continue };
+            let counters = port.rises(outcome, capabilities);
+            let place = format!("Lid {} port {}", address.lid, port.number);
+            if let Some(note) = rises::note(&place, &counters) {
+                notes.push(note);
+                late.push(json!({ "port": port.number, "counters": counters }));
+            }
         }
+        if json {
+            let done = outcomes.iter().filter(|(_, outcome)| outcome.result.is_ok());
+            let reset = Vec::from_iter(done.map(|(port, _)| port));
+            cx.print_json(&json!({ "reset": reset, "risen_before_reset": late }))?;
+        }
+        cx.report_cleared(&notes)?;
         Ok(if agent.failed { Self::FAILURE } else { 0 })
     }
 }
@@ -178,6 +193,16 @@ struct Port {
     reply: Reply,
 }
 
+impl Port {
+    /// The errors that came between this reading and the reset.
+    fn rises(&self, outcome: &ResetOutcome, capabilities: Capabilities) -> Vec<Rise> {
+        rises::find(outcome, |field| {
+            let counts = self.group.has_errors() && self.group.supports(field, capabilities);
+            counts.then(|| Reading::of(field, self.reply.data()))
+        })
+    }
+}
+
 impl Agent {
     /// Reads all ports at once, and names those that fail.
     fn read(&mut self, cx: &mut Context, ports: &[u8]) -> Result<Vec<Port>> {
@@ -214,7 +239,7 @@ impl Agent {
         Ok(cx.client()?.uses_rs_fec(route, port)?)
     }
 
-    fn blocks(&self, ports: Vec<Port>, sum: bool) -> Result<Vec<Block>> {
+    fn blocks(&self, ports: &[Port], sum: bool) -> Result<Vec<Block>> {
         let block = |port: &Port| Block {
             group: port.group,
             capabilities: self.capabilities,
@@ -239,15 +264,15 @@ impl Agent {
         }])
     }
 
-    /// Returns the ports that were reset, and names the others. The counters of the mask `unseen`
-    /// are spared.
+    /// Resets the ports, and names those where that fails. The counters of the mask `unseen` are
+    /// spared.
     fn reset(
         &mut self,
         cx: &mut Context,
         ports: Vec<u8>,
         mask: Option<u64>,
         unseen: u64,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<BTreeMap<u8, ResetOutcome>> {
         let asked = mask.unwrap_or_else(|| self.group.whole_mask(self.capabilities));
         let mask = asked & !unseen;
         if mask != asked {
@@ -255,7 +280,7 @@ impl Agent {
             ensure!(self.group.selects_any(mask), "{spared}, so nothing was reset; -R resets them");
             cx.note(format_args!("{spared}, and so not reset; -R resets them"));
         }
-        let (mut due, mut resets, mut done) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut due, mut resets) = (Vec::new(), Vec::new());
         for port in BTreeSet::from_iter(ports) {
             match self.layout(cx, port) {
                 Ok(group) => {
@@ -265,13 +290,13 @@ impl Agent {
                 Err(error) => self.fail(cx, port, format_args!("not reset: {error:#}")),
             }
         }
-        for (port, result) in due.into_iter().zip(cx.client()?.run(Resets::new(resets))?) {
-            match result {
-                Ok(()) => done.push(port),
-                Err(error) => self.fail(cx, port, error),
+        let outcomes = cx.client()?.run(Resets::new(resets))?;
+        for (&port, outcome) in due.iter().zip(&outcomes) {
+            if let Err(error) = &outcome.result {
+                self.fail(cx, port, error);
             }
         }
-        Ok(done)
+        Ok(due.into_iter().zip(outcomes).collect())
     }
 
     fn fail(&mut self, cx: &mut Context, port: u8, error: impl std::fmt::Display) {

@@ -72,6 +72,28 @@ pub(super) fn paths(folder: &Path) -> impl Iterator<Item = PathBuf> {
     names.map(|name| folder.join(name))
 }
 
+pub(super) fn is_key_file(path: &Path, start: &[u8]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_entry = |words: &[&str]| {
+        key_entry(words).is_some() || lid_entry(words).is_some() || cable_entry(words).is_some()
+    };
+    // As in opensm.conf and ibdiag.conf.
+    let sets_key = |words: &[&str]| {
+        let setting = words[0].split('=').next().unwrap_or_default().to_ascii_lowercase();
+        ["m_key", "sm_key", "sa_key"].contains(&setting.as_str())
+    };
+    (name.starts_with("guid2") && name.ends_with("key"))
+        || lines(&String::from_utf8_lossy(start))
+            .any(|(_, words)| is_entry(&words) || sets_key(&words))
+}
+
+/// The number and the words of each line that has any outside a comment.
+fn lines(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
+    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    let words = lines.map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#')));
+    (1..).zip(words.map(Vec::from_iter)).filter(|(_, words)| !words.is_empty())
+}
+
 pub(super) struct Files {
     keys: HashMap<Class, HashMap<Guid, u64>>,
     pub(super) common_m_key: Option<u64>,
@@ -136,14 +158,7 @@ fn read_into<K: Eq + Hash, V: Copy + PartialEq>(
     entry: fn(&[&str]) -> Option<(K, V)>,
 ) -> Result<(), KeysError> {
     let bytes = read_bytes(path).map_err(|error| KeysError::Read { path: path.into(), error })?;
-    let text = String::from_utf8_lossy(&bytes);
-    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-    for (line, content) in (1..).zip(lines) {
-        let words = content.split_whitespace().take_while(|word| !word.starts_with('#'));
-        let words: Vec<&str> = words.collect();
-        if words.is_empty() {
-            continue;
-        }
+    for (line, words) in lines(&String::from_utf8_lossy(&bytes)) {
         let error = |reason| KeysError::Line { path: path.into(), line, reason };
         let (key, value) = entry(&words).ok_or_else(|| error(expected))?;
         if table.insert(key, value).is_some_and(|earlier| earlier != value) {

@@ -75,6 +75,12 @@ impl Keys {
         files::paths(folder)
     }
 
+    /// Whether a file with this path and these first bytes holds keys, or the places of their ports:
+    /// one of OpenSM's cache files, a copy of one, or a configuration file that sets a key.
+    pub fn is_key_file(path: &Path, start: &[u8]) -> bool {
+        files::is_key_file(path, start)
+    }
+
     /// Reads the folder again if a file has changed, for all clones. After an error the keys are as
     /// they were. Each round of a watcher does this.
     pub fn reload(&self) -> Result<(), KeysError> {

@@ -124,6 +124,13 @@ impl Reset {
         None
     }
 
+    fn outcome(self, result: Result<(), ResetError>) -> ResetOutcome {
+        let may_be_done = matches!(result, Ok(()) | Err(ResetError::Unknown(_)));
+        let counters = self.counters.into_iter().filter(|_| may_be_done);
+        let cleared = counters.filter_map(|(field, before)| Some((field, before?))).collect();
+        ResetOutcome { result, cleared }
+    }
+
     fn begin(&mut self, data: &[u8]) -> Step {
         for (field, before) in &mut self.counters {
             *before = Some(Reading::of(field, data));
@@ -160,7 +167,18 @@ fn may_have_arrived(failure: &Failure) -> bool {
     matches!(failure.cause(), Cause::Timeout { .. } | Cause::Short(_) | Cause::Mismatch { .. })
 }
 
-/// The job of carrying out many [`Reset`]s at once. It yields their results in the same order.
+/// How a [`Reset`] ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ResetOutcome {
+    /// Whether the counters were reset.
+    pub result: Result<(), ResetError>,
+    /// What each selected counter held just before the Set, if that may have cleared it. Compare
+    /// these with an earlier reading to learn what was counted in between.
+    pub cleared: Vec<(&'static Field, Reading)>,
+}
+
+/// The job of carrying out many [`Reset`]s at once. It yields their outcomes in the same order.
 #[derive(Debug)]
 pub struct Resets {
     resets: Vec<(Reset, Option<Result<(), ResetError>>)>,
@@ -177,7 +195,7 @@ impl Resets {
 
 impl Job for Resets {
     type Tag = usize;
-    type Output = Vec<Result<(), ResetError>>;
+    type Output = Vec<ResetOutcome>;
 
     fn poll_request(&mut self) -> Option<(usize, Request)> {
         let index = self.due.pop_front()?;
@@ -194,6 +212,6 @@ impl Job for Resets {
     }
 
     fn finish(self) -> Self::Output {
-        self.resets.into_iter().filter_map(|(_, end)| end).collect()
+        self.resets.into_iter().filter_map(|(reset, end)| Some(reset.outcome(end?))).collect()
     }
 }

@@ -78,7 +78,7 @@ impl Metrics {
     pub(super) fn write(&mut self, source: &Source, out: &mut dyn Write) -> Result<()> {
         let mut page = Page(out);
         let success = f64::from(source.snapshot().is_some());
-        page.add_one("sweep_success", "Whether the last sweep could use the local port.", success)?;
+        page.add_one("sweep_success", "Whether the last sweep saw the fabric.", success)?;
         page.add_one(
             "sweep_duration_seconds",
             "How long the last sweep took.",

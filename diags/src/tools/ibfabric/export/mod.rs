@@ -22,7 +22,7 @@ use self::source::Source;
 use super::{standards, unchecked};
 use crate::cli;
 use crate::context::Context;
-use crate::topology::{Window, read_saved};
+use crate::topology::{NothingSeen, Window, read_saved};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,14 +75,24 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         None => Source::live(cx, args.rediscover, args.physical),
     };
 
-    // A host that cannot sweep at all should say so now, not to whoever scrapes it.
-    source.sweep(cx)?;
-    let snapshot = source.snapshot().context("the sweep gave no snapshot")?;
-    standards.warn_if_foreign(cx, snapshot);
+    // A host that cannot use its port should say so now, not to whoever scrapes it. But a link
+    // that is down may come up, so that is only a sweep that failed.
+    let swept = match source.sweep(cx) {
+        Err(error) if !error.is::<NothingSeen>() => return Err(error),
+        swept => swept.context("the sweep failed"),
+    };
+    if let Some(snapshot) = source.snapshot() {
+        standards.warn_if_foreign(cx, snapshot);
+    }
     let mut metrics = Metrics::new(cx.names.clone(), args.selection, standards);
     if let Some(listener) = listener {
+        swept.unwrap_or_else(|error| cx.note(format_args!("{error:#}")));
         return serve(cx, listener, source, metrics, args.min_interval);
     }
+    let Some(snapshot) = source.snapshot() else {
+        metrics.write(&source, &mut cx.out)?;
+        return swept.map(|()| 0);
+    };
     unchecked::report_missing(cx, "not exported", snapshot);
     // A live sweep keeps its physical layer apart from its snapshot.
     if source.is_live() {

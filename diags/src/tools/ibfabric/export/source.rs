@@ -12,6 +12,7 @@ use ib_mad::watch::Watcher;
 use super::physical::{self, Physical};
 use crate::context::Context;
 use crate::tools::ibfabric::sweep;
+use crate::topology::require_links;
 
 #[derive(Default)]
 pub(super) struct Source {
@@ -34,6 +35,7 @@ impl Source {
     }
 
     pub(super) fn saved(snapshot: Snapshot, args: physical::Args, names: &NameMap) -> Result<Self> {
+        require_links(&snapshot.fabric)?;
         let has_phy = snapshot.phy.is_some();
         ensure!(has_phy || !args.options.is_given(), "the snapshot was taken without --phy");
         let mut physical = Physical::new(args);
@@ -67,6 +69,7 @@ impl Source {
             cx.verbose(format_args!("discovered the fabric: {reason}"));
             self.discoveries += 1;
         }
+        require_links(&round.snapshot.fabric)?;
         self.physical.refresh(&mut client, &round.snapshot, &cx.names)?;
         self.took = client.now() - start;
         (self.client, self.snapshot) = (Some(client), Some(round.snapshot));

@@ -60,6 +60,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let examined = args.options.examine(cx)?;
+    args.file.keep_if_nothing_seen(&examined.snapshot.fabric)?;
     let page = page(&examined, &cx.names)?;
     args.file.replace(|out| Ok(out.write_all(page.as_bytes())?))?;
     let (file, found) = (args.file.path().display().to_string(), examined.diagnosis.findings.len());

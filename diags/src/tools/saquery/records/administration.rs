@@ -37,7 +37,7 @@ impl Record for ClassPortInfo {
 }
 
 impl Record for SmInfoRecord {
-    fn text(&self, _: &View, out: &mut Lines) {
+    fn text(&self, view: &View, out: &mut Lines) {
         let info = self.sm_info();
         out.column(22);
         out.title("SMInfoRecord dump");
@@ -45,7 +45,11 @@ impl Record for SmInfoRecord {
         out.line("LID", self.lid());
         out.indented("SMInfo dump:");
         out.line("GUID", info.guid());
-        out.line("SM_Key", Guid(info.sm_key()));
+        // The C tool always prints it. A key of zero is no secret, so that line stays the same.
+        match view.show_keys || info.sm_key() == 0 {
+            true => out.line("SM_Key", Guid(info.sm_key())),
+            false => out.line("SM_Key", HIDDEN),
+        }
         out.line("ActCount", info.act_count());
         out.line("Priority", info.priority());
         out.line("SMState", info.sm_state().0);
