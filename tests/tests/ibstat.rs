@@ -121,7 +121,7 @@ fn json_has_null_for_what_is_not_valid() {
         Port::new(0x12).set("state", "1: DOWN").set("phys_state", "2: Polling").without("rate");
     let host = Host::new([Device::new("mlx5_0", 0x10).port(2, down).without("hw_rev")]);
     let expected = json!({ "schema": 1, "errors": [], "devices": [{
-        "name": "mlx5_0", "node_type": "CA", "hca_type": "MT4123", "firmware_version": "20.39.1002",
+        "name": "mlx5_0", "hca_type": "MT4123", "firmware_version": "20.39.1002",
         "node_kind": "adapter", "hardware_version": null, "node_guid": "0x0000000000000010",
         "system_image_guid": "0x0000000000000010", "port_count": 2,
         "ports": [{

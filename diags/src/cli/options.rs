@@ -94,8 +94,7 @@ impl Options {
 
         let mut requests = ib_mad::Config::default();
         requests.sm_lid = given.value("sm_port");
-        requests.pkey_index = given.value("pkey-idx").unwrap_or(0);
-        requests.finds_pkey = given.value::<u16>("pkey-idx").is_none();
+        requests.pkey_index = given.value("pkey-idx");
         Self {
             addressing: last.map(|(_, kind)| kind).unwrap_or_default(),
             requests,

@@ -88,7 +88,6 @@ fn destination(lid: usize, to: &Destination) -> Value {
         "lid": lid,
         "base_lid": to.base_lid.0,
         "lmc": to.lmc,
-        "node_type": string(to.node_type),
         "node_kind": node_kind(to.node_type),
         "node_guid": string(to.node_guid),
         "port_guid": string(to.port_guid),

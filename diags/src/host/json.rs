@@ -11,8 +11,7 @@ impl Device {
     pub(crate) fn json(&self) -> Value {
         json!({
             "name": self.name,
-            "node_type": self.node_type.map(string),
-            "node_kind": self.node_type.and_then(|code| node_kind(NodeType(code.into()))),
+            "node_kind": self.node_type.and_then(kind),
             "hca_type": self.hca_type,
             "firmware_version": self.firmware_version,
             "hardware_version": self.hardware_version,
@@ -21,6 +20,14 @@ impl Device {
             "port_count": self.port_count,
             "ports": self.ports.iter().map(Port::json).collect::<Value>(),
         })
+    }
+}
+
+/// The kernel also has a type for iWARP adapters, which no InfiniBand node has.
+fn kind(node_type: ib_umad::NodeType) -> Option<&'static str> {
+    match node_type {
+        ib_umad::NodeType::Rnic => Some("iwarp"),
+        other => node_kind(NodeType(other.into())),
     }
 }
 

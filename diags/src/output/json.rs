@@ -92,7 +92,7 @@ pub(crate) fn string(value: impl Display) -> Value {
     value.to_string().into()
 }
 
-/// The value of `node_kind`, which stands beside each of the older spellings of a node's type.
+/// A node's type, in JSON and in metrics.
 pub(crate) fn node_kind(node_type: NodeType) -> Option<&'static str> {
     match node_type {
         NodeType::CA => Some("adapter"),
@@ -104,20 +104,7 @@ pub(crate) fn node_kind(node_type: NodeType) -> Option<&'static str> {
 
 /// An attribute, with a key for each field. Keys are `null` unless they are to be shown.
 pub(crate) fn layout<L: Layout>(layout: &L, show_keys: bool) -> Value {
-    let mut value = json!(layout.serializable(DumpStyle::default().show_keys(show_keys)));
-    add_node_kind(&mut value);
-    value
-}
-
-/// Adds it to a NodeInfo, also to one within a record.
-fn add_node_kind(attribute: &mut Value) {
-    if let Some(name) = attribute.get("node_type") {
-        let mut types = [NodeType::CA, NodeType::SWITCH, NodeType::ROUTER].into_iter();
-        let node_type = types.find(|node_type| node_type.name() == name.as_str());
-        attribute["node_kind"] = node_type.and_then(node_kind).into();
-    } else if let Some(inner) = attribute.get_mut("node_info") {
-        add_node_kind(inner);
-    }
+    json!(layout.serializable(DumpStyle::default().show_keys(show_keys)))
 }
 
 /// A link's effective lanes, speed and rate; each `null` if it is Down or unknown.

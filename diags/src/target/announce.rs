@@ -41,7 +41,7 @@ fn on_record(cx: &mut Context, node: &NodeInfo) -> Result<Option<NodeDescription
     let query = *Query::<NodeRecord>::new().set_port_guid(node.port_guid());
     let request = |sa| Request::record(sa, &query).with_retries(0);
     let reply = client.sa_address().and_then(|sa| client.request(request(sa)));
-    let record = reply.ok().map(|reply| reply.attribute::<NodeRecord>());
+    let record = reply.ok().and_then(|reply| reply.try_attribute::<NodeRecord>().ok());
     let record = record.filter(|record| record.node_info().node_guid() == node.node_guid());
     Ok(record.map(|record| record.node_description()))
 }

@@ -167,7 +167,7 @@ fn registered(cx: &mut Context) -> Result<Known> {
     let request = |sa| Request::table(sa, &Query::<NodeRecord>::new()).with_retries(1);
     let reply = client.sa_address().and_then(|sa| client.request(request(sa)));
     let mut index = Index::default();
-    match reply.map(|reply| reply.table::<NodeRecord>()) {
+    match reply.and_then(|reply| Ok(reply.try_table::<NodeRecord>()?)) {
         Ok(table) if !table.is_cut() => index = Index::of_records(table.iter(), &cx.names),
         Ok(_) => cx.verbose("the SA's list of nodes is cut short"),
         Err(error @ (Error::Request(_) | Error::NoSubnetManager)) => cx.verbose(error),

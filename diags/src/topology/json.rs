@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use ib_mad::fabric::{Node, Port};
-use ib_mad::smp::NodeType;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -40,15 +39,6 @@ pub(crate) fn print_changes(
     print_list(cx, "changes", changes.iter().map(|change| change.json(views)))
 }
 
-pub(crate) fn node_type(node_type: NodeType) -> Option<&'static str> {
-    match node_type {
-        NodeType::CA => Some("ca"),
-        NodeType::SWITCH => Some("switch"),
-        NodeType::ROUTER => Some("router"),
-        _ => None,
-    }
-}
-
 /// A node, without its ports.
 pub(crate) fn node(view: &View<'_>, node: Node<'_>) -> Value {
     let info = node.info();
@@ -56,7 +46,6 @@ pub(crate) fn node(view: &View<'_>, node: Node<'_>) -> Value {
         "node_guid": string(node.guid()),
         "name": name(view, node),
         "description": node.description().map(|description| description.text()),
-        "type": node_type(node.node_type()),
         "node_kind": json::node_kind(node.node_type()),
         "lid": node.lid().map(|lid| lid.0),
         "num_ports": info.num_ports(),
@@ -111,7 +100,6 @@ pub(crate) fn end(view: &View<'_>, port: Port<'_>) -> Value {
     json!({
         "node_guid": string(port.node().guid()),
         "name": name(view, port.node()),
-        "type": node_type(port.node().node_type()),
         "node_kind": json::node_kind(port.node().node_type()),
         "port": port.number(),
         "port_guid": string(port.guid()),

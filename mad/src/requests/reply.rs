@@ -79,16 +79,14 @@ impl Reply {
         Ok(ClassPortInfo::from_bytes(self.data())?)
     }
 
-    /// The payload in any layout, unchecked: one that is longer than the payload comes back as
-    /// zeros. Unless the type is sure to be that of the request, use
-    /// [`try_attribute`](Self::try_attribute).
-    pub fn attribute<A: Layout>(&self) -> A {
+    /// The payload as the attribute that the request asked for. The engine has checked its length,
+    /// so `A` must be that very attribute.
+    pub(crate) fn attribute<A: Layout>(&self) -> A {
         A::from_bytes(self.data()).unwrap_or_default()
     }
 
-    /// The records that answer [`Request::table`]. They are not copied, and unlike in
-    /// [`try_table`](Self::try_table) their type is not checked.
-    pub fn table<R: Layout>(&self) -> Table<R> {
+    /// The same for the records that answer [`Request::table`]. They are not copied.
+    pub(crate) fn table<R: Layout>(&self) -> Table<R> {
         let data = if self.is_empty_table() { &[] } else { self.data() };
         Table::new(self.mad.slice_ref(data), self.stride())
     }

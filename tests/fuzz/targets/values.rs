@@ -63,7 +63,7 @@ fn sysfs(input: &[u8]) {
 
     judge(device.node_type());
     judge(device.pci_vendor_id());
-    judge(device.pci_link());
+    judge(device.pci_function().and_then(|function| function.link()));
     judge(port.lid());
     judge(port.lmc());
     judge(port.sm_sl());

@@ -7,12 +7,12 @@ mod watcher;
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use ib_mad::fabric::{Fabric, FaultKind, Recheck, Scan};
+use ib_mad::fabric::{Fabric, FaultKind, Scan};
 use ib_mad::link::Speed;
 use ib_mad::smp::{NodeInfo, PortInfo};
 use ib_mad::vendor::MlnxExtPortInfo;
 use ib_mad::{Guid, Lid, Route, phy};
-use ib_tests::fake::{Answer, Cable, Fake, Network, Node, Request};
+use ib_tests::fake::{Answer, Cable, Fake, Node, Request};
 use ib_tests::topology;
 
 type End = (String, u8);
@@ -304,26 +304,6 @@ fn no_reply_makes_discovery_panic() {
         cables += fabric.cables().count();
     }
     assert!(cables > 200, "too few discoveries got anywhere: {cables}");
-}
-
-#[test]
-fn a_recheck_sees_each_change_once() {
-    let fake = Fake::lab();
-    let changes: [fn(&mut Network); 6] = [
-        |network| network.unplug(("gpu04", 1)),
-        |network| network.plug(&Cable::new(("gpu04", 1), ("leaf1", 9))),
-        |network| network.port(("leaf1", 9)).width.active = 1,
-        |network| network.port(("leaf2", 0)).lid = 40,
-        |network| network.node("leaf2").silent = true,
-        |network| network.node("leaf2").silent = false,
-    ];
-    for (index, change) in changes.into_iter().enumerate() {
-        let fabric = discover(&fake);
-        let has_changed = || fake.client().run(Recheck::new(&fabric)).unwrap();
-        assert!(!has_changed(), "before change {index}");
-        fake.change(change);
-        assert!(has_changed(), "after change {index}");
-    }
 }
 
 #[test]

@@ -177,10 +177,9 @@ fn a_link_that_goes_down_before_its_probe_is_no_silent_node() {
     assert!(diagnosis.findings.iter().all(|finding| finding.kind != Kind::SilentNode));
     assert!(format!("{:?}", diagnosis.unchecked).contains("went down during the discovery"));
 
-    // A reader of version 1 knows only the words that it was released with.
     let mut file = Vec::new();
     snapshot.write(&mut file).unwrap();
-    assert!(String::from_utf8_lossy(&file).contains(r#""kind":"unread","unstable":true"#));
+    assert!(String::from_utf8_lossy(&file).contains(r#""kind":"unstable""#));
     let read = ib_mad::snapshot::Snapshot::read(&file[..]).unwrap();
     assert_eq!(faults(&read.fabric), faults(&snapshot.fabric));
 }

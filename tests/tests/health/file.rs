@@ -35,6 +35,13 @@ fn body() -> Vec<String> {
     lines.map(String::from).collect()
 }
 
+/// The file has none of the keys that version 2 writes otherwise.
+fn as_version_2() -> String {
+    sealed(&Vec::from_iter(
+        body().iter().map(|line| line.replace("\"version\":1", "\"version\":2")),
+    ))
+}
+
 #[test]
 fn version_1_opens_whole() {
     let snapshot = read(VERSION_1).unwrap();
@@ -52,7 +59,7 @@ fn version_1_opens_whole() {
     assert_eq!(snapshot.masters().next().unwrap().port, fabric.origin().id());
     assert_eq!(snapshot.tables.as_ref().unwrap().get(leaf2).unwrap().port(Lid(5)), Some(1));
     assert_eq!(snapshot.gaps[0].part, Part::Counters);
-    assert_eq!(written(&snapshot), VERSION_1);
+    assert_eq!(written(&snapshot), as_version_2());
     assert_eq!(sealed(&body()), VERSION_1);
 }
 
@@ -62,7 +69,7 @@ fn line_ends_and_unknown_keys_do_not_matter() {
     let later: Vec<_> =
         body().iter().map(|line| line.replace(r#""info":"#, r#""new":[1],"info":"#)).collect();
     for text in [&windows, VERSION_1.trim_end(), &sealed(&later)] {
-        assert_eq!(written(&read(text).unwrap()), VERSION_1);
+        assert_eq!(written(&read(text).unwrap()), as_version_2());
     }
 }
 
@@ -132,11 +139,11 @@ fn a_forged_file_is_refused_or_judged_without_a_panic() {
 #[test]
 fn a_bad_file_gets_a_clear_refusal() {
     let site = Site::new();
-    let newer = r#"{"format":"ibfabric-snapshot","version":2,"origin":"elsewhere"}"#;
+    let newer = r#"{"format":"ibfabric-snapshot","version":99,"origin":"elsewhere"}"#;
     for (content, cause) in [
         ("", "not a snapshot"),
         ("Switch 36 \"S-1\"", "no node GUID"),
-        (newer, "version 2"),
+        (newer, "version 99"),
         (&VERSION_1[..9000], "cut short"),
         (&VERSION_1.replace("4 tries", "5 tries"), "checksum"),
         (&VERSION_1.replace(r#""peer":[1,3]"#, r#""peer":[99,3]"#), "line 4: there is no node"),

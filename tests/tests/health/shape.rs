@@ -90,8 +90,6 @@ fn a_nodes_type_has_one_spelling_in_every_tool() {
         ("ibswitches", "/nodes/0", "switch"),
         ("ibtracert h00 h10", "/routes/0/source", "adapter"),
         ("ibroute -D 0,1", "/destinations/0", "adapter"),
-        ("smpquery -D ni 0,1", "/node_info", "switch"),
-        ("saquery NR 1", "/records/0/node_info", "adapter"),
     ] {
         let json = site.ours(&format!("{line} --json")).json();
         assert_eq!(json.pointer(&format!("{pointer}/node_kind")), Some(&kind.into()), "{json:#}");

@@ -82,7 +82,6 @@ fn a_request_has_its_class_version_oui_offset_and_key() {
     fake.hook(|request, _| request.reply(&[]));
     let set = Request::set(Lid(5), 9, &Module::from(BYTES)).with_key(0x1122);
     let reply = fake.client().request(set).unwrap();
-    assert_eq!(reply.attribute::<Module>().as_bytes(), BYTES);
     assert_eq!(reply.try_attribute::<Module>().unwrap().as_bytes(), BYTES);
     assert_eq!(reply.try_attribute::<OtherVendors>(), Err(WrongType::Vendor(0xabcdef)));
 

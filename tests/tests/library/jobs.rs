@@ -31,7 +31,7 @@ fn joined_jobs_wait_together_and_chained_ones_in_turn() {
     });
     let replies = fake.client().run(Batch::new([]).then(|_| chained)).unwrap();
     assert_eq!(
-        replies[0].as_ref().unwrap().attribute::<NodeDescription>().text(),
+        replies[0].as_ref().unwrap().try_attribute::<NodeDescription>().unwrap().text(),
         "login01 mlx4_0"
     );
     assert_eq!(fake.elapsed().as_secs(), 12);

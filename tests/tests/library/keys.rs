@@ -155,7 +155,7 @@ fn debug_output_has_no_key() {
     let mut text = format!("{client:?} {keys:?} {reply:?} {packet:?} {fabric:?}");
 
     let mut record = PortInfoRecord::default();
-    record.set_port_info(reply.attribute());
+    record.set_port_info(reply.try_attribute().unwrap());
     lab.fake.hook(move |request, _| request.reply_as(&record).edit_mad(|mad| mad[45] = 9));
     let table = client.sa_table(&Query::<PortInfoRecord>::new()).unwrap();
     assert!(has_key(table.iter().next().unwrap().as_bytes()));

@@ -19,7 +19,7 @@ fn a_node_has_its_ports_and_their_peers() {
     let mut gpu04 = node(&document, GPU04).clone();
     let port = gpu04["ports"][0].take();
     let expected = json!({
-        "node_guid": GPU04, "name": "gpu04 mlx5_0", "description": "gpu04 mlx5_0", "type": "ca",
+        "node_guid": GPU04, "name": "gpu04 mlx5_0", "description": "gpu04 mlx5_0",
         "lid": 5, "num_ports": 1, "system_image_guid": GPU04, "vendor_id": 0x2c9,
         "device_id": 0x101b, "node_kind": "adapter", "ports": [null],
     });
@@ -29,7 +29,7 @@ fn a_node_has_its_ports_and_their_peers() {
         "state": "Active", "physical_state": "LinkUp", "width": 4, "speed": "HDR",
         "rate_gbps": 200.0, "could_be_width": 12, "could_be_speed": null,
         "peer": {
-            "node_guid": LEAF2, "name": "leaf2", "type": "switch", "port": 1, "port_guid": LEAF2,
+            "node_guid": LEAF2, "name": "leaf2", "port": 1, "port_guid": LEAF2,
             "lid": 11, "node_kind": "switch",
         },
     });

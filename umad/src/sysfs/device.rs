@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{DevicePort, NodeType, PciFunction, PciLink, Sysfs, file};
+use super::{DevicePort, NodeType, PciFunction, Sysfs, file};
 use crate::{Error, Guid};
 
 /// An RDMA device, such as `mlx5_0`. Each method reads sysfs afresh, and fails alone.
@@ -99,16 +99,6 @@ impl Device {
     /// The PCI device ID.
     pub fn pci_device_id(&self) -> Result<u16, Error> {
         file::number(&self.file("device/device"))
-    }
-
-    /// The PCI Express link as it was trained.
-    pub fn pci_link(&self) -> Result<PciLink, Error> {
-        self.unresolved_pci_function().link()
-    }
-
-    /// The best PCI Express link that the card can train.
-    pub fn max_pci_link(&self) -> Result<PciLink, Error> {
-        self.unresolved_pci_function().max_link()
     }
 
     /// Its PCI function. For a device in software, the error [`is_not_found`](Error::is_not_found).

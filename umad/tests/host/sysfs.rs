@@ -45,8 +45,9 @@ fn a_device_reads_as_the_kernel_wrote_it() {
     assert_eq!(device.node_guid(), Ok(Guid(0x0002_c903_0008_e7f0)));
     assert_eq!(device.firmware_version().unwrap(), "");
     assert_eq!(device.pci_device_id(), Ok(0x101b));
-    assert_eq!(device.pci_link().unwrap().to_string(), "x8 at 2.5 GT/s");
-    assert!(matches!(device.max_pci_link(), Err(Error::Malformed { .. })));
+    let function = device.pci_function().unwrap();
+    assert_eq!(function.link().unwrap().to_string(), "x8 at 2.5 GT/s");
+    assert!(matches!(function.max_link(), Err(Error::Malformed { .. })));
     assert!(device.hca_type().unwrap_err().is_not_found());
 }
 

@@ -134,7 +134,6 @@ fn saved_json(
         "node_guid": node.guid.map(string),
         "name": text::plain(name.unwrap_or(node.name())),
         "description": node.description,
-        "type": json::node_type(kind),
         "node_kind": node_kind(kind),
         "lid": record.lid.map(|lid| lid.0),
         "num_ports": record.num_ports,

@@ -109,7 +109,6 @@ impl<'a> View<'a> {
 
     fn node(&self, stop: &Stop) -> Value {
         json!({
-            "node_type": string(stop.node.node_type()),
             "node_kind": node_kind(stop.node.node_type()),
             "node_guid": string(stop.node.node_guid()),
             "port_guid": string(stop.node.port_guid()),

@@ -3,7 +3,7 @@
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use ib_mad::field::Field;
 use ib_mad::pma::*;
-use ib_mad::{Address, Attribute, Reply, Request};
+use ib_mad::{Address, Attribute, Reply, Request, WrongType};
 
 /// One attribute of counters, with its type erased.
 pub(super) struct Group {
@@ -16,7 +16,7 @@ pub(super) struct Group {
     pub(super) counters: fn() -> Vec<(u32, &'static Field)>,
     pub(super) request: fn(Address, u8) -> Request,
     pub(super) reset: fn(Address, u8, u64) -> Reset,
-    pub(super) sum: fn(&[&Reply]) -> Vec<u8>,
+    pub(super) sum: fn(&[&Reply]) -> Result<Vec<u8>, WrongType>,
 }
 
 impl Group {
@@ -30,9 +30,11 @@ impl Group {
             request: |to, port| A::request(to, port),
             reset: |to, port, mask| Reset::new::<A>(to, port, mask),
             sum: |replies| {
-                let add = |sum: A, reply: &&Reply| sum.saturating_add(&reply.attribute());
-                let sum = replies.iter().fold(A::select(ALL_PORTS, 0), add);
-                sum.as_bytes().to_vec()
+                let mut sum = A::select(ALL_PORTS, 0);
+                for reply in replies {
+                    sum = sum.saturating_add(&reply.try_attribute()?);
+                }
+                Ok(sum.as_bytes().to_vec())
             },
         }
     }

@@ -259,7 +259,7 @@ impl Agent {
         Ok(vec![Block {
             port: ALL_PORTS,
             sum_of: Some(ports.iter().map(|port| port.number).collect()),
-            bytes: (first.group.sum)(&replies),
+            bytes: (first.group.sum)(&replies)?,
             ..block(first)
         }])
     }

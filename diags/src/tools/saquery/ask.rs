@@ -67,7 +67,7 @@ pub(super) fn class_port_info(cx: &mut Context) -> Result<ClassPortInfo> {
     let client = cx.client()?;
     let request = Request::class_port_info(Class::SUBN_ADM, client.sa_address()?);
     let reply = client.request(request);
-    Ok(reply.map_err(|error| with_hint(cx, error))?.attribute())
+    Ok(reply.map_err(|error| with_hint(cx, error))?.class_port_info()?)
 }
 
 fn with_hint(cx: &Context, error: Error) -> anyhow::Error {

@@ -31,7 +31,7 @@ fn blocks<A: Attribute>(
             return Ok(());
         }
         for reply in replies {
-            blocks.push(reply?.attribute());
+            blocks.push(reply?.try_attribute()?);
         }
     };
     let result = read();

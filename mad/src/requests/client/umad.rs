@@ -230,8 +230,8 @@ mod tests {
         assert_eq!(index(Class::SUBN_ADM, usual()), 2);
         assert_eq!(index(Class::PERF, usual()), 2);
         assert_eq!(index(Class::SUBN, usual()), 0);
-        assert_eq!(index(Class::PERF, Config { pkey_index: 1, ..usual() }), 1);
-        assert_eq!(index(Class::PERF, Config { finds_pkey: false, ..usual() }), 0);
+        assert_eq!(index(Class::PERF, Config { pkey_index: Some(1), ..usual() }), 1);
+        assert_eq!(index(Class::PERF, Config { pkey_index: Some(0), ..usual() }), 0);
     }
 
     #[test]

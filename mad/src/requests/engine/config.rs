@@ -29,11 +29,8 @@ pub struct Config {
     /// The SM_Key of every SA request. With 0 the SA withholds keys and some records.
     pub sm_key: u64,
     /// The entry of the local P_Key table for requests other than SMPs, unless their address
-    /// names another than 0.
-    pub pkey_index: u16,
-    /// Whether an index of 0 stands for the management partition, wherever the table has it. So it
-    /// does by default.
-    pub finds_pkey: bool,
+    /// names another than 0. By default it is the management partition's, wherever the table has it.
+    pub pkey_index: Option<u16>,
     /// Where to find the SA, if not at the local port's subnet manager.
     pub sm_lid: Option<Lid>,
 }
@@ -59,8 +56,7 @@ impl Default for Config {
             m_key: 0,
             keys: Keys::default(),
             sm_key: 0,
-            pkey_index: 0,
-            finds_pkey: true,
+            pkey_index: None,
             sm_lid: None,
         }
     }
@@ -75,7 +71,6 @@ impl fmt::Debug for Config {
             .field("smp_window", &self.smp_window)
             .field("gmp_window", &self.gmp_window)
             .field("pkey_index", &self.pkey_index)
-            .field("finds_pkey", &self.finds_pkey)
             .field("sm_lid", &self.sm_lid)
             .finish_non_exhaustive()
     }

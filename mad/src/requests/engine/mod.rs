@@ -181,7 +181,7 @@ impl<T> Engine<T> {
                 let mad = request.encode(self.local, tid, config)?;
                 Ok(Transmit {
                     address,
-                    finds_pkey: config.finds_pkey
+                    finds_pkey: config.pkey_index.is_none()
                         && address.pkey_index == 0
                         && !request.class().is_smp(),
                     destination: *request.destination(),

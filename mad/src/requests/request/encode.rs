@@ -34,7 +34,7 @@ impl Request {
             }
         };
         Ok(match address.pkey_index {
-            0 => Address { pkey_index: config.pkey_index, ..address },
+            0 => Address { pkey_index: config.pkey_index.unwrap_or(0), ..address },
             _ => address,
         })
     }
@@ -126,7 +126,7 @@ mod tests {
     use crate::wire::smp::PortInfo;
 
     fn config() -> Config {
-        Config { m_key: 0x1122, sm_key: 0x3344, pkey_index: 5, ..Config::default() }
+        Config { m_key: 0x1122, sm_key: 0x3344, pkey_index: Some(5), ..Config::default() }
     }
 
     #[test]

@@ -114,7 +114,7 @@ impl Request {
         Self { component_mask: query.mask(), ..request }
     }
 
-    /// Asks the SA for all records that match; [`Reply::table`](crate::Reply::table) reads them.
+    /// Asks the SA for all records that match; [`Reply::try_table`](crate::Reply::try_table) reads them.
     #[doc(alias = "sa_query")]
     pub fn table<R: Attribute>(sa: impl Into<Destination>, query: &Query<R>) -> Self {
         Self { method: Method::GET_TABLE, ..Self::record(sa, query) }

@@ -25,7 +25,7 @@ pub enum Action {
 
 impl Action {
     /// Whether it changes the physical state, which is all that a Down port has to obey.
-    pub fn is_physical(self) -> bool {
+    pub(crate) fn is_physical(self) -> bool {
         matches!(self, Self::Enable | Self::Reset | Self::Disable)
     }
 

@@ -64,7 +64,7 @@ macro_rules! field {
 
 impl Setting {
     /// Whether the link has to train again for it to count.
-    pub fn needs_training(self) -> bool {
+    pub(crate) fn needs_training(self) -> bool {
         match self {
             Self::Speed(mask) | Self::Width(mask) => mask != 0,
             Self::ExtSpeed(mask) | Self::ExtSpeed2(mask) => mask != 0,

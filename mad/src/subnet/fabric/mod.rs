@@ -19,7 +19,6 @@ mod fault;
 mod node;
 mod planes;
 mod port;
-mod recheck;
 mod store;
 pub mod text;
 
@@ -33,7 +32,6 @@ pub use self::discovery::{Discovery, Scan, Step};
 pub use self::fault::{Fault, FaultKind};
 pub use self::node::Node;
 pub use self::port::Port;
-pub use self::recheck::Recheck;
 use self::store::Store;
 pub use self::store::{NodeId, PortId};
 

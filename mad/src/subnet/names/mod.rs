@@ -31,7 +31,6 @@ mod parts;
 mod spelling;
 
 pub use self::entry::Entry;
-pub(crate) use self::entry::one_node;
 pub use self::error::NameError;
 pub use self::host_list::{HostList, HostListError};
 pub use self::index::{Index, Match, Rule};

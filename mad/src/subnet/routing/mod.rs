@@ -1,4 +1,4 @@
-//! Forwarding tables, the routes that they make, and finding a port by LID or by name.
+//! Forwarding tables, the routes that they make, and finding a port by its LID.
 //!
 //! | To | Use |
 //! |---|---|
@@ -8,10 +8,9 @@
 //! | Follow a route through the live fabric | [`Tracer`] |
 //! | Reach a node that ignores LID-routed SMPs | [`Client::reach`](crate::Client::reach), [`Client::directed_route`](crate::Client::directed_route) |
 //! | Learn who has some LIDs | [`Client::owners`](crate::Client::owners) |
-//! | Find a node by name | [`names`](crate::names), [`Directory`] |
+//! | Find a node by name | [`names`](crate::names) |
 //! | Find a port by GUID | [`Client::path_to`](crate::Client::path_to) |
 
-mod directory;
 mod end;
 mod owners;
 mod reach;
@@ -21,7 +20,6 @@ mod table;
 mod trace;
 mod walk;
 
-pub use self::directory::{Directory, Entry, NameError};
 pub use self::end::End;
 pub use self::owners::Owner;
 pub use self::reach::{DirectedError, ReachError, Reached};

@@ -115,11 +115,6 @@ impl MulticastTable {
         self.first
     }
 
-    /// All entries, one after the other.
-    pub fn as_masks(&self) -> &[u16] {
-        &self.masks
-    }
-
     /// The entry of a LID, if the table reaches that far.
     pub fn ports(&self, mlid: Lid) -> Option<PortSet<'_>> {
         let index = usize::from(mlid.0.checked_sub(self.first.0)?);

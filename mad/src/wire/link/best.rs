@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Link, Speed, Width};
+use super::{Link, Mask, Speed, Width};
+use crate::wire::smp::PortInfo;
 
 /// A width and a speed, as far as they are known. It displays as `4x HDR`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,13 +48,13 @@ pub struct Best {
 impl Link<'_> {
     /// What the link between this end and `peer` could be.
     pub fn best(&self, peer: &Link<'_>) -> Best {
-        let (width, speed) = (self.best_supported_width(peer), self.best_supported_speed(peer));
-        Best {
-            supported: Rate { width, speed },
-            enabled: Rate {
-                width: self.best_enabled_width(peer).min(width),
-                speed: self.best_enabled_speed(peer).min(speed),
-            },
-        }
+        let common = |mask, widths: fn(&PortInfo) -> u8| Rate {
+            width: Width::in_mask(widths(self.port) & widths(peer.port)).max(),
+            speed: self.speeds(mask).filter(|&speed| peer.allows(speed, mask)).max(),
+        };
+        let supported = common(Mask::Supported, PortInfo::link_width_supported);
+        let Rate { width, speed } = common(Mask::Enabled, PortInfo::link_width_enabled);
+        let enabled = Rate { width: width.min(supported.width), speed: speed.min(supported.speed) };
+        Best { supported, enabled }
     }
 }

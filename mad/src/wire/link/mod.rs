@@ -124,26 +124,6 @@ impl<'a> Link<'a> {
         Width::in_mask(self.port.link_width_enabled())
     }
 
-    /// The highest speed that both ends can run.
-    pub fn best_supported_speed(&self, peer: &Link<'_>) -> Option<Speed> {
-        self.supported_speeds().filter(|&speed| peer.allows(speed, Mask::Supported)).max()
-    }
-
-    /// The highest speed that both ends may train to.
-    pub fn best_enabled_speed(&self, peer: &Link<'_>) -> Option<Speed> {
-        self.enabled_speeds().filter(|&speed| peer.allows(speed, Mask::Enabled)).max()
-    }
-
-    /// The greatest width that both ends can run.
-    pub fn best_supported_width(&self, peer: &Link<'_>) -> Option<Width> {
-        Width::in_mask(self.port.link_width_supported() & peer.port.link_width_supported()).max()
-    }
-
-    /// The greatest width that both ends may train to.
-    pub fn best_enabled_width(&self, peer: &Link<'_>) -> Option<Width> {
-        Width::in_mask(self.port.link_width_enabled() & peer.port.link_width_enabled()).max()
-    }
-
     fn speeds(&self, mask: Mask) -> impl Iterator<Item = Speed> + use<'a> {
         let link = *self;
         Speed::all().filter(move |&speed| link.allows(speed, mask))

@@ -76,10 +76,12 @@ fn a_down_port_has_no_speed() {
 #[test]
 fn the_best_common_values_heed_both_ends() {
     let capable = port(&EXTENDED);
-    let (a, b) = (port(&[(29, 0x13), (63, 7)]), port(&[(29, 0x11), (63, 3)]));
-    let (a, b) = (Link::new(&a, &capable), Link::new(&b, &capable));
-    assert_eq!(a.best_enabled_speed(&b), Some(Speed::Edr));
-    assert_eq!(a.best_enabled_width(&b), Some(Width::X2));
-    let disabled = port(&[(63, 30)]);
-    assert_eq!(a.best_enabled_speed(&Link::new(&disabled, &capable)), Some(Speed::Qdr));
+    // Bytes 30 and 62 say that the ports support every width and FDR to HDR.
+    let with =
+        |widths, speeds| port(&[(29, widths), (30, 0x1f), (32, 0x70), (62, 7), (63, speeds)]);
+    let (a, b, disabled) = (with(0x13, 7), with(0x11, 3), with(0x13, 30));
+    let [a, b, disabled] = [&a, &b, &disabled].map(|port| Link::new(port, &capable));
+    assert_eq!(a.best(&b).supported.to_string(), "12x HDR");
+    assert_eq!(a.best(&b).enabled.to_string(), "2x EDR");
+    assert_eq!(a.best(&disabled).enabled.speed, Some(Speed::Qdr));
 }

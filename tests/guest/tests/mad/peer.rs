@@ -94,7 +94,7 @@ pub(crate) fn serve_node_records(device: &str, count: u16) -> JoinHandle<Port> {
 
 #[track_caller]
 pub(crate) fn assert_node_records(reply: &Reply, count: u16) {
-    let table = reply.table::<NodeRecord>();
+    let table = reply.try_table::<NodeRecord>().unwrap();
     assert!(table.iter().map(|record| record.lid()).eq((1..=count).map(Lid)));
     assert!(!table.is_cut());
 }

@@ -12,6 +12,9 @@ use super::{assert_kept, baseline, entries};
 
 const CRATES: [&str; 3] = ["ib_umad", "ib_mad", "ib_verbs"];
 
+/// What this module holds is generated from the C headers of the machine that builds it.
+const GENERATED: &str = "ib_verbs::ffi";
+
 type Api = BTreeMap<String, BTreeSet<String>>;
 
 /// Reads the pages that `.ci/release` has built.
@@ -34,7 +37,7 @@ fn add_module(module: &str, folder: &Path, anchor: &Regex, api: &mut Api) {
                 continue;
             }
             ["index", "html"] => module.to_owned(),
-            [_kind, name, "html"] => format!("{module}::{name}"),
+            [_kind, name, "html"] if module != GENERATED => format!("{module}::{name}"),
             _ => continue,
         };
         let page = fs::read_to_string(&path).unwrap();

@@ -6,7 +6,8 @@ use regex::Regex;
 
 const CHANGELOG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../CHANGELOG.md");
 
-/// The names in backticks under each heading that starts with `### Removed`.
+/// The names in backticks under each heading that starts with `### Removed`. In a table only the
+/// first column counts, so that the second can say what to use instead.
 pub(super) struct Removed(Vec<String>);
 
 impl Removed {
@@ -20,7 +21,10 @@ impl Removed {
         let own = own.find(changelog).unwrap_or_else(|| panic!("the changelog lacks {version}"));
         let sections = changelog[..own.start()].split("\n#");
         let sections = sections.filter(|section| section.starts_with("## Removed"));
-        let spans = sections.flat_map(|section| section.split('`').skip(1).step_by(2));
+        let other_columns = Regex::new(r"(?m)^(\|[^|\n]*)\|.*").unwrap();
+        let text =
+            sections.map(|section| other_columns.replace_all(section, "$1")).collect::<String>();
+        let spans = text.split('`').skip(1).step_by(2);
         Self(spans.flat_map(expand_braces).collect())
     }
 
@@ -67,7 +71,7 @@ fn expand_braces(span: &str) -> Vec<String> {
 
 #[test]
 fn only_a_later_version_can_name_a_removal() {
-    let changelog = "# Changelog\n\n## 3.0\n\n### New\n\n`--new`\n\n### Removed\n\n`tool --old` and --bare\n\n\
+    let changelog = "# Changelog\n\n## 3.0\n\n### New\n\n`--new`\n\n### Removed\n\n| `tool --old` and --bare | `--new` |\n\n\
         ## 2.0\n\n### Removed, and why\n\n`ports[].lid`, `ib_port_*`\n\n## 1.0\n";
     let named = |version| {
         let removed = Removed::parse(changelog, version);

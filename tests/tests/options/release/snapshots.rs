@@ -1,9 +1,10 @@
 //! The snapshots that a release wrote. Each must open, and hold all that it held when saved again.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use ib_mad::snapshot::Snapshot;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::{assert_kept, entries, json, sick_lab};
 
@@ -14,17 +15,48 @@ pub(super) fn record() -> String {
     fs::read_to_string(path).unwrap()
 }
 
-/// The lines by their first key, less the version and the checksum, which may change.
+/// The lines by their first key, less the version and the checksum, which may change. What version 1
+/// said with keys of its own is given as version 2 says it, and the gaps are sorted.
 fn content(text: &str) -> Value {
-    let mut content = serde_json::Map::new();
+    let mut content = BTreeMap::<String, Vec<Value>>::new();
+    let mut gaps = Vec::new();
     for line in text.lines() {
-        let mut line: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+        let mut line: Map<_, _> = serde_json::from_str(line).unwrap();
         line.shift_remove("version");
-        let lines = content.entry(line.keys().next().unwrap()).or_insert(Value::Array(Vec::new()));
-        lines.as_array_mut().unwrap().push(line.into());
+        let lines = content.entry(line.keys().next().unwrap().clone()).or_default();
+        if let Some(node) = line.get_mut("node") {
+            take_gaps(node, lines.len(), &mut gaps);
+        }
+        if let Some(fault) = line.get_mut("fault")
+            && take(fault, "unstable").is_some()
+        {
+            fault["kind"] = "unstable".into();
+        }
+        lines.push(line.into());
     }
     content.remove("end");
-    content.into()
+    let all_gaps = content.entry("gap".into()).or_default();
+    all_gaps.extend(gaps);
+    all_gaps.sort_by_key(Value::to_string);
+    json!(content)
+}
+
+fn take(object: &mut Value, key: &str) -> Option<Value> {
+    object.as_object_mut()?.shift_remove(key)
+}
+
+fn take_gaps(node: &mut Value, index: usize, gaps: &mut Vec<Value>) {
+    let mut add = |port: &Value, part: &str, detail: Option<Value>| {
+        let record =
+            |detail| json!({ "node": index, "port": port, "part": part, "detail": detail });
+        gaps.extend(detail.map(|detail| json!({ "gap": record(detail) })));
+    };
+    add(&Value::Null, "phy", node.get_mut("phy").and_then(|phy| take(phy, "gap")));
+    for port in node["ports"].as_array_mut().unwrap() {
+        let number = port["number"].clone();
+        add(&number, "phy", port.get_mut("phy").and_then(|phy| take(phy, "gap")));
+        add(&number, "partitions", take(port, "p_keys_error"));
+    }
 }
 
 fn broken(name: &str, saved: &str, open: impl Fn(&str) -> Result<Snapshot, String>) -> Vec<String> {

@@ -43,7 +43,7 @@ pub(super) struct Labeller {
     peers: HashMap<(Guid, u8), End>,
 }
 
-pub(super) fn kind(node: Node<'_>) -> &'static str {
+fn kind(node: Node<'_>) -> &'static str {
     json::node_kind(node.node_type()).unwrap_or("adapter")
 }
 

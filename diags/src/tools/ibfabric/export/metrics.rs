@@ -11,7 +11,7 @@ use ib_mad::shape::Shape;
 use ib_mad::snapshot::{Part, Snapshot};
 
 use super::findings;
-use super::labels::{Labeller, kind};
+use super::labels::Labeller;
 use super::page::{Labels, Page, Ports};
 use super::source::Source;
 use crate::tools::ibfabric::standards::Standards;
@@ -129,7 +129,6 @@ impl Metrics {
         let mut seen = HashSet::new();
         let nodes: Vec<_> =
             snapshot.fabric.nodes().filter(|node| seen.insert(node.guid())).collect();
-        // `host` and `tier` have their own metric: a new label on an old one would break users' joins.
         let shape = Shape::of(&snapshot.fabric);
         let places = nodes.iter().map(|&node| {
             let host = shape.host_name(node, &self.labeller.names);
@@ -144,10 +143,6 @@ impl Metrics {
         if self.selection.lean {
             return Ok(());
         }
-        let kinds = nodes
-            .iter()
-            .map(|&node| (Labels::of("node_guid", node.guid()).with("node_kind", kind(node)), 1.0));
-        page.add("node_kind_info", "A node's type, by the key that it has in JSON.", kinds)?;
         let nodes = nodes.into_iter().map(|node| {
             let labels = self
                 .labeller

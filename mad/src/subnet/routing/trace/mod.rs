@@ -39,7 +39,7 @@ impl Stop {
     }
 
     /// Whether packets for this LID belong here.
-    pub fn has_lid(&self, lid: Lid) -> bool {
+    pub(crate) fn has_lid(&self, lid: Lid) -> bool {
         self.port.lids().any(|own| own == lid)
     }
 

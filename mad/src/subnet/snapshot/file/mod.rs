@@ -12,7 +12,7 @@ use std::path::Path;
 use super::Snapshot;
 
 /// The version of the file format that is written. It and all earlier ones can be read.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The size of the largest file: 1 GiB. A subnet with every LID in use needs about half of that,
 /// with its tables.
@@ -75,7 +75,7 @@ impl Snapshot {
     }
 
     /// Whether a file that begins with these bytes, 64 or more, is meant to be a snapshot.
-    pub fn is_snapshot(start: &[u8]) -> bool {
+    pub(crate) fn is_snapshot(start: &[u8]) -> bool {
         let start = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start);
         let opening = format!(r#"{{"format":"{FORMAT}""#).into_bytes();
         let significant = start.iter().filter(|byte| !byte.is_ascii_whitespace());

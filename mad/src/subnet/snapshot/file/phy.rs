@@ -23,7 +23,8 @@ pub(super) struct Node {
     temperature: Option<Attribute<Temperature>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fans: Option<Vec<Fan>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Version 1 had this in place of a gap record.
+    #[serde(skip_serializing)]
     gap: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     unresponsive: bool,
@@ -56,7 +57,8 @@ pub(super) struct Port {
     histogram: Option<Attribute<Histogram>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bins: Option<Attribute<HistogramBins>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Version 1 had this in place of a gap record.
+    #[serde(skip_serializing)]
     gap: Option<String>,
 }
 
@@ -77,7 +79,7 @@ impl Node {
             product: reading.product.map(Attribute),
             temperature: reading.temperature.map(Attribute),
             fans: reading.fans.as_ref().map(|fans| fans.iter().map(fan).collect()),
-            gap: reading.gap.clone(),
+            gap: None,
             unresponsive: reading.is_unresponsive,
         })
     }
@@ -112,7 +114,7 @@ impl Port {
             cage: reading.cage.map(Attribute),
             histogram: reading.histogram.as_deref().copied().map(Attribute),
             bins: reading.bins.as_deref().copied().map(Attribute),
-            gap: reading.gap.clone(),
+            gap: None,
         })
     }
 

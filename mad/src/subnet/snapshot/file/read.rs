@@ -10,12 +10,12 @@ use serde::de::DeserializeOwned;
 
 use super::record::{self, Header, Record};
 use super::{BYTE_ORDER_MARK, MAX_BYTES, ReadError, VERSION};
-use crate::fabric::{Builder, Fault, FaultKind, NodeId};
+use crate::fabric::{Builder, Fault, FaultKind, NodeId, PortId};
 use crate::partitions::Partitions;
 use crate::phy;
 use crate::pma::{Capabilities, Counters, PortReading};
 use crate::routing::{Tables, UnicastTable};
-use crate::snapshot::{Gap, Manager, Snapshot};
+use crate::snapshot::{Gap, Manager, Part, Snapshot};
 
 /// The longest line. A switch of 255 ports needs a fifth of it.
 const MAX_LINE: u64 = 1 << 20;
@@ -166,8 +166,8 @@ impl Parts {
                 self.managers.push(manager);
             }
             Record::Gap { node, port, part, detail } => {
-                let gap = Gap::new(self.remark_on(NodeId(node))?, port, part, detail);
-                self.gaps.push(gap);
+                let node = self.remark_on(NodeId(node))?;
+                self.add_gap(node, port, part, detail)?;
             }
             Record::End { .. } => {}
         }
@@ -205,13 +205,50 @@ impl Parts {
             self.counters.extend(reading);
             self.phy_ports.extend(port.phy.map(|record| record.into_reading(here)));
             if let Some(table) = port.p_keys.map(Ok).or(port.p_keys_error.map(Err)) {
-                let partitions = self.partitions.as_mut();
-                partitions
-                    .ok_or("the first line says that there are no partitions")?
-                    .insert(here, table);
+                self.add_p_keys(here, table)?;
             }
         }
         Ok(())
+    }
+
+    fn add_p_keys(&mut self, port: PortId, table: Result<Vec<u16>, String>) -> Result<(), Reason> {
+        let partitions = self.partitions.as_mut();
+        partitions.ok_or("the first line says that there are no partitions")?.insert(port, table);
+        Ok(())
+    }
+
+    fn add_gap(
+        &mut self,
+        node: NodeId,
+        port: Option<u8>,
+        part: record::Part,
+        detail: String,
+    ) -> Result<(), Reason> {
+        let part = match part {
+            record::Part::Counters => Part::Counters,
+            record::Part::Manager => Part::Manager,
+            record::Part::Table => Part::Table,
+            record::Part::Partitions => {
+                let port = port.ok_or("a gap in the partitions needs a port")?;
+                return self.add_p_keys(node.port(port), Err(detail));
+            }
+            record::Part::Phy => {
+                let gap = self.phy_gap(node, port).ok_or("the gap is in no physical layer")?;
+                *gap = Some(detail);
+                return Ok(());
+            }
+        };
+        self.gaps.push(Gap::new(node, port, part, detail));
+        Ok(())
+    }
+
+    fn phy_gap(&mut self, node: NodeId, port: Option<u8>) -> Option<&mut Option<String>> {
+        let Some(number) = port else {
+            let index = self.phy_nodes.binary_search_by_key(&node, |own| own.node).ok()?;
+            return Some(&mut self.phy_nodes[index].gap);
+        };
+        let index = self.phy_ports.binary_search_by_key(&node.port(number), |own| own.port).ok()?;
+        Some(&mut self.phy_ports[index].gap)
     }
 
     fn add_table(&mut self, switch: NodeId, table: UnicastTable) -> Result<(), Reason> {

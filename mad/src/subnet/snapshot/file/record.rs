@@ -1,4 +1,4 @@
-//! The lines of a file. Their keys and words are the format, and must never change.
+//! The lines of a file. Their keys and words are the format, so those of every version must be read.
 
 use std::fmt;
 
@@ -11,7 +11,6 @@ use crate::Layout;
 use crate::fabric::{FaultKind, NodeId, PortId};
 use crate::pma::{PortCounters, PortCountersExtended};
 use crate::smp::{NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo};
-use crate::snapshot::Part;
 use crate::vendor::MlnxExtPortInfo;
 
 /// The first line.
@@ -40,7 +39,8 @@ pub(super) enum Record {
         port: Option<u8>,
         #[serde(with = "FaultWord")]
         kind: FaultKind,
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        /// Version 1 gave an unstable link as `unread`, with this key.
+        #[serde(default, skip_serializing)]
         unstable: bool,
         detail: String,
     },
@@ -56,7 +56,6 @@ pub(super) enum Record {
     Gap {
         node: u32,
         port: Option<u8>,
-        #[serde(with = "PartWord")]
         part: Part,
         detail: String,
     },
@@ -96,7 +95,8 @@ pub(super) struct Port {
     pub(super) phy: Option<Box<super::phy::Port>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) p_keys: Option<Vec<u16>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Version 1 had this in place of a gap record.
+    #[serde(skip_serializing)]
     pub(super) p_keys_error: Option<String>,
 }
 
@@ -118,17 +118,18 @@ enum FaultWord {
     DuplicateGuid,
     HopLimit,
     SizeLimit,
-    /// Version 1 has no word for it, so a key of the record tells it apart.
-    #[serde(rename = "unread", skip_deserializing)]
     Unstable,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Part", rename_all = "kebab-case")]
-enum PartWord {
+/// What a gap is in. A snapshot keeps the last two beside the readings that they explain.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Part {
     Counters,
     Manager,
     Table,
+    Phy,
+    Partitions,
 }
 
 /// A node's index and a port's number.

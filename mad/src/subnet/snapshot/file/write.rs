@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::record::{self, Attribute, Bytes, Header, Record};
 use super::{FORMAT, MAX_BYTES, ReadError, VERSION, phy};
-use crate::fabric::{FaultKind, Node, Port};
+use crate::fabric::{Node, NodeId, Port};
 use crate::pma::Counters;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Part, Snapshot};
 
 pub(super) fn write(snapshot: &Snapshot, to: impl Write) -> io::Result<()> {
     let mut lines = Lines {
@@ -68,7 +68,7 @@ fn records(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
         node: fault.node.0,
         port: fault.port,
         kind: fault.kind,
-        unstable: fault.kind == FaultKind::Unstable,
+        unstable: false,
         detail: fault.detail.clone(),
     });
     let managers = snapshot.managers.iter().map(|manager| Record::Manager {
@@ -81,13 +81,32 @@ fn records(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
         first_lid: table.first().0,
         ports: Bytes(table.as_bytes().to_vec()),
     });
-    let gaps = snapshot.gaps.iter().map(|gap| Record::Gap {
-        node: gap.node.0,
-        port: gap.port,
-        part: gap.part,
-        detail: gap.detail.clone(),
+    nodes.chain(faults).chain(managers).chain(tables).chain(gaps(snapshot))
+}
+
+fn gaps(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
+    fn record(node: NodeId, port: Option<u8>, part: record::Part, detail: &str) -> Record {
+        Record::Gap { node: node.0, port, part, detail: detail.into() }
+    }
+    let own = snapshot.gaps.iter().map(|gap| {
+        let part = match gap.part {
+            Part::Counters => record::Part::Counters,
+            Part::Manager => record::Part::Manager,
+            Part::Table => record::Part::Table,
+        };
+        record(gap.node, gap.port, part, &gap.detail)
     });
-    nodes.chain(faults).chain(managers).chain(tables).chain(gaps)
+    let phy = snapshot.phy.iter().flat_map(|phy| {
+        let nodes = phy.nodes.iter().map(|own| (own.node, None, &own.gap));
+        nodes.chain(phy.ports.iter().map(|own| (own.port.node, Some(own.port.number), &own.gap)))
+    });
+    let phy = phy
+        .filter_map(|(node, port, gap)| Some(record(node, port, record::Part::Phy, gap.as_ref()?)));
+    let partitions = snapshot.fabric.ports().filter_map(|port| {
+        let detail = snapshot.partitions.as_ref()?.failure(port.id())?;
+        Some(record(port.node().id(), Some(port.number()), record::Part::Partitions, detail))
+    });
+    own.chain(phy).chain(partitions)
 }
 
 fn node(snapshot: &Snapshot, node: Node<'_>) -> Record {
@@ -114,9 +133,7 @@ fn port(snapshot: &Snapshot, port: Port<'_>) -> record::Port {
         counters: reading.map(|reading| counters(&reading.counters)),
         phy: snapshot.phy.as_ref().and_then(|all| all.port(port.id())).map(phy::Port::of),
         p_keys: partitions.and_then(|partitions| partitions.get(port.id())).map(Vec::from),
-        p_keys_error: partitions
-            .and_then(|partitions| partitions.failure(port.id()))
-            .map(Into::into),
+        p_keys_error: None,
     }
 }
 
