@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
+// Some helpers of the lower layers serve only the last one. The default build finds true dead code.
+#![cfg_attr(not(feature = "analysis"), allow(dead_code))]
 
 // The layers, in order. Each uses only those before it.
 mod wire;
@@ -8,6 +10,7 @@ mod requests;
 
 mod subnet;
 
+#[cfg(feature = "analysis")]
 mod analysis;
 
 // One module for each class, which gathers its parts from the layers.
@@ -20,6 +23,7 @@ pub use ib_umad::{Address, Gid, Guid, Lid};
 
 #[cfg(feature = "import")]
 pub use self::analysis::import;
+#[cfg(feature = "analysis")]
 pub use self::analysis::{health, shape, traffic};
 pub use self::requests::client::{Client, LocalPort, SendError, Transport, UmadTransport};
 pub use self::requests::control::{Control, Progress};
