@@ -59,7 +59,7 @@ fn one_bad_port_is_one_finding() {
     let slow = with_port(&[("rate", "200 Gb/sec (2X NDR)")]);
     assert_gate(&slow, "--ports 2 --rate 400", 1, &["port-rate mlx5_1"]);
     slow.ours("ibfabric host --rate 400").assert_out(&[
-        "failed  this host: expected 2 InfiniBand ports Active at 400 Gb/sec, found 1 of 2\n",
+        "failed  this host: expected 2 sound InfiniBand ports Active at 400 Gb/sec, found 1 of 2\n",
         "failed  mlx5_1 port 1: expected Active at 400 Gb/sec, found Active at 200 Gb/sec (2X NDR)\n",
     ]);
     let down = with_port(&[
@@ -264,4 +264,136 @@ fn an_adapter_that_became_no_device_is_named() {
     assert_gate(&host, "--ports 3", 1, &unbound);
     assert_gate(&host, "mlx5_0", 0, &[]);
     host.ours("ibfabric host --ports 2").assert_ok().assert_out(&["spare   0000:50:00.0"]);
+}
+
+/// A host with one adapter for each list of changes to its port.
+fn siblings(changes: &[&[(&str, &str)]]) -> Host {
+    Host::new((0..).zip(changes).map(|(n, changes)| {
+        adapter(n).port(1, changes.iter().fold(port(n), |port, (path, text)| port.set(path, text)))
+    }))
+}
+
+#[test]
+fn a_port_is_as_fast_as_the_others_of_its_model() {
+    let half = &[("rate", "200 Gb/sec (2X NDR)")][..];
+    let host = siblings(&[&[], &[], half]);
+    assert_gate(&host, "", 1, &["port-rate mlx5_2"]);
+    host.ours("ibfabric host").assert_out(&["400 Gb/sec (4X NDR) like mlx5_0 port 1, found"]);
+    for arguments in ["--rate 200", "--ports 2", "mlx5_2", "mlx5_0 mlx5_1"] {
+        assert_gate(&host, arguments, 0, &[]);
+    }
+    assert_gate(&siblings(&[&[], half, half]), "", 1, &["port-rate mlx5_1", "port-rate mlx5_2"]);
+    assert_gate(&siblings(&[half, &[("rate", "200 Gb/sec (4X HDR)")]]), "", 0, &[]);
+    assert_gate(&siblings(&[&[], &[("rate", "junk")]]), "", 2, &[]);
+    for model in ["board_id", "hca_type"] {
+        host.set(&format!("infiniband/mlx5_2/{model}"), "storage");
+        assert_gate(&host, "", 0, &[]);
+    }
+    let sdr = ("rate", "10 Gb/sec (4X SDR)");
+    assert_gate(&siblings(&[&[sdr]]), "", 1, &["port-rate mlx5_0"]);
+    assert_gate(&siblings(&[&[sdr, ("cap_mask", "0x02510868")]]), "", 0, &[]);
+}
+
+#[test]
+fn a_port_has_the_partitions_of_its_siblings() {
+    let limited = ("pkeys/0", "0x7fff");
+    let [tenant, weak, other] =
+        ["0x8042", "0x0042", "0x8043"].map(|key| [limited, ("pkeys/5", key)]);
+    let lacks = |host: &Host, devices: &[u8]| {
+        let findings =
+            Vec::from_iter(devices.iter().map(|n| format!("partition-missing mlx5_{n}")));
+        let findings = Vec::from_iter(findings.iter().map(String::as_str));
+        assert_gate(host, "", (!devices.is_empty()).into(), &findings);
+    };
+    lacks(&siblings(&[&tenant, &tenant, &[limited]]), &[2]);
+    lacks(&siblings(&[&tenant, &[limited], &[limited]]), &[1, 2]);
+    lacks(&siblings(&[&tenant, &tenant, &other]), &[2]);
+    lacks(&siblings(&[&[], &[], &[limited]]), &[2]);
+    let host = siblings(&[&tenant, &weak, &tenant]);
+    lacks(&host, &[1]);
+    host.ours("ibfabric host").assert_out(&["partition 0x0042, as on 2 of the 3", "found limited"]);
+    // A partition for each rail, an extra one for storage, and the port of a subnet manager.
+    lacks(&siblings(&[&tenant, &other]), &[]);
+    lacks(&siblings(&[&[], &[], &[("pkeys/1", "0x8099")]]), &[]);
+    lacks(&siblings(&[&[("pkeys/5", "0x8042")], &tenant, &tenant]), &[]);
+    assert_gate(&siblings(&[&tenant, &[("pkeys/1", "junk")]]), "", 2, &[]);
+}
+
+#[test]
+fn a_device_has_verbs_if_another_has() {
+    let host = with_port(&[]);
+    host.set("infiniband_verbs/abi_version", "6");
+    host.set("infiniband_verbs/uverbs0/ibdev", "mlx5_0");
+    host.set("infiniband_verbs/uverbs10/ibdev", "mlx5_10");
+    assert_gate(&host, "", 1, &["verbs-missing mlx5_1"]);
+    host.set("infiniband_verbs/uverbs7/ibdev", "mlx5_1");
+    assert_gate(&host, "", 0, &[]);
+}
+
+#[test]
+fn errors_of_the_ports_own_link_fail_it() {
+    for (file, most, ceiling) in [
+        ("symbol_error", 10, 65535),
+        ("link_error_recovery", 10, 255),
+        ("link_downed", 10, 255),
+        ("port_rcv_errors", 10, 65535),
+        ("local_link_integrity_errors", 0, 15),
+        ("excessive_buffer_overrun_errors", 0, 15),
+        ("port_xmit_discards", 65534, 65535),
+    ] {
+        let host = |count: u32| with_port(&[(&format!("counters/{file}"), &count.to_string())]);
+        assert_gate(&host(most), "", 0, &[]);
+        assert_gate(&host(most + 1), "", 1, &["port-errors mlx5_1"]);
+        host(ceiling).ours("ibfabric host").assert_out(&[&format!(" {ceiling} (its ceiling)")]);
+    }
+    assert_gate(&with_port(&[("counters/port_rcv_remote_physical_errors", "65535")]), "", 0, &[]);
+    assert_gate(&with_port(&[("counters/symbol_error", "junk")]), "", 2, &[]);
+
+    let host = with_port(&[("counters/symbol_error", "500")]);
+    host.write("limits", "SymbolErrorCounter=500\n");
+    for arguments in ["--threshold-file limits", "--no-counters", "--ports 1"] {
+        assert_gate(&host, arguments, 0, &[]);
+    }
+}
+
+#[test]
+fn link_downs_that_all_ports_share_are_restarts() {
+    let downs = |count| [("counters/link_downed", count)];
+    assert_gate(&siblings(&[&downs("40"), &downs("42")]), "", 0, &[]);
+    assert_gate(&siblings(&[&downs("40"), &downs("60")]), "", 1, &["port-errors mlx5_1"]);
+    let both = ["port-errors mlx5_0", "port-errors mlx5_1"];
+    assert_gate(&siblings(&[&downs("255"), &downs("255")]), "", 1, &both);
+}
+
+/// These counters would fail the port if they were read.
+#[test]
+fn a_restricted_function_is_not_asked_for_counters() {
+    let bad = || port(0).set("counters/link_downed", "255");
+    for (file, text) in [
+        ("board_id", "NVD0000000079"),
+        ("device/physfn/vendor", "0x15b3"),
+        ("device/current_link_width", "0"),
+    ] {
+        assert_gate(&Host::new([adapter(0).port(1, bad()).set(file, text)]), "mlx5_0", 0, &[]);
+    }
+    let host = Host::new([adapter(0).port(1, bad().set("counters/symbol_error", "N/A (no PMA)"))]);
+    let is_refused = || {
+        host.ours("ibfabric host").assert_ok().assert_err(&["does not offer its error counters"]);
+        host.ours("ibfabric host --strict").assert_status(2);
+    };
+    is_refused();
+    // This file gives EINVAL to root, and EACCES to others.
+    let first = host.path("sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error");
+    std::fs::remove_file(&first).unwrap();
+    symlink("/proc/self/clear_refs", first).unwrap();
+    is_refused();
+}
+
+#[test]
+fn a_virtual_function_without_a_guid_is_told_why_it_is_down() {
+    let down = Port::new(0).set("state", "1: DOWN");
+    let host = Host::new([Device::new("mlx5_9", 0).port(1, down)]);
+    assert_gate(&host, "", 1, &["port-not-active mlx5_9"]);
+    let run = host.ours("ibfabric host");
+    assert!(!run.assert_out(&["because its GUID is 0", "port_guid"]).out.contains("cable"));
 }

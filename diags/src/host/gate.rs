@@ -1,15 +1,28 @@
 //! Whether a host's InfiniBand adapters are as they should be.
 
-use ib_umad::{Capabilities, LinkLayer, PhysicalState, PortState};
+use ib_mad::pma::Thresholds;
+use ib_umad::{Capabilities, DevicePort, Guid, LinkLayer, PhysicalState, PortState};
 
 use super::pcie::Link;
-use super::{Device, Port, or_unknown};
+use super::{Device, Port, counters, or_unknown, siblings};
+use crate::context::Context;
 
-/// A device, with what sysfs says of its place on the PCI bus.
+/// A device, with what else sysfs says of it and of its place on the PCI bus.
 pub(crate) struct Adapter {
     pub(crate) device: Device,
+    pub(crate) source: ib_umad::Device,
+    /// Its board's ID (PSID).
+    pub(crate) board: Option<String>,
+    pub(crate) has_verbs: Result<bool, ib_umad::Error>,
     pub(crate) links: Vec<Link>,
     pub(crate) is_virtual: bool,
+}
+
+/// An Active port, which is looked at more closely.
+pub(super) struct Subject<'a> {
+    pub(super) adapter: &'a Adapter,
+    pub(super) port: &'a Port,
+    pub(super) source: DevicePort,
 }
 
 /// A device that the user names, or one port of it.
@@ -23,7 +36,10 @@ pub(crate) struct Name {
 pub(crate) struct Expected {
     /// How many good ports are enough. Without it, every port must be good.
     pub(crate) ports: Option<usize>,
+    /// The least rate. Without it, each port is compared with the others of its model.
     pub(crate) rate_gbps: Option<f64>,
+    /// `None` leaves the error counters unread.
+    pub(crate) thresholds: Option<Thresholds>,
     /// The firmware versions that are allowed; any, if this is empty.
     pub(crate) firmware: Vec<String>,
     pub(crate) pci_lanes: Floor,
@@ -108,6 +124,7 @@ const FIND_ADAPTER: &str =
 /// Checks what is `named`, or else all devices that count and the adapters that are `unbound`. The
 /// result is worst first.
 pub(crate) fn check(
+    cx: &mut Context,
     adapters: &[Adapter],
     mut unbound: Vec<Check>,
     named: &[Name],
@@ -115,32 +132,45 @@ pub(crate) fn check(
 ) -> Vec<Check> {
     let adapters = counted(adapters, named);
     let mut checks: Vec<_> = named.iter().filter_map(|name| check_name(name, &adapters)).collect();
-    let mut ports = Vec::new();
+    // The checks of each port. A port is good if all of its checks pass.
+    let mut ports: Vec<Vec<Check>> = Vec::new();
     if named.is_empty() {
         // Each counts as a port that is not good.
-        ports.append(&mut unbound);
+        ports.extend(unbound.into_iter().map(|check| vec![check]));
     } else if !checks.is_empty() {
         // One of them may be the named device that is missing.
         checks.append(&mut unbound);
     }
 
-    let mut has_roce = false;
-    for Adapter { device, .. } in &adapters {
+    let (mut has_roce, mut active, mut places) = (false, Vec::new(), Vec::new());
+    for &adapter in &adapters {
+        let device = &adapter.device;
         if device.port_count.is_none() {
-            ports.push(
-                Check::new("port-list", None, "its ports".into(), "unknown".into())
-                    .at(&device.name, None),
-            );
+            let check = Check::new("port-list", None, "its ports".into(), "unknown".into());
+            ports.push(vec![check.at(&device.name, None)]);
         }
         for port in gated(device, named) {
             has_roce |= port.link_layer == Some(LinkLayer::Ethernet);
-            ports.push(check_port(port, expected).at(&device.name, Some(port.number)));
+            if port.state == Some(PortState::Active)
+                && let Ok(source) = adapter.source.port(port.number)
+            {
+                active.push(Subject { adapter, port, source });
+                places.push(ports.len());
+            }
+            ports
+                .push(vec![check_port(device, port, expected).at(&device.name, Some(port.number))]);
+        }
+    }
+    for (place, faults) in places.into_iter().zip(check_active(cx, &active, expected)) {
+        if !faults.is_empty() {
+            ports[place].retain(|check| check.verdict != Verdict::Passed);
+            ports[place].extend(faults);
         }
     }
     let mut total = check_count(&mut ports, if has_roce { "RDMA" } else { "InfiniBand" }, expected);
     total.is_consequence |= !checks.is_empty();
     checks.push(total);
-    checks.append(&mut ports);
+    checks.extend(ports.into_iter().flatten());
 
     let mut judged = Vec::new();
     for Adapter { device, links, .. } in adapters {
@@ -230,14 +260,39 @@ fn good_port(expected: &Expected) -> String {
     }
 }
 
-fn check_port(port: &Port, expected: &Expected) -> Check {
+/// What keeps a job from using each of these ports, although they are Active.
+fn check_active(cx: &mut Context, ports: &[Subject<'_>], expected: &Expected) -> Vec<Vec<Check>> {
+    let errors = match &expected.thresholds {
+        Some(thresholds) => counters::check(cx, ports, thresholds),
+        None => vec![None; ports.len()],
+    };
+    let others = errors.into_iter().zip(siblings::check_partitions(ports));
+    let faults = |(own, (errors, partitions)): (&Subject<'_>, _)| {
+        let rate = siblings::check_rate(own, ports).filter(|_| expected.rate_gbps.is_none());
+        let all = [siblings::check_verbs(own, ports), partitions, rate, errors];
+        let place = |check: Check| check.at(&own.adapter.device.name, Some(own.port.number));
+        all.into_iter().flatten().map(place).collect()
+    };
+    ports.iter().zip(others).map(faults).collect()
+}
+
+fn check_port(device: &Device, port: &Port, expected: &Expected) -> Check {
     let wanted = good_port(expected);
     if port.link_layer.is_none() {
         return Check::new("link-layer", None, "InfiniBand".into(), "unknown".into());
     }
     if port.state != Some(PortState::Active) {
-        let found = format!("{} ({})", or_unknown(port.state), or_unknown(port.physical_state));
+        let mut found = format!("{} ({})", or_unknown(port.state), or_unknown(port.physical_state));
+        let lacks_guid =
+            port.is_infiniband() && [device.node_guid, port.guid()].contains(&Some(Guid(0)));
+        if lacks_guid {
+            found += ", because its GUID is 0";
+        }
         let advice = match port.physical_state {
+            _ if lacks_guid => {
+                "a virtual function gets its GUIDs from the hypervisor: there, set node_guid and \
+                 port_guid with ip link set DEVICE vf NUMBER, and bind the function again"
+            }
             _ if !port.is_infiniband() => {
                 "check the cable and the switch port, and that its interface is up in ip link"
             }
@@ -254,7 +309,7 @@ fn check_port(port: &Port, expected: &Expected) -> Check {
     }
     let holds = match expected.rate_gbps {
         Some(least) => port.rate.as_ref().map(|rate| rate.gbps >= least),
-        None => Some(true),
+        None => port.rate.as_ref().map(|_| true),
     };
     let advice = match port.is_infiniband() {
         true => {
@@ -267,12 +322,13 @@ fn check_port(port: &Port, expected: &Expected) -> Check {
 }
 
 /// Counts the good ports. If the others are not needed, they are spares and not faults.
-fn check_count(ports: &mut [Check], kind: &str, expected: &Expected) -> Check {
-    let count = |verdict| ports.iter().filter(|check| check.verdict == verdict).count();
+fn check_count(ports: &mut [Vec<Check>], kind: &str, expected: &Expected) -> Check {
+    let worst = |checks: &Vec<Check>| checks.iter().map(|check| check.verdict).min();
+    let count = |verdict| ports.iter().filter(|checks| worst(checks) == Some(verdict)).count();
     let (good, unknown) = (count(Verdict::Passed), count(Verdict::Unknown));
     let needed = expected.ports.unwrap_or(ports.len().max(1));
     let holds = (good >= needed || good + unknown < needed).then_some(good >= needed);
-    for check in ports.iter_mut() {
+    for check in ports.iter_mut().flatten() {
         match (holds, check.verdict) {
             (Some(true), Verdict::Failed | Verdict::Unknown) | (None, Verdict::Failed) => {
                 check.verdict = Verdict::Spare
@@ -281,7 +337,7 @@ fn check_count(ports: &mut [Check], kind: &str, expected: &Expected) -> Check {
         }
     }
     let plural = if needed == 1 { "" } else { "s" };
-    let wanted = format!("{needed} {kind} port{plural} {}", good_port(expected));
+    let wanted = format!("{needed} sound {kind} port{plural} {}", good_port(expected));
     let check = Check::new("port-count", holds, wanted, format!("{good} of {}", ports.len()));
     Check { is_consequence: ports.len() >= needed, ..check.advising(FIND_ADAPTER) }
 }

@@ -3,10 +3,12 @@
 //! There is one model with two sources, sysfs and verbs. A value that cannot be read is `None`,
 //! and its cause goes to [`Context::problem`].
 
+pub(crate) mod counters;
 mod fdr10;
 pub(crate) mod gate;
 mod json;
 pub(crate) mod pcie;
+mod siblings;
 pub(crate) mod sysfs;
 #[cfg(feature = "verbs-tools")]
 pub(crate) mod verbs;

@@ -106,6 +106,12 @@ impl Device {
         PciFunction::behind(&self.file("device"))
     }
 
+    /// The device node through which programs use its verbs, if the kernel has made one.
+    #[doc(alias = "uverbs")]
+    pub fn verbs_node(&self) -> Result<Option<PathBuf>, Error> {
+        self.sysfs.verbs_node(&self.name)
+    }
+
     /// Whether it leads to the NVLink switches of an HGX board. Its port is Active, but on no fabric.
     pub fn is_nvlink_bridge(&self) -> bool {
         self.board_id().is_ok_and(|board| board.trim() == "NVD0000000079")

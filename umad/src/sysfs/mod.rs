@@ -99,6 +99,15 @@ impl Sysfs {
         })
     }
 
+    /// The path of a device's `uverbs` node, if it has one.
+    fn verbs_node(&self, device: &str) -> Result<Option<PathBuf>, Error> {
+        let folder = self.root.join("class/infiniband_verbs");
+        let is_ours = |name: &String| {
+            file::text(&folder.join(name).join("ibdev")).is_ok_and(|owner| owner == device)
+        };
+        Ok(file::names(&folder)?.into_iter().find(is_ours).map(|name| self.nodes.join(name)))
+    }
+
     fn devices_folder(&self) -> PathBuf {
         self.root.join("class/infiniband")
     }

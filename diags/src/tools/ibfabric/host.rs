@@ -1,21 +1,25 @@
 //! `ibfabric host`: whether this host is fit for a job.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::cli;
 use crate::context::Context;
 use crate::host::gate::{self, Adapter, Check, Expected, Floor, Name, Verdict};
-use crate::host::{Ports, Probe, pcie, sysfs};
+use crate::host::{Ports, Probe, counters, pcie, sysfs};
 use crate::text::plain;
+use crate::{cli, thresholds};
 
 const EXAMPLES: &str = "\
+A good port is Active, has few errors, and has the rate, the partitions and the verbs device that
+the host's other ports of its model have.
+
 Exit status: 1 if a check failed; else 2 if one could not be made; else 0.
 
 Examples:
-  ibfabric host                                   every port is Active, every PCIe link at its best
+  ibfabric host                                   every port is good, every PCIe link at its best
   ibfabric host --ports 8 --rate 400              at least eight ports are Active at 400 Gb/s
   ibfabric host --rate 200 mlx5_0 mlx5_3:1        this device and this port are, even with RoCE
   ibfabric host --ports 1 --firmware 20.39.1002   the firmware is this version";
@@ -30,7 +34,7 @@ pub(super) struct Args {
     /// Expect at least this many good InfiniBand ports [default: all of them]
     #[arg(long, value_name = "COUNT", value_parser = |text: &str| cli::number_in(text, 1..=usize::from(u16::MAX)))]
     ports: Option<usize>,
-    /// A good port is Active at this rate or more, as ibstat shows it
+    /// A good port is Active at this rate or more, as ibstat shows it [default: its siblings' best]
     #[arg(long, value_name = "GBPS", value_parser = thousandths)]
     rate: Option<u32>,
     /// Expect this firmware version, or one of several parted by commas
@@ -45,6 +49,12 @@ pub(super) struct Args {
     /// Do not compare PCIe links with what their ends can do
     #[arg(long)]
     no_pcie: bool,
+    /// Take the limits of the error counters from this file of COUNTER=NUMBER lines
+    #[arg(long, value_name = "FILE")]
+    threshold_file: Option<PathBuf>,
+    /// Do not read the error counters
+    #[arg(long, conflicts_with = "threshold_file")]
+    no_counters: bool,
 }
 
 fn name(text: &str) -> Result<Name> {
@@ -73,9 +83,10 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
     }
     args.devices.sort();
     args.devices.dedup();
+    let expected = args.expected()?;
     let adapters = read(cx, &args.devices)?;
     let unbound = pcie::unbound(&cx.system.sysfs()?);
-    let checks = gate::check(&adapters, unbound, &args.devices, &args.expected());
+    let checks = gate::check(cx, &adapters, unbound, &args.devices, &expected);
     if cx.options.json {
         let findings = checks.iter().filter(|check| is_finding(check));
         cx.print_json(&json!({
@@ -93,15 +104,20 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
 }
 
 impl Args {
-    fn expected(&self) -> Expected {
+    fn expected(&self) -> Result<Expected> {
+        let mut limits = counters::default_thresholds();
+        if let Some(path) = &self.threshold_file {
+            thresholds::read(path, &mut limits)?;
+        }
         let default = if self.no_pcie { Floor::None } else { Floor::Maximum };
-        Expected {
+        Ok(Expected {
+            thresholds: (!self.no_counters).then_some(limits),
             ports: self.ports,
             rate_gbps: self.rate.map(|rate| f64::from(rate) / 1000.0),
             firmware: self.firmware.iter().map(|version| version.trim().into()).collect(),
             pci_lanes: self.pcie_width.map_or(default, Floor::Given),
             pci_megatransfers: self.pcie_speed.map_or(default, Floor::Given),
-        }
+        })
     }
 }
 
@@ -115,6 +131,9 @@ fn read(cx: &mut Context, named: &[Name]) -> Result<Vec<Adapter>> {
         let function = source.pci_function().ok();
         Ok(Adapter {
             device: source.read(cx, Ports::All)?,
+            source: source.clone(),
+            board: source.board_id().ok(),
+            has_verbs: source.verbs_node().map(|node| node.is_some()),
             is_virtual: function.as_ref().is_some_and(|own| own.physical_function().is_some()),
             links: pcie::links(function),
         })
@@ -168,7 +187,12 @@ fn finding_json(check: &Check) -> Value {
     let mut finding = check_json(check);
     let is_outage = matches!(
         check.kind,
-        "device-missing" | "driver-missing" | "port-count" | "port-not-active"
+        "device-missing"
+            | "driver-missing"
+            | "port-count"
+            | "port-not-active"
+            | "partition-missing"
+            | "verbs-missing"
     );
     finding["severity"] = if is_outage { "critical" } else { "warning" }.into();
     finding["message"] = message(check).into();
