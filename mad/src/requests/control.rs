@@ -5,8 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use crate::engine::Job;
-use crate::{Error, Failure, Reply, Request};
+use crate::requests::engine::Job;
+use crate::requests::error::{Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 
 /// How long a client that has a control waits before it looks at it again.
 pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(50);

@@ -5,7 +5,10 @@ use std::{fmt, io};
 
 use ib_umad::Guid;
 
-use crate::{Class, Destination, Method, Status, TooShort, WrongType};
+use crate::wire::field::TooShort;
+use crate::wire::header::{Class, Method, Status};
+use crate::wire::payload::WrongType;
+use crate::wire::route::Destination;
 
 /// An error of a [`Client`](crate::Client).
 #[derive(Debug, thiserror::Error)]
@@ -121,7 +124,7 @@ struct Details {
 }
 
 impl Failure {
-    pub(crate) fn new(request: &crate::Request, cause: Cause) -> Self {
+    pub(crate) fn new(request: &crate::requests::request::Request, cause: Cause) -> Self {
         Self(Box::new(Details {
             class: request.class(),
             method: request.method(),

@@ -7,10 +7,14 @@ use std::time::Duration;
 
 use ib_umad::{Address, DevicePort};
 
-use crate::field::{get_bytes, until_nul};
-use crate::header::MAD_LEN;
-use crate::serve::{Incoming, Listener, Response, Service};
-use crate::{Class, Client, Destination, Error, Method, Reply, Request, SendError, UmadTransport};
+use crate::requests::client::{Client, SendError, UmadTransport};
+use crate::requests::error::Error;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::requests::serve::{Incoming, Listener, Response, Service};
+use crate::wire::field::{get_bytes, until_nul};
+use crate::wire::header::{Class, MAD_LEN, Method};
+use crate::wire::route::Destination;
 
 /// The management class.
 #[doc(alias = "IB_VENDOR_OPENIB_PING_CLASS")]

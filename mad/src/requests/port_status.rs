@@ -1,10 +1,12 @@
 //! Reading all that describes one port.
 
-use crate::link::{Link, has_mlnx_ext_port_info};
+use crate::requests::error::{Error, Failure};
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
+use crate::wire::link::{Link, has_mlnx_ext_port_info};
+use crate::wire::route::Route;
 use crate::wire::smp::{NodeInfo, PortInfo};
 use crate::wire::vendor::MlnxExtPortInfo;
-use crate::{Error, Failure, Request, Route};
 
 /// One port at one moment, with what is needed to tell its link's speed.
 #[derive(Clone, Debug)]

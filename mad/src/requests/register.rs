@@ -1,8 +1,12 @@
 //! Reading NVIDIA's registers. There is no way to write one.
 
 use super::session::{Session, client_methods};
+use crate::requests::error::{Cause, Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::wire::payload::WrongType;
+use crate::wire::route::Destination;
 use crate::wire::vendor::register::{Register, RegisterAccess};
-use crate::{Cause, Destination, Error, Failure, Reply, Request, WrongType};
 
 const BLOCK_LEN: usize = RegisterAccess::BLOCK_LEN;
 

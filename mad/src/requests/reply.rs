@@ -3,10 +3,14 @@
 use bytes::Bytes;
 use ib_umad::Address;
 
-use crate::header::{MadHeader, SaHeader};
+use crate::requests::error::Cause;
+use crate::requests::request::Request;
+use crate::wire::class_port_info::ClassPortInfo;
+use crate::wire::field::{Attribute, Layout, TooShort};
+use crate::wire::header::{MadHeader, Method, SaHeader};
 use crate::wire::payload;
+use crate::wire::payload::WrongType;
 use crate::wire::sa::Table;
-use crate::{Attribute, Cause, ClassPortInfo, Layout, Method, Request, TooShort, WrongType};
 
 /// The answer to a [`Request`]: of the right method and attribute, long enough for the attribute,
 /// and with a good status unless [any](Request::with_any_status) was allowed.

@@ -2,9 +2,12 @@
 
 use ib_umad::{Address, Gid, Guid};
 
+use crate::requests::error::Error;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
+use crate::wire::field::Attribute;
+use crate::wire::header::Status;
 use crate::wire::sa::{PathRecord, Query, Table};
-use crate::{Attribute, Error, Request, Status};
 
 /// The prefix of a subnet whose manager has set no other (IBA 4.1.1).
 const DEFAULT_GID_PREFIX: u64 = 0xfe80 << 48;
@@ -40,7 +43,7 @@ client_methods! {
     pub fn path_to(guid: Guid) -> Result<PathRecord, Error>;
 }
 
-impl crate::Client {
+impl crate::requests::client::Client {
     /// Where the SA is: at [`Config::sm_lid`](crate::Config::sm_lid), or else where the local
     /// port's subnet manager is.
     #[doc(alias = "resolve_sm_portid")]

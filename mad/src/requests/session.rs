@@ -6,17 +6,20 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use crate::engine::{Batch, Job};
-use crate::serve::Response;
-use crate::{
-    Attribute, Client, Config, Destination, Error, Failure, LocalPort, Reply, Request, SendError,
-};
+use crate::requests::client::{Client, LocalPort, SendError};
+use crate::requests::engine::{Batch, Config, Job};
+use crate::requests::error::{Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::requests::serve::Response;
+use crate::wire::field::Attribute;
+use crate::wire::route::Destination;
 
 /// Either client. Async methods take `&mut self`, or their futures would not be `Send`.
 pub(crate) enum Session<'a> {
     Blocking(&'a mut Client),
     #[cfg(feature = "tokio")]
-    Tokio(&'a crate::tokio::Client),
+    Tokio(&'a crate::requests::tokio::Client),
 }
 
 /// Finishes work on a [`Session::Blocking`], which blocks where the other would yield.

@@ -14,11 +14,14 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::engine::Job;
-use crate::fabric::{Fabric, Node, Port, PortId};
+use crate::requests::engine::Job;
+use crate::requests::error::{Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
-use crate::smp::PKeyTable;
-use crate::{Error, Failure, Reply, Request, Route};
+use crate::subnet::fabric::{Fabric, Node, Port, PortId};
+use crate::wire::route::Route;
+use crate::wire::smp::PKeyTable;
 
 /// The bit of a P_Key that is set for a full member, and clear for a limited one.
 pub const FULL_MEMBER: u16 = 0x8000;

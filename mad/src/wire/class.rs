@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::header::MAD_LEN;
-use crate::field::wire_enum;
+use crate::wire::field::wire_enum;
 
 wire_enum! {
     /// A management class.

@@ -2,7 +2,7 @@
 
 use ib_umad::{Gid, Lid};
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// What an agent supports, and where it redirects to (IBA 13.4.8.1). It belongs to no one

@@ -6,7 +6,7 @@ use ib_umad::Lid;
 
 pub use super::class::Class;
 pub use super::keys::{blank_keys, blank_keys_of};
-use crate::field::{attribute, wire_enum, wire_number};
+use crate::wire::field::{attribute, wire_enum, wire_number};
 
 /// The length of every MAD but a reassembled RMPP transfer.
 #[doc(alias = "IB_MAD_SIZE")]

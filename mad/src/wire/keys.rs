@@ -5,8 +5,8 @@ use super::header::{MadHeader, SaHeader};
 use super::notice::Notice;
 use super::sa::{InformInfo, InformInfoRecord, PortInfoRecord, ServiceRecord, SmInfoRecord};
 use super::smp::{PortInfo, SmInfo};
-use crate::field::{self, Field};
-use crate::{Attribute, Class, Layout};
+use crate::wire::field::{self, Attribute, Field, Layout};
+use crate::wire::header::Class;
 
 /// Zeroes the keys in a MAD: that of its class, and those in any attribute of this crate, or in
 /// each record of a table. The MAD may end anywhere. In a class with an OUI only the attribute

@@ -4,8 +4,8 @@ use ib_umad::{Gid, Guid, Lid};
 
 use super::payload::{self, WrongType};
 use super::smp::{CapabilityMask, CapabilityMask2};
-use crate::field::{Wire, attribute, wire_enum};
-use crate::{Layout, Method, TooShort};
+use crate::wire::field::{Layout, TooShort, Wire, attribute, wire_enum};
+use crate::wire::header::Method;
 
 wire_enum! {
     /// The number of a trap of subnet management.
@@ -141,7 +141,7 @@ impl Notice {
         /// The length without IssuerGID.
         const SHORT: usize = 64;
 
-        let class = payload::check_id::<Self>(<Self as crate::Attribute>::ID, mad)?;
+        let class = payload::check_id::<Self>(<Self as crate::wire::field::Attribute>::ID, mad)?;
         let data = payload::data(class, class.data_range().start, mad);
         if let Ok(notice) = Self::from_bytes(data) {
             return Ok(notice);

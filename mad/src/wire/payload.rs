@@ -1,7 +1,8 @@
 //! Reading the attribute in a MAD, once it is sure to be the one that is wanted.
 
 use super::header::{MadHeader, VendorHeader};
-use crate::{Attribute, Class, Layout, Status, TooShort};
+use crate::wire::field::{Attribute, Layout, TooShort};
+use crate::wire::header::{Class, Status};
 
 /// Why a MAD cannot be read as some attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

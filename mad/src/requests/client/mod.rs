@@ -12,9 +12,12 @@ use ib_umad::{Guid, Sysfs};
 pub use self::transport::{LocalPort, SendError, Transport};
 pub use self::umad::UmadTransport;
 use super::control::{CHECK_INTERVAL, Counted};
-use crate::engine::{Engine, GrhCache, Job, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
-use crate::serve::{Incoming, MAX_WAITING, Response, Service};
-use crate::{Config, Control, Error};
+use crate::requests::control::Control;
+use crate::requests::engine::{
+    Config, Engine, GrhCache, Job, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid,
+};
+use crate::requests::error::Error;
+use crate::requests::serve::{Incoming, MAX_WAITING, Response, Service};
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 /// A wait without end is made of waits of this length.

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use ib_umad::{Address, Gid, Lid};
 
-use crate::engine::{Packet, Transmit};
-use crate::serve::{Response, Service};
-use crate::{Config, Error};
+use crate::requests::engine::{Config, Packet, Transmit};
+use crate::requests::error::Error;
+use crate::requests::serve::{Response, Service};
 
 /// Carries MADs for a [`Client`](super::Client). Besides [`UmadTransport`](super::UmadTransport)
 /// it can be a simulation, or a wrapper that records or disturbs another.

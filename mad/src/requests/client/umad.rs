@@ -9,12 +9,12 @@ use ib_umad::{
 
 use super::partition::ManagementPartition;
 use super::{LocalPort, SendError, Transport};
-use crate::engine::{Packet, Transmit};
-use crate::field::Wire;
-use crate::header::MadHeader;
-use crate::serve::{Response, Service};
+use crate::requests::engine::{Packet, Transmit};
+use crate::requests::error::Error;
+use crate::requests::serve::{Response, Service};
+use crate::wire::field::{Layout, Wire};
+use crate::wire::header::{Class, MadHeader};
 use crate::wire::payload;
-use crate::{Class, Error, Layout};
 
 /// Sends through a local port. It opens a device node and registers an agent when a request first
 /// needs them. On an XDR host, SMPs and the other classes go through different devices.
@@ -199,8 +199,8 @@ mod tests {
     use ib_umad::{Grh, Lid, Sysfs};
 
     use super::*;
-    use crate::engine::Engine;
-    use crate::{Config, Request};
+    use crate::requests::engine::{Config, Engine};
+    use crate::requests::request::Request;
 
     const EINVAL: i32 = 22;
     const ENOMEM: i32 = 12;

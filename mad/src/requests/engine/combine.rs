@@ -1,7 +1,9 @@
 //! Jobs made of other jobs.
 
 use super::Job;
-use crate::{Failure, Reply, Request};
+use crate::requests::error::Failure;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 
 /// The tag of a request of one of two jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ib_umad::Lid;
 
-use crate::keys::Keys;
+use crate::requests::keys::Keys;
 
 /// The settings of an [`Engine`](super::Engine) or a [`Client`](crate::Client).
 #[derive(Clone, PartialEq, Eq)]

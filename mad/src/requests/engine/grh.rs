@@ -12,8 +12,12 @@ use ib_umad::{Address, Gid, Grh, Guid, Lid};
 
 use super::Engine;
 use super::pending::Pending;
+use crate::requests::client::LocalPort;
+use crate::requests::error::{Cause, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::wire::header::Class;
 use crate::wire::sa::{PathRecord, Query};
-use crate::{Cause, Class, Failure, LocalPort, Reply, Request};
 
 const SA_WELL_KNOWN_GUID: Guid = Guid(0x0200_0000_0000_0002);
 /// A LID may pass to another port, and nothing tells of that.

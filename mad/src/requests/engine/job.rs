@@ -1,7 +1,9 @@
 //! Work of many requests, some of which depend on the answers to others.
 
 use super::{Join, Then};
-use crate::{Failure, Reply, Request};
+use crate::requests::error::Failure;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 
 /// A state machine that feeds the engine, such as a discovery or a sweep of counters. It does no
 /// I/O, so any driver can run it.

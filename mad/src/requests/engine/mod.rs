@@ -31,9 +31,13 @@ pub use self::job::{Batch, Job};
 pub use self::packet::{Packet, Transmit};
 use self::pending::{Next, Pending};
 use self::window::{End, Window};
-use crate::header::MadHeader;
+use crate::requests::client::SendError;
+use crate::requests::error::{Cause, Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::wire::field::{Attribute, Layout};
+use crate::wire::header::{Class, MadHeader};
 use crate::wire::smp::NodeInfo;
-use crate::{Attribute, Cause, Class, Error, Failure, Layout, Reply, Request, SendError};
 
 /// The kernel reports most timeouts itself. Ours comes this much later, for those it does not.
 const GRACE: Duration = Duration::from_millis(200);

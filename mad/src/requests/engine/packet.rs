@@ -5,9 +5,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use ib_umad::Address;
 
-use crate::field::Wire;
-use crate::header::{MAD_LEN, MadHeader};
-use crate::{Destination, Layout};
+use crate::wire::field::{Layout, Wire};
+use crate::wire::header::{MAD_LEN, MadHeader};
+use crate::wire::route::Destination;
 
 /// A MAD to send.
 #[derive(Clone)]

@@ -5,8 +5,14 @@ use std::time::Duration;
 
 use ib_umad::{Address, Gid, Grh};
 
+use crate::requests::engine::Config;
+use crate::requests::error::Cause;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::wire::class_port_info::ClassPortInfo;
+use crate::wire::field::Layout;
+use crate::wire::header::Method;
 use crate::wire::payload;
-use crate::{Cause, ClassPortInfo, Config, Layout, Method, Reply, Request};
 
 const MAX_REDIRECTS: u8 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(2);

@@ -3,9 +3,9 @@
 use ib_umad::{Address, Lid};
 
 use super::*;
+use crate::wire::header::{Class, Method, Status};
 use crate::wire::sa::{NodeRecord, Query};
 use crate::wire::smp::{NodeInfo, PortInfo};
-use crate::{Class, Method, Status};
 
 const MS: Duration = Duration::from_millis(1);
 
@@ -271,7 +271,7 @@ fn a_wrong_or_short_reply_is_tried_again_and_then_named() {
 #[test]
 fn the_direction_bit_is_no_status() {
     let mut bench = Bench::new();
-    let sent = bench.ask_one(Request::get::<NodeInfo>(crate::Route::LOCAL, 0));
+    let sent = bench.ask_one(Request::get::<NodeInfo>(crate::wire::route::Route::LOCAL, 0));
     bench.answer(&sent, |mad| mad[4] = 0x80);
     assert!(bench.result().is_ok());
     let sent = bench.ask_one(counters());

@@ -51,6 +51,8 @@ mod transport;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use ib_umad::Lid;
+
 pub use self::network::Network;
 #[doc(hidden)]
 pub use self::node::Modes;
@@ -59,10 +61,11 @@ pub use self::packet::{Answer, Request};
 pub use self::pma::Counter;
 use self::transport::Kernel;
 pub use self::transport::Traffic;
-pub use crate::link::Speed;
-use crate::notice::Notice;
-use crate::serve::Response;
-use crate::{Client, Lid, Method};
+use crate::requests::client::Client;
+use crate::requests::serve::Response;
+use crate::wire::header::Method;
+pub use crate::wire::link::Speed;
+use crate::wire::notice::Notice;
 
 /// A fake fabric, and a [`Transport`](crate::Transport) into it that repeats and expires requests
 /// as the kernel does. Clones share everything, so only one client may wait at a time.
@@ -136,14 +139,17 @@ impl Fake {
     }
 
     /// Has a request arrive from the port with this LID, if a listener wants it.
-    pub fn deliver(&self, from: Lid, request: &crate::Request) {
+    pub fn deliver(&self, from: Lid, request: &crate::requests::request::Request) {
         self.kernel().deliver(from, request);
     }
 
     /// Has the SA report a notice, if there is a subscription to its trap.
     pub fn report(&self, notice: &Notice) {
         if let Some(sa) = self.change(|network| sa::reporter(network, notice)) {
-            self.deliver(sa, &crate::Request::set(sa, 0, notice).with_method(Method::REPORT));
+            self.deliver(
+                sa,
+                &crate::requests::request::Request::set(sa, 0, notice).with_method(Method::REPORT),
+            );
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::Attribute;
+use crate::wire::field::Attribute;
 
 /// A field: its offset and its width, in bits.
 pub(super) type Field = (usize, usize);

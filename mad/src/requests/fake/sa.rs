@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use ib_umad::Lid;
+
 use super::node::{MASTER, Place};
 use super::packet::{Field, attribute, get, put};
 use super::port_info::GID_PREFIX;
 use super::{Answer, Network, Request, smp};
-use crate::notice::Notice;
-use crate::{Layout, Lid};
+use crate::wire::field::Layout;
+use crate::wire::notice::Notice;
 
 const GET_TABLE: u8 = 0x12;
 const HEADERS: usize = 56;

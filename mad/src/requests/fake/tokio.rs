@@ -5,9 +5,10 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::Fake;
-use crate::engine::{Packet, Transmit};
-use crate::serve::{Response, Service};
-use crate::{Config, Error, LocalPort, SendError, Transport};
+use crate::requests::client::{LocalPort, SendError, Transport};
+use crate::requests::engine::{Config, Packet, Transmit};
+use crate::requests::error::Error;
+use crate::requests::serve::{Response, Service};
 
 /// The resolution of tokio's timers.
 const TICK: Duration = Duration::from_millis(1);
@@ -25,13 +26,13 @@ impl Fake {
     ///
     /// # Panics
     /// Outside a tokio runtime that has time enabled.
-    pub fn tokio_client(&self, config: Config) -> crate::tokio::Client {
+    pub fn tokio_client(&self, config: Config) -> crate::requests::tokio::Client {
         let start = (Instant::now(), self.elapsed());
-        crate::tokio::Client::new(Ticking { fake: self.reopened(), start }, config)
+        crate::requests::tokio::Client::new(Ticking { fake: self.reopened(), start }, config)
     }
 }
 
-impl crate::tokio::Transport for Ticking {
+impl crate::requests::tokio::Transport for Ticking {
     fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
         self.fake.send(transmit)
     }

@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::time::{Duration, Instant};
 
+use ib_umad::{Address, Gid, Guid, Lid};
+
 use super::packet::get;
 use super::port_info::GID_PREFIX;
 use super::{Answer, Fake, Network, Request};
-use crate::engine::{Packet, Transmit};
-use crate::serve::{Incoming, Response, Service};
-use crate::{Address, Config, Error, Gid, Guid, Lid, LocalPort, SendError, Transport};
+use crate::requests::client::{LocalPort, SendError, Transport};
+use crate::requests::engine::{Config, Packet, Transmit};
+use crate::requests::error::Error;
+use crate::requests::serve::{Incoming, Response, Service};
 
 type Hook = Box<dyn FnMut(&Request, &mut Network) -> Answer + Send>;
 /// When an event is due, and a serial number that orders those due together.
@@ -143,7 +146,7 @@ impl Kernel {
         Some(wait)
     }
 
-    pub(super) fn deliver(&mut self, from: Lid, request: &crate::Request) {
+    pub(super) fn deliver(&mut self, from: Lid, request: &crate::requests::request::Request) {
         let from =
             if request.class().is_smp() { Address::smi(from) } else { Address::gsi(from, 0) };
         let mad = request

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use ib_umad::{Guid, Lid, parse_number};
 
 use super::places::{End, Places};
-use crate::Class;
+use crate::wire::header::Class;
 
 /// The classes that have a key for each port, and the names that their file goes by.
 const KEY_FILES: [(Class, &[&str]); 3] = [

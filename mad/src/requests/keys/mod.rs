@@ -36,8 +36,9 @@ use ib_umad::Guid;
 use self::files::Files;
 pub use self::files::KeysError;
 use self::places::Places;
+use crate::wire::header::Class;
+use crate::wire::route::Destination;
 use crate::wire::smp::NodeInfo;
-use crate::{Class, Destination};
 
 /// The key of each port, for [`Config::keys`](crate::Config::keys). The default has none.
 ///

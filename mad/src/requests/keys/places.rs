@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use ib_umad::{Address, Guid, Lid};
 
+use crate::wire::route::{Destination, Route};
 use crate::wire::smp::NodeInfo;
-use crate::{Destination, Route};
 
 /// One end of a cable: a port GUID, which all ports of a switch share, and a port number.
 pub(super) type End = (Guid, u8);

@@ -1,10 +1,14 @@
 //! Asking performance agents.
 
 use super::{PortAttribute, ServiceLevels};
+use crate::requests::error::Error;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
+use crate::wire::class_port_info::ClassPortInfo;
+use crate::wire::header::Class;
 use crate::wire::pma::Capabilities;
+use crate::wire::route::Destination;
 use crate::wire::smp::{CapabilityMask2, NodeInfo, PortInfo, PortInfoExtended};
-use crate::{Class, ClassPortInfo, Destination, Error, Request};
 
 /// The bit of PortInfoExtended's CapabilityMask that makes FECModeActive valid.
 const FEC_MODE_SUPPORTED: u32 = 1;

@@ -3,12 +3,15 @@
 use std::collections::VecDeque;
 
 use super::PortAttribute;
-use crate::engine::Job;
-use crate::field::Field;
+use crate::requests::engine::Job;
+use crate::requests::error::{Cause, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::wire::field::Field;
 use crate::wire::pma::{
     Capabilities, Counter, Movement, PortCounters, PortCountersExtended, Reading,
 };
-use crate::{Cause, Destination, Failure, Reply, Request};
+use crate::wire::route::Destination;
 
 /// How often a Set is sent, each time after a reading has shown that the last one was lost.
 const MAX_SETS: u32 = 4;

@@ -1,8 +1,9 @@
 //! What all attributes of counters share: PortSelect, CounterSelect, and sums that saturate.
 
-use crate::field::Field;
+use crate::requests::request::Request;
+use crate::wire::field::{Attribute, Field};
 use crate::wire::pma::*;
-use crate::{Attribute, Destination, Request};
+use crate::wire::route::Destination;
 
 /// The PortSelect that stands for all ports of an agent with [`Capabilities::ALL_PORT_SELECT`].
 pub const ALL_PORTS: u8 = 0xff;
@@ -81,7 +82,7 @@ port_attributes! {
     // Each counter has the bit of the one at its offset in PortExtendedSpeedsCounters. The last
     // three have none there, and take the next bits.
     PortExtendedSpeedsCountersRsFec => (0..2).chain(14..26).chain(38..)
-        .zip(after_selects(<Self as crate::Layout>::FIELDS)),
+        .zip(after_selects(<Self as crate::wire::field::Layout>::FIELDS)),
     PortSamplesControl => std::iter::empty(),
     PortFlowCtlCounters,
     PortOpRcvCounters,

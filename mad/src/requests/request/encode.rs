@@ -3,10 +3,12 @@
 use ib_umad::{Address, Guid, Lid};
 
 use super::Request;
-use crate::field::{self, Field};
-use crate::header::{MAD_LEN, MadHeader, SaHeader, Smp, VendorHeader};
+use crate::requests::engine::Config;
+use crate::requests::error::Cause;
+use crate::wire::field::{self, Field, Layout};
+use crate::wire::header::{Class, MAD_LEN, MadHeader, SaHeader, Smp, VendorHeader};
 use crate::wire::pma::PortCounters;
-use crate::{Cause, Class, Config, Destination, DirectedPath, Layout, Route};
+use crate::wire::route::{Destination, DirectedPath, Route};
 
 const PORT_SELECT: &Field = PortCounters::field("port_select").unwrap();
 
@@ -121,7 +123,7 @@ fn padded<H: Layout>(header: &H) -> [u8; MAD_LEN] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Method;
+    use crate::wire::header::Method;
     use crate::wire::sa::{PathRecord, Query};
     use crate::wire::smp::PortInfo;
 

@@ -3,8 +3,9 @@
 use ib_umad::Guid;
 
 use super::Request;
-use crate::header::MAD_LEN;
-use crate::{Cause, Class, Config};
+use crate::requests::engine::Config;
+use crate::requests::error::Cause;
+use crate::wire::header::{Class, MAD_LEN};
 
 impl Request {
     /// Writes its own key into its MAD, or else the one that `config` has for its destination.

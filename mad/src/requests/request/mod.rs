@@ -10,8 +10,12 @@ use bytes::Bytes;
 use ib_umad::Address;
 
 use self::encode::selects_port;
+use crate::requests::engine::Config;
+use crate::wire::class_port_info::ClassPortInfo;
+use crate::wire::field::{Attribute, Layout};
+use crate::wire::header::{Class, Method};
+use crate::wire::route::{Destination, Route};
 use crate::wire::sa::Query;
-use crate::{Attribute, Class, ClassPortInfo, Config, Destination, Layout, Method, Route};
 
 /// One question for one agent.
 #[derive(Clone)]
@@ -238,7 +242,7 @@ impl Request {
     }
 
     pub(crate) fn tries(&self, config: &Config) -> u32 {
-        self.retries.map_or(config.tries(), crate::engine::tries)
+        self.retries.map_or(config.tries(), crate::requests::engine::tries)
     }
 
     pub(crate) fn data_offset(&self) -> usize {

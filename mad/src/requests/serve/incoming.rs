@@ -5,12 +5,12 @@ use std::fmt;
 use bytes::Bytes;
 use ib_umad::Address;
 
-use crate::engine::Packet;
-use crate::field::Wire;
-use crate::header::{MAD_LEN, MadHeader, SaHeader, Smp, VendorHeader};
-use crate::notice::Notice;
+use crate::requests::engine::Packet;
+use crate::wire::field::{Attribute, Layout, Wire};
+use crate::wire::header::{Class, MAD_LEN, MadHeader, SaHeader, Smp, Status, VendorHeader};
+use crate::wire::notice::Notice;
 use crate::wire::payload;
-use crate::{Attribute, Class, Layout, Status, WrongType};
+use crate::wire::payload::WrongType;
 
 /// How the RMPP header of a long message starts: version 1, the type Data, and the flag Active.
 /// The kernel fills in the rest.
@@ -200,7 +200,7 @@ mod tests {
     use ib_umad::Lid;
 
     use super::*;
-    use crate::notice::{Details, TrapNumber};
+    use crate::wire::notice::{Details, TrapNumber};
     use crate::wire::smp::{NodeInfo, SmInfo};
 
     fn incoming(class: u8, method: u8, attribute: u8, change: impl Fn(&mut [u8])) -> Incoming {

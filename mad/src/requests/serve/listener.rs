@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{Incoming, Response, Service};
-use crate::{Client, Error, SendError};
+use crate::requests::client::{Client, SendError};
+use crate::requests::error::Error;
 
 /// A client that also takes requests. Those that arrive while it awaits an answer of its own are
 /// kept, up to 4,096.

@@ -6,10 +6,13 @@ use std::time::Duration;
 use ib_umad::Lid;
 
 use super::{Incoming, Service};
-use crate::notice::Notice;
+use crate::requests::client::SendError;
+use crate::requests::error::Error;
+use crate::requests::request::Request;
 use crate::requests::session::Session;
+use crate::wire::header::{Method, Status};
+use crate::wire::notice::Notice;
 use crate::wire::sa::InformInfo;
-use crate::{Error, Method, Request, SendError, Status};
 
 /// How many reports are remembered, to know one that the SA sends again.
 const REMEMBERED: usize = 256;

@@ -1,8 +1,9 @@
 //! Which requests a listener wants.
 
 use super::Incoming;
+use crate::wire::field::Attribute;
+use crate::wire::header::{Class, Method};
 use crate::wire::payload;
-use crate::{Attribute, Class, Method};
 
 /// Some methods of one class, version and OUI. On each port, one program at a time can have a
 /// method. The kernel goes by these alone, so requests for any attribute arrive.

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::reports::{DROP_TIMEOUT, Reports};
-use crate::notice::Notice;
+use crate::requests::client::Client;
+use crate::requests::error::Error;
 use crate::requests::session::{Session, block_on};
+use crate::wire::notice::Notice;
 use crate::wire::sa::InformInfo;
-use crate::{Client, Error};
 
 /// The SA's reports of traps. One program on a port can have them at a time. It answers each
 /// report, passes over repeats and those that are not from the SA, and unsubscribes when dropped.

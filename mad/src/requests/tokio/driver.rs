@@ -6,10 +6,14 @@ use std::time::Instant;
 
 use tokio::sync::{Notify, mpsc, oneshot};
 
+use ib_umad::Guid;
+
 use super::Transport;
-use crate::engine::{Engine, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
-use crate::serve::{Incoming, Response, Service};
-use crate::{Config, Error, Failure, Guid, LocalPort, Reply, SendError};
+use crate::requests::client::{LocalPort, SendError};
+use crate::requests::engine::{Config, Engine, MAX_PACKETS_BEFORE_TIMERS, Packet, first_tid};
+use crate::requests::error::{Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::serve::{Incoming, Response, Service};
 
 /// A request's way back to the future that made it.
 #[derive(Debug)]

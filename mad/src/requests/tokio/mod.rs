@@ -27,9 +27,11 @@ use self::driver::{Command, Event, Shared, Ticket};
 pub use self::serve::{Listener, Subscription};
 pub use self::transport::{Transport, UmadTransport};
 use super::control::{CHECK_INTERVAL, Counted};
-use crate::engine::Job;
-use crate::serve::Response;
-use crate::{Config, Control, Error, LocalPort, SendError};
+use crate::requests::client::{LocalPort, SendError};
+use crate::requests::control::Control;
+use crate::requests::engine::{Config, Job};
+use crate::requests::error::Error;
+use crate::requests::serve::Response;
 
 /// A handle to one task that drives the engine. Clones share its windows, so the limits on SMPs
 /// hold however many tasks ask at once. The task ends with the last handle.

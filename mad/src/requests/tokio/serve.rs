@@ -5,12 +5,13 @@ use tokio::sync::mpsc;
 
 use super::Client;
 use super::driver::{Claim, Command};
-use crate::notice::Notice;
+use crate::requests::client::SendError;
+use crate::requests::error::Error;
+use crate::requests::serve::reports::{DROP_TIMEOUT, Reports};
+use crate::requests::serve::{Incoming, MAX_WAITING, Response, Service};
 use crate::requests::session::Session;
-use crate::serve::reports::{DROP_TIMEOUT, Reports};
-use crate::serve::{Incoming, MAX_WAITING, Response, Service};
+use crate::wire::notice::Notice;
 use crate::wire::sa::InformInfo;
-use crate::{Error, SendError};
 
 /// The requests of some services, as the blocking [`Listener`](crate::serve::Listener) has them.
 /// A client can have many, and its other handles go on asking.

@@ -7,9 +7,10 @@ use ib_umad::{Port, Selection};
 use tokio::io::Interest;
 use tokio::io::unix::{AsyncFd, AsyncFdReadyGuard};
 
-use crate::engine::{Packet, Transmit};
-use crate::serve::{Response, Service};
-use crate::{Error, LocalPort, SendError, Transport as _};
+use crate::requests::client::{LocalPort, SendError, Transport as _};
+use crate::requests::engine::{Packet, Transmit};
+use crate::requests::error::Error;
+use crate::requests::serve::{Response, Service};
 
 /// A removed device reports only an error, not that it is readable.
 const INTEREST: Interest = Interest::READABLE.add(Interest::ERROR);
@@ -44,13 +45,13 @@ pub trait Transport: Send + 'static {
 pub struct UmadTransport {
     /// A copy of each open port's descriptor.
     watched: Vec<AsyncFd<OwnedFd>>,
-    inner: crate::UmadTransport,
+    inner: crate::requests::client::UmadTransport,
 }
 
 impl UmadTransport {
     /// A transport on the ports that [`Sysfs::select`](ib_umad::Sysfs::select) chose.
     pub fn new(selection: Selection) -> Self {
-        Self { watched: Vec::new(), inner: crate::UmadTransport::new(selection) }
+        Self { watched: Vec::new(), inner: crate::requests::client::UmadTransport::new(selection) }
     }
 
     fn watch_new_ports(&mut self) -> Result<(), Error> {

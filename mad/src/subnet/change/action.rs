@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::smp::{PhysicalState, PortInfo, PortState};
+use crate::wire::smp::{PhysicalState, PortInfo, PortState};
 
 /// A change of a port's physical or logical state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use super::{Action, Evidence, NotChanged, Outcome, Plan, Setting};
+use crate::requests::client::Client;
+use crate::requests::error::{Cause, Error, Failure};
+use crate::requests::port_status::PortStatus;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, block_on};
-use crate::smp::{NodeInfo, PortInfo, PortState, PortStatus};
 use crate::subnet::failure::catch_failure;
-use crate::vendor::MlnxExtPortInfo;
-use crate::{Cause, Client, Error, Failure, Request};
+use crate::wire::smp::{NodeInfo, PortInfo, PortState};
+use crate::wire::vendor::MlnxExtPortInfo;
 
 /// An agent may answer first and act afterwards, so a state gets this long to change.
 const GRACE: Duration = Duration::from_secs(1);
@@ -39,7 +42,10 @@ impl Plan {
     /// [`apply`](Self::apply), through the async client. If the future is dropped, the Set may or
     /// may not have been sent.
     #[cfg(feature = "tokio")]
-    pub async fn apply_async(&self, client: &crate::tokio::Client) -> Result<Outcome, Error> {
+    pub async fn apply_async(
+        &self,
+        client: &crate::requests::tokio::Client,
+    ) -> Result<Outcome, Error> {
         self.apply_on(&mut Session::Tokio(client)).await
     }
 
@@ -47,7 +53,7 @@ impl Plan {
     #[cfg(feature = "tokio")]
     pub async fn wait_for_link_async(
         &self,
-        client: &crate::tokio::Client,
+        client: &crate::requests::tokio::Client,
         patience: Duration,
     ) -> Result<Option<PortStatus>, Error> {
         self.wait_on(&mut Session::Tokio(client), patience).await

@@ -2,11 +2,14 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use crate::fabric::{Fabric, Port, Scan};
+use crate::requests::error::{Error, Failure};
+use crate::requests::port_status::PortStatus;
+use crate::requests::request::Request;
 use crate::requests::session::Session;
-use crate::smp::{NodeInfo, PortStatus};
+use crate::subnet::fabric::{Fabric, Port, Scan};
 use crate::subnet::failure::catch_failure;
-use crate::{DirectedPath, Error, Failure, Request, Route};
+use crate::wire::route::{DirectedPath, Route};
+use crate::wire::smp::NodeInfo;
 
 /// A place where a route enters a node.
 #[derive(Clone, Copy, Debug)]

@@ -2,10 +2,12 @@
 
 use super::entrance::Entrance;
 use super::way::has_link;
+use crate::requests::error::Error;
+use crate::requests::port_status::PortStatus;
 use crate::requests::session::Session;
-use crate::smp::{NodeDescription, NodeInfo, PortStatus};
 use crate::subnet::failure::catch_failure;
-use crate::{DirectedPath, Error};
+use crate::wire::route::DirectedPath;
+use crate::wire::smp::{NodeDescription, NodeInfo};
 
 /// What is at the other end of a port's cable.
 #[derive(Clone, Debug)]

@@ -6,11 +6,12 @@ use ib_umad::Lid;
 
 use super::entrance::{Entrance, Reliance, discover};
 use super::{Action, FarEnd, Objection, PortChange, Setting};
-use crate::Error;
-use crate::fabric::Port;
-use crate::link::{Link, Speed, Width};
+use crate::requests::error::Error;
+use crate::requests::port_status::PortStatus;
 use crate::requests::session::Session;
-use crate::smp::{PortInfo, PortStatus};
+use crate::subnet::fabric::Port;
+use crate::wire::link::{Link, Speed, Width};
+use crate::wire::smp::PortInfo;
 
 /// What the port itself shows to be wrong with a change.
 pub(super) fn of_port(port: &PortStatus, change: &PortChange) -> Vec<Objection> {

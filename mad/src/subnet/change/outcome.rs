@@ -1,9 +1,9 @@
 //! What became of a change.
 
 use super::{Action, Setting};
-use crate::Failure;
-use crate::smp::{PhysicalState, PortInfo, PortState};
-use crate::vendor::MlnxExtPortInfo;
+use crate::requests::error::Failure;
+use crate::wire::smp::{PhysicalState, PortInfo, PortState};
+use crate::wire::vendor::MlnxExtPortInfo;
 
 /// What was seen of a port after a change was sent.
 #[derive(Clone, Debug)]

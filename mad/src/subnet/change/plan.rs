@@ -5,11 +5,13 @@ use ib_umad::Lid;
 use super::entrance::Entrance;
 use super::way::Way;
 use super::{FarEnd, Objection, PortChange, Setting, guards};
-use crate::link::SpeedField;
+use crate::requests::client::Client;
+use crate::requests::error::Error;
+use crate::requests::port_status::PortStatus;
 use crate::requests::session::{Session, block_on};
-use crate::smp::{PhysicalState, PortInfo, PortState, PortStatus};
-use crate::vendor::MlnxExtPortInfo;
-use crate::{Client, Error};
+use crate::wire::link::SpeedField;
+use crate::wire::smp::{PhysicalState, PortInfo, PortState};
+use crate::wire::vendor::MlnxExtPortInfo;
 
 /// An agent may refuse a Set whose LID or MasterSMLID is none, even if they are not to change.
 const PLACEHOLDER_LID: Lid = Lid(0x1234);
@@ -35,7 +37,7 @@ impl Plan {
     /// [`new`](Self::new), through the async client.
     #[cfg(feature = "tokio")]
     pub async fn new_async(
-        client: &crate::tokio::Client,
+        client: &crate::requests::tokio::Client,
         port: &PortStatus,
         change: &PortChange,
     ) -> Result<Self, Error> {

@@ -4,11 +4,11 @@ use std::fmt;
 
 use ib_umad::Lid;
 
-use crate::Layout;
-use crate::field::{Field, HIDDEN};
-use crate::link::SpeedField;
-use crate::smp::{Mtu, PortInfo, PortStatus, VirtualLanes};
-use crate::vendor::MlnxExtPortInfo;
+use crate::requests::port_status::PortStatus;
+use crate::wire::field::{Field, HIDDEN, Layout};
+use crate::wire::link::SpeedField;
+use crate::wire::smp::{Mtu, PortInfo, VirtualLanes};
+use crate::wire::vendor::MlnxExtPortInfo;
 
 const ALL_SPEEDS: u8 = 15;
 const ALL_EXT_SPEEDS: u8 = 31;

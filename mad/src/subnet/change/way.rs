@@ -2,10 +2,12 @@
 
 use super::entrance::{Entrance, Reliance};
 use super::{Action, Objection, PortChange};
+use crate::requests::error::Error;
+use crate::requests::port_status::PortStatus;
 use crate::requests::session::Session;
-use crate::smp::{PortInfo, PortStatus};
 use crate::subnet::failure::catch_failure;
-use crate::{DirectedPath, Error, Route};
+use crate::wire::route::{DirectedPath, Route};
+use crate::wire::smp::PortInfo;
 
 /// The way to a port after a change.
 #[derive(Clone, Debug)]

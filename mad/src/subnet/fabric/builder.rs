@@ -4,9 +4,9 @@ use ib_umad::{Guid, Lid};
 
 use super::store::{NodeData, PortData, Store};
 use super::{Fabric, Fault, NodeId, PortId};
-use crate::Route;
-use crate::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-use crate::vendor::MlnxExtPortInfo;
+use crate::wire::route::Route;
+use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use crate::wire::vendor::MlnxExtPortInfo;
 
 /// The most ports, over all nodes, of a [`Fabric`]. That is several times what a subnet's 49,151
 /// LIDs can serve, and takes some 150 MB.
@@ -139,12 +139,12 @@ impl Fabric {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fabric::FaultKind;
+    use crate::subnet::fabric::FaultKind;
 
     #[test]
     fn a_peer_is_never_both_known_and_silent() {
         let (mut builder, mut info) = (Builder::new(), NodeInfo::default());
-        info.set_node_type(crate::smp::NodeType::SWITCH);
+        info.set_node_type(crate::wire::smp::NodeType::SWITCH);
         info.set_num_ports(3);
         let node = builder.add_node(info, None, None).unwrap();
         for port in [1, 3] {

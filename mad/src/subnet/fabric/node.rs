@@ -6,8 +6,8 @@ use ib_umad::{Guid, Lid};
 
 use super::store::{NodeData, PortData};
 use super::{Fabric, Fault, NodeId, Port};
-use crate::Route;
-use crate::smp::{NodeDescription, NodeInfo, NodeType, SwitchInfo};
+use crate::wire::route::Route;
+use crate::wire::smp::{NodeDescription, NodeInfo, NodeType, SwitchInfo};
 
 /// A switch, adapter or router of a [`Fabric`]. It displays as its description, or else its GUID.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! The ports of an XDR adapter that are the planes of one port.
 
 use super::Port;
-use crate::link::{Speed, Width};
+use crate::wire::link::{Speed, Width};
 
 impl<'a> Port<'a> {
     /// The ports that make up one port with this one, by number. Most ports are alone in that.

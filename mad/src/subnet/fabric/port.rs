@@ -6,10 +6,10 @@ use ib_umad::{Guid, Lid};
 
 use super::store::PortData;
 use super::{Node, PortId};
-use crate::Route;
-use crate::link::{Link, Speed, Width};
-use crate::smp::{PortInfo, PortState};
-use crate::vendor::MlnxExtPortInfo;
+use crate::wire::link::{Link, Speed, Width};
+use crate::wire::route::Route;
+use crate::wire::smp::{PortInfo, PortState};
+use crate::wire::vendor::MlnxExtPortInfo;
 
 /// A port of a [`Fabric`](super::Fabric). It displays as its node and number: `leaf1 port 7`.
 #[derive(Clone, Copy)]

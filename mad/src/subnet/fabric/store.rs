@@ -4,12 +4,12 @@ use std::ops::{Index, IndexMut};
 
 use ib_umad::Guid;
 
-use crate::Route;
-use crate::link::Link;
-use crate::smp::{
+use crate::wire::link::Link;
+use crate::wire::route::Route;
+use crate::wire::smp::{
     CapabilityMask, CapabilityMask2, NodeDescription, NodeInfo, PortInfo, SwitchInfo,
 };
-use crate::vendor::MlnxExtPortInfo;
+use crate::wire::vendor::MlnxExtPortInfo;
 
 /// A node's place in its [`Fabric`](super::Fabric), counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -6,10 +6,12 @@ use ib_umad::Lid;
 
 use super::question::{CHIP, Page, Question};
 use super::{Detail, Fan, NodeReading, PortReading};
-use crate::fabric::{Node, Port};
+use crate::requests::error::Failure;
+use crate::requests::reply::Reply;
+use crate::subnet::fabric::{Node, Port};
+use crate::wire::header::Status;
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::register::{Fans, LinkStatus, PortIndex, PortMapping, Register, Trouble};
-use crate::{Failure, Reply, Status};
 
 /// The bit of GeneralInfo's capabilities that offers registers to a Get.
 const HAS_REGISTERS: u32 = 1 << 20;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Readings;
-use crate::fabric::Port;
+use crate::subnet::fabric::Port;
 use crate::wire::vendor::register::{Gauge, Module};
 
 /// Ports that share a module have numbers no further apart than it has lanes.

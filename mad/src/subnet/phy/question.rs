@@ -2,7 +2,7 @@
 
 use ib_umad::Address;
 
-use crate::Request;
+use crate::requests::request::Request;
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::register::{
     BitErrors, Cage, FanLimits, FanSpeed, Fans, Hardware, Histogram, HistogramBins, LastDown,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::SystemTime;
 
-use crate::fabric::{NodeId, Port, PortId};
+use crate::subnet::fabric::{NodeId, Port, PortId};
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::register::{
     BitErrors, Cage, FanLimits, FanSpeed, Hardware, Histogram, HistogramBins, LastDown, LinkStatus,

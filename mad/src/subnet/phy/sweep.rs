@@ -8,13 +8,17 @@ use ib_umad::{Guid, Lid};
 use super::agent::Agent;
 use super::question::Question;
 use super::{NodeReading, PortReading, Readings};
-use crate::engine::Job;
-use crate::fabric::built_in::is_built_in;
-use crate::fabric::{Fabric, Node, Port, PortId};
-use crate::link::{Speed, Width};
-use crate::pma::{self, Counter, ServiceLevels};
+use crate::requests::engine::Job;
+use crate::requests::error::Failure;
+use crate::requests::pma::ServiceLevels;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::subnet::fabric::built_in::is_built_in;
+use crate::subnet::fabric::{Fabric, Node, Port, PortId};
+use crate::subnet::sweep;
+use crate::wire::link::{Speed, Width};
+use crate::wire::pma::Counter;
 use crate::wire::vendor::devices::NVIDIA;
-use crate::{Failure, Reply, Request};
 
 /// The nodes of one card have GUIDs that count up from its system image GUID.
 const MAX_NODES_OF_CARD: u64 = 16;
@@ -101,7 +105,7 @@ impl Sweep {
     }
 
     /// Also reads why a link last went down wherever these counters show that it has.
-    pub fn with_counters(mut self, counters: &pma::Readings) -> Self {
+    pub fn with_counters(mut self, counters: &sweep::Readings) -> Self {
         let went_down = |port: &PortReading| {
             let count = counters.get(port.port).map(|port| port.counters);
             let count = count.and_then(|counters| counters.get(Counter::LinkDownedCounter));

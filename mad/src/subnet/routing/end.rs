@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::Failure;
-use crate::smp::{NodeInfo, PortState};
+use crate::requests::error::Failure;
+use crate::wire::smp::{NodeInfo, PortState};
 
 /// What becomes of a packet at the last node of a walk.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use ib_umad::Lid;
 
 use super::{Stop, TraceError, Tracer};
-use crate::engine::Job;
+use crate::requests::engine::Job;
+use crate::requests::error::{Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
-use crate::smp::{NodeDescription, NodeInfo, PortInfo};
-use crate::{Error, Failure, Reply, Request};
+use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo};
 
 /// The most LIDs that one port can have. They start at a multiple of their number.
 const MAX_LIDS_OF_A_PORT: u16 = 128;

@@ -1,9 +1,10 @@
 //! Reaching a node even if it ignores LID-routed SMPs, as on XDR fabrics.
 
 use super::{Stop, TraceError, Tracer};
+use crate::requests::error::{Error, Failure};
 use crate::requests::session::{Session, client_methods};
-use crate::smp::NodeInfo;
-use crate::{DirectedPath, Error, Failure, Route};
+use crate::wire::route::{DirectedPath, Route};
+use crate::wire::smp::NodeInfo;
 
 /// A node that answers SMPs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,9 +7,12 @@ use ib_umad::Lid;
 
 use super::table::{count, masks_per_lid};
 use super::{MULTICAST_LIDS, MulticastTable, UNICAST_LIDS, UnicastTable};
-use crate::engine::Job;
-use crate::smp::{LinearForwardingTable, MulticastForwardingTable, NodeInfo};
-use crate::{Failure, Reply, Request, Route};
+use crate::requests::engine::Job;
+use crate::requests::error::Failure;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::wire::route::Route;
+use crate::wire::smp::{LinearForwardingTable, MulticastForwardingTable, NodeInfo};
 
 /// Which switch to read a table of, and which of its entries.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,11 +5,13 @@ use std::ops::RangeInclusive;
 use ib_umad::Lid;
 
 use super::{Extent, MulticastTable, ReadTables, UnicastTable};
-use crate::engine::Job;
-use crate::fabric::{Fabric, NodeId};
+use crate::requests::engine::Job;
+use crate::requests::error::{Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
-use crate::smp::SwitchInfo;
-use crate::{Error, Failure, Reply, Request};
+use crate::subnet::fabric::{Fabric, NodeId};
+use crate::wire::smp::SwitchInfo;
 
 /// A whole table for each switch of a [`Fabric`] that gave one.
 ///

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use ib_umad::Lid;
 
-use crate::smp::{LinearForwardingTable, SwitchInfo};
+use crate::wire::smp::{LinearForwardingTable, SwitchInfo};
 
 /// Every LID that a unicast table can hold, the reserved 0 included.
 pub const UNICAST_LIDS: RangeInclusive<Lid> = Lid(0)..=Lid(0xbfff);

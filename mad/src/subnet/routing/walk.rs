@@ -4,8 +4,8 @@ use ib_umad::Lid;
 
 use super::end::exit_port;
 use super::{End, Tables};
-use crate::fabric::{Node, Port, PortId};
-use crate::smp::PortState;
+use crate::subnet::fabric::{Node, Port, PortId};
+use crate::wire::smp::PortState;
 
 /// The way of packets for a LID through a fabric, as far as it goes.
 #[derive(Clone, Debug, PartialEq, Eq)]

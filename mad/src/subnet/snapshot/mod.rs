@@ -24,11 +24,11 @@ use std::time::SystemTime;
 #[cfg(feature = "serde")]
 pub use self::file::{MAX_BYTES, ReadError, VERSION};
 pub use self::take::Options;
-use crate::fabric::{Fabric, NodeId, PortId};
-use crate::partitions::Partitions;
-use crate::pma::Readings;
-use crate::routing::Tables;
-use crate::smp::{SmInfo, SmState};
+use crate::subnet::fabric::{Fabric, NodeId, PortId};
+use crate::subnet::partitions::Partitions;
+use crate::subnet::routing::Tables;
+use crate::subnet::sweep::Readings;
+use crate::wire::smp::{SmInfo, SmState};
 
 /// A fabric, its counters, its subnet managers and perhaps its forwarding tables.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ pub struct Snapshot {
     /// The unicast forwarding tables, if they were asked for.
     pub tables: Option<Tables>,
     /// The physical layer, if it was asked for. It holds its own gaps.
-    pub phy: Option<crate::phy::Readings>,
+    pub phy: Option<crate::subnet::phy::Readings>,
     /// The P_Key tables, if they were asked for. They keep their own failures.
     pub partitions: Option<Partitions>,
     /// What could not be read, beyond the fabric's own [faults](Fabric::faults).

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::Snapshot;
-use crate::Error;
-use crate::fabric::{Port, PortId};
-use crate::phy::{Detail, Readings, Sweep};
+use crate::requests::error::Error;
 use crate::requests::session::{Session, client_methods};
+use crate::subnet::fabric::{Port, PortId};
+use crate::subnet::phy::{Detail, Readings, Sweep};
 
 client_methods! {
     /// Reads the [physical layer](crate::phy) into a snapshot that has just been taken: of these

@@ -1,8 +1,9 @@
 //! A port's counters in two snapshots.
 
 use super::Snapshot;
-use crate::fabric::PortId;
-use crate::pma::{Counter, Interval, Movement};
+use crate::subnet::fabric::PortId;
+use crate::subnet::sweep::Interval;
+use crate::wire::pma::{Counter, Movement};
 
 impl Snapshot {
     /// How far a counter of one of its ports has moved since an earlier snapshot, in which the

@@ -7,9 +7,15 @@ use ib_umad::{Address, Guid};
 
 use super::port::PortTask;
 use super::{PortReading, Readings, Scope, SweepError, SweepFailure, SweepOptions};
-use crate::pma::{ALL_PORTS, Capabilities, Counters, PortAttribute, PortCounters};
-use crate::smp::NodeInfo;
-use crate::{Class, ClassPortInfo, Failure, Reply, Request, fabric};
+use crate::requests::error::Failure;
+use crate::requests::pma::{ALL_PORTS, PortAttribute};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::subnet::fabric;
+use crate::wire::class_port_info::ClassPortInfo;
+use crate::wire::header::Class;
+use crate::wire::pma::{Capabilities, Counters, PortCounters};
+use crate::wire::smp::NodeInfo;
 
 /// Which of an agent's requests a result belongs to.
 #[derive(Clone, Copy, Debug)]

@@ -8,10 +8,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{PortReading, Readings, Sweep, SweepFailure, SweepOptions};
-use crate::engine::Job;
-use crate::fabric::{Discovery, Fabric, Node, NodeId, PortId, Scan, Step};
+use crate::requests::engine::Job;
+use crate::requests::error::{Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
-use crate::{Error, Failure, Reply, Request};
+use crate::subnet::fabric::{Discovery, Fabric, Node, NodeId, PortId, Scan, Step};
 
 /// A discovery, and the sweep that `start` makes of what is known when all its requests are overdue.
 pub(crate) struct ReadAhead<F, J> {

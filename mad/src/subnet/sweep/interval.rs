@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Readings;
-use crate::fabric::PortId;
-use crate::pma::{Counter, Counters, Movement};
+use crate::subnet::fabric::PortId;
+use crate::wire::pma::{Counter, Counters, Movement};
 
 /// Two readings of one port, and the time between them.
 #[derive(Clone, Copy, Debug)]

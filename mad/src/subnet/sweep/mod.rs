@@ -17,10 +17,13 @@ pub use self::options::{Scope, SweepOptions};
 use self::port::PortTask;
 pub use self::readings::{PortReading, Readings, SweepError, SweepFailure};
 use super::turns::Turns;
-use crate::engine::Job;
-use crate::fabric::{Fabric, Node, Port};
-use crate::pma::{ALL_PORTS, Counters};
-use crate::{Failure, Reply, Request};
+use crate::requests::engine::Job;
+use crate::requests::error::Failure;
+use crate::requests::pma::ALL_PORTS;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::subnet::fabric::{Fabric, Node, Port};
+use crate::wire::pma::Counters;
 
 /// The job of reading the counters of a fabric's ports, those that are down included.
 ///

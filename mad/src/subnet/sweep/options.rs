@@ -1,6 +1,7 @@
 //! What a sweep reads and resets.
 
-use crate::pma::{Counter, ServiceLevels, Thresholds};
+use crate::requests::pma::ServiceLevels;
+use crate::wire::pma::{Counter, Thresholds};
 
 /// Which counters a [`Sweep`](super::Sweep) is after. It may get others in the same replies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -5,11 +5,15 @@ use std::time::Instant;
 use ib_umad::Address;
 
 use super::{PortReading, Scope, SweepError, SweepOptions};
-use crate::pma::{
-    Capabilities, Counter, PortAttribute, PortCounters, PortCountersExtended, PortRcvErrorDetails,
-    PortXmitDiscardDetails, Reset, ResetError,
+use crate::requests::error::Failure;
+use crate::requests::pma::{PortAttribute, Reset, ResetError};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::wire::header::Status;
+use crate::wire::pma::{
+    Capabilities, Counter, PortCounters, PortCountersExtended, PortRcvErrorDetails,
+    PortXmitDiscardDetails,
 };
-use crate::{Failure, Reply, Request, Status};
 
 /// The steps, in their order. Those that are not needed are passed over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,9 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use ib_umad::{Guid, Lid};
 
-use crate::Failure;
-use crate::fabric::{NodeId, PortId};
-use crate::pma::{ALL_PORTS, Counters, PortRcvErrorDetails, PortXmitDiscardDetails, ResetError};
+use crate::requests::error::Failure;
+use crate::requests::pma::{ALL_PORTS, ResetError};
+use crate::subnet::fabric::{NodeId, PortId};
+use crate::wire::pma::{Counters, PortRcvErrorDetails, PortXmitDiscardDetails};
 
 /// The counters of a fabric, and what kept some from being read.
 #[derive(Clone, Debug, Default)]

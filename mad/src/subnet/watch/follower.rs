@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 use ib_umad::{Guid, Lid};
 
 use super::{Round, Watcher};
-use crate::notice::TrapNumber;
-use crate::serve::Subscription;
-use crate::snapshot::Snapshot;
+use crate::requests::client::Client;
+use crate::requests::error::Error;
+use crate::requests::serve::Subscription;
+use crate::subnet::snapshot::Snapshot;
+use crate::wire::notice::TrapNumber;
 use crate::wire::sa::InformInfo;
-use crate::{Client, Error};
 
 /// The traps that tell of something that a round would see.
 const TRAPS: [TrapNumber; 4] = [

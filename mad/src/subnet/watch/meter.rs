@@ -6,15 +6,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use ib_umad::Address;
 
-use crate::engine::Job;
-use crate::fabric::PortId;
-use crate::pma::{
-    Capabilities, Counters, PortAttribute, PortCounters, PortCountersExtended, PortReading,
-    Readings, ServiceLevels,
-};
-use crate::snapshot::Snapshot;
+use crate::requests::engine::Job;
+use crate::requests::error::Failure;
+use crate::requests::pma::{PortAttribute, ServiceLevels};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::subnet::fabric::PortId;
+use crate::subnet::snapshot::Snapshot;
+use crate::subnet::sweep::{PortReading, Readings};
 use crate::subnet::turns::Turns;
-use crate::{Failure, Reply, Request};
+use crate::wire::pma::{Capabilities, Counters, PortCounters, PortCountersExtended};
 
 /// No more requests than this await one agent's answer, so a hung one costs a single timeout.
 const MAX_AWAITED: usize = 4;

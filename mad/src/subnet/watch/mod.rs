@@ -27,13 +27,14 @@ pub use self::follower::Follower;
 pub use self::meter::{Meter, Refresh, RefreshTag};
 use self::search::{Search, Suspect};
 pub use self::sign::{Sign, SignKind};
-use crate::Error;
-use crate::engine::{Batch, Job};
-use crate::fabric::{Fabric, FaultKind, Scan};
-use crate::pma::{Counter, PortReading};
+use crate::requests::engine::{Batch, Job};
+use crate::requests::error::Error;
 use crate::requests::session::{Session, client_methods};
-use crate::snapshot::{Options, Snapshot};
+use crate::subnet::fabric::{Fabric, FaultKind, Scan};
+use crate::subnet::snapshot::{Options, Snapshot};
+use crate::subnet::sweep::PortReading;
 use crate::subnet::sweep::ahead::EarlyReadings;
+use crate::wire::pma::Counter;
 
 /// What [`Client::watch`](crate::Client::watch) keeps from one round to the next.
 ///

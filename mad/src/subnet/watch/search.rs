@@ -7,12 +7,15 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::{Sign, SignKind};
-use crate::engine::Job;
-use crate::fabric::{FaultKind, Node, NodeId, Port, Scan};
-use crate::pma::Counter;
-use crate::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-use crate::snapshot::Snapshot;
-use crate::{Failure, Reply, Request, Route};
+use crate::requests::engine::Job;
+use crate::requests::error::Failure;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::subnet::fabric::{FaultKind, Node, NodeId, Port, Scan};
+use crate::subnet::snapshot::Snapshot;
+use crate::wire::pma::Counter;
+use crate::wire::route::Route;
+use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 
 /// How long the first pass waits for an answer, at most.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(100);

@@ -4,8 +4,8 @@ use std::fmt;
 
 use ib_umad::Guid;
 
-use crate::fabric::Node;
-use crate::smp::{CapabilityMask, NodeDescription, PhysicalState, PortInfo};
+use crate::subnet::fabric::Node;
+use crate::wire::smp::{CapabilityMask, NodeDescription, PhysicalState, PortInfo};
 
 /// A sign that a fabric is no longer as it was found. It displays as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq)]

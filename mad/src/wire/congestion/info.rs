@@ -1,6 +1,6 @@
 //! What a congestion control agent says of itself.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// What the agent supports.

@@ -2,7 +2,7 @@
 
 use ib_umad::Lid;
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// The latest events, in a form that depends on the kind of node.

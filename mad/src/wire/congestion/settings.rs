@@ -1,7 +1,6 @@
 //! When switches mark packets, and how adapters slow down.
 
-use crate::Layout;
-use crate::field::attribute;
+use crate::wire::field::{Layout, attribute};
 
 attribute! {
     /// When a switch marks packets. A mask is one big-endian number, with a bit for each port.

@@ -20,8 +20,7 @@ pub use self::dump::debug;
 pub(crate) use self::dump::printable;
 pub use self::dump::{DumpStyle, HIDDEN, write_label};
 pub(crate) use self::macros::{attribute, wire_enum, wire_flags, wire_number};
-use crate::Class;
-use crate::header::{MadHeader, VendorHeader};
+use crate::wire::header::{Class, MadHeader, VendorHeader};
 
 /// A structure of fixed length and layout. It keeps every byte that it was made from, so
 /// reserved bits and unknown values survive a read and a write.

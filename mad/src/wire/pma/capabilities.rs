@@ -1,6 +1,6 @@
 //! What a performance agent says that it can do.
 
-use crate::ClassPortInfo;
+use crate::wire::class_port_info::ClassPortInfo;
 
 /// Where CapabilityMask2 begins.
 const MASK2_SHIFT: u32 = 16;

@@ -1,6 +1,6 @@
 //! Congestion, and the notices of congestion control.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// Packets that a switch discarded for congestion on each virtual lane.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Capabilities, PortCounters, PortCountersExtended};
-use crate::field::Field;
+use crate::wire::field::Field;
 
 /// Where a counter is in one attribute.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The causes behind two of the error counters.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// Why received packets were bad or could not be forwarded.

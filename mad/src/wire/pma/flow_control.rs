@@ -1,6 +1,6 @@
 //! Link-level flow control.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// Flow control packets sent and received.

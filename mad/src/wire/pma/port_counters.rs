@@ -1,6 +1,6 @@
 //! The two attributes that hold a port's error and traffic counters.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// The counters that every agent has, of 4 to 32 bits. Data is in units of four bytes.

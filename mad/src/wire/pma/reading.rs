@@ -1,8 +1,7 @@
 //! A port's counters, taken from the widest attribute that has each.
 
 use super::{Capabilities, Counter, Kind, PortCounters, PortCountersExtended};
-use crate::Layout;
-use crate::field::Field;
+use crate::wire::field::{Field, Layout};
 
 /// The value of one counter, and how far it can go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! The sampling mechanism.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// What an agent can sample, and the length of the tick that PortXmitWait counts in.

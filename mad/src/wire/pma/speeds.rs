@@ -1,6 +1,6 @@
 //! Block and symbol errors of links at FDR and above.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// Errors on each physical lane, while Reed-Solomon error correction is off.

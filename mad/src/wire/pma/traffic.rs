@@ -1,6 +1,6 @@
 //! Traffic by service level, virtual lane and opcode.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// Data sent on each service level.

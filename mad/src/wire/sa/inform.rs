@@ -2,7 +2,7 @@
 
 use ib_umad::{Gid, Lid};
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 use crate::wire::notice::TrapNumber;
 
 attribute! {

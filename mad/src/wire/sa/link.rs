@@ -2,7 +2,7 @@
 
 use ib_umad::Lid;
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// One direction of a link (IBA 15.2.5.12). A switch's ports all have the LID of its port 0.

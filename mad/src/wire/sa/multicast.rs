@@ -3,7 +3,7 @@
 use ib_umad::{Gid, Lid};
 
 use super::Query;
-use crate::field::{attribute, get_bits, put_bits};
+use crate::wire::field::{attribute, get_bits, put_bits};
 
 attribute! {
     /// A port's membership of a multicast group (IBA 15.2.5.17). To a request without the SA's

@@ -3,7 +3,7 @@
 use ib_umad::{Guid, Lid};
 
 use super::Query;
-use crate::field::attribute;
+use crate::wire::field::attribute;
 use crate::wire::smp::{NodeDescription, NodeInfo, NodeType};
 
 attribute! {

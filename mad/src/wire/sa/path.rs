@@ -2,7 +2,7 @@
 
 use ib_umad::{Gid, Lid};
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// What a sender needs to reach a port (IBA 15.2.5.16).

@@ -3,7 +3,7 @@
 use ib_umad::Lid;
 
 use super::Query;
-use crate::field::attribute;
+use crate::wire::field::attribute;
 use crate::wire::smp::{
     CapabilityMask, GuidInfo, PKeyTable, PortInfo, SlToVlMappingTable, VlArbitrationTable,
 };

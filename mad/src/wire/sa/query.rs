@@ -1,6 +1,6 @@
 //! A record to compare with, and the mask that says which of its fields count.
 
-use crate::Layout;
+use crate::wire::field::Layout;
 
 /// Which records to ask the SA for. A new one matches all; each setter narrows it, and turns on
 /// its bit of the component mask.

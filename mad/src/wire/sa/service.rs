@@ -2,7 +2,7 @@
 
 use ib_umad::Gid;
 
-use crate::field::{Wire, attribute};
+use crate::wire::field::{Wire, attribute};
 
 attribute! {
     /// A service that a port has registered with the SA (IBA 15.2.5.14).

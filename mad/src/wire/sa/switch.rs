@@ -2,7 +2,7 @@
 
 use ib_umad::Lid;
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 use crate::wire::smp::{LinearForwardingTable, MulticastForwardingTable, SwitchInfo};
 
 attribute! {

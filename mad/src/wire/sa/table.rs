@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use bytes::Bytes;
 
-use crate::Layout;
+use crate::wire::field::Layout;
 
 /// The records that the SA returned, in its order, still in the buffer that they arrived in.
 #[derive(Clone)]

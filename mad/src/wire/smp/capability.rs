@@ -1,6 +1,6 @@
 //! The capability masks of a port. On a switch, those of port 0 stand for all ports.
 
-use crate::field::wire_flags;
+use crate::wire::field::wire_flags;
 
 wire_flags! {
     /// PortInfo's CapabilityMask.

@@ -1,7 +1,7 @@
 //! A switch's forwarding tables, one block at a time.
 
 use super::tables::entries;
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// The exit ports of the 64 LIDs from 64 times the modifier (IBA 14.2.5.10).

@@ -5,8 +5,7 @@ use std::fmt;
 
 use ib_umad::Guid;
 
-use crate::Layout;
-use crate::field::{attribute, until_nul, wire_enum};
+use crate::wire::field::{Layout, attribute, until_nul, wire_enum};
 
 wire_enum! {
     /// The kind of a node.

@@ -3,7 +3,7 @@
 use ib_umad::Lid;
 
 use super::{CapabilityMask, CapabilityMask2, spell};
-use crate::field::{attribute, wire_enum};
+use crate::wire::field::{attribute, wire_enum};
 
 wire_enum! {
     /// The logical state of a port.

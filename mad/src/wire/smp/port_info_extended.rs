@@ -1,6 +1,6 @@
 //! Forward error correction settings.
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// The FEC modes of the port that the modifier names. Only ports with

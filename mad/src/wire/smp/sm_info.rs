@@ -2,7 +2,7 @@
 
 use ib_umad::Guid;
 
-use crate::field::{attribute, wire_enum};
+use crate::wire::field::{attribute, wire_enum};
 
 wire_enum! {
     /// The state of a subnet manager.

@@ -1,7 +1,7 @@
 //! How the classic dump spells PortInfo's masks and odd codes.
 
 use super::{PhysicalState, PortInfo, VirtualLanes};
-use crate::link::{Speed, SpeedField, Width};
+use crate::wire::link::{Speed, SpeedField, Width};
 
 const NONSTANDARD: &str = " (IBA extension)";
 

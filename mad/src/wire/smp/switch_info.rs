@@ -2,7 +2,7 @@
 
 use ib_umad::Lid;
 
-use crate::field::attribute;
+use crate::wire::field::attribute;
 
 attribute! {
     /// A switch's table sizes and abilities (IBA 14.2.5.4).

@@ -2,7 +2,7 @@
 
 use ib_umad::Guid;
 
-use crate::field::{Wire, attribute};
+use crate::wire::field::{Wire, attribute};
 
 /// A block as an array that fills it.
 pub(super) fn entries<T: Wire, const N: usize>(block: &[u8]) -> [T; N] {

@@ -4,8 +4,8 @@ use ib_umad::Guid;
 
 use super::read::{NodeRecord, Records};
 use super::{Error, Key};
-use crate::fabric::Fabric;
-use crate::smp::NodeType;
+use crate::subnet::fabric::Fabric;
+use crate::wire::smp::NodeType;
 
 /// A GUID to replace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use ib_umad::Guid;
 
 use super::{ATTRIBUTE_LEN, Error, Key, MAGIC, MAX_BYTES, VERSION};
-use crate::Layout;
-use crate::fabric::{Builder, Fabric, Fault, FaultKind, NodeId, PortId};
-use crate::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use crate::subnet::fabric::{Builder, Fabric, Fault, FaultKind, NodeId, PortId};
+use crate::wire::field::Layout;
+use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 
 /// Reads a cache. What its writer could not read is among the fabric's faults.
 #[doc(alias = "ibnd_load_fabric")]
@@ -195,7 +195,8 @@ fn holes(fabric: &Fabric, id: NodeId) -> impl Iterator<Item = Fault> {
         count => Some(format!("the cache lacks the PortInfo of {count} of its ports")),
     };
     let unread = unread.map(|detail| Fault::new(id, None, FaultKind::Unread, detail));
-    let is_up = |port: &crate::fabric::Port<'_>| port.info().is_some_and(PortInfo::is_link_up);
+    let is_up =
+        |port: &crate::subnet::fabric::Port<'_>| port.info().is_some_and(PortInfo::is_link_up);
     let open = ports().filter(|port| port.number() != 0 && port.peer().is_none());
     let silent = open.filter(is_up).map(move |port| {
         let detail = "the link was up, but the cache lacks the node beyond";

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use bytes::BufMut;
 
 use super::{ATTRIBUTE_LEN, Key, MAGIC, VERSION};
-use crate::Layout;
-use crate::fabric::{Fabric, Node, NodeId, Port};
-use crate::smp::NodeInfo;
+use crate::subnet::fabric::{Fabric, Node, NodeId, Port};
+use crate::wire::field::Layout;
+use crate::wire::smp::NodeInfo;
 
 /// Writes a cache that the C tools load, whatever holes the fabric has. M_Keys are blanked.
 ///
@@ -143,8 +143,8 @@ fn put_port(record: &mut Vec<u8>, port: Port<'_>, peer: Option<Port<'_>>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fabric::Builder;
-    use crate::smp::NodeType;
+    use crate::subnet::fabric::Builder;
+    use crate::wire::smp::NodeType;
 
     #[test]
     fn the_origin_reads_back_whatever_its_node_info_says() {

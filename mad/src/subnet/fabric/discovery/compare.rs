@@ -11,9 +11,12 @@ use ib_umad::Guid;
 
 use super::identify::Sighting;
 use super::{Discovery, Purpose};
-use crate::fabric::{NodeId, PortId};
-use crate::smp::{NodeInfo, PortInfo};
-use crate::{Failure, Reply, Request, Route};
+use crate::requests::error::Failure;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::subnet::fabric::{NodeId, PortId};
+use crate::wire::route::Route;
+use crate::wire::smp::{NodeInfo, PortInfo};
 
 /// How often the differences must be seen before a GUID first counts as shared.
 const ROUNDS: usize = 3;

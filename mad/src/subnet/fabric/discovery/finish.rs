@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Discovery, Graph};
-use crate::fabric::store::{NodeData, Store};
-use crate::fabric::{Fabric, Fault, FaultKind, NodeId, PortId};
-use crate::{DirectedPath, Failure, Route};
+use crate::requests::error::Failure;
+use crate::subnet::fabric::store::{NodeData, Store};
+use crate::subnet::fabric::{Fabric, Fault, FaultKind, NodeId, PortId};
+use crate::wire::route::{DirectedPath, Route};
 
 /// A node with more unread attributes than this gets one fault for all of them.
 const MAX_UNREAD: usize = 2;

@@ -15,7 +15,7 @@
 
 use std::collections::VecDeque;
 
-use crate::fabric::{NodeId, PortId};
+use crate::subnet::fabric::{NodeId, PortId};
 
 const MAX_BLIND: usize = 3;
 const MAX_BLIND_FROM_ONE: usize = 2;

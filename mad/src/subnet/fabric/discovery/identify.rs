@@ -6,9 +6,11 @@ use ib_umad::Guid;
 
 use super::compare::Outcome;
 use super::{Discovery, Read};
-use crate::fabric::{FaultKind, NodeId, PortId};
-use crate::smp::NodeInfo;
-use crate::{Cause, Failure, Request, Route};
+use crate::requests::error::{Cause, Failure};
+use crate::requests::request::Request;
+use crate::subnet::fabric::{FaultKind, NodeId, PortId};
+use crate::wire::route::Route;
+use crate::wire::smp::NodeInfo;
 
 /// The most switches with one GUID that are told apart. Each makes every link to them dearer.
 const MAX_NAMESAKES: usize = 16;

@@ -22,10 +22,13 @@ use self::read::Read;
 pub use self::scan::Scan;
 use super::store::{PortData, Store};
 use super::{Fabric, Fault, FaultKind, NodeId, PortId};
-use crate::engine::Job;
+use crate::requests::engine::Job;
+use crate::requests::error::{Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
-use crate::smp::NodeInfo;
-use crate::{Error, Failure, Reply, Request, Route};
+use crate::wire::route::Route;
+use crate::wire::smp::NodeInfo;
 
 /// The job of finding a fabric. It fails only if the node that it starts at cannot be read;
 /// anything else that goes wrong is among the fabric's [`faults`](Fabric::faults).

@@ -1,10 +1,13 @@
 //! Reading the attributes of a node that has been found.
 
 use super::{Discovery, Purpose};
-use crate::fabric::{FaultKind, NodeId, PortId};
-use crate::smp::{NodeDescription, PortInfo, SwitchInfo};
-use crate::vendor::MlnxExtPortInfo;
-use crate::{Failure, Reply, Request, Route};
+use crate::requests::error::Failure;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::subnet::fabric::{FaultKind, NodeId, PortId};
+use crate::wire::route::Route;
+use crate::wire::smp::{NodeDescription, PortInfo, SwitchInfo};
+use crate::wire::vendor::MlnxExtPortInfo;
 
 /// One attribute of a node. A switch's are read in this order.
 #[derive(Clone, Copy, Debug)]

@@ -2,8 +2,8 @@
 
 use ib_umad::Lid;
 
-use crate::Route;
-use crate::fabric::builder::MAX_PORTS;
+use crate::subnet::fabric::builder::MAX_PORTS;
+use crate::wire::route::Route;
 
 /// The extent of a [`Discovery`](super::Discovery). The default is the whole subnet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,11 @@
 //! Telling a node that does not answer from a link that went down after its port was read.
 
 use super::{Discovery, Purpose, Read};
-use crate::fabric::{FaultKind, PortId};
-use crate::smp::PortInfo;
-use crate::{Failure, Reply, Request};
+use crate::requests::error::Failure;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
+use crate::subnet::fabric::{FaultKind, PortId};
+use crate::wire::smp::PortInfo;
 
 impl Discovery {
     /// Takes the failure of the probe through `port`.

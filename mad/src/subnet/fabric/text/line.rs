@@ -2,8 +2,8 @@
 
 use ib_umad::{Guid, Lid};
 
-use crate::link::{Speed, Width};
-use crate::smp::NodeType;
+use crate::wire::link::{Speed, Width};
+use crate::wire::smp::NodeType;
 
 const BAD_NODE: &str = "a node needs a port count up to 255 and a \"name\"";
 const BAD_PORT: &str = "a cable needs the form [PORT] \"name\"[PORT], with ports from 1 to 255";

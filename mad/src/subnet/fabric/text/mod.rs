@@ -26,8 +26,8 @@ pub(crate) use self::cables::Cables;
 pub(crate) use self::line::lmc;
 use self::reader::Reader;
 use super::builder::MAX_PORTS;
-use crate::link::{Speed, Width};
-use crate::smp::NodeType;
+use crate::wire::link::{Speed, Width};
+use crate::wire::smp::NodeType;
 
 /// The size of the longest text that is read, which is several times that of a full subnet.
 pub const MAX_BYTES: u64 = 128 << 20;

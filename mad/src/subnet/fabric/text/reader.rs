@@ -8,7 +8,7 @@ use ib_umad::Guid;
 
 use super::line::{self, Line, NodeLine, PortLine, Rate, Row, RowEnd, Setting, Socket};
 use super::{Cable, Cables, End, Error, MAX_BYTES, MAX_PORTS, Node, Record, Topology};
-use crate::smp::NodeType;
+use crate::wire::smp::NodeType;
 
 #[derive(Default)]
 pub(super) struct Reader {

@@ -12,9 +12,14 @@ use ib_umad::Lid;
 pub use self::multicast::MulticastTrace;
 pub use self::saved::SavedTracer;
 use super::End;
+use crate::requests::client::Client;
+use crate::requests::error::{Cause, Error, Failure};
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, block_on, client_methods};
-use crate::smp::{NodeDescription, NodeInfo, PortInfo};
-use crate::{Attribute, Cause, Client, DirectedPath, Error, Failure, Reply, Request};
+use crate::wire::field::Attribute;
+use crate::wire::route::DirectedPath;
+use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo};
 
 /// A node on a route.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -195,7 +200,7 @@ impl Tracer {
     #[cfg(feature = "tokio")]
     pub async fn stop_async(
         &mut self,
-        client: &crate::tokio::Client,
+        client: &crate::requests::tokio::Client,
         path: DirectedPath,
     ) -> Result<Stop, Error> {
         self.on(&mut Session::Tokio(client)).stop(path).await

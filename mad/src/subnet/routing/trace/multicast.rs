@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use ib_umad::{Guid, Lid};
 
 use super::{Asker, Hop, Stop, Tracer};
+use crate::requests::client::Client;
+use crate::requests::error::{Error, Failure};
 use crate::requests::session::{Session, block_on};
-use crate::routing::{Extent, MulticastTable, ReadTables};
-use crate::smp::{NodeInfo, PortInfo, SwitchInfo};
 use crate::subnet::failure::catch_failure;
-use crate::{Client, DirectedPath, Error, Failure};
+use crate::subnet::routing::{Extent, MulticastTable, ReadTables};
+use crate::wire::route::DirectedPath;
+use crate::wire::smp::{NodeInfo, PortInfo, SwitchInfo};
 
 /// Whether, and by which way, a multicast group's packets get from one port to another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -67,7 +69,7 @@ impl Tracer {
     #[cfg(feature = "tokio")]
     pub async fn trace_multicast_async(
         &mut self,
-        client: &crate::tokio::Client,
+        client: &crate::requests::tokio::Client,
         from: &Stop,
         mlid: Lid,
         to: Guid,

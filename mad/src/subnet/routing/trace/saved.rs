@@ -4,11 +4,12 @@ use ib_umad::Lid;
 
 use super::unicast::Traffic;
 use super::{Asker, Stop, Trace};
-use crate::fabric::{Fabric, Port};
 use crate::requests::session::block_on;
-use crate::routing::{End, Tables};
-use crate::smp::{LinearForwardingTable, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-use crate::{Attribute, DirectedPath, Layout, Route};
+use crate::subnet::fabric::{Fabric, Port};
+use crate::subnet::routing::{End, Tables};
+use crate::wire::field::{Attribute, Layout};
+use crate::wire::route::{DirectedPath, Route};
+use crate::wire::smp::{LinearForwardingTable, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 
 /// Follows unicast routes as a [`Tracer`](super::Tracer) does, but through a fabric and its tables
 /// as they were found from the local port, such as a snapshot's. It sends nothing. A route that

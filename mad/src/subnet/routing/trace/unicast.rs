@@ -3,11 +3,13 @@
 use ib_umad::Lid;
 
 use super::{Asker, Hop, Stop, Trace, TraceError, Tracer, WalkEnd};
+use crate::requests::client::Client;
+use crate::requests::error::Error;
 use crate::requests::session::{Session, block_on};
-use crate::routing::end::{exit_port, pass};
-use crate::routing::{End, UnicastTable};
-use crate::smp::{LinearForwardingTable, PortInfo, SwitchInfo};
-use crate::{Client, DirectedPath, Error};
+use crate::subnet::routing::end::{exit_port, pass};
+use crate::subnet::routing::{End, UnicastTable};
+use crate::wire::route::DirectedPath;
+use crate::wire::smp::{LinearForwardingTable, PortInfo, SwitchInfo};
 
 /// What a walk follows, and so which ports let it through.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +58,7 @@ impl Tracer {
     /// [`locate`](Self::locate), through the async client.
     pub async fn locate_async(
         &mut self,
-        client: &crate::tokio::Client,
+        client: &crate::requests::tokio::Client,
         lid: Lid,
     ) -> Result<Trace, TraceError> {
         self.on(&mut Session::Tokio(client)).locate(lid).await
@@ -65,7 +67,7 @@ impl Tracer {
     /// [`trace`](Self::trace), through the async client.
     pub async fn trace_async(
         &mut self,
-        client: &crate::tokio::Client,
+        client: &crate::requests::tokio::Client,
         from: &Stop,
         lid: Lid,
     ) -> Result<Trace, Error> {
@@ -75,7 +77,7 @@ impl Tracer {
     /// [`trace_smp`](Self::trace_smp), through the async client.
     pub async fn trace_smp_async(
         &mut self,
-        client: &crate::tokio::Client,
+        client: &crate::requests::tokio::Client,
         from: &Stop,
         lid: Lid,
     ) -> Result<Trace, Error> {

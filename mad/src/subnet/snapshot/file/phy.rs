@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::record::Attribute;
-use crate::fabric::{NodeId, PortId};
-use crate::phy::{self, NodeReading, PortReading};
-use crate::vendor::GeneralInfo;
-use crate::vendor::register::{
+use crate::subnet::fabric::{NodeId, PortId};
+use crate::subnet::phy::{self, NodeReading, PortReading};
+use crate::wire::vendor::GeneralInfo;
+use crate::wire::vendor::register::{
     BitErrors, Cage, FanLimits, FanSpeed, Hardware, Histogram, HistogramBins, LastDown, LinkStatus,
     Module, Product, Temperature, Trouble,
 };

@@ -10,12 +10,13 @@ use serde::de::DeserializeOwned;
 
 use super::record::{self, Header, Record};
 use super::{BYTE_ORDER_MARK, MAX_BYTES, ReadError, VERSION};
-use crate::fabric::{Builder, Fault, FaultKind, NodeId, PortId};
-use crate::partitions::Partitions;
-use crate::phy;
-use crate::pma::{Capabilities, Counters, PortReading};
-use crate::routing::{Tables, UnicastTable};
-use crate::snapshot::{Gap, Manager, Part, Snapshot};
+use crate::subnet::fabric::{Builder, Fault, FaultKind, NodeId, PortId};
+use crate::subnet::partitions::Partitions;
+use crate::subnet::phy;
+use crate::subnet::routing::{Tables, UnicastTable};
+use crate::subnet::snapshot::{Gap, Manager, Part, Snapshot};
+use crate::subnet::sweep::PortReading;
+use crate::wire::pma::{Capabilities, Counters};
 
 /// The longest line. A switch of 255 ports needs a fifth of it.
 const MAX_LINE: u64 = 1 << 20;

@@ -7,11 +7,11 @@ use base64::prelude::BASE64_STANDARD;
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::Layout;
-use crate::fabric::{FaultKind, NodeId, PortId};
-use crate::pma::{PortCounters, PortCountersExtended};
-use crate::smp::{NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo};
-use crate::vendor::MlnxExtPortInfo;
+use crate::subnet::fabric::{FaultKind, NodeId, PortId};
+use crate::wire::field::Layout;
+use crate::wire::pma::{PortCounters, PortCountersExtended};
+use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo};
+use crate::wire::vendor::MlnxExtPortInfo;
 
 /// The first line.
 #[derive(Serialize, Deserialize)]

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::record::{self, Attribute, Bytes, Header, Record};
 use super::{FORMAT, MAX_BYTES, ReadError, VERSION, phy};
-use crate::fabric::{Node, NodeId, Port};
-use crate::pma::Counters;
-use crate::snapshot::{Part, Snapshot};
+use crate::subnet::fabric::{Node, NodeId, Port};
+use crate::subnet::snapshot::{Part, Snapshot};
+use crate::wire::pma::Counters;
 
 pub(super) fn write(snapshot: &Snapshot, to: impl Write) -> io::Result<()> {
     let mut lines = Lines {
