@@ -25,7 +25,11 @@ const TARGETS: &[(&str, Seeds, &str)] = &[
     ("registers", registers, ""),
     ("replies", replies, ""),
     ("settings", settings, "keys= nd_format= null true \"rule\":null, \"known_findings\":[],"),
-    ("snapshot", snapshots, "null true \"unstable\":true, \"gap\":\"x\", \"p_keys_error\":\"x\", phy partitions"),
+    (
+        "snapshot",
+        snapshots,
+        "null true \"unstable\":true, \"gap\":\"x\", \"p_keys_error\":\"x\", phy partitions",
+    ),
     ("tools", tool_runs, ""),
     ("topology", topologies, "Switch Ca Hca Rt Chassis [ext lid lmc 12xXDR FDR10 ??? SW CA RT -SM"),
     ("values", values, "Gb/sec GT/s PCIe InfiniBand Ethernet Unknown ::"),
