@@ -24,7 +24,7 @@ impl Memory {
                 available >= args.size.max(1) as u64,
                 "the device has {available} bytes of memory of its own"
             );
-            let mut memory = pd.share_on_device(args.size, Access::empty())?;
+            let memory = pd.share_on_device(args.size, Access::empty())?;
             let mut contents = vec![0; args.size];
             fill(&mut contents, args);
             memory.write(0, &contents)?;

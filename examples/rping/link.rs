@@ -52,17 +52,14 @@ impl Link {
         self.qp.pd()
     }
 
-    /// Runs `work`, while another thread waits to flush the queues should the peer disconnect.
+    /// Runs `work`, and disconnects.
     pub(crate) fn run(
         &mut self,
-        mut connection: Connection,
+        connection: Connection,
         work: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let disconnector = connection.disconnector();
-        // It is not joined, since a dead peer would not answer the disconnection for a minute.
-        std::thread::spawn(move || connection.wait_closed(None));
         let outcome = work(self);
-        let disconnected = disconnector.disconnect();
+        let disconnected = connection.disconnect();
         outcome.and(disconnected.map_err(Into::into))
     }
 

@@ -48,7 +48,7 @@ fn ping(args: &Args) -> Result<()> {
         .with_context(|| format!("there is no RDMA route to {}", server.ip()))?;
     debug(args, format_args!("{server} is reached by {}", route.context().device().name()));
     let mut link = Link::new(route.context().clone(), |builder| route.create_qp(builder))?;
-    let mut source = link.pd().share(args.size, Access::REMOTE_READ)?;
+    let source = link.pd().share(args.size, Access::REMOTE_READ)?;
     let sink = link.pd().share(args.size, Access::REMOTE_WRITE)?;
     let connection = route
         .connect(link.qp(), &[], CONNECT_TIMEOUT)

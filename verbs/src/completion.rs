@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Buffer, Error, Result, SgList};
+use crate::{Error, Result, SgList};
 
 open_enum! {
     /// How a work request ended.
@@ -111,19 +111,32 @@ pub(crate) struct Note(u64);
 impl Note {
     /// The list goes on with the pieces of earlier, unsignalled requests. The bits between this
     /// and the identifier count the request's own.
-    const INHERITS: u64 = 1 << 62;
+    const INHERITS: u64 = 1 << 61;
     /// Some of those pieces may be spans.
-    const SPANS: u64 = 1 << 63;
+    const SPANS: u64 = 1 << 62;
+    /// The list may be anything other than exactly one buffer.
+    const ANY_LIST: u64 = 1 << 63;
 
     #[inline]
     pub(crate) const fn new(id: u32) -> Self {
+        Self(id as u64 | Self::ANY_LIST)
+    }
+
+    /// For a request whose list is exactly one buffer. `Completion::into_buffer` relies on that.
+    #[inline]
+    pub(crate) const fn one_buffer(id: u32) -> Self {
         Self(id as u64)
+    }
+
+    #[inline]
+    pub(crate) fn is_one_buffer(self) -> bool {
+        self.0 & Self::ANY_LIST == 0
     }
 
     /// For a request of `own` pieces that follows unsignalled ones.
     pub(crate) fn inheriting(id: u32, own: usize, spans: bool) -> Self {
         Self(
-            u64::from(id)
+            Self::new(id).0
                 | (own as u64) << 32
                 | Self::INHERITS
                 | if spans { Self::SPANS } else { 0 },
@@ -276,12 +289,6 @@ impl Completion {
     pub fn into_parts(mut self) -> (SgList, SgList) {
         let earlier = self.note.split_off_earlier(&mut self.buffers);
         (self.buffers, earlier.unwrap_or_default())
-    }
-
-    /// The first of [`into_buffers`](Self::into_buffers). Any others are freed.
-    #[inline]
-    pub fn into_buffer(self) -> Option<Buffer> {
-        self.buffers.into_first()
     }
 
     /// The entry, if its fields other than the status can be trusted.

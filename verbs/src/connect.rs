@@ -37,7 +37,8 @@ pub struct QpConfig {
     /// The wait for an acknowledgement: 4.096 µs times two to this power, up to 31. Zero waits
     /// for ever. 14 (67 ms) by default.
     pub timeout: u8,
-    /// Retries after that wait, up to the default of 7.
+    /// Retries after that wait, up to the default of 7. Soft-RoCE is given at most 6, because it
+    /// takes 7 for no limit and would never notice a dead peer.
     pub retry_count: u8,
     /// Retries when the peer has no receive posted, up to the default of 7, which means no limit.
     pub rnr_retry: u8,
@@ -212,7 +213,9 @@ impl<T: Transport> QueuePair<T> {
     pub fn init(&mut self, config: &QpConfig) -> Result<Endpoint> {
         self.expect(QpState::Reset, QpState::Init)?;
         let setup = Setup::new(self.pd().context(), self.qp_num(), config)?;
-        self.modify(Change::Init(config))?;
+        let context = self.pd().context().clone();
+        self.modify(Change::Init(config))
+            .map_err(|error| context.pkey_refusal(error, config.port, config.pkey_index))?;
         self.setup = Some(setup);
         Ok(setup.local)
     }
@@ -241,6 +244,12 @@ impl<T: Transport> QueuePair<T> {
             }
             _ => self.modify(Change::Only(QpState::Error)),
         }
+    }
+
+    fn ready_without_peer(&mut self) -> Result<()> {
+        self.expect(QpState::Init, QpState::ReadyToReceive)?;
+        self.modify(Change::Only(QpState::ReadyToReceive))?;
+        self.ready_to_send()
     }
 
     fn expect(&self, expected: QpState, to: QpState) -> Result<()> {
@@ -301,9 +310,14 @@ impl<T: Connected> QueuePair<T> {
 impl QueuePair<Datagram> {
     /// Goes from `Init` to `ReadyToSend`.
     pub fn activate(&mut self) -> Result<()> {
-        self.expect(QpState::Init, QpState::ReadyToReceive)?;
-        self.modify(Change::Only(QpState::ReadyToReceive))?;
-        self.ready_to_send()
+        self.ready_without_peer()
+    }
+}
+
+impl QueuePair<ReliableDatagram> {
+    /// Goes from `Init` to `ReadyToSend`.
+    pub fn activate_srd(&mut self) -> Result<()> {
+        self.ready_without_peer()
     }
 }
 

@@ -22,6 +22,17 @@ pub enum Error {
         /// Its error number.
         errno: i32,
     },
+    /// The same, where the cause is known and the error number alone would not tell it.
+    #[error("{verb}: {}: {cause}", io::Error::from_raw_os_error(*errno))]
+    #[non_exhaustive]
+    Explained {
+        /// The C function.
+        verb: &'static str,
+        /// Its error number.
+        errno: i32,
+        /// What is wrong.
+        cause: &'static str,
+    },
     /// No device has this name.
     #[error("no RDMA device is named {0:?}")]
     NoSuchDevice(String),
@@ -41,7 +52,7 @@ pub enum Error {
     /// An argument cannot be right; the text says why.
     #[error("{0}")]
     Invalid(&'static str),
-    /// A number is past a limit of the queue, the memory or the protocol.
+    /// A number is past a limit of the device, the queue, the memory or the protocol.
     #[error("{what} is {value}, and the limit is {limit}")]
     #[non_exhaustive]
     Limit {
@@ -51,6 +62,8 @@ pub enum Error {
         value: usize,
         /// The most that is allowed.
         limit: usize,
+        /// The system's error number, if it was the system that refused.
+        errno: Option<i32>,
     },
     /// A queue pair cannot make this change of state. It stays as it was.
     #[error("a queue pair cannot go from {from:?} to {to:?}")]
@@ -67,6 +80,18 @@ pub enum Error {
     /// The work queue has no room until more completions are polled.
     #[error("the work queue is full")]
     QueueFull,
+    /// [`Completion::into_buffer`](crate::Completion::into_buffer) was called on a completion that
+    /// also held the buffers of earlier, unsignalled requests. Here they are, so that a pool is not
+    /// drained. No request has failed, and polling can go on.
+    #[error(
+        "into_buffer left {} buffers of unsignalled requests behind; take them with into_parts or into_buffers",
+        buffers.iter().count()
+    )]
+    #[non_exhaustive]
+    Unclaimed {
+        /// The buffers.
+        buffers: SgList,
+    },
     /// A work request ended badly.
     #[error("work request {id} failed: {status:?} ({}), vendor error {vendor_error:#x}", status.raw())]
     #[non_exhaustive]
@@ -84,8 +109,32 @@ impl Error {
     /// The system's error number, if the system gave one.
     pub fn errno(&self) -> Option<i32> {
         match self {
-            Self::Os { errno, .. } => Some(*errno),
+            Self::Os { errno, .. } | Self::Explained { errno, .. } => Some(*errno),
+            Self::Limit { errno, .. } => *errno,
             _ => None,
+        }
+    }
+
+    /// Replaces the system's refusal by the limit that `check` finds passed, if it finds one.
+    #[cold]
+    pub(crate) fn or_limit(self, check: impl FnOnce() -> Result<()>) -> Self {
+        match self {
+            Self::Os { errno, .. } if errno != libc::EOPNOTSUPP => match check() {
+                Err(Self::Limit { what, value, limit, .. }) => {
+                    Self::Limit { what, value, limit, errno: Some(errno) }
+                }
+                _ => self,
+            },
+            other => other,
+        }
+    }
+
+    /// Adds `cause` to the system's refusal, if the refusal has this number.
+    #[cold]
+    pub(crate) fn explain(self, number: i32, cause: &'static str) -> Self {
+        match self {
+            Self::Os { verb, errno } if errno == number => Self::Explained { verb, errno, cause },
+            other => other,
         }
     }
 }
@@ -93,7 +142,7 @@ impl Error {
 /// Checks that `value` is at most `limit`.
 #[inline]
 pub(crate) fn at_most(what: &'static str, value: usize, limit: usize) -> Result<()> {
-    if value <= limit { Ok(()) } else { Err(Error::Limit { what, value, limit }) }
+    if value <= limit { Ok(()) } else { Err(Error::Limit { what, value, limit, errno: None }) }
 }
 
 /// Checks that `range` lies in `len` bytes.

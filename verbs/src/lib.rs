@@ -15,6 +15,7 @@ mod event;
 #[cfg(feature = "tokio")]
 mod futures;
 mod gid;
+mod limits;
 mod memory;
 mod port;
 mod qp;
@@ -34,7 +35,8 @@ pub use gid::{Location, locate};
 pub use memory::{Access, MemoryBuilder, PageSize, Paging, RemoteAddr, Sge, WindowType};
 pub use port::*;
 pub use qp::{
-    Address, Connected, Datagram, GlobalRoute, QpCaps, QpState, Reliable, Transport, Unreliable,
+    Address, Connected, Datagram, GlobalRoute, QpCaps, QpState, Reliable, ReliableDatagram,
+    Transport, Unreliable,
 };
 pub use remote::RemoteRegion;
 pub use request::{Destination, Inline, SendRequest, Sink, Source};
@@ -43,16 +45,18 @@ pub use sys::buffer::Buffer;
 pub use sys::channel::CompletionChannel;
 pub use sys::cq::{CompletionQueue, CqBuilder, CqHandle};
 pub use sys::device::{Context, Device, devices};
-pub use sys::dma_buf::DmaBuf;
 pub use sys::ffi;
+pub use sys::gpu::{DmaBuf, GpuMemory};
 pub use sys::halves::{RecvHalf, SendHalf};
 pub use sys::list::{Buffers, RawList, SgList};
 pub use sys::pd::ProtectionDomain;
 pub use sys::qp::QueuePair;
 pub use sys::qp_builder::QpBuilder;
-pub use sys::region::RawRegion;
+pub use sys::raw_region::RawRegion;
+pub use sys::read_only::ReadOnlyMemory;
 pub use sys::registered::Registered;
 pub use sys::shared::SharedMemory;
 pub use sys::slots::raw_wr_id;
 pub use sys::srq::SharedReceiveQueue;
+pub use sys::thread_domain::ThreadDomain;
 pub use sys::window::MemoryWindow;

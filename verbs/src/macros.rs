@@ -52,3 +52,44 @@ macro_rules! flags {
         }
     };
 }
+
+/// The methods of memory that is posted as spans. The type must have a field `region`.
+macro_rules! span_methods {
+    () => {
+        /// The size in bytes.
+        pub fn size(&self) -> usize {
+            self.region.len
+        }
+
+        /// What a peer needs to reach all of it, through the domain that it was first registered in.
+        pub fn remote_region(&self) -> RemoteRegion {
+            self.region.remote(self.region.first())
+        }
+
+        /// The same for a peer that is connected to `pd`. It is an error if the memory is not
+        /// registered there; see [`MemoryBuilder::also_on`].
+        pub fn remote_region_on(&self, pd: &ProtectionDomain) -> Result<RemoteRegion> {
+            Ok(self.region.remote(self.region.on(pd)?))
+        }
+
+        /// A list of one piece, with which local requests use `range` in place. Spans may overlap,
+        /// and are shorter than 2 GiB.
+        ///
+        /// Making one allocates. So when [`Completion::into_parts`] hands it back, keep it, and
+        /// [`aim`](SgList::aim) it at the next range.
+        pub fn span(&self, range: std::ops::Range<usize>) -> Result<SgList> {
+            SgList::span(&self.region, range)
+        }
+
+        /// The C object in the domain that it was first registered in; see [`ffi`]. Its addresses
+        /// start at that of [`remote_region`](Self::remote_region).
+        pub fn as_raw(&self) -> *mut ffi::ibv_mr {
+            self.region.first().raw.ptr()
+        }
+
+        /// The C object in `pd`, if the memory is registered there.
+        pub fn as_raw_on(&self, pd: &ProtectionDomain) -> Result<*mut ffi::ibv_mr> {
+            Ok(self.region.on(pd)?.raw.ptr())
+        }
+    };
+}

@@ -12,18 +12,14 @@ flags! {
 impl Access {
     /// Remote writes, reads and atomics.
     pub const REMOTE: Self = Self::REMOTE_WRITE.union(Self::REMOTE_READ).union(Self::REMOTE_ATOMIC);
-
-    /// For a registration, what [`MemoryBuilder::relaxed_ordering`] asks for. It is no right, and
-    /// so no part of [`all`](Self::all).
-    #[doc(alias = "IBV_ACCESS_RELAXED_ORDERING")]
-    pub const RELAXED_ORDERING: Self = Self::from_bits_retain(1 << 20);
 }
 
-/// The choices for a registration of host memory, from [`ProtectionDomain::memory`].
+/// The choices for a registration, from [`ProtectionDomain::memory`].
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct MemoryBuilder<'a> {
     pub(crate) pd: &'a ProtectionDomain,
+    pub(crate) others: &'a [ProtectionDomain],
     pub(crate) paging: Paging,
     pub(crate) page_size: PageSize,
     pub(crate) relaxed_ordering: bool,
@@ -33,11 +29,39 @@ impl ProtectionDomain {
     /// Starts a registration with more choices.
     pub fn memory(&self) -> MemoryBuilder<'_> {
         let (paging, page_size) = Default::default();
-        MemoryBuilder { pd: self, paging, page_size, relaxed_ordering: false }
+        MemoryBuilder { pd: self, others: &[], paging, page_size, relaxed_ordering: false }
     }
 }
 
-impl MemoryBuilder<'_> {
+impl<'a> MemoryBuilder<'a> {
+    /// Registers the memory in each of these domains as well, which may be on other adapters. A
+    /// domain that is named twice, or is the builder's own, counts once.
+    ///
+    /// Its buffers and spans can then be posted in any of the domains, and each post finds the
+    /// right key. A peer needs the key of the domain that it is connected to, which
+    /// `remote_region_on` gives. Each registration counts against `RLIMIT_MEMLOCK`.
+    ///
+    /// ```no_run
+    /// # use ib_verbs::*;
+    /// # fn main() -> Result<()> {
+    /// let pds = [Context::open("mlx5_0")?.create_pd()?, Context::open("mlx5_1")?.create_pd()?];
+    /// let pool = pds[0].memory().also_on(&pds).share(1 << 30, Access::REMOTE_WRITE)?;
+    /// let for_the_second_peer = pool.remote_region_on(&pds[1])?;
+    /// # Ok(()) }
+    /// ```
+    /// If one domain refuses the memory, it is registered in none. Should a device then also refuse
+    /// to deregister your own memory, that cannot be handed back: it is leaked, and the call panics.
+    pub fn also_on(self, others: &'a [ProtectionDomain]) -> Self {
+        Self { others, ..self }
+    }
+
+    /// Each domain once, beginning with the builder's own.
+    pub(crate) fn domains(&self) -> impl Iterator<Item = &'a ProtectionDomain> {
+        let Self { pd: own, others, .. } = *self;
+        let is_new = move |&(index, pd): &(usize, _)| pd != own && !others[..index].contains(pd);
+        [own].into_iter().chain(others.iter().enumerate().filter(is_new).map(|(_, pd)| pd))
+    }
+
     /// Gives the pages to the device in this way.
     pub fn paging(self, paging: Paging) -> Self {
         Self { paging, ..self }

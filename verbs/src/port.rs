@@ -136,6 +136,38 @@ pub struct PortAttr {
     pub grh_required: bool,
 }
 
+impl PortAttr {
+    /// The link's rate in Gb/s as it is usually named, such as 400 for 4X NDR. `None` if the width
+    /// or the speed is one that this crate does not know.
+    #[doc(alias = "speed")]
+    pub fn rate_gbps(&self) -> Option<f64> {
+        rate_gbps(self.active_width, self.active_speed)
+    }
+}
+
+fn rate_gbps(width: u8, speed: u32) -> Option<f64> {
+    let lanes = match width {
+        1 => 1.0,
+        2 => 4.0,
+        4 => 8.0,
+        8 => 12.0,
+        16 => 2.0,
+        _ => return None,
+    };
+    let lane_rate = match speed {
+        1 => 2.5,
+        2 => 5.0,
+        4 | 8 => 10.0,
+        16 => 14.0,
+        32 => 25.0,
+        64 => 50.0,
+        128 => 100.0,
+        256 => 200.0,
+        _ => return None,
+    };
+    Some(lanes * lane_rate)
+}
+
 /// A global identifier, in network byte order. It prints as an IPv6 address.
 #[doc(alias = "ibv_gid")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -245,5 +277,19 @@ impl Port {
     /// The whole P_Key table.
     pub fn pkeys(&self) -> Result<Vec<u16>> {
         (0..self.query()?.pkey_tbl_len).map(|index| self.pkey(index)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_have_their_usual_rates() {
+        // 1X SDR, 4X FDR10, 4X FDR, 2X HDR, 12X EDR, 4X NDR and 4X XDR, in the kernel's numbers.
+        let links = [(1, 1), (2, 8), (2, 16), (16, 64), (8, 32), (2, 128), (2, 256)];
+        let rates = links.map(|(width, speed)| rate_gbps(width, speed).unwrap());
+        assert_eq!(rates, [2.5, 40.0, 56.0, 100.0, 300.0, 400.0, 800.0]);
+        assert_eq!([rate_gbps(0, 1), rate_gbps(2, 0), rate_gbps(2, 512)], [None; 3]);
     }
 }

@@ -7,6 +7,10 @@ mod sealed {
     pub trait Sealed {
         /// `ibv_qp_type`.
         const TYPE: u32;
+        /// Whether each request names its peer.
+        const ADDRESSED: bool = false;
+        /// Whether the requests of a send queue complete in the order in which they were posted.
+        const IN_ORDER: bool = true;
     }
 }
 pub(crate) use sealed::Sealed;
@@ -33,6 +37,17 @@ pub enum Unreliable {}
 #[derive(Debug)]
 pub enum Datagram {}
 
+/// EFA's scalable reliable datagrams: sends, writes and reads, to any peer and in any order.
+///
+/// Only the provider's own library can make such a pair, so it must be
+/// [adopted](crate::QpBuilder::adopt). Its requests are the `*_srd` ones of
+/// [`SendRequest`](crate::SendRequest), and each must be signalled.
+///
+/// This has run only against a stand-in for the provider.
+#[doc(alias = "SRD", alias = "EFA", alias = "IBV_QPT_DRIVER")]
+#[derive(Debug)]
+pub enum ReliableDatagram {}
+
 impl Datagram {
     /// The bytes kept for the global route header at the start of every received datagram.
     pub const GRH_LEN: usize = 40;
@@ -46,10 +61,17 @@ impl Sealed for Unreliable {
 }
 impl Sealed for Datagram {
     const TYPE: u32 = 4;
+    const ADDRESSED: bool = true;
+}
+impl Sealed for ReliableDatagram {
+    const TYPE: u32 = 0xff;
+    const ADDRESSED: bool = true;
+    const IN_ORDER: bool = false;
 }
 impl Transport for Reliable {}
 impl Transport for Unreliable {}
 impl Transport for Datagram {}
+impl Transport for ReliableDatagram {}
 impl Connected for Reliable {}
 impl Connected for Unreliable {}
 

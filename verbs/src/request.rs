@@ -108,6 +108,12 @@ impl Operation {
     pub(crate) const fn flag(self) -> u32 {
         1 << self as u32
     }
+
+    /// Whether it writes to its local memory.
+    #[inline(always)]
+    pub(crate) const fn fills(self) -> bool {
+        matches!(self, Self::Read | Self::CompareSwap | Self::FetchAdd)
+    }
 }
 
 /// The far end of a request.
@@ -117,6 +123,17 @@ pub(crate) enum Target<'a> {
     Memory(RemoteAddr),
     Atomic { at: RemoteAddr, compare_add: u64, swap: u64 },
     Datagram(Destination<'a>),
+    MemoryOf(Destination<'a>, RemoteAddr),
+}
+
+impl<'a> Target<'a> {
+    #[inline(always)]
+    pub(crate) fn destination(self) -> Option<Destination<'a>> {
+        match self {
+            Self::Datagram(to) | Self::MemoryOf(to, _) => Some(to),
+            _ => None,
+        }
+    }
 }
 
 // `ibv_send_flags`.
@@ -174,7 +191,8 @@ impl<'a, T: Transport> SendRequest<'a, T> {
     ///
     /// Its buffers come back in the completion of the next signalled request on this queue
     /// ([`Completion::into_parts`]), never in one of its own. Its place in the queue is not free
-    /// before then either, so signal at least one request in every [`QpCaps::max_send_wr`].
+    /// before then either, so signal at least one request in every [`QpCaps::max_send_wr`]. The
+    /// queue refuses the unsignalled request that would take its last place, with [`Error::Limit`].
     #[doc(alias = "IBV_SEND_SIGNALED")]
     #[inline]
     pub fn unsignalled(mut self) -> Self {
@@ -302,5 +320,53 @@ impl<'a> SendRequest<'a, Datagram> {
         immediate: u32,
     ) -> Self {
         Self::send_to(id, data, to).with(Operation::SendWithImmediate, immediate.to_be())
+    }
+}
+
+impl<'a> SendRequest<'a, ReliableDatagram> {
+    /// Sends a message of at most one MTU into the next receive of `peer`.
+    #[inline]
+    pub fn send_srd(id: u32, data: impl Source<'a>, peer: Destination<'a>) -> Self {
+        Self::new(id, Operation::Send, data, Target::Datagram(peer))
+    }
+
+    /// The same, with a number for the peer's [`Completion::immediate`].
+    #[inline]
+    pub fn send_srd_with_immediate(
+        id: u32,
+        data: impl Source<'a>,
+        peer: Destination<'a>,
+        immediate: u32,
+    ) -> Self {
+        Self::send_srd(id, data, peer).with(Operation::SendWithImmediate, immediate.to_be())
+    }
+
+    /// Writes to the memory of `peer`, without telling it.
+    #[inline]
+    pub fn write_srd(
+        id: u32,
+        data: impl Source<'a>,
+        peer: Destination<'a>,
+        to: RemoteAddr,
+    ) -> Self {
+        Self::new(id, Operation::Write, data, Target::MemoryOf(peer, to))
+    }
+
+    /// The same, and then completes the peer's next receive with a number.
+    #[inline]
+    pub fn write_srd_with_immediate(
+        id: u32,
+        data: impl Source<'a>,
+        peer: Destination<'a>,
+        to: RemoteAddr,
+        immediate: u32,
+    ) -> Self {
+        Self::write_srd(id, data, peer, to).with(Operation::WriteWithImmediate, immediate.to_be())
+    }
+
+    /// Fills `into` from the memory of `peer`.
+    #[inline]
+    pub fn read_srd(id: u32, into: impl Sink<'a>, peer: Destination<'a>, from: RemoteAddr) -> Self {
+        Self::new(id, Operation::Read, into, Target::MemoryOf(peer, from))
     }
 }

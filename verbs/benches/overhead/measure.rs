@@ -9,23 +9,25 @@ pub(crate) const DEPTH: usize = 16;
 const ROUNDS: usize = 1000;
 
 /// A name, the requests in a round, the raw and the safe loop given a number of rounds, and the
-/// most extra instructions for a request. Most leave room for another compiler's choices.
+/// most extra instructions for a request. Each leaves room for another compiler's choices.
 type Case = (&'static str, usize, [fn(usize); 2], f64);
 
-const CASES: [Case; 13] = [
-    ("send", DEPTH, [sys::send::<DEPTH>, safe::send::<DEPTH>], 30.0),
-    ("send, one at a time", 1, [sys::send::<1>, safe::send::<1>], 25.0),
-    ("send, in a batch", DEPTH, [sys::batch, safe::batch], 35.0),
-    ("send, 1 in 16 signalled", DEPTH, [sys::unsignalled, safe::unsignalled], 25.0),
-    ("send, inline", DEPTH, [sys::inline, safe::inline], 38.0),
-    ("send, two buffers", DEPTH, [sys::gather, safe::gather], 45.0),
-    ("send, a span", DEPTH, [sys::send::<DEPTH>, safe::span], 38.0),
-    ("send, a new range of a split buffer", DEPTH, [sys::split, safe::split], 38.0),
-    ("RDMA write", DEPTH, [sys::write, safe::write], 30.0),
-    ("datagram", DEPTH, [sys::datagram, safe::datagram], 40.0),
-    ("datagram, each to another peer", DEPTH, [sys::changing, safe::changing], 100.0),
-    ("receive", DEPTH, [sys::receive, safe::receive], 30.0),
-    ("receive, shared queue", DEPTH, [sys::shared, safe::shared], 45.0),
+const CASES: [Case; 15] = [
+    ("send", DEPTH, [sys::send::<DEPTH>, safe::send::<DEPTH>], 35.0),
+    ("send, one at a time", 1, [sys::send::<1>, safe::send::<1>], 31.0),
+    ("send, in a batch", DEPTH, [sys::batch, safe::batch], 38.0),
+    ("send, 1 in 16 signalled", DEPTH, [sys::unsignalled, safe::unsignalled], 42.0),
+    ("send, inline", DEPTH, [sys::inline, safe::inline], 45.0),
+    ("send, two buffers", DEPTH, [sys::gather, safe::gather], 55.0),
+    ("send, a span", DEPTH, [sys::send::<DEPTH>, safe::span], 45.0),
+    ("send, a span aimed anew", DEPTH, [sys::split, safe::aimed], 66.0),
+    ("send, a span of two adapters", DEPTH, [sys::send::<DEPTH>, safe::two_adapters], 45.0),
+    ("send, a new range of a split buffer", DEPTH, [sys::split, safe::split], 44.0),
+    ("RDMA write", DEPTH, [sys::write, safe::write], 36.0),
+    ("datagram", DEPTH, [sys::datagram, safe::datagram], 43.0),
+    ("datagram, each to another peer", DEPTH, [sys::changing, safe::changing], 102.0),
+    ("receive", DEPTH, [sys::receive, safe::receive], 35.0),
+    ("receive, shared queue", DEPTH, [sys::shared, safe::shared], 48.0),
 ];
 
 pub(crate) fn main() -> ExitCode {

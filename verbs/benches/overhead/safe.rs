@@ -178,12 +178,29 @@ pub(crate) fn split(rounds: usize) {
 }
 
 pub(crate) fn span(rounds: usize) {
+    spans(rounds, &[], |_| ());
+}
+
+pub(crate) fn aimed(rounds: usize) {
+    let range = black_box(8..40);
+    spans(rounds, &[], |span| span.aim(range.clone()).unwrap());
+}
+
+/// The memory is on another adapter too, and its spans stay with this one.
+pub(crate) fn two_adapters(rounds: usize) {
+    spans(rounds, &[reliable().qp.pd().clone()], |_| ());
+}
+
+#[inline(always)]
+fn spans(rounds: usize, others: &[ProtectionDomain], prepare: impl Fn(&mut SgList)) {
     let mut bench = reliable();
-    let memory = bench.qp.pd().share(64, Access::empty()).unwrap();
+    let memory = bench.qp.pd().memory().also_on(others).share(64, Access::empty()).unwrap();
     let mut spans = black_box(Vec::from_iter((0..DEPTH).map(|_| memory.span(0..64).unwrap())));
     for _ in 0..rounds {
         for _ in 0..DEPTH {
-            bench.qp.post_send(SendRequest::send(1, spans.pop().unwrap())).unwrap();
+            let mut span = spans.pop().unwrap();
+            prepare(&mut span);
+            bench.qp.post_send(SendRequest::send(1, span)).unwrap();
         }
         for _ in 0..DEPTH {
             spans.push(bench.next().into_buffers());

@@ -5,9 +5,10 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use super::watcher::Watch;
 use super::{End, failure, wait};
-use crate::sys::cm::{Events, Kind, Offer, QpLink};
-use crate::sys::{deadline, lock, read_until};
+use crate::sys::cm::{Kind, Offer, QpLink};
+use crate::sys::{Flag, deadline, lock, read_until};
 use crate::*;
 
 /// The private data in a request, after the IP header that the kernel puts there, and in a reply.
@@ -47,20 +48,33 @@ impl State {
         let flushed = if self.end.is_iwarp() { Ok(()) } else { self.qp.flush() };
         self.end.id.disconnect().and(flushed)
     }
+}
 
-    /// Reads events up to the end of the connection.
-    fn step_to_close(&mut self) -> Result<()> {
-        while self.phase != Phase::Closed {
-            let kind = self.end.id.next_event()?.kind;
-            if !matches!(kind, Kind::AddressChange | Kind::Established) {
-                // This answers the peer. It fails if the peer or the device is gone, and so does
-                // the flush of a pair on such a device; the connection is over all the same.
-                let _ = self.disconnect();
-                self.phase = Phase::Closed;
-                let _ = self.qp.flush();
-            }
+/// The part of a connection that the watcher closes.
+#[derive(Debug)]
+pub(super) struct Link {
+    state: Mutex<State>,
+    closed: Flag,
+}
+
+impl Link {
+    /// Ends the connection, after an event that says that it is over.
+    pub(super) fn close(&self) {
+        let mut state = lock(&self.state);
+        if state.phase != Phase::Closed {
+            // This answers the peer. It fails if the peer or the device is gone, and so does the
+            // flush of a pair on such a device; the connection is over all the same.
+            let _ = state.disconnect();
+            state.phase = Phase::Closed;
+            let _ = state.qp.flush();
+            self.closed.raise();
         }
-        Ok(())
+    }
+
+    /// `EAGAIN` until the connection is over.
+    fn check_closed(&self) -> Result<()> {
+        let open = Error::Os { verb: "rdma_get_cm_event", errno: libc::EAGAIN };
+        if self.closed.is_raised() { Ok(()) } else { Err(open) }
     }
 }
 
@@ -112,14 +126,14 @@ impl<'a> Handshake<'a> {
     pub(super) fn finish(mut self, timeout: Option<Duration>) -> Result<Connection> {
         let events = self.state.end.id.events().clone();
         wait(self.verb, &events, timeout, || self.step())?;
-        Ok(self.into_connection(events))
+        self.into_connection()
     }
 
     #[cfg(feature = "tokio")]
     pub(super) async fn finish_async(mut self) -> Result<Connection> {
         let events = self.state.end.id.events().clone();
         futures::wait(&events, || self.step()).await?;
-        Ok(self.into_connection(events))
+        self.into_connection()
     }
 
     fn step(&mut self) -> Result<()> {
@@ -148,23 +162,34 @@ impl<'a> Handshake<'a> {
         Ok(())
     }
 
-    fn into_connection(self, events: Events) -> Connection {
+    fn into_connection(self) -> Result<Connection> {
         let End { local, peer, .. } = self.state.end;
-        let private_data = self.peer_data.unwrap_or_default();
-        Connection { state: Arc::new(Mutex::new(self.state)), events, local, peer, private_data }
+        let id = self.state.end.id.as_raw().addr();
+        let link = Arc::new(Link { state: Mutex::new(self.state), closed: Flag::new()? });
+        let _watch = Watch::start(id, &link, |events| lock(&link.state).end.id.move_to(events))?;
+        Ok(Connection {
+            _watch,
+            link,
+            local,
+            peer,
+            private_data: self.peer_data.unwrap_or_default(),
+        })
     }
 }
 
 /// An established connection. Data goes through its queue pair, which is yours to keep.
 ///
-/// Dropping it disconnects. The queue pair learns that the peer has disconnected only through
-/// [`wait_closed`](Self::wait_closed), except on iWARP, so call that in a thread of its own, or when
-/// this descriptor is readable. A peer that loses power is noticed only when a send fails.
+/// Dropping it disconnects. When the peer disconnects or its process dies, the queue pair is flushed
+/// without any call of yours, so every unfinished request ends with an error. The descriptor is
+/// readable from then on. A peer that loses power or its cable is noticed when a send fails.
+///
+/// While there is any connection, the process has one thread that waits for such events.
 #[derive(Debug)]
 #[must_use = "dropping a connection disconnects it"]
 pub struct Connection {
-    state: Arc<Mutex<State>>,
-    events: Events,
+    /// It is dropped first, since it knows the link by the address of its identifier.
+    _watch: Watch,
+    link: Arc<Link>,
     local: SocketAddr,
     peer: SocketAddr,
     private_data: Vec<u8>,
@@ -190,38 +215,38 @@ impl Connection {
     /// Doing so again does nothing.
     #[doc(alias = "rdma_disconnect")]
     pub fn disconnect(&self) -> Result<()> {
-        lock(&self.state).disconnect()
+        lock(&self.link.state).disconnect()
     }
 
     /// A way to disconnect while another thread waits on the connection.
     pub fn disconnector(&self) -> Disconnector {
-        Disconnector(Arc::downgrade(&self.state))
+        Disconnector(Arc::downgrade(&self.link))
     }
 
     /// Waits up to `timeout`, or for ever with `None`, until the peer has disconnected, has
-    /// answered this end's disconnection, or the device is removed. The queue pair is then flushed.
+    /// answered this end's disconnection, or the device is removed. The queue pair is flushed by then.
     /// Returns false if the time passes first.
     #[doc(alias = "RDMA_CM_EVENT_DISCONNECTED")]
     pub fn wait_closed(&mut self, timeout: Option<Duration>) -> Result<bool> {
-        let step = || lock(&self.state).step_to_close();
+        let step = || self.link.check_closed();
         Ok(read_until(self.as_fd(), deadline(timeout), step)?.is_some())
     }
 
     /// As [`wait_closed`](Self::wait_closed). Dropping the future changes nothing.
     #[cfg(feature = "tokio")]
     pub async fn closed(&mut self) -> Result<()> {
-        futures::wait(&self.events, || lock(&self.state).step_to_close()).await
+        futures::wait(&self.link.closed, || self.link.check_closed()).await
     }
 
-    /// The C object; see [`ffi`].
+    /// The C object; see [`ffi`]. Its channel is shared and is read for you, so leave that alone.
     pub fn as_raw(&self) -> *mut ffi::rdma_cm_id {
-        lock(&self.state).end.id.as_raw()
+        lock(&self.link.state).end.id.as_raw()
     }
 }
 
 impl AsFd for Connection {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.events.as_fd()
+        self.link.closed.as_fd()
     }
 }
 
@@ -233,11 +258,11 @@ impl AsRawFd for Connection {
 
 /// Disconnects a [`Connection`] from any thread. It does not keep the connection alive.
 #[derive(Clone, Debug)]
-pub struct Disconnector(Weak<Mutex<State>>);
+pub struct Disconnector(Weak<Link>);
 
 impl Disconnector {
     /// As [`Connection::disconnect`].
     pub fn disconnect(&self) -> Result<()> {
-        self.0.upgrade().map_or(Ok(()), |state| lock(&state).disconnect())
+        self.0.upgrade().map_or(Ok(()), |link| lock(&link.state).disconnect())
     }
 }

@@ -25,6 +25,7 @@
 mod client;
 mod connection;
 mod server;
+mod watcher;
 
 use std::net::SocketAddr;
 use std::os::fd::AsFd;
@@ -51,6 +52,11 @@ pub struct Config {
     pub type_of_service: Option<u8>,
     /// As [`QpConfig::access`]. iWARP leaves the decision to each registration.
     pub access: Access,
+    /// As [`QpConfig::timeout`], for this end's sends. By default the route decides: on RoCE the
+    /// kernel's choice is 0.5 to 2 s, so a silent peer is given up after 4 to 17 s. iWARP has the
+    /// timeouts of TCP instead.
+    #[doc(alias = "RDMA_OPTION_ID_ACK_TIMEOUT")]
+    pub timeout: Option<u8>,
     /// As [`QpConfig::retry_count`]. The client's holds for both ends.
     pub retry_count: u8,
     /// As [`QpConfig::rnr_retry`], for the peer's sends to this end.
@@ -69,6 +75,7 @@ impl Default for Config {
             source: None,
             type_of_service: None,
             access,
+            timeout: None,
             retry_count,
             rnr_retry,
             min_rnr_timer,
@@ -81,7 +88,9 @@ impl Config {
     /// A new identifier with these choices.
     fn new_id(&self) -> Result<Id> {
         let Self { retry_count, rnr_retry, min_rnr_timer, .. } = *self;
-        QpConfig { retry_count, rnr_retry, min_rnr_timer, ..QpConfig::default() }.check()?;
+        let timeout = self.timeout.unwrap_or(0);
+        QpConfig { timeout, retry_count, rnr_retry, min_rnr_timer, ..QpConfig::default() }
+            .check()?;
         let mut id = Id::new()?;
         self.type_of_service.map_or(Ok(()), |value| id.set_type_of_service(value))?;
         Ok(id)

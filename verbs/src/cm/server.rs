@@ -22,6 +22,7 @@ pub struct Listener {
     id: Id,
     config: Config,
     local: SocketAddr,
+    context: Option<Context>,
 }
 
 impl Listener {
@@ -32,7 +33,19 @@ impl Listener {
         let mut id = config.new_id()?;
         id.listen(address, BACKLOG)?;
         let local = id.addresses()[0].unwrap_or(address);
-        Ok(Self { id, config: *config, local })
+        let context = id.device().ok().map(Context::shared).transpose()?;
+        Ok(Self { id, config: *config, local, context })
+    }
+
+    /// The device of the address, so that memory can be registered before the first client comes.
+    /// Every request has this same context. `None` if the address stands for every device.
+    pub fn context(&self) -> Option<&Context> {
+        self.context.as_ref()
+    }
+
+    /// The port of that device, from 1.
+    pub fn port(&self) -> Option<u8> {
+        self.context.as_ref().map(|_| self.id.port())
     }
 
     /// The address, with the port that it got.

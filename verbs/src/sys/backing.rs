@@ -7,8 +7,8 @@ use std::ptr::{self, NonNull};
 
 use libc::{c_int, c_void};
 
-use super::{Handle, ffi, last_error};
-use crate::{Error, PageSize, Result};
+use super::{Handle, check, ffi, last_error};
+use crate::{Context, Error, PageSize, Result};
 
 #[derive(Debug)]
 pub(super) enum Backing {
@@ -55,6 +55,13 @@ impl Pages {
         Ok(Self { start: Handle::new(verb, start)?, len })
     }
 
+    /// Leaves the whole mapping out of any child process. libibverbs does the same for the part
+    /// that is registered, but the kernel would not let it split a huge page.
+    pub(super) fn keep_from_children(&self) -> Result<()> {
+        // SAFETY: the pages are ours, and the advice changes nothing in this process.
+        check("madvise", unsafe { libc::madvise(self.start.ptr(), self.len, libc::MADV_DONTFORK) })
+    }
+
     pub(super) fn start(&self) -> *mut u8 {
         self.start.ptr().cast()
     }
@@ -69,9 +76,9 @@ impl Drop for Pages {
     }
 }
 
-pub(super) fn page_size() -> u64 {
+pub(crate) fn page_size() -> usize {
     // SAFETY: the call only reads a constant.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// A value of the caller's, whose bytes are borrowed for as long as this lives.
@@ -93,12 +100,15 @@ impl UnwindSafe for Owner {}
 impl RefUnwindSafe for Owner {}
 
 impl Owner {
-    /// Also returns the bytes, which nothing else can reach while the owner lives.
-    pub(super) fn new<M: AsMut<[u8]> + Send + 'static>(value: M) -> (Self, *mut [u8]) {
+    /// Also returns the bytes that `borrow` finds. They stay borrowed while the owner lives.
+    pub(super) fn new<M: Send + 'static>(
+        value: M,
+        borrow: impl FnOnce(&mut M) -> *mut [u8],
+    ) -> (Self, *mut [u8]) {
         let value = NonNull::from(Box::leak(Box::new(value)));
         let owner = Self { value, kind: TypeId::of::<M>() };
         // SAFETY: the value is alive, and this is its only borrow.
-        (owner, ptr::from_mut(unsafe { &mut *value.as_ptr() }.as_mut()))
+        (owner, borrow(unsafe { &mut *value.as_ptr() }))
     }
 
     pub(super) fn is<M: 'static>(&self) -> bool {
@@ -126,11 +136,12 @@ impl Drop for Owner {
 #[derive(Debug)]
 pub(super) struct DeviceMemory {
     pub(super) raw: Handle<ffi::ibv_dm>,
+    pub(super) _context: Context,
 }
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
-        // SAFETY: the memory is not registered any more, and its owner still holds the context.
+        // SAFETY: the memory is not registered any more, and its context is open.
         unsafe { ffi::ibv_free_dm(self.raw.ptr()) };
     }
 }

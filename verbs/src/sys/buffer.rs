@@ -7,15 +7,15 @@ use std::sync::Arc;
 use std::{fmt, slice};
 
 use super::check;
-use super::list::{MAX_LEN, Node};
+use super::node::{MAX_LEN, Node, Role};
 use super::region::Region;
 use crate::error::{at_most, check_range};
-use crate::{Access, Error, MemoryBuilder, Paging, ProtectionDomain, Result, ffi};
+use crate::{Access, Error, MemoryBuilder, Paging, ProtectionDomain, Result, Sge, ffi};
 
 /// Buffers start on cache lines.
 const ALIGN: usize = 64;
 
-/// Registered bytes that no peer can address. It derefs to a slice.
+/// Registered bytes that no peer can write. It derefs to a slice.
 ///
 /// Posting moves the buffer into the queue, and its [`Completion`](crate::Completion) hands it
 /// back, so the program and the device never have it at once. It is one pointer in size, and
@@ -73,8 +73,8 @@ impl ProtectionDomain {
     /// Registers `count` buffers of `len` zeros, as one region that is freed with the last of them.
     ///
     /// # Errors
-    /// Neither number may be zero, and `len` must be less than 2 GiB. `ENOMEM` usually means that
-    /// `RLIMIT_MEMLOCK` is too low.
+    /// Neither number may be zero, and `len` must be less than 2 GiB. If `RLIMIT_MEMLOCK` is too
+    /// low, the error is an [`Error::Limit`] whose number is `ENOMEM`.
     #[doc(alias = "ibv_reg_mr")]
     pub fn buffers(&self, count: usize, len: usize) -> Result<Vec<Buffer>> {
         self.buffers_with(count, len, Paging::Pinned)
@@ -95,7 +95,8 @@ impl MemoryBuilder<'_> {
             .checked_mul(count)
             .ok_or(Error::Invalid("the buffers exceed the address space"))?;
         let region = Arc::new(Region::host(self, total, Access::empty())?);
-        Ok((0..count).map(|index| Buffer(Node::new(&region, index * stride, len, false))).collect())
+        let role = if count > 1 { Role::Pooled } else { Role::Buffer };
+        Ok((0..count).map(|index| Buffer(Node::new(&region, index * stride, len, role))).collect())
     }
 }
 
@@ -120,7 +121,7 @@ impl Buffer {
         // SAFETY: the buffer owns its node.
         let node = unsafe { self.0.as_mut() };
         node.sge.addr = node.origin + range.start as u64;
-        node.set_len(range.len() as u32);
+        node.set_len((range.end - range.start) as u32);
         Ok(())
     }
 
@@ -146,16 +147,19 @@ impl Buffer {
     pub fn prefetch(&self) -> Result<()> {
         const PREFETCH_WRITE: u32 = 1;
         const FLUSH: u32 = 1;
-        let (pd, mut sge) = (&self.node().region.pd, self.node().sge);
-        // SAFETY: the domain is alive, `Sge` is laid out as `ibv_sge`, and advice changes no byte.
-        check("ibv_advise_mr", unsafe {
-            ffi::ibv_advise_mr(pd.as_raw(), PREFETCH_WRITE, FLUSH, (&raw mut sge).cast(), 1)
+        self.node().region.registrations.iter().try_for_each(|registration| {
+            let (pd, mut sge) =
+                (&registration.pd, Sge { lkey: registration.lkey, ..self.node().sge });
+            // SAFETY: the domain is alive, `Sge` is laid out as `ibv_sge`, and advice changes no byte.
+            check("ibv_advise_mr", unsafe {
+                ffi::ibv_advise_mr(pd.as_raw(), PREFETCH_WRITE, FLUSH, (&raw mut sge).cast(), 1)
+            })
         })
     }
 
     /// The C object of its whole registration; see [`ffi`].
     pub fn as_raw(&self) -> *mut ffi::ibv_mr {
-        self.node().region.raw.ptr()
+        self.node().region.first().raw.ptr()
     }
 
     #[inline]

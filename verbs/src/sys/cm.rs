@@ -6,7 +6,7 @@
 use std::mem::{self, zeroed};
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Once, Weak};
 use std::{ptr, slice};
 
 use libc::{c_int, sockaddr_storage};
@@ -14,7 +14,7 @@ use libc::{c_int, sockaddr_storage};
 use super::qp::Qp;
 use super::sockaddr::{from_c, to_c};
 use super::wait::set_nonblocking;
-use super::{Change, Handle, check, lock};
+use super::{Change, Handle, check, fork, lock};
 use crate::*;
 
 #[allow(unreachable_pub, dead_code, reason = "the macro makes a whole public type")]
@@ -68,6 +68,9 @@ struct Channel(Handle<ffi::rdma_event_channel>);
 
 impl Channel {
     fn new() -> Result<Self> {
+        // librdmacm opens devices by itself.
+        static PROTECTED: Once = Once::new();
+        PROTECTED.call_once(|| _ = fork::protect());
         // SAFETY: the call takes nothing.
         let raw = unsafe { ffi::rdma_create_event_channel() };
         let channel = Self(Handle::new("rdma_create_event_channel", raw)?);
@@ -94,13 +97,34 @@ impl Drop for Channel {
 #[derive(Clone, Debug)]
 pub(crate) struct Events(Arc<Channel>);
 
+impl Events {
+    pub(crate) fn new() -> Result<Self> {
+        Ok(Self(Arc::new(Channel::new()?)))
+    }
+
+    /// Takes the next event of a channel that only established connections are on. Returns its kind
+    /// and the address of its identifier. If there is none, the error is `EAGAIN`.
+    pub(crate) fn next_of_any(&self) -> Result<(Kind, usize)> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: the channel is alive. Until the event is acknowledged, it is valid and librdmacm
+        // holds up the destruction of its identifier.
+        unsafe {
+            check("rdma_get_cm_event", ffi::rdma_get_cm_event(self.0.0.ptr(), &mut raw))?;
+            let event = (Kind::from_raw((*raw).event), (*raw).id.addr());
+            ffi::rdma_ack_cm_event(raw);
+            Ok(event)
+        }
+    }
+}
+
 impl AsFd for Events {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
 }
 
-/// An `rdma_cm_id`, alone on its channel. librdmacm changes it unlocked, hence `&mut self`.
+/// An `rdma_cm_id`, alone on its channel until it is connected. librdmacm changes it unlocked,
+/// hence `&mut self`.
 #[derive(Debug)]
 pub(crate) struct Id {
     raw: Handle<ffi::rdma_cm_id>,
@@ -130,6 +154,15 @@ impl Id {
 
     pub(crate) fn events(&self) -> &Events {
         &self.events
+    }
+
+    /// Has its events, even those that already wait, come out of another channel. That does not
+    /// wake a thread that sleeps on the channel.
+    pub(crate) fn move_to(&mut self, events: Events) -> Result<()> {
+        // SAFETY: both are alive, and no event is unacknowledged.
+        check("rdma_migrate_id", unsafe { ffi::rdma_migrate_id(self.as_raw(), events.0.0.ptr()) })?;
+        self.events = events;
+        Ok(())
     }
 
     pub(crate) fn set_type_of_service(&mut self, mut value: u8) -> Result<()> {
@@ -218,6 +251,7 @@ impl Id {
         attr.qp_access_flags &= (config.access & Access::REMOTE).bits();
         // The kernel's choice is the longest wait, 655 ms.
         attr.min_rnr_timer = config.min_rnr_timer;
+        attr.timeout = config.timeout.unwrap_or(attr.timeout);
         attr.max_dest_rd_atomic = attr.max_dest_rd_atomic.min(depths.responder);
         attr.max_rd_atomic = attr.max_rd_atomic.min(depths.initiator);
         lock(&qp.shared.control).modify(attr, mask)?;
@@ -285,10 +319,7 @@ impl Id {
             // have one of its own, dropping it rejects the request.
             let raw = Handle::new("rdma_get_cm_event", id)?;
             let mut request = Self { raw, events: self.events.clone(), destroy_blocks: false };
-            let channel = Channel::new()?;
-            // SAFETY: both are alive, and no event is unacknowledged.
-            check("rdma_migrate_id", unsafe { ffi::rdma_migrate_id(id, channel.0.ptr()) })?;
-            request.events = Events(Arc::new(channel));
+            request.move_to(Events::new()?)?;
             event.request = Some(request);
         }
         Ok(event)

@@ -1,7 +1,7 @@
 //! Completion queues.
 
 use std::mem::zeroed;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use std::{fmt, ptr};
 
@@ -44,12 +44,34 @@ impl CqHandle {
         self.0.retirement.rescue(&self.0.raw);
     }
 
+    pub(super) fn downgrade(&self) -> WeakCq {
+        WeakCq(Arc::downgrade(&self.0))
+    }
+
     pub(super) fn context(&self) -> &Context {
         self.0.channel.context()
     }
 
     pub(super) fn retirement(&self) -> &Retirement {
         &self.0.retirement
+    }
+}
+
+/// A reference to a completion queue, or to none, that does not keep it alive.
+#[derive(Clone, Default)]
+pub(super) struct WeakCq(Weak<Queue>);
+
+impl WeakCq {
+    pub(super) fn upgrade(&self) -> Option<CqHandle> {
+        self.0.upgrade().map(CqHandle)
+    }
+
+    /// Makes this refer to the queue of `other`. If it already does, this costs one comparison.
+    #[inline]
+    pub(super) fn follow(&mut self, other: &Self) {
+        if !self.0.ptr_eq(&other.0) {
+            *self = other.clone();
+        }
     }
 }
 
@@ -123,7 +145,9 @@ impl<'a> CqBuilder<'a> {
         let poll =
             unsafe { (*self.context.as_raw()).ops.poll_cq }.ok_or(unsupported("ibv_poll_cq"))?;
         let id = CqId(new_id());
-        let raw = self.create(&channel, id)?;
+        let raw = self
+            .create(&channel, id)
+            .map_err(|error| self.context.cq_refusal(error, self.entries, self.vector))?;
         Ok(CompletionQueue {
             next: ptr::null(),
             end: ptr::null(),
@@ -206,6 +230,9 @@ impl CompletionQueue {
     ///
     /// Fetching a batch takes a lock while such requests wait, and always if receives of a shared
     /// queue end here.
+    ///
+    /// # Errors
+    /// [`Error::Unclaimed`] hands back buffers that [`Completion::into_buffer`] left behind.
     #[doc(alias = "ibv_poll_cq")]
     #[inline(always)]
     pub fn poll(&mut self) -> Result<Option<Completion>> {

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::channel_pool::ChannelPool;
+use super::fork::{self, Protection};
 use super::wait::set_nonblocking;
-use super::{Handle, ffi, lock, text};
+use super::{Handle, ffi, lock, mlx5, text};
 use crate::{Error, NodeType, Result, TransportType};
 
 /// The array that keeps its devices valid.
@@ -107,11 +108,17 @@ impl Device {
     /// Opens the device, which needs access to its file in `/dev/infiniband`.
     #[doc(alias = "ibv_open_device")]
     pub fn open(&self) -> Result<Context> {
+        let fork_protection = fork::protect();
         // SAFETY: the list keeps the device valid.
         let raw =
             Handle::new("ibv_open_device", unsafe { ffi::ibv_open_device(self.0.raw.ptr()) })?;
-        let context =
-            Context(Arc::new(Opened { raw, device: self.clone(), pool: Mutex::default() }));
+        let context = Context(Arc::new(Opened {
+            raw,
+            device: self.clone(),
+            fork_protection,
+            provider: OnceLock::new(),
+            pool: Mutex::default(),
+        }));
         set_nonblocking(context.as_fd())?;
         Ok(context)
     }
@@ -123,10 +130,23 @@ impl fmt::Debug for Device {
     }
 }
 
+/// The providers that need to be treated in a way of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Provider {
+    Mlx5,
+    /// mlx5, whose own library could not be loaded.
+    Mlx5WithoutLibrary,
+    Siw,
+    SoftRoce,
+    Other,
+}
+
 #[derive(Debug)]
 struct Opened {
     raw: Handle<ffi::ibv_context>,
     device: Device,
+    fork_protection: Protection,
+    provider: OnceLock<Provider>,
     pool: Mutex<Weak<ChannelPool>>,
 }
 
@@ -179,6 +199,26 @@ impl Context {
 
     pub(crate) fn is_iwarp(&self) -> bool {
         self.device().transport_type() == TransportType::Iwarp
+    }
+
+    pub(super) fn provider(&self) -> Result<Provider> {
+        const SIW_VENDOR_ID: u32 = 0x62_6d74;
+        if let Some(&provider) = self.0.provider.get() {
+            return Ok(provider);
+        }
+        let provider = match (self.query()?.vendor_id, self.is_iwarp()) {
+            _ if mlx5::is_mlx5(self) => Provider::Mlx5,
+            _ if mlx5::is_driver_of(self.device()) => Provider::Mlx5WithoutLibrary,
+            (SIW_VENDOR_ID, true) => Provider::Siw,
+            // Older kernels leave Soft-RoCE's vendor at zero.
+            (0 | 0xff_ffff, false) => Provider::SoftRoce,
+            _ => Provider::Other,
+        };
+        Ok(*self.0.provider.get_or_init(|| provider))
+    }
+
+    pub(super) fn fork_protection(&self) -> Protection {
+        self.0.fork_protection
     }
 
     /// The number of interrupt vectors that completion queues can be spread over.

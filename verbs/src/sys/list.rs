@@ -1,101 +1,21 @@
 //! Scatter/gather lists, linked through their buffers so that they allocate nothing.
 
 use std::mem::{self, ManuallyDrop};
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::{fmt, iter, slice};
 
+use super::node::{MAX_LEN, Node, Role};
 use super::region::Region;
-use crate::{Buffer, Sge};
-
-/// The longest piece of a request. Devices read the top bit of a length as a flag.
-pub(super) const MAX_LEN: usize = i32::MAX as usize;
-
-/// The `Node::unusual` of a piece without bytes. No protection domain has this address.
-pub(super) const EMPTY: usize = 1;
-
-/// A piece of a region: the bytes of a [`Buffer`], or a span of shared memory.
-#[repr(C)]
-pub(super) struct Node {
-    /// A request for this node alone points the provider straight at this.
-    pub(super) sge: Sge,
-    pub(super) next: *mut Node,
-    /// Zero for a buffer with bytes in it, the common case. Otherwise [`EMPTY`], or for a span the
-    /// address of its protection domain. It is one word, to be tested together with `next`.
-    pub(super) unusual: usize,
-    /// The address of the first of its `capacity` bytes. `sge` is a range of those.
-    pub(super) origin: u64,
-    pub(super) capacity: u32,
-    /// Whether a peer may reach the bytes, which are then never borrowed.
-    pub(super) span: bool,
-    pub(super) region: Arc<Region>,
-}
-
-impl Node {
-    /// `len` must be at most [`MAX_LEN`], and the range must lie in the region.
-    pub(super) fn new(
-        region: &Arc<Region>,
-        offset: usize,
-        len: usize,
-        span: bool,
-    ) -> NonNull<Self> {
-        let (origin, capacity) = (region.base + offset as u64, len as u32);
-        let sge = Sge { addr: origin, length: 0, lkey: region.lkey };
-        let (next, region) = (ptr::null_mut(), region.clone());
-        let mut node = Self { sge, next, unusual: 0, origin, capacity, span, region };
-        node.set_len(capacity);
-        if span && len != 0 {
-            node.unusual = node.region.pd.as_raw().addr();
-        }
-        Box::leak(Box::new(node)).into()
-    }
-
-    /// For a buffer. A span keeps its length.
-    #[inline]
-    pub(super) fn set_len(&mut self, len: u32) {
-        self.sge.length = len;
-        self.unusual = if len == 0 { EMPTY } else { 0 };
-    }
-
-    #[inline]
-    pub(super) fn len(&self) -> usize {
-        self.sge.length as usize
-    }
-
-    #[inline]
-    pub(super) fn start(&self) -> *mut u8 {
-        ptr::with_exposed_provenance_mut(self.sge.addr as usize)
-    }
-
-    /// Whether this is the common case: a buffer with bytes in it, and nothing after it.
-    #[inline]
-    pub(super) fn is_plain(&self) -> bool {
-        self.next.addr() | self.unusual == 0
-    }
-
-    /// # Safety
-    /// The caller gives up `node`, which may be null, and all nodes after it.
-    #[inline(never)]
-    pub(super) unsafe fn free_chain(mut node: *mut Node) {
-        while !node.is_null() {
-            // SAFETY: the node came from `Node::new`, and the caller owns it.
-            node = unsafe { Box::from_raw(node) }.next;
-        }
-    }
-}
-
-impl Drop for Node {
-    fn drop(&mut self) {
-        if !self.span {
-            self.region.end_loan((self.origin - self.region.base) as usize);
-        }
-    }
-}
+use crate::completion::Note;
+use crate::error::{at_most, check_range};
+use crate::{Buffer, Completion, Error, Result, Sge};
 
 /// An ordered list of buffers: the memory of one request, or what a completion hands back.
 ///
 /// It owns them, allocates nothing, and may go to any thread. It may also hold spans of
-/// [`SharedMemory`](crate::SharedMemory) or of a [`DmaBuf`](crate::DmaBuf); these can be posted
+/// [`SharedMemory`](crate::SharedMemory), of read-only memory or of a GPU's; these can be posted
 /// again, but never come out as buffers.
 #[doc(alias = "sg_list")]
 pub struct SgList(*mut Node);
@@ -134,7 +54,7 @@ impl SgList {
             // SAFETY: the list owns the node, and gives it up once it is unlinked.
             unsafe {
                 self.0 = mem::replace(&mut node.as_mut().next, ptr::null_mut());
-                if !node.as_ref().span {
+                if !node.as_ref().is_span() {
                     return Some(Buffer::from_node(node));
                 }
                 Node::free_chain(node.as_ptr());
@@ -151,23 +71,64 @@ impl SgList {
 
     /// The bytes of each buffer in order, leaving out spans.
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.nodes().filter(|node| !node.span).map(|node| {
+        self.nodes().filter(|node| !node.is_span()).map(|node| {
             // SAFETY: the bytes are mapped and initialised, and only this list reaches them.
             unsafe { slice::from_raw_parts(node.start(), node.len()) }
         })
     }
 
+    /// Makes a span mean another `range` of its memory, counted from the start of that memory.
+    /// Nothing is allocated.
+    ///
+    /// # Errors
+    /// The list must be one span, and the range must be one that `span` would take. After an error
+    /// the list is unchanged.
     #[inline]
-    pub(crate) fn into_first(self) -> Option<Buffer> {
+    pub fn aim(&mut self, range: Range<usize>) -> Result<()> {
         #[cold]
-        fn first_of_many(mut list: SgList) -> Option<Buffer> {
-            list.pop_front()
+        fn refusal(span: Option<&mut Node>, range: Range<usize>) -> Result<()> {
+            let span = span.ok_or(Error::Invalid("only a list of one span can be aimed"))?;
+            check_span(&range, span.region.len)
         }
-        if !self.nodes().next()?.is_plain() {
-            return first_of_many(self);
+        // SAFETY: the list owns its nodes, and is borrowed.
+        match unsafe { self.0.as_mut() }.filter(|node| node.is_span() && node.next.is_null()) {
+            Some(span) if is_span(&range, span.region.len) => {
+                span.sge.addr = span.region.base + range.start as u64;
+                span.set_len((range.end - range.start) as u32);
+                Ok(())
+            }
+            other => refusal(other, range),
         }
-        // SAFETY: the list's only node is a buffer, and the list gives it up.
-        Some(unsafe { Buffer::from_node(NonNull::new_unchecked(self.into_raw())) })
+    }
+
+    /// A list of one span. The region's bytes must never be borrowed for writing, nor for reading
+    /// if the region is writable.
+    pub(super) fn span(region: &Arc<Region>, range: Range<usize>) -> Result<Self> {
+        check_span(&range, region.len)?;
+        Ok(Self(Node::new(region, range.start, range.len(), Role::Span).as_ptr()))
+    }
+
+    /// # Safety
+    /// The list must be exactly one buffer.
+    #[inline]
+    unsafe fn into_only_buffer(self) -> Buffer {
+        // SAFETY: by the caller's word, and the list gives its node up.
+        unsafe { Buffer::from_node(NonNull::new_unchecked(self.into_raw())) }
+    }
+
+    /// Disposes of what a completion inherited from unsignalled requests, when the caller did not
+    /// ask for it. The buffers of a pool go back to the completion queue, which reports them. The
+    /// rest can be made again, and is dropped.
+    fn abandon(self) {
+        let Some(home) = self.nodes().next().and_then(|first| first.home.upgrade()) else {
+            return;
+        };
+        let pieces = self.into_iter().map(Self::from);
+        let pooled: Self =
+            pieces.filter(|piece| piece.nodes().all(|node| node.role == Role::Pooled)).collect();
+        if !pooled.is_empty() {
+            home.retirement().add_unclaimed(pooled);
+        }
     }
 
     #[inline]
@@ -231,6 +192,17 @@ impl SgList {
     pub(super) unsafe fn from_raw(head: *mut Node) -> Self {
         Self(head)
     }
+}
+
+/// Whether [`check_span`] would pass, in fewer instructions.
+#[inline]
+fn is_span(range: &Range<usize>, len: usize) -> bool {
+    range.end <= len && range.end.checked_sub(range.start).is_some_and(|len| len <= MAX_LEN)
+}
+
+fn check_span(range: &Range<usize>, len: usize) -> Result<()> {
+    check_range(range, len)?;
+    at_most("the length of a span", range.len(), MAX_LEN)
 }
 
 impl Default for SgList {
@@ -301,6 +273,28 @@ impl IntoIterator for SgList {
     #[inline]
     fn into_iter(self) -> Buffers {
         Buffers(self)
+    }
+}
+
+impl Completion {
+    /// The request's own first buffer. Any others that it has are freed.
+    ///
+    /// After unsignalled requests, use [`into_parts`](Self::into_parts) or
+    /// [`into_buffers`](Self::into_buffers), which also give you theirs. If you call this instead,
+    /// those that came from `buffers` or `split` are not freed, since that would drain your pool
+    /// unnoticed: a later poll of the queue hands them back in [`Error::Unclaimed`].
+    #[inline]
+    pub fn into_buffer(self) -> Option<Buffer> {
+        #[cold]
+        fn first_of_own(note: Note, mut own: SgList) -> Option<Buffer> {
+            note.split_off_earlier(&mut own).unwrap_or_default().abandon();
+            own.pop_front()
+        }
+        if !self.note.is_one_buffer() {
+            return first_of_own(self.note, self.buffers);
+        }
+        // SAFETY: the note says so, and nothing changes the list of a completion.
+        Some(unsafe { self.buffers.into_only_buffer() })
     }
 }
 

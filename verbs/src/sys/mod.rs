@@ -6,28 +6,35 @@
 //!    or when its queue is known to be stopped. If that cannot be known, it is leaked.
 //! 3. A completion is believed only if its `wr_id` is that of the request now in the slot.
 
+mod adopt;
 pub(crate) mod ah;
 mod ah_ring;
 mod backing;
 pub(crate) mod buffer;
+mod cells;
 pub(crate) mod channel;
 mod channel_pool;
 pub(crate) mod cm;
 pub(crate) mod cq;
 pub(crate) mod device;
-pub(crate) mod dma_buf;
 mod event;
 pub mod ffi;
+mod fork;
+pub(crate) mod gpu;
 pub(crate) mod halves;
 pub(crate) mod list;
+mod mlx5;
 mod modify;
+mod node;
 pub(crate) mod pd;
 mod post;
 pub(crate) mod qp;
 pub(crate) mod qp_builder;
 mod query;
 mod raw_cq;
-pub(crate) mod region;
+pub(crate) mod raw_region;
+pub(crate) mod read_only;
+mod region;
 pub(crate) mod registered;
 mod retired;
 pub(crate) mod shared;
@@ -35,19 +42,20 @@ mod siw;
 pub(crate) mod slots;
 mod sockaddr;
 pub(crate) mod srq;
+pub(crate) mod thread_domain;
 mod wait;
 pub(crate) mod window;
 mod work_queue;
 mod wr;
+mod wr_api;
 
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
+pub(crate) use backing::page_size;
 pub(crate) use modify::Change;
-#[cfg(feature = "tokio")]
-pub(crate) use wait::is_transient;
-pub(crate) use wait::{deadline, read_until};
+pub(crate) use wait::{Flag, block_signals, deadline, is_transient, read_until, sleep_on};
 
 use crate::{Error, Result};
 

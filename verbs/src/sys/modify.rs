@@ -3,6 +3,7 @@
 use std::mem::zeroed;
 
 use super::ah::ah_attr;
+use super::device::Provider;
 use super::ffi::{self, ibv_qp_attr_mask as Mask};
 use super::qp::Control;
 use super::{check, lock};
@@ -50,7 +51,7 @@ impl Change<'_> {
         match *self {
             Self::Init(config) => {
                 set!(attr, mask, IBV_QP_PORT: port_num = config.port, IBV_QP_PKEY_INDEX: pkey_index = config.pkey_index);
-                if qp_type == Datagram::TYPE {
+                if matches!(qp_type, Datagram::TYPE | ReliableDatagram::TYPE) {
                     set!(attr, mask, IBV_QP_QKEY: qkey = config.qkey);
                 } else {
                     let possible = if reliable { Access::REMOTE } else { Access::REMOTE_WRITE };
@@ -138,6 +139,10 @@ impl Control {
         let Some(raw) = &self.raw else {
             return Ok(());
         };
+        if self.provider == Provider::SoftRoce {
+            // It takes 7 for no limit, and would retry for ever when the peer is dead.
+            attr.retry_cnt = attr.retry_cnt.min(6);
+        }
         // SAFETY: the queue pair is alive.
         check("ibv_modify_qp", unsafe {
             ffi::ibv_modify_qp(raw.ptr(), &mut attr, mask.0.cast_signed())

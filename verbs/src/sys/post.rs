@@ -4,12 +4,11 @@ use std::{mem, ptr};
 
 use super::ah_ring::AhRing;
 use super::ffi;
-use super::list::Node;
+use super::node::Node;
 use super::work_queue::{Queue, Staged, WorkQueue, refuse, unlikely};
 use super::wr::{self, Head};
-use crate::qp::Sealed;
 use crate::request::{Data, INLINE, SIGNALED, Target};
-use crate::{Datagram, Error, PostError, SendRequest, SgList, Sink, Transport};
+use crate::{Error, PostError, SendRequest, SgList, Sink, Transport};
 
 /// A request that a [`WorkQueue<Q, W>`] takes. `S` is the [`AhRing`] of a send queue, or `()`.
 pub(super) trait Request<Q, W, S> {
@@ -46,7 +45,7 @@ impl<'a, Q: Queue, D: Sink<'a>> Request<Q, ffi::ibv_recv_wr, ()> for (u32, D) {
         entry: *mut Staged<ffi::ibv_recv_wr>,
     ) -> Result<(), PostError> {
         // SAFETY: by the caller's word.
-        unsafe { queue.stage::<false>(entry, self.0, true, self.1.into_data(), |_| ()) }
+        unsafe { queue.stage::<false>(entry, self.0, (true, true), self.1.into_data(), |_| ()) }
     }
 
     fn into_buffers(self) -> SgList {
@@ -63,7 +62,13 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, AhRing> for SendReques
         entry: *mut Staged<ffi::ibv_send_wr>,
     ) -> Result<(), PostError> {
         let Self { id, operation, mut flags, extra, target, data, .. } = self;
-        if let Target::Datagram(to) = target
+        if !T::IN_ORDER && flags & SIGNALED == 0 {
+            let error = Error::Invalid(
+                "requests of this transport end in any order, so each must be signalled",
+            );
+            return Err(refuse(error, data.into_buffers()));
+        }
+        if let Some(to) = target.destination()
             && to.handle.as_raw() != handles.newest()
         {
             // A provider takes any handle for one of its own, and would read past a foreign one.
@@ -84,7 +89,15 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, AhRing> for SendReques
         }
         let describe = |wr: &mut _| wr::describe(wr, operation, flags, extra, target);
         // SAFETY: by the caller's word.
-        unsafe { queue.stage::<true>(entry, id, flags & SIGNALED != 0, data, describe) }
+        unsafe {
+            queue.stage::<true>(
+                entry,
+                id,
+                (flags & SIGNALED != 0, operation.fills()),
+                data,
+                describe,
+            )
+        }
     }
 
     fn into_buffers(self) -> SgList {
@@ -93,12 +106,12 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, AhRing> for SendReques
 
     #[inline(always)]
     fn changes_state(&self, handles: &AhRing) -> bool {
-        matches!(self.target, Target::Datagram(to) if to.handle.as_raw() != handles.newest())
+        self.target.destination().is_some_and(|to| to.handle.as_raw() != handles.newest())
     }
 
     #[inline(always)]
     fn submitted(handles: &mut AhRing, unposted: *mut Staged<ffi::ibv_send_wr>) {
-        if T::TYPE == Datagram::TYPE {
+        if T::ADDRESSED {
             handles.submitted(unposted.addr());
         }
     }

@@ -6,6 +6,7 @@ use std::mem::{self, ManuallyDrop};
 use std::sync::{Arc, Mutex};
 
 use super::ah_ring::AhRing;
+use super::device::Provider;
 use super::post;
 use super::retired::Retired;
 use super::slots::Slots;
@@ -14,13 +15,13 @@ use super::work_queue::{Limits, Remains, WorkQueue};
 use super::wr::Post;
 use super::{Change, Handle, check, lock};
 use crate::connect::Setup;
-use crate::qp::Sealed;
 use crate::*;
 
 /// What a queue pair holds on to.
 #[derive(Clone, Debug)]
 pub(super) struct Parents {
     pub(super) srq: Option<Arc<Srq>>,
+    pub(super) thread_domain: Option<ThreadDomain>,
     pub(super) send_cq: CqHandle,
     pub(super) recv_cq: CqHandle,
     pub(super) pd: ProtectionDomain,
@@ -42,6 +43,7 @@ pub(super) struct Control {
     pub(super) state: QpState,
     /// How often it was reset.
     pub(super) resets: u64,
+    pub(super) provider: Provider,
 }
 
 impl Qp {
@@ -93,8 +95,11 @@ impl<T: Transport> QueuePair<T> {
         handle: Handle<ffi::ibv_qp>,
         parents: Parents,
         caps: QpCaps,
-        post_send: Post<ffi::ibv_qp, ffi::ibv_send_wr>,
-        post_recv: Post<ffi::ibv_qp, ffi::ibv_recv_wr>,
+        provider: Provider,
+        (post_send, post_recv): (
+            Post<ffi::ibv_qp, ffi::ibv_send_wr>,
+            Post<ffi::ibv_qp, ffi::ibv_recv_wr>,
+        ),
     ) -> Self {
         let (raw, pd) = (handle.ptr(), &parents.pd);
         let limits = |depth: u32, max_sge: u32, max_inline: u32| Limits {
@@ -110,10 +115,12 @@ impl<T: Transport> QueuePair<T> {
         // SAFETY: `shared` keeps the C queue pair. On a reset or drop the slots go to the
         // completion queues, or are leaked.
         unsafe {
+            let mut send_queue = WorkQueue::new(pd, ("ibv_post_send", post_send, raw), send);
+            send_queue.home = parents.send_cq.downgrade();
             Self {
-                send: WorkQueue::new(pd, ("ibv_post_send", post_send, raw), send),
+                send: send_queue,
                 recv: WorkQueue::new(pd, ("ibv_post_recv", post_recv, raw), recv),
-                handles: AhRing::new(if T::TYPE == Datagram::TYPE { send.depth.max(1) } else { 0 }),
+                handles: AhRing::new(if T::ADDRESSED { send.depth.max(1) } else { 0 }),
                 qp_num: (*raw).qp_num,
                 caps,
                 setup: None,
@@ -122,6 +129,7 @@ impl<T: Transport> QueuePair<T> {
                         raw: Some(handle),
                         state: QpState::Reset,
                         resets: 0,
+                        provider,
                     }),
                     parents,
                 }),
@@ -148,8 +156,8 @@ impl<T: Transport> QueuePair<T> {
     /// Posts a request on the send queue, which owns its buffers until it completes.
     ///
     /// # Errors
-    /// [`Error::NotReady`], [`Error::QueueFull`], [`Error::Limit`] for too many buffers or inline
-    /// bytes, and the provider's own; each with the buffers. What the device or the peer finds
+    /// [`Error::NotReady`], [`Error::QueueFull`], [`Error::Limit`] for too many buffers, inline bytes
+    /// or unsignalled requests in a row, and the provider's own; each with the buffers. What the device or the peer finds
     /// wrong, such as a buffer of another protection domain, shows in the completion.
     #[doc(alias = "ibv_post_send")]
     #[inline(always)]

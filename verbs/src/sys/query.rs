@@ -83,7 +83,7 @@ impl Context {
                 Some(query) => query(self.as_raw(), port, attr, size_of::<PortAttrBuffer>()),
                 None => ffi::query_port_without_provider(self.as_raw(), port, attr),
             };
-            check("ibv_query_port", status)?;
+            check("ibv_query_port", status).map_err(|error| self.port_refusal(error, port))?;
             Ok(port_attr(&raw.attr, raw.words[13]))
         }
     }
@@ -96,7 +96,7 @@ impl Context {
             unsafe { _ibv_query_gid_ex(self.as_raw(), port.into(), index, &mut raw, 0, size) };
         match check("ibv_query_gid_ex", status) {
             Err(error) if error.errno() == Some(libc::ENODATA) => return Ok(None),
-            other => other?,
+            other => other.map_err(|error| self.gid_refusal(error, port, index))?,
         }
         Ok((raw.gid != [0; 16]).then(|| GidEntry {
             index,
@@ -110,7 +110,8 @@ impl Context {
         let mut pkey = 0;
         // SAFETY: `pkey` is writable, and the context is open.
         let status = unsafe { ffi::ibv_query_pkey(self.as_raw(), port, index.into(), &mut pkey) };
-        check("ibv_query_pkey", status).map(|()| u16::from_be(pkey))
+        check("ibv_query_pkey", status).map_err(|error| self.pkey_refusal(error, port, index))?;
+        Ok(u16::from_be(pkey))
     }
 }
 

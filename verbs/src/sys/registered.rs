@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, ptr, slice};
 
-use super::list::{MAX_LEN, Node};
+use super::node::{MAX_LEN, Node, Role};
 use super::region::{EMPTY_BUFFER, Region};
 use crate::error::{at_most, check_range};
 use crate::*;
@@ -13,7 +13,8 @@ use crate::*;
 /// One registration of your own memory, such as a `Vec<u8>`, a `BytesMut` or a mapping.
 ///
 /// Any range of it can be taken out as a [`Buffer`], by any thread, to be filled and posted on its
-/// own. Dropping the buffer returns the range. No peer can address the memory.
+/// own. Dropping the buffer returns the range. No peer can address the memory, unless it is
+/// from [`register_readable`](MemoryBuilder::register_readable).
 ///
 /// ```no_run
 /// # fn main() -> ib_verbs::Result<()> {
@@ -32,6 +33,7 @@ use crate::*;
 #[doc(alias = "ibv_mr")]
 pub struct Registered<M> {
     region: Arc<Region>,
+    is_readable: bool,
     memory: PhantomData<fn() -> M>,
 }
 
@@ -54,7 +56,19 @@ impl MemoryBuilder<'_> {
         M: AsMut<[u8]> + Send + 'static,
     {
         let region = Arc::new(Region::own(self, memory, Access::empty())?);
-        Ok(Registered { region, memory: PhantomData })
+        Ok(Registered { region, is_readable: false, memory: PhantomData })
+    }
+
+    /// The same, and peers may read all of the memory at any time.
+    ///
+    /// Since they cannot change it, its buffers are still plain slices, which threads can fill in
+    /// place. A peer that reads a buffer while it is being filled gets unspecified bytes.
+    pub fn register_readable<M>(&self, memory: M) -> Result<Registered<M>, Refused<M>>
+    where
+        M: AsMut<[u8]> + Send + 'static,
+    {
+        let region = Arc::new(Region::own(self, memory, Access::REMOTE_READ)?);
+        Ok(Registered { region, is_readable: true, memory: PhantomData })
     }
 }
 
@@ -69,11 +83,15 @@ impl<M: 'static> Registered<M> {
     /// # Errors
     /// The range must not be empty, reach 2 GiB in length, or overlap a buffer that is still out.
     pub fn buffer(&self, range: Range<usize>) -> Result<Buffer> {
+        self.lend(range, Role::Buffer)
+    }
+
+    fn lend(&self, range: Range<usize>, role: Role) -> Result<Buffer> {
         check_range(&range, self.size())?;
         at_most("the length of a buffer", range.len(), MAX_LEN)?;
         self.region.lend(&range)?;
         // SAFETY: the node is new, and the loan makes it the only one of its bytes.
-        Ok(unsafe { Buffer::from_node(Node::new(&self.region, range.start, range.len(), false)) })
+        Ok(unsafe { Buffer::from_node(Node::new(&self.region, range.start, range.len(), role)) })
     }
 
     /// Takes all of it out, in order, as buffers of `len` bytes. The last may be shorter.
@@ -82,14 +100,27 @@ impl<M: 'static> Registered<M> {
             return Err(EMPTY_BUFFER);
         }
         let starts = (0..self.size()).step_by(len);
-        starts.map(|start| self.buffer(start..start.saturating_add(len).min(self.size()))).collect()
+        let range = |start: usize| start..start.saturating_add(len).min(self.size());
+        starts.map(|start| self.lend(range(start), Role::Pooled)).collect()
+    }
+
+    /// What a peer that is connected to `pd` needs to read the memory.
+    ///
+    /// # Errors
+    /// The memory must be from [`register_readable`](MemoryBuilder::register_readable), and be
+    /// registered in `pd`.
+    pub fn remote_region_on(&self, pd: &ProtectionDomain) -> Result<RemoteRegion> {
+        if !self.is_readable {
+            return Err(Error::Invalid("peers can read only memory from register_readable"));
+        }
+        Ok(self.region.remote(self.region.on(pd)?))
     }
 
     /// All the bytes, while they stay registered. `None` if a buffer is out.
     pub fn get_mut(&mut self) -> Option<&mut [u8]> {
         let region = Arc::get_mut(&mut self.region)?;
         let start = ptr::with_exposed_provenance_mut(region.base as usize);
-        // SAFETY: every buffer holds the region, so there is none, and no peer has access.
+        // SAFETY: every buffer holds the region, so there is none, and no peer can write.
         Some(unsafe { slice::from_raw_parts_mut(start, region.len) })
     }
 
@@ -101,7 +132,7 @@ impl<M: 'static> Registered<M> {
 
     /// The C object; see [`ffi`].
     pub fn as_raw(&self) -> *mut ffi::ibv_mr {
-        self.region.raw.ptr()
+        self.region.first().raw.ptr()
     }
 }
 

@@ -11,7 +11,7 @@ use super::lock;
 use super::raw_cq::{Fetched, RawCq};
 use super::slots::{Slots, Table};
 use crate::completion::Wc;
-use crate::{Result, Status};
+use crate::{Error, Result, SgList, Status};
 
 /// The slots of one work queue of a queue pair that was reset or dropped.
 ///
@@ -51,6 +51,8 @@ struct State {
     /// Entries that a queue pair fetched on the poller's behalf, with their times. They are older
     /// than any in the device's queue.
     rescued: VecDeque<(Wc, Option<u64>)>,
+    /// Buffers of unsignalled requests that the program left in a completion.
+    unclaimed: SgList,
     /// Whether receives of a shared queue end here, so that there can be a rescue at any time.
     has_srq: bool,
     /// Whether nothing can poll the queue any more.
@@ -74,12 +76,22 @@ impl Retirement {
 
     /// Takes the slots of a queue whose buffers the device has stopped using.
     pub(super) fn add(&self, retired: Retired) {
+        self.hand_over(retired, |state, retired| state.retired.push_back(retired));
+    }
+
+    /// Takes buffers that the poller is to get back in [`Error::Unclaimed`].
+    pub(super) fn add_unclaimed(&self, buffers: SgList) {
+        self.hand_over(buffers, |state, buffers| state.unclaimed.push_front(buffers));
+    }
+
+    /// Stores `value` for the poller, or drops it if there is no poller.
+    fn hand_over<T>(&self, value: T, store: impl FnOnce(&mut State, T)) {
         let mut state = lock(&self.state);
         if state.closed {
             // Freeing memory can run its owner's code, which must not find the lock taken.
-            return drop((state, retired));
+            return drop((state, value));
         }
-        state.retired.push_back(retired);
+        store(&mut state, value);
         self.needs_lock.store(true, Relaxed);
         let waker = state.waker.take();
         drop(state);
@@ -123,6 +135,9 @@ impl Retirement {
         loop {
             // Locked first, so that the queue is seen empty after everything in the list had stopped.
             let mut state = lock(&self.state);
+            if !state.unclaimed.is_empty() {
+                return Err(Error::Unclaimed { buffers: mem::take(&mut state.unclaimed) });
+            }
             if let Some((entry, time)) = state.rescued.pop_front() {
                 entries[0] = entry;
                 return Ok(Fetched { count: 1, time });
@@ -152,6 +167,7 @@ impl Retirement {
         let mut state = lock(&self.state);
         state.closed = true;
         let (has_srq, _retired) = (state.has_srq, mem::take(&mut state.retired));
+        let _unclaimed = mem::take(&mut state.unclaimed);
         drop(state);
         if has_srq {
             self.rescue(source);

@@ -2,29 +2,28 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU64, fence};
+use std::sync::atomic::AtomicU64;
 
 use super::backing::Backing;
-use super::list::{MAX_LEN, Node};
+use super::cells::Cells;
 use super::region::Region;
 use super::{check, unsupported};
-use crate::error::{at_most, check_range};
+use crate::error::check_range;
 use crate::*;
-
-const WORD: usize = size_of::<u64>();
 
 /// Registered memory that peers may read, write and use for atomics.
 ///
-/// It can change at any moment, so it offers copies and never a slice:
+/// It can change at any moment, so it offers copies and atomic words, and never a slice:
 /// ```compile_fail,E0608
 /// fn peek(memory: &ib_verbs::SharedMemory) -> u8 {
 ///     memory[0]
 /// }
 /// ```
 /// A copy that overlaps a peer's write gets some old bytes and some new; in host memory, each
-/// aligned 8-byte word is copied in one access. Any thread may use it. Peers lose access once it,
-/// its spans and its windows are all dropped.
+/// aligned 8-byte word is copied in one access. Any number of threads may use it at once. Peers lose
+/// access once it, its spans and its windows are all dropped.
+///
+/// If peers need only read, [`MemoryBuilder::register_readable`] gives you plain slices.
 #[doc(alias = "ibv_mr")]
 #[derive(Debug)]
 pub struct SharedMemory {
@@ -75,30 +74,21 @@ impl MemoryBuilder<'_> {
 }
 
 impl SharedMemory {
-    /// The size in bytes.
-    pub fn size(&self) -> usize {
-        self.region.len
-    }
+    span_methods!();
 
-    /// What a peer needs to reach the first byte.
+    /// What a peer needs to reach the first byte, without the size.
     pub fn remote(&self) -> RemoteAddr {
         self.remote_region().start()
-    }
-
-    /// The same with the size, to be sent to a peer.
-    pub fn remote_region(&self) -> RemoteRegion {
-        self.region.remote()
     }
 
     /// Copies the bytes at `offset` into `bytes`. A range past the end is [`Error::Limit`].
     #[doc(alias = "ibv_memcpy_from_dm")]
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
         check_range(&(offset..offset.saturating_add(bytes.len())), self.region.len)?;
-        match self.on_device() {
-            // SAFETY: the range is inside the memory, and no thread writes while `self` is shared.
-            None => unsafe { load(self.start().add(offset), bytes) },
+        match self.place() {
+            Place::Host(cells) => cells.read(offset, bytes),
             // SAFETY: the memory is allocated, and the range is inside it.
-            Some(raw) => unsafe {
+            Place::Device(raw) => unsafe {
                 let copy = (*raw).memcpy_from_dm.ok_or(unsupported("ibv_memcpy_from_dm"))?;
                 check(
                     "ibv_memcpy_from_dm",
@@ -111,13 +101,12 @@ impl SharedMemory {
 
     /// Copies `bytes` to `offset`. A range past the end is [`Error::Limit`].
     #[doc(alias = "ibv_memcpy_to_dm")]
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+    pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
         check_range(&(offset..offset.saturating_add(bytes.len())), self.region.len)?;
-        match self.on_device() {
-            // SAFETY: the range is inside the memory, and no other thread has `self`.
-            None => unsafe { store(self.start().add(offset), bytes) },
+        match self.place() {
+            Place::Host(cells) => cells.write(offset, bytes),
             // SAFETY: the memory is allocated, and the range is inside it.
-            Some(raw) => unsafe {
+            Place::Device(raw) => unsafe {
                 let copy = (*raw).memcpy_to_dm.ok_or(unsupported("ibv_memcpy_to_dm"))?;
                 check(
                     "ibv_memcpy_to_dm",
@@ -128,10 +117,33 @@ impl SharedMemory {
         Ok(())
     }
 
-    /// A list of one piece, with which local requests use `range` in place. Spans may overlap.
-    /// Making one allocates, so post it again when [`Completion::into_parts`] hands it back.
-    pub fn span(&self, range: Range<usize>) -> Result<SgList> {
-        span(&self.region, range)
+    /// The bytes in `range` as words, to be filled or read in place by any number of threads.
+    ///
+    /// `Relaxed` loads and stores are enough, and cost no more than plain ones: a post comes after
+    /// the thread's earlier stores, and its loads after the completion that it has polled.
+    ///
+    /// ```no_run
+    /// # use std::sync::atomic::Ordering::Relaxed;
+    /// # fn fill(pool: &ib_verbs::SharedMemory) -> ib_verbs::Result<()> {
+    /// let words = pool.words(0..pool.size())?;
+    /// std::thread::scope(|scope| {
+    ///     for block in words.chunks(1 << 17) {
+    ///         scope.spawn(move || block.iter().for_each(|word| word.store(7, Relaxed)));
+    ///     }
+    /// });
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The range must begin and end at addresses that are multiples of 8. Memory from
+    /// [`share`](ProtectionDomain::share) begins at one. Device memory has no addresses.
+    pub fn words(&self, range: Range<usize>) -> Result<&[AtomicU64]> {
+        check_range(&range, self.region.len)?;
+        let unaligned = Error::Invalid("the range does not begin and end at multiples of 8 bytes");
+        match self.place() {
+            Place::Host(cells) => cells.words(range).ok_or(unaligned),
+            Place::Device(_) => Err(Error::Invalid("the processor can only copy device memory")),
+        }
     }
 
     /// Takes the peers' access away, and gives back the `M` that
@@ -141,93 +153,19 @@ impl SharedMemory {
         Region::give_back(&mut self.region).map_err(|error| Refused { error, value: self })
     }
 
-    /// The C object; see [`ffi`].
-    pub fn as_raw(&self) -> *mut ffi::ibv_mr {
-        self.region.raw.ptr()
-    }
-
-    fn on_device(&self) -> Option<*mut ffi::ibv_dm> {
-        match &self.region.backing {
-            Some(Backing::Device(memory)) => Some(memory.raw.ptr()),
-            _ => None,
+    #[inline]
+    fn place(&self) -> Place<'_> {
+        if let Some(Backing::Device(memory)) = &self.region.backing {
+            return Place::Device(memory.raw.ptr());
         }
-    }
-
-    /// The first byte of host memory.
-    fn start(&self) -> *mut u8 {
-        std::ptr::with_exposed_provenance_mut(self.region.base as usize)
+        let start = std::ptr::with_exposed_provenance_mut(self.region.base as usize);
+        // SAFETY: the region keeps the bytes mapped and writable, and the program has no other way
+        // to them than this.
+        Place::Host(unsafe { Cells::new(start, self.region.len) })
     }
 }
 
-/// A span of memory that is never borrowed.
-pub(super) fn span(region: &Arc<Region>, range: Range<usize>) -> Result<SgList> {
-    check_range(&range, region.len)?;
-    at_most("the length of a span", range.len(), MAX_LEN)?;
-    let node = Node::new(region, range.start, range.len(), true);
-    // SAFETY: the node is new.
-    Ok(unsafe { SgList::from_raw(node.as_ptr()) })
-}
-
-/// The part of `len` bytes at `start` that is made of whole aligned words.
-fn words(start: *mut u8, len: usize) -> Range<usize> {
-    let first = (start.addr().wrapping_neg() % WORD).min(len);
-    first..first + (len - first) / WORD * WORD
-}
-
-/// # Safety
-/// `bytes.len()` bytes at `from` must be mapped, and no thread may write them meanwhile.
-unsafe fn load(from: *mut u8, bytes: &mut [u8]) {
-    let words = words(from, bytes.len());
-    // SAFETY: every offset is in range, and the words are aligned.
-    unsafe {
-        for offset in (0..words.start).chain(words.end..bytes.len()) {
-            bytes[offset] = AtomicU8::from_ptr(from.add(offset)).load(Relaxed);
-        }
-        for offset in words.step_by(WORD) {
-            let word = AtomicU64::from_ptr(from.add(offset).cast()).load(Relaxed);
-            bytes[offset..offset + WORD].copy_from_slice(&word.to_ne_bytes());
-        }
-    }
-    fence(Acquire);
-}
-
-/// # Safety
-/// `bytes.len()` bytes at `to` must be mapped, and no other thread may use them meanwhile.
-unsafe fn store(to: *mut u8, bytes: &[u8]) {
-    let words = words(to, bytes.len());
-    fence(Release);
-    // SAFETY: every offset is in range, and the words are aligned.
-    unsafe {
-        for offset in (0..words.start).chain(words.end..bytes.len()) {
-            AtomicU8::from_ptr(to.add(offset)).store(bytes[offset], Relaxed);
-        }
-        for offset in words.step_by(WORD) {
-            let word = bytes.as_ptr().add(offset).cast::<u64>().read_unaligned();
-            AtomicU64::from_ptr(to.add(offset).cast()).store(word, Relaxed);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn copies_touch_exactly_their_range_at_every_alignment() {
-        for (offset, len) in (0..9).flat_map(|offset| (0..30).map(move |len| (offset, len))) {
-            let mut memory = [0u64; 5];
-            let start = memory.as_mut_ptr().cast::<u8>();
-            let bytes: Vec<u8> = (1..=len as u8).collect();
-            let mut read = vec![0; len];
-            // SAFETY: the range lies in the 40 bytes of `memory`.
-            unsafe {
-                store(start.add(offset), &bytes);
-                load(start.add(offset), &mut read);
-            }
-            let mut expected = [0; 40];
-            expected[offset..offset + len].copy_from_slice(&bytes);
-            assert_eq!(memory.map(u64::to_ne_bytes).concat(), expected);
-            assert_eq!(read, bytes);
-        }
-    }
+enum Place<'a> {
+    Host(Cells<'a>),
+    Device(*mut ffi::ibv_dm),
 }

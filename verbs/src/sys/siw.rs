@@ -6,13 +6,6 @@ use libc::c_int;
 
 use super::ffi;
 use crate::request::{FENCE, Operation, SIGNALED};
-use crate::{Context, Result};
-
-const VENDOR_ID: u32 = 0x62_6d74;
-
-pub(super) fn is_siw(context: &Context) -> Result<bool> {
-    Ok(context.is_iwarp() && context.query()?.vendor_id == VENDOR_ID)
-}
 
 /// A `post_send` whose requests complete in order, and whose success means that all were taken.
 ///

@@ -286,6 +286,13 @@ impl Slots {
         lock(&self.0.slots).iter().position(|&ours| ptr::eq(ours, slot))
     }
 
+    /// The slot that is `count` places before `slot` in the ring, which has at least that many.
+    pub(super) fn before(&self, slot: &'static Slot, count: usize) -> &'static Slot {
+        let position = self.position(slot);
+        let slots = lock(&self.0.slots);
+        position.map_or(slot, |position| slots[(position + slots.len() - count) % slots.len()])
+    }
+
     /// Goes through `places`, counted round the ring, up to a slot that holds a request. Returns
     /// its `wr_id`.
     pub(super) fn next_request(&self, places: &mut std::ops::Range<usize>) -> Option<u64> {

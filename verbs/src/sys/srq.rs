@@ -60,9 +60,9 @@ impl ProtectionDomain {
             attr: ffi::ibv_srq_attr { max_wr, max_sge, srq_limit: 0 },
         };
         // SAFETY: the domain is alive.
-        let raw = Handle::new("ibv_create_srq", unsafe {
-            ffi::ibv_create_srq(self.as_raw(), &mut init)
-        })?;
+        let raw =
+            Handle::new("ibv_create_srq", unsafe { ffi::ibv_create_srq(self.as_raw(), &mut init) })
+                .map_err(|error| self.context().srq_refusal(error, max_wr, max_sge))?;
         let capacity = init.attr.max_wr;
         let limits =
             Limits { depth: capacity as usize, max_sge: init.attr.max_sge as usize, max_inline: 0 };

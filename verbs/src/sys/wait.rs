@@ -1,6 +1,8 @@
 //! Waiting on non-blocking descriptors.
 
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
 use libc::c_int;
@@ -38,17 +40,70 @@ pub(crate) fn read_until<T>(
             Err(error) if is_transient(&error) => {}
             other => return other.map(Some),
         }
-        let milliseconds = match deadline.map(|end| end.saturating_duration_since(Instant::now())) {
-            None => -1,
-            Some(Duration::ZERO) => return Ok(None),
-            Some(left) => left.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(c_int::MAX),
-        };
-        let mut entry = libc::pollfd { fd: fd.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        // SAFETY: there is one entry.
-        let ready = unsafe { libc::poll(&mut entry, 1, milliseconds) };
-        match check("poll", ready.min(0)) {
-            Err(error) if !is_transient(&error) => return Err(error),
-            _ => {}
+        let left = deadline.map(|end| end.saturating_duration_since(Instant::now()));
+        if left == Some(Duration::ZERO) {
+            return Ok(None);
         }
+        sleep_on([fd], left)?;
+    }
+}
+
+/// Sleeps until one of the descriptors is readable, the time has passed, or a signal comes.
+pub(crate) fn sleep_on<const N: usize>(
+    fds: [BorrowedFd<'_>; N],
+    time: Option<Duration>,
+) -> Result<()> {
+    let milliseconds = time
+        .map_or(-1, |time| time.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(c_int::MAX));
+    let mut entries =
+        fds.map(|fd| libc::pollfd { fd: fd.as_raw_fd(), events: libc::POLLIN, revents: 0 });
+    // SAFETY: there are this many entries.
+    let ready = unsafe { libc::poll(entries.as_mut_ptr(), N as libc::nfds_t, milliseconds) };
+    check("poll", ready.min(0))
+        .or_else(|error| if is_transient(&error) { Ok(()) } else { Err(error) })
+}
+
+/// Keeps the program's signals away from this thread.
+pub(crate) fn block_signals() {
+    // SAFETY: the set is filled before it is used.
+    unsafe {
+        let mut all = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
+    }
+}
+
+/// A flag with a descriptor, which is readable from the moment that the flag is raised.
+#[derive(Debug)]
+pub(crate) struct Flag {
+    is_raised: AtomicBool,
+    descriptor: OwnedFd,
+}
+
+impl Flag {
+    pub(crate) fn new() -> Result<Self> {
+        // SAFETY: the call takes only numbers, and the descriptor that it returns is new.
+        let descriptor = unsafe {
+            let descriptor = libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK);
+            check("eventfd", descriptor.min(0))?;
+            OwnedFd::from_raw_fd(descriptor)
+        };
+        Ok(Self { is_raised: AtomicBool::new(false), descriptor })
+    }
+
+    pub(crate) fn raise(&self) {
+        self.is_raised.store(true, Release);
+        // SAFETY: the descriptor is open. The call fails only if its count is about to overflow.
+        unsafe { libc::eventfd_write(self.descriptor.as_raw_fd(), 1) };
+    }
+
+    pub(crate) fn is_raised(&self) -> bool {
+        self.is_raised.load(Acquire)
+    }
+}
+
+impl AsFd for Flag {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.descriptor.as_fd()
     }
 }

@@ -9,7 +9,7 @@ use super::qp::Qp;
 use super::region::Region;
 use super::slots::Table;
 use super::work_queue::WorkQueue;
-use super::{Handle, unsupported, wr};
+use super::{Handle, unsupported, wr_api};
 use crate::error::check_range;
 use crate::request::{Operation, SIGNALED};
 use crate::*;
@@ -47,10 +47,10 @@ pub struct MemoryWindow {
 
 impl SharedMemory {
     /// Makes a window, not yet bound, for this memory. To bind it, the memory needs
-    /// [`Access::MW_BIND`].
+    /// [`Access::MW_BIND`]. The window is of the first domain that the memory was registered in.
     #[doc(alias = "ibv_alloc_mw")]
     pub fn create_window(&self, kind: WindowType) -> Result<MemoryWindow> {
-        let pd = &self.region.pd;
+        let pd = &self.region.first().pd;
         // SAFETY: the domain and its context are alive.
         let raw =
             Handle::new("ibv_alloc_mw", unsafe { ffi::ibv_alloc_mw(pd.as_raw(), kind as u32) })?;
@@ -97,11 +97,11 @@ impl MemoryWindow {
     ) -> Result<RemoteAddr> {
         let Window { raw, qp, region } = &*self.shared;
         check_range(&range, region.len)?;
-        if region.pd != send.pd {
+        if region.first().pd != send.pd {
             return Err(Error::Invalid("the window belongs to another protection domain"));
         }
         // SAFETY: `pair` keeps the queue pair alive.
-        if !unsafe { wr::is_declared(send.queue, Operation::BindWindow as u32) } {
+        if !unsafe { wr_api::is_declared(send.queue, Operation::BindWindow as u32) } {
             return Err(unsupported("ibv_bind_mw"));
         }
         let vacancy = send.vacant().ok_or_else(|| send.no_room())?;
@@ -111,10 +111,10 @@ impl MemoryWindow {
         let addr = region.base + range.start as u64;
         let mut bind = ffi::ibv_mw_bind {
             // SAFETY: the slot was just found free.
-            wr_id: unsafe { vacancy.fill_with_window(id, self.shared.clone()) },
+            wr_id: unsafe { send.slot_to_fill(vacancy).fill_with_window(id, self.shared.clone()) },
             send_flags: SIGNALED,
             bind_info: ffi::ibv_mw_bind_info {
-                mr: region.raw.ptr(),
+                mr: region.first().raw.ptr(),
                 addr,
                 length: range.len() as u64,
                 mw_access_flags: (access & Access::REMOTE).bits(),
@@ -134,7 +134,7 @@ impl MemoryWindow {
                 drop(Table::default().take(bind.wr_id));
                 return Err(error);
             }
-            send.advance(vacancy);
+            send.advance_signalled(vacancy);
             Ok(RemoteAddr { addr, rkey: (*raw.ptr()).rkey })
         }
     }

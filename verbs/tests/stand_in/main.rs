@@ -1,5 +1,8 @@
 //! What Soft-RoCE cannot show, on a stand-in provider: faults, allocations and optional features.
 
+mod adapters;
+mod defaults;
+mod extended;
 mod memory;
 mod providers;
 mod sys;
@@ -8,8 +11,12 @@ use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind};
 
 use ib_verbs::*;
 
+use sys::habits::{PROVIDER, Provider};
+
 #[global_allocator]
 static ALLOCATOR: sys::CountingAllocator = sys::CountingAllocator;
+
+const FAR: RemoteAddr = RemoteAddr { addr: 8, rkey: 1 };
 
 const CAPS: QpCaps = QpCaps {
     max_send_wr: 100,
@@ -49,6 +56,17 @@ fn to(handle: &AddressHandle) -> Destination<'_> {
     Destination { handle, qp_num: 1, qkey: 1 }
 }
 
+fn on(provider: Provider) -> (ProtectionDomain, CompletionQueue, QueuePair<Reliable>) {
+    PROVIDER.set(Some(provider));
+    let (pd, cq) = domain();
+    let qp = connected(&pd, &cq);
+    (pd, cq, qp)
+}
+
+fn ids(cq: &mut CompletionQueue) -> Vec<u32> {
+    std::iter::from_fn(|| cq.poll().unwrap()).map(|done| done.id()).collect()
+}
+
 fn drain(cq: &mut CompletionQueue) -> impl Iterator<Item = Buffer> {
     std::iter::from_fn(|| cq.poll().unwrap()).flat_map(Completion::into_buffers)
 }
@@ -61,6 +79,7 @@ fn everything_can_go_to_other_threads() {
     check::<(CompletionQueue, QueuePair<Reliable>, SharedReceiveQueue, Completion, PostError)>();
     check::<(Buffer, SgList, SharedMemory, MemoryWindow, RawRegion, SendRequest<Datagram>)>();
     check::<(SendHalf<Datagram>, RecvHalf<Reliable>, Registered<Vec<u8>>, DmaBuf, QpBuilder)>();
+    check::<(GpuMemory, ReadOnlyMemory, ThreadDomain, QueuePair<ReliableDatagram>, Error)>();
     check::<(cm::Listener, cm::Incoming, cm::Route, cm::Connection, cm::Disconnector)>();
 }
 
@@ -74,7 +93,7 @@ fn the_readme_opens_with_the_echo_example() {
 
 #[test]
 fn halves_keep_their_pair_and_its_buffers_in_any_order() {
-    sys::habits::PROVIDER.set(Some(sys::habits::Provider::Mlx5));
+    PROVIDER.set(Some(Provider::Mlx5));
     let (pd, mut cq) = domain();
     let busy = |cq: &CompletionQueue| {
         let mut qp = connected(&pd, cq);
@@ -116,7 +135,8 @@ fn posting_and_polling_allocate_nothing() {
 
     let before = sys::ALLOCATIONS.get();
     assert!(before > 0);
-    for _ in 0..10 {
+    for round in 0..10 {
+        span.aim(round % 8..8).unwrap();
         qp.post_send(SendRequest::send(0, span)).unwrap();
         span = cq.poll().unwrap().unwrap().into_parts().0;
         pool[100].set_range(1..3).unwrap();
@@ -239,7 +259,7 @@ fn a_panic_in_a_batch_posts_nothing_and_keeps_earlier_buffers() {
 
 #[test]
 fn queues_that_cannot_be_destroyed_leak_their_buffers() {
-    sys::habits::PROVIDER.set(Some(sys::habits::Provider::Efa));
+    PROVIDER.set(Some(Provider::Efa));
     let (pd, cq) = domain();
     let mut qp = connected(&pd, &cq);
     let mut srq = pd.create_srq(1, 1).unwrap();
@@ -295,10 +315,10 @@ fn each_completion_has_its_timestamp() {
 #[test]
 fn device_memory_is_copied_through_the_provider() {
     let (pd, _) = domain();
-    let mut memory = pd.share_on_device(8, Access::REMOTE).unwrap();
+    let memory = pd.share_on_device(8, Access::REMOTE).unwrap();
     memory.write(4, b"card").unwrap();
     let mut bytes = [1; 8];
     memory.read(0, &mut bytes).unwrap();
     assert_eq!((&bytes, memory.remote().addr), (b"\0\0\0\0card", 0));
-    assert!(memory.write(5, b"card").is_err());
+    assert!(memory.write(5, b"card").is_err() && memory.words(0..8).is_err());
 }

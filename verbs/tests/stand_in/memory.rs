@@ -82,7 +82,7 @@ fn any_owner_is_asked_once_and_lives_as_long_as_its_registration() {
     let alive = Arc::new(());
     let owner = || Awkward { bytes: [0; 8], asked: Cell::new(false), _alive: alive.clone() };
 
-    let mut shared = pd.share_own(owner(), Access::REMOTE).unwrap();
+    let shared = pd.share_own(owner(), Access::REMOTE).unwrap();
     shared.write(2, b"ours").unwrap();
     let span = shared.span(0..1).unwrap();
     let shared = shared.into_inner::<Awkward>().err().unwrap().value;
@@ -118,7 +118,6 @@ fn relaxed_ordering_reaches_the_provider_only_when_asked_for() {
         memory.unwrap();
         sys::LAST_REGION.take().access
     };
-    assert_eq!(flags(pd.share(8, Access::REMOTE | Access::RELAXED_ORDERING)), 0x10_000f);
     assert_eq!(flags(pd.memory().relaxed_ordering(true).share(8, Access::REMOTE)), 0x10_000f);
     assert_eq!(flags(pd.share(8, Access::all())), 0x1f);
 }

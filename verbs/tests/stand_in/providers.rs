@@ -2,21 +2,8 @@
 
 use ib_verbs::*;
 
-use crate::sys::habits::{self, ALL, PROVIDER, Provider, RECEIVES};
-use crate::{CAPS, connected, domain, drain, reconnect, sys};
-
-const FAR: RemoteAddr = RemoteAddr { addr: 8, rkey: 1 };
-
-fn on(provider: Provider) -> (ProtectionDomain, CompletionQueue, QueuePair<Reliable>) {
-    PROVIDER.set(Some(provider));
-    let (pd, cq) = domain();
-    let qp = connected(&pd, &cq);
-    (pd, cq, qp)
-}
-
-fn ids(cq: &mut CompletionQueue) -> Vec<u32> {
-    std::iter::from_fn(|| cq.poll().unwrap()).map(|done| done.id()).collect()
-}
+use crate::sys::habits::{self, ALL, Provider, RECEIVES};
+use crate::{CAPS, FAR, drain, ids, on, reconnect, sys};
 
 #[test]
 fn a_read_without_memory_touches_none_of_an_earlier_request() {
@@ -33,7 +20,7 @@ fn a_read_without_memory_touches_none_of_an_earlier_request() {
         assert_eq!(habits::run(true), [0]);
         assert!(back.iter().all(|buffer| buffer.iter().all(|&byte| byte == 0)));
     }
-    qp.post_send(SendRequest::read(3, sys::no_raw_entries(), FAR)).unwrap();
+    qp.post_send(SendRequest::read(3, sys::users::no_raw_entries(), FAR)).unwrap();
     assert_eq!(habits::run(true), [0]);
 }
 
@@ -55,7 +42,8 @@ fn an_atomic_needs_eight_bytes_in_its_first_piece() {
             assert_eq!(refused.buffers.iter().count(), short.len());
         }
     }
-    let raw = qp.post_send(SendRequest::fetch_add(1, sys::no_raw_entries(), FAR, 1)).unwrap_err();
+    let raw =
+        qp.post_send(SendRequest::fetch_add(1, sys::users::no_raw_entries(), FAR, 1)).unwrap_err();
     assert!(matches!(raw.error, Error::Invalid(_)));
     qp.post_send(SendRequest::fetch_add(2, list(&[(0, 8)]), FAR, 1)).unwrap();
     habits::run(true);
@@ -282,7 +270,7 @@ fn a_pair_for_the_wr_calls_takes_only_what_it_could_declare() {
 fn no_request_completes_before_an_earlier_read() {
     let (pd, mut cq, mut qp) = on(Provider::Siw);
     let owned = || SendRequest::read(1, pd.buffer(8).unwrap(), FAR);
-    let raw = || SendRequest::read(1, sys::no_raw_entries(), FAR);
+    let raw = || SendRequest::read(1, sys::users::no_raw_entries(), FAR);
     for (read, order) in [
         (owned().unsignalled(), &[2][..]),
         (raw().unsignalled(), &[2]),

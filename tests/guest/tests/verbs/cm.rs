@@ -8,7 +8,14 @@ use ib_verbs::*;
 
 use crate::rig::*;
 
-fn connected(network: Network) -> [(End<Reliable>, Connection); 2] {
+pub(crate) fn connected(network: Network) -> [(End<Reliable>, Connection); 2] {
+    connected_with(network, &network.config())
+}
+
+pub(crate) fn connected_with(
+    network: Network,
+    config: &Config,
+) -> [(End<Reliable>, Connection); 2] {
     let mut listener = network.listen();
     let address = listener.local_addr();
     std::thread::scope(|scope| {
@@ -20,7 +27,7 @@ fn connected(network: Network) -> [(End<Reliable>, Connection); 2] {
             let connection = request.accept(&mut end.qp, &[b's'; 196], LONG).unwrap();
             (end, connection)
         });
-        let mut route = network.route(address);
+        let mut route = Route::resolve(address, config, LONG).unwrap();
         let mut end = End::on(route.context().clone(), |builder| route.create_qp(builder));
         end.receive(1, 8);
         let early = end.qp.post_send(SendRequest::send(0, Inline(b"early"))).unwrap_err();
@@ -267,4 +274,24 @@ fn ports_without_ipv6_connect_by_default() {
     outcome.unwrap();
     // Where entry 0 works, it stays the default.
     assert_eq!(domain(0).0.context().port(1).default_gid().unwrap().unwrap().index, 0);
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn a_bound_listener_has_the_device_of_its_requests() {
+    for network in Network::all() {
+        let mut listener = network.listen();
+        let context = listener.context().unwrap().clone();
+        assert_eq!((context.device().name(), listener.port()), (network.devices[1], Some(1)));
+        let address = listener.local_addr();
+        std::thread::scope(|scope| {
+            scope.spawn(|| refusal(network, address, LONG));
+            assert_eq!(
+                listener.next_request(LONG).unwrap().unwrap().context().as_raw(),
+                context.as_raw()
+            );
+        });
+    }
+    let everywhere = Listener::bind(([0; 4], 0).into(), &Config::default()).unwrap();
+    assert!(everywhere.context().is_none() && everywhere.port().is_none());
 }

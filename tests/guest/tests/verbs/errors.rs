@@ -90,9 +90,10 @@ fn memory_of_another_domain_is_not_used() {
         Error::Invalid(_)
     ));
     let failed = a.run(SendRequest::send(2, other.buffer(1).unwrap()));
-    // Which local error it is depends on the kernel.
+    // Which local error it is depends on the kernel. Linux 6.12 flushes the request that failed.
     let status = failed.status();
-    assert!(matches!(status, Status::LocalProtectionError | Status::LocalQpOperationError));
+    let expected = [Status::LocalProtectionError, Status::LocalQpOperationError, Status::Flushed];
+    assert!(expected.contains(&status), "{status:?}");
     assert_failed(failed, 2, status, &[&[0]]);
     assert_quiet(&mut b.cq);
 }
@@ -147,14 +148,13 @@ fn full_queues_and_long_inline_data_are_refused() {
     let refused = a.qp.post_send(SendRequest::send(1, Inline(&long))).unwrap_err();
     assert!(matches!(refused.error, Error::Limit { .. }));
 
-    // Unsignalled requests take no slot, so here it is the provider that is full.
     let requests =
         a.pd.buffers(300, 1)
             .unwrap()
             .into_iter()
             .map(|buffer| SendRequest::send(0, buffer).unsignalled());
     let refused = a.qp.post_send_batch(requests).unwrap_err();
-    assert!(matches!(refused.error, Error::QueueFull));
+    assert!(matches!(refused.error, Error::Limit { .. }));
     assert_eq!(a.qp.reset().unwrap().into_iter().count(), refused.posted);
     assert_eq!(refused.posted + refused.buffers.into_iter().count(), 300);
 }

@@ -40,6 +40,8 @@ fn ports_count_from_one_and_have_tables() {
 
     let attr = ports[0].query().unwrap();
     assert_eq!((attr.state, attr.link_layer), (PortState::Active, LinkLayer::Ethernet));
+    let rate = sysfs(context.device(), "ports/1/rate");
+    assert_eq!(attr.rate_gbps(), Some(rate.split(' ').next().unwrap().parse().unwrap()));
     assert_eq!(attr.active_mtu.bytes(), Some(1024));
     let gids = ports[0].gids().unwrap();
     let texts: Vec<_> = gids.iter().map(|entry| entry.gid.to_string()).collect();

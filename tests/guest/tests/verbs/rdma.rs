@@ -37,7 +37,7 @@ fn unreliable_writes() {
 #[ignore = "needs the guest: tests/guest/run"]
 fn reads_scatter_and_fence() {
     let (mut a, mut b) = pair::<Reliable>();
-    let mut memory = b.pd.share(9, Access::REMOTE_READ).unwrap();
+    let memory = b.pd.share(9, Access::REMOTE_READ).unwrap();
     memory.write(0, b"123456789").unwrap();
     let read =
         a.run(SendRequest::read(1, [a.buffer(b".."), a.buffer(b"...")], memory.remote().offset(2)));
@@ -61,7 +61,7 @@ fn reads_scatter_and_fence() {
 #[ignore = "needs the guest: tests/guest/run"]
 fn atomics_return_the_old_value() {
     let (mut a, b) = pair::<Reliable>();
-    let mut memory = b.pd.share(16, Access::REMOTE_ATOMIC).unwrap();
+    let memory = b.pd.share(16, Access::REMOTE_ATOMIC).unwrap();
     memory.write(8, &40u64.to_ne_bytes()).unwrap();
     let word = memory.remote().offset(8);
     let old = || a.pd.buffer(8).unwrap();
@@ -83,7 +83,7 @@ fn atomics_return_the_old_value() {
 #[ignore = "needs the guest: tests/guest/run"]
 fn memory_keeps_to_its_bounds() {
     let (pd, _cq) = domain(0);
-    let mut memory = pd.share(10, Access::REMOTE).unwrap();
+    let memory = pd.share(10, Access::REMOTE).unwrap();
     assert!(matches!(memory.write(8, b"abc"), Err(Error::Limit { value: 11, limit: 10, .. })));
     assert!(memory.read(usize::MAX, &mut [0; 2]).is_err() && memory.span(4..11).is_err());
     assert_eq!(copy_of(&memory), [0; 10]);

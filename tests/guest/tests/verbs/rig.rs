@@ -99,6 +99,15 @@ pub(crate) fn assert_quiet(cq: &mut CompletionQueue) {
     assert!(completion.is_none(), "{completion:?}");
 }
 
+#[track_caller]
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !holds() {
+        assert!(Some(start.elapsed()) < LONG);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
 pub(crate) fn contents(list: &SgList) -> Vec<&[u8]> {
     list.iter().collect()
 }

@@ -147,3 +147,32 @@ fn one_thread_polls_while_two_post() {
         drop(threads.map(|thread| thread.join().unwrap()));
     });
 }
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn writes_and_reads_go_through_the_wr_calls() {
+    let context = domain(0).0.context().clone();
+    let (mut a, mut b) =
+        (End::<Reliable>::on(context, |builder| builder.clone().wr_api(true).build()), End::new(1));
+    a.qp.connect_to(&mut b.qp).unwrap();
+    let (memory, depth) = (b.pd.share(4096, Access::REMOTE).unwrap(), a.qp.caps().max_send_wr);
+    let at = |offset: u32| memory.remote().offset(offset.into());
+    // Each round fills the queue, from another place in its ring.
+    for round in 0..3 {
+        b.receive(0, 1);
+        let mut requests = vec![
+            SendRequest::write(0, [a.buffer(b"a"), a.buffer(b"bc")], at(0)),
+            SendRequest::write_with_immediate(1, Inline(b"d"), at(3), 0x0102_0304),
+        ];
+        requests.extend(
+            (4..depth + 1)
+                .map(|offset| SendRequest::write(2, a.buffer(&[round]), at(offset)).unsignalled()),
+        );
+        requests.push(SendRequest::read(3, a.pd.buffer(depth as usize + 1).unwrap(), at(0)));
+        a.qp.post_send_batch(requests).unwrap();
+        assert_eq!([good(&mut a.cq).id(), good(&mut a.cq).id()], [0, 1]);
+        let read = good(&mut a.cq).into_parts().0.pop_front().unwrap();
+        assert_eq!(read.split_at(4), (&b"abcd"[..], &vec![round; depth as usize - 3][..]));
+        assert_eq!(good(&mut b.cq).immediate(), Some(0x0102_0304));
+    }
+}

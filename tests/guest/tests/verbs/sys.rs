@@ -2,7 +2,10 @@
 
 #![allow(unsafe_code)]
 
+use std::io::Write;
 use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ib_verbs::*;
@@ -27,6 +30,143 @@ pub(crate) fn limit_descriptors(count: libc::rlim_t) -> libc::rlim_t {
         );
     }
     limit.rlim_cur
+}
+
+/// Runs `work` in a thread that may lock only this much memory.
+pub(crate) fn with_locked_memory_limit<T: Send>(
+    bytes: libc::rlim_t,
+    work: impl FnOnce() -> T + Send,
+) -> T {
+    let mut old = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let limited = || {
+        // Version 3 of the header, for this thread, and then no capabilities.
+        let (header, capabilities) = ([0x2008_0522u32, 0], [0u32; 6]);
+        // SAFETY: both arrays are as long as that version says.
+        assert_eq!(unsafe { libc::syscall(libc::SYS_capset, &header, &capabilities) }, 0);
+        work()
+    };
+    // SAFETY: the limits are valid to read and to write.
+    unsafe {
+        assert_eq!(libc::getrlimit(libc::RLIMIT_MEMLOCK, &mut old), 0);
+        assert_eq!(
+            libc::setrlimit(libc::RLIMIT_MEMLOCK, &libc::rlimit { rlim_cur: bytes, ..old }),
+            0
+        );
+        let outcome = std::thread::scope(|scope| scope.spawn(limited).join());
+        assert_eq!(libc::setrlimit(libc::RLIMIT_MEMLOCK, &old), 0);
+        outcome.unwrap()
+    }
+}
+
+/// Has the kernel end the command's process after this many seconds.
+pub(crate) fn end_after(command: &mut std::process::Command, seconds: u32) {
+    // SAFETY: `alarm` may be called between a fork and an exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::alarm(seconds);
+            Ok(())
+        })
+    };
+}
+
+pub(crate) fn ack_timeout(qp: &QueuePair<Reliable>) -> u8 {
+    let mask = ffi::ibv_qp_attr_mask::IBV_QP_TIMEOUT.0.cast_signed();
+    // SAFETY: the queue pair is alive, and zeros are valid attributes.
+    unsafe {
+        let (mut attr, mut init): (ffi::ibv_qp_attr, _) = std::mem::zeroed();
+        assert_eq!(ffi::ibv_query_qp(qp.as_raw(), &mut attr, mask, &mut init), 0);
+        attr.timeout
+    }
+}
+
+/// A mapping of a file that nothing else has. It is never unmapped.
+#[derive(Debug)]
+pub(crate) struct Mapping {
+    address: usize,
+    len: usize,
+}
+
+impl Mapping {
+    pub(crate) fn read_only(bytes: &[u8], flags: libc::c_int) -> Self {
+        Self::new(bytes, libc::PROT_READ, flags)
+    }
+
+    pub(crate) fn writable(len: usize) -> Self {
+        Self::new(&vec![0; len], libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE)
+    }
+
+    fn new(bytes: &[u8], protection: libc::c_int, flags: libc::c_int) -> Self {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(bytes).unwrap();
+        // SAFETY: a new mapping replaces nothing.
+        let start = unsafe {
+            libc::mmap(std::ptr::null_mut(), bytes.len(), protection, flags, file.as_raw_fd(), 0)
+        };
+        assert_ne!(start, libc::MAP_FAILED);
+        Self { address: start.expose_provenance(), len: bytes.len() }
+    }
+}
+
+impl AsRef<[u8]> for Mapping {
+    fn as_ref(&self) -> &[u8] {
+        // SAFETY: the bytes stay mapped, and the tests borrow them only while no device writes.
+        unsafe {
+            std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.address), self.len)
+        }
+    }
+}
+
+/// Registers host memory as if it were a GPU's.
+pub(crate) fn pretend_gpu(options: MemoryBuilder<'_>, memory: &Arc<Mapping>) -> GpuMemory {
+    // SAFETY: the memory stays mapped, and is not borrowed while it is registered.
+    unsafe {
+        options.register_gpu(memory.clone(), memory.address as u64, memory.len, Access::REMOTE)
+    }
+    .unwrap()
+}
+
+/// An end whose pair was made by hand, declaring `operations` unless they are zero.
+fn adopted<T: Transport>(device: usize, operations: u64) -> End<T> {
+    End::on(domain(device).0.context().clone(), |builder| {
+        let mut attr = builder.init_attr::<T>();
+        if operations != 0 {
+            attr.comp_mask |= ffi::ibv_qp_init_attr_mask::IBV_QP_INIT_ATTR_SEND_OPS_FLAGS.0;
+            attr.send_ops_flags = operations;
+        }
+        // SAFETY: the builder's objects are alive, and the pair is new.
+        unsafe { builder.adopt(ffi::ibv_create_qp_ex((*attr.pd).context, &mut attr), &attr) }
+    })
+}
+
+#[test]
+#[ignore = "needs the guest: tests/guest/run"]
+fn adopted_pairs_work_as_any_other() {
+    let [write, send] = [1 << 0, 1 << 2];
+    let (mut a, mut b) = (adopted::<Reliable>(0, write | send), adopted(1, 0));
+    a.qp.connect_to(&mut b.qp).unwrap();
+    let memory = b.pd.share(4, Access::REMOTE).unwrap();
+    a.run(SendRequest::write(1, a.buffer(b"made"), memory.remote())).result().unwrap();
+    a.receive(2, 8);
+    b.run(SendRequest::send(3, memory.span(0..4).unwrap())).result().unwrap();
+    assert_eq!(message(&mut a.cq), b"made");
+    let undeclared = a.qp.post_send(SendRequest::read(4, a.buffer(b"x"), memory.remote()));
+    assert_eq!(undeclared.unwrap_err().error.errno(), Some(libc::EOPNOTSUPP));
+    a.receive(5, 8);
+    drop(a.qp);
+    assert_eq!(next(&mut a.cq).status(), Status::Flushed);
+    assert_eq!(a.pd.create_thread_domain().unwrap_err().errno(), Some(libc::EOPNOTSUPP));
+
+    // These datagrams name their peer as EFA's do, through `ibv_wr_set_ud_addr`.
+    let (config, mut ends) =
+        (QpConfig::default(), [0, 1].map(|device| adopted::<Datagram>(device, send)));
+    let [_, peer] =
+        ends.each_mut().map(|end| (end.qp.init(&config).unwrap(), end.qp.activate().unwrap()).0);
+    let [a, b] = &mut ends;
+    b.receive(0, 64);
+    let handle = a.pd.create_ah(&config.address_of(&peer)).unwrap();
+    let to = Destination { handle: &handle, qp_num: peer.qp_num, qkey: config.qkey };
+    a.run(SendRequest::send_to(0, a.buffer(b"far"), to)).result().unwrap();
+    assert_eq!(&message(&mut b.cq)[Datagram::GRH_LEN..], b"far");
 }
 
 #[test]

@@ -3,13 +3,19 @@
 //! A post has two steps. `stage` moves a request's buffers into a slot and writes its C
 //! structure; `submit` gives the staged structures to the provider, and takes back those that
 //! it refuses.
+//!
+//! Every request takes one slot of the ring, as it takes one place in the device's queue until a
+//! completion for it, or for a later request, is polled. An unsignalled request leaves its slot
+//! empty. The signalled request that ends their run fills the run's first slot, not its own. That
+//! is the one that the cursor comes round to first, so the whole run stays taken until the poll.
 
 mod pieces;
 
 use std::mem::{self, zeroed};
 use std::ptr;
 
-use super::list::Node;
+use super::cq::WeakCq;
+use super::node::Node;
 use super::slots::{CLOSED, PRIVATE, SHARED, Slot, Slots, Table, Vacancy};
 use super::wr::{Head, Post};
 use super::{check, ffi};
@@ -63,7 +69,10 @@ pub(super) struct WorkQueue<Q, W> {
     cursor: &'static Slot,
     /// The buffers of the unsignalled requests since the last signalled one. Leaked on drop.
     unsignalled: *mut Node,
-    /// [`VETO`] during a run of unsignalled requests, and perhaps a little longer; else zero.
+    /// The first slot of the present run of unsignalled requests, if there is one.
+    run_start: Option<&'static Slot>,
+    /// [`VETO`] while there is a run or there are unsignalled buffers, and perhaps a little longer;
+    /// else zero.
     in_run: usize,
     /// [`VETO`] if a request cannot have two pieces, else zero.
     one_piece_only: usize,
@@ -80,6 +89,8 @@ pub(super) struct WorkQueue<Q, W> {
     limits: Limits,
     /// What `Node::unusual` is for a span of `pd`.
     domain: usize,
+    /// The completion queue of a send queue.
+    pub(super) home: WeakCq,
     pub(super) slots: Slots,
     pub(super) pd: ProtectionDomain,
 }
@@ -127,6 +138,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         Self {
             cursor: &CLOSED,
             unsignalled: ptr::null_mut(),
+            run_start: None,
             in_run: 0,
             one_piece_only: if limits.max_sge < 2 { VETO } else { 0 },
             run_has_spans: false,
@@ -138,6 +150,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
             _sges: sges,
             limits,
             domain: pd.as_raw().addr(),
+            home: WeakCq::default(),
             // Spare slots keep the search for a free one short.
             slots: Slots::new(limits.depth * if Q::KIND == SHARED { 2 } else { 1 }),
             pd: pd.clone(),
@@ -169,6 +182,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     pub(super) unsafe fn stop(&mut self, fresh: Slots) -> Remains {
         let cursor = mem::replace(&mut self.cursor, &CLOSED);
         let slots = mem::replace(&mut self.slots, fresh);
+        self.run_start = None;
         Remains {
             oldest: slots.position(cursor).unwrap_or(0),
             slots,
@@ -208,22 +222,36 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         if self.is_closed() { Error::NotReady } else { Error::QueueFull }
     }
 
-    /// Moves on from a slot that was just filled.
+    /// Moves on from the slot that a request has just taken.
     #[inline(always)]
-    pub(super) fn advance(&mut self, filled: Vacancy) {
+    fn advance(&mut self, taken: Vacancy) {
         // SAFETY: `CLOSED` is never vacant, and any other slot that a queue sees is in its ring.
-        self.cursor = unsafe { filled.slot.next() };
+        self.cursor = unsafe { taken.slot.next() };
     }
 
-    /// Gives the slot to the request of `entry`, and moves on.
+    /// The slot to fill for the signalled request that takes `next`: that of the first unsignalled
+    /// request before it, if there are any.
+    #[inline(always)]
+    pub(super) fn slot_to_fill(&self, next: Vacancy) -> Vacancy {
+        self.run_start.and_then(Slot::vacancy).unwrap_or(next)
+    }
+
+    /// Moves on from `taken`, after a signalled request has filled [`slot_to_fill`](Self::slot_to_fill).
+    #[inline(always)]
+    pub(super) fn advance_signalled(&mut self, taken: Vacancy) {
+        self.run_start = None;
+        self.advance(taken);
+    }
+
+    /// Gives the slot to the request of `entry`.
     ///
     /// # Safety
-    /// As [`stage`](Self::stage), and `vacancy` must be the latest of this queue.
+    /// As [`stage`](Self::stage). `vacancy` must be of this queue and still free, and `note` must
+    /// be true of `list`.
     #[inline(always)]
-    unsafe fn fill(&mut self, entry: *mut Staged<W>, vacancy: Vacancy, note: Note, list: SgList) {
+    unsafe fn fill(entry: *mut Staged<W>, vacancy: Vacancy, note: Note, list: SgList) {
         // SAFETY: by the caller's word.
         unsafe { (*entry.cast::<Head>()).wr_id = vacancy.fill(Q::KIND, note, list) };
-        self.advance(vacancy);
     }
 
     /// The start of the staging area.
@@ -233,7 +261,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     }
 
     /// Moves a request's memory into the queue, and writes the [`Head`] of `entry` but for its link.
-    /// `describe` writes the rest, and `SEND` says whether this is a send queue.
+    /// `describe` writes the rest. `SEND` says whether this is a send queue, and `fills` whether
+    /// the request writes to its memory.
     ///
     /// # Safety
     /// `entry` must be an unused place, next after any that are staged. It must be submitted
@@ -243,7 +272,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         &mut self,
         entry: *mut Staged<W>,
         id: u32,
-        signalled: bool,
+        (signalled, fills): (bool, bool),
         data: Data<'_>,
         describe: impl FnOnce(&mut W),
     ) -> Result<(), PostError> {
@@ -251,23 +280,38 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         unsafe {
             let list = match data {
                 Data::Owned(list) if signalled => list,
+                Data::Owned(list) => {
+                    let [first, second, _] = list.first_three();
+                    describe(&mut (*entry).wr);
+                    // The common case: one piece with the right key, and a free slot.
+                    if second.is_null()
+                        && self.point_at_one(entry, first, fills)
+                        && let Some(vacancy) = self.cursor.vacancy()
+                    {
+                        return self.join_run(entry, id, list, first, vacancy);
+                    }
+                    unlikely();
+                    return self.stage_list::<SEND>(entry, id, (false, fills), list);
+                }
                 other => {
                     describe(&mut (*entry).wr);
-                    return self.stage_any::<SEND>(entry, id, signalled, other);
+                    return self.stage_any::<SEND>(entry, id, (signalled, fills), other);
                 }
             };
             // Read before anything is written, the compiler still knows this of a list just made.
             let nodes = list.first_three();
             describe(&mut (*entry).wr);
             // The common cases are straight lines: a short list, a free slot, nothing to inherit.
-            if self.point_at_short(entry, nodes, if SEND { self.in_run } else { 0 })
+            let veto = if SEND { self.in_run } else { 0 };
+            if let Some(note) = self.point_at_short(entry, id, nodes, fills, veto)
                 && let Some(vacancy) = self.cursor.vacancy()
             {
-                self.fill(entry, vacancy, Note::new(id), list);
+                Self::fill(entry, vacancy, note, list);
+                self.advance(vacancy);
                 return Ok(());
             }
             unlikely();
-            self.stage_list::<SEND>(entry, id, list)
+            self.stage_list::<SEND>(entry, id, (true, fills), list)
         }
     }
 
@@ -278,12 +322,11 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         &mut self,
         entry: *mut Staged<W>,
         id: u32,
+        (signalled, fills): (bool, bool),
         list: SgList,
     ) -> Result<(), PostError> {
         // SAFETY: by the caller's word.
-        unsafe { self.stage_any::<SEND>(entry, id, true, Data::Owned(list)) }?;
-        self.in_run = 0;
-        Ok(())
+        unsafe { self.stage_any::<SEND>(entry, id, (signalled, fills), Data::Owned(list)) }
     }
 
     /// # Safety
@@ -293,26 +336,56 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         &mut self,
         entry: *mut Staged<W>,
         id: u32,
-        signalled: bool,
+        (signalled, fills): (bool, bool),
         data: Data<'_>,
     ) -> Result<(), PostError> {
         // SAFETY: by the caller's word; `last` ends `list`.
         unsafe {
-            let head = entry.cast::<Head>();
-            let (list, last) = self.point_at(entry, data)?;
+            let (list, last) = self.point_at(entry, data, fills)?;
             let Some(vacancy) = self.vacant() else {
                 return Err(self.refuse_for_room(list));
             };
             if !signalled {
-                (*entry).earlier = self.unsignalled;
-                self.unsignalled = self.inherit(list, last).into_raw();
-                self.in_run = VETO;
-                (*head).wr_id = raw_wr_id(id);
-            } else if SEND && !self.unsignalled.is_null() {
+                return self.join_run(entry, id, list, last, vacancy);
+            } else if SEND && self.in_run != 0 {
                 self.end_run(entry, id, list, last, vacancy);
             } else {
-                self.fill(entry, vacancy, Note::new(id), list);
+                Self::fill(entry, vacancy, Note::new(id), list);
+                self.advance(vacancy);
             }
+        }
+        Ok(())
+    }
+
+    /// Has an unsignalled request take its slot, and keeps its buffers for the end of the run.
+    ///
+    /// # Safety
+    /// As [`inherit`](Self::inherit), and `vacancy` must be the latest of this queue.
+    #[inline(always)]
+    unsafe fn join_run(
+        &mut self,
+        entry: *mut Staged<W>,
+        id: u32,
+        list: SgList,
+        last: *mut Node,
+        vacancy: Vacancy,
+    ) -> Result<(), PostError> {
+        // SAFETY: by the caller's word. A slot that can be vacant is in a ring.
+        unsafe {
+            let next = vacancy.slot.next();
+            // The last place is kept for a signalled request, without which none is ever freed.
+            match self.run_start {
+                Some(start) if !ptr::eq(next, start) => {}
+                None if !ptr::eq(next, vacancy.slot) => {
+                    unlikely();
+                    (self.run_start, self.in_run) = (Some(vacancy.slot), VETO);
+                }
+                _ => return Err(self.refuse_unsignalled(list)),
+            }
+            self.cursor = next;
+            (*entry).earlier = self.unsignalled;
+            self.unsignalled = self.inherit(list, last).into_raw();
+            (*entry.cast::<Head>()).wr_id = raw_wr_id(id);
         }
         Ok(())
     }
@@ -320,7 +393,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     /// Fills the slot for the signalled request that follows unsignalled ones.
     ///
     /// # Safety
-    /// As [`inherit`](Self::inherit) and [`fill`](Self::fill).
+    /// As [`inherit`](Self::inherit), and `vacancy` must be the latest of this queue.
     #[inline(never)]
     unsafe fn end_run(
         &mut self,
@@ -331,11 +404,15 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         vacancy: Vacancy,
     ) {
         let note = Note::inheriting(id, list.nodes().count(), mem::take(&mut self.run_has_spans));
-        // SAFETY: by the caller's word.
+        // SAFETY: by the caller's word, and the queue owns the unsignalled nodes.
         unsafe {
-            let list = self.inherit(list, last);
-            self.fill(entry, vacancy, note, list);
+            if let Some(first) = self.unsignalled.as_mut() {
+                first.home.follow(&self.home);
+            }
+            Self::fill(entry, self.slot_to_fill(vacancy), note, self.inherit(list, last));
         }
+        self.in_run = 0;
+        self.advance_signalled(vacancy);
     }
 
     /// Appends the buffers of the unsignalled requests to `list`. A send queue completes in
@@ -359,6 +436,12 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     #[cold]
     fn refuse_for_room(&self, buffers: SgList) -> PostError {
         refuse(self.no_room(), buffers)
+    }
+
+    #[cold]
+    fn refuse_unsignalled(&self, buffers: SgList) -> PostError {
+        let (what, value) = ("the number of unsignalled requests in a row", self.slots.len());
+        refuse(Error::Limit { what, value, limit: value - 1, errno: None }, buffers)
     }
 
     /// Gives the staged requests from `first` to `last` to the provider.
@@ -423,6 +506,11 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         mut end: *mut Staged<W>,
     ) -> SgList {
         let (mut buffers, mut table) = (SgList::new(), Table::default());
+        // SAFETY: both lie in the staging area.
+        let count = unsafe { end.offset_from_unsigned(from) };
+        if Q::KIND == PRIVATE && count > 0 {
+            self.cursor = self.slots.before(self.cursor, count);
+        }
         while end != from {
             // SAFETY: no completion can come for the request. Of its list, only its own buffers
             // leave the queue; the earlier ones may be in use, and go back to waiting.
@@ -431,7 +519,10 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
                 let wr_id = (*end.cast::<Head>()).wr_id;
                 let (own, earlier) = match table.slot(wr_id) {
                     Some(slot) => {
-                        self.cursor = slot;
+                        match Q::KIND {
+                            PRIVATE => self.run_start = Some(slot),
+                            _ => self.cursor = slot,
+                        }
                         let Some((note, mut list)) = table.take(wr_id) else {
                             continue;
                         };
@@ -451,6 +542,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
                 buffers.push_front(own);
             }
         }
+        // What is left of a run goes on. If the cursor is back at its start, nothing is left.
+        self.run_start = self.run_start.filter(|&start| !ptr::eq(start, self.cursor));
         buffers
     }
 }

@@ -3,9 +3,11 @@
 use std::ptr;
 
 use super::{Queue, Staged, WorkQueue, refuse, unlikely};
+use crate::completion::Note;
 use crate::error::at_most;
 use crate::request::Data;
-use crate::sys::list::{EMPTY, Node};
+use crate::sys::node::{EMPTY, Node, READ_ONLY};
+use crate::sys::region;
 use crate::sys::wr::Head;
 use crate::{Error, PostError, Result, SgList, Sge};
 
@@ -13,13 +15,16 @@ use crate::{Error, PostError, Result, SgList, Sge};
 /// atomic without looking at the count, so it must not be that of an earlier request.
 static NO_MEMORY: Sge = Sge { addr: 0, length: 0, lkey: 0 };
 
-/// In place of a count: the list has a span of another protection domain.
+/// In place of a count: the list has a piece that is not registered in the queue's domain.
 const FOREIGN: usize = usize::MAX;
+/// In place of a count: the request would fill a piece of read-only memory.
+const UNWRITABLE: usize = usize::MAX - 1;
 const PIECES: &str = "the number of buffers in the request";
 
 impl<Q: Queue, W> WorkQueue<Q, W> {
     /// Sets the scatter/gather list of `entry` if the list that begins with these nodes is one
-    /// buffer, two buffers or one span, none of them empty, and there is no `veto`.
+    /// buffer, two buffers or one span, none of them empty, and there is no `veto`. Returns the
+    /// note for the list if so.
     ///
     /// # Safety
     /// As [`stage`](Self::stage), and the caller must own the nodes.
@@ -27,32 +32,69 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     pub(super) unsafe fn point_at_short(
         &self,
         entry: *mut Staged<W>,
+        id: u32,
         [first, second, third]: [*mut Node; 3],
+        fills: bool,
         veto: usize,
-    ) -> bool {
+    ) -> Option<Note> {
         let head = entry.cast::<Head>();
         // SAFETY: by the caller's word, and the entry's room holds two unless `one_piece_only`.
         unsafe {
             if first.is_null() {
-                return false;
+                return None;
             }
             let unusual = (*first).unusual | veto;
             if second.is_null() {
                 ((*head).sg_list, (*head).num_sge) = (&raw const (*first).sge, 1);
-                return unusual == 0 || {
-                    unlikely();
-                    unusual == self.domain
-                };
+                if unusual == 0 {
+                    return Some(Note::one_buffer(id));
+                }
+                unlikely();
+                return self.has_our_key(unusual, fills).then_some(Note::new(id));
             }
             if unusual | (*second).unusual | third.addr() | self.one_piece_only != 0 {
-                return false;
+                return None;
             }
             let room = (*entry).sges;
             *room = (*first).sge;
             *room.add(1) = (*second).sge;
             ((*head).sg_list, (*head).num_sge) = (room, 2);
         }
-        true
+        Some(Note::new(id))
+    }
+
+    /// Sets the scatter/gather list of `entry` to `node` alone, if that is not null or empty and
+    /// needs no other key.
+    ///
+    /// # Safety
+    /// As [`point_at_short`](Self::point_at_short).
+    #[inline(always)]
+    pub(super) unsafe fn point_at_one(
+        &mut self,
+        entry: *mut Staged<W>,
+        node: *mut Node,
+        fills: bool,
+    ) -> bool {
+        let head = entry.cast::<Head>();
+        // SAFETY: by the caller's word.
+        unsafe {
+            if node.is_null() {
+                return false;
+            }
+            ((*head).sg_list, (*head).num_sge) = (&raw const (*node).sge, 1);
+            (*node).unusual == 0 || {
+                unlikely();
+                self.run_has_spans |= (*node).is_span();
+                self.has_our_key((*node).unusual, fills)
+            }
+        }
+    }
+
+    /// Whether a piece with this `Node::unusual` has the key of this queue's domain, and may be
+    /// used by the request.
+    #[inline(always)]
+    fn has_our_key(&self, unusual: usize, fills: bool) -> bool {
+        unusual == self.domain || !fills && unusual == self.domain | READ_ONLY
     }
 
     /// Sets the scatter/gather list of `entry`. Returns the buffers, and the last of their nodes.
@@ -64,15 +106,12 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         &mut self,
         entry: *mut Staged<W>,
         data: Data<'_>,
+        fills: bool,
     ) -> Result<(SgList, *mut Node), PostError> {
         // SAFETY: the entry and its room are ours to write, and `data` owns its nodes.
         unsafe {
             let (sg_list, count, list, last): (*const Sge, _, _, _) = match data {
-                Data::Owned(list) if list.nodes().next().is_some_and(Node::is_plain) => {
-                    let node = list.head();
-                    (&raw const (*node).sge, 1, list, node)
-                }
-                Data::Owned(list) => match self.gather((*entry).sges, list.head()) {
+                Data::Owned(list) => match self.gather((*entry).sges, list.head(), fills) {
                     (0, last) => (&NO_MEMORY, 0, list, last),
                     (count, last) if count <= self.limits.max_sge => {
                         ((*entry).sges, count, list, last)
@@ -106,22 +145,31 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         }
     }
 
-    /// Copies the entries of a list to `room`. Returns their number, or [`FOREIGN`], and the
-    /// list's last node.
+    /// Copies the entries of a list to `room`. Returns their number, [`FOREIGN`] or
+    /// [`UNWRITABLE`], and the list's last node.
     ///
     /// # Safety
     /// `room` must hold `max_sge` entries, and the caller must own the list.
     #[inline]
-    unsafe fn gather(&mut self, room: *mut Sge, mut next: *mut Node) -> (usize, *mut Node) {
+    unsafe fn gather(
+        &mut self,
+        room: *mut Sge,
+        mut next: *mut Node,
+        fills: bool,
+    ) -> (usize, *mut Node) {
         let (mut count, mut last, max_sge) = (0, ptr::null_mut(), self.limits.max_sge);
         // SAFETY: by the caller's word.
-        while let Some(node) = unsafe { next.as_ref() } {
+        while let Some(node) = unsafe { next.as_mut() } {
             (last, next) = (next, node.next);
             if node.unusual != 0 {
-                self.run_has_spans |= node.span;
+                self.run_has_spans |= node.is_span();
                 // A device refuses a foreign key by its address, but device memory has none.
-                if node.span && node.region.pd != self.pd {
+                let domain = node.domain & !READ_ONLY;
+                if domain != 0 && domain != self.domain && node.switch_to(&self.pd).is_err() {
                     return (FOREIGN, last);
+                }
+                if fills && node.domain & READ_ONLY != 0 {
+                    return (UNWRITABLE, last);
                 }
                 // Some devices read a length of zero as 2 GiB.
                 if node.unusual == EMPTY {
@@ -140,8 +188,9 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     #[cold]
     fn refuse_list(&self, count: usize, buffers: SgList) -> PostError {
         let error = match count {
-            FOREIGN => Error::Invalid("the span belongs to another protection domain"),
-            value => Error::Limit { what: PIECES, value, limit: self.limits.max_sge },
+            FOREIGN => region::FOREIGN,
+            UNWRITABLE => Error::Invalid("the request would write to read-only memory"),
+            value => Error::Limit { what: PIECES, value, limit: self.limits.max_sge, errno: None },
         };
         refuse(error, buffers)
     }

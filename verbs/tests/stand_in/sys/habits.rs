@@ -1,18 +1,18 @@
 //! Providers whose requests wait until a test lets them go, each with a real one's habits.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ib_verbs::ffi::ibv_wr_opcode::*;
 use ib_verbs::ffi::*;
 use libc::c_int;
 
-use super::{Cq, SENDS_LEFT};
+use super::{Cq, KEYS, SENDS_LEFT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Provider {
     /// Removes the entries of a pair that stops, has room only for the operations that were
-    /// declared, and has a RoCE v1 entry 0.
+    /// declared, has a RoCE v1 entry 0, and puts short messages in place with the processor.
     Mlx5,
     /// Takes `Reset` for `Error` and flushes late, and uses the first entry of a read or an atomic
     /// whatever the count.
@@ -48,6 +48,8 @@ struct Device {
     /// The pair of each entry that was made.
     entries: HashMap<u64, *mut ibv_qp>,
     declared: HashMap<*mut ibv_qp, u64>,
+    /// The pairs that were made without mlx5's copy of short messages.
+    without_scatter: HashSet<*mut ibv_qp>,
     /// The length of each request that was carried out.
     lengths: Vec<u32>,
 }
@@ -57,6 +59,10 @@ thread_local! {
     pub(crate) static PROVIDER: Cell<Option<Provider>> = const { Cell::new(None) };
     /// The operations that cannot be declared.
     pub(crate) static UNSUPPORTED: Cell<u64> = const { Cell::new(0) };
+    /// How often the processor would have written to an address that is not its own.
+    pub(crate) static CRASHES: Cell<usize> = const { Cell::new(0) };
+    /// The key and the address of each piece of the requests that were carried out.
+    pub(crate) static PIECES: RefCell<Vec<(u32, u64)>> = RefCell::default();
     static DEVICE: RefCell<Device> = RefCell::default();
 }
 
@@ -73,12 +79,22 @@ impl Device {
     unsafe fn carry_out(&mut self, qp: *mut ibv_qp, request: Request) {
         let fills =
             matches!(request.opcode, None | Some(IBV_WR_RDMA_READ..=IBV_WR_ATOMIC_FETCH_AND_ADD));
-        for entry in request.memory.iter().filter(|entry| fills && entry.addr != 0) {
+        let length = request.memory.iter().map(|entry| entry.length).sum();
+        PIECES.with_borrow_mut(|pieces| {
+            pieces.extend(request.memory.iter().map(|entry| (entry.lkey, entry.addr)))
+        });
+        for entry in request.memory.iter().filter(|entry| fills && entry.lkey != 0) {
+            if KEYS.with_borrow(|keys| keys[entry.lkey as usize - 1].is_foreign) {
+                let scatters =
+                    is(Provider::Mlx5) && length <= 64 && !self.without_scatter.contains(&qp);
+                CRASHES.set(CRASHES.get() + usize::from(scatters));
+                continue;
+            }
             let is_atomic = request.opcode.is_some_and(|opcode| opcode != IBV_WR_RDMA_READ);
             (entry.addr as *mut u8)
                 .write_bytes(INCOMING, if is_atomic { 8 } else { entry.length as usize });
         }
-        self.lengths.push(request.memory.iter().map(|entry| entry.length).sum());
+        self.lengths.push(length);
         match request.opcode {
             None => self.report(qp, (*qp).recv_cq, request.wr_id),
             Some(_) if request.flags & ibv_send_flags::IBV_SEND_SIGNALED.0 == 0 => {}
@@ -143,6 +159,10 @@ pub(crate) fn waiting() -> Vec<u64> {
     DEVICE.with_borrow(|device| device.waiting.iter().map(|request| request.wr_id).collect())
 }
 
+pub(super) fn disable_scatter(qp: *mut ibv_qp) {
+    DEVICE.with_borrow_mut(|device| device.without_scatter.insert(qp));
+}
+
 pub(super) fn declare(qp: *mut ibv_qp, operations: u64) {
     DEVICE.with_borrow_mut(|device| device.declared.insert(qp, operations));
 }
@@ -173,6 +193,7 @@ pub(super) unsafe fn change(qp: *mut ibv_qp, state: Option<u32>) {
         }
         if state.is_none() {
             device.declared.remove(&qp);
+            device.without_scatter.remove(&qp);
         }
     });
 }

@@ -4,9 +4,11 @@
 //! and counts, and must post and poll by itself. [`habits`] makes it act as other providers do.
 #![allow(unsafe_code, dead_code, unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
+pub(crate) mod builder;
 pub(crate) mod habits;
+pub(crate) mod users;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::mem::{offset_of, zeroed};
 use std::ptr::null_mut;
@@ -23,6 +25,9 @@ pub(crate) struct Registration {
     pub(crate) iova: u64,
     pub(crate) descriptor: c_int,
     pub(crate) offset: u64,
+    pub(crate) pd: usize,
+    /// Whether its addresses mean nothing to the processor.
+    pub(crate) is_foreign: bool,
 }
 
 thread_local! {
@@ -33,6 +38,19 @@ thread_local! {
     pub(crate) static DESTROY_FAILS: Cell<bool> = const { Cell::new(false) };
     pub(crate) static DEREGISTRATION_FAILS: Cell<bool> = const { Cell::new(false) };
     pub(crate) static LAST_REGION: Cell<Registration> = Cell::default();
+    /// Every registration so far. Its keys are its place here, counted from 1.
+    pub(crate) static KEYS: RefCell<Vec<Registration>> = RefCell::default();
+    /// How many more registrations by address succeed.
+    pub(crate) static REGISTRATIONS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
+    /// What `ibv_is_fork_initialized` answers: 0 for disabled, 1 for enabled, 2 for unneeded.
+    pub(crate) static FORK_STATUS: Cell<c_int> = const { Cell::new(2) };
+    /// Whether a device was opened, after which `ibv_fork_init` comes too late.
+    pub(crate) static WAS_OPENED: Cell<bool> = const { Cell::new(false) };
+    /// Whether libmlx5 is missing, and the devices' folder in sysfs.
+    pub(crate) static LACKS_LIBMLX5: Cell<bool> = const { Cell::new(false) };
+    pub(crate) static SYSFS_PATH: RefCell<String> = RefCell::default();
+    /// Thread domains and protection domains that exist.
+    pub(crate) static DOMAINS: Cell<usize> = const { Cell::new(0) };
     /// The GID index of the latest address.
     pub(crate) static SOURCE_GID: Cell<u8> = const { Cell::new(0) };
     pub(crate) static REGIONS: Cell<usize> = const { Cell::new(0) };
@@ -50,10 +68,6 @@ unsafe extern "C" fn free<T>(object: *mut T) -> c_int {
     0
 }
 
-pub(crate) fn no_raw_entries() -> ib_verbs::RawList<'static> {
-    unsafe { ib_verbs::RawList::new(&[]) }
-}
-
 fn descriptor() -> c_int {
     unsafe { libc::eventfd(0, 0) }
 }
@@ -69,18 +83,43 @@ library! {
     fn ibv_get_device_list(count: *mut c_int) -> *mut *mut ibv_device {
         *count = 1;
         let transport = (PROVIDER.get() == Some(Provider::Siw)).into();
-        new(|device| *device = new(|device: &mut ibv_device| device.transport_type = transport))
+        let device = new(|device: &mut ibv_device| device.transport_type = transport);
+        SYSFS_PATH.with_borrow(|path| (*device).ibdev_path.as_mut_ptr().copy_from(path.as_ptr().cast(), path.len()));
+        new(|list| *list = device)
     }
     fn ibv_free_device_list(list: *mut *mut ibv_device) { free(*list); free(list); }
     fn ibv_get_device_guid(_: *mut ibv_device) -> u64 { 1 }
-    fn ibv_open_device(_: *mut ibv_device) -> *mut ibv_context { &raw mut (*new(open)).context }
+    fn ibv_open_device(_: *mut ibv_device) -> *mut ibv_context {
+        WAS_OPENED.set(true);
+        &raw mut (*new(open)).context
+    }
+    fn ibv_is_fork_initialized() -> c_int { FORK_STATUS.get() }
+    fn ibv_fork_init() -> c_int {
+        if WAS_OPENED.get() {
+            return libc::EINVAL;
+        }
+        FORK_STATUS.set(1);
+        0
+    }
+    fn mlx5dv_query_device(_: *mut ibv_context, _: *mut c_void) -> c_int {
+        if PROVIDER.get() == Some(Provider::Mlx5) && !LACKS_LIBMLX5.get() { 0 } else { libc::EOPNOTSUPP }
+    }
+    fn mlx5dv_create_qp(context: *mut ibv_context, attr: *mut ibv_qp_init_attr_ex, mlx5: *mut c_void) -> *mut ibv_qp {
+        let qp = ib_verbs::ffi::ibv_create_qp_ex(context, attr);
+        // The mask names the flags, and these have MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE.
+        if *mlx5.cast::<u64>() & 1 != 0 && *mlx5.cast::<u32>().add(2) & 8 != 0 {
+            habits::disable_scatter(qp);
+        }
+        qp
+    }
     fn ibv_close_device(context: *mut ibv_context) -> c_int {
         libc::close((*context).async_fd);
         free(context.byte_sub(offset_of!(verbs_context, context)).cast::<verbs_context>())
     }
     fn ibv_query_device(_: *mut ibv_context, attr: *mut ibv_device_attr) -> c_int {
         (*attr).phys_port_cnt = 1;
-        (*attr).vendor_id = if PROVIDER.get() == Some(Provider::Siw) { 0x62_6d74 } else { 0 };
+        (*attr).vendor_id = if PROVIDER.get() == Some(Provider::Siw) { 0x62_6d74 } else { 1 };
+        ((*attr).max_qp_wr, (*attr).max_sge, (*attr).max_mr_size) = (32768, 30, u64::MAX);
         0
     }
     fn ibv_query_port(_: *mut ibv_context, _: u8, attr: *mut ibv_port_attr) -> c_int {
@@ -101,17 +140,22 @@ library! {
         0
     }
     fn ibv_ack_async_event(_: *mut c_void) {}
-    fn ibv_alloc_pd(context: *mut ibv_context) -> *mut ibv_pd { new(|pd: &mut ibv_pd| pd.context = context) }
-    fn ibv_dealloc_pd(pd: *mut ibv_pd) -> c_int { free(pd) }
-    fn ibv_reg_mr(_: *mut ibv_pd, _: *mut c_void, _: usize, access: c_uint) -> *mut ibv_mr {
+    fn ibv_alloc_pd(context: *mut ibv_context) -> *mut ibv_pd {
+        DOMAINS.set(DOMAINS.get() + 1);
+        new(|pd: &mut ibv_pd| pd.context = context)
+    }
+    fn ibv_dealloc_pd(pd: *mut ibv_pd) -> c_int { free_domain(pd) }
+    fn ibv_reg_mr(pd: *mut ibv_pd, start: *mut c_void, _: usize, access: c_uint) -> *mut ibv_mr {
         // An old kernel refuses optional flags, and this call passes them on.
-        if access >> 20 != 0 { null_mut() } else { new_region(Registration { access, ..zeroed() }) }
+        if access >> 20 != 0 { null_mut() } else { ibv_reg_mr_iova2(pd, start, 0, start as u64, access) }
     }
-    fn ibv_reg_mr_iova2(_: *mut ibv_pd, _: *mut c_void, _: usize, iova: u64, access: c_uint) -> *mut ibv_mr {
-        new_region(Registration { access, iova, ..zeroed() })
+    fn ibv_reg_mr_iova2(pd: *mut ibv_pd, _: *mut c_void, _: usize, iova: u64, access: c_uint) -> *mut ibv_mr {
+        let Some(left) = REGISTRATIONS_LEFT.get().checked_sub(1) else { return refuse(libc::EFAULT) };
+        REGISTRATIONS_LEFT.set(left);
+        new_region(pd, Registration { access, iova, is_foreign: iova >= users::GPU, ..zeroed() })
     }
-    fn ibv_reg_dmabuf_mr(_: *mut ibv_pd, offset: u64, _: usize, iova: u64, descriptor: c_int, access: c_uint) -> *mut ibv_mr {
-        new_region(Registration { access, iova, descriptor, offset })
+    fn ibv_reg_dmabuf_mr(pd: *mut ibv_pd, offset: u64, _: usize, iova: u64, descriptor: c_int, access: c_uint) -> *mut ibv_mr {
+        new_region(pd, Registration { access, iova, descriptor, offset, pd: 0, is_foreign: true })
     }
     fn ibv_dereg_mr(mr: *mut ibv_mr) -> c_int {
         if DEREGISTRATION_FAILS.get() {
@@ -142,13 +186,18 @@ library! {
     }
     fn ibv_destroy_srq(srq: *mut ibv_srq) -> c_int { habits::forget(srq.addr()); destroy(srq) }
     fn ibv_create_qp(pd: *mut ibv_pd, attr: *mut ibv_qp_init_attr) -> *mut ibv_qp {
+        // As on mlx5, the limit of one size depends on the others, and is in no attribute.
+        let ibv_qp_cap { max_send_wr, max_inline_data, .. } = (*attr).cap;
+        if max_inline_data > 828 || max_send_wr > if max_inline_data > 64 { 2048 } else { 8192 } {
+            return refuse(libc::EINVAL);
+        }
         // A shared queue's receives complete on the queue of its newest pair.
         if let Some(srq) = (*attr).srq.as_mut() {
             srq.srq_context = (*attr).recv_cq.cast();
         }
         let qp = new(|qp: &mut ibv_qp_ex| {
             let qp = &mut qp.qp_base;
-            qp.srq = (*attr).srq;
+            (qp.pd, qp.srq, qp.qp_type) = (pd, (*attr).srq, (*attr).qp_type);
             (qp.context, qp.send_cq, qp.recv_cq) = ((*pd).context, (*attr).send_cq, (*attr).recv_cq)
         });
         qp.cast()
@@ -183,7 +232,10 @@ unsafe fn destroy<T>(object: *mut T) -> c_int {
 fn open(verbs: &mut verbs_context) {
     verbs.sz = size_of::<verbs_context>();
     verbs.create_cq_ex = Some(create_cq_ex);
-    verbs.create_qp_ex = Some(create_qp_ex);
+    verbs.create_qp_ex = Some(builder::create_qp_ex);
+    verbs.alloc_td = Some(alloc_td);
+    verbs.dealloc_td = Some(free_domain);
+    verbs.alloc_parent_domain = Some(alloc_parent_domain);
     verbs.alloc_dm = Some(alloc_dm);
     verbs.reg_dm_mr = Some(reg_dm_mr);
     verbs.free_dm = Some(free_dm);
@@ -206,10 +258,38 @@ unsafe extern "C" fn alloc_mw(pd: *mut ibv_pd, _: c_uint) -> *mut ibv_mw {
     new(|window: &mut ibv_mw| window.context = (*pd).context)
 }
 
-fn new_region(registration: Registration) -> *mut ibv_mr {
+unsafe extern "C" fn alloc_td(context: *mut ibv_context, _: *mut ibv_td_init_attr) -> *mut ibv_td {
+    DOMAINS.set(DOMAINS.get() + 1);
+    new(|td: &mut ibv_td| td.context = context)
+}
+
+/// The handle of a parent domain is 1 if it has both a protection domain and a thread domain.
+unsafe extern "C" fn alloc_parent_domain(
+    context: *mut ibv_context,
+    attr: *mut ibv_parent_domain_init_attr,
+) -> *mut ibv_pd {
+    let pd = ibv_alloc_pd(context);
+    (*pd).handle = (!(*attr).pd.is_null() && !(*attr).td.is_null()).into();
+    pd
+}
+
+unsafe extern "C" fn free_domain<T>(domain: *mut T) -> c_int {
+    DOMAINS.set(DOMAINS.get() - 1);
+    free(domain)
+}
+
+unsafe fn refuse<T>(errno: c_int) -> *mut T {
+    *libc::__errno_location() = errno;
+    null_mut()
+}
+
+fn new_region(pd: *mut ibv_pd, mut registration: Registration) -> *mut ibv_mr {
+    registration.pd = pd.addr();
     LAST_REGION.set(registration);
     REGIONS.set(REGIONS.get() + 1);
-    new(|_| ())
+    KEYS.with_borrow_mut(|keys| keys.push(registration));
+    let key = KEYS.with_borrow(Vec::len) as u32;
+    new(|mr: &mut ibv_mr| (mr.lkey, mr.rkey) = (key, key))
 }
 
 #[repr(C)]
@@ -241,32 +321,6 @@ unsafe extern "C" fn post_send(
         wr = request.next;
     }
     if DOORBELL_FAILS.get() { libc::EIO } else { 0 }
-}
-
-unsafe extern "C" fn create_qp_ex(
-    _: *mut ibv_context,
-    attr: *mut ibv_qp_init_attr_ex,
-) -> *mut ibv_qp {
-    unsafe extern "C" fn nothing(_: *mut ibv_qp_ex) {}
-    unsafe extern "C" fn set_sge(_: *mut ibv_qp_ex, _: u32, _: u64, _: u32) {}
-    unsafe extern "C" fn complete(qp: *mut ibv_qp_ex) -> c_int {
-        let mut wr = ibv_send_wr { wr_id: (*qp).wr_id, send_flags: (*qp).wr_flags, ..zeroed() };
-        match post_send(qp.cast(), &mut wr, &mut null_mut()) {
-            libc::EINVAL => libc::ENOMEM,
-            status => status,
-        }
-    }
-    if (*attr).send_ops_flags & habits::UNSUPPORTED.get() != 0 {
-        *libc::__errno_location() = libc::EOPNOTSUPP;
-        return null_mut();
-    }
-    let qp = &mut *ibv_create_qp((*attr).pd, attr.cast()).cast::<ibv_qp_ex>();
-    habits::declare(&mut qp.qp_base, (*attr).send_ops_flags);
-    qp.wr_start = Some(nothing);
-    qp.wr_send = Some(nothing);
-    qp.wr_set_sge = Some(set_sge);
-    qp.wr_complete = Some(complete);
-    &mut qp.qp_base
 }
 
 unsafe fn receive(cq: *mut Cq, mut wr: *mut ibv_recv_wr) -> c_int {
@@ -380,7 +434,7 @@ unsafe extern "C" fn alloc_dm(
 }
 
 unsafe extern "C" fn reg_dm_mr(
-    _: *mut ibv_pd,
+    pd: *mut ibv_pd,
     _: *mut ibv_dm,
     _: u64,
     _: usize,
@@ -389,7 +443,7 @@ unsafe extern "C" fn reg_dm_mr(
     if access & ibv_access_flags::IBV_ACCESS_ZERO_BASED.0 == 0 {
         null_mut()
     } else {
-        new_region(zeroed())
+        new_region(pd, Registration { access, is_foreign: true, ..zeroed() })
     }
 }
 
