@@ -3,13 +3,9 @@
 //! A post has two steps. `stage` moves a request's buffers into a slot and writes its C
 //! structure; `submit` gives the staged structures to the provider, and takes back those that
 //! it refuses.
-//!
-//! Every request takes one slot of the ring, as it takes one place in the device's queue until a
-//! completion for it, or for a later request, is polled. An unsignalled request leaves its slot
-//! empty. The signalled request that ends their run fills the run's first slot, not its own. That
-//! is the one that the cursor comes round to first, so the whole run stays taken until the poll.
 
 mod pieces;
+mod unsignalled;
 
 use std::mem::{self, zeroed};
 use std::ptr;
@@ -21,7 +17,7 @@ use super::wr::{Head, Post};
 use super::{check, ffi};
 use crate::completion::Note;
 use crate::request::Data;
-use crate::{Error, PostError, ProtectionDomain, Result, SgList, Sge, raw_wr_id};
+use crate::{Error, PostError, ProtectionDomain, Result, SgList, Sge};
 
 /// A C object that takes requests.
 pub(super) trait Queue {
@@ -229,20 +225,6 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         self.cursor = unsafe { taken.slot.next() };
     }
 
-    /// The slot to fill for the signalled request that takes `next`: that of the first unsignalled
-    /// request before it, if there are any.
-    #[inline(always)]
-    pub(super) fn slot_to_fill(&self, next: Vacancy) -> Vacancy {
-        self.run_start.and_then(Slot::vacancy).unwrap_or(next)
-    }
-
-    /// Moves on from `taken`, after a signalled request has filled [`slot_to_fill`](Self::slot_to_fill).
-    #[inline(always)]
-    pub(super) fn advance_signalled(&mut self, taken: Vacancy) {
-        self.run_start = None;
-        self.advance(taken);
-    }
-
     /// Gives the slot to the request of `entry`.
     ///
     /// # Safety
@@ -357,91 +339,9 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         Ok(())
     }
 
-    /// Has an unsignalled request take its slot, and keeps its buffers for the end of the run.
-    ///
-    /// # Safety
-    /// As [`inherit`](Self::inherit), and `vacancy` must be the latest of this queue.
-    #[inline(always)]
-    unsafe fn join_run(
-        &mut self,
-        entry: *mut Staged<W>,
-        id: u32,
-        list: SgList,
-        last: *mut Node,
-        vacancy: Vacancy,
-    ) -> Result<(), PostError> {
-        // SAFETY: by the caller's word. A slot that can be vacant is in a ring.
-        unsafe {
-            let next = vacancy.slot.next();
-            // The last place is kept for a signalled request, without which none is ever freed.
-            match self.run_start {
-                Some(start) if !ptr::eq(next, start) => {}
-                None if !ptr::eq(next, vacancy.slot) => {
-                    unlikely();
-                    (self.run_start, self.in_run) = (Some(vacancy.slot), VETO);
-                }
-                _ => return Err(self.refuse_unsignalled(list)),
-            }
-            self.cursor = next;
-            (*entry).earlier = self.unsignalled;
-            self.unsignalled = self.inherit(list, last).into_raw();
-            (*entry.cast::<Head>()).wr_id = raw_wr_id(id);
-        }
-        Ok(())
-    }
-
-    /// Fills the slot for the signalled request that follows unsignalled ones.
-    ///
-    /// # Safety
-    /// As [`inherit`](Self::inherit), and `vacancy` must be the latest of this queue.
-    #[inline(never)]
-    unsafe fn end_run(
-        &mut self,
-        entry: *mut Staged<W>,
-        id: u32,
-        list: SgList,
-        last: *mut Node,
-        vacancy: Vacancy,
-    ) {
-        let note = Note::inheriting(id, list.nodes().count(), mem::take(&mut self.run_has_spans));
-        // SAFETY: by the caller's word, and the queue owns the unsignalled nodes.
-        unsafe {
-            if let Some(first) = self.unsignalled.as_mut() {
-                first.home.follow(&self.home);
-            }
-            Self::fill(entry, self.slot_to_fill(vacancy), note, self.inherit(list, last));
-        }
-        self.in_run = 0;
-        self.advance_signalled(vacancy);
-    }
-
-    /// Appends the buffers of the unsignalled requests to `list`. A send queue completes in
-    /// order, so the device is done with them when it is done with this request.
-    ///
-    /// # Safety
-    /// `last` must be the last node of `list`, or null if it has none. The result must stay with
-    /// the queue until the request completes.
-    #[inline(always)]
-    unsafe fn inherit(&mut self, list: SgList, last: *mut Node) -> SgList {
-        // SAFETY: by the caller's word.
-        unsafe {
-            let Some(last) = last.as_mut() else {
-                return self.take_unsignalled();
-            };
-            last.next = self.take_unsignalled().into_raw();
-        }
-        list
-    }
-
     #[cold]
     fn refuse_for_room(&self, buffers: SgList) -> PostError {
         refuse(self.no_room(), buffers)
-    }
-
-    #[cold]
-    fn refuse_unsignalled(&self, buffers: SgList) -> PostError {
-        let (what, value) = ("the number of unsignalled requests in a row", self.slots.len());
-        refuse(Error::Limit { what, value, limit: value - 1, errno: None }, buffers)
     }
 
     /// Gives the staged requests from `first` to `last` to the provider.
