@@ -7,6 +7,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+pub(crate) use ib_mad::names::is_unsafe;
 
 /// Reads a file of at most `limit` bytes. `what` names its kind in errors.
 pub(crate) fn read_bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
@@ -42,11 +43,6 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 /// A C string from the fabric, which may also fill its bytes.
 pub(crate) fn until_nul(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes))
-}
-
-/// Whether a character can steer a terminal, or reorder the text around it.
-pub(crate) fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// The text with a space for each character that [`is_unsafe`].

@@ -6,8 +6,6 @@
 //! fabric.
 
 pub use crate::requests::pma::*;
-#[cfg(feature = "analysis")]
-pub(crate) use crate::subnet::sweep::Interval;
 pub use crate::subnet::sweep::{
     PortReading, Readings, Scope, Sweep, SweepError, SweepFailure, SweepOptions, SweepTag,
 };

@@ -6,7 +6,7 @@ tests:
   - name: a planned link stays an alert across a restart, and for as long as it is down
     interval: 1m
     input_series:
-      - series: 'ib_finding{instance="a",kind="cable-missing",severity="warning",place="leaf1 port 2 - gpu7 port 1",summary="no link"}'
+      - series: 'ib_finding{instance="a",kind="cable-missing",severity="warning",rule="r",subject="leaf1 port 2",place="leaf1 port 2 - gpu7 port 1",summary="no link"}'
         values: "1x20 stale 1x400 stale"
       - series: 'ib_findings{instance="a",kind="cable-missing"}'
         values: "1x20 stale 1x400 0x20"
@@ -16,8 +16,8 @@ tests:
       - eval_time: 22m
         alertname: InfiniBandLinkDown
         exp_alerts: &missing
-          - exp_labels: { instance: a, kind: cable-missing, severity: warning, place: leaf1 port 2 - gpu7 port 1, summary: no link }
-            exp_annotations: { summary: "leaf1 port 2 - gpu7 port 1: no link" }
+          - exp_labels: { instance: a, kind: cable-missing, severity: warning, rule: r, subject: leaf1 port 2, place: leaf1 port 2 - gpu7 port 1, summary: no link }
+            exp_annotations: { summary: "leaf1 port 2: no link", description: "It shows at leaf1 port 2 - gpu7 port 1. For what to do, run: ibfabric explain r" }
       - { eval_time: 15m, alertname: InfiniBandLinkDown, exp_alerts: *missing }
       - { eval_time: 7h, alertname: InfiniBandLinkDown, exp_alerts: *missing }
       - { eval_time: 7h10m, alertname: InfiniBandLinkDown }
@@ -35,12 +35,12 @@ tests:
         alertname: InfiniBandLinkDown
         exp_alerts:
           - exp_labels: { instance: a, node: leaf1, node_type: switch, port: "2", peer: gpu7, severity: warning }
-            exp_annotations: { summary: leaf1 port 2 to gpu7 is no longer Active }
+            exp_annotations: { summary: leaf1 port 2 has lost its link to gpu7 }
 
   - name: a hung leaf is one alert, which names it
     interval: 1m
     input_series:
-      - series: 'ib_finding{instance="a",kind="silent-node",severity="critical",place="leaf9",summary="no answer"}'
+      - series: 'ib_finding{instance="a",kind="silent-node",severity="critical",rule="r",subject="leaf9",place="leaf9",summary="no answer"}'
         values: "1x30"
       - { series: 'ib_port_peer_silent{instance="a",node="spine1",port="9"}', values: "1x30" }
       - { series: 'ib_port_peer_silent{instance="a",node="spine2",port="9"}', values: "1x30" }
@@ -49,8 +49,8 @@ tests:
       - eval_time: 20m
         alertname: InfiniBandNodeSilent
         exp_alerts:
-          - exp_labels: { instance: a, kind: silent-node, severity: critical, place: leaf9, summary: no answer }
-            exp_annotations: { summary: "leaf9: no answer" }
+          - exp_labels: { instance: a, kind: silent-node, severity: critical, rule: r, subject: leaf9, place: leaf9, summary: no answer }
+            exp_annotations: { summary: "leaf9: no answer", description: "It shows at leaf9. For what to do, run: ibfabric explain r" }
     promql_expr_test:
       - { expr: count(ALERTS), eval_time: 20m, exp_samples: [{ value: 1 }] }
 
@@ -85,30 +85,30 @@ tests:
   - name: a fault of the physical layer is one alert, which names its place
     interval: 1m
     input_series:
-      - series: 'ib_finding{kind="bit-errors",severity="critical",place="leaf1 port 2 - gpu7 port 1",summary="errors"}'
+      - series: 'ib_finding{kind="bit-errors",severity="critical",rule="r",subject="leaf1 port 2",place="leaf1 port 2 - gpu7 port 1",summary="errors"}'
         values: "1x4 stale _x9 1x4 stale"
-      - series: 'ib_finding{kind="optics",severity="warning",place="leaf1 port 3",summary="dim"}'
+      - series: 'ib_finding{kind="optics",severity="warning",rule="r",subject="leaf1 port 3",place="leaf1 port 3",summary="dim"}'
         values: "1x90"
-      - series: 'ib_finding{kind="switch-health",severity="critical",place="leaf2",summary="too hot"}'
+      - series: 'ib_finding{kind="switch-health",severity="critical",rule="r",subject="leaf2",place="leaf2",summary="too hot"}'
         values: "1x90"
     alert_rule_test:
       - eval_time: 12m
         alertname: InfiniBandBitErrors
         exp_alerts:
-          - exp_labels: { kind: bit-errors, severity: critical, place: leaf1 port 2 - gpu7 port 1, summary: errors }
-            exp_annotations: { summary: "leaf1 port 2 - gpu7 port 1: errors" }
+          - exp_labels: { kind: bit-errors, severity: critical, rule: r, subject: leaf1 port 2, place: leaf1 port 2 - gpu7 port 1, summary: errors }
+            exp_annotations: { summary: "leaf1 port 2: errors", description: "It shows at leaf1 port 2 - gpu7 port 1. For what to do, run: ibfabric explain r" }
       - { eval_time: 40m, alertname: InfiniBandBitErrors }
       - { eval_time: 5m, alertname: InfiniBandOptics }
       - eval_time: 12m
         alertname: InfiniBandOptics
         exp_alerts:
-          - exp_labels: { kind: optics, severity: warning, place: leaf1 port 3, summary: dim }
-            exp_annotations: { summary: "leaf1 port 3: dim" }
+          - exp_labels: { kind: optics, severity: warning, rule: r, subject: leaf1 port 3, place: leaf1 port 3, summary: dim }
+            exp_annotations: { summary: "leaf1 port 3: dim", description: "It shows at leaf1 port 3. For what to do, run: ibfabric explain r" }
       - eval_time: 1m
         alertname: InfiniBandSwitchHealth
         exp_alerts:
-          - exp_labels: { kind: switch-health, severity: critical, place: leaf2, summary: too hot }
-            exp_annotations: { summary: "leaf2: too hot" }
+          - exp_labels: { kind: switch-health, severity: critical, rule: r, subject: leaf2, place: leaf2, summary: too hot }
+            exp_annotations: { summary: "leaf2: too hot", description: "It shows at leaf2. For what to do, run: ibfabric explain r" }
     promql_expr_test:
       - { expr: count(ALERTS), eval_time: 18m, exp_samples: [{ value: 3 }] }
 

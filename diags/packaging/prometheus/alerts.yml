@@ -7,7 +7,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.instance }} is not sweeping its fabric"
+          summary: "The exporter on {{ $labels.instance }} is down or cannot see its fabric"
 
       - alert: InfiniBandSubnetManagers
         expr: ib_master_subnet_managers != 1
@@ -22,21 +22,24 @@ groups:
         for: 4m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.place }}: {{ $labels.summary }}"
+          summary: "{{ $labels.subject }}: {{ $labels.summary }}"
+          description: "It shows at {{ $labels.place }}. For what to do, run: ibfabric explain {{ $labels.rule }}"
 
       - alert: InfiniBandNodeSilent
         expr: max_over_time(ib_finding{kind="silent-node"}[3m])
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.place }}: {{ $labels.summary }}"
+          summary: "{{ $labels.subject }}: {{ $labels.summary }}"
+          description: "It shows at {{ $labels.place }}. For what to do, run: ibfabric explain {{ $labels.rule }}"
 
       # It needs `ibfabric export --plan`, and fires until the link is back or the plan is changed.
       - alert: InfiniBandLinkDown
         expr: max_over_time(ib_finding{kind="cable-missing"}[3m])
         for: 5m
         annotations:
-          summary: "{{ $labels.place }}: {{ $labels.summary }}"
+          summary: "{{ $labels.subject }}: {{ $labels.summary }}"
+          description: "It shows at {{ $labels.place }}. For what to do, run: ibfabric explain {{ $labels.rule }}"
 
       # Without a plan, only the last hours tell which ports should be up.
       - alert: InfiniBandLinkDown
@@ -46,7 +49,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} is no longer Active"
+          summary: "{{ $labels.node }} port {{ $labels.port }} has lost its link to {{ $labels.peer }}"
 
       # Every kind that has no rule of its own, with the finding's severity.
       - alert: InfiniBandFinding
@@ -54,7 +57,8 @@ groups:
           max_over_time(ib_finding{kind!~"duplicate-.*|silent-node|cable-missing|no-sm|multiple-masters|errors|counter-saturated|bit-errors|optics|switch-health|firmware-mismatch"}[3m])
         for: 5m
         annotations:
-          summary: "{{ $labels.place }}: {{ $labels.summary }}"
+          summary: "{{ $labels.subject }}: {{ $labels.summary }}"
+          description: "It shows at {{ $labels.place }}. For what to do, run: ibfabric explain {{ $labels.rule }}"
 
       - alert: InfiniBandLinkSlower
         expr: >-
@@ -63,13 +67,13 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} came back slower"
+          summary: "{{ $labels.node }} port {{ $labels.port }} is slower than it was, on its link to {{ $labels.peer }}"
 
       - alert: InfiniBandLinkFlapping
         expr: increase(ib_port_link_downed_total{node_type="switch"}[1h]) > 3
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer }} keeps going down"
+          summary: "{{ $labels.node }} port {{ $labels.port }} keeps going down on its link to {{ $labels.peer }}"
 
       - alert: InfiniBandLinkErrors
         expr: >-
@@ -78,14 +82,14 @@ groups:
           or increase(ib_port_link_error_recovery_total[1h]) > 3
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.node }} port {{ $labels.port }} gets errors from {{ $labels.peer }}"
+          summary: "{{ $labels.node }} port {{ $labels.port }} has rising errors on its link to {{ $labels.peer }}"
 
       - alert: InfiniBandCounterSaturated
         expr: ib_port_saturated{counter!~"PortXmitWait|Port(Xmit|Rcv)(Data|Pkts)"} == 1
         for: 1h
         labels: { severity: info }
         annotations:
-          summary: "{{ $labels.counter }} of {{ $labels.node }} port {{ $labels.port }} counts no more; reset it"
+          summary: "{{ $labels.node }} port {{ $labels.port }} has {{ $labels.counter }} at its ceiling; reset it with perfquery -R"
 
       - alert: InfiniBandSweepIncomplete
         expr: ib_sweep_failures > 0 unless on (instance) ib_finding{kind="silent-node"}
@@ -102,18 +106,21 @@ groups:
       - alert: InfiniBandBitErrors
         expr: max_over_time(ib_finding{kind="bit-errors"}[15m])
         annotations:
-          summary: "{{ $labels.place }}: {{ $labels.summary }}"
+          summary: "{{ $labels.subject }}: {{ $labels.summary }}"
+          description: "It shows at {{ $labels.place }}. For what to do, run: ibfabric explain {{ $labels.rule }}"
 
       - alert: InfiniBandOptics
         expr: max_over_time(ib_finding{kind="optics"}[3m])
         for: 10m
         annotations:
-          summary: "{{ $labels.place }}: {{ $labels.summary }}"
+          summary: "{{ $labels.subject }}: {{ $labels.summary }}"
+          description: "It shows at {{ $labels.place }}. For what to do, run: ibfabric explain {{ $labels.rule }}"
 
       - alert: InfiniBandSwitchHealth
         expr: max_over_time(ib_finding{kind="switch-health"}[3m])
         annotations:
-          summary: "{{ $labels.place }}: {{ $labels.summary }}"
+          summary: "{{ $labels.subject }}: {{ $labels.summary }}"
+          description: "It shows at {{ $labels.place }}. For what to do, run: ibfabric explain {{ $labels.rule }}"
 
       - alert: InfiniBandFirmwareMismatch
         expr: ib_findings{kind="firmware-mismatch"} > 0

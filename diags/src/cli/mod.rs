@@ -10,7 +10,9 @@ use clap::Command;
 
 pub(crate) use self::operation::Operation;
 pub(crate) use self::options::{Addressing, Options};
-pub(crate) use self::values::{guid, hex, key, lid, number, number_in, oui, seconds, secret};
+pub(crate) use self::values::{
+    guid, hex, key, lid, named, number, number_in, oui, seconds, secret,
+};
 
 /// The help heading of every option that the C tool of the same name lacks.
 pub(crate) const ADDED: &str = "Beyond the C tools";

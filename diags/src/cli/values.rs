@@ -25,6 +25,19 @@ pub(crate) fn seconds(range: RangeInclusive<u32>) -> impl Fn(&str) -> Result<Dur
     move |text| Ok(Duration::from_secs(number_in(text, range.clone())?.into()))
 }
 
+/// A clap value parser for one of these values, by its name in any letter case.
+pub(crate) fn named<T: Copy + Send + Sync>(
+    values: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl Fn(&str) -> Result<T> + Clone + Send + Sync {
+    move |text| {
+        let mut values = values.iter().copied();
+        let names = Vec::from_iter(values.clone().map(name)).join(", ");
+        let found = values.find(|&value| name(value).eq_ignore_ascii_case(text.trim()));
+        found.with_context(|| format!("it must be one of {names}"))
+    }
+}
+
 /// A big-endian number of `N` bytes, where C reads hex whether or not `0x` comes first.
 pub(crate) fn hex<const N: usize>(text: &str) -> Result<[u8; N]> {
     let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);

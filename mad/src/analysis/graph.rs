@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::fabric::Node;
+use crate::subnet::fabric::Node;
 
 /// Some of the port numbers of one node.
 #[derive(Clone, Copy, Debug, Default)]

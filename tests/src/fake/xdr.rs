@@ -6,7 +6,7 @@ const SWITCHES: [&str; 3] = ["leaf0", "leaf1", "spine"];
 
 impl Fake {
     /// `leaf0`, `leaf1` and `spine` have four chips each, `leaf0/1` and so on, which are joined in a
-    /// ring. `gpu0` to `gpu3` are on ports 1 to 4 of `leaf0`, and `gpu4` to `gpu7` of `leaf1`, with
+    /// ring of slower management links. `gpu0` to `gpu3` are on ports 1 to 4 of `leaf0`, and `gpu4` to `gpu7` of `leaf1`, with
     /// a plane on each chip. Port 9 of a leaf leads to the spine, and `login`, an NDR host, is on
     /// port 8 of `leaf0/1`. Programs and the subnet manager run on `gpu0`.
     ///
@@ -31,7 +31,8 @@ impl Fake {
                 let chip = format!("{switch}/{plane}");
                 let description = format!("MF0;{switch}:Q3400_RA/U{plane}");
                 nodes.push(described(Node::switch(&chip, 12), 0xd2f4, description));
-                cables.push(lane((&chip, 11), (&format!("{switch}/{}", plane % 4 + 1), 12)));
+                let next = format!("{switch}/{}", plane % 4 + 1);
+                cables.push(lane((&chip, 11), (&next, 12)).speed(Speed::Hdr));
                 if switch != "spine" {
                     cables.push(lane((&chip, 9), (&format!("spine/{plane}"), number)));
                 }

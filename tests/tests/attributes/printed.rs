@@ -118,7 +118,7 @@ fn sa_records() {
             "saquery; saquery -c; saquery PIR; saquery -K PIR; saquery -s; saquery SL2VL; saquery PKTR;
              saquery VLAR; saquery IIR; saquery -K IIR; saquery LR; saquery SR; saquery -K SR;
              saquery PR; saquery MCMR; saquery -g; saquery -m; saquery LFTR; saquery MFTR;
-             saquery GIR; saquery SWIR; saquery SMIR; saquery -D",
+             saquery GIR; saquery SWIR; saquery -K SMIR; saquery -D",
         );
     }
 }

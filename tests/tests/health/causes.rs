@@ -30,16 +30,16 @@ fn a_switch_that_is_gone_is_one_critical_finding() {
     let site = saved(Site::new());
     site.change(|network| [1, 2, 3, 4].map(|port| network.unplug(("spine1", port))));
     site.count(("leaf1", 6), XmitDiscards, 900);
-    for (options, rule) in [("--since @a", "device-lost"), ("--since @a --plan @a", "device-gone")]
-    {
+    for (options, source) in [("--since @a", "earlier"), ("--since @a --plan @a", "plan")] {
         let finding = site.finds_one(options, "cable-missing");
-        assert_eq!((&finding["rule"], &finding["severity"]), (&json!(rule), &json!("critical")));
+        assert_eq!([&finding["source"], &finding["severity"]], [source, "critical"]);
+        assert_eq!(finding["message"], "switch spine1 is down");
         assert_eq!(finding["expected"], "spine1, with 4 cables");
         assert_says(&finding["places"], "PortXmitDiscards 900");
     }
     site.write("part", "leaf0,6,spine1,1\nleaf0,1,h00,1");
-    let found = site.finds("--since @a --plan @part --ignore cable-extra", &["cable-missing"; 2]);
-    assert_eq!(found[0]["rule"], "device-lost");
+    let finding = site.finds_one("--since @a --plan @part --ignore cable-extra", "cable-missing");
+    assert_eq!(finding["expected"], "spine1, with 4 cables");
     site.finds("--since @a --ignore cable-missing", &["link-flapping"; 4]);
 }
 
@@ -88,10 +88,10 @@ fn a_host_that_was_restarted_is_one_warning() {
     let finding = site.finds_one("--since @a", "link-flapping");
     assert_eq!(finding["rule"], "host-restarted");
     assert_eq!(finding["severity"], "warning");
-    assert_eq!(finding["values"], json!({ "links": 2, "times_down": 2 }));
-    assert_says(&finding["found"], "links of gpu2");
+    assert_eq!([&finding["values"]["links"], &finding["values"]["times_down"]], [2, 2]);
+    assert_says(&finding["message"], "gpu2 seems to have rebooted: its 2 links went down twice");
     site.count(("leaf1", 3), LinkDowned, 40);
-    assert_eq!(site.finds_one("--since @a", "link-flapping")["severity"], "critical");
+    assert_eq!(site.finds("--since @a", &["link-flapping"; 2])[0]["severity"], "critical");
 
     // With one adapter, only its counters starting again tell a restart from a bad cable.
     let site = Site::new();
@@ -116,14 +116,14 @@ fn hung_hosts_are_not_taken_for_a_switch() {
     for hung in [["gpu3_0", "gpu3_1"], ["gpu2_1", "gpu3_1"]] {
         let site = rails();
         site.hang(&hung);
-        let run = site.run("check");
-        assert!(run.status == 1 && !run.out.contains("hung switch"), "{}", run.out);
+        let run = site.run(&format!("check {}", site.unnamed()));
+        assert!(run.status == 1 && !run.out.contains("a switch seems"), "{}", run.out);
     }
 }
 
 #[test]
 fn the_settings_of_a_port_tell_what_it_leads_to() {
-    for (hung, findings) in [(&["gpu3_0", "gpu3_1"][..], 2), (&["spine0"], 1)] {
+    for (hung, words) in [(&["gpu3_0", "gpu3_1"][..], "the hosts at"), (&["spine0"], "a switch")] {
         let site = rails();
         site.hang(hung);
         site.hook(|request, network| {
@@ -136,8 +136,7 @@ fn the_settings_of_a_port_tell_what_it_leads_to() {
                 false => network.answer(request),
             }
         });
-        let found = site.finds("", &vec!["silent-node"; findings]);
-        assert_eq!(found[0].to_string().contains("one hung switch"), findings == 1);
+        assert_says(&site.finds_one(site.unnamed(), "silent-node")["message"], words);
     }
 }
 
@@ -182,12 +181,14 @@ fn a_finding_has_its_numbers_as_numbers() {
     site.count(("spine0", 3), LinkDowned, 11);
     site.replug(("h10", 1), Cable::new(("h10", 1), ("leaf1", 1)).degraded(Speed::Edr, 4));
     let found = site.finds("", &["link-speed", "errors"]);
-    let speeds =
-        json!({ "lanes": 4, "lane_mbps": 25000, "expected_lane_mbps": 50000, "links_alike": 15 });
+    let speeds = json!({ "lanes": 4, "lane_mbps": 25000, "expected_lane_mbps": 50000, "links_alike": 15, "links": 1 });
     assert_eq!((&found[0]["rule"], &found[0]["values"]), (&json!("link-slow"), &speeds));
-    assert_eq!(found[1]["values"], json!({ "threshold": 10 }));
-    let counts = json!({ "symbol_error_counter": 20, "peer_link_downed_counter": 11 });
-    assert_eq!(found[1]["places"][0]["values"], counts);
+    assert_eq!(
+        found[1]["values"],
+        json!({ "symbol_error_counter": 20, "threshold": 10, "links": 1 })
+    );
+    let counts = ["symbol_error_counter", "peer_link_downed_counter"];
+    assert_eq!(counts.map(|name| &found[1]["places"][0]["values"][name]), [20, 11]);
 }
 
 #[test]

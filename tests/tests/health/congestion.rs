@@ -64,7 +64,7 @@ fn a_slow_receiver_is_the_root_though_its_victims_wait_more() {
     assert_eq!(places(&finding)[..2], ["leaf2/2 h21/1", "spine1/3 leaf2/6"]);
     assert_eq!(finding["places"][0]["values"]["waiting_percent"], 70);
     assert_eq!(finding["places"][0]["values"]["sent_percent"], 30);
-    assert_says(&finding["found"], "7 ports held up for up to 90% of 10 s");
+    assert_says(&finding["found"], "7 ports waited for up to 90% of 10 s");
 }
 
 #[test]
@@ -223,7 +223,7 @@ fn a_credit_loop_is_one_finding() {
     }
     model.save();
     let finding = model.site.finds_one("--from @now --since @before --routes", "credit-loop");
-    assert_says(&finding["found"], "links have stopped");
+    assert_says(&finding["places"], "links have stopped");
 
     // The same ports wait, but all for one host.
     model.restart();

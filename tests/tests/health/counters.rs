@@ -18,8 +18,9 @@ fn the_errors_of_both_ends_are_one_finding() {
     site.count(("spine0", 2), RcvErrors, 500);
     let finding = site.finds_one("", "errors");
     assert_eq!(places(&finding), ["spine0/2 leaf1/5"]);
-    let found = "PortRcvErrors 500 at spine0 port 2; SymbolErrorCounter 11 at leaf1 port 5";
-    assert_eq!(finding["found"], found);
+    let message = "spine0 port 2 has counted errors on its link to leaf1 port 5: PortRcvErrors 500; \
+                   at the far end, SymbolErrorCounter 11";
+    assert_eq!(finding["message"], message);
 }
 
 #[test]
@@ -79,7 +80,7 @@ fn a_switch_that_restarted_is_one_finding() {
     for leaf in ["leaf0", "leaf1", "leaf2", "leaf3"] {
         site.count((leaf, 7), LinkDowned, 1);
     }
-    assert_says(&site.finds_one("--since @a", "link-flapping"), "all 4 links of spine2");
+    assert_says(&site.finds_one("--since @a", "link-flapping"), "spine2 went down once on 4 links");
 }
 
 #[test]

@@ -18,7 +18,12 @@ fn each_change_is_named_once() {
     type Case = (fn(&mut Network), &'static str, &'static str, &'static str);
     let cases: [Case; 11] = [
         (|network| network.node("h10").sm_state = Some(2), "manager", "", "Standby"),
-        (|network| network.node("leaf3").silent = true, "node-silent", "spine0/4 leaf3/5", "leaf3"),
+        (
+            |network| network.node("leaf3").silent = true,
+            "node-silent",
+            "spine0/4 leaf3/5",
+            "no answer",
+        ),
         (|network| network.node("h10").guid = 0x7700, "node-replaced", "h10", "0x0000000000007700"),
         (|network| network.node("h10").description = b"new".into(), "node-renamed", "new", "new"),
         (|network| network.port(("leaf1", 7)).state = 3, "link-state", "spine2/2 leaf1/7", "Armed"),

@@ -1,6 +1,8 @@
 //! Events: one for each cause, and none for what could not be read.
 
-use ib_mad::health::{Checks, Event, Events};
+use std::collections::BTreeSet;
+
+use ib_mad::health::{Checks, Event, Events, Finding};
 use ib_mad::snapshot::Options;
 use ib_mad::watch::Watcher;
 use ib_tests::fake::{Answer, Cable, Counter, Network, Speed};
@@ -176,4 +178,33 @@ fn errors_that_go_on_rising_are_no_news() {
     scene.tells(|_| {}, &[("finding-new", "h22")]);
     scene.site.count(("h22", 1), Counter::RcvErrors, 900);
     scene.tells(|_| {}, &[]);
+}
+
+#[test]
+fn a_finding_is_cleared_under_the_id_under_which_it_was_raised() {
+    let mut scene = Scene::new();
+    let stall = |host: &'static str, leaf: &'static str, state| {
+        move |network: &mut Network| {
+            [(host, 1), (leaf, 2)].into_iter().for_each(|end| network.port(end).state = state);
+        }
+    };
+    let mut all = Vec::new();
+    let mut step = |change: &dyn Fn(&mut Network)| {
+        scene.site.change(change);
+        let round = scene.site.client().watch(&mut scene.watcher).unwrap();
+        all.extend(scene.events.advance(round.snapshot, &Checks::default()));
+    };
+    step(&|network| network.node("h21").silent = true);
+    step(&|network| network.node("h22").silent = true);
+    step(&|network| network.node("h21").silent = false);
+    step(&stall("h11", "leaf1", INIT));
+    step(&|network| network.node("h22").silent = false);
+    step(&stall("h11", "leaf1", 4));
+    let ids = |of: fn(&Event) -> &[Finding]| {
+        BTreeSet::from_iter(all.iter().flat_map(of).map(Finding::id).map(str::to_owned))
+    };
+    assert_eq!(ids(|event| &event.raised).len(), 3, "{all:#?}");
+    assert_eq!(ids(|event| &event.raised), ids(|event| &event.cleared));
+    let messages = Vec::from_iter(all.iter().map(|event| &*event.message));
+    assert!(messages.contains(&"h21 mlx5_0 answers again"), "{messages:?}");
 }

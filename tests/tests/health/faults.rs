@@ -30,6 +30,7 @@ fn a_link_that_lost_lanes_is_one_finding_even_if_it_is_slow_too() {
 #[test]
 fn one_lane_is_a_finding_only_if_both_ends_could_do_more() {
     let site = Site::new();
+    site.change(|network| network.node("h11").device_id = 0x1017);
     site.replug(("leaf1", 2), Cable::new(("leaf1", 2), ("h11", 1)).lanes(2));
     site.finds("", &[]);
     site.replug(("leaf1", 2), Cable::new(("leaf1", 2), ("h11", 1)).lanes(1));
@@ -46,7 +47,7 @@ fn a_link_is_slow_only_beside_links_between_the_same_models() {
     site.replug(("leaf2", 1), cable);
     let finding = site.finds_one("", "link-speed");
     assert_eq!(places(&finding), ["leaf2/1 h20/1"]);
-    assert_says(&finding["expected"], "HDR, like 15 other links");
+    assert_says(&finding["expected"], "HDR, as 15 of its peers have");
 
     site.change(|network| network.node("h20").device_id = 0x1017);
     site.finds("", &[]);
@@ -78,7 +79,7 @@ fn a_switch_whose_links_are_all_slow_is_one_finding() {
         let cable = Cable::new(("spine1", leaf + 1), (&format!("leaf{leaf}"), 6));
         site.replug(("spine1", leaf + 1), cable.degraded(Speed::Fdr, 4));
     }
-    assert_says(&site.finds_one("", "link-speed")["found"], "all 4 links of spine1");
+    assert_says(&site.finds_one("", "link-speed")["message"], "spine1 runs at 4x FDR on 4 links");
 }
 
 #[test]
@@ -95,7 +96,7 @@ fn a_link_that_is_not_active_costs_no_timeout() {
 fn hung_hosts_are_a_finding_each() {
     let site = Site::new();
     site.hang(&["h13", "h23", "h21"]);
-    let found = site.finds("", &["silent-node"; 3]);
+    let found = site.finds(site.unnamed(), &["silent-node"; 3]);
     assert_eq!(
         found.iter().flat_map(places).collect::<Vec<_>>(),
         ["leaf1/4", "leaf2/2", "leaf2/4"]
@@ -107,9 +108,11 @@ fn a_hung_switch_is_one_finding_beside_a_hung_host() {
     for (switch, links) in [("spine2", 4), ("leaf3", 3)] {
         let site = Site::new();
         site.hang(&[switch, "h11"]);
-        let found = site.finds("--routes", &["silent-node"; 2]);
-        assert_eq!(places(&found[0]).len(), links, "{switch}");
-        assert_eq!(places(&found[1]), ["leaf1/2"]);
+        for (options, host) in [("--routes", "leaf1/2 h11/1"), (site.unnamed(), "leaf1/2")] {
+            let found = site.finds(options, &["silent-node"; 2]);
+            assert_eq!(places(&found[0]).len(), links, "{switch}");
+            assert_eq!(places(&found[1]), [host]);
+        }
     }
 }
 
@@ -118,7 +121,7 @@ fn a_hung_switch_of_a_ring_is_one_finding() {
     for switches in [5, 6] {
         let site = Site::of(Fake::from_topology(&topology::ring(switches, 2)));
         site.hang(&["ring0002"]);
-        assert_eq!(places(&site.finds_one("", "silent-node")).len(), 2);
+        assert_eq!(places(&site.finds_one(site.unnamed(), "silent-node")).len(), 2);
     }
 }
 
@@ -129,7 +132,7 @@ fn a_plan_names_hung_switches_and_misses_nothing_behind_them() {
     site.hang(&["leaf2", "leaf3"]);
     for option in ["--plan @a", "--since @a"] {
         let found = site.finds(option, &["silent-node"; 2]);
-        assert_eq!(found[0]["found"], "none from leaf2, on 3 links");
+        assert_eq!(found[0]["message"], "leaf2 does not answer on 3 links");
         assert_eq!(places(&found[1])[0], "spine0/4 leaf3/5");
     }
     site.run("check --ignore silent-node").assert_status(2);
@@ -154,7 +157,7 @@ fn nodes_with_one_guid_are_found_by_their_cables() {
 
     let site = Site::new();
     site.change(|network| network.node("leaf3").guid = network.node("leaf1").guid);
-    assert_eq!(places(&site.finds_one("", "duplicate-guid")).len(), 2);
+    assert_says(&site.finds_one("", "duplicate-guid")["message"], "2 nodes share the GUID");
 }
 
 #[test]
@@ -173,7 +176,7 @@ fn a_lid_within_another_ports_range_is_a_duplicate() {
 fn a_subnet_that_was_never_configured_is_one_finding() {
     let (nodes, cables) = tree();
     let site = Site::of(Fake::without_sm(nodes, cables));
-    assert_says(&site.finds_one("--routes", "no-sm")["found"], "28 links up but not Active");
+    assert_eq!(places(&site.finds_one("--routes", "no-sm")).len(), 28);
 }
 
 #[test]

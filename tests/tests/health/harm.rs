@@ -21,11 +21,11 @@ fn a_hung_leaf_cuts_off_the_hosts_that_a_plan_has_behind_it() {
     let uplinks = "leaf2,5,spine0,3\nleaf2,6,spine1,3\nleaf2,7,spine2,3\n";
     site.write("plan", (0..4).map(row).collect::<String>() + uplinks);
     site.hang(&["leaf2"]);
-    for options in ["--plan @a", "--since @a", "--plan @plan --ignore cable-extra"] {
+    for options in ["", "--plan @a", "--since @a", "--plan @plan --ignore cable-extra"] {
         let finding = site.finds_one(options, "silent-node");
         assert_eq!(harmed(&finding), ["h20 h21 h22 h23", ""], "{options}");
     }
-    assert_eq!(harmed(&site.finds_one("", "silent-node")), ["", ""]);
+    assert_eq!(harmed(&site.finds_one(site.unnamed(), "silent-node")), ["", ""]);
     site.run("check --plan @a").assert_out(&["cuts off h[20-23]\n", "Hosts cut off: h[20-23]\n"]);
 }
 

@@ -4,7 +4,7 @@ use ib_tests::fake::Counter::{LinkDowned, SymbolErrors};
 use ib_tests::fake::{Cable, Fake, Speed};
 use serde_json::{Value, json};
 
-use crate::{Site, assert_says, tree};
+use crate::{Site, assert_says, places, tree};
 
 fn narrow(site: &Site, lanes: u8) {
     site.replug(("h11", 1), Cable::new(("h11", 1), ("leaf1", 2)).degraded(Speed::Hdr, lanes));
@@ -37,12 +37,14 @@ fn known_findings_pass_run_after_run_until_they_get_worse() {
     for (port, counter, value, worse) in [
         (("leaf2", 1), SymbolErrors, 51, "went from 50 to 51"),
         (("leaf2", 1), LinkDowned, 20, "link_downed"),
-        (("h20", 1), SymbolErrors, 45, "peer_symbol"),
     ] {
         site.count(port, counter, value);
         assert_says(&site.finds_one("--known @known", "errors")["worse"], worse);
         accept(&site, "--known @known");
     }
+    site.count(("h20", 1), SymbolErrors, 45);
+    assert_eq!(site.finds_one("--known @known", "errors")["found"], "SymbolErrorCounter 45");
+    accept(&site, "--known @known");
     // The other end is now the worse one, and so comes first.
     site.count(("leaf2", 1), SymbolErrors, 0);
     site.finds("--known @known", &[]);
@@ -55,7 +57,7 @@ fn a_new_place_is_not_hidden_by_the_finding_that_it_joins() {
     site.count(("leaf1", 5), passed_on, 500);
     accept(&site, "");
     site.count(("leaf2", 5), passed_on, 400);
-    assert_says(&site.finds_one("--known @known", "errors")["worse"], "leaf2 port 5");
+    assert_eq!(places(&site.finds_one("--known @known", "errors")), ["leaf2/5 spine0/3"]);
 }
 
 #[test]
@@ -80,7 +82,7 @@ fn the_first_releases_json_is_compared_by_its_sentences() {
     site.write("known", format!("\u{feff}{}\r\n", json!({ "schema": 1, "findings": [finding] })));
     site.finds("--known @known", &[]);
     narrow(&site, 1);
-    assert_eq!(site.finds_one("--known @known", "link-width")["worse"], "it was 2x HDR");
+    assert_eq!(site.finds_one("--known @known", "link-width")["worse"], "lanes went from 2 to 1");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod events;
 mod example;
 mod faults;
 mod file;
+mod filters;
 mod harm;
 mod known;
 mod layout;
@@ -18,10 +19,13 @@ mod plan;
 mod planes;
 mod random;
 mod routes;
+mod rules;
 mod settings;
 mod shape;
 mod show;
 mod top;
+mod verdicts;
+mod worse;
 
 use std::ops::Deref;
 
@@ -138,6 +142,15 @@ impl Site {
 
     fn hang(&self, nodes: &[&str]) {
         self.change(|network| nodes.iter().for_each(|name| network.node(name).silent = true));
+    }
+
+    /// Saves the fabric as if its SA knew nothing of the silent nodes, and returns the option that
+    /// checks that file.
+    fn unnamed(&self) -> &'static str {
+        let mut snapshot = self.client().snapshot(&Default::default()).unwrap();
+        snapshot.sa = None;
+        snapshot.write(std::fs::File::create(self.folder.path().join("unnamed")).unwrap()).unwrap();
+        "--from @unnamed"
     }
 
     fn count(&self, port: End, counter: Counter, value: u64) {

@@ -15,7 +15,7 @@ fn many_findings_fit_on_a_screen_with_the_worst_first() {
     let run = site.run("check");
     assert!(run.out.lines().count() < 52, "{}", run.out);
     assert!(run.out.starts_with("CRITICAL silent-node"));
-    run.assert_out(&["WARNING errors (40)", "SymbolErrorCounter 139", "35 more", "32 at leaf0000"]);
+    run.assert_out(&["SymbolErrorCounter 139", "35 more", "32 at leaf0000"]);
     assert!(run.out.ends_with("Found 1 critical (1 silent-node), 40 warnings (40 errors).\n"));
     site.run("check --all").assert_out(&["SymbolErrorCounter 100"]);
     site.run("check --ignore errors").assert_out(&["40 ignored"]);

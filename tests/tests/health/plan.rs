@@ -97,6 +97,7 @@ fn a_replaced_adapter_and_a_node_that_was_silent_are_no_faults() {
 fn the_plan_sets_the_least_width_and_speed() {
     let site = planned();
     site.change(|network| network.node("h10").device_id = 0x1017);
+    site.change(|network| network.node("h20").device_id = 0x1019);
     site.replug(("h10", 1), Cable::new(("h10", 1), ("leaf1", 1)).speed(Speed::Edr));
     site.replug(("h20", 1), Cable::new(("h20", 1), ("leaf2", 1)).lanes(2));
     site.finds("", &[]);
@@ -161,7 +162,7 @@ fn a_host_that_is_off_is_one_finding() {
     save_plans(&site);
     site.change(|network| [2, 3].map(|port| network.unplug(("sw", port))));
     let finding = site.finds_one("--plan @snap", "cable-missing");
-    assert_eq!(finding["expected"], "gpu.example.org, with 2 cables");
+    assert_eq!(finding["message"], "host gpu is down");
 }
 
 #[test]

@@ -115,8 +115,8 @@ fn a_plane_that_is_down_is_one_finding() {
 
         site.change(|network| [2, 4].map(|plane| network.unplug(("gpu5", plane))));
         assert_eq!(
-            site.finds_one("", "plane-missing")["found"],
-            "1: planes 1, 2 and 4 have no link"
+            site.finds_one("", "plane-missing")["message"],
+            "gpu5 mlx5_0 has 1 of 4 planes: planes 1, 2 and 4 have no link"
         );
     }
 }
@@ -134,7 +134,7 @@ fn a_plane_on_the_wrong_switch_is_found() {
     for site in sites() {
         site.replug(("gpu5", 2), lane(("gpu5", 2), ("leaf0/2", 6)));
         let finding = site.finds_one("", "plane-missing");
-        assert_eq!(finding["places"][0]["note"], "instead of MF0;leaf1:Q3400_RA/U2");
+        assert_eq!(finding["message"], "gpu5 mlx5_0 has 1 plane on leaf0/U2, instead of leaf1/U2");
     }
 }
 
@@ -182,7 +182,7 @@ fn a_plan_of_whole_switches_shows_a_dead_plane_between_them() {
 
         site.change(|network| [1, 11, 12].map(|port| network.unplug(("spine/3", port))));
         let finding = site.finds_one("--plan @plan", "plane-missing");
-        assert_eq!(finding["found"], "3, on 2 cables");
+        assert_says(&finding["message"], "lacks a plane on 2 links");
         assert_says(&finding["places"][0]["note"], "spine has no such chip");
     }
 }

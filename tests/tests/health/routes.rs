@@ -29,8 +29,9 @@ fn each_way_of_breaking_is_named() {
         site.finds("", &[]);
         let finding = site.finds_one("--routes", "route-broken");
         assert_eq!(places(&finding), [place]);
-        assert_says(&finding["places"][0]["note"], why);
-        assert_says(&finding["found"], "4 broken routes, such as from h10 mlx5_0 to h32");
+        assert_says(&finding["message"], why);
+        assert_says(&finding["message"], "(h32 mlx5_0)");
+        assert_says(&finding["message"], "this breaks 4 routes between hosts");
         assert_eq!(finding["severity"], "critical");
     }
 }
@@ -49,7 +50,7 @@ fn an_unrouted_host_and_an_empty_table_are_one_finding_each() {
     for switch in ["leaf0", "leaf1", "leaf2", "leaf3", "spine0", "spine1", "spine2"] {
         route(&site, switch, "h32", NO_PORT);
     }
-    assert_says(&site.finds_one("--routes", "route-broken")["found"], "15 broken routes");
+    assert_says(&site.finds_one("--routes", "route-broken")["message"], "breaks 15 routes");
 
     let site = Site::new();
     site.change(|network| network.node("leaf2").unicast.fill(NO_PORT));

@@ -15,7 +15,7 @@ fn the_ends_of_a_link_must_agree() {
     site.change(|network| network.port(("leaf1", 6)).mtu = 4);
     let finding = site.finds_one("", "config-mismatch");
     assert_eq!(places(&finding), ["leaf1/6 spine1/2"]);
-    assert_eq!(finding["found"], "MTU 2048 at the first end, MTU 4096 at the second");
+    assert_eq!(finding["found"], "2048 at leaf1 port 6, and 4096 at the far end");
 
     let site = Site::new();
     site.change(|network| (1..=7).for_each(|port| network.port(("leaf2", port)).vls = 1));
@@ -28,7 +28,7 @@ fn end_ports_must_agree_with_the_master() {
     let site = Site::new();
     site.change(|network| ["h11", "h21"].map(|host| network.port((host, 1)).sm_lid = 99));
     let finding = site.finds_one("", "config-mismatch");
-    assert_eq!(finding["found"], "SM LID 99 at 2 ports");
+    assert_says(&finding["message"], "h21 mlx5_0 port 1 have SM LID 99 instead of SM LID 1");
     assert_eq!(finding["hosts"]["slowed"], json!(["h11", "h21"]));
 
     let site = Site::new();
@@ -39,7 +39,7 @@ fn end_ports_must_agree_with_the_master() {
         _ => network.answer(request),
     });
     let finding = site.finds_one("", "config-mismatch");
-    assert_eq!(finding["found"], "prefix 0xfec0000000000000 at 1 port");
+    assert_eq!(finding["found"], "prefix 0xfec0000000000000");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_failover_and_a_lost_standby_are_findings() {
     });
     let finding = site.finds_one("--since @before", "sm-changed");
     assert_eq!(finding["rule"], "master-changed");
-    assert_eq!(finding["places"][0]["note"], "was Master, and no longer runs");
+    assert_eq!(finding["places"][0]["note"], "it was master, and no longer runs");
     assert_eq!(
         site.run("check --json").assert_ok().json()["managers"][0]["end"]["name"],
         "h30 mlx5_0"
@@ -190,7 +190,7 @@ fn routes_on_one_uplink_are_a_finding_unless_there_is_no_other_way() {
     });
     let finding = site.finds_one("--routes", "route-imbalance");
     assert_eq!(places(&finding), ["leaf1/6 spine1/2"]);
-    assert_eq!(finding["found"], "from 0 to 12 at leaf1; adaptive routing is not read");
+    assert_eq!(finding["found"], "12 of 12 routes on port 6, and 0 on port 5");
     assert_eq!(finding["values"]["percent_of_share"], 300);
 
     let site = Site::new();

@@ -183,6 +183,11 @@ fn a_leaf_that_is_off_is_blamed_and_its_adapters_are_not() {
 fn a_hung_switch_that_nothing_names_has_a_tile_too() {
     let fake = three_tiers_of_rails();
     fake.change(|network| network.node("core1").silent = true);
+    // The SA, which could name the switch, knows no links.
+    fake.hook(|request, network| match request.is::<ib_mad::sa::LinkRecord>() {
+        true => ib_tests::fake::Answer::none(),
+        false => network.answer(request),
+    });
     let mut page = Browser::open(&page(&fake, "unnamed", ""), "", WIDE);
     assert_eq!(page.texts(".tile.critical, .tile.marked"), ["✖ unknown device"]);
     page.click(".tile", "unknown device");

@@ -63,14 +63,12 @@ fn a_layer_uses_only_those_before_it() {
 
 /// A path through a public re-export would hide which layer it leads to.
 #[test]
-fn the_lower_layers_import_by_layer() {
-    let exempt = ["subnet/names", "subnet/snapshot/take.rs"].map(|path| source().join(path));
-    for file in LAYERS[..3].iter().flat_map(|layer| files(&source().join(layer))) {
+fn the_layers_import_by_layer() {
+    for file in LAYERS.iter().flat_map(|layer| files(&source().join(layer))) {
         // Macros that other crates expand need the public paths, and so do links in their docs.
         let mut used = roots(&code(&file).replace("$crate::", "").replace("](crate::", ""));
         used.retain(|name| !LAYERS.contains(&name.as_str()));
-        let is_exempt = exempt.iter().any(|path| file.starts_with(path));
-        assert!(used.is_empty() || is_exempt, "{} uses the re-exports {used:?}", file.display());
+        assert!(used.is_empty(), "{} uses the re-exports {used:?}", file.display());
     }
 }
 

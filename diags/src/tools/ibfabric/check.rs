@@ -1,16 +1,16 @@
 //! `ibfabric check`: the findings, worst first.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use anyhow::Result;
-use ib_mad::health::{Check, Diagnosis, Finding, Need, Severity};
+use ib_mad::health::{Check, Diagnosis, Finding, Need, Rule, Severity};
 use serde::Serialize;
 
 use super::examine::{self, Examined};
 use super::printer::Printer;
-use super::{json, text, unchecked};
+use super::{text, unchecked};
 use crate::context::Context;
-use crate::topology::json::Each;
 
 const EXAMPLES: &str = "\
 Exit status: 1 with findings; else 2 if a part could not be checked; else 0.
@@ -25,6 +25,8 @@ Examples:
   ibfabric check --watch 60               Which links have new errors in a minute?
   ibfabric check --hosts gpu[008-015]     Only what concerns the hosts of a job
   ibfabric check --known old.json         Only what is new or worse since that --json
+  ibfabric check --quiet --min-severity critical
+                                          For cron: print nothing unless it is urgent
   ibfabric check --from fabric.snap -v    A saved fabric, with hints
   ibfabric check --threshold PortXmitDiscards=off --ignore link-speed";
 
@@ -37,59 +39,57 @@ pub(super) struct Args {
     /// Print every finding and every link, not only the worst few of each kind
     #[arg(short, long)]
     all: bool,
+    /// Print only findings and what could not be checked, and so nothing for a sound fabric
+    #[arg(short, long)]
+    quiet: bool,
 }
 
-pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
+pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
+    args.options.is_quiet = args.quiet;
     let examined = args.options.examine(cx)?;
-    let with_hints = cx.options.verbose > 0;
+    let diagnosis = &examined.diagnosis;
+    let with_hints = cx.options.verbose > 0 || args.options.min_severity == Severity::Hint;
+    let hints = if with_hints { &diagnosis.hints[..] } else { &[] };
     if cx.options.json {
         print_json(cx, &examined, with_hints)?;
-    } else {
-        let (device, more) =
-            (cx.local_device.as_deref(), further(&examined, args.options.is_live()));
-        print(&mut Printer::new(&mut cx.out, args.all), &examined, device, with_hints, &more)?;
+    } else if !(args.quiet && diagnosis.is_healthy() && hints.is_empty()) {
+        let out = &mut Printer::new(&mut cx.out, args.all);
+        for group in text::by_heading(&diagnosis.findings).chain(text::by_heading(hints)) {
+            out.findings(group)?;
+        }
+        // The last lines are what stays on the screen, so they sum up.
+        if !args.quiet {
+            let more = further(&examined, args.options.is_live());
+            print_scope(out, &examined, cx.local_device.as_deref(), with_hints, &more)?;
+        }
+        print_verdict(out, diagnosis)?;
     }
-    Ok(unchecked::status(examined.diagnosis.findings.len(), &examined.diagnosis.unchecked))
+    Ok(unchecked::status(diagnosis.findings.len(), &diagnosis.unchecked))
 }
 
 fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result<()> {
     #[derive(Serialize)]
-    struct Body<'a, F, K, H, U> {
-        healthy: bool,
+    struct Body<'a> {
         fabric: serde_json::Value,
         local_device: Option<String>,
-        local_port: Option<serde_json::Value>,
-        managers: serde_json::Value,
         plan_cables: Option<usize>,
-        checked: &'a [&'a str],
-        findings: F,
-        ignored: usize,
-        known: usize,
-        known_findings: K,
-        hints: Option<H>,
-        unchecked: U,
+        #[serde(flatten)]
+        diagnosis: &'a Diagnosis,
+        hints: Option<&'a [Finding]>,
     }
 
-    let diagnosis = &examined.diagnosis;
     let body = Body {
-        healthy: diagnosis.is_healthy(),
-        fabric: json::census(&examined.snapshot),
+        fabric: text::census_json(&examined.snapshot),
         local_device: cx.local_device.clone(),
-        local_port: diagnosis.local_port.as_ref().map(json::end),
-        managers: diagnosis.managers.iter().map(json::manager).collect(),
         plan_cables: examined.planned,
-        checked: &diagnosis.checked,
-        findings: Each(diagnosis.findings.iter().map(json::finding)),
-        ignored: diagnosis.ignored,
-        known: diagnosis.known.len(),
-        known_findings: Each(diagnosis.known.iter().map(json::finding)),
-        hints: with_hints.then(|| Each(diagnosis.hints.iter().map(json::finding))),
-        unchecked: Each(diagnosis.unchecked.iter().map(json::unchecked)),
+        diagnosis: &examined.diagnosis,
+        hints: with_hints.then_some(&examined.diagnosis.hints),
     };
     cx.print_json(&body)
 }
 
-fn print(
+/// Says what was examined, and what else could be.
+fn print_scope(
     out: &mut Printer<'_>,
     examined: &Examined,
     device: Option<&str>,
@@ -97,11 +97,6 @@ fn print(
     further: &[&str],
 ) -> io::Result<()> {
     let diagnosis = &examined.diagnosis;
-    let hints = if with_hints { &diagnosis.hints[..] } else { &[] };
-    for group in text::by_heading(&diagnosis.findings).chain(text::by_heading(hints)) {
-        out.findings(group)?;
-    }
-    // The last lines are what stays on the screen, so they sum up.
     out.line(0, format_args!("Examined {}.", text::census(&examined.snapshot)))?;
     if let Some(port) = &diagnosis.local_port {
         let device = device.map(|device| format!(" of {device}")).unwrap_or_default();
@@ -119,27 +114,22 @@ fn print(
     if diagnosis.is_healthy() && !further.is_empty() {
         out.line(0, format_args!("To look further, add {}.", further.join(" or ")))?;
     }
+    Ok(())
+}
+
+fn print_verdict(out: &mut Printer<'_>, diagnosis: &Diagnosis) -> io::Result<()> {
     for (harm, hosts) in text::harmed(&diagnosis.findings) {
         if let Some(list) = out.hosts(&hosts) {
             out.line(0, format_args!("Hosts {harm}: {list}"))?;
         }
     }
     out.unchecked("NOT CHECKED:", &diagnosis.unchecked)?;
-    out.line(0, verdict(diagnosis))
-}
-
-fn verdict(diagnosis: &Diagnosis) -> String {
-    let mut verdict = match &diagnosis.findings[..] {
+    let verdict = match &diagnosis.findings[..] {
         [] => text::no_findings(diagnosis).replacen("no", "No", 1),
-        findings => format!("Found {}", tally(findings)),
+        findings => format!("Found {}{}", tally(findings), text::for_hosts(diagnosis)),
     };
-    if !diagnosis.known.is_empty() {
-        verdict += &format!("; {} known", diagnosis.known.len());
-    }
-    if diagnosis.ignored > 0 {
-        verdict += &format!("; {} ignored", diagnosis.ignored);
-    }
-    verdict + "."
+    let parts = Vec::from_iter([verdict].into_iter().chain(text::left_out(diagnosis)));
+    out.line(0, format_args!("{}.", parts.join("; ")))
 }
 
 /// Such as `1 critical (1 no-sm), 3 warnings (2 link-width, 1 errors)`.
@@ -175,7 +165,7 @@ fn further(Examined { snapshot, diagnosis, .. }: &Examined, is_live: bool) -> Ve
 }
 
 /// The option without which a check is not made.
-fn option(check: &Check) -> Option<&'static str> {
+pub(super) fn option(check: &Check) -> Option<&'static str> {
     check.needs.iter().find_map(|need| match need {
         Need::Tables => Some("--routes"),
         Need::Phy => Some("--phy"),
@@ -188,7 +178,9 @@ fn option(check: &Check) -> Option<&'static str> {
 
 fn list_checks() -> String {
     let line = |check: &Check| {
-        let kinds: Vec<_> = check.kinds.iter().map(|kind| kind.name()).collect();
+        let rules = Rule::ALL.iter().filter(|rule| rule.checks.contains(check));
+        let kinds = BTreeSet::from_iter(rules.map(|rule| rule.kind));
+        let kinds: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
         let option = option(check).map(|option| format!(" (with {option})")).unwrap_or_default();
         format!("  {:<15}{}{option}\n", check.name, kinds.join(", "))
     };

@@ -4,16 +4,15 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use ib_mad::health::{self, Change, Difference};
+use ib_mad::health::{self, Change, Difference, Unchecked};
 use ib_mad::phy::Detail;
 use ib_mad::snapshot::Snapshot;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::printer::Printer;
-use super::{json, phy, sweep, text, unchecked};
+use super::{phy, sweep, text, unchecked};
 use crate::context::Context;
-use crate::topology::json::Each;
 use crate::topology::{Window, read_saved};
 
 const EXAMPLES: &str = "\
@@ -57,7 +56,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         None => sweep::take(cx, before.tables.is_some(), args.phy.detail(Detail::Brief))?,
     };
     require_phy(&after)?;
-    let difference = health::diff(&before, &after, Some(cx.names.as_ref()));
+    let difference = health::diff(&before, &after, Some(&cx.names));
     unchecked::report(cx, "not compared", &difference.unchecked);
     if before.tables.is_some() != after.tables.is_some() {
         cx.note("only one of the snapshots has routes, so those are left out");
@@ -75,20 +74,16 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
 
 fn print_json(cx: &mut Context, snapshots: [&Snapshot; 2], difference: &Difference) -> Result<()> {
     #[derive(Serialize)]
-    struct Body<C, U> {
+    struct Body<'a> {
         before: Value,
         after: Value,
-        changes: C,
-        unchecked: U,
+        changes: &'a [Change],
+        unchecked: &'a [Unchecked],
     }
 
-    let [before, after] = snapshots.map(json::census);
-    let body = Body {
-        before,
-        after,
-        changes: Each(difference.changes.iter().map(json::change)),
-        unchecked: Each(difference.unchecked.iter().map(json::unchecked)),
-    };
+    let [before, after] = snapshots.map(text::census_json);
+    let body =
+        Body { before, after, changes: &difference.changes, unchecked: &difference.unchecked };
     cx.print_json(&body)
 }
 
@@ -113,11 +108,9 @@ fn print(
 }
 
 fn print_group(out: &mut Printer<'_>, group: &[Change]) -> io::Result<()> {
-    out.line(0, format_args!("{}{}", group[0].kind, text::times(group.len())))?;
     out.first_few(group, |out, change| {
-        out.places(&change.places)?;
-        out.field(4, "before", &change.before)?;
-        out.field(4, "after", &change.after)
+        out.line(0, format_args!("{}: {}", change.kind, change.message))?;
+        out.places(&change.places)
     })?;
     out.hot_spots(group.iter().map(|change| &change.places[..]))?;
     out.line(0, "")

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, ensure};
 use ib_mad::fabric::{Fabric, PortId};
-use ib_mad::health::{self, Diagnosis, Kind, Plan};
+use ib_mad::health::{self, Diagnosis, Kind, Plan, Severity};
 use ib_mad::names::{HostList, NameMap};
 use ib_mad::phy::Detail;
 use ib_mad::pma::{Counter, Thresholds};
@@ -16,8 +16,8 @@ use crate::context::Context;
 use crate::topology::{Window, read_saved};
 use crate::{cli, thresholds};
 
-/// Chooses the ports whose physical layer is read.
-type Scope<'a> = &'a dyn Fn(&Fabric, &NameMap) -> Vec<PortId>;
+/// Chooses the ports whose physical layer is read, and the host that they are of, if any.
+type Scope<'a> = &'a dyn Fn(&Fabric, &NameMap) -> (Vec<PortId>, Option<HostList>);
 
 /// What to check, and against what.
 #[derive(clap::Args)]
@@ -46,21 +46,29 @@ pub(super) struct Options {
     #[arg(long, value_name = "FILE")]
     threshold_file: Option<PathBuf>,
     /// Leave out findings of these kinds, such as link-speed,cable-extra
-    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = kind)]
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = cli::named(Kind::ALL, Kind::name))]
     ignore: Vec<Kind>,
     /// Keep to these hosts and the links between them, such as gpu[008-015],login1
     #[arg(long, value_name = "LIST", value_parser = host_list)]
     hosts: Option<HostList>,
+    /// Leave out the findings that are less urgent than this
+    #[arg(long, value_name = "SEVERITY", default_value = "warning", value_parser = cli::named(Severity::ALL, Severity::name))]
+    pub(super) min_severity: Severity,
     #[command(flatten)]
     phy: phy::Options,
     #[command(flatten)]
     window: Window,
+    /// Whether to say nothing of the wait for `--watch`.
+    #[arg(skip)]
+    pub(super) is_quiet: bool,
 }
 
 /// A fabric, and what is wrong with it.
 pub(super) struct Examined {
     pub(super) snapshot: Snapshot,
     pub(super) diagnosis: Diagnosis,
+    /// For a close look at one host, the diagnosis that is limited to that host.
+    pub(super) of_host: Option<Diagnosis>,
     /// The snapshot that it was compared with.
     pub(super) since: Option<Snapshot>,
     /// How many cables were read from the plan.
@@ -105,11 +113,15 @@ impl Options {
         checks.since = since.as_ref();
         checks.routes = self.routes;
         checks.partitions = self.partitions || (scope.is_some() && snapshot.partitions.is_some());
-        checks.names = Some(names.as_ref());
+        checks.names = Some(&names);
         checks.ignore = &self.ignore;
         checks.hosts = self.hosts.as_ref();
+        checks.min_severity = self.min_severity;
         self.phy.apply(&mut checks, &snapshot);
         let mut diagnosis = health::check(&snapshot, &checks);
+        let host = scope.and_then(|scope| scope(&snapshot.fabric, &names).1);
+        checks.hosts = host.as_ref();
+        let of_host = host.is_some().then(|| health::check(&snapshot, &checks));
         if checks.phy && self.is_live() {
             match scope {
                 Some(_) => phy::keep_to_what_was_read(&snapshot, &mut diagnosis),
@@ -117,7 +129,7 @@ impl Options {
             }
         }
         let planned = standards.plan.as_ref().map(Plan::count);
-        Ok(Examined { snapshot, diagnosis, since, planned })
+        Ok(Examined { snapshot, diagnosis, of_host, since, planned })
     }
 
     fn take(&self, cx: &mut Context, tables: bool, scope: Option<Scope<'_>>) -> Result<Snapshot> {
@@ -125,7 +137,7 @@ impl Options {
             return sweep::take(cx, tables, self.phy.flag.detail(Detail::Brief));
         };
         let mut snapshot = sweep::take(cx, tables, None)?;
-        let ports = scope(&snapshot.fabric, &cx.names);
+        let (ports, _) = scope(&snapshot.fabric, &cx.names);
         cx.client()?.read_phy(&mut snapshot, Some(&ports), Detail::Full)?;
         Ok(snapshot)
     }
@@ -145,7 +157,9 @@ impl Options {
             return self.since.as_deref().map(read_saved).transpose();
         };
         let snapshot = self.take(cx, false, scope)?;
-        cx.note(format_args!("watching for {} s", time.as_secs()));
+        if !self.is_quiet {
+            cx.note(format_args!("watching for {} s", time.as_secs()));
+        }
         cx.client()?.pause(time)?;
         Ok(Some(snapshot))
     }
@@ -165,12 +179,4 @@ fn threshold(text: &str) -> Result<(Counter, u64)> {
         "off" => Ok((counter, u64::MAX)),
         number => Ok((counter, cli::number(number)?)),
     }
-}
-
-fn kind(text: &str) -> Result<Kind> {
-    let found = Kind::ALL.iter().find(|kind| kind.name() == text);
-    found.copied().ok_or_else(|| {
-        let names: Vec<_> = Kind::ALL.iter().map(|kind| kind.name()).collect();
-        anyhow!("the kinds are {}", names.join(", "))
-    })
 }

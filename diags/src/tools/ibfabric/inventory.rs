@@ -67,7 +67,8 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     };
     require_links(&snapshot.fabric)?;
     let (fabric, phy) = (&snapshot.fabric, snapshot.phy.as_ref());
-    let inventory = Inventory { fabric, shape: Shape::of(fabric), names: &cx.names, phy };
+    let inventory =
+        Inventory { fabric, shape: Shape::with_names(fabric, &cx.names), names: &cx.names, phy };
     let (key, columns, rows) = match args.cables {
         true => ("cables", CABLE_COLUMNS, inventory.cables()),
         false => ("nodes", NODE_COLUMNS, inventory.nodes()),

@@ -5,10 +5,10 @@ mod describe;
 mod diff;
 mod events;
 mod examine;
+mod explain;
 mod export;
 mod host;
 mod inventory;
-mod json;
 mod phy;
 mod printer;
 mod report;
@@ -32,6 +32,7 @@ pub const TOOL: Tool = Tool::new::<Args>();
 const EXAMPLES: &str = "\
 Examples:
   ibfabric check                       What is wrong with this fabric?
+  ibfabric explain lanes-lost          What does this finding mean?
   ibfabric show gpu003                 All about one host, switch or cable
   ibfabric snapshot before.snap        Save its state
   ibfabric diff before.snap after.snap What changed?
@@ -51,6 +52,7 @@ struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     Check(check::Args),
+    Explain(explain::Args),
     Show(show::Args),
     Snapshot(snapshot::Args),
     Diff(diff::Args),
@@ -70,6 +72,7 @@ impl Program for Args {
     fn run(self, cx: &mut Context) -> Result<u8> {
         match self.command {
             Command::Check(args) => check::run(args, cx),
+            Command::Explain(args) => explain::run(args, cx),
             Command::Show(args) => show::run(args, cx),
             Command::Snapshot(args) => snapshot::run(args, cx),
             Command::Diff(args) => diff::run(args, cx),

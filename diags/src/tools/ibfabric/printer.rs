@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use ib_mad::health::{Finding, Place, Unchecked};
 
-use super::text::{abridge, count, host_list, times};
+use super::text::{abridge, count, host_list};
 use crate::output::Stdout;
 use crate::text::plain;
 
@@ -84,16 +84,13 @@ impl<'a> Printer<'a> {
         self.rest(rest.len(), "places")
     }
 
-    /// Writes findings that share their heading and their advice.
+    /// Writes findings that share their advice, each with its sentence first.
     pub(super) fn findings(&mut self, group: &[Finding]) -> io::Result<()> {
         let first = &group[0];
         let severity = first.severity.name().to_uppercase();
-        let times = times(group.len());
-        self.line(0, format_args!("{severity} {}{times}: {}", first.kind, first.summary))?;
         self.first_few(group, |out, finding| {
+            out.line(0, format_args!("{severity} {}: {}", finding.kind, finding.message))?;
             out.places(&finding.places)?;
-            out.field(4, "expected", &finding.expected)?;
-            out.field(4, "found", &finding.found)?;
             let fields = [
                 ("worse", &finding.worse),
                 ("cuts off", &out.hosts(&finding.hosts.cut_off)),
@@ -102,10 +99,11 @@ impl<'a> Printer<'a> {
             ];
             let mut fields =
                 fields.iter().filter_map(|(label, text)| Some((label, text.as_ref()?)));
-            fields.try_for_each(|(label, text)| out.field(4, label, text))
+            fields.try_for_each(|(label, text)| out.field(2, label, text))
         })?;
         self.hot_spots(group.iter().map(|finding| &finding.places[..]))?;
-        self.paragraph(2, "Next:", first.advice)?;
+        self.paragraph(2, "next    ", first.advice)?;
+        self.field(2, "explain", &format!("ibfabric explain {}", first.rule))?;
         self.line(0, "")
     }
 
@@ -125,7 +123,7 @@ impl<'a> Printer<'a> {
         let all = items.len();
         let mut counts = HashMap::<_, usize>::new();
         for place in items.filter_map(<[Place]>::first) {
-            let mut nodes: Vec<_> = place.ends().map(|end| (&end.name, end.guid)).collect();
+            let mut nodes: Vec<_> = place.ends().map(|end| (&end.label, end.guid)).collect();
             nodes.dedup();
             for node in nodes {
                 *counts.entry(node).or_default() += 1;

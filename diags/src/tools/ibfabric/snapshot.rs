@@ -5,7 +5,7 @@ use ib_mad::import::Format;
 use ib_mad::phy::Detail;
 use serde_json::json;
 
-use super::{json, phy, sweep, text, unchecked};
+use super::{phy, sweep, text, unchecked};
 use crate::context::Context;
 use crate::output::Output;
 use crate::topology::{Window, require_links};
@@ -56,7 +56,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     if cx.options.json {
         cx.print_json(&json!({
             "file": path,
-            "fabric": json::census(&snapshot),
+            "fabric": text::census_json(&snapshot),
             "routes": args.routes,
             "partitions": args.partitions,
             "phy": args.phy.phy,

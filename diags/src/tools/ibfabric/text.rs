@@ -10,9 +10,9 @@ use ib_mad::health::{Diagnosis, Finding};
 use ib_mad::names::{HostList, is_name};
 use ib_mad::snapshot::Snapshot;
 
-/// Sorted findings, in the groups that share their heading and their advice.
+/// Sorted findings, in the groups that share their rule, severity and advice.
 pub(super) fn by_heading(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
-    findings.chunk_by(|a, b| (a.rule, a.severity) == (b.rule, b.severity))
+    findings.chunk_by(|a, b| (a.rule, a.severity, a.advice) == (b.rule, b.severity, b.advice))
 }
 
 /// The hosts that all findings together `cut off`, and the others that they leave `slowed`.
@@ -27,7 +27,23 @@ pub(super) fn harmed(findings: &[Finding]) -> [(&'static str, Vec<Arc<str>>); 2]
 pub(super) fn no_findings(diagnosis: &Diagnosis) -> String {
     let new = if diagnosis.known.is_empty() { "" } else { "new " };
     let limit = if diagnosis.unchecked.is_empty() { "" } else { " in what could be checked" };
-    format!("no {new}findings{limit}")
+    let least = if diagnosis.below_severity > 0 { "critical " } else { "" };
+    format!("no {new}{least}findings{}{limit}", for_hosts(diagnosis))
+}
+
+/// Such as ` for gpu[008-015]`, if `--hosts` limited the verdict.
+pub(super) fn for_hosts(diagnosis: &Diagnosis) -> String {
+    diagnosis.hosts.as_ref().map(|hosts| format!(" for {hosts}")).unwrap_or_default()
+}
+
+/// How many findings each filter left out, such as `2 known` and `1 ignored`.
+pub(super) fn left_out(diagnosis: &Diagnosis) -> impl Iterator<Item = String> {
+    let counts = [
+        (diagnosis.known.len(), "known"),
+        (diagnosis.ignored, "ignored"),
+        (diagnosis.below_severity, "less severe"),
+    ];
+    counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, why)| format!("{count} {why}"))
 }
 
 /// Some hosts as Slurm writes them, unless there are none. Those whose names cannot stand in such
@@ -73,11 +89,6 @@ pub(super) fn natural_order(name: &str) -> impl Ord + use<> {
     Vec::from_iter(runs.map(|run| (digits(run), run.to_vec())))
 }
 
-/// What follows a heading that stands for several items, such as ` (3)`.
-pub(super) fn times(count: usize) -> String {
-    if count > 1 { format!(" ({count})") } else { String::new() }
-}
-
 /// A time, unless it is too far off to have a date.
 fn utc(time: SystemTime) -> Option<DateTime<Utc>> {
     let since = time.duration_since(SystemTime::UNIX_EPOCH).ok()?;
@@ -95,10 +106,16 @@ pub(super) fn as_of(snapshot: &Snapshot) -> String {
 }
 
 /// The numbers of switches, other nodes and links.
-pub(super) fn counts(snapshot: &Snapshot) -> [usize; 3] {
+fn counts(snapshot: &Snapshot) -> [usize; 3] {
     let fabric = &snapshot.fabric;
     let switches = fabric.switches().count();
     [switches, fabric.nodes().len() - switches, fabric.cables().count()]
+}
+
+/// The [`census`] in JSON.
+pub(super) fn census_json(snapshot: &Snapshot) -> serde_json::Value {
+    let ([switches, others, links], time) = (counts(snapshot), rfc3339(snapshot.time));
+    serde_json::json!({ "time": time, "switches": switches, "other_nodes": others, "links": links })
 }
 
 /// Such as `3 switches, 6 other nodes and 11 links, as of 2026-01-05 03:00:00 UTC`.

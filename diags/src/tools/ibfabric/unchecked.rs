@@ -36,6 +36,6 @@ pub(super) fn report(cx: &mut Context, label: &str, unchecked: &[Unchecked]) {
 
 /// The same for what a snapshot lacks of its fabric.
 pub(super) fn report_missing(cx: &mut Context, label: &str, snapshot: &Snapshot) {
-    let missing = health::missing(snapshot, Some(cx.names.as_ref()));
+    let missing = health::missing(snapshot, Some(&cx.names));
     report(cx, label, &missing);
 }

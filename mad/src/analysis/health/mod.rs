@@ -1,7 +1,7 @@
 //! What is wrong with a fabric, and where: pure functions over a [`Snapshot`].
 //!
 //! [`check`] gives one [`Finding`] for each cause, and [`diff`] tells what changed between two
-//! snapshots.
+//! snapshots. The module [`rule`] shows how to add a rule of your own.
 //!
 //! ```no_run
 //! use ib_mad::health::{Checks, check};
@@ -9,7 +9,7 @@
 //! let snapshot = ib_mad::Client::open(None, None)?.snapshot(&Default::default())?;
 //! let diagnosis = check(&snapshot, &Checks::default());
 //! for finding in &diagnosis.findings {
-//!     println!("{}: expected {}, found {}", finding.kind, finding.expected, finding.found);
+//!     println!("{finding}");
 //!     for place in &finding.places {
 //!         println!("  {place}");
 //!     }
@@ -17,72 +17,37 @@
 //! # Ok::<(), ib_mad::Error>(())
 //! ```
 
-mod addresses;
-mod blame;
-mod cables;
-mod congestion;
-mod counters;
-mod diff;
-mod events;
-mod exam;
+// A check is one pipeline: the `rules` look at the `evidence` and at what is `expected`, the
+// `filter` drops some of their observations, and `group` makes findings of the rest.
+pub(super) mod evidence;
+mod expected;
+pub(super) mod filter;
 mod finding;
-mod focus;
-mod fold;
-mod gaps;
-mod habits;
-mod harm;
-mod inputs;
-mod known;
-mod layout;
-mod links;
-mod lost;
-mod managers;
-mod partitions;
-mod physical;
-mod place;
-mod plan;
-mod planes;
-mod ports;
-mod rising;
-mod routes;
-mod settings;
-mod silent;
-mod sm_list;
-mod states;
-mod subnets;
-mod succession;
-mod symptoms;
-mod table;
-mod words;
-
-use std::collections::HashMap;
-
-use ib_umad::Guid;
-
-pub use self::blame::Blame;
-pub use self::diff::{Change, ChangeKind, Difference, diff};
-pub use self::events::{Event, EventKind, Events};
-use self::exam::Exam;
-pub use self::finding::{Finding, Kind, Severity, Unchecked, Values};
-pub use self::harm::{Absent, Harm};
-use self::inputs::Inputs;
-pub use self::inputs::Need;
+pub(super) mod group;
 #[cfg(feature = "serde")]
-pub use self::known::KnownError;
-pub use self::known::{Known, Standing};
-pub use self::physical::{BerLimits, unread_phy};
-pub use self::place::{Endpoint, Place};
-pub use self::plan::{Cable, Note, Plan, Row, Socket};
-#[cfg(feature = "import")]
-pub(crate) use self::plan::{Label, Least, Unread};
-pub use self::sm_list::Manager;
-pub use self::table::Check;
-use crate::names::HostList;
-use crate::pma::{Counter, Thresholds};
-use crate::snapshot::Snapshot;
+mod json;
+pub(super) mod kind;
+mod place;
+pub mod rule;
+mod rules;
+pub(super) mod words;
 
-/// A site's own names for nodes, by node GUID. They take the place of descriptions.
-pub type Names = HashMap<Guid, String>;
+pub use self::evidence::{BerLimits, Manager};
+use self::evidence::{Evidence, gaps};
+#[cfg(feature = "serde")]
+pub use self::filter::KnownError;
+pub use self::filter::{Known, Standing};
+pub use self::finding::{Absent, Blame, Finding, Harm, Unchecked, Values};
+pub use self::kind::{Kind, Severity, Source};
+pub use self::place::{Endpoint, Observed, Place, Side};
+use self::rule::Observations;
+pub use self::rule::{Check, Need, Rule};
+pub use super::changes::diff::{Change, ChangeKind, Difference, diff};
+pub use super::changes::events::{Event, EventKind, Events};
+pub use super::plan::{Cable, Note, Plan, Row, Socket};
+use crate::subnet::names::{HostList, NameMap};
+use crate::subnet::snapshot::Snapshot;
+use crate::wire::pma::Thresholds;
 
 /// What [`check`] holds a snapshot against. The default needs nothing but the snapshot.
 #[derive(Clone, Debug)]
@@ -96,49 +61,52 @@ pub struct Checks<'a> {
     pub routes: bool,
     /// Compare the P_Key tables. The snapshot needs its partitions.
     pub partitions: bool,
+    /// Judge the physical layer, which the snapshot must hold.
+    pub phy: bool,
+    /// The bit error rates that are allowed, where not the usual ones.
+    pub ber_limits: BerLimits,
     /// The cables that there should be.
     pub plan: Option<&'a Plan>,
     /// An earlier snapshot, to see which counters rise and which cables were lost.
     pub since: Option<&'a Snapshot>,
     /// The names to use in findings, and by which a plan may call nodes.
-    pub names: Option<&'a Names>,
-    /// Findings of these kinds are only [counted](Diagnosis::ignored).
+    pub names: Option<&'a NameMap>,
+    /// Rules to run beside the [built-in ones](Rule::ALL).
+    pub extra_rules: &'a [&'static Rule],
+    /// Faults of these kinds are only [counted](Diagnosis::ignored).
     pub ignore: &'a [Kind],
-    /// Keep to what concerns these hosts: their [`Footprint`](crate::shape::Footprint), what cuts
+    /// Keep to what may concern these hosts: their [`Footprint`](crate::shape::Footprint), what cuts
     /// them off or takes a path from them, and faults of the whole subnet. A host that is not there
     /// is unchecked.
     pub hosts: Option<&'a HostList>,
-    /// Findings that are among these, and no worse, are [set apart](Diagnosis::known).
+    /// Faults that are among these, and no worse, are [set apart](Diagnosis::known).
     pub known: Option<&'a Known>,
-    /// Judge the physical layer, which the snapshot must hold.
-    pub phy: bool,
-    /// The bit error rates that are allowed, where not the usual ones.
-    pub ber_limits: BerLimits,
+    /// Findings that are less urgent than this are only [counted](Diagnosis::below_severity).
+    pub min_severity: Severity,
 }
 
 impl Default for Checks<'_> {
     fn default() -> Self {
-        let mut thresholds = Thresholds::default();
-        for &counter in Counter::ALL {
-            thresholds.set(counter, counters::default_threshold(counter));
-        }
         Self {
-            thresholds,
+            thresholds: evidence::counters::default_thresholds(),
             routes: false,
             partitions: false,
+            phy: false,
+            ber_limits: BerLimits::default(),
             plan: None,
             since: None,
             names: None,
+            extra_rules: &[],
             ignore: &[],
             hosts: None,
             known: None,
-            phy: false,
-            ber_limits: BerLimits::default(),
+            min_severity: Severity::Warning,
         }
     }
 }
 
-/// The result of a [`check`].
+/// The result of a [`check`]. With the feature `serde` it serializes in the form that
+/// `Known::from_json` and `ibfabric check --known` read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnosis {
@@ -152,127 +120,124 @@ pub struct Diagnosis {
     pub unchecked: Vec<Unchecked>,
     /// The [names](Check::name) of the checks that were made.
     pub checked: Vec<&'static str>,
+    /// The [hosts](Checks::hosts) that the verdict is limited to.
+    pub hosts: Option<HostList>,
     /// How many findings were left out for their [kind](Checks::ignore).
     pub ignored: usize,
+    /// How many findings were left out for their [severity](Checks::min_severity).
+    pub below_severity: usize,
     /// The port from which the subnet was seen. A host's other ports may be on other subnets.
     pub local_port: Option<Endpoint>,
     /// The subnet managers that answered: the master, and then the others by priority.
     pub managers: Vec<Manager>,
     /// The devices that findings name but the snapshot lacks, and those behind them.
     pub absent: Vec<Absent>,
+    kinds: Vec<Kind>,
 }
 
 impl Diagnosis {
-    /// Whether everything was checked, and nothing is wrong but what was known.
+    /// Whether everything was checked, and nothing is wrong but what was filtered out.
     pub fn is_healthy(&self) -> bool {
         self.findings.is_empty() && self.unchecked.is_empty()
     }
 
-    /// The kinds that were looked for. Of any other, having no finding means nothing.
+    /// The kinds that were looked for. For any other kind, having no finding means nothing.
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
-        let made = || Check::ALL.iter().filter(|check| self.checked.contains(&check.name));
-        Kind::ALL.iter().copied().filter(move |kind| made().any(|check| check.kinds.contains(kind)))
+        self.kinds.iter().copied()
+    }
+
+    /// Gives each end of a finding or hint its [cage](Endpoint::cage), if the snapshot has that.
+    /// Call it after [`read_cages`](crate::Client::read_cages) has added cages to the snapshot.
+    pub fn name_cages(&mut self, snapshot: &Snapshot) {
+        let findings = self.findings.iter_mut().chain(&mut self.hints);
+        for place in findings.flat_map(|finding| &mut finding.places) {
+            for end in std::iter::once(&mut place.end).chain(&mut place.peer) {
+                end.cage = end.port_id().and_then(|port| evidence::phy::cage(snapshot, port));
+            }
+        }
     }
 }
 
-/// Judges a snapshot by each [`Check`] that is asked for and has what it needs.
+/// Judges a snapshot by each [`Rule`] that is asked for and has what it needs.
 pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
-    let mut exam = Exam::new(snapshot, checks.names);
-    let checked = if gaps::has_local_link(&mut exam) { run(&mut exam, checks) } else { Vec::new() };
-    let (ignored, mut findings): (Vec<_>, Vec<_>) = std::mem::take(&mut exam.findings)
-        .into_iter()
-        .partition(|finding| checks.ignore.contains(&finding.kind));
-    if checks.phy {
-        findings.iter_mut().for_each(|finding| physical::explain(&exam, finding));
+    let (evidence, mut out) = (Evidence::new(snapshot, checks), Observations::default());
+    let rules: Vec<_> = Rule::ALL.iter().chain(checks.extra_rules).copied().collect();
+    let made = possible_checks(&evidence, &rules, checks, &mut out);
+    let is_made = |rule: &&Rule| rule.checks.iter().any(|check| made.contains(check));
+    let rules: Vec<_> = rules.into_iter().filter(is_made).collect();
+    evidence.observe(&rules, &mut out);
+    if !made.is_empty() {
+        gaps::name(
+            &evidence,
+            |need| made.iter().any(|check| check.needs.contains(&need)),
+            &mut out,
+        );
+        out.skipped.extend(evidence.expected.skipped.iter().cloned());
     }
-    // Each check makes its worst findings first.
-    let mut ranks = HashMap::new();
-    for (rank, finding) in findings.iter().enumerate() {
-        ranks.entry(finding.rule).or_insert(rank);
-    }
-    findings.sort_by_cached_key(|finding| (finding.severity, finding.kind, ranks[finding.rule]));
-    let counts = |finding: &Finding| finding.severity != Severity::Hint;
-    let hints = findings.split_off(findings.partition_point(counts));
-    let known = checks.known.map(|known| known.set_apart(&mut exam, &mut findings));
+
+    let grouper = group::Grouper::new(&evidence, &rules, &out.list);
+    let filtered = filter::apply(&evidence, checks, out);
+    let mut findings = grouper.findings(filtered.kept);
+    let up_to = |findings: &[Finding], least| findings.partition_point(|own| own.severity <= least);
+    let hints = findings.split_off(up_to(&findings, Severity::Warning));
+    let below_severity = findings.split_off(up_to(&findings, checks.min_severity)).len();
+    let known = grouper.findings(filtered.known);
+    let mut kinds: Vec<_> = rules.iter().map(|rule| rule.kind).collect();
+    kinds.sort_unstable();
+    kinds.dedup();
     Diagnosis {
+        absent: group::absent(&evidence, findings.iter().chain(&known)),
         findings,
         hints,
-        known: known.unwrap_or_default(),
-        checked,
-        ignored: ignored.into_iter().filter(counts).count(),
-        local_port: Some(exam.end(snapshot.fabric.origin())),
-        managers: Manager::by_rank(&exam),
-        absent: exam.absent,
-        unchecked: exam.unchecked,
+        known,
+        unchecked: filtered.unchecked,
+        checked: made.iter().map(|check| check.name).collect(),
+        hosts: checks.hosts.cloned(),
+        ignored: grouper.findings(filtered.ignored).len(),
+        below_severity,
+        local_port: Some(evidence.end(snapshot.fabric.origin())),
+        managers: Manager::by_rank(&evidence),
+        kinds,
     }
+}
+
+/// The checks that are asked for and can be made. The others that are asked for become unchecked.
+fn possible_checks(
+    evidence: &Evidence<'_>,
+    rules: &[&Rule],
+    checks: &Checks<'_>,
+    out: &mut Observations,
+) -> Vec<Check> {
+    if !gaps::has_local_link(evidence, out) {
+        return Vec::new();
+    }
+    let mut asked = Vec::new();
+    for check in Check::ALL.iter().chain(rules.iter().flat_map(|rule| rule.checks)) {
+        asked.extend((check.is_asked_for(checks) && !asked.contains(check)).then_some(*check));
+    }
+    asked.retain(|check| {
+        let lack = check.needs.iter().find_map(|&need| evidence.lack(need));
+        lack.inspect(|&reason| out.skip(check.subject, reason)).is_none()
+    });
+    asked
 }
 
 /// What a snapshot lacks of the fabric that it was taken of.
-pub fn missing(snapshot: &Snapshot, names: Option<&Names>) -> Vec<Unchecked> {
-    let mut exam = Exam::new(snapshot, names);
-    if gaps::has_local_link(&mut exam) {
-        gaps::silent_nodes(&mut exam);
-        gaps::topology(&mut exam);
-        for check in Check::ALL.iter().filter(|check| check.is_asked_for(&Checks::default())) {
-            if let Some(reason) = check.needs.iter().find_map(|need| need.absence(snapshot)) {
-                exam.skip(check.subject, reason);
-            }
-        }
-        for part in Need::PARTS.into_iter().filter(|part| part.absence(snapshot).is_none()) {
-            part.name_gaps(&mut exam);
-        }
+pub fn missing(snapshot: &Snapshot, names: Option<&NameMap>) -> Vec<Unchecked> {
+    let checks = Checks { names, ..Checks::default() };
+    let (mut evidence, mut out) = (Evidence::bare(snapshot, &checks), Observations::default());
+    evidence.judges_phy = true;
+    if !possible_checks(&evidence, &[], &checks, &mut out).is_empty() {
+        gaps::silent_nodes(&evidence, &mut out);
+        gaps::name(&evidence, |need| need.absence(snapshot).is_none(), &mut out);
     }
-    exam.unchecked
+    out.skipped.into_iter().map(Unchecked::from).collect()
 }
 
-/// Leaves one finding for each cause in the exam, and returns the names of the checks made.
-fn run(exam: &mut Exam<'_>, checks: &Checks<'_>) -> Vec<&'static str> {
-    let earlier = checks.since.map(|since| Plan::from(&since.fabric));
-    let inputs = Inputs::new(exam, checks, earlier.as_ref());
-    for comparison in inputs.earlier.iter().chain(&inputs.planned) {
-        exam.learn_far_ends(comparison);
-    }
-    if let Some(hosts) = checks.hosts {
-        focus::set(exam, hosts);
-    }
-    let mut made = Vec::new();
-    for check in Check::ALL.iter().filter(|check| check.is_asked_for(checks)) {
-        if let Some(reason) = check.needs.iter().find_map(|&need| inputs.lack(need, exam.snapshot))
-        {
-            exam.skip(check.subject, reason);
-            continue;
-        }
-        let before = exam.findings.len();
-        (check.run)(exam, &inputs);
-        debug_assert!(exam.findings[before..].iter().all(|new| check.kinds.contains(&new.kind)));
-        made.push(check);
-    }
-    if checks.ignore.contains(&Kind::SilentNode) {
-        gaps::silent_nodes(exam);
-    }
-    gaps::topology(exam);
-    for part in Need::PARTS {
-        if made.iter().any(|check| check.needs.contains(&part)) {
-            part.name_gaps(exam);
-        }
-    }
-    if let Some(planned) = &inputs.planned {
-        plan::account::skip_unread(exam, planned);
-        plan::account::attach_rows(exam, planned);
-    }
-    conclude(exam, &inputs);
-    made.iter().map(|check| check.name).collect()
-}
-
-/// Joins the findings of one cause, names their hosts, and drops those that concern other hosts.
-fn conclude(exam: &mut Exam<'_>, inputs: &Inputs<'_>) {
-    let (mut findings, ignore) = (std::mem::take(&mut exam.findings), inputs.checks.ignore);
-    findings.retain(|finding| !fold::is_unfounded(exam, finding, inputs.checks));
-    let mut findings = fold::by_device(exam, fold::into_causes(findings, ignore));
-    exam.absent = harm::assess(exam, inputs, &mut findings);
-    blame::assign(&mut findings);
-    if let Some(focus) = &exam.focus {
-        findings.retain(|finding| focus.has_finding(exam.fabric, finding));
-    }
-    exam.findings = findings;
+/// The nodes of which a snapshot's physical layer lacks something that a check judges.
+pub fn unread_phy(snapshot: &Snapshot, names: Option<&NameMap>) -> Vec<Unchecked> {
+    let (checks, mut out) =
+        (Checks { names, phy: true, ..Checks::default() }, Observations::default());
+    evidence::phy::name_gaps(&Evidence::bare(snapshot, &checks), &mut out);
+    out.skipped.into_iter().map(Unchecked::from).collect()
 }

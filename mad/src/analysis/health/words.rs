@@ -3,36 +3,47 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use crate::Route;
-use crate::fabric::Port;
-use crate::smp::PhysicalState;
+use crate::subnet::fabric::Port;
+use crate::wire::route::Route;
+use crate::wire::smp::PhysicalState;
 
 /// `1 link`, `2 links`, `2 switches`, `2 other leaves`.
-pub(super) fn count(number: usize, noun: &str) -> String {
-    match number {
-        1 => format!("1 {noun}"),
-        _ if noun.ends_with("ch") => format!("{number} {noun}es"),
-        _ if noun.ends_with("leaf") => format!("{number} {}", noun.replace("leaf", "leaves")),
-        _ => format!("{number} {noun}s"),
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    if number == 1 { format!("1 {noun}") } else { format!("{number} {}", plural(noun)) }
+}
+
+pub(crate) fn plural(noun: &str) -> String {
+    match noun.strip_suffix("leaf") {
+        Some(start) => format!("{start}leaves"),
+        None if noun.ends_with("ch") => format!("{noun}es"),
+        None => format!("{noun}s"),
     }
 }
 
-/// `1 other leaf has`, `19 other leaves have`.
-pub(super) fn others_have(number: usize, noun: &str) -> String {
-    let verb = if number == 1 { "has" } else { "have" };
-    format!("{} {verb}", count(number, &format!("other {noun}")))
+/// `1 of its peers has`, `19 of its peers have`.
+pub(crate) fn peers_have(number: usize) -> String {
+    format!("{number} of its peers {}", if number == 1 { "has" } else { "have" })
+}
+
+/// `once`, `twice`, `3 times`.
+pub(crate) fn times(number: u64) -> String {
+    match number {
+        1 => "once".into(),
+        2 => "twice".into(),
+        _ => format!("{number} times"),
+    }
 }
 
 /// What the two ends of a place have, or one word if they agree.
-pub(super) fn at_each_end(near: &str, far: &str) -> String {
+pub(crate) fn at_each_end(near: &str, far: &str) -> String {
     match near == far {
         true => near.into(),
-        false => format!("{near} at the first end, {far} at the second"),
+        false => format!("{near} at one end and {far} at the other"),
     }
 }
 
 /// `a`, `a and b`, `a, b and c`, `a, b and 7 more`.
-pub(super) fn list(items: impl IntoIterator<Item: Display>) -> String {
+pub(crate) fn list(items: impl IntoIterator<Item: Display>) -> String {
     let mut items = items.into_iter();
     let first: Vec<_> = items.by_ref().take(3).collect();
     match (first.as_slice(), items.count()) {
@@ -45,7 +56,7 @@ pub(super) fn list(items: impl IntoIterator<Item: Display>) -> String {
 }
 
 /// A time in its largest fitting unit.
-pub(super) fn duration(time: Duration) -> String {
+pub(crate) fn duration(time: Duration) -> String {
     match time.as_secs() {
         seconds @ ..120 => format!("{seconds} s"),
         seconds @ ..7200 => format!("{} min", seconds / 60),
@@ -55,7 +66,7 @@ pub(super) fn duration(time: Duration) -> String {
 }
 
 /// A port's state, or while it is Down its physical state, which says why.
-pub(super) fn state(port: Port<'_>) -> String {
+pub(crate) fn state(port: Port<'_>) -> String {
     match port.info() {
         None => "unread".into(),
         // Saved text does not say why a port has no link.
@@ -67,12 +78,12 @@ pub(super) fn state(port: Port<'_>) -> String {
 }
 
 /// The [`state`] of both ends of a link.
-pub(super) fn link_state(a: Port<'_>, b: Port<'_>) -> String {
+pub(crate) fn link_state(a: Port<'_>, b: Port<'_>) -> String {
     at_each_end(&state(a), &state(b))
 }
 
 /// The argument of `-D` that takes this route.
-pub(super) fn path(route: Option<Route>) -> Option<String> {
+pub(crate) fn path(route: Option<Route>) -> Option<String> {
     match route? {
         Route::Directed(path) => Some(path.to_string()),
         _ => None,
@@ -80,7 +91,18 @@ pub(super) fn path(route: Option<Route>) -> Option<String> {
 }
 
 /// The command that shows a port's link and its settings.
-pub(super) fn port_query(port: Port<'_>) -> Option<String> {
+pub(crate) fn port_query(port: Port<'_>) -> Option<String> {
     let (path, number) = (path(port.route())?, port.number());
     Some(format!("ibportstate -D {path} {number} query"))
+}
+
+/// The command that shows a port's PortInfo.
+pub(crate) fn port_info(port: Port<'_>) -> Option<String> {
+    Some(format!("smpquery -D portinfo {} {}", path(port.route())?, port.number()))
+}
+
+/// The command that asks the node beyond a port who it is.
+pub(crate) fn probe(port: Port<'_>) -> Option<String> {
+    let beyond = port.node().route()?.through(port.number(), ib_umad::Lid::PERMISSIVE);
+    Some(format!("smpquery -D nodeinfo {}", path(beyond)?))
 }

@@ -3,14 +3,14 @@
 use ib_umad::{Guid, Lid};
 
 use super::Error;
-use crate::fabric::text::{self, Cable, End, Node, Topology};
-use crate::fabric::{Builder, Fabric, Fault, FaultKind, NodeId};
-use crate::link::{Speed, SpeedField, Width};
-use crate::smp::{
+use crate::subnet::fabric::text::{self, Cable, End, Node, Topology};
+use crate::subnet::fabric::{Builder, Fabric, Fault, FaultKind, NodeId};
+use crate::wire::link::{Speed, SpeedField, Width};
+use crate::wire::smp::{
     CapabilityMask, CapabilityMask2, NodeDescription, NodeInfo, NodeType, PhysicalState, PortInfo,
     PortState,
 };
-use crate::vendor::MlnxExtPortInfo;
+use crate::wire::vendor::MlnxExtPortInfo;
 
 const NO_STATES: &str = "saved text has no port states or settings, and no node that was silent; \
                          each link in it is taken to be Active";

@@ -8,9 +8,9 @@ use std::io::Read;
 use ib_umad::Guid;
 
 use super::{ColumnNames, Error, subnet_list, table, topology};
-use crate::fabric::{Fabric, cache, text};
-use crate::health::Plan;
-use crate::snapshot::Snapshot;
+use crate::analysis::plan::Plan;
+use crate::subnet::fabric::{Fabric, cache, text};
+use crate::subnet::snapshot::Snapshot;
 
 /// A file's format must show within this many bytes, so that a large file of no known kind is soon
 /// refused.

@@ -21,9 +21,9 @@ use std::time::SystemTime;
 use self::format::Content;
 pub use self::format::Format;
 pub use self::table::ColumnNames;
-use crate::fabric::{BuildError, cache, text};
-use crate::health::Plan;
-use crate::snapshot::{ReadError, Snapshot};
+use crate::analysis::plan::Plan;
+use crate::subnet::fabric::{BuildError, cache, text};
+use crate::subnet::snapshot::{ReadError, Snapshot};
 
 /// Why a file cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -68,7 +68,7 @@ pub fn plan(file: impl Read, columns: Option<&ColumnNames>) -> Result<Plan, Erro
         (Some(_), Some(_)) => {
             return Err(Error::unfit("it is no table, and has no columns to name"));
         }
-        (Some(Content::Snapshot(snapshot)), _) => Plan::from(&snapshot.fabric),
+        (Some(Content::Snapshot(snapshot)), _) => Plan::from(&*snapshot),
         (Some(Content::Fabric(fabric)), _) => Plan::from(&*fabric),
         (Some(Content::Topology(saved, _)), _) => Plan::from(&saved),
         (None, _) => return Err(Error::unfit(table::NO_TABLE)),

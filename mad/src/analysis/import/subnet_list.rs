@@ -9,9 +9,9 @@ use ib_umad::{Guid, Lid};
 
 use super::Error;
 use super::format::Content;
-use crate::fabric::text::{self, Cable, Cables, End, Node, Record, Topology};
-use crate::link::{Speed, Width};
-use crate::smp::NodeType;
+use crate::subnet::fabric::text::{self, Cable, Cables, End, Node, Record, Topology};
+use crate::wire::link::{Speed, Width};
+use crate::wire::smp::NodeType;
 
 const BAD_LINK: &str = "a link of opensm-subnet.lst is cut short or garbled";
 

@@ -1,6 +1,6 @@
 use super::*;
-use crate::health::{Cable, Checks, check};
-use crate::link::{Speed, Width};
+use crate::analysis::health::{Cable, Checks, check};
+use crate::wire::link::{Speed, Width};
 
 const HEAD: &str = "Switch,Port,Peer,Peer port";
 

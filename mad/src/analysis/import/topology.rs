@@ -4,7 +4,7 @@ use ib_umad::Guid;
 
 use super::Error;
 use super::format::Content;
-use crate::fabric::text;
+use crate::subnet::fabric::text;
 
 pub(super) fn read(text: &str) -> Result<Content, Error> {
     let saved = text::read(text)?;

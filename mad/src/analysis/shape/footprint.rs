@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Shape;
+use super::{Shape, host_key};
 use crate::analysis::graph::{PortSet, distances};
-use crate::fabric::{Fabric, Node, NodeId, Port, PortId};
-use crate::names::{HostList, Index, NameMap};
-use crate::routing::Tables;
+use crate::subnet::fabric::{Fabric, Node, NodeId, Port, PortId};
+use crate::subnet::names::{HostList, Index, NameMap};
+use crate::subnet::routing::Tables;
 
 /// The adapters of some hosts, their links, and the links and switches between them.
 ///
@@ -41,9 +41,14 @@ impl Footprint {
         let ports = vec![PortSet::default(); fabric.nodes().len()];
         let mut footprint = Self { ports, ..Self::default() };
         let (index, mut ends) = (Index::of_nodes(fabric, names), Vec::new());
+        let named = shape.hosts.iter().filter_map(|host| Some((host_key(host.name()?), host)));
+        let named: HashMap<_, _> = named.collect();
         for name in hosts.iter() {
             let found = index.resolve(name).into_iter().flat_map(|found| found.iter());
-            let adapters = shape.with_siblings(found.filter_map(|&id| fabric.node(id)));
+            let mut adapters = shape.with_siblings(found.filter_map(|&id| fabric.node(id)));
+            if let Some(host) = named.get(&host_key(name)).filter(|_| adapters.is_empty()) {
+                adapters.extend(host.adapters());
+            }
             let before = ends.len();
             ends.extend(adapters.iter().filter(|node| !node.is_switch()).flat_map(Node::ports));
             if ends.len() == before {

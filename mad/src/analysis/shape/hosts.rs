@@ -1,21 +1,22 @@
-//! Which adapters are in one host.
+//! Which host each adapter is in. Nothing else in the project decides that.
 
 use std::collections::{HashMap, HashSet};
 
 use super::carries_data;
-use crate::fabric::{Fabric, Node};
-use crate::names::{Parts, is_name};
-use crate::names::{fold, without_domain};
-use crate::smp::NodeType;
+use crate::analysis::grouping::commonest;
+use crate::subnet::fabric::{Fabric, Node};
+use crate::subnet::names::{HostList, NameMap, Parts, fold, is_name, without_domain};
+use crate::wire::smp::NodeType;
 
-/// No machine has more adapters, so a name that more have is shared by several.
+/// No machine has more adapters, so a name that more have is shared by several machines.
 pub(crate) const MAX_ADAPTERS: usize = 64;
 
 /// A machine with its adapters.
 ///
-/// Adapters belong together if they are described as `gpu01 mlx5_0`, `gpu01 mlx5_1` and so on. One
-/// with any other description is a host of its own, and so is each of those whose host name
-/// cannot be one machine's: `localhost`, or a name with two adapters that are called the same.
+/// Adapters belong together if they are called `gpu01 mlx5_0`, `gpu01 mlx5_1` and so on, in any
+/// letter case and with or without a domain. An adapter that gives no host name is a host of its
+/// own. So is each adapter whose host name cannot be one machine's: `localhost`, or a name with two
+/// adapters that are called the same.
 #[derive(Clone, Debug)]
 pub struct Host<'a> {
     name: Option<String>,
@@ -23,7 +24,8 @@ pub struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    /// Its name, if its adapters give one that is its alone. It is text from the fabric.
+    /// What a job scheduler calls it: its name without the domain. The name can stand in a
+    /// [`HostList`], so it is safe to pass to a command.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
@@ -34,22 +36,52 @@ impl<'a> Host<'a> {
     }
 }
 
-/// The host in a name such as `gpu01 mlx5_3` or `gpu01 HCA-4`.
-pub(crate) fn host_of_adapter(name: &str) -> Option<&str> {
-    let parts = Parts::of(name);
-    parts.adapter.and(parts.host).filter(|host| !is_localhost(host))
+/// What an adapter's names say about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Identity<'n> {
+    /// The host's name as it is written, perhaps with a domain.
+    pub(crate) host: &'n str,
+    /// The adapter's name within the host, such as `mlx5_3`.
+    pub(crate) adapter: Option<&'n str>,
 }
 
-/// The same, or the whole name if that is one word, such as `gpu01`.
-pub(crate) fn host_in_name(adapter: &str) -> Option<&str> {
-    let word = adapter.trim();
-    let is_host = is_name(word) && !word.contains(' ') && !is_localhost(word);
-    host_of_adapter(adapter).or(is_host.then_some(word))
+impl<'n> Identity<'n> {
+    /// Reads an adapter's name in the name map, and its description. A name of the form
+    /// `gpu01 mlx5_3` counts first. Next comes a name that is a single word, or a mapped one that
+    /// adds a remark to the host's name, such as `gpu01 ConnectX6` or `login (rack 4)`.
+    pub(crate) fn of(mapped: Option<&'n str>, description: &'n str) -> Option<Self> {
+        let with_adapter = |name: &'n str| {
+            let Parts { host, adapter, .. } = Parts::of(name);
+            Some(Self { host: host?, adapter: Some(adapter?) })
+        };
+        let first_word = |name: &'n str, allows_remark: bool| {
+            let (host, rest) = name.trim().split_once(' ').unwrap_or((name.trim(), ""));
+            let is_remark = host.contains(|c: char| c.is_ascii_digit()) || rest.starts_with('(');
+            let fits = rest.is_empty() || (allows_remark && is_remark);
+            (fits && !Parts::is_adapter(host)).then_some(Self { host, adapter: None })
+        };
+        let readings = [
+            mapped.and_then(with_adapter),
+            with_adapter(description),
+            mapped.and_then(|name| first_word(name, true)),
+            first_word(description, false),
+        ];
+        readings.into_iter().flatten().find(|own| is_host_name(own.host))
+    }
+
+    /// The host's name without its domain.
+    pub(crate) fn short_name(self) -> String {
+        without_domain(self.host).unwrap_or_else(|| self.host.into())
+    }
+}
+
+fn is_host_name(word: &str) -> bool {
+    is_name(word) && HostList::can_hold(word) && !is_localhost(word)
 }
 
 /// Whether it is the name of a host that has been given none.
 pub(crate) fn is_localhost(host: &str) -> bool {
-    host.split('.').next() == Some("localhost")
+    host.split('.').next().is_some_and(|name| name.eq_ignore_ascii_case("localhost"))
 }
 
 /// What all spellings of a host's name have in common: `gpu07` for `GPU07.lab`.
@@ -58,23 +90,90 @@ pub(crate) fn host_key(host: &str) -> String {
     without_domain(&folded).unwrap_or(folded)
 }
 
-pub(super) fn of(fabric: &Fabric) -> Vec<Host<'_>> {
+/// The hosts, each with the name of each of its adapters.
+pub(super) fn of<'a>(fabric: &'a Fabric, names: &NameMap) -> Vec<(Host<'a>, Vec<Option<String>>)> {
     let is_adapter = |node: &Node<'_>| carries_data(*node) && node.node_type() != NodeType::ROUTER;
     let adapters = fabric.nodes().filter(is_adapter);
     let adapters: Vec<_> = adapters.map(|node| (node, node.to_string())).collect();
-
-    let mut seen = HashSet::new();
-    let repeated = adapters.iter().filter(|(_, description)| !seen.insert(description.trim()));
-    let shared: HashSet<_> = repeated.filter_map(|(_, text)| host_of_adapter(text)).collect();
-
-    let (mut hosts, mut indices) = (Vec::<Host<'_>>::new(), HashMap::new());
-    for (adapter, description) in &adapters {
-        let name = host_of_adapter(description).filter(|name| !shared.contains(name));
-        let index = name.map_or(hosts.len(), |name| *indices.entry(name).or_insert(hosts.len()));
-        if index == hosts.len() {
-            hosts.push(Host { name: name.map(str::to_owned), adapters: Vec::new() });
+    let (mut nameless, mut named) = (Vec::new(), Vec::new());
+    for (node, description) in &adapters {
+        match Identity::of(names.get(node.guid()), description) {
+            Some(identity) => named.push((*node, identity)),
+            None => nameless.push(*node),
         }
-        hosts[index].adapters.push(*adapter);
     }
+
+    let mut hosts = Vec::new();
+    for namesakes in by_key(named, host_key) {
+        if is_one_machine(&namesakes) {
+            hosts.push(host(&namesakes, |identity| identity.short_name()));
+            continue;
+        }
+        // Machines in different domains may have the same short name.
+        for namesakes in by_key(namesakes, fold) {
+            match is_one_machine(&namesakes) {
+                true => hosts.push(host(&namesakes, |identity| identity.host.into())),
+                false => nameless.extend(namesakes.iter().map(|&(node, _)| node)),
+            }
+        }
+    }
+    let alone = |node| (Host { name: None, adapters: vec![node] }, vec![None]);
+    hosts.extend(nameless.into_iter().map(alone));
+    hosts.sort_unstable_by_key(|(host, _)| host.adapters[0].id());
     hosts
+}
+
+type Named<'a, 'n> = (Node<'a>, Identity<'n>);
+
+fn by_key<'a, 'n>(
+    adapters: Vec<Named<'a, 'n>>,
+    key: fn(&str) -> String,
+) -> impl Iterator<Item = Vec<Named<'a, 'n>>> {
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    adapters.into_iter().for_each(|own| groups.entry(key(own.1.host)).or_default().push(own));
+    groups.into_values()
+}
+
+fn is_one_machine(adapters: &[Named<'_, '_>]) -> bool {
+    let (mut names, mut seen) = (adapters.iter().filter_map(|own| own.1.adapter), HashSet::new());
+    adapters.len() <= MAX_ADAPTERS && names.all(|name| seen.insert(name))
+}
+
+/// The host takes the spelling that most of its adapters use.
+fn host<'a>(
+    adapters: &[Named<'a, '_>],
+    spell: fn(Identity<'_>) -> String,
+) -> (Host<'a>, Vec<Option<String>>) {
+    let name = commonest(adapters.iter().map(|&(_, identity)| spell(identity)));
+    let (adapters, names) =
+        adapters.iter().map(|(node, identity)| (*node, identity.adapter.map(Into::into))).unzip();
+    (Host { name: name.map(|(name, _)| name), adapters }, names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_is_named_by_the_map_or_the_description() {
+        let factory = "MT4123 ConnectX6 Mellanox Technologies";
+        for (mapped, description, host) in [
+            (None, "gpu5.lab mlx5_2", Some("gpu5")),
+            (None, "gpu5", Some("gpu5")),
+            (None, factory, None),
+            (None, "mlx5_0", None),
+            (None, "localhost.localdomain HCA-1", None),
+            (None, "gpu[000-999] mlx5_0", None),
+            (None, "a;id mlx5_0", None),
+            (None, "-rf mlx5_0", None),
+            (Some("gpu6 HCA-1"), "gpu5 mlx5_2", Some("gpu6")),
+            (Some("rack 4, top"), "gpu5 mlx5_2", Some("gpu5")),
+            (Some("gpu5 ConnectX6"), factory, Some("gpu5")),
+            (Some("login (rack 4)"), "localhost mlx5_0", Some("login")),
+            (Some("Storage server A"), factory, None),
+        ] {
+            let found = Identity::of(mapped, description).map(Identity::short_name);
+            assert_eq!(found.as_deref(), host, "{mapped:?}, {description}");
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! The chips that are inside one switch or director.
 
-use crate::fabric::Node;
-use crate::names::{Blade, Parts};
+use crate::subnet::fabric::Node;
+use crate::subnet::names::{Blade, Parts};
 
 /// Where a chip of a managed switch says that it is.
 #[derive(Clone, Debug)]

@@ -16,26 +16,30 @@
 mod footprint;
 mod hosts;
 mod inside;
+mod labels;
 mod models;
 mod rails;
 mod tiers;
 mod uplinks;
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use ib_umad::Guid;
 
 pub use self::footprint::Footprint;
 pub use self::hosts::Host;
-pub(crate) use self::hosts::{MAX_ADAPTERS, host_in_name, host_key, host_of_adapter, is_localhost};
+pub(crate) use self::hosts::{Identity, MAX_ADAPTERS, host_key, is_localhost};
 use self::inside::Chip;
+use self::labels::labels;
+pub(crate) use self::models::is_known_model;
 pub use self::models::model_name;
-pub(crate) use self::models::name_of_model;
-pub(crate) use self::rails::{Family, Group, MAX_FAMILIES, Member, switches_of};
+pub(crate) use self::rails::{Family, Group, Member, switches_of};
 use self::uplinks::Likes;
-pub(crate) use crate::fabric::built_in::{Model, is_built_in, is_built_in_model, model};
-use crate::fabric::{Fabric, Node, Port};
-use crate::names::NameMap;
-use crate::names::without_domain;
-use crate::smp::NodeType;
+pub(crate) use crate::subnet::fabric::built_in::{Model, is_built_in, is_built_in_model, model};
+use crate::subnet::fabric::{Fabric, Node, Port};
+use crate::subnet::names::NameMap;
+use crate::wire::smp::NodeType;
 
 /// What a node is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +76,9 @@ pub enum Wiring {
 /// may panic on those of another.
 #[derive(Clone, Debug)]
 pub struct Shape<'a> {
-    fabric: &'a Fabric,
+    pub(crate) fabric: &'a Fabric,
+    names: NameMap,
+    labels: OnceLock<Vec<Arc<str>>>,
     tiers: Vec<Vec<Node<'a>>>,
     hosts: Vec<Host<'a>>,
     likes: Likes<'a>,
@@ -85,6 +91,7 @@ pub struct Shape<'a> {
 struct Facts {
     tier: Option<usize>,
     host: Option<usize>,
+    adapter_name: Option<String>,
     chip: Option<Chip>,
     rail: Option<usize>,
 }
@@ -92,7 +99,12 @@ struct Facts {
 impl<'a> Shape<'a> {
     /// Works it out, in time that grows as the number of ports does.
     pub fn of(fabric: &'a Fabric) -> Self {
-        let (tiers, hosts) = (tiers::of(fabric), hosts::of(fabric));
+        Self::with_names(fabric, &NameMap::default())
+    }
+
+    /// The same for a site with a node name map, whose names count before the descriptions.
+    pub fn with_names(fabric: &'a Fabric, names: &NameMap) -> Self {
+        let (tiers, mut hosts) = (tiers::of(fabric), Vec::new());
         let mut facts = vec![Facts::default(); fabric.nodes().len()];
         for (tier, switches) in tiers.iter().enumerate() {
             for &switch in switches {
@@ -100,13 +112,16 @@ impl<'a> Shape<'a> {
                 facts[switch.id().index()] = Facts { tier: Some(tier), chip, ..Facts::default() };
             }
         }
-        for (index, host) in hosts.iter().enumerate() {
-            for adapter in host.adapters() {
-                facts[adapter.id().index()].host = Some(index);
+        for (host, adapter_names) in hosts::of(fabric, names) {
+            for (adapter, adapter_name) in host.adapters().iter().zip(adapter_names) {
+                let facts = &mut facts[adapter.id().index()];
+                (facts.host, facts.adapter_name) = (Some(hosts.len()), adapter_name);
             }
+            hosts.push(host);
         }
+        let (names, labels, likes) = (names.clone(), OnceLock::new(), Likes::default());
         let mut shape =
-            Self { fabric, tiers, hosts, likes: Likes::default(), families: Vec::new(), facts };
+            Self { fabric, names, labels, tiers, hosts, likes, families: Vec::new(), facts };
         shape.find_likes();
         shape.find_rails();
         shape
@@ -126,9 +141,9 @@ impl<'a> Shape<'a> {
 
     /// The switches of each tier, leaves first.
     ///
-    /// A switch with hosts is a leaf, unless it is next to a leaf with twice as many: spines often
-    /// have a management host. So is one without hosts that is cabled only to the spines of one
-    /// leaf. The other tiers follow by their distance from the leaves. Switches that lead to no
+    /// A switch with hosts is a leaf, unless the leaves next to it have twice as many: spines often
+    /// have a management host. A switch without hosts is a leaf if it is cabled only to the spines
+    /// of one leaf. The other tiers follow by their distance from the leaves. Switches that lead to no
     /// host at all are a last tier.
     pub fn tiers(&self) -> &[Vec<Node<'a>>] {
         &self.tiers
@@ -149,13 +164,33 @@ impl<'a> Shape<'a> {
         Some(&self.hosts[self.facts(adapter).host?])
     }
 
-    /// What a job scheduler calls the host of an adapter: its name in the map or in its
-    /// description, without a domain. It is text from the fabric.
-    pub fn host_name(&self, adapter: Node<'_>, names: &NameMap) -> Option<String> {
-        let (own, label) = (self.host(adapter)?.name(), names.label(adapter));
-        let mapped = names.get(adapter.guid()).and_then(host_of_adapter);
-        let name = mapped.or(own).or_else(|| host_in_name(&label))?;
-        Some(without_domain(name).unwrap_or_else(|| name.into()))
+    /// The [name](Host::name) of an adapter's host.
+    pub fn host_name(&self, adapter: Node<'_>) -> Option<&str> {
+        self.host(adapter)?.name()
+    }
+
+    /// What a named host calls one of its adapters, such as `mlx5_3`.
+    pub(crate) fn adapter_name(&self, adapter: Node<'_>) -> Option<&str> {
+        self.facts(adapter).adapter_name.as_deref()
+    }
+
+    /// What to call a node in a sentence: `core` for the managed switch `MF0;core:MQM8700/U1`, and
+    /// `core/U2` for one of several chips. The GUID follows a name that several nodes share. It is
+    /// text from the fabric.
+    pub fn label(&self, node: Node<'_>) -> &Arc<str> {
+        &self.labels.get_or_init(|| self.labels_with(&[]))[node.id().index()]
+    }
+
+    /// The label of each node, and then of each of these devices that are not in the fabric.
+    pub(crate) fn labels_with(&self, others: &[(&str, Option<Guid>)]) -> Vec<Arc<str>> {
+        let names: Vec<_> = self.fabric.nodes().map(|node| self.names.label(node)).collect();
+        let nodes = names.iter().zip(self.fabric.nodes());
+        let nodes = nodes.map(|(name, node)| (&**name, Some(node.guid())));
+        labels(&Vec::from_iter(nodes.chain(others.iter().copied())))
+    }
+
+    pub(crate) fn names(&self) -> &NameMap {
+        &self.names
     }
 
     /// These nodes and the other adapters of their hosts, each once and in the order of the nodes.
@@ -192,6 +227,12 @@ impl<'a> Shape<'a> {
         } else {
             Wiring::Cable
         }
+    }
+
+    /// Whether a port joins two chips of an XDR switch. Such a link carries only management
+    /// traffic, since each chip is a plane of its own.
+    pub(crate) fn is_for_management(&self, port: Port<'_>) -> bool {
+        self.wiring(port) == Wiring::Backplane && self.director(port.node()).is_none()
     }
 
     fn chip(&self, node: Node<'_>) -> Option<&Chip> {

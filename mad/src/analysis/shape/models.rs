@@ -1,7 +1,7 @@
 //! What devices are called by those who buy them.
 
 use super::{Model, model};
-use crate::fabric::Node;
+use crate::subnet::fabric::Node;
 use crate::wire::vendor::devices::NVIDIA;
 
 /// The name of a node's chip, such as `Quantum-2` or `ConnectX-7`, or else `device 0x1234`.
@@ -9,9 +9,14 @@ pub fn model_name(node: Node<'_>) -> String {
     name_of_model(model(node))
 }
 
-pub(crate) fn name_of_model((vendor, device): Model) -> String {
+fn name_of_model((vendor, device): Model) -> String {
     let name = mellanox(device).filter(|_| vendor == NVIDIA);
     name.map_or_else(|| format!("device {device:#x}"), str::to_owned)
+}
+
+/// Whether the table below has this model. All of those can run faster than SDR.
+pub(crate) fn is_known_model((vendor, device): Model) -> bool {
+    vendor == NVIDIA && mellanox(device).is_some()
 }
 
 /// By the PCI ID repository and mstflint's table of devices.

@@ -3,15 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use super::{Host, MAX_ADAPTERS, Model, Shape, model};
+use super::{Host, Model, Shape, model};
 use crate::analysis::graph::neighbours;
 use crate::analysis::grouping::{commonest, majority};
-use crate::fabric::{Node, NodeId};
-use crate::names::Parts;
-use crate::names::stem;
+use crate::subnet::fabric::{Node, NodeId};
+use crate::subnet::names::stem;
 
-/// Only so many of the largest families are searched for a host's like.
-pub(crate) const MAX_FAMILIES: usize = 64;
+/// Only so many of the largest families are searched for the one that a host is a part of.
+const MAX_FAMILIES: usize = 64;
 
 /// Named hosts whose adapters have the same names, and are mostly of one model.
 #[derive(Clone, Debug)]
@@ -72,7 +71,7 @@ impl<'a> Shape<'a> {
     }
 
     pub(super) fn find_rails(&mut self) {
-        self.families = families(&self.hosts);
+        self.families = families(self);
         let railed = self.families.iter().filter(|family| family.has_rails());
         let mut on_leaf = HashMap::<NodeId, Vec<usize>>::new();
         for family in railed.clone() {
@@ -110,7 +109,7 @@ impl Family<'_> {
     }
 
     /// Whether the other's hosts have all adapters of these, and more.
-    pub(crate) fn is_part_of(&self, other: &Self) -> bool {
+    fn is_part_of(&self, other: &Self) -> bool {
         self.model == other.model
             && self.names.len() < other.names.len()
             && self.names.iter().all(|name| other.names.contains(name))
@@ -162,17 +161,18 @@ pub(crate) fn switches_of(adapter: Node<'_>) -> impl Iterator<Item = NodeId> {
     neighbours(adapter).filter(Node::is_switch).map(|switch| switch.id())
 }
 
-fn families<'a>(hosts: &[Host<'a>]) -> Vec<Family<'a>> {
+fn families<'a>(shape: &Shape<'a>) -> Vec<Family<'a>> {
     let (mut families, mut indices) = (Vec::<Family<'a>>::new(), HashMap::new());
-    for host in hosts.iter().filter(|host| host.adapters().len() <= MAX_ADAPTERS) {
+    for host in &shape.hosts {
         let models = host.adapters().iter().map(|&adapter| model(adapter));
         let (Some(name), Some((model, _))) = (host.name(), commonest(models)) else {
             continue;
         };
-        let named = |&adapter: &Node<'a>| {
-            (Parts::of(&adapter.to_string()).adapter.unwrap_or_default().to_owned(), adapter)
+        let named = |&adapter: &Node<'a>| Some((shape.adapter_name(adapter)?.to_owned(), adapter));
+        let Some(mut adapters) = host.adapters().iter().map(named).collect::<Option<Vec<_>>>()
+        else {
+            continue;
         };
-        let mut adapters: Vec<_> = host.adapters().iter().map(named).collect();
         adapters.sort_by_cached_key(|(name, _)| (numbers(name), name.clone()));
         let (names, adapters): (Vec<_>, _) = adapters.into_iter().unzip();
         // Nearly any storage or login host has two, so only their names tell such hosts apart.

@@ -2,7 +2,7 @@
 
 use super::carries_data;
 use crate::analysis::graph::neighbours;
-use crate::fabric::{Fabric, Node};
+use crate::subnet::fabric::{Fabric, Node};
 
 pub(super) fn of(fabric: &Fabric) -> Vec<Vec<Node<'_>>> {
     let mut is_leaf = leaves(fabric);
@@ -54,16 +54,32 @@ fn above(fabric: &Fabric, mut placed: Vec<bool>) -> Vec<Vec<Node<'_>>> {
 
 /// For each node, whether it is a leaf. Switches with the most hosts are decided first.
 fn leaves(fabric: &Fabric) -> Vec<bool> {
-    let mut by_hosts = vec![Vec::new(); usize::from(u8::MAX) + 1];
-    for switch in fabric.switches() {
-        by_hosts[neighbours(switch).filter(|&node| carries_data(node)).count()].push(switch);
-    }
-    let mut leaf_hosts = vec![0; fabric.nodes().len()];
-    for (hosts, switches) in by_hosts.into_iter().enumerate().rev() {
-        for switch in switches {
-            if neighbours(switch).all(|other| leaf_hosts[other.id().index()] < 2 * hosts) {
-                leaf_hosts[switch.id().index()] = hosts;
-            }
+    let hosts_of = |node: Node<'_>| neighbours(node).filter(|&node| carries_data(node)).count();
+    let hosts: Vec<_> = fabric.nodes().map(hosts_of).collect();
+    // In a fat tree, all leaves are an even number of cables apart, and each spine is an odd
+    // number from them. So most hosts are on one of two sides.
+    let side = |switch: Node<'_>| switch.depth() as usize % 2;
+    let mut on_side = [0; 2];
+    fabric.switches().for_each(|switch| on_side[side(switch)] += hosts[switch.id().index()]);
+    // A mesh has two sides too, but has hosts on most switches of both.
+    let is_bare = [0, 1].map(|own| {
+        let switches = || fabric.switches().filter(move |&switch| side(switch) == own);
+        2 * switches().filter(|switch| hosts[switch.id().index()] > 0).count() <= switches().count()
+    });
+    let is_above_leaves = |switch: Node<'_>| {
+        let below = distinct_switches(switch).into_iter().filter(|&far| side(far) != side(switch));
+        is_bare[side(switch)]
+            && 2 * on_side[side(switch)] <= on_side[1 - side(switch)]
+            && 2 * hosts[switch.id().index()] <= below.map(|far| hosts[far.id().index()]).sum()
+    };
+
+    let mut switches: Vec<_> = fabric.switches().filter(|&own| !is_above_leaves(own)).collect();
+    switches.sort_by_key(|switch| std::cmp::Reverse(hosts[switch.id().index()]));
+    let mut leaf_hosts = vec![0; hosts.len()];
+    for switch in switches {
+        let own = hosts[switch.id().index()];
+        if neighbours(switch).all(|other| leaf_hosts[other.id().index()] < 2 * own) {
+            leaf_hosts[switch.id().index()] = own;
         }
     }
     leaf_hosts.into_iter().map(|hosts| hosts > 0).collect()

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{Role, Shape, Wiring};
 use crate::analysis::grouping::commonest;
-use crate::fabric::{Node, NodeId, Port};
+use crate::subnet::fabric::{Node, NodeId, Port};
 
 /// The switches that are alike, and for each node the index of its own.
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Add;
 
-use crate::pma::Movement;
+use crate::wire::pma::Movement;
 
 /// A rate, a share or a count, or else why it is not known. The default is exactly 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use super::{Rates, Traffic};
 use crate::analysis::graph::PortSet;
-use crate::fabric::{Fabric, Node, NodeId, Port};
-use crate::routing::Tables;
-use crate::shape::{Shape, carries_data};
-use crate::snapshot::Snapshot;
+use crate::analysis::shape::{Shape, carries_data};
+use crate::subnet::fabric::{Fabric, Node, NodeId, Port};
+use crate::subnet::routing::Tables;
+use crate::subnet::snapshot::Snapshot;
 
 /// A port that sends, with its figures.
 #[derive(Clone, Copy, Debug)]

@@ -33,11 +33,11 @@ pub use self::figure::{Doubt, Figure};
 pub use self::rates::{Rates, tick_bytes};
 pub use self::sharing::Sharing;
 pub use self::sums::{Group, Grouping, Sum};
-use crate::fabric::{Fabric, NodeId, Port, PortId};
-use crate::pma::{Interval, Readings};
-use crate::shape::is_built_in;
-use crate::smp::PortState;
-use crate::snapshot::Snapshot;
+use crate::analysis::shape::is_built_in;
+use crate::subnet::fabric::{Fabric, NodeId, Port, PortId};
+use crate::subnet::snapshot::Snapshot;
+use crate::subnet::sweep::{Interval, Readings};
+use crate::wire::smp::PortState;
 
 /// The load of each Active port of one fabric. Its methods take the snapshot and the shape of that
 /// fabric, and may panic on those of another.

@@ -1,8 +1,9 @@
 //! From a port's counters to bytes in a second, and shares of its time.
 
 use super::{Doubt, Figure};
-use crate::fabric::Port;
-use crate::pma::{Counter, Interval, Kind, Movement};
+use crate::subnet::fabric::Port;
+use crate::subnet::sweep::Interval;
+use crate::wire::pma::{Counter, Kind, Movement};
 
 /// The figures of one port, or of several together.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::Traffic;
 use super::flows::{Flows, Sender};
-use crate::fabric::{NodeId, PortId};
-use crate::shape::Shape;
-use crate::snapshot::Snapshot;
+use crate::analysis::shape::Shape;
+use crate::subnet::fabric::{NodeId, PortId};
+use crate::subnet::snapshot::Snapshot;
 
 /// A port that sends less than this share of its line rate counts as idle.
 const LOADED: f64 = 0.01;

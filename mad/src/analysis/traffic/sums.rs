@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Rates, Traffic};
-use crate::fabric::{Fabric, Node, NodeId, Port, PortId};
-use crate::shape::Shape;
+use crate::analysis::shape::Shape;
+use crate::subnet::fabric::{Fabric, Node, NodeId, Port, PortId};
 
 /// What to sum ports by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,10 @@
-//! The subnet administrator of a fake fabric: node, path and SM records, and subscriptions.
+//! The subnet administrator of a fake fabric: node, link, path and SM records, and subscriptions.
 
 use std::collections::BTreeSet;
 
 use ib_umad::Lid;
 
-use super::node::{MASTER, Place};
+use super::node::{INIT, MASTER, Place};
 use super::packet::{Field, attribute, get, put};
 use super::port_info::GID_PREFIX;
 use super::{Answer, Network, Request, smp};
@@ -21,6 +21,7 @@ const TOO_MANY_RECORDS: u16 = 0x0400;
 type Components = &'static [(u32, usize, usize)];
 
 const NODE: Components = &[(0, 0, 2), (4, 6, 1), (7, 16, 8), (8, 24, 8), (14, 44, 64)];
+const LINK: Components = &[(0, 0, 2), (1, 2, 1), (2, 3, 1), (3, 4, 2)];
 const SM: Components = &[(0, 0, 2)];
 const DESTINATION: Components = &[(2, 8, 16), (4, 40, 2)];
 const SOURCE: Components = &[(3, 24, 16), (5, 42, 2)];
@@ -39,6 +40,7 @@ pub(super) fn answer(network: &mut Network, entry: Place, request: &Request) -> 
         0x01 => vec![attribute(72, &[((0, 16), 0x0102)])],
         0x11 => ends.map(|end| node_record(network, end)).filter(wanted(NODE)).collect(),
         0x18 => ends.flat_map(|end| sm_record(network, end)).filter(wanted(SM)).collect(),
+        0x20 => link_records(network).into_iter().filter(wanted(LINK)).collect(),
         0x35 => path_records(network, request),
         _ => return request.refuse(Request::UNSUPPORTED),
     };
@@ -105,6 +107,19 @@ fn record(network: &Network, end: Place, size: usize, parts: &[&[u8]]) -> Vec<u8
 fn node_record(network: &Network, end: Place) -> Vec<u8> {
     let node = &network.nodes[end.0];
     record(network, end, 112, &[&smp::node_info(node, end.1), &node.description])
+}
+
+/// One record for each direction of each link that is up, whether or not its nodes answer.
+fn link_records(network: &Network) -> Vec<Vec<u8>> {
+    let lid = |(node, port): Place| network[(node, network.nodes[node].addressed(port))].lid;
+    let nodes = network.nodes.iter().enumerate();
+    let ports = nodes.flat_map(|(index, node)| (1..=node.port_count()).map(move |at| (index, at)));
+    let record = |from: Place| {
+        let to = network.peer(from, INIT)?;
+        let (from_lid, to_lid) = (lid(from).to_be_bytes(), lid(to).to_be_bytes());
+        Some([&from_lid[..], &[from.1, to.1], &to_lid, &[0, 0]].concat())
+    };
+    ports.filter_map(record).collect()
 }
 
 fn sm_record(network: &Network, end: Place) -> Option<Vec<u8>> {

@@ -6,10 +6,10 @@ use std::fmt;
 use ib_umad::{Guid, Lid};
 
 use super::{Index, Match, NameError, NameMap, Parts, Rule, stem};
-use crate::Route;
-use crate::fabric::{Fabric, Port};
-use crate::sa::NodeRecord;
-use crate::smp::NodeDescription;
+use crate::subnet::fabric::{Fabric, Port};
+use crate::wire::route::Route;
+use crate::wire::sa::NodeRecord;
+use crate::wire::smp::NodeDescription;
 
 /// A port that has an address: port 0 of a switch, or any port of another node.
 #[derive(Clone, Debug, PartialEq, Eq)]

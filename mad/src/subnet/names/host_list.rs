@@ -65,13 +65,19 @@ struct Range {
 impl HostList {
     /// Adds a host, unless its name cannot stand in a list.
     pub fn insert(&mut self, name: &str) -> Result<(), HostListError> {
-        let is_allowed = |character: char| character.is_alphanumeric() || "-_.".contains(character);
-        let is_name = (1..=MAX_NAME).contains(&name.len()) && !name.starts_with('-');
-        if !is_name || !name.chars().all(is_allowed) {
+        if !Self::can_hold(name) {
             return Err(HostListError::Name(name.into()));
         }
         self.0.insert(Host::new(name));
         Ok(())
+    }
+
+    /// Whether a name can stand in a list.
+    pub fn can_hold(name: &str) -> bool {
+        let is_allowed = |character: char| character.is_alphanumeric() || "-_.".contains(character);
+        (1..=MAX_NAME).contains(&name.len())
+            && !name.starts_with('-')
+            && name.chars().all(is_allowed)
     }
 
     /// Whether it has this name, as it is written.

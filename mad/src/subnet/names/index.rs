@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use ib_umad::Guid;
 
 use super::{NameError, NameMap, Parts, fold, without_domain};
-use crate::fabric::{Fabric, NodeId};
+use crate::subnet::fabric::{Fabric, NodeId};
 
 /// The rule by which a name was resolved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use ib_umad::Guid;
 
-use crate::fabric::Node;
-use crate::smp::NodeDescription;
+use crate::subnet::fabric::Node;
+use crate::wire::smp::NodeDescription;
 
 /// A site's own names for nodes, by node GUID. Names are kept as they were written.
 ///

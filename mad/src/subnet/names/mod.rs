@@ -46,6 +46,11 @@ pub fn is_name(text: &str) -> bool {
     text.contains(char::is_alphabetic) && !text.starts_with("0x") && !text.starts_with("0X")
 }
 
+/// Whether a character can steer a terminal, or reorder the text around it.
+pub fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

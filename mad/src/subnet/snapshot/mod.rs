@@ -16,6 +16,7 @@
 #[cfg(feature = "serde")]
 mod file;
 mod phy;
+mod sa;
 mod since;
 mod take;
 
@@ -23,6 +24,7 @@ use std::time::SystemTime;
 
 #[cfg(feature = "serde")]
 pub use self::file::{MAX_BYTES, ReadError, VERSION};
+pub use self::sa::{SaAnswers, SaPort};
 pub use self::take::Options;
 use crate::subnet::fabric::{Fabric, NodeId, PortId};
 use crate::subnet::partitions::Partitions;
@@ -43,6 +45,8 @@ pub struct Snapshot {
     pub counters: Readings,
     /// The subnet managers that answered, in the order of the nodes.
     pub managers: Vec<Manager>,
+    /// What the SA said. It is asked if there is a master and the local port is Active.
+    pub sa: Option<SaAnswers>,
     /// The unicast forwarding tables, if they were asked for.
     pub tables: Option<Tables>,
     /// The physical layer, if it was asked for. It holds its own gaps.
@@ -61,6 +65,7 @@ impl Snapshot {
             fabric,
             counters: Readings::default(),
             managers: Vec::new(),
+            sa: None,
             tables: None,
             phy: None,
             partitions: None,
@@ -82,6 +87,10 @@ impl Snapshot {
     pub fn masters(&self) -> impl Iterator<Item = &Manager> {
         let managers = self.managers.iter();
         managers.filter(|manager| manager.info.sm_state() == SmState::MASTER)
+    }
+
+    fn can_ask_sa(&self) -> bool {
+        self.fabric.origin().passes_gmps() && self.masters().next().is_some()
     }
 
     /// The gaps in one part.

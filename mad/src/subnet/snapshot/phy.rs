@@ -51,7 +51,7 @@ impl Session<'_> {
     }
 
     async fn run_phy(&mut self, snapshot: &Snapshot, sweep: Sweep) -> Result<Readings, Error> {
-        let levels = self.service_levels_of(snapshot).await?;
+        let levels = self.service_levels_of(snapshot).await?.unwrap_or_default();
         self.run(sweep.with_service_levels(levels)).await
     }
 }

@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Gap, Manager, Part, Snapshot};
-use crate::engine::{Batch, Job};
-use crate::fabric::{Fabric, Node, Port, Scan};
-use crate::pma::{ServiceLevels, Sweep, SweepError, SweepFailure, SweepOptions};
+use crate::requests::engine::{Batch, Job};
+use crate::requests::error::{Error, Failure};
+use crate::requests::pma::ServiceLevels;
+use crate::requests::reply::Reply;
+use crate::requests::request::Request;
 use crate::requests::session::{Session, client_methods};
-use crate::smp::{CapabilityMask, SmInfo, SmState};
+use crate::subnet::fabric::{Fabric, Node, Port, Scan};
 use crate::subnet::sweep::ahead::{EarlyReadings, ReadAhead};
+use crate::subnet::sweep::{Sweep, SweepError, SweepFailure, SweepOptions};
 use crate::wire::sa::PathRecord;
-use crate::{Error, Failure, Reply, Request};
+use crate::wire::smp::{CapabilityMask, SmInfo, SmState};
 
 /// What [`Client::snapshot`](crate::Client::snapshot) reads. The default is the whole subnet
 /// without its tables.
@@ -23,7 +26,7 @@ pub struct Options {
     /// Read each switch's unicast forwarding table too.
     pub tables: bool,
     /// Read the [physical layer](crate::phy) too, which has not met real firmware.
-    pub phy: Option<crate::phy::Detail>,
+    pub phy: Option<crate::subnet::phy::Detail>,
     /// Read the P_Key tables too.
     pub partitions: bool,
 }
@@ -95,7 +98,8 @@ impl Session<'_> {
     ) -> Result<Snapshot, Error> {
         let mut snapshot = Snapshot::new(SystemTime::now(), fabric);
         self.read_managers(&mut snapshot).await?;
-        self.read_counters(&mut snapshot, ahead).await?;
+        let sa_has_answered = self.read_counters(&mut snapshot, ahead).await?;
+        snapshot.sa = self.ask_sa(&snapshot, sa_has_answered).await?;
         if options.partitions {
             snapshot.partitions = Some(self.partitions(&snapshot.fabric).await?);
         }
@@ -134,18 +138,21 @@ impl Session<'_> {
     }
 
     /// Only Active ports pass requests for counters, so no time is spent waiting for others.
+    /// Returns whether the SA was asked for the service levels, and gave them.
     async fn read_counters(
         &mut self,
         snapshot: &mut Snapshot,
         ahead: EarlyReadings,
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
         let can_send = snapshot.fabric.origin().passes_gmps();
         let is_reachable = |node: Node<'_>| can_send && node.has_active_port();
         let (early, covered) = ahead.valid_in(&snapshot.fabric, is_reachable);
         let is_left = |node: Node<'_>| is_reachable(node) && !covered.contains(&node.id());
-        let mut options = SweepOptions::default();
-        if snapshot.fabric.nodes().any(is_left) {
-            options.service_levels = self.service_levels_of(snapshot).await?;
+        let (mut options, mut sa_has_answered) = (SweepOptions::default(), false);
+        if snapshot.fabric.nodes().any(is_left)
+            && let Some(levels) = self.service_levels_of(snapshot).await?
+        {
+            (options.service_levels, sa_has_answered) = (levels, true);
         }
         let sweep = Sweep::of_nodes(&snapshot.fabric, is_left, options);
         let mut counters = early.followed_by(self.run(sweep).await?);
@@ -159,20 +166,20 @@ impl Session<'_> {
         snapshot.gaps.extend(skipped);
         snapshot.gaps.extend(counters.failures.drain(..).map(gap));
         snapshot.counters = counters;
-        Ok(())
+        Ok(sa_has_answered)
     }
 
     /// An SA that fails must not keep the counters from being read.
     pub(super) async fn service_levels_of(
         &mut self,
         snapshot: &Snapshot,
-    ) -> Result<ServiceLevels, Error> {
-        if !snapshot.fabric.origin().passes_gmps() || snapshot.masters().next().is_none() {
-            return Ok(ServiceLevels::default());
+    ) -> Result<Option<ServiceLevels>, Error> {
+        if !snapshot.can_ask_sa() {
+            return Ok(None);
         }
         match self.service_levels().await {
-            Err(Error::Request(_) | Error::NoSubnetManager) => Ok(ServiceLevels::default()),
-            other => other,
+            Err(Error::Request(_) | Error::NoSubnetManager) => Ok(None),
+            other => other.map(Some),
         }
     }
 

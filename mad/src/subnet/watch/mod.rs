@@ -123,6 +123,7 @@ impl Session<'_> {
         // Files that are being replaced are read by a later round.
         let _ = self.config().keys.reload();
         let (start, time) = (self.now(), SystemTime::now());
+        let earlier_sa = watcher.last.as_ref().and_then(|(last, _)| last.sa.clone());
         let kept = match watcher.last.take() {
             None => Err(Reason::NoTopology.into()),
             Some((_, at)) if start - at.instant >= watcher.max_age => Err(Reason::Age.into()),
@@ -131,7 +132,7 @@ impl Session<'_> {
                 snapshot.map(|snapshot| (Snapshot { time, ..snapshot }, at))
             }
         };
-        let (snapshot, discovered, discovery) = match kept {
+        let (mut snapshot, discovered, discovery) = match kept {
             Ok((snapshot, discovered)) => (snapshot, discovered, None),
             Err(Outdated { reason, found }) => {
                 let (instant, options) = (self.now(), &watcher.options);
@@ -146,6 +147,9 @@ impl Session<'_> {
                 (snapshot, discovered, Some(reason))
             }
         };
+        if let Some((sa, earlier)) = snapshot.sa.as_mut().zip(earlier_sa) {
+            sa.remember(&earlier, &snapshot.fabric);
+        }
         let snapshot = Arc::new(snapshot);
         watcher.last = Some((snapshot.clone(), discovered));
         Ok(Round { snapshot, discovery, discovered: discovered.time, took: self.now() - start })

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use ib_tests::fake::{Cable, Fake, Node};
 
-pub(super) type End = (String, u8);
+pub(crate) type End = (String, u8);
 
 const PORTS: u8 = 64;
 const FIRST_UPLINK: u8 = 33;
@@ -20,22 +20,22 @@ const NAMINGS: [[&str; 8]; 4] = [
 
 /// Nodes are named by their descriptions. Programs run on a host of their own, on the first leaf.
 #[derive(Clone, Default)]
-pub(super) struct Cluster {
+pub(crate) struct Cluster {
     nodes: Vec<(String, bool)>,
     /// Each cable, from both ends.
-    pub(super) peers: BTreeMap<End, End>,
+    pub(crate) peers: BTreeMap<End, End>,
     /// The adapters of each GPU host of a full group, by rail.
-    pub(super) hosts: Vec<Vec<String>>,
+    pub(crate) hosts: Vec<Vec<String>>,
     /// The leaves of those hosts.
-    pub(super) leaves: Vec<String>,
+    pub(crate) leaves: Vec<String>,
     /// The spines that have cores above them.
-    pub(super) spines: Vec<String>,
-    pub(super) has_rails: bool,
+    pub(crate) spines: Vec<String>,
+    pub(crate) has_rails: bool,
 }
 
 impl Cluster {
     /// A fat tree of two or three tiers, with all that must not be taken for a fault.
-    pub(super) fn tree(rng: &mut Rng) -> Self {
+    pub(crate) fn tree(rng: &mut Rng) -> Self {
         let mut cluster = Self { has_rails: rng.u8(..4) > 0, ..Self::default() };
         let (pods, rails) = (rng.usize(1..=2), [2, 4, 4, 8][rng.usize(..4)]);
         let (spines, parallel, per_leaf) = (rng.u8(3..=4), rng.u8(1..=2), rng.u8(5..=6));
@@ -104,7 +104,7 @@ impl Cluster {
     }
 
     /// Some switches have fewer hosts, or none.
-    pub(super) fn torus(rng: &mut Rng) -> Self {
+    pub(crate) fn torus(rng: &mut Rng) -> Self {
         let (mut cluster, side, wraps) = (Self::default(), rng.usize(3..=5), rng.bool());
         let name = |x: usize, y: usize| format!("switch{}{}", x % side, y % side);
         let places = || (0..side * side).map(|index| (index / side, index % side));
@@ -121,7 +121,7 @@ impl Cluster {
     }
 
     /// Groups of switches that are all joined, or with `is_plus` of leaves and spines.
-    pub(super) fn dragonfly(rng: &mut Rng, is_plus: bool) -> Self {
+    pub(crate) fn dragonfly(rng: &mut Rng, is_plus: bool) -> Self {
         let (mut cluster, groups) = (Self::default(), rng.usize(3..=5));
         let name = |group, index| format!("switch{group}{index}");
         let top = |group, index| {
@@ -146,7 +146,7 @@ impl Cluster {
     }
 
     /// Leaves with four uplinks each, to any chips of a director that has hosts of its own too.
-    pub(super) fn director(rng: &mut Rng) -> Self {
+    pub(crate) fn director(rng: &mut Rng) -> Self {
         let mut cluster = Self::default();
         let chip = |blade: u8| format!("MF0;big:MCS8500/L{blade:02}/U1");
         for leaf in (0..5).map(|leaf| format!("leaf{leaf}")) {
@@ -162,7 +162,7 @@ impl Cluster {
     }
 
     /// Switches of four chips, and adapters with a port for each.
-    pub(super) fn planes() -> Self {
+    pub(crate) fn planes() -> Self {
         let mut cluster = Self { has_rails: true, ..Self::default() };
         let chip = |switch: &str, plane: u8| format!("MF0;{switch}:Q3400_RA/U{plane}");
         for host in 1..=5 {
@@ -192,7 +192,7 @@ impl Cluster {
         cluster
     }
 
-    pub(super) fn join(&mut self, a: (&str, u8), b: (&str, u8)) {
+    pub(crate) fn join(&mut self, a: (&str, u8), b: (&str, u8)) {
         let [a, b] = [a, b].map(|(name, port)| (name.to_owned(), port));
         for (name, _) in [&a, &b] {
             if !self.nodes.iter().any(|(known, _)| known == name) {
@@ -207,12 +207,12 @@ impl Cluster {
     }
 
     /// Joins the first free ports.
-    pub(super) fn attach(&mut self, a: &str, b: &str) {
+    pub(crate) fn attach(&mut self, a: &str, b: &str) {
         self.join((a, self.free_port(a, 1)), (b, self.free_port(b, 1)));
     }
 
     /// Gives a switch an uplink to each of these.
-    pub(super) fn add_uplinks<'s>(
+    pub(crate) fn add_uplinks<'s>(
         &mut self,
         switch: &str,
         above: impl IntoIterator<Item = &'s String>,
@@ -223,12 +223,12 @@ impl Cluster {
         }
     }
 
-    pub(super) fn ends(&self, node: &str) -> Vec<End> {
+    pub(crate) fn ends(&self, node: &str) -> Vec<End> {
         self.peers.keys().filter(|(name, _)| name == node).cloned().collect()
     }
 
     /// The ports of a leaf or spine that lead up.
-    pub(super) fn uplinks(&self, switch: &str) -> Vec<End> {
+    pub(crate) fn uplinks(&self, switch: &str) -> Vec<End> {
         let mut ends = self.ends(switch);
         ends.retain(|end| {
             (FIRST_UPLINK..=PORTS).contains(&end.1) && !self.peers[end].0.contains(' ')
@@ -238,18 +238,18 @@ impl Cluster {
     }
 
     /// Returns the far end.
-    pub(super) fn pull(&mut self, end: &End) -> End {
+    pub(crate) fn pull(&mut self, end: &End) -> End {
         let far = self.peers.remove(end).unwrap();
         self.peers.remove(&far);
         far
     }
 
-    pub(super) fn remove(&mut self, node: &str) {
+    pub(crate) fn remove(&mut self, node: &str) {
         self.ends(node).iter().for_each(|end| drop(self.pull(end)));
     }
 
     /// Plugs the cables of two adapters into each other's ports.
-    pub(super) fn cross(&mut self, a: &str, b: &str) {
+    pub(crate) fn cross(&mut self, a: &str, b: &str) {
         for (a, b) in self.ends(a).into_iter().zip(self.ends(b)) {
             let (far_a, far_b) = (self.pull(&a), self.pull(&b));
             self.join((&a.0, a.1), (&far_b.0, far_b.1));
@@ -257,7 +257,7 @@ impl Cluster {
         }
     }
 
-    pub(super) fn start(&self) -> Fake {
+    pub(crate) fn start(&self) -> Fake {
         let nodes = self.nodes.iter().map(|(name, is_switch)| match is_switch {
             true => Node::switch(name, PORTS),
             false => Node::adapter(name, 4),

@@ -1,6 +1,6 @@
 //! The fabric as its own plan: sound fabrics stay quiet, and one fault is one finding.
 
-mod cluster;
+pub(crate) mod cluster;
 
 use std::time::SystemTime;
 
@@ -16,7 +16,7 @@ const KINDS: [Kind; 3] = [Kind::UplinksUneven, Kind::RailMiswired, Kind::Adapter
 const FAULTS: u64 = 10;
 
 /// `IB_TESTS_SEEDS` asks for another number of them.
-fn seeds(usual: u64) -> std::ops::Range<u64> {
+pub(crate) fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("IB_TESTS_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
 }
 
@@ -36,7 +36,7 @@ fn judge(snapshot: &Snapshot, plan: Option<&Snapshot>) -> Vec<Finding> {
 fn brief(findings: &[Finding]) -> Vec<String> {
     let line = |finding: &Finding| {
         let places: Vec<_> = finding.places.iter().map(ToString::to_string).collect();
-        format!("{}: {}; {}; {}", finding.rule, finding.expected, finding.found, places.join(", "))
+        format!("{}: {}; {}", finding.rule, finding.message, places.join(", "))
     };
     findings.iter().map(line).collect()
 }
@@ -72,7 +72,8 @@ fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static s
             let mut uplinks = cluster.uplinks(&switch);
             let (all, lost) = (uplinks.len(), 1 + usize::from(fault == 1));
             rng.shuffle(&mut uplinks);
-            let mut words = vec![format!("{all} uplinks, as"), format!("; {}, so", all - lost)];
+            let mut words =
+                vec![format!("{switch} has {} uplink", all - lost), format!("have {all};")];
             for end in &uplinks[..lost] {
                 words.push(format!("{switch} port {} <-> {}", end.1, cluster.pull(end).0));
             }
@@ -88,7 +89,7 @@ fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static s
         4 => {
             cluster.cross(&host[0], &host[1]);
             Some((
-                "rails-crossed",
+                "adapter-on-other-rail",
                 host[..2].iter().flat_map(|own| [own.clone(), leaf_of(cluster, own)]).collect(),
             ))
         }
@@ -105,7 +106,7 @@ fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static s
             };
             let other = cluster.hosts.iter().find(is_beside)?.clone();
             cluster.cross(&host[0], &other[1]);
-            Some(("rails-crossed", vec![host[0].clone(), other[1].clone()]))
+            Some(("adapter-on-other-rail", vec![host[0].clone(), other[1].clone()]))
         }
         7 => {
             let leaf = leaf_of(cluster, rng.choice(&host).unwrap());
@@ -114,7 +115,7 @@ fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static s
                 return None;
             }
             cluster.remove(&leaf);
-            Some(("leaf-absent", vec![name]))
+            Some(("host-lacks-adapter", vec!["a leaf seems to be down".into(), name]))
         }
         8 => {
             // The card is gone, and the later ones have moved up a name.
@@ -130,7 +131,7 @@ fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static s
             ends.dedup_by_key(|end| cluster.peers[end].0.clone());
             let half = ends.get(..ends.len() / 2).filter(|half| half.len() >= 3)?;
             half.iter().for_each(|end| drop(cluster.pull(end)));
-            Some(("spine-links-missing", vec![format!("{} links to {spine}", half.len())]))
+            Some(("uplinks-missing", vec![format!("uplinks-missing: {spine} ")]))
         }
     }
 }
@@ -187,16 +188,14 @@ fn leaves_under_a_director_are_alike_whichever_chips_they_are_on() {
     let mut cluster = Cluster::director(&mut Rng::with_seed(1));
     cluster.pull(&cluster.uplinks("leaf3")[2]);
     let found = brief(&judge(&discover(&cluster.start()), None));
-    let line = "uplinks-missing: 4 uplinks, as 4 other leaves have; 3, so 25% of its bandwidth is \
-                lost; it lacks 1 to big; leaf3 port 55";
-    assert_eq!(found, [line]);
+    assert_eq!(found, ["uplinks-missing: leaf3 has 3 uplinks; its peers have 4; leaf3 port 55"]);
 }
 
 #[test]
 fn a_spine_that_lacks_many_links_is_blamed_and_of_a_director_the_cables() {
     let blame = |cluster: &Cluster| {
         let findings = judge(&discover(&cluster.start()), None);
-        assert_eq!(Vec::from_iter(findings.iter().map(|own| own.rule)), ["spine-links-missing"]);
+        assert_eq!(Vec::from_iter(findings.iter().map(|own| own.rule)), ["uplinks-missing"]);
         findings[0].blame.clone()
     };
     let mut cluster = Cluster::default();
@@ -227,8 +226,14 @@ fn the_planes_of_a_cable_are_one_fault() {
         judge(&discover(&cluster.start()), None).iter().map(|finding| finding.rule).collect()
     };
     assert_eq!(rules(|_| {}), [""; 0]);
-    assert_eq!(rules(|cluster| drop(cluster.pull(&("gpu3 mlx5_2".into(), 1)))), [""; 0]);
-    assert_eq!(rules(|cluster| cluster.cross("gpu3 mlx5_1", "gpu3 mlx5_2")), ["rails-crossed"]);
+    assert_eq!(
+        rules(|cluster| drop(cluster.pull(&("gpu3 mlx5_2".into(), 1)))),
+        ["adapter-lacks-port"]
+    );
+    assert_eq!(
+        rules(|cluster| cluster.cross("gpu3 mlx5_1", "gpu3 mlx5_2")),
+        ["adapter-on-other-rail"]
+    );
     assert_eq!(rules(|cluster| cluster.remove("gpu3 mlx5_1")), ["host-lacks-adapter"]);
     let uplink = |cluster: &mut Cluster| {
         (1..=4).for_each(|chip| drop(cluster.pull(&(format!("MF0;leaf2:Q3400_RA/U{chip}"), 34))));

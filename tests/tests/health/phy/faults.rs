@@ -37,7 +37,8 @@ fn both_ends_of_a_failing_cable_are_one_finding_that_names_it() {
     site.run("check --phy").assert_out(&[
         "leaf1 port 3 (cage 2/1, 0x",
         &format!("cable AOC-200G-15M, serial {serial}"),
-        "symbol 2e-12, effective 7e-11, raw 3e-5 at leaf1 port 3, over 10 min",
+        "leaf1 port 3 receives damaged data on its link to h12 mlx5_0: symbol bit error rate 2e-12",
+        "at the far end, effective bit error rate 5e-12",
     ]);
     site.run("report --phy @page.html");
     assert!(site.read("page.html").contains(&serial));
@@ -116,7 +117,7 @@ fn since_an_earlier_snapshot_the_rate_is_that_of_the_interval() {
     rise(60);
     let finding = site.finds_one("--phy --since @before.snap", "bit-errors");
     assert_eq!(places(&finding), ["leaf3/1 h30/1"]);
-    assert_says(&finding["found"], "symbol 3e-11");
+    assert_says(&finding["found"], "symbol bit error rate 3e-11");
     site.finds("--phy --watch 1", &[]);
 
     // Counters that were cleared meanwhile hold only what is recent.
@@ -143,7 +144,8 @@ fn light_and_heat_are_held_against_the_modules_own_limits() {
             assert_eq!(
                 finding["values"],
                 serde_json::json!({
-                    "alarms": 1, "lane": 2, "microwatts": microwatts, "decibels_past_limit": decibels
+                    "alarms": 1, "lane": 2, "microwatts": microwatts, "decibels_past_limit": decibels,
+                    "links": 1
                 })
             );
         }
@@ -196,7 +198,7 @@ fn firmware_is_compared_among_devices_of_one_psid() {
     }
     let finding = site.finds_one("--phy", "firmware-mismatch");
     assert_eq!(places(&finding), ["h01", "h21"]);
-    assert_eq!(finding["found"], "20.43.0014 on 2 nodes");
+    assert_eq!(finding["found"], "20.43.0014");
     assert_eq!(finding["expected"], "20.39.1002, as on 13 nodes with PSID MT_0000000223");
 }
 
@@ -209,7 +211,8 @@ fn a_stopped_fan_and_the_heat_that_follows_are_one_finding() {
     assert_eq!(site.finds_one("--phy", "switch-health")["found"], "fan 12 at 0 rpm");
     firmware.node("spine1", |node| node.celsius = 108);
     let finding = site.finds_one("--phy", "switch-health");
-    assert_eq!([&finding["found"], &finding["severity"]], ["108 C; fan 12 at 0 rpm", "critical"]);
+    assert_eq!([&finding["found"], &finding["severity"]], ["108 C", "critical"]);
+    assert_eq!(finding["places"][0]["note"], "fan 12 at 0 rpm");
 }
 
 #[test]
@@ -221,7 +224,7 @@ fn a_known_fan_or_lane_does_not_hide_a_second() {
     site.finds("--phy --known @known", &[]);
     firmware.node("spine1", |node| node.rpm = vec![0, 0]);
     firmware.port(("spine2", 3), |port| port.rx_microwatts[2] = 20);
-    for finding in site.finds("--phy --known @known", &["optics", "switch-health"]) {
+    for finding in site.finds("--phy --known @known", &["switch-health", "optics"]) {
         assert_eq!(finding["worse"], "alarms went from 1 to 2");
     }
 }
@@ -242,7 +245,7 @@ fn a_known_reading_may_waver_but_not_drift() {
         site.finds("--phy --known @known", &[]);
     }
     set(118, 0, 90, 5);
-    let kinds = ["switch-health", "optics", "optics", "switch-health"];
+    let kinds = ["switch-health", "switch-health", "optics", "optics"];
     let findings = site.finds("--phy --known @known", &kinds);
     let mut worse =
         Vec::from_iter(findings.iter().map(|finding| finding["worse"].as_str().unwrap()));

@@ -32,21 +32,32 @@ pub(super) fn record(release: &Path) {
     }
 }
 
-fn kinds(findings: &Value) -> BTreeSet<&str> {
-    findings.as_array().unwrap().iter().map(|finding| finding["kind"].as_str().unwrap()).collect()
+/// The kind of each finding, with each of its ends. A finding with no place has one empty end.
+fn faults(findings: &Value) -> BTreeSet<(&str, String)> {
+    let mut faults = BTreeSet::new();
+    for finding in findings.as_array().unwrap() {
+        let (kind, places) = (finding["kind"].as_str().unwrap(), finding["places"].as_array());
+        let ends = places.unwrap().iter().flat_map(|place| [&place["end"], &place["peer"]]);
+        let ends = ends.filter(|end| !end.is_null());
+        let mut ends = Vec::from_iter(ends.map(|end| format!("{} {}", end["name"], end["port"])));
+        ends.resize(ends.len().max(1), String::new());
+        faults.extend(ends.into_iter().map(|end| (kind, end)));
+    }
+    faults
 }
 
-/// A later version may find kinds of faults that the file's version could not. Those may be left.
+/// A later version may find faults that the file's version could not. Those may be left.
 fn broken(release: &Path, file: &str, options: &str) -> Vec<String> {
     let stored: Value = serde_json::from_str(&baseline(release, file)).unwrap();
-    let stored = kinds(&stored["findings"]);
+    let stored = faults(&stored["findings"]);
     let run = check(release, &format!("{options} --known {file}"));
     let result = run.json();
     if result["known_findings"].as_array().is_none_or(Vec::is_empty) {
         return vec![format!("{file} sets nothing apart: {run}")];
     }
-    let left = kinds(&result["findings"]);
-    let again = left.intersection(&stored).map(|kind| format!("{file} no longer covers {kind}"));
+    let left = faults(&result["findings"]);
+    let kinds = BTreeSet::from_iter(left.intersection(&stored).map(|(kind, _)| kind));
+    let again = kinds.into_iter().map(|kind| format!("{file} no longer covers {kind}"));
     let fails = left.is_empty() && run.status != 0 && result["unchecked"] == Value::Array(vec![]);
     again.chain(fails.then(|| format!("{file} leaves nothing, but fails: {run}"))).collect()
 }
@@ -66,10 +77,10 @@ fn a_finding_that_is_no_longer_covered_is_noticed() {
     let mut stored: Value = serde_json::from_str(&baseline(&release, "lab.json")).unwrap();
     let findings = stored["findings"].as_array_mut().unwrap();
     let errors = findings.iter_mut().find(|finding| finding["kind"] == "errors").unwrap();
-    errors["places"][0]["end"]["port"] = 33.into();
-    errors["places"][0]["peer"] = Value::Null;
-    fs::write(folder.path().join("moved.json"), stored.to_string()).unwrap();
+    errors["found"] = "".into();
+    errors["places"][0]["values"] = serde_json::json!({});
+    fs::write(folder.path().join("edited.json"), stored.to_string()).unwrap();
     fs::copy(release.join("lab.snap"), folder.path().join("lab.snap")).unwrap();
-    let broken = broken(folder.path(), "moved.json", "--from lab.snap");
-    assert_eq!(broken, ["moved.json no longer covers errors"]);
+    let broken = broken(folder.path(), "edited.json", "--from lab.snap");
+    assert_eq!(broken, ["edited.json no longer covers errors"]);
 }

@@ -3,31 +3,20 @@
 use std::io::{self, Write};
 
 use ib_mad::health::{Event, EventKind, Finding};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::text::plain;
-use crate::tools::ibfabric::{json, text};
+use crate::tools::ibfabric::text;
 
 pub(super) fn text(out: &mut impl Write, event: &Event) -> io::Result<()> {
-    let (Event { before, after, .. }, mut line) = (event, String::new());
-    match &event.places[..] {
-        [] => {}
-        [only] => line += &format!("{only}: "),
-        [first, rest @ ..] => line += &format!("{first} and {} more: ", rest.len()),
-    }
+    let mut line = event.message.clone();
     let finding = event.raised.iter().chain(&event.cleared).next();
-    line += &match (event.kind, finding) {
-        (EventKind::FindingGone, Some(finding)) => format!("{}: no longer {before}", finding.kind),
-        (EventKind::FindingNew | EventKind::FindingWorse, Some(finding)) => {
-            format!("{}: {}: {after}", finding.kind, finding.summary)
+    match (event.kind, finding) {
+        (EventKind::FindingGone | EventKind::FindingNew | EventKind::FindingWorse, Some(own)) => {
+            line = format!("{}: {line}", own.kind);
         }
-        (EventKind::SightLost | EventKind::SightBack, _) => after.clone(),
-        _ => format!(
-            "{before} -> {after}{}{}",
-            kinds("raises", &event.raised),
-            kinds("clears", &event.cleared)
-        ),
-    };
+        _ => line.extend([kinds("raises", &event.raised), kinds("clears", &event.cleared)]),
+    }
     let [(_, cut_off), _] = text::harmed(&event.raised);
     line.extend(text::host_list(&cut_off).map(|hosts| format!("; cuts off {hosts}")));
     writeln!(
@@ -47,15 +36,15 @@ fn kinds(verb: &str, findings: &[Finding]) -> String {
 }
 
 pub(super) fn json(out: &mut impl Write, event: &Event) -> io::Result<()> {
-    let findings = |findings: &[Finding]| findings.iter().map(json::finding).collect::<Value>();
     let object = json!({
         "time": text::rfc3339(event.time),
         "event": event.kind.name(),
+        "message": event.message,
         "before": event.before,
         "after": event.after,
-        "places": json::places(&event.places),
-        "raised": findings(&event.raised),
-        "cleared": findings(&event.cleared),
+        "places": event.places,
+        "raised": event.raised,
+        "cleared": event.cleared,
     });
     crate::output::json::write_line(out, &object)
 }

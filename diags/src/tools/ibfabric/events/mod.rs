@@ -56,7 +56,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     };
 
     let (names, mut checks) = (cx.names.clone(), Checks::default());
-    checks.names = Some(names.as_ref());
+    checks.names = Some(&names);
     let (mut events, mut notes) = (Events::default(), Notes::default());
     while !cx.out.is_broken() {
         let (news, census) = match follower.next_round() {

@@ -20,7 +20,7 @@ pub(super) fn add(
     labeller: &Labeller,
 ) -> Result<()> {
     let mut checks = standards.checks();
-    checks.names = Some(labeller.names.as_ref());
+    checks.names = Some(&labeller.names);
     let diagnosis = health::check(snapshot, &checks);
     let is_known = |finding: &&Finding| {
         standards.known.as_ref().is_some_and(|known| known.standing(finding) == Standing::Same)
@@ -63,6 +63,7 @@ fn labels(finding: &Finding, fabric: &Fabric, labeller: &Labeller) -> Labels {
         .with("severity", finding.severity)
         .with("rule", finding.rule)
         .with("id", finding.id())
+        .with("subject", &finding.subject)
         .with("summary", finding.summary);
     let ends = |place: &Place| labeller.ends(place, fabric);
     let Some((near, far)) = finding.places.first().map(ends) else {

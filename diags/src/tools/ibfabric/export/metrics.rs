@@ -129,9 +129,9 @@ impl Metrics {
         let mut seen = HashSet::new();
         let nodes: Vec<_> =
             snapshot.fabric.nodes().filter(|node| seen.insert(node.guid())).collect();
-        let shape = Shape::of(&snapshot.fabric);
+        let shape = Shape::with_names(&snapshot.fabric, &self.labeller.names);
         let places = nodes.iter().map(|&node| {
-            let host = shape.host_name(node, &self.labeller.names);
+            let host = shape.host_name(node);
             let labels = self.labeller.node(node).with_known("host", host);
             (labels.with_known("tier", shape.tier(node)), 1.0)
         });

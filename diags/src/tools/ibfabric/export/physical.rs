@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use ib_mad::Client;
 use ib_mad::fabric::{Node, Port};
-use ib_mad::health::{self, Check, Checks, Finding, Kind, Need, Unchecked};
+use ib_mad::health::{self, Checks, Finding, Kind, Need, Rule, Unchecked};
 use ib_mad::names::NameMap;
 use ib_mad::phy::{Detail, NodeReading, Readings};
 use ib_mad::snapshot::Snapshot;
@@ -64,14 +64,15 @@ impl Physical {
     pub(super) fn judge(&mut self, snapshot: Snapshot, names: &NameMap) {
         let mut checks = Checks::default();
         self.args.options.apply(&mut checks, &snapshot);
-        (checks.since, checks.names) = (self.snapshot.as_ref(), Some(names.as_ref()));
+        (checks.since, checks.names) = (self.snapshot.as_ref(), Some(names));
         let diagnosis = health::check(&snapshot, &checks);
-        let own = || Check::ALL.iter().filter(|check| check.needs.contains(&Need::Phy));
-        let kinds = diagnosis.kinds().filter(|kind| own().any(|check| check.kinds.contains(kind)));
+        let needs_phy = |rule: &Rule| rule.checks.iter().all(|own| own.needs.contains(&Need::Phy));
+        let rules = |kind| Rule::ALL.iter().filter(move |rule| rule.kind == kind);
+        let kinds = diagnosis.kinds().filter(|&kind| rules(kind).all(|rule| needs_phy(rule)));
         self.kinds = kinds.collect();
         self.findings = diagnosis.findings;
         self.findings.retain(|finding| self.kinds.contains(&finding.kind));
-        self.unread = health::unread_phy(&snapshot, Some(names.as_ref()));
+        self.unread = health::unread_phy(&snapshot, Some(names));
         self.snapshot = Some(snapshot);
     }
 

@@ -51,7 +51,7 @@ pub(super) struct Devices<'a> {
 impl<'a> Devices<'a> {
     pub(super) fn new(examined: &'a Examined, names: &NameMap) -> Self {
         let (snapshot, diagnosis) = (&examined.snapshot, &examined.diagnosis);
-        let shape = Shape::of(&snapshot.fabric);
+        let shape = Shape::with_names(&snapshot.fabric, names);
         let list = snapshot.fabric.nodes().map(|node| Device::seen(node, &shape, names)).collect();
         let mut devices = Self {
             snapshot,
@@ -116,12 +116,6 @@ impl<'a> Devices<'a> {
         self.list[device].node().is_some_and(|node| self.shape.role(node) == Role::BuiltIn)
     }
 
-    /// An end as the map calls its device, such as `leaf1 port 7`.
-    pub(super) fn label(&self, end: &Endpoint) -> String {
-        let name = self.end(end).map_or(&end.name, |(device, _)| &self.list[device].label);
-        end.port.map_or_else(|| name.clone(), |port| format!("{name} port {port}"))
-    }
-
     fn expect(&mut self, place: &Place) {
         let ends: Vec<_> = place.ends().filter_map(|end| self.end(end)).collect();
         if let [one, other] = ends[..] {
@@ -175,26 +169,17 @@ impl<'a> Device<'a> {
     fn seen(node: Node<'a>, shape: &Shape<'_>, names: &NameMap) -> Self {
         let guid = node.guid().to_string();
         let mut device = Self::named(Source::Seen(node), names.label(node).into(), guid.clone());
-        // The chips of one chassis need the rest of their names.
-        let has_siblings = node.ports().any(|port| {
-            port.peer().is_some_and(|peer| {
-                peer.node().id() != node.id() && shape.chassis(peer.node()) == shape.chassis(node)
-            })
-        });
-        if let Some(chassis) = shape.chassis(node).filter(|_| names.get(node.guid()).is_none()) {
-            let chip = device.name.split_once('/').filter(|_| has_siblings);
-            device.label = chip.map_or(chassis.into(), |(_, chip)| format!("{chassis}/{chip}"));
-        }
+        device.label = shape.label(node).to_string();
         device.tier = shape.tier(node);
-        device.host = shape.host(node).map(|_| shape.host_name(node, names).unwrap_or(guid));
+        device.host = shape.host(node).map(|host| host.name().map_or(guid, Into::into));
         device
     }
 
     fn absent(absent: &Absent) -> Self {
         let key = absent.device.guid.map(|guid| guid.to_string()).unwrap_or_default();
         let mut device = Self::named(Source::Absent, absent.device.name.clone(), key);
-        device.label = absent.device.short_name().into();
-        (device.tier, device.host) = (absent.tier, absent.host.as_deref().map(Into::into));
+        device.label = absent.device.label.to_string();
+        (device.tier, device.host) = (absent.tier, absent.device.host.as_deref().map(Into::into));
         device
     }
 

@@ -1,9 +1,8 @@
 //! The findings, as HTML.
 
-use ib_mad::health::{Blame, Endpoint, Finding, Place, Severity};
+use ib_mad::health::{Blame, Diagnosis, Endpoint, Finding, Place, Severity};
 use maud::{Markup, html};
 
-use super::devices::Devices;
 use super::marks::sign;
 use crate::tools::ibfabric::text::{abridge, by_heading, count, host_list};
 
@@ -13,12 +12,11 @@ const PLACES: usize = 3;
 /// A reason for not checking may hold at every port, and a list of all would swamp the page.
 const MAX_UNCHECKED: usize = 200;
 
-pub(super) fn html(devices: &Devices<'_>) -> Markup {
-    let diagnosis = devices.diagnosis;
+pub(super) fn html(diagnosis: &Diagnosis) -> Markup {
     let (found, known) = (diagnosis.findings.len(), diagnosis.known.len());
     html! {
         section #findings aria-label="Findings" {
-            (groups(devices, &diagnosis.findings, 0))
+            (groups(&diagnosis.findings, 0))
             @if !diagnosis.unchecked.is_empty() {
                 article #unchecked.hint {
                     h2 { "Not checked" }
@@ -27,7 +25,7 @@ pub(super) fn html(devices: &Devices<'_>) -> Markup {
                         @let (listed, rest) = part.places.split_at(part.places.len().min(MAX_UNCHECKED));
                         (first_few(listed, PLACES, |_, each| {
                             let note = each.note.as_ref().filter(|&note| *note != part.reason);
-                            place(devices, each, note, None)
+                            place(each, note, None)
                         }))
                         @if !rest.is_empty() {
                             p.quiet { "And " (rest.len()) " more, which " code { "ibfabric check --json" } " lists." }
@@ -38,13 +36,13 @@ pub(super) fn html(devices: &Devices<'_>) -> Markup {
             @if known > 0 {
                 details {
                     summary { (count(known, "known finding")) }
-                    (groups(devices, &diagnosis.known, found))
+                    (groups(&diagnosis.known, found))
                 }
             }
             @if !diagnosis.hints.is_empty() {
                 details {
                     summary { (count(diagnosis.hints.len(), "hint")) ": often normal, but worth a look" }
-                    (groups(devices, &diagnosis.hints, found + known))
+                    (groups(&diagnosis.hints, found + known))
                 }
             }
         }
@@ -70,7 +68,7 @@ pub(super) fn advice(finding: &Finding) -> Markup {
 }
 
 /// An article for each heading. `first` is the page's number for the first of these findings.
-fn groups(devices: &Devices<'_>, findings: &[Finding], mut first: usize) -> Markup {
+fn groups(findings: &[Finding], mut first: usize) -> Markup {
     let numbered = by_heading(findings).map(|group| {
         first += group.len();
         (first - group.len(), group)
@@ -82,7 +80,7 @@ fn groups(devices: &Devices<'_>, findings: &[Finding], mut first: usize) -> Mark
                     (badge(group[0].severity)) " " (group[0].summary) " "
                     span.quiet { (group[0].kind) @if group.len() > 1 { ", " (group.len()) " times" } }
                 }
-                (first_few(group, FINDINGS, |index, each| finding(devices, first + index, each)))
+                (first_few(group, FINDINGS, |index, each| finding(first + index, each)))
                 p.next { b { "Next: " } (advice(&group[0])) }
             }
         }
@@ -103,7 +101,7 @@ fn first_few<T>(items: &[T], limit: usize, show: impl Fn(usize, &T) -> Markup) -
     }
 }
 
-fn finding(devices: &Devices<'_>, number: usize, finding: &Finding) -> Markup {
+fn finding(number: usize, finding: &Finding) -> Markup {
     let address = format!("#finding={number}");
     let blamed = match &finding.blame {
         Blame::Devices(blamed) if finding.places.iter().any(|place| place.peer.is_some()) => {
@@ -114,11 +112,9 @@ fn finding(devices: &Devices<'_>, number: usize, finding: &Finding) -> Markup {
     let is_one_cable = finding.places.len() == 1 && blamed.is_empty();
     let places = first_few(&finding.places, PLACES, |index, each| {
         let own = (!is_one_cable).then(|| format!("{address}&place={index}"));
-        place(devices, each, each.note.as_ref(), own)
+        place(each, each.note.as_ref(), own)
     });
     let facts = [
-        ("Expected", Some(finding.expected.clone())),
-        ("Found", Some(finding.found.clone())),
         ("Worse", finding.worse.clone()),
         ("Cuts off", host_list(&finding.hosts.cut_off)),
         ("Slows", host_list(&finding.hosts.slowed)),
@@ -126,10 +122,11 @@ fn finding(devices: &Devices<'_>, number: usize, finding: &Finding) -> Markup {
     html! {
         div.finding id={ "f" (number) } data-address=(address) {
             @if !finding.places.is_empty() { a.show.screen href=(address) { "Show" } }
+            p.message { bdi { (finding.message) } }
             @if blamed.is_empty() {
                 (places)
             } @else {
-                (first_few(blamed, PLACES, |_, device| html! { div.blamed { (end(devices, device)) } }))
+                (first_few(blamed, PLACES, |_, device| html! { div.blamed { (end(device)) } }))
             }
             dl {
                 @for (label, text) in facts {
@@ -149,17 +146,12 @@ fn finding(devices: &Devices<'_>, number: usize, finding: &Finding) -> Markup {
 }
 
 /// It is plain text, so that it can be selected and copied.
-fn place(
-    devices: &Devices<'_>,
-    place: &Place,
-    note: Option<&String>,
-    address: Option<String>,
-) -> Markup {
+fn place(place: &Place, note: Option<&String>, address: Option<String>) -> Markup {
     html! {
         div.place data-address=[address] {
             span.ends {
-                (end(devices, &place.end))
-                @if let Some(peer) = &place.peer { " ↔ " (end(devices, peer)) }
+                (end(&place.end))
+                @if let Some(peer) = &place.peer { " ↔ " (end(peer)) }
             }
             @if let Some(note) = note { span.quiet { ": " (note) } }
             @for row in &place.rows { " " span.quiet { "(plan " (row) ")" } }
@@ -167,9 +159,9 @@ fn place(
     }
 }
 
-fn end(devices: &Devices<'_>, end: &Endpoint) -> Markup {
+fn end(end: &Endpoint) -> Markup {
     html! {
-        bdi title=[end.guid] { (devices.label(end)) }
+        bdi title=[end.guid] { (end) }
         @if let Some(cage) = &end.cage { " (cage " (cage) ")" }
     }
 }

@@ -14,7 +14,7 @@ use crate::tools::ibfabric::text::{self, count};
 pub(super) fn verdict(diagnosis: &Diagnosis) -> String {
     match diagnosis.findings.len() {
         0 => text::no_findings(diagnosis),
-        found => count(found, "finding"),
+        found => count(found, "finding") + &text::for_hosts(diagnosis),
     }
 }
 
@@ -22,6 +22,7 @@ pub(super) fn html(devices: &Devices<'_>, tasks: usize) -> Markup {
     let diagnosis = devices.diagnosis;
     let of =
         |severity| diagnosis.findings.iter().filter(|finding| finding.severity == severity).count();
+    let left_out = Vec::from_iter(text::left_out(diagnosis));
     let (critical, warnings) = (of(Severity::Critical), of(Severity::Warning));
     html! {
         header {
@@ -52,8 +53,7 @@ pub(super) fn html(devices: &Devices<'_>, tasks: usize) -> Markup {
                 ". Checked: "
                 @if diagnosis.checked.is_empty() { "nothing" } @else { (diagnosis.checked.join(", ")) }
                 "."
-                @if !diagnosis.known.is_empty() { " Known: " (count(diagnosis.known.len(), "finding")) "." }
-                @if diagnosis.ignored > 0 { " Ignored: " (count(diagnosis.ignored, "finding")) "." }
+                @if !left_out.is_empty() { " Findings left out: " (left_out.join(", ")) "." }
             }
         }
     }

@@ -157,7 +157,7 @@ impl Index<'_, '_> {
         json!({
             "severity": if is_known { "known" } else { finding.severity.name() },
             "summary": finding.summary,
-            "found": finding.found,
+            "message": finding.message,
             "blamed": self.devices.blamed(number, finding),
             "places": Vec::from_iter(places),
         })

@@ -100,7 +100,7 @@ fn page(examined: &Examined, names: &NameMap) -> Result<String> {
                     }
                     div #content {
                         (map.html(&devices, traffic.as_ref()))
-                        (findings::html(&devices))
+                        (findings::html(&examined.diagnosis))
                         @if let Some(traffic) = &traffic { (load::html(&devices, traffic)) }
                         @if work.len() > 0 { (work.html()) }
                     }

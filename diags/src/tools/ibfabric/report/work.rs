@@ -85,7 +85,7 @@ impl<'w, 'a> WorkList<'w, 'a> {
                     @for (index, end) in task.ends().enumerate() {
                         div {
                             @if index > 0 && task.device.is_some() { span.quiet { "cabled to " } }
-                            b { bdi { (self.devices.label(end)) } }
+                            b { bdi { (end) } }
                             @if let Some(cage) = &end.cage { " (cage " (cage) ")" }
                         }
                     }

@@ -11,18 +11,17 @@ use serde_json::{Value, json};
 use super::Subject;
 use super::phy::{fec, histogram};
 use crate::output::json::CountersJson;
-use crate::tools::ibfabric::describe;
-use crate::tools::ibfabric::json::{census, finding, unchecked};
 use crate::tools::ibfabric::phy::module;
+use crate::tools::ibfabric::{describe, text};
 use crate::topology::json as topology;
 
 pub(super) fn document(subject: &Subject<'_>) -> Value {
     json!({
-        "fabric": census(subject.snapshot),
+        "fabric": text::census_json(subject.snapshot),
         "nodes": Vec::from_iter(subject.nodes.iter().map(|&each| node(subject, each))),
-        "findings": Vec::from_iter(subject.findings.iter().map(finding)),
-        "hints": Vec::from_iter(subject.hints.iter().map(finding)),
-        "unchecked": Vec::from_iter(subject.unchecked.iter().map(unchecked)),
+        "findings": subject.findings,
+        "hints": subject.hints,
+        "unchecked": subject.unchecked,
     })
 }
 
@@ -33,7 +32,7 @@ fn node<'a>(subject: &Subject<'a>, node: Node<'a>) -> Value {
     let phy = subject.snapshot.phy.as_ref();
     value["phy"] = phy.and_then(|phy| phy.node(node.id())).map(node_phy).into();
     value["role"] = describe::role(subject.shape.role(node)).into();
-    value["host"] = subject.host(node).into();
+    value["host"] = subject.shape.host_name(node).into();
     value["rail"] = subject.shape.rail(node).into();
     for (index, port) in ports.into_iter().enumerate() {
         let value = &mut value["ports"][index];

@@ -9,6 +9,7 @@ use anyhow::Result;
 use ib_mad::fabric::{Fabric, Node, PortId};
 use ib_mad::names::NameMap;
 use ib_mad::phy::module_neighbours;
+use ib_mad::shape::Shape;
 
 use self::subject::Subject;
 use super::printer::Printer;
@@ -45,7 +46,12 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let scope = |fabric: &Fabric, names: &NameMap| {
         let found = subject::resolve(fabric, names, &args.name, args.port.as_deref());
-        found.map(|(nodes, _)| ports_to_read(&nodes)).unwrap_or_default()
+        let (nodes, _) = found.unwrap_or_default();
+        let shape = Shape::with_names(fabric, names);
+        // A name that is not in the fabric may be that of a host which has stopped answering.
+        let host = nodes.first().map_or(Some(&*args.name), |&node| shape.host_name(node));
+        let host = host.filter(|_| args.port.is_none()).and_then(|host| host.parse().ok());
+        (ports_to_read(&nodes), host)
     };
     let examined = args.options.examine_ports(cx, &scope)?;
     let subject = Subject::find(&examined, &cx.names, &args.name, args.port.as_deref());

@@ -1,7 +1,9 @@
 //! What is to be shown, and what the check says of it.
 
+use std::collections::HashSet;
+
 use anyhow::{Context as _, Result, ensure};
-use ib_mad::fabric::{Fabric, Node, Port};
+use ib_mad::fabric::{Fabric, Node, Port, PortId};
 use ib_mad::health::{Endpoint, Finding, Place, Unchecked};
 use ib_mad::names::{Index, Match, NameMap, is_name};
 use ib_mad::pma::Counters;
@@ -26,6 +28,8 @@ pub(super) struct Subject<'a> {
     pub(super) findings: Vec<Finding>,
     pub(super) hints: Vec<Finding>,
     pub(super) unchecked: Vec<Unchecked>,
+    /// The ports of the findings that a check which is limited to the subject's host reports.
+    ports_of_host: HashSet<PortId>,
 }
 
 impl<'a> Subject<'a> {
@@ -35,10 +39,9 @@ impl<'a> Subject<'a> {
         name: &str,
         port: Option<&str>,
     ) -> Result<Self> {
-        let (snapshot, diagnosis) = (&examined.snapshot, &examined.diagnosis);
-        let fabric = &snapshot.fabric;
+        let (fabric, diagnosis) = (&examined.snapshot.fabric, &examined.diagnosis);
         let (nodes, port) = resolve(fabric, names, name, port)?;
-        let mut subject = Self { nodes, port, ..Self::empty(snapshot, names) };
+        let mut subject = Self { nodes, port, ..Self::empty(examined, names) };
         subject.findings = subject.select(diagnosis.findings.iter().chain(&diagnosis.known));
         subject.hints = subject.select(diagnosis.hints.iter());
         let unchecked = diagnosis.unchecked.iter().filter(|part| subject.has_any(&part.places));
@@ -57,19 +60,22 @@ impl<'a> Subject<'a> {
             ends.map(|end| end.name.as_str()).chain(hosts).map(move |name| (index, Guid(0), name))
         });
         let index = Index::new(mentions, &NameMap::default());
-        let mut own: Vec<_> = index.resolve(name).iter().flat_map(Match::iter).collect();
-        own.dedup();
-        Self {
-            findings: own.into_iter().map(|&index| findings[index].clone()).collect(),
-            unchecked: diagnosis.unchecked.clone(),
-            ..Self::empty(&examined.snapshot, names)
-        }
+        let named: HashSet<_> = index.resolve(name).iter().flat_map(Match::iter).collect();
+        let empty = Self::empty(examined, names);
+        let own = findings.iter().enumerate().filter(|(index, finding)| {
+            named.contains(index) || (named.is_empty() && empty.may_concern_host(finding))
+        });
+        let findings = own.map(|(_, &finding)| finding.clone()).collect();
+        Self { findings, unchecked: diagnosis.unchecked.clone(), ..empty }
     }
 
-    fn empty(snapshot: &'a Snapshot, names: &NameMap) -> Self {
+    fn empty(Examined { snapshot, of_host, .. }: &'a Examined, names: &NameMap) -> Self {
+        let of_host = of_host.iter().flat_map(|own| own.findings.iter().chain(&own.known));
+        let ports = of_host.flat_map(|finding| &finding.places).flat_map(Place::ports);
         Self {
             snapshot,
-            shape: Shape::of(&snapshot.fabric),
+            ports_of_host: ports.collect(),
+            shape: Shape::with_names(&snapshot.fabric, names),
             view: View::new(&snapshot.fabric, names),
             names: names.clone(),
             nodes: Vec::new(),
@@ -97,19 +103,24 @@ impl<'a> Subject<'a> {
         self.snapshot.partitions.as_ref()?.get(port.id())
     }
 
-    pub(super) fn host(&self, node: Node<'_>) -> Option<String> {
-        self.shape.host_name(node, &self.names)
+    /// Whether `check --hosts` would report it for the host that is shown.
+    fn may_concern_host(&self, finding: &Finding) -> bool {
+        finding.places.iter().flat_map(Place::ports).any(|port| self.ports_of_host.contains(&port))
     }
 
     /// The findings that concern the subject. Its own places come first in each, since a long list
     /// is cut short.
     fn select<'f>(&self, findings: impl Iterator<Item = &'f Finding>) -> Vec<Finding> {
-        let host = |node: &Node<'_>| self.host(*node).unwrap_or_else(|| node.guid().to_string());
+        let host = |&node: &Node<'_>| {
+            self.shape.host_name(node).map_or_else(|| node.guid().to_string(), Into::into)
+        };
         // What harms a host is no matter of one cable.
         let hosts: Vec<_> = self.nodes.iter().filter(|_| self.port.is_none()).map(host).collect();
         let own = findings.filter(|finding| {
             let mut harmed = finding.hosts.cut_off.iter().chain(&finding.hosts.slowed);
-            self.has_any(&finding.places)
+            finding.concerns_all_hosts
+                || self.has_any(&finding.places)
+                || self.may_concern_host(finding)
                 || harmed.any(|host| hosts.iter().any(|own| **host == *own))
         });
         let mut own: Vec<_> = own.cloned().collect();

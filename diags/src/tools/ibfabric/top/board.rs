@@ -64,7 +64,7 @@ impl Order {
 #[derive(Clone)]
 pub(super) struct Scene {
     pub(super) snapshot: Arc<Snapshot>,
-    /// The name and the host of each node, safe for a terminal.
+    /// The short name and the host of each node, safe for a terminal.
     names: Arc<[Arc<str>]>,
     hosts: Arc<[Option<Arc<str>>]>,
     /// What `--hosts` keeps to.
@@ -85,8 +85,8 @@ impl Scene {
         let nodes = || snapshot.fabric.nodes();
         Ok(Self {
             snapshot: snapshot.clone(),
-            names: nodes().map(|node| plain(&names.label(node)).into()).collect(),
-            hosts: nodes().map(|node| Some(plain(&shape.host_name(node, names)?).into())).collect(),
+            names: nodes().map(|node| plain(shape.label(node)).into()).collect(),
+            hosts: nodes().map(|node| Some(shape.host_name(node)?.into())).collect(),
             job: job.map(Arc::new),
         })
     }

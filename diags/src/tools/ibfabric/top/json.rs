@@ -9,7 +9,6 @@ use serde_json::{Map, Value, json};
 use super::board::{Board, Key, Order, Row, View};
 use crate::context::Context;
 use crate::output::json::string;
-use crate::tools::ibfabric::json::hosts as host_names;
 use crate::topology::json::Each;
 
 pub(super) fn print(cx: &mut Context, board: &Board, order: Order) -> Result<()> {
@@ -34,7 +33,7 @@ pub(super) fn print(cx: &mut Context, board: &Board, order: Order) -> Result<()>
             "alternatives": ports(&tree.alternatives),
             "waiting": ports(&tree.waiting),
             "uncertain": tree.uncertain,
-            "hosts": host_names(hosts),
+            "hosts": Vec::from_iter(hosts.iter().map(|host| &**host)),
         })
     });
     let rows = board.sorted(View::Ports, order);

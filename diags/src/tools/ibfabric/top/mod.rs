@@ -91,7 +91,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         Some(path) => read_saved(path)?,
         None => sweep::take(cx, args.reads_tables(), None)?,
     });
-    let shape = Shape::of(&snapshot.fabric);
+    let shape = Shape::with_names(&snapshot.fabric, &cx.names);
     let scene = Scene::new(&snapshot, &shape, &cx.names, args.hosts.as_ref())?;
     let traffic = match &since {
         Some(since) => traffic_since(since, &snapshot)?,

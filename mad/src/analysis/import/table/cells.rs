@@ -2,8 +2,8 @@
 
 use ib_umad::Guid;
 
-use crate::health::{Label, Socket};
-use crate::names::{Parts, fold, without_domain};
+use crate::analysis::plan::{Label, Socket};
+use crate::subnet::names::{Parts, fold, without_domain};
 
 /// What people write where there is nothing.
 const NOTHING: [&str; 17] = [

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{cells, headings};
-use crate::health::{Label, Socket};
+use crate::analysis::plan::{Label, Socket};
 
 /// How the columns were found.
 #[derive(Clone, Copy, PartialEq, Eq)]

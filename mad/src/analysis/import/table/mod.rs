@@ -15,7 +15,7 @@ use self::records::Records;
 use self::rows::Reader;
 use super::Error;
 use super::format::{Content, START};
-use crate::health::{Label, Socket};
+use crate::analysis::plan::{Label, Socket};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use super::columns::{Basis, Columns};
-use crate::import::Error;
-use crate::names::fold;
+use crate::analysis::import::Error;
+use crate::subnet::names::fold;
 
 /// The columns of a table, as its user names them: `DEVICE,PORT,DEVICE,PORT`, and then any that
 /// hold a width or speed. Each is a heading, or a number from 1. A port may be `ADAPTER+PORT`.

@@ -1,7 +1,7 @@
 //! The widths and speeds in the cells of a table of cables.
 
-use crate::health::Least;
-use crate::link::{Speed, Width};
+use crate::analysis::plan::Least;
+use crate::wire::link::{Speed, Width};
 
 /// A rate that says what it is: `4x`, `HDR`, `4xHDR`, `4X HDR`, `HDR100`, `400G`, `NDR 400 Gb/s`.
 pub(super) fn plain(cell: &str) -> Option<Least> {

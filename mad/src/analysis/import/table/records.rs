@@ -4,7 +4,7 @@ use std::io::{Read, Take};
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use crate::import::Error;
+use crate::analysis::import::Error;
 
 /// The length of the longest row. It bounds the memory that a row's cells take.
 const MAX_ROW: u64 = 1 << 20;

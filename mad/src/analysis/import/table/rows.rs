@@ -7,9 +7,9 @@ use super::cells::{self, names_adapter};
 use super::columns::{Basis, Columns};
 use super::headings::{self, Headings};
 use super::{SEPARATORS, TOO_MANY_PORTS, rates};
-use crate::health::{Cable, Least, Note, Plan, Row, Socket, Unread};
-use crate::import::Error;
-use crate::names::{Parts, is_name};
+use crate::analysis::import::Error;
+use crate::analysis::plan::{Cable, Least, Note, Plan, Row, Socket, Unread};
+use crate::subnet::names::{Parts, is_name};
 
 /// Several times the cables of a full subnet, listed from both ends.
 const MAX_ROWS: usize = 1 << 20;

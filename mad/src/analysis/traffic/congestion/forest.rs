@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::suspects::{Search, Suspects};
 use super::{Cause, Tree};
-use crate::fabric::{NodeId, PortId};
-use crate::traffic::flows::{Flows, Sender};
+use crate::analysis::traffic::flows::{Flows, Sender};
+use crate::subnet::fabric::{NodeId, PortId};
 
 /// An exit fits a port if it sends this share of that port's bytes, beyond those of the ports that
 /// it was chosen for already.

@@ -10,9 +10,9 @@ use std::fmt;
 
 use super::flows::{Flows, Sender};
 use super::{Rates, Traffic};
-use crate::fabric::{NodeId, PortId};
-use crate::shape::Shape;
-use crate::snapshot::Snapshot;
+use crate::analysis::shape::Shape;
+use crate::subnet::fabric::{NodeId, PortId};
+use crate::subnet::snapshot::Snapshot;
 
 /// A port is held up if it waits for this share of the time,
 pub(crate) const HELD_UP: f64 = 0.05;

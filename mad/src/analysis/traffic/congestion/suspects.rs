@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Cause, STALLED};
-use crate::fabric::{Node, NodeId, PortId};
-use crate::traffic::flows::{Flows, Sender, turns_back};
+use crate::analysis::traffic::flows::{Flows, Sender, turns_back};
+use crate::subnet::fabric::{Node, NodeId, PortId};
 
 /// A port that waits for this share of the time can pass waiting on, though it is not held up
 /// itself: adaptive routing spreads one queue over many links.

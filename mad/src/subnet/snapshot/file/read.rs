@@ -14,14 +14,14 @@ use crate::subnet::fabric::{Builder, Fault, FaultKind, NodeId, PortId};
 use crate::subnet::partitions::Partitions;
 use crate::subnet::phy;
 use crate::subnet::routing::{Tables, UnicastTable};
-use crate::subnet::snapshot::{Gap, Manager, Part, Snapshot};
+use crate::subnet::snapshot::{Gap, Manager, Part, SaAnswers, SaPort, Snapshot};
 use crate::subnet::sweep::PortReading;
 use crate::wire::pma::{Capabilities, Counters};
 
 /// The longest line. A switch of 255 ports needs a fifth of it.
 const MAX_LINE: u64 = 1 << 20;
 
-/// The most faults, gaps and managers together: a few for each port of the largest fabric.
+/// The most faults, gaps, managers and SA's cables together: a few for each port of the largest fabric.
 const MAX_REMARKS: usize = 1 << 22;
 
 /// What is wrong with a record.
@@ -29,10 +29,11 @@ type Reason = Box<dyn Error>;
 
 pub(super) fn read(from: impl Read) -> Result<Snapshot, ReadError> {
     let mut lines = Lines::new(from);
-    let header = lines.header()?;
+    let mut header = lines.header()?;
     let mut parts = Parts {
         tables: header.tables.then(Tables::default),
         partitions: header.partitions.then(Partitions::default),
+        sa: header.sa.take().map(|sa| SaAnswers { silence: sa.silence, cables: Vec::new() }),
         ..Parts::default()
     };
     loop {
@@ -145,6 +146,7 @@ struct Parts {
     managers: Vec<Manager>,
     tables: Option<Tables>,
     partitions: Option<Partitions>,
+    sa: Option<SaAnswers>,
     gaps: Vec<Gap>,
     remarks: usize,
 }
@@ -169,6 +171,14 @@ impl Parts {
             Record::Gap { node, port, part, detail } => {
                 let node = self.remark_on(NodeId(node))?;
                 self.add_gap(node, port, part, detail)?;
+            }
+            Record::SaCable(ends) => {
+                self.remark_on(NodeId(0))?;
+                let [a, b] = ends.map(|record::SaPort { guid, description, switch, port }| {
+                    guid.parse().map(|guid| SaPort { guid, description, is_switch: switch, port })
+                });
+                let sa = self.sa.as_mut().ok_or("the first line says that the SA was not asked")?;
+                sa.cables.push([a?, b?]);
             }
             Record::End { .. } => {}
         }
@@ -272,7 +282,7 @@ impl Parts {
         // They are in order already, and too many to copy.
         snapshot.counters.ports = self.counters;
         (snapshot.managers, snapshot.gaps) = (self.managers, self.gaps);
-        snapshot.tables = self.tables;
+        (snapshot.tables, snapshot.sa) = (self.tables, self.sa);
         let (nodes, ports) = (self.phy_nodes, self.phy_ports);
         let began = header.phy_ms.map(time).transpose()?;
         snapshot.phy = began.map(|time| phy::Readings { time, nodes, ports });

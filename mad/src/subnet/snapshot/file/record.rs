@@ -27,6 +27,23 @@ pub(super) struct Header {
     pub(super) counters_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) phy_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) sa: Option<Sa>,
+}
+
+/// That the SA was asked.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sa {
+    pub(super) silence: Option<String>,
+}
+
+/// One end of a cable that the SA knows.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SaPort {
+    pub(super) guid: String,
+    pub(super) description: String,
+    pub(super) switch: bool,
+    pub(super) port: u8,
 }
 
 /// Any other line.
@@ -59,6 +76,8 @@ pub(super) enum Record {
         part: Part,
         detail: String,
     },
+    #[serde(rename = "sa_cable")]
+    SaCable([SaPort; 2]),
     End {
         crc32: u32,
     },

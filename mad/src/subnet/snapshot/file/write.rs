@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::record::{self, Attribute, Bytes, Header, Record};
 use super::{FORMAT, MAX_BYTES, ReadError, VERSION, phy};
 use crate::subnet::fabric::{Node, NodeId, Port};
-use crate::subnet::snapshot::{Part, Snapshot};
+use crate::subnet::snapshot::{Part, SaPort, Snapshot};
 use crate::wire::pma::Counters;
 
 pub(super) fn write(snapshot: &Snapshot, to: impl Write) -> io::Result<()> {
@@ -59,6 +59,7 @@ fn header(snapshot: &Snapshot) -> Header {
         partitions: snapshot.partitions.is_some(),
         counters_ms: snapshot.counters.time.map(millis),
         phy_ms: snapshot.phy.as_ref().map(|phy| millis(phy.time)),
+        sa: snapshot.sa.as_ref().map(|sa| record::Sa { silence: sa.silence.clone() }),
     }
 }
 
@@ -81,7 +82,12 @@ fn records(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
         first_lid: table.first().0,
         ports: Bytes(table.as_bytes().to_vec()),
     });
-    nodes.chain(faults).chain(managers).chain(tables).chain(gaps(snapshot))
+    let cables = snapshot.sa.iter().flat_map(|sa| &sa.cables).map(|ends| {
+        Record::SaCable(ends.clone().map(|SaPort { guid, description, is_switch, port }| {
+            record::SaPort { guid: guid.to_string(), description, switch: is_switch, port }
+        }))
+    });
+    nodes.chain(faults).chain(managers).chain(tables).chain(gaps(snapshot)).chain(cables)
 }
 
 fn gaps(snapshot: &Snapshot) -> impl Iterator<Item = Record> {

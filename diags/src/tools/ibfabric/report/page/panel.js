@@ -141,7 +141,7 @@ function showFinding(finding, place) {
   const whole = places.flat().filter(([, number]) => number === null).map(([id]) => devices[id]);
   return [
     element("h2", element(`span.badge.${finding.severity}`, finding.severity), ` ${finding.summary}`),
-    element("p", `Found ${finding.found}. `, link(`#f${finding.number}`, "Read the finding")),
+    element("p", element("bdi", `${finding.message}. `), link(`#f${finding.number}`, "Read the finding")),
     firstFew([...new Set([...blamed, ...whole])], FIRST_ITEMS, named),
     firstFew(ports, FIRST_ITEMS, cableView),
   ];

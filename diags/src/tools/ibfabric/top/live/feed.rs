@@ -63,7 +63,8 @@ impl Feed {
                     (snapshot.counters.clone(), Traffic::default(), round_ended);
                 levels = service_levels(client, snapshot);
             }
-            let (shape, meter) = (Shape::of(&snapshot.fabric), Meter::new(snapshot, &levels));
+            let shape = Shape::with_names(&snapshot.fabric, &self.names);
+            let meter = Meter::new(snapshot, &levels);
             let scene = Scene::new(snapshot, &shape, &self.names, self.args.hosts.as_ref())?;
             let publish = |traffic, refresh| {
                 let update = Update { board: Board::new(scene.clone(), &shape, traffic), refresh };

@@ -1,0 +1,34 @@
+//! The highest bit error rates of a sound link.
+
+use crate::wire::link::Speed;
+use crate::wire::vendor::register::{Ber, Fec, Process};
+
+/// The highest bit error rates that are no finding. `None` takes the limit for the link's speed
+/// and FEC, which docs/physical-layer.md lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct BerLimits {
+    /// Before FEC. Past the usual limit it is only a hint, and past one given here a finding.
+    pub raw: Option<Ber>,
+    /// After FEC.
+    pub effective: Option<Ber>,
+    /// After FEC and retransmission.
+    pub symbol: Option<Ber>,
+}
+
+impl BerLimits {
+    /// From EDR to NDR, the limits that NVIDIA published with UFM's isolation plugin. Where those
+    /// vary with the cable or the chip is not known, the laxest. Below EDR, the specification's.
+    pub(crate) fn usual(speed: Option<Speed>, fec: Fec, process: Option<Process>) -> Self {
+        let (raw, effective, symbol) = match speed {
+            Some(Speed::Ndr) if fec.retransmits() => (1e-5, 1e-11, 1e-14),
+            Some(Speed::Hdr) if process == Some(Process::NM_7) && fec.retransmits() => {
+                (1e-5, 1e-13, 1e-14)
+            }
+            Some(Speed::Edr | Speed::Hdr | Speed::Ndr) => (1e-5, 1e-13, 1e-13),
+            Some(speed) if speed < Speed::Edr => (1e-5, 1e-12, 1e-12),
+            _ => return Self::default(),
+        };
+        Self { raw: Some(Ber(raw)), effective: Some(Ber(effective)), symbol: Some(Ber(symbol)) }
+    }
+}

@@ -1,0 +1,221 @@
+//! The bit error rates of each port: what error correction hides from the counters.
+
+use std::time::Duration;
+
+use super::{BerLimits, Derived, Evidence, phy};
+use crate::analysis::health::rule::{Observation, Observations, Worse};
+use crate::analysis::health::words;
+use crate::subnet::fabric::{Port, PortId};
+use crate::subnet::snapshot::Snapshot;
+use crate::wire::vendor::register::{Ber, BitErrors, Process};
+
+/// The numbers of each observation. The counts rise as long as a known bad link runs, so only the
+/// rate can get worse.
+pub(crate) const NUMBERS: &[(&str, Worse)] = &[
+    ("errors_per_exabit", Worse::Doubled),
+    ("limit_per_exabit", Worse::Never),
+    ("ber_magnitude", Worse::Never),
+    ("seconds", Worse::Never),
+    ("bits", Worse::Never),
+    ("raw_errors", Worse::Never),
+    ("effective_errors", Worse::Never),
+    ("symbol_errors", Worse::Never),
+];
+
+/// Where the errors are counted, the worst last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    Raw,
+    Effective,
+    Symbol,
+}
+
+impl Stage {
+    const ALL: [Self; 3] = [Self::Symbol, Self::Effective, Self::Raw];
+
+    fn name(self) -> &'static str {
+        ["raw", "effective", "symbol"][self as usize]
+    }
+
+    fn limit(self, limits: BerLimits) -> Option<Ber> {
+        [limits.raw, limits.effective, limits.symbol][self as usize]
+    }
+
+    /// The firmware's own rate and count.
+    fn read(self, errors: &BitErrors, process: Option<Process>) -> Option<(Ber, u64)> {
+        // These chips have no third stage, and count what is left after FEC as symbol errors.
+        let is_old = process == Some(Process::NM_28);
+        match self {
+            Self::Raw => Some((
+                errors.raw_ber()?,
+                errors.raw_errors().into_iter().fold(0, u64::saturating_add),
+            )),
+            Self::Effective if is_old => Some((errors.effective_ber()?, errors.symbol_errors())),
+            Self::Effective => Some((errors.effective_ber()?, errors.effective_errors())),
+            Self::Symbol if is_old => None,
+            Self::Symbol => Some((errors.symbol_ber()?, errors.symbol_errors())),
+        }
+    }
+}
+
+/// The errors of one stage at one port.
+#[derive(Clone, Copy)]
+struct ErrorRate {
+    stage: Stage,
+    ber: Ber,
+    errors: u64,
+    bits: u64,
+    seconds: u64,
+    limit: Option<Ber>,
+}
+
+impl ErrorRate {
+    /// One error is no rate: in a short time it would be past any limit.
+    fn is_too_high(&self) -> bool {
+        self.errors != 1 && self.limit.is_some_and(|limit| self.ber > limit)
+    }
+}
+
+/// What one port has counted.
+struct PortRates {
+    port: PortId,
+    /// Since its counters were cleared.
+    whole: Vec<ErrorRate>,
+    /// Since the earlier snapshot, if that tells.
+    recent: Option<Vec<ErrorRate>>,
+}
+
+impl PortRates {
+    fn of(evidence: &Evidence<'_>, port: Port<'_>) -> Option<Self> {
+        let reading = phy::port(evidence.snapshot, port)?;
+        let (now, fec) = (reading.errors?, reading.status?.fec());
+        let node = phy::node(evidence.snapshot, port.node());
+        let process = node.and_then(|node| Some(node.hardware?.process()));
+        let usual = BerLimits::usual(port.speed(), fec, process);
+        let whole = Stage::ALL.into_iter().filter_map(|stage| {
+            let (ber, errors) = stage.read(&now, process)?;
+            let limit = stage.limit(evidence.ber_limits).or(stage.limit(usual));
+            let (bits, seconds) = (now.received_bits(), now.milliseconds() / 1000);
+            Some(ErrorRate { stage, ber, errors, bits, seconds, limit })
+        });
+        let whole: Vec<_> = whole.collect();
+        let recent = evidence.earlier.and_then(|since| {
+            let (before, seconds) = earlier(evidence.snapshot, since, port)?;
+            let rise = |rate: &ErrorRate| {
+                let errors = rate.errors.checked_sub(rate.stage.read(&before, process)?.1)?;
+                let milliseconds = now.milliseconds().checked_sub(before.milliseconds())?;
+                let (bits, seconds) = match rate.bits.checked_sub(before.received_bits())? {
+                    // A link that is up always receives, so this counter is not kept up to date.
+                    0 => ((port.link()?.rate_gbps()? * 1e9 * seconds) as u64, seconds as u64),
+                    bits => (bits, milliseconds / 1000),
+                };
+                let ber = Ber(errors as f64 / bits.max(1) as f64);
+                Some(ErrorRate { ber, errors, bits, seconds, ..*rate })
+            };
+            // Counters that fell were cleared within the interval, so all that they hold is recent.
+            Some(whole.iter().map(rise).collect::<Option<_>>().unwrap_or_else(|| whole.clone()))
+        });
+        Some(Self { port: port.id(), whole, recent })
+    }
+
+    fn judged(&self) -> &[ErrorRate] {
+        self.recent.as_ref().unwrap_or(&self.whole)
+    }
+
+    /// Why they cannot be judged, if they cannot.
+    fn doubt(&self, wants_recent: bool) -> Option<&'static str> {
+        let mut corrected = self.judged().iter().filter(|rate| rate.stage != Stage::Raw).peekable();
+        if corrected.peek().is_none() {
+            Some("its firmware keeps no rate of the errors that are left after correction")
+        } else if corrected.any(|rate| rate.limit.is_none() && rate.ber != Ber::NONE) {
+            Some("it has errors, and no limit is published for its speed; give one (--ber-limit)")
+        } else if wants_recent && self.recent.is_none() {
+            Some("the earlier snapshot lacks them, so only the rate since clearing was judged")
+        } else {
+            None
+        }
+    }
+}
+
+/// A port's errors in the earlier snapshot, and the seconds since.
+fn earlier(now: &Snapshot, since: &Snapshot, port: Port<'_>) -> Option<(BitErrors, f64)> {
+    let (new, old) = (now.phy.as_ref()?, since.phy.as_ref()?);
+    let before = old.port(now.same_port(since, port.id())?)?.errors?;
+    Some((before, new.time.duration_since(old.time).ok()?.as_secs_f64()))
+}
+
+/// The rates of every port that has them.
+struct Rates(Vec<PortRates>);
+
+impl Derived for Rates {
+    fn derive(evidence: &Evidence<'_>) -> Self {
+        Self(evidence.fabric.ports().filter_map(|port| PortRates::of(evidence, port)).collect())
+    }
+}
+
+/// Observes each port whose rate at this stage is past its limit.
+pub(crate) fn observe_stage(
+    evidence: &Evidence<'_>,
+    out: &mut Observations,
+    stage: Stage,
+    is_hint: bool,
+) {
+    for own in &evidence.get::<Rates>().0 {
+        let high = own.judged().iter().find(|rate| rate.stage == stage && rate.is_too_high());
+        high.and_then(|high| observe(evidence, out, own.port, high, own.judged()))
+            .map(|own| own.hint(is_hint));
+    }
+}
+
+/// Observes each port that has been past a limit, but not since the earlier snapshot.
+pub(crate) fn observe_past(evidence: &Evidence<'_>, out: &mut Observations) {
+    let is_fault = |rate: &&ErrorRate| {
+        rate.is_too_high() && (rate.stage != Stage::Raw || evidence.ber_limits.raw.is_some())
+    };
+    for own in evidence
+        .get::<Rates>()
+        .0
+        .iter()
+        .filter(|own| !own.judged().iter().any(|rate| is_fault(&rate)))
+    {
+        own.whole
+            .iter()
+            .find(is_fault)
+            .and_then(|high| observe(evidence, out, own.port, high, &own.whole));
+    }
+}
+
+/// Names the ports whose rates cannot be judged.
+pub(crate) fn skip_doubtful(evidence: &Evidence<'_>, out: &mut Observations) {
+    let rates = evidence.get::<Rates>();
+    let places = rates.0.iter().filter_map(|own| {
+        let doubt = own.doubt(evidence.earlier.is_some())?;
+        Some(evidence.place(evidence.fabric.port(own.port)?).noting(doubt))
+    });
+    out.skip_at("the bit errors of {}", "port", places);
+}
+
+fn observe<'o>(
+    evidence: &Evidence<'_>,
+    out: &'o mut Observations,
+    port: PortId,
+    high: &ErrorRate,
+    all: &[ErrorRate],
+) -> Option<&'o mut Observation> {
+    let (place, limit) =
+        (phy::place_with_modules(evidence, evidence.fabric.port(port)?), high.limit?);
+    let expected = format!("{} bit error rate at most {limit}", high.stage.name());
+    let time = words::duration(Duration::from_secs(high.seconds));
+    let found = format!("{} bit error rate {} over {time}", high.stage.name(), high.ber);
+    let per_exabit = |ber: Ber| (ber.0 * 1e18).round() as u64;
+    let observation =
+        out.at_end(place, expected, found).ranked((1e3 * high.ber.0 / limit.0) as u64);
+    observation
+        .with("errors_per_exabit", per_exabit(high.ber))
+        .with("limit_per_exabit", per_exabit(limit));
+    observation.with("ber_magnitude", (-high.ber.0.log10()).ceil() as u64);
+    for rate in all {
+        observation.with(&format!("{}_errors", rate.stage.name()), rate.errors);
+    }
+    Some(observation.with("seconds", high.seconds).with("bits", high.bits))
+}

@@ -1,0 +1,120 @@
+//! The trees of ports that have waited since the earlier snapshot.
+
+use super::{Derived, Evidence};
+use crate::analysis::health::rule::{Group, Observations, Subject, Worse};
+use crate::analysis::health::words;
+use crate::analysis::traffic::{Cause, Doubt, Figure, HELD_UP, Load, Traffic, Tree};
+use crate::subnet::fabric::PortId;
+
+/// The numbers of each observation. The load of a known tree may come and go.
+pub(crate) const NUMBERS: &[(&str, Worse)] = &[
+    ("sent_percent", Worse::Never),
+    ("waiting_percent", Worse::Never),
+    ("seconds", Worse::Never),
+    ("roots", Worse::Never),
+    ("ports_waiting", Worse::Never),
+    ("ports_uncertain", Worse::Never),
+];
+
+struct Congestion(Option<(Traffic, Vec<Tree>)>);
+
+impl Derived for Congestion {
+    fn derive(evidence: &Evidence<'_>) -> Self {
+        Self(evidence.earlier.map(|earlier| {
+            let traffic = Traffic::between(earlier, evidence.snapshot);
+            let trees = traffic.congestion(evidence.snapshot, &evidence.shape);
+            (traffic, trees)
+        }))
+    }
+}
+
+/// Observes each port of each tree with this cause, the roots first.
+pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: Cause) {
+    let Some((traffic, trees)) = &evidence.get::<Congestion>().0 else {
+        return;
+    };
+    for tree in trees.iter().filter(|tree| tree.cause == cause) {
+        let waiting = tree.ports().filter_map(|port| Some(traffic.get(port)?.waiting.at_least()));
+        let (ports, most) = (
+            waiting.clone().filter(|&share| share >= HELD_UP).count(),
+            waiting.fold(0.0, f64::max),
+        );
+        let (time, percent) =
+            (words::duration(traffic.elapsed()), |share: f64| (share * 100.0).round() as u64);
+        let mut found = format!(
+            "{} waited for up to {}% of {time}",
+            words::count(ports, "port"),
+            percent(most)
+        );
+        if tree.uncertain > 0 {
+            found += &format!(", and {} of them may wait for another root", tree.uncertain);
+        }
+        let expected = format!("waiting for under {}% of the time", percent(HELD_UP));
+        let roles: [(&[PortId], _); 4] = [
+            (&[tree.root], "root"),
+            (&tree.more_roots, "root"),
+            (&tree.alternatives, "or this root"),
+            (&tree.waiting, "behind it"),
+        ];
+        let root =
+            evidence.fabric.port(tree.root).map(|root| evidence.end(root)).unwrap_or_default();
+        for (&id, role) in
+            roles.iter().flat_map(|(ports, role)| ports.iter().zip([*role].into_iter().cycle()))
+        {
+            let (Some(port), Some(rates)) = (evidence.fabric.port(id), traffic.get(id)) else {
+                continue;
+            };
+            let note = format!(
+                "{role}, sending {}, waiting {}",
+                rates.share().percent(),
+                rates.waiting.percent()
+            );
+            let value = |share: Figure| share.value().map(percent);
+            let observation = out
+                .at(evidence.place(port).noting(note), &expected, &found)
+                .about(Subject::new(root.key(), &root));
+            observation
+                .with("sent_percent", value(rates.share()))
+                .with("waiting_percent", value(rates.waiting));
+            observation.is_at_fault = role == "root";
+            if id == tree.root {
+                observation
+                    .with("seconds", traffic.elapsed().as_secs())
+                    .with("roots", 1 + tree.more_roots.len() as u64);
+                observation
+                    .with("ports_waiting", ports as u64)
+                    .with("ports_uncertain", tree.uncertain as u64);
+            }
+            if !tree.adapters.is_empty() {
+                observation.slowing(tree.adapters.iter().copied().filter(|_| id == tree.root));
+            }
+        }
+    }
+}
+
+/// A sentence about the root of a tree, in which `{near}` and `{far}` stand for its two ends.
+pub(crate) fn tell(group: &Group<'_>, sentence: &str) -> String {
+    let far = group.observations[0].ends().nth(1).map_or("the far end", |far| &far.label);
+    let parts = sentence.split("{near}").map(|part| part.replace("{far}", far));
+    format!("{}; {}", Vec::from_iter(parts).join(&group.subject), group.found)
+}
+
+/// Names the ports of which it is not known whether they wait.
+pub(crate) fn skip_unknown(evidence: &Evidence<'_>, out: &mut Observations) {
+    let congestion = evidence.get::<Congestion>();
+    let places = congestion.0.iter().flat_map(|(traffic, _)| traffic.loads()).filter_map(|load| {
+        let reason = format!("PortXmitWait is unknown, since {}", doubt(evidence, load)?);
+        Some(evidence.place(evidence.fabric.port(load.port)?).noting(reason))
+    });
+    out.skip_at("the waiting of {}", "port", places);
+}
+
+/// A port that gave no counters at all is named for that.
+fn doubt(evidence: &Evidence<'_>, load: &Load) -> Option<Doubt> {
+    let (waiting, share) = (load.rates.waiting, load.rates.share());
+    evidence.snapshot.counters.get(load.port)?;
+    // A device that never counts waiting leaves nothing to know while it sends next to nothing.
+    let is_idle = share.value().is_some_and(|share| share < 0.01);
+    let doubt = waiting.doubt().filter(|&doubt| !(doubt == Doubt::Unsupported && is_idle));
+    doubt.filter(|_| waiting.at_least() < HELD_UP)
+}

@@ -1,0 +1,274 @@
+//! The counters that are too high or that rise, and which of those only count reboots.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use super::{Derived, Evidence, phy, ports};
+use crate::analysis::health::rule::{Observation, Observations, Subject, Worse};
+use crate::analysis::health::{Source, words};
+use crate::subnet::fabric::{Node, Port, PortId};
+use crate::wire::pma::{self, Counter, Movement, Reading, Thresholds};
+
+/// A reboot takes a link down at shutdown, in the firmware and when the driver loads. More than
+/// this is not a single reboot.
+const MAX_DOWNS_OF_REBOOT: u64 = 5;
+
+/// The numbers of an observation of a count.
+pub(crate) const COUNTS: &[(&str, Worse)] =
+    &[("COUNTER", Worse::Changed), ("COUNTER_rise", Worse::Never), ("threshold", Worse::Never)];
+
+/// The numbers of an observation of a rise.
+pub(crate) const RISES: &[(&str, Worse)] = &[
+    ("COUNTER", Worse::Changed),
+    ("COUNTER_rise", Worse::Never),
+    ("seconds", Worse::Never),
+    ("times_down", Worse::Never),
+    ("links", Worse::Never),
+];
+
+/// Whether a counter counts the link's own faults.
+pub(crate) fn is_physical(counter: Counter) -> bool {
+    use Counter::{ExcessiveBufferOverrunErrors, LocalLinkIntegrityErrors};
+    is_flap(counter)
+        || matches!(counter, Counter::SymbolErrorCounter | Counter::PortRcvErrors)
+        || matches!(counter, LocalLinkIntegrityErrors | ExcessiveBufferOverrunErrors)
+}
+
+pub(crate) fn is_flap(counter: Counter) -> bool {
+    matches!(counter, Counter::LinkDownedCounter | Counter::LinkErrorRecoveryCounter)
+}
+
+pub(crate) fn default_thresholds() -> Thresholds {
+    let mut thresholds = Thresholds::default();
+    for &counter in Counter::ALL {
+        let threshold = match counter {
+            // Each of these is already a burst that passed the port's own limit.
+            Counter::LocalLinkIntegrityErrors | Counter::ExcessiveBufferOverrunErrors => 0,
+            _ if is_physical(counter) => 10,
+            _ if counter.kind() == pma::Kind::Error => 100,
+            _ => u64::MAX,
+        };
+        thresholds.set(counter, threshold);
+    }
+    thresholds
+}
+
+/// The counters that are judged.
+pub(crate) fn judged(evidence: &Evidence<'_>) -> impl Iterator<Item = Counter> {
+    let errors = Counter::ALL.iter().copied().filter(|counter| !counter.is_traffic());
+    errors.filter(|&counter| evidence.thresholds.get(counter) < u64::MAX)
+}
+
+pub(crate) fn has_had_traffic(evidence: &Evidence<'_>, port: Port<'_>) -> bool {
+    let mut counters =
+        evidence.snapshot.counters.get(port.id()).into_iter().flat_map(|own| own.counters.iter());
+    counters.any(|(counter, reading)| counter.is_traffic() && reading.raw() > 0)
+}
+
+/// The time since the earlier snapshot.
+pub(crate) fn elapsed(evidence: &Evidence<'_>) -> Duration {
+    let elapsed = evidence
+        .earlier
+        .and_then(|earlier| evidence.snapshot.time.duration_since(earlier.time).ok());
+    elapsed.unwrap_or_default()
+}
+
+/// A counter that is past its threshold, at its ceiling, or rising.
+pub(crate) struct Symptom {
+    pub(crate) port: PortId,
+    pub(crate) counter: Counter,
+    pub(crate) reading: Reading,
+    /// Whether it is past its threshold.
+    pub(crate) is_high: bool,
+    /// By how much it rose since the earlier snapshot, if that is known.
+    pub(crate) rise: Option<u64>,
+    /// That rise, if it is a fault by itself. Otherwise 0.
+    pub(crate) new_errors: u64,
+    /// Whether reboots of the host explain the whole count, and whether they explain its rise.
+    pub(crate) counts_reboots: bool,
+    pub(crate) rose_by_reboots: bool,
+}
+
+/// All symptoms, by port, and the highest count of each port first.
+struct Symptoms(Vec<Symptom>);
+
+impl Derived for Symptoms {
+    fn derive(evidence: &Evidence<'_>) -> Self {
+        let (snapshot, judged) = (evidence.snapshot, Vec::from_iter(judged(evidence)));
+        let mut symptoms = Vec::new();
+        for now in &snapshot.counters.ports {
+            let port = evidence.fabric.port(now.id());
+            symptoms.extend(judged.iter().filter_map(|&counter| {
+                let reading = now.counters.get(counter).filter(|reading| reading.raw() > 0)?;
+                Symptom::of(evidence, port?, counter, reading)
+            }));
+        }
+        symptoms.sort_by_key(|own| (own.port, Reverse((own.new_errors, own.reading.raw()))));
+        Self(symptoms)
+    }
+}
+
+impl Symptom {
+    fn of(
+        evidence: &Evidence<'_>,
+        port: Port<'_>,
+        counter: Counter,
+        reading: Reading,
+    ) -> Option<Self> {
+        let rise = rise_of(evidence, port, counter);
+        // A sound link has a bit error now and then, so one an hour is let pass.
+        let allowed = match counter {
+            Counter::SymbolErrorCounter | Counter::PortRcvErrors => {
+                elapsed(evidence).as_secs() / 3600
+            }
+            _ if is_physical(counter) => 0,
+            _ => u64::MAX,
+        };
+        let new_errors = rise.filter(|&rise| rise > allowed).unwrap_or(0);
+        let is_high = reading.raw() > evidence.thresholds.get(counter);
+        if !(is_high || new_errors > 0 || reading.is_saturated()) {
+            return None;
+        }
+        let is_down = counter == Counter::LinkDownedCounter;
+        let count = |end: Port<'_>| {
+            Some(evidence.snapshot.counters.get(end.id())?.counters.get(counter)?.raw())
+        };
+        let is_one_reboot = || new_errors <= MAX_DOWNS_OF_REBOOT && host_was_reset(evidence, port);
+        Some(Self {
+            port: port.id(),
+            counter,
+            reading,
+            is_high,
+            rise,
+            new_errors,
+            counts_reboots: is_down && are_reboots(evidence, port, &count),
+            rose_by_reboots: is_down
+                && new_errors > 0
+                && (are_reboots(evidence, port, &|end| rise_of(evidence, end, counter))
+                    || is_one_reboot()),
+        })
+    }
+}
+
+fn rise_of(evidence: &Evidence<'_>, port: Port<'_>, counter: Counter) -> Option<u64> {
+    evidence.snapshot.since(evidence.earlier?, port.id(), counter).least_rise()
+}
+
+/// Whether a host's link went down no more often than its peers: the host's other links, or if it
+/// has none, most other hosts' links on its leaf. `downs` gives the count of one port.
+fn are_reboots(
+    evidence: &Evidence<'_>,
+    port: Port<'_>,
+    downs: &dyn Fn(Port<'_>) -> Option<u64>,
+) -> bool {
+    let shape = &evidence.shape;
+    let of_link = |end: Port<'_>| ports::both_ends(end).filter_map(downs).max().unwrap_or(0);
+    let with_host =
+        ports::both_ends(port).find_map(|end| Some((end, shape.host(end.node())?, end.peer()?)));
+    let Some((own, host, at_leaf)) = with_host else {
+        return false;
+    };
+    let links =
+        host.adapters().iter().flat_map(Node::ports).filter(|other| !other.is_one_with(own));
+    let usual = links.map(of_link).min().or_else(|| {
+        let beside = at_leaf.node().ports().filter_map(|port| port.peer());
+        let beside = beside.filter(|far| far.id() != own.id() && shape.host(far.node()).is_some());
+        let mut counts: Vec<_> = beside.map(of_link).collect();
+        counts.sort_unstable();
+        counts.get(counts.len().checked_sub(1)? / 2).copied()
+    });
+    // The links of one host differ a little, since they do not all go down equally often in a reboot.
+    let is_like = |usual: u64| usual > 0 && of_link(own) <= usual + 2 + usual / 10;
+    // If the leaf's uplinks went down as often, it was the leaf that restarted.
+    usual.is_some_and(is_like)
+        && !shape.uplinks(at_leaf.node()).map(of_link).min().is_some_and(is_like)
+}
+
+/// Whether a host's end of this cable counts from 0 again, while the other end went on.
+fn host_was_reset(evidence: &Evidence<'_>, port: Port<'_>) -> bool {
+    let was_reset = |end: Port<'_>| {
+        let since = |&counter| Some(evidence.snapshot.since(evidence.earlier?, end.id(), counter));
+        Counter::ALL.iter().map(since).any(|movement| movement == Some(Movement::Reset))
+    };
+    let host = ports::both_ends(port).find(|end| evidence.shape.host(end.node()).is_some());
+    host.is_some_and(|host| was_reset(host) && host.peer().is_some_and(|far| !was_reset(far)))
+}
+
+/// Makes one observation for each port that has symptoms that are `wanted`, with their counts and
+/// rises. `finish` gets it with those symptoms.
+pub(crate) fn observe(
+    evidence: &Evidence<'_>,
+    out: &mut Observations,
+    wanted: impl Fn(&Symptom) -> bool,
+    finish: impl Fn(&mut Observation, &[&Symptom]),
+) {
+    let symptoms = evidence.get::<Symptoms>();
+    let symptoms: Vec<_> = symptoms.0.iter().filter(|own| wanted(own)).collect();
+    for symptoms in symptoms.chunk_by(|a, b| a.port == b.port) {
+        let Symptom { port, counter, reading, new_errors, .. } = *symptoms[0];
+        let Some(port) = evidence.fabric.port(port) else {
+            continue;
+        };
+        let mut place = evidence.place(port);
+        if symptoms.iter().any(|own| is_flap(own.counter)) {
+            place = phy::with_reasons(evidence, place);
+        }
+        let found = symptoms.iter().map(|own| describe(own)).collect::<Vec<_>>().join(", ");
+        let most = evidence.thresholds.get(counter).min(reading.ceiling() - 1);
+        let observation = out.at_end(place, format_args!("{counter} at most {most}"), found);
+        let extended = if reading.bits() == 64 { "-x " } else { "" };
+        observation
+            .trying(port.lid().map(|lid| format!("perfquery {extended}{lid} {}", port.number())));
+        observation
+            .ranked(if new_errors > 0 { new_errors } else { reading.raw() })
+            .with("threshold", most);
+        for own in symptoms {
+            let name = own.counter.name();
+            observation.with(name, own.reading.raw()).with(&format!("{name}_rise"), own.rise);
+        }
+        finish(observation, symptoms);
+    }
+}
+
+/// Makes an observation one about what has happened since the earlier snapshot.
+pub(crate) fn as_rise(
+    evidence: &Evidence<'_>,
+    observation: &mut Observation,
+    symptoms: &[&Symptom],
+) {
+    let downs = symptoms.iter().find(|own| own.counter == Counter::LinkDownedCounter);
+    observation.expected = format!("no rise in {}", words::duration(elapsed(evidence)));
+    observation.values.remove("threshold");
+    observation.with("seconds", elapsed(evidence).as_secs()).from(Source::Earlier);
+    observation.with("times_down", downs.map_or(0, |downs| downs.new_errors));
+}
+
+/// Says that an observation is about the host at an end of its link, which is at fault.
+pub(crate) fn blame_host(observation: &mut Observation) {
+    let adapter = observation.ends().find(|end| end.host.is_some()).cloned();
+    if let Some(adapter) = adapter {
+        observation.blaming_device(&adapter).about(Subject::host(&adapter));
+    }
+}
+
+/// Where none of these counters has risen since the earlier snapshot, they harm nobody now.
+pub(crate) fn excuse_if_old(observation: &mut Observation, symptoms: &[&Symptom]) {
+    if symptoms.iter().all(|own| own.rise == Some(0) && !own.reading.is_saturated()) {
+        observation.slowing([]).advising(
+            "These counters have not risen since the earlier sweep, so they do no harm now. Reset \
+             them (perfquery -R), so that new errors stand out.",
+        );
+    }
+}
+
+/// Such as `SymbolErrorCounter 70 (+5)`.
+fn describe(symptom: &Symptom) -> String {
+    let remark = match (symptom.rise, symptom.reading.is_saturated()) {
+        (Some(rise @ 1..), true) => format!(" (+{rise}, at its ceiling)"),
+        (_, true) => " (at its ceiling)".into(),
+        (Some(0), false) => " (not rising)".into(),
+        (Some(rise), false) => format!(" (+{rise})"),
+        (None, false) => String::new(),
+    };
+    format!("{} {}{remark}", symptom.counter, symptom.reading.raw())
+}

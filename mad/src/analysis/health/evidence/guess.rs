@@ -1,0 +1,155 @@
+//! What a port with no known far end leads to, going by how the rest of the fabric is cabled.
+//!
+//! A node that does not answer, or is off, does not say who it is. The links that lead to one
+//! switch must then be told from those that lead to many hosts, and from the two ends of one cable.
+
+use std::collections::HashMap;
+
+use super::{Derived, Evidence, ports};
+use crate::analysis::grouping::counts;
+use crate::analysis::shape::Wiring;
+use crate::subnet::fabric::{FaultKind, NodeId, Port};
+
+/// So many hosts on one switch that fail together are taken to have one cause, such as their rack.
+const MANY_HOSTS: usize = 4;
+
+/// What a switch's port leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    Host,
+    Switch,
+}
+
+pub(crate) struct Habits {
+    /// For each port number, on leaves: how many more lead to hosts than to switches.
+    host_votes: [i64; 256],
+    /// The use of the ports with each HOQLife, unless they differ. A subnet manager may give those
+    /// that lead to hosts a value of their own, as OpenSM does, and it stays when a node hangs.
+    by_hoq_life: HashMap<u8, Option<Use>>,
+    /// Whether there are spines, and cables join only switches at different depths, as in a fat
+    /// tree. Then the neighbours of one switch are all at even depths, or all at odd ones.
+    has_sides: bool,
+    /// For each leaf of a group of rails, the first leaf of that group. A host has the same port
+    /// number on each of them.
+    rail_groups: HashMap<NodeId, NodeId>,
+}
+
+impl Derived for Habits {
+    fn derive(evidence: &Evidence<'_>) -> Self {
+        let (fabric, shape) = (evidence.fabric, &evidence.shape);
+        let has_sides = shape.tiers().len() > 1
+            && fabric.cables().all(|(a, b)| {
+                let (a, b) = (a.node(), b.node());
+                a.id() == b.id() || !(a.is_switch() && b.is_switch()) || a.depth() != b.depth()
+            });
+        let (mut host_votes, mut by_hoq_life) = ([0; 256], HashMap::new());
+        for port in fabric.switches().flat_map(|switch| switch.ports()) {
+            let (Some(known), Some(info)) = (known_use(evidence, port), port.info()) else {
+                continue;
+            };
+            by_hoq_life.entry(info.hoq_life()).or_insert(Some(known)).take_if(|old| *old != known);
+            if shape.tier(port.node()) == Some(0) {
+                host_votes[usize::from(port.number())] += if known == Use::Host { 1 } else { -1 };
+            }
+        }
+        // Use HOQLife only if this fabric sets it differently for host ports and switch ports.
+        let is_seen = |wanted| by_hoq_life.values().any(|&known| known == Some(wanted));
+        if !(is_seen(Use::Host) && is_seen(Use::Switch)) {
+            by_hoq_life.clear();
+        }
+        let groups = shape.families().iter().rev().flat_map(|family| &family.groups);
+        let rail_groups = groups.filter(|group| group.has_rails()).flat_map(|group| {
+            let leaves = group.leaves.iter().flatten().copied();
+            leaves.clone().zip(leaves.min().into_iter().cycle())
+        });
+        Self { host_votes, by_hoq_life, has_sides, rail_groups: rail_groups.collect() }
+    }
+}
+
+impl Habits {
+    /// `None` where nothing speaks for either. Host ports are usually adjacent, and so are
+    /// uplinks, and both have the same numbers on all leaves.
+    pub(super) fn use_of(&self, evidence: &Evidence<'_>, port: Port<'_>) -> Option<Use> {
+        if let Some(known) = port.info().and_then(|info| *self.by_hoq_life.get(&info.hoq_life())?) {
+            return Some(known);
+        }
+        let (node, number) = (port.node(), port.number());
+        let known = |port: Port<'_>| known_use(evidence, port);
+        let below = node.ports().rev().filter(|other| (1..number).contains(&other.number()));
+        let above = node.ports().filter(|other| other.number() > number);
+        let nearest = (below.clone().find_map(known), above.clone().find_map(known));
+        // The nearest ones with no unused port in between.
+        let is_up = |port: &Port<'_>| ports::is_up(*port);
+        let adjoining =
+            (below.take_while(is_up).find_map(known), above.take_while(is_up).find_map(known));
+        match (nearest, self.host_votes[usize::from(number)], adjoining) {
+            ((Some(below), Some(above)), ..) if below == above => Some(below),
+            _ if evidence.shape.tier(node) != Some(0) => Some(Use::Switch),
+            (_, 1.., _) => Some(Use::Host),
+            (_, ..0, _) => Some(Use::Switch),
+            (_, 0, (below, above)) => below.xor(above),
+        }
+    }
+}
+
+fn known_use(evidence: &Evidence<'_>, port: Port<'_>) -> Option<Use> {
+    let peer = port.peer().filter(|_| evidence.shape.wiring(port) != Wiring::BuiltIn)?;
+    Some(if peer.node().is_switch() { Use::Switch } else { Use::Host })
+}
+
+/// A port that has failed, and whose far end nothing names.
+pub(crate) struct Lead<'a> {
+    pub(crate) port: Port<'a>,
+    pub(crate) leads_to: Option<Use>,
+    /// What it has in common with the other ports that seem to have failed for the same reason.
+    pub(crate) causes: Vec<String>,
+    /// Whether it seems to be one end of a cable whose other end is among the ports too.
+    pub(crate) is_cable_end: bool,
+}
+
+/// Guesses which of these ports have failed for the same reason.
+pub(crate) fn leads<'a>(evidence: &Evidence<'a>, ports: Vec<Port<'a>>) -> Vec<Lead<'a>> {
+    if ports.is_empty() {
+        return Vec::new();
+    }
+    let habits = evidence.get::<Habits>();
+    let ports: Vec<_> =
+        ports.into_iter().map(|port| (port, habits.use_of(evidence, port))).collect();
+    let side = |port: Port<'_>| port.node().depth() % 2 * u32::from(habits.has_sides);
+    let (to_hosts, others): (Vec<_>, Vec<_>) =
+        ports.iter().partition(|own| own.1 == Some(Use::Host));
+    let hosts_at = counts(to_hosts.iter().map(|&&(port, _): &&(Port<'_>, _)| port.node().id()));
+    // A switch that has failed is seen from one side. One port on each side is a cable.
+    let is_one_cable = matches!(others[..], [a, b] if side(a.0) != side(b.0));
+    let lead = |&(port, leads_to): &(Port<'a>, Option<Use>)| {
+        let (switch, is_host) = (port.node().id(), leads_to == Some(Use::Host));
+        let causes = match is_host {
+            false => vec![format!("side {}", if is_one_cable { 0 } else { side(port) })],
+            true => {
+                let rack = (hosts_at[&switch] >= MANY_HOSTS).then(|| format!("{switch:?}"));
+                let group = habits.rail_groups.get(&switch);
+                rack.into_iter()
+                    .chain(group.map(|first| format!("{first:?} {}", port.number())))
+                    .collect()
+            }
+        };
+        Lead { port, leads_to, causes, is_cable_end: is_one_cable && !is_host }
+    };
+    ports.iter().map(lead).collect()
+}
+
+/// Splits the ports whose link is up, but leads to no answer: first those whose far end is
+/// expected, and then the guesses about the others.
+pub(crate) fn silent_ports<'a>(evidence: &Evidence<'a>) -> (Vec<Port<'a>>, Vec<Lead<'a>>) {
+    let silent = ports::with_fault(evidence.fabric, FaultKind::SilentPeer);
+    let silent = silent.map(|(port, _)| port).filter(|&port| evidence.is_settled(port));
+    let (named, others) = silent.partition(|port| evidence.expected.beyond(port.id()).is_some());
+    (named, leads(evidence, others))
+}
+
+/// Whether the port that a silent port is expected to lead to is in the fabric, and silent too.
+pub(crate) fn is_dead_cable(evidence: &Evidence<'_>, port: Port<'_>) -> bool {
+    let far =
+        evidence.expected.beyond(port.id()).and_then(|place| evidence.port(place.peer.as_ref()?));
+    far.is_some_and(ports::has_unknown_peer)
+}

@@ -1,0 +1,229 @@
+//! What the rules look at: the snapshot, what follows from it, and what was expected. It knows
+//! nothing of any rule.
+
+mod ber_limits;
+pub(crate) mod bit_errors;
+pub(crate) mod congestion;
+pub(crate) mod counters;
+pub(crate) mod gaps;
+pub(crate) mod guess;
+pub(crate) mod managers;
+pub(crate) mod optics;
+pub(crate) mod partitions;
+pub(crate) mod phy;
+pub(crate) mod routes;
+pub(crate) mod settings;
+
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use self::ber_limits::BerLimits;
+pub(crate) use self::guess::Use;
+pub use self::managers::Manager;
+use super::expected::Expected;
+use super::rule::{Need, Observations, Rule};
+use super::{Checks, Endpoint, Place};
+pub(crate) use crate::analysis::ports;
+use crate::analysis::shape::{Shape, Wiring};
+use crate::subnet::fabric::{Fabric, Node, Port};
+use crate::subnet::names::NameMap;
+use crate::subnet::snapshot::Snapshot;
+use crate::wire::pma::Thresholds;
+
+/// All that a [`Rule`] may look at, and the naming of the places that it finds.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Evidence<'a> {
+    /// The fabric as it is now, with its counters and managers.
+    pub snapshot: &'a Snapshot,
+    /// The nodes, ports and cables of the snapshot.
+    pub fabric: &'a Fabric,
+    /// Their roles, tiers and hosts.
+    pub shape: Shape<'a>,
+    /// The snapshot of [`Checks::since`], unless it turns out to be the later of the two.
+    pub earlier: Option<&'a Snapshot>,
+    /// The highest value of each error counter that is no finding.
+    pub thresholds: Thresholds,
+    /// The bit error rates that are allowed, where not the usual ones.
+    pub ber_limits: BerLimits,
+    pub(crate) expected: Expected,
+    pub(crate) judges_phy: bool,
+    /// The host of each node that is an adapter, by its name or else by the adapter's GUID.
+    hosts: Vec<Option<Arc<str>>>,
+    derived: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
+}
+
+/// Something that follows from the evidence, and that several rules need.
+pub(crate) trait Derived: Any {
+    fn derive(evidence: &Evidence<'_>) -> Self;
+}
+
+impl<'a> Evidence<'a> {
+    pub(crate) fn new(snapshot: &'a Snapshot, checks: &Checks<'a>) -> Self {
+        let mut evidence = Self::bare(snapshot, checks);
+        evidence.expected = Expected::new(&evidence, checks);
+        evidence
+    }
+
+    /// The evidence with nothing expected.
+    pub(crate) fn bare(snapshot: &'a Snapshot, checks: &Checks<'a>) -> Self {
+        let fabric = &snapshot.fabric;
+        let shape = Shape::with_names(fabric, checks.names.unwrap_or(&NameMap::default()));
+        let mut hosts = vec![None; fabric.nodes().len()];
+        for host in shape.hosts() {
+            let name: Arc<str> =
+                host.name().map_or_else(|| host.adapters()[0].guid().to_string().into(), Arc::from);
+            host.adapters().iter().for_each(|own| hosts[own.id().index()] = Some(name.clone()));
+        }
+        Self {
+            snapshot,
+            fabric,
+            shape,
+            earlier: checks.since.filter(|since| since.time <= snapshot.time),
+            thresholds: checks.thresholds,
+            ber_limits: checks.ber_limits,
+            expected: Expected::default(),
+            judges_phy: checks.phy,
+            hosts,
+            derived: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn observe(&self, rules: &[&'static Rule], out: &mut Observations) {
+        for &rule in rules {
+            out.rule = Some(rule);
+            (rule.observe)(self, out);
+        }
+        out.rule = None;
+    }
+
+    /// Works something out when it is first needed.
+    pub(crate) fn get<T: Derived>(&self) -> Rc<T> {
+        let known = self.derived.borrow().get(&TypeId::of::<T>()).cloned();
+        known.and_then(|known| known.downcast().ok()).unwrap_or_else(|| {
+            let derived = Rc::new(T::derive(self));
+            self.derived.borrow_mut().insert(TypeId::of::<T>(), derived.clone());
+            derived
+        })
+    }
+
+    /// Why something that was asked for cannot be had, if it cannot.
+    pub(crate) fn lack(&self, need: Need) -> Option<&'static str> {
+        match need {
+            Need::Plan if self.expected.plan.is_foreign => {
+                Some("none of the plan's devices is in this fabric, by GUID or by name")
+            }
+            Need::Earlier if self.earlier.is_none() => {
+                Some("the snapshot to compare with is the later of the two")
+            }
+            Need::Earlier if self.expected.earlier.is_foreign => {
+                Some("the earlier snapshot has nothing of this fabric")
+            }
+            _ => need.absence(self.snapshot),
+        }
+    }
+
+    /// Every cable and every link between two chips, once, from a switch's end if it has one. Links
+    /// to built-in nodes are left out, and so are those that changed during the sweep.
+    pub fn links(&self) -> impl Iterator<Item = (Port<'a>, Port<'a>)> + Clone {
+        let links = ports::cables(self.fabric).filter(|&(a, _)| self.is_settled(a));
+        links.filter(|&(a, _)| self.shape.wiring(a) != Wiring::BuiltIn)
+    }
+
+    /// Whether what was read of a port's link can be believed. If not, the link is unchecked.
+    pub(crate) fn is_settled(&self, port: Port<'_>) -> bool {
+        !ports::both_ends(port).any(|end| ports::is_unstable(end) || phy::is_disputed(self, end))
+    }
+
+    /// A whole node.
+    pub fn device(&self, node: Node<'_>) -> Endpoint {
+        Endpoint {
+            name: self.shape.names().label(node).into(),
+            label: self.shape.label(node).clone(),
+            host: self.host(node).cloned(),
+            guid: Some(node.guid()),
+            lid: node.lid(),
+            node: Some(node.id()),
+            ..Endpoint::default()
+        }
+    }
+
+    /// One port.
+    pub fn end(&self, port: Port<'_>) -> Endpoint {
+        let cage = phy::cage(self.snapshot, port.id());
+        Endpoint { port: Some(port.number()), lid: port.lid(), cage, ..self.device(port.node()) }
+    }
+
+    /// A port, with the other end of its cable as far as that is known or expected.
+    pub fn place(&self, port: Port<'_>) -> Place {
+        match port.peer() {
+            Some(peer) => Place {
+                is_linked: true,
+                rows: self.expected.plan.rows.get(&port.id()).cloned().unwrap_or_default(),
+                ..Place::new(self.end(port), Some(self.end(peer)))
+            },
+            None => {
+                let expected = self.expected.beyond(port.id()).cloned();
+                expected.unwrap_or_else(|| Place::new(self.end(port), None))
+            }
+        }
+    }
+
+    /// One port of a node, or else the whole node.
+    pub fn place_in(&self, node: Node<'_>, port: Option<u8>) -> Place {
+        match port.and_then(|number| node.port(number)) {
+            Some(port) => self.place(port),
+            None => Place::new(self.device(node), None),
+        }
+    }
+
+    /// A node, with the cable by which it was reached, so that one can find it in a rack.
+    pub fn locate(&self, node: Node<'_>) -> Place {
+        self.place_in(node, Some(node.info().local_port_num()))
+    }
+
+    pub(crate) fn host(&self, adapter: Node<'_>) -> Option<&Arc<str>> {
+        self.hosts[adapter.id().index()].as_ref()
+    }
+
+    pub(crate) fn node(&self, end: &Endpoint) -> Option<Node<'a>> {
+        self.fabric.node(end.node?)
+    }
+
+    pub(crate) fn port(&self, end: &Endpoint) -> Option<Port<'a>> {
+        self.fabric.port(end.port_id()?)
+    }
+
+    /// Whether a port has no link, and no plan, snapshot or other record has a cable there.
+    pub(crate) fn is_vacant(&self, port: Port<'_>) -> bool {
+        port.number() != 0 && ports::is_free(port) && self.expected.beyond(port.id()).is_none()
+    }
+
+    /// Whether a vacant port shows that it has had a link: it has counted traffic, or it has a
+    /// module. A plan that has all other cables of its switch says that it should have none.
+    pub(crate) fn has_lost_link(&self, port: Port<'_>) -> bool {
+        self.is_vacant(port)
+            && !self.expected.plan.complete_switches.contains(&port.node().id())
+            && (counters::has_had_traffic(self, port) || phy::has_idle_module(self, port))
+    }
+
+    /// Whether a port has no link, and nothing says that it should.
+    pub(crate) fn is_unused(&self, port: Port<'_>) -> bool {
+        self.is_vacant(port) && !self.has_lost_link(port)
+    }
+
+    /// What a switch's port leads to, given its far end if that is known or expected.
+    pub(crate) fn leads_to(&self, port: Port<'_>, far: Option<&Endpoint>) -> Option<Use> {
+        let Some(far) = far else {
+            return self.get::<guess::Habits>().use_of(self, port);
+        };
+        let is_switch = match self.node(far) {
+            Some(node) => node.is_switch(),
+            None => self.expected.unseen(far).is_some_and(|device| device.is_switch),
+        };
+        Some(if is_switch { Use::Switch } else { Use::Host })
+    }
+}

@@ -1,0 +1,126 @@
+//! What the physical layer says about a port or a node, and what of it was not read.
+
+use super::Evidence;
+use super::ports::{is_mute, is_up};
+use crate::analysis::health::rule::Observations;
+use crate::analysis::health::{Place, words};
+use crate::analysis::shape::{Role, Wiring};
+use crate::subnet::fabric::{Node, Port, PortId};
+use crate::subnet::phy::{Fan, NodeReading, PortReading, module_neighbours};
+use crate::subnet::snapshot::Snapshot;
+use crate::wire::vendor::register::Module;
+
+pub(crate) fn port<'a>(snapshot: &'a Snapshot, port: Port<'_>) -> Option<&'a PortReading> {
+    snapshot.phy.as_ref()?.port(port.id())
+}
+
+pub(crate) fn node<'a>(snapshot: &'a Snapshot, node: Node<'_>) -> Option<&'a NodeReading> {
+    snapshot.phy.as_ref()?.node(node.id())
+}
+
+pub(crate) fn cage(snapshot: &Snapshot, port: PortId) -> Option<String> {
+    snapshot.phy.as_ref()?.port(port)?.cage?.label()
+}
+
+/// Whether a register and PortInfo disagree on a port's link, so that neither is believed.
+pub(crate) fn is_disputed(evidence: &Evidence<'_>, at: Port<'_>) -> bool {
+    evidence.judges_phy
+        && port(evidence.snapshot, at).is_some_and(|reading| reading.contradicts(at))
+}
+
+fn module(snapshot: &Snapshot, at: Port<'_>) -> Option<Module> {
+    port(snapshot, at)?.module.filter(Module::is_present)
+}
+
+/// Whether a port has a module that carries no link at all. One module may serve several ports, and
+/// then some of those may be spare.
+pub(crate) fn has_idle_module(evidence: &Evidence<'_>, at: Port<'_>) -> bool {
+    let serial = |port| module(evidence.snapshot, port)?.serial_text();
+    let own = serial(at).filter(|_| evidence.judges_phy);
+    own.is_some()
+        && !module_neighbours(at)
+            .any(|other| is_up(other) && serial(other).is_none_or(|serial| Some(serial) == own))
+}
+
+/// Such as `AOC-200G-15M, serial SN123`.
+pub(crate) fn module_name(snapshot: &Snapshot, at: Port<'_>) -> Option<String> {
+    let module = module(snapshot, at)?;
+    let (part, serial) = (module.part_text(), module.serial_text());
+    let parts: Vec<_> =
+        part.into_iter().chain(serial.map(|text| format!("serial {text}"))).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+/// A link from this end, with what is plugged into it as the note.
+pub(crate) fn place_with_modules(evidence: &Evidence<'_>, near: Port<'_>) -> Place {
+    let name = |end| module_name(evidence.snapshot, end);
+    let mut names: Vec<_> = name(near).into_iter().chain(near.peer().and_then(name)).collect();
+    names.sort();
+    names.dedup();
+    let note = match &names[..] {
+        [one, other] => format!("modules {one}, and {other}"),
+        [cable] => format!("cable {cable}"),
+        _ => String::new(),
+    };
+    evidence.place(near).noting(note)
+}
+
+/// Adds to a place's note why its link is down or last went down, in the firmware's words.
+pub(crate) fn with_reasons(evidence: &Evidence<'_>, mut place: Place) -> Place {
+    let ends =
+        place.ends().filter_map(|end| Some((end, port(evidence.snapshot, evidence.port(end)?)?)));
+    let mut notes = Vec::new();
+    for (end, reading) in ends {
+        let now = reading.trouble.as_ref().and_then(|trouble| trouble.text());
+        notes.extend(now.map(|text| format!("the firmware of {end} says \"{text}\"")));
+        let last = reading.last_down.and_then(|last| last.text());
+        notes.extend(last.map(|text| format!("{end} last went down for this reason: {text}")));
+    }
+    notes.iter().for_each(|note| place.add_note(note));
+    place
+}
+
+/// Names the nodes of which something that a rule judges was not read.
+pub(crate) fn name_gaps(evidence: &Evidence<'_>, out: &mut Observations) {
+    let is_judged = |&node: &Node<'_>| evidence.shape.role(node) != Role::BuiltIn && !is_mute(node);
+    let places = evidence.fabric.nodes().filter(is_judged).filter_map(|node| gap(evidence, node));
+    out.skip_at("the physical layer of {}", "node", places);
+}
+
+fn gap(evidence: &Evidence<'_>, at: Node<'_>) -> Option<Place> {
+    let reading = node(evidence.snapshot, at);
+    let is_whole = |fan: &Fan| fan.speed.is_some() && fan.limits.is_some();
+    let has_health = |switch: &NodeReading| {
+        switch.temperature.is_some()
+            && switch.fans.as_ref().is_some_and(|fans| fans.iter().all(is_whole))
+    };
+    let is_read =
+        |node: &NodeReading| node.general.is_some() && (!at.is_switch() || has_health(node));
+    let reason = reading.and_then(|node| node.gap.as_deref()).unwrap_or("not in the snapshot");
+
+    let unread: Vec<_> = at.ports().filter(|&port| is_unread(evidence, port)).collect();
+    let first = unread.iter().min_by_key(|&&port| !is_disputed(evidence, port));
+    let own =
+        first.and_then(|&first| Some((first, port(evidence.snapshot, first)?.gap.as_deref()?)));
+    let mut place = match own {
+        Some((port, reason)) if unread.len() > 1 => evidence
+            .place(port)
+            .noting(format!("{reason}; {} in all", words::count(unread.len(), "port"))),
+        Some((port, reason)) => evidence.place(port).noting(reason),
+        None if unread.is_empty() && reading.is_some_and(is_read) => return None,
+        None => evidence.place_in(at, None).noting(reason),
+    };
+    place.values.insert("ports".into(), unread.len() as u64);
+    Some(place)
+}
+
+fn is_unread(evidence: &Evidence<'_>, at: Port<'_>) -> bool {
+    let wiring = evidence.shape.wiring(at);
+    let is_read = |port: &PortReading| {
+        port.status.is_some()
+            && port.errors.is_some()
+            && (port.module.is_some() || wiring != Wiring::Cable)
+    };
+    let is_judged = at.number() > 0 && is_up(at) && wiring != Wiring::BuiltIn;
+    is_disputed(evidence, at) || is_judged && !port(evidence.snapshot, at).is_some_and(is_read)
+}

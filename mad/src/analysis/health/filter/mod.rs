@@ -1,0 +1,59 @@
+//! The filters. Each drops single observations, before they are grouped, so that it hides nothing
+//! but what it names. They know no particular rule.
+
+mod job;
+mod known;
+#[cfg(feature = "serde")]
+mod stored;
+
+use std::mem::take;
+
+use self::job::Job;
+pub(crate) use self::known::News;
+pub use self::known::{Known, Standing};
+#[cfg(feature = "serde")]
+pub use self::stored::KnownError;
+use super::evidence::{Evidence, Use};
+use super::rule::{Observation, Observations};
+use super::{Checks, Severity, Unchecked};
+
+pub(super) struct Filtered {
+    pub(super) kept: Vec<Observation>,
+    pub(super) ignored: Vec<Observation>,
+    pub(super) known: Vec<Observation>,
+    pub(super) unchecked: Vec<Unchecked>,
+}
+
+pub(super) fn apply(
+    evidence: &Evidence<'_>,
+    checks: &Checks<'_>,
+    mut out: Observations,
+) -> Filtered {
+    if let Some(hosts) = checks.hosts {
+        Job::new(evidence, hosts).filter(&mut out);
+    }
+    let (mut ignored, mut kept): (Vec<_>, Vec<_>) =
+        take(&mut out.list).into_iter().partition(|own| checks.ignore.contains(&own.rule.kind));
+    ignored.retain(|own| own.severity != Severity::Hint);
+    out.skipped.retain(|part| !part.kind.is_some_and(|kind| checks.ignore.contains(&kind)));
+
+    let mut known = Vec::new();
+    if let Some(file) = checks.known.filter(|file| !file.is_foreign(evidence.fabric)) {
+        known.extend(kept.extract_if(.., |own| {
+            let news = file.news(own);
+            if let News::Worse { how, .. } = &news {
+                own.worse = Some(how.clone());
+            }
+            news == News::Same && own.severity != Severity::Hint
+        }));
+    }
+
+    // A fault that is not reported still hides what is beyond it. Where the operator has accepted
+    // that one host is silent, nothing else is beyond it.
+    let hidden = ignored.iter().filter(|own| own.hides.is_some());
+    let hidden = hidden.chain(known.iter().filter(|own| own.hides == Some(Use::Switch)));
+    let hidden = hidden.filter_map(|own| Some(own.place.clone()?.noting(own.rule.summary)));
+    out.skip_at("what is beyond {}", "link", hidden);
+    let unchecked = out.skipped.into_iter().map(Unchecked::from).collect();
+    Filtered { kept, ignored, known, unchecked }
+}

@@ -1,0 +1,46 @@
+use super::*;
+use std::collections::HashSet;
+
+pub(super) const RULE: Rule = Rule {
+    name: "adapter-lacks-port",
+    kind: Kind::AdapterMissing,
+    severity: Severity::Warning,
+    checks: &[Check::SHAPE],
+    blames: Blames::Cable,
+    harms: Harms::Slows,
+    explains: Explains::Here(&[
+        "link-lost",
+        "link-flapping",
+        "packets-dropped",
+        "counter-saturated",
+        "link-errors",
+    ]),
+    numbers: &[("ports", Lower), ("expected_ports", Never)],
+    summary: "an adapter has fewer ports with a link than its peers",
+    advice: "Run `ibfabric host` on that host, and reseat or replace the cable of that port.",
+    manual: "An adapter with several ports has a link on fewer of them than most adapters with \
+        the same name and model, in hosts with the same name stem.",
+    observe,
+    tell: |group| {
+        format!(
+            "{} has no link, although its peers have {} ports with one",
+            group.list(),
+            group.value("expected_ports")
+        )
+    },
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    let told: HashSet<_> =
+        evidence.expected.lost.iter().flat_map(|lost| lost.place.ports()).collect();
+    for (adapter, norm, place) in planes::missing_ports(evidence) {
+        if !place.ports().any(|port| told.contains(&port)) {
+            let expected = format!("{} ports, as {}", norm.amount, words::peers_have(norm.peers));
+            out.at(place, expected, adapter.ports().len())
+                .about(Subject::device(&evidence.device(adapter)))
+                .from(Source::Peers)
+                .with("ports", adapter.ports().len() as u64)
+                .with("expected_ports", norm.amount as u64);
+        }
+    }
+}

@@ -1,0 +1,27 @@
+use super::*;
+
+pub(super) const RULE: Rule = Rule {
+    name: "cable-without-link",
+    kind: Kind::CableMissing,
+    severity: Severity::Warning,
+    checks: &[Check::PLAN],
+    blames: Blames::Cable,
+    harms: Harms::Stops,
+    explains: Explains::Here(&[
+        "plane-missing",
+        "link-flapping",
+        "packets-dropped",
+        "counter-saturated",
+        "link-errors",
+    ]),
+    numbers: &[],
+    summary: "a cable of the plan has no link",
+    advice: "A port that is Polling hears nothing: see that the far device is on, and reseat or \
+        replace the cable. A port that is Disabled was turned off, and ibportstate enables it.",
+    manual: "The plan has a cable, and its ports have no link. The cables of one host are one \
+        finding.",
+    observe: |evidence, out| {
+        evidence.expected.observe_lost(evidence, out, |source| source == Source::Plan)
+    },
+    tell: |group| format!("{}: {}", group.says("has no link"), group.found),
+};

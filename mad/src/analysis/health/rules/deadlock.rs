@@ -1,0 +1,22 @@
+use super::*;
+use crate::analysis::health::evidence::congestion;
+use crate::analysis::traffic::Cause;
+
+pub(super) const RULE: Rule = Rule {
+    name: "deadlock",
+    kind: Kind::Congestion,
+    severity: Severity::Critical,
+    checks: &[Check::CONGESTION],
+    blames: Blames::Ports,
+    harms: Harms::Slows,
+    explains: Explains::Nothing,
+    numbers: congestion::NUMBERS,
+    summary: "links have stopped, each waiting for the next",
+    advice: "Look for a credit loop with `ibfabric check --routes`, and use a routing engine that \
+        avoids them on this topology.",
+    manual: "Ports wait for each other in a circle, and have all but stopped sending.",
+    observe: |evidence, out| congestion::observe(evidence, out, Cause::Deadlock),
+    tell: |group| {
+        congestion::tell(group, "{near} has stopped, in a circle of ports that wait for each other")
+    },
+};

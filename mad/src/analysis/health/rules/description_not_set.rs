@@ -1,0 +1,40 @@
+use super::*;
+use crate::analysis::shape::is_localhost;
+use crate::subnet::names::Parts;
+
+pub(super) const RULE: Rule = Rule {
+    name: "description-not-set",
+    kind: Kind::FactoryDescription,
+    severity: Severity::Hint,
+    checks: &[Check::SHAPE],
+    blames: Blames::Ports,
+    harms: Harms::Nobody,
+    explains: Explains::Nothing,
+    numbers: &[("adapters", Never)],
+    summary: "adapters do not say which host they are in",
+    advice: "Their hosts are starting, have no name, or do not run rdma-ndd. Until they give a \
+        name, their rails and their number of adapters cannot be judged.",
+    manual: "An adapter has its firmware's own description, such as `MT4129 ConnectX7 Mellanox \
+        Technologies`, or calls its host `localhost`.",
+    observe,
+    tell: |group| {
+        format!("the host name is missing from the description of {}", group.count("adapter"))
+    },
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    let nameless = evidence.shape.hosts().iter().filter(|host| host.name().is_none());
+    for &adapter in nameless.flat_map(|host| host.adapters()) {
+        let text = adapter.description().map(|description| description.text());
+        if text.is_some_and(|text| {
+            text.contains("Mellanox Technologies") || Parts::of(&text).host.is_none_or(is_localhost)
+        }) {
+            out.at(
+                evidence.locate(adapter),
+                "a description such as \"gpu01 mlx5_0\"",
+                "no host name",
+            )
+            .about(Subject::subnet());
+        }
+    }
+}

@@ -1,0 +1,24 @@
+use super::*;
+
+pub(super) const RULE: Rule = Rule {
+    name: "device-unseen-in-plan",
+    kind: Kind::CableExtra,
+    severity: Severity::Hint,
+    checks: &[Check::PLAN],
+    blames: Blames::Cable,
+    harms: Harms::Nobody,
+    explains: Explains::Nothing,
+    numbers: &[("cables", Never)],
+    summary: "a device did not answer when the plan was saved",
+    advice: "Save the plan again.",
+    manual: "The plan is a snapshot in which a link was up but led to no answer, and now there is \
+        a device there.",
+    observe: |evidence, out| evidence.expected.plan.observe_extra(evidence, out, true),
+    tell: |group| {
+        format!(
+            "{} did not answer when the plan was saved, and has {}",
+            group.subject.clone(),
+            group.count("cable")
+        )
+    },
+};

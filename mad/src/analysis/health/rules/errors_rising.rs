@@ -1,0 +1,56 @@
+use super::*;
+use crate::analysis::health::evidence::counters::Symptom;
+use crate::wire::pma::{Counter, Movement};
+
+pub(super) const RULE: Rule = Rule {
+    name: "errors-rising",
+    kind: Kind::LinkFlapping,
+    severity: Severity::Warning,
+    checks: &[Check::RISING_ERRORS],
+    blames: Blames::CableOrSwitch,
+    harms: Harms::Slows,
+    explains: Explains::Here(&["link-went-down", "errors", "counter-saturated"]),
+    numbers: counters::RISES,
+    summary: "a link's errors are rising",
+    advice: "Reseat and clean the cable at both ends. If the errors still rise, replace it.",
+    manual: "Since the earlier snapshot, SymbolErrorCounter or PortRcvErrors has risen by more \
+        than one for each full hour, or LocalLinkIntegrityErrors, ExcessiveBufferOverrunErrors or \
+        LinkErrorRecoveryCounter has risen at all. Rises are unchecked at a node that the earlier \
+        snapshot lacks, and where a counter has been reset since or was at its ceiling already.",
+    observe,
+    tell: |group| {
+        format!("{}: {} in {}", group.says("has rising errors"), group.found, group.interval())
+    },
+};
+
+/// Why a node's counters, though they were read, do not tell whether its errors rise.
+fn why_unknown(evidence: &Evidence<'_>, node: Node<'_>) -> Option<&'static str> {
+    let (now, earlier) = (evidence.snapshot, evidence.earlier?);
+    now.counters.of(node.id()).iter().find_map(|port| {
+        let judged = counters::judged(evidence).filter(|&counter| counters::is_physical(counter));
+        let mut read = judged.filter(|&counter| port.counters.get(counter).is_some());
+        read.find_map(|counter| match now.since(earlier, port.id(), counter) {
+            Movement::Unknown => Some(match earlier.fabric.node_by_guid(node.guid()) {
+                None => "the earlier snapshot lacks it",
+                Some(old) if old.shares_guid() || node.shares_guid() => "it shares its GUID",
+                Some(_) => "the earlier snapshot lacks its counters",
+            }),
+            Movement::Reset => Some("its counters were reset meanwhile, by a restart or a tool"),
+            Movement::Saturated { at_least: 0 } => Some("a counter was at its ceiling already"),
+            Movement::Rose(_) | Movement::Saturated { .. } => None,
+        })
+    })
+}
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    let wanted = |own: &Symptom| {
+        own.new_errors > 0
+            && own.counter != Counter::LinkDownedCounter
+            && !(counters::is_flap(own.counter) && own.new_errors > 1)
+    };
+    counters::observe(evidence, out, wanted, |own, symptoms| {
+        counters::as_rise(evidence, own, symptoms)
+    });
+    let unknown = |node| Some(evidence.place_in(node, None).noting(why_unknown(evidence, node)?));
+    out.skip_at("whether errors rise at {}", "node", evidence.fabric.nodes().filter_map(unknown));
+}

@@ -1,0 +1,60 @@
+use super::*;
+use std::collections::BTreeMap;
+
+pub(super) const RULE: Rule = Rule {
+    name: "firmware-differs",
+    kind: Kind::FirmwareMismatch,
+    severity: Severity::Warning,
+    checks: &[Check::FIRMWARE],
+    blames: Blames::Device,
+    harms: Harms::Nobody,
+    explains: Explains::Nothing,
+    numbers: &[("nodes", Never), ("usual_nodes", Never)],
+    summary: "devices of one kind run different firmware",
+    advice: "Unless an update is under way, install the usual version on these devices, and \
+        restart them. `ibfabric inventory` lists all versions.",
+    manual: "A device runs another firmware version than most devices with the same PSID. Of \
+        versions that are equally common, the latest counts as the usual one.",
+    observe,
+    tell,
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    let (mut boards, mut unknown) = (BTreeMap::<_, BTreeMap<_, Vec<_>>>::new(), Vec::new());
+    for node in evidence.fabric.nodes() {
+        let reading = phy::node(evidence.snapshot, node).filter(|node| node.general.is_some());
+        match reading.map(|reading| reading.psid().zip(reading.firmware())) {
+            Some(Some((psid, version))) => {
+                boards.entry(psid).or_default().entry(version).or_default().push(node)
+            }
+            Some(None) => {
+                unknown.push(evidence.place_in(node, None).noting("it gives no PSID or version"))
+            }
+            None => {}
+        }
+    }
+    out.skip_at("the firmware of {}", "node", unknown);
+    for (psid, versions) in &boards {
+        let Some((usual, most)) = versions.iter().max_by_key(|(_, nodes)| nodes.len()) else {
+            continue;
+        };
+        let expected =
+            format!("{usual}, as on {} with PSID {psid}", words::count(most.len(), "node"));
+        for (version, nodes) in versions.iter().filter(|(version, _)| *version != usual) {
+            for &node in nodes {
+                out.at(evidence.place_in(node, None), &expected, version)
+                    .about(Subject::new(
+                        format_args!("{psid}/{version}"),
+                        format_args!("firmware {version}"),
+                    ))
+                    .from(Source::Peers)
+                    .with("usual_nodes", most.len() as u64);
+            }
+        }
+    }
+}
+
+fn tell(group: &mut Group<'_>) -> String {
+    let verb = if group.set("nodes", group.observations.len()) == 1 { "runs" } else { "run" };
+    format!("{} {verb} firmware {} instead of {}", group.list(), group.found, group.expected)
+}

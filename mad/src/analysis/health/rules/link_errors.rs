@@ -1,0 +1,28 @@
+use super::*;
+use crate::analysis::health::evidence::counters::Symptom;
+
+pub(super) const RULE: Rule = Rule {
+    name: "link-errors",
+    kind: Kind::Errors,
+    severity: Severity::Warning,
+    checks: &[Check::COUNTERS],
+    blames: Blames::CableOrSwitch,
+    harms: Harms::Slows,
+    explains: Explains::Here(&["packets-dropped", "waiting-to-send", "damage-passed-on"]),
+    numbers: counters::COUNTS,
+    summary: "a link has had errors",
+    advice: "The errors may be old: see with `ibfabric check --watch 60` whether they rise. If \
+        so, reseat and clean the cable, then replace it.",
+    manual: "A counter of the link's own faults is past its threshold. That is 10 for \
+        SymbolErrorCounter, PortRcvErrors, LinkDownedCounter and LinkErrorRecoveryCounter, and 0 \
+        for LocalLinkIntegrityErrors and ExcessiveBufferOverrunErrors. Errors that an earlier \
+        snapshot shows not to rise slow no host.",
+    observe,
+    tell: |group| format!("{}: {}", group.says("has counted errors"), group.found),
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    let wanted =
+        |own: &Symptom| own.is_high && counters::is_physical(own.counter) && !own.counts_reboots;
+    counters::observe(evidence, out, wanted, counters::excuse_if_old);
+}

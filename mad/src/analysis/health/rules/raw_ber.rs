@@ -1,0 +1,21 @@
+use super::*;
+use crate::analysis::health::evidence::bit_errors::{self, Stage};
+
+pub(super) const RULE: Rule = Rule {
+    name: "raw-ber",
+    kind: Kind::BitErrors,
+    severity: Severity::Warning,
+    checks: &[Check::BIT_ERRORS],
+    blames: Blames::Cable,
+    harms: Harms::Slows,
+    explains: Explains::Nothing,
+    numbers: bit_errors::NUMBERS,
+    summary: "a link has many bit errors, which it corrects",
+    advice: "Nothing is lost, but the link has little margin. Clean the cable when it suits.",
+    manual: "The rate of the errors before FEC is past the limit. That is only a hint, unless the \
+        limit was given with `--ber-limit`.",
+    observe: |evidence, out| {
+        bit_errors::observe_stage(evidence, out, Stage::Raw, evidence.ber_limits.raw.is_none())
+    },
+    tell: |group| format!("{}: {}", group.says("corrects many bit errors"), group.found),
+};

@@ -1,0 +1,27 @@
+use super::*;
+use crate::analysis::health::evidence::congestion;
+use crate::analysis::traffic::Cause;
+
+pub(super) const RULE: Rule = Rule {
+    name: "root-hidden",
+    kind: Kind::Congestion,
+    severity: Severity::Warning,
+    checks: &[Check::CONGESTION],
+    blames: Blames::Ports,
+    harms: Harms::Slows,
+    explains: Explains::Nothing,
+    numbers: congestion::NUMBERS,
+    summary: "ports wait, and unknown counters hide the cause",
+    advice: "The waiting can be followed no further. Reset the counters that are at their \
+        ceiling, or bring back the node that does not answer, and check again over a shorter \
+        time.",
+    manual: "Ports wait, and counters that are not known hide what they wait for. A port whose \
+        PortXmitWait is not known is unchecked.",
+    observe,
+    tell: |group| congestion::tell(group, "{near} is as far as the waiting can be followed"),
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    congestion::observe(evidence, out, Cause::Hidden);
+    congestion::skip_unknown(evidence, out);
+}

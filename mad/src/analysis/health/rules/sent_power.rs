@@ -1,0 +1,22 @@
+use super::*;
+use crate::analysis::health::evidence::optics;
+use crate::subnet::phy::Readings;
+
+pub(super) const RULE: Rule = Rule {
+    name: "sent-power",
+    kind: Kind::Optics,
+    severity: Severity::Warning,
+    checks: &[Check::OPTICS],
+    blames: Blames::Cable,
+    harms: Harms::Nobody,
+    explains: Explains::Here(&["received-power"]),
+    numbers: optics::LIGHT_NUMBERS,
+    summary: "a module sends too little or too much light",
+    advice: "Its laser is failing: replace the module or the cable.",
+    manual: "The light that a module sends on a lane of a link that is up is outside its own \
+        alarm limits.",
+    observe: |evidence, out| optics::observe_light(evidence, out, Readings::sent_light),
+    tell: |group| {
+        format!("{} sends {}, where {} is normal", group.subject, group.found, group.expected)
+    },
+};

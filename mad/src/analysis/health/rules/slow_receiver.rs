@@ -1,0 +1,21 @@
+use super::*;
+use crate::analysis::health::evidence::congestion;
+use crate::analysis::traffic::Cause;
+
+pub(super) const RULE: Rule = Rule {
+    name: "slow-receiver",
+    kind: Kind::Congestion,
+    severity: Severity::Warning,
+    checks: &[Check::CONGESTION],
+    blames: Blames::Ports,
+    harms: Harms::Slows,
+    explains: Explains::Nothing,
+    numbers: congestion::NUMBERS,
+    summary: "a receiver takes data in slowly",
+    advice: "The link has room, so look at the receiver: its PCIe link (`ibfabric host`), its \
+        memory and its load. The other ports only wait behind it.",
+    manual: "Ports wait, and at their root is a port that has room to spare and waits for the \
+        host at its far end.",
+    observe: |evidence, out| congestion::observe(evidence, out, Cause::SlowReceiver),
+    tell: |group| congestion::tell(group, "{far} takes data in slowly from {near}"),
+};

@@ -1,0 +1,59 @@
+use super::*;
+use crate::analysis::health::Manager;
+use crate::wire::smp::SmState;
+use std::collections::HashSet;
+
+pub(super) const RULE: Rule = Rule {
+    name: "standby-lost",
+    kind: Kind::SmChanged,
+    severity: Severity::Warning,
+    checks: &[Check::MANAGERS],
+    blames: Blames::Device,
+    harms: Harms::Subnet,
+    explains: Explains::Nothing,
+    numbers: &[("standbys", Lower), ("missing", Never)],
+    summary: "a subnet manager no longer stands by",
+    advice: "Read its log, and start it again, so that it can take over.",
+    manual: "A standby of the earlier snapshot, or any subnet manager of a snapshot that serves \
+        as the plan, is neither master nor standby now. A manager that may be beyond a silent \
+        node is not called lost.",
+    observe,
+    tell: |group| {
+        format!(
+            "the subnet manager on {} {}; the subnet has {} left",
+            group.subject,
+            group.found,
+            words::count(group.value("standbys") as usize, "standby")
+        )
+    },
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    let now = Manager::all(evidence);
+    let standbys = now.iter().filter(|manager| manager.state == SmState::STANDBY).count();
+    let planned = evidence
+        .expected
+        .plan
+        .managers
+        .iter()
+        .filter(|old| old.is_ready())
+        .map(|old| (old, Source::Plan));
+    let earlier =
+        evidence.expected.earlier.managers.iter().filter(|old| old.state == SmState::STANDBY);
+    let mut seen = HashSet::new();
+    for (old, source) in planned.chain(earlier.map(|old| (old, Source::Earlier))) {
+        let is_ready =
+            now.iter().any(|manager| manager.is_ready() && manager.runs_at(evidence, old.guid));
+        // With no master or several, that is the finding.
+        let has_master = managers::only_master(evidence.snapshot).is_some();
+        if has_master && !is_ready && !old.is_unknown_in(evidence.snapshot) && seen.insert(old.guid)
+        {
+            let (place, fate) = old.fate(evidence);
+            out.at_end(place, "a manager that stands by", fate)
+                .about(Subject::device(&old.end))
+                .from(source)
+                .with("standbys", standbys as u64)
+                .with("missing", 1);
+        }
+    }
+}

@@ -1,0 +1,26 @@
+use super::*;
+use crate::analysis::health::evidence::bit_errors::{self, Stage};
+
+pub(super) const RULE: Rule = Rule {
+    name: "symbol-ber",
+    kind: Kind::BitErrors,
+    severity: Severity::Critical,
+    checks: &[Check::BIT_ERRORS],
+    blames: Blames::Cable,
+    harms: Harms::Slows,
+    explains: Explains::Here(&["bit-errors"]),
+    numbers: bit_errors::NUMBERS,
+    summary: "a link has more bit errors than it can correct",
+    advice: "Packets are being damaged. Reseat and clean the cable at both ends, then see with \
+        `ibfabric check --phy --watch 300` whether it goes on. If so, replace the cable.",
+    manual: "The rate of the errors that are left after FEC and retransmission is past the limit \
+        for the link's speed, FEC and chip. A single error is no rate, and is let pass. With an \
+        earlier snapshot, the rate is that of the time since.",
+    observe,
+    tell: |group| format!("{}: {}", group.says("receives damaged data"), group.found),
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    bit_errors::observe_stage(evidence, out, Stage::Symbol, false);
+    bit_errors::skip_doubtful(evidence, out);
+}

@@ -1,0 +1,72 @@
+use super::*;
+use crate::analysis::health::evidence::routes::{Routes, Spread};
+
+pub(super) const RULE: Rule = Rule {
+    name: "uplink-routes-uneven",
+    kind: Kind::RouteImbalance,
+    severity: Severity::Warning,
+    checks: &[Check::ROUTES],
+    blames: Blames::Ports,
+    harms: Harms::Slows,
+    explains: Explains::Nothing,
+    numbers: &[
+        ("percent_of_share", HigherBy(10)),
+        ("routes", Never),
+        ("least_routes", Never),
+        ("all_routes", Never),
+        ("uplinks", Never),
+        ("switches", Never),
+    ],
+    summary: "a switch's uplinks carry very unequal numbers of routes",
+    advice: "Have the subnet manager route afresh, and see in its log that the routing engine has \
+        not fallen back to another. Adaptive routing is not read: where it is on, traffic may be \
+        spread better than these tables say.",
+    manual: "An uplink has twice its even share of the routes to hosts, or at most a quarter of \
+        it, and is off by four routes or more. That must also hold for the hosts to which all \
+        uplinks are equally short ways. All such switches are one finding, since one routing \
+        engine made all tables.",
+    observe,
+    tell,
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    for &Spread { busiest, most, idlest, least, routes, uplinks } in
+        &evidence.get::<Routes>().uneven
+    {
+        let Some(port) = evidence.fabric.port(busiest) else {
+            continue;
+        };
+        let expected = format!(
+            "about {} on each of {uplinks} uplinks",
+            words::count(routes.div_ceil(uplinks), "route")
+        );
+        let found = format!(
+            "{most} of {routes} routes on port {}, and {least} on port {}",
+            busiest.number, idlest.number
+        );
+        let (percent, path) =
+            ((100 * most * uplinks / routes) as u64, words::path(port.node().route()));
+        let observation =
+            out.at(evidence.place(port), expected, found).about(Subject::subnet()).ranked(percent);
+        observation
+            .slowing([busiest.node])
+            .trying(path.map(|path| format!("ibroute -D {path}")))
+            .with("percent_of_share", percent);
+        for (name, value) in [
+            ("routes", most),
+            ("least_routes", least),
+            ("all_routes", routes),
+            ("uplinks", uplinks),
+        ] {
+            observation.with(name, value as u64);
+        }
+    }
+}
+
+fn tell(group: &mut Group<'_>) -> String {
+    let worst = group.observations[0].ends().next().map_or("", |end| &end.label);
+    match group.set("switches", group.observations.len()) {
+        1 => format!("{worst} has {}", group.found),
+        switches => format!("{worst} has {}, and is the worst of {switches} switches", group.found),
+    }
+}

@@ -1,0 +1,22 @@
+use super::*;
+use crate::analysis::health::evidence::congestion;
+use crate::analysis::traffic::Cause;
+
+pub(super) const RULE: Rule = Rule {
+    name: "waiting-in-circle",
+    kind: Kind::Congestion,
+    severity: Severity::Warning,
+    checks: &[Check::CONGESTION],
+    blames: Blames::Ports,
+    harms: Harms::Slows,
+    explains: Explains::Nothing,
+    numbers: congestion::NUMBERS,
+    summary: "links wait for each other in a circle",
+    advice: "Look for a credit loop with `ibfabric check --routes`, and use a routing engine that \
+        avoids them on this topology.",
+    manual: "Ports wait for each other in a circle, but still send.",
+    observe: |evidence, out| congestion::observe(evidence, out, Cause::Circle),
+    tell: |group| {
+        congestion::tell(group, "{near} is in a circle of ports that wait for each other")
+    },
+};

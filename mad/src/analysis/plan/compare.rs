@@ -1,0 +1,373 @@
+//! Pairing the cables of a plan with those of a fabric.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::devices::Devices;
+use super::{Cable, Least, Plan, Row, Socket};
+use crate::analysis::grouping;
+use crate::analysis::ports::{both_ends, cables, has_unknown_peer, rate};
+use crate::analysis::shape::{Shape, Wiring};
+use crate::subnet::fabric::{Fabric, Node, NodeId, Port, PortId};
+use crate::wire::link::Width;
+
+/// A cable of the plan, with the index of each end's device.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry<'p> {
+    pub(crate) cable: &'p Cable,
+    pub(crate) devices: [usize; 2],
+    /// The number of each end's port, with labels settled.
+    ports: [Option<u8>; 2],
+    /// Its index in `Comparison::mentions`.
+    index: usize,
+}
+
+/// A cable of the plan, and the other one that the fabric has in its stead.
+pub(crate) struct Move<'p, 'a> {
+    pub(crate) entry: Entry<'p>,
+    /// The end of the entry that is still cabled.
+    pub(crate) side: usize,
+    /// The port at which it is.
+    pub(crate) port: Port<'a>,
+}
+
+/// What must be the same for a cable of the fabric to be a moved one of the plan; best first.
+#[derive(Clone, Copy)]
+enum Likeness {
+    DevicesAndOnePort,
+    HostPort,
+    OnePort,
+    Devices,
+}
+
+pub(crate) struct Comparison<'p, 'a> {
+    fabric: &'a Fabric,
+    shape: &'p Shape<'a>,
+    devices: Devices<'p, 'a>,
+    /// For each entry, all cables of the plan that are the same.
+    mentions: Vec<Vec<&'p Cable>>,
+    /// The lines that cannot be compared, each with its reason.
+    pub(crate) unread: Vec<(usize, String)>,
+    /// The nodes that those lines or an ambiguous name may mean.
+    unsure: HashSet<NodeId>,
+    /// The entries that are as planned, each with one of its ports.
+    as_planned: Vec<(Port<'a>, Entry<'p>)>,
+    /// What the plan asks of each end of their links.
+    pub(crate) kept: HashMap<PortId, Least>,
+    /// Both ends of those, and of the moved ones.
+    claimed: HashSet<PortId>,
+    /// The ports that the plan knows to have a link, but not to what.
+    pub(crate) peerless: HashSet<PortId>,
+    pub(crate) moved: Vec<Move<'p, 'a>>,
+    pub(crate) missing: Vec<Entry<'p>>,
+    /// The entries that may be there, beyond a node that does not answer.
+    pub(crate) hidden: Vec<Entry<'p>>,
+}
+
+impl<'p, 'a> Comparison<'p, 'a> {
+    pub(crate) fn new(plan: &'p Plan, shape: &'p Shape<'a>) -> Self {
+        let mut comparison = Self {
+            fabric: shape.fabric,
+            shape,
+            devices: Devices::new(plan, shape),
+            mentions: Vec::new(),
+            unread: Vec::new(),
+            unsure: HashSet::new(),
+            as_planned: Vec::new(),
+            kept: HashMap::new(),
+            claimed: HashSet::new(),
+            peerless: HashSet::new(),
+            moved: Vec::new(),
+            missing: Vec::new(),
+            hidden: Vec::new(),
+        };
+        comparison.pair(plan);
+        comparison
+    }
+
+    fn pair(&mut self, plan: &'p Plan) {
+        use Likeness::{Devices, DevicesAndOnePort, HostPort, OnePort};
+
+        self.find_unsure(plan);
+        let mut entries = self.entries(plan);
+        entries.retain(|&entry| !self.keep(entry));
+        for likeness in [DevicesAndOnePort, HostPort, OnePort, Devices] {
+            entries.retain(|&entry| !self.find_move(entry, likeness));
+        }
+        (self.hidden, self.missing) = self.split_hidden(entries);
+        let peerless =
+            plan.peerless.iter().flat_map(|end| self.ports(self.devices.of(end), end.port));
+        self.peerless = peerless.map(|port| port.id()).collect();
+    }
+
+    fn find_unsure(&mut self, plan: &Plan) {
+        let ambiguous = self.devices.all.iter().filter(|device| device.namesakes.is_some());
+        let mut names = HashMap::<&str, bool>::new();
+        for device in ambiguous {
+            let name =
+                device.socket.guid.map_or(device.socket.name.clone(), |guid| guid.to_string());
+            self.unsure.extend(self.devices.named(&name));
+        }
+        for row in &plan.unread {
+            let mut counts = row.is_certain;
+            for name in &row.names {
+                counts |= *names.entry(name).or_insert_with(|| {
+                    let nodes = self.devices.named(name);
+                    self.unsure.extend(&nodes);
+                    !nodes.is_empty()
+                });
+            }
+            self.unread.extend(counts.then(|| (row.line, row.reason.clone())));
+        }
+    }
+
+    /// Each cable of the plan once, but for those of ambiguous devices or ports.
+    fn entries(&mut self, plan: &'p Plan) -> Vec<Entry<'p>> {
+        let (mut entries, mut indices) = (Vec::new(), HashMap::new());
+        for cable in &plan.cables {
+            let devices = cable.ends.each_ref().map(|end| self.devices.of(end));
+            if devices.iter().any(|&device| self.devices.all[device].namesakes.is_some()) {
+                continue;
+            }
+            let [Some(a), Some(b)] = [0, 1].map(|side| self.settle(cable, side)) else {
+                self.unsure
+                    .extend(devices.iter().flat_map(|&device| &self.devices.all[device].nodes));
+                continue;
+            };
+            let ports = [a, b];
+            // Only its label tells one port of an absent device from another.
+            let label =
+                |side: usize| cable.ends[side].label.as_ref().filter(|_| ports[side].is_none());
+            let [a, b] = [0, 1].map(|side| (devices[side], ports[side], label(side)));
+            let index = *indices.entry((a.min(b), a.max(b))).or_insert(entries.len());
+            if index == entries.len() {
+                entries.push(Entry { cable, devices, ports, index });
+                self.mentions.push(Vec::new());
+            }
+            self.mentions[index].push(cable);
+        }
+        entries
+    }
+
+    /// The port number of one end, or `Some(None)` for any. A label that does not settle it is
+    /// recorded as unread. At a host it then stands for any port, and at a switch gives `None`.
+    fn settle(&mut self, cable: &Cable, side: usize) -> Option<Option<u8>> {
+        let end = &cable.ends[side];
+        self.devices.port(end).map(Some).unwrap_or_else(|reason| {
+            self.unread.push((cable.row.as_ref().map_or(0, |row| row.line), reason));
+            self.devices.nodes(self.devices.of(end)).all(|node| !node.is_switch()).then_some(None)
+        })
+    }
+
+    /// The cables of the plan that an entry stands for.
+    pub(crate) fn mentions(&self, entry: Entry<'_>) -> &[&'p Cable] {
+        &self.mentions[entry.index]
+    }
+
+    /// The rows of the plan's file that have an entry.
+    pub(crate) fn rows(&self, entry: Entry<'_>) -> Vec<Arc<Row>> {
+        self.mentions(entry).iter().filter_map(|cable| cable.row.clone()).collect()
+    }
+
+    /// The entries that are as planned, each with one of its ports.
+    pub(crate) fn kept(&self) -> impl Iterator<Item = (Port<'a>, Entry<'p>)> {
+        self.as_planned.iter().copied()
+    }
+
+    /// The port's number, or `None` for any. A plan may number the adapters of a host as its ports,
+    /// in an order that is not known, so a number that none of them has stands for any.
+    fn number(&self, device: usize, port: Option<u8>) -> Option<u8> {
+        let is_one = self.devices.all[device].nodes.len() < 2;
+        port.filter(|&port| {
+            is_one || self.devices.nodes(device).any(|node| node.info().has_port(port))
+        })
+    }
+
+    fn ports(&self, device: usize, port: Option<u8>) -> impl Iterator<Item = Port<'a>> {
+        let numbers = self.number(device, port).map_or(1..=u8::MAX, |number| number..=number);
+        self.devices.nodes(device).flat_map(move |node| {
+            let last = node.info().num_ports().min(*numbers.end());
+            (*numbers.start()..=last).filter_map(move |number| node.port(number))
+        })
+    }
+
+    /// The ports of the fabric that one end of an entry may be.
+    fn ports_at(&self, entry: Entry<'_>, side: usize) -> Vec<Port<'a>> {
+        self.ports(entry.devices[side], entry.ports[side]).collect()
+    }
+
+    /// The port that one end of an entry is, if there is just one.
+    pub(crate) fn port_at(&self, entry: Entry<'_>, side: usize) -> Option<Port<'a>> {
+        match self.ports_at(entry, side)[..] {
+            [port] => Some(port),
+            [first, ..] if self.devices.all[entry.devices[side]].has_planes => {
+                entry.ports[side].map(|_| first)
+            }
+            _ => None,
+        }
+    }
+
+    /// The port on each chip, if one end of an entry is a port of a whole switch of several chips.
+    pub(crate) fn planes_at(&self, entry: Entry<'_>, side: usize) -> Option<Vec<Port<'a>>> {
+        let is_whole_switch = self.devices.all[entry.devices[side]].has_planes;
+        (is_whole_switch && entry.ports[side].is_some()).then(|| self.ports_at(entry, side))
+    }
+
+    fn is_on(&self, device: usize, port: Port<'_>) -> bool {
+        self.devices.all[device].nodes.binary_search(&port.node().id()).is_ok()
+    }
+
+    fn keep(&mut self, entry: Entry<'p>) -> bool {
+        let number = self.number(entry.devices[1], entry.ports[1]);
+        let fits = |peer: &Port<'_>| {
+            self.is_on(entry.devices[1], *peer)
+                && number.is_none_or(|number| number == peer.number())
+        };
+        let ports = self.ports(entry.devices[0], entry.ports[0]);
+        let cabled = ports.filter(|port| port.peer().filter(fits).is_some());
+        let mut cabled: Vec<_> = cabled.collect();
+        cabled.sort_by_key(|port| self.claimed.contains(&port.id()));
+        let Some((&port, others)) = cabled.split_first() else {
+            return false;
+        };
+        let cables = self.mentions[entry.index].iter();
+        let least = cables.fold(Least::default(), |least, cable| least.and(cable.least()));
+        let least = self.share_of(least, entry, port);
+        for end in self.claim(entry, port) {
+            let known = self.kept.entry(end).or_default();
+            *known = known.and(least);
+        }
+        // Between nodes that share their GUIDs, each mention may be a cable of its own.
+        if entry.ports[0].is_some() && self.devices.all[entry.devices[0]].socket.guid.is_some() {
+            for _ in 1..self.mentions[entry.index].len() {
+                if let Some(&twin) = others.iter().find(|twin| !self.claimed.contains(&twin.id())) {
+                    self.claim(entry, twin);
+                }
+            }
+        }
+        self.as_planned.push((port, entry));
+        true
+    }
+
+    /// What a requirement of an entry asks of the link at one of its ports. If the entry names a
+    /// whole switch of several chips, a link of one lane is only one plane of its cable.
+    pub(crate) fn share_of(&self, least: Least, entry: Entry<'_>, port: Port<'_>) -> Least {
+        let devices = entry.devices.into_iter().map(|device| &self.devices.all[device]);
+        let chips = devices.filter(|device| device.has_planes).map(|device| device.nodes.len());
+        let is_one_lane = port.peer().is_some_and(|peer| rate(port, peer).width == Some(Width::X1));
+        match chips.max().and_then(|chips| u8::try_from(chips).ok()) {
+            Some(planes @ 2..) if is_one_lane => least.per_plane(planes),
+            _ => least,
+        }
+    }
+
+    fn find_move(&mut self, entry: Entry<'p>, likeness: Likeness) -> bool {
+        let find = |side: usize| {
+            let number = entry.ports[side];
+            let number = number.filter(|_| !matches!(likeness, Likeness::Devices));
+            let mut ports = self.ports(entry.devices[side], number);
+            let port = ports.find(|&port| {
+                let peer = port.peer().filter(|_| self.is_spare(port));
+                peer.is_some_and(|peer| match likeness {
+                    Likeness::HostPort => !port.node().is_switch(),
+                    Likeness::OnePort => number.is_some(),
+                    _ => self.is_on(entry.devices[1 - side], peer),
+                })
+            })?;
+            Some(Move { entry, side, port })
+        };
+        let Some(found) = find(0).or_else(|| find(1)) else {
+            return false;
+        };
+        self.claim(entry, found.port);
+        self.moved.push(found);
+        true
+    }
+
+    /// Marks the ends of a port's link as an entry's, with the other planes of its cable if the
+    /// entry names a whole switch of several chips. Returns them all.
+    fn claim(&mut self, entry: Entry<'_>, port: Port<'a>) -> Vec<PortId> {
+        let far_machine = |port: Port<'_>| {
+            let far = port.peer()?.node();
+            Some(self.shape.chassis(far).ok_or(far.id()))
+        };
+        let mut links = vec![port];
+        for end in both_ends(port) {
+            let is_whole_switch =
+                |&device: &usize| self.devices.all[device].has_planes && self.is_on(device, end);
+            if let Some(switch) = entry.devices.into_iter().find(is_whole_switch) {
+                let planes = self.ports(switch, Some(end.number()));
+                links.extend(planes.filter(|&plane| far_machine(plane) == far_machine(end)));
+            }
+        }
+        let ends: Vec<_> = links.into_iter().flat_map(both_ends).map(|end| end.id()).collect();
+        self.claimed.extend(&ends);
+        ends
+    }
+
+    fn is_spare(&self, port: Port<'_>) -> bool {
+        !self.claimed.contains(&port.id()) && self.shape.wiring(port) == Wiring::Cable
+    }
+
+    /// Absent devices may be there if the plan joins them to a link whose end cannot be seen.
+    fn split_hidden(&self, entries: Vec<Entry<'p>>) -> (Vec<Entry<'p>>, Vec<Entry<'p>>) {
+        let ports = |entry: Entry<'p>| [0, 1].map(|side| self.ports_at(entry, side)).concat();
+        let has_hidden_end = |&entry: &Entry<'p>| ports(entry).into_iter().any(has_unknown_peer);
+        let is_down = |entry: Entry<'p>| {
+            let mut ends = [0, 1].into_iter().filter_map(|side| self.port_at(entry, side));
+            ends.any(|port| !has_unknown_peer(port) && port.node().is_switch())
+        };
+        let absent =
+            |entry: &Entry<'p>| entry.devices.into_iter().filter(|&device| self.is_absent(device));
+        let (mut hidden, mut missing) = (Vec::new(), Vec::new());
+        for group in grouping::groups(entries, absent) {
+            let may_be_there = group.iter().any(has_hidden_end);
+            for entry in group {
+                match may_be_there && !is_down(entry) {
+                    true => hidden.push(entry),
+                    false => missing.push(entry),
+                }
+            }
+        }
+        (hidden, missing)
+    }
+
+    pub(crate) fn is_absent(&self, device: usize) -> bool {
+        self.devices.all[device].nodes.is_empty()
+    }
+
+    /// Whether none of the plan's devices is in the fabric.
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.devices.all.iter().all(|device| device.nodes.is_empty() && device.namesakes.is_none())
+    }
+
+    /// Each name that fits too many nodes, with their number.
+    pub(crate) fn ambiguous(&self) -> impl Iterator<Item = (&'p Socket, usize)> {
+        self.devices.all.iter().filter_map(|device| Some((device.socket, device.namesakes?)))
+    }
+
+    /// Each device that is one node of the fabric, with that node.
+    pub(crate) fn found(&self) -> impl Iterator<Item = (&'p Socket, Node<'a>)> {
+        self.devices.all.iter().filter_map(|device| match *device.nodes {
+            [id] => Some((device.socket, self.fabric.node(id)?)),
+            _ => None,
+        })
+    }
+
+    /// The nodes that the plan names.
+    pub(crate) fn planned_nodes(&self) -> HashSet<NodeId> {
+        self.devices.all.iter().flat_map(|device| &device.nodes).copied().collect()
+    }
+
+    /// The cables that the plan does not have in any form.
+    pub(crate) fn extra(&self) -> Vec<(Port<'a>, Port<'a>)> {
+        let is_sure = |port: Port<'_>| !self.unsure.contains(&port.node().id());
+        let spare = cables(self.fabric).filter(|&(a, _)| self.is_spare(a));
+        spare.filter(|&(a, b)| is_sure(a) && is_sure(b)).collect()
+    }
+
+    /// The nodes that one end of an entry may be on, and the number of its port.
+    pub(crate) fn candidates(&self, entry: Entry<'_>, side: usize) -> (Vec<Node<'a>>, Option<u8>) {
+        (self.devices.nodes(entry.devices[side]).collect(), entry.ports[side])
+    }
+}

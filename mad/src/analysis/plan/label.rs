@@ -1,0 +1,69 @@
+//! Names of ports that only the device itself can settle.
+
+use std::fmt;
+
+use crate::analysis::shape::model;
+use crate::subnet::fabric::Node;
+use crate::subnet::names::{Blade, Parts};
+use crate::wire::vendor::devices::NVIDIA;
+
+/// What a plan calls a port, in place of its number or beside it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(not(feature = "import"), allow(dead_code))]
+pub(crate) enum Label {
+    /// The chip of a director's leaf blade that the port is on.
+    Chip { blade: u8, chip: u8 },
+    /// The numbers of a label on a switch's front, such as `1/17/2`.
+    Cage(Box<[u8]>),
+    /// A name that the host's system or an inventory gives it, such as `ib0`.
+    Interface(Box<str>),
+}
+
+/// NVIDIA's switches of one chip: the device ID, a part of the model's name, the number of cages,
+/// and the ports in each.
+const SWITCHES: [(u16, &str, u8, u8); 4] = [
+    (0xd2f2, "QM97", 32, 2),
+    (0xd2f0, "QM87", 40, 1),
+    (0xcf08, "SB78", 36, 1),
+    (0xcb20, "SB77", 36, 1),
+];
+
+/// The blade and the chip that a node is, by its description.
+pub(super) fn chip_of(node: Node<'_>) -> Option<(u8, u8)> {
+    let description = node.description()?.text();
+    match Parts::of(&description) {
+        Parts { blade: Some(Blade::Leaf(blade)), chip: Some(chip), .. } => Some((blade, chip)),
+        _ => None,
+    }
+}
+
+/// The number of the port with a cage's label. A switch in split mode has more ports, and how they
+/// are numbered depends on settings that it does not show.
+pub(super) fn cage_port(node: Node<'_>, label: &[u8]) -> Option<u8> {
+    let description = node.description().map(|description| description.text()).unwrap_or_default();
+    let parts = Parts::of(&description);
+    let (_, _, cages, each) = SWITCHES.into_iter().find(|&(device, name, ..)| {
+        model(node) == (NVIDIA, device) || parts.model.is_some_and(|own| own.contains(name))
+    })?;
+    // The last port may lead to the aggregation node.
+    let is_unsplit = (cages * each..=cages * each + 1).contains(&node.info().num_ports());
+    let (cage, port) = match (each, label) {
+        (2, &[1, cage, port] | &[cage, port]) => (cage, port),
+        (1, &[1, cage]) => (cage, 1),
+        _ => return None,
+    };
+    let exists = (1..=cages).contains(&cage) && (1..=each).contains(&port);
+    (is_unsplit && exists && parts.blade.is_none()).then(|| (cage - 1) * each + port)
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Chip { blade, chip } => write!(f, "blade {blade} chip {chip}"),
+            Self::Cage(parts) => {
+                f.write_str(&Vec::from_iter(parts.iter().map(u8::to_string)).join("/"))
+            }
+            Self::Interface(name) => f.write_str(name),
+        }
+    }
+}

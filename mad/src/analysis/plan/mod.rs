@@ -1,0 +1,237 @@
+//! The cables that a fabric should have, and their pairing with those that it has.
+
+mod compare;
+mod devices;
+mod label;
+mod least;
+mod row;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use ib_umad::Guid;
+
+pub(crate) use self::compare::{Comparison, Entry};
+use self::devices::Key;
+pub(crate) use self::label::Label;
+pub(crate) use self::least::Least;
+pub(crate) use self::row::Unread;
+pub use self::row::{Note, Row};
+use crate::analysis::ports::{has_unknown_peer, rate};
+use crate::analysis::shape::{Shape, Wiring, is_built_in_model};
+use crate::subnet::fabric::{Fabric, Port, text};
+use crate::subnet::names::Parts;
+use crate::subnet::snapshot::{SaAnswers, SaPort, Snapshot};
+use crate::wire::link::{Rate, Speed, Width};
+use crate::wire::smp::{NodeType, SmInfo};
+
+/// The cables that there should be. Collect it from [`Cable`]s, or make it from a [`Snapshot`], a
+/// [`Fabric`] or the [saved output](text) of `ibnetdiscover`.
+///
+/// ```
+/// use ib_mad::health::{Cable, Checks, Plan, Socket};
+///
+/// let mut cable = Cable::new(Socket::new("gpu01", Some(1)), Socket::new("leaf1", Some(7)));
+/// cable.speed = Some(ib_mad::link::Speed::Ndr);
+/// let plan: Plan = [cable].into_iter().collect();
+/// let mut checks = Checks::default();
+/// checks.plan = Some(&plan);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    cables: Vec<Cable>,
+    /// Ports that had a link whose other end could not be seen.
+    peerless: Vec<Socket>,
+    unread: Vec<Unread>,
+    /// The subnet managers that there should be, each with its port and that port's GUID.
+    pub(crate) managers: Vec<(Socket, Guid, SmInfo)>,
+}
+
+impl Plan {
+    pub(crate) fn new(cables: Vec<Cable>, unread: Vec<Unread>) -> Self {
+        Self { cables, unread, ..Self::default() }
+    }
+
+    /// Its cables. One may be there twice, once from each end.
+    pub fn cables(&self) -> &[Cable] {
+        &self.cables
+    }
+
+    /// How many cables it has. One that is listed again with the same names and ports counts once.
+    pub fn count(&self) -> usize {
+        let ends = self.cables.iter().map(|cable| {
+            let [a, b] = cable.ends.each_ref().map(|end| (Key::of(end), end.port, &end.label));
+            if a < b { (a, b) } else { (b, a) }
+        });
+        ends.collect::<HashSet<_>>().len()
+    }
+
+    /// The lines of its file that were not understood, each with the reason. A check lists them as
+    /// unchecked, with those that only the fabric shows to be unclear.
+    pub fn unread(&self) -> impl Iterator<Item = (usize, &str)> {
+        let rows = self.unread.iter().filter(|row| row.is_certain);
+        rows.map(|row| (row.line, row.reason.as_str()))
+    }
+}
+
+/// A cable of a [`Plan`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cable {
+    /// What it joins.
+    pub ends: [Socket; 2],
+    /// The least width of its link.
+    pub width: Option<Width>,
+    /// The least speed of its link. With it, the link is not compared with other links.
+    pub speed: Option<Speed>,
+    /// The least nominal rate of its link over all lanes, in Mb/s. It too replaces that
+    /// comparison.
+    pub mbps: Option<u32>,
+    /// Where it stands in the plan's file, if that is text.
+    pub row: Option<Arc<Row>>,
+    /// What its notes would ask of the link, if they were meant as its rate.
+    pub(crate) noted: Least,
+}
+
+impl Cable {
+    /// A cable of any width and speed.
+    pub fn new(a: Socket, b: Socket) -> Self {
+        Self {
+            ends: [a, b],
+            width: None,
+            speed: None,
+            mbps: None,
+            row: None,
+            noted: Least::default(),
+        }
+    }
+
+    fn least(&self) -> Least {
+        Least { width: self.width, speed: self.speed, mbps: self.mbps }
+    }
+}
+
+/// One end of a [`Cable`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Socket {
+    /// The device's description, its name in the name map, or its host name, in any letter case. A
+    /// host name stands for any adapter of that host.
+    pub name: String,
+    /// Its node GUID or a port GUID, which counts before the name. If no node has it, a new node
+    /// with the same name is taken as its replacement.
+    pub guid: Option<Guid>,
+    /// The port's number, or `None` for any.
+    pub port: Option<u8>,
+    pub(crate) label: Option<Label>,
+    /// Whether the device is a switch, if the plan says so.
+    pub(crate) is_switch: Option<bool>,
+}
+
+impl Socket {
+    /// A port of the device with this name.
+    pub fn new(name: impl Into<String>, port: Option<u8>) -> Self {
+        Self { name: name.into(), guid: None, port, label: None, is_switch: None }
+    }
+
+    /// A port of one adapter of a host, unless `adapter` is not a name such as `mlx5_3` or `HCA-4`.
+    pub fn of_adapter(host: &str, adapter: &str, port: Option<u8>) -> Option<Self> {
+        Parts::is_adapter(adapter).then(|| Self::new(format!("{host} {adapter}"), port))
+    }
+
+    /// The same, on the device with this GUID.
+    pub fn with_guid(self, guid: Option<Guid>) -> Self {
+        Self { guid, ..self }
+    }
+
+    #[cfg(feature = "import")]
+    pub(crate) fn with_label(self, label: Label) -> Self {
+        Self { label: Some(label), ..self }
+    }
+
+    /// Its blade and chip in a director.
+    fn chip(&self) -> Option<(u8, u8)> {
+        match self.label {
+            Some(Label::Chip { blade, chip }) => Some((blade, chip)),
+            _ => None,
+        }
+    }
+
+    fn of(port: Port<'_>) -> Self {
+        let node = port.node();
+        let socket = Self::new(node.to_string(), Some(port.number()));
+        Self { guid: Some(node.guid()), is_switch: Some(node.is_switch()), ..socket }
+    }
+}
+
+impl FromIterator<Cable> for Plan {
+    fn from_iter<I: IntoIterator<Item = Cable>>(cables: I) -> Self {
+        Self::new(cables.into_iter().collect(), Vec::new())
+    }
+}
+
+/// The cables that a fabric has, at their widths and speeds.
+impl From<&Fabric> for Plan {
+    fn from(fabric: &Fabric) -> Self {
+        let shape = Shape::of(fabric);
+        let cables = fabric.cables().filter(|&(a, _)| shape.wiring(a) != Wiring::BuiltIn);
+        let cables = cables.map(|(a, b)| {
+            let Rate { width, speed } = rate(a, b);
+            Cable { width, speed, ..Cable::new(Socket::of(a), Socket::of(b)) }
+        });
+        // A file may have a fault beyond a port that it shows as down.
+        let dead_ends = fabric.faults().iter().filter_map(|fault| fabric.port(fault.dead_end()?));
+        let dead_ends = dead_ends.filter(|&port| !has_unknown_peer(port));
+        let peerless = fabric.ports().filter(|&port| has_unknown_peer(port)).chain(dead_ends);
+        Self {
+            cables: cables.collect(),
+            peerless: peerless.map(Socket::of).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The cables of its fabric, and its subnet managers.
+impl From<&Snapshot> for Plan {
+    fn from(snapshot: &Snapshot) -> Self {
+        let managers = snapshot.managers.iter().filter_map(|manager| {
+            let port = snapshot.fabric.port(manager.port)?;
+            Some((Socket::of(port), port.guid(), manager.info))
+        });
+        Self { managers: managers.collect(), ..Self::from(&snapshot.fabric) }
+    }
+}
+
+/// The cables that the SA knows of beyond the silent ports.
+impl From<&SaAnswers> for Plan {
+    fn from(answers: &SaAnswers) -> Self {
+        let socket = |end: &SaPort| Socket {
+            guid: Some(end.guid),
+            is_switch: Some(end.is_switch),
+            ..Socket::new(&end.description, Some(end.port))
+        };
+        answers.cables.iter().map(|[a, b]| Cable::new(socket(a), socket(b))).collect()
+    }
+}
+
+impl From<&text::Topology> for Plan {
+    fn from(saved: &text::Topology) -> Self {
+        let socket = |end: &text::End| {
+            let node = saved.nodes.get(end.node)?;
+            let model =
+                node.record.as_ref().and_then(|record| record.vendor_id.zip(record.device_id));
+            let socket = Socket::new(node.name(), Some(end.port)).with_guid(node.guid.or(end.guid));
+            let is_switch = node.node_type.map(|kind| kind == NodeType::SWITCH);
+            (!model.is_some_and(is_built_in_model)).then_some(Socket { is_switch, ..socket })
+        };
+        let cables = saved.cables.iter().filter_map(|cable| {
+            Some(Cable {
+                width: cable.width,
+                speed: cable.speed,
+                row: Some(Arc::new(Row { line: cable.line, notes: Vec::new() })),
+                ..Cable::new(socket(&cable.ends[0])?, socket(&cable.ends[1])?)
+            })
+        });
+        cables.collect()
+    }
+}
