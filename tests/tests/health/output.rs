@@ -38,6 +38,6 @@ fn names_come_from_the_map_and_stay_text() {
 fn only_options_that_can_be_used_are_suggested() {
     let site = Site::new();
     site.run("snapshot --routes @a").assert_ok();
-    site.run("check").assert_out(&["add --watch or --routes or --partitions or --plan or --phy."]);
-    site.run("check --from @a").assert_out(&["add --since or --routes or --plan."]);
+    site.run("check").assert_out(&["add --watch or --plan or --phy."]);
+    site.run("check --from @a").assert_out(&["add --since or --plan."]);
 }

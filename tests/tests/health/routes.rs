@@ -26,7 +26,7 @@ fn each_way_of_breaking_is_named() {
     ] {
         let site = Site::new();
         route(&site, "leaf1", "h32", port);
-        site.finds("", &[]);
+        site.finds("--quick", &[]);
         let finding = site.finds_one("--routes", "route-broken");
         assert_eq!(places(&finding), [place]);
         assert_says(&finding["message"], why);

@@ -138,7 +138,7 @@ fn an_adapter_has_the_partitions_of_its_host_and_its_switch_port_passes_them() {
     partitioned(|node, _| Some(!node.starts_with("h3"))).finds("--partitions", &[]);
 
     let site = partitioned(|node, _| Some(node != "h21"));
-    site.finds("", &[]);
+    site.finds("--quick", &[]);
     assert!(!site.take_requests().iter().any(|request| request.is::<PKeyTable>()));
     let finding = site.finds_one("--partitions", "pkey-mismatch");
     assert_eq!(finding["expected"], "P_Key 0x0101, as at 3 other adapters of its host");

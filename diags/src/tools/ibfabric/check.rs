@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use anyhow::Result;
-use ib_mad::health::{Check, Diagnosis, Finding, Need, Rule, Severity};
+use ib_mad::health::{Check, Diagnosis, Finding, Kind, Need, Rule, Severity};
 use serde::Serialize;
 
 use super::examine::{self, Examined};
@@ -17,9 +17,9 @@ Exit status: 1 with findings; else 2 if a part could not be checked; else 0.
 With -v, hints are shown too, such as links that merely could be faster.
 
 Examples:
-  ibfabric check                          Links, addresses, managers and counters
-  ibfabric check --routes                 Also routes and credit loops
-  ibfabric check --partitions             Also the P_Keys of each host's adapters
+  ibfabric check                          Links, managers, counters, routes and partitions
+  ibfabric check --quick                  Without the routes and partitions
+  ibfabric check --without spine2         What would the hosts lose without it?
   ibfabric check --plan cables.csv        Also the cabling, against a plan
   ibfabric check --phy                    Also bit errors, optics, firmware and fans
   ibfabric check --watch 60               Which links have new errors in a minute?
@@ -49,12 +49,14 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
     let examined = args.options.examine(cx)?;
     let diagnosis = &examined.diagnosis;
     let with_hints = cx.options.verbose > 0 || args.options.min_severity == Severity::Hint;
-    let hints = if with_hints { &diagnosis.hints[..] } else { &[] };
+    // The answer to `--without` is shown even if it is that nothing would be lost.
+    let mut hints = diagnosis.hints.clone();
+    hints.retain(|hint| with_hints || hint.kind == Kind::WhatIf);
     if cx.options.json {
         print_json(cx, &examined, with_hints)?;
     } else if !(args.quiet && diagnosis.is_healthy() && hints.is_empty()) {
         let out = &mut Printer::new(&mut cx.out, args.all);
-        for group in text::by_heading(&diagnosis.findings).chain(text::by_heading(hints)) {
+        for group in text::by_heading(&diagnosis.findings).chain(text::by_heading(&hints)) {
             out.findings(group)?;
         }
         // The last lines are what stays on the screen, so they sum up.
@@ -149,15 +151,12 @@ fn tally(findings: &[Finding]) -> String {
 }
 
 /// The options that would add checks. A saved fabric cannot be watched, nor asked for more.
-fn further(Examined { snapshot, diagnosis, .. }: &Examined, is_live: bool) -> Vec<&'static str> {
+fn further(Examined { diagnosis, .. }: &Examined, is_live: bool) -> Vec<&'static str> {
     let left = Check::ALL.iter().filter(|check| !diagnosis.checked.contains(&check.name));
     let usable = |option| match option {
-        _ if is_live => Some(option),
-        "--watch" => Some("--since"),
-        "--routes" => snapshot.tables.is_some().then_some(option),
-        "--partitions" => snapshot.partitions.is_some().then_some(option),
-        "--phy" => None,
-        _ => Some(option),
+        "--watch" if !is_live => Some("--since"),
+        "--without" => None,
+        _ => Some(option).filter(|_| is_live || option != "--phy"),
     };
     let mut options: Vec<_> = left.filter_map(option).filter_map(usable).collect();
     options.dedup();
@@ -167,9 +166,8 @@ fn further(Examined { snapshot, diagnosis, .. }: &Examined, is_live: bool) -> Ve
 /// The option without which a check is not made.
 pub(super) fn option(check: &Check) -> Option<&'static str> {
     check.needs.iter().find_map(|need| match need {
-        Need::Tables => Some("--routes"),
+        Need::Without => Some("--without"),
         Need::Phy => Some("--phy"),
-        Need::Partitions => Some("--partitions"),
         Need::Plan => Some("--plan"),
         Need::Earlier => Some("--watch"),
         _ => None,

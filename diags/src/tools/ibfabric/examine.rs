@@ -11,7 +11,7 @@ use ib_mad::phy::Detail;
 use ib_mad::pma::{Counter, Thresholds};
 use ib_mad::snapshot::Snapshot;
 
-use super::{phy, standards, sweep, unchecked};
+use super::{phy, standards, sweep, unchecked, without};
 use crate::context::Context;
 use crate::topology::{Window, read_saved};
 use crate::{cli, thresholds};
@@ -25,12 +25,17 @@ pub(super) struct Options {
     /// Check this snapshot, or saved ibnetdiscover output, instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT")]
     from: Option<PathBuf>,
-    /// Follow the route between every two end ports, and look for credit loops
+    /// Leave out the routes and the partitions, which are otherwise read and judged
+    #[arg(long)]
+    quick: bool,
+    /// Judge the routes even with --quick, and with --from fail if the file lacks them
     #[arg(long)]
     routes: bool,
-    /// Read the P_Key tables, and compare those of each host's adapters and their switch ports
+    /// The same for the partitions
     #[arg(long)]
     partitions: bool,
+    #[command(flatten)]
+    what_if: without::Options,
     #[command(flatten)]
     standards: standards::Files,
     /// Report the links that were lost, or whose errors have risen, since this snapshot
@@ -83,36 +88,63 @@ impl Options {
     /// Reads the files, then the fabric, and judges it. Each part that could not be checked is
     /// named as a problem.
     pub(super) fn examine(&self, cx: &mut Context) -> Result<Examined> {
-        let examined = self.judge(cx, None)?;
+        let examined = self.judge(cx, None, None)?;
         unchecked::report(cx, "not checked", &examined.diagnosis.unchecked);
         Ok(examined)
     }
 
     /// The same for a close look at a few ports, and without naming those parts. `--phy` reads
-    /// only these ports, but in full, and partitions are judged unasked.
+    /// only these ports, but in full.
     pub(super) fn examine_ports(&self, cx: &mut Context, scope: Scope<'_>) -> Result<Examined> {
-        self.judge(cx, Some(scope))
+        self.judge(cx, Some(scope), None)
     }
 
-    fn judge(&self, cx: &mut Context, scope: Option<Scope<'_>>) -> Result<Examined> {
+    /// Whether it asks only about the live fabric as it is now.
+    #[expect(dead_code)]
+    pub(super) fn is_about_now(&self) -> bool {
+        self.is_live() && self.since.is_none() && self.watch.is_none()
+    }
+
+    /// The same for a snapshot that has been taken already, of a part of the live fabric.
+    #[expect(dead_code)]
+    pub(super) fn examine_part(&self, cx: &mut Context, part: Snapshot) -> Result<Examined> {
+        self.judge(cx, Some(&|_, _| (Vec::new(), None)), Some(part))
+    }
+
+    /// The detail in which a close look reads the physical layer, if at all.
+    #[expect(dead_code)]
+    pub(super) fn close_detail(&self) -> Option<Detail> {
+        self.phy.flag.detail(Detail::Full)
+    }
+
+    fn judge(
+        &self,
+        cx: &mut Context,
+        scope: Option<Scope<'_>>,
+        taken: Option<Snapshot>,
+    ) -> Result<Examined> {
         self.window.apply(cx);
         self.phy.validate(self.is_live())?;
         let (standards, names) = (self.standards.read()?, cx.names.clone());
         let mut checks = standards.checks();
         self.set_thresholds(&mut checks.thresholds)?;
         let since = self.earlier(cx, scope)?;
-        let mut snapshot = match &self.from {
-            Some(path) => read_saved(path)?,
-            None => self.take(cx, self.routes, scope)?,
+        let is_whole = taken.is_none();
+        let mut snapshot = match (taken, &self.from) {
+            (Some(part), _) => part,
+            (None, Some(path)) => read_saved(path)?,
+            (None, None) => self.take(cx, self.routes || !self.quick, scope)?,
         };
-        if self.is_live() && (self.partitions || scope.is_some()) {
+        if is_whole && self.is_live() && (self.partitions || !self.quick) {
             sweep::add_partitions(cx, &mut snapshot)?;
         }
+        let without = self.what_if.ports(&snapshot.fabric, &names)?;
         standards.warn_if_foreign(cx, &snapshot);
 
         checks.since = since.as_ref();
-        checks.routes = self.routes;
-        checks.partitions = self.partitions || (scope.is_some() && snapshot.partitions.is_some());
+        checks.routes = is_whole && (self.routes || (!self.quick && snapshot.tables.is_some()));
+        checks.partitions = self.partitions || (!self.quick && snapshot.partitions.is_some());
+        checks.without = &without;
         checks.names = Some(&names);
         checks.ignore = &self.ignore;
         checks.hosts = self.hosts.as_ref();

@@ -1,5 +1,6 @@
 //! `ibfabric`: what is wrong with a fabric, and where. It never sends a Set to a node.
 
+mod address;
 mod check;
 mod describe;
 mod diff;
@@ -20,6 +21,7 @@ mod table;
 mod text;
 mod top;
 mod unchecked;
+mod without;
 
 use anyhow::Result;
 

@@ -130,6 +130,8 @@ named! {
         RouteImbalance = "route-imbalance",
         /// Ports wait to send, all for one cause downstream.
         Congestion = "congestion",
+        /// Hosts would lose something [without](super::Checks::without) some devices or cables.
+        WhatIf = "what-if",
         /// A port is disabled. This is always a hint.
         PortDisabled = "port-disabled",
         /// An adapter's description names no host. This is always a hint.

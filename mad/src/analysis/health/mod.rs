@@ -45,6 +45,7 @@ pub use self::rule::{Check, Need, Rule};
 pub use super::changes::diff::{Change, ChangeKind, Difference, diff};
 pub use super::changes::events::{Event, EventKind, Events};
 pub use super::plan::{Cable, Note, Plan, Row, Socket};
+use crate::subnet::fabric::PortId;
 use crate::subnet::names::{HostList, NameMap};
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::pma::Thresholds;
@@ -71,6 +72,8 @@ pub struct Checks<'a> {
     pub since: Option<&'a Snapshot>,
     /// The names to use in findings, and by which a plan may call nodes.
     pub names: Option<&'a NameMap>,
+    /// Say what the hosts would lose if the links at these ports were gone.
+    pub without: &'a [PortId],
     /// Rules to run beside the [built-in ones](Rule::ALL).
     pub extra_rules: &'a [&'static Rule],
     /// Faults of these kinds are only [counted](Diagnosis::ignored).
@@ -96,6 +99,7 @@ impl Default for Checks<'_> {
             plan: None,
             since: None,
             names: None,
+            without: &[],
             extra_rules: &[],
             ignore: &[],
             hosts: None,

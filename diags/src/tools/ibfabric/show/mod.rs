@@ -12,6 +12,7 @@ use ib_mad::phy::module_neighbours;
 use ib_mad::shape::Shape;
 
 use self::subject::Subject;
+use super::address::{Address, Found};
 use super::printer::Printer;
 use super::{examine, unchecked};
 use crate::context::Context;
@@ -32,8 +33,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// A host, a switch, a node's name or description, a GUID in hex, or a LID in decimal
-    name: String,
+    /// A host, a switch, an adapter, a LID, a GUID, a GID, or with --phy a cable's serial
+    name: Address,
     /// One of its ports by number, or one of a host's adapters by name
     port: Option<String>,
     #[command(flatten)]
@@ -44,20 +45,23 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
-    let scope = |fabric: &Fabric, names: &NameMap| {
-        let found = subject::resolve(fabric, names, &args.name, args.port.as_deref());
-        let (nodes, _) = found.unwrap_or_default();
-        let shape = Shape::with_names(fabric, names);
-        // A name that is not in the fabric may be that of a host which has stopped answering.
-        let host = nodes.first().map_or(Some(&*args.name), |&node| shape.host_name(node));
-        let host = host.filter(|_| args.port.is_none()).and_then(|host| host.parse().ok());
-        (ports_to_read(&nodes), host)
+    let address = args.port.as_ref().map_or(args.name.clone(), |port| args.name.at(port));
+    let scope = |fabric: &Fabric, names: &NameMap| match address.find(fabric, names) {
+        Ok(Found { nodes, .. }) => {
+            let shape = Shape::with_names(fabric, names);
+            let host = nodes.first().and_then(|&node| shape.host_name(node));
+            let is_whole = args.port.is_none();
+            (ports_to_read(&nodes), host.filter(|_| is_whole).and_then(|host| host.parse().ok()))
+        }
+        // It may be a cable's serial, or the name of a host that has stopped answering.
+        Err(_) => {
+            (fabric.ports().map(|port| port.id()).collect(), address.to_string().parse().ok())
+        }
     };
     let examined = args.options.examine_ports(cx, &scope)?;
-    let subject = Subject::find(&examined, &cx.names, &args.name, args.port.as_deref());
-    let subject = subject.unwrap_or_else(|error| {
+    let subject = Subject::find(&examined, &cx.names, &address).unwrap_or_else(|error| {
         cx.problem(format!("{error:#}"));
-        Subject::unseen(&examined, &cx.names, &args.name)
+        Subject::unseen(&examined, &cx.names, &args.name.to_string())
     });
     unchecked::report(cx, "not checked", &subject.unchecked);
     match cx.options.json {

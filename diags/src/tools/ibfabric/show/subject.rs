@@ -2,19 +2,19 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context as _, Result, ensure};
-use ib_mad::fabric::{Fabric, Node, Port, PortId};
+use anyhow::Result;
+use ib_mad::Guid;
+use ib_mad::fabric::{Node, Port, PortId};
 use ib_mad::health::{Endpoint, Finding, Place, Unchecked};
-use ib_mad::names::{Index, Match, NameMap, is_name};
+use ib_mad::names::{Index, Match, NameMap};
 use ib_mad::pma::Counters;
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::Snapshot;
-use ib_mad::{Guid, Lid};
 
-use crate::cli;
+use crate::tools::ibfabric::address::{Address, Found};
 use crate::tools::ibfabric::examine::Examined;
-use crate::tools::ibfabric::text::natural_order;
-use crate::topology::{Start, View};
+use crate::tools::ibfabric::phy::module;
+use crate::topology::View;
 
 pub(super) struct Subject<'a> {
     pub(super) snapshot: &'a Snapshot,
@@ -33,14 +33,11 @@ pub(super) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub(super) fn find(
-        examined: &'a Examined,
-        names: &NameMap,
-        name: &str,
-        port: Option<&str>,
-    ) -> Result<Self> {
-        let (fabric, diagnosis) = (&examined.snapshot.fabric, &examined.diagnosis);
-        let (nodes, port) = resolve(fabric, names, name, port)?;
+    pub(super) fn find(examined: &'a Examined, names: &NameMap, address: &Address) -> Result<Self> {
+        let (snapshot, diagnosis) = (&examined.snapshot, &examined.diagnosis);
+        let found = address.find(&snapshot.fabric, names);
+        let Found { nodes, port } =
+            found.or_else(|error| by_serial(snapshot, &address.to_string()).ok_or(error))?;
         let mut subject = Self { nodes, port, ..Self::empty(examined, names) };
         subject.findings = subject.select(diagnosis.findings.iter().chain(&diagnosis.known));
         subject.hints = subject.select(diagnosis.hints.iter());
@@ -144,33 +141,13 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// The nodes that the arguments name, and the number of the port if they name one.
-pub(super) fn resolve<'a>(
-    fabric: &'a Fabric,
-    names: &NameMap,
-    name: &str,
-    port: Option<&str>,
-) -> Result<(Vec<Node<'a>>, Option<u8>)> {
-    let (mut nodes, port) = match port {
-        Some(adapter) if is_name(adapter) => {
-            (nodes(fabric, names, &format!("{name} {adapter}"))?, None)
-        }
-        _ => (nodes(fabric, names, name)?, port.map(cli::number::<u8>).transpose()?),
+/// The end of a cable with this serial number, if the snapshot has one.
+fn by_serial<'a>(snapshot: &'a Snapshot, serial: &str) -> Option<Found<'a>> {
+    let phy = snapshot.phy.as_ref()?;
+    let has_it = |port: &Port<'_>| {
+        let own = module(phy, *port).and_then(|module| module.serial_text());
+        own.is_some_and(|own| own.eq_ignore_ascii_case(serial))
     };
-    if let Some(number) = port {
-        nodes.retain(|node| node.port(number).is_some());
-        ensure!(!nodes.is_empty(), "{name:?} has no port {number} in this fabric");
-    }
-    Ok((nodes, port))
-}
-
-fn nodes<'a>(fabric: &'a Fabric, names: &NameMap, name: &str) -> Result<Vec<Node<'a>>> {
-    let mut nodes = if !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit()) {
-        let lid = Lid(cli::number(name)?);
-        vec![fabric.port_by_lid(lid).with_context(|| format!("no port has LID {lid}"))?.node()]
-    } else {
-        Start::guid_or_name(name)?.find(fabric, names)?
-    };
-    nodes.sort_by_cached_key(|&node| natural_order(&names.label(node)));
-    Ok(nodes)
+    let port = snapshot.fabric.ports().find(has_it)?;
+    Some(Found { nodes: vec![port.node()], port: Some(port.number()) })
 }

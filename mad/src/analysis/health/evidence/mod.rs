@@ -13,6 +13,7 @@ pub(crate) mod partitions;
 pub(crate) mod phy;
 pub(crate) mod routes;
 pub(crate) mod settings;
+pub(crate) mod what_if;
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
@@ -28,8 +29,8 @@ use super::rule::{Need, Observations, Rule};
 use super::{Checks, Endpoint, Place};
 pub(crate) use crate::analysis::ports;
 use crate::analysis::shape::{Shape, Wiring};
-use crate::subnet::fabric::{Fabric, Node, Port};
-use crate::subnet::names::NameMap;
+use crate::subnet::fabric::{Fabric, Node, Port, PortId};
+use crate::subnet::names::{HostList, NameMap};
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::pma::Thresholds;
 
@@ -49,6 +50,9 @@ pub struct Evidence<'a> {
     pub thresholds: Thresholds,
     /// The bit error rates that are allowed, where not the usual ones.
     pub ber_limits: BerLimits,
+    /// The hosts of a job, which must be able to talk to each other.
+    pub job: Option<&'a HostList>,
+    pub(crate) without: &'a [PortId],
     pub(crate) expected: Expected,
     pub(crate) judges_phy: bool,
     /// The host of each node that is an adapter, by its name or else by the adapter's GUID.
@@ -85,6 +89,8 @@ impl<'a> Evidence<'a> {
             earlier: checks.since.filter(|since| since.time <= snapshot.time),
             thresholds: checks.thresholds,
             ber_limits: checks.ber_limits,
+            job: checks.hosts,
+            without: checks.without,
             expected: Expected::default(),
             judges_phy: checks.phy,
             hosts,

@@ -9,8 +9,8 @@ use crate::analysis::grouping::counts;
 use crate::analysis::health::evidence::{Evidence, Use};
 use crate::analysis::health::rule::{Harms, Observation};
 use crate::analysis::health::{Endpoint, Harm, Severity};
-use crate::analysis::ports::is_inactive;
-use crate::subnet::fabric::{Node, NodeId, Port, PortId};
+use crate::analysis::reach::Islands;
+use crate::subnet::fabric::{Node, NodeId, PortId};
 
 /// Above the leaves, traffic has so many paths that a finding slows the hosts below a switch only
 /// if it is about one in this many of its uplinks.
@@ -29,13 +29,8 @@ pub(super) fn effect(observation: &Observation) -> Harms {
 /// cut off a host that each alone would only slow.
 pub(super) struct Assessor<'e, 'a> {
     evidence: &'e Evidence<'a>,
-    /// For each switch, its index in `parts`.
-    part_of: Vec<Option<usize>>,
-    /// The hosts of each set of switches that working links join, once for each link.
-    parts: Vec<Vec<&'e Arc<str>>>,
-    /// The part with the most links to hosts. The others are cut off.
-    main: Option<usize>,
-    /// For each host, the adapters that have a working link to the main part.
+    islands: Islands,
+    /// For each host, the adapters that have a working link into the subnet.
     working: HashMap<&'e str, Vec<NodeId>>,
 }
 
@@ -61,34 +56,16 @@ impl<'h> Reached<'h> {
 
 impl<'e, 'a> Assessor<'e, 'a> {
     pub(super) fn new(evidence: &'e Evidence<'a>, stopped: &HashSet<PortId>) -> Self {
-        let beyond = |port: Port<'a>| {
-            let works =
-                |&peer: &Port<'_>| !is_inactive(port, peer) && !stopped.contains(&port.id());
-            Some(port.peer().filter(works)?.node())
-        };
-        let (mut part_of, mut parts) = (vec![None; evidence.fabric.nodes().len()], Vec::new());
-        for start in evidence.fabric.switches() {
-            let (mut next, mut hosts) = (vec![start], Vec::new());
-            while let Some(node) = next.pop() {
-                if !node.is_switch() {
-                    hosts.extend(evidence.host(node));
-                } else if part_of[node.id().index()].is_none() {
-                    part_of[node.id().index()] = Some(parts.len());
-                    next.extend(node.ports().filter_map(beyond));
-                }
-            }
-            parts.push(hosts);
-        }
-        let main = (0..parts.len()).rev().max_by_key(|&part| parts[part].len());
+        let islands = Islands::new(evidence.fabric, stopped.clone());
         let mut working = HashMap::<_, Vec<_>>::new();
         for adapter in evidence.fabric.nodes() {
             if let Some(host) = evidence.host(adapter)
-                && adapter.ports().filter_map(beyond).any(|far| part_of[far.id().index()] == main)
+                && adapter.ports().any(|port| islands.is_joined(port))
             {
                 working.entry(&**host).or_default().push(adapter.id());
             }
         }
-        Self { evidence, part_of, parts, main, working }
+        Self { evidence, islands, working }
     }
 
     pub(super) fn harm<'h>(&'h self, observations: impl Iterator<Item = &'h Observation>) -> Harm {
@@ -158,9 +135,11 @@ impl<'e, 'a> Assessor<'e, 'a> {
         {
             return;
         }
-        let part = self.part_of[switch.id().index()].filter(|&part| Some(part) != self.main);
-        if let Some(part) = part.filter(|&part| to.stops && to.parts.insert(part)) {
-            to.add(self.parts[part].iter().copied());
+        if let Some((island, adapters)) = self.islands.cut_off_with(switch)
+            && to.stops
+            && to.parts.insert(island)
+        {
+            to.add(adapters.iter().filter_map(|&own| evidence.host(evidence.fabric.node(own)?)));
         }
         match shape.tier(switch) {
             Some(0) => self.add_below(switch, to),

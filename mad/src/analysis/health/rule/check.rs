@@ -43,6 +43,7 @@ checks! {
     CONGESTION: "congestion", "whether ports wait", [Counters, Earlier];
     ROUTES: "routes", "the routes", [Tables];
     PARTITIONS: "partitions", "the partitions", [Partitions];
+    WHAT_IF: "what-if", "what the hosts would lose", [Without];
     PLAN: "plan", "the cables", [Plan];
     BIT_ERRORS: "bit-errors", "the bit errors", [Phy];
     OPTICS: "optics", "the optics", [Phy];
@@ -68,6 +69,8 @@ pub enum Need {
     Phy,
     /// Its P_Key tables, and [`Checks::partitions`].
     Partitions,
+    /// [`Checks::without`].
+    Without,
 }
 
 impl Check {
@@ -77,6 +80,7 @@ impl Check {
             Need::Tables => checks.routes,
             Need::Phy => checks.phy,
             Need::Partitions => checks.partitions,
+            Need::Without => !checks.without.is_empty(),
             Need::Plan => checks.plan.is_some(),
             Need::Earlier => checks.since.is_some(),
         })

@@ -74,6 +74,8 @@ mod uplinks_missing;
 mod vls_differ;
 mod waiting_in_circle;
 mod waiting_to_send;
+mod would_cut_off;
+mod would_slow;
 
 // What most rules need. Each takes it from here.
 use super::evidence::{counters, gaps, guess, managers, phy, ports, routes};
@@ -105,5 +107,5 @@ pub(super) const ALL: &[&Rule] = &[
     &partition_dropped::RULE, &partition_missing::RULE, &firmware_differs::RULE,
     &uplink_routes_uneven::RULE, &deadlock::RULE, &waiting_in_circle::RULE, &slow_receiver::RULE,
     &incast::RULE, &link_full::RULE, &bursts::RULE, &switch_holds_back::RULE, &root_hidden::RULE,
-    &port_disabled::RULE, &description_not_set::RULE,
+    &port_disabled::RULE, &description_not_set::RULE, &would_cut_off::RULE, &would_slow::RULE,
 ];

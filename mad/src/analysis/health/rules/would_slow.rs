@@ -1,0 +1,43 @@
+use super::*;
+use crate::analysis::health::evidence::what_if::{self, Losses};
+
+pub(super) const RULE: Rule = Rule {
+    name: "would-slow",
+    kind: Kind::WhatIf,
+    severity: Severity::Warning,
+    checks: &[Check::WHAT_IF],
+    blames: Blames::Ports,
+    harms: Harms::Slows,
+    explains: Explains::Nothing,
+    numbers: &[("hosts", HigherBy(1)), ("percent_lost", HigherBy(1))],
+    summary: "hosts would lose bandwidth",
+    advice: "Nothing has been changed. Jobs can go on, but lose packets until the subnet manager \
+        has routed round the gap.",
+    manual: "Without the devices and cables that `--without` names, some hosts would have less \
+        bandwidth to the top of the fabric, once routing had adapted. It assumes that routes are \
+        spread by the rates of the links. In a torus or a mesh, it counts only the hosts' own \
+        links. If no host would lose anything, this is a hint.",
+    observe,
+    tell: what_if::tell,
+};
+
+fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
+    let losses = evidence.get::<Losses>();
+    let slowed = || losses.0.range(..100);
+    let Some((&most, _)) = slowed().next_back() else {
+        if losses.0.is_empty() {
+            let first = out.list.len();
+            what_if::observe(evidence, out, "no host would be cut off or lose bandwidth");
+            out.list[first..].iter_mut().for_each(|own| own.severity = Severity::Hint);
+        }
+        return;
+    };
+    let parts = slowed().rev().map(|(percent, (hosts, _))| {
+        format!("{} would lose {percent}%", words::count(*hosts, "host"))
+    });
+    let found = format!("{} of their bandwidth", Vec::from_iter(parts).join(", and "));
+    if let Some(first) = what_if::observe(evidence, out, &found) {
+        first.with("hosts", slowed().map(|(_, own)| own.0 as u64).sum::<u64>());
+        first.with("percent_lost", most).slowing(slowed().flat_map(|(_, own)| own.1.clone()));
+    }
+}

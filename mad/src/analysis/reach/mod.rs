@@ -1,0 +1,5 @@
+//! Whether two ports can talk.
+
+mod islands;
+
+pub(crate) use self::islands::Islands;
