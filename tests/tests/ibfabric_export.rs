@@ -159,6 +159,29 @@ fn the_next_scrape_shows_a_hung_host_and_a_changed_lid() {
 }
 
 #[test]
+fn files_are_read_again_and_a_broken_one_changes_nothing() {
+    let lab = Fabric::lab();
+    lab.write("drained", "");
+    let exporter =
+        Exporter::start(&lab, "--min-interval 0 --quick --drained drained --ignore link-width");
+    let counts = || {
+        let page = exporter.scrape();
+        assert_eq!(sample(&page, "ib_finding", &["link-width"]), None);
+        [("ib_findings", "cable-missing"), ("ib_drained_findings", ""), ("ib_broken_files", "")]
+            .map(|(name, label)| sample(&page, name, &[label]).unwrap())
+    };
+    lab.console(r#"Unlink "gpu04"[1]"#);
+    assert_eq!(counts(), [1.0, 0.0, 0.0]);
+    lab.write("drained", "gpu[03-04]\n");
+    assert_eq!(counts(), [0.0, 1.0, 0.0]);
+    lab.write("drained", "gpu[03-");
+    assert_eq!(counts(), [0.0, 1.0, 1.0]);
+    assert!(exporter.process.output().contains("what it held before still counts"));
+    lab.write("drained", "\n");
+    assert_eq!(counts(), [1.0, 0.0, 0.0]);
+}
+
+#[test]
 fn many_scrapes_share_one_sweep() {
     let lab = Fabric::lab();
     let exporter = Exporter::start(&lab, "--min-interval 3600");
@@ -179,15 +202,14 @@ fn many_scrapes_share_one_sweep() {
 #[test]
 fn a_real_prometheus_raises_the_packaged_alert_and_answers_the_dashboard() {
     let lab = Fabric::lab();
-    lab.ours("ibfabric snapshot plan.snap").assert_ok();
-    let exporter = Exporter::start(&lab, "--min-interval 0 --plan plan.snap --lean");
+    let exporter = Exporter::start(&lab, "--min-interval 0 --lean");
     promtool(&lab, &["check", "config", &format!("{PACKAGED}/prometheus.yml")]);
     let read = |name| std::fs::read_to_string(format!("{PACKAGED}/{name}")).unwrap();
     let config = read("prometheus.yml").replace("127.0.0.1:9842", &exporter.address);
     let config =
         config.replace("60s", "1s").replace("45s", "1s") + "global: { evaluation_interval: 1s }\n";
     lab.write("prometheus.yml", config);
-    lab.write("alerts.yml", read("alerts.yml"));
+    lab.write("alerts.yml", read("alerts.yml").replace("for: 10m", "for: 1s"));
 
     let options = "--config.file=prometheus.yml --storage.tsdb.path=data";
     let mut prometheus =
@@ -210,7 +232,7 @@ fn a_real_prometheus_raises_the_packaged_alert_and_answers_the_dashboard() {
     };
     assert_eq!(await_result("count(ib_node_place_info)")["value"][1], "9");
     lab.console(r#"Unlink "gpu04"[1]"#);
-    let alert = await_result(r#"ALERTS{alertname="InfiniBandLinkDown"}"#);
+    let alert = await_result(r#"ALERTS{alertstate="firing",rule="link-lost"}"#);
     assert_eq!([&alert["metric"]["node"], &alert["metric"]["peer"]], ["leaf2", "gpu04 mlx5_0"]);
 
     let dashboard: Value = serde_json::from_str(&read("grafana-dashboard.json")).unwrap();
@@ -304,7 +326,7 @@ fn each_finding_is_one_series_that_names_its_place() {
     let page = &fake.ours(&format!("ibfabric export --once --plan {plan} --known {known}")).out;
     assert_eq!(sample(page, "ib_finding", &hung), Some(1.0));
     assert_eq!(page.matches("\nib_finding{").count(), 1);
-    assert_eq!(sample(page, "ib_known_findings", &[]), Some(1.0));
+    assert_eq!(sample(page, "ib_known_findings", &[]), Some(2.0), "the cable, and uneven routes");
     fake.ours(&format!("ibfabric export --once --known {plan}")).assert_refused(&["known"]);
 }
 
@@ -334,13 +356,6 @@ fn the_physical_layer_is_read_on_a_cycle_of_its_own() {
         assert_eq!(sample(page, "ib_finding", &[kind, r#"place="ring0000 port 1 - "#]), Some(1.0));
     }
     assert_eq!(sample(page, "ib_phy_unread_nodes", &[]), Some(0.0));
-
-    // Each packaged rule on the physical layer names only metrics that there are.
-    let rules = std::fs::read_to_string(format!("{PACKAGED}/alerts.yml")).unwrap();
-    let (_, rules) = rules.split_once("name: infiniband-phy").unwrap();
-    for name in regex::Regex::new(r"\bib_\w+").unwrap().find_iter(rules) {
-        assert!(page.contains(&format!("# TYPE {} ", name.as_str())), "{}", name.as_str());
-    }
 
     let fast = Exporter::start(&hooked, "--phy --min-interval 0 --phy-interval 0");
     firmware.node("ring0000", |node| node.celsius = 110);

@@ -5,7 +5,7 @@ rule_files:
 scrape_configs:
   - job_name: infiniband
     scrape_interval: 60s
-    # A sweep waits out the timeouts of hung nodes, which takes longer than the default 10 s.
+    # The page of a large fabric takes longer to send than the default 10 s allow.
     scrape_timeout: 45s
     static_configs:
       - targets: ["127.0.0.1:9842"]

@@ -1,5 +1,6 @@
 //! The benchmark that `tests/bench` runs: our tools beside Debian's, in one run.
 
+mod history;
 mod measure;
 mod table;
 
@@ -23,7 +24,7 @@ struct Args {
     /// The size of the fat tree
     #[arg(long, default_value_t = 2048, value_parser = clap::value_parser!(u16).range(64..=32768))]
     hosts: u16,
-    /// The size of the fat tree for scale and snapshot
+    /// The size of the fat tree for scale, snapshot and history
     #[arg(long, default_value_t = 20480, value_parser = clap::value_parser!(u16).range(64..=32768))]
     many_hosts: u16,
     /// What to measure [default: all]
@@ -62,6 +63,8 @@ enum Work {
     Scale,
     /// ibfabric check on a snapshot of many hosts, in time and memory
     Snapshot,
+    /// The size of 30 days of history of many hosts, and the time to ask it about one link
+    History,
 }
 
 /// How long Debian's tools wait for a silent node. Ours may not win by waiting less.
@@ -96,6 +99,7 @@ fn main() -> ExitCode {
             Work::Routes => vec![routes()],
             Work::Scale => scale(many),
             Work::Snapshot => snapshot(many),
+            Work::History => history::rows(many),
         };
         for row in rows {
             all_right &= row.print();

@@ -21,6 +21,7 @@ pub(crate) enum Unit {
     CpuTime,
     Elapsed,
     Memory,
+    Bytes,
 }
 
 pub(crate) enum Goal {
@@ -88,13 +89,16 @@ impl Unit {
             Self::CpuTime => "CPU time",
             Self::Elapsed => "elapsed time",
             Self::Memory => "peak memory",
+            Self::Bytes => "size on disk",
         }
     }
 
-    /// Shows milliseconds or megabytes.
+    /// Shows milliseconds, megabytes or bytes.
     fn show(self, figure: f64) -> String {
         match self {
             Self::Memory => format!("{figure:.0} MB"),
+            Self::Bytes if figure >= 1e6 => format!("{:.0} MB", figure / 1e6),
+            Self::Bytes => format!("{figure:.0} B"),
             _ if figure >= 1000.0 => format!("{:.2} s", figure / 1000.0),
             _ => format!("{figure:.0} ms"),
         }

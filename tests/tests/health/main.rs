@@ -1,5 +1,6 @@
 //! `ibfabric check`, `snapshot` and `diff`: each fault is planted, and must be one finding.
 
+mod alerts;
 mod causes;
 mod congestion;
 mod counters;
@@ -10,6 +11,7 @@ mod faults;
 mod file;
 mod filters;
 mod harm;
+mod history;
 mod known;
 mod layout;
 mod model;

@@ -82,7 +82,7 @@ fn a_hung_switch_delays_no_other_figures() {
     let mut client = fake.client();
     let snapshot = client.snapshot(&Default::default()).unwrap();
     fake.change(|network| network.node("spine0020").silent = true);
-    let (meter, start, mut early) =
+    let (mut meter, start, mut early) =
         (Meter::new(&snapshot, &Default::default()), fake.elapsed(), None);
     let refresh = meter.refresh(|readings| early = Some((fake.elapsed() - start, readings)));
     let all = client.run(refresh).unwrap();
@@ -93,6 +93,13 @@ fn a_hung_switch_delays_no_other_figures() {
     let unread =
         traffic.loads().iter().filter(|load| load.rates.sent.doubt() == Some(Doubt::Unread));
     assert_eq!((unread.count(), traffic.loads().len()), (2, 256));
+
+    // It is not asked again, since switches would count those requests as errors.
+    let lid = fake.change(|network| network.port(("spine0020", 0)).lid);
+    assert!(fake.take_requests().iter().any(|request| request.lid == lid));
+    meter.drop_silent(&all);
+    assert_eq!(client.run(meter.refresh(drop)).unwrap().ports, all.ports);
+    assert!(fake.take_requests().iter().all(|request| request.lid != lid));
 }
 
 /// A tmux server of its own, with one window of 80 by 24.

@@ -133,6 +133,12 @@ pub(crate) fn check(
     Ok(())
 }
 
+/// Opens a file that grows in place, as a history does, and makes it if it is missing. Nothing in it
+/// is changed.
+pub(crate) fn open_or_make(path: &Path) -> std::io::Result<File> {
+    File::options().append(true).create(true).open(path)
+}
+
 /// The arguments of one type. A common option is among those of every level, and is given once.
 fn values<T: Clone + Send + Sync + 'static>(matches: &ArgMatches) -> impl Iterator<Item = &T> {
     let levels = std::iter::successors(Some(matches), |level| Some(level.subcommand()?.1));

@@ -23,6 +23,7 @@ Examples:
   ibfabric check --plan cables.csv        Also the cabling, against a plan
   ibfabric check --phy                    Also bit errors, optics, firmware and fans
   ibfabric check --watch 60               Which links have new errors in a minute?
+  ibfabric check --history fabric.db      Only the last day's errors, and what is gone
   ibfabric check --hosts gpu[008-015]     Only what concerns the hosts of a job
   ibfabric check --known old.json         Only what is new or worse since that --json
   ibfabric check --quiet --min-severity critical
@@ -75,6 +76,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         fabric: serde_json::Value,
         local_device: Option<String>,
         plan_cables: Option<usize>,
+        history_seconds: Option<u64>,
         #[serde(flatten)]
         diagnosis: &'a Diagnosis,
         hints: Option<&'a [Finding]>,
@@ -84,6 +86,7 @@ fn print_json(cx: &mut Context, examined: &Examined, with_hints: bool) -> Result
         fabric: text::census_json(&examined.snapshot),
         local_device: cx.local_device.clone(),
         plan_cables: examined.planned,
+        history_seconds: examined.memory.as_ref().map(|memory| memory.past.period().as_secs()),
         diagnosis: &examined.diagnosis,
         hints: with_hints.then_some(&examined.diagnosis.hints),
     };
@@ -106,6 +109,10 @@ fn print_scope(
     }
     for manager in &diagnosis.managers {
         out.line(0, format_args!("Subnet manager: {manager}."))?;
+    }
+    if let Some(memory) = &examined.memory {
+        let period = text::duration(memory.past.period().as_secs());
+        out.line(0, format_args!("Judged the counters by their rise in the last {period}."))?;
     }
     if let Some(cables) = examined.planned {
         out.line(0, format_args!("Read {} from the plan.", text::count(cables, "cable")))?;

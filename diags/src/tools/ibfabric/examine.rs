@@ -1,20 +1,20 @@
 //! From the options of a check to its snapshot and diagnosis.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use ib_mad::fabric::{Fabric, PortId};
-use ib_mad::health::{self, Diagnosis, Kind, Plan, Severity};
+use ib_mad::health::{self, Diagnosis, Plan, Severity};
 use ib_mad::names::{HostList, NameMap};
 use ib_mad::phy::Detail;
-use ib_mad::pma::{Counter, Thresholds};
 use ib_mad::snapshot::Snapshot;
 
-use super::{phy, standards, sweep, unchecked, without};
+use super::store::{self, Memory};
+use super::{phy, standards, sweep, times, unchecked, without};
+use crate::cli;
 use crate::context::Context;
 use crate::topology::{Window, read_saved};
-use crate::{cli, thresholds};
 
 /// Chooses the ports whose physical layer is read, and the host that they are of, if any.
 type Scope<'a> = &'a dyn Fn(&Fabric, &NameMap) -> (Vec<PortId>, Option<HostList>);
@@ -27,7 +27,7 @@ pub(super) struct Options {
     from: Option<PathBuf>,
     /// Leave out the routes and the partitions, which are otherwise read and judged
     #[arg(long)]
-    quick: bool,
+    pub(super) quick: bool,
     /// Judge the routes even with --quick, and with --from fail if the file lacks them
     #[arg(long)]
     routes: bool,
@@ -44,15 +44,14 @@ pub(super) struct Options {
     /// Sweep twice, this far apart, and report the links whose errors rise
     #[arg(long, value_name = "SECONDS", conflicts_with_all = ["from", "since"], value_parser = cli::seconds(1..=86_400))]
     watch: Option<Duration>,
-    /// Allow a counter this value, or any with "off"; can be repeated
-    #[arg(long, value_name = "COUNTER=NUMBER", value_parser = threshold)]
-    threshold: Vec<(Counter, u64)>,
-    /// Take thresholds from this file of COUNTER=NUMBER lines, as ibqueryerrors does
-    #[arg(long, value_name = "FILE")]
-    threshold_file: Option<PathBuf>,
-    /// Leave out findings of these kinds, such as link-speed,cable-extra
-    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = cli::named(Kind::ALL, Kind::name))]
-    ignore: Vec<Kind>,
+    /// Judge the counters by their rise in the last day, and miss what was there, by this file of
+    /// `ibfabric record`
+    #[arg(long, value_name = "FILE", conflicts_with = "since")]
+    history: Option<PathBuf>,
+    /// Take the fabric from the history, as it was at this time or this long ago, such as
+    /// '2026-01-05 03:00' in UTC, or 12h
+    #[arg(long, value_name = "TIME", requires = "history", conflicts_with_all = ["from", "watch"], value_parser = times::end)]
+    at: Option<SystemTime>,
     /// Keep to these hosts and the links between them, such as gpu[008-015],login1
     #[arg(long, value_name = "LIST", value_parser = host_list)]
     hosts: Option<HostList>,
@@ -76,13 +75,15 @@ pub(super) struct Examined {
     pub(super) of_host: Option<Diagnosis>,
     /// The snapshot that it was compared with.
     pub(super) since: Option<Snapshot>,
+    /// What the history knows.
+    pub(super) memory: Option<Memory>,
     /// How many cables were read from the plan.
     pub(super) planned: Option<usize>,
 }
 
 impl Options {
     pub(super) fn is_live(&self) -> bool {
-        self.from.is_none()
+        self.from.is_none() && self.at.is_none()
     }
 
     /// Reads the files, then the fabric, and judges it. Each part that could not be checked is
@@ -102,7 +103,7 @@ impl Options {
     /// Whether it asks only about the live fabric as it is now.
     #[expect(dead_code)]
     pub(super) fn is_about_now(&self) -> bool {
-        self.is_live() && self.since.is_none() && self.watch.is_none()
+        self.is_live() && self.since.is_none() && self.watch.is_none() && self.history.is_none()
     }
 
     /// The same for a snapshot that has been taken already, of a part of the live fabric.
@@ -127,10 +128,13 @@ impl Options {
         self.phy.validate(self.is_live())?;
         let (standards, names) = (self.standards.read()?, cx.names.clone());
         let mut checks = standards.checks();
-        self.set_thresholds(&mut checks.thresholds)?;
+        self.history.as_deref().map(store::validate).transpose()?;
         let since = self.earlier(cx, scope)?;
         let is_whole = taken.is_none();
-        let mut snapshot = match (taken, &self.from) {
+        let restored =
+            self.history.as_ref().zip(self.at).map(|(path, at)| store::restore(path, at));
+        let (restored, mut memory) = restored.transpose()?.unzip();
+        let mut snapshot = match (taken.or(restored), &self.from) {
             (Some(part), _) => part,
             (None, Some(path)) => read_saved(path)?,
             (None, None) => self.take(cx, self.routes || !self.quick, scope)?,
@@ -141,12 +145,18 @@ impl Options {
         let without = self.what_if.ports(&snapshot.fabric, &names)?;
         standards.warn_if_foreign(cx, &snapshot);
 
+        // A sweep that saw nothing is reported as that, and not as one of another fabric.
+        let has_links = snapshot.fabric.cables().next().is_some();
+        if let Some(path) = self.history.as_ref().filter(|_| memory.is_none() && has_links) {
+            memory = Some(store::recall(path, &snapshot, &names)?);
+        }
+
         checks.since = since.as_ref();
+        checks.past = memory.as_ref().map(|memory| &memory.past);
         checks.routes = is_whole && (self.routes || (!self.quick && snapshot.tables.is_some()));
         checks.partitions = self.partitions || (!self.quick && snapshot.partitions.is_some());
         checks.without = &without;
         checks.names = Some(&names);
-        checks.ignore = &self.ignore;
         checks.hosts = self.hosts.as_ref();
         checks.min_severity = self.min_severity;
         self.phy.apply(&mut checks, &snapshot);
@@ -160,8 +170,8 @@ impl Options {
                 None => phy::name_cages(cx, &mut snapshot, &mut diagnosis)?,
             }
         }
-        let planned = standards.plan.as_ref().map(Plan::count);
-        Ok(Examined { snapshot, diagnosis, of_host, since, planned })
+        let planned = standards.plan.get().map(Plan::count);
+        Ok(Examined { snapshot, diagnosis, of_host, since, memory, planned })
     }
 
     fn take(&self, cx: &mut Context, tables: bool, scope: Option<Scope<'_>>) -> Result<Snapshot> {
@@ -172,16 +182,6 @@ impl Options {
         let (ports, _) = scope(&snapshot.fabric, &cx.names);
         cx.client()?.read_phy(&mut snapshot, Some(&ports), Detail::Full)?;
         Ok(snapshot)
-    }
-
-    fn set_thresholds(&self, limits: &mut Thresholds) -> Result<()> {
-        if let Some(path) = &self.threshold_file {
-            thresholds::read(path, limits)?;
-        }
-        for &(counter, threshold) in &self.threshold {
-            limits.set(counter, threshold);
-        }
-        Ok(())
     }
 
     fn earlier(&self, cx: &mut Context, scope: Option<Scope<'_>>) -> Result<Option<Snapshot>> {
@@ -202,13 +202,4 @@ pub(super) fn host_list(text: &str) -> Result<HostList> {
     let hosts: HostList = text.parse()?;
     ensure!(!hosts.is_empty(), "the list has no host");
     Ok(hosts)
-}
-
-fn threshold(text: &str) -> Result<(Counter, u64)> {
-    let (name, value) = text.split_once('=').context("give it as COUNTER=NUMBER")?;
-    let counter = thresholds::error_counter(name.trim())?;
-    match value.trim() {
-        "off" => Ok((counter, u64::MAX)),
-        number => Ok((counter, cli::number(number)?)),
-    }
 }

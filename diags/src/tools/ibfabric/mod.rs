@@ -1,6 +1,7 @@
 //! `ibfabric`: what is wrong with a fabric, and where. It never sends a Set to a node.
 
 mod address;
+mod cables;
 mod check;
 mod describe;
 mod diff;
@@ -8,17 +9,21 @@ mod events;
 mod examine;
 mod explain;
 mod export;
+mod history;
 mod host;
 mod inventory;
 mod phy;
 mod printer;
+mod record;
 mod report;
 mod show;
 mod snapshot;
 mod standards;
+mod store;
 mod sweep;
 mod table;
 mod text;
+mod times;
 mod top;
 mod unchecked;
 mod without;
@@ -38,6 +43,8 @@ Examples:
   ibfabric show gpu003                 All about one host, switch or cable
   ibfabric snapshot before.snap        Save its state
   ibfabric diff before.snap after.snap What changed?
+  ibfabric history leaf1 7 --history h What happened to this link?
+  ibfabric cables                      Which cables are the worst?
   ibfabric host --ports 8 --rate 400   Is this host fit for a job?
   ibfabric top                         What is busy, and where does waiting start?
   ibfabric help check                  The options of one command";
@@ -61,6 +68,9 @@ enum Command {
     Inventory(inventory::Args),
     Host(host::Args),
     Events(events::Args),
+    Record(record::Args),
+    History(history::Args),
+    Cables(cables::Args),
     Export(export::Args),
     Report(report::Args),
     Top(top::Args),
@@ -81,6 +91,9 @@ impl Program for Args {
             Command::Inventory(args) => inventory::run(args, cx),
             Command::Host(args) => host::run(args, cx),
             Command::Events(args) => events::run(args, cx),
+            Command::Record(args) => record::run(args, cx),
+            Command::History(args) => history::run(args, cx),
+            Command::Cables(args) => cables::run(args, cx),
             Command::Export(args) => export::run(args, cx),
             Command::Report(args) => report::run(args, cx),
             Command::Top(args) => top::run(args, cx),

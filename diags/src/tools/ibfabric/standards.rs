@@ -1,17 +1,22 @@
-//! What a fabric is held against: a cable plan, and the findings that are known.
+//! What a fabric is held against: a cable plan, thresholds, and what is to be left out.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use ib_mad::health::{Checks, Known, Plan};
+use ib_mad::health::{Checks, Kind, Known, Plan};
 use ib_mad::import::{self, ColumnNames};
+use ib_mad::names::HostList;
+use ib_mad::pma::{Counter, Thresholds};
 use ib_mad::snapshot::{self, Snapshot};
 
 use crate::context::Context;
-use crate::text;
+use crate::{cli, text, thresholds};
 
-#[derive(clap::Args)]
+const MAX_DRAINED_BYTES: u64 = 16 << 20;
+
+#[derive(clap::Args, Clone)]
 pub(super) struct Files {
     /// Compare the cables with a snapshot, saved ibnetdiscover output, opensm-subnet.lst, an NDT
     /// file, or a CSV file with the columns device, port, device, port
@@ -25,18 +30,99 @@ pub(super) struct Files {
     /// got worse
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
+    /// Let the hosts in this file be down or reboot. It holds host lists, as `sinfo -h -t
+    /// drain,down -o %N` prints them
+    #[arg(long, value_name = "FILE")]
+    drained: Option<PathBuf>,
+    /// Allow a counter this value, or any with "off"; can be repeated
+    #[arg(long, value_name = "COUNTER=NUMBER", value_parser = threshold)]
+    threshold: Vec<(Counter, u64)>,
+    /// Take thresholds from this file of COUNTER=NUMBER lines, as ibqueryerrors does
+    #[arg(long, value_name = "FILE")]
+    threshold_file: Option<PathBuf>,
+    /// Leave out findings of these kinds, such as link-speed,cable-extra
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = cli::named(Kind::ALL, Kind::name))]
+    ignore: Vec<Kind>,
 }
 
 pub(super) struct Standards {
-    pub(super) plan: Option<Plan>,
-    pub(super) known: Option<Known>,
+    files: Files,
+    thresholds: Thresholds,
+    pub(super) plan: Followed<Plan>,
+    pub(super) known: Followed<Known>,
+    drained: Followed<HostList>,
+}
+
+/// What a file held when it was last read without an error.
+pub(super) struct Followed<T> {
+    content: Option<T>,
+    stamp: Stamp,
+    is_broken: bool,
+}
+
+/// A file's inode, length and time of change, unless it is missing.
+type Stamp = Option<(u64, u64, i64, i64)>;
+
+impl<T> Followed<T> {
+    fn read(path: Option<&Path>, read: impl Fn(&Path) -> Result<T>) -> Result<Self> {
+        let stamp = path.and_then(stamp);
+        Ok(Self { content: path.map(read).transpose()?, stamp, is_broken: false })
+    }
+
+    pub(super) fn get(&self) -> Option<&T> {
+        self.content.as_ref()
+    }
+
+    fn refresh(
+        &mut self,
+        cx: &mut Context,
+        path: Option<&Path>,
+        read: impl Fn(&Path) -> Result<T>,
+    ) {
+        let Some(path) = path.filter(|path| stamp(path) != self.stamp) else { return };
+        self.stamp = stamp(path);
+        let content = read(path);
+        self.is_broken = content.is_err();
+        match content {
+            Ok(content) => {
+                cx.verbose(format_args!("read {} again", path.display()));
+                self.content = Some(content);
+            }
+            Err(error) => cx.note(format_args!("{error:#}; what it held before still counts")),
+        }
+    }
+}
+
+/// A pipe can be read only once, so its stamp never changes.
+fn stamp(path: &Path) -> Stamp {
+    let file = fs::metadata(path).ok()?;
+    let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+    Some(if file.is_file() { stamp } else { Default::default() })
 }
 
 impl Files {
     pub(super) fn read(&self) -> Result<Standards> {
-        let plan = self.plan.as_deref().map(|path| read_plan(path, self.plan_columns.as_ref()));
-        let known = self.known.as_deref().map(read_known);
-        Ok(Standards { plan: plan.transpose()?, known: known.transpose()? })
+        let mut thresholds = Checks::default().thresholds;
+        if let Some(path) = &self.threshold_file {
+            thresholds::read(path, &mut thresholds)?;
+        }
+        for &(counter, threshold) in &self.threshold {
+            thresholds.set(counter, threshold);
+        }
+        Ok(Standards {
+            files: self.clone(),
+            thresholds,
+            plan: Followed::read(self.plan.as_deref(), |path| self.read_plan(path))?,
+            known: Followed::read(self.known.as_deref(), read_known)?,
+            drained: Followed::read(self.drained.as_deref(), read_drained)?,
+        })
+    }
+
+    fn read_plan(&self, path: &Path) -> Result<Plan> {
+        let columns = self.plan_columns.as_ref();
+        let plan =
+            File::open(path).map_err(Into::into).and_then(|file| import::plan(file, columns));
+        plan.with_context(|| format!("cannot read the plan {}", path.display()))
     }
 }
 
@@ -44,24 +130,52 @@ impl Standards {
     /// The usual checks, with these.
     pub(super) fn checks(&self) -> Checks<'_> {
         let mut checks = Checks::default();
-        (checks.plan, checks.known) = (self.plan.as_ref(), self.known.as_ref());
+        (checks.plan, checks.known) = (self.plan.get(), self.known.get());
+        (checks.drained, checks.ignore) = (self.drained.get(), &self.files.ignore);
+        checks.thresholds = self.thresholds;
         checks
+    }
+
+    /// Reads the plan, the known findings and the drained hosts again if their files have changed.
+    pub(super) fn refresh(&mut self, cx: &mut Context) {
+        let files = &self.files;
+        self.plan.refresh(cx, files.plan.as_deref(), |path| files.read_plan(path));
+        self.known.refresh(cx, files.known.as_deref(), read_known);
+        self.drained.refresh(cx, files.drained.as_deref(), read_drained);
+    }
+
+    /// How many of those files could not be read again.
+    pub(super) fn broken_files(&self) -> usize {
+        let files = [self.plan.is_broken, self.known.is_broken, self.drained.is_broken];
+        files.into_iter().filter(|&is_broken| is_broken).count()
     }
 
     /// A plan of another fabric needs no such warning, since the check lists it as unchecked.
     pub(super) fn warn_if_foreign(&self, cx: &mut Context, snapshot: &Snapshot) {
-        if self.known.as_ref().is_some_and(|known| known.is_foreign(&snapshot.fabric)) {
+        if self.known.get().is_some_and(|known| known.is_foreign(&snapshot.fabric)) {
             cx.problem("the known findings are of another fabric, so none counts here".to_owned());
         }
     }
 }
 
-fn read_plan(path: &Path, columns: Option<&ColumnNames>) -> Result<Plan> {
-    let plan = File::open(path).map_err(Into::into).and_then(|file| import::plan(file, columns));
-    plan.with_context(|| format!("cannot read the plan {}", path.display()))
-}
-
 fn read_known(path: &Path) -> Result<Known> {
     let known = Known::from_json(&text::read(path, "known findings", snapshot::MAX_BYTES)?);
     known.with_context(|| format!("cannot read the known findings {}", path.display()))
+}
+
+/// An empty file is the usual one: it says that no host is drained.
+fn read_drained(path: &Path) -> Result<HostList> {
+    let text = text::read(path, "drained hosts", MAX_DRAINED_BYTES)?;
+    let lists = text.lines().map(|line| line.split('#').next().unwrap_or_default());
+    let hosts = lists.collect::<Vec<_>>().join("\n").parse();
+    hosts.with_context(|| format!("cannot read the drained hosts {}", path.display()))
+}
+
+fn threshold(text: &str) -> Result<(Counter, u64)> {
+    let (name, value) = text.split_once('=').context("give it as COUNTER=NUMBER")?;
+    let counter = thresholds::error_counter(name.trim())?;
+    match value.trim() {
+        "off" => Ok((counter, u64::MAX)),
+        number => Ok((counter, cli::number(number)?)),
+    }
 }

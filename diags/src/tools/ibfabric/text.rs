@@ -41,6 +41,7 @@ pub(super) fn left_out(diagnosis: &Diagnosis) -> impl Iterator<Item = String> {
     let counts = [
         (diagnosis.known.len(), "known"),
         (diagnosis.ignored, "ignored"),
+        (diagnosis.drained, "on drained hosts"),
         (diagnosis.below_severity, "less severe"),
     ];
     counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, why)| format!("{count} {why}"))
@@ -98,6 +99,16 @@ fn utc(time: SystemTime) -> Option<DateTime<Utc>> {
 /// Such as `2026-01-05T03:00:00Z`.
 pub(super) fn rfc3339(time: SystemTime) -> Option<String> {
     utc(time).map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true))
+}
+
+/// Such as `2026-01-05T03:00:00Z`, for a message.
+pub(super) fn moment(time: SystemTime) -> String {
+    rfc3339(time).unwrap_or_else(|| "an impossible time".into())
+}
+
+/// So many seconds, in the unit that findings would use.
+pub(super) fn duration(seconds: u64) -> String {
+    ib_mad::health::duration(std::time::Duration::from_secs(seconds))
 }
 
 /// Such as `, as of 2026-01-05 03:00:00 UTC`.

@@ -32,6 +32,7 @@ object!(Diagnosis, own => {
     "hosts": own.hosts.as_ref().map(ToString::to_string),
     "findings": own.findings,
     "ignored": own.ignored,
+    "drained": own.drained,
     "below_severity": own.below_severity,
     "known": own.known.len(),
     "known_findings": own.known,

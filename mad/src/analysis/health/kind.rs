@@ -56,7 +56,7 @@ named! {
     pub enum Source {
         /// The cabling plan.
         Plan = "plan",
-        /// The earlier snapshot.
+        /// The history, or the earlier snapshot.
         Earlier = "earlier",
         /// The subnet administrator, which knows who was behind a silent port.
         Sa = "sa",
@@ -139,5 +139,13 @@ named! {
         ;
         /// The kind of a rule in another crate, with its name.
         Other
+    }
+}
+
+impl Kind {
+    /// Whether it says that something is not there or not up, as is true of a host that is off.
+    pub(crate) fn is_absence(self) -> bool {
+        use Kind::{AdapterMissing, CableMissing, PlaneMissing, PortNotActive, SilentNode};
+        matches!(self, SilentNode | PortNotActive | CableMissing | PlaneMissing | AdapterMissing)
     }
 }

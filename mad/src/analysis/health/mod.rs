@@ -27,6 +27,7 @@ pub(super) mod group;
 #[cfg(feature = "serde")]
 mod json;
 pub(super) mod kind;
+mod past;
 mod place;
 pub mod rule;
 mod rules;
@@ -39,9 +40,11 @@ pub use self::filter::KnownError;
 pub use self::filter::{Known, Standing};
 pub use self::finding::{Absent, Blame, Finding, Harm, Unchecked, Values};
 pub use self::kind::{Kind, Severity, Source};
+pub use self::past::Past;
 pub use self::place::{Endpoint, Observed, Place, Side};
 use self::rule::Observations;
 pub use self::rule::{Check, Need, Rule};
+pub use self::words::duration;
 pub use super::changes::diff::{Change, ChangeKind, Difference, diff};
 pub use super::changes::events::{Event, EventKind, Events};
 pub use super::plan::{Cable, Note, Plan, Row, Socket};
@@ -70,6 +73,9 @@ pub struct Checks<'a> {
     pub plan: Option<&'a Plan>,
     /// An earlier snapshot, to see which counters rise and which cables were lost.
     pub since: Option<&'a Snapshot>,
+    /// What a history knows. Counters are then judged by their rise, and its cables and managers
+    /// take the place of those of [`since`](Self::since).
+    pub past: Option<&'a Past>,
     /// The names to use in findings, and by which a plan may call nodes.
     pub names: Option<&'a NameMap>,
     /// Say what the hosts would lose if the links at these ports were gone.
@@ -82,6 +88,8 @@ pub struct Checks<'a> {
     /// them off or takes a path from them, and faults of the whole subnet. A host that is not there
     /// is unchecked.
     pub hosts: Option<&'a HostList>,
+    /// These hosts may be down or reboot. What follows from that is only [counted](Diagnosis::drained).
+    pub drained: Option<&'a HostList>,
     /// Faults that are among these, and no worse, are [set apart](Diagnosis::known).
     pub known: Option<&'a Known>,
     /// Findings that are less urgent than this are only [counted](Diagnosis::below_severity).
@@ -98,11 +106,13 @@ impl Default for Checks<'_> {
             ber_limits: BerLimits::default(),
             plan: None,
             since: None,
+            past: None,
             names: None,
             without: &[],
             extra_rules: &[],
             ignore: &[],
             hosts: None,
+            drained: None,
             known: None,
             min_severity: Severity::Warning,
         }
@@ -128,6 +138,8 @@ pub struct Diagnosis {
     pub hosts: Option<HostList>,
     /// How many findings were left out for their [kind](Checks::ignore).
     pub ignored: usize,
+    /// How many findings were left out because their hosts are [drained](Checks::drained).
+    pub drained: usize,
     /// How many findings were left out for their [severity](Checks::min_severity).
     pub below_severity: usize,
     /// The port from which the subnet was seen. A host's other ports may be on other subnets.
@@ -198,6 +210,7 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
         checked: made.iter().map(|check| check.name).collect(),
         hosts: checks.hosts.cloned(),
         ignored: grouper.findings(filtered.ignored).len(),
+        drained: grouper.findings(filtered.drained).len(),
         below_severity,
         local_port: Some(evidence.end(snapshot.fabric.origin())),
         managers: Manager::by_rank(&evidence),

@@ -56,7 +56,7 @@ pub(crate) fn list(items: impl IntoIterator<Item: Display>) -> String {
 }
 
 /// A time in its largest fitting unit.
-pub(crate) fn duration(time: Duration) -> String {
+pub fn duration(time: Duration) -> String {
     match time.as_secs() {
         seconds @ ..120 => format!("{seconds} s"),
         seconds @ ..7200 => format!("{} min", seconds / 60),

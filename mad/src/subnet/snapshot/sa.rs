@@ -41,6 +41,13 @@ pub struct SaPort {
     pub port: u8,
 }
 
+impl SaPort {
+    /// A port of the node with this GUID and description.
+    pub fn new(guid: Guid, description: String, is_switch: bool, port: u8) -> Self {
+        Self { guid, description, is_switch, port }
+    }
+}
+
 impl SaAnswers {
     /// A manager forgets a silent node at its next full sweep. This keeps what it said before.
     pub(crate) fn remember(&mut self, earlier: &Self, fabric: &Fabric) {

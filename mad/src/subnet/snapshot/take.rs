@@ -39,6 +39,9 @@ client_methods! {
     /// Takes a snapshot of a fabric that has been discovered already, so
     /// [`Options::scan`] does not count. Its ports and cables stay as they were found.
     pub fn snapshot_of(fabric: Fabric, options: &Options) -> Result<Snapshot, Error>;
+
+    /// Reads the forwarding tables into a snapshot that has just been taken without them.
+    pub fn read_tables(snapshot: &mut Snapshot) -> Result<(), Error>;
 }
 
 impl Session<'_> {
@@ -183,7 +186,7 @@ impl Session<'_> {
         }
     }
 
-    async fn read_tables(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
+    pub(crate) async fn read_tables(&mut self, snapshot: &mut Snapshot) -> Result<(), Error> {
         let tables = self.unicast_tables(&snapshot.fabric).await?;
         let gaps = tables.failures().iter().map(|(switch, failure)| {
             Gap::new(*switch, None, Part::Table, failure.without_destination())

@@ -78,6 +78,14 @@ impl Meter {
         meter
     }
 
+    /// Stops asking the agents that gave none of these readings. A request for a LID that is gone
+    /// counts as a relay error or a discard at a switch, which a check would then report.
+    pub fn drop_silent(&mut self, readings: &Readings) {
+        let has_answered = |own: &Question| readings.get(self.ports[own.port].0).is_some();
+        self.agents
+            .retain(|(_, questions)| self.questions[questions.clone()].iter().any(has_answered));
+    }
+
     /// The job of reading them all once. A port that does not answer is left out.
     ///
     /// The job ends only when each request is answered or has timed out. If some are overdue when

@@ -140,6 +140,7 @@ pub struct Counters {
     pub(crate) capabilities: Capabilities,
     pub(crate) basic: Option<PortCounters>,
     pub(crate) extended: Option<PortCountersExtended>,
+    has_only_errors: bool,
 }
 
 impl Counters {
@@ -149,7 +150,24 @@ impl Counters {
         basic: Option<PortCounters>,
         extended: Option<PortCountersExtended>,
     ) -> Self {
-        Self { capabilities, basic, extended }
+        Self { capabilities, basic, extended, has_only_errors: false }
+    }
+
+    /// The error counters alone, as a history keeps them. Traffic and waiting are zero in the
+    /// attributes, and unknown to [`get`](Self::get).
+    pub fn only_errors(self) -> Self {
+        fn errors<L: Layout>(all: L, field: fn(Counter) -> Option<&'static Field>) -> Option<L> {
+            let mut bytes = all.as_bytes().to_vec();
+            let others = Counter::ALL.iter().filter(|counter| counter.kind() != Kind::Error);
+            others.filter_map(|&other| field(other)).for_each(|own| own.set_number(&mut bytes, 0));
+            L::from_bytes(&bytes).ok()
+        }
+        Self {
+            basic: self.basic.and_then(|all| errors(all, |own| Some(own.basic()?.field))),
+            extended: self.extended.and_then(|all| errors(all, |own| Some(own.extended().field))),
+            has_only_errors: true,
+            ..self
+        }
     }
 
     /// What the port's agent supports.
@@ -172,6 +190,9 @@ impl Counters {
     /// A counter that the agent has in 64 bits is never taken from PortCounters, so that it does
     /// not seem to fall when one reply is lost.
     pub fn get(&self, counter: Counter) -> Option<Reading> {
+        if self.has_only_errors && counter.kind() != Kind::Error {
+            return None;
+        }
         let (place, bytes) = if counter.is_extended(self.capabilities) {
             (counter.extended(), self.extended.as_ref()?.as_bytes())
         } else if counter.is_supported(self.capabilities) {

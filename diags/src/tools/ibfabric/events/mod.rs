@@ -7,11 +7,11 @@ use std::io::Write;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context as _, Result};
-use ib_mad::health::{Checks, Events};
+use ib_mad::health::Events;
 use ib_mad::watch::{Follower, Watcher};
 use ib_mad::{Control, Error};
 
-use super::{sweep, text};
+use super::{standards, sweep, text};
 use crate::cli;
 use crate::context::Context;
 use crate::system::System;
@@ -36,11 +36,14 @@ pub(super) struct Args {
     #[arg(long)]
     subscribe: bool,
     #[command(flatten)]
+    standards: standards::Files,
+    #[command(flatten)]
     window: Window,
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     args.window.apply(cx);
+    let mut standards = args.standards.read()?;
     // Each line is an object of its own, so no closing one with the errors may follow.
     let is_json = std::mem::take(&mut cx.options.json);
     let control = Control::default();
@@ -55,12 +58,13 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         false => Follower::new(client, watcher, args.interval),
     };
 
-    let (names, mut checks) = (cx.names.clone(), Checks::default());
-    checks.names = Some(&names);
     let (mut events, mut notes) = (Events::default(), Notes::default());
     while !cx.out.is_broken() {
         let (news, census) = match follower.next_round() {
             Ok(round) => {
+                standards.refresh(cx);
+                let mut checks = standards.checks();
+                checks.names = Some(&cx.names);
                 let census = (!notes.has_begun).then(|| text::census(&round.snapshot));
                 (events.advance(round.snapshot, &checks), census)
             }

@@ -4,48 +4,40 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use ib_mad::fabric::Fabric;
-use ib_mad::health::{self, Finding, Kind, Place, Standing};
-use ib_mad::snapshot::Snapshot;
+use ib_mad::health::{Finding, Kind, Place};
 
 use super::labels::{End, Labeller};
+use super::monitor::Monitor;
 use super::page::{Labels, Page};
-use super::physical::Physical;
-use crate::tools::ibfabric::standards::Standards;
+use crate::tools::ibfabric::store::Open;
 
-pub(super) fn add(
-    page: &mut Page<'_>,
-    standards: &Standards,
-    snapshot: &Snapshot,
-    physical: &Physical,
-    labeller: &Labeller,
-) -> Result<()> {
-    let mut checks = standards.checks();
-    checks.names = Some(&labeller.names);
-    let diagnosis = health::check(snapshot, &checks);
-    let is_known = |finding: &&Finding| {
-        standards.known.as_ref().is_some_and(|known| known.standing(finding) == Standing::Same)
-    };
-    let (known, of_registers): (Vec<_>, Vec<_>) = physical.findings.iter().partition(is_known);
-    let findings = || diagnosis.findings.iter().chain(of_registers.iter().copied());
+/// The labels that say where a finding is, in the order in which they are written.
+const PLACE_LABELS: [&str; 8] =
+    ["subject", "place", "node", "node_guid", "port", "peer", "peer_guid", "peer_port"];
 
-    let kinds = diagnosis.kinds().chain(physical.kinds.iter().copied());
-    let mut counts: BTreeMap<Kind, f64> = kinds.map(|kind| (kind, 0.0)).collect();
-    for finding in findings() {
+pub(super) fn add(page: &mut Page<'_>, monitor: &Monitor) -> Result<()> {
+    let (verdict, checks) = (&monitor.verdict, monitor.standards.checks());
+    let mut counts: BTreeMap<Kind, f64> = verdict.kinds.iter().map(|&kind| (kind, 0.0)).collect();
+    for (finding, _) in &verdict.findings {
         *counts.entry(finding.kind).or_default() += 1.0;
     }
     let counts = counts.into_iter().map(|(kind, count)| (Labels::of("kind", kind), count));
     page.add("findings", "What ibfabric check would report.", counts)?;
-    if standards.known.is_some() {
-        let count = (diagnosis.known.len() + known.len()) as f64;
+    if checks.known.is_some() {
+        let count = verdict.known as f64;
         page.add_one("known_findings", "Findings that are left out, as known.", count)?;
     }
+    if checks.drained.is_some() {
+        let help = "Findings that are left out, since their hosts are drained.";
+        page.add_one("drained_findings", help, verdict.drained as f64)?;
+    }
     let help = "Parts of the fabric or the plan that could not be judged.";
-    page.add_one("unchecked_parts", help, diagnosis.unchecked.len() as f64)?;
+    page.add_one("unchecked_parts", help, verdict.unchecked as f64)?;
 
-    let each = findings().map(|finding| labels(finding, &snapshot.fabric, labeller));
-    page.add("finding", "A finding of ibfabric check, at its first place.", distinct(each))?;
-    let hosts = findings().flat_map(|finding| {
-        let labels = Labels::of("kind", finding.kind).with("id", finding.id());
+    let each = verdict.findings.iter().map(|(finding, open)| labels(finding, open));
+    page.add("finding", "A finding of ibfabric check, where it first showed.", distinct(each))?;
+    let hosts = verdict.findings.iter().flat_map(|(finding, open)| {
+        let labels = Labels::of("kind", finding.kind).with("id", &open.id);
         finding.hosts.cut_off.iter().map(move |host| labels.clone().with("host", host))
     });
     page.add("host_cut_off", "A host that a finding cuts off.", distinct(hosts))
@@ -58,16 +50,32 @@ fn distinct(series: impl Iterator<Item = Labels>) -> impl Iterator<Item = (Label
 }
 
 /// No label may change while the fault stays, as a count would: its alert would start over.
-fn labels(finding: &Finding, fabric: &Fabric, labeller: &Labeller) -> Labels {
+fn labels(finding: &Finding, open: &Open) -> Labels {
     let labels = Labels::of("kind", finding.kind)
         .with("severity", finding.severity)
         .with("rule", finding.rule)
-        .with("id", finding.id())
-        .with("subject", &finding.subject)
+        .with("id", &open.id)
         .with("summary", finding.summary);
+    PLACE_LABELS.iter().fold(labels, |labels, &name| labels.with_known(name, open.labels.get(name)))
+}
+
+/// The values of the [`PLACE_LABELS`] for a finding that has just come.
+pub(super) fn place_labels(
+    finding: &Finding,
+    fabric: &Fabric,
+    labeller: &Labeller,
+) -> BTreeMap<String, String> {
+    let named = |values: Vec<Option<String>>| {
+        let values = [Some(finding.subject.clone())].into_iter().chain(values);
+        PLACE_LABELS
+            .into_iter()
+            .zip(values)
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect()
+    };
     let ends = |place: &Place| labeller.ends(place, fabric);
     let Some((near, far)) = finding.places.first().map(ends) else {
-        return labels.with("place", "the subnet");
+        return named(vec![Some("the subnet".into())]);
     };
     let leads_to = |far: &End| {
         finding.places.iter().all(|place| {
@@ -80,6 +88,8 @@ fn labels(finding: &Finding, fabric: &Fabric, labeller: &Labeller) -> Labels {
         Some(far) => format!("{near} - {far}"),
         None => near.to_string(),
     };
-    let labels = labels.with("place", place).with("node", &near.name);
-    labels.with_known("node_guid", near.guid).with_known("port", near.port).with_peer(far)
+    let of_end = |End { name, guid, port }| {
+        [Some(name), guid.map(|guid| guid.to_string()), port.map(|port| port.to_string())]
+    };
+    named([Some(place)].into_iter().chain([near].into_iter().chain(far).flat_map(of_end)).collect())
 }

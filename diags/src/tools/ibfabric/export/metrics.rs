@@ -5,16 +5,14 @@ use std::io::Write;
 
 use anyhow::{Context as _, Result};
 use ib_mad::fabric::{Fabric, FaultKind, Port};
-use ib_mad::names::NameMap;
 use ib_mad::pma::{Counter, Reading};
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::{Part, Snapshot};
 
 use super::findings;
 use super::labels::Labeller;
+use super::monitor::Monitor;
 use super::page::{Labels, Page, Ports};
-use super::source::Source;
-use crate::tools::ibfabric::standards::Standards;
 
 const BYTES_PER_GIGABIT: f64 = 1e9 / 8.0;
 
@@ -40,10 +38,9 @@ pub(super) struct Selection {
     lean: bool,
 }
 
-pub(super) struct Metrics {
-    labeller: Labeller,
-    selection: Selection,
-    standards: Standards,
+struct Metrics<'a> {
+    labeller: &'a Labeller,
+    selection: &'a Selection,
 }
 
 impl Selection {
@@ -70,13 +67,13 @@ fn name_of(counter: Counter) -> String {
     name.replace("pkts", "packets").replace("data", "bytes") + "_total"
 }
 
-impl Metrics {
-    pub(super) fn new(names: NameMap, selection: Selection, standards: Standards) -> Self {
-        Self { labeller: Labeller::new(names), selection, standards }
-    }
+pub(super) fn write(monitor: &Monitor, selection: &Selection, out: &mut dyn Write) -> Result<()> {
+    Metrics { labeller: &monitor.labeller, selection }.write(monitor, out)
+}
 
-    pub(super) fn write(&mut self, source: &Source, out: &mut dyn Write) -> Result<()> {
-        let mut page = Page(out);
+impl Metrics<'_> {
+    fn write(&self, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
+        let (mut page, source) = (Page(out), &monitor.source);
         let success = f64::from(source.snapshot().is_some());
         page.add_one("sweep_success", "Whether the last sweep saw the fabric.", success)?;
         page.add_one(
@@ -90,11 +87,16 @@ impl Metrics {
             "Sweeps that discovered the topology anew.",
             source.discoveries as f64,
         )?;
+        if monitor.store().is_some() {
+            let help = "Whether the last sweep that saw the fabric went into the history.";
+            page.add_one("history_success", help, monitor.was_stored.into())?;
+        }
+        let help = "Files such as that of --drained that changed, and could not be read again.";
+        page.add_one("broken_files", help, monitor.standards.broken_files() as f64)?;
         if let Some(snapshot) = source.snapshot() {
             page.add_time("sweep_timestamp_seconds", "When the last sweep began.", snapshot.time)?;
             add_failures(&mut page, snapshot)?;
-            self.labeller.remember(&snapshot.fabric);
-            findings::add(&mut page, &self.standards, snapshot, &source.physical, &self.labeller)?;
+            findings::add(&mut page, monitor)?;
             self.add_subnet(&mut page, snapshot)?;
             let wanted = |port: &Port<'_>| self.wants(*port);
             let ports = self.labeller.ports(&snapshot.fabric, wanted);
@@ -103,7 +105,7 @@ impl Metrics {
                 add_link_details(&mut page, &ports)?;
             }
             self.add_counters(&mut page, &ports, snapshot)?;
-            source.physical.add_to(&mut page, &self.labeller, wanted)?;
+            source.physical.add_to(&mut page, self.labeller, wanted)?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod body;
 mod findings;
 mod labels;
 mod metrics;
+pub(super) mod monitor;
 mod page;
 mod physical;
 mod server;
@@ -11,28 +12,31 @@ mod source;
 
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 
 use self::body::Packed;
-use self::metrics::{Metrics, Selection};
+use self::metrics::Selection;
+use self::monitor::Monitor;
 use self::server::LIMITS;
-use self::source::Source;
-use super::{standards, unchecked};
+use super::unchecked;
 use crate::cli;
 use crate::context::Context;
-use crate::topology::{NothingSeen, Window, read_saved};
+use crate::topology::{NothingSeen, read_saved};
 
 const EXAMPLES: &str = "\
 Examples:
   ibfabric export                          Serve http://127.0.0.1:9842/metrics
   ibfabric export --listen 0.0.0.0:9842    Serve other hosts too
   ibfabric export --once                   Print the metrics and end
-  ibfabric export --plan good.snap --lean  Missing cables too, and fewer series
+  ibfabric export --history fabric.db      Record too, and remember across restarts
+  ibfabric export --drained drained.txt    No findings for hosts under maintenance
+  ibfabric export --lean                   Fewer series
   ibfabric export --switches-only --counters LinkDownedCounter,PortXmitData";
 
-/// Serve the fabric's counters as Prometheus metrics
+/// Serve the fabric's counters and findings as Prometheus metrics
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -43,88 +47,88 @@ pub(super) struct Args {
     #[arg(long, conflicts_with = "listen")]
     once: bool,
     /// Export this snapshot instead of the live fabric
-    #[arg(long, value_name = "SNAPSHOT")]
+    #[arg(long, value_name = "SNAPSHOT", conflicts_with = "history")]
     from: Option<PathBuf>,
     /// Answer from the last sweep until this long after its end
     #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = cli::seconds(0..=u32::MAX))]
     min_interval: Duration,
-    /// Discover the topology anew after this long, even with no sign of a change
-    #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = cli::seconds(0..=u32::MAX))]
-    rediscover: Duration,
     #[command(flatten)]
-    standards: standards::Files,
+    monitor: monitor::Args,
     #[command(flatten)]
     selection: Selection,
-    #[command(flatten)]
-    physical: physical::Args,
-    #[command(flatten)]
-    window: Window,
 }
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     ensure!(!cx.options.json, "metrics have no JSON form; try ibfabric check --json");
-    args.window.apply(cx);
-    args.physical.options.validate(args.from.is_none())?;
     let bind = || {
         TcpListener::bind(args.listen).with_context(|| format!("cannot listen at {}", args.listen))
     };
-    let listener = (!args.once).then(bind).transpose()?;
-    let standards = args.standards.read()?;
-    let mut source = match &args.from {
-        Some(path) => Source::saved(read_saved(path)?, args.physical, &cx.names)?,
-        None => Source::live(cx, args.rediscover, args.physical),
-    };
+    let (listener, is_live) = ((!args.once).then(bind).transpose()?, args.from.is_none());
+    let mut monitor = Monitor::new(args.monitor, cx, is_live, is_live && !args.once)?;
+    if let Some(path) = &args.from {
+        monitor.take_saved(cx, read_saved(path)?)?;
+    }
 
     // A host that cannot use its port should say so now, not to whoever scrapes it. But a link
     // that is down may come up, so that is only a sweep that failed.
-    let swept = match source.sweep(cx) {
+    let swept = match monitor.sweep(cx) {
         Err(error) if !error.is::<NothingSeen>() => return Err(error),
         swept => swept.context("the sweep failed"),
     };
-    if let Some(snapshot) = source.snapshot() {
-        standards.warn_if_foreign(cx, snapshot);
+    match monitor.judge(cx) {
+        // A full disk must not take the alerts away too.
+        Err(error) if error.is::<rusqlite::Error>() && !args.once => {
+            cx.note(format_args!("{error:#}"))
+        }
+        other => other?,
     }
-    let mut metrics = Metrics::new(cx.names.clone(), args.selection, standards);
+    if let Some(snapshot) = monitor.snapshot() {
+        monitor.standards.warn_if_foreign(cx, snapshot);
+    }
     if let Some(listener) = listener {
         swept.unwrap_or_else(|error| cx.note(format_args!("{error:#}")));
-        return serve(cx, listener, source, metrics, args.min_interval);
+        return serve(cx, listener, monitor, &args.selection, args.min_interval);
     }
-    let Some(snapshot) = source.snapshot() else {
-        metrics.write(&source, &mut cx.out)?;
-        return swept.map(|()| 0);
-    };
-    unchecked::report_missing(cx, "not exported", snapshot);
-    // A live sweep keeps its physical layer apart from its snapshot.
-    if source.is_live() {
-        unchecked::report(cx, "not exported", &source.physical.unread);
+    if let Some(snapshot) = monitor.snapshot() {
+        unchecked::report_missing(cx, "not exported", snapshot);
+        // A live sweep keeps its physical layer apart from its snapshot.
+        if is_live {
+            unchecked::report(cx, "not exported", &monitor.source.physical.unread);
+        }
     }
-    metrics.write(&source, &mut cx.out)?;
-    Ok(0)
+    metrics::write(&monitor, &args.selection, &mut cx.out)?;
+    swept.map(|()| 0)
 }
 
-/// Sweeps whenever a scrape finds the page too old. It ends only with an error.
+/// Sweeps whenever a scrape finds the page too old, or the history is due a sweep. It ends only
+/// with an error.
 fn serve(
     cx: &mut Context,
     listener: TcpListener,
-    mut source: Source,
-    mut metrics: Metrics,
+    mut monitor: Monitor,
+    selection: &Selection,
     min_interval: Duration,
 ) -> Result<u8> {
-    let mut page = Packed::new(|out| metrics.write(&source, out))?;
+    let render = |monitor: &Monitor| Packed::new(|out| metrics::write(monitor, selection, out));
+    let (page, latest) = tokio::sync::watch::channel(render(&monitor)?);
     cx.note(format_args!("serving http://{}/metrics", listener.local_addr()?));
-    let scrapes = server::spawn(listener, LIMITS)?;
+    let scrapes = server::spawn(listener, LIMITS, latest)?;
     let mut swept = Instant::now();
-    for first in &scrapes {
-        if source.is_live() && swept.elapsed() >= min_interval {
-            if let Err(error) = source.sweep(cx) {
-                cx.note(format_args!("the sweep failed: {error:#}"));
-            }
-            (page, swept) = (Packed::new(|out| metrics.write(&source, out))?, Instant::now());
+    loop {
+        let wait =
+            monitor.interval().map_or(Duration::MAX, |due| due.saturating_sub(swept.elapsed()));
+        let first = match scrapes.recv_timeout(wait) {
+            Err(RecvTimeoutError::Disconnected) => anyhow::bail!("the HTTP server has stopped"),
+            first => first.ok(),
+        };
+        if monitor.source.is_live() && (first.is_none() || swept.elapsed() >= min_interval) {
+            monitor.go_round(cx);
+            page.send_replace(render(&monitor)?);
+            swept = Instant::now();
         }
-        // Those that came during the sweep share it. Sending fails if the scraper has hung up.
-        for scrape in std::iter::once(first).chain(scrapes.try_iter().take(LIMITS.connections)) {
-            let _ = scrape.send(page.clone());
+        // Those that came during the sweep share it. Sending fails if the scraper has not waited.
+        for scrape in first.into_iter().chain(scrapes.try_iter().take(LIMITS.connections)) {
+            let _ = scrape.send(());
         }
     }
-    anyhow::bail!("the HTTP server has stopped")
 }

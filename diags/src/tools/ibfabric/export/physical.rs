@@ -76,6 +76,11 @@ impl Physical {
         self.snapshot = Some(snapshot);
     }
 
+    /// The last reading, and the time from one to the next.
+    pub(super) fn last(&self) -> Option<(&Snapshot, Duration)> {
+        Some((self.snapshot.as_ref()?, self.args.phy_interval))
+    }
+
     pub(super) fn add_to(
         &self,
         page: &mut Page,

@@ -20,6 +20,8 @@ use super::body::{Packed, Pieces};
 const MAX_REQUEST_TIME: Duration = Duration::from_secs(5);
 /// A client that reads slowly holds its page in memory for no longer than this.
 const MAX_CONNECTION_TIME: Duration = Duration::from_secs(120);
+/// A scrape waits for its sweep for at most this long, or for half of Prometheus's own timeout.
+const MAX_SWEEP_WAIT: Duration = Duration::from_secs(8);
 
 pub(super) const LIMITS: Limits = Limits { connections: 64, stall: Duration::from_secs(10) };
 
@@ -31,11 +33,18 @@ pub(super) struct Limits {
     stall: Duration,
 }
 
-/// Where to send the page that one client waits for.
-pub(super) type Scrape = oneshot::Sender<Packed>;
+/// Where to say that the page which one client waits for is as new as it will be.
+pub(super) type Scrape = oneshot::Sender<()>;
+
+/// The page of the last sweep that has ended.
+type Latest = watch::Receiver<Packed>;
 
 /// Starts the server, and returns the scrapes as they come.
-pub(super) fn spawn(listener: TcpListener, limits: Limits) -> Result<mpsc::Receiver<Scrape>> {
+pub(super) fn spawn(
+    listener: TcpListener,
+    limits: Limits,
+    latest: Latest,
+) -> Result<mpsc::Receiver<Scrape>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     listener.set_nonblocking(true)?;
     let listener = {
@@ -44,7 +53,7 @@ pub(super) fn spawn(listener: TcpListener, limits: Limits) -> Result<mpsc::Recei
     };
     let (scrapes, received) = mpsc::sync_channel(limits.connections);
     std::thread::Builder::new()
-        .spawn(move || runtime.block_on(serve(listener, scrapes, limits)))?;
+        .spawn(move || runtime.block_on(serve(listener, scrapes, limits, latest)))?;
     Ok(received)
 }
 
@@ -52,6 +61,7 @@ async fn serve(
     listener: tokio::net::TcpListener,
     scrapes: mpsc::SyncSender<Scrape>,
     limits: Limits,
+    latest: Latest,
 ) {
     let permits = Arc::new(Semaphore::new(limits.connections));
     while let Ok(permit) = permits.clone().acquire_owned().await {
@@ -61,7 +71,10 @@ async fn serve(
             continue;
         };
         let (scrapes, (progress, taken)) = (scrapes.clone(), watch::channel(()));
-        let service = service_fn(move |request| answer(request, scrapes.clone(), progress.clone()));
+        let latest = latest.clone();
+        let service = service_fn(move |request| {
+            answer(request, scrapes.clone(), latest.clone(), progress.clone())
+        });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(MAX_REQUEST_TIME)
@@ -89,23 +102,32 @@ async fn until_over_or_stalled(mut taken: watch::Receiver<()>, stall: Duration) 
 async fn answer<B>(
     request: Request<B>,
     scrapes: mpsc::SyncSender<Scrape>,
+    latest: Latest,
     progress: watch::Sender<()>,
 ) -> Result<Response<Pieces>, Infallible> {
     let (status, text) = match (request.method(), request.uri().path()) {
         (&Method::GET | &Method::HEAD, "/metrics") => {
             // If the queue is full, the sender is dropped, which ends the wait.
-            let (scrape, page) = oneshot::channel();
+            let (scrape, swept) = oneshot::channel();
             let _ = scrapes.try_send(scrape);
-            match page.await {
-                Ok(page) => return Ok(metrics(page, takes_gzip(request.headers()), progress)),
-                Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "Too many scrapes wait.\n"),
-            }
+            let _ = tokio::time::timeout(patience(request.headers()), swept).await;
+            let page = latest.borrow().clone();
+            return Ok(metrics(page, takes_gzip(request.headers()), progress));
         }
         (&Method::GET | &Method::HEAD, "/") => (StatusCode::OK, "See /metrics.\n"),
         (&Method::GET | &Method::HEAD, _) => (StatusCode::NOT_FOUND, "See /metrics.\n"),
         _ => (StatusCode::METHOD_NOT_ALLOWED, "Only GET is offered.\n"),
     };
     Ok(response(status, Pieces::of_text(text, progress)))
+}
+
+fn patience(headers: &HeaderMap) -> Duration {
+    let timeout = || {
+        let seconds: f64 =
+            headers.get("x-prometheus-scrape-timeout-seconds")?.to_str().ok()?.parse().ok()?;
+        Duration::try_from_secs_f64(seconds / 2.0).ok()
+    };
+    timeout().map_or(MAX_SWEEP_WAIT, |half| half.min(MAX_SWEEP_WAIT))
 }
 
 fn metrics(page: Packed, is_gzip: bool, progress: watch::Sender<()>) -> Response<Pieces> {
@@ -142,6 +164,17 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_sweep_that_does_not_end_leaves_the_last_page() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let page = Packed::new(|out| Ok(out.write_all(b"old page")?)).unwrap();
+        let _unanswered = spawn(listener, LIMITS, watch::channel(page).1).unwrap();
+        let request = "GET /metrics HTTP/1.0\r\nX-Prometheus-Scrape-Timeout-Seconds: 0.1\r\n\r\n";
+        stream.write_all(request.as_bytes()).unwrap();
+        assert!(io::read_to_string(stream).unwrap().ends_with("old page"));
+    }
+
     /// There is room for one client, so the second is answered only when the first is dropped.
     #[test]
     fn a_scraper_that_stalls_is_dropped() {
@@ -150,17 +183,17 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
         let limits = Limits { connections: 1, stall: Duration::from_millis(100) };
-        let scrapes = spawn(listener, limits).unwrap();
+        let page = Packed::new(|out| Ok(out.write_all(&vec![0; LENGTH])?)).unwrap();
+        let scrapes = spawn(listener, limits, watch::channel(page).1).unwrap();
         let get = |path| {
             let mut stream = TcpStream::connect(address).unwrap();
             stream.set_read_timeout(Some(MAX_CONNECTION_TIME / 2)).unwrap();
             stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
             stream
         };
-        let page = Packed::new(|out| Ok(out.write_all(&vec![0; LENGTH])?)).unwrap();
 
         let mut stalled = get("/metrics");
-        assert!(scrapes.recv().unwrap().send(page).is_ok());
+        assert!(scrapes.recv().unwrap().send(()).is_ok());
         assert!(io::read_to_string(get("/")).unwrap().ends_with("See /metrics.\n"));
         let mut received = Vec::new();
         stalled.read_to_end(&mut received).unwrap();

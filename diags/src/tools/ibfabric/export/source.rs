@@ -1,18 +1,22 @@
 //! Where the exporter's snapshots come from, and how its sweeps went.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use ib_mad::Client;
 use ib_mad::names::NameMap;
 use ib_mad::snapshot::Snapshot;
-use ib_mad::watch::Watcher;
+use ib_mad::watch::{Reason, Watcher};
 
 use super::physical::{self, Physical};
 use crate::context::Context;
 use crate::tools::ibfabric::sweep;
 use crate::topology::require_links;
+
+/// After a change or a fault, the routes are read again this soon. A subnet manager may have been
+/// in the middle of changing them, and that must not last long enough to raise an alert.
+const ROUTES_IN_DOUBT: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub(super) struct Source {
@@ -22,6 +26,11 @@ pub(super) struct Source {
     client: Option<Client>,
     snapshot: Option<Arc<Snapshot>>,
     pub(super) physical: Physical,
+    /// How often the routes and the partitions are read, if at all, and when they last were.
+    routes_interval: Option<Duration>,
+    routes_read: Option<Instant>,
+    /// Whether the topology has changed since then.
+    has_changed: bool,
     pub(super) sweeps: u64,
     pub(super) discoveries: u64,
     /// How long the last sweep took, with its registers.
@@ -29,9 +38,19 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub(super) fn live(cx: &Context, max_age: Duration, args: physical::Args) -> Self {
+    pub(super) fn live(
+        cx: &Context,
+        max_age: Duration,
+        routes_interval: Option<Duration>,
+        args: physical::Args,
+    ) -> Self {
         let watcher = Watcher::new(sweep::options(cx)).with_max_age(max_age);
-        Self { watcher: Some(watcher), physical: Physical::new(args), ..Self::default() }
+        Self {
+            watcher: Some(watcher),
+            physical: Physical::new(args),
+            routes_interval,
+            ..Self::default()
+        }
     }
 
     pub(super) fn saved(snapshot: Snapshot, args: physical::Args, names: &NameMap) -> Result<Self> {
@@ -54,7 +73,12 @@ impl Source {
         self.snapshot.as_deref()
     }
 
-    pub(super) fn sweep(&mut self, cx: &mut Context) -> Result<()> {
+    pub(super) fn shared_snapshot(&self) -> Option<Arc<Snapshot>> {
+        self.snapshot.clone()
+    }
+
+    /// The snapshot has the routes and the partitions only when they are due.
+    pub(super) fn sweep(&mut self, cx: &mut Context, routes_are_faulty: bool) -> Result<()> {
         let Some(watcher) = &mut self.watcher else {
             return Ok(());
         };
@@ -64,13 +88,26 @@ impl Source {
             None => cx.new_client()?,
         };
         let start = client.now();
-        let round = client.watch(watcher)?;
+        let mut round = client.watch(watcher)?;
         if let Some(reason) = &round.discovery {
             cx.verbose(format_args!("discovered the fabric: {reason}"));
             self.discoveries += 1;
+            self.has_changed |= *reason != Reason::Age;
         }
         require_links(&round.snapshot.fabric)?;
         self.physical.refresh(&mut client, &round.snapshot, &cx.names)?;
+        let is_due = |interval: Duration| {
+            let is_in_doubt = self.has_changed || routes_are_faulty;
+            let interval = if is_in_doubt { interval.min(ROUTES_IN_DOUBT) } else { interval };
+            self.routes_read.is_none_or(|time| start - time >= interval)
+        };
+        if self.routes_interval.is_some_and(is_due) {
+            let mut whole = Snapshot::clone(&round.snapshot);
+            client.read_tables(&mut whole)?;
+            whole.partitions = Some(client.partitions(&whole.fabric)?);
+            (round.snapshot, self.routes_read, self.has_changed) =
+                (whole.into(), Some(start), false);
+        }
         self.took = client.now() - start;
         (self.client, self.snapshot) = (Some(client), Some(round.snapshot));
         Ok(())

@@ -120,7 +120,8 @@ fn end(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Resu
         return out.field(4, "counters", "not read");
     };
     out.field(4, "errors", &errors(Some(counters)).unwrap_or("none".into()))?;
-    out.field(4, "traffic", &traffic(counters))
+    let traffic = traffic(counters);
+    out.field(4, "traffic", if traffic.is_empty() { "not known" } else { &traffic })
 }
 
 fn name(subject: &Subject<'_>, port: Port<'_>) -> String {

@@ -13,6 +13,9 @@ use crate::wire::pma::{self, Counter, Movement, Reading, Thresholds};
 /// this is not a single reboot.
 const MAX_DOWNS_OF_REBOOT: u64 = 5;
 
+/// The default threshold of most counters of a link's own faults.
+const LINK_ERRORS: u64 = 10;
+
 /// The numbers of an observation of a count.
 pub(crate) const COUNTS: &[(&str, Worse)] =
     &[("COUNTER", Worse::Changed), ("COUNTER_rise", Worse::Never), ("threshold", Worse::Never)];
@@ -44,7 +47,7 @@ pub(crate) fn default_thresholds() -> Thresholds {
         let threshold = match counter {
             // Each of these is already a burst that passed the port's own limit.
             Counter::LocalLinkIntegrityErrors | Counter::ExcessiveBufferOverrunErrors => 0,
-            _ if is_physical(counter) => 10,
+            _ if is_physical(counter) => LINK_ERRORS,
             _ if counter.kind() == pma::Kind::Error => 100,
             _ => u64::MAX,
         };
@@ -65,8 +68,11 @@ pub(crate) fn has_had_traffic(evidence: &Evidence<'_>, port: Port<'_>) -> bool {
     counters.any(|(counter, reading)| counter.is_traffic() && reading.raw() > 0)
 }
 
-/// The time since the earlier snapshot.
+/// The time over which rises were counted.
 pub(crate) fn elapsed(evidence: &Evidence<'_>) -> Duration {
+    if let Some(past) = evidence.past {
+        return past.period();
+    }
     let elapsed = evidence
         .earlier
         .and_then(|earlier| evidence.snapshot.time.duration_since(earlier.time).ok());
@@ -78,7 +84,7 @@ pub(crate) struct Symptom {
     pub(crate) port: PortId,
     pub(crate) counter: Counter,
     pub(crate) reading: Reading,
-    /// Whether it is past its threshold.
+    /// Whether it is past its threshold. With a history, that is asked of its rise.
     pub(crate) is_high: bool,
     /// By how much it rose since the earlier snapshot, if that is known.
     pub(crate) rise: Option<u64>,
@@ -99,7 +105,9 @@ impl Derived for Symptoms {
         for now in &snapshot.counters.ports {
             let port = evidence.fabric.port(now.id());
             symptoms.extend(judged.iter().filter_map(|&counter| {
-                let reading = now.counters.get(counter).filter(|reading| reading.raw() > 0)?;
+                // A counter that is zero now may have risen before it was reset.
+                let may_have_risen = |own: &Reading| own.raw() > 0 || evidence.past.is_some();
+                let reading = now.counters.get(counter).filter(may_have_risen)?;
                 Symptom::of(evidence, port?, counter, reading)
             }));
         }
@@ -116,16 +124,9 @@ impl Symptom {
         reading: Reading,
     ) -> Option<Self> {
         let rise = rise_of(evidence, port, counter);
-        // A sound link has a bit error now and then, so one an hour is let pass.
-        let allowed = match counter {
-            Counter::SymbolErrorCounter | Counter::PortRcvErrors => {
-                elapsed(evidence).as_secs() / 3600
-            }
-            _ if is_physical(counter) => 0,
-            _ => u64::MAX,
-        };
-        let new_errors = rise.filter(|&rise| rise > allowed).unwrap_or(0);
-        let is_high = reading.raw() > evidence.thresholds.get(counter);
+        let new_errors = rise.filter(|&rise| rise > allowed_rise(evidence, counter)).unwrap_or(0);
+        let recent = evidence.past.and(rise);
+        let is_high = recent.unwrap_or(reading.raw()) > evidence.thresholds.get(counter);
         if !(is_high || new_errors > 0 || reading.is_saturated()) {
             return None;
         }
@@ -133,7 +134,10 @@ impl Symptom {
         let count = |end: Port<'_>| {
             Some(evidence.snapshot.counters.get(end.id())?.counters.get(counter)?.raw())
         };
-        let is_one_reboot = || new_errors <= MAX_DOWNS_OF_REBOOT && host_was_reset(evidence, port);
+        let rose_by_reboots = is_down
+            && new_errors > 0
+            && (are_reboots(evidence, port, &|end| rise_of(evidence, end, counter))
+                || new_errors <= MAX_DOWNS_OF_REBOOT.saturating_mul(restarts(evidence, port)));
         Some(Self {
             port: port.id(),
             counter,
@@ -141,17 +145,45 @@ impl Symptom {
             is_high,
             rise,
             new_errors,
-            counts_reboots: is_down && are_reboots(evidence, port, &count),
-            rose_by_reboots: is_down
-                && new_errors > 0
-                && (are_reboots(evidence, port, &|end| rise_of(evidence, end, counter))
-                    || is_one_reboot()),
+            counts_reboots: match recent {
+                Some(_) => rose_by_reboots,
+                None => is_down && are_reboots(evidence, port, &count),
+            },
+            rose_by_reboots,
         })
     }
 }
 
+/// The highest rise of a counter that is no fault by itself.
+fn allowed_rise(evidence: &Evidence<'_>, counter: Counter) -> u64 {
+    let threshold = evidence.thresholds.get(counter);
+    match (counter, evidence.past) {
+        _ if !is_physical(counter) => u64::MAX,
+        // A sound link has a bit error now and then, so one an hour is let pass.
+        (Counter::SymbolErrorCounter | Counter::PortRcvErrors, None) => {
+            elapsed(evidence).as_secs() / 3600
+        }
+        (_, None) => 0,
+        // The default for flaps is meant for the whole life of a link, and is too high for a day.
+        (Counter::LinkDownedCounter, _) if threshold == LINK_ERRORS => 0,
+        (Counter::LinkErrorRecoveryCounter, _) if threshold == LINK_ERRORS => 1,
+        _ => threshold,
+    }
+}
+
 fn rise_of(evidence: &Evidence<'_>, port: Port<'_>, counter: Counter) -> Option<u64> {
-    evidence.snapshot.since(evidence.earlier?, port.id(), counter).least_rise()
+    match evidence.past {
+        Some(past) => past.rise(port, counter),
+        None => evidence.snapshot.since(evidence.earlier?, port.id(), counter).least_rise(),
+    }
+}
+
+/// How often the host at an end of this cable is known to have restarted.
+fn restarts(evidence: &Evidence<'_>, port: Port<'_>) -> u64 {
+    match evidence.past {
+        Some(past) => ports::both_ends(port).map(|end| past.restarts(end.node().guid())).sum(),
+        None => host_was_reset(evidence, port).into(),
+    }
 }
 
 /// Whether a host's link went down no more often than its peers: the host's other links, or if it
@@ -215,7 +247,14 @@ pub(crate) fn observe(
         }
         let found = symptoms.iter().map(|own| describe(own)).collect::<Vec<_>>().join(", ");
         let most = evidence.thresholds.get(counter).min(reading.ceiling() - 1);
-        let observation = out.at_end(place, format_args!("{counter} at most {most}"), found);
+        let expected = match evidence.past {
+            Some(_) => format!("{counter} to rise by at most {most} in a day"),
+            None => format!("{counter} at most {most}"),
+        };
+        let observation = out.at_end(place, expected, found);
+        observation.only_counts_downs = symptoms
+            .iter()
+            .all(|own| own.counter == Counter::LinkDownedCounter && !own.reading.is_saturated());
         let extended = if reading.bits() == 64 { "-x " } else { "" };
         observation
             .trying(port.lid().map(|lid| format!("perfquery {extended}{lid} {}", port.number())));

@@ -26,7 +26,7 @@ pub(crate) use self::guess::Use;
 pub use self::managers::Manager;
 use super::expected::Expected;
 use super::rule::{Need, Observations, Rule};
-use super::{Checks, Endpoint, Place};
+use super::{Checks, Endpoint, Past, Place};
 pub(crate) use crate::analysis::ports;
 use crate::analysis::shape::{Shape, Wiring};
 use crate::subnet::fabric::{Fabric, Node, Port, PortId};
@@ -46,6 +46,8 @@ pub struct Evidence<'a> {
     pub shape: Shape<'a>,
     /// The snapshot of [`Checks::since`], unless it turns out to be the later of the two.
     pub earlier: Option<&'a Snapshot>,
+    /// What the history knows, if there is one.
+    pub past: Option<&'a Past>,
     /// The highest value of each error counter that is no finding.
     pub thresholds: Thresholds,
     /// The bit error rates that are allowed, where not the usual ones.
@@ -87,6 +89,7 @@ impl<'a> Evidence<'a> {
             fabric,
             shape,
             earlier: checks.since.filter(|since| since.time <= snapshot.time),
+            past: checks.past,
             thresholds: checks.thresholds,
             ber_limits: checks.ber_limits,
             job: checks.hosts,
@@ -122,7 +125,7 @@ impl<'a> Evidence<'a> {
             Need::Plan if self.expected.plan.is_foreign => {
                 Some("none of the plan's devices is in this fabric, by GUID or by name")
             }
-            Need::Earlier if self.earlier.is_none() => {
+            Need::Earlier if self.earlier.is_none() && self.past.is_none() => {
                 Some("the snapshot to compare with is the later of the two")
             }
             Need::Earlier if self.expected.earlier.is_foreign => {
@@ -213,6 +216,7 @@ impl<'a> Evidence<'a> {
     pub(crate) fn has_lost_link(&self, port: Port<'_>) -> bool {
         self.is_vacant(port)
             && !self.expected.plan.complete_switches.contains(&port.node().id())
+            && !self.past.is_some_and(|past| past.is_retired(port))
             && (counters::has_had_traffic(self, port) || phy::has_idle_module(self, port))
     }
 

@@ -1,7 +1,7 @@
 //! The one expected fabric, and where the real one differs from it.
 //!
-//! Its cables come from records, the best first: the plan, the earlier snapshot, the SA and the
-//! known findings. Where no record has a cable, the port itself and its [`peers`] are asked.
+//! Its cables come from records, the best first: the plan, the history or the earlier snapshot, the
+//! SA and the known findings. Where no record has a cable, the port itself and its [`peers`] are asked.
 
 pub(crate) mod adapters;
 mod peers;
@@ -86,13 +86,13 @@ pub(crate) struct Moved {
 
 impl Expected {
     pub(crate) fn new(evidence: &Evidence<'_>, checks: &Checks<'_>) -> Self {
-        let earlier = evidence.earlier.map(Plan::from);
+        let earlier = evidence.earlier.filter(|_| evidence.past.is_none()).map(Plan::from);
         let of_sa = evidence.snapshot.sa.as_ref().map(Plan::from);
         let known = checks.known.filter(|known| !known.is_foreign(evidence.fabric));
         let of_known = known.map(|known| known.cables.iter().cloned().collect::<Plan>());
         let plans = [
             (Source::Plan, checks.plan),
-            (Source::Earlier, earlier.as_ref()),
+            (Source::Earlier, evidence.past.map(|past| &past.expected).or(earlier.as_ref())),
             (Source::Sa, of_sa.as_ref().filter(|plan| !plan.cables().is_empty())),
             (Source::Known, of_known.as_ref().filter(|plan| !plan.cables().is_empty())),
         ];

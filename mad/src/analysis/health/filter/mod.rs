@@ -1,6 +1,7 @@
 //! The filters. Each drops single observations, before they are grouped, so that it hides nothing
 //! but what it names. They know no particular rule.
 
+mod drained;
 mod job;
 mod known;
 #[cfg(feature = "serde")]
@@ -8,6 +9,7 @@ mod stored;
 
 use std::mem::take;
 
+use self::drained::Drained;
 use self::job::Job;
 pub(crate) use self::known::News;
 pub use self::known::{Known, Standing};
@@ -20,6 +22,7 @@ use super::{Checks, Severity, Unchecked};
 pub(super) struct Filtered {
     pub(super) kept: Vec<Observation>,
     pub(super) ignored: Vec<Observation>,
+    pub(super) drained: Vec<Observation>,
     pub(super) known: Vec<Observation>,
     pub(super) unchecked: Vec<Unchecked>,
 }
@@ -32,6 +35,9 @@ pub(super) fn apply(
     if let Some(hosts) = checks.hosts {
         Job::new(evidence, hosts).filter(&mut out);
     }
+    let drained = checks.drained.map(|hosts| Drained::new(evidence, hosts).filter(&mut out));
+    let mut drained = drained.unwrap_or_default();
+    drained.retain(|own| own.severity != Severity::Hint);
     let (mut ignored, mut kept): (Vec<_>, Vec<_>) =
         take(&mut out.list).into_iter().partition(|own| checks.ignore.contains(&own.rule.kind));
     ignored.retain(|own| own.severity != Severity::Hint);
@@ -55,5 +61,5 @@ pub(super) fn apply(
     let hidden = hidden.filter_map(|own| Some(own.place.clone()?.noting(own.rule.summary)));
     out.skip_at("what is beyond {}", "link", hidden);
     let unchecked = out.skipped.into_iter().map(Unchecked::from).collect();
-    Filtered { kept, ignored, known, unchecked }
+    Filtered { kept, ignored, drained, known, unchecked }
 }

@@ -40,7 +40,7 @@ checks! {
     RISING_ERRORS: "rising-errors", "whether errors rise", [Counters, Earlier];
     LOST_CABLES: "lost-cables", "whether cables were lost", [Earlier];
     SM_CHANGES: "sm-changes", "whether the subnet managers changed", [Managers, Earlier];
-    CONGESTION: "congestion", "whether ports wait", [Counters, Earlier];
+    CONGESTION: "congestion", "whether ports wait", [Counters, Earlier, Traffic];
     ROUTES: "routes", "the routes", [Tables];
     PARTITIONS: "partitions", "the partitions", [Partitions];
     WHAT_IF: "what-if", "what the hosts would lose", [Without];
@@ -63,8 +63,10 @@ pub enum Need {
     Tables,
     /// [`Checks::plan`].
     Plan,
-    /// [`Checks::since`].
+    /// [`Checks::since`] or [`Checks::past`].
     Earlier,
+    /// The traffic counters of [`Checks::since`], which a history does not keep.
+    Traffic,
     /// The snapshot's physical layer, and [`Checks::phy`].
     Phy,
     /// Its P_Key tables, and [`Checks::partitions`].
@@ -82,7 +84,8 @@ impl Check {
             Need::Partitions => checks.partitions,
             Need::Without => !checks.without.is_empty(),
             Need::Plan => checks.plan.is_some(),
-            Need::Earlier => checks.since.is_some(),
+            Need::Earlier => checks.since.is_some() || checks.past.is_some(),
+            Need::Traffic => checks.since.is_some(),
         })
     }
 }

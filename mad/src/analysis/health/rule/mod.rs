@@ -24,7 +24,7 @@ pub struct Rule {
     pub name: &'static str,
     /// The family that it belongs to, by which it can be [ignored](super::Checks::ignore).
     pub kind: Kind,
-    /// How urgent its observations are, unless one says that it is only a [hint](Observation::hint).
+    /// How urgent its observations are, unless one says that it is milder, as a [hint](Observation::hint) does.
     pub severity: Severity,
     /// What it needs. It runs if at least one of these checks can be made.
     pub checks: &'static [Check],

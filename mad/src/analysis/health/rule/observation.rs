@@ -67,6 +67,7 @@ impl Observations {
             accounts_for: Vec::new(),
             victims: None,
             hides: None,
+            only_counts_downs: false,
             worse: None,
         });
         let last = self.list.len() - 1;
@@ -156,6 +157,8 @@ pub struct Observation {
     pub(crate) victims: Option<[Vec<NodeId>; 2]>,
     /// What cannot be seen because of it.
     pub(crate) hides: Option<Use>,
+    /// Whether all that it says is that a link has gone down, which a reboot would cause too.
+    pub(crate) only_counts_downs: bool,
     pub(crate) worse: Option<String>,
 }
 

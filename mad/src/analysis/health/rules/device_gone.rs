@@ -18,12 +18,13 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("cables", Never)],
     summary: "a switch or a host is down",
     advice: "See that the device has power and has started. If it was removed or renamed on \
-        purpose, correct the plan, or save the snapshot or the known findings again.",
+        purpose, correct the plan, save the snapshot or the known findings again, or run \
+        `ibfabric history NAME --forget`.",
     manual: "A switch, or a host with several cables, is not in the fabric, although the plan or \
         the earlier snapshot has it. So is a host that a known finding names as slowed. A switch \
         and the hosts behind it are one finding. A device is called gone only if it should be \
         cabled to a switch of this subnet. Otherwise it may be on another subnet of the same \
-        hosts, and its cables are unchecked.",
+        hosts, and its cables are unchecked. A host that is down is only a warning.",
     observe,
     tell,
 };
@@ -40,6 +41,9 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
                 .about(Subject::host(gone))
                 .from(lost.source)
                 .ranked(u64::from(is_switch) + u64::from(is_at_edge));
+            if !is_switch {
+                observation.severity = Severity::Warning;
+            }
             // What is behind a device that is gone may be sound.
             observation.blaming(Blame::Devices(Vec::from_iter(is_at_edge.then(|| gone.device()))));
             let absent =
@@ -66,7 +70,8 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     for host in hosts {
         out.at(Place::new(host.clone(), None), &host.name, "not in the fabric")
             .blaming_device(&host)
-            .from(Source::Known);
+            .from(Source::Known)
+            .severity = Severity::Warning;
     }
 }
 

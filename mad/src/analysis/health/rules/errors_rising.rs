@@ -16,7 +16,9 @@ pub(super) const RULE: Rule = Rule {
     manual: "Since the earlier snapshot, SymbolErrorCounter or PortRcvErrors has risen by more \
         than one for each full hour, or LocalLinkIntegrityErrors, ExcessiveBufferOverrunErrors or \
         LinkErrorRecoveryCounter has risen at all. Rises are unchecked at a node that the earlier \
-        snapshot lacks, and where a counter has been reset since or was at its ceiling already.",
+        snapshot lacks, and where a counter has been reset since or was at its ceiling already. \
+        With a history, the rise in the last day is summed across resets and must be past the \
+        counter's threshold, and a single retraining is let pass.",
     observe,
     tell: |group| {
         format!("{}: {} in {}", group.says("has rising errors"), group.found, group.interval())
@@ -25,6 +27,9 @@ pub(super) const RULE: Rule = Rule {
 
 /// Why a node's counters, though they were read, do not tell whether its errors rise.
 fn why_unknown(evidence: &Evidence<'_>, node: Node<'_>) -> Option<&'static str> {
+    if evidence.past.is_some() {
+        return node.shares_guid().then_some("it shares its GUID");
+    }
     let (now, earlier) = (evidence.snapshot, evidence.earlier?);
     now.counters.of(node.id()).iter().find_map(|port| {
         let judged = counters::judged(evidence).filter(|&counter| counters::is_physical(counter));

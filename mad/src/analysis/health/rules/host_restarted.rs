@@ -14,7 +14,8 @@ pub(super) const RULE: Rule = Rule {
         the likely cause.",
     manual: "Since the earlier snapshot, all links of a host have gone down about equally often. \
         For a host with a single link, its own counters have started from zero, or most other \
-        hosts on its leaf went down as often.",
+        hosts on its leaf went down as often. With a history this is a hint, since hosts reboot \
+        every day.",
     observe,
     tell,
 };
@@ -27,6 +28,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
         |own, symptoms| {
             counters::as_rise(evidence, own, symptoms);
             counters::blame_host(own);
+            own.hint(evidence.past.is_some());
         },
     );
 }

@@ -15,7 +15,8 @@ pub(super) const RULE: Rule = Rule {
     advice: "Unless someone touched the cable or restarted a device, reseat and clean the cable \
         at both ends.",
     manual: "LinkDownedCounter has risen by one since the earlier snapshot, and a reboot of the \
-        host does not explain that.",
+        host does not explain that. With a history this is a hint, since a cable that was mended has \
+        gone down once too.",
     observe,
     tell: |group| format!("{} in the last {}", group.says("went down once"), group.interval()),
 };
@@ -25,6 +26,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
         own.counter == Counter::LinkDownedCounter && own.new_errors == 1 && !own.rose_by_reboots
     };
     counters::observe(evidence, out, wanted, |own, symptoms| {
-        counters::as_rise(evidence, own, symptoms)
+        counters::as_rise(evidence, own, symptoms);
+        own.hint(evidence.past.is_some());
     });
 }

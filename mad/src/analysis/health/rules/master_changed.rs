@@ -14,21 +14,21 @@ pub(super) const RULE: Rule = Rule {
     summary: "another subnet manager is master than before",
     advice: "Unless that was meant, read the log of the earlier master, and start it again. See \
         that both managers have the same routing engine and partitions.",
-    manual: "The subnet has one master, and it is not the master of the earlier snapshot.",
+    manual: "The subnet has one master, and it is not the master of the earlier snapshot. With \
+        a history, it has taken over in the last day.",
     observe,
     tell: |group| format!("{} has taken over as master from {}", group.found, group.expected),
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    let (Some(earlier), Some(master)) =
-        (evidence.earlier, managers::only_master(evidence.snapshot))
-    else {
+    let Some(master) = managers::only_master(evidence.snapshot) else {
         return;
     };
     let now = Manager::all(evidence);
     let standbys = now.iter().filter(|manager| manager.state == SmState::STANDBY).count();
     let mut masters =
         evidence.expected.earlier.managers.iter().filter(|old| old.state == SmState::MASTER);
+    let was_unknown = |own: &Manager| evidence.earlier.is_some_and(|then| own.is_unknown_in(then));
     match (masters.next(), masters.next()) {
         (Some(old), None) if !old.runs_at(evidence, master.guid()) => {
             let (place, fate) = old.fate(evidence);
@@ -42,9 +42,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
                     .with("standbys", standbys as u64);
             }
         }
-        (None, _)
-            if now.iter().any(|own| own.guid == master.guid() && own.is_unknown_in(earlier)) =>
-        {
+        (None, _) if now.iter().any(|own| own.guid == master.guid() && was_unknown(own)) => {
             out.skip(
                 "whether the subnet managers changed",
                 "the earlier snapshot does not say which was master",

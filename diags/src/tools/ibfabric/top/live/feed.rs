@@ -64,7 +64,7 @@ impl Feed {
                 levels = service_levels(client, snapshot);
             }
             let shape = Shape::with_names(&snapshot.fabric, &self.names);
-            let meter = Meter::new(snapshot, &levels);
+            let mut meter = Meter::new(snapshot, &levels);
             let scene = Scene::new(snapshot, &shape, &self.names, self.args.hosts.as_ref())?;
             let publish = |traffic, refresh| {
                 let update = Update { board: Board::new(scene.clone(), &shape, traffic), refresh };
@@ -81,6 +81,7 @@ impl Feed {
                         publish(traffic, refresh);
                     }
                 }))?;
+                meter.drop_silent(&readings);
                 shown = self.traffic(snapshot, &earlier, &readings)?;
                 publish(shown.clone(), refresh);
                 earlier = readings;

@@ -1,0 +1,241 @@
+//! Sweeping, judging and recording, as `export` and `record` both do it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context as _, Result};
+use ib_mad::health::{self, Diagnosis, Finding, Kind, Need, Rule, Standing};
+use ib_mad::snapshot::Snapshot;
+
+use super::labels::Labeller;
+use super::source::Source;
+use super::{findings, physical};
+use crate::cli;
+use crate::context::Context;
+use crate::tools::ibfabric::standards::{self, Standards};
+use crate::tools::ibfabric::store::{Open, Store};
+use crate::tools::ibfabric::{text, times};
+use crate::topology::Window;
+
+/// A history without a file serves only the check, which needs the last day.
+const KEEP_IN_MEMORY: Duration = Duration::from_secs(86_400);
+/// Bit errors come in bursts, so their finding is held for this many readings.
+const READINGS_HELD: u32 = 3;
+
+#[derive(clap::Args)]
+#[group(id = "monitor")]
+pub(crate) struct Args {
+    /// Store what changes in this SQLite file, which is made if it is missing
+    #[arg(long, value_name = "FILE")]
+    pub(crate) history: Option<PathBuf>,
+    /// Drop from the history what is older than this
+    #[arg(long, value_name = "PERIOD", default_value = "90d", requires = "history", value_parser = times::keep)]
+    keep: Duration,
+    /// Sweep this often for the history
+    #[arg(long, value_name = "SECONDS", default_value = "60", requires = "history", value_parser = cli::seconds(1..=86_400))]
+    pub(crate) interval: Duration,
+    /// Discover the topology anew after this long, even with no sign of a change
+    #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = cli::seconds(0..=u32::MAX))]
+    rediscover: Duration,
+    /// Leave out the routes and the partitions
+    #[arg(long)]
+    quick: bool,
+    /// Read the routes and the partitions anew after this long
+    #[arg(long, value_name = "SECONDS", default_value = "900", conflicts_with = "quick", value_parser = cli::seconds(0..=u32::MAX))]
+    routes_interval: Duration,
+    #[command(flatten)]
+    standards: standards::Files,
+    #[command(flatten)]
+    physical: physical::Args,
+    #[command(flatten)]
+    window: Window,
+}
+
+pub(crate) struct Monitor {
+    args: Args,
+    pub(super) source: Source,
+    pub(super) standards: Standards,
+    pub(super) labeller: Labeller,
+    /// There is none for a single look with no history, which judges the counts as they are.
+    store: Option<Store>,
+    /// What the slower cycles found, which stands until they come round again.
+    of_routes: Held,
+    bit_errors: HashMap<String, (SystemTime, Finding)>,
+    /// The time of the last reading of the registers that was stored.
+    phy_stored: Option<SystemTime>,
+    pub(super) verdict: Verdict,
+    /// Whether the last sweep that saw the fabric was stored.
+    pub(super) was_stored: bool,
+}
+
+#[derive(Default)]
+struct Held {
+    findings: Vec<Finding>,
+    known: usize,
+    kinds: Vec<Kind>,
+}
+
+/// What is wrong as of the last sweep.
+#[derive(Default)]
+pub(super) struct Verdict {
+    /// Each with how it was described when it came.
+    pub(super) findings: Vec<(Finding, Open)>,
+    /// The kinds that were looked for.
+    pub(super) kinds: Vec<Kind>,
+    pub(super) known: usize,
+    pub(super) drained: usize,
+    pub(super) unchecked: usize,
+}
+
+fn failure(path: Option<&Path>) -> String {
+    path.map_or("cannot remember the sweep".into(), |path| {
+        format!("cannot record to the history {}", path.display())
+    })
+}
+
+impl Monitor {
+    /// Reads the files and opens the history. One that `goes_on` remembers even without a file.
+    pub(crate) fn new(args: Args, cx: &mut Context, is_live: bool, goes_on: bool) -> Result<Self> {
+        args.window.apply(cx);
+        args.physical.options.validate(is_live)?;
+        let (standards, path) = (args.standards.read()?, args.history.as_deref());
+        let store =
+            (path.is_some() || goes_on).then(|| Store::open(path).with_context(|| failure(path)));
+        let routes = (!args.quick).then_some(args.routes_interval);
+        Ok(Self {
+            source: Source::live(cx, args.rediscover, routes, args.physical.clone()),
+            standards,
+            labeller: Labeller::new(cx.names.clone()),
+            store: store.transpose()?,
+            of_routes: Held::default(),
+            bit_errors: HashMap::new(),
+            phy_stored: None,
+            verdict: Verdict::default(),
+            was_stored: true,
+            args,
+        })
+    }
+
+    pub(crate) fn store(&self) -> Option<&Store> {
+        self.store.as_ref()
+    }
+
+    /// How often it should sweep unasked, if it records to a file.
+    pub(crate) fn interval(&self) -> Option<Duration> {
+        self.args.history.is_some().then_some(self.args.interval)
+    }
+
+    pub(crate) fn snapshot(&self) -> Option<&Snapshot> {
+        self.source.snapshot()
+    }
+
+    /// Takes a saved snapshot in place of a sweep.
+    pub(crate) fn take_saved(&mut self, cx: &Context, snapshot: Snapshot) -> Result<()> {
+        self.source = Source::saved(snapshot, self.args.physical.clone(), &cx.names)?;
+        Ok(())
+    }
+
+    pub(crate) fn sweep(&mut self, cx: &mut Context) -> Result<()> {
+        self.source.sweep(cx, !self.of_routes.findings.is_empty())
+    }
+
+    /// Sweeps, judges and records. A failure is only noted, since the next round may succeed.
+    pub(crate) fn go_round(&mut self, cx: &mut Context) {
+        if let Err(error) = self.sweep(cx).context("the sweep failed").and_then(|()| self.judge(cx))
+        {
+            cx.note(format_args!("{error:#}"));
+        }
+    }
+
+    /// Judges the last sweep and records it. It has a verdict even if the history fails.
+    pub(crate) fn judge(&mut self, cx: &mut Context) -> Result<()> {
+        self.standards.refresh(cx);
+        let Some(snapshot) = self.source.shared_snapshot() else { return Ok(()) };
+        let last = self.store.as_ref().and_then(Store::last_time);
+        if let Some(last) = last.filter(|&last| last > snapshot.time) {
+            cx.note(format_args!(
+                "the clock has stepped back: the sweep before this one was at {}",
+                text::moment(last)
+            ));
+        }
+        let phy = self.source.physical.last().map(|(read, _)| read);
+        let phy = phy.filter(|read| Some(read.time) != self.phy_stored);
+        let phy_time = phy.map(|read| read.time).or(self.phy_stored);
+        let step = self.store.as_ref().map(|store| store.step(&snapshot, phy, &cx.names));
+
+        let mut checks = self.standards.checks();
+        checks.names = Some(&cx.names);
+        checks.past = step.iter().flatten().map(|step| &step.past).next();
+        checks.routes = !self.args.quick && snapshot.tables.is_some();
+        checks.partitions = !self.args.quick && snapshot.partitions.is_some();
+        let has_routes = checks.routes || checks.partitions;
+        let diagnosis = health::check(&snapshot, &checks);
+        let findings = self.gather(diagnosis, has_routes, snapshot.time);
+
+        self.labeller.remember(&snapshot.fabric);
+        let label =
+            |finding: &Finding| findings::place_labels(finding, &snapshot.fabric, &self.labeller);
+        let followed = Store::follow(self.store.as_ref(), &findings, label);
+        self.verdict.findings = findings.into_iter().zip(followed.open.iter().cloned()).collect();
+        let Some((store, step)) = self.store.as_mut().zip(step) else { return Ok(()) };
+        let keep = if self.args.history.is_some() { self.args.keep } else { KEEP_IN_MEMORY };
+        let stored = step.and_then(|step| store.commit(step, &snapshot, followed, keep));
+        self.was_stored = stored.is_ok();
+        stored.with_context(|| failure(self.args.history.as_deref()))?;
+        self.phy_stored = phy_time;
+        Ok(())
+    }
+
+    /// Returns the findings of a sweep with those of the slower cycles, and fills in the rest of the verdict.
+    fn gather(
+        &mut self,
+        mut diagnosis: Diagnosis,
+        has_routes: bool,
+        now: SystemTime,
+    ) -> Vec<Finding> {
+        let mut kinds: Vec<_> = diagnosis.kinds().collect();
+        if has_routes {
+            self.of_routes = Held {
+                findings: diagnosis.findings.extract_if(.., |own| is_of_routes(own)).collect(),
+                known: diagnosis.known.extract_if(.., |own| is_of_routes(own)).count(),
+                kinds: kinds.clone(),
+            };
+        }
+        let physical = &self.source.physical;
+        kinds.extend(self.of_routes.kinds.iter().chain(&physical.kinds));
+
+        let (bursts, mut of_registers): (Vec<_>, Vec<_>) =
+            physical.findings.iter().cloned().partition(|own| own.kind == Kind::BitErrors);
+        if let Some((read, interval)) = physical.last() {
+            let is_recent =
+                |time| now.duration_since(time).is_ok_and(|age| age < interval * READINGS_HELD);
+            self.bit_errors.retain(|_, (time, _)| is_recent(*time));
+            self.bit_errors
+                .extend(bursts.into_iter().map(|own| (own.id().into(), (read.time, own))));
+        }
+        of_registers.extend(self.bit_errors.values().map(|(_, finding)| finding.clone()));
+        let checks = self.standards.checks();
+        of_registers.retain(|own| !checks.ignore.contains(&own.kind));
+        let is_known = |own: &mut Finding| {
+            checks.known.is_some_and(|known| known.standing(own) == Standing::Same)
+        };
+        self.verdict = Verdict {
+            findings: Vec::new(),
+            kinds,
+            known: diagnosis.known.len()
+                + self.of_routes.known
+                + of_registers.extract_if(.., is_known).count(),
+            drained: diagnosis.drained,
+            unchecked: diagnosis.unchecked.len(),
+        };
+        [diagnosis.findings, self.of_routes.findings.clone(), of_registers].concat()
+    }
+}
+
+/// Whether only a sweep that reads the routes and the partitions can make this finding.
+fn is_of_routes(finding: &Finding) -> bool {
+    let is_slow = |need: &Need| matches!(need, Need::Tables | Need::Partitions);
+    let rule = Rule::ALL.iter().find(|rule| rule.name == finding.rule);
+    rule.is_some_and(|rule| rule.checks.iter().all(|check| check.needs.iter().any(is_slow)))
+}
