@@ -114,6 +114,7 @@ fn a_host_that_reboots_once_or_twice_wakes_nobody() {
             night.minutes.iter().any(|series| !series.is_empty()),
             "it was missed while it was down"
         );
+        assert!(!night.minutes.concat().concat().contains("critical"), "{:?}", night.minutes);
         night.fired(&[]);
     }
 }

@@ -163,6 +163,7 @@ fn a_moved_cable_is_an_event_and_a_slower_link_is_a_finding() {
     );
     site.replug(("leaf0", 7), Cable::new(("leaf0", 7), ("spine0", 1)).lanes(2));
     site.record(1.0);
+    assert_eq!(rises(&site.story("leaf0 5 --since 90m")), [], "the empty port has no far end now");
     site.finds("--history @h", &["link-flapping", "link-width"]);
     // After a repair, what the link did earlier today need not be reported any longer.
     site.replug(("leaf0", 7), Cable::new(("leaf0", 7), ("spine0", 1)));

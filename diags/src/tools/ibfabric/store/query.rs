@@ -185,6 +185,19 @@ impl Reader {
 
     /// The far ends of the cables of these ports, each for as long as it was that.
     pub(crate) fn far_ends(&self, span: &Span) -> Result<Vec<Span>> {
+        let mut ends = Vec::new();
+        for end in self.last_peers(span)? {
+            let is_near = |own: &Span| {
+                own.node == span.node && span.port.is_none_or(|port| own.port == Some(port))
+            };
+            let back = self.last_peers(&end)?.into_iter().filter(is_near);
+            ends.extend(back.map(|near| Span { sweeps: near.sweeps, ..end }));
+        }
+        Ok(ends)
+    }
+
+    /// What these ports were last cabled to. That port may have had another cable since.
+    fn last_peers(&self, span: &Span) -> Result<Vec<Span>> {
         let mut query = self.db.prepare(
             "SELECT since, until, data FROM part INDEXED BY part_key
              WHERE node = ?1 AND kind = 'cable' AND slot BETWEEN ?2 AND ?3 ORDER BY slot, since",

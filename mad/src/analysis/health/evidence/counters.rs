@@ -137,7 +137,7 @@ impl Symptom {
         let rose_by_reboots = is_down
             && new_errors > 0
             && (are_reboots(evidence, port, &|end| rise_of(evidence, end, counter))
-                || new_errors <= MAX_DOWNS_OF_REBOOT.saturating_mul(restarts(evidence, port)));
+                || new_errors <= downs_of_restarts(evidence, port));
         Some(Self {
             port: port.id(),
             counter,
@@ -178,12 +178,24 @@ fn rise_of(evidence: &Evidence<'_>, port: Port<'_>, counter: Counter) -> Option<
     }
 }
 
-/// How often the host at an end of this cable is known to have restarted.
-fn restarts(evidence: &Evidence<'_>, port: Port<'_>) -> u64 {
-    match evidence.past {
-        Some(past) => ports::both_ends(port).map(|end| past.restarts(end.node().guid())).sum(),
-        None => host_was_reset(evidence, port).into(),
-    }
+/// How many downs of a cable are explained by the known restarts of the host at its end.
+fn downs_of_restarts(evidence: &Evidence<'_>, port: Port<'_>) -> u64 {
+    let Some(past) = evidence.past else {
+        return if host_was_reset(evidence, port) { MAX_DOWNS_OF_REBOOT } else { 0 };
+    };
+    let place = evidence.place(port);
+    let Some(adapter) = place.ends().find(|end| end.host.is_some()) else {
+        return 0;
+    };
+    // A host that is away may be in the middle of one more. If it has lost a single link, that may
+    // as well be a bad cable, which must not get a milder verdict for having failed altogether.
+    let so_far = match evidence.expected.unseen(adapter) {
+        Some(unseen) if unseen.is_gone => MAX_DOWNS_OF_REBOOT,
+        Some(_) => 2,
+        None => 0,
+    };
+    let restarts = adapter.guid.map_or(0, |guid| past.restarts(guid));
+    MAX_DOWNS_OF_REBOOT.saturating_mul(restarts).saturating_add(so_far)
 }
 
 /// Whether a host's link went down no more often than its peers: the host's other links, or if it
