@@ -234,7 +234,8 @@ fn tell(args: &Args, own: Option<Vec<Span>>, namer: &mut Namer<'_>) -> Result<St
 fn describe(run: &Run, name: &str) -> (&'static str, String) {
     let Run { at: (_, port), counter, amount, times: [first, last], .. } = run;
     let until = text::rfc3339(*last).filter(|_| last > first).map(|end| format!(" until {end}"));
-    let reboot = if run.in_reboot { ", while the host was down or restarting" } else { "" };
+    let reboot =
+        if run.in_reboot { ", while the host could not be reached or was restarting" } else { "" };
     let rose = format!("rose by {amount}{}{reboot}", until.unwrap_or_default());
     match (run.was_reset, amount) {
         _ if counter == RESTART && *amount == 1 => {
