@@ -43,6 +43,10 @@ pub struct Port {
     pub celsius: i16,
     /// By lane.
     pub rx_microwatts: Vec<u16>,
+    /// The module's lanes that are this port's, counted from 0.
+    pub lanes: Vec<u8>,
+    /// The module's, as its register has it.
+    pub module_firmware: u32,
     /// The code and sentence of what is amiss.
     pub trouble: (u16, String),
     /// The code of why it last went down.
@@ -63,6 +67,12 @@ pub struct Node {
     pub celsius: i16,
     /// Of its fans, from number 1.
     pub rpm: Vec<u16>,
+    /// The state of each power supply of a switch: its first byte, fourth byte and eighth byte.
+    pub supplies: [[u8; 3]; 2],
+    /// The lanes and generation of an adapter's PCIe link. The card can do 16 and 4.
+    pub pcie: (u8, u8),
+    /// The generation that its slot can do, or 0 if that is not known.
+    pub slot_generation: u8,
     /// How many more requests it answers.
     pub answers: usize,
     /// The registers that it does not have.
@@ -205,6 +215,9 @@ impl Node {
             process: 3,
             celsius: 53,
             rpm: vec![6123; 2],
+            supplies: [[0x50, 0x10, 2]; 2],
+            pcie: (16, 4),
+            slot_generation: 4,
             answers: usize::MAX,
             lacks: Vec::new(),
             has_registers: true,
@@ -232,6 +245,8 @@ impl Port {
             serial: serial.unwrap_or_default(),
             celsius: 41,
             rx_microwatts: vec![794, 795, 796, 797],
+            lanes: vec![0, 1, 2, 3],
+            module_firmware: 0x2664_0079,
             trouble: (trouble.0, trouble.1.into()),
             down_reason: 0,
         }

@@ -8,6 +8,9 @@ const MTMP: u16 = 0x900a;
 const MFCR: u16 = 0x9001;
 const MFSM: u16 = 0x9003;
 const MFSL: u16 = 0x9004;
+const MSPS: u16 = 0x900d;
+const MPEIN: u16 = 0x9050;
+const PMLP: u16 = 0x5002;
 const PLIB: u16 = 0x500a;
 const PLLP: u16 = 0x504a;
 const PPHCR: u16 = 0x503e;
@@ -38,6 +41,18 @@ impl Node {
         // A switch's chip numbers its ports 1, 3, 5 and so on.
         let is_mapped = self.is_switch && !(data[2] >> 6 == 1 && self.knows_numbering);
         let number = if is_mapped { data[1].div_ceil(2) * (data[1] % 2) } else { data[1] };
+        let plane = match id {
+            PPCNT => data[6] & 15,
+            PDDR | PMLP => data[2] & 15,
+            PPHCR => data[3] >> 4,
+            _ => 0,
+        };
+        // An adapter's planes belong to its port 1, and nothing else has any.
+        let number = match plane {
+            0 => number,
+            _ if self.is_switch || number != 1 => return 0x1c,
+            plane => plane,
+        };
         let empty = Port::new(None);
         let port = self.ports.get(&number).filter(|_| number > 0).unwrap_or(&empty);
         match (id, data[3], data[7]) {
@@ -68,6 +83,22 @@ impl Node {
                 put(data, 6, 2000_u16.to_be_bytes());
                 put(data, 10, 25_000_u16.to_be_bytes());
             }
+            (MSPS, ..) => {
+                for (supply, [state, power, fan]) in data.chunks_mut(80).zip(self.supplies) {
+                    put(supply, 0, [state, 0, 0, power, 0, 0, 0, fan, 0x80, 0, 0, 165]);
+                    text(supply, 16, 12, "PS0001");
+                    text(supply, 48, 16, "SUPPLY-AC");
+                }
+            }
+            (MPEIN, ..) => {
+                let speed = |generation: u8| [0, 1, 2, 4, 16, 32, 64][usize::from(generation)];
+                put(data, 0x08, [0, 16, 0, speed(4), 0, self.pcie.0, 0, speed(self.pcie.1)]);
+                data[0x1d] = speed(self.slot_generation);
+            }
+            (PMLP, ..) => {
+                data[3] = port.lanes.len() as u8;
+                (5..).step_by(4).zip(&port.lanes).for_each(|(at, &lane)| data[at] = lane);
+            }
             (PLIB, ..) => data[3] = number,
             (PLLP, ..) => (data[3], data[6]) = (number.div_ceil(2), 2 - number % 2),
             (PPHCR, ..) => {
@@ -89,11 +120,7 @@ impl Node {
             }
             (PDDR, _, 3) => port.module(self.knows_microwatts && data[4] >> 5 == 1, data),
             (PDDR, _, 6) => data[0x0f] = port.down_reason,
-            // The rest is for mstlink: lanes, speeds and states. Other registers repeat their index.
-            (0x5002, ..) => {
-                data[3] = 4;
-                (0..4).for_each(|lane| put(data, 4 + 4 * usize::from(lane), [0, lane, 0, 0]));
-            }
+            // The rest is for mstlink: speeds and states. Other registers repeat their index.
             (0x5004, ..) => put(data, 0x28, [0, 4, 0, 0x40]),
             (0x5006 | 0x5012, ..) => put(data, 2, [1, 1]),
             (0x5027 | 0x5028, ..) => data[0] = 3,
@@ -128,6 +155,7 @@ impl Port {
         for (at, value) in [(0x1c, "MadeUp Inc"), (0x2c, "AOC-200G-15M"), (0x44, &self.serial)] {
             text(data, at, 16, &format!("{value:16}"));
         }
+        put(data, 0x40, self.module_firmware.to_be_bytes());
         for (at, celsius) in [(0x54, self.celsius), (0x88, 80), (0x8a, -10)] {
             put(data, at, (celsius * 256).to_be_bytes());
         }

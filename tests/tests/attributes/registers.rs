@@ -55,6 +55,8 @@ fn tables() -> Vec<Table> {
     let of_port = "local_port=5,pnat=1,lp_msb=0,port_type=0,plane_ind=0";
     let group = |group| format!("{of_port},swid=0,prio_tc=0,grp_profile=0,lp_gl=0,grp={group}");
     let page = |page| format!("{of_port},module_ind_type=0,group_opcode=0,page_select={page}");
+    let plane = PortIndex::Plane { port: 5, plane: 3 };
+    let of_plane = |indexes: String| indexes.replace("pnat=1", "pnat=0").replace("plane_ind=0", "plane_ind=3");
     vec![
         table::<BitErrors>("PPCNT", ["ppcnt_reg_ext", "phys_layer_stat_cntrs_ext"], port, &group(0x16)),
         table::<Histogram>("PPCNT", ["ppcnt_reg_ext", "ppcnt_rs_fec_histograms_counters_ext"], port, &group(0x23)),
@@ -65,6 +67,12 @@ fn tables() -> Vec<Table> {
         table::<LastDown>("PDDR", ["pddr_reg_ext", "pddr_link_down_info_page_ext"], port, &page(6)),
         table::<PortMapping>("PLIB", ["plib_reg_ext", ""], 9, "local_port=9,lp_msb=0"),
         table::<Cage>("PLLP", ["pllp_reg_ext", ""], 9, "local_port=9,lp_msb=0"),
+        table::<BitErrors>("PPCNT", ["ppcnt_reg_ext", "phys_layer_stat_cntrs_ext"], plane, &of_plane(group(0x16))),
+        table::<HistogramBins>("PPHCR", ["pphcr_ext", ""], plane, &of_plane(format!("{of_port},hist_type=0"))),
+        table::<Module>("PDDR", ["pddr_reg_ext", "pddr_module_info_ext"], plane, &of_plane(page(3))),
+        table::<LaneMapping>("PMLP", ["pmlp_reg_ext", ""], plane, "local_port=5,lp_msb=0,plane_ind=3"),
+        table::<PcieLink>("MPEIN", ["mpein_reg_ext", ""], (), "node=0,pcie_index=0,depth=0"),
+        table::<PowerSupplies>("MSPS", ["msps_ext", ""], (), ""),
         table::<Hardware>("MGIR", ["mgir_ext", ""], (), ""),
         table::<Product>("MSGI", ["msgi_ext", ""], (), ""),
         table::<Temperature>("MTMP", ["mtmp_ext", ""], 3, "sensor_index=3,slot_index=0,asic_index=0,ig=0,i=0"),
@@ -187,13 +195,16 @@ fn each_field_is_where_nvidias_tables_have_it() {
         let path = format!("usr/share/mstflint/prm_dbs/{kind}/ext/register_access_table.adb");
         let database = Database::read(&root.join(path));
         for Table { name, id, nodes: [node, member], fields, .. } in tables() {
-            if kind == "hca" && ["PLIB", "PLLP", "MFCR", "MFSM", "MFSL"].contains(&name) {
+            if kind == "hca" && ["PLIB", "PLLP", "MFCR", "MFSM", "MFSL", "MSPS"].contains(&name) {
                 continue;
             }
             assert!(database.text.contains(&format!("{name}={id:#06x}")), "{kind} {name}");
             let mut theirs = Vec::new();
             database.flatten(node, member, 0, "", &mut theirs);
             let differing = fields.iter().flat_map(pieces).filter(|piece| !theirs.contains(piece));
+            // Debian 12's release is older than planes.
+            let differing =
+                differing.filter(|own| later_release().is_some() || own.0 != "plane_ind");
             differences.extend(differing.map(|(field, ..)| format!("{kind} {name} {field}")));
         }
 
@@ -263,7 +274,8 @@ fn mstlink_and_show_agree_on_units_and_meanings() {
     let (firmware, hooked) = Firmware::on_simulator(&lab);
     firmware.port(("leaf2", 1), |port| {
         (port.rates, port.errors) = ([(3, 5), (7, 11), NO_ERRORS], [8400, 0]);
-        (port.celsius, port.rx_microwatts) = (-5, vec![1000, 100, 10, 1000]);
+        (port.celsius, port.rx_microwatts) = (-5, vec![3, 3, 3, 3, 1000, 100, 10, 1000]);
+        port.lanes = vec![4, 5, 6, 7];
     });
     let options = format!("-d lid-{LID} -p 1 -m -c --rx_fec_histogram --show_histogram");
     let theirs = hooked.run(mstlink, &Vec::from_iter(options.split(' ')));
@@ -272,12 +284,13 @@ fn mstlink_and_show_agree_on_units_and_meanings() {
         ("RS(271,257) with PLR", "(271,257) + PLR"),
         ("raw 3e-5", "Raw Physical BER                : 3E-5"),
         ("effective 7e-11", "Effective Physical BER          : 7E-11"),
-        ("symbol none", "Symbol BER                      : 15E-255"),
+        ("symbol no errors", "Symbol BER                      : 15E-255"),
         ("over 10 min", "[Min]     : 10.0"),
         ("active cable, 15 m", "Transfer Distance [m]           : 15"),
         ("-5.0 C (-10.0 to 80.0)", "-5 [-10..80]"),
         ("1.000, 0.100, 0.010, 1.000 mW (0.050 to 2.512)", "0,-10,-20,0 [-13.01..4]"),
         ("2: 1000000,", "[2]   \t1000000\n"),
+        ("firmware 38.100.121", ": 38.100.121"),
         ("27.2010.6102", "27.2010.6102"),
     ] {
         ours.assert_out(&[our_words]);

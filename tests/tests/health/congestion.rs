@@ -204,8 +204,13 @@ fn waiting_that_no_exit_shows_is_put_down_to_bursts_or_to_the_switch() {
     for sender in ["h10", "h11"] {
         model.count(model.port(sender, 1).id(), 0.2, 0.2);
     }
-    assert_trees(&model, &["switch-holds-back h10/1: h10 h11"]);
-    model.count(model.port("leaf1", 4).id(), 0.4, 0.0);
+    // An adapter's tick is only assumed, so its waiting alone is a hint.
+    let diagnosis = diagnose(&model.snapshots());
+    assert_eq!((diagnosis.findings.len(), diagnosis.hints[0].rule), (0, "switch-holds-back"));
+    assert_says(&diagnosis.hints[0].message.as_str().into(), "up to about 20%");
+    model.count(model.port("spine0", 2).id(), 0.2, 0.2);
+    assert_trees(&model, &["switch-holds-back spine0/2: h10 h11"]);
+    model.count(model.port("leaf1", 4).id(), 0.6, 0.0);
     assert_trees(&model, &["bursts leaf1/4: h10 h11 h13"]);
 }
 

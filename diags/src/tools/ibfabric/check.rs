@@ -158,12 +158,13 @@ fn tally(findings: &[Finding]) -> String {
 }
 
 /// The options that would add checks. A saved fabric cannot be watched, nor asked for more.
-fn further(Examined { diagnosis, .. }: &Examined, is_live: bool) -> Vec<&'static str> {
+fn further(Examined { snapshot, diagnosis, .. }: &Examined, is_live: bool) -> Vec<&'static str> {
     let left = Check::ALL.iter().filter(|check| !diagnosis.checked.contains(&check.name));
     let usable = |option| match option {
         "--watch" if !is_live => Some("--since"),
         "--without" => None,
-        _ => Some(option).filter(|_| is_live || option != "--phy"),
+        "--phy" if !is_live || snapshot.phy.is_some() => None,
+        _ => Some(option),
     };
     let mut options: Vec<_> = left.filter_map(option).filter_map(usable).collect();
     options.dedup();

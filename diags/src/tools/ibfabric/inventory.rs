@@ -1,6 +1,6 @@
 //! `ibfabric inventory`: a row for each node or cable.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -26,6 +26,7 @@ What could not be read is named and left empty, and the exit status is then 2.
 
 Examples:
   ibfabric inventory                             Models, firmware and serial numbers
+  ibfabric inventory --summary                   How many devices run each version
   ibfabric inventory --cables --csv >cables.csv  For a spreadsheet, or for --plan
   ibfabric inventory --from fabric.snap          From `ibfabric snapshot --phy`";
 
@@ -36,6 +37,9 @@ pub(super) struct Args {
     /// List the cables instead of the nodes
     #[arg(long)]
     cables: bool,
+    /// Only count the nodes, or the modules of the cables, by model and firmware
+    #[arg(long)]
+    summary: bool,
     /// Print comma-separated values
     #[arg(long)]
     csv: bool,
@@ -52,10 +56,14 @@ pub(super) struct Args {
 const NODE_COLUMNS: &[&str] =
     &["name", "node_guid", "node_kind", "model", "firmware", "psid", "part", "serial"];
 
+const NODE_COUNT_COLUMNS: &[&str] = &["model", "psid", "firmware", "count"];
+const MODULE_COUNT_COLUMNS: &[&str] = &["vendor", "part", "firmware", "count"];
+
 #[rustfmt::skip]
 const CABLE_COLUMNS: &[&str] = &[
     "device", "port", "cage", "peer_device", "peer_port", "peer_cage", "rate", "type", "metres",
     "vendor", "part", "serial", "peer_vendor", "peer_part", "peer_serial", "guid", "peer_guid",
+    "firmware", "peer_firmware",
 ];
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
@@ -73,16 +81,30 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         true => ("cables", CABLE_COLUMNS, inventory.cables()),
         false => ("nodes", NODE_COLUMNS, inventory.nodes()),
     };
+    let (count_columns, counts) = match args.cables {
+        true => (MODULE_COUNT_COLUMNS, inventory.module_counts()),
+        false => (NODE_COUNT_COLUMNS, inventory.node_counts()),
+    };
+    let mut tables = vec![(key, columns, rows), ("counts", count_columns, counts)];
+    tables.drain(..usize::from(args.summary));
     let problems = inventory.problems(args.cables);
     let status = if problems.is_empty() { 0 } else { 2 };
     problems.into_iter().for_each(|problem| cx.problem(problem));
     if cx.options.json {
-        let object = |row: Row| Map::from_iter(columns.iter().map(|&name| name.into()).zip(row));
-        cx.print_json(&json!({ key: Vec::from_iter(rows.into_iter().map(object)) }))?;
+        let lists = tables.into_iter().map(|(key, columns, rows)| {
+            let object = |row| Map::from_iter(columns.iter().map(|&name| name.into()).zip(row));
+            (key.to_owned(), rows.into_iter().map(object).collect::<Value>())
+        });
+        cx.print_json(&Value::Object(lists.collect()))?;
     } else if args.csv {
-        cx.out.write_all(table::csv(columns, &rows)?.as_bytes())?;
+        cx.out.write_all(table::csv(tables[0].1, &tables[0].2)?.as_bytes())?;
     } else {
-        print_table(&mut cx.out, columns, &rows)?;
+        for (index, (_, columns, rows)) in
+            tables.iter().enumerate().filter(|own| !own.1.2.is_empty())
+        {
+            cx.out.write_all(if index > 0 { b"\n" } else { b"" })?;
+            print_table(&mut cx.out, columns, rows)?;
+        }
     }
     Ok(status)
 }
@@ -129,6 +151,26 @@ impl<'a> Inventory<'a> {
         ]
     }
 
+    fn node_counts(&self) -> Vec<Row> {
+        counted(self.listed_nodes().map(|node| {
+            let reading = self.phy.and_then(|phy| phy.node(node.id()));
+            let firmware = reading.and_then(|node| Some(node.firmware()?.to_string()));
+            [Some(model_name(node)), reading.and_then(|node| node.psid()), firmware]
+        }))
+    }
+
+    /// A module counts once, however many ports or planes of its switch or card it serves.
+    fn module_counts(&self) -> Vec<Row> {
+        let mut seen = HashSet::new();
+        let ends = self.fabric.ports().filter(|&end| end.peer().is_some() && self.is_cable(end));
+        counted(ends.filter_map(|end| {
+            let (module, node) = (phy::module(self.phy?, end)?, end.node());
+            let device = self.shape.chassis(node).ok_or(node.id());
+            let is_new = module.serial_text().is_none_or(|serial| seen.insert((device, serial)));
+            is_new.then(|| [module.vendor_text(), module.part_text(), module.firmware_text()])
+        }))
+    }
+
     fn cables(&self) -> Vec<Row> {
         let order = |port: &Port<'_>| (self.order(port.node()), port.number());
         let cables = self.fabric.cables().filter(|&(end, _)| self.is_cable(end));
@@ -158,6 +200,7 @@ impl<'a> Inventory<'a> {
             row.extend(texts.unwrap_or_default().map(|text| json!(text)));
         }
         row.extend(ends.map(|end| json!(end.node().guid().to_string())));
+        row.extend(modules.map(|module| json!(module.and_then(|module| module.firmware_text()))));
         row
     }
 
@@ -224,13 +267,25 @@ impl<'a> Inventory<'a> {
     }
 }
 
+/// A row for each different set of cells, with how often it occurs.
+fn counted(all: impl Iterator<Item = [Option<String>; 3]>) -> Vec<Row> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    all.for_each(|cells| *counts.entry(cells).or_default() += 1);
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_cached_key(|(cells, _)| cells.clone().map(|own| Some(natural_order(&own?))));
+    let row = |([a, b, c], count): ([_; 3], _)| vec![json!(a), json!(b), json!(c), json!(count)];
+    counts.into_iter().map(row).collect()
+}
+
 /// A terminal is narrow, so it gets no GUIDs of a cable's ends, no column that is empty, and none
 /// about the far module that only repeats the near one's.
 fn print_table(mut out: impl Write, columns: &[&str], rows: &[Row]) -> io::Result<()> {
     let is_shown = |&column: &usize| {
         let near = match columns[column] {
             "guid" | "peer_guid" => return false,
-            far @ ("peer_vendor" | "peer_part" | "peer_serial") => far.strip_prefix("peer_"),
+            far @ ("peer_vendor" | "peer_part" | "peer_serial" | "peer_firmware") => {
+                far.strip_prefix("peer_")
+            }
             _ => None,
         };
         let near = columns.iter().position(|&name| Some(name) == near);

@@ -9,6 +9,7 @@ mod events;
 mod examine;
 mod explain;
 mod export;
+mod firmware;
 mod history;
 mod host;
 mod inventory;

@@ -1,18 +1,22 @@
 //! What the subcommands that read the physical layer share.
 
-use anyhow::{Context as _, Result, bail, ensure};
-use ib_mad::fabric::Port;
-use ib_mad::health::{self, Checks, Diagnosis, Kind, Place};
-use ib_mad::phy::{Detail, Readings};
-use ib_mad::snapshot::Snapshot;
-use ib_mad::vendor::register::{Ber, Module};
+use std::path::PathBuf;
+use std::sync::OnceLock;
 
+use anyhow::{Context as _, Result, bail};
+use ib_mad::fabric::Port;
+use ib_mad::health::{self, Checks, Diagnosis, Place, WantedFirmware};
+use ib_mad::phy::{Detail, Readings, Version};
+use ib_mad::snapshot::Snapshot;
+use ib_mad::vendor::register::{Ber, ErrorStage, Module};
+
+use super::firmware;
 use crate::context::Context;
 
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "phy_flag")]
 pub(super) struct Flag {
-    /// Also read bit errors, cables, firmware and sensors from NVIDIA's registers. It sends only
+    /// Also read bit errors, cables, firmware, PCIe links and sensors from NVIDIA's registers. It sends only
     /// Gets, but has not been tried on real firmware
     #[arg(long)]
     pub(super) phy: bool,
@@ -33,36 +37,56 @@ pub(super) struct Options {
     /// Allow this raw, effective or symbol bit error rate, such as symbol=1e-12, or any with
     /// "off"; can be repeated
     #[arg(long, value_name = "KIND=RATE", value_delimiter = ',', value_parser = limit)]
-    ber_limit: Vec<(Stage, Ber)>,
-}
-
-#[derive(Clone, Copy)]
-enum Stage {
-    Raw,
-    Effective,
-    Symbol,
+    ber_limit: Vec<(ErrorStage, Ber)>,
+    /// Expect this firmware on the devices with this PSID, such as MT_0000000223=20.43.1014,
+    /// instead of what most of them run; can be repeated
+    #[arg(long, value_name = "PSID=VERSION", value_delimiter = ',', value_parser = firmware::argument)]
+    firmware: Vec<(String, Version)>,
+    /// Take the expected firmware from this file of PSID=VERSION lines
+    #[arg(long, value_name = "FILE")]
+    firmware_file: Option<PathBuf>,
+    #[arg(skip)]
+    wanted: OnceLock<WantedFirmware>,
 }
 
 impl Options {
-    /// Refuses limits that nothing would be held against.
+    /// Refuses standards that nothing would be held against, and reads the firmware file. Call it
+    /// before the sweep, so that a mistake in the file costs no wait.
     pub(super) fn validate(&self, is_live: bool) -> Result<()> {
-        ensure!(self.flag.phy || !is_live || self.ber_limit.is_empty(), "--ber-limit needs --phy");
+        if let Some(option) = self.standard().filter(|_| is_live && !self.flag.phy) {
+            bail!("{option} needs --phy");
+        }
+        let mut wanted = self.firmware_file.as_deref().map_or(Ok(Vec::new()), firmware::read)?;
+        wanted
+            .retain(|(psid, _)| !self.firmware.iter().any(|own| own.0.eq_ignore_ascii_case(psid)));
+        self.wanted.get_or_init(|| wanted.into_iter().chain(self.firmware.clone()).collect());
         Ok(())
+    }
+
+    /// One of the options given that say what the physical layer should be like.
+    fn standard(&self) -> Option<&'static str> {
+        let given = [
+            (!self.ber_limit.is_empty(), "--ber-limit"),
+            (!self.firmware.is_empty(), "--firmware"),
+            (self.firmware_file.is_some(), "--firmware-file"),
+        ];
+        given.into_iter().find_map(|(is_given, option)| is_given.then_some(option))
     }
 
     /// Whether any of these options was given.
     pub(super) fn is_given(&self) -> bool {
-        self.flag.phy || !self.ber_limit.is_empty()
+        self.flag.phy || self.standard().is_some()
     }
 
     /// A snapshot that holds the physical layer has it judged unasked, since that sends nothing.
     pub(super) fn apply(&self, checks: &mut Checks<'_>, snapshot: &Snapshot) {
         checks.phy = self.is_given() || snapshot.phy.is_some();
+        checks.firmware = self.wanted.get().cloned().unwrap_or_default();
         for &(stage, limit) in &self.ber_limit {
             match stage {
-                Stage::Raw => checks.ber_limits.raw = Some(limit),
-                Stage::Effective => checks.ber_limits.effective = Some(limit),
-                Stage::Symbol => checks.ber_limits.symbol = Some(limit),
+                ErrorStage::Raw => checks.ber_limits.raw = Some(limit),
+                ErrorStage::Effective => checks.ber_limits.effective = Some(limit),
+                ErrorStage::Symbol => checks.ber_limits.symbol = Some(limit),
             }
         }
     }
@@ -91,7 +115,7 @@ pub(super) fn name_cages(
 /// Mends a diagnosis for which only some ports were read: the others are not unchecked, and a few
 /// nodes do not tell which firmware most have.
 pub(super) fn keep_to_what_was_read(snapshot: &Snapshot, diagnosis: &mut Diagnosis) {
-    diagnosis.findings.retain(|finding| finding.kind != Kind::FirmwareMismatch);
+    diagnosis.findings.retain(|finding| finding.rule != "firmware-differs");
     let (Some(phy), Some(unread)) = (&snapshot.phy, health::unread_phy(snapshot, None).pop())
     else {
         return;
@@ -111,15 +135,12 @@ pub(super) fn keep_to_what_was_read(snapshot: &Snapshot, diagnosis: &mut Diagnos
     });
 }
 
-fn limit(text: &str) -> Result<(Stage, Ber)> {
+fn limit(text: &str) -> Result<(ErrorStage, Ber)> {
     let (kind, rate) =
         text.split_once('=').context("give it as KIND=RATE, such as symbol=1e-12")?;
-    let stage = match kind.trim().to_lowercase().as_str() {
-        "raw" => Stage::Raw,
-        "effective" => Stage::Effective,
-        "symbol" => Stage::Symbol,
-        _ => bail!("the kinds are raw, effective and symbol"),
-    };
+    let stage =
+        ErrorStage::ALL.into_iter().find(|own| own.name().eq_ignore_ascii_case(kind.trim()));
+    let stage = stage.context("the kinds are raw, effective and symbol")?;
     let rate = match rate.trim() {
         "off" => Some(f64::INFINITY),
         number => number.parse().ok().filter(|rate| (0.0..1.0).contains(rate)),

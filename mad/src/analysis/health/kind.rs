@@ -88,7 +88,7 @@ named! {
         CreditLoop = "credit-loop",
         /// The forwarding tables do not join two end ports.
         RouteBroken = "route-broken",
-        /// A switch is too hot, or one of its fans is out of range.
+        /// A switch is too hot, or has a fault of a fan or a power supply.
         SwitchHealth = "switch-health",
         /// A link's error counters are rising.
         LinkFlapping = "link-flapping",
@@ -106,6 +106,8 @@ named! {
         LinkWidth = "link-width",
         /// A link is slower than it should be.
         LinkSpeed = "link-speed",
+        /// An adapter's PCIe link is narrower or slower than it should be.
+        PcieLink = "pcie-link",
         /// A module's light or temperature is outside its own limits.
         Optics = "optics",
         /// An error counter is at its ceiling, and counts no more.

@@ -33,7 +33,7 @@ pub mod rule;
 mod rules;
 pub(super) mod words;
 
-pub use self::evidence::{BerLimits, Manager};
+pub use self::evidence::{BerLimits, Manager, WantedFirmware};
 use self::evidence::{Evidence, gaps};
 #[cfg(feature = "serde")]
 pub use self::filter::KnownError;
@@ -69,6 +69,8 @@ pub struct Checks<'a> {
     pub phy: bool,
     /// The bit error rates that are allowed, where not the usual ones.
     pub ber_limits: BerLimits,
+    /// The firmware that devices should run. Those with any other PSID are compared with each other.
+    pub firmware: WantedFirmware,
     /// The cables that there should be.
     pub plan: Option<&'a Plan>,
     /// An earlier snapshot, to see which counters rise and which cables were lost.
@@ -104,6 +106,7 @@ impl Default for Checks<'_> {
             partitions: false,
             phy: false,
             ber_limits: BerLimits::default(),
+            firmware: WantedFirmware::default(),
             plan: None,
             since: None,
             past: None,
@@ -230,7 +233,10 @@ fn possible_checks(
     }
     let mut asked = Vec::new();
     for check in Check::ALL.iter().chain(rules.iter().flat_map(|rule| rule.checks)) {
-        asked.extend((check.is_asked_for(checks) && !asked.contains(check)).then_some(*check));
+        asked.extend(
+            (check.is_asked_for(checks, evidence.snapshot) && !asked.contains(check))
+                .then_some(*check),
+        );
     }
     asked.retain(|check| {
         let lack = check.needs.iter().find_map(|&need| evidence.lack(need));

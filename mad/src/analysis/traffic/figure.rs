@@ -10,6 +10,7 @@ use crate::wire::pma::Movement;
 pub struct Figure {
     counted: f64,
     doubt: Option<Doubt>,
+    is_approximate: bool,
 }
 
 /// Why a [`Figure`] is not known. It displays as a clause.
@@ -30,7 +31,7 @@ pub enum Doubt {
 
 impl Figure {
     pub(super) fn unknown(doubt: Doubt) -> Self {
-        Self { counted: 0.0, doubt: Some(doubt) }
+        Self { doubt: Some(doubt), ..Self::default() }
     }
 
     /// The number, if it is known.
@@ -49,11 +50,19 @@ impl Figure {
         self.doubt
     }
 
-    /// A share in words: `42%`, `at least 42%` or `unknown`.
+    /// Whether it rests on an assumed unit, and so may be off by a factor.
+    pub fn is_approximate(self) -> bool {
+        self.is_approximate && self.counted > 0.0
+    }
+
+    /// A share in words: `42%`, `about 42%`, `at least 42%` or `unknown`.
     pub fn percent(self) -> String {
+        let about = if self.is_approximate() { "about " } else { "" };
         match self.doubt {
-            None => format!("{:.0}%", self.counted * 100.0),
-            Some(_) if self.counted >= 0.01 => format!("at least {:.0}%", self.counted * 100.0),
+            None => format!("{about}{:.0}%", self.counted * 100.0),
+            Some(_) if self.counted >= 0.01 => {
+                format!("at least {about}{:.0}%", self.counted * 100.0)
+            }
             Some(_) => "unknown".into(),
         }
     }
@@ -62,8 +71,13 @@ impl Figure {
         Self { counted: change(self.counted), ..self }
     }
 
-    pub(super) fn max(self, other: Self) -> Self {
-        Self { counted: self.counted.max(other.counted), doubt: self.doubt.or(other.doubt) }
+    pub(super) fn approximate_if(self, is_approximate: bool) -> Self {
+        Self { is_approximate, ..self }
+    }
+
+    pub(crate) fn max(self, other: Self) -> Self {
+        let larger = if other.counted > self.counted { other } else { self };
+        Self { doubt: self.doubt.or(other.doubt), ..larger }
     }
 }
 
@@ -75,7 +89,7 @@ impl From<Movement> for Figure {
             Movement::Saturated { .. } => Some(Doubt::Saturated),
             Movement::Unknown => Some(Doubt::Unread),
         };
-        Self { counted: movement.least_rise().unwrap_or(0) as f64, doubt }
+        Self { counted: movement.least_rise().unwrap_or(0) as f64, doubt, is_approximate: false }
     }
 }
 
@@ -83,7 +97,11 @@ impl Add for Figure {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { counted: self.counted + other.counted, doubt: self.doubt.or(other.doubt) }
+        Self {
+            counted: self.counted + other.counted,
+            doubt: self.doubt.or(other.doubt),
+            is_approximate: self.is_approximate() || other.is_approximate(),
+        }
     }
 }
 

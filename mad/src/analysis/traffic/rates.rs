@@ -16,7 +16,8 @@ pub struct Rates {
     /// The bytes received in a second.
     pub received: Figure,
     /// The share of the time, from 0 to 1, in which it had data to send and could not. It rests on
-    /// [`tick_bytes`]. Of several ports, that of the one that waits most.
+    /// [`tick_bytes`], and is [approximate](Figure::is_approximate) where that is assumed. Of several
+    /// ports, that of the one that waits most.
     pub waiting: Figure,
     /// How far its error counters rose, all together.
     pub errors: Figure,
@@ -68,7 +69,10 @@ impl Rates {
         rates.received = each_second(Counter::PortRcvData);
         let tick = f64::from(tick_bytes(port));
         let lost = each_second(Counter::PortXmitWait).map(|ticks| ticks * tick);
-        rates.waiting = rates.of_line_rate(lost).map(|share| share.min(1.0));
+        rates.waiting = rates
+            .of_line_rate(lost)
+            .map(|share| share.min(1.0))
+            .approximate_if(published_tick(port).is_none());
         let errors = supported().filter(|counter| counter.kind() == Kind::Error);
         rates.errors = errors.fold(Figure::default(), |sum, &counter| sum + rise(counter));
         rates
@@ -93,10 +97,16 @@ impl Rates {
 /// device, adapters included, is assumed to count as Quantum does.** That is near the shortest tick
 /// possible, so a device that differs mostly waits longer than is said.
 pub fn tick_bytes(port: Port<'_>) -> u32 {
+    published_tick(port).unwrap_or(8)
+}
+
+fn published_tick(port: Port<'_>) -> Option<u32> {
     match port.node().info().device_id() {
-        0xc738..=0xc73b | 0xcb20 | 0xcf08 if port.node().is_switch() => {
-            32 * port.width().map_or(4, |width| u32::from(width.lanes()))
+        _ if !port.node().is_switch() => None,
+        0xc738..=0xc73b | 0xcb20 | 0xcf08 => {
+            Some(32 * port.width().map_or(4, |width| u32::from(width.lanes())))
         }
-        _ => 8,
+        0xd2f0 | 0xd2f2 | 0xd2f4 => Some(8),
+        _ => None,
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ib_umad::Lid;
 
 use super::question::{CHIP, Page, Question};
-use super::{Detail, Fan, NodeReading, PortReading};
+use super::{Detail, Fan, NodeReading, PortReading, lanes, planes};
 use crate::requests::error::Failure;
 use crate::requests::reply::Reply;
 use crate::subnet::fabric::{Node, Port};
@@ -30,6 +30,8 @@ pub(super) struct Agent {
     /// Where the search for the ports' numbers in the chip ends.
     last_chip_port: u8,
     due: VecDeque<Question>,
+    /// Whether the lanes and cages are still to be asked for, once the modules have been read.
+    has_second_round: bool,
     /// The subjects that the firmware lacks, which are not asked for again.
     lacking: Vec<&'static str>,
 }
@@ -39,11 +41,15 @@ struct PortTask {
     reading: PortReading,
     /// Each port of an adapter has its own.
     lid: Lid,
+    index: PortIndex,
+    /// The lanes of its link, or 0 if it has none.
+    width: u8,
     /// By PortInfo.
     is_up: bool,
     may_have_gone_down: bool,
-    /// Its number in the chip has been found.
-    is_mapped: bool,
+    needs_lanes: bool,
+    /// Its number in the chip is needed, and has not been found yet.
+    is_sought: bool,
 }
 
 /// Why an answer is of no use.
@@ -59,12 +65,16 @@ pub(super) struct Unresponsive;
 impl Agent {
     /// The agent of a node that answers at `lid`, with the ports to read and their LIDs.
     pub(super) fn new(node: Node<'_>, lid: Lid, ports: &[(Port<'_>, Lid)], detail: Detail) -> Self {
+        let is_up = |port: Port<'_>| port.info().is_some_and(|info| info.is_link_up());
         let task = |&(port, lid): &(Port<'_>, Lid)| PortTask {
             reading: PortReading::new(port.id()),
             lid,
-            is_up: port.info().is_some_and(|info| info.is_link_up()),
+            index: index(port),
+            width: port.width().filter(|_| is_up(port)).map_or(0, |width| width.lanes()),
+            is_up: is_up(port),
             may_have_gone_down: detail == Detail::Full,
-            is_mapped: false,
+            needs_lanes: false,
+            is_sought: false,
         };
         Self {
             reading: NodeReading::new(node.id()),
@@ -74,11 +84,13 @@ impl Agent {
             detail,
             last_chip_port: node.info().num_ports().saturating_mul(2).max(MIN_CHIP_PORTS),
             due: [Question::General].into(),
+            has_second_round: false,
             lacking: Vec::new(),
         }
     }
 
     pub(super) fn ask_only_for_cages(&mut self) {
+        self.ports.iter_mut().for_each(|port| port.is_sought = true);
         self.due = [Question::Mapping(1)].into();
     }
 
@@ -91,6 +103,9 @@ impl Agent {
 
     pub(super) fn next(&mut self) -> Option<(Question, Lid)> {
         loop {
+            if self.due.is_empty() && std::mem::take(&mut self.has_second_round) {
+                self.ask_for_lanes_and_cages();
+            }
             let question = self.due.pop_front()?;
             if !self.lacking.contains(&question.subject()) {
                 let port = question.port().map(|port| self.port(port).lid);
@@ -101,6 +116,7 @@ impl Agent {
 
     pub(super) fn give_up(&mut self, reason: &str) {
         self.due.clear();
+        self.has_second_round = false;
         note(&mut self.reading.gap, reason);
     }
 
@@ -161,16 +177,22 @@ impl Agent {
             }
             Question::FanSpeed(fan) => self.fan(fan).speed = Some(read(reply, fan)?),
             Question::FanLimits(fan) => self.fan(fan).limits = Some(read(reply, fan)?),
+            Question::Power => self.reading.power = Some(Box::new(read(reply, ())?)),
+            Question::Pcie => self.reading.pcie = Some(read(reply, ())?),
             Question::Mapping(chip_port) => {
                 let number = read::<PortMapping>(reply, chip_port)?.port();
-                let mut unmapped = self.ports.iter_mut().filter(|port| !port.is_mapped);
-                if let Some(port) =
-                    unmapped.find(|port| number == u16::from(port.reading.port.number))
+                let mut sought = self.ports.iter_mut().filter(|task| task.is_sought);
+                if let Some(task) =
+                    sought.find(|task| number == u16::from(task.reading.port.number))
                 {
-                    port.is_mapped = true;
-                    let port = PortIndex::InfiniBand(port.reading.port.number);
+                    task.is_sought = false;
+                    let (port, in_chip) = (task.index, PortIndex::Chip(chip_port));
                     self.due.push_back(Question::Cage { chip_port, port });
+                    self.due.extend(task.needs_lanes.then_some(Question::Lanes { in_chip, port }));
                 }
+            }
+            Question::Lanes { in_chip, port } => {
+                self.port(port).reading.lanes = Some(read(reply, in_chip)?)
             }
             Question::Cage { chip_port, port } => {
                 self.port(port).reading.cage = Some(read(reply, chip_port)?)
@@ -219,21 +241,37 @@ impl Agent {
             return self.give_up("its firmware offers no registers to a Get");
         }
         self.due.extend([Question::Hardware, Question::Product]);
-        if self.is_switch {
-            self.due.extend([Question::Temperature, Question::Fans]);
+        match self.is_switch {
+            true => self.due.extend([Question::Temperature, Question::Fans, Question::Power]),
+            false => self.due.push_back(Question::Pcie),
         }
-        // An adapter's two numberings are the same, and NVIDIA's own tools use the chip's.
-        let index = if self.is_switch { PortIndex::InfiniBand } else { PortIndex::Chip };
-        let ports = self.ports.iter().map(|port| index(port.reading.port.number));
-        self.due.extend(ports.map(|port| Question::Port(port, Page::Status)));
-        if self.is_switch && self.detail == Detail::Full {
-            self.map_after(0);
+        self.due.extend(self.ports.iter().map(|port| Question::Port(port.index, Page::Status)));
+        self.has_second_round = true;
+    }
+
+    /// On a switch both need the chip's own number of the port, which takes about two requests a
+    /// port to find. So a brief sweep asks only where a verdict depends on the lanes.
+    fn ask_for_lanes_and_cages(&mut self) {
+        let is_full = self.detail == Detail::Full;
+        for at in 0..self.ports.len() {
+            let PortTask { reading, is_up, .. } = &self.ports[at];
+            let all = self.ports.iter().map(|port| (&port.reading, port.width));
+            let needs_lanes = *is_up
+                && reading.module.is_some()
+                && (is_full || lanes::need_mapping(reading, all));
+            let task = &mut self.ports[at];
+            task.needs_lanes = needs_lanes;
+            task.is_sought = self.is_switch && (is_full || needs_lanes);
+            if needs_lanes && !self.is_switch {
+                self.due.push_back(Question::Lanes { in_chip: task.index, port: task.index });
+            }
         }
+        self.map_after(0);
     }
 
     /// Asks which port the chip's next one is, while any is still to be found.
     fn map_after(&mut self, chip_port: u8) {
-        if chip_port < self.last_chip_port && self.ports.iter().any(|port| !port.is_mapped) {
+        if chip_port < self.last_chip_port && self.ports.iter().any(|port| port.is_sought) {
             self.due.push_back(Question::Mapping(chip_port + 1));
         }
     }
@@ -243,8 +281,8 @@ impl Agent {
     }
 
     fn port(&mut self, index: PortIndex) -> &mut PortTask {
-        let at = self.ports.partition_point(|port| port.reading.port.number < index.number());
-        &mut self.ports[at]
+        let port = self.ports.iter_mut().find(|port| port.index == index);
+        port.expect("only listed ports are asked about")
     }
 
     fn fan(&mut self, number: u8) -> &mut Fan {
@@ -270,6 +308,16 @@ impl Agent {
             },
         };
         (self.reading, self.ports.into_iter().map(trusted))
+    }
+}
+
+/// An adapter's two numberings are the same, and NVIDIA's own tools use the chip's. Each adapter
+/// node is one port of its card, whatever its number of planes. A switch has no index for planes.
+fn index(port: Port<'_>) -> PortIndex {
+    match planes::of_adapter(port) {
+        Some(plane) => PortIndex::Plane { port: 1, plane },
+        None if port.node().is_switch() => PortIndex::InfiniBand(port.number()),
+        None => PortIndex::Chip(port.number()),
     }
 }
 

@@ -5,8 +5,9 @@ use ib_umad::Address;
 use crate::requests::request::Request;
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::register::{
-    BitErrors, Cage, FanLimits, FanSpeed, Fans, Hardware, Histogram, HistogramBins, LastDown,
-    LinkStatus, Module, PortIndex, PortMapping, Product, Temperature, Trouble,
+    BitErrors, Cage, FanLimits, FanSpeed, Fans, Hardware, Histogram, HistogramBins, LaneMapping,
+    LastDown, LinkStatus, Module, PcieLink, PortIndex, PortMapping, PowerSupplies, Product,
+    Temperature, Trouble,
 };
 
 /// The thermometer in the chip.
@@ -21,10 +22,17 @@ pub(super) enum Question {
     Fans,
     FanSpeed(u8),
     FanLimits(u8),
+    Power,
+    Pcie,
     /// About a port of the chip, in its own numbering.
     Mapping(u8),
     Cage {
         chip_port: u8,
+        port: PortIndex,
+    },
+    /// `in_chip` is the same port in the chip's own numbering.
+    Lanes {
+        in_chip: PortIndex,
         port: PortIndex,
     },
     Port(PortIndex, Page),
@@ -51,6 +59,9 @@ impl Question {
             Self::Fans => Request::register::<Fans>(to, ()),
             Self::FanSpeed(fan) => Request::register::<FanSpeed>(to, fan),
             Self::FanLimits(fan) => Request::register::<FanLimits>(to, fan),
+            Self::Power => Request::register::<PowerSupplies>(to, ()),
+            Self::Pcie => Request::register::<PcieLink>(to, ()),
+            Self::Lanes { in_chip, .. } => Request::register::<LaneMapping>(to, in_chip),
             Self::Mapping(chip_port) => Request::register::<PortMapping>(to, chip_port),
             Self::Cage { chip_port, .. } => Request::register::<Cage>(to, chip_port),
             Self::Port(port, Page::Status) => Request::register::<LinkStatus>(to, port),
@@ -73,6 +84,9 @@ impl Question {
             Self::Fans => "the fans (MFCR)",
             Self::FanSpeed(_) => "a fan's speed (MFSM)",
             Self::FanLimits(_) => "a fan's limits (MFSL)",
+            Self::Power => "the power supplies (MSPS)",
+            Self::Pcie => "the PCIe link (MPEIN)",
+            Self::Lanes { .. } => "the port's lanes (PMLP)",
             Self::Mapping(_) => "the port numbers (PLIB)",
             Self::Cage { .. } => "the cage (PLLP)",
             Self::Port(_, Page::Status) => "the link's state (PDDR)",
@@ -88,7 +102,7 @@ impl Question {
     /// The port that it is about.
     pub(super) fn port(self) -> Option<PortIndex> {
         match self {
-            Self::Port(port, _) | Self::Cage { port, .. } => Some(port),
+            Self::Port(port, _) | Self::Cage { port, .. } | Self::Lanes { port, .. } => Some(port),
             _ => None,
         }
     }

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::time::SystemTime;
 
+use super::question::Question;
 use crate::subnet::fabric::{NodeId, Port, PortId};
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::register::{
-    BitErrors, Cage, FanLimits, FanSpeed, Hardware, Histogram, HistogramBins, LastDown, LinkStatus,
-    Module, Product, Temperature, Trouble, printable,
+    Ber, BitErrors, Cage, ErrorStage, FanLimits, FanSpeed, Hardware, Histogram, HistogramBins,
+    LaneMapping, LastDown, LinkStatus, Module, PcieLink, PowerSupplies, Process, Product,
+    Temperature, Trouble, printable,
 };
 
 /// The registers of a fabric's nodes and ports.
@@ -31,6 +33,16 @@ impl Readings {
     /// The reading of one port.
     pub fn port(&self, port: PortId) -> Option<&PortReading> {
         self.ports.get(self.position(port)?)
+    }
+
+    /// The rate and the number of a port's bit errors at one stage, if its firmware keeps them.
+    pub fn bit_errors(&self, port: PortId, stage: ErrorStage) -> Option<(Ber, u64)> {
+        self.port(port)?.errors?.at(stage, self.process(port.node))
+    }
+
+    /// The process of a node's chip.
+    pub(crate) fn process(&self, node: NodeId) -> Option<Process> {
+        Some(self.node(node)?.hardware?.process())
     }
 
     /// Takes the labels that a sweep of [cages](super::Sweep::of_cages) has found.
@@ -74,6 +86,10 @@ pub struct NodeReading {
     pub temperature: Option<Temperature>,
     /// A switch's fans, if it said which it has.
     pub fans: Option<Vec<Fan>>,
+    /// A switch's power supplies.
+    pub power: Option<Box<PowerSupplies>>,
+    /// An adapter's link to its host.
+    pub pcie: Option<PcieLink>,
     /// Why some or all of it was not read.
     pub gap: Option<String>,
     /// Whether it fell silent or stayed busy, so that to ask it more would cost another wait.
@@ -89,6 +105,8 @@ impl NodeReading {
             product: None,
             temperature: None,
             fans: None,
+            power: None,
+            pcie: None,
             gap: None,
             is_unresponsive: false,
         }
@@ -102,6 +120,11 @@ impl NodeReading {
     /// The name of its board and configuration, in printable ASCII.
     pub fn psid(&self) -> Option<String> {
         printable(&self.general?.psid())
+    }
+
+    /// Why its PCIe link was not read, if that was asked for. Releases before 0.2 did not ask.
+    pub(crate) fn pcie_gap(&self) -> Option<&str> {
+        self.gap.as_deref().filter(|gap| gap.contains(Question::Pcie.subject()))
     }
 }
 
@@ -117,6 +140,13 @@ pub struct Fan {
     pub limits: Option<FanLimits>,
 }
 
+impl Fan {
+    /// Fans count from 1, but snapshots of releases before 0.2 may hold a fan 0.
+    pub(crate) fn exists(&self) -> bool {
+        self.number > 0
+    }
+}
+
 /// What was read of one port.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -129,6 +159,8 @@ pub struct PortReading {
     pub errors: Option<BitErrors>,
     /// What is plugged in. It is not asked for where the cage is empty.
     pub module: Option<Module>,
+    /// Its lanes of that module. A brief sweep asks only if some lane is outside its limits.
+    pub lanes: Option<LaneMapping>,
     /// Why a link that is down does not come up.
     pub trouble: Option<Box<Trouble>>,
     /// Why the link last went down. See [`Detail`](super::Detail) for this and the next three.
@@ -150,6 +182,7 @@ impl PortReading {
             status: None,
             errors: None,
             module: None,
+            lanes: None,
             trouble: None,
             last_down: None,
             cage: None,

@@ -16,7 +16,6 @@ use crate::requests::request::Request;
 use crate::subnet::fabric::built_in::is_built_in;
 use crate::subnet::fabric::{Fabric, Node, Port, PortId};
 use crate::subnet::sweep;
-use crate::wire::link::{Speed, Width};
 use crate::wire::pma::Counter;
 use crate::wire::vendor::devices::NVIDIA;
 
@@ -29,7 +28,7 @@ const MAX_NODES_OF_CARD: u64 = 16;
 pub enum Detail {
     /// All that a check judges, and why links are down: three or four requests a port.
     Brief,
-    /// Also each link's FEC histogram, why it last went down, and the cages: about nine.
+    /// Also each link's FEC histogram and lanes, why it last went down, and the cages: about ten.
     Full,
 }
 
@@ -144,9 +143,6 @@ impl Sweep {
         for port in node.ports().filter(is_physical).filter(|&port| wanted(port)) {
             let lid = match port.info() {
                 None => Err("its PortInfo is not known, so no register can be held against it"),
-                Some(_) if is_plane(port) => {
-                    Err("it is one plane of a port, and those are not read")
-                }
                 Some(_) if node.is_switch() => Ok(lid),
                 Some(_) => address(port),
             };
@@ -166,12 +162,6 @@ impl Sweep {
         self.readings.nodes.push(node);
         self.readings.ports.extend(ports);
     }
-}
-
-/// A switch cannot tell a plane from a port, but for its having one lane at XDR.
-fn is_plane(port: Port<'_>) -> bool {
-    let is_xdr_lane = port.speed() == Some(Speed::Xdr) && port.width() == Some(Width::X1);
-    is_xdr_lane || port.is_plane() || port.peer().is_some_and(|peer| peer.is_plane())
 }
 
 /// What the nodes of one adapter card have in common.

@@ -1,6 +1,6 @@
 //! Each fault of the physical layer is one finding, and what is normal is none.
 
-use ib_tests::fake::{Cable, Counter, Fake, Speed};
+use ib_tests::fake::{Counter, Fake, Speed};
 use ib_tests::firmware::{Firmware, NO_ERRORS};
 use ib_tests::topology;
 
@@ -52,6 +52,8 @@ fn the_limit_follows_speed_fec_and_chip() {
         (Speed::Hdr, 13, 4, [(2, 14), (2, 14)], false),
         (Speed::Ndr, 14, 4, [(9, 12), (1, 14)], true),
         (Speed::Ndr, 14, 4, [(2, 11), NO_ERRORS], false),
+        (Speed::Ndr, 16, 4, [(9, 12), NO_ERRORS], true),
+        (Speed::Ndr, 18, 4, [(9, 12), NO_ERRORS], true),
         (Speed::Ndr, 7, 4, [(9, 12), NO_ERRORS], false),
         (Speed::Edr, 3, 2, [(2, 13), (0, 0)], false),
         (Speed::Fdr, 0, 2, [(9, 13), (0, 0)], true),
@@ -64,6 +66,73 @@ fn the_limit_follows_speed_fec_and_chip() {
         });
         site.finds("--phy", if is_sound { &[] } else { &["bit-errors"] });
     }
+}
+
+#[test]
+fn a_link_far_past_its_limit_is_critical_and_comes_first() {
+    let (site, firmware) = site();
+    for (end, rate) in [
+        (("leaf0", 1), (2, 13)),
+        (("leaf1", 1), (4, 11)),
+        (("h10", 1), (3, 13)),
+        (("leaf2", 1), (5, 10)),
+    ] {
+        firmware.port(end, |port| (port.rates[1], port.errors[0]) = (rate, 600));
+    }
+    let findings = site.finds("--phy", &["bit-errors"; 3]);
+    let brief = |own: &serde_json::Value| format!("{} {}", own["severity"], places(own)[0]);
+    assert_eq!(
+        Vec::from_iter(findings.iter().map(brief)),
+        [
+            r#""critical" leaf2/1 h20/1"#,
+            r#""critical" leaf1/1 h10/1"#,
+            r#""warning" leaf0/1 h00/1"#
+        ]
+    );
+    assert_says(&findings[0]["message"], "5000 times the limit");
+
+    // One short burst is a high rate, but too few errors to go by.
+    firmware.port(("leaf2", 1), |port| (port.rates[1], port.seconds) = ((4, 11), 1));
+    assert_eq!(site.finds("--phy", &["bit-errors"; 3])[1]["severity"], "warning");
+}
+
+#[test]
+fn an_old_chip_counts_its_effective_errors_as_symbol_errors() {
+    for (process, symbol_rate) in [(2, NO_ERRORS), (1, (0, 0)), (0, (0, 0)), (0, NO_ERRORS)] {
+        let (site, firmware) = site_at(Speed::Edr);
+        firmware.node("leaf0", |node| node.process = process);
+        let count = |seconds, errors| {
+            firmware.port(("leaf0", 5), |port| {
+                (port.seconds, port.errors) = (seconds, [0, errors]);
+                port.rates = [(4, 9), (5, 12), symbol_rate];
+            })
+        };
+        count(600, 600);
+        site.run("snapshot --phy @before.snap").assert_ok();
+        count(700, 700);
+        assert_eq!(
+            site.finds_one("--phy --since @before.snap", "bit-errors")["rule"],
+            "effective-ber"
+        );
+        let page = site.run("export --phy --once").out;
+        let counted =
+            |name| page.lines().any(|line| line.starts_with(name) && line.ends_with(" 700"));
+        assert!(counted("ib_port_phy_effective_errors_total"), "{process}");
+        assert!(!counted("ib_port_phy_symbol_errors_total"), "{process}");
+    }
+    let (site, firmware) = site();
+    firmware.node("leaf0", |node| node.process = 0);
+    firmware.port(("leaf0", 5), fail);
+    assert_eq!(site.finds_one("--phy", "bit-errors")["rule"], "symbol-ber");
+}
+
+#[test]
+fn fans_count_from_one() {
+    let (site, firmware) = site();
+    let mut fans = [0; 220];
+    fans[5] = 0b111;
+    firmware.node("spine1", |node| node.planted = Some((0x9001, fans)));
+    site.finds("--phy", &[]);
 }
 
 #[test]
@@ -152,54 +221,6 @@ fn light_and_heat_are_held_against_the_modules_own_limits() {
         firmware.port(("leaf2", 7), |port| port.celsius = 85);
         assert_eq!(site.finds_one("--phy", "optics")["expected"], "-10.0 C to 80.0 C");
     }
-}
-
-#[test]
-fn lanes_that_carry_nothing_of_a_link_are_not_its_fault() {
-    let (site, firmware) = site();
-    firmware.port(("leaf0", 1), |port| (port.cable_type, port.rx_microwatts) = (3, vec![1; 4]));
-    firmware.port(("leaf0", 2), |port| port.rx_microwatts.clear());
-    // Ports 3 and 4 share a module of eight lanes, and the first of them is down.
-    site.change(|network| network.unplug(("leaf1", 3)));
-    firmware.port(("leaf1", 3), |port| port.is_up = false);
-    let twin = |light: [u16; 8]| {
-        for number in [3, 4] {
-            firmware.port(("leaf1", number), |port| {
-                (port.serial, port.rx_microwatts) = ("TWIN".into(), light.into());
-            });
-        }
-    };
-    twin([1, 1, 1, 1, 800, 800, 800, 800]);
-    site.finds("--phy", &[]);
-    twin([1, 1, 1, 1, 800, 800, 9, 800]);
-    assert_eq!(site.finds_one("--phy", "optics")["values"]["lane"], 7);
-    twin([800; 8]);
-    firmware.port(("leaf0", 2), |port| port.cable_type = 2);
-    assert_unchecked(&site.run("check --phy --json"), &["leaf0", "how much light"]);
-}
-
-#[test]
-fn a_dark_lane_is_found_on_a_link_that_has_dropped_it() {
-    let (site, firmware) = site();
-    let narrow = Cable::new(("h12", 1), ("leaf1", 3)).speed(Speed::Hdr).degraded(Speed::Hdr, 1);
-    site.replug(("h12", 1), narrow);
-    site.wait(std::time::Duration::from_secs(60));
-    firmware.port(("leaf1", 3), |port| port.rx_microwatts[2] = 2);
-    site.finds("--phy", &["link-width", "optics"]);
-}
-
-#[test]
-fn firmware_is_compared_among_devices_of_one_psid() {
-    let (site, firmware) = site();
-    firmware.node("h30", |node| (node.psid, node.version) = ("MT_0000000838".into(), [28, 1, 1]));
-    site.finds("--phy", &[]);
-    for host in ["h01", "h21"] {
-        firmware.node(host, |node| node.version = [20, 43, 14]);
-    }
-    let finding = site.finds_one("--phy", "firmware-mismatch");
-    assert_eq!(places(&finding), ["h01", "h21"]);
-    assert_eq!(finding["found"], "20.43.0014");
-    assert_eq!(finding["expected"], "20.39.1002, as on 13 nodes with PSID MT_0000000223");
 }
 
 #[test]

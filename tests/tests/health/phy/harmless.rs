@@ -6,10 +6,9 @@ use std::time::Duration;
 use ib_mad::smp::NodeInfo;
 use ib_mad::vendor::register::{Register, Temperature};
 use ib_tests::fake::{Fake, Request};
-use ib_tests::firmware::Firmware;
 
 use super::{assert_unchecked, fail, site, vendor_requests};
-use crate::{Site, assert_says};
+use crate::assert_says;
 
 /// Each way to have registers read.
 const READERS: [&str; 10] = [
@@ -73,9 +72,9 @@ fn each_request_is_a_get_that_holds_nothing_but_its_index() {
             assert_eq!(request.method(), 1);
             // The bits of a register's first two words that may be set.
             let index: u64 = match (request.attribute(), request.modifier()) {
-                (0x17, 0) | (0x51, 0x9001 | 0x9020 | 0x9021 | 0x900a) => 0,
+                (0x17, 0) | (0x51, 0x9001 | 0x9020 | 0x9021 | 0x900a | 0x900d | 0x9050) => 0,
                 (0x51, 0x9003 | 0x9004) => 0x0f00_0000_0000_0000,
-                (0x51, 0x500a | 0x504a) => 0x00ff_0000_0000_0000,
+                (0x51, 0x5002 | 0x500a | 0x504a) => 0x00ff_0000_0000_0000,
                 (0x51, 0x503e) => 0x00ff_4000_0000_0000,
                 (0x51, 0x5008) => 0x00ff_4037_0000_0000,
                 (0x51, 0x5031) => 0x00ff_4000_2000_0007,
@@ -89,7 +88,7 @@ fn each_request_is_a_get_that_holds_nothing_but_its_index() {
     }
     seen.sort_unstable();
     seen.dedup();
-    assert_eq!(seen.len(), 12, "{seen:x?}");
+    assert_eq!(seen.len(), 15, "{seen:x?}");
 }
 
 #[test]
@@ -182,7 +181,7 @@ fn vs_keys_come_from_the_folder_of_keys() {
 #[test]
 fn silent_devices_cost_one_wait_and_are_unchecked() {
     let (site, firmware) = site();
-    for (node, answers) in [("spine0", 0), ("leaf1", 14), ("h22", 1)] {
+    for (node, answers) in [("spine0", 0), ("leaf1", 15), ("h22", 1)] {
         firmware.node(node, |node| node.answers = answers);
     }
     let run = site.run("check --phy --json");
@@ -191,7 +190,7 @@ fn silent_devices_cost_one_wait_and_are_unchecked() {
     assert!((4000.0..4100.0).contains(&run.wire.ms), "{}", run.wire.ms);
 
     // What it said before it fell silent still counts, and its cages cost no second wait.
-    firmware.node("leaf1", |node| node.answers = 14);
+    firmware.node("leaf1", |node| node.answers = 15);
     firmware.node("h22", |node| node.answers = 1);
     firmware.port(("leaf1", 1), fail);
     let run = site.run("check --phy --json");
@@ -260,13 +259,6 @@ fn an_answer_about_another_port_is_not_kept() {
 }
 
 #[test]
-fn a_plane_is_unchecked() {
-    let site = Site::of(Fake::xdr(false));
-    Firmware::on(&site);
-    assert_unchecked(&site.run("check --phy --json"), &["one plane of a port"]);
-}
-
-#[test]
 fn text_from_firmware_stays_text() {
     const HOSTILE: &str = "=\x1b[2J\"<b>\n\u{202e}\\";
     let (site, firmware) = site();
@@ -308,7 +300,8 @@ fn no_answer_makes_a_command_panic_or_ask_without_end() {
         });
         for line in READERS {
             assert!(site.run(line).status <= 2);
-            assert!(vendor_requests(&site).len() < 2000);
+            // At worst, each of the seven switches has its 128 port numbers walked three times.
+            assert!(vendor_requests(&site).len() < 4000);
         }
     }
 }

@@ -1,8 +1,11 @@
 //! `--phy` and `ibfabric inventory`, on made-up firmware.
 
+mod devices;
 mod faults;
 mod harmless;
 mod kept;
+mod lanes;
+mod planes;
 mod show;
 
 use ib_tests::Run;

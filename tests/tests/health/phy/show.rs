@@ -13,7 +13,7 @@ fn a_cable_is_shown_with_both_its_ends_and_no_other_node_is_asked() {
     firmware.port(("h12", 1), |port| port.down_reason = 23);
     site.run("show h12 --phy").assert_ok().assert_out(&[
         "firmware 20.39.1002, PSID MT_0000000223",
-        "raw 4e-9, effective none, symbol none",
+        "raw 4e-9, effective no errors, symbol no errors",
         "was down the cable was unplugged",
         "firmware 27.2010.6102",
         "cage     2/1",
@@ -47,7 +47,7 @@ fn a_switch_has_a_line_for_each_cable_and_says_what_was_not_read() {
         "cage 5/1, Unsupported cable",
         "No findings,",
     ]);
-    assert_eq!(run.out.matches("symbol none").count(), 7);
+    assert_eq!(run.out.matches("symbol no errors").count(), 7);
 
     firmware.node("leaf1", |node| node.answers = 0);
     site.run("show leaf1 3 --phy")

@@ -9,7 +9,7 @@ use ib_mad::health::{self, Checks, Finding, Kind, Need, Rule, Unchecked};
 use ib_mad::names::NameMap;
 use ib_mad::phy::{Detail, NodeReading, Readings};
 use ib_mad::snapshot::Snapshot;
-use ib_mad::vendor::register::{BitErrors, Gauge};
+use ib_mad::vendor::register::{ErrorStage, Gauge};
 
 use super::labels::Labeller;
 use super::page::{Labels, Page, Ports};
@@ -125,31 +125,25 @@ fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Labels)]) -> Result<()> {
 }
 
 fn add_errors(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> {
-    type Value = fn(BitErrors) -> Option<f64>;
-    let metrics: [(&str, &str, Value); 6] = [
-        ("raw_ber", "The bit error rate before FEC, since clearing.", |port| {
-            Some(port.raw_ber()?.0)
-        }),
-        ("effective_ber", "The bit error rate after FEC, since clearing.", |port| {
-            Some(port.effective_ber()?.0)
-        }),
-        (
-            "symbol_ber",
-            "The bit error rate after FEC and retransmission, since clearing.",
-            |port| Some(port.symbol_ber()?.0),
-        ),
-        ("phy_received_bytes_total", "Bytes received by the physical layer.", |port| {
-            Some(port.received_bits() as f64 / 8.0)
-        }),
-        ("phy_effective_errors_total", "Bit errors left after FEC.", |port| {
-            Some(port.effective_errors() as f64)
-        }),
-        ("phy_symbol_errors_total", "Bit errors left after FEC and retransmission.", |port| {
-            Some(port.symbol_errors() as f64)
-        }),
+    let errors = |port: Port<'_>, stage| phy.bit_errors(port.id(), stage);
+    let stages = [
+        (ErrorStage::Raw, "before FEC"),
+        (ErrorStage::Effective, "after FEC"),
+        (ErrorStage::Symbol, "after FEC and retransmission"),
     ];
-    metrics.into_iter().try_for_each(|(name, help, value)| {
-        page.add_each(ports, name, help, |port| value(phy.port(port.id())?.errors?))
+    for (stage, when) in stages {
+        let name = format!("{}_ber", stage.name());
+        let help = format!("The bit error rate {when}, since clearing.");
+        page.add_each(ports, &name, &help, |port| Some(errors(port, stage)?.0.0))?;
+    }
+    let help = "Bytes received by the physical layer.";
+    page.add_each(ports, "phy_received_bytes_total", help, |port| {
+        Some(phy.port(port.id())?.errors?.received_bits() as f64 / 8.0)
+    })?;
+    stages[1..].iter().try_for_each(|&(stage, when)| {
+        let name = format!("phy_{}_errors_total", stage.name());
+        let help = format!("Bit errors left {when}.");
+        page.add_each(ports, &name, &help, |port| Some(errors(port, stage)?.1 as f64))
     })
 }
 

@@ -4,7 +4,7 @@ use ib_mad::fabric::{Node, Port};
 use ib_mad::phy::Readings;
 use ib_mad::snapshot::Snapshot;
 use ib_mad::traffic::Traffic;
-use ib_mad::vendor::register::Gauge;
+use ib_mad::vendor::register::{ErrorStage, Gauge};
 
 use crate::tools::ibfabric::describe;
 use crate::tools::ibfabric::phy::module;
@@ -68,15 +68,15 @@ fn physical(phy: &Readings, port: Port<'_>) -> Option<[Option<String>; 9]> {
         let facts = [module.vendor_text(), module.part_text(), kind, length];
         facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     });
-    let errors = reading.errors;
+    let rate = |stage| Some(phy.bit_errors(port.id(), stage)?.0.to_string());
     let celsius = module.and_then(|module| module.celsius());
     Some([
         cable,
         module.and_then(|module| module.serial_text()),
         reading.cage.and_then(|cage| cage.label()),
-        errors.and_then(|errors| Some(errors.raw_ber()?.to_string())),
-        errors.and_then(|errors| Some(errors.effective_ber()?.to_string())),
-        errors.and_then(|errors| Some(errors.symbol_ber()?.to_string())),
+        rate(ErrorStage::Raw),
+        rate(ErrorStage::Effective),
+        rate(ErrorStage::Symbol),
         celsius.map(|gauge| format!("{:.0} °C{}", gauge.value, alarm(gauge.is_alarm()))),
         light(&phy.received_light(port)),
         light(&phy.sent_light(port)),

@@ -2,10 +2,10 @@
 
 use ib_mad::fabric::{Node, Port};
 use ib_mad::partitions::FULL_MEMBER;
-use ib_mad::phy::{NodeReading, Readings};
+use ib_mad::phy::{NodeReading, Readings, plane};
 use ib_mad::pma::Counter;
 use ib_mad::shape::model_name;
-use ib_mad::vendor::register::{Ber, BitErrors, Gauge};
+use ib_mad::vendor::register::{ErrorStage, Gauge, PowerSupply};
 use serde_json::{Value, json};
 
 use super::Subject;
@@ -72,6 +72,20 @@ fn node_phy(node: &NodeReading) -> Value {
         });
         Vec::from_iter(fans)
     });
+    let supply = |supply: PowerSupply| {
+        let PowerSupply { number, fault, watts, part, serial, .. } = supply;
+        json!({ "number": number, "seems_sound": fault.is_none(), "watts": watts, "part": part, "serial": serial })
+    };
+    let supplies = node.power.as_ref().map(|power| power.supplies()).filter(|all| !all.is_empty());
+    let pcie = node.pcie.filter(|link| link.generation().is_some()).map(|link| {
+        json!({
+            "generation": link.generation(),
+            "lanes": link.lanes(),
+            "enabled_generation": link.enabled_generation(),
+            "enabled_lanes": link.enabled_lanes(),
+            "slot_generation": link.slot_generation(),
+        })
+    });
     json!({
         "firmware": node.firmware().map(|version| version.to_string()),
         "psid": node.psid(),
@@ -80,6 +94,8 @@ fn node_phy(node: &NodeReading) -> Value {
         "celsius": node.temperature.map(|chip| chip.celsius()),
         "limit_celsius": node.temperature.and_then(|chip| chip.limit_celsius()),
         "fans": fans,
+        "power_supplies": supplies.map(|all| Vec::from_iter(all.into_iter().map(supply))),
+        "pcie": pcie,
         "not_read": node.gap,
     })
 }
@@ -104,6 +120,7 @@ fn port_phy(phy: &Readings, at: Port<'_>) -> Option<Value> {
             "vendor": module.vendor_text(),
             "part": module.part_text(),
             "serial": module.serial_text(),
+            "firmware": module.firmware_text(),
             "metres": module.metres(),
             "celsius": module.celsius().map(gauge),
             "rx_milliwatts": light(phy.received_light(at)),
@@ -114,13 +131,14 @@ fn port_phy(phy: &Readings, at: Port<'_>) -> Option<Value> {
         |(least, most, codewords)| json!({ "least": least, "most": most, "codewords": codewords });
     let bins =
         port.histogram.is_some().then(|| Vec::from_iter(histogram(port).into_iter().map(bin)));
-    let rate = |rate: fn(&BitErrors) -> Option<Ber>| Some(rate(&port.errors?)?.0);
+    let rate = |stage| Some(phy.bit_errors(at.id(), stage)?.0.0);
     Some(json!({
         "cage": port.cage.and_then(|cage| cage.label()),
+        "plane": plane(at),
         "fec": fec(port, at),
-        "raw_ber": rate(BitErrors::raw_ber),
-        "effective_ber": rate(BitErrors::effective_ber),
-        "symbol_ber": rate(BitErrors::symbol_ber),
+        "raw_ber": rate(ErrorStage::Raw),
+        "effective_ber": rate(ErrorStage::Effective),
+        "symbol_ber": rate(ErrorStage::Symbol),
         "seconds": port.errors.map(|errors| errors.milliseconds() / 1000),
         "histogram": bins,
         "module": module,

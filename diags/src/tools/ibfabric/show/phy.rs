@@ -1,8 +1,8 @@
 //! The physical layer of what is shown, in words.
 
 use ib_mad::fabric::{Node, Port};
-use ib_mad::phy::{PortReading, Readings};
-use ib_mad::vendor::register::{Ber, BitErrors, Gauge, Module};
+use ib_mad::phy::{PortReading, Readings, plane};
+use ib_mad::vendor::register::{ErrorStage, Gauge, Module, PcieLink, PowerSupply};
 
 use crate::tools::ibfabric::phy::module;
 
@@ -34,10 +34,14 @@ pub(super) fn node_lines(phy: &Readings, node: Node<'_>) -> Vec<Line> {
         format!("{} C{}", chip.celsius(), limit.unwrap_or_default())
     });
     let speeds = node.fans.iter().flatten().map(|fan| Some(fan.speed?.rpm().to_string()));
+    let supplies = node.power.as_ref().map(|power| power.supplies()).unwrap_or_default();
     lines([
         ("firmware", listed(firmware)),
         ("chip", chip),
         ("fans", listed(speeds).map(|speeds| speeds + " rpm")),
+        ("power", supplies.first().map(supply)),
+        ("", supplies.get(1).map(supply)),
+        ("PCIe", node.pcie.and_then(pcie)),
         ("not read", node.gap.clone()),
     ])
 }
@@ -59,9 +63,10 @@ pub(super) fn port_lines(phy: &Readings, at: Port<'_>) -> Vec<Line> {
     let light = |lanes: Vec<(u8, Gauge)>| gauges(lanes.into_iter().map(|lane| lane.1), 3, "mW");
     lines([
         ("cage", port.cage.and_then(|cage| cage.label())),
+        ("plane", plane(at).map(|plane| plane.to_string())),
         ("why down", port.trouble.as_ref().and_then(|trouble| trouble.text())),
         ("was down", port.last_down.and_then(|last| last.text())),
-        ("BER", port.errors.and_then(rates)),
+        ("BER", rates(phy, port)),
         (
             "by lane",
             listed(raw.map(|errors| Some(errors.to_string()))).map(|text| text + " raw errors"),
@@ -80,7 +85,7 @@ pub(super) fn port_lines(phy: &Readings, at: Port<'_>) -> Vec<Line> {
 pub(super) fn summary(phy: &Readings, at: Port<'_>) -> Option<String> {
     let port = phy.port(at.id())?;
     let trouble = port.trouble.as_ref().filter(|trouble| !trouble.is_unplugged());
-    let state = port.errors.and_then(rates).or(trouble.and_then(|trouble| trouble.text()));
+    let state = rates(phy, port).or(trouble.and_then(|trouble| trouble.text()));
     let state = state.or(port.gap.as_ref().map(|gap| format!("not read: {gap}")))?;
     let cage = port.cage.and_then(|cage| Some(format!("cage {}", cage.label()?)));
     listed([cage, module(phy, at).and_then(|module| module.serial_text()), Some(state)])
@@ -99,14 +104,30 @@ pub(super) fn histogram(port: &PortReading) -> Vec<(u8, u8, u64)> {
     bins.map(|(errors, codewords)| (*errors.start(), *errors.end(), codewords)).collect()
 }
 
-fn rates(errors: BitErrors) -> Option<String> {
-    let rate = |name, rate: Option<Ber>| Some(format!("{name} {}", rate?));
-    let rates = listed([
-        rate("raw", errors.raw_ber()),
-        rate("effective", errors.effective_ber()),
-        rate("symbol", errors.symbol_ber()),
-    ])?;
-    Some(format!("{rates}, over {} min", errors.milliseconds() / 60_000))
+fn rates(phy: &Readings, port: &PortReading) -> Option<String> {
+    let rate = |stage: ErrorStage| {
+        Some(format!("{} {}", stage.name(), phy.bit_errors(port.port, stage)?.0))
+    };
+    let rates = listed(ErrorStage::ALL.map(rate))?;
+    Some(format!("{rates}, over {} min", port.errors?.milliseconds() / 60_000))
+}
+
+fn supply(supply: &PowerSupply) -> String {
+    let state = format!("supply {} seems to {}", supply.number, supply.fault.unwrap_or("work"));
+    let watts = supply.watts.map(|watts| format!("{watts} W"));
+    let serial = supply.serial.as_ref().map(|serial| format!("serial {serial}"));
+    listed([Some(state), watts, supply.part.clone(), serial]).unwrap_or_default()
+}
+
+/// Such as `Gen4 x8 (the card can do Gen4 x16, and its slot Gen5)`.
+fn pcie(link: PcieLink) -> Option<String> {
+    let mut text = format!("Gen{} x{}", link.generation()?, link.lanes());
+    if let Some(best) = link.enabled_generation() {
+        let slot = link.slot_generation().map(|slot| format!(", and its slot Gen{slot}"));
+        let (lanes, slot) = (link.enabled_lanes(), slot.unwrap_or_default());
+        text += &format!(" (the card can do Gen{best} x{lanes}{slot})");
+    }
+    Some(text)
 }
 
 fn identity(module: Module) -> Option<String> {
@@ -116,6 +137,7 @@ fn identity(module: Module) -> Option<String> {
         module.serial_text().map(|serial| format!("serial {serial}")),
         Some(module.cable_type().to_string()),
         module.metres().map(|metres| format!("{metres} m")),
+        module.firmware_text().map(|version| format!("firmware {version}")),
     ])
 }
 

@@ -4,7 +4,7 @@ use ib_mad::fabric::Port;
 use ib_mad::phy::Readings;
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::Snapshot;
-use ib_mad::vendor::register::Ber;
+use ib_mad::vendor::register::{Ber, ErrorStage};
 
 use super::events::Event;
 use super::fabric::Ids;
@@ -18,18 +18,17 @@ const LIGHT_DB: f64 = 1.0;
 impl Phy {
     /// What was read of a port, unless its registers were not.
     pub(crate) fn of(readings: &Readings, port: Port<'_>) -> Option<Self> {
-        let reading =
-            readings.port(port.id()).filter(|own| own.status.is_some() && own.gap.is_none())?;
+        readings.port(port.id()).filter(|own| own.status.is_some() && own.gap.is_none())?;
         let lanes = readings.received_light(port).into_iter().map(|(_, light)| light);
         let weakest = lanes.min_by(|a, b| a.value.total_cmp(&b.value));
         // No light at all counts as the least that a module can report, a tenth of a microwatt.
         let dbm = |milliwatts: f64| (100.0 * milliwatts.max(1e-4).log10()).round() / 10.0;
-        let ber = |read: fn(&_) -> Option<Ber>| Some(read(reading.errors.as_ref()?)?.0);
+        let ber = |stage| Some(readings.bit_errors(port.id(), stage)?.0.0);
         Some(Self {
             serial: module(readings, port).and_then(|module| module.serial_text()),
-            raw_ber: ber(|errors| errors.raw_ber()),
-            effective_ber: ber(|errors| errors.effective_ber()),
-            symbol_ber: ber(|errors| errors.symbol_ber()),
+            raw_ber: ber(ErrorStage::Raw),
+            effective_ber: ber(ErrorStage::Effective),
+            symbol_ber: ber(ErrorStage::Symbol),
             rx_dbm: weakest.as_ref().map(|light| dbm(light.value)),
             rx_limit_dbm: weakest.and_then(|light| Some(dbm(*light.limits?.start()))),
         })

@@ -52,6 +52,7 @@ impl Column {
             Self::Errors => (row.rates.errors, number),
         };
         match (figure.value(), show(figure.at_least())) {
+            (Some(_), shown) if figure.is_approximate() => format!("~{shown}"),
             (Some(_), shown) => shown,
             (None, shown) if row.members.is_empty() || shown == show(0.0) => UNKNOWN.into(),
             (None, shown) => format!(">{shown}"),

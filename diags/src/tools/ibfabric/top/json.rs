@@ -87,6 +87,7 @@ fn with_figures(mut object: Value, rates: &Rates) -> Value {
         object[key] = figure.value().map(number).into();
         unknown.extend(figure.doubt().map(|doubt| (key.into(), doubt.name().into())));
     }
+    object["wait_is_approximate"] = rates.waiting.is_approximate().into();
     object["unknown"] = unknown.into();
     object
 }

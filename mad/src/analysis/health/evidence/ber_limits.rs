@@ -1,7 +1,7 @@
 //! The highest bit error rates of a sound link.
 
 use crate::wire::link::Speed;
-use crate::wire::vendor::register::{Ber, Fec, Process};
+use crate::wire::vendor::register::{Ber, ErrorStage, Fec, Process};
 
 /// The highest bit error rates that are no finding. `None` takes the limit for the link's speed
 /// and FEC, which docs/physical-layer.md lists.
@@ -17,6 +17,10 @@ pub struct BerLimits {
 }
 
 impl BerLimits {
+    pub(crate) fn at(self, stage: ErrorStage) -> Option<Ber> {
+        [self.raw, self.effective, self.symbol][stage as usize]
+    }
+
     /// From EDR to NDR, the limits that NVIDIA published with UFM's isolation plugin. Where those
     /// vary with the cable or the chip is not known, the laxest. Below EDR, the specification's.
     pub(crate) fn usual(speed: Option<Speed>, fec: Fec, process: Option<Process>) -> Self {

@@ -1,13 +1,15 @@
 //! The bit error rates of each port: what error correction hides from the counters.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::{BerLimits, Derived, Evidence, phy};
 use crate::analysis::health::rule::{Observation, Observations, Worse};
-use crate::analysis::health::words;
+use crate::analysis::health::{Severity, words};
 use crate::subnet::fabric::{Port, PortId};
+use crate::subnet::phy::plane;
 use crate::subnet::snapshot::Snapshot;
-use crate::wire::vendor::register::{Ber, BitErrors, Process};
+use crate::wire::vendor::register::{Ber, BitErrors, ErrorStage as Stage};
 
 /// The numbers of each observation. The counts rise as long as a known bad link runs, so only the
 /// rate can get worse.
@@ -22,41 +24,8 @@ pub(crate) const NUMBERS: &[(&str, Worse)] = &[
     ("symbol_errors", Worse::Never),
 ];
 
-/// Where the errors are counted, the worst last.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Stage {
-    Raw,
-    Effective,
-    Symbol,
-}
-
-impl Stage {
-    const ALL: [Self; 3] = [Self::Symbol, Self::Effective, Self::Raw];
-
-    fn name(self) -> &'static str {
-        ["raw", "effective", "symbol"][self as usize]
-    }
-
-    fn limit(self, limits: BerLimits) -> Option<Ber> {
-        [limits.raw, limits.effective, limits.symbol][self as usize]
-    }
-
-    /// The firmware's own rate and count.
-    fn read(self, errors: &BitErrors, process: Option<Process>) -> Option<(Ber, u64)> {
-        // These chips have no third stage, and count what is left after FEC as symbol errors.
-        let is_old = process == Some(Process::NM_28);
-        match self {
-            Self::Raw => Some((
-                errors.raw_ber()?,
-                errors.raw_errors().into_iter().fold(0, u64::saturating_add),
-            )),
-            Self::Effective if is_old => Some((errors.effective_ber()?, errors.symbol_errors())),
-            Self::Effective => Some((errors.effective_ber()?, errors.effective_errors())),
-            Self::Symbol if is_old => None,
-            Self::Symbol => Some((errors.symbol_ber()?, errors.symbol_errors())),
-        }
-    }
-}
+/// A rate is critical at this many times its limit, if it rests on at least as many errors.
+const FAR_PAST_LIMIT: f64 = 100.0;
 
 /// The errors of one stage at one port.
 #[derive(Clone, Copy)]
@@ -74,6 +43,17 @@ impl ErrorRate {
     fn is_too_high(&self) -> bool {
         self.errors != 1 && self.limit.is_some_and(|limit| self.ber > limit)
     }
+
+    /// How many times its limit it is. A limit of 0 gives no measure.
+    fn times_limit(&self) -> Option<f64> {
+        self.limit.filter(|&limit| limit > Ber::NONE).map(|limit| (self.ber.0 / limit.0).round())
+    }
+
+    fn is_far_too_high(&self) -> bool {
+        let errors = self.ber.0 * self.bits as f64;
+        self.stage != Stage::Raw
+            && self.times_limit().is_some_and(|own| own.min(errors) >= FAR_PAST_LIMIT)
+    }
 }
 
 /// What one port has counted.
@@ -89,12 +69,11 @@ impl PortRates {
     fn of(evidence: &Evidence<'_>, port: Port<'_>) -> Option<Self> {
         let reading = phy::port(evidence.snapshot, port)?;
         let (now, fec) = (reading.errors?, reading.status?.fec());
-        let node = phy::node(evidence.snapshot, port.node());
-        let process = node.and_then(|node| Some(node.hardware?.process()));
+        let process = evidence.snapshot.phy.as_ref()?.process(port.node().id());
         let usual = BerLimits::usual(port.speed(), fec, process);
-        let whole = Stage::ALL.into_iter().filter_map(|stage| {
-            let (ber, errors) = stage.read(&now, process)?;
-            let limit = stage.limit(evidence.ber_limits).or(stage.limit(usual));
+        let whole = Stage::ALL.into_iter().rev().filter_map(|stage| {
+            let (ber, errors) = now.at(stage, process)?;
+            let limit = evidence.ber_limits.at(stage).or(usual.at(stage));
             let (bits, seconds) = (now.received_bits(), now.milliseconds() / 1000);
             Some(ErrorRate { stage, ber, errors, bits, seconds, limit })
         });
@@ -102,7 +81,7 @@ impl PortRates {
         let recent = evidence.earlier.and_then(|since| {
             let (before, seconds) = earlier(evidence.snapshot, since, port)?;
             let rise = |rate: &ErrorRate| {
-                let errors = rate.errors.checked_sub(rate.stage.read(&before, process)?.1)?;
+                let errors = rate.errors.checked_sub(before.at(rate.stage, process)?.1)?;
                 let milliseconds = now.milliseconds().checked_sub(before.milliseconds())?;
                 let (bits, seconds) = match rate.bits.checked_sub(before.received_bits())? {
                     // A link that is up always receives, so this counter is not kept up to date.
@@ -160,10 +139,21 @@ pub(crate) fn observe_stage(
     stage: Stage,
     is_hint: bool,
 ) {
-    for own in &evidence.get::<Rates>().0 {
-        let high = own.judged().iter().find(|rate| rate.stage == stage && rate.is_too_high());
-        high.and_then(|high| observe(evidence, out, own.port, high, own.judged()))
-            .map(|own| own.hint(is_hint));
+    let rates = evidence.get::<Rates>();
+    let high = rates.0.iter().filter_map(|own| {
+        let high = own.judged().iter().find(|rate| rate.stage == stage && rate.is_too_high())?;
+        Some((own, high, phy::cable_key(evidence, evidence.fabric.port(own.port)?)))
+    });
+    // Both ends and all planes of a cable get one severity, so that they stay one finding.
+    let worst = high.clone().filter(|(_, high, _)| high.is_far_too_high());
+    let critical: HashSet<_> = worst.map(|(.., cable)| cable).collect();
+    for (own, high, cable) in high {
+        if let Some(observation) = observe(evidence, out, own.port, high, own.judged()) {
+            if critical.contains(&cable) {
+                observation.severity = Severity::Critical;
+            }
+            observation.hint(is_hint);
+        }
     }
 }
 
@@ -202,14 +192,20 @@ fn observe<'o>(
     high: &ErrorRate,
     all: &[ErrorRate],
 ) -> Option<&'o mut Observation> {
-    let (place, limit) =
-        (phy::place_with_modules(evidence, evidence.fabric.port(port)?), high.limit?);
-    let expected = format!("{} bit error rate at most {limit}", high.stage.name());
+    let (port, limit, stage) = (evidence.fabric.port(port)?, high.limit?, high.stage.name());
+    let expected = format!(
+        "{stage} bit error rate at most {}",
+        if limit == Ber::NONE { "0".into() } else { limit.to_string() }
+    );
     let time = words::duration(Duration::from_secs(high.seconds));
-    let found = format!("{} bit error rate {} over {time}", high.stage.name(), high.ber);
+    let mut found = format!("{stage} bit error rate {} over {time}", high.ber);
+    found.extend(plane(port).map(|plane| format!(" on plane {plane}")));
+    if let Some(times) = high.times_limit().filter(|&times| times >= 2.0) {
+        found += &format!(", {times} times the limit");
+    }
     let per_exabit = |ber: Ber| (ber.0 * 1e18).round() as u64;
-    let observation =
-        out.at_end(place, expected, found).ranked((1e3 * high.ber.0 / limit.0) as u64);
+    let observation = phy::at_cable_end(evidence, out, port, expected, found)
+        .ranked((1e3 * high.ber.0 / limit.0) as u64);
     observation
         .with("errors_per_exabit", per_exabit(high.ber))
         .with("limit_per_exabit", per_exabit(limit));

@@ -34,17 +34,17 @@ pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: Ca
         return;
     };
     for tree in trees.iter().filter(|tree| tree.cause == cause) {
-        let waiting = tree.ports().filter_map(|port| Some(traffic.get(port)?.waiting.at_least()));
-        let (ports, most) = (
-            waiting.clone().filter(|&share| share >= HELD_UP).count(),
-            waiting.fold(0.0, f64::max),
-        );
+        let waiting = tree.ports().filter_map(|port| Some(traffic.get(port)?.waiting));
+        let ports = waiting.clone().filter(|share| share.at_least() >= HELD_UP).count();
+        let most = waiting.fold(Figure::default(), Figure::max);
+        let is_hint = rests_on_adapters(evidence, traffic, tree);
         let (time, percent) =
             (words::duration(traffic.elapsed()), |share: f64| (share * 100.0).round() as u64);
         let mut found = format!(
-            "{} waited for up to {}% of {time}",
+            "{} waited for up to {}{}% of {time}",
             words::count(ports, "port"),
-            percent(most)
+            if most.is_approximate() { "about " } else { "" },
+            percent(most.at_least())
         );
         if tree.uncertain > 0 {
             found += &format!(", and {} of them may wait for another root", tree.uncertain);
@@ -72,7 +72,8 @@ pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: Ca
             let value = |share: Figure| share.value().map(percent);
             let observation = out
                 .at(evidence.place(port).noting(note), &expected, &found)
-                .about(Subject::new(root.key(), &root));
+                .about(Subject::new(root.key(), &root))
+                .hint(is_hint);
             observation
                 .with("sent_percent", value(rates.share()))
                 .with("waiting_percent", value(rates.waiting));
@@ -90,6 +91,15 @@ pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: Ca
             }
         }
     }
+}
+
+/// Whether nothing shows a tree but the waiting of adapters, whose unit is only assumed. A switch
+/// that waits or a link that is full bears it out.
+fn rests_on_adapters(evidence: &Evidence<'_>, traffic: &Traffic, tree: &Tree) -> bool {
+    !tree.ports().any(|port| {
+        let is_switch = evidence.fabric.node(port.node).is_some_and(|node| node.is_switch());
+        traffic.get(port).is_some_and(|rates| is_switch && (rates.is_held_up() || rates.is_full()))
+    })
 }
 
 /// A sentence about the root of a tree, in which `{near}` and `{far}` stand for its two ends.

@@ -5,6 +5,7 @@ mod ber_limits;
 pub(crate) mod bit_errors;
 pub(crate) mod congestion;
 pub(crate) mod counters;
+pub(crate) mod firmware;
 pub(crate) mod gaps;
 pub(crate) mod guess;
 pub(crate) mod managers;
@@ -22,6 +23,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use self::ber_limits::BerLimits;
+pub use self::firmware::WantedFirmware;
 pub(crate) use self::guess::Use;
 pub use self::managers::Manager;
 use super::expected::Expected;
@@ -55,6 +57,8 @@ pub struct Evidence<'a> {
     /// The hosts of a job, which must be able to talk to each other.
     pub job: Option<&'a HostList>,
     pub(crate) without: &'a [PortId],
+    /// The firmware that devices should run.
+    pub firmware: WantedFirmware,
     pub(crate) expected: Expected,
     pub(crate) judges_phy: bool,
     /// The host of each node that is an adapter, by its name or else by the adapter's GUID.
@@ -94,6 +98,7 @@ impl<'a> Evidence<'a> {
             ber_limits: checks.ber_limits,
             job: checks.hosts,
             without: checks.without,
+            firmware: checks.firmware.clone(),
             expected: Expected::default(),
             judges_phy: checks.phy,
             hosts,

@@ -4,7 +4,7 @@ use super::{Evidence, phy};
 use crate::analysis::health::rule::{Observations, Worse};
 use crate::analysis::shape::Wiring;
 use crate::subnet::fabric::Port;
-use crate::subnet::phy::Readings;
+use crate::subnet::phy::{Readings, plane};
 use crate::wire::vendor::register::{Gauge, Module};
 
 /// In milliwatts, the least light that a module can report.
@@ -57,15 +57,13 @@ pub(crate) fn observe_light(
         let found =
             alarms.iter().map(|(lane, gauge)| format!("{:.3} mW on lane {lane}", gauge.value));
         let expected = format!("{:.3} mW to {:.3} mW", limits.start(), limits.end());
-        out.at_end(
-            phy::place_with_modules(evidence, port),
-            expected,
-            Vec::from_iter(found).join(", "),
-        )
-        .with("alarms", alarms.len() as u64)
-        .with("lane", u64::from(*lane))
-        .with("microwatts", (value * 1e3).round() as u64)
-        .with("decibels_past_limit", furthest)
-        .ranked(furthest);
+        let mut found = Vec::from_iter(found).join(", ");
+        found.extend(plane(port).map(|plane| format!(" (plane {plane})")));
+        phy::at_cable_end(evidence, out, port, expected, found)
+            .with("alarms", alarms.len() as u64)
+            .with("lane", u64::from(*lane))
+            .with("microwatts", (value * 1e3).round() as u64)
+            .with("decibels_past_limit", furthest)
+            .ranked(furthest);
     }
 }

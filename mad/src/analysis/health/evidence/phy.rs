@@ -1,12 +1,15 @@
 //! What the physical layer says about a port or a node, and what of it was not read.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
 use super::Evidence;
-use super::ports::{is_mute, is_up};
-use crate::analysis::health::rule::Observations;
+use super::ports::{both_ends, is_mute, is_up};
+use crate::analysis::health::rule::{Observation, Observations};
 use crate::analysis::health::{Place, words};
-use crate::analysis::shape::{Role, Wiring};
+use crate::analysis::shape::{Role, Wiring, is_built_in};
 use crate::subnet::fabric::{Node, Port, PortId};
-use crate::subnet::phy::{Fan, NodeReading, PortReading, module_neighbours};
+use crate::subnet::phy::{Fan, NodeReading, PortReading, module_neighbours, plane};
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::vendor::register::Module;
 
@@ -51,8 +54,34 @@ pub(crate) fn module_name(snapshot: &Snapshot, at: Port<'_>) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
+/// Adds a fault that shows at one end of a cable. Those on the planes of one cable are one finding.
+pub(crate) fn at_cable_end<'o>(
+    evidence: &Evidence<'_>,
+    out: &'o mut Observations,
+    port: Port<'_>,
+    expected: impl Display,
+    found: impl Display,
+) -> &'o mut Observation {
+    let observation = out.at_end(place_with_modules(evidence, port), expected, found);
+    observation.caused_by(cable_key(evidence, port))
+}
+
+/// A text that both ends of a cable and all its planes share, and no other cable has.
+pub(crate) fn cable_key(evidence: &Evidence<'_>, port: Port<'_>) -> String {
+    let adapter = both_ends(port).find(|&end| !end.node().is_switch() && plane(end).is_some());
+    // A cable has the same port number on each chip of a switch.
+    let key = |end: Port<'_>| match plane(end).and(evidence.shape.chassis(end.node())) {
+        Some(switch) => format!("{switch:?} {}", end.number()),
+        None => format!("{:?}", end.id()),
+    };
+    match adapter {
+        Some(end) => format!("{:?}", end.node().id()),
+        None => format!("{:?}", BTreeSet::from_iter(both_ends(port).map(key))),
+    }
+}
+
 /// A link from this end, with what is plugged into it as the note.
-pub(crate) fn place_with_modules(evidence: &Evidence<'_>, near: Port<'_>) -> Place {
+fn place_with_modules(evidence: &Evidence<'_>, near: Port<'_>) -> Place {
     let name = |end| module_name(evidence.snapshot, end);
     let mut names: Vec<_> = name(near).into_iter().chain(near.peer().and_then(name)).collect();
     names.sort();
@@ -80,6 +109,18 @@ pub(crate) fn with_reasons(evidence: &Evidence<'_>, mut place: Place) -> Place {
     place
 }
 
+/// Whether the sweep was of all nodes. A look at a few does not tell what the others have.
+pub(crate) fn is_of_all_nodes(snapshot: &Snapshot) -> bool {
+    snapshot.fabric.nodes().all(|own| is_built_in(own) || node(snapshot, own).is_some())
+}
+
+/// Whether the snapshot says anything about the adapters' PCIe links.
+pub(crate) fn has_pcie(snapshot: &Snapshot) -> bool {
+    let has_link = |node: &NodeReading| node.pcie.is_some_and(|link| link != Default::default());
+    let mut nodes = snapshot.phy.iter().flat_map(|phy| &phy.nodes);
+    nodes.any(|node| has_link(node) || node.pcie_gap().is_some())
+}
+
 /// Names the nodes of which something that a rule judges was not read.
 pub(crate) fn name_gaps(evidence: &Evidence<'_>, out: &mut Observations) {
     let is_judged = |&node: &Node<'_>| evidence.shape.role(node) != Role::BuiltIn && !is_mute(node);
@@ -89,7 +130,7 @@ pub(crate) fn name_gaps(evidence: &Evidence<'_>, out: &mut Observations) {
 
 fn gap(evidence: &Evidence<'_>, at: Node<'_>) -> Option<Place> {
     let reading = node(evidence.snapshot, at);
-    let is_whole = |fan: &Fan| fan.speed.is_some() && fan.limits.is_some();
+    let is_whole = |fan: &Fan| !fan.exists() || (fan.speed.is_some() && fan.limits.is_some());
     let has_health = |switch: &NodeReading| {
         switch.temperature.is_some()
             && switch.fans.as_ref().is_some_and(|fans| fans.iter().all(is_whole))

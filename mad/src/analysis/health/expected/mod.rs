@@ -4,6 +4,7 @@
 //! SA and the known findings. Where no record has a cable, the port itself and its [`peers`] are asked.
 
 pub(crate) mod adapters;
+pub(crate) mod pcie;
 mod peers;
 mod plan;
 pub(crate) mod planes;

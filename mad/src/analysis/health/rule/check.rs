@@ -1,6 +1,7 @@
 //! The checks that rules belong to, and what each of them needs.
 
 use crate::analysis::health::Checks;
+use crate::analysis::health::evidence::phy;
 use crate::subnet::snapshot::Snapshot;
 
 /// Rules that need the same things, and so are made or left unchecked together.
@@ -49,6 +50,7 @@ checks! {
     OPTICS: "optics", "the optics", [Phy];
     FIRMWARE: "firmware", "the firmware", [Phy];
     SWITCH_HEALTH: "switch-health", "the switches' cooling", [Phy];
+    PCIE: "pcie", "the adapters' PCIe links", [Phy, Pcie];
 }
 
 /// Something that a [`Check`] needs.
@@ -69,6 +71,9 @@ pub enum Need {
     Traffic,
     /// The snapshot's physical layer, and [`Checks::phy`].
     Phy,
+    /// The adapters' PCIe links in that physical layer. If it has none, as in a snapshot of a
+    /// release before 0.2, the check counts as not asked for.
+    Pcie,
     /// Its P_Key tables, and [`Checks::partitions`].
     Partitions,
     /// [`Checks::without`].
@@ -76,11 +81,12 @@ pub enum Need {
 }
 
 impl Check {
-    pub(crate) fn is_asked_for(&self, checks: &Checks<'_>) -> bool {
+    pub(crate) fn is_asked_for(&self, checks: &Checks<'_>, snapshot: &Snapshot) -> bool {
         self.needs.iter().all(|need| match need {
             Need::Counters | Need::Managers => true,
             Need::Tables => checks.routes,
             Need::Phy => checks.phy,
+            Need::Pcie => phy::has_pcie(snapshot),
             Need::Partitions => checks.partitions,
             Need::Without => !checks.without.is_empty(),
             Need::Plan => checks.plan.is_some(),

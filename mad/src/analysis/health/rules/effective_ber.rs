@@ -1,5 +1,6 @@
 use super::*;
-use crate::analysis::health::evidence::bit_errors::{self, Stage};
+use crate::analysis::health::evidence::bit_errors;
+use crate::wire::vendor::register::ErrorStage as Stage;
 
 pub(super) const RULE: Rule = Rule {
     name: "effective-ber",
@@ -15,7 +16,8 @@ pub(super) const RULE: Rule = Rule {
         check --phy --watch 300` whether it goes on. If so, replace it.",
     manual: "The rate of the errors that are left after FEC is past the limit for the link's \
         speed, FEC and chip. A single error is no rate, and is let pass. With an earlier \
-        snapshot, the rate is that of the time since.",
+        snapshot, the rate is that of the time since. A rate of 100 times the limit or more is \
+        critical, once there have been 100 errors.",
     observe: |evidence, out| bit_errors::observe_stage(evidence, out, Stage::Effective, false),
     tell: |group| format!("{}: {}", group.says("has bit errors that get past FEC"), group.found),
 };

@@ -43,7 +43,8 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
         let fans = phy::node(evidence.snapshot, switch)
             .and_then(|own| own.fans.as_ref())
             .into_iter()
-            .flatten();
+            .flatten()
+            .filter(|fan| fan.exists());
         let place = || evidence.place_in(switch, None);
         if fans.clone().any(|fan| fan.limits.is_some_and(|limits| limits.least_rpm() == 0)) {
             doubts.push(place().noting("its firmware has no lowest speed for a fan"));

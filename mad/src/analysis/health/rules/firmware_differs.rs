@@ -1,5 +1,5 @@
 use super::*;
-use std::collections::BTreeMap;
+use crate::analysis::health::evidence::firmware;
 
 pub(super) const RULE: Rule = Rule {
     name: "firmware-differs",
@@ -11,30 +11,25 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("nodes", Never), ("usual_nodes", Never)],
     summary: "devices of one kind run different firmware",
-    advice: "Unless an update is under way, install the usual version on these devices, and \
-        restart them. `ibfabric inventory` lists all versions.",
-    manual: "A device runs another firmware version than most devices with the same PSID. Of \
-        versions that are equally common, the latest counts as the usual one.",
+    advice: "Install the usual version on these devices, and restart them. During an upgrade, name \
+        the version that you want with `--firmware`. `ibfabric inventory` counts all versions.",
+    manual: "A device runs another firmware version than most devices with the same PSID, and \
+        `--firmware` gives no version for that PSID. Of versions that are equally common, the \
+        latest counts as the usual one.",
     observe,
     tell,
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    let (mut boards, mut unknown) = (BTreeMap::<_, BTreeMap<_, Vec<_>>>::new(), Vec::new());
-    for node in evidence.fabric.nodes() {
+    let unknown = evidence.fabric.nodes().filter(|&node| {
         let reading = phy::node(evidence.snapshot, node).filter(|node| node.general.is_some());
-        match reading.map(|reading| reading.psid().zip(reading.firmware())) {
-            Some(Some((psid, version))) => {
-                boards.entry(psid).or_default().entry(version).or_default().push(node)
-            }
-            Some(None) => {
-                unknown.push(evidence.place_in(node, None).noting("it gives no PSID or version"))
-            }
-            None => {}
-        }
-    }
-    out.skip_at("the firmware of {}", "node", unknown);
-    for (psid, versions) in &boards {
+        reading.is_some_and(|own| own.psid().is_none() || own.firmware().is_none())
+    });
+    let place = |node| evidence.place_in(node, None).noting("it gives no PSID or version");
+    out.skip_at("the firmware of {}", "node", unknown.map(place));
+    let boards = firmware::boards(evidence);
+    for (psid, versions) in boards.iter().filter(|own| evidence.firmware.versions(own.0).is_none())
+    {
         let Some((usual, most)) = versions.iter().max_by_key(|(_, nodes)| nodes.len()) else {
             continue;
         };

@@ -21,6 +21,7 @@ mod effective_ber;
 mod errors_rising;
 mod fan_out_of_range;
 mod firmware_differs;
+mod firmware_unwanted;
 mod host_lacks_adapter;
 mod host_rebooted;
 mod host_restarted;
@@ -46,6 +47,7 @@ mod node_guid_shared;
 mod packets_dropped;
 mod partition_dropped;
 mod partition_missing;
+mod pcie_degraded;
 mod peer_invalid;
 mod peer_silent;
 mod plane_down;
@@ -54,6 +56,8 @@ mod port_disabled;
 mod port_guid_shared;
 mod port_training;
 mod ports_unanswered;
+mod power_supply;
+mod psid_absent;
 mod raw_ber;
 mod received_power;
 mod root_hidden;
@@ -99,6 +103,7 @@ pub(super) const ALL: &[&Rule] = &[
     &host_lacks_adapter::RULE, &adapter_lacks_port::RULE, &uplinks_missing::RULE, &symbol_ber::RULE,
     &effective_ber::RULE, &ber_earlier::RULE, &raw_ber::RULE, &lanes_lost::RULE,
     &lanes_not_enabled::RULE, &link_slow::RULE, &link_could_be_faster::RULE,
+    &pcie_degraded::RULE, &firmware_unwanted::RULE, &psid_absent::RULE, &power_supply::RULE,
     &module_temperature::RULE, &sent_power::RULE, &received_power::RULE, &counter_at_ceiling::RULE,
     &link_errors::RULE, &packets_dropped::RULE, &waiting_to_send::RULE, &damage_passed_on::RULE,
     &host_rebooted::RULE, &cable_moved::RULE, &cable_unplanned::RULE, &device_unseen_in_plan::RULE,

@@ -32,14 +32,10 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
                 format!("{:.1} C to {:.1} C", limits.start(), limits.end()),
                 (gauge.value - limit).abs().round() as u64,
             );
-            out.at_end(
-                phy::place_with_modules(evidence, port),
-                expected,
-                format_args!("{:.1} C", gauge.value),
-            )
-            .with("celsius", (gauge.value >= 0.0).then_some(gauge.value.round() as u64))
-            .with("celsius_past_limit", past)
-            .ranked(past);
+            phy::at_cable_end(evidence, out, port, expected, format_args!("{:.1} C", gauge.value))
+                .with("celsius", (gauge.value >= 0.0).then_some(gauge.value.round() as u64))
+                .with("celsius_past_limit", past)
+                .ranked(past);
         }
     }
 }

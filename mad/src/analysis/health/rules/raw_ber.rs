@@ -1,5 +1,6 @@
 use super::*;
-use crate::analysis::health::evidence::bit_errors::{self, Stage};
+use crate::analysis::health::evidence::bit_errors;
+use crate::wire::vendor::register::ErrorStage as Stage;
 
 pub(super) const RULE: Rule = Rule {
     name: "raw-ber",

@@ -29,6 +29,8 @@ fn doubt(phy: &Readings, port: Port<'_>, module: Module) -> Option<&'static str>
     let light = received.iter().cloned().chain(phy.sent_light(port)).map(|(_, gauge)| gauge);
     if !module.is_present() {
         Some("the link is up, but the firmware knows of no module there")
+    } else if received.is_empty() && !module.rx_milliwatts().is_empty() {
+        Some("it is not known which lanes of the module belong to this port")
     } else if module.cable_type() == CableType::OPTICAL_MODULE && received.is_empty() {
         Some("the module does not tell how much light it receives")
     } else {

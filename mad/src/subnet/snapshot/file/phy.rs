@@ -7,8 +7,8 @@ use crate::subnet::fabric::{NodeId, PortId};
 use crate::subnet::phy::{self, NodeReading, PortReading};
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::register::{
-    BitErrors, Cage, FanLimits, FanSpeed, Hardware, Histogram, HistogramBins, LastDown, LinkStatus,
-    Module, Product, Temperature, Trouble,
+    BitErrors, Cage, FanLimits, FanSpeed, Hardware, Histogram, HistogramBins, LaneMapping,
+    LastDown, LinkStatus, Module, PcieLink, PowerSupplies, Product, Temperature, Trouble,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -23,6 +23,10 @@ pub(super) struct Node {
     temperature: Option<Attribute<Temperature>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fans: Option<Vec<Fan>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    power: Option<Attribute<PowerSupplies>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pcie: Option<Attribute<PcieLink>>,
     /// Version 1 had this in place of a gap record.
     #[serde(skip_serializing)]
     gap: Option<String>,
@@ -47,6 +51,8 @@ pub(super) struct Port {
     errors: Option<Attribute<BitErrors>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     module: Option<Attribute<Module>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lanes: Option<Attribute<LaneMapping>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trouble: Option<Attribute<Trouble>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,6 +85,8 @@ impl Node {
             product: reading.product.map(Attribute),
             temperature: reading.temperature.map(Attribute),
             fans: reading.fans.as_ref().map(|fans| fans.iter().map(fan).collect()),
+            power: reading.power.as_deref().copied().map(Attribute),
+            pcie: reading.pcie.map(Attribute),
             gap: None,
             unresponsive: reading.is_unresponsive,
         })
@@ -97,6 +105,8 @@ impl Node {
             product: inner(self.product),
             temperature: inner(self.temperature),
             fans: self.fans.map(|fans| fans.into_iter().map(fan).collect()),
+            power: inner(self.power),
+            pcie: inner(self.pcie),
             gap: self.gap,
             is_unresponsive: self.unresponsive,
         }
@@ -109,6 +119,7 @@ impl Port {
             status: reading.status.map(Attribute),
             errors: reading.errors.map(Attribute),
             module: reading.module.map(Attribute),
+            lanes: reading.lanes.map(Attribute),
             trouble: reading.trouble.as_deref().copied().map(Attribute),
             last_down: reading.last_down.map(Attribute),
             cage: reading.cage.map(Attribute),
@@ -124,6 +135,7 @@ impl Port {
             status: inner(self.status),
             errors: inner(self.errors),
             module: inner(self.module),
+            lanes: inner(self.lanes),
             trouble: inner(self.trouble),
             last_down: inner(self.last_down),
             cage: inner(self.cage),
