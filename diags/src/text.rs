@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 pub(crate) use ib_mad::names::is_unsafe;
 
-/// Reads a file of at most `limit` bytes. `what` names its kind in errors.
+/// Reads a file of at most `limit` bytes, which gzip may have compressed. `what` names its kind in errors.
 pub(crate) fn read_bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
     let read = || {
         let (file, mut bytes) = (File::open(path)?, Vec::new());
@@ -17,7 +17,7 @@ pub(crate) fn read_bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>>
         let size = file.metadata()?.len();
         ensure!(size <= limit, too_large());
         bytes.reserve_exact(size as usize);
-        file.take(limit + 1).read_to_end(&mut bytes)?;
+        ib_mad::import::unpacked(file)?.take(limit + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= limit, too_large());
         Ok(bytes)
     };

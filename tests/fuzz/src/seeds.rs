@@ -20,6 +20,8 @@ type Seeds = fn() -> Vec<Vec<u8>>;
 const TARGETS: &[(&str, Seeds, &str)] = &[
     ("cable_tables", cable_tables, TABLE_WORDS),
     ("cache", caches, ""),
+    ("database", databases, "START_ END_ N/A ERR NODES PORTS LINKS PM_INFO 16777216 65536"),
+    ("designs", designs, "-> -4x-50G-> CFG: U1/P1 L1/U2/P3 sw1p2 mlx5_0/P1 leaf2 spine1 store03"),
     ("names", names, "[0-9] [08-11] [1,3] .lab MF0; :MQM8700/U1 /L01 /S01 HCA-1 mlx5_1 GUID Name"),
     ("notices", notices, ""),
     ("registers", registers, ""),
@@ -33,6 +35,7 @@ const TARGETS: &[(&str, Seeds, &str)] = &[
     ("tools", tool_runs, ""),
     ("topology", topologies, "Switch Ca Hca Rt Chassis [ext lid lmc 12xXDR FDR10 ??? SW CA RT -SM"),
     ("values", values, "Gb/sec GT/s PCIe InfiniBand Ethernet Unknown ::"),
+    ("workbooks", workbooks, "t=\"e\" t=\"b\" t=\"d\" s=\"1\" XFD1048576 1E+300 state=\"hidden\""),
 ];
 
 const TABLE_WORDS: &str = "Port Device Host Switch Peer HCA Speed Width Rack Side Name GUID Total \
@@ -218,6 +221,41 @@ fn topologies() -> Vec<Vec<u8>> {
     }
     seeds.push(lab().ours("ibnetdiscover").out.into());
     seeds
+}
+
+fn databases() -> Vec<Vec<u8>> {
+    bytes(&[include_str!("../../tests/delivery/ibdiagnet2.db_csv")])
+}
+
+fn designs() -> Vec<Vec<u8>> {
+    bytes(&[
+        "MQM8700 leaf1 CFG: a=b\n P1 -4x-50G-> HCA_1 login01 mlx5_0/P1\n P7 -> MQM8700 spine1 U1/P1\n\n\
+             MQM8700 leaf2\n P1 -> HCA_1 gpu04 U1/P1 # new\n P7 -4x-> MQM8700 spine1 P3\n",
+    ])
+}
+
+/// The parts of a workbook, in the order that its target takes them.
+fn workbooks() -> Vec<Vec<u8>> {
+    let links = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+    let link = |kind: &str, target: &str| {
+        format!(
+            r#"<Relationships><Relationship Id="r1" Type="{links}/{kind}" Target="{target}"/></Relationships>"#
+        )
+    };
+    let parts = [
+        r#"<worksheet><sheetData><row r="1"><c r="A1" t="s"><v>0</v></c><c r="B1"><v>1</v></c>
+           <c r="C1" t="inlineStr"><is><t>login01</t></is></c><c r="D1"><v>1</v></c><c r="E1" s="1"><v>46054</v></c></row>
+           <row><c/><c><v>3</v></c><c t="str"><v>store03</v></c><c><v>1</v></c></row></sheetData>
+           <mergeCells><mergeCell ref="A1:A2"/></mergeCells></worksheet>"#,
+        r#"<sst uniqueCount="1"><si><t>leaf1</t></si></sst>"#,
+        r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>"#,
+        &format!(
+            r#"<workbook xmlns:r="{links}"><sheets><sheet name="A" sheetId="1" r:id="r1"/></sheets></workbook>"#
+        ),
+        &link("worksheet", "worksheets/1.xml"),
+        &link("officeDocument", "xl/workbook.xml"),
+    ];
+    vec![parts.join("\0").into()]
 }
 
 fn cable_tables() -> Vec<Vec<u8>> {

@@ -70,6 +70,7 @@ impl Browser {
         let url = format!("file://{}?{}{address}", page.display(), browser.calls);
         browser.call("Page.navigate", json!({ "url": url }));
         browser.wait_for(|event| event["method"] == "Page.loadEventFired");
+        while browser.value("document.body.classList.contains('ready')") != true {}
         browser
     }
 
@@ -155,8 +156,13 @@ impl Browser {
     }
 
     fn mouse(&mut self, kind: &str, point: &Value) {
+        self.nth_mouse(kind, point, 1);
+    }
+
+    /// `count` says which click of a double or triple click it is.
+    fn nth_mouse(&mut self, kind: &str, point: &Value, count: u8) {
         let (x, y) = (&point["x"], &point["y"]);
-        let event = json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 });
+        let event = json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": count });
         self.call("Input.dispatchMouseEvent", event);
     }
 
@@ -165,6 +171,20 @@ impl Browser {
         point["x"] = (point["x"].as_f64().unwrap() + 4.0).into();
         self.mouse("mousePressed", &point);
         self.mouse("mouseReleased", &point);
+    }
+
+    /// Returns what is then selected, and how far the page has scrolled meanwhile.
+    pub(crate) fn triple_click(&mut self, selector: &str, text: &str) -> (String, f64) {
+        let mut point = self.locate(selector, text)[0].take();
+        point["x"] = (point["x"].as_f64().unwrap() + 4.0).into();
+        let before = self.value("scrollY").as_f64().unwrap();
+        for count in 1..=3 {
+            self.nth_mouse("mousePressed", &point, count);
+            self.nth_mouse("mouseReleased", &point, count);
+            self.value("0");
+        }
+        let selected = self.value("String(getSelection())").as_str().unwrap().trim().to_owned();
+        (selected, self.value("scrollY").as_f64().unwrap() - before)
     }
 
     /// Drags the mouse over an element, and returns what that selects.
@@ -178,6 +198,7 @@ impl Browser {
 
     pub(crate) fn press(&mut self, key: &str) {
         let (code, text) = match key {
+            "Backspace" => (8, ""),
             "Tab" => (9, ""),
             "Enter" => (13, "\r"),
             "Escape" | "ArrowLeft" => (0, ""),

@@ -18,8 +18,9 @@ pub(crate) fn run(fake: &Fake, arguments: &str) {
     fake.ours(&format!("ibfabric {arguments}")).assert_ok().assert_no_set();
 }
 
+/// The fake subnet manager does not balance its routes.
 pub(crate) fn page(fake: &Fake, name: &str, options: &str) -> PathBuf {
-    run(fake, &format!("report @{name}.html {options}"));
+    run(fake, &format!("report @{name}.html --ignore route-imbalance {options}"));
     file(&format!("{name}.html"))
 }
 

@@ -2,6 +2,7 @@
 
 mod browser;
 mod fabrics;
+mod handling;
 
 use std::path::PathBuf;
 use std::sync::{LazyLock, MutexGuard};
@@ -77,7 +78,7 @@ fn clicks_change_the_address_and_back_undoes_them() {
     assert!(cable.as_str().unwrap().contains("spine0009 port 41"), "{cable}");
     assert_eq!(page.value("location.hash"), "");
 
-    page.click("#findings .ends", "leaf0002");
+    page.click(".finding:has([title]):has(.ends) > .show[href='#finding=1']", "");
     assert_eq!(page.texts(".tile.chosen b"), ["spine0005", "leaf0002"]);
     assert!(page.shows(".tile.chosen") && page.texts("path.chosen").len() == 1);
 
@@ -115,8 +116,8 @@ fn paper_has_every_row_and_the_work_list_a_line_for_each_cable() {
     let csv = page.download("#save-work", "work-list.csv");
     let lines: Vec<_> = csv.lines().collect();
     assert_eq!(lines.len(), 6, "{csv}");
-    assert!(lines[0].ends_with(",Rack,Label") && lines[1].starts_with("critical,device,leaf0007,"));
-    assert!(lines[2].contains("leaf0002,38") && lines[2].ends_with(",R2,'=1+1"), "{csv}");
+    assert!(lines[0].ends_with(",Rack,Label") && lines[3].starts_with("critical,device,leaf0007,"));
+    assert!(lines[1].contains("leaf0002,38") && lines[1].ends_with(",R2,'=1+1"), "{csv}");
 
     page.value("window.print = () => {}");
     page.click("#print-work", "");

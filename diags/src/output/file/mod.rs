@@ -48,6 +48,13 @@ impl Output {
         PathBufValueParser::new().map(move |path| Self { path, format })
     }
 
+    /// The same for a file whose name says which format it gets.
+    pub(crate) fn parser_by_name(
+        format: fn(&Path) -> Format,
+    ) -> impl TypedValueParser<Value = Self> {
+        PathBufValueParser::new().map(move |path| Self { format: format(&path), path })
+    }
+
     pub(crate) fn path(&self) -> &Path {
         &self.path
     }

@@ -26,6 +26,7 @@ mod table;
 mod text;
 mod times;
 mod top;
+mod topology;
 mod unchecked;
 mod without;
 
@@ -75,6 +76,7 @@ enum Command {
     Export(export::Args),
     Report(report::Args),
     Top(top::Args),
+    Topology(topology::Args),
 }
 
 impl Program for Args {
@@ -98,6 +100,7 @@ impl Program for Args {
             Command::Export(args) => export::run(args, cx),
             Command::Report(args) => report::run(args, cx),
             Command::Top(args) => top::run(args, cx),
+            Command::Topology(args) => topology::run(args, cx),
         }
     }
 }

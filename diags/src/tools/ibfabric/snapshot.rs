@@ -1,5 +1,7 @@
 //! `ibfabric snapshot`: the state of the fabric, in a file.
 
+use std::path::PathBuf;
+
 use anyhow::{Context as _, Result};
 use ib_mad::import::Format;
 use ib_mad::phy::Detail;
@@ -8,7 +10,7 @@ use serde_json::json;
 use super::{phy, sweep, text, unchecked};
 use crate::context::Context;
 use crate::output::Output;
-use crate::topology::{Window, require_links};
+use crate::topology::{Window, read_saved, require_links};
 
 const EXAMPLES: &str = "\
 A sick fabric is saved as it is, and what could not be read is named; with --strict that fails.
@@ -21,6 +23,7 @@ Examples:
   ibfabric check --since good.snap        Later: which links have new errors?
   ibfabric snapshot --routes all.snap     With the forwarding tables
   ibfabric snapshot --phy all.snap        With bit errors, cables and firmware
+  ibfabric snapshot --anonymize bug.snap  Without names, GUIDs and serials, to send to others
   iblinkinfo --from good.snap             Read it on any machine";
 
 /// Save the topology, the ports and their counters in a file
@@ -36,6 +39,12 @@ pub(super) struct Args {
     /// Save the P_Key tables too
     #[arg(long)]
     partitions: bool,
+    /// Replace every name, GUID and serial number with a made-up one
+    #[arg(long)]
+    anonymize: bool,
+    /// Save this snapshot, saved topology or ibdiagnet2.db_csv instead of the live fabric
+    #[arg(long, value_name = "SNAPSHOT", conflicts_with_all = ["routes", "partitions", "phy"])]
+    from: Option<PathBuf>,
     #[command(flatten)]
     phy: phy::Flag,
     #[command(flatten)]
@@ -44,12 +53,18 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     args.window.apply(cx);
-    let mut snapshot = sweep::take(cx, args.routes, args.phy.detail(Detail::Full))?;
+    let mut snapshot = match &args.from {
+        Some(path) => read_saved(path)?,
+        None => sweep::take(cx, args.routes, args.phy.detail(Detail::Full))?,
+    };
     require_links(&snapshot.fabric).context("no snapshot was saved")?;
     if args.partitions {
         sweep::add_partitions(cx, &mut snapshot)?;
     }
-    args.file.replace(|out| Ok(snapshot.write(out)?))?;
+    args.file.replace(|out| match args.anonymize {
+        true => Ok(snapshot.write_anonymous(out)?),
+        false => Ok(snapshot.write(out)?),
+    })?;
 
     unchecked::report_missing(cx, "not saved", &snapshot);
     let path = args.file.path().display().to_string();
@@ -57,9 +72,9 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         cx.print_json(&json!({
             "file": path,
             "fabric": text::census_json(&snapshot),
-            "routes": args.routes,
-            "partitions": args.partitions,
-            "phy": args.phy.phy,
+            "routes": snapshot.tables.is_some(),
+            "partitions": snapshot.partitions.is_some(),
+            "phy": snapshot.phy.is_some(),
         }))?;
     } else {
         // Not on standard output, which may be the file.

@@ -112,17 +112,12 @@ impl Files {
         Ok(Standards {
             files: self.clone(),
             thresholds,
-            plan: Followed::read(self.plan.as_deref(), |path| self.read_plan(path))?,
+            plan: Followed::read(self.plan.as_deref(), |path| {
+                read_plan(path, self.plan_columns.as_ref())
+            })?,
             known: Followed::read(self.known.as_deref(), read_known)?,
             drained: Followed::read(self.drained.as_deref(), read_drained)?,
         })
-    }
-
-    fn read_plan(&self, path: &Path) -> Result<Plan> {
-        let columns = self.plan_columns.as_ref();
-        let plan =
-            File::open(path).map_err(Into::into).and_then(|file| import::plan(file, columns));
-        plan.with_context(|| format!("cannot read the plan {}", path.display()))
     }
 }
 
@@ -139,7 +134,9 @@ impl Standards {
     /// Reads the plan, the known findings and the drained hosts again if their files have changed.
     pub(super) fn refresh(&mut self, cx: &mut Context) {
         let files = &self.files;
-        self.plan.refresh(cx, files.plan.as_deref(), |path| files.read_plan(path));
+        self.plan.refresh(cx, files.plan.as_deref(), |path| {
+            read_plan(path, files.plan_columns.as_ref())
+        });
         self.known.refresh(cx, files.known.as_deref(), read_known);
         self.drained.refresh(cx, files.drained.as_deref(), read_drained);
     }
@@ -178,4 +175,9 @@ fn threshold(text: &str) -> Result<(Counter, u64)> {
         "off" => Ok((counter, u64::MAX)),
         number => Ok((counter, cli::number(number)?)),
     }
+}
+
+pub(super) fn read_plan(path: &Path, columns: Option<&ColumnNames>) -> Result<Plan> {
+    let plan = File::open(path).map_err(Into::into).and_then(|file| import::plan(file, columns));
+    plan.with_context(|| format!("cannot read the plan {}", path.display()))
 }

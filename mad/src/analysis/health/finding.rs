@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use ib_umad::{Guid, Lid};
+
 use super::{Endpoint, Kind, Place, Severity, Source};
 
 /// The numbers of a [`Finding`] or a [`Place`], by names such as `lanes`. What is not known is left
@@ -123,6 +125,8 @@ pub struct Absent {
     pub tier: Option<usize>,
     /// The cables that it should have, each from its own end.
     pub cables: Vec<Place>,
+    /// The GUID and the last LID of each of its ports, if a snapshot or a saved topology had them.
+    pub addresses: Vec<(Guid, Option<Lid>)>,
 }
 
 /// A part of the fabric about which nothing can be said.

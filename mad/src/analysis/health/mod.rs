@@ -47,7 +47,7 @@ pub use self::rule::{Check, Need, Rule};
 pub use self::words::duration;
 pub use super::changes::diff::{Change, ChangeKind, Difference, diff};
 pub use super::changes::events::{Event, EventKind, Events};
-pub use super::plan::{Cable, Note, Plan, Row, Socket};
+pub use super::plan::{Cable, Identified, Note, Plan, Row, Socket, Tie};
 use crate::subnet::fabric::PortId;
 use crate::subnet::names::{HostList, NameMap};
 use crate::subnet::snapshot::Snapshot;
@@ -151,6 +151,9 @@ pub struct Diagnosis {
     pub managers: Vec<Manager>,
     /// The devices that findings name but the snapshot lacks, and those behind them.
     pub absent: Vec<Absent>,
+    /// The nodes with factory names that the [plan](Checks::plan) identifies by their cabling.
+    /// The findings call them by the plan's names.
+    pub identified: Identified,
     kinds: Vec<Kind>,
 }
 
@@ -217,6 +220,7 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
         below_severity,
         local_port: Some(evidence.end(snapshot.fabric.origin())),
         managers: Manager::by_rank(&evidence),
+        identified: evidence.identified.clone(),
         kinds,
     }
 }

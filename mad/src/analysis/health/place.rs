@@ -112,6 +112,8 @@ pub struct Place {
     pub peer: Option<Endpoint>,
     /// Whether a link joins the two ends.
     pub is_linked: bool,
+    /// Where [`end`](Self::end) and [`peer`](Self::peer) should be, if the cable is misplaced.
+    pub belongs: Option<Box<[Endpoint; 2]>>,
     /// What is particular to this place, among several.
     pub note: Option<String>,
     /// The numbers of all its observations. Those of the far end start with `peer_`.

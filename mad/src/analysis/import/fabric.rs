@@ -13,7 +13,7 @@ use crate::wire::smp::{
 use crate::wire::vendor::MlnxExtPortInfo;
 
 const NO_STATES: &str = "saved text has no port states or settings, and no node that was silent; \
-                         each link in it is taken to be Active";
+                         a link is taken to be Active unless the text says otherwise";
 
 /// The fabric as seen from the port with the GUID `origin`, or else from the first cable.
 pub(super) fn build(saved: &Topology, origin: Option<Guid>) -> Result<Fabric, Error> {
@@ -73,7 +73,10 @@ fn add_node(builder: &mut Builder, node: &Node, ends: &[(&End, &Cable)]) -> Resu
         }
     }
     for &(end, cable) in ends {
-        let (port, mlnx) = at_rate(active(end.lid, end.lmc), cable.width, cable.speed);
+        let (mut port, mlnx) = at_rate(active(end.lid, end.lmc), cable.width, cable.speed);
+        port.set_port_state(
+            end.state.or(cable.ends.iter().find_map(|own| own.state)).unwrap_or(PortState::ACTIVE),
+        );
         let guid = end.guid.filter(|_| !is_switch).unwrap_or(info.port_guid());
         builder.add_port(id.port(end.port), guid, Some(port), mlnx)?;
     }
@@ -81,7 +84,7 @@ fn add_node(builder: &mut Builder, node: &Node, ends: &[(&End, &Cable)]) -> Resu
 }
 
 /// As much of a name as fits. One from the writer's name map can be longer than a description.
-fn description(name: &str) -> Option<NodeDescription> {
+pub(super) fn description(name: &str) -> Option<NodeDescription> {
     (0..=name.len().min(64)).rev().find_map(|length| NodeDescription::new(name.get(..length)?))
 }
 

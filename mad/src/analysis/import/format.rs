@@ -7,7 +7,7 @@ use std::io::Read;
 
 use ib_umad::Guid;
 
-use super::{ColumnNames, Error, subnet_list, table, topology};
+use super::{ColumnNames, Error, db_csv, design, subnet_list, table, topology, unpacked, workbook};
 use crate::analysis::plan::Plan;
 use crate::subnet::fabric::{Fabric, cache, text};
 use crate::subnet::snapshot::Snapshot;
@@ -28,7 +28,13 @@ pub enum Format {
     Report,
     /// A pcap file, as `--capture` writes.
     Capture,
-    /// A workbook of Excel or LibreOffice, or another ZIP file.
+    /// A work list of `ibfabric report`.
+    WorkList,
+    /// ibdiagnet's `ibdiagnet2.db_csv`.
+    Database,
+    /// A `.topo` file of ibdm, ibdiagnet or UFM.
+    Design,
+    /// An `.xlsx` workbook, or another ZIP file.
     Workbook,
     /// OpenSM's `opensm-subnet.lst`.
     SubnetList,
@@ -43,6 +49,8 @@ pub enum Format {
 /// What a file holds.
 pub(super) enum Content {
     Snapshot(Box<Snapshot>),
+    /// From a file that does not say when it was made.
+    Undated(Box<Snapshot>),
     Fabric(Box<Fabric>),
     /// With the GUID of the port that it was seen from.
     Topology(text::Topology, Option<Guid>),
@@ -53,6 +61,8 @@ pub(super) enum Content {
 enum Reader {
     /// Known by its first bytes, and read as a stream.
     Bytes(fn(&[u8]) -> bool, fn(&mut dyn Read) -> Result<Content, Error>),
+    /// The same, for a file that holds tables whose columns the user may name.
+    Tables(fn(&[u8]) -> bool, fn(&mut dyn Read, Option<&ColumnNames>) -> Result<Content, Error>),
     Text(fn(&str) -> bool, fn(&str) -> Result<Content, Error>),
     /// Known by its first bytes, and refused with this reason.
     Refused(fn(&[u8]) -> bool, &'static str),
@@ -66,12 +76,23 @@ const FORMATS: &[(Format, &str, Reader)] = &[
     (Format::Capture, "capture", Reader::Refused(is_capture, "it is a capture of packets")),
     (Format::Json, "JSON document", Reader::Refused(is_json, "it is a program's output of --json")),
     (
+        Format::WorkList,
+        "work list",
+        Reader::Refused(is_work_list, "it is a work list of ibfabric report"),
+    ),
+    (Format::Workbook, "workbook", Reader::Tables(workbook::fits, workbook::read)),
+    (
         Format::Workbook,
         "workbook",
-        Reader::Refused(is_zip, "it is a workbook; save its sheet as CSV"),
+        Reader::Refused(
+            is_old_workbook,
+            "it is an .xls workbook, or one with a password; save it as .xlsx or CSV",
+        ),
     ),
+    (Format::Database, "database of ibdiagnet", Reader::Bytes(db_csv::fits, db_csv::read)),
     (Format::SubnetList, "list of links", Reader::Text(subnet_list::fits, subnet_list::read)),
     (Format::Topology, "topology file", Reader::Text(text::is_topology, topology::read)),
+    (Format::Design, "design", Reader::Text(design::fits, design::read)),
     (Format::Table, "table of cables", Reader::Text(table::fits, |text| table::read(text, None))),
 ];
 
@@ -86,28 +107,28 @@ impl Format {
 fn find(start: &[u8]) -> Option<&'static (Format, &'static str, Reader)> {
     let text = LazyCell::new(|| decode(start));
     FORMATS.iter().find(|(_, _, reader)| match reader {
-        Reader::Bytes(fits, _) | Reader::Refused(fits, _) => fits(start),
+        Reader::Bytes(fits, _) | Reader::Tables(fits, _) | Reader::Refused(fits, _) => fits(start),
         Reader::Text(fits, _) => fits(&text),
     })
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut own = FORMATS.iter().filter(|(format, ..)| format == self);
-        own.try_for_each(|(_, name, _)| f.pad(name))
+        f.pad(FORMATS.iter().find(|(format, ..)| format == self).map_or("", |(_, name, _)| name))
     }
 }
 
 /// Reads a file of a known format once from start to end, since it may be a pipe.
 pub(super) fn read(
-    mut file: impl Read,
+    file: impl Read,
     columns: Option<&ColumnNames>,
 ) -> Result<Option<Content>, Error> {
-    let mut start = Vec::new();
+    let (mut file, mut start) = (unpacked(file)?, Vec::new());
     file.by_ref().take(START as u64).read_to_end(&mut start)?;
     let mut file = start.chain(file);
     let content = match (find(&start).map(|(_, _, reader)| reader), columns) {
         (Some(Reader::Bytes(_, read)), _) => read(&mut file),
+        (Some(Reader::Tables(_, read)), _) => read(&mut file, columns),
         (Some(Reader::Refused(_, reason)), _) => Err(Error::unfit(*reason)),
         (_, Some(_)) => table::read(&decode(&text_bytes(file)?), columns),
         (Some(Reader::Text(_, read)), None) => read(&decode(&text_bytes(file)?)),
@@ -155,6 +176,10 @@ fn is_json(start: &[u8]) -> bool {
     keys.is_some_and(|keys| keys.trim_start().starts_with("\"schema\""))
 }
 
-fn is_zip(start: &[u8]) -> bool {
-    start.starts_with(b"PK\x03\x04")
+fn is_work_list(start: &[u8]) -> bool {
+    decode(&start[..start.len().min(128)]).starts_with("severity,touch,")
+}
+
+fn is_old_workbook(start: &[u8]) -> bool {
+    start.starts_with(b"\xd0\xcf\x11\xe0")
 }

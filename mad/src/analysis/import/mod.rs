@@ -9,21 +9,32 @@
 //! # Ok::<(), ib_mad::import::Error>(())
 //! ```
 
+mod db_csv;
+mod design;
 mod fabric;
 mod format;
+mod gzip;
 mod subnet_list;
 mod table;
 mod topology;
+mod workbook;
 
 use std::io::{self, Read};
 use std::time::SystemTime;
 
 use self::format::Content;
 pub use self::format::Format;
+pub use self::gzip::unpacked;
 pub use self::table::ColumnNames;
 use crate::analysis::plan::Plan;
 use crate::subnet::fabric::{BuildError, cache, text};
 use crate::subnet::snapshot::{ReadError, Snapshot};
+
+/// A full subnet of three tiers has about 150,000 cables.
+const MAX_ROWS: usize = 1 << 18;
+
+/// The most cells that are kept, as notes or of rows that are not understood.
+const MAX_NOTES: usize = 1 << 21;
 
 /// Why a file cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -58,6 +69,16 @@ impl Error {
     }
 }
 
+/// Refuses a plan as soon as it has grown past the limits, which bound the memory of a check.
+fn check_size(rows: usize, notes: usize) -> Result<(), Error> {
+    match rows <= MAX_ROWS && notes <= MAX_NOTES {
+        true => Ok(()),
+        false => Err(Error::unfit(format!(
+            "it is past the limit of {MAX_ROWS} rows or {MAX_NOTES} notes; give each subnet a plan of its own"
+        ))),
+    }
+}
+
 /// Reads the cables of a file in any [`Format`] that has some. `columns` takes the place of the
 /// search for a table's columns.
 ///
@@ -68,7 +89,9 @@ pub fn plan(file: impl Read, columns: Option<&ColumnNames>) -> Result<Plan, Erro
         (Some(_), Some(_)) => {
             return Err(Error::unfit("it is no table, and has no columns to name"));
         }
-        (Some(Content::Snapshot(snapshot)), _) => Plan::from(&*snapshot),
+        (Some(Content::Snapshot(snapshot) | Content::Undated(snapshot)), _) => {
+            Plan::from(&*snapshot)
+        }
         (Some(Content::Fabric(fabric)), _) => Plan::from(&*fabric),
         (Some(Content::Topology(saved, _)), _) => Plan::from(&saved),
         (None, _) => return Err(Error::unfit(table::NO_TABLE)),
@@ -85,13 +108,16 @@ pub fn plan(file: impl Read, columns: Option<&ColumnNames>) -> Result<Plan, Erro
 pub fn snapshot(file: impl Read, time: SystemTime) -> Result<Snapshot, Error> {
     match format::read(file, None)? {
         Some(Content::Snapshot(snapshot)) => Ok(*snapshot),
+        Some(Content::Undated(mut snapshot)) => {
+            snapshot.time = time;
+            snapshot.phy.iter_mut().for_each(|phy| phy.time = time);
+            Ok(*snapshot)
+        }
         Some(Content::Fabric(fabric)) => Ok(Snapshot::new(time, *fabric)),
         Some(Content::Topology(saved, origin)) => {
             Ok(Snapshot::new(time, fabric::build(&saved, origin)?))
         }
-        Some(Content::Plan(_)) => {
-            Err(Error::unfit("it is a table of cables, which is only a plan"))
-        }
+        Some(Content::Plan(_)) => Err(Error::unfit("it is a list of cables, which is only a plan")),
         None => Err(ReadError::NotASnapshot.into()),
     }
 }

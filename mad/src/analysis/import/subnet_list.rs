@@ -11,7 +11,7 @@ use super::Error;
 use super::format::Content;
 use crate::subnet::fabric::text::{self, Cable, Cables, End, Node, Record, Topology};
 use crate::wire::link::{Speed, Width};
-use crate::wire::smp::NodeType;
+use crate::wire::smp::{NodeType, PortState};
 
 const BAD_LINK: &str = "a link of opensm-subnet.lst is cut short or garbled";
 
@@ -45,7 +45,8 @@ pub(super) fn read(text: &str) -> Result<Content, Error> {
         let cable = split(line).and_then(|(near, far, link)| {
             let width = value(link, "PHY=")?.trim_end_matches('x').parse().ok();
             let (width, speed) = (width.and_then(Width::from_lanes), speed(value(link, "SPD=")?));
-            Some(Cable { ends: [add_end(near)?, add_end(far)?], width, speed, line: number })
+            let near = End { state: Some(state(value(link, "LOG=")?)?), ..add_end(near)? };
+            Some(Cable { ends: [near, add_end(far)?], width, speed, line: number })
         });
         cables.add(cable.ok_or_else(|| Error::Line(number, BAD_LINK.into()))?, &nodes)?;
     }
@@ -64,8 +65,19 @@ fn value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     text.split_whitespace().find_map(|word| word.strip_prefix(key))
 }
 
+/// The state of a line's first port. The far port has a line of its own in OpenSM's file.
+fn state(text: &str) -> Option<PortState> {
+    Some(match &*text.to_ascii_uppercase() {
+        "ACT" => PortState::ACTIVE,
+        "ARM" => PortState::ARMED,
+        "INI" => PortState::INIT,
+        "DWN" => PortState::DOWN,
+        _ => return None,
+    })
+}
+
 /// A lane's Gb/s, or a name.
-fn speed(text: &str) -> Option<Speed> {
+pub(super) fn speed(text: &str) -> Option<Speed> {
     let by_rate = Speed::all().find(|speed| text.parse() == Ok(speed.rate_gbps(Width::X1)));
     by_rate.or(Speed::from_name(text))
 }
@@ -102,5 +114,5 @@ fn end(text: &str, line: usize) -> Option<(Node, End)> {
     };
     let port = u8::try_from(hex(after, "PN:")?).ok().filter(|&port| port != 0)?;
     let guid = Some(Guid(hex(before, "PortGUID:")?));
-    Some((node, End { node: 0, port, guid, lid, lmc: None }))
+    Some((node, End { node: 0, port, guid, lid, lmc: None, state: None }))
 }

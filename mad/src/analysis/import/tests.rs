@@ -52,6 +52,9 @@ fn each_format_is_known_by_its_content() {
         (b"<!DOCTYPE html><html><title>Fabric report: ", Some(Format::Report)),
         (b"\xa1\xb2\xc3\xd4", Some(Format::Capture)),
         (b"PK\x03\x04", Some(Format::Workbook)),
+        (b"# ibdiagnet\r\nSTART_NODES\r\n", Some(Format::Database)),
+        (b"MQM8700 leaf1\n  P1 -> HCA_1 gpu1 U1/P1", Some(Format::Design)),
+        ("\u{feff}severity,touch,what".as_bytes(), Some(Format::WorkList)),
         (LIST.as_bytes(), Some(Format::SubnetList)),
         (TEXT.as_bytes(), Some(Format::Topology)),
         (b"Switch 1 uplinks\na,1,b,2", Some(Format::Table)),
@@ -109,6 +112,7 @@ fn the_headings_of_other_programs_are_known() {
         "side_a_device,side_a_type,side_a_name,side_b_device,side_b_type,side_b_name\n\
          leaf1,dcim.interface,7,gpu1,dcim.interface,mlx5_2",
         "Switch,Switch port,Host,HCA,Host port\nleaf1,7,gpu1,mlx5_2,",
+        "Switch,Host,Host port,Switch port\nleaf1,gpu1,mlx5_2,7",
         "Hall,B2,Row,3\nSwitch,Port,Host,HCA\nleaf1,7,gpu1,mlx5_2",
         "ID,STARTDEVICE,STARTPORT,ENDDEVICE,ENDPORT,Report\n1,leaf1,7,gpu1,gpu1\u{a0}mlx5_2",
     ] {
@@ -152,6 +156,17 @@ fn rates_are_read_in_each_spelling() {
 fn a_requirement_is_checked_or_reported() {
     for (rows, expected) in [
         ("leaf1,1/17/2,gpu1,ib0,NDR200", &[][..]),
+        ("leaf1,sw17p2,gpu1,mlx5_0", &[]),
+        ("leaf1,swA17p2,gpu1,1", &["line 1 of the plan"]),
+        ("MQM9700 leaf1 CFG: a=b\n P34 -2x-100G-> HCA_1 gpu1 mlx5_0/P1 # new", &[]),
+        ("HCA_1 gpu1\r\n U1/P1 -> MQM9700 leaf1 U1/P34\r\n", &[]),
+        ("MQM9700 leaf1\n P34 -2x-200G-> HCA_1 gpu1 P1", &["link-slow"]),
+        ("MQM9700 leaf1\n P33 -> HCA_1 gpu1 P1", &["cable-moved"]),
+        ("MQM9700 leaf1\n P34 -> HCA_1 gpu1 P1\n P9 -> gpu9 P1", &["line 3 of the plan"]),
+        (
+            "MQM9700 leaf1\n P34 -> HCA_1 gpu1 P1\n P9 -4x-fast-> HCA_1 gpu9 P1",
+            &["line 3 of the plan"],
+        ),
         ("leaf1,34,gpu1,1,8,R7,12,R8,14", &[]),
         ("leaf1,17/1,gpu1,1", &["cable-moved"]),
         ("Von,Buchse,Nach,Buchse,Speed\nleaf1,34,gpu1,1,400", &["link-slow"]),
@@ -227,4 +242,29 @@ fn endless_junk_is_refused_without_being_read() {
 fn an_endless_row_is_refused() {
     let text = format!("{HEAD}\na,1,b,1\n{}", ",".repeat(2 << 20));
     assert!(matches!(plan(text.as_bytes(), None), Err(Error::Line(3, _))));
+}
+
+#[test]
+fn a_label_of_ibdiagnet_is_no_guid() {
+    for label in ["(34)", "(1/17/2)"] {
+        let text = TEXT.replace("[34]", &format!("[34]{label}"));
+        let topology = text::read(&text).unwrap();
+        assert_eq!(
+            topology.cables[0].ends.map(|end| end.guid.map(|guid| guid.0)),
+            [None, Some(0x201)]
+        );
+    }
+    assert!(text::read(&TEXT.replace("(201)", "(2x1)")).is_err());
+}
+
+#[test]
+fn a_list_of_links_gives_their_states() {
+    let diagnosis = check(&saved(&LIST.replace("ACT", "INI")), &Checks::default());
+    assert_eq!(Vec::from_iter(diagnosis.findings.iter().map(|own| own.rule)), ["link-not-active"]);
+}
+
+#[test]
+fn a_plan_of_too_many_rows_is_refused() {
+    let message = plan("a,1,b,1\n".repeat(MAX_ROWS + 1).as_bytes(), None).unwrap_err().to_string();
+    assert!(message.contains("limit of 262144 rows"), "{message}");
 }

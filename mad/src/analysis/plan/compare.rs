@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::devices::Devices;
-use super::{Cable, Least, Plan, Row, Socket};
+use super::{Cable, Least, Plan, Row, Socket, Tie};
 use crate::analysis::grouping;
 use crate::analysis::ports::{both_ends, cables, has_unknown_peer, rate};
 use crate::analysis::shape::{Shape, Wiring};
@@ -108,6 +108,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
                 device.socket.guid.map_or(device.socket.name.clone(), |guid| guid.to_string());
             self.unsure.extend(self.devices.named(&name));
         }
+        self.unsure.extend(&self.devices.undecided);
         for row in &plan.unread {
             let mut counts = row.is_certain;
             for name in &row.names {
@@ -126,7 +127,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
         let (mut entries, mut indices) = (Vec::new(), HashMap::new());
         for cable in &plan.cables {
             let devices = cable.ends.each_ref().map(|end| self.devices.of(end));
-            if devices.iter().any(|&device| self.devices.all[device].namesakes.is_some()) {
+            let [a, b] = devices.map(|device| &self.devices.all[device]);
+            if [a, b].iter().any(|device| device.namesakes.is_some() || device.is_undecided) {
                 continue;
             }
             let [Some(a), Some(b)] = [0, 1].map(|side| self.settle(cable, side)) else {
@@ -338,7 +340,13 @@ impl<'p, 'a> Comparison<'p, 'a> {
 
     /// Whether none of the plan's devices is in the fabric.
     pub(crate) fn is_foreign(&self) -> bool {
-        self.devices.all.iter().all(|device| device.nodes.is_empty() && device.namesakes.is_none())
+        self.devices.undecided.is_empty()
+            && self.devices.all.iter().all(|own| own.nodes.is_empty() && own.namesakes.is_none())
+    }
+
+    /// The devices and unnamed nodes that fit each other in more than one way.
+    pub(crate) fn ties(&self) -> &[Tie] {
+        &self.devices.identified.ties
     }
 
     /// Each name that fits too many nodes, with their number.

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use ib_umad::Guid;
 
-use super::{Label, Plan, Socket, label};
+use super::{Identified, Label, Plan, Socket, cabling, label};
 use crate::analysis::grouping::counts;
-use crate::analysis::shape::{MAX_ADAPTERS, Shape};
+use crate::analysis::shape::{MAX_ADAPTERS, Shape, are_planes_of_one_switch};
 use crate::subnet::fabric::{Fabric, Node, NodeId};
-use crate::subnet::names::{Index, Parts, Rule, fold};
+use crate::subnet::names::{Index, Rule, fold};
 
 pub(super) struct Device<'p> {
     /// Its first mention.
@@ -19,6 +19,8 @@ pub(super) struct Device<'p> {
     pub(super) namesakes: Option<usize>,
     /// Whether its nodes are the chips of one switch, each with one plane of every port.
     pub(super) has_planes: bool,
+    /// Whether its cables fit an unnamed switch, but another match is as good.
+    pub(super) is_undecided: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,6 +38,9 @@ impl Key {
 
 pub(super) struct Devices<'p, 'a> {
     pub(super) all: Vec<Device<'p>>,
+    pub(super) identified: Identified,
+    /// The unnamed switches that the undecided devices may be.
+    pub(super) undecided: Vec<NodeId>,
     indices: HashMap<Key, usize>,
     fabric: &'a Fabric,
     by_guid: HashMap<Guid, Vec<NodeId>>,
@@ -46,6 +51,8 @@ impl<'p, 'a> Devices<'p, 'a> {
     pub(super) fn new(plan: &'p Plan, shape: &Shape<'a>) -> Self {
         let mut devices = Self {
             all: Vec::new(),
+            identified: Identified::default(),
+            undecided: Vec::new(),
             indices: HashMap::new(),
             fabric: shape.fabric,
             by_guid: by_guid(shape.fabric),
@@ -58,6 +65,7 @@ impl<'p, 'a> Devices<'p, 'a> {
             }
         }
         devices.find_replacements();
+        cabling::identify(plan, shape, &mut devices);
         devices
     }
 
@@ -94,25 +102,16 @@ impl<'p, 'a> Devices<'p, 'a> {
             nodes.retain(|id| chip_of(id) == socket.chip());
         }
         let is_switch = |&id: &NodeId| self.fabric.node(id).is_some_and(|node| node.is_switch());
-        let has_planes = nodes.len() > 1 && self.are_chips_of_one_switch(&nodes);
+        let has_planes = are_planes_of_one_switch(&Vec::from_iter(
+            nodes.iter().filter_map(|&id| self.fabric.node(id)),
+        ));
         let is_ambiguous = nodes.len() > MAX_ADAPTERS
             || (nodes.len() > 1
                 && !has_planes
                 && socket.guid.is_none()
                 && nodes.iter().any(is_switch));
         let namesakes = is_ambiguous.then(|| std::mem::take(&mut nodes).len());
-        Device { socket, nodes, namesakes, has_planes }
-    }
-
-    /// Those of a director do not count, since each has ports of its own.
-    fn are_chips_of_one_switch(&self, nodes: &[NodeId]) -> bool {
-        let (mut hosts, mut chips) = (HashSet::new(), HashSet::new());
-        nodes.iter().filter_map(|&id| self.fabric.node(id)).all(|node| {
-            let description = node.to_string();
-            let Parts { host, blade, chip, .. } = Parts::of(&description);
-            hosts.insert(host.map(fold));
-            hosts.len() == 1 && blade.is_none() && chip.is_some_and(|chip| chips.insert(chip))
-        })
+        Device { socket, nodes, namesakes, has_planes, is_undecided: false }
     }
 
     /// A new adapter or switch in the place of an old one is no fault of the cabling.
@@ -144,7 +143,7 @@ impl<'p, 'a> Devices<'p, 'a> {
         let is_only = nodes.next().is_none();
         let port = match label {
             Label::Chip { .. } => (label::chip_of(node) == socket.chip()).then_some(socket.port),
-            Label::Cage(parts) => label::cage_port(node, parts).map(Some),
+            Label::Cage(_) | Label::Sw { .. } => label::port_on(socket, node).map(Some),
             Label::Interface(_) => {
                 (is_only && !node.is_switch() && node.ports().count() == 1).then_some(socket.port)
             }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use super::Socket;
 use crate::analysis::shape::model;
 use crate::subnet::fabric::Node;
 use crate::subnet::names::{Blade, Parts};
-use crate::wire::vendor::devices::NVIDIA;
+use crate::wire::vendor::devices::{NVIDIA, QUANTUM_3};
 
 /// What a plan calls a port, in place of its number or beside it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +16,8 @@ pub(crate) enum Label {
     Chip { blade: u8, chip: u8 },
     /// The numbers of a label on a switch's front, such as `1/17/2`.
     Cage(Box<[u8]>),
+    /// The name that NVOS gives a switch's port, such as `sw37p1`.
+    Sw { cage: u8, port: u8 },
     /// A name that the host's system or an inventory gives it, such as `ib0`.
     Interface(Box<str>),
 }
@@ -37,9 +40,31 @@ pub(super) fn chip_of(node: Node<'_>) -> Option<(u8, u8)> {
     }
 }
 
+/// The number of the port that a socket's label means on a switch.
+pub(super) fn port_on(socket: &Socket, node: Node<'_>) -> Option<u8> {
+    match *socket.label.as_ref()? {
+        Label::Cage(ref parts) => cage_port(node, parts),
+        Label::Sw { cage, port } => xdr_port(node, cage, port).or(cage_port(node, &[cage, port])),
+        _ => None,
+    }
+}
+
+/// A Q3400 has 72 cages of two ports, and the Q3450, with co-packaged optics, has 144 of one. How a
+/// Q3200 numbers its ports is not known.
+fn xdr_port(node: Node<'_>, cage: u8, port: u8) -> Option<u8> {
+    let description = node.description().map(|description| description.text()).unwrap_or_default();
+    let (cages, each) = match Parts::of(&description).model {
+        Some(name) if name.contains("Q345") => (144, 1),
+        Some(name) if name.contains("Q34") => (72, 2),
+        None if model(node) == QUANTUM_3 => (72, 2),
+        _ => return None,
+    };
+    ((1..=cages).contains(&cage) && (1..=each).contains(&port)).then(|| (cage - 1) * each + port)
+}
+
 /// The number of the port with a cage's label. A switch in split mode has more ports, and how they
 /// are numbered depends on settings that it does not show.
-pub(super) fn cage_port(node: Node<'_>, label: &[u8]) -> Option<u8> {
+fn cage_port(node: Node<'_>, label: &[u8]) -> Option<u8> {
     let description = node.description().map(|description| description.text()).unwrap_or_default();
     let parts = Parts::of(&description);
     let (_, _, cages, each) = SWITCHES.into_iter().find(|&(device, name, ..)| {
@@ -63,6 +88,7 @@ impl fmt::Display for Label {
             Self::Cage(parts) => {
                 f.write_str(&Vec::from_iter(parts.iter().map(u8::to_string)).join("/"))
             }
+            Self::Sw { cage, port } => write!(f, "sw{cage}p{port}"),
             Self::Interface(name) => f.write_str(name),
         }
     }

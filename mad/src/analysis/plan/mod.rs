@@ -1,5 +1,6 @@
 //! The cables that a fabric should have, and their pairing with those that it has.
 
+mod cabling;
 mod compare;
 mod devices;
 mod label;
@@ -9,8 +10,9 @@ mod row;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use ib_umad::Guid;
+use ib_umad::{Guid, Lid};
 
+pub use self::cabling::{Identified, Tie};
 pub(crate) use self::compare::{Comparison, Entry};
 use self::devices::Key;
 pub(crate) use self::label::Label;
@@ -45,11 +47,18 @@ pub struct Plan {
     unread: Vec<Unread>,
     /// The subnet managers that there should be, each with its port and that port's GUID.
     pub(crate) managers: Vec<(Socket, Guid, SmInfo)>,
+    /// Each end port that the plan's file had, with its node's GUID, its own GUID and its LID.
+    pub(crate) addresses: Vec<(Guid, Guid, Option<Lid>)>,
 }
 
 impl Plan {
     pub(crate) fn new(cables: Vec<Cable>, unread: Vec<Unread>) -> Self {
         Self { cables, unread, ..Self::default() }
+    }
+
+    #[cfg(feature = "import")]
+    pub(crate) fn into_parts(self) -> (Vec<Cable>, Vec<Unread>) {
+        (self.cables, self.unread)
     }
 
     /// Its cables. One may be there twice, once from each end.
@@ -186,6 +195,10 @@ impl From<&Fabric> for Plan {
         Self {
             cables: cables.collect(),
             peerless: peerless.map(Socket::of).collect(),
+            addresses: fabric
+                .end_ports()
+                .map(|port| (port.node().guid(), port.guid(), port.lid()))
+                .collect(),
             ..Self::default()
         }
     }
@@ -232,6 +245,10 @@ impl From<&text::Topology> for Plan {
                 ..Cable::new(socket(&cable.ends[0])?, socket(&cable.ends[1])?)
             })
         });
-        cables.collect()
+        let addresses = saved.cables.iter().flat_map(|cable| &cable.ends).filter_map(|end| {
+            let node = saved.nodes.get(end.node)?.guid?;
+            Some((node, end.guid.unwrap_or(node), end.lid))
+        });
+        Self { addresses: addresses.collect(), ..cables.collect() }
     }
 }

@@ -80,7 +80,7 @@ fn is_host_name(word: &str) -> bool {
 }
 
 /// Whether it is the name of a host that has been given none.
-pub(crate) fn is_localhost(host: &str) -> bool {
+fn is_localhost(host: &str) -> bool {
     host.split('.').next().is_some_and(|name| name.eq_ignore_ascii_case("localhost"))
 }
 

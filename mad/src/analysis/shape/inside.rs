@@ -1,7 +1,12 @@
 //! The chips that are inside one switch or director.
 
+use std::collections::HashSet;
+
+use super::model;
 use crate::subnet::fabric::Node;
+use crate::subnet::names::fold;
 use crate::subnet::names::{Blade, Parts};
+use crate::wire::vendor::devices::QUANTUM_3;
 
 /// Where a chip of a managed switch says that it is.
 #[derive(Clone, Debug)]
@@ -34,4 +39,21 @@ impl Chip {
                 _ => false,
             }
     }
+}
+
+/// Whether these are several chips of one switch, each with one plane of every port. Those of a
+/// director do not count, since each has ports of its own. Chips that give no switch's name are
+/// known by their system image.
+pub(crate) fn are_planes_of_one_switch(nodes: &[Node<'_>]) -> bool {
+    let (mut switches, mut chips) = (HashSet::new(), HashSet::new());
+    let is_plane = |&node: &Node<'_>| {
+        let description = node.to_string();
+        let Parts { host, blade, chip, .. } = Parts::of(&description);
+        let image = node.info().system_image_guid();
+        switches.insert(if chip.is_some() { Ok(host.map(fold)) } else { Err(image) });
+        let is_chip =
+            chip.map_or(model(node) == QUANTUM_3 && image.0 != 0, |chip| chips.insert(chip));
+        switches.len() == 1 && blade.is_none() && is_chip
+    };
+    nodes.len() > 1 && nodes.iter().all(is_plane)
 }

@@ -20,6 +20,7 @@ mod labels;
 mod models;
 mod rails;
 mod tiers;
+mod tree;
 mod uplinks;
 
 use std::collections::BTreeMap;
@@ -29,12 +30,14 @@ use ib_umad::Guid;
 
 pub use self::footprint::Footprint;
 pub use self::hosts::Host;
-pub(crate) use self::hosts::{Identity, MAX_ADAPTERS, host_key, is_localhost};
+pub(crate) use self::hosts::{Identity, MAX_ADAPTERS, host_key};
 use self::inside::Chip;
+pub(crate) use self::inside::are_planes_of_one_switch;
 use self::labels::labels;
 pub(crate) use self::models::is_known_model;
 pub use self::models::model_name;
 pub(crate) use self::rails::{Family, Group, Member, switches_of};
+pub use self::tree::Branch;
 use self::uplinks::Likes;
 pub(crate) use crate::subnet::fabric::built_in::{Model, is_built_in, is_built_in_model, model};
 use crate::subnet::fabric::{Fabric, Node, Port};

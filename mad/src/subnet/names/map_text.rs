@@ -1,5 +1,6 @@
 //! Reading a node name map, in the classic form or as a spreadsheet saves it.
 
+use std::io::Read;
 use std::str::FromStr;
 
 use ib_umad::Guid;
@@ -124,18 +125,24 @@ fn name_column(headings: &[String]) -> Option<usize> {
     (found.len() == 1).then(|| found[0])
 }
 
-fn cells(mut rest: &str, separator: char) -> Result<Vec<String>, Problem> {
-    let mut cells = Vec::new();
-    loop {
-        let quoted = rest.trim_start_matches(' ').strip_prefix('"').map(unquote).transpose()?;
-        let (text, after) = quoted.unwrap_or((String::new(), rest));
-        let (bare, more) = after.split_at(after.find(separator).unwrap_or(after.len()));
-        cells.push(text + bare.trim());
-        match more.strip_prefix(separator) {
-            Some(more) if cells.len() < MAX_COLUMNS => rest = more,
-            _ => return Ok(cells),
-        }
+/// The cells of one line of a table.
+fn cells(line: &str, separator: char) -> Result<Vec<String>, Problem> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).delimiter(separator as u8).buffer_capacity(256);
+    // The line's end is a part of the last cell only if that cell's quote is still open.
+    let mut reader = builder.from_reader(line.trim_start_matches(' ').as_bytes().chain(&b"\n"[..]));
+    let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
+    if record.as_slice().contains('\n') {
+        return Err(Problem::OpenQuote);
     }
+    // After a space, the reader leaves a cell's quotes on.
+    let bare = |cell: &str| {
+        let quoted = cell
+            .strip_prefix(' ')
+            .and_then(|cell| cell.trim().strip_prefix('"')?.strip_suffix('"'));
+        quoted.unwrap_or(cell.trim()).to_owned()
+    };
+    Ok(record.iter().take(MAX_COLUMNS).map(bare).collect())
 }
 
 fn is_comment(line: &str) -> bool {
@@ -149,21 +156,26 @@ fn is_separator(character: char) -> bool {
 /// The entry on a line without a heading, unless that is blank or a comment.
 fn entry(line: &str) -> Result<Option<(Guid, String)>, Problem> {
     let line = line.trim_matches(is_separator);
-    let (first, rest) = match line.strip_prefix('"') {
-        Some(quoted) => unquote(quoted)?,
-        None => {
-            let (first, rest) = line.split_at(line.find(is_separator).unwrap_or(line.len()));
-            (first.into(), rest)
-        }
-    };
-    if line.starts_with('"') && rest.is_empty() && !first.starts_with('"') {
-        // A spreadsheet took a whole line of the classic form for one cell.
-        return entry(first.trim_start_matches(|next| is_separator(next) || next == '"'));
-    }
     if line.is_empty() || is_comment(line) {
         return Ok(None);
     }
-    checked(&first, name(rest)?)
+    let (guid, rest) = line.split_at(line.find(is_separator).unwrap_or(line.len()));
+    let text = rest.trim_start_matches(is_separator);
+    let gap = &rest[..rest.len() - text.len()];
+    let separator = [',', ';', '\t'].into_iter().find(|&separator| gap.contains(separator));
+    match (separator, guid.strip_prefix('"')) {
+        // A spreadsheet took a whole line of the classic form for one cell.
+        (_, Some(start)) if !start.ends_with('"') || text.is_empty() => {
+            entry(cells(line, ',')?[0].trim_start_matches(|next| is_separator(next) || next == '"'))
+        }
+        (Some(separator @ (',' | ';')), _) => {
+            let name = cells(text, separator)?.into_iter().next().unwrap_or_default();
+            // A spreadsheet does not quote `rack #1`, so only `# ` starts a comment.
+            let end = name.find("# ").filter(|_| !text.starts_with('"')).unwrap_or(name.len());
+            checked(guid.trim_matches('"'), name[..end].trim_end().into())
+        }
+        _ => checked(guid.trim_matches('"'), classic_name(text, separator)?.into()),
+    }
 }
 
 fn checked(guid: &str, name: String) -> Result<Option<(Guid, String)>, Problem> {
@@ -175,36 +187,11 @@ fn checked(guid: &str, name: String) -> Result<Option<(Guid, String)>, Problem> 
     }
 }
 
-/// The name in what follows a GUID.
-fn name(rest: &str) -> Result<String, Problem> {
-    let text = rest.trim_start_matches(is_separator);
-    if let Some(quoted) = text.strip_prefix('"') {
-        return Ok(unquote(quoted)?.0);
-    }
-    let gap = &rest[..rest.len() - text.len()];
-    let end = match [',', ';', '\t'].into_iter().find(|&separator| gap.contains(separator)) {
-        Some(separator @ (',' | ';')) => {
-            // A spreadsheet does not quote `rack #1`.
-            let cell = text.find(separator).unwrap_or(text.len());
-            text[..cell].find("# ").unwrap_or(cell)
-        }
-        Some(tab) => text.find([tab, '#']).unwrap_or(text.len()),
-        None => text.find('#').unwrap_or(text.len()),
-    };
-    Ok(text[..end].trim_end().into())
-}
-
-/// The text up to the closing quote, and what follows that. `""` stands for a quote.
-fn unquote(mut rest: &str) -> Result<(String, &str), Problem> {
-    let mut text = String::new();
-    loop {
-        let (part, after) = rest.split_once('"').ok_or(Problem::OpenQuote)?;
-        text.push_str(part);
-        match after.strip_prefix('"') {
-            Some(more) => rest = more,
-            None => return Ok((text, after)),
-        }
-        text.push('"');
+/// A name in quotes, or else up to a comment, or up to the next tab if tabs separate.
+fn classic_name(text: &str, tab: Option<char>) -> Result<&str, Problem> {
+    match text.strip_prefix('"') {
+        Some(quoted) => Ok(quoted.split_once('"').ok_or(Problem::OpenQuote)?.0),
+        None => Ok(text.split(['#', tab.unwrap_or('#')]).next().unwrap_or_default().trim_end()),
     }
 }
 

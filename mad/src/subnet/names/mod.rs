@@ -28,6 +28,8 @@ mod index;
 mod map;
 mod map_text;
 mod parts;
+#[cfg(feature = "serde")]
+mod pseudonyms;
 mod spelling;
 
 pub use self::entry::Entry;
@@ -36,7 +38,9 @@ pub use self::host_list::{HostList, HostListError};
 pub use self::index::{Index, Match, Rule};
 pub use self::map::NameMap;
 pub use self::map_text::ParseMapError;
-pub use self::parts::{Blade, Parts};
+pub use self::parts::{Blade, Parts, is_factory_description};
+#[cfg(feature = "serde")]
+pub(crate) use self::pseudonyms::Pseudonyms;
 pub(crate) use self::spelling::{fold, stem, without_domain};
 
 /// Whether a text may be a name. What looks like a number never is, however malformed: `010`,

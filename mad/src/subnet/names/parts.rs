@@ -58,6 +58,22 @@ impl<'a> Parts<'a> {
     }
 }
 
+/// Whether a description is one that a device has until it is given a name: its firmware's own,
+/// such as `Quantum Mellanox Technologies`, or one with the host name of a new system, such as
+/// `localhost` or `switch-1a2b3c`.
+pub fn is_factory_description(description: &str) -> bool {
+    const MAKERS: [&str; 3] = ["Mellanox Technologies", "NVIDIA Technologies", "QLogic "];
+    let Parts { host, model, .. } = Parts::of(description);
+    let host = host.unwrap_or_default().split('.').next().unwrap_or_default().to_lowercase();
+    let is_mac =
+        |digits: &str| digits.len() == 6 && digits.chars().all(|own| own.is_ascii_hexdigit());
+    MAKERS.iter().any(|maker| description.contains(maker))
+        || ["", "localhost"].contains(&&*host)
+        || (model.is_some()
+            && (["switch", "nvos"].contains(&&*host)
+                || host.strip_prefix("switch-").is_some_and(is_mac)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

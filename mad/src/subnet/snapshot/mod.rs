@@ -78,6 +78,13 @@ impl Snapshot {
         self.lacks_counters() && self.managers.is_empty()
     }
 
+    /// A sweep leaves each port that claims to run a subnet manager its SMInfo or a gap.
+    pub fn lacks_managers(&self) -> bool {
+        let is_unread = self.managers.is_empty() && self.gaps_in(Part::Manager).next().is_none();
+        self.has_only_topology()
+            || (is_unread && self.fabric.end_ports().any(|port| take::claims_manager(&port)))
+    }
+
     /// A sweep leaves each node its counters or a gap.
     pub(crate) fn lacks_counters(&self) -> bool {
         self.counters.ports.is_empty() && self.gaps.is_empty()

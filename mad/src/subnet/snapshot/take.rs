@@ -204,7 +204,7 @@ fn manager_requests(fabric: &Fabric) -> impl Iterator<Item = (Port<'_>, Request)
     ports.filter_map(|port| Some((port, Request::get::<SmInfo>(port.route()?, 0))))
 }
 
-fn claims_manager(port: &Port<'_>) -> bool {
+pub(super) fn claims_manager(port: &Port<'_>) -> bool {
     port.info().is_some_and(|info| info.capability_mask().contains(CapabilityMask::SM))
 }
 

@@ -347,3 +347,9 @@ pub const fn check_attribute<A: Attribute>() {
         "an attribute does not fit a MAD"
     );
 }
+
+/// As much of a text as fits in a field, with zeros after it.
+#[cfg(feature = "serde")]
+pub(crate) fn padded<const N: usize>(text: &str) -> [u8; N] {
+    std::array::from_fn(|index| text.as_bytes().get(index).copied().unwrap_or(0))
+}

@@ -123,7 +123,7 @@ impl Metrics<'_> {
     }
 
     fn add_subnet(&self, page: &mut Page, snapshot: &Snapshot) -> Result<()> {
-        if !snapshot.has_only_topology() {
+        if !snapshot.lacks_managers() {
             let help = "Subnet managers that claim to be the master.";
             page.add_one("master_subnet_managers", help, snapshot.masters().count() as f64)?;
         }

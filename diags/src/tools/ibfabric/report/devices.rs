@@ -7,6 +7,7 @@ use ib_mad::health::{Absent, Blame, Diagnosis, Endpoint, Finding, Place};
 use ib_mad::names::NameMap;
 use ib_mad::shape::{Role, Shape};
 use ib_mad::snapshot::Snapshot;
+use ib_mad::{Guid, Lid};
 
 use crate::tools::ibfabric::examine::Examined;
 
@@ -35,6 +36,8 @@ pub(super) struct Device<'a> {
     pub(super) host: Option<String>,
     /// What each port should lead to, where no link was followed.
     pub(super) expected: BTreeMap<u8, End>,
+    /// The port GUIDs and LIDs that it had, if it is absent.
+    pub(super) last_addresses: &'a [(Guid, Option<Lid>)],
 }
 
 pub(super) struct Devices<'a> {
@@ -163,7 +166,7 @@ impl<'a> Devices<'a> {
 impl<'a> Device<'a> {
     fn named(source: Source<'a>, name: String, key: String) -> Self {
         let (label, expected) = (name.trim().to_owned(), BTreeMap::new());
-        Self { source, name, label, key, tier: None, host: None, expected }
+        Self { source, name, label, key, tier: None, host: None, expected, last_addresses: &[] }
     }
 
     fn seen(node: Node<'a>, shape: &Shape<'_>, names: &NameMap) -> Self {
@@ -175,10 +178,11 @@ impl<'a> Device<'a> {
         device
     }
 
-    fn absent(absent: &Absent) -> Self {
+    fn absent(absent: &'a Absent) -> Self {
         let key = absent.device.guid.map(|guid| guid.to_string()).unwrap_or_default();
         let mut device = Self::named(Source::Absent, absent.device.name.clone(), key);
         device.label = absent.device.label.to_string();
+        device.last_addresses = &absent.addresses;
         (device.tier, device.host) = (absent.tier, absent.device.host.as_deref().map(Into::into));
         device
     }

@@ -11,6 +11,10 @@ const FINDINGS: usize = 8;
 const PLACES: usize = 3;
 /// A reason for not checking may hold at every port, and a list of all would swamp the page.
 const MAX_UNCHECKED: usize = 200;
+/// Under one heading, the page lists this many findings, and they share this many places. The
+/// search and the map still know all.
+const MAX_FINDINGS: usize = 200;
+const MAX_PLACES: usize = 1000;
 
 pub(super) fn html(diagnosis: &Diagnosis) -> Markup {
     let (found, known) = (diagnosis.findings.len(), diagnosis.known.len());
@@ -27,9 +31,7 @@ pub(super) fn html(diagnosis: &Diagnosis) -> Markup {
                             let note = each.note.as_ref().filter(|&note| *note != part.reason);
                             place(each, note, None)
                         }))
-                        @if !rest.is_empty() {
-                            p.quiet { "And " (rest.len()) " more, which " code { "ibfabric check --json" } " lists." }
-                        }
+                        (left_out(rest.len()))
                     }
                 }
             }
@@ -45,6 +47,26 @@ pub(super) fn html(diagnosis: &Diagnosis) -> Markup {
                     (groups(&diagnosis.hints, found + known))
                 }
             }
+        }
+    }
+}
+
+fn left_out(count: usize) -> Markup {
+    html! {
+        @if count > 0 { p.quiet { "And " (count) " more, which " code { "ibfabric check --json" } " lists." } }
+    }
+}
+
+/// A text in which no line ends within a name such as `HCA-1`.
+pub(super) fn unbroken(text: &str) -> Markup {
+    /// A longer word must be able to break, or it would not fit on a phone.
+    const MAX_WORD: usize = 40;
+    html! {
+        @for word in text.split_inclusive(' ') {
+            @let name = word.trim_end_matches(' ');
+            @if name.contains('-') && name.len() <= MAX_WORD {
+                span.word { (name) } (word[name.len()..])
+            } @else { (word) }
         }
     }
 }
@@ -80,7 +102,9 @@ fn groups(findings: &[Finding], mut first: usize) -> Markup {
                     (badge(group[0].severity)) " " (group[0].summary) " "
                     span.quiet { (group[0].kind) @if group.len() > 1 { ", " (group.len()) " times" } }
                 }
-                (first_few(group, FINDINGS, |index, each| finding(first + index, each)))
+                @let listed = &group[..group.len().min(MAX_FINDINGS)];
+                (first_few(listed, FINDINGS, |index, each| finding(first + index, each, MAX_PLACES / listed.len())))
+                (left_out(group.len() - listed.len()))
                 p.next { b { "Next: " } (advice(&group[0])) }
             }
         }
@@ -101,7 +125,7 @@ fn first_few<T>(items: &[T], limit: usize, show: impl Fn(usize, &T) -> Markup) -
     }
 }
 
-fn finding(number: usize, finding: &Finding) -> Markup {
+fn finding(number: usize, finding: &Finding, max_places: usize) -> Markup {
     let address = format!("#finding={number}");
     let blamed = match &finding.blame {
         Blame::Devices(blamed) if finding.places.iter().any(|place| place.peer.is_some()) => {
@@ -110,23 +134,27 @@ fn finding(number: usize, finding: &Finding) -> Markup {
         _ => &[],
     };
     let is_one_cable = finding.places.len() == 1 && blamed.is_empty();
-    let places = first_few(&finding.places, PLACES, |index, each| {
+    let listed = &finding.places[..finding.places.len().min(max_places)];
+    let places = first_few(listed, PLACES, |index, each| {
         let own = (!is_one_cable).then(|| format!("{address}&place={index}"));
         place(each, each.note.as_ref(), own)
     });
+    let places = html! { (places) (left_out(finding.places.len() - listed.len())) };
     let facts = [
         ("Worse", finding.worse.clone()),
         ("Cuts off", host_list(&finding.hosts.cut_off)),
         ("Slows", host_list(&finding.hosts.slowed)),
     ];
     html! {
-        div.finding id={ "f" (number) } data-address=(address) {
+        div.finding id={ "f" (number) } {
             @if !finding.places.is_empty() { a.show.screen href=(address) { "Show" } }
-            p.message { bdi { (finding.message) } }
+            p.message { bdi { (unbroken(&finding.message)) } }
             @if blamed.is_empty() {
                 (places)
             } @else {
-                (first_few(blamed, PLACES, |_, device| html! { div.blamed { (end(device)) } }))
+                @let listed = &blamed[..blamed.len().min(max_places)];
+                (first_few(listed, PLACES, |_, device| html! { div.blamed { (end(device)) } }))
+                (left_out(blamed.len() - listed.len()))
             }
             dl {
                 @for (label, text) in facts {
@@ -145,10 +173,11 @@ fn finding(number: usize, finding: &Finding) -> Markup {
     }
 }
 
-/// It is plain text, so that it can be selected and copied.
+/// It is plain text that no click acts on, so that it can be selected and copied.
 fn place(place: &Place, note: Option<&String>, address: Option<String>) -> Markup {
     html! {
-        div.place data-address=[address] {
+        @if let Some(address) = address { a.show.screen href=(address) { "Show" } }
+        div.place {
             span.ends {
                 (end(&place.end))
                 @if let Some(peer) = &place.peer { " ↔ " (end(peer)) }
@@ -161,7 +190,7 @@ fn place(place: &Place, note: Option<&String>, address: Option<String>) -> Marku
 
 fn end(end: &Endpoint) -> Markup {
     html! {
-        bdi title=[end.guid] { (end) }
+        bdi title=[end.guid] { (unbroken(&end.to_string())) }
         @if let Some(cage) = &end.cage { " (cage " (cage) ")" }
     }
 }

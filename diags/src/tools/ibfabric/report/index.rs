@@ -1,8 +1,12 @@
 //! What the page's script searches and shows. Every sentence and figure in it is ready to be read.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io::Write;
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use ib_mad::fabric::Port;
 use ib_mad::health::{Finding, Severity};
 use ib_mad::traffic::Traffic;
@@ -11,6 +15,7 @@ use serde_json::{Value, json};
 use super::devices::{Device, DeviceId, Devices, End, Source};
 use super::map::{Counts, Map};
 use super::readings;
+use crate::text::is_unsafe;
 use crate::tools::ibfabric::describe;
 
 /// Texts by their numbers, since most come many times. The first is empty.
@@ -36,8 +41,8 @@ struct Index<'i, 'a> {
     texts: Texts,
 }
 
-/// JSON that is safe within a `script` element: with no `<`, nothing can end that.
-pub(super) fn json(
+/// JSON, compressed with gzip and in base64, so that nothing in it can end a `script` element.
+pub(super) fn packed(
     devices: &Devices<'_>,
     map: &Map,
     traffic: Option<&Traffic>,
@@ -56,7 +61,9 @@ pub(super) fn json(
         "texts": index.texts.into_list(),
         "csv": csv,
     });
-    Ok(document.to_string().replace('<', "\\u003c"))
+    let mut packer = GzEncoder::new(Vec::new(), Compression::default());
+    packer.write_all(document.to_string().replace(is_unsafe, " ").as_bytes())?;
+    Ok(BASE64_STANDARD.encode(packer.finish()?))
 }
 
 /// A host's adapters, and the numbers of the findings that cut it off and that slow it.
@@ -101,6 +108,11 @@ impl Index<'_, '_> {
             json!([port.lid().map_or(0, |lid| lid.0), port.lids().count(), guid])
         };
         let addresses = node.iter().flat_map(|node| node.end_ports()).map(address);
+        let last = device
+            .last_addresses
+            .iter()
+            .map(|&(guid, lid)| json!([lid.map_or(0, |lid| lid.0), 1, guid.to_string()]));
+        let addresses = addresses.chain(last);
         let facts = self.facts(id, device);
         json!([
             key,
@@ -158,6 +170,9 @@ impl Index<'_, '_> {
             "severity": if is_known { "known" } else { finding.severity.name() },
             "summary": finding.summary,
             "message": finding.message,
+            "next": finding.advice,
+            "command": finding.command,
+            "changes": finding.command_changes,
             "blamed": self.devices.blamed(number, finding),
             "places": Vec::from_iter(places),
         })

@@ -12,6 +12,7 @@ mod readings;
 mod work;
 
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::Result;
 use ib_mad::import::Format;
@@ -30,38 +31,51 @@ use crate::text::is_unsafe;
 
 /// Each part uses only those before it.
 const SCRIPT: &str = concat!(
+    "function start(index) {\n",
     include_str!("page/data.js"),
     include_str!("page/search.js"),
     include_str!("page/map.js"),
     include_str!("page/panel.js"),
     include_str!("page/main.js"),
+    "}\n",
+    include_str!("page/start.js"),
 );
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
 const EXAMPLES: &str = "\
-Exit status: 0 once the page is written, whatever it says; else 2.
+Exit status: 0 once the file is written, whatever it says; else 2.
 
 Examples:
   ibfabric report fabric.html                       The live fabric
   ibfabric report --routes --plan cables.csv a.html With all checks
+  ibfabric report --plan cables.xlsx work.csv       Only the work list, for a spreadsheet
   ibfabric report --from fabric.snap fabric.html    A saved one";
 
 /// Write the findings, a map of the fabric and a work list as one HTML page
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Where to write the page
-    #[arg(value_name = "FILE.html", value_parser = Output::parser(Format::Report))]
+    /// Where to write the page. A name that ends in .csv gets the work list alone
+    #[arg(value_name = "FILE", value_parser = Output::parser_by_name(format))]
     file: Output,
     #[command(flatten)]
     options: examine::Options,
 }
 
+fn format(path: &Path) -> Format {
+    let is_csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+    if is_csv { Format::WorkList } else { Format::Report }
+}
+
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let examined = args.options.examine(cx)?;
     args.file.keep_if_nothing_seen(&examined.snapshot.fabric)?;
-    let page = page(&examined, &cx.names)?;
+    let names = examined.diagnosis.identified.added_to(&cx.names);
+    let page = match format(args.file.path()) {
+        Format::WorkList => WorkList::new(&Devices::new(&examined, &names)).csv()?,
+        _ => page(&examined, &names)?,
+    };
     args.file.replace(|out| Ok(out.write_all(page.as_bytes())?))?;
     let (file, found) = (args.file.path().display().to_string(), examined.diagnosis.findings.len());
     if cx.options.json {
@@ -72,14 +86,14 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     Ok(0)
 }
 
-/// Everything from the fabric or a file goes through maud's escaping, or [`index`]'s.
+/// Everything from the fabric or a file goes through maud's escaping, or is packed by [`index`].
 fn page(examined: &Examined, names: &NameMap) -> Result<String> {
     let devices = Devices::new(examined, names);
     let traffic = examined.since.as_ref().map(|since| Traffic::between(since, &examined.snapshot));
     // A snapshot of `--since` that is not the earlier one is listed as unchecked.
     let traffic = traffic.filter(|traffic| !traffic.elapsed().is_zero());
     let (map, work) = (Map::new(&devices), WorkList::new(&devices));
-    let index = index::json(&devices, &map, traffic.as_ref(), &work.csv()?)?;
+    let index = index::packed(&devices, &map, traffic.as_ref(), &work.csv()?)?;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -105,7 +119,7 @@ fn page(examined: &Examined, names: &NameMap) -> Result<String> {
                         @if work.len() > 0 { (work.html()) }
                     }
                 }
-                script #index type="application/json" { (PreEscaped(index)) }
+                script #index type="text/plain" { (PreEscaped(index)) }
                 script type="module" { (PreEscaped(SCRIPT)) }
             }
         }

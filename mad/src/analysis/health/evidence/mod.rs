@@ -60,6 +60,7 @@ pub struct Evidence<'a> {
     /// The firmware that devices should run.
     pub firmware: WantedFirmware,
     pub(crate) expected: Expected,
+    pub(crate) identified: super::Identified,
     pub(crate) judges_phy: bool,
     /// The host of each node that is an adapter, by its name or else by the adapter's GUID.
     hosts: Vec<Option<Arc<str>>>,
@@ -81,7 +82,11 @@ impl<'a> Evidence<'a> {
     /// The evidence with nothing expected.
     pub(crate) fn bare(snapshot: &'a Snapshot, checks: &Checks<'a>) -> Self {
         let fabric = &snapshot.fabric;
-        let shape = Shape::with_names(fabric, checks.names.unwrap_or(&NameMap::default()));
+        let mut shape = Shape::with_names(fabric, checks.names.unwrap_or(&NameMap::default()));
+        let identified = checks.plan.map(|plan| plan.identify_in(&shape)).unwrap_or_default();
+        if !identified.names.is_empty() {
+            shape = Shape::with_names(fabric, &identified.added_to(shape.names()));
+        }
         let mut hosts = vec![None; fabric.nodes().len()];
         for host in shape.hosts() {
             let name: Arc<str> =
@@ -100,6 +105,7 @@ impl<'a> Evidence<'a> {
             without: checks.without,
             firmware: checks.firmware.clone(),
             expected: Expected::default(),
+            identified,
             judges_phy: checks.phy,
             hosts,
             derived: RefCell::default(),

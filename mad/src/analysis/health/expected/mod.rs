@@ -17,7 +17,7 @@ pub(crate) mod uplinks;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use ib_umad::Guid;
+use ib_umad::{Guid, Lid};
 
 use self::subnets::Holder;
 use self::unseen::{Roster, Unseen};
@@ -61,6 +61,8 @@ pub(crate) struct Record {
     /// The nodes that it names, and those of them that it has by GUID.
     pub(crate) nodes: HashSet<NodeId>,
     pub(crate) guids: Vec<(Guid, NodeId)>,
+    /// The port GUIDs and LIDs that it has for each node GUID.
+    pub(crate) addresses: HashMap<Guid, BTreeSet<(Guid, Option<Lid>)>>,
     /// The switches of which it has every cable.
     pub(crate) complete_switches: HashSet<NodeId>,
     pub(crate) dead_planes: Vec<planes::DeadPlane>,
@@ -80,6 +82,8 @@ pub(crate) struct Lost {
 pub(crate) struct Moved {
     /// The end that is still cabled.
     pub(crate) port: PortId,
+    /// Where that end should be. It is the same port, unless both ends are misplaced.
+    pub(crate) home: Endpoint,
     /// Where that should lead.
     pub(crate) expected: Endpoint,
     pub(crate) source: Source,
@@ -135,7 +139,15 @@ impl Expected {
         {
             let expected = plan::end(evidence, plan, moved.entry, 1 - moved.side);
             if roster.claim(ports::both_ends(moved.port).map(|end| end.id()), expected.port_id()) {
-                self.moved.push(Moved { port: moved.port.id(), expected, source });
+                let own = evidence.end(moved.port);
+                let home = Some(plan::end(evidence, plan, moved.entry, moved.side));
+                let home = home.filter(|home| home.port_id().is_some() && home.port != own.port);
+                self.moved.push(Moved {
+                    port: moved.port.id(),
+                    home: home.unwrap_or(own),
+                    expected,
+                    source,
+                });
             }
         }
         let holder = |entry: Entry<'_>, side: usize| match evidence
@@ -248,7 +260,14 @@ impl Record {
             complete_switches.remove(&end.node().id());
         }
         let extra = extra.into_iter().filter(|&(a, _)| evidence.is_settled(a));
+        let mut addresses = HashMap::<_, BTreeSet<_>>::new();
+        for &(node, port, lid) in
+            plan.addresses.iter().filter(|own| evidence.fabric.node_by_guid(own.0).is_none())
+        {
+            addresses.entry(node).or_default().insert((port, lid));
+        }
         Self {
+            addresses,
             is_foreign: false,
             rates: comparison.kept.clone(),
             rows: plan::rows_by_port(comparison),

@@ -44,6 +44,13 @@ pub(crate) fn skip_unread(plan: &Comparison<'_, '_>, out: &mut Observations) {
         let reason = format!("{nodes} nodes have that name; use GUIDs, or a name map");
         out.skip(format!("the cables of \"{}\"", socket.name), reason);
     }
+    for tie in plan.ties() {
+        let reason = format!(
+            "the cables fit equally well in more than one way; name {} in a node name map",
+            words::list(&tie.nodes)
+        );
+        out.skip(format!("which unnamed node is {}", words::list(&tie.devices)), reason);
+    }
     let mut unread = plan.unread.clone();
     for (port, entry) in plan.kept() {
         let Some(link) = port.peer().map(|peer| ports::rate(port, peer)) else {

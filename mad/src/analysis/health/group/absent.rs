@@ -26,7 +26,10 @@ pub(crate) fn absent<'f>(
         for (end, peer) in both_ways.filter(|(end, _)| end.node.is_none()) {
             let index = *indices.entry(end.device().key()).or_insert_with(|| {
                 let tier = expected.unseen(end).is_some_and(|own| own.is_switch).then_some(0);
-                absent.push(Absent { device: end.device(), tier, cables: Vec::new() });
+                let records = [&expected.earlier, &expected.plan];
+                let addresses = records.iter().find_map(|own| own.addresses.get(&end.guid?));
+                let addresses = addresses.into_iter().flatten().copied().collect();
+                absent.push(Absent { device: end.device(), tier, cables: Vec::new(), addresses });
                 absent.len() - 1
             });
             if let Some(peer) = peer.filter(|peer| listed.insert((end.key(), peer.key()))) {

@@ -102,6 +102,9 @@ impl Need {
         Some(match self {
             Self::Counters if snapshot.lacks_counters() => "the snapshot has only a topology",
             Self::Managers if snapshot.has_only_topology() => "the snapshot has only a topology",
+            Self::Managers if snapshot.lacks_managers() => {
+                "the file lacks the states of the subnet managers, such as ibdiagnet's section SM_INFO"
+            }
             Self::Phy if snapshot.phy.is_none() => {
                 "the snapshot was taken without its physical layer (--phy)"
             }

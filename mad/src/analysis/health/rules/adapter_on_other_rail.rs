@@ -42,7 +42,12 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
             let expected = home.map_or("the leaf of its own rail".into(), |home| {
                 evidence.shape.label(home).to_string()
             });
-            let place = evidence.place(port).noting(format!("it belongs on {expected}"));
+            let mut place = evidence.place(port).noting(format!("it belongs on {expected}"));
+            let leaf_end = home.map_or_else(
+                || Endpoint::named(expected.clone(), None),
+                |home| evidence.device(home),
+            );
+            place.belongs = Some(Box::new([end.clone(), leaf_end]));
             let left = home
                 .iter()
                 .flat_map(Node::ports)

@@ -31,8 +31,8 @@ fn is_label(heading: &str) -> bool {
 }
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    for Moved { port, expected, source } in &evidence.expected.moved {
-        let place =
+    for Moved { port, home, expected, source } in &evidence.expected.moved {
+        let mut place =
             evidence.fabric.port(*port).map(|port| evidence.place(port)).unwrap_or_default();
         let (end, now) = (place.end.clone(), place.peer.clone().unwrap_or_default());
         let labels =
@@ -41,12 +41,16 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
             .map(|label| format!("cable {}", label.text))
             .next()
             .unwrap_or(format!("the cable of {end}"));
-        let step = match (now.node == expected.node, expected.port) {
+        let mut step = match (now.node == expected.node, expected.port) {
             (true, Some(number)) => format!("move {cable} from {now} to port {number}"),
             _ => format!("move {cable} from {now} to {expected}"),
         };
+        if home.port != end.port {
+            step += &format!(", and its other end to {home}");
+        }
+        place.belongs = Some(Box::new([home.clone(), expected.clone()]));
         let observation = out
-            .at(place, format_args!("{end} <-> {expected}"), step)
+            .at(place, format_args!("{home} <-> {expected}"), step)
             .from(*source)
             .accounting_for(expected.port_id());
         observation.causes = [&now, expected]

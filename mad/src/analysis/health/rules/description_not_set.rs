@@ -1,6 +1,5 @@
 use super::*;
-use crate::analysis::shape::is_localhost;
-use crate::subnet::names::Parts;
+use crate::subnet::names::is_factory_description;
 
 pub(super) const RULE: Rule = Rule {
     name: "description-not-set",
@@ -26,9 +25,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let nameless = evidence.shape.hosts().iter().filter(|host| host.name().is_none());
     for &adapter in nameless.flat_map(|host| host.adapters()) {
         let text = adapter.description().map(|description| description.text());
-        if text.is_some_and(|text| {
-            text.contains("Mellanox Technologies") || Parts::of(&text).host.is_none_or(is_localhost)
-        }) {
+        if text.is_some_and(|text| is_factory_description(&text)) {
             out.at(
                 evidence.locate(adapter),
                 "a description such as \"gpu01 mlx5_0\"",

@@ -41,7 +41,11 @@ pub(super) fn is_error(cell: &str) -> bool {
 }
 
 /// One end of a cable. `adapter` is empty, or the name of one.
-pub(super) fn socket(device: &str, adapter: &str, port: &str) -> Result<Socket, String> {
+pub(in crate::analysis::import) fn socket(
+    device: &str,
+    adapter: &str,
+    port: &str,
+) -> Result<Socket, String> {
     // A spreadsheet keeps a cell as text if it starts with an apostrophe.
     let [device, port] = [device, port].map(|cell| cell.trim_start_matches('\''));
     if device.is_empty() {
@@ -113,12 +117,15 @@ pub(super) fn number(cell: &str) -> Option<u8> {
     Some(number as u8).filter(|&whole| whole > 0 && f64::from(whole) == number)
 }
 
-/// `1/17/2`, `IB1/17`, or UFM's `Blade 16_Port 2/20`, which gives the port's number too.
+/// `1/17/2`, `IB1/17`, `sw37p1`, or UFM's `Blade 16_Port 2/20`, which gives the port's number too.
 fn label(cell: &str) -> Option<(Option<u8>, Label)> {
     let numbers = |text: &str| {
         text.split('/').map(|part| part.trim().parse().ok()).collect::<Option<Vec<u8>>>()
     };
     let cell = after_port(cell);
+    if let Some((cage, port)) = cell.strip_prefix("sw").and_then(|rest| rest.split_once('p')) {
+        return Some((None, Label::Sw { cage: cage.parse().ok()?, port: port.parse().ok()? }));
+    }
     if let Some(rest) = cell.strip_prefix("blade") {
         let [blade, chip, port @ 1..=255] =
             numbers(&rest.replace('_', " ").replace("port", "/"))?[..]

@@ -96,8 +96,9 @@ impl Columns {
             )
         };
         let ends = [socket(0)?, socket(1)?];
-        match ends.iter().any(|end| end.port.is_some() || matches!(end.label, Some(Label::Cage(_))))
-        {
+        match ends.iter().any(|end| {
+            end.port.is_some() || matches!(end.label, Some(Label::Cage(_) | Label::Sw { .. }))
+        }) {
             true => Ok(ends),
             false => Err("neither end has a port number".into()),
         }

@@ -85,9 +85,15 @@ impl Words {
         self.candidates().filter(fits).collect()
     }
 
-    /// How many words two headings have in common.
-    fn likeness(&self, a: usize, b: usize) -> usize {
-        self.0[a].iter().filter(|word| self.0[b].contains(word)).count()
+    /// The side whose device alone shares a word with a column, as `Host` does with `Host port`.
+    fn side_of(&self, column: usize, devices: [usize; 2]) -> Option<usize> {
+        let names = |side: usize| {
+            let is_own = |word| {
+                self.0[devices[side]].contains(word) && !self.0[devices[1 - side]].contains(word)
+            };
+            self.0[column].iter().any(is_own)
+        };
+        (names(0) != names(1)).then(|| usize::from(names(1)))
     }
 
     /// The columns that are headed as ports, if those are two or more.
@@ -110,22 +116,20 @@ impl Words {
         })
     }
 
-    /// Each device gets the port whose heading is more like its own, and else the one in turn.
-    fn pair(&self, [a, b]: [usize; 2], [first, second]: [usize; 2]) -> [usize; 2] {
-        let in_turn = self.likeness(a, first) + self.likeness(b, second);
-        let crossed = self.likeness(a, second) + self.likeness(b, first);
-        if crossed > in_turn { [second, first] } else { [first, second] }
+    /// The first port is the first device's, unless the headings say that it is the other's.
+    fn pair(&self, devices: [usize; 2], [first, second]: [usize; 2]) -> [usize; 2] {
+        match [first, second].map(|port| self.side_of(port, devices)) {
+            [Some(1), Some(0) | None] | [None, Some(0)] => [second, first],
+            _ => [first, second],
+        }
     }
 
-    /// Each column of adapters goes to the device with the more similar heading, and else to the
-    /// last one before it.
+    /// A column of adapters is of the device that its heading names, or else the one before it.
     fn adapters(&self, devices: [usize; 2], ports: [usize; 2]) -> [Option<usize>; 2] {
         let mut adapters = [None; 2];
         for adapter in self.having(&ADAPTER).into_iter().filter(|column| !ports.contains(column)) {
-            let fit = |side: usize| {
-                (self.likeness(devices[side], adapter), (devices[side] < adapter).then_some(side))
-            };
-            adapters[usize::from(fit(1) > fit(0))].get_or_insert(adapter);
+            let side = self.side_of(adapter, devices).unwrap_or(usize::from(devices[1] < adapter));
+            adapters[side].get_or_insert(adapter);
         }
         adapters
     }

@@ -8,6 +8,7 @@ mod rates;
 mod records;
 mod rows;
 
+pub(super) use self::cells::socket;
 use self::columns::Columns;
 use self::headings::Headings;
 pub use self::named::ColumnNames;
@@ -15,15 +16,15 @@ use self::records::Records;
 use self::rows::Reader;
 use super::Error;
 use super::format::{Content, START};
-use crate::analysis::plan::{Label, Socket};
+use crate::analysis::plan::{Label, Plan, Socket};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// The table must begin within this many rows that have anything, and within [`START`].
 const TITLE_ROWS: usize = 50;
 
-pub(super) const NO_TABLE: &str = "it is no snapshot, no output of ibnetdiscover or OpenSM, and no \
-    CSV with the columns device, port, device, port; if it has them, name them";
+pub(super) const NO_TABLE: &str = "it is no snapshot, workbook or design, no output of ibnetdiscover, \
+    OpenSM or ibdiagnet, and no CSV with the columns device, port, device, port; if it has them, name them";
 
 const TOO_MANY_PORTS: &str = "more than two columns are headed as ports; name the columns, or put \
                               blocks of cables one under the other";
@@ -36,21 +37,29 @@ struct Start {
 }
 
 pub(super) fn fits(text: &str) -> bool {
-    start(text, None).is_some()
+    begins(text, None)
+}
+
+/// Whether a table begins near the start of a text.
+pub(super) fn begins(text: &str, names: Option<&ColumnNames>) -> bool {
+    start(text, names).is_some()
 }
 
 pub(super) fn read(text: &str, names: Option<&ColumnNames>) -> Result<Content, Error> {
+    plan(text, names).map(Content::Plan)
+}
+
+pub(super) fn plan(text: &str, names: Option<&ColumnNames>) -> Result<Plan, Error> {
     let lack = names.map_or(NO_TABLE, |_| "it has no row with the columns that were named");
     let start = start(text, names).ok_or(Error::unfit(lack))?;
     let Headings::Clear(columns) = start.columns else {
         return Err(Error::Line(start.line, TOO_MANY_PORTS.into()));
     };
-    let mut reader = Reader::new(columns, start.line, start.separator);
+    let mut reader = Reader::new(columns, start.line);
     for record in Records::new(text, start.separator) {
-        let record = record?;
-        reader.add(record.line, &record.cells())?;
+        reader.add(&record?)?;
     }
-    Ok(Content::Plan(reader.finish()))
+    Ok(reader.finish())
 }
 
 /// A title such as `Hall,B2,Row,3` could be a cable at an interface `B2`. So such a row begins the

@@ -21,6 +21,8 @@ pub(super) struct Record {
     pub(super) line: usize,
     /// The offset of its end in the text.
     pub(super) end: usize,
+    /// Whether a cell of several lines lacks its closing quote.
+    pub(super) has_open_quote: bool,
     cells: StringRecord,
 }
 
@@ -58,6 +60,15 @@ impl<'a> Records<'a> {
         self.reader.position().byte() as usize
     }
 
+    /// A cell of several lines stands in the text between two quotes, unless one was a stray.
+    fn has_open_quote(&self, cells: &StringRecord) -> bool {
+        let mut rest = self.text.get(self.offset..self.end()).unwrap_or_default();
+        cells.iter().filter(|cell| cell.trim_end().contains(['\r', '\n'])).any(|cell| {
+            let quoted = format!("\"{}\"", cell.replace('"', "\"\""));
+            rest.split_once(&quoted).map(|(_, after)| rest = after).is_none()
+        })
+    }
+
     fn advance_to_next_row(&mut self) {
         let (bytes, end) = (self.text.as_bytes(), self.end());
         let blank = bytes[end..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
@@ -82,7 +93,10 @@ impl Iterator for Records<'_> {
                 Some(Err(Error::Line(line, reason.into())))
             }
             Ok(false) => None,
-            Ok(true) => Some(Ok(Record { line, end: self.end(), cells: with_line_feeds(cells) })),
+            Ok(true) => {
+                let (end, has_open_quote) = (self.end(), self.has_open_quote(&cells));
+                Some(Ok(Record { line, end, has_open_quote, cells: with_line_feeds(cells) }))
+            }
             Err(error) => Some(Err(Error::Line(line, error.to_string()))),
         }
     }

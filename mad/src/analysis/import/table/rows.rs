@@ -6,16 +6,11 @@ use std::sync::Arc;
 use super::cells::{self, names_adapter};
 use super::columns::{Basis, Columns};
 use super::headings::{self, Headings};
+use super::records::Record;
 use super::{SEPARATORS, TOO_MANY_PORTS, rates};
-use crate::analysis::import::Error;
+use crate::analysis::import::{Error, check_size};
 use crate::analysis::plan::{Cable, Least, Note, Plan, Row, Socket, Unread};
 use crate::subnet::names::{Parts, is_name};
-
-/// Several times the cables of a full subnet, listed from both ends.
-const MAX_ROWS: usize = 1 << 20;
-
-/// The most cells that are kept, as notes or of rows that are not understood.
-const MAX_CELLS: usize = 1 << 22;
 
 /// A file is no plan once its rows that are not understood outnumber its cables by this many.
 const MAX_EXCESS_UNREAD: usize = 10_000;
@@ -26,7 +21,6 @@ pub(super) struct Reader {
     start: usize,
     /// Whether that line has headings.
     is_start_headed: bool,
-    separator: char,
     cables: Vec<Cable>,
     unread: Vec<Unread>,
     /// How many rows gave nothing but a reason.
@@ -37,14 +31,13 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(columns: Columns, start: usize, separator: u8) -> Self {
+    pub(super) fn new(columns: Columns, start: usize) -> Self {
         let (cables, unread, reported) = Default::default();
         let is_start_headed = !columns.headings.is_empty();
         Self {
             columns,
             start,
             is_start_headed,
-            separator: separator.into(),
             cables,
             unread,
             useless_rows: 0,
@@ -57,9 +50,12 @@ impl Reader {
         Plan::new(self.cables, self.unread)
     }
 
-    pub(super) fn add(&mut self, line: usize, row: &[&str]) -> Result<(), Error> {
+    pub(super) fn add(&mut self, record: &Record) -> Result<(), Error> {
+        let (line, row) = (record.line, &record.cells());
         let (cables, unread) = (self.cables.len(), self.unread.len());
-        self.find_swallowed_rows(line, row);
+        if record.has_open_quote {
+            self.reject(line, &[], "a quote is not closed, and takes in the rows after it".into());
+        }
         self.classify(line, row)?;
         self.useless_rows += usize::from(self.cables.len() == cables && self.unread.len() > unread);
         self.check_limits()
@@ -70,10 +66,8 @@ impl Reader {
             let Unread { line, reason, .. } = &self.unread[0];
             let reason = format!("{reason}; over {MAX_EXCESS_UNREAD} more rows are not understood");
             Err(Error::Line(*line, reason))
-        } else if self.cables.len() + self.unread.len() > MAX_ROWS || self.kept_cells > MAX_CELLS {
-            Err(Error::unfit(format!("it has more than {MAX_ROWS} rows or {MAX_CELLS} notes")))
         } else {
-            Ok(())
+            check_size(self.cables.len() + self.unread.len(), self.kept_cells)
         }
     }
 
@@ -226,24 +220,6 @@ impl Reader {
         let devices: Vec<_> =
             (1..row.len()).filter(is_socket).map(|index| row[index - 1]).collect();
         self.doubt(line, &devices, "it has a further device and port, outside the table's columns");
-    }
-
-    /// A cell may have several lines, but after a stray quote those are the next rows.
-    fn find_swallowed_rows(&mut self, line: usize, row: &[&str]) {
-        let lines =
-            row.iter().flat_map(|cell| cell.split('\n').filter(|text| !text.is_empty()).skip(1));
-        let separator = self.separator;
-        let parts: Vec<_> = lines
-            .filter(|text| text.matches(separator).count() >= 3 && text.contains(char::is_numeric))
-            .flat_map(|text| text.split(separator))
-            .collect();
-        if !parts.is_empty() {
-            self.reject(
-                line,
-                &parts,
-                "a quote is not closed, and takes in the rows after it".into(),
-            );
-        }
     }
 
     /// Records a row as not understood. `cells` are those that may name its devices.

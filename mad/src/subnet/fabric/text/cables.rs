@@ -59,6 +59,7 @@ fn fill_in(cable: &mut Cable, again: &Cable) {
         let same = again.ends.iter().find(|end| (end.node, end.port) == (known.node, known.port));
         known.guid = known.guid.or(same.and_then(|end| end.guid));
         known.lid = known.lid.or(same.and_then(|end| end.lid));
+        known.state = known.state.or(same.and_then(|end| end.state));
         known.lmc = known.lmc.or(same.and_then(|end| end.lmc));
     }
 }

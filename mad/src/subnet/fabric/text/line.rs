@@ -63,6 +63,8 @@ pub(super) struct RowEnd<'a> {
 pub(super) struct Socket {
     pub(super) port: u8,
     pub(super) guid: Option<Guid>,
+    /// Whether it has something else than a number in the place of a GUID.
+    pub(super) has_label: bool,
 }
 
 pub(super) type Rate = (Option<Width>, Option<Speed>);
@@ -237,16 +239,15 @@ fn port_line(line: &str) -> Option<PortLine<'_>> {
     Some(PortLine { near, peer, far, comment: Comment::of(rest) })
 }
 
-/// `[7]`, perhaps with `[ext 3]` and `(GUID)`.
+/// `[7]`, perhaps with `[ext 3]`, and `(GUID)` or a label such as `(1/4/1)`.
 fn socket(text: &str) -> Option<(Socket, &str)> {
     let (port, rest) = enclosed(text, '[', ']')?;
     let port = port.trim().parse().ok().filter(|&port| port != 0)?;
     let rest = enclosed(rest, '[', ']').map_or(rest, |(_external, rest)| rest);
-    let (guid, rest) = match enclosed(rest, '(', ')') {
-        Some((guid, rest)) => (Some(Guid(hex(guid)?)), rest),
-        None => (None, rest),
-    };
-    Some((Socket { port, guid }, rest))
+    let (text, rest) =
+        enclosed(rest, '(', ')').map_or((None, rest), |(text, rest)| (Some(text), rest));
+    let guid = text.and_then(hex).map(Guid);
+    Some((Socket { port, guid, has_label: text.is_some() && guid.is_none() }, rest))
 }
 
 const ROW_KINDS: [&str; 4] = ["SW", "CA", "RT", "??"];

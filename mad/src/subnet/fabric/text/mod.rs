@@ -27,7 +27,7 @@ pub(crate) use self::line::lmc;
 use self::reader::Reader;
 use super::builder::MAX_PORTS;
 use crate::wire::link::{Speed, Width};
-use crate::wire::smp::NodeType;
+use crate::wire::smp::{NodeType, PortState};
 
 /// The size of the longest text that is read, which is several times that of a full subnet.
 pub const MAX_BYTES: u64 = 128 << 20;
@@ -116,6 +116,8 @@ pub struct End {
     pub lid: Option<Lid>,
     /// Its LMC, unless it is a switch's port.
     pub lmc: Option<u8>,
+    /// Its state. Only a list of links, such as `opensm-subnet.lst`, gives it.
+    pub state: Option<PortState>,
 }
 
 /// Why a text is not a topology. Lines count from 1.

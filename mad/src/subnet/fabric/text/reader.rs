@@ -147,9 +147,24 @@ impl Reader {
         {
             record.lid = record.lid.or(line.comment.lid_before());
         }
-        let end = |node, Socket { port, guid }, lid, lmc| End { node, port, guid, lid, lmc };
+        let end = |node, Socket { port, guid, .. }, lid, lmc| End {
+            node,
+            port,
+            guid,
+            lid,
+            lmc,
+            state: None,
+        };
         let near = end(node, line.near, line.comment.lid_before(), line.comment.lmc_before());
-        let ends = [near, end(peer, line.far, line.comment.lid_after(), None)];
+        let mut ends = [near, end(peer, line.far, line.comment.lid_after(), None)];
+        // A switch's ports have no GUIDs of their own. ibdiagnet puts their labels in that place.
+        for (end, socket) in ends.iter_mut().zip([line.near, line.far]) {
+            if self.nodes[end.node].node_type == Some(NodeType::SWITCH) {
+                end.guid = None;
+            } else if socket.has_label {
+                return Err(Error::Line(number, "a port GUID is not a hex number"));
+            }
+        }
         self.add_cable(ends, line.comment.rate(), number)
     }
 
@@ -161,6 +176,7 @@ impl Reader {
                 guid: Some(end.guid),
                 lid: None,
                 lmc: None,
+                state: None,
             })
         };
         match (end(&row.near)?, row.far.as_ref().map(end).transpose()?) {

@@ -1,5 +1,6 @@
 //! The snapshot file: a line of JSON for each record, and a checksum. docs/formats.md describes it.
 
+mod anonymous;
 mod phy;
 mod read;
 mod record;
@@ -84,6 +85,12 @@ impl Snapshot {
 
     /// Writes it as a file, with zeros in place of all keys. It does its own buffering.
     pub fn write(&self, to: impl Write) -> io::Result<()> {
-        write::write(self, to)
+        write::write(self, to, false)
+    }
+
+    /// Writes it with made-up names, GUIDs and serial numbers. What was the same stays the same, so
+    /// a check of the file has the same findings. LIDs, P_Keys, models and firmware are kept.
+    pub fn write_anonymous(&self, to: impl Write) -> io::Result<()> {
+        write::write(self, to, true)
     }
 }

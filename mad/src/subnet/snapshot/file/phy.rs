@@ -14,11 +14,11 @@ use crate::wire::vendor::register::{
 #[derive(Serialize, Deserialize)]
 pub(super) struct Node {
     #[serde(skip_serializing_if = "Option::is_none")]
-    general: Option<Attribute<GeneralInfo>>,
+    pub(super) general: Option<Attribute<GeneralInfo>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hardware: Option<Attribute<Hardware>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    product: Option<Attribute<Product>>,
+    pub(super) product: Option<Attribute<Product>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     temperature: Option<Attribute<Temperature>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,7 +50,7 @@ pub(super) struct Port {
     #[serde(skip_serializing_if = "Option::is_none")]
     errors: Option<Attribute<BitErrors>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    module: Option<Attribute<Module>>,
+    pub(super) module: Option<Attribute<Module>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     lanes: Option<Attribute<LaneMapping>>,
     #[serde(skip_serializing_if = "Option::is_none")]

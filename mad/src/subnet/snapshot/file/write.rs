@@ -5,21 +5,31 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::Serialize;
 
+use super::anonymous::Anonymizer;
 use super::record::{self, Attribute, Bytes, Header, Record};
 use super::{FORMAT, MAX_BYTES, ReadError, VERSION, phy};
 use crate::subnet::fabric::{Node, NodeId, Port};
 use crate::subnet::snapshot::{Part, SaPort, Snapshot};
 use crate::wire::pma::Counters;
 
-pub(super) fn write(snapshot: &Snapshot, to: impl Write) -> io::Result<()> {
+pub(super) fn write(snapshot: &Snapshot, to: impl Write, is_anonymous: bool) -> io::Result<()> {
     let mut lines = Lines {
         to: BufWriter::with_capacity(1 << 16, to),
         line: Vec::new(),
         checksum: crc32fast::Hasher::new(),
         bytes: 0,
     };
-    lines.write(&header(snapshot))?;
-    records(snapshot).try_for_each(|record| lines.write(&record))?;
+    let mut anonymizer = is_anonymous.then(|| Anonymizer::of(records(snapshot)));
+    let mut header = header(snapshot);
+    let silence = header.sa.as_mut().and_then(|sa| sa.silence.as_mut());
+    if let Some((anonymizer, silence)) = anonymizer.as_mut().zip(silence) {
+        anonymizer.message(silence);
+    }
+    lines.write(&header)?;
+    for mut record in records(snapshot) {
+        anonymizer.iter_mut().for_each(|anonymizer| anonymizer.record(&mut record));
+        lines.write(&record)?;
+    }
     let crc32 = lines.checksum.clone().finalize();
     lines.write(&Record::End { crc32 })?;
     lines.to.flush()

@@ -1,6 +1,5 @@
 // The index that `index.rs` wrote, with names for its fields.
 
-const index = JSON.parse(document.getElementById("index").textContent);
 const { findings, texts } = index;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 

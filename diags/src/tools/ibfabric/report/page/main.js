@@ -2,8 +2,11 @@
 
 const search = document.getElementById("search");
 const panel = document.getElementById("panel");
-// A run of typing is one step of the history.
-let isTyping = false;
+// One search is one step of the history. This is its text while it is being typed.
+let beingTyped = null;
+let wasDeleting = false;
+// Whether the keyboard has chosen what the panel is about to show.
+let wantsFocus = false;
 
 // The search box's text and the panel's content for the address.
 function route() {
@@ -23,7 +26,8 @@ function route() {
 }
 
 function render() {
-  const hadFocus = panel.contains(document.activeElement);
+  const hadFocus = wantsFocus || panel.contains(document.activeElement);
+  wantsFocus = false;
   const [text, content] = route();
   if (search.value !== text) search.value = text;
   const close = Object.assign(link("#q=", "Close"), { className: "close screen" });
@@ -35,7 +39,7 @@ function render() {
 }
 
 function follow() {
-  isTyping = false;
+  beingTyped = null;
   render();
   const anchor = document.getElementById(location.hash.slice(1));
   if (!anchor) return revealChosen();
@@ -45,8 +49,11 @@ function follow() {
 
 function type() {
   const address = `#${new URLSearchParams({ q: search.value })}`;
-  history[isTyping ? "replaceState" : "pushState"](null, "", address);
-  isTyping = true;
+  // Typing over a search, or starting to delete it, begins the next one.
+  const isDeleting = beingTyped !== null && beingTyped.startsWith(search.value);
+  const isSameSearch = beingTyped !== null && (isDeleting ? wasDeleting : search.value.startsWith(beingTyped));
+  history[isSameSearch ? "replaceState" : "pushState"](null, "", address);
+  [beingTyped, wasDeleting] = [search.value, isDeleting];
   render();
 }
 
@@ -56,9 +63,11 @@ function saveWorkList() {
 }
 
 search.addEventListener("input", type);
+search.addEventListener("blur", () => (beingTyped = null));
 search.addEventListener("keydown", (event) => {
   const first = panel.querySelector(".close + .count + .result a");
   if (event.key !== "Enter") return;
+  beingTyped = null;
   if (first) first.click();
   else revealChosen();
 });
@@ -69,18 +78,17 @@ document.addEventListener("keydown", (event) => {
   search.focus();
   search.select();
 });
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target, detail }) => {
   if (target.id === "save-work") saveWorkList();
   if (target.id === "print-work") {
     document.body.classList.add("only-work");
     window.print();
   }
-  // Links, folds and commands have their own use for a click, and one that ends a selection is for copying.
-  const isPlainClick = !target.closest("summary, code, a:not(.show)") && String(getSelection()) === "";
-  const address = isPlainClick && target.closest("[data-address]");
-  if (!address) return;
-  if (location.hash === address.dataset.address) revealChosen();
-  location.hash = address.dataset.address;
+  const choice = target.closest("a.tile, a.show");
+  if (!choice) return;
+  // A click that counts no presses of the mouse came from the keyboard.
+  wantsFocus = detail === 0;
+  if (location.hash === choice.hash) follow();
 });
 window.addEventListener("hashchange", follow);
 

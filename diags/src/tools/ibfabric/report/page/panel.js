@@ -45,7 +45,8 @@ function findingLines(own) {
 
 function identity(device) {
   const addresses = device.addresses.filter(({ lid }) => lid > 0);
-  const ranges = addresses.map(({ lid, lids }) => (lids > 1 ? `LIDs ${lid}-${lid + lids - 1}` : `LID ${lid}`));
+  const word = device.isSeen ? "LID" : "last LID";
+  const ranges = addresses.map(({ lid, lids }) => (lids > 1 ? `LIDs ${lid}-${lid + lids - 1}` : `${word} ${lid}`));
   const guid = device.key.startsWith("0x") ? [device.key.slice(0, 18)] : [];
   const lines = [device.facts, [...ranges, ...guid].join(", "), ...device.aliases];
   return lines.filter(Boolean).map((line) => element("div.quiet", line));
@@ -113,6 +114,16 @@ function hostView(host) {
   ];
 }
 
+// Advice has its commands between backticks.
+function nextStep({ next, command, changes }) {
+  const advice = next.split("`").map((part, at) => (at % 2 === 1 ? element("code", part) : part));
+  const warning = changes && [" ", element("strong.changes", "changes the fabric")];
+  return [
+    element("p.next", element("b", "Next: "), advice),
+    command && element("p", element("b", "Try: "), element("code", command), warning),
+  ];
+}
+
 function linksOf(ports) {
   const cabled = ports.filter(({ peer }) => peer !== null);
   return cabled.map((port) => [port.device.id, port.peer, port.isExpected]);
@@ -137,11 +148,13 @@ function showFinding(finding, place) {
   const blamed = place ? [] : finding.blamed.map((id) => devices[id]);
   const ports = places.map(([end]) => end && portOf(...end)).filter(Boolean);
   singleOut(blamed.length > 0 ? blamed : places.flat().map(([id]) => devices[id]), linksOf(ports));
+  const isListed = document.getElementById(`f${finding.number}`) !== null;
   const named = (device) => [element("h3", endLink(device)), identity(device)];
   const whole = places.flat().filter(([, number]) => number === null).map(([id]) => devices[id]);
   return [
     element("h2", element(`span.badge.${finding.severity}`, finding.severity), ` ${finding.summary}`),
-    element("p", element("bdi", `${finding.message}. `), link(`#f${finding.number}`, "Read the finding")),
+    element("p", element("bdi", `${finding.message}. `), isListed && link(`#f${finding.number}`, "Read the finding")),
+    nextStep(finding),
     firstFew([...new Set([...blamed, ...whole])], FIRST_ITEMS, named),
     firstFew(ports, FIRST_ITEMS, cableView),
   ];

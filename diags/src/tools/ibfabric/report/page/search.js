@@ -32,7 +32,8 @@ function matchName({ device, names, written }, typed, name) {
 
 function matchLid({ device }, lid) {
   const hasIt = (own) => own.lid > 0 && lid >= own.lid && lid < own.lid + own.lids;
-  return device.addresses.some(hasIt) ? { device, rank: NUMBER, why: `LID ${lid}` } : null;
+  const why = `${device.isSeen ? "" : "last "}LID ${lid}`;
+  return device.addresses.some(hasIt) ? { device, rank: NUMBER, why } : null;
 }
 
 function matchGuid({ device, guids }, hex) {
@@ -69,14 +70,59 @@ function matches(typed) {
   });
 }
 
-// If nothing matches the whole query, a number at its end is a port: `leaf4 port 3`, `leaf4/3` or `leaf4[3]`.
-function find(query) {
-  const typed = query.trim().toLowerCase();
-  const whole = matches(typed);
-  const [, name, number] = typed.match(/^(.+?)(?:\s+port\s*|\s+p?|\s*[/[]p?)(\d+)\]?$/) || [];
-  if (whole.length > 0 || !name) return whole;
-  const ports = matches(name).map((found) => ({ ...found, port: portOf(found.device.id, Number(number)) }));
+// A host list is expanded to no more names than this.
+const MAX_HOSTS = 1 << 16;
+
+// The names of one item of a host list, such as `gpu[008-011,020]`.
+function expand(item) {
+  const [, before, ranges, after] = item.match(/^([^[]*)\[([\d,-]+)\](.*)$/) || [];
+  if (!ranges) return [item];
+  const [names, endings] = [[], expand(after)];
+  for (const [first, last = first] of ranges.split(",").map((range) => range.split("-").map(Number))) {
+    for (let number = first; number <= last && names.length < MAX_HOSTS; number++) {
+      for (const ending of endings) names.push(before + number + ending);
+    }
+  }
+  return names;
+}
+
+function withoutDomain(name) {
+  return name.replace(/^([^\s.:]+)\.[a-z][\w.-]*/, "$1");
+}
+
+function findHosts(typed) {
+  if (!/^[\w.,[\]-]+$/.test(typed) || !/[,[]/.test(typed)) return [];
+  const names = new Set(typed.split(/,(?![^[]*\])/).flatMap(expand).map((name) => plain(withoutDomain(name))));
+  const isListed = ({ device }) =>
+    device.host && device.host.adapters[0] === device && names.has(plain(device.host.name));
+  return searchable.filter(isListed).map(({ device }) => ({ device, rank: NUMBER }));
+}
+
+// `leaf4 port 3`, `leaf4/3`, `leaf4:3` or `leaf4[3]`.
+function findPorts(typed) {
+  const [, name, number] = typed.match(/^(.+?)(?:\s+port\s*|\s+p?|\s*[/:[]p?)(\d+)\]?$/) || [];
+  if (!name) return [];
+  const ports = findNames(name).map((found) => ({ ...found, port: portOf(found.device.id, Number(number)) }));
   const exact = ports.filter(({ rank }) => rank === EXACT);
   return (exact.length > 0 ? exact : ports).filter(({ port }) => port);
+}
+
+// The first list of results that is not empty.
+function firstFound(attempts, look) {
+  return attempts.reduce((found, attempt) => (found.length > 0 ? found : look(attempt)), []);
+}
+
+// Logs write `gpu4:mlx5_0`, and give hosts their domains.
+function findNames(typed) {
+  const spaced = typed.replace(/[:/](?=[a-z])/, " ");
+  return firstFound([...new Set([typed, spaced, withoutDomain(spaced)])], matches);
+}
+
+// A cable that was copied from this page or from `ibfabric check` is found by either of its ends.
+function find(query) {
+  const typed = query.trim().toLowerCase();
+  const ends = typed.split(/\s*(?:↔|<->)\s*/).map((end) => end.replace(/( port \d+)\D.*$/, "$1"));
+  const findEnd = (text) => firstFound([findNames, findHosts, findPorts], (look) => look(text));
+  return firstFound([...new Set([typed, ...ends])].filter(Boolean), findEnd);
 }
 
