@@ -21,7 +21,8 @@ fn without(section: &str) -> String {
 fn a_sound_database_passes_however_it_was_saved() {
     let saved_again =
         format!("\u{feff}{}", DATABASE.replace("PortNum,", "portnumber,").replace('\n', ",,\r\n"));
-    for text in [DATABASE, &saved_again] {
+    let marked = DATABASE.replace("9000000000,N/A", "9000000000,0xfffffffffffffffe");
+    for text in [DATABASE, &saved_again, &marked, &DATABASE.replace('\n', "\r")] {
         let site = with(text);
         assert_eq!(site.findings("--from @db --plan @good", "rule"), [""; 0]);
         let run = site.run("show --from @db gpu2");

@@ -22,7 +22,7 @@ type Scope<'a> = &'a dyn Fn(&Fabric, &NameMap) -> (Vec<PortId>, Option<HostList>
 /// What to check, and against what.
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// Check this snapshot, or saved ibnetdiscover output, instead of the live fabric
+    /// Check this snapshot, ibdiagnet2.db_csv or saved ibnetdiscover output instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT")]
     from: Option<PathBuf>,
     /// Leave out the routes and the partitions, which are otherwise read and judged

@@ -18,8 +18,8 @@ const MAX_DRAINED_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Args, Clone)]
 pub(super) struct Files {
-    /// Compare the cables with a snapshot, saved ibnetdiscover output, opensm-subnet.lst, an NDT
-    /// file, or a CSV file with the columns device, port, device, port
+    /// Compare the cables with a plan: a CSV, .xlsx or NDT table of device, port, device, port, a
+    /// .topo design, a snapshot, or what ibnetdiscover, OpenSM or ibdiagnet has saved
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     /// The plan's columns by heading or number: DEVICE,PORT,DEVICE,PORT and any with a rate. A

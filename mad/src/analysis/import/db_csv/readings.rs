@@ -16,6 +16,9 @@ use crate::wire::smp::{SmInfo, SmState};
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::register::{CableType, Module};
 
+/// No counter gets this far, so it can only be a mark for one that was not read.
+const NOT_READ: u64 = u64::MAX - 1;
+
 pub(super) fn add(sections: &Sections, snapshot: &mut Snapshot) -> Result<(), Error> {
     add_counters(sections, snapshot)?;
     add_managers(sections, snapshot)?;
@@ -62,7 +65,10 @@ type Value = (Counter, Option<u64>, Option<u64>);
 fn values(row: &Row<'_>) -> Result<Vec<Value>, String> {
     row.check_length()?;
     let values = Counter::ALL.iter().map(|&counter| {
-        let value = |suffix| row.number::<u64>(&format!("{}{suffix}", counter.label()));
+        let value = |suffix| {
+            let value = row.number::<u64>(&format!("{}{suffix}", counter.label()));
+            value.map(|value| value.filter(|&value| value != NOT_READ))
+        };
         Ok((counter, value("")?, value("Extended")?.or(value("Ext")?)))
     });
     values.collect()

@@ -1,7 +1,7 @@
 //! The sections of the file: `START_NAME`, a line of headings, rows, and `END_NAME`.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
@@ -10,7 +10,7 @@ use crate::analysis::import::Error;
 /// Most of a large file is in sections that are passed over, and those take no memory.
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_KEPT_BYTES: usize = 256 << 20;
-const MAX_LINE: u64 = 1 << 20;
+const MAX_LINE: usize = 1 << 20;
 
 /// The text of the sections that were asked for, by name.
 pub(super) struct Sections(HashMap<&'static str, Section>);
@@ -36,14 +36,14 @@ impl Sections {
         let mut open: Option<(&'static str, Section)> = None;
         for line in 1.. {
             bytes.clear();
-            let length = file.by_ref().take(MAX_LINE).read_until(b'\n', &mut bytes)? as u64;
+            let length = read_line(&mut file, &mut bytes)?;
             if file.get_ref().limit() == 0 || kept > MAX_KEPT_BYTES {
                 return Err(Error::unfit(format!(
                     "it is larger than the limit of {} MiB, or of {} MiB in the sections that are read",
                     MAX_BYTES >> 20,
                     MAX_KEPT_BYTES >> 20
                 )));
-            } else if length == MAX_LINE {
+            } else if length > MAX_LINE {
                 return Err(Error::Line(line, "it is longer than 1 MiB".into()));
             } else if length == 0 {
                 break;
@@ -98,11 +98,7 @@ impl Sections {
             return Ok(());
         };
         let mut builder = ReaderBuilder::new();
-        builder
-            .has_headers(false)
-            .flexible(true)
-            .trim(Trim::All)
-            .terminator(csv::Terminator::Any(b'\n'));
+        builder.has_headers(false).flexible(true).trim(Trim::All);
         let mut reader = builder.from_reader(section.text.as_bytes());
         let (mut columns, mut cells) = (HashMap::new(), StringRecord::new());
         let error = |line, reason| Error::Line(line, format!("in the section {name}, {reason}"));
@@ -123,6 +119,25 @@ impl Sections {
         }
         Ok(())
     }
+}
+
+/// Reads a line that ends in LF, CRLF or CR, and gives it an LF. It stops past [`MAX_LINE`].
+fn read_line(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    while line.len() <= MAX_LINE {
+        let buffer = file.fill_buf()?;
+        let length = buffer.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(buffer.len());
+        let end = buffer.get(length).copied();
+        line.extend(&buffer[..length]);
+        file.consume(length + usize::from(end.is_some()));
+        if end == Some(b'\r') && file.fill_buf()?.starts_with(b"\n") {
+            file.consume(1);
+        }
+        line.extend(end.map(|_| b'\n'));
+        if end.is_some() || length == 0 {
+            break;
+        }
+    }
+    Ok(line.len())
 }
 
 /// Headings are compared in any letter case, and `PortNumber` is `PortNum`.
