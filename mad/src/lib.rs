@@ -24,7 +24,7 @@ pub use ib_umad::{Address, Gid, Guid, Lid};
 #[cfg(feature = "import")]
 pub use self::analysis::import;
 #[cfg(feature = "analysis")]
-pub use self::analysis::{health, shape, traffic};
+pub use self::analysis::{health, reach, shape, traffic};
 pub use self::requests::client::{Client, LocalPort, SendError, Transport, UmadTransport};
 pub use self::requests::control::{Control, Progress};
 pub use self::requests::engine::{self, Config};

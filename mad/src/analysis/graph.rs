@@ -19,6 +19,10 @@ impl PortSet {
         self.0[usize::from(port / 64)] >> (port % 64) & 1 != 0
     }
 
+    pub(super) fn join(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own |= other);
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0 == [0; 4]
     }

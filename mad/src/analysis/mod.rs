@@ -8,7 +8,7 @@ pub mod health;
 pub mod import;
 mod plan;
 pub(crate) mod ports;
-mod reach;
+pub mod reach;
 mod routes;
 pub mod shape;
 pub mod traffic;

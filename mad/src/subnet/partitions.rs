@@ -26,6 +26,9 @@ use crate::wire::smp::PKeyTable;
 /// The bit of a P_Key that is set for a full member, and clear for a limited one.
 pub const FULL_MEMBER: u16 = 0x8000;
 
+/// The partition that every port is in, and that management uses, without the bit of membership.
+pub const DEFAULT_PARTITION: u16 = 0x7fff;
+
 const KEYS_PER_BLOCK: u16 = 32;
 
 /// The largest table that is read, which bounds what a node can cost by claiming a large one.

@@ -47,6 +47,8 @@ enum Work {
     Saquery,
     /// ibfabric check
     Check,
+    /// ibfabric path, between two hosts by name
+    Path,
     /// ibtracert --ports-file, by name, on 128 hosts
     Routes,
     /// ibfabric check --phy, beside mstlink for one port
@@ -59,6 +61,8 @@ enum Work {
     HungErrors,
     /// ibfabric check with two hung switches
     HungCheck,
+    /// ibfabric check with 32 hung switches
+    ManyHung,
     /// ibnetdiscover on many hosts, also in CPU time and memory
     Scale,
     /// ibfabric check on a snapshot of many hosts, in time and memory
@@ -90,7 +94,9 @@ fn main() -> ExitCode {
             }
             Work::Tables => vec![wire("dump_fts -n", 9.0)],
             Work::Saquery => vec![saquery(&fabric, on("`saquery PIR`"))],
-            Work::Check => vec![check(&fabric, on("`ibfabric check`"))],
+            Work::Check => vec![check(&fabric, on("`ibfabric check`, with routes and partitions"))],
+            Work::Path => vec![path(&fabric, hosts)],
+            Work::ManyHung => vec![many_hung(hosts)],
             Work::Phy => vec![phy(&fabric, hosts)],
             Work::Top => vec![top(&fabric, on("One refresh of `ibfabric top`"))],
             Work::HungDiscover => vec![hung(&fabric, hosts, "ibnetdiscover", 40.0)],
@@ -134,7 +140,25 @@ fn top(fabric: &Fabric, work: String) -> Row {
 
 fn check(fabric: &Fabric, work: String) -> Row {
     let run = quiet(fabric).virtual_clock().ours("ibfabric check --json");
-    Row::wire(work, &run.wire, Goal::AtMost(250.0)).fault(measure::findings(&run))
+    Row::wire(work, &run.wire, Goal::AtMost(450.0)).fault(measure::findings(&run))
+}
+
+fn path(fabric: &Fabric, hosts: usize) -> Row {
+    let command = format!("ibfabric path gpu00005 gpu{:05}", hosts - 1);
+    let run = quiet(fabric).virtual_clock().ours(&command);
+    let work = format!("`ibfabric path` between two hosts by name, {hosts} hosts");
+    Row::wire(work, &run.wire, Goal::AtMost(50.0)).fault((run.status != 0).then_some(run.out))
+}
+
+/// Half of the leaves hang, which at 2,048 hosts are 32.
+fn many_hung(hosts: usize) -> Row {
+    let (fabric, hung) = (Fabric::start(&topology::fat_tree(hosts)), hosts / 64);
+    (1..=hung).for_each(|leaf| drop(fabric.console(&format!(r#"Error "leaf{leaf:04}" 100"#))));
+    let run = quiet(&fabric).virtual_clock().ours("ibfabric check --json");
+    let found = run.json()["findings"].as_array().map_or(0, Vec::len);
+    let work = format!("`ibfabric check` with {hung} hung switches, {hosts} hosts");
+    Row::wire(work, &run.wire, Goal::AtMost(15_000.0))
+        .fault((found != hung).then(|| format!("it has {found} findings")))
 }
 
 fn routes() -> Row {

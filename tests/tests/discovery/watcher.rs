@@ -126,9 +126,10 @@ fn a_quiet_round_reads_each_link_once_and_a_pulled_cable_costs_no_timeout() {
         fake.take_requests().into_iter().filter(Request::is_smp).count()
     };
     // Three for each host, one for each link between switches or port that is down, and four more
-    // for each switch. The local link is read at both ends, and the master is asked for SMInfo.
+    // for each switch. The local link is read at both ends, the master is asked for SMInfo, and the
+    // local port for its P_Keys.
     let (first, quiet) = (smps(), smps());
-    assert_eq!(quiet, 3 * 256 + (256 + 32 * 56) + (3 + 1) * 40 + 2, "of {first}");
+    assert_eq!(quiet, 3 * 256 + (256 + 32 * 56) + (3 + 1) * 40 + 3, "of {first}");
 
     fake.change(|network| network.unplug(("gpu00100", 1)));
     let next = round(&fake, &mut watcher);

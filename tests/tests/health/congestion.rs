@@ -216,7 +216,14 @@ fn waiting_that_no_exit_shows_is_put_down_to_bursts_or_to_the_switch() {
 
 #[test]
 fn a_credit_loop_is_one_finding() {
-    let mut model = Model::of(Fake::from_topology(&topology::ring(5, 1)));
+    // With a single lane on each link, the tables alone prove the loop.
+    let fake = Fake::from_topology(&topology::ring(5, 1));
+    fake.change(|network| {
+        for node in (0..5).map(|index| format!("ring{index:04}")) {
+            (2..=3).for_each(|port| network.port((&node, port)).vls = 1);
+        }
+    });
+    let mut model = Model::of(fake);
     let host = |index: usize| format!("gpu{:05}", index % 5);
     let routes = (0..5).map(|index| model.route(&host(index), &host(index + 2)));
     let held: Vec<Vec<PortId>> = routes.collect();

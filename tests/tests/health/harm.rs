@@ -111,14 +111,14 @@ fn hosts_keep_a_check_to_their_links_and_those_between_them() {
     for (hosts, findings) in [("h[10-13]", 0), ("h00,h20", 0), ("H00,h11.lab", 1), ("h10,h23", 2)] {
         site.finds(&format!("--hosts {hosts}"), &vec!["errors"; findings]);
     }
-    // With tables, only the uplinks that the routes take count.
+    // Adaptive routing may take an uplink that the tables do not.
     site.change(|network| {
         for (host, leaf) in [("h00", "leaf1"), ("h11", "leaf0")] {
             let lid = usize::from(network.port((host, 1)).lid);
             network.node(leaf).unicast[lid] = 7;
         }
     });
-    site.finds("--routes --hosts h00,h11", &[]);
+    site.finds("--routes --hosts h00,h11", &["errors"]);
 }
 
 #[test]

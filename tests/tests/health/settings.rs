@@ -2,7 +2,7 @@
 
 use ib_mad::smp::{NodeInfo, PKeyTable, PortInfo, SwitchInfo};
 use ib_mad::snapshot::Snapshot;
-use ib_tests::fake::{Answer, Fake};
+use ib_tests::fake::{Answer, Fake, Request};
 use serde_json::json;
 
 use crate::{MASTER, STANDBY, Site, assert_says, places, tree};
@@ -139,7 +139,8 @@ fn an_adapter_has_the_partitions_of_its_host_and_its_switch_port_passes_them() {
 
     let site = partitioned(|node, _| Some(node != "h21"));
     site.finds("--quick", &[]);
-    assert!(!site.take_requests().iter().any(|request| request.is::<PKeyTable>()));
+    let is_remote = |request: &Request| request.path().is_some_and(|path| path.len() > 1);
+    assert!(!site.take_requests().iter().any(|own| own.is::<PKeyTable>() && is_remote(own)));
     let finding = site.finds_one("--partitions", "pkey-mismatch");
     assert_eq!(finding["expected"], "P_Key 0x0101, as at 3 other adapters of its host");
     assert_eq!(places(&finding), ["gpu1/1 leaf2/2"]);

@@ -49,6 +49,12 @@ impl Address {
         cli::number(&self.0).ok().map(Lid).filter(|lid| lid.is_unicast())
     }
 
+    /// Whether it is the name of this host, and no more.
+    pub(super) fn is_host(&self, host: &str) -> bool {
+        let short = |name: &str| name.split('.').next().map(str::to_lowercase);
+        !self.0.contains([' ', ':']) && short(&self.0) == short(host)
+    }
+
     pub(super) fn find<'a>(&self, fabric: &'a Fabric, names: &NameMap) -> Result<Found<'a>> {
         // Only the fabric knows the further LIDs that an LMC gives.
         if let Some(port) = self.lid().and_then(|lid| fabric.port_by_lid(lid)) {

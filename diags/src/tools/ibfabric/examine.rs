@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
-use ib_mad::fabric::{Fabric, PortId};
+use ib_mad::fabric::PortId;
 use ib_mad::health::{self, Diagnosis, Plan, Severity};
 use ib_mad::names::{HostList, NameMap};
 use ib_mad::phy::Detail;
@@ -17,7 +17,7 @@ use crate::context::Context;
 use crate::topology::{Window, read_saved};
 
 /// Chooses the ports whose physical layer is read, and the host that they are of, if any.
-type Scope<'a> = &'a dyn Fn(&Fabric, &NameMap) -> (Vec<PortId>, Option<HostList>);
+type Scope<'a> = &'a dyn Fn(&Snapshot, &NameMap) -> (Vec<PortId>, Option<HostList>);
 
 /// What to check, and against what.
 #[derive(clap::Args)]
@@ -101,19 +101,16 @@ impl Options {
     }
 
     /// Whether it asks only about the live fabric as it is now.
-    #[expect(dead_code)]
     pub(super) fn is_about_now(&self) -> bool {
         self.is_live() && self.since.is_none() && self.watch.is_none() && self.history.is_none()
     }
 
     /// The same for a snapshot that has been taken already, of a part of the live fabric.
-    #[expect(dead_code)]
     pub(super) fn examine_part(&self, cx: &mut Context, part: Snapshot) -> Result<Examined> {
         self.judge(cx, Some(&|_, _| (Vec::new(), None)), Some(part))
     }
 
     /// The detail in which a close look reads the physical layer, if at all.
-    #[expect(dead_code)]
     pub(super) fn close_detail(&self) -> Option<Detail> {
         self.phy.flag.detail(Detail::Full)
     }
@@ -161,7 +158,7 @@ impl Options {
         checks.min_severity = self.min_severity;
         self.phy.apply(&mut checks, &snapshot);
         let mut diagnosis = health::check(&snapshot, &checks);
-        let host = scope.and_then(|scope| scope(&snapshot.fabric, &names).1);
+        let host = scope.and_then(|scope| scope(&snapshot, &names).1);
         checks.hosts = host.as_ref();
         let of_host = host.is_some().then(|| health::check(&snapshot, &checks));
         if checks.phy && self.is_live() {
@@ -179,7 +176,7 @@ impl Options {
             return sweep::take(cx, tables, self.phy.flag.detail(Detail::Brief));
         };
         let mut snapshot = sweep::take(cx, tables, None)?;
-        let (ports, _) = scope(&snapshot.fabric, &cx.names);
+        let (ports, _) = scope(&snapshot, &cx.names);
         cx.client()?.read_phy(&mut snapshot, Some(&ports), Detail::Full)?;
         Ok(snapshot)
     }

@@ -13,6 +13,7 @@ mod firmware;
 mod history;
 mod host;
 mod inventory;
+mod path;
 mod phy;
 mod printer;
 mod record;
@@ -42,6 +43,7 @@ const EXAMPLES: &str = "\
 Examples:
   ibfabric check                       What is wrong with this fabric?
   ibfabric explain lanes-lost          What does this finding mean?
+  ibfabric path gpu003 gpu012          Can these two hosts talk?
   ibfabric show gpu003                 All about one host, switch or cable
   ibfabric snapshot before.snap        Save its state
   ibfabric diff before.snap after.snap What changed?
@@ -64,6 +66,7 @@ struct Args {
 enum Command {
     Check(check::Args),
     Explain(explain::Args),
+    Path(path::Args),
     Show(show::Args),
     Snapshot(snapshot::Args),
     Diff(diff::Args),
@@ -88,6 +91,7 @@ impl Program for Args {
         match self.command {
             Command::Check(args) => check::run(args, cx),
             Command::Explain(args) => explain::run(args, cx),
+            Command::Path(args) => path::run(args, cx),
             Command::Show(args) => show::run(args, cx),
             Command::Snapshot(args) => snapshot::run(args, cx),
             Command::Diff(args) => diff::run(args, cx),

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use ib_mad::phy::Detail;
 use ib_mad::snapshot::{Options, Snapshot};
+use ib_mad::{Client, Error, health};
 
 use crate::context::Context;
 
@@ -17,7 +18,17 @@ pub(super) fn options(cx: &Context) -> Options {
 pub(super) fn take(cx: &mut Context, tables: bool, phy: Option<Detail>) -> Result<Snapshot> {
     let mut options = options(cx);
     (options.tables, options.phy) = (tables, phy);
-    cx.sweep("sweeping", |client| client.snapshot(&options))
+    cx.sweep("sweeping", |client| {
+        let mut snapshot = client.snapshot(&options)?;
+        settle_routes(client, &mut snapshot)?;
+        Ok(snapshot)
+    })
+}
+
+/// Reads what else a verdict on a snapshot's routes depends on, if it has tables.
+pub(super) fn settle_routes(client: &mut Client, snapshot: &mut Snapshot) -> Result<(), Error> {
+    let questions = health::open_questions(snapshot);
+    client.read_routing(&snapshot.fabric, &questions, &mut snapshot.routing)
 }
 
 /// Adds the P_Key tables to one that has just been taken.

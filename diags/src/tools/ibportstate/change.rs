@@ -40,6 +40,12 @@ pub(super) fn run(
     warn(cx, &plan, port, &change);
     report.planned(cx, &plan, &change, args.dry_run);
     if args.dry_run {
+        if change.action() == Some(Action::Disable) && matches!(plan.far_end(), FarEnd::Port(_)) {
+            let (guid, number) = (port.node.node_guid(), port.physical_number());
+            cx.note(format_args!(
+                "to see what the hosts would lose, run: ibfabric check --without {guid}:{number}"
+            ));
+        }
         return Ok(());
     }
     if !change.is_empty() {

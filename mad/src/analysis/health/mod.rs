@@ -48,8 +48,11 @@ pub use self::words::duration;
 pub use super::changes::diff::{Change, ChangeKind, Difference, diff};
 pub use super::changes::events::{Event, EventKind, Events};
 pub use super::plan::{Cable, Identified, Note, Plan, Row, Socket, Tie};
+use super::routes::Routes;
+use super::shape::Shape;
 use crate::subnet::fabric::PortId;
 use crate::subnet::names::{HostList, NameMap};
+use crate::subnet::routing::Questions;
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::pma::Thresholds;
 
@@ -247,6 +250,20 @@ fn possible_checks(
         lack.inspect(|&reason| out.skip(check.subject, reason)).is_none()
     });
     asked
+}
+
+/// What must be [read](crate::Client::read_routing) beyond the forwarding tables, before the routes
+/// of a snapshot can be judged. In a sound fat tree that is nothing, unless it has the physical layer.
+pub fn open_questions(snapshot: &Snapshot) -> Questions {
+    let (fabric, mut questions) = (&snapshot.fabric, Questions::default());
+    if let Some(tables) = &snapshot.tables {
+        let routes = Routes::follow(&Shape::of(fabric), tables);
+        routes.cycles.ask(fabric, &mut questions);
+        if snapshot.phy.is_some() || !routes.uneven.is_empty() {
+            questions.adaptive = fabric.switches().map(|switch| switch.id()).collect();
+        }
+    }
+    questions
 }
 
 /// What a snapshot lacks of the fabric that it was taken of.

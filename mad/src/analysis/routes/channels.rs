@@ -1,11 +1,10 @@
 //! The switches as a compact graph, whose channels are their ports, and which of those wait for
 //! which.
 
-use std::collections::VecDeque;
-
 use ib_umad::Lid;
 
-use super::is_host;
+use super::lanes::Cycles;
+use super::{cycle, is_host};
 use crate::analysis::graph::PortSet;
 use crate::subnet::fabric::{Fabric, Node, Port};
 use crate::subnet::routing::{End, Tables, UnicastTable};
@@ -135,10 +134,15 @@ impl<'a> Channels<'a> {
         self.waits_for[channel].insert(then);
     }
 
-    /// The exit ports of a short cycle of dependencies, if there is any.
-    pub(super) fn cycle(&self) -> Option<Vec<Port<'a>>> {
-        let cycle = self.shortest_cycle(self.channel_on_cycle()?)?;
-        cycle.into_iter().map(|channel| self.port(channel)).collect()
+    pub(super) fn cycles(&self) -> Cycles {
+        let (count, successors) = (self.targets.len(), |channel| self.successors(channel));
+        let ports = |channels: Vec<usize>| {
+            channels.into_iter().filter_map(|channel| Some(self.port(channel)?.id())).collect()
+        };
+        cycle::find(count, &successors).map_or_else(Cycles::default, |short| Cycles {
+            short: ports(short),
+            all: ports(cycle::suspects(count, &successors)),
+        })
     }
 
     fn port(&self, channel: usize) -> Option<Port<'a>> {
@@ -153,56 +157,5 @@ impl<'a> Channels<'a> {
             let taken = (1..=switch.ports).filter(move |&port| exits.contains(port));
             taken.map(move |port| self.bases[next] as usize + usize::from(port))
         })
-    }
-
-    /// Searches depth first, with a stack of its own, since a ring can be long.
-    fn channel_on_cycle(&self) -> Option<usize> {
-        #[derive(Clone, Copy, PartialEq)]
-        enum Mark {
-            New,
-            Open,
-            Done,
-        }
-
-        let mut marks = vec![Mark::New; self.targets.len()];
-        let mut path = Vec::new();
-        for start in 0..marks.len() {
-            if marks[start] == Mark::New {
-                marks[start] = Mark::Open;
-                path.push((start, self.successors(start)));
-            }
-            while let Some((channel, successors)) = path.last_mut() {
-                match successors.find(|&next| marks[next] != Mark::Done) {
-                    Some(next) if marks[next] == Mark::Open => return Some(next),
-                    Some(next) => {
-                        marks[next] = Mark::Open;
-                        path.push((next, self.successors(next)));
-                    }
-                    None => {
-                        marks[*channel] = Mark::Done;
-                        path.pop();
-                    }
-                }
-            }
-        }
-        None
-    }
-
-    fn shortest_cycle(&self, start: usize) -> Option<Vec<usize>> {
-        let mut reached_from = vec![None; self.targets.len()];
-        let mut queue = VecDeque::from([start]);
-        while reached_from[start].is_none() {
-            let channel = queue.pop_front()?;
-            for next in self.successors(channel) {
-                if reached_from[next].is_none() {
-                    reached_from[next] = Some(channel);
-                    queue.push_back(next);
-                }
-            }
-        }
-        let back = |&channel: &usize| reached_from[channel].filter(|_| channel != start);
-        let mut cycle: Vec<_> = std::iter::successors(reached_from[start], back).collect();
-        cycle.reverse();
-        Some(cycle)
     }
 }

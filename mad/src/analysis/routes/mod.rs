@@ -6,6 +6,8 @@
 mod balance;
 mod breaks;
 mod channels;
+mod cycle;
+mod lanes;
 mod planes;
 mod tree;
 
@@ -15,10 +17,12 @@ pub(crate) use self::balance::Spread;
 pub(crate) use self::breaks::Break;
 use self::breaks::Breaks;
 use self::channels::Channels;
+use self::lanes::Cycles;
+pub(crate) use self::lanes::Loop;
 use self::tree::Tree;
 use super::ports::is_reachable;
 use crate::analysis::shape::{self, Shape};
-use crate::subnet::fabric::{Port, PortId};
+use crate::subnet::fabric::Port;
 use crate::subnet::routing::Tables;
 
 /// The most switches times LIDs that are followed: a few times what a full subnet has.
@@ -31,8 +35,7 @@ pub(crate) struct Routes {
     pub(crate) breaks: Vec<Break>,
     /// The switches whose routes are spread unevenly.
     pub(crate) uneven: Vec<Spread>,
-    /// The exit ports of a short cycle of dependencies, in their order.
-    pub(crate) cycle: Vec<PortId>,
+    pub(crate) cycles: Cycles,
 }
 
 impl Routes {
@@ -58,7 +61,7 @@ impl Routes {
             is_too_large,
             breaks: breaks.finish(&channels),
             uneven: balance::uneven(shape, &channels),
-            cycle: channels.cycle().iter().flatten().map(Port::id).collect(),
+            cycles: channels.cycles(),
         }
     }
 }

@@ -61,9 +61,9 @@ impl Footprint {
         let leaves = leaves_of(&ends);
         let unrouted = match tables {
             Some(tables) => footprint.add_routes(fabric, tables, &leaves, &ends),
-            None => ends,
+            None => ends.clone(),
         };
-        footprint.add_shortest_paths(fabric, &leaves, &leaves_of(&unrouted));
+        shortest_paths(fabric, &ends, &unrouted).into_iter().for_each(|port| footprint.add(port));
         footprint
     }
 
@@ -80,6 +80,11 @@ impl Footprint {
     /// The hosts of which the fabric has no adapter.
     pub fn absent(&self) -> &HostList {
         &self.absent
+    }
+
+    /// Adds the links of another footprint in the same fabric.
+    pub(crate) fn join(&mut self, other: &Self) {
+        self.ports.iter_mut().zip(&other.ports).for_each(|(own, other)| own.join(other));
     }
 
     fn add(&mut self, port: Port<'_>) {
@@ -115,39 +120,46 @@ impl Footprint {
         }
         unrouted
     }
+}
 
-    fn add_shortest_paths(&mut self, fabric: &Fabric, from: &[Node<'_>], to: &[Node<'_>]) {
-        if to.is_empty() {
-            return;
-        }
-        let switches: Vec<_> = fabric.switches().collect();
-        let indices: HashMap<_, _> = switches.iter().map(Node::id).zip(0..).collect();
-        let beyond = |port: Port<'_>| indices.get(&port.peer()?.node().id()).copied();
-        let links: Vec<Vec<_>> =
-            switches.iter().map(|switch| switch.ports().filter_map(beyond).collect()).collect();
-        let mut is_used: Vec<_> = links.iter().map(|links| vec![false; links.len()]).collect();
-        let sources: Vec<_> = from.iter().map(|leaf| indices[&leaf.id()]).collect();
+/// One end of each link between switches on the shortest paths from some ports to some others.
+pub(crate) fn shortest_paths<'a>(
+    fabric: &'a Fabric,
+    from: &[Port<'_>],
+    to: &[Port<'_>],
+) -> Vec<Port<'a>> {
+    let (from, to, mut all) = (leaves_of(from), leaves_of(to), Vec::new());
+    if to.is_empty() {
+        return all;
+    }
+    let switches: Vec<_> = fabric.switches().collect();
+    let indices: HashMap<_, _> = switches.iter().map(Node::id).zip(0..).collect();
+    let beyond = |port: Port<'_>| indices.get(&port.peer()?.node().id()).copied();
+    let links: Vec<Vec<_>> =
+        switches.iter().map(|switch| switch.ports().filter_map(beyond).collect()).collect();
+    let mut is_used: Vec<_> = links.iter().map(|links| vec![false; links.len()]).collect();
+    let sources: Vec<_> = from.iter().map(|leaf| indices[&leaf.id()]).collect();
 
-        for target in to {
-            let hops = distances(&links, indices[&target.id()]);
-            let (mut next, mut is_seen) = (sources.clone(), vec![false; links.len()]);
-            while let Some(here) = next.pop() {
-                if std::mem::replace(&mut is_seen[here], true) {
-                    continue;
-                }
-                for (&far, is_used) in links[here].iter().zip(&mut is_used[here]) {
-                    if hops[far] < hops[here] {
-                        *is_used = true;
-                        next.extend((!is_seen[far]).then_some(far));
-                    }
+    for target in to {
+        let hops = distances(&links, indices[&target.id()]);
+        let (mut next, mut is_seen) = (sources.clone(), vec![false; links.len()]);
+        while let Some(here) = next.pop() {
+            if std::mem::replace(&mut is_seen[here], true) {
+                continue;
+            }
+            for (&far, is_used) in links[here].iter().zip(&mut is_used[here]) {
+                if hops[far] < hops[here] {
+                    *is_used = true;
+                    next.extend((!is_seen[far]).then_some(far));
                 }
             }
         }
-        for (switch, is_used) in switches.iter().zip(is_used) {
-            let links = switch.ports().filter(|&port| beyond(port).is_some());
-            links.zip(is_used).filter(|&(_, is_used)| is_used).for_each(|(port, _)| self.add(port));
-        }
     }
+    for (switch, is_used) in switches.iter().zip(is_used) {
+        let links = switch.ports().filter(|&port| beyond(port).is_some());
+        all.extend(links.zip(is_used).filter(|&(_, is_used)| is_used).map(|(port, _)| port));
+    }
+    all
 }
 
 /// The switches that these ports are cabled to, each once.

@@ -29,6 +29,7 @@ use std::sync::{Arc, OnceLock};
 use ib_umad::Guid;
 
 pub use self::footprint::Footprint;
+pub(crate) use self::footprint::shortest_paths;
 pub use self::hosts::Host;
 pub(crate) use self::hosts::{Identity, MAX_ADAPTERS, host_key};
 use self::inside::Chip;

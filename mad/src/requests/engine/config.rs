@@ -19,8 +19,8 @@ pub struct Config {
     /// The most SMPs in the fabric at once: 16 by default. SMPs have no flow control, so a node
     /// drops those that it has no room for. With the overdue ones they are never more than 127.
     pub smp_window: usize,
-    /// The most requests of other classes in the fabric at once: 128 by default. The SA gets no
-    /// more than 16.
+    /// The most requests of other classes in the fabric at once: 128 by default. With the overdue
+    /// ones they are never more than 480, and the SA gets no more than 16.
     pub gmp_window: usize,
     /// The M_Key of every SMP for which [`keys`](Self::keys) has none.
     pub m_key: u64,

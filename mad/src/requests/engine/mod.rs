@@ -8,7 +8,9 @@
 //!
 //! Newer kernels put at most 128 SMPs and 16 SA requests of one agent on the wire, and queue the
 //! rest with no timer running. The engine stays within both, overdue requests included, so that its
-//! own timers measure the fabric and not that queue.
+//! own timers measure the fabric and not that queue. So a fabric with a thousand silent links would
+//! take most of a minute. Once more requests have gone unanswered than two hung switches explain,
+//! further Gets keep all their tries, but only the first has the full timeout.
 
 mod combine;
 mod config;
@@ -48,6 +50,9 @@ const GMP_DEPTH: usize = 4;
 /// The most SMPs, and the most SA requests, that await an answer.
 const MAX_SMPS: usize = 127;
 const MAX_SA_REQUESTS: usize = 16;
+/// The most requests of other classes that await an answer. The kernel gives QP1 512 receive
+/// buffers (`IB_MAD_QP_RECV_SIZE`), which must hold all answers, should they come at once.
+const MAX_GMPS: usize = 480;
 /// A driver lets timers wait for packets that have already arrived, but for no more than this many.
 pub(crate) const MAX_PACKETS_BEFORE_TIMERS: u32 = 256;
 
@@ -109,7 +114,7 @@ impl<T> Engine<T> {
             windows: [
                 Window::new(config.smp_window, 1, MAX_SMPS),
                 Window::new(config.gmp_window, GMP_DEPTH, MAX_SA_REQUESTS),
-                Window::new(config.gmp_window, GMP_DEPTH, usize::MAX),
+                Window::new(config.gmp_window, GMP_DEPTH, MAX_GMPS),
             ],
             local: Guid(0),
             config,
@@ -172,13 +177,16 @@ impl<T> Engine<T> {
                 self.next_tid = self.next_tid.wrapping_add(1);
             }
             let tid = self.next_tid;
-            let pending = self.windows.iter_mut().find_map(|window| window.pop(tid))?;
+            let mut pending = self.windows.iter_mut().find_map(|window| window.pop(tid))?;
             self.next_tid = tid.wrapping_add(1);
             if !is_wanted(&pending.tag) {
                 self.windows[window_of(&pending.request)].finish(pending.node, tid, End::Withdrawn);
                 continue;
             }
 
+            if self.windows[window_of(&pending.request)].is_swamped() {
+                pending.hurry();
+            }
             let (request, config) = (&pending.request, &self.config);
             let (timeout, tries) = pending.allowance(config);
             let transmit = request.address(config).and_then(|address| {

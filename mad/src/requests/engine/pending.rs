@@ -18,6 +18,9 @@ const MAX_REDIRECTS: u8 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(2);
 const MAX_BACKOFF: Duration = Duration::from_millis(128);
 
+/// In a hurry, each try but the first gets this part of the timeout.
+const HURRY: u32 = 20;
+
 pub(super) struct Pending<T> {
     pub(super) tag: T,
     pub(super) request: Request,
@@ -26,6 +29,8 @@ pub(super) struct Pending<T> {
     /// Which node's queue it is in.
     pub(super) node: u64,
     pub(super) was_overdue: bool,
+    /// Whether its window was swamped when it was first sent.
+    is_hurried: bool,
     tries: u32,
     waited: Duration,
     backed_off: Duration,
@@ -52,6 +57,7 @@ impl<T> Pending<T> {
             request,
             postponed: None,
             was_overdue: false,
+            is_hurried: false,
             tries: 0,
             waited: Duration::ZERO,
             backed_off: Duration::ZERO,
@@ -87,14 +93,24 @@ impl<T> Pending<T> {
         std::mem::replace(&mut self.request, request)
     }
 
+    /// Gives it a full first try, for a slow node, but only short ones after that, for a loss.
+    pub(super) fn hurry(&mut self) {
+        self.is_hurried |= self.tries == 0;
+    }
+
     /// The timeout and the number of tries for the next transmission.
     ///
     /// The transport repeats a Get itself, so that a slow node's answer to any try counts. It
     /// must not repeat a table, whose transfer would start over while the first is still arriving.
     pub(super) fn allowance(&self, config: &Config) -> (Duration, u32) {
         let timeout = self.request.try_timeout(config);
+        let left = self.request.tries(config).saturating_sub(self.tries).max(1);
         match self.request.method() {
-            Method::GET => (timeout, self.request.tries(config).saturating_sub(self.tries).max(1)),
+            Method::GET if self.is_hurried && self.tries == 0 => (timeout, 1),
+            Method::GET if self.is_hurried => {
+                ((timeout / HURRY).max(Duration::from_millis(1)), left)
+            }
+            Method::GET => (timeout, left),
             Method::GET_TABLE => (timeout * (1 << self.tries.min(4)), 1),
             _ => (timeout, 1),
         }

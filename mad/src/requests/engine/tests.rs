@@ -357,3 +357,40 @@ fn the_sa_never_has_more_than_sixteen_requests() {
     bench.answer(&sent[0], |_| {});
     bench.sent_one();
 }
+
+#[test]
+fn once_very_many_are_unanswered_only_the_first_try_is_long() {
+    let mut bench = Bench::new();
+    let (mut sent, mut tries) = (VecDeque::from(bench.ask(1..=300)), HashMap::<_, Vec<_>>::new());
+    while !sent.is_empty() {
+        for _ in 0..10 {
+            bench.wait(11 * MS);
+            sent.extend(bench.sent());
+        }
+        for transmit in std::mem::take(&mut sent) {
+            let own = tries.entry(transmit.address.lid.0).or_default();
+            own.extend(vec![transmit.timeout.as_millis(); transmit.retries as usize + 1]);
+            let flight = &bench.engine.flights[&(transmit.header().transaction_id() as u32)];
+            let end = flight.sent + transmit.timeout * (transmit.retries + 1);
+            bench.engine.handle_packet(end, Packet::Expired(transmit.header()));
+        }
+        sent.extend(bench.sent());
+    }
+    assert!((1..=144).all(|lid| tries[&lid] == [1000; 4]), "{tries:?}");
+    assert!((200..=300).all(|lid| tries[&lid] == [1000, 50, 50, 50]), "{tries:?}");
+    assert_eq!(bench.ask([1])[0].retries, 3);
+}
+
+#[test]
+fn overdue_requests_of_other_classes_fit_the_receive_buffers() {
+    let mut bench = Bench::new();
+    for lid in 1..=2000 {
+        bench.engine.submit(0, Request::class_port_info(Class::PERF, Address::gsi(Lid(lid), 0)));
+    }
+    let mut outstanding = 0;
+    for _ in 0..50 {
+        outstanding += bench.sent().len();
+        bench.wait(11 * MS);
+    }
+    assert_eq!(outstanding, MAX_GMPS);
+}

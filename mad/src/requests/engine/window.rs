@@ -8,6 +8,9 @@ const MIN_PATIENCE: Duration = Duration::from_millis(10);
 /// A request is overdue after this many usual round trips.
 const ROUND_TRIPS: u32 = 16;
 
+/// So many requests that go unanswered are waited for in full. Two hung switches have fewer links.
+const PATIENT_REQUESTS: usize = 144;
+
 /// The queues of one kind of traffic. It holds items that wait, and counts those that were sent.
 ///
 /// A sent request is *fresh* until it is answered or overdue. Only fresh ones fill the window.
@@ -24,6 +27,8 @@ pub(super) struct Window<T> {
     /// The nodes that have an item to send and room for it, in the order of their turns.
     turns: VecDeque<u64>,
     round_trip: Duration,
+    /// How many requests have run out of tries since the window was last empty.
+    silences: usize,
 }
 
 struct Node<T> {
@@ -65,12 +70,18 @@ impl<T> Window<T> {
             nodes: HashMap::new(),
             turns: VecDeque::new(),
             round_trip: MIN_PATIENCE / ROUND_TRIPS,
+            silences: 0,
         }
     }
 
     /// How long a request stays fresh.
     pub(super) fn patience(&self) -> Duration {
         (self.round_trip * ROUND_TRIPS).max(MIN_PATIENCE)
+    }
+
+    /// Whether so many requests go unanswered that waiting for each in full would take minutes.
+    pub(super) fn is_swamped(&self) -> bool {
+        self.silences + self.outstanding - self.fresh >= PATIENT_REQUESTS.max(self.limit + 1)
     }
 
     pub(super) fn waiting(&self) -> usize {
@@ -92,6 +103,9 @@ impl<T> Window<T> {
             silent: false,
         });
         node.queue.push_back(item);
+        if self.outstanding + self.waiting == 0 {
+            self.silences = 0;
+        }
         self.waiting += 1;
         self.update(key, |_| {});
     }
@@ -125,6 +139,7 @@ impl<T> Window<T> {
         if let End::Answered(Some(round_trip)) = end {
             self.round_trip = (self.round_trip * 7 + round_trip) / 8;
         }
+        self.silences += usize::from(end == End::Silence);
         self.update(key, |node| {
             let Some(index) = node.sent.iter().position(|sent| sent.tid == tid) else {
                 return;

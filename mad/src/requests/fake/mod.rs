@@ -27,7 +27,7 @@
 //!
 //! | Class | Answers |
 //! |---|---|
-//! | SMP | Get and Set of PortInfo and Mellanox ExtendedPortInfo; Get of NodeInfo, NodeDescription, SwitchInfo, GUIDInfo, P_Keys, both forwarding tables and SMInfo |
+//! | SMP | Get and Set of PortInfo and Mellanox ExtendedPortInfo; Get of NodeInfo, NodeDescription, SwitchInfo, GUIDInfo, P_Keys, SL-to-VL tables, both forwarding tables and SMInfo |
 //! | PerfMgt | ClassPortInfo; Get and Set of PortCounters and PortCountersExtended |
 //! | SA | ClassPortInfo; Get and GetTable of NodeRecord, PathRecord and SMInfoRecord; Set of InformInfo |
 //!

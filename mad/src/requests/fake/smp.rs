@@ -46,6 +46,7 @@ fn read(node: &Node, port: u8, request: &Request) -> Outcome {
         0x12 if node.is_switch() => Ok(switch_info(node)),
         0x14 if modifier == 0 => Ok(node.port_guid(port).to_be_bytes().into()),
         0x16 if modifier & 0xffff == 0 => Ok(vec![0xff, 0xff]),
+        0x17 => Ok(vec![0x01, 0x23, 0x45, 0x67, 0x01, 0x23, 0x45, 0x67]),
         0x19 if node.is_switch() && modifier < 0x300 => {
             let entry = |lid: usize| *node.unicast.get(lid).unwrap_or(&NO_PORT);
             Ok((modifier * 64..).take(64).map(entry).collect())

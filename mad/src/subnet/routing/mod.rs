@@ -7,10 +7,12 @@
 //! | Follow a route through those | [`Tables::walk`], [`SavedTracer`] |
 //! | Follow a route through the live fabric | [`Tracer`] |
 //! | Reach a node that ignores LID-routed SMPs | [`Client::reach`](crate::Client::reach), [`Client::directed_route`](crate::Client::directed_route) |
+//! | Learn of adaptive routing, service levels and lanes | [`Client::read_routing`](crate::Client::read_routing) |
 //! | Learn who has some LIDs | [`Client::owners`](crate::Client::owners) |
 //! | Find a node by name | [`names`](crate::names) |
 //! | Find a port by GUID | [`Client::path_to`](crate::Client::path_to) |
 
+mod details;
 mod end;
 mod owners;
 mod reach;
@@ -20,6 +22,7 @@ mod table;
 mod trace;
 mod walk;
 
+pub use self::details::{Details, Questions};
 pub use self::end::End;
 pub use self::owners::Owner;
 pub use self::reach::{DirectedError, ReachError, Reached};

@@ -15,11 +15,14 @@
 
 #[cfg(feature = "serde")]
 mod file;
+mod limited;
+mod part;
 mod phy;
 mod sa;
 mod since;
 mod take;
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
 #[cfg(feature = "serde")]
@@ -28,7 +31,7 @@ pub use self::sa::{SaAnswers, SaPort};
 pub use self::take::Options;
 use crate::subnet::fabric::{Fabric, NodeId, PortId};
 use crate::subnet::partitions::Partitions;
-use crate::subnet::routing::Tables;
+use crate::subnet::routing::{Details, Tables};
 use crate::subnet::sweep::Readings;
 use crate::wire::smp::{SmInfo, SmState};
 
@@ -49,12 +52,17 @@ pub struct Snapshot {
     pub sa: Option<SaAnswers>,
     /// The unicast forwarding tables, if they were asked for.
     pub tables: Option<Tables>,
+    /// What else is known of the routing. Nothing is, until it has been
+    /// [read](crate::Client::read_routing).
+    pub routing: Details,
     /// The physical layer, if it was asked for. It holds its own gaps.
     pub phy: Option<crate::subnet::phy::Readings>,
     /// The P_Key tables, if they were asked for. They keep their own failures.
     pub partitions: Option<Partitions>,
     /// What could not be read, beyond the fabric's own [faults](Fabric::faults).
     pub gaps: Vec<Gap>,
+    /// The nodes that the local port may not ask, since it is a limited member. A file lacks this.
+    pub(crate) barred: HashSet<NodeId>,
 }
 
 impl Snapshot {
@@ -67,9 +75,11 @@ impl Snapshot {
             managers: Vec::new(),
             sa: None,
             tables: None,
+            routing: Details::default(),
             phy: None,
             partitions: None,
             gaps: Vec::new(),
+            barred: HashSet::new(),
         }
     }
 

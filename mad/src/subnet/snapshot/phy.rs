@@ -28,9 +28,13 @@ impl Session<'_> {
         ports: Option<&[PortId]>,
         detail: Detail,
     ) -> Result<(), Error> {
-        let sweep = match ports {
-            Some(ports) => Sweep::of_ports(&snapshot.fabric, among(ports), detail),
-            None => Sweep::new(&snapshot.fabric, detail),
+        let (wanted, barred) = (ports.map(among), &snapshot.barred);
+        let is_wanted = |port: Port<'_>| {
+            !barred.contains(&port.node().id()) && wanted.as_ref().is_none_or(|own| own(port))
+        };
+        let sweep = match ports.is_some() || !barred.is_empty() {
+            true => Sweep::of_ports(&snapshot.fabric, is_wanted, detail),
+            false => Sweep::new(&snapshot.fabric, detail),
         };
         let sweep = sweep.with_counters(&snapshot.counters);
         snapshot.phy = Some(self.run_phy(snapshot, sweep).await?);

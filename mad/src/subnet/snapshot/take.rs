@@ -63,6 +63,7 @@ impl Session<'_> {
     > {
         let (scan, local) = (self.with_source(scan).await?, self.local().await?);
         let (sa, query) = (local.sa_address(self.config()).ok(), ServiceLevels::query(local.gid));
+        let is_limited = self.limited_key().await?.is_some();
         let start = move |part: &Arc<Fabric>| {
             let managers: Vec<_> = manager_requests(part).map(|(_, request)| request).collect();
             let paths = sa.map(|sa| Request::table(sa, &query));
@@ -71,7 +72,7 @@ impl Session<'_> {
                     |reply: &Reply| reply.attribute::<SmInfo>().sm_state() == SmState::MASTER;
                 Batch::new(paths.filter(|_| managers.iter().flatten().any(is_master)))
             };
-            let (can_send, part) = (part.origin().passes_gmps(), part.clone());
+            let (can_send, part) = (part.origin().passes_gmps() && !is_limited, part.clone());
             let sweep = move |mut paths: Vec<Result<Reply, Failure>>| {
                 let mut options = SweepOptions::default();
                 if let Some(Ok(reply)) = paths.pop() {
@@ -142,13 +143,15 @@ impl Session<'_> {
 
     /// Only Active ports pass requests for counters, so no time is spent waiting for others.
     /// Returns whether the SA was asked for the service levels, and gave them.
-    async fn read_counters(
+    pub(super) async fn read_counters(
         &mut self,
         snapshot: &mut Snapshot,
         ahead: EarlyReadings,
     ) -> Result<bool, Error> {
         let can_send = snapshot.fabric.origin().passes_gmps();
-        let is_reachable = |node: Node<'_>| can_send && node.has_active_port();
+        let barred = self.barred_nodes(&snapshot.fabric).await?;
+        let is_barred = |node: Node<'_>| barred.nodes.contains(&node.id());
+        let is_reachable = |node: Node<'_>| can_send && node.has_active_port() && !is_barred(node);
         let (early, covered) = ahead.valid_in(&snapshot.fabric, is_reachable);
         let is_left = |node: Node<'_>| is_reachable(node) && !covered.contains(&node.id());
         let (mut options, mut sa_has_answered) = (SweepOptions::default(), false);
@@ -160,15 +163,16 @@ impl Session<'_> {
         let sweep = Sweep::of_nodes(&snapshot.fabric, is_left, options);
         let mut counters = early.followed_by(self.run(sweep).await?);
 
-        let detail = match can_send {
+        let detail = |node: Node<'_>| match can_send {
+            true if node.has_active_port() => &barred.reason,
             true => "no port of it is known to be Active, so its counters cannot be asked for",
             false => "the local port is not Active, so no counters can be asked for",
         };
         let skipped = snapshot.fabric.nodes().filter(|&node| !is_reachable(node));
-        let skipped = skipped.map(|node| Gap::new(node.id(), None, Part::Counters, detail));
+        let skipped = skipped.map(|node| Gap::new(node.id(), None, Part::Counters, detail(node)));
         snapshot.gaps.extend(skipped);
         snapshot.gaps.extend(counters.failures.drain(..).map(gap));
-        snapshot.counters = counters;
+        (snapshot.counters, snapshot.barred) = (counters, barred.nodes);
         Ok(sa_has_answered)
     }
 

@@ -146,6 +146,19 @@ impl Counter {
         matches!(self.kind(), Kind::Data | Kind::Packets)
     }
 
+    /// Whether it counts faults of the link itself, and not packets that were lost for other reasons.
+    pub fn is_of_link(self) -> bool {
+        matches!(
+            self,
+            Self::SymbolErrorCounter
+                | Self::PortRcvErrors
+                | Self::LinkDownedCounter
+                | Self::LinkErrorRecoveryCounter
+                | Self::LocalLinkIntegrityErrors
+                | Self::ExcessiveBufferOverrunErrors
+        )
+    }
+
     /// Whether an agent with these capabilities has it, in either attribute.
     pub fn is_supported(self, capabilities: Capabilities) -> bool {
         capabilities.contains(match self {

@@ -43,6 +43,13 @@ wire_enum! {
     } else "?({})"
 }
 
+impl Mtu {
+    /// The size in bytes, unless the code is reserved.
+    pub fn bytes(self) -> Option<u16> {
+        (1..=5).contains(&self.0).then(|| 128 << self.0)
+    }
+}
+
 wire_enum! {
     /// The code for a set of data virtual lanes.
     pub struct VirtualLanes(u8) {

@@ -104,6 +104,7 @@ impl Source {
         if self.routes_interval.is_some_and(is_due) {
             let mut whole = Snapshot::clone(&round.snapshot);
             client.read_tables(&mut whole)?;
+            sweep::settle_routes(&mut client, &mut whole)?;
             whole.partitions = Some(client.partitions(&whole.fabric)?);
             (round.snapshot, self.routes_read, self.has_changed) =
                 (whole.into(), Some(start), false);

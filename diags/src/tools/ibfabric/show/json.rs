@@ -100,7 +100,7 @@ fn node_phy(node: &NodeReading) -> Value {
     })
 }
 
-fn port_phy(phy: &Readings, at: Port<'_>) -> Option<Value> {
+pub(in crate::tools::ibfabric) fn port_phy(phy: &Readings, at: Port<'_>) -> Option<Value> {
     let port = phy.port(at.id())?;
     let gauge = |gauge: Gauge| {
         let (low, high) = gauge.limits.map(|limits| limits.into_inner()).unzip();

@@ -6,11 +6,13 @@ mod subject;
 mod text;
 
 use anyhow::Result;
-use ib_mad::fabric::{Fabric, Node, PortId};
+use ib_mad::fabric::{Node, Port, PortId};
 use ib_mad::names::NameMap;
-use ib_mad::phy::module_neighbours;
+use ib_mad::phy::{Readings, module_neighbours};
 use ib_mad::shape::Shape;
+use ib_mad::snapshot::Snapshot;
 
+pub(super) use self::json::port_phy;
 use self::subject::Subject;
 use super::address::{Address, Found};
 use super::printer::Printer;
@@ -46,7 +48,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let address = args.port.as_ref().map_or(args.name.clone(), |port| args.name.at(port));
-    let scope = |fabric: &Fabric, names: &NameMap| match address.find(fabric, names) {
+    let scope = |Snapshot { fabric, .. }: &Snapshot, names: &NameMap| match address
+        .find(fabric, names)
+    {
         Ok(Found { nodes, .. }) => {
             let shape = Shape::with_names(fabric, names);
             let host = nodes.first().and_then(|&node| shape.host_name(node));
@@ -77,4 +81,11 @@ fn ports_to_read(nodes: &[Node<'_>]) -> Vec<PortId> {
     let own = || nodes.iter().flat_map(|node| node.ports());
     let beside = own().filter_map(|port| port.peer()).flat_map(module_neighbours);
     own().chain(beside).map(|port| port.id()).collect()
+}
+
+/// The bit error rates of a port, and why its link is down or was.
+pub(super) fn link_lines(readings: &Readings, port: Port<'_>) -> Vec<(&'static str, String)> {
+    let mut lines = phy::port_lines(readings, port);
+    lines.retain(|(label, _)| ["BER", "why down", "was down", "not read"].contains(label));
+    lines
 }

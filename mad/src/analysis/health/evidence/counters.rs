@@ -29,14 +29,6 @@ pub(crate) const RISES: &[(&str, Worse)] = &[
     ("links", Worse::Never),
 ];
 
-/// Whether a counter counts the link's own faults.
-pub(crate) fn is_physical(counter: Counter) -> bool {
-    use Counter::{ExcessiveBufferOverrunErrors, LocalLinkIntegrityErrors};
-    is_flap(counter)
-        || matches!(counter, Counter::SymbolErrorCounter | Counter::PortRcvErrors)
-        || matches!(counter, LocalLinkIntegrityErrors | ExcessiveBufferOverrunErrors)
-}
-
 pub(crate) fn is_flap(counter: Counter) -> bool {
     matches!(counter, Counter::LinkDownedCounter | Counter::LinkErrorRecoveryCounter)
 }
@@ -47,7 +39,7 @@ pub(crate) fn default_thresholds() -> Thresholds {
         let threshold = match counter {
             // Each of these is already a burst that passed the port's own limit.
             Counter::LocalLinkIntegrityErrors | Counter::ExcessiveBufferOverrunErrors => 0,
-            _ if is_physical(counter) => LINK_ERRORS,
+            _ if counter.is_of_link() => LINK_ERRORS,
             _ if counter.kind() == pma::Kind::Error => 100,
             _ => u64::MAX,
         };
@@ -158,7 +150,7 @@ impl Symptom {
 fn allowed_rise(evidence: &Evidence<'_>, counter: Counter) -> u64 {
     let threshold = evidence.thresholds.get(counter);
     match (counter, evidence.past) {
-        _ if !is_physical(counter) => u64::MAX,
+        _ if !counter.is_of_link() => u64::MAX,
         // A sound link has a bit error now and then, so one an hour is let pass.
         (Counter::SymbolErrorCounter | Counter::PortRcvErrors, None) => {
             elapsed(evidence).as_secs() / 3600

@@ -56,7 +56,7 @@ fn links<'a>(evidence: &Evidence<'a>) -> impl Iterator<Item = Port<'a>> {
     evidence.without.iter().filter_map(|&port| evidence.fabric.port(port))
 }
 
-/// Observes each link that would be gone, and returns the first observation, which harms nobody yet.
+/// Observes each link that would be gone. Returns the first observation, which harms nobody yet.
 pub(crate) fn observe<'o>(
     evidence: &Evidence<'_>,
     out: &'o mut Observations,

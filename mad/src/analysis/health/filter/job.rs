@@ -23,8 +23,13 @@ pub(super) struct Job<'e, 'a> {
 
 impl<'e, 'a> Job<'e, 'a> {
     pub(super) fn new(evidence: &'e Evidence<'a>, hosts: &HostList) -> Self {
+        // Adaptive routing is the default of NVIDIA's subnet manager, and takes any shortest path. So
+        // those count beside the routes of the tables.
         let (shape, tables) = (&evidence.shape, evidence.snapshot.tables.as_ref());
-        let footprint = Footprint::of(shape, tables, hosts, shape.names());
+        let mut footprint = Footprint::of(shape, None, hosts, shape.names());
+        if tables.is_some() {
+            footprint.join(&Footprint::of(shape, tables, hosts, shape.names()));
+        }
         let (mut own, mut peers) = (Vec::new(), HashMap::<_, (usize, usize)>::new());
         let mut names: HashSet<_> = hosts.iter().map(host_key).collect();
         for host in shape.hosts() {

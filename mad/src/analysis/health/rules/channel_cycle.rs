@@ -1,5 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::routes::Routes;
+use crate::analysis::routes::Loop;
 
 pub(super) const RULE: Rule = Rule {
     name: "channel-cycle",
@@ -11,14 +12,14 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Everywhere(&["waiting-in-circle", "deadlock"]),
     numbers: &[("links", Never)],
     summary: "routes between hosts wait for each other in a circle, which can deadlock under load",
-    advice: "Use a routing engine that suits the topology (updn or ftree), and see in the subnet \
-        manager's log that it has not fallen back to minhop.",
-    manual: "A channel is one direction of a link, and it depends on each channel by which a \
-        route between two hosts leaves the next switch. A cycle of such dependencies can \
-        deadlock, and one short cycle is shown. The rule assumes that all routes share one \
-        virtual lane, which is exact for minhop, updn and ftree. lash, dfsssp, nue and torus-2QoS \
-        break cycles by using several lanes, so there the loop may be harmless. Routes to and \
-        from switches carry little, and are left out.",
+    advice: "Use a routing engine that suits the topology (updn or ftree, or with QoS on, dfsssp or \
+        lash), and see in the subnet manager's log that it has not fallen back to minhop.",
+    manual: "A channel is one virtual lane of one direction of a link. It depends on each channel \
+        by which a route between two hosts leaves the next switch. A cycle of such dependencies \
+        can deadlock, and one short cycle is shown. The lane of a route follows from its service \
+        level, which the SA gives, and from the switches' SL-to-VL tables. If those leave it open \
+        whether the lanes close a cycle, it is unchecked. Routes to and from switches carry \
+        little, and are left out.",
     observe,
     tell: |group| {
         format!(
@@ -30,9 +31,20 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    for port in evidence.get::<Routes>().cycle.iter().filter_map(|&port| evidence.fabric.port(port))
-    {
-        out.at(evidence.place(port), "no cycle", "a cycle of channel dependencies")
-            .about(Subject::subnet());
+    let (snapshot, fabric, routes) = (evidence.snapshot, evidence.fabric, evidence.get::<Routes>());
+    let judge = |tables| routes.cycles.judge(fabric, tables, &snapshot.routing);
+    match snapshot.tables.as_ref().map(judge) {
+        Some(Loop::Proven(ports)) => {
+            for port in ports.into_iter().filter_map(|port| fabric.port(port)) {
+                out.at(evidence.place(port), "no cycle", "a cycle of channel dependencies")
+                    .about(Subject::subnet());
+            }
+        }
+        Some(Loop::Unknown) => out.skip(
+            "whether there is a credit loop",
+            "the routes form a cycle, which virtual lanes may break, but not all service levels \
+             and SL-to-VL tables are known",
+        ),
+        Some(Loop::Disproven) | None => {}
     }
 }

@@ -32,7 +32,7 @@ fn why_unknown(evidence: &Evidence<'_>, node: Node<'_>) -> Option<&'static str> 
     }
     let (now, earlier) = (evidence.snapshot, evidence.earlier?);
     now.counters.of(node.id()).iter().find_map(|port| {
-        let judged = counters::judged(evidence).filter(|&counter| counters::is_physical(counter));
+        let judged = counters::judged(evidence).filter(|&counter| counter.is_of_link());
         let mut read = judged.filter(|&counter| port.counters.get(counter).is_some());
         read.find_map(|counter| match now.since(earlier, port.id(), counter) {
             Movement::Unknown => Some(match earlier.fabric.node_by_guid(node.guid()) {

@@ -22,7 +22,6 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    let wanted =
-        |own: &Symptom| own.is_high && counters::is_physical(own.counter) && !own.counts_reboots;
+    let wanted = |own: &Symptom| own.is_high && own.counter.is_of_link() && !own.counts_reboots;
     counters::observe(evidence, out, wanted, counters::excuse_if_old);
 }

@@ -2,6 +2,8 @@
 
 mod adapter_lacks_port;
 mod adapter_on_other_rail;
+mod adaptive_routing_differs;
+mod all_limited;
 mod ber_earlier;
 mod bursts;
 mod cable_dead;
@@ -44,6 +46,7 @@ mod mtu_differs;
 mod mtu_low;
 mod no_master;
 mod node_guid_shared;
+mod outside_partition;
 mod packets_dropped;
 mod partition_dropped;
 mod partition_missing;
@@ -109,6 +112,7 @@ pub(super) const ALL: &[&Rule] = &[
     &host_rebooted::RULE, &cable_moved::RULE, &cable_unplanned::RULE, &device_unseen_in_plan::RULE,
     &adapter_on_other_rail::RULE, &master_changed::RULE, &standby_lost::RULE, &mtu_differs::RULE,
     &mtu_low::RULE, &vls_differ::RULE, &sm_lid_differs::RULE, &subnet_prefix_differs::RULE,
+    &adaptive_routing_differs::RULE, &all_limited::RULE, &outside_partition::RULE,
     &partition_dropped::RULE, &partition_missing::RULE, &firmware_differs::RULE,
     &uplink_routes_uneven::RULE, &deadlock::RULE, &waiting_in_circle::RULE, &slow_receiver::RULE,
     &incast::RULE, &link_full::RULE, &bursts::RULE, &switch_holds_back::RULE, &root_hidden::RULE,

@@ -21,7 +21,7 @@ pub(super) const RULE: Rule = Rule {
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let is_drop = |counter: Counter| {
         counter.kind() == pma::Kind::Error
-            && !counters::is_physical(counter)
+            && !counter.is_of_link()
             && counter != Counter::PortRcvRemotePhysicalErrors
     };
     counters::observe(

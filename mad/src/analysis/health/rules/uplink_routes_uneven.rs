@@ -19,12 +19,11 @@ pub(super) const RULE: Rule = Rule {
     ],
     summary: "a switch's uplinks carry very unequal numbers of routes",
     advice: "Have the subnet manager route afresh, and see in its log that the routing engine has \
-        not fallen back to another. Adaptive routing is not read: where it is on, traffic may be \
-        spread better than these tables say.",
+        not fallen back to another.",
     manual: "An uplink has twice its even share of the routes to hosts, or at most a quarter of \
         it, and is off by four routes or more. That must also hold for the hosts to which all \
         uplinks are equally short ways. All such switches are one finding, since one routing \
-        engine made all tables.",
+        engine made all tables. A switch that is known to route adaptively is not judged.",
     observe,
     tell,
 };
@@ -33,7 +32,8 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     for &Spread { busiest, most, idlest, least, routes, uplinks } in
         &evidence.get::<Routes>().uneven
     {
-        let Some(port) = evidence.fabric.port(busiest) else {
+        let is_adaptive = evidence.snapshot.routing.is_adaptive(busiest.node) == Some(true);
+        let Some(port) = evidence.fabric.port(busiest).filter(|_| !is_adaptive) else {
             continue;
         };
         let expected = format!(

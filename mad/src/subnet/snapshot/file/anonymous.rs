@@ -47,6 +47,7 @@ impl Anonymizer {
                     end.description = self.names.description(&end.description, end.switch);
                 }
             }
+            Record::Adaptive { .. } | Record::Levels { .. } | Record::Lanes { .. } => {}
             Record::Table { .. } | Record::End { .. } => {}
         }
     }

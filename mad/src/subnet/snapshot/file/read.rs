@@ -13,7 +13,7 @@ use super::{BYTE_ORDER_MARK, MAX_BYTES, ReadError, VERSION};
 use crate::subnet::fabric::{Builder, Fault, FaultKind, NodeId, PortId};
 use crate::subnet::partitions::Partitions;
 use crate::subnet::phy;
-use crate::subnet::routing::{Tables, UnicastTable};
+use crate::subnet::routing::{Details, Tables, UnicastTable};
 use crate::subnet::snapshot::{Gap, Manager, Part, SaAnswers, SaPort, Snapshot};
 use crate::subnet::sweep::PortReading;
 use crate::wire::pma::{Capabilities, Counters};
@@ -21,7 +21,7 @@ use crate::wire::pma::{Capabilities, Counters};
 /// The longest line. A switch of 255 ports needs a fifth of it.
 const MAX_LINE: u64 = 1 << 20;
 
-/// The most faults, gaps, managers and SA's cables together: a few for each port of the largest fabric.
+/// The most faults, gaps and other small records together: a few for each port of the largest fabric.
 const MAX_REMARKS: usize = 1 << 22;
 
 /// What is wrong with a record.
@@ -147,6 +147,7 @@ struct Parts {
     tables: Option<Tables>,
     partitions: Option<Partitions>,
     sa: Option<SaAnswers>,
+    routing: Details,
     gaps: Vec<Gap>,
     remarks: usize,
 }
@@ -171,6 +172,18 @@ impl Parts {
             Record::Gap { node, port, part, detail } => {
                 let node = self.remark_on(NodeId(node))?;
                 self.add_gap(node, port, part, detail)?;
+            }
+            Record::Adaptive { node, on } => {
+                let node = self.remark_on(NodeId(node))?;
+                self.routing.adaptive.insert(node, on);
+            }
+            Record::Levels { port, by_lid } => {
+                self.remark_on(PortId::from(port).node)?;
+                self.routing.levels.insert(port.into(), by_lid.0);
+            }
+            Record::Lanes { port, entry, table } => {
+                self.remark_on(PortId::from(port).node)?;
+                self.routing.lanes.insert((port.into(), entry), table.0);
             }
             Record::SaCable(ends) => {
                 self.remark_on(NodeId(0))?;
@@ -282,7 +295,7 @@ impl Parts {
         // They are in order already, and too many to copy.
         snapshot.counters.ports = self.counters;
         (snapshot.managers, snapshot.gaps) = (self.managers, self.gaps);
-        (snapshot.tables, snapshot.sa) = (self.tables, self.sa);
+        (snapshot.tables, snapshot.sa, snapshot.routing) = (self.tables, self.sa, self.routing);
         let (nodes, ports) = (self.phy_nodes, self.phy_ports);
         let began = header.phy_ms.map(time).transpose()?;
         snapshot.phy = began.map(|time| phy::Readings { time, nodes, ports });

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::subnet::fabric::{FaultKind, NodeId, PortId};
 use crate::wire::field::Layout;
 use crate::wire::pma::{PortCounters, PortCountersExtended};
-use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo};
+use crate::wire::smp::{
+    NodeDescription, NodeInfo, PortInfo, SlToVlMappingTable, SmInfo, SwitchInfo,
+};
 use crate::wire::vendor::MlnxExtPortInfo;
 
 /// The first line.
@@ -75,6 +77,19 @@ pub(super) enum Record {
         port: Option<u8>,
         part: Part,
         detail: String,
+    },
+    Adaptive {
+        node: u32,
+        on: bool,
+    },
+    Levels {
+        port: Place,
+        by_lid: Bytes,
+    },
+    Lanes {
+        port: Place,
+        entry: u8,
+        table: Attribute<SlToVlMappingTable>,
     },
     #[serde(rename = "sa_cable")]
     SaCable([SaPort; 2]),

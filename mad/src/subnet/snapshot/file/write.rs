@@ -9,6 +9,7 @@ use super::anonymous::Anonymizer;
 use super::record::{self, Attribute, Bytes, Header, Record};
 use super::{FORMAT, MAX_BYTES, ReadError, VERSION, phy};
 use crate::subnet::fabric::{Node, NodeId, Port};
+use crate::subnet::routing::Details;
 use crate::subnet::snapshot::{Part, SaPort, Snapshot};
 use crate::wire::pma::Counters;
 
@@ -97,7 +98,27 @@ fn records(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
             record::SaPort { guid: guid.to_string(), description, switch: is_switch, port }
         }))
     });
-    nodes.chain(faults).chain(managers).chain(tables).chain(gaps(snapshot)).chain(cables)
+    nodes
+        .chain(faults)
+        .chain(managers)
+        .chain(tables)
+        .chain(gaps(snapshot))
+        .chain(cables)
+        .chain(routing(&snapshot.routing))
+}
+
+fn routing(details: &Details) -> impl Iterator<Item = Record> {
+    let adaptive = details.adaptive.iter().map(|(node, &on)| Record::Adaptive { node: node.0, on });
+    let levels = details
+        .levels
+        .iter()
+        .map(|(&port, by_lid)| Record::Levels { port: port.into(), by_lid: Bytes(by_lid.clone()) });
+    let lanes = details.lanes.iter().map(|(&(port, entry), &table)| Record::Lanes {
+        port: port.into(),
+        entry,
+        table: Attribute(table),
+    });
+    adaptive.chain(levels).chain(lanes)
 }
 
 fn gaps(snapshot: &Snapshot) -> impl Iterator<Item = Record> {
