@@ -86,6 +86,10 @@ fn a_workbook_that_cannot_be_a_plan_is_refused() {
         (workbook(&[(r#"name="A""#, far_cell.into())], "<sst></sst>"), "256 columns"),
         (workbook(&cable, r#"<sst uniqueCount="999999999999"></sst>"#), "more strings"),
         (workbook(&cable, "<sst></sst>")[..200].into(), "cannot be read as an .xlsx"),
+        (
+            workbook(&[(r#"name="A""#, far_cell.replace("XFD", "ZZZZZZZZ"))], "<sst></sst>"),
+            "outside its sheet",
+        ),
         (b"\xd0\xcf\x11\xe0".into(), ".xls workbook"),
     ] {
         site.write("plan.xlsx", file);

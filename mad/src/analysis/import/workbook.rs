@@ -103,8 +103,20 @@ fn check_parts(bytes: &[u8]) -> Result<(), Error> {
         {
             return Err(unreadable("it claims more strings than it has"));
         }
+        let places = [" r=", " ref="].into_iter().flat_map(|key| text.split(key).skip(1));
+        let mut places = places.filter_map(|rest| rest.split(['"', '\'']).nth(1));
+        if text.contains("sheetData") && places.any(is_off_the_sheet) {
+            return Err(unreadable("a cell lies outside its sheet"));
+        }
     }
     Ok(())
+}
+
+/// A sheet ends at `XFD1048576`. The reader's arithmetic would overflow on a far longer address.
+fn is_off_the_sheet(range: &str) -> bool {
+    range.split([':', ' ']).any(|cell| {
+        cell.matches(char::is_alphabetic).count() > 3 || cell.matches(char::is_numeric).count() > 7
+    })
 }
 
 /// How many more bytes may be kept.
