@@ -9,7 +9,7 @@ use crate::measure::{Cost, findings};
 use crate::table::{Goal, Row, Unit};
 
 const MONTH: Duration = Duration::from_secs(30 * 86_400);
-const QUIET_SWEEPS: u64 = 300;
+const QUIET_SWEEPS: u64 = 1440;
 /// So many ports have new errors in every sweep of the month.
 const NOISY_PORTS: u8 = 20;
 

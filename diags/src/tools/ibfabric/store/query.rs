@@ -121,7 +121,13 @@ impl Reader {
         let mut nodes: BTreeSet<_> =
             all.iter().map(|own| own.0).filter(|id| Some(id.guid) == guid).collect();
         if nodes.is_empty() {
-            let index = Index::new(all.iter().map(|(id, text)| (*id, id.guid, text)), names);
+            // Indexing every name of a large fabric would take longer than the question itself.
+            let mut words = name.split(|own: char| !own.is_ascii_alphanumeric());
+            let word = words.next().unwrap_or_default().to_lowercase();
+            let likely = all.iter().filter(|(id, text)| {
+                names.get(id.guid).is_some() || text.to_lowercase().contains(&word)
+            });
+            let index = Index::new(likely.map(|(id, text)| (*id, id.guid, text)), names);
             nodes.extend(index.resolve(&name).iter().flat_map(|found| found.iter()));
         }
         if nodes.is_empty() {
