@@ -75,6 +75,9 @@ fn a_port_that_has_counted_traffic_has_had_a_link() {
     let finding = site.finds_one("", "cable-missing");
     assert_eq!(finding["message"], "leaf1 port 2 has lost its link, and is Polling");
     assert_eq!(finding["source"], "port");
+    assert!(!finding["advice"].to_string().contains("enable"));
+    site.ours("ibportstate leaf1 2 disable").assert_ok();
+    assert_says(&site.finds_one("", "cable-missing")["advice"], "`ibportstate enable`");
 }
 
 #[test]
@@ -213,4 +216,14 @@ fn a_switch_goes_by_its_short_name_or_with_its_guid_if_that_is_shared() {
     assert_eq!(finding["places"][0]["end"]["name"], "MF0;leaf1:MQM9701/U1");
     let run = site.run("top --once --all");
     assert!(run.out.contains("leaf1/5") && !run.out.contains("MF0;"), "{run}");
+}
+
+#[test]
+fn a_link_that_is_missing_is_told_in_a_plain_sentence() {
+    let site = saved(Site::new());
+    site.change(|network| network.unplug(("h11", 1)));
+    for (option, verb) in [("--since @a", "has lost"), ("--plan @a", "lacks")] {
+        let start = format!("h11 {verb} the link leaf1 port 2 <-> h11 mlx5_0 port 1: ");
+        assert_says(&site.finds_one(option, "cable-missing")["message"], &start);
+    }
 }

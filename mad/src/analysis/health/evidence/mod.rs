@@ -27,7 +27,7 @@ pub use self::firmware::WantedFirmware;
 pub(crate) use self::guess::Use;
 pub use self::managers::Manager;
 use super::expected::Expected;
-use super::rule::{Need, Observations, Rule};
+use super::rule::{Blames, Need, Observations, Rule};
 use super::{Checks, Endpoint, Past, Place};
 pub(crate) use crate::analysis::ports;
 use crate::analysis::shape::{Shape, Wiring};
@@ -35,6 +35,10 @@ use crate::subnet::fabric::{Fabric, Node, Port, PortId};
 use crate::subnet::names::{HostList, NameMap};
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::pma::Thresholds;
+use crate::wire::smp::PhysicalState;
+
+const DISABLED: &str = "The port is Disabled, so somebody or the switch has turned it off. Find out \
+    why, and then turn it on with `ibportstate enable`.";
 
 /// All that a [`Rule`] may look at, and the naming of the places that it finds.
 #[derive(Debug)]
@@ -118,6 +122,16 @@ impl<'a> Evidence<'a> {
             (rule.observe)(self, out);
         }
         out.rule = None;
+        // A cable is not to blame for a link that somebody has turned off.
+        let is_disabled = |end: &Endpoint| {
+            let info = self.port(end).and_then(|port| port.info());
+            info.is_some_and(|info| info.physical_state() == PhysicalState::DISABLED)
+        };
+        for own in out.list.iter_mut().filter(|own| own.rule.blames == Blames::Cable) {
+            if own.blame.is_none() && own.ends().any(is_disabled) {
+                own.advising(DISABLED);
+            }
+        }
     }
 
     /// Works something out when it is first needed.

@@ -288,6 +288,11 @@ impl<'g> Group<'g> {
         if self.places == 1 { format!(" at {}", self.list()) } else { self.extent.clone() }
     }
 
+    /// The links themselves: `its link to leaf1 port 2`, or `4 links`.
+    pub fn links(&self) -> String {
+        self.extent.strip_prefix(" on ").map_or(format!("its link{}", self.extent), Into::into)
+    }
+
     /// The subject, these words and the [`extent`](Self::extent).
     pub fn says(&self, words: impl Display) -> String {
         format!("{} {words}{}", self.subject, self.extent)

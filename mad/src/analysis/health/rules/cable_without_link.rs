@@ -16,12 +16,11 @@ pub(super) const RULE: Rule = Rule {
     ]),
     numbers: &[],
     summary: "a cable of the plan has no link",
-    advice: "A port that is Polling hears nothing: see that the far device is on, and reseat or \
-        replace the cable. A port that is Disabled was turned off, and ibportstate enables it.",
+    advice: "See that the far device is on, and reseat or replace the cable.",
     manual: "The plan has a cable, and its ports have no link. The cables of one host are one \
         finding.",
     observe: |evidence, out| {
         evidence.expected.observe_lost(evidence, out, |source| source == Source::Plan)
     },
-    tell: |group| format!("{}: {}", group.says("has no link"), group.found),
+    tell: |group| format!("{} lacks {}: {}", group.subject, group.links(), group.found),
 };

@@ -15,8 +15,7 @@ pub(super) const RULE: Rule = Rule {
     ]),
     numbers: &[],
     summary: "a link that was up is down",
-    advice: "See that the far device is on, and reseat or replace the cable. A port that is \
-        Disabled was turned off, and ibportstate enables it.",
+    advice: "See that the far device is on, and reseat or replace the cable.",
     manual: "A port has no link now, but has had one. The earlier snapshot or a known finding has \
         its cable, or the port itself shows it: its traffic counters are not zero, or with the \
         physical layer, its cage holds a module that carries no link. What the port shows does \
@@ -47,6 +46,6 @@ fn tell(group: &mut Group<'_>) -> String {
             format!("{} has lost its link, and is {}", group.subject, group.found)
         }
         (Some(Source::Port), _) => format!("{} have lost their links", group.list()),
-        _ => format!("{}: {}", group.says("has lost its link"), group.found),
+        _ => format!("{} has lost {}: {}", group.subject, group.links(), group.found),
     }
 }

@@ -26,8 +26,8 @@ pub(super) const RULE: Rule = Rule {
         ("switches", Never),
     ],
     summary: "a switch has fewer uplinks than its peers",
-    advice: "Reseat or replace the cables of these ports; ibportstate enables a port that is \
-        Disabled. The far ends are inferred from the other switches.",
+    advice: "Reseat or replace the cables of these ports. The far ends are inferred from the other \
+        switches.",
     manual: "A switch has fewer uplinks than most switches under the same spines or directors. Or \
         it has fewer than some of them, and one of its ports has had a link, or it lacks a spine \
         that reaches fewer switches than the other spines do. A switch that lacks a quarter or \
