@@ -238,7 +238,7 @@ fn snapshot(hosts: usize) -> Vec<Row> {
         network.sweep();
     });
     fake.ours(&format!("ibfabric snapshot --routes '{file}'")).assert_ok();
-    let rows = [("check", 1000.0), ("check --routes", 2000.0)].map(|(command, goal_ms)| {
+    let rows = [("check --quick", 1000.0), ("check", 2000.0)].map(|(command, goal_ms)| {
         let cost = Cost::ours(&host, &format!("ibfabric {command} --json --from fabric.snap"), 3);
         let work = || format!("`ibfabric {command}` on a snapshot, {hosts} hosts");
         [
