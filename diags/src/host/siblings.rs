@@ -4,14 +4,11 @@
 use std::collections::BTreeMap;
 
 use ib_mad::link::Speed;
-use ib_mad::partitions::FULL_MEMBER;
+use ib_mad::partitions::{DEFAULT_PARTITION, FULL_MEMBER};
 use ib_mad::smp::CapabilityMask;
 use ib_umad::Error;
 
 use super::gate::{Check, Subject};
-
-/// The partition that every port is in, for management.
-const DEFAULT_PARTITION: u16 = 0x7fff;
 
 const SLOW: &str = "reseat or replace the cable; if the port is meant to be slower, give --rate, \
                     or name only the ports that jobs use";

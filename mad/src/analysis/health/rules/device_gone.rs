@@ -8,13 +8,7 @@ pub(super) const RULE: Rule = Rule {
     checks: &[Check::PLAN, Check::LOST_CABLES, Check::LINKS],
     blames: Blames::Cable,
     harms: Harms::Stops,
-    explains: Explains::Here(&[
-        "plane-missing",
-        "link-flapping",
-        "packets-dropped",
-        "counter-saturated",
-        "link-errors",
-    ]),
+    explains: LOST_PLANES_AND_THEIR_ERRORS,
     numbers: &[("cables", Never)],
     summary: "a switch or a host is down",
     advice: "See that the device has power and has started. If it was removed or renamed on \

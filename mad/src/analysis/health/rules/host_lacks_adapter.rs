@@ -11,13 +11,7 @@ pub(super) const RULE: Rule = Rule {
     checks: &[Check::SHAPE],
     blames: Blames::Cable,
     harms: Harms::Slows,
-    explains: Explains::Here(&[
-        "link-lost",
-        "link-flapping",
-        "packets-dropped",
-        "counter-saturated",
-        "link-errors",
-    ]),
+    explains: LOST_LINK_AND_ITS_ERRORS,
     numbers: &[
         ("adapters", Lower),
         ("expected_adapters", Never),

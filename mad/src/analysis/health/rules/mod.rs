@@ -92,6 +92,24 @@ use super::rule::*;
 use super::{Blame, Endpoint, Place, Source, words};
 use crate::subnet::fabric::{Node, Port};
 
+/// What a finding explains if it says that a node has fewer links than its peers.
+const LOST_LINK_AND_ITS_ERRORS: Explains = Explains::Here(&[
+    "link-lost",
+    "link-flapping",
+    "packets-dropped",
+    "counter-saturated",
+    "link-errors",
+]);
+
+/// What a finding explains if it says that an expected cable has no link at all.
+const LOST_PLANES_AND_THEIR_ERRORS: Explains = Explains::Here(&[
+    "plane-missing",
+    "link-flapping",
+    "packets-dropped",
+    "counter-saturated",
+    "link-errors",
+]);
+
 /// Of two findings with the same severity and kind, that of the earlier rule comes first.
 #[rustfmt::skip]
 pub(super) const ALL: &[&Rule] = &[
