@@ -101,6 +101,23 @@ need_rust() {
             "or on Debian 12 'apt-get install cargo-web'."
 }
 
+# usage: need_target TRIPLE
+# Lets cargo build for another platform. Where rustup cannot add its standard library, the rest of
+# the script uses conda-forge's Rust, which has the library for Arm and compiles that for Windows.
+need_target() {
+    has_target() { [ -d "$(rustc --print target-libdir --target "$1")" ]; }
+    ! has_target "$1" || return 0
+    step "Installing Rust's standard library for $1"
+    ! rustup target add "$1" 2>/dev/null || return 0
+    command -v micromamba >/dev/null || die "building for $1 needs rustup or micromamba"
+    local version=1.94.0
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/ib-tests/rust-$version
+    [ -x "$prefix/bin/cargo" ] || micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge \
+        {rust,rust-src,rust-std-aarch64-unknown-linux-gnu}="$version"
+    PATH=$prefix/bin:$PATH
+    has_target "$1" || export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std,panic_unwind
+}
+
 target_folder() {
     cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
 }
