@@ -42,5 +42,7 @@ pub use self::wire::class_port_info::ClassPortInfo;
 pub use self::wire::field::{self, Attribute, Layout, TooShort};
 pub use self::wire::header::{self, Class, Method, Status};
 pub use self::wire::payload::WrongType;
-pub use self::wire::route::{Destination, DirectedPath, ParsePathError, Route};
+pub use self::wire::route::{
+    Destination, DirectedPath, ParseDestinationError, ParsePathError, Route, parse_unicast_lid,
+};
 pub use self::wire::{congestion, link, notice};

@@ -59,9 +59,7 @@ pub(crate) fn oui(text: &str) -> Result<u32> {
 
 /// A unicast LID.
 pub(crate) fn lid(text: &str) -> Result<Lid> {
-    let lid = number(text).map(Lid)?;
-    anyhow::ensure!(lid.is_unicast(), "{text} is not a unicast LID (1 to 0xbfff)");
-    Ok(lid)
+    Ok(ib_mad::parse_unicast_lid(text)?)
 }
 
 /// A GUID other than zero.

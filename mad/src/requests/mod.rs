@@ -1,5 +1,6 @@
 //! The second layer: asking and answering. It knows nothing of the graph.
 
+mod checked;
 pub(crate) mod client;
 pub(crate) mod control;
 pub mod engine;

@@ -64,14 +64,6 @@ client_methods! {
     /// Sends a Set once, and returns the attribute as the agent's reply has it.
     pub fn set[A: Attribute](to: impl Into<Destination>, modifier: u32, value: &A) -> Result<A, Error>;
 
-    /// Sends a Set and outlasts loss. When no answer comes, either the Set or its reply was lost,
-    /// so it sends `read`, and repeats the Set only if `took_effect` says no to what it finds.
-    pub fn set_checked[A: Attribute](
-        set: Request,
-        read: Request,
-        took_effect: impl Fn(&A) -> bool,
-    ) -> Result<A, Error>;
-
     /// Sends one request.
     pub fn request(request: Request) -> Result<Reply, Error>;
 
@@ -158,27 +150,5 @@ impl Session<'_> {
         value: &A,
     ) -> Result<A, Error> {
         Ok(self.request(Request::set(to, modifier, value)).await?.attribute())
-    }
-
-    pub(crate) async fn set_checked<A: Attribute>(
-        &mut self,
-        set: Request,
-        read: Request,
-        took_effect: impl Fn(&A) -> bool,
-    ) -> Result<A, Error> {
-        let mut tries = set.tries(self.config());
-        loop {
-            let error = match self.request(set.clone()).await {
-                Err(error) if error.is_timeout() => error,
-                other => return Ok(other?.attribute()),
-            };
-            tries -= 1;
-            match self.request(read.clone()).await.map(|reply| reply.attribute()) {
-                Ok(found) if took_effect(&found) => return Ok(found),
-                Ok(_) if tries > 0 => {}
-                Ok(_) | Err(Error::Request(_)) => return Err(error),
-                Err(fatal) => return Err(fatal),
-            }
-        }
     }
 }

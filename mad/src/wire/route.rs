@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ib_umad::{Address, Lid, parse_number};
+use ib_umad::{Address, Lid, ParseError, parse_number};
 
 /// The ports by which an SMP leaves each node on its way. It works before any LID is assigned.
 ///
@@ -176,6 +176,30 @@ impl From<DirectedPath> for Route {
 /// Where a request goes. A [`Lid`], [`DirectedPath`], [`Route`] or [`Address`] converts into it.
 ///
 /// Only SMPs can follow a directed path. Other classes take a bare LID to mean QP1 and SL 0.
+///
+/// # As text
+///
+/// It parses from what it prints, and from two short forms:
+///
+/// | Route | Prints as | Short form |
+/// |---|---|---|
+/// | By LID | `LID 5` | `5` |
+/// | Directed | `directed route 0,1,7` | `0,1,7` |
+/// | Combined | `LID 6 and directed route 0,12 from LID 1` | |
+///
+/// The last LID of a combined route is the sender's, to which the reply returns. LIDs are read by
+/// [`parse_unicast_lid`], and directed routes as a [`DirectedPath`]. A lone `0` is refused, since it
+/// may be the LID of a port that has none; the local node is `directed route 0`. A full address
+/// prints only its LID or GID, so its other parts do not come back. For a GUID, ask
+/// [`Client::path_to`](crate::Client::path_to).
+///
+/// ```
+/// use ib_mad::{Destination, Lid};
+///
+/// assert_eq!("0x1f".parse(), Ok(Destination::from(Lid(31))));
+/// assert_eq!("0,1,7".parse::<Destination>()?.to_string(), "directed route 0,1,7");
+/// # Ok::<(), ib_mad::ParseDestinationError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Destination {
@@ -201,8 +225,8 @@ impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Route(Route::Directed(path)) => write!(f, "directed route {path}"),
-            Self::Route(Route::Combined { lid, path, .. }) => {
-                write!(f, "LID {lid} and directed route {path}")
+            Self::Route(Route::Combined { source, lid, path }) => {
+                write!(f, "LID {lid} and directed route {path} from LID {source}")
             }
             Self::Address(Address { lid: Lid(0), grh: Some(grh), .. }) => {
                 write!(f, "GID {}", grh.gid)
@@ -214,9 +238,140 @@ impl fmt::Display for Destination {
     }
 }
 
+/// Why a text is not a [`Destination`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ParseDestinationError {
+    /// What stands for a LID is no number of 16 bits.
+    #[error(transparent)]
+    Number(#[from] ParseError),
+    /// The number is 0, a multicast LID or the permissive LID.
+    #[error("{0} is not a unicast LID (1 to 0xbfff)")]
+    NotUnicast(String),
+    /// The directed route is wrong.
+    #[error(transparent)]
+    Path(#[from] ParsePathError),
+    /// A combined route does not say where its reply goes.
+    #[error(
+        "a combined route ends with the sender's LID, as in \"LID 6 and directed route 0,12 from LID 1\""
+    )]
+    NoSource,
+    /// The text has none of the forms.
+    #[error("{0:?} is neither a LID, such as 5, nor a directed route, such as 0,1,7")]
+    Unknown(String),
+}
+
+/// Parses the LID of one port: from 1 to 0xbfff, in decimal or `0x` hex, with no leading zero.
+pub fn parse_unicast_lid(text: &str) -> Result<Lid, ParseDestinationError> {
+    match text.parse::<Lid>()? {
+        lid if lid.is_unicast() => Ok(lid),
+        _ => Err(ParseDestinationError::NotUnicast(text.into())),
+    }
+}
+
+impl FromStr for Destination {
+    type Err = ParseDestinationError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let route = if let Some(path) = text.strip_prefix("directed route ") {
+            Route::Directed(path.parse()?)
+        } else if let Some(rest) = text.strip_prefix("LID ") {
+            match rest.split_once(" and directed route ") {
+                None => Route::Lid(parse_unicast_lid(rest)?),
+                Some((lid, rest)) => {
+                    let (path, source) =
+                        rest.split_once(" from LID ").ok_or(ParseDestinationError::NoSource)?;
+                    let (lid, path) = (parse_unicast_lid(lid)?, path.parse()?);
+                    Route::Combined { source: parse_unicast_lid(source)?, lid, path }
+                }
+            }
+        } else if !text.starts_with(|first: char| first.is_ascii_digit()) {
+            return Err(ParseDestinationError::Unknown(text.into()));
+        } else if text.contains(',') {
+            Route::Directed(text.parse()?)
+        } else {
+            Route::Lid(parse_unicast_lid(text)?)
+        };
+        Ok(route.into())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn destinations_parse_from_each_form() {
+        let path = DirectedPath::new(&[1, 7]).unwrap();
+        for (text, route) in [
+            ("5", Route::Lid(Lid(5))),
+            ("LID 0xbfff", Route::Lid(Lid(0xbfff))),
+            ("0,1,7", Route::Directed(path)),
+            ("directed route 0", Route::LOCAL),
+            (
+                "LID 6 and directed route 0,1,7 from LID 2",
+                Route::Combined { source: Lid(2), lid: Lid(6), path },
+            ),
+        ] {
+            assert_eq!(text.parse(), Ok(Destination::Route(route)), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_destination_is_refused_with_its_cause() {
+        for (text, cause) in [
+            ("", "neither a LID"),
+            ("leaf1", "neither a LID"),
+            ("GID fe80::1", "neither a LID"),
+            ("-5", "neither a LID"),
+            ("0", "0 is not a unicast LID"),
+            ("LID 0xc000", "0xc000 is not a unicast LID"),
+            ("65541", "out of range"),
+            ("010", "leading zero"),
+            ("5 ", "not a whole number"),
+            ("LID ", "a number is missing"),
+            ("1,7", "starts with 0"),
+            ("directed route 0,1,263", "hop 2"),
+            ("LID 6 and directed route 0,1", "the sender's LID"),
+            ("LID 6 and directed route 0,1 from LID 0", "0 is not a unicast LID"),
+        ] {
+            let error = text.parse::<Destination>().unwrap_err().to_string();
+            assert!(error.contains(cause), "{text}: {error}");
+        }
+    }
+
+    /// The numbers in a text, read without the parser.
+    fn numbers(text: &str) -> Vec<u64> {
+        let words = text.split([' ', ',']);
+        Vec::from_iter(words.filter_map(|word| match word.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).ok(),
+            None => word.parse().ok(),
+        }))
+    }
+
+    #[test]
+    fn any_route_reads_back_and_no_typing_error_loses_a_number() {
+        let (mut random, mut refused) = (fastrand::Rng::with_seed(27), 0);
+        for _ in 0..5000 {
+            let hops = [random.usize(..4), random.usize(..=DirectedPath::MAX_HOPS)];
+            let ports = Vec::from_iter((0..hops[random.usize(..2)]).map(|_| random.u8(1..=254)));
+            let path = DirectedPath::new(&ports).unwrap();
+            let [source, lid] = [(); 2].map(|()| Lid(random.u16(1..=0xbfff)));
+            let routes = [lid.into(), path.into(), Route::Combined { source, lid, path }];
+            let destination = Destination::Route(routes[random.usize(..3)]);
+            let mut text = destination.to_string();
+            assert_eq!(text.parse(), Ok(destination), "{text}");
+
+            let at = random.usize(..text.len());
+            let typed = random.choice(["", "0", "9", ",", " ", "x", "-", "+", "é"]).unwrap();
+            text.replace_range(at..at + random.usize(..2), typed);
+            match text.parse::<Destination>() {
+                Ok(read) => assert_eq!(numbers(&read.to_string()), numbers(&text), "{text}"),
+                Err(_) => refused += 1,
+            }
+        }
+        assert!((2000..4500).contains(&refused), "{refused}");
+    }
 
     #[test]
     fn paths_parse_strictly() {

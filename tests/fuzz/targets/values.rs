@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use ib_fuzz::invariants::printable;
 use ib_fuzz::tools::folder;
-use ib_mad::{DirectedPath, Gid, Guid, Lid};
+use ib_mad::{Destination, DirectedPath, Gid, Guid, Lid};
 use ib_umad::{Error, Sysfs};
 
 const DEVICE_FILES: &str = "node_type node_guid sys_image_guid node_desc device/vendor \
@@ -41,6 +41,7 @@ fn address(text: &str) {
     parse::<Lid>(text);
     parse::<Guid>(text);
     parse::<Gid>(text);
+    parse::<Destination>(text);
     if let Some(path) = parse::<DirectedPath>(text) {
         assert_eq!(path.hops(), text.matches(',').count());
         assert!(path.hops() <= DirectedPath::MAX_HOPS);

@@ -27,9 +27,7 @@ fn name_at(client: &mut Client, route: impl Into<Route>) -> Option<String> {
 /// Sets a port of leaf1, leaving its states alone unless `change` sets them.
 fn set_port(fake: &Fake, port: u32, change: impl FnOnce(&mut PortInfo)) -> Result<PortInfo, Error> {
     let mut client = fake.client();
-    let mut info: PortInfo = client.get(LEAF1, port)?;
-    info.set_port_state(PortState::NO_CHANGE);
-    info.set_physical_state(PhysicalState::NO_CHANGE);
+    let mut info = client.get::<PortInfo>(LEAF1, port)?.for_set();
     change(&mut info);
     client.set(LEAF1, port | PortInfo::EXTENDED_SPEEDS_MODIFIER, &info)
 }

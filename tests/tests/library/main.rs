@@ -8,5 +8,6 @@ mod grh;
 mod jobs;
 mod keys;
 mod layers;
+mod managing;
 mod opensm;
 mod serving;

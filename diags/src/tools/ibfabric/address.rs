@@ -46,7 +46,7 @@ impl Address {
 
     /// The LID that it is, if it looks like one.
     pub(super) fn lid(&self) -> Option<Lid> {
-        cli::number(&self.0).ok().map(Lid).filter(|lid| lid.is_unicast())
+        ib_mad::parse_unicast_lid(&self.0).ok()
     }
 
     /// Whether it is the name of this host, and no more.

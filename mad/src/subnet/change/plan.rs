@@ -9,8 +9,7 @@ use crate::requests::client::Client;
 use crate::requests::error::Error;
 use crate::requests::port_status::PortStatus;
 use crate::requests::session::{Session, block_on};
-use crate::wire::link::SpeedField;
-use crate::wire::smp::{PhysicalState, PortInfo, PortState};
+use crate::wire::smp::PortInfo;
 use crate::wire::vendor::MlnxExtPortInfo;
 
 /// An agent may refuse a Set whose LID or MasterSMLID is none, even if they are not to change.
@@ -79,23 +78,16 @@ impl Plan {
         self.way.cut
     }
 
-    /// The PortInfo that is sent: the port's own, with "no change" in each field that has such a
-    /// value, and then the action and the settings. A LID or MasterSMLID of none becomes 0x1234.
+    /// The PortInfo that is sent: the port's own, [prepared for a Set](PortInfo::for_set), with the
+    /// action and the settings. A LID or MasterSMLID of none becomes 0x1234.
     pub fn port_info(&self) -> PortInfo {
         let valid = |lid| match lid {
             Lid(0) | Lid::PERMISSIVE => PLACEHOLDER_LID,
             lid => lid,
         };
-        let mut info = self.port.info;
+        let mut info = self.port.info.for_set();
         info.set_lid(valid(info.lid()));
         info.set_master_sm_lid(valid(info.master_sm_lid()));
-        info.set_port_state(PortState::NO_CHANGE);
-        info.set_physical_state(PhysicalState::NO_CHANGE);
-        info.set_link_width_enabled(0);
-        info.set_link_speed_enabled(0);
-        info.set_link_speed_ext_enabled(0);
-        info.set_link_speed_ext_enabled2(0);
-        info.set_client_reregister(false);
         if let Some(action) = self.change.action {
             action.write(&mut info);
         }
@@ -105,10 +97,7 @@ impl Plan {
 
     /// The modifier that goes with [`port_info`](Self::port_info).
     pub fn modifier(&self) -> u32 {
-        match self.port.link().has(SpeedField::Ext) {
-            true => u32::from(self.port.number) | PortInfo::EXTENDED_SPEEDS_MODIFIER,
-            false => self.port.number.into(),
-        }
+        self.port.link().modifier_for_set(self.port.number)
     }
 
     /// The vendor attribute that is sent first, if any is.

@@ -66,6 +66,15 @@ impl<'a> Link<'a> {
         }
     }
 
+    /// The modifier for a Set of PortInfo at this port, whose number is `port`. If the port has
+    /// extended speeds, it includes [`PortInfo::EXTENDED_SPEEDS_MODIFIER`].
+    pub fn modifier_for_set(&self, port: u8) -> u32 {
+        match self.has(SpeedField::Ext) {
+            true => u32::from(port) | PortInfo::EXTENDED_SPEEDS_MODIFIER,
+            false => port.into(),
+        }
+    }
+
     /// The speed of each lane. `None` if the port is Down, or runs a speed with no name here.
     pub fn speed(&self) -> Option<Speed> {
         self.reported_speed().filter(|_| !self.port.is_down())

@@ -133,6 +133,29 @@ impl PortInfo {
     /// The value of LinkSpeedExtEnabled that turns extended speeds off.
     pub const EXTENDED_SPEEDS_DISABLED: u8 = 30;
 
+    /// A copy to send in a Set that changes nothing. Set the fields that are to change in it.
+    ///
+    /// A Set writes every field, and a PortInfo cannot be sent back as it was read: an agent refuses
+    /// the states Active and LinkUp from a port that has them. So the two states and the enabled
+    /// widths and speeds become 0, which means "no change" (IBA 14.2.5.6), and ClientReregister is
+    /// cleared. [`Link::modifier_for_set`](crate::link::Link::modifier_for_set) gives the modifier.
+    ///
+    /// All other fields are written back as they were read. Start from a fresh reading, and never
+    /// from a saved one, whose M_Key is blank. LinkDownDefaultState and OperationalVLs also keep
+    /// their values, as with the C `ibportstate`, because ibsim would store a 0 in the latter.
+    /// An agent may refuse a LID or MasterSMLID of 0, so give a new port both in its first Set.
+    #[must_use]
+    pub fn for_set(mut self) -> Self {
+        self.set_port_state(PortState::NO_CHANGE);
+        self.set_physical_state(PhysicalState::NO_CHANGE);
+        self.set_link_width_enabled(0);
+        self.set_link_speed_enabled(0);
+        self.set_link_speed_ext_enabled(0);
+        self.set_link_speed_ext_enabled2(0);
+        self.set_client_reregister(false);
+        self
+    }
+
     /// Whether the port is Down, so that only its two states can be trusted.
     pub fn is_down(&self) -> bool {
         self.port_state() == PortState::DOWN
