@@ -6,7 +6,7 @@ use crate::{Error, Result, SgList};
 
 open_enum! {
     /// How a work request ended.
-    #[doc(alias = "ibv_wc_status")]
+    #[doc(alias = "ibv_wc_status", alias = "ibv_wc_status_str")]
     Status: u32 {
         /// It was carried out.
         Success = 0,
@@ -188,6 +188,7 @@ impl Completion {
 
     /// Turns any status but success into [`Error::Completion`].
     #[inline]
+    #[doc(alias = "ibv_wc_read_vendor_err")]
     pub fn result(&self) -> Result<()> {
         match self.succeeded() {
             Some(_) => Ok(()),
@@ -197,12 +198,14 @@ impl Completion {
 
     /// The number of the local queue pair.
     #[inline]
+    #[doc(alias = "ibv_wc_read_qp_num")]
     pub fn qp_num(&self) -> u32 {
         self.wc.qp_num
     }
 
     /// What the request did. Devices do not report this for a failure.
     #[inline]
+    #[doc(alias = "ibv_wc_read_opcode")]
     pub fn opcode(&self) -> Option<Opcode> {
         self.succeeded().map(|wc| Opcode::from_raw(wc.opcode))
     }
@@ -210,46 +213,49 @@ impl Completion {
     /// The bytes that a receive, read or atomic took in; zero for a failure. For a datagram it
     /// includes the [`Datagram::GRH_LEN`](crate::Datagram::GRH_LEN) bytes in front.
     #[inline]
+    #[doc(alias = "ibv_wc_read_byte_len")]
     pub fn byte_len(&self) -> usize {
         self.succeeded().map_or(0, |wc| wc.byte_len as usize)
     }
 
     /// The immediate data that the peer sent, in host byte order.
-    #[doc(alias = "imm_data")]
     #[inline]
+    #[doc(alias = "imm_data", alias = "ibv_wc_read_imm_data")]
     pub fn immediate(&self) -> Option<u32> {
         self.received(WITH_IMM).map(|wc| u32::from_be(wc.imm_data))
     }
 
     /// The key that the peer's send invalidated. Soft-RoCE invalidates it without saying so.
     #[inline]
+    #[doc(alias = "ibv_wc_read_invalidated_rkey")]
     pub fn invalidated_rkey(&self) -> Option<u32> {
         self.received(WITH_INV).map(|wc| wc.imm_data)
     }
 
     /// Whether a received datagram starts with a valid global route header.
     #[inline]
+    #[doc(alias = "ibv_wc_read_wc_flags")]
     pub fn has_grh(&self) -> bool {
         self.received(GRH).is_some()
     }
 
     /// The number of the queue pair that sent a received datagram. Meaningless otherwise.
-    #[doc(alias = "src_qp")]
     #[inline]
+    #[doc(alias = "src_qp", alias = "ibv_wc_read_src_qp")]
     pub fn source_qp(&self) -> u32 {
         self.wc.src_qp
     }
 
     /// The LID that sent a received datagram. Meaningless otherwise.
-    #[doc(alias = "slid")]
     #[inline]
+    #[doc(alias = "slid", alias = "ibv_wc_read_slid")]
     pub fn source_lid(&self) -> u16 {
         self.wc.slid
     }
 
     /// The service level of a received datagram. Meaningless otherwise.
-    #[doc(alias = "sl")]
     #[inline]
+    #[doc(alias = "sl", alias = "ibv_wc_read_sl")]
     pub fn service_level(&self) -> u8 {
         self.wc.sl
     }

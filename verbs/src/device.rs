@@ -2,7 +2,7 @@
 
 open_enum! {
     /// The role of a device in its network.
-    #[doc(alias = "ibv_node_type")]
+    #[doc(alias = "ibv_node_type", alias = "ibv_node_type_str")]
     NodeType: i32 {
         /// A channel adapter.
         ChannelAdapter = 1,

@@ -2,7 +2,7 @@
 
 open_enum! {
     /// What happened.
-    #[doc(alias = "ibv_event_type")]
+    #[doc(alias = "ibv_event_type", alias = "ibv_event_type_str")]
     EventKind: u32 {
         /// A completion queue overran, and is of no more use.
         CqError = 0,

@@ -7,7 +7,7 @@ use crate::{Context, Result};
 
 open_enum! {
     /// The logical state of a port.
-    #[doc(alias = "ibv_port_state")]
+    #[doc(alias = "ibv_port_state", alias = "ibv_port_state_str")]
     PortState: u32 {
         /// No state change.
         Nop = 0,
@@ -275,6 +275,7 @@ impl Port {
     }
 
     /// The whole P_Key table.
+    #[doc(alias = "ibv_get_pkey_index")]
     pub fn pkeys(&self) -> Result<Vec<u16>> {
         (0..self.query()?.pkey_tbl_len).map(|index| self.pkey(index)).collect()
     }

@@ -47,8 +47,8 @@ pub trait Sink<'a>: Source<'a> {}
 ///     SendRequest::read(1, Inline(b"constant"), from)
 /// }
 /// ```
-#[doc(alias = "IBV_SEND_INLINE")]
 #[derive(Clone, Copy, Debug)]
+#[doc(alias = "IBV_SEND_INLINE", alias = "ibv_wr_set_inline_data")]
 pub struct Inline<'a>(pub &'a [u8]);
 
 impl<'a> IntoData<'a> for Inline<'a> {
@@ -79,6 +79,7 @@ impl<L: Into<SgList>> Sink<'_> for L {}
 
 /// Where a datagram goes.
 #[derive(Clone, Copy, Debug)]
+#[doc(alias = "ibv_wr_set_ud_addr")]
 pub struct Destination<'a> {
     /// The way to the peer's port, made in the sender's protection domain.
     pub handle: &'a AddressHandle,
@@ -218,8 +219,8 @@ impl<'a, T: Connected> SendRequest<'a, T> {
     }
 
     /// The same, with a number for the peer's [`Completion::immediate`].
-    #[doc(alias = "IBV_WR_SEND_WITH_IMM")]
     #[inline]
+    #[doc(alias = "IBV_WR_SEND_WITH_IMM", alias = "ibv_wr_send_imm")]
     pub fn send_with_immediate(id: u32, data: impl Source<'a>, immediate: u32) -> Self {
         Self::send(id, data).with(Operation::SendWithImmediate, immediate.to_be())
     }
@@ -232,8 +233,8 @@ impl<'a, T: Connected> SendRequest<'a, T> {
     }
 
     /// The same, and then completes the peer's next receive with a number.
-    #[doc(alias = "IBV_WR_RDMA_WRITE_WITH_IMM")]
     #[inline]
+    #[doc(alias = "IBV_WR_RDMA_WRITE_WITH_IMM", alias = "ibv_wr_rdma_write_imm")]
     pub fn write_with_immediate(
         id: u32,
         data: impl Source<'a>,
@@ -244,8 +245,8 @@ impl<'a, T: Connected> SendRequest<'a, T> {
     }
 
     /// Closes a local window of type 2, given by its present key.
-    #[doc(alias = "IBV_WR_LOCAL_INV")]
     #[inline]
+    #[doc(alias = "IBV_WR_LOCAL_INV", alias = "ibv_wr_local_inv")]
     pub fn invalidate(id: u32, rkey: u32) -> Self {
         Self::send(id, SgList::new()).with(Operation::Invalidate, rkey)
     }
@@ -253,24 +254,24 @@ impl<'a, T: Connected> SendRequest<'a, T> {
 
 impl<'a> SendRequest<'a, Reliable> {
     /// Sends a message, and closes the peer's window of type 2 that has this key.
-    #[doc(alias = "IBV_WR_SEND_WITH_INV")]
     #[inline]
+    #[doc(alias = "IBV_WR_SEND_WITH_INV", alias = "ibv_wr_send_inv")]
     pub fn send_with_invalidate(id: u32, data: impl Source<'a>, rkey: u32) -> Self {
         Self::send(id, data).with(Operation::SendWithInvalidate, rkey)
     }
 
     /// Fills `into` from the peer's memory. iWARP takes one piece only, and its adapters demand
     /// that it be a span of memory with [`Access::REMOTE_WRITE`]; siw does not.
-    #[doc(alias = "IBV_WR_RDMA_READ")]
     #[inline]
+    #[doc(alias = "IBV_WR_RDMA_READ", alias = "ibv_wr_rdma_read")]
     pub fn read(id: u32, into: impl Sink<'a>, from: RemoteAddr) -> Self {
         Self::new(id, Operation::Read, into, Target::Memory(from))
     }
 
     /// Sets the peer's 64-bit word to `new` if it holds `expected`. The word must be aligned to
     /// 8 bytes; `old`, of 8 bytes, gets the value that it had. A shorter one is refused.
-    #[doc(alias = "IBV_WR_ATOMIC_CMP_AND_SWP")]
     #[inline]
+    #[doc(alias = "IBV_WR_ATOMIC_CMP_AND_SWP", alias = "ibv_wr_atomic_cmp_swp")]
     pub fn compare_swap(
         id: u32,
         old: impl Sink<'a>,
@@ -288,8 +289,8 @@ impl<'a> SendRequest<'a, Reliable> {
 
     /// Adds to the peer's 64-bit word. The word must be aligned to 8 bytes; `old`, of 8 bytes,
     /// gets the value that it had. A shorter one is refused.
-    #[doc(alias = "IBV_WR_ATOMIC_FETCH_AND_ADD")]
     #[inline]
+    #[doc(alias = "IBV_WR_ATOMIC_FETCH_AND_ADD", alias = "ibv_wr_atomic_fetch_add")]
     pub fn fetch_add(id: u32, old: impl Sink<'a>, at: RemoteAddr, add: u64) -> Self {
         Self::new(id, Operation::FetchAdd, old, Target::Atomic { at, compare_add: add, swap: 0 })
     }

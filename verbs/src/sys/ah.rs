@@ -21,8 +21,8 @@ impl Drop for Ah {
 }
 
 /// The way to a peer's port, for datagrams. Clones share it, and any thread may use one.
-#[doc(alias = "ibv_ah")]
 #[derive(Clone, Debug)]
+#[doc(alias = "ibv_ah", alias = "ibv_destroy_ah")]
 pub struct AddressHandle(Arc<Ah>);
 
 impl AddressHandle {
@@ -53,7 +53,7 @@ impl ProtectionDomain {
     /// # Errors
     /// [`Error::Invalid`] unless the completion is of a good receive whose first buffer holds the
     /// whole route header.
-    #[doc(alias = "ibv_create_ah_from_wc")]
+    #[doc(alias = "ibv_create_ah_from_wc", alias = "ibv_init_ah_from_wc")]
     pub fn create_reply_ah(&self, port: u8, received: &Completion) -> Result<AddressHandle> {
         let header = received.buffers().iter().next().and_then(<[u8]>::first_chunk);
         let header: &[u8; Datagram::GRH_LEN] = header

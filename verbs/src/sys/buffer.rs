@@ -53,7 +53,7 @@ const ALIGN: usize = 64;
 ///     let _ = qp.post_recv(1, &mut buffer);
 /// }
 /// ```
-#[doc(alias = "ibv_mr")]
+#[doc(alias = "ibv_mr", alias = "ibv_dereg_mr")]
 pub struct Buffer(
     /// An owned node that is in no list and is not a span.
     NonNull<Node>,

@@ -26,8 +26,8 @@ impl Drop for Channel {
 ///
 /// It does not block, so it suits `poll`, `epoll` and tokio's `AsyncFd`. Clones share it, and any
 /// thread may use one.
-#[doc(alias = "ibv_comp_channel")]
 #[derive(Clone, Debug)]
+#[doc(alias = "ibv_comp_channel", alias = "ibv_destroy_comp_channel")]
 pub struct CompletionChannel(Arc<Channel>);
 
 impl Context {

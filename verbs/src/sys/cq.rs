@@ -199,7 +199,7 @@ impl<'a> CqBuilder<'a> {
 ///
 /// Any number of queue pairs may share one, from any threads; one thread at a time polls it. If
 /// it is dropped first, they go on working, and their buffers are freed with them.
-#[doc(alias = "ibv_cq")]
+#[doc(alias = "ibv_cq", alias = "ibv_destroy_cq")]
 pub struct CompletionQueue {
     /// `next..end` are the fetched entries that have not been handed out.
     next: *const Wc,
@@ -233,8 +233,9 @@ impl CompletionQueue {
     ///
     /// # Errors
     /// [`Error::Unclaimed`] hands back buffers that [`Completion::into_buffer`] left behind.
-    #[doc(alias = "ibv_poll_cq")]
     #[inline(always)]
+    #[doc(alias = "ibv_poll_cq", alias = "ibv_start_poll", alias = "ibv_next_poll")]
+    #[doc(alias = "ibv_end_poll")]
     pub fn poll(&mut self) -> Result<Option<Completion>> {
         loop {
             let mut next = self.next;

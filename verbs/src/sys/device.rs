@@ -26,7 +26,7 @@ impl Drop for List {
 /// # Errors
 /// `ENOSYS` if the kernel has no RDMA support, and `EOPNOTSUPP` if the feature `mummy` finds no
 /// libibverbs. A host that merely has no devices gives an empty list.
-#[doc(alias = "ibv_get_device_list")]
+#[doc(alias = "ibv_get_device_list", alias = "ibv_free_device_list")]
 pub fn devices() -> Result<Vec<Device>> {
     let mut count = 0;
     // SAFETY: `count` is writable.
@@ -106,7 +106,8 @@ impl Device {
     }
 
     /// Opens the device, which needs access to its file in `/dev/infiniband`.
-    #[doc(alias = "ibv_open_device")]
+    #[doc(alias = "ibv_open_device", alias = "ibv_fork_init")]
+    #[doc(alias = "ibv_is_fork_initialized")]
     pub fn open(&self) -> Result<Context> {
         let fork_protection = fork::protect();
         // SAFETY: the list keeps the device valid.
@@ -161,8 +162,8 @@ impl Drop for Opened {
 ///
 /// Clones share it, and any thread may use one. It closes when the last clone and everything
 /// made from it are gone. Its descriptor is readable when [`Context::next_event`] has an event.
-#[doc(alias = "ibv_context")]
 #[derive(Clone, Debug)]
+#[doc(alias = "ibv_context", alias = "ibv_close_device")]
 pub struct Context(Arc<Opened>);
 
 impl Context {

@@ -17,7 +17,7 @@ use crate::{Buffer, Completion, Error, Result, Sge};
 /// It owns them, allocates nothing, and may go to any thread. It may also hold spans of
 /// [`SharedMemory`](crate::SharedMemory), of read-only memory or of a GPU's; these can be posted
 /// again, but never come out as buffers.
-#[doc(alias = "sg_list")]
+#[doc(alias = "sg_list", alias = "ibv_wr_set_sge_list")]
 pub struct SgList(*mut Node);
 
 // SAFETY: a list owns its nodes, like a `Vec<Buffer>`.

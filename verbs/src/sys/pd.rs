@@ -22,8 +22,8 @@ impl Drop for Domain {
 ///
 /// Clones share it, and any thread may use one. It is freed when the last clone and everything
 /// made from it are gone.
-#[doc(alias = "ibv_pd")]
 #[derive(Clone, Debug)]
+#[doc(alias = "ibv_pd", alias = "ibv_dealloc_pd")]
 pub struct ProtectionDomain(Arc<Domain>);
 
 /// Whether two are the same domain.

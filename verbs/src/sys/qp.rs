@@ -75,7 +75,7 @@ impl Drop for Qp {
 /// Dropping it stops the device first. Its unfinished requests then come out of their completion
 /// queues as [`Status::Flushed`], with their buffers. If the device cannot be stopped, or the pair
 /// is forgotten, the buffers are leaked and never freed under the device.
-#[doc(alias = "ibv_qp")]
+#[doc(alias = "ibv_qp", alias = "ibv_destroy_qp")]
 pub struct QueuePair<T: Transport> {
     pub(super) send: WorkQueue<ffi::ibv_qp, ffi::ibv_send_wr>,
     pub(super) recv: WorkQueue<ffi::ibv_qp, ffi::ibv_recv_wr>,

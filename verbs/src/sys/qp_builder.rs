@@ -58,6 +58,8 @@ impl QpBuilder {
     /// doorbell once. Such a pair must declare its operations, and one that the provider would not
     /// let it declare gives `EOPNOTSUPP`.
     #[doc(alias = "ibv_create_qp_ex", alias = "ibv_wr_send", alias = "ibv_wr_rdma_write")]
+    #[doc(alias = "ibv_qp_to_qp_ex", alias = "ibv_wr_start", alias = "ibv_wr_complete")]
+    #[doc(alias = "ibv_wr_set_sge")]
     pub fn wr_api(self, wr_api: bool) -> Self {
         Self { wr_api, ..self }
     }

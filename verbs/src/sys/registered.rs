@@ -30,7 +30,7 @@ use crate::*;
 /// # Ok(()) }
 /// ```
 /// If this is dropped first, the memory is dropped with the last buffer.
-#[doc(alias = "ibv_mr")]
+#[doc(alias = "ibv_mr", alias = "ibv_dereg_mr")]
 pub struct Registered<M> {
     region: Arc<Region>,
     is_readable: bool,

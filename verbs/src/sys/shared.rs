@@ -24,8 +24,8 @@ use crate::*;
 /// access once it, its spans and its windows are all dropped.
 ///
 /// If peers need only read, [`MemoryBuilder::register_readable`] gives you plain slices.
-#[doc(alias = "ibv_mr")]
 #[derive(Debug)]
+#[doc(alias = "ibv_mr", alias = "ibv_free_dm")]
 pub struct SharedMemory {
     pub(super) region: Arc<Region>,
 }

@@ -39,7 +39,7 @@ impl Drop for Srq {
 /// the one time that a post allocates. To get even those back, call
 /// [`set_error`](crate::QueuePair::set_error) and wait for
 /// [`QpLastWqeReached`](crate::EventKind::QpLastWqeReached) first.
-#[doc(alias = "ibv_srq")]
+#[doc(alias = "ibv_srq", alias = "ibv_destroy_srq")]
 pub struct SharedReceiveQueue {
     queue: WorkQueue<ffi::ibv_srq, ffi::ibv_recv_wr>,
     id: SrqId,

@@ -36,8 +36,8 @@ impl Drop for Parent {
 /// locks out, and mlx5 gives the group a doorbell of its own. Clones share it.
 ///
 /// This has run only against a stand-in for the provider.
-#[doc(alias = "ibv_td")]
 #[derive(Clone, Debug)]
+#[doc(alias = "ibv_td", alias = "ibv_dealloc_td")]
 pub struct ThreadDomain(Arc<Parent>);
 
 impl ProtectionDomain {

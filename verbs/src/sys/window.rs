@@ -38,8 +38,8 @@ impl Drop for Window {
 ///
 /// It keeps the memory alive, and may go to any thread. Dropping it withdraws the key, as soon as
 /// the completion of its last bind has been polled.
-#[doc(alias = "ibv_mw")]
 #[derive(Debug)]
+#[doc(alias = "ibv_mw", alias = "ibv_dealloc_mw")]
 pub struct MemoryWindow {
     shared: Arc<Window>,
     kind: WindowType,
@@ -68,7 +68,7 @@ impl<T: Connected> QueuePair<T> {
     /// # Errors
     /// As [`post_send`](Self::post_send). The window must be of this protection domain, and one of
     /// type 2 stays with the first queue pair that binds it.
-    #[doc(alias = "ibv_bind_mw", alias = "IBV_WR_BIND_MW")]
+    #[doc(alias = "ibv_bind_mw", alias = "IBV_WR_BIND_MW", alias = "ibv_wr_bind_mw")]
     pub fn bind_window(
         &mut self,
         id: u32,

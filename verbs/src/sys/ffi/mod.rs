@@ -7,6 +7,40 @@
 //!
 //! Everything that is here with the feature `rdma-sys` is also here with `mummy`, and has the same
 //! signature. `mummy` adds a part of `mlx5dv`, and the names of newer headers.
+//!
+//! A function of libibverbs that has no safe counterpart is an alias of this module: call it from
+//! here. The bindings lack a few, such as `ibv_wr_atomic_write`, the conversions to `ibv_rate`, and
+//! the helpers for providers. Call those from a C file of your own, with the same raw handles.
+
+#![doc(alias = "ibv_alloc_null_mr", alias = "ibv_attach_counters_point_flow")]
+#![doc(alias = "ibv_attach_mcast", alias = "ibv_close_xrcd")]
+#![doc(alias = "ibv_copy_ah_attr_from_kern", alias = "ibv_copy_path_rec_from_kern")]
+#![doc(alias = "ibv_copy_path_rec_to_kern", alias = "ibv_copy_qp_attr_from_kern")]
+#![doc(alias = "ibv_cq_ex_to_cq", alias = "ibv_create_counters", alias = "ibv_create_flow")]
+#![doc(alias = "ibv_create_flow_action_esp", alias = "ibv_create_rwq_ind_table")]
+#![doc(alias = "ibv_create_srq_ex", alias = "ibv_create_wq", alias = "ibv_destroy_counters")]
+#![doc(alias = "ibv_destroy_flow", alias = "ibv_destroy_flow_action")]
+#![doc(alias = "ibv_destroy_rwq_ind_table", alias = "ibv_destroy_wq")]
+#![doc(alias = "ibv_detach_mcast", alias = "ibv_dofork_range", alias = "ibv_dontfork_range")]
+#![doc(alias = "ibv_flow_label_to_udp_sport", alias = "ibv_get_device_index")]
+#![doc(alias = "ibv_get_srq_num", alias = "ibv_get_sysfs_path", alias = "ibv_import_device")]
+#![doc(alias = "ibv_import_dm", alias = "ibv_import_mr", alias = "ibv_import_pd")]
+#![doc(alias = "ibv_inc_rkey", alias = "ibv_is_qpt_supported", alias = "ibv_modify_cq")]
+#![doc(alias = "ibv_modify_flow_action_esp", alias = "ibv_modify_qp_rate_limit")]
+#![doc(alias = "ibv_modify_wq", alias = "ibv_open_qp", alias = "ibv_open_xrcd")]
+#![doc(alias = "ibv_post_srq_ops", alias = "ibv_post_wq_recv", alias = "ibv_query_ece")]
+#![doc(alias = "ibv_query_qp_data_in_order", alias = "ibv_query_rt_values_ex")]
+#![doc(alias = "ibv_rate_to_mbps", alias = "ibv_rate_to_mult", alias = "ibv_read_counters")]
+#![doc(alias = "ibv_read_sysfs_file", alias = "ibv_reg_mr_iova", alias = "ibv_reg_mr_iova2")]
+#![doc(alias = "ibv_register_driver", alias = "ibv_rereg_mr", alias = "ibv_resize_cq")]
+#![doc(alias = "ibv_resolve_eth_l2_from_gid", alias = "ibv_set_ece", alias = "ibv_unimport_dm")]
+#![doc(alias = "ibv_unimport_mr", alias = "ibv_unimport_pd")]
+#![doc(alias = "ibv_wc_read_completion_wallclock_ns", alias = "ibv_wc_read_cvlan")]
+#![doc(alias = "ibv_wc_read_dlid_path_bits", alias = "ibv_wc_read_flow_tag")]
+#![doc(alias = "ibv_wc_read_tm_info", alias = "ibv_wr_abort", alias = "ibv_wr_atomic_write")]
+#![doc(alias = "ibv_wr_send_tso", alias = "ibv_wr_set_inline_data_list")]
+#![doc(alias = "ibv_wr_set_xrc_srqn", alias = "mbps_to_ibv_rate", alias = "mult_to_ibv_rate")]
+#![doc(alias = "verbs_get_ctx")]
 
 #[cfg(feature = "mummy")]
 pub use rdma_mummy_sys::*;
