@@ -90,11 +90,8 @@ fn memory_of_another_domain_is_not_used() {
         Error::Invalid(_)
     ));
     let failed = a.run(SendRequest::send(2, other.buffer(1).unwrap()));
-    // Which local error it is depends on the kernel. Linux 6.12 flushes the request that failed.
-    let status = failed.status();
-    let expected = [Status::LocalProtectionError, Status::LocalQpOperationError, Status::Flushed];
-    assert!(expected.contains(&status), "{status:?}");
-    assert_failed(failed, 2, status, &[&[0]]);
+    assert_failed(failed, 2, local_error(Status::LocalQpOperationError), &[&[0]]);
+    assert_eq!(a.qp.state().unwrap(), QpState::Error);
     assert_quiet(&mut b.cq);
 }
 

@@ -93,6 +93,16 @@ pub(crate) fn message(cq: &mut CompletionQueue) -> Vec<u8> {
     completion.buffers().iter().flatten().copied().take(completion.byte_len()).collect()
 }
 
+/// What Soft-RoCE reports for a request that fails with `status` before it is sent.
+///
+/// Linux 6.1 reports that status. In 6.12, `rxe_requester` stores it and puts the queue pair in the
+/// error state. `rxe_completer` then flushes the whole send queue, and `flush_send_wqe` does not
+/// read the stored status, so the cause never leaves the kernel.
+pub(crate) fn local_error(status: Status) -> Status {
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    if release.starts_with("6.1.") { status } else { Status::Flushed }
+}
+
 #[track_caller]
 pub(crate) fn assert_quiet(cq: &mut CompletionQueue) {
     let completion = cq.wait(SHORT).unwrap();

@@ -87,10 +87,6 @@ fn wrong_binds_fail() {
         owner.pd.share(8, Access::empty()).unwrap().create_window(WindowType::Type1).unwrap();
     owner.qp.bind_window(2, &mut unbindable, 0..8, access).unwrap();
     let failed = next(&mut owner.cq);
-    // Linux 6.12 flushes the request that failed.
-    assert!(matches!(
-        (failed.id(), failed.status()),
-        (2, Status::WindowBindError | Status::Flushed)
-    ));
+    assert_eq!((failed.id(), failed.status()), (2, local_error(Status::WindowBindError)));
     assert_eq!(owner.qp.state().unwrap(), QpState::Error);
 }
