@@ -40,6 +40,22 @@ pub enum Error {
     /// The transport only sends requests.
     #[error("this transport cannot receive requests")]
     CannotListen,
+    /// A listener claims requests that never leave the adapter's driver; see
+    /// [`serve`](crate::serve#requests-that-the-adapter-answers).
+    #[error(
+        "the adapter {device} answers {method} requests of class {:#04x} itself, so a listener \
+         would never receive them",
+        class.0
+    )]
+    #[non_exhaustive]
+    AnsweredByAdapter {
+        /// The local device's name.
+        device: String,
+        /// The class of the requests.
+        class: Class,
+        /// Their method.
+        method: Method,
+    },
     /// A MAD was read as an attribute that it does not hold.
     #[error(transparent)]
     WrongType(#[from] WrongType),

@@ -65,8 +65,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Claims the class with this OUI on a port, which one process at a time can do. `name` is
-    /// cut to what an answer has room for.
+    /// Claims the class with this OUI on a port, which one process at a time can do. It fails
+    /// if `name` is longer than the 215 bytes that an answer has room for.
     #[doc(alias = "mad_register_server_via")]
     pub fn open(port: &DevicePort, oui: u32, name: &[u8]) -> Result<Self, Error> {
         Self::new(Client::new(UmadTransport::new(port.clone().into())), oui, name)
@@ -74,6 +74,12 @@ impl Server {
 
     /// As [`open`](Self::open), on a client's port.
     pub fn new(client: Client, oui: u32, name: &[u8]) -> Result<Self, Error> {
+        // The C client prints up to a NUL, so the last byte stays one.
+        if name.len() >= CLASS.data_range().len() {
+            return Err(
+                ib_umad::Error::Invalid("a ping server's name has at most 215 bytes").into()
+            );
+        }
         let service = Service::new(CLASS, [Method::GET]).with_oui(oui);
         Ok(Self { listener: Listener::new(client, &[service])?.into(), name: name.into() })
     }
@@ -102,8 +108,6 @@ impl Server {
 
 /// The answer to a request, if that is a ping.
 fn answer(request: &Incoming, name: &[u8]) -> Option<Response> {
-    // The C client prints up to a NUL, so the last byte stays one.
-    let name = &name[..name.len().min(CLASS.data_range().len() - 1)];
     let is_ping = (request.header().class(), request.header().method()) == (CLASS, Method::GET);
     is_ping.then(|| request.reply_with_data(name))
 }
@@ -129,7 +133,7 @@ mod tests {
         assert_eq!(mad[..4], [1, 0x32, 1, 0x81]);
         assert_eq!(mad[4..40], PING[4..40]);
         assert_eq!(mad[40..44], *b"n7\0\0");
-        assert_eq!(answer(&PING, &[b'x'; 300]).unwrap()[254..], [b'x', 0]);
+        assert_eq!(answer(&PING, &[b'x'; 215]).unwrap()[254..], [b'x', 0]);
     }
 
     #[test]

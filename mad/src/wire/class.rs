@@ -59,6 +59,11 @@ impl Class {
         self.row().has_oui
     }
 
+    /// Whether its messages may be longer than one MAD. The kernel sends those by RMPP.
+    pub(crate) const fn has_rmpp(self) -> bool {
+        matches!(self, Self::SUBN_ADM) || self.has_oui()
+    }
+
     /// The ClassVersion that requests carry, unless their attribute names another.
     pub const fn version(self) -> u8 {
         self.row().version

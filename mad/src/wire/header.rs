@@ -74,6 +74,8 @@ impl Status {
     pub const SA_INVALID_REQUEST: Self = Self(0x0200);
     /// From the SA: no record matches a Get.
     pub const SA_NO_RECORDS: Self = Self(0x0300);
+    /// From the SA: more than one record matches a Get.
+    pub const SA_TOO_MANY_RECORDS: Self = Self(0x0400);
     /// From the SA: a GID in the query belongs to no port.
     pub const SA_INVALID_GID: Self = Self(0x0500);
 

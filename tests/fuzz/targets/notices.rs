@@ -9,12 +9,14 @@ use std::time::{Duration, Instant};
 use ib_fuzz::lab::lab;
 use ib_mad::engine::{Packet, Transmit};
 use ib_mad::fake::Fake;
-use ib_mad::header::{MAD_LEN, blank_keys};
+use ib_mad::header::{MAD_LEN, SaHeader, blank_keys};
 use ib_mad::notice::{Notice, TrapNumber};
 use ib_mad::sa::InformInfo;
 use ib_mad::serve::{Incoming, Response, Service, Subscription};
 use ib_mad::vendor::ping;
-use ib_mad::{Address, Class, Client, Error, Lid, LocalPort, Method, SendError, Status, Transport};
+use ib_mad::{
+    Address, Class, Client, Error, Layout, Lid, LocalPort, Method, SendError, Status, Transport,
+};
 
 const SA: Lid = Lid(1);
 const WAIT: Option<Duration> = Some(Duration::from_secs(1));
@@ -55,7 +57,9 @@ fn answer(request: &Incoming) {
         assert_eq!(response.to().lid, request.from().lid);
         assert_eq!(header.transaction_id(), asked.transaction_id());
         assert_eq!((header.class(), header.attribute_id()), (asked.class(), asked.attribute_id()));
-        assert!((MAD_LEN..=MAD_LEN.max(request.mad().len())).contains(&response.mad().len()));
+        // Only the SA's tables are shorter than a MAD.
+        let shortest = if asked.class() == Class::SUBN_ADM { SaHeader::LEN } else { MAD_LEN };
+        assert!((shortest..=MAD_LEN.max(request.mad().len())).contains(&response.mad().len()));
         assert!(Incoming::new(*request.from(), response.mad().to_vec()).is_none());
     }
 

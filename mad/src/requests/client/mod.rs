@@ -187,6 +187,7 @@ impl Client {
     }
 
     pub(crate) fn respond(&mut self, response: &Response) -> Result<(), SendError> {
+        response.check()?;
         self.transport.respond(response)
     }
 

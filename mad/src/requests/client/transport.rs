@@ -68,7 +68,7 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SendError {
-    /// This one MAD was refused, for its address or route. Others may go.
+    /// This one MAD was refused, for its address, route or length. Others may go.
     #[error("{message}")]
     Refused {
         /// The errno, if there was one.

@@ -11,10 +11,13 @@ use super::partition::ManagementPartition;
 use super::{LocalPort, SendError, Transport};
 use crate::requests::engine::{Packet, Transmit};
 use crate::requests::error::Error;
-use crate::requests::serve::{Response, Service};
+use crate::requests::serve::{Response, Service, adapter};
 use crate::wire::field::{Layout, Wire};
-use crate::wire::header::{Class, MadHeader};
+use crate::wire::header::{Class, MadHeader, Method};
 use crate::wire::payload;
+
+/// How often the kernel repeats segments of a response that are not acknowledged within 2 s.
+const RMPP_RETRIES: u32 = 3;
 
 /// Sends through a local port. It opens a device node and registers an agent when a request first
 /// needs them. On an XDR host, SMPs and the other classes go through different devices.
@@ -72,29 +75,47 @@ impl UmadTransport {
             && self.selection.gsi().link_layer() == Ok(LinkLayer::InfiniBand)
     }
 
-    /// Sends a MAD through an agent of its class, version and OUI.
+    /// The index of an agent that has the class, version and OUI of a MAD, and that `fits`.
+    fn find_agent(&self, mad: &[u8], fits: impl Fn(&Service) -> bool) -> Option<usize> {
+        let kind = sender(mad).kind();
+        self.agents.iter().position(|Agent { service, .. }| service.kind() == kind && fits(service))
+    }
+
+    /// The index of an agent for a single MAD. One is registered if need be.
+    fn agent(&mut self, mad: &[u8]) -> Result<usize, Error> {
+        // The kernel cancels the requests of an agent that is unregistered, so one that listens
+        // sends only responses.
+        let is_response = MadHeader::get(mad, 0, MadHeader::BITS).method().is_response();
+        match self.find_agent(mad, |service| service.methods.is_empty() || is_response) {
+            Some(index) => Ok(index),
+            None => self.register(sender(mad)),
+        }
+    }
+
+    /// The index of the agent for a response that goes by RMPP. The receiver acknowledges segments
+    /// with the response bit of their method inverted, so the kernel gives those MADs to the agent
+    /// that has claimed that method. A transfer of any other agent stalls after its first segment.
+    fn rmpp_agent(&self, response: &Response) -> Result<usize, SendError> {
+        let method = Method(response.header().method().0 ^ 0x80);
+        let agent = self.find_agent(response.mad(), |service| service.methods.contains(&method));
+        agent.ok_or_else(|| SendError::Refused {
+            errno: None,
+            message: format!(
+                "the response needs RMPP, whose acknowledgements arrive as {method}, but no \
+                 listener of this client has claimed that method"
+            ),
+        })
+    }
+
+    /// Sends a MAD through the agent with this index.
     fn write(
-        &mut self,
+        &self,
+        index: usize,
         to: &Address,
         mad: &[u8],
         timeout: Duration,
         retries: u32,
     ) -> Result<(), SendError> {
-        let header = MadHeader::get(mad, 0, MadHeader::BITS);
-        let kind = (header.class(), header.class_version(), payload::oui(mad).unwrap_or(0));
-        // The kernel cancels the requests of an agent that is unregistered, so one that listens
-        // sends only responses.
-        let fits = |Agent { service, .. }: &Agent| {
-            (service.class, service.version, service.oui) == kind
-                && (service.methods.is_empty() || header.method().is_response())
-        };
-        let index = match self.agents.iter().position(fits) {
-            Some(index) => index,
-            None => {
-                let (class, version, oui) = kind;
-                self.register(Service { class, version, oui, methods: Vec::new() })?
-            }
-        };
         let Agent { port, id, .. } = self.agents[index];
         self.open[port].1.send(id, to, mad, timeout, retries).map_err(|error| {
             match error.is_removed() {
@@ -106,9 +127,8 @@ impl UmadTransport {
 
     /// Registers an agent, and returns its index.
     fn register(&mut self, service: Service) -> Result<usize, Error> {
-        let Service { class, version, oui, ref methods } = service;
-        let has_rmpp = class == Class::SUBN_ADM || class.has_oui();
-        let rmpp = if has_rmpp { Rmpp::Kernel } else { Rmpp::None };
+        let Service { class, version, oui, ref methods, .. } = service;
+        let rmpp = if class.has_rmpp() { Rmpp::Kernel } else { Rmpp::None };
         let registration = Registration::new(class.0, version).rmpp(rmpp).oui(oui);
         let registration = registration.methods(methods.iter().map(|method| method.0));
         let port = self.port(class)?;
@@ -117,14 +137,26 @@ impl UmadTransport {
         Ok(self.agents.len() - 1)
     }
 
+    fn device_port(&self, class: Class) -> &DevicePort {
+        if class.is_smp() { self.selection.smi() } else { self.selection.gsi() }
+    }
+
     fn port(&mut self, class: Class) -> Result<usize, Error> {
-        let wanted = if class.is_smp() { self.selection.smi() } else { self.selection.gsi() };
+        let wanted = self.device_port(class);
         if let Some(index) = self.open.iter().position(|(device, _)| device == wanted) {
             return Ok(index);
         }
         self.open.push((wanted.clone(), Port::open(wanted)?));
         Ok(self.open.len() - 1)
     }
+}
+
+/// The service of an agent that only sends MADs of this class, version and OUI.
+fn sender(mad: &[u8]) -> Service {
+    let header = MadHeader::get(mad, 0, MadHeader::BITS);
+    let mut service = Service::new(header.class(), []).with_oui(payload::oui(mad).unwrap_or(0));
+    service.version = header.class_version();
+    service
 }
 
 /// A message with a bad status is the kernel's word that it awaits no answer any more.
@@ -137,8 +169,8 @@ fn packet(message: Message) -> Packet {
 
 impl Transport for UmadTransport {
     fn send(&mut self, transmit: &Transmit) -> Result<(), SendError> {
-        let to = self.address(transmit);
-        match self.write(&to, &transmit.mad, transmit.timeout, transmit.retries) {
+        let (to, agent) = (self.address(transmit), self.agent(&transmit.mad)?);
+        match self.write(agent, &to, &transmit.mad, transmit.timeout, transmit.retries) {
             Err(error) if self.lacks_grh(transmit, &error) => {
                 Err(SendError::NeedsGrh(self.local()?))
             }
@@ -147,6 +179,9 @@ impl Transport for UmadTransport {
     }
 
     fn listen(&mut self, services: &[Service]) -> Result<(), Error> {
+        for service in services {
+            adapter::check_arrives(service, self.device_port(service.class))?;
+        }
         let is_unwanted = |Agent { service, .. }: &Agent| {
             !service.methods.is_empty() && !services.contains(service)
         };
@@ -163,7 +198,12 @@ impl Transport for UmadTransport {
     }
 
     fn respond(&mut self, response: &Response) -> Result<(), SendError> {
-        self.write(response.to(), response.mad(), Duration::ZERO, 0)
+        let (agent, retries) = match response.is_rmpp() {
+            true => (self.rmpp_agent(response)?, RMPP_RETRIES),
+            false => (self.agent(response.mad())?, 0),
+        };
+        // With a timeout, the kernel would wait for an answer to the response.
+        self.write(agent, response.to(), response.mad(), Duration::ZERO, retries)
     }
 
     fn recv(&mut self, timeout: Duration) -> Result<Option<Packet>, Error> {

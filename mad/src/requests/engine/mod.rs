@@ -238,6 +238,8 @@ impl<T> Engine<T> {
     /// Takes what the transport received.
     pub fn handle_packet(&mut self, now: Instant, packet: Packet) {
         let (header, answer) = match packet {
+            // A listener's response was not acknowledged. Its transaction ID is another port's.
+            Packet::Expired(header) if header.method().is_response() => return,
             Packet::Expired(header) => (header, None),
             Packet::Mad { from, mad } => match MadHeader::from_bytes(&mad) {
                 Ok(header) if header.method().is_response() => (header, Some((from, mad))),

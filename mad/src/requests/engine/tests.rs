@@ -172,6 +172,16 @@ fn tries_that_the_transport_skips_are_made_up_for() {
 }
 
 #[test]
+fn a_listener_s_expired_response_ends_no_request() {
+    let mut bench = Bench::new();
+    let sent = bench.ask_one(Request::table(Lid(1), &Query::<NodeRecord>::new()));
+    let mut response = sent.header();
+    response.set_method(Method::GET_TABLE_RESP);
+    bench.engine.handle_packet(bench.now, Packet::Expired(response));
+    assert!(bench.sent().is_empty() && bench.engine.poll_completion().is_none());
+}
+
+#[test]
 fn a_table_gets_longer_with_each_try() {
     let mut bench = Bench::new();
     bench.engine.submit(0, Request::table(Lid(1), &Query::<NodeRecord>::new()));

@@ -66,6 +66,9 @@ impl Request {
                 sa.set_component_mask(self.component_mask);
                 padded(&sa)
             }
+            class if class.has_oui() && self.oui >> 24 != 0 => {
+                return Err(Cause::Invalid("an OUI has at most 24 bits"));
+            }
             class if class.has_oui() => {
                 let mut vendor = VendorHeader::default();
                 vendor.set_header(header);
@@ -191,6 +194,8 @@ mod tests {
     fn what_cannot_be_sent_is_an_error() {
         let long = Request::get::<PortInfo>(Lid(1), 0).with_data(&[0; 65]);
         assert!(matches!(long.encode(Guid(0), 1, &config()), Err(Cause::Invalid(_))));
+        let wide = Request::new(Class(0x32), Method::GET, 0, Lid(1)).with_oui(0x0100_1405);
+        assert!(matches!(wide.encode(Guid(0), 1, &config()), Err(Cause::Invalid(_))));
         let directed = Request::class_port_info(Class::PERF, Route::LOCAL);
         assert!(matches!(directed.address(&config()), Err(Cause::Invalid(_))));
     }

@@ -1,20 +1,20 @@
-//! A request from another port, and the response to it. Neither does I/O.
+//! A request from another port, and how the response to it is made. Neither does I/O.
 
 use std::fmt;
 
 use bytes::Bytes;
 use ib_umad::Address;
 
+use super::response::{RMPP_DATA, Response};
 use crate::requests::engine::Packet;
 use crate::wire::field::{Attribute, Layout, Wire};
-use crate::wire::header::{Class, MAD_LEN, MadHeader, SaHeader, Smp, Status, VendorHeader};
+use crate::wire::header::{Class, MAD_LEN, MadHeader, Method, SaHeader, Smp, Status, VendorHeader};
 use crate::wire::notice::Notice;
 use crate::wire::payload;
 use crate::wire::payload::WrongType;
 
-/// How the RMPP header of a long message starts: version 1, the type Data, and the flag Active.
-/// The kernel fills in the rest.
-const RMPP_DATA: [u8; 3] = [1, 1, 1];
+/// The SA's method GetMulti, which is answered with a table as GetTable is.
+const GET_MULTI: Method = Method(0x14);
 
 /// A request that has arrived. Any port can send one, with any content.
 #[derive(Clone)]
@@ -76,14 +76,41 @@ impl Incoming {
         Notice::read(&self.mad)
     }
 
-    /// The response that holds this attribute.
+    /// The response that holds this attribute. For the SA's GetTable, that is a table of one record.
     #[doc(alias = "mad_respond_via")]
     pub fn reply<A: Attribute>(&self, attribute: &A) -> Response {
-        self.response(Status::OK, A::DATA_OFFSET, attribute.as_bytes())
+        let mut data = attribute.as_bytes().to_vec();
+        if self.wants_table() {
+            data.resize(stride::<A>(), 0);
+        }
+        self.response(Status::OK, A::DATA_OFFSET, &data).with_attribute_offset(words::<A>())
     }
 
-    /// The response with this payload. In a class [with an OUI](Class::has_oui) it may be of any
-    /// length, and the kernel sends it by RMPP. In others, what does not fit one MAD is left out.
+    /// The SA's response with the records that match. A GetTable gets a table of all of them, even
+    /// of none, which the kernel sends by RMPP. A Get gets the record if there is exactly one, and
+    /// else [`Status::SA_NO_RECORDS`] or [`Status::SA_TOO_MANY_RECORDS`].
+    pub fn reply_with_records<R: Attribute>(&self, records: &[R]) -> Response {
+        const { assert!(matches!(R::CLASS, Class::SUBN_ADM), "not a record of the SA") };
+        match records {
+            [record] => self.reply(record),
+            [] if !self.wants_table() => self.refuse(Status::SA_NO_RECORDS),
+            _ if !self.wants_table() => self.refuse(Status::SA_TOO_MANY_RECORDS),
+            [] => self.reply_with_data(&[]).with_attribute_offset(0),
+            _ => {
+                let mut data = vec![0; records.len() * stride::<R>()];
+                for (place, record) in data.chunks_mut(stride::<R>()).zip(records) {
+                    place[..R::LEN].copy_from_slice(record.as_bytes());
+                }
+                self.reply_with_data(&data).with_attribute_offset(words::<R>())
+            }
+        }
+    }
+
+    /// The response with this payload. In the SA's class and in those [with an OUI](Class::has_oui)
+    /// it may be of any length, and the kernel sends it by RMPP. In other classes, a listener
+    /// refuses to send more than one MAD holds.
+    ///
+    /// A table that is given as bytes also needs [`Response::with_attribute_offset`].
     pub fn reply_with_data(&self, data: &[u8]) -> Response {
         self.response(Status::OK, self.class().data_range().start, data)
     }
@@ -102,9 +129,13 @@ impl Incoming {
         self.header.class()
     }
 
+    fn wants_table(&self) -> bool {
+        self.class() == Class::SUBN_ADM
+            && matches!(self.header.method(), Method::GET_TABLE | GET_MULTI)
+    }
+
     fn response(&self, status: Status, offset: usize, data: &[u8]) -> Response {
         let (class, mut mad) = (self.class(), [0; MAD_LEN]);
-        let is_long = class.has_oui() && offset + data.len() > MAD_LEN;
         let is_directed = class == Class::SUBN_DIRECTED;
         let mut header = self.header;
         header.set_method(header.method().response());
@@ -132,18 +163,32 @@ impl Incoming {
             vendor.put(&mut mad, 0, VendorHeader::BITS);
         }
         header.put(&mut mad, 0, MadHeader::BITS);
-        let room = mad[..class.data_range().end].iter_mut().skip(offset);
-        room.zip(data).for_each(|(byte, &given)| *byte = given);
-        let mut mad = Vec::from(mad);
-        if is_long {
+        let room = mad.get_mut(offset..class.data_range().end).unwrap_or_default();
+        let (first, rest) = data.split_at(data.len().min(room.len()));
+        room[..first.len()].copy_from_slice(first);
+        let mut mad = [&mad, rest].concat();
+
+        // The receiver counts a table's records by its length, which only RMPP can tell it.
+        let is_table = self.wants_table() && status == Status::OK;
+        if is_table || (class.has_rmpp() && !rest.is_empty()) {
             mad[MadHeader::LEN..][..RMPP_DATA.len()].copy_from_slice(&RMPP_DATA);
-            mad.extend(&data[MAD_LEN - offset..]);
+            mad.truncate(class.data_range().start.max(offset + data.len()));
         }
 
         // The kernel reports no Q_Key.
         let qkey = if class.is_smp() { 0 } else { Address::GSI_QKEY };
-        Response { to: Address { qkey, ..self.from }, mad }
+        Response::new(Address { qkey, ..self.from }, mad)
     }
+}
+
+/// The AttributeOffset of a table of `R`: its length in words of eight bytes, rounded up.
+fn words<R: Layout>() -> u16 {
+    R::LEN.div_ceil(8) as u16
+}
+
+/// The distance between the records in a table of `R`, in bytes.
+fn stride<R: Layout>() -> usize {
+    R::LEN.next_multiple_of(8)
 }
 
 /// Leaves out all but the header, since the rest may hold keys.
@@ -151,47 +196,6 @@ impl fmt::Debug for Incoming {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct("Incoming");
         out.field("from", &self.from).field("header", &self.header).finish_non_exhaustive()
-    }
-}
-
-/// The answer to an [`Incoming`], ready to send.
-#[derive(Clone)]
-#[must_use]
-pub struct Response {
-    to: Address,
-    mad: Vec<u8>,
-}
-
-impl Response {
-    /// Where it goes.
-    pub fn to(&self) -> &Address {
-        &self.to
-    }
-
-    /// The whole MAD. For an RMPP transfer, one header and then all payloads.
-    pub fn mad(&self) -> &[u8] {
-        &self.mad
-    }
-
-    /// The common header.
-    pub fn header(&self) -> MadHeader {
-        Wire::get(&self.mad, 0, MadHeader::BITS)
-    }
-
-    /// Sets the key of its class, as a TrapRepress needs for a port with an M_Key.
-    pub fn with_key(mut self, key: u64) -> Self {
-        if let Some(range) = self.header().class().key_range() {
-            self.mad[range].copy_from_slice(&key.to_be_bytes());
-        }
-        self
-    }
-}
-
-/// Leaves out all but the header, since the rest may hold keys.
-impl fmt::Debug for Response {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut out = f.debug_struct("Response");
-        out.field("to", &self.to).field("header", &self.header()).finish_non_exhaustive()
     }
 }
 
@@ -256,7 +260,6 @@ mod tests {
         assert_eq!(long.mad()[24..40], [1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 5]);
         assert_eq!(long.mad()[40..], data);
         assert_eq!(get.reply_with_data(&data[..216]).mad()[24..27], [0; 3]);
-        assert_eq!(incoming(0x0a, 0x01, 0x12, |_| ()).reply_with_data(&data).mad().len(), 256);
     }
 
     #[test]

@@ -14,7 +14,8 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Claims these services on the client's port, until the listener is dropped.
+    /// Claims these services on the client's port, until the listener is dropped. It fails for
+    /// [requests that the adapter answers itself](super#requests-that-the-adapter-answers).
     pub fn new(mut client: Client, services: &[Service]) -> Result<Self, Error> {
         client.listen(services)?;
         Ok(Self { client })
@@ -31,7 +32,8 @@ impl Listener {
         self.client.next_request(timeout)
     }
 
-    /// Sends a response. [`SendError::Refused`] concerns its receiver alone, so a server goes on.
+    /// Sends a response. [`SendError::Refused`] concerns this response alone, so a server goes on.
+    /// That is also the error for one that is [too long](super#long-responses).
     pub fn respond(&mut self, response: &Response) -> Result<(), SendError> {
         self.client.respond(response)
     }

@@ -29,15 +29,55 @@
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Long responses
+//!
+//! In the SA's class and in the classes 0x30 to 0x4f, the kernel sends a response that is longer
+//! than one MAD by RMPP. It does so after `respond` has returned, and stops when the listener is
+//! dropped. In any other class, `respond` refuses such a response and sends nothing.
+//!
+//! ```no_run
+//! use ib_mad::sa::NodeRecord;
+//! use ib_mad::serve::{Listener, Service};
+//! use ib_mad::{Client, Method, Status};
+//!
+//! # let nodes: Vec<NodeRecord> = Vec::new();
+//! let service = Service::of::<NodeRecord>([Method::GET, Method::GET_TABLE]);
+//! let mut listener = Listener::new(Client::open(None, None)?, &[service])?;
+//! while let Some(request) = listener.recv(None)? {
+//!     listener.respond(&match request.attribute::<NodeRecord>() {
+//!         Ok(_) => request.reply_with_records(&nodes),
+//!         Err(_) => request.refuse(Status::UNSUPPORTED_ATTRIBUTE),
+//!     })?;
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Requests that the adapter answers
+//!
+//! Linux offers each request to the adapter's driver first. NVIDIA's adapters (the drivers mlx4 and
+//! mlx5) answer these themselves, so that no program receives them:
+//!
+//! - Gets and Sets of the classes 0x04 (performance), 0x09 and 0x0a (vendor) and 0x21 (congestion);
+//! - Gets and Sets of SMPs, except those of [`SmInfo`](crate::smp::SmInfo).
+//!
+//! On an InfiniBand port of such an adapter, a listener for them fails with
+//! [`Error::AnsweredByAdapter`](crate::Error::AnsweredByAdapter). A [`Service::new`] for SMPs names
+//! no attribute, so it is allowed, and receives only the Gets and Sets of SMInfo. Other drivers
+//! also answer some requests, which is not checked. For a protocol of your own, use a class from
+//! 0x30 to 0x4f with your OUI.
 
+pub(crate) mod adapter;
 mod incoming;
 mod listener;
 pub(crate) mod reports;
+mod response;
 mod service;
 mod subscription;
 
-pub use self::incoming::{Incoming, Response};
+pub use self::incoming::Incoming;
 pub use self::listener::Listener;
+pub use self::response::Response;
 pub use self::service::Service;
 pub use self::subscription::Subscription;
 

@@ -6,8 +6,9 @@ use crate::wire::header::{Class, Method};
 use crate::wire::payload;
 
 /// Some methods of one class, version and OUI. On each port, one program at a time can have a
-/// method. The kernel goes by these alone, so requests for any attribute arrive.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// method. The kernel goes by these alone, so requests for any attribute arrive, unless
+/// [the adapter answers them itself](super#requests-that-the-adapter-answers).
+#[derive(Clone, Debug, Eq)]
 #[non_exhaustive]
 #[doc(alias = "mad_register_server_via")]
 pub struct Service {
@@ -19,17 +20,27 @@ pub struct Service {
     pub oui: u32,
     /// The methods of the requests.
     pub methods: Vec<Method>,
+    /// The attribute that it was made for, if any. It is no part of what is claimed.
+    pub(super) attribute: Option<u16>,
+}
+
+impl PartialEq for Service {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind(), &self.methods) == (other.kind(), &other.methods)
+    }
 }
 
 impl Service {
     /// These methods of a class, in its usual version.
     pub fn new(class: Class, methods: impl IntoIterator<Item = Method>) -> Self {
-        Self { class, version: class.version(), oui: 0, methods: methods.into_iter().collect() }
+        let methods = methods.into_iter().collect();
+        Self { class, version: class.version(), oui: 0, methods, attribute: None }
     }
 
     /// These methods of the class, version and OUI of an attribute.
     pub fn of<A: Attribute>(methods: impl IntoIterator<Item = Method>) -> Self {
-        Self { version: A::VERSION, oui: A::OUI, ..Self::new(A::CLASS, methods) }
+        let attribute = Some(A::ID);
+        Self { version: A::VERSION, oui: A::OUI, attribute, ..Self::new(A::CLASS, methods) }
     }
 
     /// Sets the OUI.
@@ -45,10 +56,15 @@ impl Service {
             && payload::oui(request.mad()).is_none_or(|oui| oui == self.oui)
     }
 
+    /// Its class, version and OUI.
+    pub(crate) fn kind(&self) -> (Class, u8, u32) {
+        (self.class, self.version, self.oui)
+    }
+
     /// Whether some request is for both.
     #[cfg(feature = "tokio")]
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        (self.class, self.version, self.oui) == (other.class, other.version, other.oui)
+        self.kind() == other.kind()
             && self.methods.iter().any(|method| other.methods.contains(method))
     }
 }

@@ -147,7 +147,10 @@ fn run_command(command: Command, transport: &mut impl Transport, claims: &mut Ve
     match command {
         Command::Local(answer) => drop(answer.send(transport.local())),
         Command::Respond(response, answer) => drop(answer.send(transport.respond(&response))),
-        Command::Release => drop(listen(transport, claims)),
+        Command::Release => {
+            claims.retain(|claim| !claim.inbox.is_closed());
+            drop(transport.listen(&services(claims)));
+        }
         Command::Listen(claim, answer) => {
             claims.retain(|claim| !claim.inbox.is_closed());
             let mut claimed = claims.iter().flat_map(|claim| &claim.services);
@@ -157,15 +160,18 @@ fn run_command(command: Command, transport: &mut impl Transport, claims: &mut Ve
                 return drop(answer.send(Err(taken.into())));
             }
             claims.push(claim);
-            drop(answer.send(listen(transport, claims)));
+            let result = transport.listen(&services(claims));
+            if result.is_err() {
+                // Or the next listener would fail with this one's error.
+                claims.pop();
+            }
+            drop(answer.send(result));
         }
     }
 }
 
-/// Has the transport listen for the listeners that are left.
-fn listen(transport: &mut impl Transport, claims: &mut Vec<Claim>) -> Result<(), Error> {
-    claims.retain(|claim| !claim.inbox.is_closed());
-    transport.listen(&Vec::from_iter(claims.iter().flat_map(|claim| claim.services.clone())))
+fn services(claims: &[Claim]) -> Vec<Service> {
+    claims.iter().flat_map(|claim| claim.services.clone()).collect()
 }
 
 /// Gives a request to its listener, unless that has too many waiting.

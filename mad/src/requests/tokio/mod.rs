@@ -83,6 +83,7 @@ impl Client {
     }
 
     pub(crate) async fn respond(&self, response: Response) -> Result<(), SendError> {
+        response.check()?;
         self.command(|answer| Command::Respond(response.into(), answer)).await?
     }
 

@@ -22,7 +22,8 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Claims these services on the client's port, until the listener is dropped.
+    /// Claims these services on the client's port, until the listener is dropped. It fails for
+    /// [requests that the adapter answers itself](crate::serve#requests-that-the-adapter-answers).
     pub async fn new(client: Client, services: &[Service]) -> Result<Self, Error> {
         let (sender, inbox) = mpsc::channel(MAX_WAITING);
         let listener = Self { client, inbox };
@@ -40,7 +41,8 @@ impl Listener {
         }
     }
 
-    /// Sends a response. [`SendError::Refused`] concerns its receiver alone, so a server goes on.
+    /// Sends a response. [`SendError::Refused`] concerns this response alone, so a server goes on.
+    /// That is also the error for one that is [too long](crate::serve#long-responses).
     pub async fn respond(&self, response: &Response) -> Result<(), SendError> {
         self.client.respond(response.clone()).await
     }
