@@ -124,7 +124,10 @@ pub enum Cause {
 }
 
 /// A failed request: what was asked, of whom, and what happened.
+///
+/// The library prints nothing, so display this to show the error.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(alias = "madrpc_show_errors")]
 pub struct Failure(Box<Details>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]

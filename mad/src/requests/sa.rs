@@ -17,6 +17,7 @@ client_methods! {
     pub fn sa_table[R: Attribute](query: &Query<R>) -> Result<Table<R>, Error>;
 
     /// Asks the SA for the one record that matches. Several are an error.
+    #[doc(alias = "ib_node_query_via")]
     pub fn sa_record[R: Attribute](query: &Query<R>) -> Result<Option<R>, Error>;
 
     /// Has the SA take a record, of which the query's mask says the fields that count, and returns
@@ -39,14 +40,19 @@ client_methods! {
     pub fn sa_delete[R: Attribute](record: &Query<R>) -> Result<R, Error>;
 
     /// Asks the SA for a path from the local port to the port with this GUID.
-    #[doc(alias = "ib_resolve_guid_via", alias = "ib_path_query_via")]
+    ///
+    /// For a GID of another subnet, or another source, give [`sa_record`](Self::sa_record) a query
+    /// for a [`PathRecord`].
+    #[doc(alias = "ib_resolve_guid_via", alias = "ib_path_query_via", alias = "ib_path_query")]
+    #[doc(alias = "ib_resolve_gid_via")]
     pub fn path_to(guid: Guid) -> Result<PathRecord, Error>;
 }
 
 impl crate::requests::client::Client {
     /// Where the SA is: at [`Config::sm_lid`](crate::Config::sm_lid), or else where the local
     /// port's subnet manager is.
-    #[doc(alias = "resolve_sm_portid")]
+    #[doc(alias = "resolve_sm_portid", alias = "ib_resolve_smlid")]
+    #[doc(alias = "ib_resolve_smlid_via")]
     pub fn sa_address(&self) -> Result<Address, Error> {
         self.local()?.sa_address(self.config())
     }

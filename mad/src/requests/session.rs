@@ -59,9 +59,13 @@ pub(crate) use client_methods;
 
 client_methods! {
     /// Reads one attribute. A counter attribute is read for the port that `modifier` names.
+    ///
+    /// If the agent refuses, [`Failure::status`] has its status.
+    #[doc(alias = "smp_query", alias = "smp_query_via", alias = "smp_query_status_via")]
     pub fn get[A: Attribute](to: impl Into<Destination>, modifier: u32) -> Result<A, Error>;
 
     /// Sends a Set once, and returns the attribute as the agent's reply has it.
+    #[doc(alias = "smp_set", alias = "smp_set_via", alias = "smp_set_status_via")]
     pub fn set[A: Attribute](to: impl Into<Destination>, modifier: u32, value: &A) -> Result<A, Error>;
 
     /// Sends one request.

@@ -54,7 +54,9 @@ impl Class {
     }
 
     /// Whether it is a vendor class that carries an OUI.
-    #[doc(alias = "mad_is_vendor_range2")]
+    ///
+    /// Those are 0x30 to 0x4f. The other vendor classes, 0x09 to 0x0f, have none.
+    #[doc(alias = "mad_is_vendor_range2", alias = "mad_is_vendor_range1")]
     pub const fn has_oui(self) -> bool {
         self.row().has_oui
     }

@@ -7,7 +7,7 @@ use crate::wire::field::attribute;
 attribute! {
     /// What an agent supports, and where it redirects to (IBA 13.4.8.1). It belongs to no one
     /// class: ask for it with [`Request::class_port_info`](crate::Request::class_port_info).
-    #[doc(alias = "ib_class_port_info_t")]
+    #[doc(alias = "ib_class_port_info_t", alias = "mad_dump_classportinfo")]
     pub struct ClassPortInfo[72] {
         base_version, set_base_version: u8 = 0, 8, "BaseVersion", Dec;
         class_version, set_class_version: u8 = 8, 8, "ClassVersion", Dec;

@@ -10,7 +10,7 @@ use ib_umad::{Address, Lid, ParseError, parse_number};
 /// As text it starts with a 0 that stands for the sender: `0` is the local node, and `0,1,7`
 /// leaves by local port 1, then by port 7 of the switch found there.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[doc(alias = "ib_dr_path_t")]
+#[doc(alias = "ib_dr_path_t", alias = "str2drpath", alias = "drpath2str")]
 pub struct DirectedPath {
     hops: u8,
     ports: [u8; Self::MAX_HOPS],
@@ -32,6 +32,7 @@ impl DirectedPath {
     }
 
     /// The port of each hop.
+    #[doc(alias = "portid2portnum")]
     pub fn ports(&self) -> &[u8] {
         &self.ports[..self.hops.into()]
     }
@@ -97,7 +98,6 @@ pub enum ParsePathError {
 impl FromStr for DirectedPath {
     type Err = ParsePathError;
 
-    #[doc(alias = "str2drpath")]
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut entries = text.split(',').map(str::trim);
         if entries.next() != Some("0") {
@@ -112,7 +112,7 @@ impl FromStr for DirectedPath {
 
 /// The way of an SMP. It prints as in the C tools' headings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[doc(alias = "ib_portid_t")]
+#[doc(alias = "ib_portid_t", alias = "portid2str")]
 pub enum Route {
     /// Through the forwarding tables.
     Lid(Lid),
@@ -147,7 +147,6 @@ impl Route {
 }
 
 impl fmt::Display for Route {
-    #[doc(alias = "portid2str")]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let any = Lid::PERMISSIVE;
         match self {
@@ -202,6 +201,8 @@ impl From<DirectedPath> for Route {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[doc(alias = "ib_portid_set", alias = "ib_resolve_portid_str")]
+#[doc(alias = "ib_resolve_portid_str_via")]
 pub enum Destination {
     /// A route.
     Route(Route),

@@ -1,5 +1,6 @@
 //! `ib-mad` as another crate uses it.
 
+mod aliases;
 mod attributes;
 mod fake;
 mod following;

@@ -132,7 +132,7 @@ fn a_set_is_repeated_only_when_a_read_shows_that_it_was_lost() {
     });
     assert_each_has_its_own_result(&fake, singly.collect());
     let error = client.set_checked_all([fill(10, 1), fill(10, 7)]).unwrap_err();
-    assert!(error.is_removed(), "{error:?}");
+    assert!(error.to_string().contains("the device was removed"), "{error}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -23,7 +23,7 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 /// A wait without end is made of waits of this length.
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
-/// Sends requests and waits for their answers.
+/// Sends requests and waits for their answers. Dropping it closes its port.
 ///
 /// ```no_run
 /// use ib_mad::smp::NodeDescription;
@@ -33,7 +33,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// println!("{}", client.get::<NodeDescription>(Lid(1), 0)?);
 /// # Ok::<(), ib_mad::Error>(())
 /// ```
-#[doc(alias = "ibmad_port")]
+#[doc(alias = "ibmad_port", alias = "mad_rpc_close_port")]
 pub struct Client {
     transport: Box<dyn Transport>,
     config: Config,
@@ -49,7 +49,7 @@ pub struct Client {
 impl Client {
     /// A client on this device and port, or on the default ones. The device node is opened by
     /// the first request.
-    #[doc(alias = "mad_rpc_open_port")]
+    #[doc(alias = "mad_rpc_open_port", alias = "madrpc_init")]
     pub fn open(device: Option<&str>, port: Option<u8>) -> Result<Self, Error> {
         Ok(Self::new(UmadTransport::new(Sysfs::new().select(device, port)?)))
     }
@@ -84,6 +84,7 @@ impl Client {
     }
 
     /// The local port as it is now.
+    #[doc(alias = "ib_resolve_self", alias = "ib_resolve_self_via")]
     pub fn local(&self) -> Result<LocalPort, Error> {
         self.transport.local()
     }

@@ -10,8 +10,10 @@ use crate::requests::serve::{Response, Service};
 
 /// Carries MADs for a [`Client`](super::Client). Besides [`UmadTransport`](super::UmadTransport)
 /// it can be a simulation, or a wrapper that records or disturbs another.
+#[doc(alias = "madrpc_save_mad")]
 pub trait Transport: Send {
     /// Sends a request.
+    #[doc(alias = "mad_send", alias = "mad_send_via")]
     fn send(&mut self, transmit: &Transmit) -> Result<(), SendError>;
 
     /// Waits for the next packet; `None` when the time has passed. An error is the end of the

@@ -21,7 +21,12 @@ const RMPP_RETRIES: u32 = 3;
 
 /// Sends through a local port. It opens a device node and registers an agent when a request first
 /// needs them. On an XDR host, SMPs and the other classes go through different devices.
+///
+/// It keeps its descriptors and agents to itself. To handle those yourself, use [`ib_umad::Port`].
 #[derive(Debug)]
+#[doc(alias = "mad_register_client", alias = "mad_register_client_via")]
+#[doc(alias = "mad_class_agent", alias = "mad_rpc_class_agent", alias = "mad_rpc_portid")]
+#[doc(alias = "madrpc_portid")]
 pub struct UmadTransport {
     selection: Selection,
     open: Vec<(DevicePort, Port)>,

@@ -13,8 +13,10 @@ use crate::requests::keys::Keys;
 pub struct Config {
     /// How long one try waits for its answer: 1 s by default, at least 1 ms and at most a day.
     /// An SA table gets twice as long with each try, since a large one takes time to arrive.
+    #[doc(alias = "mad_get_timeout", alias = "madrpc_set_timeout")]
     pub timeout: Duration,
     /// How often a lost Get is sent again: 3 by default, at most 100.
+    #[doc(alias = "mad_get_retries", alias = "madrpc_set_retries")]
     pub retries: u32,
     /// The most SMPs in the fabric at once: 16 by default. SMPs have no flow control, so a node
     /// drops those that it has no room for. With the overdue ones they are never more than 127.
@@ -23,6 +25,7 @@ pub struct Config {
     /// ones they are never more than 480, and the SA gets no more than 16.
     pub gmp_window: usize,
     /// The M_Key of every SMP for which [`keys`](Self::keys) has none.
+    #[doc(alias = "smp_mkey_get")]
     pub m_key: u64,
     /// The keys of single ports.
     pub keys: Keys,

@@ -162,6 +162,7 @@ impl<T> Engine<T> {
     }
 
     /// The next MAD to send.
+    #[doc(alias = "mad_encode", alias = "mad_build_pkt")]
     pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit> {
         self.poll_wanted_transmit(now, |_| true)
     }
@@ -307,6 +308,7 @@ impl<T> Engine<T> {
     }
 
     /// The transaction ID that the next transmission gets, for an engine that follows this one.
+    #[doc(alias = "mad_trid")]
     pub fn next_tid(&self) -> u32 {
         self.next_tid
     }

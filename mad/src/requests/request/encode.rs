@@ -42,7 +42,6 @@ impl Request {
     }
 
     /// Its bytes, when it leaves by the port `local`.
-    #[doc(alias = "mad_encode")]
     pub(crate) fn encode(
         &self,
         local: Guid,

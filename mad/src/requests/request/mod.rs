@@ -18,8 +18,10 @@ use crate::wire::route::{Destination, Route};
 use crate::wire::sa::Query;
 
 /// One question for one agent.
+///
+/// It owns its payload, so there is no buffer to allocate or free.
 #[derive(Clone)]
-#[doc(alias = "ib_rpc_t")]
+#[doc(alias = "ib_rpc_t", alias = "mad_alloc", alias = "mad_free")]
 pub struct Request {
     class: Class,
     version: u8,
@@ -43,9 +45,11 @@ pub struct Request {
 }
 
 impl Request {
-    /// A request with no payload and modifier 0, for an attribute that has no type here.
+    /// A request with no payload and modifier 0, for an attribute that has no type here, such
+    /// as one of a vendor or of baseboard management. [`Client::request`](crate::Client::request) sends it.
     /// For SMPs the destination decides between the LID-routed and the directed class.
-    #[doc(alias = "mad_rpc")]
+    #[doc(alias = "mad_rpc", alias = "madrpc", alias = "ib_vendor_call")]
+    #[doc(alias = "ib_vendor_call_via", alias = "bm_call_via")]
     pub fn new(class: Class, method: Method, attribute: u16, to: impl Into<Destination>) -> Self {
         let destination = to.into();
         let class = match destination {
@@ -119,7 +123,8 @@ impl Request {
     }
 
     /// Asks the SA for all records that match; [`Reply::try_table`](crate::Reply::try_table) reads them.
-    #[doc(alias = "sa_query")]
+    #[doc(alias = "sa_query", alias = "sa_call", alias = "sa_rpc_call", alias = "mad_rpc_rmpp")]
+    #[doc(alias = "madrpc_rmpp")]
     pub fn table<R: Attribute>(sa: impl Into<Destination>, query: &Query<R>) -> Self {
         Self { method: Method::GET_TABLE, ..Self::record(sa, query) }
     }

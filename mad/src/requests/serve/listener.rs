@@ -27,13 +27,14 @@ impl Listener {
     }
 
     /// Waits for the next request, for ever if `timeout` is `None`. Returns `None` when time is up.
-    #[doc(alias = "mad_receive_via")]
+    #[doc(alias = "mad_receive_via", alias = "mad_receive")]
     pub fn recv(&mut self, timeout: Option<Duration>) -> Result<Option<Incoming>, Error> {
         self.client.next_request(timeout)
     }
 
     /// Sends a response. [`SendError::Refused`] concerns this response alone, so a server goes on.
     /// That is also the error for one that is [too long](super#long-responses).
+    #[doc(alias = "mad_respond")]
     pub fn respond(&mut self, response: &Response) -> Result<(), SendError> {
         self.client.respond(response)
     }

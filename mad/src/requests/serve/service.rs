@@ -10,7 +10,7 @@ use crate::wire::payload;
 /// [the adapter answers them itself](super#requests-that-the-adapter-answers).
 #[derive(Clone, Debug, Eq)]
 #[non_exhaustive]
-#[doc(alias = "mad_register_server_via")]
+#[doc(alias = "mad_register_server_via", alias = "mad_register_server")]
 pub struct Service {
     /// The class. The two classes of SMPs are services of their own.
     pub class: Class,

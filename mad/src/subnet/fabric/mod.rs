@@ -38,9 +38,9 @@ pub use self::store::{NodeId, PortId};
 /// Nodes, their ports, the cables between them, and what could not be read.
 ///
 /// A discovered fabric lists its nodes breadth first from its origin, lower ports first, so the
-/// order depends on the cabling alone and never on timing.
+/// order depends on the cabling alone and never on timing. Dropping it frees all of it.
 #[derive(Clone, Debug)]
-#[doc(alias = "ibnd_fabric_t")]
+#[doc(alias = "ibnd_fabric_t", alias = "ibnd_destroy_fabric")]
 pub struct Fabric {
     store: Store,
     origin: PortId,
@@ -58,8 +58,8 @@ impl Fabric {
         self.port(self.origin).expect("the builder checked the origin")
     }
 
-    /// Every node.
-    #[doc(alias = "ibnd_iter_nodes")]
+    /// Every node. For those of one kind, filter by [`Node::node_type`].
+    #[doc(alias = "ibnd_iter_nodes", alias = "ibnd_iter_nodes_type")]
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator + Clone {
         self.store.iter().map(|(id, data)| Node::new(self, id, data))
     }
@@ -121,7 +121,7 @@ impl Fabric {
     }
 
     /// The port at which one arrives by leaving the origin's node through these ports in turn.
-    #[doc(alias = "ibnd_find_port_dr")]
+    #[doc(alias = "ibnd_find_port_dr", alias = "ibnd_find_node_dr")]
     pub fn follow(&self, ports: &[u8]) -> Option<Port<'_>> {
         ports.iter().try_fold(self.origin(), |here, &number| here.node().port(number)?.peer())
     }

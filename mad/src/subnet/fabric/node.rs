@@ -34,6 +34,13 @@ impl<'a> Node<'a> {
     }
 
     /// Its NodeInfo, as read by its [`route`](Self::route).
+    ///
+    /// The nodes of one chassis share its [`system_image_guid`](NodeInfo::system_image_guid). This
+    /// crate knows nothing of Voltaire's slots or Xsigo's GUIDs; `ibnetdiscover --grouping` of `ib-
+    /// diags` shows those.
+    #[doc(alias = "ibnd_get_chassis_guid", alias = "ibnd_get_chassis_slot_str")]
+    #[doc(alias = "ibnd_get_chassis_type", alias = "ibnd_is_xsigo_guid")]
+    #[doc(alias = "ibnd_is_xsigo_hca", alias = "ibnd_is_xsigo_tca")]
     pub fn info(&self) -> &'a NodeInfo {
         &self.data.info
     }

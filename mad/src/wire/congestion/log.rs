@@ -6,7 +6,7 @@ use crate::wire::field::attribute;
 
 attribute! {
     /// The latest events, in a form that depends on the kind of node.
-    #[doc(alias = "ib_cong_log_t")]
+    #[doc(alias = "ib_cong_log_t", alias = "mad_dump_cc_congestionlog")]
     pub struct CongestionLog[220] = CONGESTION, 0x0013, data_offset = 32 {
         log_type, set_log_type: u8 = 0, 8, "LogType", Dec;
         congestion_flags, set_congestion_flags: u8 = 8, 8, "CongestionFlags", Hex;
@@ -27,6 +27,7 @@ impl CongestionLog {
 
 attribute! {
     /// A switch's [`CongestionLog`].
+    #[doc(alias = "mad_dump_cc_congestionlogswitch")]
     pub struct SwitchCongestionLog[220] {
         log_type, set_log_type: u8 = 0, 8, "LogType", Dec;
         congestion_flags, set_congestion_flags: u8 = 8, 8, "CongestionFlags", Hex;
@@ -41,7 +42,7 @@ attribute! {
 
 attribute! {
     /// A packet that a switch marked.
-    #[doc(alias = "ib_cong_log_event_sw_t")]
+    #[doc(alias = "ib_cong_log_event_sw_t", alias = "mad_dump_cc_congestionlogentryswitch")]
     pub struct SwitchLogEvent[12] {
         slid, set_slid: Lid = 0, 16, "SLID", Dec;
         dlid, set_dlid: Lid = 16, 16, "DLID", Dec;
@@ -53,6 +54,7 @@ attribute! {
 attribute! {
     /// An adapter's [`CongestionLog`], as libibmad lays it out: the timestamp is aligned to a word,
     /// and there are as many events as then fit a MAD.
+    #[doc(alias = "mad_dump_cc_congestionlogca")]
     pub struct CaCongestionLog[220] {
         log_type, set_log_type: u8 = 0, 8, "LogType", Dec;
         congestion_flags, set_congestion_flags: u8 = 8, 8, "CongestionFlags", Hex;
@@ -66,7 +68,7 @@ attribute! {
 
 attribute! {
     /// A flow that reached an adapter's trigger threshold.
-    #[doc(alias = "ib_cong_log_event_ca_t")]
+    #[doc(alias = "ib_cong_log_event_ca_t", alias = "mad_dump_cc_congestionlogentryca")]
     pub struct CaLogEvent[16] {
         local_qp, set_local_qp: u32 = 0, 24, "Local_QP_CN_Entry", Dec;
         sl, set_sl: u8 = 24, 4, "SL_CN_Entry", Dec;

@@ -1,4 +1,5 @@
-//! The attributes of congestion control (IBA annex A10). Send the CC_Key with
+//! The attributes of congestion control (IBA annex A10). Read and write them with
+//! [`Request::get`](crate::Request::get) and [`Request::set`](crate::Request::set), and send the CC_Key with
 //! [`Request::with_key`](crate::Request::with_key).
 //!
 //! ```no_run
@@ -9,6 +10,8 @@
 //! println!("threshold {}", setting.threshold());
 //! # Ok::<(), ib_mad::Error>(())
 //! ```
+
+#![doc(alias = "cc_query_status_via", alias = "cc_config_status_via")]
 
 mod info;
 mod log;

@@ -4,7 +4,7 @@ use crate::wire::field::{Layout, attribute};
 
 attribute! {
     /// When a switch marks packets. A mask is one big-endian number, with a bit for each port.
-    #[doc(alias = "ib_sw_cong_setting_t")]
+    #[doc(alias = "ib_sw_cong_setting_t", alias = "mad_dump_cc_switchcongestionsetting")]
     pub struct SwitchCongestionSetting[76] = CONGESTION, 0x0014 {
         /// Which fields a Set changes. Bit 0: the victim mask; 1: the credit mask; 2: the threshold
         /// and packet size; 3: the two of credit starvation; 4: the marking rate.
@@ -40,6 +40,7 @@ impl SwitchPortCongestionSetting {
 attribute! {
     /// The setting of one port of a switch.
     #[doc(alias = "ib_sw_port_cong_setting_element_t")]
+    #[doc(alias = "mad_dump_cc_switchportcongestionsettingelement")]
     pub struct SwitchPortCongestionElement[4] {
         valid, set_valid: bool = 0, 1, "Valid", Dec;
         /// Whether the rest is about credit starvation instead of marking.
@@ -52,7 +53,7 @@ attribute! {
 
 attribute! {
     /// How an adapter's port reacts to marked packets.
-    #[doc(alias = "ib_ca_cong_setting_t")]
+    #[doc(alias = "ib_ca_cong_setting_t", alias = "mad_dump_cc_cacongestionsetting")]
     pub struct CaCongestionSetting[132] = CONGESTION, 0x0016 {
         /// Bit 0: whether it slows a whole service level down, instead of one QP.
         port_control, set_port_control: u16 = 0, 16, "Port_Control", Hex;
@@ -65,7 +66,7 @@ attribute! {
 
 attribute! {
     /// How one service level moves through the [`CongestionControlTable`].
-    #[doc(alias = "ib_ca_cong_entry_t")]
+    #[doc(alias = "ib_ca_cong_entry_t", alias = "mad_dump_cc_cacongestionentry")]
     pub struct CaCongestionEntry[8] {
         ccti_timer, set_ccti_timer: u16 = 0, 16, "CCTI_Timer", Dec;
         ccti_increase, set_ccti_increase: u8 = 16, 8, "CCTI_Increase", Dec;
@@ -76,7 +77,7 @@ attribute! {
 
 attribute! {
     /// The block that the modifier names of an adapter's table of delays between packets.
-    #[doc(alias = "ib_cc_tbl_t", alias = "CCT")]
+    #[doc(alias = "ib_cc_tbl_t", alias = "CCT", alias = "mad_dump_cc_congestioncontroltable")]
     pub struct CongestionControlTable[132] = CONGESTION, 0x0017 {
         /// The index of the last entry of the whole table.
         ccti_limit, set_ccti_limit: u16 = 0, 16, "CCTI_Limit", Dec;
@@ -91,7 +92,7 @@ impl CongestionControlTable {
 
 attribute! {
     /// One delay.
-    #[doc(alias = "ib_cc_tbl_entry_t")]
+    #[doc(alias = "ib_cc_tbl_entry_t", alias = "mad_dump_cc_congestioncontroltableentry")]
     pub struct CongestionControlEntry[2] {
         shift, set_shift: u8 = 0, 2, "CCT_Shift", Dec;
         multiplier, set_multiplier: u16 = 2, 14, "CCT_Multiplier", Dec;

@@ -79,7 +79,7 @@ fn write_prefixed(
 
 impl Field {
     /// Appends its line of the dump, newline included.
-    #[doc(alias = "mad_dump_field")]
+    #[doc(alias = "mad_dump_field", alias = "mad_print_field")]
     pub fn write_line(&self, bytes: &[u8], style: DumpStyle, out: &mut String) {
         self.write_labelled(self.label, bytes, style, out);
     }

@@ -36,6 +36,9 @@ pub trait Layout: Copy + Default + Eq + fmt::Debug + Send + 'static {
     fn from_bytes(bytes: &[u8]) -> Result<Self, TooShort>;
 
     /// Its bytes, in wire order.
+    ///
+    /// To see them in hex, print them with `{:02x?}`.
+    #[doc(alias = "xdump")]
     fn as_bytes(&self) -> &[u8];
 
     /// Appends one dotted line for each field, as libibmad's `mad_dump_*` functions do.
@@ -94,16 +97,21 @@ impl TooShort {
 #[non_exhaustive]
 pub enum Format {
     /// A number in decimal, or with a width of one bit a flag.
+    #[doc(alias = "mad_dump_uint")]
     Dec,
     /// A number in two's complement.
+    #[doc(alias = "mad_dump_int")]
     Signed,
     /// A number in hex.
+    #[doc(alias = "mad_dump_hex", alias = "mad_dump_rhex", alias = "mad_dump_bitfield")]
     Hex,
     /// A GID.
     Ipv6,
     /// Text, ended by a zero byte unless it fills the field.
+    #[doc(alias = "mad_dump_string")]
     Text,
     /// Opaque bytes, in hex.
+    #[doc(alias = "mad_dump_array")]
     Bytes,
     /// A code that stands for a word, which is also its value.
     Name(fn(u64, &mut String)),
@@ -227,13 +235,16 @@ impl Field {
     }
 
     /// Stores the low bits of `value`, leaving all other fields as they are.
-    #[doc(alias = "mad_set_field", alias = "mad_set_field64")]
+    ///
+    /// For an array, or a field wider than 64 bits, use the attribute's own setter.
+    #[doc(alias = "mad_set_field", alias = "mad_set_field64", alias = "mad_encode_field")]
+    #[doc(alias = "mad_set_array")]
     pub fn set_number(&self, bytes: &mut [u8], value: u64) {
         put_bits(bytes, self.offset, self.width.min(64), value);
     }
 
     /// Its content. The caller decides whether a [secret](Self::is_secret) one is shown.
-    #[doc(alias = "mad_decode_field")]
+    #[doc(alias = "mad_decode_field", alias = "mad_get_array")]
     pub fn value<'a>(&self, bytes: &'a [u8]) -> Value<'a> {
         match self.format {
             _ if self.entries.is_some() => {

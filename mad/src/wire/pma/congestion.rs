@@ -5,6 +5,7 @@ use crate::wire::field::attribute;
 attribute! {
     /// Packets that a switch discarded for congestion on each virtual lane.
     #[doc(alias = "IB_GSI_SW_PORT_VL_CONGESTION")]
+    #[doc(alias = "mad_dump_perfcounters_sw_port_vl_congestion")]
     pub struct SwPortVlCongestion[36] = PERF, 0x0030 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -29,7 +30,7 @@ attribute! {
 
 attribute! {
     /// Packets received with a forward or a backward congestion notice.
-    #[doc(alias = "IB_GSI_PORT_RCV_CON_CTRL")]
+    #[doc(alias = "IB_GSI_PORT_RCV_CON_CTRL", alias = "mad_dump_perfcounters_rcv_con_ctrl")]
     pub struct PortRcvConCtrl[12] = PERF, 0x0031 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -40,7 +41,7 @@ attribute! {
 
 attribute! {
     /// Forward congestion notices received on each service level.
-    #[doc(alias = "IB_GSI_PORT_SL_RCV_FECN")]
+    #[doc(alias = "IB_GSI_PORT_SL_RCV_FECN", alias = "mad_dump_perfcounters_sl_rcv_fecn")]
     pub struct PortSlRcvFecn[68] = PERF, 0x0032 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -65,7 +66,7 @@ attribute! {
 
 attribute! {
     /// Backward congestion notices received on each service level.
-    #[doc(alias = "IB_GSI_PORT_SL_RCV_BECN")]
+    #[doc(alias = "IB_GSI_PORT_SL_RCV_BECN", alias = "mad_dump_perfcounters_sl_rcv_becn")]
     pub struct PortSlRcvBecn[68] = PERF, 0x0033 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -90,7 +91,7 @@ attribute! {
 
 attribute! {
     /// The time that the port was congested.
-    #[doc(alias = "IB_GSI_PORT_XMIT_CON_CTRL")]
+    #[doc(alias = "IB_GSI_PORT_XMIT_CON_CTRL", alias = "mad_dump_perfcounters_xmit_con_ctrl")]
     pub struct PortXmitConCtrl[8] = PERF, 0x0034 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -101,6 +102,7 @@ attribute! {
 attribute! {
     /// The time that each data lane was congested.
     #[doc(alias = "IB_GSI_PORT_VL_XMIT_TIME_CONG")]
+    #[doc(alias = "mad_dump_perfcounters_vl_xmit_time_cong")]
     pub struct PortVlXmitTimeCong[64] = PERF, 0x0035 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;

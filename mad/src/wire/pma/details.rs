@@ -4,7 +4,7 @@ use crate::wire::field::attribute;
 
 attribute! {
     /// Why received packets were bad or could not be forwarded.
-    #[doc(alias = "IB_GSI_PORT_RCV_ERROR_DETAILS")]
+    #[doc(alias = "IB_GSI_PORT_RCV_ERROR_DETAILS", alias = "mad_dump_perfcounters_rcv_err")]
     pub struct PortRcvErrorDetails[16] = PERF, 0x0015 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -19,7 +19,7 @@ attribute! {
 
 attribute! {
     /// Why outbound packets were discarded.
-    #[doc(alias = "IB_GSI_PORT_XMIT_DISCARD_DETAILS")]
+    #[doc(alias = "IB_GSI_PORT_XMIT_DISCARD_DETAILS", alias = "mad_dump_perfcounters_xmt_disc")]
     pub struct PortXmitDiscardDetails[12] = PERF, 0x0016 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;

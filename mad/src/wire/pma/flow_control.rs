@@ -5,6 +5,7 @@ use crate::wire::field::attribute;
 attribute! {
     /// Flow control packets sent and received.
     #[doc(alias = "IB_GSI_PORT_PORT_FLOW_CTL_COUNTERS")]
+    #[doc(alias = "mad_dump_perfcounters_port_flow_ctl_counters")]
     pub struct PortFlowCtlCounters[12] = PERF, 0x0018 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -16,6 +17,7 @@ attribute! {
 attribute! {
     /// Flow control update errors on each virtual lane.
     #[doc(alias = "IB_GSI_PORT_PORT_VL_XMIT_FLOW_CTL_UPDATE_ERRORS")]
+    #[doc(alias = "mad_dump_perfcounters_port_vl_xmit_flow_ctl_update_errors")]
     pub struct PortVlXmitFlowCtlUpdateErrors[8] = PERF, 0x001b {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -41,6 +43,7 @@ attribute! {
 attribute! {
     /// Ticks in which each virtual lane had data to send and sent none.
     #[doc(alias = "IB_GSI_PORT_PORT_VL_XMIT_WAIT_COUNTERS")]
+    #[doc(alias = "mad_dump_perfcounters_port_vl_xmit_wait_counters")]
     pub struct PortVlXmitWaitCounters[36] = PERF, 0x001c {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;

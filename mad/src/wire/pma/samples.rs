@@ -4,7 +4,10 @@ use crate::wire::field::attribute;
 
 attribute! {
     /// What an agent can sample, and the length of the tick that PortXmitWait counts in.
-    #[doc(alias = "IB_GSI_PORT_SAMPLES_CONTROL")]
+    ///
+    /// PortSamplesResult has no type here. Define it with [`attribute!`](crate::attribute).
+    #[doc(alias = "IB_GSI_PORT_SAMPLES_CONTROL", alias = "mad_dump_portsamples_control")]
+    #[doc(alias = "mad_dump_portsamples_result")]
     pub struct PortSamplesControl[80] = PERF, 0x0010 {
         op_code, set_op_code: u8 = 0, 8, "OpCode", Hex;
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;

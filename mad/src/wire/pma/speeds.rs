@@ -5,6 +5,7 @@ use crate::wire::field::attribute;
 attribute! {
     /// Errors on each physical lane, while Reed-Solomon error correction is off.
     #[doc(alias = "IB_GSI_PORT_EXT_SPEEDS_COUNTERS")]
+    #[doc(alias = "mad_dump_port_ext_speeds_counters")]
     pub struct PortExtendedSpeedsCounters[140] = PERF, 0x001f {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u64 = 64, 64, "CounterSelect", Hex;
@@ -53,6 +54,7 @@ attribute! {
     /// What [`PortExtendedSpeedsCounters`] holds while Reed-Solomon error correction is on, as
     /// [`Client::uses_rs_fec`](crate::Client::uses_rs_fec) tells.
     #[doc(alias = "IB_PESC_RSFEC_FIRST_F")]
+    #[doc(alias = "mad_dump_port_ext_speeds_counters_rsfec_active")]
     pub struct PortExtendedSpeedsCountersRsFec[152] = PERF, 0x001f {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u64 = 64, 64, "CounterSelect", Hex;

@@ -4,7 +4,7 @@ use crate::wire::field::attribute;
 
 attribute! {
     /// Data sent on each service level.
-    #[doc(alias = "IB_GSI_PORT_XMIT_DATA_SL")]
+    #[doc(alias = "IB_GSI_PORT_XMIT_DATA_SL", alias = "mad_dump_perfcounters_xmt_sl")]
     pub struct PortXmitDataSl[68] = PERF, 0x0036 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -29,7 +29,7 @@ attribute! {
 
 attribute! {
     /// Data received on each service level.
-    #[doc(alias = "IB_GSI_PORT_RCV_DATA_SL")]
+    #[doc(alias = "IB_GSI_PORT_RCV_DATA_SL", alias = "mad_dump_perfcounters_rcv_sl")]
     pub struct PortRcvDataSl[68] = PERF, 0x0037 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -55,6 +55,7 @@ attribute! {
 attribute! {
     /// Packets and data received with one opcode.
     #[doc(alias = "IB_GSI_PORT_PORT_OP_RCV_COUNTERS")]
+    #[doc(alias = "mad_dump_perfcounters_port_op_rcv_counters")]
     pub struct PortOpRcvCounters[12] = PERF, 0x0017 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -66,6 +67,7 @@ attribute! {
 attribute! {
     /// Packets received with one opcode on each virtual lane.
     #[doc(alias = "IB_GSI_PORT_PORT_VL_OP_PACKETS")]
+    #[doc(alias = "mad_dump_perfcounters_port_vl_op_packet")]
     pub struct PortVlOpPackets[36] = PERF, 0x0019 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;
@@ -91,6 +93,7 @@ attribute! {
 attribute! {
     /// Data received with one opcode on each virtual lane.
     #[doc(alias = "IB_GSI_PORT_PORT_VL_OP_DATA")]
+    #[doc(alias = "mad_dump_perfcounters_port_vl_op_data")]
     pub struct PortVlOpData[68] = PERF, 0x001a {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
         counter_select, set_counter_select: u16 = 16, 16, "CounterSelect", Hex;

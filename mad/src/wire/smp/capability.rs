@@ -4,6 +4,7 @@ use crate::wire::field::wire_flags;
 
 wire_flags! {
     /// PortInfo's CapabilityMask.
+    #[doc(alias = "mad_dump_portcapmask")]
     pub struct CapabilityMask(u32) {
         SM = 1, "IsSM";
         NOTICE = 2, "IsNoticeSupported";
@@ -40,6 +41,7 @@ wire_flags! {
 
 wire_flags! {
     /// PortInfo's CapabilityMask2, which counts only with [`CapabilityMask::CAPABILITY_MASK2`].
+    #[doc(alias = "mad_dump_portcapmask2")]
     pub struct CapabilityMask2(u16) {
         SET_NODE_DESCRIPTION = 0, "IsSetNodeDescriptionSupported";
         PORT_INFO_EXTENDED = 1, "IsPortInfoExtendedSupported";

@@ -9,7 +9,7 @@ use crate::wire::field::{Layout, attribute, until_nul, wire_enum};
 
 wire_enum! {
     /// The kind of a node.
-    #[doc(alias = "MAD_NODE_TYPE")]
+    #[doc(alias = "MAD_NODE_TYPE", alias = "mad_dump_node_type")]
     pub struct NodeType(u8) {
         CA = 1, "Channel Adapter";
         SWITCH = 2, "Switch";
@@ -19,7 +19,7 @@ wire_enum! {
 
 attribute! {
     /// A node's identity, as seen through the port by which the request arrived (IBA 14.2.5.3).
-    #[doc(alias = "IB_ATTR_NODE_INFO", alias = "ib_node_info_t")]
+    #[doc(alias = "IB_ATTR_NODE_INFO", alias = "ib_node_info_t", alias = "mad_dump_nodeinfo")]
     pub struct NodeInfo[40] = SUBN, 0x0011 {
         base_version, set_base_version: u8 = 0, 8, "BaseVers", Dec;
         class_version, set_class_version: u8 = 8, 8, "ClassVers", Dec;
@@ -55,7 +55,7 @@ attribute! {
     ///
     /// It displays as the C tools show it, safe for a terminal: each byte that is not printable
     /// ASCII becomes a space.
-    #[doc(alias = "IB_ATTR_NODE_DESC", alias = "clean_nodedesc")]
+    #[doc(alias = "IB_ATTR_NODE_DESC", alias = "clean_nodedesc", alias = "mad_dump_nodedesc")]
     pub struct NodeDescription[64] = SUBN, 0x0010 {
         node_string, set_node_string: [u8; 64] = 0, 512, "NodeDesc", Text;
     }

@@ -7,6 +7,7 @@ use crate::wire::field::{attribute, wire_enum};
 
 wire_enum! {
     /// The logical state of a port.
+    #[doc(alias = "mad_dump_portstate")]
     pub struct PortState(u8) {
         /// In a Set: leave it as it is.
         NO_CHANGE = 0, "NoChange";
@@ -19,6 +20,7 @@ wire_enum! {
 
 wire_enum! {
     /// The physical state of a port.
+    #[doc(alias = "mad_dump_physportstate")]
     pub struct PhysicalState(u8) {
         /// In a Set: leave it as it is.
         NO_CHANGE = 0, "NoChange";
@@ -34,6 +36,7 @@ wire_enum! {
 
 wire_enum! {
     /// The code for a largest payload.
+    #[doc(alias = "mad_dump_mtu")]
     pub struct Mtu(u8) {
         BYTES_256 = 1, "256";
         BYTES_512 = 2, "512";
@@ -52,6 +55,7 @@ impl Mtu {
 
 wire_enum! {
     /// The code for a set of data virtual lanes.
+    #[doc(alias = "mad_dump_vlcap")]
     pub struct VirtualLanes(u8) {
         VL0 = 1, "VL0";
         VL0_1 = 2, "VL0-1";
@@ -66,7 +70,10 @@ attribute! {
     ///
     /// The widths and speeds here are raw masks; [`link`](crate::link) says what they amount to.
     /// While the port is Down, only its two states are dependable (IBA C14-24.2.1).
-    #[doc(alias = "IB_ATTR_PORT_INFO", alias = "ib_port_info_t")]
+    /// For the words that the C tools print for one field, pass the bytes to
+    /// [`Field::text`](crate::field::Field::text) of its [`field`](Self::field).
+    #[doc(alias = "IB_ATTR_PORT_INFO", alias = "ib_port_info_t", alias = "mad_dump_portinfo")]
+    #[doc(alias = "mad_dump_portstates")]
     pub struct PortInfo[64] = SUBN, 0x0015 {
         m_key, set_m_key: u64 = 0, 64, "Mkey", Hex, secret;
         gid_prefix, set_gid_prefix: u64 = 64, 64, "GidPrefix", Hex;
@@ -77,16 +84,23 @@ attribute! {
         m_key_lease_period, set_m_key_lease_period: u16 = 208, 16, "MkeyLeasePeriod", Dec;
         /// The port by which the request arrived.
         local_port_num, set_local_port_num: u8 = 224, 8, "LocalPort", Dec;
+        #[doc(alias = "mad_dump_linkwidthen")]
         link_width_enabled, set_link_width_enabled: u8 = 232, 8, "LinkWidthEnabled", Mask(spell::widths_enabled);
+        #[doc(alias = "mad_dump_linkwidthsup")]
         link_width_supported, set_link_width_supported: u8 = 240, 8, "LinkWidthSupported", Mask(spell::widths_supported);
+        #[doc(alias = "mad_dump_linkwidth")]
         link_width_active, set_link_width_active: u8 = 248, 8, "LinkWidthActive", Mask(spell::width);
+        #[doc(alias = "mad_dump_linkspeedsup")]
         link_speed_supported, set_link_speed_supported: u8 = 256, 4, "LinkSpeedSupported", Mask(spell::speeds);
         port_state, set_port_state: PortState = 260, 4, "LinkState", PortState::FORMAT;
         physical_state, set_physical_state: PhysicalState = 264, 4, "PhysLinkState", PhysicalState::FORMAT;
+        #[doc(alias = "mad_dump_linkdowndefstate")]
         link_down_default_state, set_link_down_default_state: PhysicalState = 268, 4, "LinkDownDefState", Name(spell::link_down_default);
         m_key_protect_bits, set_m_key_protect_bits: u8 = 272, 2, "ProtectBits", Dec;
         lmc, set_lmc: u8 = 277, 3, "LMC", Dec;
+        #[doc(alias = "mad_dump_linkspeed")]
         link_speed_active, set_link_speed_active: u8 = 280, 4, "LinkSpeedActive", Mask(spell::speed);
+        #[doc(alias = "mad_dump_linkspeeden")]
         link_speed_enabled, set_link_speed_enabled: u8 = 284, 4, "LinkSpeedEnabled", Mask(spell::speeds);
         neighbor_mtu, set_neighbor_mtu: Mtu = 288, 4, "NeighborMTU", Mtu::FORMAT;
         master_sm_sl, set_master_sm_sl: u8 = 292, 4, "SMSL", Dec;
@@ -99,6 +113,7 @@ attribute! {
         mtu_cap, set_mtu_cap: Mtu = 332, 4, "MtuCap", Mtu::FORMAT;
         vl_stall_count, set_vl_stall_count: u8 = 336, 3, "VLStallCount", Dec;
         hoq_life, set_hoq_life: u8 = 339, 5, "HoqLife", Dec;
+        #[doc(alias = "mad_dump_opervls")]
         operational_vls, set_operational_vls: VirtualLanes = 344, 4, "OperVLs", Name(spell::operational_vls);
         partition_enforcement_inbound, set_partition_enforcement_inbound: bool = 348, 1, "PartEnforceInb", Dec;
         partition_enforcement_outbound, set_partition_enforcement_outbound: bool = 349, 1, "PartEnforceOutb", Dec;
@@ -117,8 +132,11 @@ attribute! {
         max_credit_hint, set_max_credit_hint: u16 = 432, 16, "MaxCreditHint", Dec;
         link_round_trip_latency, set_link_round_trip_latency: u32 = 456, 24, "RoundTrip", Dec;
         capability_mask2, set_capability_mask2: CapabilityMask2 = 480, 16, "CapabilityMask2", CapabilityMask2::FORMAT;
+        #[doc(alias = "mad_dump_linkspeedext")]
         link_speed_ext_active, set_link_speed_ext_active: u8 = 496, 4, "LinkSpeedExtActive", Mask(spell::ext_speed);
+        #[doc(alias = "mad_dump_linkspeedextsup")]
         link_speed_ext_supported, set_link_speed_ext_supported: u8 = 500, 4, "LinkSpeedExtSupported", Mask(spell::ext_speeds);
+        #[doc(alias = "mad_dump_linkspeedexten")]
         link_speed_ext_enabled, set_link_speed_ext_enabled: u8 = 507, 5, "LinkSpeedExtEnabled", Mask(spell::ext_speeds_enabled);
         link_speed_ext_active2, set_link_speed_ext_active2: u8 = 449, 2, "LinkSpeedExtActive2", Mask(spell::ext2_speeds), recent;
         link_speed_ext_supported2, set_link_speed_ext_supported2: u8 = 451, 2, "LinkSpeedExtSupported2", Mask(spell::ext2_speeds), recent;

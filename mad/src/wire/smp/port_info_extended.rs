@@ -6,6 +6,7 @@ attribute! {
     /// The FEC modes of the port that the modifier names. Only ports with
     /// [`PORT_INFO_EXTENDED`](super::CapabilityMask2::PORT_INFO_EXTENDED) have it.
     #[doc(alias = "IB_ATTR_PORT_INFO_EXT", alias = "ib_port_info_ext_t")]
+    #[doc(alias = "mad_dump_portinfo_ext")]
     pub struct PortInfoExtended[64] = SUBN, 0x0033 {
         capability_mask, set_capability_mask: u32 = 0, 32, "CapMask", Hex;
         fec_mode_active, set_fec_mode_active: u16 = 32, 16, "FECModeActive", Dec;

@@ -7,6 +7,7 @@ use crate::wire::field::attribute;
 attribute! {
     /// A switch's table sizes and abilities (IBA 14.2.5.4).
     #[doc(alias = "IB_ATTR_SWITCH_INFO", alias = "ib_switch_info_t")]
+    #[doc(alias = "mad_dump_switchinfo")]
     pub struct SwitchInfo[20] = SUBN, 0x0012 {
         linear_fdb_cap, set_linear_fdb_cap: u16 = 0, 16, "LinearFdbCap", Dec;
         random_fdb_cap, set_random_fdb_cap: u16 = 16, 16, "RandomFdbCap", Dec;

@@ -46,7 +46,7 @@ impl PKeyTable {
 
 attribute! {
     /// The virtual lane for each service level between two ports (IBA 14.2.5.8).
-    #[doc(alias = "IB_ATTR_SLVL_TABLE", alias = "ib_slvl_table_t")]
+    #[doc(alias = "IB_ATTR_SLVL_TABLE", alias = "ib_slvl_table_t", alias = "mad_dump_sltovl")]
     pub struct SlToVlMappingTable[8] = SUBN, 0x0017 {
         block, set_block: [u8; 8] = 0, 64, "SLToVLMap", Bytes;
     }
@@ -67,6 +67,7 @@ impl SlToVlMappingTable {
 attribute! {
     /// A block of a port's arbitration tables (IBA 14.2.5.9).
     #[doc(alias = "IB_ATTR_VL_ARBITRATION", alias = "ib_vl_arb_table_t")]
+    #[doc(alias = "mad_dump_vlarbitration")]
     pub struct VlArbitrationTable[64] = SUBN, 0x0018 {
         block, set_block: [u8; 64] = 0, 512, "VLArbTbl", Bytes;
     }
