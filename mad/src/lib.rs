@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 // Some helpers of the lower layers serve only the last one. The default build finds true dead code.
 #![cfg_attr(not(feature = "analysis"), allow(dead_code))]

@@ -1,6 +1,7 @@
 //! Safe RDMA verbs. The crate is empty unless the feature `rdma-sys` or `mummy` is on.
 //!
 #![cfg_attr(any(feature = "rdma-sys", feature = "mummy"), doc = include_str!("../README.md"))]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![cfg(any(feature = "rdma-sys", feature = "mummy"))]
 
 #[macro_use]
