@@ -91,6 +91,16 @@ impl Context {
         self.open(self.options.device.clone().as_deref(), self.options.port)
     }
 
+    /// Makes later clients open the port of this one, which was opened last. Otherwise the default
+    /// would be another port, perhaps of another subnet, while this one is down.
+    pub(crate) fn keep_to_port(&mut self, client: &Client) -> Result<()> {
+        if self.options.device.is_none() || self.options.port.is_none() {
+            self.options.port = Some(client.local()?.number);
+            self.options.device.clone_from(&self.local_device);
+        }
+        Ok(())
+    }
+
     /// A further client, with the same options, on this device and port.
     pub(crate) fn open(&mut self, device: Option<&str>, port: Option<u8>) -> Result<Client> {
         if let Some(folder) = &self.options.keys

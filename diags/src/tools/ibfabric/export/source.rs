@@ -95,6 +95,7 @@ impl Source {
             self.has_changed |= *reason != Reason::Age;
         }
         require_links(&round.snapshot.fabric)?;
+        cx.keep_to_port(&client)?;
         self.physical.refresh(&mut client, &round.snapshot, &cx.names)?;
         let is_due = |interval: Duration| {
             let is_in_doubt = self.has_changed || routes_are_faulty;
