@@ -27,6 +27,18 @@ impl Fabric {
 
     /// Starts ibsim alone: links are in Init, and nothing is routed.
     pub fn without_sm(topology: &str) -> Self {
+        let fabric = Self::unattached(topology);
+        // LD_PRELOAD cannot name a path with a space, which the target folder's may have.
+        let source = include_str!("../rig/wire.c");
+        let wire = fabric.path("wire.so");
+        let compiled = programs::compile("wire.so", source, &["-shared", "-fPIC"]);
+        symlink(compiled, &wire).expect("linking wire.so");
+        let preload = format!("{}:{}", wire.display(), programs::umad2sim().display());
+        Self(fabric.env("LD_PRELOAD", preload))
+    }
+
+    /// Starts ibsim, but attaches no program to it. The guest's tests attach the kernel instead.
+    pub fn unattached(topology: &str) -> Self {
         let shell = Shell::new();
         let folder = shell.scratch.folder.path();
         let socket = folder.file_name().expect("the scratch folder has a name");
@@ -40,18 +52,15 @@ impl Fabric {
         words.extend(["-s".into(), "fabric.topo".into()]);
         shell.write("fabric.topo", topology);
         let simulator = shell.patience(START_UP).spawn("ibsim", words, "ibsim.log");
-
-        // LD_PRELOAD cannot name a path with a space, which the target folder's may have.
-        let source = include_str!("../rig/wire.c");
-        let wire = shell.path("wire.so");
-        let compiled = programs::compile("wire.so", source, &["-shared", "-fPIC"]);
-        symlink(compiled, &wire).expect("linking wire.so");
-        let preload = format!("{}:{}", wire.display(), programs::umad2sim().display());
-
-        let fabric = Self(shell.env("LD_PRELOAD", preload));
+        let fabric = Self(shell);
         fabric.daemons().push(simulator);
         fabric.console("");
         fabric
+    }
+
+    /// What the names of ibsim's sockets begin with.
+    pub fn socket_name(&self) -> &str {
+        self.variable("IBSIM_SOCKNAME")
     }
 
     /// Starts OpenSM with more `arguments`, and waits until the subnet is up. It sweeps only when a

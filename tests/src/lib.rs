@@ -8,6 +8,7 @@
 //! | Run a command line on either | [`Shell`], which both dereference to |
 //! | Judge what it did | [`Run`], [`View`] |
 //! | Call a library on either | [`inside`] |
+//! | Scrape the exporter | [`exporter`] |
 //! | Answer for an agent that ibsim lacks | [`Fabric::hooked`] |
 //! | Answer for NVIDIA's registers | [`firmware`] |
 //! | Simulate what ibsim cannot | [`fake`] |
@@ -38,6 +39,7 @@
 //! cleans up when dropped.
 
 mod background;
+pub mod exporter;
 mod fabric;
 pub mod fake;
 pub mod firmware;

@@ -70,6 +70,10 @@ impl Shell {
         self.changed(|shell| drop(shell.variables.insert(name.into(), value.to_string())))
     }
 
+    pub(crate) fn variable(&self, name: &str) -> &str {
+        &self.variables[name]
+    }
+
     /// Attaches programs at this node of the topology, not at its first.
     pub fn at(&self, node: &str) -> Self {
         self.env("SIM_HOST", node)

@@ -1,69 +1,20 @@
 //! `ibfabric export`, judged by promtool and scraped by a real Prometheus.
 
 use std::collections::HashSet;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
+use ib_tests::exporter::{Exporter, fetch, get, sample};
 use ib_tests::fake::Fake;
 use ib_tests::firmware::Firmware;
-use ib_tests::{Background, Fabric, Host, Shell, installed, topology};
+use ib_tests::{Fabric, Host, Shell, installed, topology};
 use serde_json::Value;
 
 const PACKAGED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../diags/packaging/prometheus");
 
-/// The head and the body of the answer to a GET with these header lines.
-fn fetch(address: &str, path: &str, headers: &str) -> std::io::Result<(String, Vec<u8>)> {
-    let (mut stream, mut answer) = (TcpStream::connect(address)?, Vec::new());
-    stream.set_read_timeout(Some(Duration::from_secs(60)))?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n{headers}\r\n").as_bytes())?;
-    stream.read_to_end(&mut answer)?;
-    let end = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n");
-    let body = answer.split_off(end.ok_or(std::io::ErrorKind::UnexpectedEof)? + 4);
-    Ok((String::from_utf8(answer).unwrap(), body))
-}
-
-/// The status and the body of a GET.
-fn get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
-    let (head, body) = fetch(address, path, "")?;
-    Ok((head[9..12].parse().unwrap(), String::from_utf8(body).unwrap()))
-}
-
 fn percent_encoded(text: &str) -> String {
     text.bytes().map(|byte| format!("%{byte:02x}")).collect()
-}
-
-/// The value of the one sample of `name` that has all these labels.
-#[track_caller]
-fn sample(page: &str, name: &str, labels: &[&str]) -> Option<f64> {
-    let is_wanted = |line: &&str| {
-        line.split(['{', ' ']).next() == Some(name)
-            && labels.iter().all(|label| line.contains(label))
-    };
-    let lines: Vec<_> = page.lines().filter(is_wanted).collect();
-    assert!(lines.len() < 2, "{lines:#?}");
-    lines.first().map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
-}
-
-struct Exporter {
-    process: Background,
-    address: String,
-}
-
-impl Exporter {
-    fn start(shell: &Shell, options: &str) -> Self {
-        let mut process =
-            shell.spawn_ours(&format!("ibfabric export --listen 127.0.0.1:0 {options}"));
-        let said = process.wait_for("/metrics");
-        let address = said.split("http://").nth(1).unwrap().split('/').next().unwrap().to_owned();
-        Self { process, address }
-    }
-
-    fn scrape(&self) -> String {
-        let (status, page) = get(&self.address, "/metrics").unwrap();
-        assert_eq!(status, 200, "{}", self.process.output());
-        page
-    }
 }
 
 fn promtool(shell: &Shell, arguments: &[&str]) {

@@ -1,4 +1,4 @@
-//! Tests that need a real kernel with Soft-RoCE.
+//! Tests that need a real kernel, with Soft-RoCE or with the simulated fabric behind it.
 //!
 //! `tests/guest/run` boots the guest and runs every file of `tests/guest/tests` there, one test
 //! at a time. Mark each test `#[ignore = "needs the guest: tests/guest/run"]`, so that a plain

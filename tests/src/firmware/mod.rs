@@ -115,16 +115,24 @@ impl Firmware {
 
     /// Has it answer on ibsim, to the programs of the shell that it returns.
     pub fn on_simulator(fabric: &Fabric) -> (Self, Hooked) {
+        let (firmware, hook) = Self::with_hook(fabric);
+        (firmware, fabric.hooked(hook))
+    }
+
+    /// The firmware of a simulated fabric's nodes, and a hook that answers for it.
+    pub fn with_hook(
+        fabric: &Fabric,
+    ) -> (Self, impl FnMut(u16, &mut [u8; 256]) -> Verdict + Send + use<>) {
         fabric.unlogged().ours("ibfabric snapshot firmware.snap").assert_ok();
         let snapshot = Snapshot::open(fabric.path("firmware.snap")).expect("a snapshot");
         let firmware = Self::of(&snapshot.fabric);
-        let hook = firmware.clone();
-        let hooked = fabric.hooked(move |lid, mad| match mad[1] == 0x0a {
-            true if hook.fill(lid, mad) => Verdict::Answer,
+        let shared = firmware.clone();
+        let hook = move |lid, mad: &mut [u8; 256]| match mad[1] == 0x0a {
+            true if shared.fill(lid, mad) => Verdict::Answer,
             true => Verdict::Drop,
             false => Verdict::Pass,
-        });
-        (firmware, hooked)
+        };
+        (firmware, hook)
     }
 
     fn of(fabric: &Graph) -> Self {
