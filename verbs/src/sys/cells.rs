@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU64, fence};
+
+use super::sync::{AtomicU8, AtomicU64, fence_with_devices};
 
 const WORD: usize = size_of::<u64>();
 
@@ -59,7 +60,7 @@ impl<'a> Cells<'a> {
             Some(words) => load(words, bytes),
             None => self.read_unaligned(offset, bytes),
         }
-        fence(Acquire);
+        fence_with_devices(Acquire);
     }
 
     #[inline(never)]
@@ -81,7 +82,7 @@ impl<'a> Cells<'a> {
     /// The range must lie in the memory.
     #[inline]
     pub(super) fn write(&self, offset: usize, bytes: &[u8]) {
-        fence(Release);
+        fence_with_devices(Release);
         match self.words(offset..offset + bytes.len()) {
             Some(words) => store(words, bytes),
             None => self.write_unaligned(offset, bytes),
@@ -204,79 +205,4 @@ unsafe fn copy_quickly(from: *const u8, to: *mut u8, count: usize) -> bool {
 #[cfg(not(target_arch = "x86_64"))]
 unsafe fn copy_quickly(_from: *const u8, _to: *mut u8, _count: usize) -> bool {
     false
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn copies_touch_exactly_their_range_at_every_alignment() {
-        let mut random = fastrand::Rng::with_seed(7);
-        for _ in 0..5000 {
-            let mut memory = [0u64; 200];
-            let most = if random.bool() { 30 } else { 1590 };
-            let (skip, size) = (random.usize(..9), random.usize(..most));
-            let offset = random.usize(..=size);
-            let bytes = Vec::from_iter((0..random.usize(..=size - offset)).map(|_| random.u8(1..)));
-            let mut read = vec![0; bytes.len()];
-            // SAFETY: the range lies in `memory`, which is left alone while the cells are used.
-            let cells = unsafe { Cells::new(memory.as_mut_ptr().cast::<u8>().add(skip), size) };
-            cells.write(offset, &bytes);
-            cells.read(offset, &mut read);
-            let end = offset + bytes.len();
-            let words = cells.words(offset..end).map(<[_]>::len);
-            let is_aligned =
-                (skip + offset).is_multiple_of(WORD) && bytes.len().is_multiple_of(WORD);
-            assert!(bytes.is_empty() || words == is_aligned.then_some(bytes.len() / WORD));
-
-            let mut expected = [0; 1600];
-            expected[skip + offset..skip + end].copy_from_slice(&bytes);
-            assert_eq!(memory.map(u64::to_ne_bytes).concat(), expected);
-            assert_eq!(read, bytes);
-        }
-    }
-
-    #[test]
-    fn a_long_copy_tears_no_word() {
-        let mut memory = [0u64; 512];
-        // SAFETY: `memory` is left alone while the cells are used.
-        let cells = unsafe { Cells::new(memory.as_mut_ptr().cast(), 4096) };
-        // The other side of each copy is not aligned.
-        let (sources, mut copy) = ([[0; 4099], [0xff; 4099]], [0; 4101]);
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                sources.iter().cycle().take(200_000).for_each(|bytes| cells.write(0, &bytes[3..]))
-            });
-            for _ in 0..2000 {
-                cells.read(0, &mut copy[5..]);
-                assert!(
-                    copy[5..]
-                        .as_chunks()
-                        .0
-                        .iter()
-                        .all(|word| [[0; WORD], [0xff; WORD]].contains(word))
-                );
-            }
-        });
-    }
-
-    #[test]
-    fn threads_that_share_a_word_keep_each_others_bytes() {
-        let mut memory = [0u64];
-        // SAFETY: `memory` is left alone while the cells are used.
-        let cells = &unsafe { Cells::new(memory.as_mut_ptr().cast(), WORD) };
-        std::thread::scope(|scope| {
-            for offset in [0, 4] {
-                scope.spawn(move || {
-                    for number in 0..100_000u32 {
-                        let mut back = [0; 4];
-                        cells.write(offset, &number.to_ne_bytes());
-                        cells.read(offset, &mut back);
-                        assert_eq!(u32::from_ne_bytes(back), number);
-                    }
-                });
-            }
-        });
-    }
 }

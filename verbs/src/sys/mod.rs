@@ -42,6 +42,9 @@ mod siw;
 pub(crate) mod slots;
 mod sockaddr;
 pub(crate) mod srq;
+mod sync;
+#[cfg(test)]
+mod tests;
 pub(crate) mod thread_domain;
 mod wait;
 pub(crate) mod window;

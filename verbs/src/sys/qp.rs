@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, atomic};
 
 use super::ah_ring::AhRing;
 use super::device::Provider;
@@ -282,6 +282,8 @@ impl<T: Transport> Drop for QueuePair<T> {
         let handles = mem::replace(&mut self.handles, AhRing::new(0));
         let slots = [self.send.slots.clone(), self.recv.slots.clone()];
         let alone = Arc::strong_count(&self.shared) == 1;
+        // Reading the count orders nothing, and another thread may just have freed the last window.
+        atomic::fence(atomic::Ordering::Acquire);
         let in_use = ManuallyDrop::new((slots, handles, self.shared.clone()));
         self.rescue_shared_receives();
         let stopped = if alone { self.shared.destroy() } else { self.stop() };

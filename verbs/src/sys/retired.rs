@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use super::lock;
 use super::raw_cq::{Fetched, RawCq};
 use super::slots::{Slots, Table};
+use super::sync::{AtomicBool, Mutex};
 use crate::completion::Wc;
 use crate::{Error, Result, SgList, Status};
 
@@ -40,7 +39,8 @@ impl Retired {
 /// The part of a completion queue that queue pairs use when they stop.
 #[derive(Debug, Default)]
 pub(super) struct Retirement {
-    /// Whether the poller must fetch through [`poll`](Self::poll), and not from the device.
+    /// Whether the poller must fetch through [`poll`](Self::poll), and not from the device. It
+    /// changes only under the lock, and publishes nothing by itself.
     needs_lock: AtomicBool,
     state: Mutex<State>,
 }

@@ -23,6 +23,10 @@ use crate::*;
 /// aligned 8-byte word is copied in one access. Any number of threads may use it at once. Peers lose
 /// access once it, its spans and its windows are all dropped.
 ///
+/// In host memory, other threads and devices see a [`write`](Self::write) only after all that the
+/// thread did before it, and what follows a [`read`](Self::read) sees nothing older than that read
+/// did. So a flag may be written after its data, and read before it.
+///
 /// If peers need only read, [`MemoryBuilder::register_readable`] gives you plain slices.
 #[derive(Debug)]
 #[doc(alias = "ibv_mr", alias = "ibv_free_dm")]

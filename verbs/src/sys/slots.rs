@@ -1,20 +1,20 @@
 //! Where posted buffers wait for their completions.
 //!
 //! One thread fills a slot and posts a `wr_id` that names it; the thread that polls that
-//! completion empties it. Each hands over with one release store, so neither takes a lock.
+//! completion empties it. Each hands over with one release store, so neither takes a lock. The
+//! poller cannot see a completion and miss the first of those stores, because providers put a
+//! barrier before they tell the device of a request, and another after they read a completion.
 //!
 //! A `wr_id` is never an address. Its lower half is a place in the process's [`Table`], and its
 //! upper half counts the uses of that slot. Slots are reused but never freed, so any number that
 //! a provider reports can be checked, and one that is late, repeated or made up matches nothing.
 
-use std::cell::UnsafeCell;
 use std::panic::RefUnwindSafe;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-use std::sync::{Arc, Mutex};
 use std::{fmt, ptr};
 
 use super::lock;
+use super::sync::{Arc, AtomicBool, AtomicPtr, AtomicU64, Mutex, UnsafeCell, statics};
 use super::window::Window;
 use crate::SgList;
 use crate::completion::Note;
@@ -54,12 +54,19 @@ unsafe impl Send for Slot {}
 unsafe impl Sync for Slot {}
 impl RefUnwindSafe for Slot {}
 
-/// A slot that is never free. A queue that takes no requests yet points here, so that posting
-/// needs no test of the state.
-pub(super) static CLOSED: Slot = Slot::new(CLAIMED);
+statics! {
+    /// A slot that is never free. A queue that takes no requests yet points here, so that posting
+    /// needs no test of the state.
+    pub(super) static CLOSED: Slot = Slot {
+        tag: AtomicU64::new(CLAIMED),
+        contents: UnsafeCell::new(ptr::null_mut()),
+        note: UnsafeCell::new(Note::new(0)),
+        next: AtomicPtr::new(ptr::null_mut()),
+    };
+}
 
 impl Slot {
-    const fn new(tag: u64) -> Self {
+    fn new(tag: u64) -> Self {
         Self {
             tag: AtomicU64::new(tag),
             contents: UnsafeCell::new(ptr::null_mut()),
@@ -100,7 +107,7 @@ impl Slot {
     #[inline(always)]
     unsafe fn empty(&self, wr_id: u64) -> (Note, *mut ()) {
         // SAFETY: by the caller's word, the cells are ours until the store.
-        let held = unsafe { (*self.note.get(), *self.contents.get()) };
+        let held = unsafe { (self.note.read(), self.contents.read()) };
         self.tag.store(wr_id.wrapping_add(FREE), Release);
         held
     }
@@ -154,7 +161,10 @@ impl Vacancy {
     #[inline(always)]
     unsafe fn put(self, kind: u64, note: Note, contents: *mut ()) -> u64 {
         // SAFETY: the cells of a free slot are its poster's.
-        unsafe { (*self.slot.note.get(), *self.slot.contents.get()) = (note, contents) };
+        unsafe {
+            self.slot.note.write(note);
+            self.slot.contents.write(contents);
+        }
         self.slot.tag.store(self.wr_id | kind, Release);
         self.wr_id
     }
@@ -223,7 +233,9 @@ struct Stock {
     spare: Vec<&'static Slot>,
 }
 
-static STOCK: Mutex<Stock> = Mutex::new(Stock { table: Table(&[]), spare: Vec::new() });
+statics! {
+    static STOCK: Mutex<Stock> = Mutex::new(Stock { table: Table(&[]), spare: Vec::new() });
+}
 
 impl Stock {
     fn draw(&mut self, count: usize) -> Vec<&'static Slot> {
@@ -278,7 +290,7 @@ impl Slots {
 
     /// [`CLOSED`] if there is none.
     pub(super) fn first(&self) -> &'static Slot {
-        lock(&self.0.slots).first().unwrap_or(&&CLOSED)
+        lock(&self.0.slots).first().copied().unwrap_or(&CLOSED)
     }
 
     /// How far round the ring `slot` is.

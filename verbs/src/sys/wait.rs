@@ -1,13 +1,13 @@
 //! Waiting on non-blocking descriptors.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
 use libc::c_int;
 
 use super::check;
+use super::sync::AtomicBool;
 use crate::{Error, Result};
 
 pub(super) fn set_nonblocking(fd: BorrowedFd<'_>) -> Result<()> {

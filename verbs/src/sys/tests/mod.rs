@@ -1,0 +1,3 @@
+mod copies;
+#[cfg(target_arch = "x86_64")]
+mod ordering;
