@@ -156,6 +156,7 @@ fn ask(arguments: &[&str], input: &[u8]) -> String {
 
 /// The rows by ID, and the ID of each name, aliases included.
 static TABLE: LazyLock<(Vec<CField>, HashMap<String, usize>)> = LazyLock::new(|| {
+    programs::leave_out_if_emulated("it needs libibmad-dev");
     const HEADER: &str = "/usr/include/infiniband/mad.h";
     let header = fs::read_to_string(HEADER);
     let header = header.unwrap_or_else(|_| programs::missing(HEADER, "libibmad-dev"));

@@ -1,6 +1,7 @@
 //! Finds or builds the programs that tests run.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -29,11 +30,24 @@ fn program(file: &str, target: &[&str]) -> PathBuf {
 
 /// The path of Debian's `program`. If there is none, the test fails and names `package`.
 pub fn installed(program: &str, package: &str) -> PathBuf {
+    if package != "util-linux" {
+        leave_out_if_emulated(format_args!("it needs {package}"));
+    }
     ["/usr/sbin", "/usr/bin", "/sbin", "/bin"]
         .iter()
         .map(|folder| Path::new(folder).join(program))
         .find(|path| path.is_file())
         .unwrap_or_else(|| missing(program, package))
+}
+
+/// The command that runs a program of another processor, if `tests/arm` runs this test.
+pub(crate) fn emulator() -> Option<String> {
+    env::var("IB_TESTS_EMULATOR").ok()
+}
+
+/// Under emulation, fails the test with words that `tests/arm` takes for neither a pass nor a fault.
+pub(crate) fn leave_out_if_emulated(reason: impl Display) {
+    assert!(emulator().is_none(), "left out under emulation: {reason}");
 }
 
 pub(crate) fn missing(what: &str, package: &str) -> ! {

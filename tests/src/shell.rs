@@ -266,7 +266,9 @@ pub fn inside<P: AsRef<Shell>>(place: impl FnOnce() -> P, body: impl FnOnce()) {
     let thread = thread::current();
     let test = thread.name().expect("a test's thread has its name");
     let program = env::current_exe().expect("finding the running program");
-    let arguments = [test, "--exact", "--include-ignored"];
-    let run = place().as_ref().env(MARK, 1).run(program, &arguments);
+    let mut words = programs::emulator().map_or_else(Vec::new, |line| split(&line));
+    words.push(program.display().to_string());
+    words.extend([test, "--exact", "--include-ignored"].map(String::from));
+    let run = place().as_ref().env(MARK, 1).execute(&words.join(" "), words);
     run.assert_ok().assert_out(&[" 1 passed"]);
 }

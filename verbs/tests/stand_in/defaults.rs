@@ -68,6 +68,9 @@ fn is_kept_from_children(byte: &u8) -> bool {
 
 #[test]
 fn registered_pages_are_protected_from_fork_where_the_kernel_does_not_do_it() {
+    // `tests/arm` takes these words for neither a pass nor a fault.
+    let is_emulated = std::env::var_os("IB_TESTS_EMULATOR").is_some();
+    assert!(!is_emulated, "left out under emulation: QEMU ignores MADV_DONTFORK");
     assert!(!is_kept_from_children(&domain().0.buffer(1).unwrap()[0]));
     assert_eq!(sys::FORK_STATUS.get(), 2);
 

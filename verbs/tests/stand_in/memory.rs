@@ -123,19 +123,29 @@ fn relaxed_ordering_reaches_the_provider_only_when_asked_for() {
 }
 
 #[test]
+fn the_iova_of_a_dma_buf_must_agree_with_its_offset_in_pages_of_this_system() {
+    let ((pd, _cq), file) = (domain(), std::fs::File::open("/dev/null").unwrap());
+    let register = |iova| pd.memory().register_dma_buf_at(&file, 0x40, 8, iova, Access::REMOTE);
+    register(sys::page_size() + 0x40).unwrap();
+    let error = register(sys::page_size() / 2 + 0x40).unwrap_err();
+    assert!(error.to_string().contains("as far into its page"), "{error}");
+}
+
+#[test]
 fn a_dma_buf_is_posted_at_addresses_that_no_memory_has() {
     PROVIDER.set(Some(Provider::Mlx5));
     let (pd, mut cq) = domain();
     let mut qp = connected(&pd, &cq);
     let file = std::fs::File::open("/dev/null").unwrap();
-    let memory = pd.register_dma_buf(&file, 0x1_0040, 1 << 33, Access::REMOTE_WRITE).unwrap();
+    let memory = pd.register_dma_buf(&file, 0x1_1040, 1 << 33, Access::REMOTE_WRITE).unwrap();
     let (asked, remote) = (sys::LAST_REGION.get(), memory.remote_region());
-    assert_eq!((asked.descriptor, asked.offset, asked.access), (file.as_raw_fd(), 0x1_0040, 0b11));
+    assert_eq!((asked.descriptor, asked.offset, asked.access), (file.as_raw_fd(), 0x1_1040, 0b11));
     assert_eq!(
-        (asked.iova, asked.iova % 4096, remote.size()),
-        (remote.start().addr, 0x40, 1 << 33)
+        (asked.iova, asked.iova % sys::page_size(), remote.size()),
+        (remote.start().addr, 0x1_1040 % sys::page_size(), 1 << 33)
     );
-    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    // QEMU writes `/proc/self/maps` itself, and leaves some mappings out.
+    let maps = std::fs::read_to_string("/proc/thread-self/maps").unwrap();
     let covers = |line: &&str| {
         let bounds =
             line.split([' ', '-']).take(2).map(|hex| u64::from_str_radix(hex, 16).unwrap());

@@ -468,3 +468,8 @@ unsafe impl std::alloc::GlobalAlloc for CountingAllocator {
         std::alloc::System.dealloc(pointer, layout);
     }
 }
+
+pub(crate) fn page_size() -> u64 {
+    // SAFETY: the call only reads a constant.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) }
+}
