@@ -31,7 +31,7 @@ fn copies_touch_exactly_their_range_at_every_alignment() {
 }
 
 #[test]
-fn a_long_copy_tears_no_word() {
+fn words_are_not_torn_by_a_long_copy() {
     let mut memory = [0u64; 512];
     // SAFETY: `memory` is left alone while the cells are used.
     let cells = unsafe { Cells::new(memory.as_mut_ptr().cast(), 4096) };
