@@ -6,7 +6,7 @@ use std::error::Error;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use ib_umad::{Address, Guid, Lid, Port, Registration, Sysfs, parse_number};
+use ib_umad::{Address, Guid, Host, Lid, Port, Registration, parse_number};
 
 const DIRECTED_ROUTE_CLASS: u8 = 0x81;
 const GET: u8 = 0x01;
@@ -26,7 +26,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     let mut args = std::env::args().skip(1);
     let device = args.next();
     let number = args.next().map(|text| parse_number(&text)).transpose()?;
-    let selection = Sysfs::new().select(device.as_deref(), number)?;
+    let selection = Host::new().select(device.as_deref(), number)?;
 
     let mut port = Port::open(selection.smi())?;
     let agent = port.register(&Registration::new(DIRECTED_ROUTE_CLASS, 1))?;

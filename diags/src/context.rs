@@ -111,7 +111,7 @@ impl Context {
         let transport = match self.transport.take() {
             Some(transport) => transport,
             None => {
-                let local = self.system.sysfs()?.select(device, port)?;
+                let local = self.system.host()?.select(device, port)?;
                 self.local_device = Some(local.gsi().device_name().into());
                 Box::new(UmadTransport::new(local))
             }

@@ -9,6 +9,7 @@ mod forwarding;
 mod host;
 mod names;
 mod output;
+mod platform;
 mod rises;
 mod system;
 mod tap;

@@ -1,9 +1,9 @@
-//! The only way to this host's files in `/etc` and `/sys`, and what servers tell of the host.
+//! The only way to this host's adapters and its files in `/etc`, and what servers tell of the host.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use ib_umad::Sysfs;
+use ib_umad::Host;
 
 pub(crate) const CONFIG: &str = "/etc/infiniband-diags/ibdiag.conf";
 pub(crate) const NAME_MAP: &str = "/etc/rdma/ib-node-name-map";
@@ -18,9 +18,11 @@ pub(crate) enum System {
 }
 
 impl System {
-    /// One of the files above, if the host has it.
+    /// One of the files above, if the host has it. On Windows these paths are not absolute, and
+    /// are not read, since any user could make them on the current drive.
     pub(crate) fn file(self, path: &'static str) -> Option<&'static Path> {
-        Some(Path::new(path)).filter(|path| self == Self::Real && path.exists())
+        Some(Path::new(path))
+            .filter(|path| self == Self::Real && path.is_absolute() && path.exists())
     }
 
     /// Those of the files above that the host has.
@@ -34,8 +36,8 @@ impl System {
         Ok(())
     }
 
-    pub(crate) fn sysfs(self) -> Result<Sysfs> {
-        self.require().map(|()| Sysfs::new())
+    pub(crate) fn host(self) -> Result<Host> {
+        self.require().map(|()| Host::new())
     }
 }
 
@@ -46,8 +48,9 @@ pub(crate) fn read_proc(name: &str) -> Result<String> {
     Ok(String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned())
 }
 
-/// The host's name and its NIS domain, as the C servers join them.
-pub(crate) fn host_name() -> Result<String> {
-    let (host, domain) = (read_proc("sys/kernel/hostname")?, read_proc("sys/kernel/domainname")?);
-    Ok(if domain.is_empty() { host } else { format!("{host}.{domain}") })
+/// The host's name, with its NIS domain if it has one, as the C servers join them.
+pub(crate) fn host_name() -> String {
+    let host = gethostname::gethostname().to_string_lossy().into_owned();
+    let domain = read_proc("sys/kernel/domainname").unwrap_or_default();
+    if domain.is_empty() { host } else { format!("{host}.{domain}") }
 }

@@ -1,7 +1,7 @@
 //! A program's life: from its command line to its exit status.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -11,7 +11,7 @@ use ib_mad::Transport;
 use crate::cli::{self, Options};
 use crate::context::Context;
 use crate::output::{Buffer, Stderr, Stdout};
-use crate::tools;
+use crate::{platform, tools};
 
 /// The status of a command line that does not parse, as in the C tools.
 const USAGE: u8 = 2;
@@ -92,7 +92,7 @@ impl Tool {
 
     /// Runs it as this process, with other arguments. They start with the program's name.
     pub fn main_with(&self, args: impl Iterator<Item = OsString>) -> ExitCode {
-        let err = Stderr::new(io::stderr(), io::stderr().is_terminal());
+        let err = Stderr::new(io::stderr(), platform::standard_error_is_terminal());
         self.execute(args, Stdout::of_process(), err, None).into()
     }
 

@@ -3,7 +3,8 @@
 use crate::{Gid, Lid};
 
 /// The far end of a MAD. The address of a received request is the one to send its response to.
-#[doc(alias = "ib_mad_addr_t", alias = "umad_set_addr")]
+#[doc(alias = "ib_mad_addr_t", alias = "umad_set_addr", alias = "umad_set_addr_net")]
+#[doc(alias = "umad_addr_dump")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Address {
     /// The remote LID.

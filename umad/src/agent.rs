@@ -1,9 +1,6 @@
-//! Agents: the kernel's record of which MADs a descriptor sends and receives.
+//! Agents: the kernel's record of which MADs an open port sends and receives.
 
 use crate::Error;
-
-const SUBN_LID_ROUTED: u8 = 0x01;
-const SUBN_DIRECTED_ROUTE: u8 = 0x81;
 
 /// An agent that is registered on a [`Port`](crate::Port). It has no meaning on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,10 +76,6 @@ impl Registration {
             }
         }
         self
-    }
-
-    pub(crate) fn qpn(&self) -> u8 {
-        u8::from(!matches!(self.class, SUBN_LID_ROUTED | SUBN_DIRECTED_ROUTE))
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

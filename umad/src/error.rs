@@ -1,13 +1,16 @@
 //! What can go wrong, said in one line.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fmt, io};
 
 /// A failure of the host. Its text is one whole line: the file, the errno and the likely cause.
+///
+/// The crate prints nothing itself, so it has no debug level.
+#[doc(alias = "umad_debug")]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The kernel refused a call on a sysfs file or a device node.
+    /// Linux refused a call on a sysfs file or a device node.
     #[error("cannot {operation} {}: {}{}", path.display(), io::Error::from_raw_os_error(*errno), operation.hint(*errno))]
     #[non_exhaustive]
     Os {
@@ -27,6 +30,28 @@ pub enum Error {
         /// What it holds.
         text: String,
     },
+    /// On Windows, `libibumad.dll` is missing or is not the library that this crate knows.
+    #[error(
+        "cannot load libibumad.dll: {0}; to reach an adapter on Windows, install OFED for Windows, \
+         and put that library beside this program, in System32 or in a folder of PATH"
+    )]
+    NoLibrary(String),
+    /// On Windows, a function of `libibumad.dll` failed.
+    #[error("cannot {operation} {subject}: {function} of libibumad.dll {reason}")]
+    #[non_exhaustive]
+    Library {
+        /// What was tried.
+        operation: Operation,
+        /// The device or the port, like `ibv_device0 port 1`.
+        subject: String,
+        /// The function, such as `umad_send`.
+        function: &'static str,
+        /// What it did, like `failed with EINVAL`.
+        reason: String,
+    },
+    /// This operating system does not report the value that is named.
+    #[error("this operating system does not report {0}")]
+    NotReported(&'static str),
     /// The host has no RDMA device.
     #[error("no InfiniBand device found; is the adapter's driver (such as mlx5_ib) loaded?")]
     NoDevices,
@@ -81,15 +106,7 @@ fn only(ethernet: &[String]) -> String {
 }
 
 impl Error {
-    pub(crate) fn os(operation: Operation, path: &Path, error: &io::Error) -> Self {
-        Self::Os {
-            operation,
-            path: path.into(),
-            errno: error.raw_os_error().unwrap_or(libc::EINVAL),
-        }
-    }
-
-    /// The errno, if the kernel gave one.
+    /// The errno, if Linux gave one.
     pub fn errno(&self) -> Option<i32> {
         match self {
             Self::Os { errno, .. } => Some(*errno),
@@ -99,22 +116,28 @@ impl Error {
 
     /// Whether the device is gone, so that every later call on its ports will fail too.
     pub fn is_removed(&self) -> bool {
-        matches!(self, Self::Os { operation, errno, .. } if operation.means_removed(*errno))
+        match self {
+            Self::Os { operation, errno, .. } => operation.means_removed(*errno),
+            // The library gives no reason, and nothing more is received on that port.
+            Self::Library { operation, .. } => *operation == Operation::Receive,
+            _ => false,
+        }
     }
 
-    /// Whether a file or device node does not exist, as sysfs files that a driver lacks do not.
+    /// Whether a value or a device node does not exist, because the driver or the operating system
+    /// lacks it.
     pub fn is_not_found(&self) -> bool {
-        self.errno() == Some(libc::ENOENT)
+        self.errno() == Some(libc::ENOENT) || matches!(self, Self::NotReported(_))
     }
 }
 
-/// The call that an [`Error::Os`] comes from.
+/// What was tried when an [`Error::Os`] or an [`Error::Library`] happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Operation {
-    /// Reading a sysfs file or folder.
+    /// Reading a value of a device or a port.
     Read,
-    /// Opening a `umad` node.
+    /// Opening a port for MADs.
     Open,
     /// Opening an `issm` node.
     ClaimSm,

@@ -3,7 +3,10 @@
 use crate::{Address, AgentId};
 
 /// A received MAD, or the kernel's notice that a request got no response.
-#[doc(alias = "ib_user_mad")]
+///
+/// It owns its bytes, so there is nothing to allocate or free. `Debug` prints all but the MAD.
+#[doc(alias = "ib_user_mad", alias = "umad_alloc", alias = "umad_free", alias = "umad_size")]
+#[doc(alias = "umad_dump")]
 #[derive(Clone, PartialEq, Eq)]
 pub struct Message {
     pub(crate) agent: AgentId,
@@ -36,7 +39,12 @@ impl Message {
     }
 
     /// The MAD. With kernel RMPP: the first segment's headers, then the whole payload.
-    #[doc(alias = "umad_get_mad")]
+    ///
+    /// This crate does not interpret it. In `ib-mad`, `Class`, `Method`, `Layout::NAME` and
+    /// `Status::meaning` give the names of its header's values.
+    #[doc(alias = "umad_get_mad", alias = "umad_class_str", alias = "umad_method_str")]
+    #[doc(alias = "umad_attribute_str", alias = "umad_common_mad_status_str")]
+    #[doc(alias = "umad_sa_mad_status_str")]
     pub fn mad(&self) -> &[u8] {
         &self.mad
     }

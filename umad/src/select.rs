@@ -1,6 +1,6 @@
 //! The choice of a port, and of its partner on a multi-plane adapter.
 
-use crate::{Capabilities, Device, DevicePort, Error, LinkLayer, PhysicalState, PortState, Sysfs};
+use crate::{Capabilities, Device, DevicePort, Error, Host, LinkLayer, PhysicalState, PortState};
 
 /// The local ports to send from. They differ only on a multi-plane (XDR) adapter, where the main
 /// device has no QP0 and a device of its own, with a port for each plane, has nothing else.
@@ -30,14 +30,18 @@ impl From<DevicePort> for Selection {
     }
 }
 
-impl Sysfs {
+impl Host {
     /// Chooses a port, as the tools' `-C` and `-P` do.
     ///
     /// With both a device and a port, that is the choice, whatever its state and link layer.
     /// Otherwise it is the InfiniBand port that is nearest to Active; among equals one that has QP0,
     /// and then the first by name. NVLink bridges and Omni-Path adapters are chosen only by name.
     /// Port 0 means any port, unless the device is a switch.
-    #[doc(alias = "umad_get_port", alias = "umad_get_smi_gsi_pair_by_ca_name")]
+    #[doc(
+        alias = "umad_get_port",
+        alias = "umad_release_port",
+        alias = "umad_get_smi_gsi_pair_by_ca_name"
+    )]
     pub fn select(&self, device: Option<&str>, port: Option<u8>) -> Result<Selection, Error> {
         let chosen = match (device, port.filter(|&number| number != 0)) {
             (Some(name), Some(number)) => self.device(name)?.port(number)?,

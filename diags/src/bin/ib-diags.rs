@@ -2,6 +2,7 @@
 //! which runs.
 
 use std::env::args_os;
+use std::env::consts::EXE_SUFFIX;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -9,7 +10,9 @@ use ib_diags::{Tool, tools};
 
 /// The program that the argument at `position` names.
 fn named_at(position: usize) -> Option<Tool> {
-    tools::drop_in(Path::new(&args_os().nth(position)?).file_name()?.to_str()?)
+    let path = args_os().nth(position)?;
+    let name = Path::new(&path).file_name()?.to_str()?;
+    tools::drop_in(name.strip_suffix(EXE_SUFFIX).unwrap_or(name))
 }
 
 fn main() -> ExitCode {

@@ -1,15 +1,11 @@
 //! The local devices and ports, as the host tools show them.
 //!
-//! There is one model with two sources, sysfs and verbs. A value that cannot be read is `None`,
+//! There is one model with two sources, `ib-umad` and verbs. A value that cannot be read is `None`,
 //! and its cause goes to [`Context::problem`].
 
-pub(crate) mod counters;
-mod fdr10;
-pub(crate) mod gate;
+mod adapter;
 mod json;
-pub(crate) mod pcie;
-mod siblings;
-pub(crate) mod sysfs;
+pub(crate) mod umad;
 #[cfg(feature = "verbs-tools")]
 pub(crate) mod verbs;
 
@@ -25,7 +21,7 @@ use crate::system::System;
 /// Where the model comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Source {
-    /// /sys/class/infiniband
+    /// The operating system: /sys/class/infiniband, or libibumad.dll on Windows
     #[default]
     Sysfs,
     /// libibverbs, in a build with the feature `verbs`
@@ -39,7 +35,7 @@ impl Source {
             Box::new(probe)
         }
         let mut probes: Vec<_> = match self {
-            Self::Sysfs => sysfs::list(system, name)?.into_iter().map(boxed).collect(),
+            Self::Sysfs => umad::list(system, name)?.into_iter().map(boxed).collect(),
             #[cfg(feature = "verbs-tools")]
             Self::Verbs => verbs::list(system, name)?.into_iter().map(boxed).collect(),
             #[cfg(not(feature = "verbs-tools"))]
@@ -121,8 +117,11 @@ pub(crate) struct Port {
     /// Entry 0 of the GID table.
     pub(crate) gid: Option<Gid>,
     pub(crate) link_layer: Option<LinkLayer>,
-    /// The kernel names no link layer, which means InfiniBand.
+    /// The operating system names no link layer, which means InfiniBand.
     pub(crate) link_layer_is_implied: bool,
+    /// The operating system reports no capability mask and only a rough rate, as Windows does, so
+    /// [`Device::ask_adapter`] takes both from the port's PortInfo.
+    pub(crate) needs_port_info: bool,
 }
 
 impl Port {
@@ -154,7 +153,7 @@ pub(crate) struct Rate {
     pub(crate) lanes: Option<u8>,
     /// A name and not a [`Speed`], since the kernel may know later ones than we do.
     pub(crate) speed_name: Option<String>,
-    /// Whether the link runs FDR10. At QDR that is unknown until [`Device::settle_fdr10`].
+    /// Whether the link runs FDR10. At QDR that is unknown until [`Device::ask_adapter`].
     pub(crate) fdr10: Option<bool>,
 }
 

@@ -158,6 +158,7 @@ pub(crate) fn read_port(
         gid: entry.map(|entry| entry.map_or_else(Gid::default, |entry| Gid(entry.gid.0))),
         link_layer: Some(link_layer),
         link_layer_is_implied: attr.link_layer == ib_verbs::LinkLayer::Unspecified,
+        needs_port_info: false,
     }
 }
 

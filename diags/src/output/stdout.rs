@@ -2,8 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::fd::AsFd;
 use std::sync::Arc;
+
+use crate::platform;
 
 /// No write to it fails: after an error the rest is dropped, and [`finish`](Self::finish) tells.
 /// So a reader such as `head` can neither stop a change halfway nor turn findings into success.
@@ -19,13 +20,10 @@ impl Stdout {
         Self { inner: BufWriter::with_capacity(1 << 16, Box::new(inner)), file: None, error: None }
     }
 
-    /// This process's own. [`io::Stdout`] would call a write to a read-only descriptor a success.
+    /// This process's own standard output.
     pub(crate) fn of_process() -> Self {
-        match io::stdout().as_fd().try_clone_to_owned() {
-            Ok(descriptor) => {
-                let file = Arc::new(File::from(descriptor));
-                Self { file: Some(file.clone()), ..Self::new(file) }
-            }
+        match platform::standard_output() {
+            Ok((file, writer)) => Self { file: Some(file), ..Self::new(writer) },
             Err(error) => Self { error: Some(error), ..Self::new(io::sink()) },
         }
     }

@@ -109,9 +109,9 @@ impl Args {
             (false, false) => self.port.into(),
         };
         let mut device = probe.read(cx, ports)?;
-        // The way to the umad node leads through sysfs, which the verbs source does without.
+        // Sending a MAD would read sysfs, which the verbs source promises not to do.
         if self.source == Source::Sysfs && (cx.options.json || !self.port_list) {
-            device.settle_fdr10(cx);
+            device.ask_adapter(cx);
         }
         Ok(device)
     }

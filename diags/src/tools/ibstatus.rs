@@ -83,7 +83,7 @@ impl Choice {
         let mut devices = Vec::new();
         for probe in probes {
             let mut device = probe.read(cx, self.ports)?;
-            device.settle_fdr10(cx);
+            device.ask_adapter(cx);
             devices.push(device);
         }
         Ok(devices)

@@ -51,7 +51,7 @@ pub struct Served {
 /// ```no_run
 /// use ib_mad::vendor::ping::{OUI, Server};
 ///
-/// let selection = ib_umad::Sysfs::new().select(None, None)?;
+/// let selection = ib_umad::Host::new().select(None, None)?;
 /// let server = Server::open(selection.gsi(), OUI, b"node7")?;
 /// while let Some(served) = server.serve(None)? {
 ///     println!("ping from LID {}", served.client.lid);

@@ -115,7 +115,6 @@ fn each_function_of_libibnetdisc_is_an_alias() {
 }
 
 #[test]
-#[ignore = "ib-umad does not have all its aliases yet"]
 fn each_function_of_libibumad_is_an_alias() {
     let names = &exported("libibumad.so.3", "libibumad3") | &inline("umad.h", "libibumad-dev");
     assert_has_aliases("umad", names, &["umad_send", "umad_alloc"]);

@@ -1,5 +1,7 @@
 //! The public API, on made-up sysfs trees.
 
+#![cfg(not(windows))]
+
 mod id;
 mod select;
 mod sysfs;

@@ -9,7 +9,6 @@ mod replace;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufWriter, ErrorKind, Read};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -20,7 +19,7 @@ use ib_mad::import::Format;
 use ib_mad::keys::Keys;
 
 use crate::system::System;
-use crate::topology;
+use crate::{platform, topology};
 
 /// How much of a file [`Format::of`] needs.
 const START_BYTES: u64 = 64 << 10;
@@ -38,7 +37,7 @@ pub(crate) struct Output {
 /// What two paths have in common if they lead to one regular file.
 #[derive(PartialEq, Eq)]
 enum Identity {
-    Existing { device: u64, inode: u64 },
+    Existing(same_file::Handle),
     New(PathBuf),
 }
 
@@ -93,10 +92,10 @@ impl Output {
     }
 
     fn check(&self, inputs: &[&Path], earlier: &[&Self], is_drop_in: bool) -> Result<()> {
-        let is_disk = fs::metadata(&self.path).is_ok_and(|old| old.file_type().is_block_device());
-        ensure!(!is_disk, "that is a disk");
-        let Some(own) = identity(&self.path) else { return Ok(()) };
-        let is_same = |path: &Path| identity(path).is_some_and(|other| other == own);
+        ensure!(!platform::is_disk(&self.path), "that is a disk");
+        let Some(own) = identity(&self.path)? else { return Ok(()) };
+        // A file that cannot be opened is not this one, which could be.
+        let is_same = |path: &Path| identity(path).is_ok_and(|other| other.as_ref() == Some(&own));
         if let Some(input) = inputs.iter().find(|input| is_same(input)) {
             bail!("this command reads that file, as {}", input.display());
         }
@@ -156,13 +155,12 @@ fn values<T: Clone + Send + Sync + 'static>(matches: &ArgMatches) -> impl Iterat
 }
 
 /// `None` for a device or a pipe, where nothing is replaced, and for a folder that is not there.
-fn identity(path: &Path) -> Option<Identity> {
-    match fs::metadata(path) {
-        Ok(old) => {
-            old.is_file().then(|| Identity::Existing { device: old.dev(), inode: old.ino() })
-        }
+fn identity(path: &Path) -> std::io::Result<Option<Identity>> {
+    Ok(match fs::metadata(path) {
+        Ok(old) if old.is_file() => Some(Identity::Existing(same_file::Handle::from_path(path)?)),
+        Ok(_) => None,
         Err(_) => resolve(path).ok().map(Identity::New),
-    }
+    })
 }
 
 /// The path without links, of a file that need not exist yet.
@@ -170,7 +168,7 @@ fn resolve(path: &Path) -> Result<PathBuf> {
     let mut path = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {
         let (folder, name) = path.parent().zip(path.file_name()).context("it is a folder")?;
-        ensure!(!path.as_os_str().as_encoded_bytes().ends_with(b"/"), "it names a folder");
+        ensure!(!path.to_string_lossy().ends_with(std::path::is_separator), "it names a folder");
         let folder = fs::canonicalize(folder)?;
         match fs::read_link(&path) {
             Ok(target) => path = folder.join(target),

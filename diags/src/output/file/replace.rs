@@ -1,12 +1,12 @@
 //! Writing a file whole or not at all.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Seek, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use anyhow::Result;
-use nix::sys::signal::{SigSet, SigmaskHow};
+
+use crate::platform;
 
 /// The folders whose entries stand for a descriptor, even when that is a regular file.
 const DESCRIPTORS: [&str; 3] = ["/dev", "/dev/fd", "/proc/self/fd"];
@@ -34,16 +34,14 @@ pub(super) fn replace<T>(
     content.rewind()?;
 
     // A signal waits until the temporary name is gone.
-    let signals = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-    let installed = install(&mut content, folder, &path, old);
-    signals.thread_set_mask()?;
-    Ok(installed.map(|()| value)?)
+    platform::uninterrupted(|| install(&mut content, folder, &path, old))?;
+    Ok(value)
 }
 
 /// An empty file that only this user can read. It takes the place of an older one, since others
 /// may own that, have it open, or have another link to it.
 pub(super) fn create_private(path: &Path) -> Result<File> {
-    let private = Permissions::from_mode(0o600);
+    let private = platform::private_permissions()?;
     if is_stream(path) {
         let stream = File::create(path)?;
         if stream.metadata()?.is_file() {
@@ -69,23 +67,23 @@ fn install(
     path: &Path,
     old: Option<Metadata>,
 ) -> io::Result<()> {
+    let length = content.metadata()?.len();
     let mut copy = |to: &mut File| io::copy(content, to).and_then(|_| to.sync_all());
-    let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
-    let mut new = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-    if let Some(old) = old {
-        if fchown(&new, Some(old.uid()), Some(old.gid())).is_err() {
-            // Only root can give a file away. Others keep its owner by writing into it.
-            return copy(&mut File::create(path)?);
-        }
-        new.as_file().set_permissions(old.permissions())?;
-    }
+    let Some(mut new) = platform::temporary_like(folder, old.as_ref())? else {
+        // The only way left to keep the file's owner is to write into it. Setting the length first
+        // makes Windows report a full disk before any of the old content is lost.
+        let mut file = File::options().write(true).open(path)?;
+        file.set_len(length)?;
+        return copy(&mut file);
+    };
     copy(new.as_file_mut())?;
     new.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::{chown, symlink};
+    use std::fs::Permissions;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 
     use super::*;
 

@@ -11,6 +11,8 @@ mod explain;
 mod export;
 mod firmware;
 mod history;
+// Windows reports neither PCI Express links nor counters, which this command is there to judge.
+#[cfg(not(windows))]
 mod host;
 mod inventory;
 mod path;
@@ -49,7 +51,6 @@ Examples:
   ibfabric diff before.snap after.snap What changed?
   ibfabric history leaf1 7 --history h What happened to this link?
   ibfabric cables                      Which cables are the worst?
-  ibfabric host --ports 8 --rate 400   Is this host fit for a job?
   ibfabric top                         What is busy, and where does waiting start?
   ibfabric help check                  The options of one command";
 
@@ -71,6 +72,7 @@ enum Command {
     Snapshot(snapshot::Args),
     Diff(diff::Args),
     Inventory(inventory::Args),
+    #[cfg(not(windows))]
     Host(host::Args),
     Events(events::Args),
     Record(record::Args),
@@ -96,6 +98,7 @@ impl Program for Args {
             Command::Snapshot(args) => snapshot::run(args, cx),
             Command::Diff(args) => diff::run(args, cx),
             Command::Inventory(args) => inventory::run(args, cx),
+            #[cfg(not(windows))]
             Command::Host(args) => host::run(args, cx),
             Command::Events(args) => events::run(args, cx),
             Command::Record(args) => record::run(args, cx),

@@ -1,7 +1,6 @@
 //! What a fabric is held against: a cable plan, thresholds, and what is to be left out.
 
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -12,7 +11,7 @@ use ib_mad::pma::{Counter, Thresholds};
 use ib_mad::snapshot::{self, Snapshot};
 
 use crate::context::Context;
-use crate::{cli, text, thresholds};
+use crate::{cli, platform, text, thresholds};
 
 const MAX_DRAINED_BYTES: u64 = 16 << 20;
 
@@ -60,8 +59,8 @@ pub(super) struct Followed<T> {
     is_broken: bool,
 }
 
-/// A file's inode, length and time of change, unless it is missing.
-type Stamp = Option<(u64, u64, i64, i64)>;
+/// Which version of a file was seen, or `None` if the file was missing.
+type Stamp = Option<[u64; 4]>;
 
 impl<T> Followed<T> {
     fn read(path: Option<&Path>, read: impl Fn(&Path) -> Result<T>) -> Result<Self> {
@@ -96,8 +95,7 @@ impl<T> Followed<T> {
 /// A pipe can be read only once, so its stamp never changes.
 fn stamp(path: &Path) -> Stamp {
     let file = fs::metadata(path).ok()?;
-    let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-    Some(if file.is_file() { stamp } else { Default::default() })
+    Some(if file.is_file() { platform::version_of(&file) } else { Default::default() })
 }
 
 impl Files {

@@ -154,7 +154,7 @@ fn wait(client: &mut Client, due: Instant, stop: &AtomicBool) -> Result<bool> {
 
 fn serve(cx: &mut Context, oui: u32) -> Result<u8> {
     let client = cx.new_client()?;
-    let server = Server::new(client, oui, system::host_name()?.as_bytes())
+    let server = Server::new(client, oui, system::host_name().as_bytes())
         .context("cannot serve pings, which only one program on a port can do")?;
     while let Some(served) = server.serve(None)? {
         cx.verbose(format_args!("answered LID {}", served.client.lid));

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use ib_mad::smp::change::Action;
 use ib_mad::{DirectedPath, Guid};
-use ib_umad::{DevicePort, LinkLayer, PhysicalState, PortState, Sysfs};
+use ib_umad::{DevicePort, Host, LinkLayer, PhysicalState, PortState};
 
 use crate::cli::{self, Addressing};
 use crate::context::Context;
@@ -16,14 +16,14 @@ pub(super) fn choose(
     number: u8,
     action: Option<Action>,
 ) -> Result<bool> {
-    let Ok(sysfs) = cx.system.sysfs() else { return Ok(false) };
+    let Ok(host) = cx.system.host() else { return Ok(false) };
     let is_local = address.parse().is_ok_and(|path: DirectedPath| path == DirectedPath::LOCAL);
     let port = match cx.options.addressing {
-        Addressing::Guid => cli::guid(address).ok().and_then(|guid| down_port(&sysfs, guid)),
+        Addressing::Guid => cli::guid(address).ok().and_then(|guid| down_port(&host, guid)),
         Addressing::Direct
             if is_local && action == Some(Action::Enable) && cx.options.device.is_none() =>
         {
-            disabled_port(&sysfs, number)?
+            disabled_port(&host, number)?
         }
         _ => None,
     };
@@ -36,22 +36,22 @@ pub(super) fn choose(
 }
 
 /// This host's InfiniBand ports. What cannot be read here cannot be opened either.
-fn ports(sysfs: &Sysfs) -> impl Iterator<Item = DevicePort> {
-    let devices = sysfs.devices().unwrap_or_default().into_iter();
+fn ports(host: &Host) -> impl Iterator<Item = DevicePort> {
+    let devices = host.devices().unwrap_or_default().into_iter();
     let ports = devices.flat_map(|device| device.ports().unwrap_or_default());
     ports.filter(|port| matches!(port.link_layer(), Ok(LinkLayer::InfiniBand)))
 }
 
 /// The port with this GUID, if it is Down and so unknown to the SA.
-fn down_port(sysfs: &Sysfs, guid: Guid) -> Option<DevicePort> {
-    let port = ports(sysfs).find(|port| port.guid().is_ok_and(|own| own == guid))?;
+fn down_port(host: &Host, guid: Guid) -> Option<DevicePort> {
+    let port = ports(host).find(|port| port.guid().is_ok_and(|own| own == guid))?;
     matches!(port.state(), Ok(PortState::Down)).then_some(port)
 }
 
 /// The one Disabled port of this number, where 0 is any. The default port is the one nearest to
 /// Active, which is the last that needs enabling.
-fn disabled_port(sysfs: &Sysfs, number: u8) -> Result<Option<DevicePort>> {
-    let mut disabled: Vec<_> = ports(sysfs)
+fn disabled_port(host: &Host, number: u8) -> Result<Option<DevicePort>> {
+    let mut disabled: Vec<_> = ports(host)
         .filter(|port| number == 0 || port.number() == number)
         .filter(|port| matches!(port.physical_state(), Ok(PhysicalState::Disabled)))
         .collect();

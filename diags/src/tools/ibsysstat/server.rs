@@ -13,7 +13,10 @@ use crate::system;
 const MAX_TEXT: usize = 65_536 - 64 - 40 - 1;
 
 pub(super) fn serve(cx: &mut Context, oui: u32) -> Result<u8> {
-    let processors = processors(&system::read_proc("cpuinfo")?);
+    let processors = system::read_proc("cpuinfo").map(|cpuinfo| processors(&cpuinfo));
+    if let Err(error) = &processors {
+        cx.note(format_args!("{error:#}; questions about processors will be refused"));
+    }
     let client = cx.new_client()?;
     let mut listener = Listener::new(client, &[Service::new(CLASS, [Method::GET]).with_oui(oui)])
         .context("cannot serve, which only one program on a port can do")?;
@@ -23,8 +26,11 @@ pub(super) fn serve(cx: &mut Context, oui: u32) -> Result<u8> {
         let tell = |text: &str| request.reply_with_data(&[text.as_bytes(), &[0]].concat());
         let response = match Question::value_variants().iter().find(|&&known| known as u16 == id) {
             Some(Question::Ping) => tell(""),
-            Some(Question::Host) => tell(&system::host_name()?),
-            Some(Question::Cpu) => tell(&processors),
+            Some(Question::Host) => tell(&system::host_name()),
+            Some(Question::Cpu) => match &processors {
+                Ok(processors) => tell(processors),
+                Err(_) => request.refuse(Status::UNSUPPORTED_ATTRIBUTE),
+            },
             None => request.refuse(Status::UNSUPPORTED_ATTRIBUTE),
         };
         let lid = request.from().lid;

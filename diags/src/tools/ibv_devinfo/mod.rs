@@ -104,7 +104,7 @@ impl Args {
                 .and_then(|_| verbs::known_at(cx, source, &port, port.gids()));
             ports.push((attr, gids));
         }
-        model.settle_fdr10(cx);
+        model.ask_adapter(cx);
 
         let Sheet { mut text, values, .. } = device::sheet(&context, &attr, self.verbose);
         let (mut json, mut status) = (model.json(), 0);

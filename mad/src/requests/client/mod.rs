@@ -2,12 +2,12 @@
 
 mod partition;
 mod transport;
-mod umad;
+pub(super) mod umad;
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use ib_umad::{Guid, Sysfs};
+use ib_umad::{Guid, Host};
 
 pub use self::transport::{LocalPort, SendError, Transport};
 pub use self::umad::UmadTransport;
@@ -51,7 +51,7 @@ impl Client {
     /// the first request.
     #[doc(alias = "mad_rpc_open_port", alias = "madrpc_init")]
     pub fn open(device: Option<&str>, port: Option<u8>) -> Result<Self, Error> {
-        Ok(Self::new(UmadTransport::new(Sysfs::new().select(device, port)?)))
+        Ok(Self::new(UmadTransport::new(Host::new().select(device, port)?)))
     }
 
     /// A client on any transport.

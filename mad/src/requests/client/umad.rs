@@ -44,7 +44,7 @@ struct Agent {
 }
 
 impl UmadTransport {
-    /// A transport on the ports that [`Sysfs::select`](ib_umad::Sysfs::select) chose.
+    /// A transport on the ports that [`Host::select`](ib_umad::Host::select) chose.
     pub fn new(selection: Selection) -> Self {
         Self { selection, open: Vec::new(), agents: Vec::new(), partition: Default::default() }
     }
@@ -52,11 +52,6 @@ impl UmadTransport {
     /// The open ports, in the order in which they were opened.
     pub(crate) fn ports(&self) -> impl Iterator<Item = &Port> {
         self.open.iter().map(|(_, port)| port)
-    }
-
-    /// A packet that already waits at one of the [`ports`](Self::ports).
-    pub(crate) fn try_recv(&self, index: usize) -> Result<Option<Packet>, Error> {
-        Ok(self.open[index].1.try_recv()?.map(packet))
     }
 
     fn address(&mut self, transmit: &Transmit) -> Address {
@@ -165,7 +160,7 @@ fn sender(mad: &[u8]) -> Service {
 }
 
 /// A message with a bad status is the kernel's word that it awaits no answer any more.
-fn packet(message: Message) -> Packet {
+pub(crate) fn packet(message: Message) -> Packet {
     match MadHeader::from_bytes(message.mad()) {
         Ok(header) if message.status() != 0 => Packet::Expired(header),
         _ => Packet::Mad { from: message.address(), mad: message.into_mad().into() },
@@ -219,7 +214,7 @@ impl Transport for UmadTransport {
             }
             [(_, port)] => Ok(port.recv(Some(timeout))?.map(packet)),
             _ => match Port::wait(&self.ports().collect::<Vec<_>>(), Some(timeout))? {
-                Some(ready) => self.try_recv(ready),
+                Some(ready) => Ok(self.open[ready].1.try_recv()?.map(packet)),
                 None => Ok(None),
             },
         }

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ::tokio::sync::{mpsc, oneshot};
-use ib_umad::{Address, Sysfs};
+use ib_umad::{Address, Host};
 
 use self::driver::{Command, Event, Shared, Ticket};
 pub use self::serve::{Listener, Subscription};
@@ -52,7 +52,7 @@ impl Client {
     /// # Panics
     /// Outside a tokio runtime that has I/O and time enabled.
     pub fn open(device: Option<&str>, port: Option<u8>, config: Config) -> Result<Self, Error> {
-        Ok(Self::new(UmadTransport::new(Sysfs::new().select(device, port)?), config))
+        Ok(Self::new(UmadTransport::new(Host::new().select(device, port)?), config))
     }
 
     /// A client on any transport.

@@ -1,7 +1,6 @@
 //! `ibfabric events`: a line for each change of the fabric, as it happens.
 
 mod line;
-mod stop;
 
 use std::io::Write;
 use std::time::{Duration, SystemTime};
@@ -48,7 +47,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     let is_json = std::mem::take(&mut cx.options.json);
     let control = Control::default();
     if cx.system == System::Real {
-        stop::on_signal_or_closed_output(&control)?;
+        crate::platform::stop_on_signal_or_closed_output(&control)?;
     }
     let client = cx.new_client()?.with_control(control);
     let watcher = Watcher::new(sweep::options(cx));

@@ -1,13 +1,13 @@
 //! Opening a history: whose file it is, which version it has, and who may write to it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use nix::errno::Errno;
-use nix::fcntl::{Flock, FlockArg};
+use anyhow::{Context as _, Result, bail, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use crate::platform::{self, Claim};
 
 /// SQLite's `application_id` of a history: the letters `IBFH`.
 const APPLICATION: i32 = 0x4942_4648;
@@ -36,13 +36,10 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
 }
 
 /// Opens or makes a history, as its only recorder for as long as the lock is kept.
-pub(super) fn open_to_record(path: &Path) -> Result<(Connection, Flock<File>)> {
+pub(super) fn open_to_record(path: &Path) -> Result<(Connection, Claim)> {
     ensure!(fs::metadata(path).map_or(true, |old| old.is_file()), NOT_OURS);
     let file = crate::output::file::open_or_make(path)?;
-    let lock = match Flock::lock(file, FlockArg::LockExclusiveNonblock) {
-        Err((_, Errno::EWOULDBLOCK)) => bail!("another ibfabric is recording to it"),
-        other => other.map_err(|(_, errno)| errno)?,
-    };
+    let lock = platform::claim(file, path)?.context("another ibfabric is recording to it")?;
     let db = connect(path)?;
     let is_blank = is_blank(&db)?;
     // With a write-ahead log, readers and the recorder never wait for each other.

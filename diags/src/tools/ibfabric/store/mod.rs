@@ -14,7 +14,6 @@ mod rises;
 mod values;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -23,7 +22,6 @@ use ib_mad::health::{Finding, Past};
 use ib_mad::names::NameMap;
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::Snapshot;
-use nix::fcntl::Flock;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use self::events::Event;
@@ -59,7 +57,7 @@ pub(super) struct Memory {
 pub(super) struct Store {
     db: Connection,
     /// It is dropped after the connection, since closing a file drops SQLite's own locks on it.
-    _lock: Option<Flock<File>>,
+    _lock: Option<crate::platform::Claim>,
     last: Option<Sweep>,
     state: State,
     findings: Findings,

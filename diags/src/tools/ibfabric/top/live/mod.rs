@@ -19,12 +19,12 @@ use ib_mad::Control;
 use ib_mad::snapshot::Snapshot;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use self::feed::{Feed, Update};
 use self::state::State;
 use super::Args;
 use crate::context::Context;
+use crate::platform;
 
 /// How soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(100);
@@ -39,7 +39,7 @@ enum Message {
 
 pub(super) fn run(args: Args, since: Option<Snapshot>, cx: &mut Context) -> Result<u8> {
     let signal = Arc::new(AtomicUsize::new(0));
-    for number in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+    for &number in platform::ENDING_SIGNALS {
         signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
     }
     let control = Control::default();

@@ -4,18 +4,19 @@ use ib_mad::pma::Thresholds;
 use ib_umad::{Capabilities, DevicePort, Guid, LinkLayer, PhysicalState, PortState};
 
 use super::pcie::Link;
-use super::{Device, Port, counters, or_unknown, siblings};
+use super::{counters, siblings};
 use crate::context::Context;
+use crate::host::{Device, Port, or_unknown};
 
 /// A device, with what else sysfs says of it and of its place on the PCI bus.
-pub(crate) struct Adapter {
-    pub(crate) device: Device,
-    pub(crate) source: ib_umad::Device,
+pub(super) struct Adapter {
+    pub(super) device: Device,
+    pub(super) source: ib_umad::Device,
     /// Its board's ID (PSID).
-    pub(crate) board: Option<String>,
-    pub(crate) has_verbs: Result<bool, ib_umad::Error>,
-    pub(crate) links: Vec<Link>,
-    pub(crate) is_virtual: bool,
+    pub(super) board: Option<String>,
+    pub(super) has_verbs: Result<bool, ib_umad::Error>,
+    pub(super) links: Vec<Link>,
+    pub(super) is_virtual: bool,
 }
 
 /// An Active port, which is looked at more closely.
@@ -27,28 +28,28 @@ pub(super) struct Subject<'a> {
 
 /// A device that the user names, or one port of it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Name {
-    pub(crate) device: String,
-    pub(crate) port: Option<u8>,
+pub(super) struct Name {
+    pub(super) device: String,
+    pub(super) port: Option<u8>,
 }
 
 /// What the host should have.
-pub(crate) struct Expected {
+pub(super) struct Expected {
     /// How many good ports are enough. Without it, every port must be good.
-    pub(crate) ports: Option<usize>,
+    pub(super) ports: Option<usize>,
     /// The least rate. Without it, each port is compared with the others of its model.
-    pub(crate) rate_gbps: Option<f64>,
+    pub(super) rate_gbps: Option<f64>,
     /// `None` leaves the error counters unread.
-    pub(crate) thresholds: Option<Thresholds>,
+    pub(super) thresholds: Option<Thresholds>,
     /// The firmware versions that are allowed; any, if this is empty.
-    pub(crate) firmware: Vec<String>,
-    pub(crate) pci_lanes: Floor,
-    pub(crate) pci_megatransfers: Floor,
+    pub(super) firmware: Vec<String>,
+    pub(super) pci_lanes: Floor,
+    pub(super) pci_megatransfers: Floor,
 }
 
 /// The least width or speed of a PCI Express link.
 #[derive(Clone, Copy)]
-pub(crate) enum Floor {
+pub(super) enum Floor {
     None,
     /// The best that both ends of the link can do.
     Maximum,
@@ -57,7 +58,7 @@ pub(crate) enum Floor {
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Verdict {
+pub(super) enum Verdict {
     Failed,
     Unknown,
     /// A port that is not good, on a host that has enough without it.
@@ -77,17 +78,17 @@ impl Verdict {
 
 /// One comparison of expected with found.
 #[derive(Clone)]
-pub(crate) struct Check {
-    pub(crate) verdict: Verdict,
-    pub(crate) kind: &'static str,
-    pub(crate) device: Option<String>,
-    pub(crate) port: Option<u8>,
-    pub(crate) expected: String,
-    pub(crate) found: String,
+pub(super) struct Check {
+    pub(super) verdict: Verdict,
+    pub(super) kind: &'static str,
+    pub(super) device: Option<String>,
+    pub(super) port: Option<u8>,
+    pub(super) expected: String,
+    pub(super) found: String,
     /// What to try if it failed.
-    pub(crate) advice: &'static str,
+    pub(super) advice: &'static str,
     /// It failed only because others did, so it is no finding of its own.
-    pub(crate) is_consequence: bool,
+    pub(super) is_consequence: bool,
 }
 
 impl Check {
@@ -123,7 +124,7 @@ const FIND_ADAPTER: &str =
 
 /// Checks what is `named`, or else all devices that count and the adapters that are `unbound`. The
 /// result is worst first.
-pub(crate) fn check(
+pub(super) fn check(
     cx: &mut Context,
     adapters: &[Adapter],
     mut unbound: Vec<Check>,

@@ -1,4 +1,4 @@
-//! The system calls, and all of the crate's `unsafe`.
+//! The system calls, and all of this back end's `unsafe`.
 //!
 //! ibsim's preload library wraps `open`, `read`, `write`, `ioctl`, `poll` and `close`, and hands
 //! out descriptors that the kernel does not know. `std::fs::File` calls `open64` and `OwnedFd`

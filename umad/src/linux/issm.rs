@@ -2,10 +2,13 @@
 
 use std::ffi::c_int;
 
-use crate::sys::Fd;
+use super::sys::Fd;
 use crate::{DevicePort, Error, Operation};
 
 /// Keeps the IsSM bit set in a port's capability mask until it is dropped or the process ends.
+///
+/// It exists only on Linux. The Windows driver sets the bit for as long as an agent claims methods
+/// of the directed-route class.
 #[doc(alias = "umad_get_issm_path")]
 #[derive(Debug)]
 #[must_use = "dropping the guard clears IsSM"]

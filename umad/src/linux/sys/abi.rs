@@ -14,6 +14,14 @@ pub(super) const REGISTER_AGENT2: libc::Ioctl = libc::_IOWR::<RegReq2>(MAGIC, 4)
 
 const USER_RMPP: u32 = 1;
 
+const SUBN_LID_ROUTED: u8 = 0x01;
+const SUBN_DIRECTED_ROUTE: u8 = 0x81;
+
+/// QP0 carries the two subnet management classes, and QP1 all others.
+pub(super) fn qpn(agent: &Registration) -> u8 {
+    u8::from(!matches!(agent.class, SUBN_LID_ROUTED | SUBN_DIRECTED_ROUTE))
+}
+
 /// `ib_user_mad_hdr`. `qpn`, `qkey`, `lid` and `flow_label` are big-endian.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -101,7 +109,7 @@ impl From<&Registration> for RegReq {
             method_mask: std::array::from_fn(|i| {
                 (agent.method_mask >> (i as u32 * c_ulong::BITS)) as c_ulong
             }),
-            qpn: agent.qpn(),
+            qpn: qpn(agent),
             mgmt_class: agent.class,
             mgmt_class_version: agent.class_version,
             oui,
@@ -129,7 +137,7 @@ impl From<&Registration> for RegReq2 {
     fn from(agent: &Registration) -> Self {
         Self {
             id: 0,
-            qpn: agent.qpn().into(),
+            qpn: qpn(agent).into(),
             mgmt_class: agent.class,
             mgmt_class_version: agent.class_version,
             res: 0,

@@ -1,4 +1,4 @@
-//! The values in sysfs files.
+//! The states, rates and other values of local devices and ports.
 
 use std::fmt;
 
@@ -109,7 +109,7 @@ pub enum LinkLayer {
 }
 
 impl LinkLayer {
-    pub(super) fn parse(text: &str) -> Self {
+    pub(crate) fn parse(text: &str) -> Self {
         match text {
             "InfiniBand" | "IB" => Self::InfiniBand,
             "Ethernet" => Self::Ethernet,
@@ -150,7 +150,7 @@ pub struct Rate {
 }
 
 impl Rate {
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         Some(Self { gbps: leading_decimal(text)?, text: text.into() })
     }
 
@@ -159,12 +159,12 @@ impl Rate {
         self.gbps
     }
 
-    /// The number of lanes.
+    /// The number of lanes. Windows does not report it.
     pub fn lanes(&self) -> Option<u8> {
         self.detail()?.0.parse().ok()
     }
 
-    /// The name of the lane speed, such as `EDR`. Old kernels give none for SDR.
+    /// The name of the lane speed, such as `EDR`. Windows gives none, nor do old kernels for SDR.
     ///
     /// A driver that does not look for FDR10 calls it `QDR`.
     pub fn speed(&self) -> Option<&str> {
@@ -182,30 +182,7 @@ impl fmt::Display for Rate {
     }
 }
 
-/// The width and speed of a PCI Express link. Prints as `x16 at 16 GT/s`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct PciLink {
-    /// The number of lanes.
-    pub lanes: u8,
-    /// The speed of a lane, in MT/s.
-    pub megatransfers: u32,
-}
-
-impl PciLink {
-    /// Reads text like `16.0 GT/s PCIe`.
-    pub(super) fn parse_speed(text: &str) -> Option<u32> {
-        leading_decimal(text).map(|speed| (speed * 1000.0).round() as u32)
-    }
-}
-
-impl fmt::Display for PciLink {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "x{} at {} GT/s", self.lanes, f64::from(self.megatransfers) / 1000.0)
-    }
-}
-
-fn leading_decimal(text: &str) -> Option<f64> {
+pub(crate) fn leading_decimal(text: &str) -> Option<f64> {
     let word = text.split_whitespace().next()?;
     let plain = word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     word.parse().ok().filter(|number: &f64| plain && number.is_finite())

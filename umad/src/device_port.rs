@@ -1,12 +1,13 @@
 //! One port of a device.
 
 use std::fmt;
-use std::path::PathBuf;
 
-use super::{Capabilities, Device, LinkLayer, PhysicalState, PortState, Rate, file};
-use crate::{Error, Gid, Guid, Lid};
+use crate::backend::{Devices as _, Setting};
+use crate::{
+    Capabilities, Device, Error, Gid, Guid, Lid, LinkLayer, PhysicalState, PortState, Rate, os,
+};
 
-/// A port of a local device. Each method reads sysfs afresh, and fails alone.
+/// A port of a local device. Each method reads its value afresh, and fails alone.
 ///
 /// It prints as `mlx5_0 port 1`. [`Port::open`](crate::Port::open) opens it for MADs.
 #[doc(alias = "umad_port_t")]
@@ -17,12 +18,12 @@ pub struct DevicePort {
 }
 
 impl DevicePort {
-    pub(super) fn new(device: &Device, number: u8) -> Self {
+    pub(crate) fn new(device: &Device, number: u8) -> Self {
         Self { device: device.clone(), number }
     }
 
-    fn file(&self, name: &str) -> PathBuf {
-        self.device.file(&format!("ports/{}/{name}", self.number))
+    fn backend(&self) -> &os::Devices {
+        self.device.backend()
     }
 
     /// The device that the port is part of.
@@ -45,53 +46,57 @@ impl DevicePort {
     /// The base LID, which is 0 until a subnet manager gives one.
     #[doc(alias = "base_lid")]
     pub fn lid(&self) -> Result<Lid, Error> {
-        file::number(&self.file("lid")).map(Lid)
+        self.backend().setting(self, Setting::Lid).map(Lid)
     }
 
     /// How many low bits of the LID choose a path.
     #[doc(alias = "lid_mask_count")]
     pub fn lmc(&self) -> Result<u8, Error> {
-        file::number(&self.file("lid_mask_count"))
+        self.backend().setting(self, Setting::Lmc)
     }
 
     /// The LID of the master subnet manager, where the SA is too.
     pub fn sm_lid(&self) -> Result<Lid, Error> {
-        file::number(&self.file("sm_lid")).map(Lid)
+        self.backend().setting(self, Setting::SmLid).map(Lid)
     }
 
     /// The service level that reaches the subnet manager.
     pub fn sm_sl(&self) -> Result<u8, Error> {
-        file::number(&self.file("sm_sl"))
+        self.backend().setting(self, Setting::SmSl)
     }
 
     /// The logical state.
     pub fn state(&self) -> Result<PortState, Error> {
-        file::code(&self.file("state"))
+        self.backend().state(self)
     }
 
     /// The physical state.
     #[doc(alias = "phys_state")]
     pub fn physical_state(&self) -> Result<PhysicalState, Error> {
-        file::code(&self.file("phys_state"))
+        self.backend().physical_state(self)
     }
 
     /// The rate. With no cable, some drivers fail with `EINVAL` and others make one up.
+    /// Windows reports none for a link of two lanes, or one that is faster than EDR.
     pub fn rate(&self) -> Result<Rate, Error> {
-        file::parsed(&self.file("rate"), Rate::parse)
+        self.backend().rate(self)
     }
 
-    /// The capability mask.
+    /// The capability mask. Windows does not report it, but the port's PortInfo has it.
     #[doc(alias = "capmask", alias = "cap_mask")]
     pub fn capabilities(&self) -> Result<Capabilities, Error> {
-        file::number(&self.file("cap_mask")).map(Capabilities::from_bits_retain)
+        self.backend().setting(self, Setting::CapabilityMask).map(Capabilities::from_bits_retain)
     }
 
-    /// The link layer. Old kernels and ibsim have no such file, and only InfiniBand ports.
+    /// The link layer.
     pub fn link_layer(&self) -> Result<LinkLayer, Error> {
-        match self.attribute("link_layer") {
-            Err(error) if error.is_not_found() => Ok(LinkLayer::InfiniBand),
-            text => Ok(LinkLayer::parse(text?.trim())),
-        }
+        self.link_layer_name().map(|name| LinkLayer::parse(&name))
+    }
+
+    /// The link layer as libibumad words it. That is `IB`, not `InfiniBand`, on Windows, on old
+    /// kernels and under ibsim.
+    pub fn link_layer_name(&self) -> Result<String, Error> {
+        self.backend().link_layer_name(self)
     }
 
     /// The port's GUID: the lower half of GID 0.
@@ -102,22 +107,24 @@ impl DevicePort {
 
     /// One entry of the GID table. An unused one is zero.
     pub fn gid(&self, index: u16) -> Result<Gid, Error> {
-        file::parsed(&self.file(&format!("gids/{index}")), |text| text.parse().ok())
+        self.backend().gid(self, index)
     }
 
     /// The GID table, as indices with their entries. Each entry is read as the iterator reaches it.
+    /// Windows reports only entry 0.
     pub fn gids(&self) -> Result<impl Iterator<Item = (u16, Result<Gid, Error>)>, Error> {
-        Ok(self.table("gids")?.map(|index| (index, self.gid(index))))
+        Ok(self.backend().gid_indices(self)?.into_iter().map(|index| (index, self.gid(index))))
     }
 
     /// One entry of the P_Key table. The top bit marks full membership.
     pub fn pkey(&self, index: u16) -> Result<u16, Error> {
-        file::number(&self.file(&format!("pkeys/{index}")))
+        self.backend().pkey(self, index)
     }
 
     /// The P_Key table, read as [`gids`](Self::gids) is. It is empty on a port that has none.
+    /// Windows reports only the first 16 entries.
     pub fn pkeys(&self) -> Result<impl Iterator<Item = (u16, Result<u16, Error>)>, Error> {
-        Ok(self.table("pkeys")?.map(|index| (index, self.pkey(index))))
+        Ok(self.backend().pkey_indices(self)?.into_iter().map(|index| (index, self.pkey(index))))
     }
 
     /// Where the table has the default partition, which management uses: its first full membership,
@@ -133,25 +140,6 @@ impl DevicePort {
             }
         }
         limited
-    }
-
-    fn table(&self, name: &str) -> Result<std::vec::IntoIter<u16>, Error> {
-        file::or_empty(file::numbered(&self.file(name))).map(Vec::into_iter)
-    }
-
-    /// The text of any file under the port's folder, such as `counters/symbol_error`.
-    pub fn attribute(&self, path: &str) -> Result<String, Error> {
-        file::text(&self.file(path))
-    }
-
-    /// The device node that carries the port's MADs.
-    pub fn umad_node(&self) -> Result<PathBuf, Error> {
-        self.device.sysfs().node("umad", self.device_name(), self.number)
-    }
-
-    /// The device node that a subnet manager holds open.
-    pub fn issm_node(&self) -> Result<PathBuf, Error> {
-        self.device.sysfs().node("issm", self.device_name(), self.number)
     }
 }
 

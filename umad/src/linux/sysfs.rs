@@ -1,32 +1,21 @@
-//! Devices and ports as sysfs shows them. Handles hold names only; each value is read on demand.
-
-mod device;
-mod file;
-mod pci;
-mod port;
-mod values;
+//! The folders of sysfs, and the device nodes that it names.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use device::Device;
-pub use pci::PciFunction;
-pub use port::DevicePort;
-pub use values::{Capabilities, LinkLayer, NodeType, PciLink, PhysicalState, PortState, Rate};
+use super::{PciFunction, file};
+use crate::{Device, Error, Host, Selection};
 
-use crate::Error;
-
-/// The host's RDMA devices.
+/// The RDMA devices and PCI functions of a Linux host.
+///
+/// [`Host`] lists the same devices, and also works on Windows. Use `Sysfs` to read a sysfs that is
+/// mounted elsewhere or made up for a test, or to list the PCI bus.
 ///
 /// ```
-/// for device in ib_umad::Sysfs::new().devices()? {
-///     for port in device.ports()? {
-///         println!("{port}: {}", port.state()?);
-///     }
-/// }
+/// let made_up = ib_umad::Sysfs::at("tests/sys");
+/// assert!(made_up.devices()?.is_empty());
 /// # Ok::<(), ib_umad::Error>(())
 /// ```
-#[doc(alias = "umad_init")]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Sysfs {
     root: Arc<Path>,
@@ -36,6 +25,12 @@ pub struct Sysfs {
 impl Default for Sysfs {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl From<Sysfs> for Host {
+    fn from(sysfs: Sysfs) -> Self {
+        Self(sysfs)
     }
 }
 
@@ -56,21 +51,19 @@ impl Sysfs {
         Self { nodes: folder.as_ref().into(), ..self }
     }
 
-    /// Every device, in the byte order of their names. A host without RDMA drivers has none.
-    #[doc(alias = "umad_get_cas_names", alias = "umad_get_ca_device_list")]
+    /// Every device, as [`Host::devices`] gives them.
     pub fn devices(&self) -> Result<Vec<Device>, Error> {
-        let names = file::names(&self.devices_folder())?;
-        Ok(names.iter().map(|name| Device::new(self, name)).collect())
+        Host(self.clone()).devices()
     }
 
-    /// The device with this name. No file of another device is opened.
-    #[doc(alias = "umad_get_ca")]
+    /// The device with this name, as [`Host::device`] gives it.
     pub fn device(&self, name: &str) -> Result<Device, Error> {
-        if file::names(&self.devices_folder())?.iter().any(|known| known == name) {
-            Ok(Device::new(self, name))
-        } else {
-            Err(Error::NoSuchDevice(name.into()))
-        }
+        Host(self.clone()).device(name)
+    }
+
+    /// Chooses a port, as [`Host::select`] does.
+    pub fn select(&self, device: Option<&str>, port: Option<u8>) -> Result<Selection, Error> {
+        Host(self.clone()).select(device, port)
     }
 
     /// Every function on the PCI bus, of any kind, by address.
@@ -79,12 +72,17 @@ impl Sysfs {
         Ok(file::names(&folder)?.iter().map(|name| PciFunction::new(folder.join(name))).collect())
     }
 
-    pub(crate) fn umad_abi_version(&self) -> Result<u32, Error> {
+    pub(super) fn umad_abi_version(&self) -> Result<u32, Error> {
         file::number(&self.mad_folder().join("abi_version"))
     }
 
     /// The path of a port's `umad` or `issm` node.
-    fn node(&self, kind: &'static str, device: &str, port: u8) -> Result<PathBuf, Error> {
+    pub(super) fn node(
+        &self,
+        kind: &'static str,
+        device: &str,
+        port: u8,
+    ) -> Result<PathBuf, Error> {
         let folder = self.mad_folder();
         let is_ours = |name: &String| {
             name.starts_with(kind)
@@ -100,7 +98,7 @@ impl Sysfs {
     }
 
     /// The path of a device's `uverbs` node, if it has one.
-    fn verbs_node(&self, device: &str) -> Result<Option<PathBuf>, Error> {
+    pub(super) fn verbs_node(&self, device: &str) -> Result<Option<PathBuf>, Error> {
         let folder = self.root.join("class/infiniband_verbs");
         let is_ours = |name: &String| {
             file::text(&folder.join(name).join("ibdev")).is_ok_and(|owner| owner == device)
@@ -108,7 +106,7 @@ impl Sysfs {
         Ok(file::names(&folder)?.into_iter().find(is_ours).map(|name| self.nodes.join(name)))
     }
 
-    fn devices_folder(&self) -> PathBuf {
+    pub(super) fn devices_folder(&self) -> PathBuf {
         self.root.join("class/infiniband")
     }
 

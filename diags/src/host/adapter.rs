@@ -1,4 +1,4 @@
-//! Telling FDR10 from QDR, where the driver does not.
+//! Asking a local adapter for what its driver does not report.
 
 use std::time::Duration;
 
@@ -8,16 +8,32 @@ use ib_mad::smp::{NodeInfo, PortInfo};
 use ib_mad::vendor::MlnxExtPortInfo;
 use ib_mad::{Attribute, Client, Request, Route};
 
-use super::Device;
+use super::{Device, Port, Rate};
 use crate::context::Context;
 
 /// The local adapter answers at once, or never, as when an M_Key protects it.
 const TIMEOUT: Duration = Duration::from_millis(500);
 
 impl Device {
+    /// Completes the InfiniBand ports with SMPs that do not leave this host.
+    pub(crate) fn ask_adapter(&mut self, cx: &mut Context) {
+        for port in &mut self.ports {
+            if port.needs_port_info
+                && port.is_infiniband()
+                && let Err(error) = read_port_info(cx, &self.name, port)
+            {
+                cx.problem(format!(
+                    "{} port {}: cannot read the capability mask and the exact rate: {error:#}",
+                    self.name, port.number
+                ));
+            }
+        }
+        self.settle_fdr10(cx);
+    }
+
     /// Finds out whether the InfiniBand links that seem to run QDR run FDR10. Asking needs the
-    /// umad node; without it the answer stays unknown, and that is no failure.
-    pub(crate) fn settle_fdr10(&mut self, cx: &mut Context) {
+    /// right to send MADs; without it the answer stays unknown, and that is no failure.
+    fn settle_fdr10(&mut self, cx: &mut Context) {
         let possible =
             self.ids.is_none_or(|(vendor, device)| has_mlnx_ext_port_info(vendor, device));
         for port in &mut self.ports {
@@ -29,7 +45,7 @@ impl Device {
             if !possible {
                 rate.fdr10 = Some(false);
             } else if !cx.options.skip_mlnx {
-                let answer = ask(cx, &self.name, number);
+                let answer = runs_fdr10(cx, &self.name, number);
                 let report = |error| {
                     cx.verbose(format_args!(
                         "{} port {number}: cannot tell FDR10 from QDR: {error:#}",
@@ -45,7 +61,18 @@ impl Device {
     }
 }
 
-fn ask(cx: &mut Context, device: &str, port: u8) -> Result<bool> {
+fn read_port_info(cx: &mut Context, device: &str, port: &mut Port) -> Result<()> {
+    let info: PortInfo = get(&mut cx.open(Some(device), Some(port.number))?, port.number)?;
+    port.capability_mask = Some(info.capability_mask().bits());
+    let link = Link::new(&info, &info);
+    if let Some((speed, width)) = link.speed().zip(link.width()) {
+        port.rate =
+            Some(Rate::new(speed.rate_gbps(width), Some(width.lanes()), Some(speed.name())));
+    }
+    Ok(())
+}
+
+fn runs_fdr10(cx: &mut Context, device: &str, port: u8) -> Result<bool> {
     let mut client = cx.open(Some(device), Some(port))?;
     let node: NodeInfo = get(&mut client, 0)?;
     let info: PortInfo = get(&mut client, port)?;

@@ -1,14 +1,19 @@
 //! `ibfabric host`: whether this host is fit for a job.
 
+mod counters;
+mod gate;
+mod pcie;
+mod siblings;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
+use self::gate::{Adapter, Check, Expected, Floor, Name, Verdict};
 use crate::context::Context;
-use crate::host::gate::{self, Adapter, Check, Expected, Floor, Name, Verdict};
-use crate::host::{Ports, Probe, counters, pcie, sysfs};
+use crate::host::{Ports, Probe, umad};
 use crate::text::plain;
 use crate::{cli, thresholds};
 
@@ -85,7 +90,7 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
     args.devices.dedup();
     let expected = args.expected()?;
     let adapters = read(cx, &args.devices)?;
-    let unbound = pcie::unbound(&cx.system.sysfs()?);
+    let unbound = pcie::unbound(&cx.system.require().map(|()| ib_umad::Sysfs::new())?);
     let checks = gate::check(cx, &adapters, unbound, &args.devices, &expected);
     if cx.options.json {
         let findings = checks.iter().filter(|check| is_finding(check));
@@ -122,7 +127,7 @@ impl Args {
 }
 
 fn read(cx: &mut Context, named: &[Name]) -> Result<Vec<Adapter>> {
-    let mut sources = sysfs::list(cx.system, None)?;
+    let mut sources = umad::list(cx.system, None)?;
     sources.retain(|source| match named {
         [] => !source.is_nvlink_bridge() && !source.is_omni_path(),
         _ => named.iter().any(|name| name.device == source.name()),

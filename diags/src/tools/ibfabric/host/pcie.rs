@@ -3,7 +3,7 @@
 use ib_umad::{PciFunction, PciLink, Sysfs};
 
 use super::gate::{Check, Expected, Floor};
-use super::or_unknown;
+use crate::host::or_unknown;
 
 /// What the kernel gives as the width of a port that does not tell.
 const UNKNOWN_WIDTH: u8 = 0xff;
@@ -17,7 +17,7 @@ const ABOVE_SWITCH: &str = "this link is above a PCIe switch: check its riser, c
 
 /// A PCI Express link on the way from an adapter to the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Link {
+pub(super) struct Link {
     /// The addresses of its ends, unless it is the adapter's own.
     between: Option<String>,
     /// Whether sysfs shows a link here at all.
@@ -31,7 +31,7 @@ pub(crate) struct Link {
 ///
 /// Above an adapter, ports that face down and ports that face up take turns. A link joins each
 /// function that faces up to the bridge above it; the next step is inside a switch, and is no link.
-pub(crate) fn links(adapter: Option<PciFunction>) -> Vec<Link> {
+pub(super) fn links(adapter: Option<PciFunction>) -> Vec<Link> {
     let Some(adapter) = adapter else {
         return vec![Link::default()];
     };
@@ -114,7 +114,7 @@ impl Link {
 
 /// A failed check for each InfiniBand adapter on the bus that has become no RDMA device. Virtual
 /// functions, and adapters that a driver such as vfio-pci keeps for a guest, are meant to be so.
-pub(crate) fn unbound(sysfs: &Sysfs) -> Vec<Check> {
+pub(super) fn unbound(sysfs: &Sysfs) -> Vec<Check> {
     let check = |holds, found| Check::new("driver-missing", holds, "an RDMA device".into(), found);
     let functions = match sysfs.pci_functions() {
         Ok(functions) => functions,

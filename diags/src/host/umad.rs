@@ -1,4 +1,4 @@
-//! The host model from sysfs.
+//! The host model from the operating system, through `ib-umad`.
 
 use anyhow::Result;
 use ib_umad::{DevicePort, Error, NodeType};
@@ -9,10 +9,10 @@ use crate::system::System;
 
 /// All devices, or the one that is named.
 pub(crate) fn list(system: System, name: Option<&str>) -> Result<Vec<ib_umad::Device>> {
-    let sysfs = system.sysfs()?;
+    let host = system.host()?;
     Ok(match name {
-        Some(name) => vec![sysfs.device(name)?],
-        None => sysfs.devices()?,
+        Some(name) => vec![host.device(name)?],
+        None => host.devices()?,
     })
 }
 
@@ -58,6 +58,9 @@ fn optional(cx: &mut Context, text: Result<String, Error>) -> Option<String> {
 }
 
 fn read_port(cx: &mut Context, source: &DevicePort) -> Port {
+    let capabilities = source.capabilities();
+    let needs_port_info = matches!(capabilities, Err(Error::NotReported(_)));
+    let capabilities = if needs_port_info { None } else { known(cx, capabilities) };
     let mut port = Port {
         number: source.number(),
         state: known(cx, source.state()),
@@ -66,15 +69,18 @@ fn read_port(cx: &mut Context, source: &DevicePort) -> Port {
         lid: known(cx, source.lid()),
         lmc: known(cx, source.lmc()),
         sm_lid: known(cx, source.sm_lid()),
-        capability_mask: known(cx, source.capabilities()).map(|mask| mask.bits()),
+        capability_mask: capabilities.map(|mask| mask.bits()),
         gid: known(cx, source.gid(0)),
         link_layer: known(cx, source.link_layer()),
-        link_layer_is_implied: source
-            .attribute("link_layer")
-            .is_err_and(|error| error.is_not_found()),
+        link_layer_is_implied: source.link_layer_name().is_ok_and(|name| name == "IB"),
+        needs_port_info,
     };
     // A port with no cable may have no rate, and that is no fault.
-    let rate = if port.is_down() { source.rate().ok() } else { known(cx, source.rate()) };
+    let rate = source.rate();
+    let rate = if port.is_down() || needs_port_info { rate.ok() } else { known(cx, rate) };
     port.rate = rate.map(|rate| Rate::new(rate.gbps(), rate.lanes(), rate.speed()));
+    if let Some(rate) = port.rate.as_mut().filter(|_| needs_port_info) {
+        rate.fdr10 = None;
+    }
     port
 }

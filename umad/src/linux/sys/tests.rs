@@ -96,7 +96,7 @@ fn structures_and_ioctls_match_the_installed_header() {
 #[test]
 fn only_subnet_management_is_on_qp0() {
     let on_qp0: Vec<u8> =
-        (0..=255).filter(|&class| Registration::new(class, 1).qpn() == 0).collect();
+        (0..=255).filter(|&class| abi::qpn(&Registration::new(class, 1)) == 0).collect();
     assert_eq!(on_qp0, [0x01, 0x81]);
 }
 

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::{PciLink, file};
+use super::file;
+use crate::values::leading_decimal;
 use crate::{Error, Operation};
 
 /// A function on the PCI bus. It prints as its address, such as `0000:50:00.0`. Each method reads
@@ -94,5 +95,28 @@ fn is_address(name: &str) -> bool {
 impl fmt::Display for PciFunction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.folder.file_name().unwrap_or_default().to_string_lossy())
+    }
+}
+
+/// The width and speed of a PCI Express link. Prints as `x16 at 16 GT/s`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct PciLink {
+    /// The number of lanes.
+    pub lanes: u8,
+    /// The speed of a lane, in MT/s.
+    pub megatransfers: u32,
+}
+
+impl PciLink {
+    /// Reads text like `16.0 GT/s PCIe`.
+    fn parse_speed(text: &str) -> Option<u32> {
+        leading_decimal(text).map(|speed| (speed * 1000.0).round() as u32)
+    }
+}
+
+impl fmt::Display for PciLink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "x{} at {} GT/s", self.lanes, f64::from(self.megatransfers) / 1000.0)
     }
 }

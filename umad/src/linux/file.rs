@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::sys::Fd;
+use super::sys::Fd;
 use crate::{Error, Guid, Operation, parse_number};
 
 /// An attribute fills at most a page, and no page is larger.

@@ -1,31 +1,29 @@
 //! One device.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{DevicePort, NodeType, PciFunction, Sysfs, file};
-use crate::{Error, Guid};
+use crate::backend::{Devices as _, Text};
+use crate::{DevicePort, Error, Guid, Host, NodeType, os};
 
-/// An RDMA device, such as `mlx5_0`. Each method reads sysfs afresh, and fails alone.
+/// An RDMA device, such as `mlx5_0`. Each method reads its value afresh, and fails alone.
+///
+/// For a value that the driver or the operating system does not have, the error
+/// [`is_not_found`](Error::is_not_found). Windows has no node description, board ID or PCI IDs.
 #[doc(alias = "umad_ca_t")]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Device {
-    sysfs: Sysfs,
+    host: Host,
     name: Arc<str>,
 }
 
 impl Device {
-    pub(super) fn new(sysfs: &Sysfs, name: &str) -> Self {
-        Self { sysfs: sysfs.clone(), name: name.into() }
+    pub(crate) fn new(host: &Host, name: &str) -> Self {
+        Self { host: host.clone(), name: name.into() }
     }
 
-    pub(crate) fn sysfs(&self) -> &Sysfs {
-        &self.sysfs
-    }
-
-    pub(super) fn file(&self, name: &str) -> PathBuf {
-        self.sysfs.devices_folder().join(&*self.name).join(name)
+    pub(crate) fn backend(&self) -> &os::Devices {
+        &self.host.0
     }
 
     /// The kernel's name for the device.
@@ -36,7 +34,7 @@ impl Device {
 
     /// The ports, in ascending order: from 1 on an adapter, and only 0 on a switch.
     pub fn ports(&self) -> Result<Vec<DevicePort>, Error> {
-        let numbers = file::numbered(&self.file("ports"))?;
+        let numbers = self.backend().port_numbers(self)?;
         Ok(numbers.into_iter().map(|number| DevicePort::new(self, number)).collect())
     }
 
@@ -48,90 +46,69 @@ impl Device {
 
     /// The kind of node.
     pub fn node_type(&self) -> Result<NodeType, Error> {
-        file::code(&self.file("node_type"))
+        self.backend().node_type(self)
     }
 
     /// The node's GUID.
     pub fn node_guid(&self) -> Result<Guid, Error> {
-        file::guid(&self.file("node_guid"))
+        self.backend().node_guid(self)
     }
 
     /// The GUID that the nodes of one system share.
     #[doc(alias = "system_guid", alias = "sys_image_guid")]
     pub fn system_image_guid(&self) -> Result<Guid, Error> {
-        file::guid(&self.file("sys_image_guid"))
+        self.backend().system_image_guid(self)
     }
 
     /// The description that the node gives the fabric.
     #[doc(alias = "node_desc")]
     pub fn node_description(&self) -> Result<String, Error> {
-        self.attribute("node_desc")
+        self.backend().text(self, Text::NodeDescription)
     }
 
     /// The firmware version, which is empty on a device without firmware.
     #[doc(alias = "fw_ver")]
     pub fn firmware_version(&self) -> Result<String, Error> {
-        self.attribute("fw_ver")
+        self.backend().text(self, Text::FirmwareVersion)
     }
 
     /// The hardware revision. Not every driver has it.
     #[doc(alias = "hw_ver", alias = "hw_rev")]
     pub fn hardware_version(&self) -> Result<String, Error> {
-        self.attribute("hw_rev")
+        self.backend().text(self, Text::HardwareVersion)
     }
 
     /// The model, such as `MT4123`. Not every driver has it.
     #[doc(alias = "ca_type")]
     pub fn hca_type(&self) -> Result<String, Error> {
-        self.attribute("hca_type")
+        self.backend().text(self, Text::HcaType)
     }
 
     /// The board's identifier (PSID). Not every driver has it.
     pub fn board_id(&self) -> Result<String, Error> {
-        self.attribute("board_id")
+        self.backend().text(self, Text::BoardId)
     }
 
     /// The PCI vendor ID.
     pub fn pci_vendor_id(&self) -> Result<u16, Error> {
-        file::number(&self.file("device/vendor"))
+        self.backend().pci_vendor_id(self)
     }
 
     /// The PCI device ID.
     pub fn pci_device_id(&self) -> Result<u16, Error> {
-        file::number(&self.file("device/device"))
-    }
-
-    /// Its PCI function. For a device in software, the error [`is_not_found`](Error::is_not_found).
-    pub fn pci_function(&self) -> Result<PciFunction, Error> {
-        PciFunction::behind(&self.file("device"))
-    }
-
-    /// The device node through which programs use its verbs, if the kernel has made one.
-    #[doc(alias = "uverbs")]
-    pub fn verbs_node(&self) -> Result<Option<PathBuf>, Error> {
-        self.sysfs.verbs_node(&self.name)
+        self.backend().pci_device_id(self)
     }
 
     /// Whether it leads to the NVLink switches of an HGX board. Its port is Active, but on no fabric.
     pub fn is_nvlink_bridge(&self) -> bool {
         self.board_id().is_ok_and(|board| board.trim() == "NVD0000000079")
-            || self.unresolved_pci_function().is_nvlink_bridge()
+            || self.backend().is_marked_as_nvlink_bridge(self)
     }
 
     /// Whether it is an Omni-Path adapter, which calls its link layer InfiniBand but has other MADs.
     pub fn is_omni_path(&self) -> bool {
         self.name.starts_with("hfi1")
-            || self.unresolved_pci_function().driver().is_some_and(|name| name == "hfi1")
-    }
-
-    /// Its PCI function by the path of the link, which may lead nowhere.
-    fn unresolved_pci_function(&self) -> PciFunction {
-        PciFunction::new(self.file("device"))
-    }
-
-    /// The text of any file under the device's folder, without its final newline.
-    pub fn attribute(&self, path: &str) -> Result<String, Error> {
-        file::text(&self.file(path))
+            || self.backend().driver(self).is_some_and(|name| name == "hfi1")
     }
 }
 

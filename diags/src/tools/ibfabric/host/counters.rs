@@ -33,7 +33,7 @@ type Counts = Vec<(Counter, u64)>;
 
 /// Those of `ibfabric check`, except that discards fail a port only at their ceiling, since
 /// congestion causes them too.
-pub(crate) fn default_thresholds() -> Thresholds {
+pub(super) fn default_thresholds() -> Thresholds {
     let mut thresholds = Checks::default().thresholds;
     thresholds.suppress(Counter::PortXmitDiscards);
     thresholds
