@@ -3,7 +3,7 @@
 //! The kernel shows neither the headers nor the RMPP segments, so they are made up from what it
 //! does show. Sequence numbers and checksums are zero, and the P_Key is the default one.
 
-use ib_mad::header::{MAD_LEN, SaHeader};
+use ib_mad::header::{MAD_LEN, MadHeader, SaHeader};
 use ib_mad::{Address, Layout, Lid, LocalPort};
 
 const LOCAL_NEXT_HEADER: u8 = 2;
@@ -29,31 +29,37 @@ impl Direction {
     }
 }
 
-/// The MAD itself, or the segments of a reassembled SA table.
+/// The MAD itself, or the RMPP segments of a longer message, such as an SA table.
 pub(super) fn segments(mad: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    const ROOM: usize = MAD_LEN - SaHeader::LEN;
-    /// The part of the SA's header that RMPP counts as payload in every segment.
-    const REPEATED: usize = 20;
+    /// The common and RMPP headers. What follows them counts as payload in every segment.
+    const RMPP_END: usize = 36;
+    /// Where the header of a class with an OUI ends.
+    const VENDOR_END: usize = 40;
 
-    let table = SaHeader::from_bytes(mad).ok().filter(|_| mad.len() > MAD_LEN);
+    // The SA's header has the RMPP fields, which are at the same place in every class.
+    let long = SaHeader::from_bytes(mad).ok().filter(|_| mad.len() > MAD_LEN);
+    let has_oui = MadHeader::from_bytes(mad).is_ok_and(|header| header.class().has_oui());
+    let header_len = if has_oui { VENDOR_END } else { SaHeader::LEN };
+    let repeated = header_len - RMPP_END;
     let parts: Vec<&[u8]> =
-        table.map_or(vec![mad], |_| mad[SaHeader::LEN..].chunks(ROOM).collect());
+        long.map_or(vec![mad], |_| mad[header_len..].chunks(MAD_LEN - header_len).collect());
     let count = parts.len();
     parts.into_iter().enumerate().map(move |(index, part)| {
-        let header = table.map(|mut header| {
+        let header = long.map(|mut header| {
             let (is_first, is_last) = (index == 0, index + 1 == count);
             header.set_rmpp_version(1);
             header.set_rmpp_type(1);
             header.set_rmpp_flags(1 | u8::from(is_first) << 1 | u8::from(is_last) << 2);
             header.set_rmpp_segment(index as u32 + 1);
             header.set_rmpp_payload_length(match (is_first, is_last) {
-                (true, _) => mad.len() - SaHeader::LEN + count * REPEATED,
-                (_, true) => part.len() + REPEATED,
+                (true, _) => mad.len() - header_len + count * repeated,
+                (_, true) => part.len() + repeated,
                 _ => 0,
             } as u32);
             header
         });
-        let mut segment = [header.as_ref().map_or(&[][..], Layout::as_bytes), part].concat();
+        let header = header.as_ref().map_or(&[][..], |header| &header.as_bytes()[..header_len]);
+        let mut segment = [header, part].concat();
         segment.resize(MAD_LEN, 0);
         segment
     })
@@ -98,4 +104,21 @@ pub(super) fn packet(
     let route = [destination.0, words, source.0].map(u16::to_be_bytes);
     [&[lane << 4, remote.sl << 4 | next_header], route.as_flattened(), &global, &transport, &VCRC]
         .concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_vendor_response_repeats_only_its_own_header() {
+        let mut mad: Vec<u8> = (0..40 + 216 + 50).map(|index| index as u8).collect();
+        mad[..4].copy_from_slice(&[1, 0x33, 1, 0x81]);
+        let [first, last] = &Vec::from_iter(segments(&mad))[..] else { panic!("two segments") };
+        assert_eq!((&first[36..], &last[36..40]), (&mad[36..256], &mad[36..40]));
+        assert_eq!(last[40..90], mad[256..]);
+        // IBA 13.6.2.3: the segment number, and a payload length that counts each OUI word.
+        assert_eq!(first[28..36], [0, 0, 0, 1, 0, 0, 1, 18]);
+        assert_eq!(last[28..36], [0, 0, 0, 2, 0, 0, 0, 54]);
+    }
 }
