@@ -46,10 +46,11 @@ int main(void) {
 fn run_c_program() -> String {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("abi.c"), PROGRAM).unwrap();
-    let compiled =
-        Command::new("cc").args(["-include", "stddef.h", "abi.c"]).current_dir(&folder).status();
-    assert!(compiled.expect("a C compiler is installed").success());
-    String::from_utf8(Command::new(folder.path().join("a.out")).output().unwrap().stdout).unwrap()
+    // For another architecture, these variables name its compiler and its emulator.
+    let line = "${IB_TESTS_CC:-cc} -include stddef.h abi.c && $IB_TESTS_EMULATOR ./a.out";
+    let output = Command::new("sh").args(["-c", line]).current_dir(&folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// The first `size` bytes of `value`, which must hold no padding.
@@ -141,7 +142,10 @@ fn a_bad_registration_names_its_fault() {
     let mut fault = |agent| port.register(&agent).unwrap_err().to_string();
     assert!(fault(Registration::new(4, 1).methods([0x81])).contains("response"));
     assert!(fault(Registration::new(0x30, 1).oui(1 << 24)).contains("24 bits"));
-    assert!(fault(Registration::new(4, 1)).contains("umad0: Inappropriate ioctl"));
+    // A pipe has no such ioctl. Linux says ENOTTY, and QEMU's emulation of Arm says ENOSYS.
+    let refusal = fault(Registration::new(4, 1));
+    let reasons = ["umad0: Inappropriate ioctl", "umad0: Function not implemented"];
+    assert!(reasons.iter().any(|reason| refusal.contains(reason)), "{refusal}");
 }
 
 #[test]
