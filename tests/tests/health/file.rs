@@ -22,7 +22,7 @@ fn written(snapshot: &Snapshot) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-/// Gives lines the last one that docs/formats.md describes.
+/// Gives lines the last one that docs/reference/formats.md describes.
 fn sealed(lines: &[String]) -> String {
     let step = |crc: u32, _| crc >> 1 ^ (0xedb8_8320 * (crc & 1));
     let bytes = lines.iter().flat_map(|line| line.trim_ascii().bytes());

@@ -44,7 +44,7 @@ fn manual() -> Result<String, std::fmt::Error> {
         "# The rules of `ibfabric check`\n\n\
          <!-- Made from mad/src/analysis/health/rules. See \"Adding a rule\" in architecture.md. -->\n\n\
          Each heading is a kind, which `--ignore` takes, and under it are the rules of that kind.\n\
-         `ibfabric explain RULE` prints the same text. [checks.md](checks.md) explains how a check works.\n",
+         `ibfabric explain RULE` prints the same text. [checks.md](../guide/checks.md) explains how a check works.\n",
     );
     for &kind in Kind::ALL {
         writeln!(text, "\n## {kind}")?;
@@ -68,10 +68,10 @@ fn manual() -> Result<String, std::fmt::Error> {
 #[test]
 fn the_manual_lists_the_rules_as_they_are() {
     let (path, text) =
-        (concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/rules.md"), manual().unwrap());
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/reference/rules.md"), manual().unwrap());
     if std::env::var_os("IB_TESTS_WRITE_RULES").is_some() {
         std::fs::write(path, &text).unwrap();
     }
     let is_current = std::fs::read_to_string(path).unwrap() == text;
-    assert!(is_current, "docs/rules.md is out of date: run this test with IB_TESTS_WRITE_RULES=1");
+    assert!(is_current, "docs/reference/rules.md is out of date: run this test with IB_TESTS_WRITE_RULES=1");
 }

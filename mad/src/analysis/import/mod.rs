@@ -1,5 +1,5 @@
 //! The files that sites have of their fabrics, as plans and snapshots. It needs the feature
-//! `import`, and docs/formats.md describes the formats.
+//! `import`, and docs/reference/formats.md describes the formats.
 //!
 //! ```
 //! let file = "Switch,Port,Host,Host port,Label\nleaf1,7,gpu01,mlx5_0,C-0193\n";

@@ -1,4 +1,4 @@
-//! The history: what changed from sweep to sweep, in an SQLite file. docs/history.md describes it.
+//! The history: what changed from sweep to sweep, in an SQLite file. docs/guide/history.md describes it.
 //!
 //! A fabric is cut into [`parts`], and a sweep stores those that differ from the sweep before. The
 //! events and the rises of the counters are stored beside them, so that [`query`] need compare nothing.

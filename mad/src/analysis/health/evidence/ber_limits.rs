@@ -4,7 +4,7 @@ use crate::wire::link::Speed;
 use crate::wire::vendor::register::{Ber, ErrorStage, Fec, Process};
 
 /// The highest bit error rates that are no finding. `None` takes the limit for the link's speed
-/// and FEC, which docs/physical-layer.md lists.
+/// and FEC, which docs/guide/physical-layer.md lists.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct BerLimits {

@@ -1,4 +1,4 @@
-//! `ibdiagnet2.db_csv`, the database that NVIDIA's ibdiagnet writes. docs/formats.md says which of
+//! `ibdiagnet2.db_csv`, the database that NVIDIA's ibdiagnet writes. docs/reference/formats.md says which of
 //! its sections were seen in real data. Its columns of keys are never read.
 
 mod ports;

@@ -1,4 +1,4 @@
-//! The snapshot file: a line of JSON for each record, and a checksum. docs/formats.md describes it.
+//! The snapshot file: a line of JSON for each record, and a checksum. docs/reference/formats.md describes it.
 
 mod anonymous;
 mod phy;
