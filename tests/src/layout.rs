@@ -189,3 +189,10 @@ fn row(id: usize, line: &str) -> Option<CField> {
         id,
     })
 }
+
+/// Fills `bytes` at random, with 0, 0xff and small values far more often than chance gives them.
+pub fn scramble(bytes: &mut [u8], rng: &mut fastrand::Rng) {
+    for byte in bytes {
+        *byte = [0, 0xff, rng.u8(..4), rng.u8(..)][rng.usize(..4)];
+    }
+}

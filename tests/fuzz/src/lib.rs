@@ -1,6 +1,6 @@
 //! What the fuzz targets share.
 
-#[path = "../../tests/lying/conduct.rs"]
+#[path = "../../tests/all_programs/lying_nodes/conduct.rs"]
 mod conduct;
 pub mod invariants;
 pub mod lab;

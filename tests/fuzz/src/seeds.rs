@@ -224,7 +224,7 @@ fn topologies() -> Vec<Vec<u8>> {
 }
 
 fn databases() -> Vec<Vec<u8>> {
-    bytes(&[include_str!("../../tests/delivery/ibdiagnet2.db_csv")])
+    bytes(&[include_str!("../../tests/ibfabric/delivery/ibdiagnet2.db_csv")])
 }
 
 fn designs() -> Vec<Vec<u8>> {

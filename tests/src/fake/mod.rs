@@ -49,3 +49,8 @@ impl Deref for Fake {
         &self.0
     }
 }
+
+/// Changes one entry of a switch's unicast table.
+pub fn reroute(fake: &Fake, switch: &str, lid: usize, port: u8) {
+    fake.change(|network| network.node(switch).unicast[lid] = port);
+}

@@ -1,7 +1,7 @@
 //! Made-up NVIDIA firmware, which answers the vendor class on a fake fabric or on ibsim.
 //!
 //! It spells out its own offsets, but from the same reading as the library's. What the layouts are
-//! held against is in `tests/tests/attributes/registers.rs`.
+//! held against is in `tests/tests/library/attributes/registers.rs`.
 
 mod memory;
 mod registers;

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod attributes;
+mod discovery;
 mod fake;
 mod following;
 mod futures;
@@ -11,4 +12,6 @@ mod keys;
 mod layers;
 mod managing;
 mod opensm;
+mod pma_sweep;
+mod routing;
 mod serving;
