@@ -19,7 +19,7 @@ pub(super) struct Address(String);
 /// What an [`Address`] means in a fabric.
 pub(super) struct Found<'a> {
     pub(super) nodes: Vec<Node<'a>>,
-    /// The number of the port, if only that of each node is meant.
+    /// The port number, if the address names one port of each node and not the whole node.
     pub(super) port: Option<u8>,
 }
 
@@ -39,24 +39,24 @@ impl fmt::Display for Address {
 }
 
 impl Address {
-    /// The same, with a port's number or an adapter's name.
+    /// This address with a port number or an adapter name appended.
     pub(super) fn at(&self, port: &str) -> Self {
         Self(format!("{self}:{port}"))
     }
 
-    /// The LID that it is, if it looks like one.
+    /// The address as a LID, if it is a number in the unicast range.
     pub(super) fn lid(&self) -> Option<Lid> {
         ib_mad::parse_unicast_lid(&self.0).ok()
     }
 
-    /// Whether it is the name of this host, and no more.
+    /// Whether the address is just this host name, without an adapter or a port.
     pub(super) fn is_host(&self, host: &str) -> bool {
         let short = |name: &str| name.split('.').next().map(str::to_lowercase);
         !self.0.contains([' ', ':']) && short(&self.0) == short(host)
     }
 
     pub(super) fn find<'a>(&self, fabric: &'a Fabric, names: &NameMap) -> Result<Found<'a>> {
-        // Only the fabric knows the further LIDs that an LMC gives.
+        // The name index holds only base LIDs, so ask the fabric, which also knows the LMC ranges.
         if let Some(port) = self.lid().and_then(|lid| fabric.port_by_lid(lid)) {
             let is_one_port = port.number() != 0 && !port.is_plane();
             return Ok(Found {
@@ -77,7 +77,7 @@ impl Address {
         Ok(Found { nodes, port })
     }
 
-    /// The ports with an address that it means, and the number of the port if it gives one.
+    /// The index entries that the address matches, and the port number if it names one.
     pub(super) fn select<'i>(&self, index: &'i Index<Entry>) -> Result<Selected<'i>> {
         let whole = select(index, &self.0);
         match self.0.rsplit_once(':').filter(|_| whole.is_err() && self.0.parse::<Gid>().is_err()) {
@@ -96,7 +96,8 @@ impl Address {
 
 type Selected<'i> = (Vec<&'i Entry>, Option<u8>);
 
-/// An adapter's LID, GID or port GUID means just that port, or its planes.
+/// Looks up a name, LID, GUID or GID. An adapter's LID, GID or port GUID selects only that port, or
+/// its planes.
 fn select<'i>(index: &'i Index<Entry>, text: &str) -> Result<Selected<'i>> {
     let gid = text.parse::<Gid>().ok();
     if gid.is_none() && is_name(text) {
@@ -123,7 +124,7 @@ fn select<'i>(index: &'i Index<Entry>, text: &str) -> Result<Selected<'i>> {
 }
 
 impl<'a> Found<'a> {
-    /// The ports of its nodes, or just the one of each.
+    /// All ports of the matched nodes, or only the named port of each node.
     pub(super) fn ports(&self) -> impl Iterator<Item = Port<'a>> {
         let ports = self.nodes.iter().flat_map(Node::ports);
         ports.filter(|port| self.port.is_none_or(|number| number == port.number()))

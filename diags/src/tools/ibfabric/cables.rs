@@ -1,4 +1,4 @@
-//! `ibfabric cables`: the cables from the worst, and why.
+//! `ibfabric cables`: ranks the cables, worst first, and gives the reasons.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
@@ -28,7 +28,7 @@ Examples:
   ibfabric cables --phy                 With bit errors and light
   ibfabric cables --csv >cables.csv     Every cable, for a spreadsheet";
 
-/// Rank the cables from the worst, by errors, flaps, bit errors and light
+/// Rank the cables, worst first, by errors, link flaps, bit errors and received light
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -37,7 +37,7 @@ pub(super) struct Args {
     /// Print every cable as comma-separated values
     #[arg(long)]
     csv: bool,
-    /// Print every cable, not only the worst few
+    /// List every cable, not only the 20 worst that show signs of wear
     #[arg(short, long)]
     all: bool,
 }
@@ -66,7 +66,7 @@ struct Ranked<'a> {
     reasons: Vec<(f64, String)>,
     /// The errors, the times down and the retrainings.
     counts: [Option<u64>; 3],
-    /// The worse of its two ends in each reading.
+    /// The physical-layer readings. Each value is that of the worse end.
     phy: Phy,
 }
 
@@ -147,7 +147,7 @@ impl<'a> Ranker<'a> {
             let ports = |places: &'a [ib_mad::health::Place]| {
                 places.iter().flat_map(|place| place.ends()).filter_map(|end| end.port_id())
             };
-            // The errors and flaps themselves are counted below, and a cable in the wrong port is sound.
+            // Errors and flaps are scored from the counters instead, and miscabling is not wear.
             let is_of_wear = matches!(
                 finding.kind,
                 Kind::LinkWidth
@@ -169,7 +169,8 @@ impl<'a> Ranker<'a> {
         Self { examined, findings, rebooted }
     }
 
-    /// For how many seconds the errors are counted, unless that is since the counters were reset.
+    /// The period over which errors are counted, in seconds, or `None` if they are counted since
+    /// the counters were reset.
     fn period(&self) -> Option<u64> {
         let Examined { snapshot, memory, since, .. } = self.examined;
         let since = || snapshot.time.duration_since(since.as_ref()?.time).ok();
@@ -213,7 +214,8 @@ impl<'a> Ranker<'a> {
             (60.0 * log(downs), format!("went down {}", times(downs))),
             (30.0 * log(retrainings), format!("retrained {}", times(retrainings))),
         ];
-        // Each stage has its weight, and the magnitude of a rate that is of no concern.
+        // Each stage has a weight, and the base-10 exponent of the highest rate that scores
+        // nothing.
         let stages = phy.rates().into_iter().zip([(10.0, -16.0), (5.0, -15.0), (5.0, -6.0)]);
         reasons.extend(stages.filter_map(|((stage, rate), (weight, sound))| {
             Some((

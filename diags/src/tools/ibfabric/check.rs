@@ -40,7 +40,7 @@ pub(super) struct Args {
     /// Print every finding and every link, not only the worst few of each kind
     #[arg(short, long)]
     all: bool,
-    /// Print only findings and what could not be checked, and so nothing for a sound fabric
+    /// Print only findings and what could not be checked; a healthy fabric prints nothing
     #[arg(short, long)]
     quiet: bool,
 }
@@ -50,7 +50,7 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
     let examined = args.options.examine(cx)?;
     let diagnosis = &examined.diagnosis;
     let with_hints = cx.options.verbose > 0 || args.options.min_severity == Severity::Hint;
-    // The answer to `--without` is shown even if it is that nothing would be lost.
+    // Always show the result of `--without`, even when nothing would be lost.
     let mut hints = diagnosis.hints.clone();
     hints.retain(|hint| with_hints || hint.kind == Kind::WhatIf);
     if cx.options.json {
@@ -60,7 +60,7 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
         for group in text::by_heading(&diagnosis.findings).chain(text::by_heading(&hints)) {
             out.findings(group)?;
         }
-        // The last lines are what stays on the screen, so they sum up.
+        // The summary comes last, because the last lines stay on the screen.
         if !args.quiet {
             let more = further(&examined, args.options.is_live());
             print_scope(out, &examined, cx.local_device.as_deref(), with_hints, &more)?;
@@ -157,7 +157,8 @@ fn tally(findings: &[Finding]) -> String {
     groups.map(of_severity).collect::<Vec<_>>().join(", ")
 }
 
-/// The options that would add checks. A saved fabric cannot be watched, nor asked for more.
+/// The options that would enable more checks. A saved fabric cannot be watched, and its registers
+/// cannot be read afterwards.
 fn further(Examined { snapshot, diagnosis, .. }: &Examined, is_live: bool) -> Vec<&'static str> {
     let left = Check::ALL.iter().filter(|check| !diagnosis.checked.contains(&check.name));
     let usable = |option| match option {
@@ -171,7 +172,7 @@ fn further(Examined { snapshot, diagnosis, .. }: &Examined, is_live: bool) -> Ve
     options
 }
 
-/// The option without which a check is not made.
+/// The option that enables this check, if the check needs one.
 pub(super) fn option(check: &Check) -> Option<&'static str> {
     check.needs.iter().find_map(|need| match need {
         Need::Without => Some("--without"),

@@ -29,7 +29,7 @@ Examples:
 pub(super) struct Args {
     /// The earlier snapshot
     before: PathBuf,
-    /// The later one [default: the live fabric]
+    /// The later snapshot [default: the live fabric]
     after: Option<PathBuf>,
     /// Print every change, not only the first few of each kind
     #[arg(short, long)]

@@ -1,4 +1,4 @@
-//! From the options of a check to its snapshot and diagnosis.
+//! Takes or loads the snapshot that the options ask for, and runs the checks on it.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -16,22 +16,23 @@ use crate::cli;
 use crate::context::Context;
 use crate::topology::{Window, read_saved};
 
-/// Chooses the ports whose physical layer is read, and the host that they are of, if any.
+/// Chooses the ports whose physical layer is read, and names their host if they belong to one.
 type Scope<'a> = &'a dyn Fn(&Snapshot, &NameMap) -> (Vec<PortId>, Option<HostList>);
 
 /// What to check, and against what.
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// Check this snapshot, ibdiagnet2.db_csv or saved ibnetdiscover output instead of the live fabric
+    /// Use this snapshot, ibdiagnet2.db_csv or saved ibnetdiscover output instead of the live
+    /// fabric
     #[arg(long, value_name = "SNAPSHOT")]
     from: Option<PathBuf>,
-    /// Leave out the routes and the partitions, which are otherwise read and judged
+    /// Do not read or check the routes and the partitions
     #[arg(long)]
     pub(super) quick: bool,
-    /// Judge the routes even with --quick, and with --from fail if the file lacks them
+    /// Check the routes even with --quick; with --from, fail if the file has no routes
     #[arg(long)]
     routes: bool,
-    /// The same for the partitions
+    /// Check the partitions even with --quick; with --from, report it if the file has no partitions
     #[arg(long)]
     partitions: bool,
     #[command(flatten)]
@@ -41,28 +42,28 @@ pub(super) struct Options {
     /// Report the links that were lost, or whose errors have risen, since this snapshot
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
-    /// Sweep twice, this far apart, and report the links whose errors rise
+    /// Sweep twice, this many seconds apart, and report the links whose errors rise
     #[arg(long, value_name = "SECONDS", conflicts_with_all = ["from", "since"], value_parser = cli::seconds(1..=86_400))]
     watch: Option<Duration>,
-    /// Judge the counters by their rise in the last day, and miss what was there, by this file of
-    /// `ibfabric record`
+    /// Use this history file from `ibfabric record` to count only the last day's errors and to
+    /// report links and devices that have disappeared
     #[arg(long, value_name = "FILE", conflicts_with = "since")]
     history: Option<PathBuf>,
-    /// Take the fabric from the history, as it was at this time or this long ago, such as
-    /// '2026-01-05 03:00' in UTC, or 12h
+    /// Use the fabric as the --history file recorded it at this time, given in UTC ('2026-01-05
+    /// 03:00') or as an age (12h)
     #[arg(long, value_name = "TIME", requires = "history", conflicts_with_all = ["from", "watch"], value_parser = times::end)]
     at: Option<SystemTime>,
-    /// Keep to these hosts and the links between them, such as gpu[008-015],login1
+    /// Report only on these hosts and the links between them, such as `gpu[008-015],login1`
     #[arg(long, value_name = "LIST", value_parser = host_list)]
     hosts: Option<HostList>,
-    /// Leave out the findings that are less urgent than this
+    /// Leave out the findings whose severity is lower than this
     #[arg(long, value_name = "SEVERITY", default_value = "warning", value_parser = cli::named(Severity::ALL, Severity::name))]
     pub(super) min_severity: Severity,
     #[command(flatten)]
     phy: phy::Options,
     #[command(flatten)]
     window: Window,
-    /// Whether to say nothing of the wait for `--watch`.
+    /// Whether to suppress the note that announces the wait for `--watch`.
     #[arg(skip)]
     pub(super) is_quiet: bool,
 }
@@ -71,11 +72,11 @@ pub(super) struct Options {
 pub(super) struct Examined {
     pub(super) snapshot: Snapshot,
     pub(super) diagnosis: Diagnosis,
-    /// For a close look at one host, the diagnosis that is limited to that host.
+    /// The diagnosis limited to one host, if the command asked about a single host.
     pub(super) of_host: Option<Diagnosis>,
-    /// The snapshot that it was compared with.
+    /// The earlier snapshot from `--since` or `--watch`.
     pub(super) since: Option<Snapshot>,
-    /// What the history knows.
+    /// What was read from the `--history` file.
     pub(super) memory: Option<Memory>,
     /// How many cables were read from the plan.
     pub(super) planned: Option<usize>,
@@ -86,31 +87,32 @@ impl Options {
         self.from.is_none() && self.at.is_none()
     }
 
-    /// Reads the files, then the fabric, and judges it. Each part that could not be checked is
-    /// named as a problem.
+    /// Reads the input files, then the fabric, and runs the checks. Each part that could not be
+    /// checked is reported as a problem.
     pub(super) fn examine(&self, cx: &mut Context) -> Result<Examined> {
         let examined = self.judge(cx, None, None)?;
         unchecked::report(cx, "not checked", &examined.diagnosis.unchecked);
         Ok(examined)
     }
 
-    /// The same for a close look at a few ports, and without naming those parts. `--phy` reads
-    /// only these ports, but in full.
+    /// Like [`Self::examine`], but for a few ports, and without reporting the unchecked parts.
+    /// `--phy` reads only these ports, in full detail.
     pub(super) fn examine_ports(&self, cx: &mut Context, scope: Scope<'_>) -> Result<Examined> {
         self.judge(cx, Some(scope), None)
     }
 
-    /// Whether it asks only about the live fabric as it is now.
+    /// Whether the options ask only about the live fabric now, with no comparison to the past.
     pub(super) fn is_about_now(&self) -> bool {
         self.is_live() && self.since.is_none() && self.watch.is_none() && self.history.is_none()
     }
 
-    /// The same for a snapshot that has been taken already, of a part of the live fabric.
+    /// Like [`Self::examine_ports`], for a partial snapshot of the live fabric that the caller
+    /// took.
     pub(super) fn examine_part(&self, cx: &mut Context, part: Snapshot) -> Result<Examined> {
         self.judge(cx, Some(&|_, _| (Vec::new(), None)), Some(part))
     }
 
-    /// The detail in which a close look reads the physical layer, if at all.
+    /// How much of the physical layer to read for a few chosen ports. It is `None` without `--phy`.
     pub(super) fn close_detail(&self) -> Option<Detail> {
         self.phy.flag.detail(Detail::Full)
     }
@@ -142,7 +144,7 @@ impl Options {
         let without = self.what_if.ports(&snapshot.fabric, &names)?;
         standards.warn_if_foreign(cx, &snapshot);
 
-        // A sweep that saw nothing is reported as that, and not as one of another fabric.
+        // Skip the history if the sweep found no links, or it would be refused as another fabric's.
         let has_links = snapshot.fabric.cables().next().is_some();
         if let Some(path) = self.history.as_ref().filter(|_| memory.is_none() && has_links) {
             memory = Some(store::recall(path, &snapshot, &names)?);
@@ -194,7 +196,8 @@ impl Options {
     }
 }
 
-/// A clap value parser. An empty list, as from an unset variable, must not pass for a sound job.
+/// A clap value parser. It refuses an empty list, as from an unset shell variable, because checking
+/// no hosts would report success.
 pub(super) fn host_list(text: &str) -> Result<HostList> {
     let hosts: HostList = text.parse()?;
     ensure!(!hosts.is_empty(), "the list has no host");

@@ -16,11 +16,11 @@ Examples:
   ibfabric explain lanes-lost       One rule
   ibfabric explain link-width       All rules of one kind";
 
-/// Say exactly when a rule of `check` applies, and what to do then
+/// Explain when a rule of `ibfabric check` reports a finding, and what to do about it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// A rule, or a kind of findings [default: list them all]
+    /// The name of a rule, a kind of finding, or a finding's id [default: list all rules]
     rule: Option<String>,
 }
 

@@ -16,7 +16,7 @@ pub(super) fn argument(text: &str) -> Result<(String, Version)> {
     let (psid, wanted) = text.split_once('=').map(|(a, b)| (a.trim(), b.trim())).context(
         "give it as PSID=VERSION, such as MT_0000000223=20.43.1014, or a file with --firmware-file",
     )?;
-    ensure!(is_word(psid), "{psid:?} is no PSID; `ibfabric inventory --summary` lists them");
+    ensure!(is_word(psid), "{psid:?} is not a PSID; `ibfabric inventory --summary` lists them");
     let version = version(wanted).context("a version has three numbers, such as 20.43.1014")?;
     Ok((psid.into(), version))
 }

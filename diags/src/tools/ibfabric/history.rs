@@ -24,31 +24,32 @@ Examples:
   ibfabric history --history fabric.db --since 12h          The whole fabric
   ibfabric history gpu003 --history fabric.db --forget      It was removed on purpose";
 
-/// Tell what happened to a link, a host, a switch or the whole fabric
+/// Show what happened to a link, a host, a switch or the whole fabric
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// A host, a switch, a node's name or description, a GUID in hex, or a cable's serial number
+    /// The host, switch, node description, GUID (in hex) or cable serial number to show [default:
+    /// the whole fabric]
     name: Option<String>,
-    /// One of its ports by number, or one of a host's adapters by name
+    /// Show only this port number of the device, or this adapter of the host
     port: Option<String>,
-    /// The file that `ibfabric record` writes
+    /// Read this history file, written by `ibfabric record` or `ibfabric export --history`
     #[arg(long, value_name = "FILE")]
     history: PathBuf,
-    /// Start at this time, or this long ago
+    /// Start at this time, given in UTC ('2026-01-05 03:00') or as an age (12h)
     #[arg(long, value_name = "TIME", default_value = "7d", value_parser = times::start)]
     since: SystemTime,
-    /// End at this time, or this long ago
+    /// End at this time, given in UTC ('2026-01-05 03:00') or as an age (12h) [default: now]
     #[arg(long, value_name = "TIME", value_parser = times::end)]
     until: Option<SystemTime>,
-    /// After a removal or a repair, stop reporting what it has lost and the errors that it has had
+    /// Stop reporting the named device's lost links and past errors, after a removal or a repair
     #[arg(long, requires = "name", conflicts_with_all = ["since", "until"])]
     forget: bool,
 }
 
 #[derive(Serialize)]
 struct Story {
-    /// What is told of, unless that is the whole fabric.
+    /// The link or device that was asked about, or `None` for the whole fabric.
     subject: Option<String>,
     serial: Option<String>,
     sweeps: usize,
@@ -75,7 +76,7 @@ struct Sum {
     port: u8,
     counter: String,
     rise: u64,
-    /// The part of it that came while a host was down or restarting.
+    /// The part of the rise that happened while a host was down or rebooting.
     in_reboots: u64,
 }
 
@@ -145,7 +146,8 @@ impl Namer<'_> {
     }
 }
 
-/// All places that belong to what was asked about, a sentence that names them, and a serial number.
+/// Extends the requested ports with their peers and their cable's earlier ports. Returns them with
+/// a description and the cable's serial number.
 fn widen(own: Vec<Span>, namer: &mut Namer<'_>) -> Result<(Vec<Span>, String, Option<String>)> {
     let (reader, mut subject, mut serial) = (namer.reader, namer.list(&own)?, None);
     let far_ends = |spans: &[Span]| -> Result<Vec<Span>> {

@@ -37,7 +37,7 @@ pub(super) struct Args {
     /// List the cables instead of the nodes
     #[arg(long)]
     cables: bool,
-    /// Only count the nodes, or the modules of the cables, by model and firmware
+    /// Print only the number of nodes (or, with --cables, modules) for each model and firmware
     #[arg(long)]
     summary: bool,
     /// Print comma-separated values
@@ -46,7 +46,7 @@ pub(super) struct Args {
     /// List this snapshot instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT")]
     from: Option<PathBuf>,
-    /// Accepted, since other commands need it for the same registers
+    /// Accepted for consistency with other commands; inventory always reads the registers
     #[arg(long, hide = true)]
     phy: bool,
     #[command(flatten)]
@@ -109,7 +109,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     Ok(status)
 }
 
-/// For the nodes alone, the ports of switches are not read.
+/// Sweeps the fabric and reads the registers. Switch ports are read only if cables are listed.
 fn take(cx: &mut Context, with_cables: bool) -> Result<Snapshot> {
     let mut snapshot = sweep::take(cx, false, None)?;
     let fabric = &snapshot.fabric;
@@ -277,8 +277,8 @@ fn counted(all: impl Iterator<Item = [Option<String>; 3]>) -> Vec<Row> {
     counts.into_iter().map(row).collect()
 }
 
-/// A terminal is narrow, so it gets no GUIDs of a cable's ends, no column that is empty, and none
-/// about the far module that only repeats the near one's.
+/// Prints a table for a terminal. To keep it narrow, it omits the GUIDs of a cable's ends, empty
+/// columns, and columns about the peer's module that only repeat the near module's.
 fn print_table(mut out: impl Write, columns: &[&str], rows: &[Row]) -> io::Result<()> {
     let is_shown = |&column: &usize| {
         let near = match columns[column] {

@@ -54,7 +54,7 @@ Examples:
   ibfabric top                         What is busy, and where does waiting start?
   ibfabric help check                  The options of one command";
 
-/// Say what is wrong with an InfiniBand fabric, and where. It only reads.
+/// Find what is wrong with an InfiniBand fabric, and where. No command changes a node's settings.
 #[derive(clap::Parser)]
 #[command(name = "ibfabric", after_help = EXAMPLES)]
 struct Args {
@@ -62,7 +62,7 @@ struct Args {
     command: Command,
 }
 
-// Each takes its help from its `Args`.
+// Each subcommand's help is the doc comment of its `Args`.
 #[derive(clap::Subcommand)]
 enum Command {
     Check(check::Args),

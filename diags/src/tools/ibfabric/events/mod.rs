@@ -28,10 +28,10 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Pause this long between two looks at the fabric
+    /// Wait this many seconds between sweeps of the fabric
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = cli::seconds(1..=86_400))]
     interval: Duration,
-    /// Take the SA's notices too, and look at once after each
+    /// Also subscribe to the SA's notices, and sweep as soon as a notice arrives
     #[arg(long)]
     subscribe: bool,
     #[command(flatten)]
@@ -43,7 +43,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     args.window.apply(cx);
     let mut standards = args.standards.read()?;
-    // Each line is an object of its own, so no closing one with the errors may follow.
+    // Each event is its own JSON line, so turn off the JSON object that would be printed at exit.
     let is_json = std::mem::take(&mut cx.options.json);
     let control = Control::default();
     if cx.system == System::Real {
@@ -85,7 +85,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     Ok(0)
 }
 
-/// The notes that are on standard error already, so that none is repeated in each round.
+/// The notes already printed to standard error, so that they are not repeated in every round.
 #[derive(Default)]
 struct Notes {
     has_begun: bool,

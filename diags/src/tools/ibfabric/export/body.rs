@@ -1,5 +1,5 @@
-//! A page as all scrapers share it: compressed, and unpacked piece by piece for those that want it
-//! plain.
+//! The metrics page that all scrapes share. It is stored compressed, and decompressed in pieces for
+//! clients that do not accept gzip.
 
 use std::io::{self, BufWriter, Cursor, Read, Write};
 use std::pin::Pin;
@@ -48,7 +48,7 @@ impl Packed {
         Ok(Self { gzip: encoder.finish()?.into(), plain_length: length })
     }
 
-    /// `progress` is told of each piece that the connection takes.
+    /// The response body. `progress` is signalled each time the connection takes a piece.
     pub(super) fn body(self, is_gzip: bool, progress: watch::Sender<()>) -> Pieces {
         let (gzip_length, bytes) = (self.gzip.len() as u64, Cursor::new(self.gzip));
         let (source, left): (Box<dyn Read + Send>, _) = match is_gzip {

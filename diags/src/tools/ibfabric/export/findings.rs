@@ -22,34 +22,43 @@ pub(super) fn add(page: &mut Page<'_>, monitor: &Monitor) -> Result<()> {
         *counts.entry(finding.kind).or_default() += 1.0;
     }
     let counts = counts.into_iter().map(|(kind, count)| (Labels::of("kind", kind), count));
-    page.add("findings", "What ibfabric check would report.", counts)?;
+    page.add(
+        "findings",
+        "The number of findings of each kind that ibfabric check would report.",
+        counts,
+    )?;
     if checks.known.is_some() {
         let count = verdict.known as f64;
-        page.add_one("known_findings", "Findings that are left out, as known.", count)?;
+        page.add_one("known_findings", "The number of findings left out by --known.", count)?;
     }
     if checks.drained.is_some() {
-        let help = "Findings that are left out, since their hosts are drained.";
+        let help = "The number of findings left out because --drained lists their hosts.";
         page.add_one("drained_findings", help, verdict.drained as f64)?;
     }
-    let help = "Parts of the fabric or the plan that could not be judged.";
+    let help = "The number of parts of the fabric or the plan that could not be checked.";
     page.add_one("unchecked_parts", help, verdict.unchecked as f64)?;
 
     let each = verdict.findings.iter().map(|(finding, open)| labels(finding, open));
-    page.add("finding", "A finding of ibfabric check, where it first showed.", distinct(each))?;
+    page.add(
+        "finding",
+        "1 for each open finding, labelled with the place where it first appeared.",
+        distinct(each),
+    )?;
     let hosts = verdict.findings.iter().flat_map(|(finding, open)| {
         let labels = Labels::of("kind", finding.kind).with("id", &open.id);
         finding.hosts.cut_off.iter().map(move |host| labels.clone().with("host", host))
     });
-    page.add("host_cut_off", "A host that a finding cuts off.", distinct(hosts))
+    page.add("host_cut_off", "1 for each host that a finding cuts off.", distinct(hosts))
 }
 
-/// Prometheus refuses a series that comes twice, as it might where nodes share a GUID.
+/// Drops duplicate series, which Prometheus refuses. They can arise when nodes share a GUID.
 fn distinct(series: impl Iterator<Item = Labels>) -> impl Iterator<Item = (Labels, f64)> {
     let mut seen = HashSet::new();
     series.filter(move |labels| seen.insert(labels.clone())).map(|labels| (labels, 1.0))
 }
 
-/// No label may change while the fault stays, as a count would: its alert would start over.
+/// The labels must not change while the fault lasts, or its alert would restart. So no label holds
+/// a count.
 fn labels(finding: &Finding, open: &Open) -> Labels {
     let labels = Labels::of("kind", finding.kind)
         .with("severity", finding.severity)
@@ -59,7 +68,7 @@ fn labels(finding: &Finding, open: &Open) -> Labels {
     PLACE_LABELS.iter().fold(labels, |labels, &name| labels.with_known(name, open.labels.get(name)))
 }
 
-/// The values of the [`PLACE_LABELS`] for a finding that has just come.
+/// The values of the [`PLACE_LABELS`] for a new finding.
 pub(super) fn place_labels(
     finding: &Finding,
     fabric: &Fabric,
@@ -83,7 +92,7 @@ pub(super) fn place_labels(
         })
     };
     let place = match &far {
-        // Such as a switch that is hung or gone.
+        // All the links lead to one device, such as a switch that is hung or down, so name that.
         Some(far) if finding.places.len() > 1 && leads_to(far) => far.name.clone(),
         Some(far) => format!("{near} - {far}"),
         None => near.to_string(),

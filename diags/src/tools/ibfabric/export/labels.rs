@@ -52,7 +52,7 @@ impl Labeller {
         Self { names, ..Self::default() }
     }
 
-    /// Notes the peers that the ports of a fabric have now, and forgets the ports that it lacks.
+    /// Records each port's current peer, and forgets the ports that are no longer in the fabric.
     pub(super) fn remember(&mut self, fabric: &Fabric) {
         let mut earlier = std::mem::take(&mut self.peers);
         let peers = fabric.ports().filter_map(|port| {
@@ -68,8 +68,8 @@ impl Labeller {
             .with("node_type", kind(node))
     }
 
-    /// The labels of these ports. Of two that nothing tells apart, as nodes with one GUID may have,
-    /// the second is left out: Prometheus would refuse it.
+    /// The wanted ports with their labels. If nodes share a GUID, two ports can get the same
+    /// labels; the second is left out, because Prometheus would refuse it.
     pub(super) fn ports<'a>(
         &self,
         fabric: &'a Fabric,
@@ -85,7 +85,7 @@ impl Labeller {
             .collect()
     }
 
-    /// What a port is cabled to, or else was last.
+    /// The port's peer, or its last known peer if the link is down.
     pub(super) fn peer(&self, port: Port<'_>) -> Option<End> {
         let last = || self.peers.get(&(port.node().guid(), port.number())).cloned();
         port.peer().map(|peer| self.end(peer)).or_else(last)

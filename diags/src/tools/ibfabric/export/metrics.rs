@@ -27,13 +27,14 @@ const LEAN_COUNTERS: &[Counter] = &[
 /// Which series to export.
 #[derive(clap::Args)]
 pub(super) struct Selection {
-    /// Leave out the ports of adapters and routers
+    /// Export no series for the ports of adapters and routers
     #[arg(long)]
     switches_only: bool,
-    /// Export only these counters
+    /// Export only these port counters, separated by commas, such as PortRcvErrors,PortXmitData
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = counter)]
     counters: Vec<Counter>,
-    /// Export only the rate and four counters of each cabled port: under a quarter of the series
+    /// Export under a quarter of the series: for each cabled port, only its rate,
+    /// LinkDownedCounter, PortRcvErrors, PortXmitData and PortXmitWait
     #[arg(long)]
     lean: bool,
 }
@@ -75,20 +76,20 @@ impl Metrics<'_> {
     fn write(&self, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
         let (mut page, source) = (Page(out), &monitor.source);
         let success = f64::from(source.snapshot().is_some());
-        page.add_one("sweep_success", "Whether the last sweep saw the fabric.", success)?;
+        page.add_one("sweep_success", "1 if the last sweep reached the fabric, else 0.", success)?;
         page.add_one(
             "sweep_duration_seconds",
             "How long the last sweep took.",
             source.took.as_secs_f64(),
         )?;
-        page.add_one("sweeps_total", "Sweeps of the fabric.", source.sweeps as f64)?;
+        page.add_one("sweeps_total", "The number of sweeps attempted.", source.sweeps as f64)?;
         page.add_one(
             "discoveries_total",
-            "Sweeps that discovered the topology anew.",
+            "The number of sweeps that ran a full discovery of the topology.",
             source.discoveries as f64,
         )?;
         if monitor.store().is_some() {
-            let help = "Whether the last sweep that saw the fabric went into the history.";
+            let help = "1 if the last successful sweep was stored in the history, else 0.";
             page.add_one("history_success", help, monitor.was_stored.into())?;
         }
         let help = "Files such as that of --drained that changed, and could not be read again.";
@@ -124,7 +125,7 @@ impl Metrics<'_> {
 
     fn add_subnet(&self, page: &mut Page, snapshot: &Snapshot) -> Result<()> {
         if !snapshot.lacks_managers() {
-            let help = "Subnet managers that claim to be the master.";
+            let help = "The number of subnet managers that claim to be the master.";
             page.add_one("master_subnet_managers", help, snapshot.masters().count() as f64)?;
         }
 
@@ -139,7 +140,7 @@ impl Metrics<'_> {
         });
         page.add(
             "node_place_info",
-            "An adapter's host, or a switch's tier, from 0 for leaves.",
+            "1 for each node, labelled with an adapter's host or a switch's tier (0 for leaves).",
             places,
         )?;
         if self.selection.lean {
@@ -153,7 +154,11 @@ impl Metrics<'_> {
                 .with("device_id", format_args!("{:#x}", node.info().device_id()));
             (labels.with_known("lid", node.lid()), 1.0)
         });
-        page.add("node_info", "A node that was found.", nodes)
+        page.add(
+            "node_info",
+            "1 for each node, labelled with its vendor ID, device ID and LID.",
+            nodes,
+        )
     }
 
     fn add_counters(&self, page: &mut Page, ports: &Ports<'_>, snapshot: &Snapshot) -> Result<()> {
@@ -187,7 +192,11 @@ fn add_failures(page: &mut Page, snapshot: &Snapshot) -> Result<()> {
         ("managers", snapshot.gaps_in(Part::Manager).count()),
     ];
     let failures = failures.map(|(part, count)| (Labels::of("part", part), count as f64));
-    page.add("sweep_failures", "Nodes and ports that the last sweep could not read.", failures)
+    page.add(
+        "sweep_failures",
+        "The number of nodes and ports that the last sweep could not read.",
+        failures,
+    )
 }
 
 fn add_links(page: &mut Page, ports: &Ports<'_>, fabric: &Fabric) -> Result<()> {
@@ -206,13 +215,13 @@ fn add_links(page: &mut Page, ports: &Ports<'_>, fabric: &Fabric) -> Result<()> 
 }
 
 fn add_link_details(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
-    let help = "The logical state: 1 Down, 2 Initialize, 3 Armed, 4 Active.";
+    let help = "The port's logical state: 1 Down, 2 Initialize, 3 Armed, 4 Active.";
     page.add_each(ports, "state", help, |port| Some(port.info()?.port_state().0.into()))?;
-    let help = "The physical state: 2 Polling, 3 Disabled, 4 training, 5 LinkUp.";
+    let help = "The port's physical state: 2 Polling, 3 Disabled, 4 training, 5 LinkUp.";
     page.add_each(ports, "physical_state", help, |port| {
         Some(port.info()?.physical_state().0.into())
     })?;
-    page.add_each(ports, "lanes", "The width of a link that is up.", |port| {
+    page.add_each(ports, "lanes", "The number of active lanes of a link that is up.", |port| {
         Some(port.width()?.lanes().into())
     })?;
     let speeds = ports

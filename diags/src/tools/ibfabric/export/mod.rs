@@ -40,7 +40,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Listen at this address and port
+    /// Serve the metrics over HTTP at this address and port
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9842")]
     listen: SocketAddr,
     /// Print the metrics once instead of serving them
@@ -49,7 +49,7 @@ pub(super) struct Args {
     /// Export this snapshot instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT", conflicts_with = "history")]
     from: Option<PathBuf>,
-    /// Answer from the last sweep until this long after its end
+    /// Answer scrapes from the last sweep, without a new one, for this many seconds after it ends
     #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = cli::seconds(0..=u32::MAX))]
     min_interval: Duration,
     #[command(flatten)]
@@ -69,14 +69,14 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         monitor.take_saved(cx, read_saved(path)?)?;
     }
 
-    // A host that cannot use its port should say so now, not to whoever scrapes it. But a link
-    // that is down may come up, so that is only a sweep that failed.
+    // If the local port cannot be opened, fail at startup and not at the first scrape. A link that
+    // is down may come up later, so that counts only as a failed sweep.
     let swept = match monitor.sweep(cx) {
         Err(error) if !error.is::<NothingSeen>() => return Err(error),
         swept => swept.context("the sweep failed"),
     };
     match monitor.judge(cx) {
-        // A full disk must not take the alerts away too.
+        // Keep serving if the history cannot be written, so that a full disk does not stop alerts.
         Err(error) if error.is::<rusqlite::Error>() && !args.once => {
             cx.note(format_args!("{error:#}"))
         }
@@ -100,8 +100,8 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     swept.map(|()| 0)
 }
 
-/// Sweeps whenever a scrape finds the page too old, or the history is due a sweep. It ends only
-/// with an error.
+/// Sweeps when a scrape finds the page too old, or when the history's interval has passed. Returns
+/// only on an error.
 fn serve(
     cx: &mut Context,
     listener: TcpListener,
@@ -126,7 +126,7 @@ fn serve(
             page.send_replace(render(&monitor)?);
             swept = Instant::now();
         }
-        // Those that came during the sweep share it. Sending fails if the scraper has not waited.
+        // Scrapes that arrived during the sweep share its result. A send fails if the client left.
         for scrape in first.into_iter().chain(scrapes.try_iter().take(LIMITS.connections)) {
             let _ = scrape.send(());
         }

@@ -1,4 +1,4 @@
-//! Sweeping, judging and recording, as `export` and `record` both do it.
+//! The loop of sweeping, checking and recording that `export` and `record` share.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use crate::tools::ibfabric::store::{Open, Store};
 use crate::tools::ibfabric::{text, times};
 use crate::topology::Window;
 
-/// A history without a file serves only the check, which needs the last day.
+/// Without `--history`, the history is kept in memory for the checks, which need only the last day.
 const KEEP_IN_MEMORY: Duration = Duration::from_secs(86_400);
 /// Bit errors come in bursts, so their finding is held for this many readings.
 const READINGS_HELD: u32 = 3;
@@ -26,22 +26,22 @@ const READINGS_HELD: u32 = 3;
 #[derive(clap::Args)]
 #[group(id = "monitor")]
 pub(crate) struct Args {
-    /// Store what changes in this SQLite file, which is made if it is missing
+    /// Record the fabric's changes in this SQLite file, which is created if it does not exist
     #[arg(long, value_name = "FILE")]
     pub(crate) history: Option<PathBuf>,
-    /// Drop from the history what is older than this
+    /// Delete history records that are older than this period, such as 30d
     #[arg(long, value_name = "PERIOD", default_value = "90d", requires = "history", value_parser = times::keep)]
     keep: Duration,
-    /// Sweep this often for the history
+    /// Sweep the fabric for the history at this interval, in seconds
     #[arg(long, value_name = "SECONDS", default_value = "60", requires = "history", value_parser = cli::seconds(1..=86_400))]
     pub(crate) interval: Duration,
-    /// Discover the topology anew after this long, even with no sign of a change
+    /// Run a full discovery after this many seconds, even if nothing seems to have changed
     #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = cli::seconds(0..=u32::MAX))]
     rediscover: Duration,
-    /// Leave out the routes and the partitions
+    /// Do not read or check the routes and the partitions
     #[arg(long)]
     quick: bool,
-    /// Read the routes and the partitions anew after this long
+    /// Read the routes and the partitions again after this many seconds
     #[arg(long, value_name = "SECONDS", default_value = "900", conflicts_with = "quick", value_parser = cli::seconds(0..=u32::MAX))]
     routes_interval: Duration,
     #[command(flatten)]
@@ -57,9 +57,9 @@ pub(crate) struct Monitor {
     pub(super) source: Source,
     pub(super) standards: Standards,
     pub(super) labeller: Labeller,
-    /// There is none for a single look with no history, which judges the counts as they are.
+    /// `None` for a single sweep without `--history`, which checks the counters' absolute values.
     store: Option<Store>,
-    /// What the slower cycles found, which stands until they come round again.
+    /// The findings about routes and partitions, which are kept until those are read again.
     of_routes: Held,
     bit_errors: HashMap<String, (SystemTime, Finding)>,
     /// The time of the last reading of the registers that was stored.
@@ -79,7 +79,7 @@ struct Held {
 /// What is wrong as of the last sweep.
 #[derive(Default)]
 pub(super) struct Verdict {
-    /// Each with how it was described when it came.
+    /// Each finding, with the id and labels that it got when it first appeared.
     pub(super) findings: Vec<(Finding, Open)>,
     /// The kinds that were looked for.
     pub(super) kinds: Vec<Kind>,
@@ -95,7 +95,8 @@ fn failure(path: Option<&Path>) -> String {
 }
 
 impl Monitor {
-    /// Reads the files and opens the history. One that `goes_on` remembers even without a file.
+    /// Reads the input files and opens the history. If `goes_on` is set, more sweeps will follow,
+    /// so a history is kept in memory even without `--history`.
     pub(crate) fn new(args: Args, cx: &mut Context, is_live: bool, goes_on: bool) -> Result<Self> {
         args.window.apply(cx);
         args.physical.options.validate(is_live)?;
@@ -121,7 +122,7 @@ impl Monitor {
         self.store.as_ref()
     }
 
-    /// How often it should sweep unasked, if it records to a file.
+    /// The interval between scheduled sweeps, if there is a history file.
     pub(crate) fn interval(&self) -> Option<Duration> {
         self.args.history.is_some().then_some(self.args.interval)
     }
@@ -148,7 +149,7 @@ impl Monitor {
         }
     }
 
-    /// Judges the last sweep and records it. It has a verdict even if the history fails.
+    /// Checks the last sweep and records it. The verdict is updated even if recording fails.
     pub(crate) fn judge(&mut self, cx: &mut Context) -> Result<()> {
         self.standards.refresh(cx);
         let Some(snapshot) = self.source.shared_snapshot() else { return Ok(()) };
@@ -187,7 +188,8 @@ impl Monitor {
         Ok(())
     }
 
-    /// Returns the findings of a sweep with those of the slower cycles, and fills in the rest of the verdict.
+    /// Combines this sweep's findings with those kept from the last reading of the routes and the
+    /// registers, and fills in the verdict's counts.
     fn gather(
         &mut self,
         mut diagnosis: Diagnosis,

@@ -35,7 +35,8 @@ impl Labels {
     }
 }
 
-/// A name may come from a plan, and the page may go to a terminal.
+/// Escapes a label or help text. Control characters are removed too, because a name may come from a
+/// plan file and the page may be printed to a terminal.
 fn escape(text: &str) -> String {
     plain(&text.replace('\\', "\\\\").replace('\n', "\\n"))
 }
@@ -74,7 +75,8 @@ impl Page<'_> {
         self.add_one(name, help, since_epoch.as_secs_f64())
     }
 
-    /// Adds a metric of each port that has a value. What is unknown has no sample, never a 0.
+    /// Adds a metric with a sample for each port that has a value. An unknown value gets no sample,
+    /// never a 0.
     pub(super) fn add_each(
         &mut self,
         ports: &Ports<'_>,

@@ -21,7 +21,7 @@ use crate::tools::ibfabric::phy;
 pub(super) struct Args {
     #[command(flatten)]
     pub(super) options: phy::Options,
-    /// Read the registers anew after this long
+    /// With --phy, read the physical-layer registers again after this many seconds
     #[arg(long, value_name = "SECONDS", default_value = "300", requires = "phy", value_parser = cli::seconds(0..=u32::MAX))]
     phy_interval: Duration,
 }
@@ -60,7 +60,7 @@ impl Physical {
         Ok(())
     }
 
-    /// Judges a snapshot by the rates since the one before, and keeps it for the metrics.
+    /// Checks a snapshot's error rates since the previous reading, and keeps it for the metrics.
     pub(super) fn judge(&mut self, snapshot: Snapshot, names: &NameMap) {
         let mut checks = Checks::default();
         self.args.options.apply(&mut checks, &snapshot);
@@ -90,7 +90,11 @@ impl Physical {
         let Some(Snapshot { fabric, phy: Some(phy), .. }) = &self.snapshot else {
             return Ok(());
         };
-        page.add_time("phy_timestamp_seconds", "When the registers were last read.", phy.time)?;
+        page.add_time(
+            "phy_timestamp_seconds",
+            "When the physical-layer registers were last read.",
+            phy.time,
+        )?;
         let help = "Nodes of which the physical layer could not be read in full.";
         let unread: usize = self.unread.iter().map(|part| part.places.len()).sum();
         page.add_one("phy_unread_nodes", help, unread as f64)?;
@@ -109,13 +113,21 @@ fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Labels)]) -> Result<()> {
         let labels = labels.clone().with("firmware", node.firmware()?);
         Some((labels.with_known("psid", node.psid()).with_known("serial", serial), 1.0))
     });
-    page.add("node_firmware_info", "A node's firmware and serial number.", firmware)?;
+    page.add(
+        "node_firmware_info",
+        "1 for each node, labelled with its firmware, PSID and serial number.",
+        firmware,
+    )?;
     let chips =
         || nodes.iter().filter_map(|(node, labels)| Some((labels.clone(), node.temperature?)));
     let now = chips().map(|(labels, chip)| (labels, chip.celsius()));
     page.add("switch_temperature_celsius", "The temperature of a switch's chip.", now)?;
     let limits = chips().filter_map(|(labels, chip)| Some((labels, chip.limit_celsius()?)));
-    page.add("switch_temperature_limit_celsius", "The chip's own warning limit.", limits)?;
+    page.add(
+        "switch_temperature_limit_celsius",
+        "The temperature at which a switch's chip warns.",
+        limits,
+    )?;
     let fans = nodes.iter().flat_map(|(node, labels)| {
         node.fans.iter().flatten().filter_map(move |fan| {
             Some((labels.clone().with("fan", fan.number), fan.speed?.rpm().into()))
@@ -133,7 +145,7 @@ fn add_errors(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> 
     ];
     for (stage, when) in stages {
         let name = format!("{}_ber", stage.name());
-        let help = format!("The bit error rate {when}, since clearing.");
+        let help = format!("The bit error rate {when}, since the counters were cleared.");
         page.add_each(ports, &name, &help, |port| Some(errors(port, stage)?.0.0))?;
     }
     let help = "Bytes received by the physical layer.";
@@ -155,14 +167,31 @@ fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()>
         let labels = labels.with_known("part", module.part_text());
         (labels.with_known("serial", module.serial_text()), 1.0)
     });
-    page.add("port_module_info", "What is plugged into a port.", info)?;
+    page.add(
+        "port_module_info",
+        "1 for each port's cable module, labelled with its vendor, part and serial number.",
+        info,
+    )?;
     let celsius = |port: Port<'_>| Some(module(port)?.celsius()?.value);
-    page.add_each(ports, "module_temperature_celsius", "The temperature of a module.", celsius)?;
+    page.add_each(
+        ports,
+        "module_temperature_celsius",
+        "The temperature of the port's cable module.",
+        celsius,
+    )?;
 
     type Light = fn(&Readings, Port<'_>) -> Vec<(u8, Gauge)>;
     let metrics: [(&str, &str, Light); 2] = [
-        ("port_module_rx_power_watts", "The light that a lane receives.", Readings::received_light),
-        ("port_module_tx_power_watts", "The light that a lane sends.", Readings::sent_light),
+        (
+            "port_module_rx_power_watts",
+            "The optical power that a lane receives.",
+            Readings::received_light,
+        ),
+        (
+            "port_module_tx_power_watts",
+            "The optical power that a lane sends.",
+            Readings::sent_light,
+        ),
     ];
     for (name, help, light) in metrics {
         let samples = ports.iter().flat_map(|(port, labels)| {
@@ -172,7 +201,7 @@ fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()>
         });
         page.add(name, help, samples)?;
     }
-    let help = "Whether a module's temperature or light is outside its own limits.";
+    let help = "1 if a module's temperature or optical power is outside its own limits, else 0.";
     page.add_each(ports, "module_alarm", help, |port| {
         let light = phy.received_light(port).into_iter().chain(phy.sent_light(port));
         let gauges = light.map(|(_, gauge)| gauge).chain(module(port)?.celsius());

@@ -20,7 +20,7 @@ use super::body::{Packed, Pieces};
 const MAX_REQUEST_TIME: Duration = Duration::from_secs(5);
 /// A client that reads slowly holds its page in memory for no longer than this.
 const MAX_CONNECTION_TIME: Duration = Duration::from_secs(120);
-/// A scrape waits for its sweep for at most this long, or for half of Prometheus's own timeout.
+/// A scrape waits for its sweep for this long, or for half of Prometheus's timeout if that is less.
 const MAX_SWEEP_WAIT: Duration = Duration::from_secs(8);
 
 pub(super) const LIMITS: Limits = Limits { connections: 64, stall: Duration::from_secs(10) };
@@ -33,7 +33,7 @@ pub(super) struct Limits {
     stall: Duration,
 }
 
-/// Where to say that the page which one client waits for is as new as it will be.
+/// A waiting scrape. Sending on it tells the client's task that the latest page can be served.
 pub(super) type Scrape = oneshot::Sender<()>;
 
 /// The page of the last sweep that has ended.
@@ -81,7 +81,7 @@ async fn serve(
             .keep_alive(false)
             .half_close(true)
             .serve_connection(TokioIo::new(stream), service);
-        // A connection that breaks is the client's business.
+        // Errors on a connection concern only that client, so they are ignored.
         let connection = tokio::spawn(tokio::time::timeout(MAX_CONNECTION_TIME, connection));
         tokio::spawn(async move {
             until_over_or_stalled(taken, limits.stall).await;

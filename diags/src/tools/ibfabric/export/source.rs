@@ -14,15 +14,17 @@ use crate::context::Context;
 use crate::tools::ibfabric::sweep;
 use crate::topology::require_links;
 
-/// After a change or a fault, the routes are read again this soon. A subnet manager may have been
-/// in the middle of changing them, and that must not last long enough to raise an alert.
+/// After a topology change or a routing finding, the routes are read again this soon. The subnet
+/// manager may have been rewriting them, and a transient finding must clear before it raises an
+/// alert.
 const ROUTES_IN_DOUBT: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub(super) struct Source {
     /// `None` for a snapshot from a file.
     watcher: Option<Watcher>,
-    /// This and the snapshot are `None` after a sweep that failed, so that the next opens the port again.
+    /// The client and the snapshot are `None` after a failed sweep, so the next sweep reopens the
+    /// port.
     client: Option<Client>,
     snapshot: Option<Arc<Snapshot>>,
     pub(super) physical: Physical,
@@ -77,7 +79,8 @@ impl Source {
         self.snapshot.clone()
     }
 
-    /// The snapshot has the routes and the partitions only when they are due.
+    /// Sweeps the fabric. The routes and the partitions are read only when their interval has
+    /// passed.
     pub(super) fn sweep(&mut self, cx: &mut Context, routes_are_faulty: bool) -> Result<()> {
         let Some(watcher) = &mut self.watcher else {
             return Ok(());

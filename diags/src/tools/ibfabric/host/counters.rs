@@ -1,4 +1,4 @@
-//! The gate's check of a port's error counters.
+//! The host check of a port's error counters.
 //!
 //! Each read of a counter in sysfs is a command to the firmware. A restricted function refuses it,
 //! and the driver logs every refusal. So functions that are known to be restricted are not asked,
@@ -14,8 +14,8 @@ use ib_umad::{DevicePort, Error, parse_number};
 use super::gate::{Check, Subject};
 use crate::context::Context;
 
-/// The counters that tell of the port's own link, and their files. The others count what happened
-/// elsewhere in the fabric, which is no reason to keep a job from this host.
+/// The counters for the port's own link, with their sysfs files. The other counters record faults
+/// elsewhere in the fabric, which are no reason to keep a job off this host.
 const FILES: [(Counter, &str); 7] = [
     (Counter::SymbolErrorCounter, "symbol_error"),
     (Counter::LinkErrorRecoveryCounter, "link_error_recovery"),
@@ -31,22 +31,22 @@ const ADVICE: &str = "reseat and clean the cable, and clear the counters with pe
 
 type Counts = Vec<(Counter, u64)>;
 
-/// Those of `ibfabric check`, except that discards fail a port only at their ceiling, since
-/// congestion causes them too.
+/// The thresholds of `ibfabric check`, except that discards fail a port only when the counter is
+/// saturated, since congestion causes discards too.
 pub(super) fn default_thresholds() -> Thresholds {
     let mut thresholds = Checks::default().thresholds;
     thresholds.suppress(Counter::PortXmitDiscards);
     thresholds
 }
 
-/// A check for each of these ports that has too many errors, or whose counters make no sense.
+/// For each port, a check that did not pass if it has too many errors or unreadable counters.
 pub(super) fn check(
     cx: &mut Context,
     ports: &[Subject<'_>],
     thresholds: &Thresholds,
 ) -> Vec<Option<Check>> {
     let readings = Vec::from_iter(ports.iter().map(|port| read(cx, port)));
-    // A restart of the host takes all its links down, so what they all have is no fault of any.
+    // A reboot takes all the host's links down, so allow the link-down count that all ports share.
     let downs = readings.iter().flatten().flatten().filter(|(counter, _)| is_down(*counter));
     let downs = Vec::from_iter(downs.map(|&(_, count)| count));
     let restarts = downs.iter().copied().min().filter(|_| downs.len() > 1).unwrap_or(0);
@@ -77,7 +77,7 @@ fn is_down(counter: Counter) -> bool {
     counter == Counter::LinkDownedCounter
 }
 
-/// Sysfs gives each error counter as PortCounters has it, never in 64 bits.
+/// The counter's maximum. Sysfs gives error counters in the width of PortCounters, not in 64 bits.
 fn ceiling(counter: Counter) -> u64 {
     PortCounters::field(counter.name()).map_or(u64::MAX, |field| (1 << field.width()) - 1)
 }
@@ -108,8 +108,8 @@ fn read(cx: &mut Context, port: &Subject<'_>) -> Result<Counts> {
     Ok(counts)
 }
 
-/// Whether it is an NVLink bridge, or a virtual function, which in a guest shows only by having no
-/// PCI Express link.
+/// Whether the port belongs to an NVLink bridge or a virtual function. In a guest, a virtual
+/// function can be recognised only by its missing PCI Express link.
 fn is_restricted(port: &DevicePort) -> bool {
     let function = port.device().pci_function();
     port.device().is_nvlink_bridge()

@@ -19,7 +19,7 @@ pub(super) struct Adapter {
     pub(super) is_virtual: bool,
 }
 
-/// An Active port, which is looked at more closely.
+/// An Active port, which gets the further checks of counters, partitions, rate and verbs.
 pub(super) struct Subject<'a> {
     pub(super) adapter: &'a Adapter,
     pub(super) port: &'a Port,
@@ -37,7 +37,7 @@ pub(super) struct Name {
 pub(super) struct Expected {
     /// How many good ports are enough. Without it, every port must be good.
     pub(super) ports: Option<usize>,
-    /// The least rate. Without it, each port is compared with the others of its model.
+    /// The minimum rate. Without it, each port is compared with the other ports of its model.
     pub(super) rate_gbps: Option<f64>,
     /// `None` leaves the error counters unread.
     pub(super) thresholds: Option<Thresholds>,
@@ -47,7 +47,7 @@ pub(super) struct Expected {
     pub(super) pci_megatransfers: Floor,
 }
 
-/// The least width or speed of a PCI Express link.
+/// The minimum width or speed of a PCI Express link.
 #[derive(Clone, Copy)]
 pub(super) enum Floor {
     None,
@@ -56,12 +56,12 @@ pub(super) enum Floor {
     Given(u32),
 }
 
-/// Worst first.
+/// The result of a check. The variants are ordered worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Verdict {
     Failed,
     Unknown,
-    /// A port that is not good, on a host that has enough without it.
+    /// A port failed or could not be checked, but the host has enough good ports without it.
     Spare,
     Passed,
 }
@@ -87,7 +87,7 @@ pub(super) struct Check {
     pub(super) found: String,
     /// What to try if it failed.
     pub(super) advice: &'static str,
-    /// It failed only because others did, so it is no finding of its own.
+    /// Whether this check failed only because others did. It is then not reported as a finding.
     pub(super) is_consequence: bool,
 }
 
@@ -122,8 +122,8 @@ impl Check {
 const FIND_ADAPTER: &str =
     "look for the adapter in lspci and dmesg, and for Ethernet ports in ibstat";
 
-/// Checks what is `named`, or else all devices that count and the adapters that are `unbound`. The
-/// result is worst first.
+/// Checks the `named` devices, or else all InfiniBand devices and the adapters without a driver
+/// (`unbound`). The result is sorted worst first.
 pub(super) fn check(
     cx: &mut Context,
     adapters: &[Adapter],
@@ -136,10 +136,10 @@ pub(super) fn check(
     // The checks of each port. A port is good if all of its checks pass.
     let mut ports: Vec<Vec<Check>> = Vec::new();
     if named.is_empty() {
-        // Each counts as a port that is not good.
+        // Each adapter without a driver counts as one bad port.
         ports.extend(unbound.into_iter().map(|check| vec![check]));
     } else if !checks.is_empty() {
-        // One of them may be the named device that is missing.
+        // An adapter without a driver may be the named device that is missing.
         checks.append(&mut unbound);
     }
 
@@ -188,7 +188,7 @@ pub(super) fn check(
     checks
 }
 
-/// Fails if the host lacks what is named.
+/// A failed check, if the named device or port does not exist.
 fn check_name(name: &Name, adapters: &[&Adapter]) -> Option<Check> {
     let mut devices = adapters.iter().map(|adapter| &adapter.device);
     let (wanted, advice) = match (devices.find(|device| device.name == name.device), name.port) {
@@ -205,8 +205,8 @@ fn check_name(name: &Name, adapters: &[&Adapter]) -> Option<Check> {
     Some(check.at(&name.device, name.port).advising(advice))
 }
 
-/// The ports of a device that are checked: those that are, or may be, InfiniBand. An Ethernet port
-/// must be named, by its number or by a device that has no other kind.
+/// The ports of a device to check: those that are, or may be, InfiniBand. An Ethernet port is
+/// checked only if the user names it, or names a device that has only Ethernet ports.
 fn gated<'a>(device: &'a Device, named: &[Name]) -> Vec<&'a Port> {
     let may_be_infiniband = |port: &Port| port.is_infiniband() || port.link_layer.is_none();
     let is_named = |port| named.iter().any(|name| name.device == device.name && name.port == port);
@@ -220,9 +220,9 @@ fn gated<'a>(device: &'a Device, named: &[Name]) -> Vec<&'a Port> {
     device.ports.iter().filter(is_gated).collect()
 }
 
-/// The adapters to check: all that are named, or else those with InfiniBand ports. Of the latter,
-/// those that share the cable of another do not count: the device for an XDR adapter's planes, and
-/// virtual functions on a host that has physical ones.
+/// The adapters to check: the named ones, or else those with InfiniBand ports. In the second case,
+/// devices that share another device's cable are skipped: the device for an XDR adapter's planes,
+/// and virtual functions on a host that has physical functions.
 fn counted<'a>(adapters: &'a [Adapter], named: &[Name]) -> Vec<&'a Adapter> {
     if !named.is_empty() {
         return adapters.iter().collect();
@@ -261,7 +261,7 @@ fn good_port(expected: &Expected) -> String {
     }
 }
 
-/// What keeps a job from using each of these ports, although they are Active.
+/// For each Active port, the faults that would still keep a job from using it.
 fn check_active(cx: &mut Context, ports: &[Subject<'_>], expected: &Expected) -> Vec<Vec<Check>> {
     let errors = match &expected.thresholds {
         Some(thresholds) => counters::check(cx, ports, thresholds),

@@ -29,7 +29,7 @@ Examples:
   ibfabric host --rate 200 mlx5_0 mlx5_3:1        this device and this port are, even with RoCE
   ibfabric host --ports 1 --firmware 20.39.1002   the firmware is this version";
 
-/// Check this host's adapters against what is expected of them
+/// Check that this host's adapters and ports are ready for a job
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -39,19 +39,20 @@ pub(super) struct Args {
     /// Expect at least this many good InfiniBand ports [default: all of them]
     #[arg(long, value_name = "COUNT", value_parser = |text: &str| cli::number_in(text, 1..=usize::from(u16::MAX)))]
     ports: Option<usize>,
-    /// A good port is Active at this rate or more, as ibstat shows it [default: its siblings' best]
+    /// Expect each port to run at this rate in Gb/s or faster, as ibstat shows it [default: the
+    /// rate of the host's fastest port of the same model]
     #[arg(long, value_name = "GBPS", value_parser = thousandths)]
     rate: Option<u32>,
-    /// Expect this firmware version, or one of several parted by commas
+    /// Expect this firmware version, or one of several separated by commas
     #[arg(long, value_name = "VERSION", value_delimiter = ',', value_parser = clap::builder::NonEmptyStringValueParser::new())]
     firmware: Vec<String>,
-    /// Expect this many PCIe lanes or more [default: the most that both ends have]
+    /// Expect at least this many PCIe lanes [default: the most that both ends of the link support]
     #[arg(long, value_name = "LANES", value_parser = |text: &str| cli::number_in(text, 1..=32u32))]
     pcie_width: Option<u32>,
-    /// Expect this PCIe speed in GT/s or more [default: the best of both ends]
+    /// Expect at least this PCIe speed, in GT/s [default: the highest that both ends support]
     #[arg(long, value_name = "GTPS", value_parser = thousandths)]
     pcie_speed: Option<u32>,
-    /// Do not compare PCIe links with what their ends can do
+    /// Do not require PCIe links to run at the best width and speed that their ends support
     #[arg(long)]
     no_pcie: bool,
     /// Take the limits of the error counters from this file of COUNTER=NUMBER lines
@@ -82,7 +83,7 @@ fn thousandths(text: &str) -> Result<u32> {
 }
 
 pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
-    // ibdiag.conf may have set these, and a default for sending must not narrow the gate.
+    // `-C` and `-P` may come from ibdiag.conf, and such a default must not reduce what is checked.
     if args.devices.is_empty() && (cx.options.device.is_some() || cx.options.port.is_some()) {
         cx.note("all devices are checked, whatever -C and -P say; to check only some, name them");
     }

@@ -1,11 +1,11 @@
-//! The gate's checks of the PCI bus: each link up to the root, and adapters without a driver.
+//! The host checks of the PCI bus: each link up to the root, and adapters without a driver.
 
 use ib_umad::{PciFunction, PciLink, Sysfs};
 
 use super::gate::{Check, Expected, Floor};
 use crate::host::or_unknown;
 
-/// What the kernel gives as the width of a port that does not tell.
+/// The width that the kernel gives for a port that does not report its width.
 const UNKNOWN_WIDTH: u8 = 0xff;
 
 const NARROW_SLOT: &str = "reseat the card, and check the slot's width and bifurcation; \
@@ -18,7 +18,7 @@ const ABOVE_SWITCH: &str = "this link is above a PCIe switch: check its riser, c
 /// A PCI Express link on the way from an adapter to the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Link {
-    /// The addresses of its ends, unless it is the adapter's own.
+    /// The PCI addresses of the link's ends, or `None` for the adapter's own link.
     between: Option<String>,
     /// Whether sysfs shows a link here at all.
     exists: bool,
@@ -88,7 +88,7 @@ impl Link {
         measure: fn(PciLink) -> u32,
         text: fn(u32) -> String,
     ) -> Option<Check> {
-        // If one end does not tell what it can do, a link below `best` may still be at its limit.
+        // If one end does not report its maximum, a link below `best` may still be at its limit.
         let best = self.ends.iter().flatten().copied().map(measure).min();
         let is_best_known = self.ends.iter().all(Option::is_some);
         let (least, is_sure) = match floor {
@@ -112,8 +112,9 @@ impl Link {
     }
 }
 
-/// A failed check for each InfiniBand adapter on the bus that has become no RDMA device. Virtual
-/// functions, and adapters that a driver such as vfio-pci keeps for a guest, are meant to be so.
+/// A failed check for each InfiniBand adapter on the bus that has no RDMA device. Virtual
+/// functions, and adapters that a driver such as vfio-pci reserves for a guest, are not expected to
+/// have one.
 pub(super) fn unbound(sysfs: &Sysfs) -> Vec<Check> {
     let check = |holds, found| Check::new("driver-missing", holds, "an RDMA device".into(), found);
     let functions = match sysfs.pci_functions() {

@@ -1,5 +1,4 @@
-//! The gate's comparisons of a port with the host's other ports. They stand in for expectations that
-//! the user has not given.
+//! Compares a port with the host's other ports, where the user has not said what to expect.
 
 use std::collections::BTreeMap;
 
@@ -32,8 +31,8 @@ impl Subject<'_> {
     }
 }
 
-/// Fails a port that is slower than another of its model. The fastest counts, and not the majority,
-/// so that a second slow port never excuses the first.
+/// Fails a port that is slower than another port of its model. The reference is the fastest port,
+/// not the majority, so that several slow ports cannot hide each other.
 pub(super) fn check_rate(own: &Subject<'_>, ports: &[Subject<'_>]) -> Option<Check> {
     let rate = own.port.rate.as_ref()?;
     let alike = ports.iter().rev().filter(|other| own.is_like(other));
@@ -70,7 +69,7 @@ pub(super) fn check_partitions(ports: &[Subject<'_>]) -> Vec<Option<Check>> {
     let siblings = |index: usize| {
         (0..ports.len()).filter(move |&other| other != index && ports[index].is_like(&ports[other]))
     };
-    // Each entry of a table may cost a command to the firmware, so a lone port's is not read.
+    // Reading each P_Key may cost a firmware command, so skip ports with nothing to compare with.
     let read = |index| siblings(index).next().map(|_| memberships(&ports[index]));
     let tables = Vec::from_iter((0..ports.len()).map(read));
     let check = |(index, table): (usize, &Option<Result<Memberships, Error>>)| {
@@ -98,9 +97,10 @@ fn memberships(port: &Subject<'_>) -> Result<Memberships, Error> {
     Ok(memberships)
 }
 
-/// A port must have what most ports of its model have, since one of them may have a partition of
-/// its own, as for storage. A port that is only in the default partition, as a limited member, can
-/// reach no other such host, so for it one sibling with a tenant's partition is enough.
+/// A port must be in each partition that most ports of its model are in. A majority is required
+/// because one port may have a partition of its own, such as for storage. A port that is only a
+/// limited member of the default partition cannot reach other limited members, so it fails if even
+/// one other port has a tenant's partition.
 fn compare(own: &Memberships, others: &[&Memberships]) -> Option<Check> {
     let is_isolated = own.iter().all(|(&key, &is_full)| key == DEFAULT_PARTITION && !is_full);
     let covers = |table: &Memberships, key, is_full| table.get(&key) >= Some(&is_full);

@@ -82,7 +82,7 @@ pub(super) enum SaPath {
         p_key: u16,
     },
     None,
-    /// The SA tells only of ports with which the local port can talk itself.
+    /// The SA gave no path, but it hides the ports that share no partition with the local port.
     Withheld,
     NoAnswer,
     #[default]
