@@ -32,7 +32,7 @@ pub(super) struct Options {
     /// Check the routes even with --quick; with --from, fail if the file has no routes
     #[arg(long)]
     routes: bool,
-    /// Check the partitions even with --quick; with --from, report it if the file has no partitions
+    /// Check the partitions even with --quick; with --from, fail if the file has no partitions
     #[arg(long)]
     partitions: bool,
     #[command(flatten)]

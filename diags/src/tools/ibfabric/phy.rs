@@ -16,8 +16,8 @@ use crate::context::Context;
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "phy_flag")]
 pub(super) struct Flag {
-    /// Also read bit errors, cables, firmware, PCIe links and sensors from NVIDIA's registers. It sends only
-    /// Gets, but has not been tried on real firmware
+    /// Also read the physical layer (bit errors, cables, firmware, PCIe links and sensors) from
+    /// NVIDIA's registers. This only reads, but has not been tried on real firmware
     #[arg(long)]
     pub(super) phy: bool,
 }
@@ -28,14 +28,14 @@ impl Flag {
     }
 }
 
-/// The flag, for a command that judges what it reads.
+/// `--phy`, with the limits for a command that checks the readings.
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "phy_options")]
 pub(super) struct Options {
     #[command(flatten)]
     pub(super) flag: Flag,
-    /// Allow this raw, effective or symbol bit error rate, such as symbol=1e-12, or any with
-    /// "off"; can be repeated
+    /// Set the highest acceptable raw, effective or symbol bit error rate, such as symbol=1e-12, or
+    /// turn its check off with symbol=off; can be repeated
     #[arg(long, value_name = "KIND=RATE", value_delimiter = ',', value_parser = limit)]
     ber_limit: Vec<(ErrorStage, Ber)>,
     /// Expect this firmware on the devices with this PSID, such as MT_0000000223=20.43.1014,
@@ -50,8 +50,8 @@ pub(super) struct Options {
 }
 
 impl Options {
-    /// Refuses standards that nothing would be held against, and reads the firmware file. Call it
-    /// before the sweep, so that a mistake in the file costs no wait.
+    /// Refuses limits given without `--phy` on a live fabric, and reads the firmware file. Call it
+    /// before the sweep, so that a mistake in the file is reported at once.
     pub(super) fn validate(&self, is_live: bool) -> Result<()> {
         if let Some(option) = self.standard().filter(|_| is_live && !self.flag.phy) {
             bail!("{option} needs --phy");
@@ -63,7 +63,7 @@ impl Options {
         Ok(())
     }
 
-    /// One of the options given that say what the physical layer should be like.
+    /// The name of the first option given that sets a limit or an expected firmware version.
     fn standard(&self) -> Option<&'static str> {
         let given = [
             (!self.ber_limit.is_empty(), "--ber-limit"),
@@ -78,7 +78,8 @@ impl Options {
         self.flag.phy || self.standard().is_some()
     }
 
-    /// A snapshot that holds the physical layer has it judged unasked, since that sends nothing.
+    /// Sets the physical-layer checks. They run even without `--phy` if the snapshot has the
+    /// readings.
     pub(super) fn apply(&self, checks: &mut Checks<'_>, snapshot: &Snapshot) {
         checks.phy = self.is_given() || snapshot.phy.is_some();
         checks.firmware = self.wanted.get().cloned().unwrap_or_default();
@@ -112,8 +113,8 @@ pub(super) fn name_cages(
     Ok(())
 }
 
-/// Mends a diagnosis for which only some ports were read: the others are not unchecked, and a few
-/// nodes do not tell which firmware most have.
+/// Adjusts a diagnosis for which only some ports were read. The other ports are not reported as
+/// unchecked, and firmware is not compared, since a few nodes do not show what most run.
 pub(super) fn keep_to_what_was_read(snapshot: &Snapshot, diagnosis: &mut Diagnosis) {
     diagnosis.findings.retain(|finding| finding.rule != "firmware-differs");
     let (Some(phy), Some(unread)) = (&snapshot.phy, health::unread_phy(snapshot, None).pop())

@@ -30,7 +30,7 @@ impl<'a> Printer<'a> {
         Self { out, all }
     }
 
-    /// Writes one line, in which nothing can steer the terminal.
+    /// Writes one line, with control characters replaced so that it cannot affect the terminal.
     pub(super) fn line(&mut self, indent: usize, text: impl Display) -> io::Result<()> {
         writeln!(self.out, "{:indent$}{}", "", plain(&text.to_string()))
     }
@@ -115,7 +115,7 @@ impl<'a> Printer<'a> {
         })
     }
 
-    /// Where a list was cut short, names the nodes that many of its items share.
+    /// If a list has more than a few items, names the nodes that many of the items share.
     pub(super) fn hot_spots<'p>(
         &mut self,
         items: impl ExactSizeIterator<Item = &'p [Place]>,

@@ -22,14 +22,14 @@ Examples:
   ibfabric record --history fabric.db --once   One sweep, as from cron
   ibfabric record --history fabric.db *.snap   Saved snapshots, each at its own time";
 
-/// Sweep the fabric again and again, and store what changes
+/// Sweep the fabric at intervals, and record what changes in a history file
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("history", |history| history.required(true)))]
 pub(super) struct Args {
-    /// Record these snapshots instead of the live fabric: all of them, or after an error none
+    /// Record these snapshot files instead of the live fabric; if one fails, none is recorded
     #[arg(value_name = "SNAPSHOT", conflicts_with_all = ["once", "interval"])]
     snapshots: Vec<PathBuf>,
-    /// Sweep once and end
+    /// Record one sweep and exit
     #[arg(long, conflicts_with = "interval")]
     once: bool,
     #[command(flatten)]
@@ -87,7 +87,7 @@ fn open(path: &Path) -> Result<Snapshot> {
     Snapshot::open(path).with_context(|| format!("cannot read the snapshot {}", path.display()))
 }
 
-/// When a snapshot was taken. Its first line tells, so thousands are put in order quickly.
+/// When a snapshot was taken. Only its first line is read, so thousands can be sorted quickly.
 fn time_of(path: &Path) -> Result<i64> {
     let from_first_line = || {
         let line = BufReader::new(File::open(path).ok()?.take(1 << 16)).lines().next()?.ok()?;
@@ -96,7 +96,7 @@ fn time_of(path: &Path) -> Result<i64> {
     from_first_line().map_or_else(|| Ok(super::store::millis(open(path)?.time)), Ok)
 }
 
-/// Returns how many were new.
+/// Records the snapshots in one transaction, and returns how many were not in the history yet.
 fn record_files<'a>(
     cx: &mut Context,
     monitor: &mut Monitor,
@@ -126,7 +126,7 @@ fn record_file(cx: &mut Context, monitor: &mut Monitor, path: &Path) -> Result<b
             "it was taken at {taken}, and the history has reached {end}; record older snapshots to another file"
         );
     }
-    // Its time would count as the present, and all that is much older would be dropped.
+    // A time in the future would count as the present, and `--keep` would delete real history.
     let tomorrow = std::time::SystemTime::now() + std::time::Duration::from_secs(86_400);
     ensure!(snapshot.time < tomorrow, "it was taken at {taken}, which is in the future");
     ensure!(!snapshot.has_only_topology(), "it has only a topology, and no counters");

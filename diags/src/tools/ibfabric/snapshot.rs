@@ -30,7 +30,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Where to save it
+    /// The snapshot file to write
     #[arg(value_parser = Output::parser(Format::Snapshot))]
     file: Output,
     /// Save the unicast forwarding tables too

@@ -1,4 +1,4 @@
-//! What a fabric is held against: a cable plan, thresholds, and what is to be left out.
+//! What a fabric is checked against: a cable plan, thresholds, and the findings to leave out.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -21,19 +21,20 @@ pub(super) struct Files {
     /// .topo design, a snapshot, or what ibnetdiscover, OpenSM or ibdiagnet has saved
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// The plan's columns by heading or number: DEVICE,PORT,DEVICE,PORT and any with a rate. A
-    /// port may be ADAPTER+PORT
+    /// Name the plan's columns, by heading or number, as DEVICE,PORT,DEVICE,PORT, followed by any
+    /// that hold the rate. A port in two columns is written ADAPTER+PORT
     #[arg(long, value_name = "COLUMNS", requires = "plan")]
     plan_columns: Option<ColumnNames>,
-    /// Only count the findings that this output of an earlier `check --json` has, unless they have
-    /// got worse
+    /// Do not list the findings in this saved output of `ibfabric check --json`, unless they have
+    /// become worse; they are only counted
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
-    /// Let the hosts in this file be down or reboot. It holds host lists, as `sinfo -h -t
-    /// drain,down -o %N` prints them
+    /// Do not report the hosts in this file for being down or rebooting. The file holds host lists,
+    /// as `sinfo -h -t drain,down -o %N` prints them
     #[arg(long, value_name = "FILE")]
     drained: Option<PathBuf>,
-    /// Allow a counter this value, or any with "off"; can be repeated
+    /// Set the highest acceptable value of an error counter, such as SymbolErrorCounter=10, or
+    /// allow any value with COUNTER=off; can be repeated
     #[arg(long, value_name = "COUNTER=NUMBER", value_parser = threshold)]
     threshold: Vec<(Counter, u64)>,
     /// Take thresholds from this file of COUNTER=NUMBER lines, as ibqueryerrors does
@@ -52,7 +53,7 @@ pub(super) struct Standards {
     drained: Followed<HostList>,
 }
 
-/// What a file held when it was last read without an error.
+/// An input file that is reloaded when it changes. It keeps the last content that was valid.
 pub(super) struct Followed<T> {
     content: Option<T>,
     stamp: Stamp,
@@ -120,7 +121,7 @@ impl Files {
 }
 
 impl Standards {
-    /// The usual checks, with these.
+    /// The default checks, with this plan, these thresholds and these filters.
     pub(super) fn checks(&self) -> Checks<'_> {
         let mut checks = Checks::default();
         (checks.plan, checks.known) = (self.plan.get(), self.known.get());
@@ -139,13 +140,14 @@ impl Standards {
         self.drained.refresh(cx, files.drained.as_deref(), read_drained);
     }
 
-    /// How many of those files could not be read again.
+    /// How many of the plan, known-findings and drained-hosts files failed to reload.
     pub(super) fn broken_files(&self) -> usize {
         let files = [self.plan.is_broken, self.known.is_broken, self.drained.is_broken];
         files.into_iter().filter(|&is_broken| is_broken).count()
     }
 
-    /// A plan of another fabric needs no such warning, since the check lists it as unchecked.
+    /// Warns if the known findings are from another fabric. A plan from another fabric needs no
+    /// warning, since the check lists it as unchecked.
     pub(super) fn warn_if_foreign(&self, cx: &mut Context, snapshot: &Snapshot) {
         if self.known.get().is_some_and(|known| known.is_foreign(&snapshot.fabric)) {
             cx.problem("the known findings are of another fabric, so none counts here".to_owned());
@@ -158,7 +160,7 @@ fn read_known(path: &Path) -> Result<Known> {
     known.with_context(|| format!("cannot read the known findings {}", path.display()))
 }
 
-/// An empty file is the usual one: it says that no host is drained.
+/// Reads the `--drained` file. An empty file is normal, and means that no host is drained.
 fn read_drained(path: &Path) -> Result<HostList> {
     let text = text::read(path, "drained hosts", MAX_DRAINED_BYTES)?;
     let lists = text.lines().map(|line| line.split('#').next().unwrap_or_default());

@@ -14,7 +14,7 @@ pub(super) fn options(cx: &Context) -> Options {
     options
 }
 
-/// Takes one, perhaps with the forwarding tables and the physical layer.
+/// Takes a snapshot, optionally with the forwarding tables and the physical layer.
 pub(super) fn take(cx: &mut Context, tables: bool, phy: Option<Detail>) -> Result<Snapshot> {
     let mut options = options(cx);
     (options.tables, options.phy) = (tables, phy);
@@ -25,13 +25,13 @@ pub(super) fn take(cx: &mut Context, tables: bool, phy: Option<Detail>) -> Resul
     })
 }
 
-/// Reads what else a verdict on a snapshot's routes depends on, if it has tables.
+/// Reads the further routing state that the route checks need, if the snapshot has tables.
 pub(super) fn settle_routes(client: &mut Client, snapshot: &mut Snapshot) -> Result<(), Error> {
     let questions = health::open_questions(snapshot);
     client.read_routing(&snapshot.fabric, &questions, &mut snapshot.routing)
 }
 
-/// Adds the P_Key tables to one that has just been taken.
+/// Adds the P_Key tables to a snapshot that has just been taken.
 pub(super) fn add_partitions(cx: &mut Context, snapshot: &mut Snapshot) -> Result<()> {
     let fabric = &snapshot.fabric;
     snapshot.partitions = Some(cx.sweep("reading partitions", |client| client.partitions(fabric))?);

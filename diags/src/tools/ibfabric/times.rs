@@ -8,7 +8,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 const UNITS: [(&str, u64); 6] =
     [("s", 1), ("m", 60), ("min", 60), ("h", 3600), ("d", 86_400), ("w", 604_800)];
 
-/// A clap value parser for such as `90d` or `12h`.
+/// A clap value parser for a period such as `90d` or `12h`.
 pub(super) fn period(text: &str) -> Result<Duration> {
     let text = text.trim();
     let (number, unit) = text.split_at(text.find(|own: char| !own.is_ascii_digit()).unwrap_or(0));
@@ -19,7 +19,7 @@ pub(super) fn period(text: &str) -> Result<Duration> {
     Ok(Duration::from_secs(u64::from(number) * seconds))
 }
 
-/// The same for how long a history is kept. A check needs the last day.
+/// A clap value parser for `--keep`. The minimum is one day, which is what the checks need.
 pub(super) fn keep(text: &str) -> Result<Duration> {
     let keep = period(text)?;
     ensure!(keep.as_secs() >= 86_400, "a history must be kept for at least 1d");
@@ -49,8 +49,8 @@ pub(super) fn start(text: &str) -> Result<SystemTime> {
     Ok(time.into())
 }
 
-/// The same for a time up to which to look. Times are printed in whole seconds, so it includes all
-/// of its second.
+/// Like [`start`], for the end of a range. Times are printed in whole seconds, so the range
+/// includes the whole of that second.
 pub(super) fn end(text: &str) -> Result<SystemTime> {
     Ok(start(text)? + Duration::from_millis(999))
 }

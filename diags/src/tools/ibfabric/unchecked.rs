@@ -19,7 +19,7 @@ pub(super) fn status(found: usize, unchecked: &[Unchecked]) -> u8 {
     }
 }
 
-/// Makes a problem of each part. `label` starts its line, and is such as `not saved`.
+/// Reports each unchecked part as a problem. `label`, such as `not saved`, starts its line.
 pub(super) fn report(cx: &mut Context, label: &str, unchecked: &[Unchecked]) {
     for Unchecked { what, reason, places, .. } in unchecked {
         let ends = text::list(places.iter().map(|place| &place.end), NAMED);
@@ -34,7 +34,7 @@ pub(super) fn report(cx: &mut Context, label: &str, unchecked: &[Unchecked]) {
     }
 }
 
-/// The same for what a snapshot lacks of its fabric.
+/// Reports the parts of the fabric that are missing from a snapshot, as [`report`] does.
 pub(super) fn report_missing(cx: &mut Context, label: &str, snapshot: &Snapshot) {
     let missing = health::missing(snapshot, Some(&cx.names));
     report(cx, label, &missing);

@@ -9,7 +9,8 @@ use super::address::Address;
 #[derive(clap::Args)]
 #[group(id = "what_if")]
 pub(super) struct Options {
-    /// Say what the hosts would lose if this device or cable were gone; can be repeated
+    /// Report what the hosts would lose if this device, or the cable at this port, were removed;
+    /// can be repeated
     #[arg(long, value_name = "DEVICE[:PORT]")]
     without: Vec<Address>,
 }

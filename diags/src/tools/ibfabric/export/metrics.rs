@@ -92,7 +92,7 @@ impl Metrics<'_> {
             let help = "1 if the last successful sweep was stored in the history, else 0.";
             page.add_one("history_success", help, monitor.was_stored.into())?;
         }
-        let help = "Files such as that of --drained that changed, and could not be read again.";
+        let help = "The number of input files, such as --drained, that could not be read again.";
         page.add_one("broken_files", help, monitor.standards.broken_files() as f64)?;
         if let Some(snapshot) = source.snapshot() {
             page.add_time("sweep_timestamp_seconds", "When the last sweep began.", snapshot.time)?;
@@ -210,7 +210,7 @@ fn add_links(page: &mut Page, ports: &Ports<'_>, fabric: &Fabric) -> Result<()> 
         .filter(|fault| matches!(fault.kind, FaultKind::SilentPeer | FaultKind::BadPeer));
     let silent: HashSet<_> =
         unanswered.filter_map(|fault| Some(fault.node.port(fault.port?))).collect();
-    let help = "A link that is up, but whose other end does not answer.";
+    let help = "1 for each port whose link is up but whose peer does not answer.";
     page.add_each(ports, "peer_silent", help, |port| silent.contains(&port.id()).then_some(1.0))
 }
 
@@ -227,7 +227,11 @@ fn add_link_details(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
     let speeds = ports
         .iter()
         .filter_map(|(port, labels)| Some((labels.clone().with("speed", port.speed()?), 1.0)));
-    page.add("port_speed_info", "The name of the speed of a link that is up.", speeds)
+    page.add(
+        "port_speed_info",
+        "1 for each port whose link is up, labelled with its speed.",
+        speeds,
+    )
 }
 
 #[cfg(test)]

@@ -95,7 +95,7 @@ impl Physical {
             "When the physical-layer registers were last read.",
             phy.time,
         )?;
-        let help = "Nodes of which the physical layer could not be read in full.";
+        let help = "The number of nodes whose physical layer could not be read in full.";
         let unread: usize = self.unread.iter().map(|part| part.places.len()).sum();
         page.add_one("phy_unread_nodes", help, unread as f64)?;
         let nodes = fabric.nodes().filter(|node| !node.shares_guid());

@@ -177,7 +177,7 @@ impl Rail {
         }
     }
 
-    /// A rail of which only the port of this side is in the fabric. `lid` is that of the other.
+    /// A rail whose far port is missing from the fabric. `lid` is the missing port's LID.
     fn half(
         examined: &Examined,
         sides: &Sides<'_>,
@@ -203,7 +203,8 @@ impl Rail {
 }
 
 impl Answer {
-    /// `lids` are those of the ends, for when they are not in the fabric. `paths` has one for each rail.
+    /// `lids` are the two ends' LIDs, used if an end is not in the fabric. `paths` has the SA's
+    /// answer for each rail.
     pub(super) fn new(
         examined: &Examined,
         mut sides: Sides<'_>,
@@ -229,7 +230,7 @@ impl Answer {
         let (diagnosis, on_way) = (&examined.diagnosis, OnWay::of(&sides, &rails));
         let mut findings = diagnosis.findings.clone();
         findings.retain(|finding| on_way.concerns(finding));
-        // Nothing has heard of this end, so it is more likely mistyped than gone.
+        // An end that no finding or forwarding table mentions is probably mistyped, not down.
         let is_known = |side: usize| {
             let is_named = |own: &Finding| on_way.names(own, &sides.both[side].name);
             let ways = || rails.iter().flat_map(|rail| &rail.ways);
@@ -259,7 +260,7 @@ impl Answer {
         }
     }
 
-    /// Whether a look at the rest of the fabric could add nothing.
+    /// Whether the path is so clearly healthy that sweeping the whole fabric would add nothing.
     pub(super) fn is_plainly_sound(&self) -> bool {
         let is_adaptive = self.rails.iter().any(|rail| rail.adaptive_routing == Some(true));
         self.verdict == Verdict::Sound && !self.is_doubtful && !is_adaptive
@@ -269,7 +270,7 @@ impl Answer {
 /// The ports and hosts that an answer is about.
 struct OnWay {
     ports: HashSet<PortId>,
-    /// The hosts of which all adapters are meant.
+    /// The hosts that were named as a whole, so that all their adapters matter.
     hosts: Vec<String>,
 }
 
@@ -293,7 +294,7 @@ impl OnWay {
         })
     }
 
-    /// Whether a finding has an adapter of this host, or has cut the host off.
+    /// Whether a finding names a missing adapter of this host, or cuts the host off.
     fn names(&self, finding: &Finding, host: &str) -> bool {
         let ends = finding.places.iter().flat_map(Place::ends).filter(|end| end.node.is_none());
         let is_hidden = finding
@@ -362,7 +363,8 @@ fn verdict(
     }
 }
 
-/// Where packets stop; or else the hop of the worst finding; or else that with the worst counter.
+/// The most suspect hop: where packets stop, or else the hop with the worst finding, or else the
+/// hop with the worst counter.
 fn suspect(rails: &[Rail], findings: &[Finding]) -> Option<Suspect> {
     let hops = || rails.iter().flat_map(Rail::hops);
     let mut ways = rails.iter().flat_map(|rail| &rail.ways);

@@ -1,4 +1,4 @@
-//! One link on the way, with what each of its ends has counted.
+//! One link of a path, with the counters of both its ends.
 
 use std::fmt;
 
@@ -32,7 +32,7 @@ pub(super) struct End {
     port: u8,
     pub(super) lid: Option<u16>,
     state: String,
-    /// Those that are not zero, or `None` if they were not read.
+    /// The counters that are not zero, or `None` if they were not read.
     pub(super) counters: Option<Vec<Count>>,
     phy: Option<Value>,
     #[serde(skip)]
@@ -47,7 +47,7 @@ pub(super) struct Count {
     name: &'static str,
     value: u64,
     saturated: bool,
-    /// Since the earlier snapshot, if that is known.
+    /// The increase since the earlier snapshot, if that is known.
     rise: Option<u64>,
     #[serde(skip)]
     pub(super) counter: Counter,
@@ -67,8 +67,8 @@ impl Hop {
         std::iter::once(&self.from).chain(&self.to)
     }
 
-    /// The count at either end that speaks most against the link: one that rises before one that
-    /// does not, and a fault of the link before a dropped packet.
+    /// The worst error counter at either end. A rising counter outranks a steady one, and a link
+    /// error outranks a dropped packet.
     pub(super) fn worst_count(&self) -> Option<((bool, bool, u64), &End, &Count)> {
         let counts =
             self.ends().flat_map(|end| end.counters.iter().flatten().map(move |own| (end, own)));

@@ -27,10 +27,11 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// A host, HOST:ADAPTER, an adapter's name, a LID in decimal or hex, a GUID or a GID
+    /// One end of the path: a host, HOST:ADAPTER, an adapter's name, a LID in decimal or hex, a
+    /// GUID or a GID
     #[arg(value_name = "A")]
     from_end: Address,
-    /// The other end
+    /// The other end of the path, in any of the forms that A takes
     #[arg(value_name = "B")]
     to_end: Address,
     #[command(flatten)]

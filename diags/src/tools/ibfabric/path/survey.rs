@@ -16,14 +16,14 @@ use crate::context::Context;
 use crate::tools::ibfabric::address::Address;
 use crate::tools::ibfabric::examine::{Examined, Options};
 
-/// To trace more pairs of ports than this, one by one, takes longer than a sweep.
+/// With more port pairs than this, tracing each pair takes longer than a sweep.
 const MAX_TRACED: usize = 16;
 
-/// One of the two ends, as far as a fabric has it.
+/// One end of the path, as found in the fabric.
 pub(super) struct Side<'a> {
     pub(super) name: String,
     pub(super) host: Option<String>,
-    /// Each port, with the LID that is meant. There are none if the end is not in the fabric.
+    /// Each port, with the LID to route to. It is empty if the end is not in the fabric.
     pub(super) ports: Vec<(Port<'a>, Option<Lid>)>,
     /// Whether all ports of the host are meant.
     pub(super) is_whole: bool,
@@ -109,7 +109,7 @@ pub(super) fn answer(cx: &mut Context, options: &Options, ends: [&Address; 2]) -
     judge(cx, options, examined, ends, lids)
 }
 
-/// The answer, if the nodes on the routes alone show that all is well.
+/// Reads only the nodes on the routes, and returns an answer if they show no sign of a fault.
 fn along_routes(
     cx: &mut Context,
     options: &Options,
@@ -135,7 +135,7 @@ fn along_routes(
     Ok(answer.ok().filter(Answer::is_plainly_sound))
 }
 
-/// The LIDs to trace between, unless the SA leaves a doubt about the ends.
+/// The pairs of LIDs to trace, or `None` if the SA's records do not identify both ends fully.
 fn pairs(ends: [&Address; 2], known: &Index<Entry>) -> Option<Vec<[Lid; 2]>> {
     let [a, b] = ends.map(|end| {
         if let Some(lid) = end.lid() {
@@ -158,7 +158,7 @@ fn pairs(ends: [&Address; 2], known: &Index<Entry>) -> Option<Vec<[Lid; 2]>> {
     Some(all.filter(|&(is_rail, _)| is_rail || !has_rails).map(|(_, pair)| pair).collect())
 }
 
-/// Adds what only a live fabric can tell, and makes the answer.
+/// Reads adaptive routing and the SA's paths if the fabric is live, and builds the answer.
 fn judge(
     cx: &mut Context,
     options: &Options,
@@ -213,7 +213,7 @@ fn sa_paths(cx: &mut Context, sides: &Sides<'_>) -> Result<Vec<SaPath>> {
     sides.rails.iter().map(path).collect()
 }
 
-/// There are no results at all if no subnet manager is known.
+/// Sends requests to the SA. The result is empty if no subnet manager is known.
 fn ask_sa(
     cx: &mut Context,
     requests: impl FnOnce(ib_mad::Address) -> Vec<Request>,

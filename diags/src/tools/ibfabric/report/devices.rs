@@ -1,4 +1,4 @@
-//! All that the page can show: the nodes that were seen, and the devices that findings miss.
+//! The devices that the page can show: the nodes that were seen, and those reported as missing.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,7 +11,7 @@ use ib_mad::{Guid, Lid};
 
 use crate::tools::ibfabric::examine::Examined;
 
-/// The index of a [`Device`]. That of a node is its own.
+/// The index of a [`Device`]. For a node that was seen, it equals the node's index in the fabric.
 pub(super) type DeviceId = usize;
 /// A device, or one of its ports.
 pub(super) type End = (DeviceId, Option<u8>);
@@ -21,20 +21,20 @@ pub(super) enum Source<'a> {
     Seen(Node<'a>),
     /// Known from a plan or an earlier snapshot.
     Absent,
-    /// The silent device behind a finding's places, which nothing names.
+    /// A device that does not answer and that no plan or earlier snapshot identifies.
     Unidentified,
 }
 
 pub(super) struct Device<'a> {
     pub(super) source: Source<'a>,
     pub(super) name: String,
-    /// What its tile says: `core` of the managed switch `MF0;core:MQM8700/U1`.
+    /// The text on its tile, such as `core` for the managed switch `MF0;core:MQM8700/U1`.
     pub(super) label: String,
-    /// What stands for it in the page's address.
+    /// The key that identifies the device in the page's URL.
     pub(super) key: String,
     pub(super) tier: Option<usize>,
     pub(super) host: Option<String>,
-    /// What each port should lead to, where no link was followed.
+    /// The expected peer of each port on which no link was found.
     pub(super) expected: BTreeMap<u8, End>,
     /// The port GUIDs and LIDs that it had, if it is absent.
     pub(super) last_addresses: &'a [(Guid, Option<Lid>)],
@@ -45,9 +45,9 @@ pub(super) struct Devices<'a> {
     pub(super) diagnosis: &'a Diagnosis,
     pub(super) shape: Shape<'a>,
     pub(super) list: Vec<Device<'a>>,
-    /// By name, which several may share.
+    /// The absent devices by name. Several may share a name.
     absent: HashMap<&'a str, Vec<(&'a Endpoint, DeviceId)>>,
-    /// By the number of their finding.
+    /// The unidentified devices, by the number of their finding.
     unidentified: HashMap<usize, DeviceId>,
 }
 
@@ -107,7 +107,7 @@ impl<'a> Devices<'a> {
         self.list[device].node()?.port(number?)
     }
 
-    /// The devices that one is cabled to, or should be: one for each cable.
+    /// The actual or expected peers of a device, with an entry for each cable.
     pub(super) fn neighbours(&self, device: DeviceId) -> impl Iterator<Item = DeviceId> {
         let device = &self.list[device];
         let ports = device.node().into_iter().flat_map(|node| node.ports());
@@ -134,8 +134,8 @@ impl<'a> Devices<'a> {
         }
     }
 
-    /// Adds a device for what is silent behind several nodes. Silent links that are all at one node
-    /// are marked on that node instead.
+    /// Adds a device for an unidentified peer that is silent on links from several nodes. If all
+    /// the silent links are at one node, they are marked on that node instead.
     fn add_unidentified(&mut self, number: usize, finding: &Finding) {
         let ends = || finding.places.iter().map(|place| &place.end);
         let first = ends().next().map(|end| end.node);

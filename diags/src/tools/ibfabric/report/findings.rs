@@ -57,7 +57,7 @@ fn left_out(count: usize) -> Markup {
     }
 }
 
-/// A text in which no line ends within a name such as `HCA-1`.
+/// Marks up text so that no line breaks inside a hyphenated name such as `HCA-1`.
 pub(super) fn unbroken(text: &str) -> Markup {
     /// A longer word must be able to break, or it would not fit on a phone.
     const MAX_WORD: usize = 40;
@@ -173,7 +173,7 @@ fn finding(number: usize, finding: &Finding, max_places: usize) -> Markup {
     }
 }
 
-/// It is plain text that no click acts on, so that it can be selected and copied.
+/// A place, as plain text and not as a link, so that it can be selected and copied.
 fn place(place: &Place, note: Option<&String>, address: Option<String>) -> Markup {
     html! {
         @if let Some(address) = address { a.show.screen href=(address) { "Show" } }

@@ -1,4 +1,4 @@
-//! What the page's script searches and shows. Every sentence and figure in it is ready to be read.
+//! The data that the page's script searches and shows. All its texts are already formatted.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
@@ -18,7 +18,7 @@ use super::readings;
 use crate::text::is_unsafe;
 use crate::tools::ibfabric::describe;
 
-/// Texts by their numbers, since most come many times. The first is empty.
+/// A string table that stores each repeated text once. Number 0 is the empty string.
 struct Texts(HashMap<String, usize>);
 
 impl Texts {

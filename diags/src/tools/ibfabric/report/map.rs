@@ -12,7 +12,7 @@ use super::load;
 use super::marks::{Marks, sign};
 use crate::tools::ibfabric::text::{count, natural_order};
 
-/// With more adapters and routers than this, they are folded into their leaves.
+/// With more adapters and routers than this, they get no tiles; their faults show on their leaves.
 const MAX_DRAWN_ADAPTERS: usize = 16;
 /// In a larger band, only the tiles with a fault show their names.
 const MAX_LABELLED: usize = 96;
@@ -45,7 +45,7 @@ pub(super) struct Counts {
 
 pub(super) struct Map {
     bands: Vec<Band>,
-    /// By device.
+    /// Whether each device has a tile, indexed by [`DeviceId`].
     is_drawn: Vec<bool>,
     marks: Marks,
 }
@@ -78,7 +78,7 @@ impl Map {
         Self { bands: bands.collect(), marks: Marks::new(devices, &is_drawn), is_drawn }
     }
 
-    /// Its own tile, or those that it is folded into.
+    /// The device's own tile, or else the tiles of its neighbours.
     pub(super) fn tiles_of(&self, devices: &Devices<'_>, id: DeviceId) -> BTreeSet<DeviceId> {
         match self.is_drawn[id] {
             true => [id].into(),
@@ -86,7 +86,7 @@ impl Map {
         }
     }
 
-    /// The pairs of tiles that are joined before anything is chosen, each with its line's classes.
+    /// The pairs of tiles joined by a line while nothing is selected, with each line's CSS classes.
     pub(super) fn lines(&self, devices: &Devices<'_>) -> Vec<(DeviceId, DeviceId, String)> {
         let cables = devices.snapshot.fabric.cables();
         let pairs = cables.map(|(a, b)| [a, b].map(|end| end.node().id().index()));
@@ -179,7 +179,7 @@ impl Map {
 impl Band {
     fn new(devices: &Devices<'_>, title: &'static str, mut tiles: Vec<DeviceId>) -> Self {
         tiles.sort_by_cached_key(|&id| natural_order(&devices.list[id].label));
-        // Pods are numbered as their first switches come.
+        // Pods are numbered in the order of their first switches.
         let mut pods = BTreeMap::new();
         let mut group = |id: DeviceId| {
             let Some(node) = devices.list[id].node() else {
@@ -211,7 +211,7 @@ impl Counts {
         if device.tier.is_none() {
             return Self::default();
         }
-        // A switch that is there counts the hosts that it has, and an absent one those that it had.
+        // A switch that was seen counts only hosts that were seen; an absent one counts all it had.
         let is_seen = |id: DeviceId| devices.list[id].node().is_some();
         let peers = devices.neighbours(id).filter(|&far| is_seen(far) || !is_seen(id));
         let hosts: HashSet<_> = peers.filter_map(|far| devices.list[far].host.as_ref()).collect();

@@ -1,5 +1,5 @@
-//! What the findings put on the map. Only a device that is blamed takes a colour; faults at its
-//! links and its hosts are counted on it.
+//! The marks that findings put on the map. A tile is coloured only if its device is blamed. Faults
+//! at its links and hosts appear as a count on the tile.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -16,7 +16,7 @@ pub(super) struct Mark {
     pub(super) worst: Option<Severity>,
     /// Its ports with a fault, by what they are, such as `uplink`.
     ports: BTreeMap<&'static str, BTreeSet<u8>>,
-    /// The hosts folded into it that are blamed themselves.
+    /// The blamed hosts that are attached to this switch and have no tile of their own.
     hosts: BTreeSet<String>,
 }
 
@@ -32,7 +32,7 @@ pub(super) struct Marks {
     pub(super) links: BTreeMap<(DeviceId, DeviceId), Link>,
 }
 
-/// What tells severities apart without colour.
+/// The symbol that distinguishes severities without relying on colour.
 pub(super) fn sign(severity: Severity) -> &'static str {
     if severity == Severity::Critical { "✖" } else { "▲" }
 }
@@ -53,7 +53,7 @@ impl Mark {
 impl Marks {
     pub(super) fn new(devices: &Devices<'_>, is_drawn: &[bool]) -> Self {
         let mut marks = Self::default();
-        // The worst come first, so the first mark stays.
+        // Findings are sorted worst first, so the first mark on a tile is the one to keep.
         for (number, finding) in devices.diagnosis.findings.iter().enumerate() {
             let blamed = devices.blamed(number, finding);
             for &device in &blamed {

@@ -29,7 +29,7 @@ use crate::context::Context;
 use crate::output::Output;
 use crate::text::is_unsafe;
 
-/// Each part uses only those before it.
+/// The page's script. Each file depends only on the files before it.
 const SCRIPT: &str = concat!(
     "function start(index) {\n",
     include_str!("page/data.js"),
@@ -56,7 +56,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Where to write the page. A name that ends in .csv gets the work list alone
+    /// The HTML file to write. If the name ends in .csv, only the work list is written, as CSV
     #[arg(value_name = "FILE", value_parser = Output::parser_by_name(format))]
     file: Output,
     #[command(flatten)]
@@ -90,7 +90,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
 fn page(examined: &Examined, names: &NameMap) -> Result<String> {
     let devices = Devices::new(examined, names);
     let traffic = examined.since.as_ref().map(|since| Traffic::between(since, &examined.snapshot));
-    // A snapshot of `--since` that is not the earlier one is listed as unchecked.
+    // Show no traffic if the `--since` snapshot is not the earlier one. The check reports that.
     let traffic = traffic.filter(|traffic| !traffic.elapsed().is_zero());
     let (map, work) = (Map::new(&devices), WorkList::new(&devices));
     let index = index::packed(&devices, &map, traffic.as_ref(), &work.csv()?)?;

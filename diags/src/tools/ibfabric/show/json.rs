@@ -45,7 +45,7 @@ fn node<'a>(subject: &Subject<'a>, node: Node<'a>) -> Value {
     value
 }
 
-/// Adds what each end of a cable has of its own.
+/// Adds the readings, counters and partitions of one end of a cable.
 fn add_end(subject: &Subject<'_>, port: Port<'_>, value: &mut Value) {
     let counters = subject.counters(port).map(|counters| {
         CountersJson(Counter::ALL.iter().map(|&each| (each.name(), counters.get(each))).collect())

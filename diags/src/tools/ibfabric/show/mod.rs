@@ -35,9 +35,10 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// A host, a switch, an adapter, a LID, a GUID, a GID, or with --phy a cable's serial
+    /// The host, switch or adapter to show, by name, LID, GUID or GID; with --phy, also a cable's
+    /// serial number
     name: Address,
-    /// One of its ports by number, or one of a host's adapters by name
+    /// Show only this port number of the device, or this adapter of the host
     port: Option<String>,
     #[command(flatten)]
     options: examine::Options,
@@ -75,8 +76,8 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     Ok(if subject.nodes.is_empty() { super::Args::FAILURE } else { 0 })
 }
 
-/// For the physical layer of these nodes: their own ports, the far ends, and those that may share a module
-/// with a far end.
+/// The ports whose physical layer must be read to show these nodes: their own ports, their peers,
+/// and the ports that may share a module with a peer.
 fn ports_to_read(nodes: &[Node<'_>]) -> Vec<PortId> {
     let own = || nodes.iter().flat_map(|node| node.ports());
     let beside = own().filter_map(|port| port.peer()).flat_map(module_neighbours);

@@ -81,7 +81,7 @@ pub(super) fn port_lines(phy: &Readings, at: Port<'_>) -> Vec<Line> {
     ])
 }
 
-/// One line for a port among all of a switch.
+/// A one-line summary of a port, for the overview of a switch.
 pub(super) fn summary(phy: &Readings, at: Port<'_>) -> Option<String> {
     let port = phy.port(at.id())?;
     let trouble = port.trouble.as_ref().filter(|trouble| !trouble.is_unplugged());

@@ -22,13 +22,13 @@ pub(super) struct Subject<'a> {
     pub(super) view: View<'a>,
     pub(super) names: NameMap,
     pub(super) nodes: Vec<Node<'a>>,
-    /// The number of the port, if only that of each node is meant.
+    /// The port number, if only one port of each node is shown.
     pub(super) port: Option<u8>,
     /// The findings at the subject, those that harm its host, and those of the whole subnet, known or not.
     pub(super) findings: Vec<Finding>,
     pub(super) hints: Vec<Finding>,
     pub(super) unchecked: Vec<Unchecked>,
-    /// The ports of the findings that a check which is limited to the subject's host reports.
+    /// The ports of the findings that `check --hosts` reports for the subject's host.
     ports_of_host: HashSet<PortId>,
 }
 
@@ -111,7 +111,7 @@ impl<'a> Subject<'a> {
         let host = |&node: &Node<'_>| {
             self.shape.host_name(node).map_or_else(|| node.guid().to_string(), Into::into)
         };
-        // What harms a host is no matter of one cable.
+        // When a single port is shown, findings are not included merely because they harm its host.
         let hosts: Vec<_> = self.nodes.iter().filter(|_| self.port.is_none()).map(host).collect();
         let own = findings.filter(|finding| {
             let mut harmed = finding.hosts.cut_off.iter().chain(&finding.hosts.slowed);
@@ -127,7 +127,7 @@ impl<'a> Subject<'a> {
         own
     }
 
-    /// With no place at all, the whole subnet is meant.
+    /// Whether any place is at the subject. An empty list means the whole subnet, and so matches.
     fn has_any(&self, places: &[Place]) -> bool {
         places.is_empty() || places.iter().any(|place| self.has(place))
     }

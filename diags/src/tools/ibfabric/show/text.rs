@@ -56,7 +56,7 @@ fn device(
     lines.try_for_each(|(label, text)| out.field(indent, label, &text))
 }
 
-/// A line for each link of a switch, and one for the ports in each state that have none.
+/// Prints a line for each link of a switch, and groups the unused ports by their state.
 fn overview<'a>(
     out: &mut Printer<'_>,
     subject: &Subject<'_>,
@@ -105,7 +105,7 @@ fn cable(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Re
     end(out, subject, peer)
 }
 
-/// What each end of a cable has of its own.
+/// Prints the address, partitions, readings and counters of one end of a cable.
 fn end(out: &mut Printer<'_>, subject: &Subject<'_>, port: Port<'_>) -> io::Result<()> {
     if let Some(lid) = port.lid().filter(|_| !port.node().is_switch()) {
         out.field(4, "address", &format!("LID {lid}, port GUID {}", port.guid()))?;

@@ -1,4 +1,4 @@
-//! The sentences that a history tells: what changed in the fabric, and which findings came and went.
+//! The events in a history: changes to the fabric, and findings that appeared or cleared.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -18,17 +18,17 @@ pub(super) struct Event {
     pub(super) places: Vec<(Id, u8)>,
 }
 
-/// A finding as it was when it came. It keeps these labels while it lasts, whichever of its places
-/// is the worst, since an alert starts over when a label changes.
+/// An open finding, as it was when it first appeared. It keeps these labels while it lasts, even if
+/// another of its places becomes the worst, because an alert restarts when a label changes.
 #[derive(Clone)]
 pub(crate) struct Open {
     pub(crate) id: String,
     pub(crate) labels: BTreeMap<String, String>,
     rule: String,
     message: String,
-    /// Those that are at fault, as of the first sweep.
+    /// The ports at fault when the finding first appeared.
     ports: Vec<(Id, u8)>,
-    /// Its row, unless it has just come.
+    /// Its row in the table `finding`, or `None` if it has not been stored yet.
     row: Option<i64>,
 }
 
@@ -96,7 +96,9 @@ impl Findings {
         Ok(Self { open: open?.collect::<Result<_>>()?, gone: Vec::new() })
     }
 
-    /// A finding goes on if one of its rule had its id, or one of its ports. `label` describes a new one.
+    /// Matches a new sweep's findings to the open ones. A finding continues an open one that has
+    /// the same id, or the same rule and a port in common. `label` gives the labels of a new
+    /// finding.
     pub(super) fn followed_by(
         &self,
         findings: &[Finding],
@@ -126,7 +128,7 @@ impl Findings {
         Self { open: open.collect(), gone: left.into_iter().flatten().collect() }
     }
 
-    /// Stores those that came and went, and adds an event for each.
+    /// Stores the findings that appeared or cleared, and adds an event for each.
     pub(super) fn save(
         &mut self,
         db: &Connection,

@@ -1,4 +1,4 @@
-//! The cables and subnet managers that should be there, because they have been.
+//! The cables and subnet managers that are expected because earlier sweeps saw them.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -17,10 +17,10 @@ use super::parts::{CableEnd, Device, Loss, Manager, Parts, State};
 use super::values::{Hex, Id};
 use super::{DAY_MS, PERIOD_MS};
 
-/// What has been gone or slower for this long is taken to be so on purpose.
+/// A link that has been down or slower for this long is assumed to be so on purpose.
 const MISSED_FOR_MS: i64 = 30 * DAY_MS;
 
-/// What is no longer missed at one time.
+/// Decides which losses are no longer reported: those accepted with `--forget`, and very old ones.
 pub(super) struct Forgotten {
     now_ms: i64,
     /// When each port was last forgotten. Port 0 stands for all ports of its node.
@@ -28,7 +28,8 @@ pub(super) struct Forgotten {
 }
 
 impl Forgotten {
-    /// With `is_latest`, even what was forgotten after that time counts, since a clock may be wrong.
+    /// Loads the `--forget` records up to `now_ms`. With `is_latest`, later records count too,
+    /// since a clock may be wrong.
     pub(super) fn load(db: &Connection, now_ms: i64, is_latest: bool) -> Result<Self> {
         let mut query = db.prepare(
             "SELECT node, port, max(time_ms) FROM forgotten WHERE time_ms <= ?1 OR ?2 GROUP BY 1, 2",
@@ -51,7 +52,7 @@ impl Forgotten {
 }
 
 impl Device {
-    /// While a host boots, its adapters have a description from the factory. The last name stays.
+    /// While a host boots, its adapters have their factory description, so the old name is kept.
     fn of(port: Port<'_>, shape: &Shape<'_>, old: Option<&Self>) -> Self {
         let node = port.node();
         let has_name =
@@ -72,8 +73,8 @@ impl CableEnd {
     }
 }
 
-/// The cables that are there, and those that were there and whose ports have no other cable now.
-/// `loss` is what to note for those that have just gone.
+/// The cables present now, and the lost cables whose ports have not been recabled. `loss` is
+/// recorded for the cables that have just been lost.
 pub(super) fn cables(
     shape: &Shape<'_>,
     snapshot: &Snapshot,
@@ -103,7 +104,7 @@ pub(super) fn cables(
     for (key, end) in lost {
         cables.insert(key, CableEnd { lost: end.lost.or(Some(loss)), ..end.clone() });
     }
-    // The port that a cable was moved away from keeps its end, which says that it is rightly empty.
+    // When a cable is moved, its old port keeps its record, which marks it as empty on purpose.
     for (&key, end) in
         old.cables.iter().filter(|(key, _)| snapshot.fabric.node_by_guid(key.0.guid).is_some())
     {
@@ -126,7 +127,7 @@ pub(super) fn managers(
     for manager in &snapshot.managers {
         let Some(port) = snapshot.fabric.port(manager.port) else { continue };
         let (key, mut info) = (ids.key(manager.port), manager.info);
-        // It counts up all the time.
+        // ActCount rises constantly, and would make every sweep look like a change.
         info.set_act_count(0);
         let at = Device::of(port, shape, old.managers.get(&key).map(|own| &own.at));
         let new =
@@ -191,8 +192,8 @@ impl State {
         past
     }
 
-    /// Whether a snapshot is of another fabric: of its end ports and of those that are known here,
-    /// the smaller set is mostly not in the other. One host may be in several fabrics.
+    /// Whether a snapshot is of another fabric: fewer than half of the port GUIDs in the smaller of
+    /// the two are in the other. Some overlap is allowed, because a host may be in several fabrics.
     pub(super) fn is_foreign(&self, snapshot: &Snapshot) -> bool {
         let known: HashSet<_> = self.cables.values().map(|end| end.at.port_guid.guid).collect();
         let ends = snapshot.fabric.cables().flat_map(|(a, b)| [a.guid(), b.guid()]);

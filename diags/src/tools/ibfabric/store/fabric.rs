@@ -71,7 +71,8 @@ impl Errors {
     }
 }
 
-/// The parts that say how the fabric is. Those that say how it should be are left empty.
+/// Splits a snapshot into the parts that record the fabric's state. The expected cables and
+/// managers are left empty for the caller to fill in.
 pub(super) fn cut(snapshot: &Snapshot, ids: &Ids, old: &State) -> State {
     let (fabric, mut new) = (&snapshot.fabric, State::default());
     new.nodes = nodes(snapshot, ids);

@@ -20,8 +20,8 @@ const NOT_OURS: &str =
 pub(super) fn open(path: &Path) -> Result<Connection> {
     ensure!(fs::metadata(path)?.is_file(), NOT_OURS);
     let mut db = connect(path)?;
-    // A reader needs files beside the history, which it cannot make in another user's folder.
-    // While a recorder runs they are there, so without them nothing is being written.
+    // A reader needs SQLite's -wal and -shm files, which it cannot create in another user's folder.
+    // They exist while a recorder runs, so without them the file is opened as immutable.
     let probe = db.query_row("PRAGMA user_version", [], |_| Ok(()));
     let code = probe.err().and_then(|error| error.sqlite_error_code());
     let has_log = fs::exists(path.with_file_name(name_with(path, "-wal")))?;
@@ -73,7 +73,7 @@ fn name_with(path: &Path, ending: &str) -> std::ffi::OsString {
     name
 }
 
-/// Whether the file holds nothing yet. It fails unless the file is that, or a history.
+/// Whether the database is empty. Fails if it is neither empty nor a history of this version.
 fn is_blank(db: &Connection) -> Result<bool> {
     let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
         FROM pragma_application_id, pragma_user_version";

@@ -56,7 +56,7 @@ pub(super) struct Memory {
 /// A history, as of its last sweep.
 pub(super) struct Store {
     db: Connection,
-    /// It is dropped after the connection, since closing a file drops SQLite's own locks on it.
+    /// Declared after `db` so that it is dropped later: closing the file would drop SQLite's locks.
     _lock: Option<crate::platform::Claim>,
     last: Option<Sweep>,
     state: State,
@@ -100,7 +100,7 @@ pub(super) fn recall(path: &Path, snapshot: &Snapshot, names: &NameMap) -> Resul
     recall().with_context(|| reading(path))
 }
 
-/// Fails if a file is no history, so that no sweep is made in vain.
+/// Fails if the file is not a history. Call it before a sweep, so that the error comes at once.
 pub(super) fn validate(path: &Path) -> Result<()> {
     file::open(path).map(drop).with_context(|| reading(path))
 }
@@ -152,12 +152,13 @@ fn sweep_at(db: &Connection, at: SystemTime) -> Result<Sweep> {
     bail!("it begins at {}, which is after {}", text::moment(time(first.time_ms)), text::moment(at))
 }
 
-/// The number of the first sweep after a time, or one that no sweep has yet.
+/// The number of the first sweep after a time, or `i64::MAX` if there is none.
 fn first_after(db: &Connection, time_ms: i64) -> Result<i64> {
     Ok(sweep(db, "WHERE +time_ms > ?1 ORDER BY id", [time_ms])?.map_or(i64::MAX, |first| first.id))
 }
 
-/// What should be there, and the rises that the sweeps up to `last` stored in the day before `now_ms`.
+/// The expected cables and managers, and the counter rises stored in the day before `now_ms` by the
+/// sweeps up to `last`.
 fn past(
     db: &Connection,
     state: &State,
@@ -255,7 +256,7 @@ impl Store {
         Ok(Step { past, time_ms, state, rises, events: Vec::new() })
     }
 
-    /// Tells which of these findings go on from the last sweep. `label` describes the others.
+    /// Matches these findings to those of the last sweep. `label` gives the labels of new findings.
     pub(super) fn follow(
         store: Option<&Self>,
         findings: &[Finding],
@@ -288,7 +289,7 @@ impl Store {
         Ok(())
     }
 
-    /// Holds back the sweeps that follow, until [`finish`](Self::finish) stores all of them together.
+    /// Starts a transaction, so that [`finish`](Self::finish) stores the following sweeps together.
     pub(super) fn begin(&self) -> Result<()> {
         Ok(self.db.execute_batch("BEGIN IMMEDIATE")?)
     }
@@ -318,7 +319,7 @@ fn save_rises(db: &Connection, sweep: i64, rises: &[Rise]) -> Result<()> {
     Ok(())
 }
 
-/// Drops the sweeps before a time, but for the last of them, which tells how the fabric was then.
+/// Deletes the sweeps before a time, except the last one, which gives the fabric's state then.
 fn prune(db: &Connection, before_ms: i64) -> Result<()> {
     let base = sweep(db, "WHERE id < ?1 ORDER BY id DESC", [first_after(db, before_ms)?])?;
     let Some(Sweep { id, .. }) = base else { return Ok(()) };

@@ -1,5 +1,5 @@
-//! The parts into which a fabric is cut, so that a sweep stores only those that have changed.
-//! Their keys are the format of the table `part`, so those of every release must be read.
+//! The parts into which a fabric is split, so that a sweep stores only those that changed. Their
+//! JSON keys are the stored format of the table `part`, so every release's keys must stay readable.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -20,11 +20,11 @@ pub(super) type Parts<T> = BTreeMap<(Id, u8), T>;
 /// All that is known after one sweep.
 #[derive(Default)]
 pub(super) struct State {
-    /// There is one, at the local port.
+    /// A single entry, keyed by the local port.
     pub(super) subnet: Parts<Subnet>,
     pub(super) nodes: Parts<Node>,
     pub(super) ports: Parts<Port>,
-    /// The last that each port gave, even if it is gone. Its next rise counts from these.
+    /// Each port's last counters, kept even if the port is gone. Its next rise counts from these.
     pub(super) counters: Parts<Errors>,
     pub(super) cables: Parts<CableEnd>,
     pub(super) managers: Parts<Manager>,
@@ -78,16 +78,16 @@ pub(super) struct Errors {
     pub(super) extended: Option<Hex<PortCountersExtended>>,
 }
 
-/// One end of a cable that should be there. It counts while the other end points back to it.
+/// One end of an expected cable. It is valid only while the other end points back to it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct CableEnd {
     #[serde(flatten)]
     pub(super) at: Device,
     pub(super) peer: (Id, u8),
-    /// The best that its link has been.
+    /// The best width and speed that the link has had.
     pub(super) lanes: Option<u8>,
     pub(super) speed: Option<String>,
-    /// Since when it has had no link, or a worse one than that.
+    /// When the link went down (`lost`), and when it fell below its best rate (`slow`).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) lost: Option<Loss>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,7 +102,8 @@ pub(super) struct Device {
     pub(super) is_switch: bool,
 }
 
-/// The times of the last sweep that found something in order, and of the first that did not.
+/// The times of the last sweep in which something was healthy, and of the first in which it was
+/// not.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct Loss {
     pub(super) seen_ms: i64,
@@ -113,12 +114,12 @@ pub(super) struct Loss {
 pub(super) struct Manager {
     #[serde(flatten)]
     pub(super) at: Device,
-    /// What it says of itself, if it answers.
+    /// The manager's SMInfo, if it answers.
     pub(super) info: Option<Hex<SmInfo>>,
     /// Whether it has ever been master or standby, and since when it has been neither.
     pub(super) was_ready: bool,
     pub(super) lost: Option<Loss>,
-    /// When it was first seen to be master no longer.
+    /// When it was first seen to have stopped being the master.
     pub(super) deposed_ms: Option<i64>,
 }
 

@@ -1,4 +1,5 @@
-//! Bit errors, light and serial numbers. Readings waver, so one is stored only if it has moved.
+//! Stores bit error rates, optical power and serial numbers. Readings fluctuate, so only
+//! significant changes are stored.
 
 use ib_mad::fabric::Port;
 use ib_mad::phy::Readings;
@@ -11,7 +12,7 @@ use super::fabric::Ids;
 use super::parts::{Parts, Phy};
 use crate::tools::ibfabric::phy::module;
 
-/// A bit error rate has moved when it is this many times higher or lower, and light by this many dB.
+/// A change is significant if a bit error rate changes by this factor, or light by this many dB.
 const BER_FACTOR: f64 = 10.0;
 const LIGHT_DB: f64 = 1.0;
 
@@ -38,7 +39,7 @@ impl Phy {
         [("symbol", self.symbol_ber), ("effective", self.effective_ber), ("raw", self.raw_ber)]
     }
 
-    /// What has moved since an earlier reading, each as the rest of a sentence about the port.
+    /// The significant changes since an earlier reading, each worded to follow the port's name.
     fn news(&self, old: &Self) -> Vec<String> {
         match (&old.serial, &self.serial) {
             (Some(old), Some(new)) if old != new => {
@@ -61,7 +62,7 @@ impl Phy {
     }
 }
 
-/// The last readings, brought up to date by those of a snapshot, and what has moved.
+/// Updates the stored readings from a snapshot, and returns them with an event for each change.
 pub(super) fn update(
     old: &Parts<Phy>,
     snapshot: &Snapshot,

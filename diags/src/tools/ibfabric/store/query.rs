@@ -13,16 +13,16 @@ use super::parts::CableEnd;
 use super::{Id, file, first_after, millis, reading, sweep, time};
 use crate::cli;
 
-/// A history that is being asked. It stays as it was when it was opened.
+/// A history opened for queries. It does not see sweeps recorded after its first query.
 pub(crate) struct Reader {
     db: Connection,
 }
 
-/// Ports of one node, in the sweeps in which they belong to what is asked about.
+/// A node or one of its ports, and the range of sweeps in which it is relevant to a query.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Span {
     node: Id,
-    /// Without it, the node and all its ports.
+    /// `None` means the node and all its ports.
     port: Option<u8>,
     sweeps: Range<i64>,
 }
@@ -45,7 +45,7 @@ pub(crate) struct Run {
     pub(crate) in_reboot: bool,
 }
 
-/// Rises that are closer than this are one run. A run ends with its day.
+/// Rises that are closer together than this form one run. A run also ends at midnight UTC.
 const RUN_GAP_MS: i64 = 30 * 60_000;
 const ALWAYS: Range<i64> = 0..i64::MAX;
 
@@ -102,7 +102,7 @@ impl Reader {
             .unwrap_or_else(|| node.to_string()))
     }
 
-    /// The nodes or ports that a name means: any that a node has had, a GUID, or a cable's serial number.
+    /// Looks up a name that a node has ever had, a GUID, or a cable's serial number.
     pub(crate) fn resolve(
         &self,
         name: &str,
@@ -121,7 +121,8 @@ impl Reader {
         let mut nodes: BTreeSet<_> =
             all.iter().map(|own| own.0).filter(|id| Some(id.guid) == guid).collect();
         if nodes.is_empty() {
-            // Indexing every name of a large fabric would take longer than the question itself.
+            // Index only the likely names, since indexing a large fabric takes longer than the
+            // query.
             let mut words = name.split(|own: char| !own.is_ascii_alphanumeric());
             let word = words.next().unwrap_or_default().to_lowercase();
             let likely = all.iter().filter(|(id, text)| {
@@ -179,7 +180,7 @@ impl Reader {
             self.db.query_row(query, params![span.node, span.port], |row| row.get(0))?;
         let Some(serial) = serial else { return Ok(None) };
         let mut places = self.places_of(&serial)?;
-        // A module with two ports has its serial number in both, so only those that it has left count.
+        // A twin-port module has its serial number in two ports, so keep only ports it has left.
         let came = places
             .iter()
             .filter(|own| own.place() == span.place())
@@ -189,7 +190,7 @@ impl Reader {
         Ok(Some((serial, places)))
     }
 
-    /// The far ends of the cables of these ports, each for as long as it was that.
+    /// The peers of these ports, each with the sweeps during which it was the peer.
     pub(crate) fn far_ends(&self, span: &Span) -> Result<Vec<Span>> {
         let mut ends = Vec::new();
         for end in self.last_peers(span)? {
@@ -250,7 +251,7 @@ impl Reader {
         Ok(events.into_values().collect())
     }
 
-    /// The same for the rises of the counters.
+    /// The runs of counter rises in these sweeps, at these places or else everywhere.
     pub(crate) fn runs(&self, spans: Option<&[Span]>, sweeps: &Range<i64>) -> Result<Vec<Run>> {
         let query = "SELECT node, port, counter, sweep, time_ms, amount, was_reset, in_reboot
             FROM rise CROSS JOIN sweep ON sweep.id = sweep WHERE sweep >= ?1 AND sweep < ?2";
@@ -335,7 +336,7 @@ impl Reader {
         Ok(())
     }
 
-    /// Accepts these places as they are now: what they have lost, and the errors that they have had.
+    /// Records `--forget`: checks stop reporting these places' lost links and past errors.
     pub(crate) fn forget(self, spans: &[Span]) -> Result<()> {
         let mut spans = spans.to_vec();
         for span in spans.clone() {

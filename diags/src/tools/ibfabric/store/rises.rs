@@ -12,7 +12,7 @@ use super::fabric::Ids;
 use super::parts::State;
 use super::values::Id;
 
-/// Stands in place of a counter's name where an adapter has restarted.
+/// The value stored in place of a counter's name to record that an adapter restarted.
 pub(crate) const RESTART: &str = "restart";
 
 /// A row of the table `rise`.
@@ -49,7 +49,8 @@ impl Sent {
     }
 }
 
-/// The rises between two states. A port's first reading is none, since its counts may be years old.
+/// The counter rises between two states. A port's first reading does not count as a rise, since its
+/// errors may be years old.
 pub(super) fn between(
     old: &State,
     new: &State,
@@ -77,7 +78,7 @@ pub(super) fn between(
     let was_reset = |at| moved(at).any(|own| own.2);
 
     let mut rises = Vec::new();
-    // For both ends of each host's link that has been down: whether it is known to have been off.
+    // For both ends of each host link that has been down: whether the host is down or restarted.
     let mut outages = HashMap::new();
     for mut ends in new.each_cable().filter(|[a, b]| a.1.at.is_switch != b.1.at.is_switch) {
         ends.sort_by_key(|(_, end)| end.at.is_switch);
@@ -129,7 +130,7 @@ fn went_down_since(old: &State, new: &State, at: (Id, u8)) -> Option<bool> {
     Some(now.since(&before, Counter::LinkDownedCounter).has_moved())
 }
 
-/// Tells a check of a row of the table `rise`.
+/// Adds a row of the table `rise` to the past that the checks use.
 pub(super) fn add(past: &mut Past, (node, port): (Id, u8), counter: &str, amount: u64) {
     match Counter::from_name(counter) {
         Some(counter) => past.add_rise(node.guid, port, counter, amount),

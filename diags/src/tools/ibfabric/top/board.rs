@@ -16,25 +16,25 @@ use crate::tools::ibfabric::text::{count, host_list, list};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum View {
-    /// Each port, with the other end of its link
+    /// One row for each port, with its peer
     Ports,
-    /// The adapters of each host together
+    /// One row for each host, with the sum of its adapters
     Hosts,
-    /// The uplinks of each leaf together
+    /// One row for each leaf switch, with the sum of its uplinks
     Uplinks,
-    /// All links from one tier to another together
+    /// One row for all links from one tier to another
     Tiers,
-    /// The ports that wait, each tree under its root
+    /// The congested ports, grouped under the port that causes the congestion
     Congestion,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Order {
-    /// The highest share of the line rate
+    /// The ports that send the highest share of their line rate first
     Load,
-    /// The most time spent waiting
+    /// The ports that spend the most time waiting to send first
     Wait,
-    /// The most new errors
+    /// The ports with the most new errors first
     Errors,
 }
 
@@ -44,7 +44,7 @@ impl Order {
         let rank = |Row { rates, members, .. }: &Row| {
             let load = match rates.share().value() {
                 None if members.is_empty() => -1.0,
-                // Idle ports would otherwise change places with each management packet.
+                // Round the load, or idle ports would change places with each management packet.
                 _ => (rates.share().at_least() * 1e4).round(),
             };
             match self {
@@ -67,7 +67,7 @@ pub(super) struct Scene {
     /// The short name and the host of each node, safe for a terminal.
     names: Arc<[Arc<str>]>,
     hosts: Arc<[Option<Arc<str>>]>,
-    /// What `--hosts` keeps to.
+    /// The ports and nodes that `--hosts` selects.
     job: Option<Arc<Footprint>>,
 }
 
@@ -128,7 +128,7 @@ impl fmt::Display for Name {
     }
 }
 
-/// What a row is known by, also after another discovery.
+/// Identifies a row, even across a new discovery of the fabric.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Key {
     Port(Guid, u8),
@@ -162,11 +162,11 @@ impl Row {
 pub(super) struct Board {
     pub(super) scene: Scene,
     pub(super) traffic: Traffic,
-    /// Each with the hosts that suffer.
+    /// The congestion trees, each with the hosts that it slows.
     pub(super) trees: Vec<(Tree, Vec<Arc<str>>)>,
     /// With `--hosts`, the ports of other adapters that may load the job's links.
     pub(super) others: Option<Vec<PortId>>,
-    /// By view.
+    /// The rows of each view, indexed by [`View`].
     rows: [Vec<Row>; 5],
 }
 

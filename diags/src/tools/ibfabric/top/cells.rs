@@ -18,7 +18,7 @@ impl Column {
     /// The room that any of them needs.
     pub(super) const WIDTH: usize = 7;
 
-    /// What a port receives is what its peer sends, so a narrow list of ports does without it.
+    /// The columns of a view. A narrow list of ports omits RX, which equals the peer's TX.
     pub(super) fn of(view: View, is_wide: bool) -> &'static [Self] {
         use Column::*;
         match view {
@@ -41,7 +41,7 @@ impl Column {
         }
     }
 
-    /// A sum of which a part is unknown shows the rest, as a lower bound.
+    /// Formats a cell. If part of a sum is unknown, the known part is shown as a lower bound.
     pub(super) fn cell(self, row: &Row) -> String {
         let (figure, show): (_, fn(f64) -> String) = match self {
             Self::Ports => return row.members.len().to_string(),

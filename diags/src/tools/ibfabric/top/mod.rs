@@ -40,35 +40,37 @@ Examples:
   ibfabric top --hosts 'gpu[008-015]'      One job's links, and who else loads them
   ibfabric top --once --since before.snap  The average since a snapshot";
 
-/// Show which ports are busy or wait, and the roots of congestion
+/// Show which ports are busy or congested, and where the congestion starts
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// What to list
+    /// Choose what each row shows
     #[arg(long, value_enum, default_value_t = View::Ports)]
     view: View,
-    /// What to put first
+    /// Choose the order of the rows
     #[arg(long, value_enum, default_value_t = Order::Load)]
     sort: Order,
-    /// The time between two readings
+    /// Read the counters at this interval, in seconds
     #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = cli::seconds(1..=86_400))]
     interval: Duration,
-    /// Print one table and end, as with --json or when the output is no terminal
+    /// Print one table and exit. This is also done with --json or --from, or if the output is not a
+    /// terminal
     #[arg(long)]
     once: bool,
-    /// Put every row in that table, not only the first 20
+    /// When printing one table, print every row and not only the first 20
     #[arg(short, long)]
     all: bool,
-    /// Keep to these hosts and the links between them, and name who else may load those
+    /// Show only these hosts and the links between them, and name other hosts that may load those
+    /// links
     #[arg(long, value_name = "LIST", value_parser = examine::host_list)]
     hosts: Option<HostList>,
-    /// Read the forwarding tables, to follow waiting more surely. --hosts does so too
+    /// Read the forwarding tables to trace congestion more accurately; --hosts implies this
     #[arg(long)]
     routes: bool,
-    /// Take the rates since this snapshot
+    /// Show the average rates since this snapshot was taken
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
-    /// Take them up to this snapshot, instead of reading the fabric
+    /// Use this snapshot instead of the live fabric as the end of the period that --since starts
     #[arg(long, value_name = "SNAPSHOT", requires = "since")]
     from: Option<PathBuf>,
     #[command(flatten)]
@@ -128,7 +130,7 @@ fn service_levels(client: &mut Client, snapshot: &Snapshot) -> ServiceLevels {
     snapshot.masters().next().and_then(|_| client.service_levels().ok()).unwrap_or_default()
 }
 
-/// Says what has no figures, and fails if that is everything.
+/// Reports the ports that have no figures, and fails if no port has any.
 fn name_gaps(cx: &mut Context, board: &Board) -> Result<()> {
     unchecked::report_missing(cx, "not read", &board.scene.snapshot);
     if let Some(absent) = board.scene.absent_hosts() {

@@ -34,19 +34,19 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// What to print
+    /// Choose the output format
     #[arg(long, value_enum)]
     format: Form,
     /// Use this snapshot or saved topology instead of the live fabric
     #[arg(long, value_name = "SNAPSHOT")]
     from: Option<PathBuf>,
-    /// Name the devices that have factory names by where this cable plan has them
+    /// Use this cable plan to name the devices that still have factory names
     #[arg(long, value_name = "FILE", required_if_eq("format", "names"))]
     plan: Option<PathBuf>,
-    /// The plan's columns by heading or number: DEVICE,PORT,DEVICE,PORT
+    /// Name the plan's columns, by heading or number, as DEVICE,PORT,DEVICE,PORT
     #[arg(long, value_name = "COLUMNS", requires = "plan")]
     plan_columns: Option<ColumnNames>,
-    /// Print only these hosts, such as the scheduler's own: gpu[001-128]
+    /// Print only these hosts, such as `gpu[001-128]`
     #[arg(long, value_name = "LIST", value_parser = examine::host_list)]
     hosts: Option<HostList>,
     #[command(flatten)]

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::text::plain;
 use crate::tools::ibfabric::text::{count, list, natural_order};
 
-/// Their reader takes lines of 255 bytes, of which the GUID and the quotes need 22.
+/// The C tools read lines of at most 255 bytes, of which the GUID and the quotes need 22.
 const MAX_NAME_BYTES: usize = 230;
 
 pub(super) fn print(cx: &mut Context, map: &NameMap) -> Result<()> {
@@ -28,7 +28,7 @@ pub(super) fn print(cx: &mut Context, map: &NameMap) -> Result<()> {
     entries.iter().try_for_each(|(guid, name)| Ok(writeln!(cx.out, "{guid} \"{name}\"")?))
 }
 
-/// Their reader ends a name at a quote or a `#`.
+/// Makes a name safe for the C tools, which end a name at a quote or a `#`.
 fn writable(name: &str) -> String {
     let mut name = plain(name).replace(['"', '#'], "_");
     while name.len() > MAX_NAME_BYTES {

@@ -47,7 +47,7 @@ impl Tree {
     pub(super) fn new(shape: &Shape<'_>, wanted: Option<&HostList>) -> Result<Self> {
         let spellings = wanted
             .map(|wanted| HashMap::<_, _>::from_iter(wanted.iter().map(|name| (key(name), name))));
-        // The scheduler's spelling of a host's name is the one that it will know again.
+        // Use the spelling from `--hosts`, because that is the one the scheduler recognises.
         let name_of = |host: usize| {
             let name = shape.hosts()[host].name()?;
             spellings.as_ref().map_or(Some(name), |spellings| spellings.get(&key(name)).copied())
@@ -179,7 +179,7 @@ fn key(host: &str) -> String {
     host.split('.').next().unwrap_or_default().to_lowercase()
 }
 
-/// A group is called after the first of its switches, and after one with a name if it can be.
+/// Names a group after its first switch, preferring switches that do not have a factory name.
 fn base_name(shape: &Shape<'_>, branch: &Branch<'_>) -> String {
     let name = |&switch: &Node<'_>| {
         let label = shape.label(switch);

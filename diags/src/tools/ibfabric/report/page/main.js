@@ -2,7 +2,7 @@
 
 const search = document.getElementById("search");
 const panel = document.getElementById("panel");
-// One search is one step of the history. This is its text while it is being typed.
+// Each search is one entry in the browser's history. This holds its text while it is being typed.
 let beingTyped = null;
 let wasDeleting = false;
 // Whether the keyboard has chosen what the panel is about to show.
@@ -92,7 +92,7 @@ document.addEventListener("click", ({ target, detail }) => {
 });
 window.addEventListener("hashchange", follow);
 
-// Paper cannot be unfolded.
+// Open every collapsed section for printing, and close them again afterwards.
 let unfolded = [];
 window.addEventListener("beforeprint", () => {
   for (const more of panel.querySelectorAll(".more")) more.click();

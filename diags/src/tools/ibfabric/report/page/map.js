@@ -3,7 +3,7 @@
 const bands = document.getElementById("bands");
 const tileList = [...bands.querySelectorAll(".tile")];
 const tiles = new Map(tileList.map((tile) => [Number(tile.dataset.id), tile]));
-// So many faulty links would hide the names, and so pass behind them.
+// With many faulty links, the lines are drawn behind the tiles so that they do not hide the names.
 const isCrowded = index.lines.filter(([, , className]) => className !== "sound").length > 6;
 let chosenLines = [];
 
@@ -26,7 +26,7 @@ function drawLines() {
   for (const [id, layer] of Object.entries(paths)) document.getElementById(id).replaceChildren(...layer);
 }
 
-// Sets some devices and links apart from the rest. A link is two device numbers, and whether it is missing.
+// Highlights some devices and links. A link is two device numbers, and whether it is missing.
 function singleOut(chosen, links = []) {
   const tilesOf = (ids) => new Set(ids.flatMap((id) => devices[id].tiles));
   const own = tilesOf(chosen.map(({ id }) => id));

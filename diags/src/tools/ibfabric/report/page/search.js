@@ -1,6 +1,6 @@
 // The search. A result is a device, which stands for its host, or one of its ports.
 
-// Neither case, spacing nor leading zeros count, so that leaf4 finds LEAF0004.
+// Normalizes case, spacing and leading zeros, so that leaf4 finds LEAF0004.
 function plain(text) {
   return text.toLowerCase().trim().replace(/\s+/g, " ").replace(/(^|\D)0+(?=\d)/g, "$1");
 }

@@ -1,5 +1,5 @@
 
-// The index is packed, since that of a large fabric would make the page too large to send.
+// The index is compressed, because a large fabric's would make the page too large to send.
 async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();

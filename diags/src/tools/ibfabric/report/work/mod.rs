@@ -15,7 +15,7 @@ use super::findings::{advice, badge, unbroken};
 use crate::tools::ibfabric::text::{count, natural_order};
 use crate::tools::ibfabric::{phy, table};
 
-/// A file is known as a work list by the first two.
+/// The CSV columns. An existing file is recognised as a work list by the first two.
 #[rustfmt::skip]
 const COLUMNS: [&str; 18] = [
     "severity", "touch", "what", "now", "belongs", "device", "port", "cage", "peer", "peer_port",
@@ -31,7 +31,7 @@ pub(super) struct WorkList<'w, 'a> {
     tasks: Vec<Task<'a>>,
 }
 
-/// Without racks, the order of the devices' names is the likeliest to follow the room.
+/// Sorts tasks by rack, then by device name, which is the best guess at their order in the room.
 fn by_rack<'t, 'a>(tasks: &'t [Task<'a>]) -> Vec<&'t Task<'a>> {
     let mut tasks = Vec::from_iter(tasks);
     tasks.sort_by_cached_key(|task| {
@@ -151,7 +151,7 @@ impl<'w, 'a> WorkList<'w, 'a> {
         let touch = if task.is_cable() { "cable" } else { "device" };
         let mut row = vec![json!(worst.severity.name()), json!(touch)];
         row.extend([task.what(), task.now(), task.belongs()].map(Value::from));
-        // What an unidentified device is cabled to is sound, and must not stand as the device.
+        // An unidentified device's neighbour is healthy, so keep it out of the device columns.
         let mut ends = task.ends();
         let device = if matches!(task.thing, Thing::Unidentified) { None } else { ends.next() };
         for end in [device, ends.next()] {

@@ -20,7 +20,7 @@ pub(super) struct Task<'a> {
     pub(super) findings: Vec<(&'a Finding, Option<&'a str>)>,
 }
 
-/// An end as the page and the CSV file both give it.
+/// Formats a cable end the same way for the page and the CSV file.
 pub(super) fn spell(end: &Endpoint) -> String {
     end.cage.as_ref().map_or_else(|| end.to_string(), |cage| format!("{end} (cage {cage})"))
 }
@@ -30,7 +30,7 @@ fn spell_all<'e>(ends: impl IntoIterator<Item = &'e Endpoint>) -> String {
 }
 
 impl<'a> Task<'a> {
-    /// A place that only suffers from a fault elsewhere gets no task.
+    /// The tasks for a finding. A place that is only affected by a fault elsewhere gets no task.
     pub(super) fn all(finding: &'a Finding) -> Vec<Self> {
         let task = |thing, cable, note| Self { thing, cable, findings: vec![(finding, note)] };
         match &finding.blame {
@@ -40,7 +40,7 @@ impl<'a> Task<'a> {
                 let cables = finding.faulty_places().iter();
                 cables.map(|cable| task(Thing::Cable, Some(cable), note(cable))).collect()
             }
-            // Any one cable leads to it.
+            // One cable is enough for the technician to find the device.
             Blame::Unidentified => vec![task(Thing::Unidentified, finding.places.first(), None)],
             Blame::Devices(devices) => {
                 let mut cables = HashMap::new();
@@ -115,7 +115,8 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// It is empty if the thing is where it belongs, or if nothing says where that is.
+    /// Where the cable or device belongs. It is empty if it is already there, or if that is
+    /// unknown.
     pub(super) fn belongs(&self) -> String {
         let is_linked = self.cable.is_some_and(|cable| cable.is_linked);
         match (self.thing, &self.moves()[..]) {

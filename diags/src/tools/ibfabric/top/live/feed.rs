@@ -1,4 +1,4 @@
-//! Reading the fabric: a round of the watcher now and then, and between those the counters alone.
+//! Reads the fabric for the live screen: an occasional watcher round, and only counters in between.
 
 use std::sync::mpsc::SyncSender;
 use std::time::Duration;
@@ -20,12 +20,13 @@ use crate::tools::ibfabric::sweep;
 
 /// The least time between two rounds.
 const BETWEEN_ROUNDS: Duration = Duration::from_secs(10);
-/// A large fabric's rounds are costly, so they are at least this many times their length apart.
+/// The pause between rounds is at least this many times a round's duration, to spare large fabrics.
 const ROUND_FACTOR: u32 = 20;
 
 pub(super) struct Update {
     pub(super) board: Board,
-    /// The number of its refresh. One with late answers is sent twice: without them, and with them.
+    /// The number of the refresh. If some ports answer late, a refresh is sent twice: first without
+    /// their answers, then with them.
     pub(super) refresh: u64,
 }
 
@@ -68,7 +69,7 @@ impl Feed {
             let scene = Scene::new(snapshot, &shape, &self.names, self.args.hosts.as_ref())?;
             let publish = |traffic, refresh| {
                 let update = Update { board: Board::new(scene.clone(), &shape, traffic), refresh };
-                // Nobody listens only when the client is being stopped.
+                // The send fails only when the program is exiting.
                 let _ = self.sender.send(Message::Update(update.into()));
             };
 

@@ -10,7 +10,7 @@ use super::super::board::{Board, Key, Order, View};
 pub(super) const LENGTH: usize = 60;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-/// By [`Order`], each from 0 to 100 if it is known.
+/// One figure for each [`Order`], scaled from 0 to 100, or `None` if it is unknown.
 type Sample = [Option<u8>; 3];
 
 #[derive(Default)]

@@ -105,7 +105,8 @@ fn color(column: Column, Row { rates, .. }: &Row) -> Color {
     }
 }
 
-/// A name in exactly `width` cells. One that is too long loses its middle, since its ends tell most.
+/// Fits a name to exactly `width` cells. A long name loses its middle, since names differ most at
+/// their ends.
 fn fit(name: &Name, width: usize) -> String {
     let cells = |text: &str| Span::raw(text).width();
     let mut text = name.to_string();

@@ -28,8 +28,8 @@ use crate::platform;
 
 /// How soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(100);
-/// A try gets only a tenth of the usual timeout, so that a round of a fabric with a hung node fits
-/// between two refreshes.
+/// The usual timeout is divided by this, so that a round fits between two refreshes even if a node
+/// is hung.
 const TIMEOUT_DIVISOR: u32 = 10;
 
 enum Message {
@@ -56,7 +56,7 @@ pub(super) fn run(args: Args, since: Option<Snapshot>, cx: &mut Context) -> Resu
 
     let shown = show(&mut terminal, &mut state, &messages, &feed, &signal);
     let restored = terminal::restore(terminal);
-    // An error of the feed after this is only that it was stopped.
+    // Check before stopping the feed, because stopping it also makes it return an error.
     let has_failed = feed.is_finished();
     control.stop();
     drop(messages);

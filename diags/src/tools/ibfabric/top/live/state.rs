@@ -153,7 +153,7 @@ impl State {
     }
 }
 
-/// The value some steps on, going round.
+/// The value `steps` places after this one, wrapping around.
 fn after<T: ValueEnum + Copy + PartialEq>(value: T, steps: isize) -> T {
     let all = T::value_variants();
     let index = all.iter().position(|&each| each == value).unwrap_or(0) as isize;
