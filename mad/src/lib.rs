@@ -1,7 +1,8 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
-// Some helpers of the lower layers serve only the last one. The default build finds true dead code.
+// Some helpers in the lower layers are used only by `analysis`. The default build still warns of
+// code that is really unused.
 #![cfg_attr(not(feature = "analysis"), allow(dead_code))]
 
 // The layers, in order. Each uses only those before it.

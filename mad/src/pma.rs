@@ -1,9 +1,9 @@
 //! Performance management: the counters of one port or of a whole fabric (IBA 16.1).
 //!
-//! Each attribute is a [`PortAttribute`], which [`Client::pma_get`](crate::Client::pma_get)
-//! reads. [`Counters`] joins the two main ones, and gives each [`Counter`] by name. Counters stop
-//! at their ceilings instead of wrapping, until a [`Reset`]. A [`Sweep`] reads those of a whole
-//! fabric.
+//! Each attribute is a [`PortAttribute`], and [`Client::pma_get`](crate::Client::pma_get) reads it.
+//! [`Counters`] combines PortCounters and PortCountersExtended, and looks up each [`Counter`] by
+//! name. A counter does not wrap: it stays at its maximum until a [`Reset`] clears it. A [`Sweep`]
+//! reads the counters of a whole fabric.
 
 pub use crate::requests::pma::*;
 pub use crate::subnet::sweep::{

@@ -1,8 +1,8 @@
-//! Going on after a failed request, but not after a failed transport.
+//! Separates a failed request, after which work can continue, from a failed transport.
 
 use crate::requests::error::{Error, Failure};
 
-/// Leaves in the outer `Result` only the errors after which the client is of no use.
+/// Moves a request's failure into the inner `Result`. The outer one keeps only fatal errors.
 pub(super) fn catch_failure<T>(result: Result<T, Error>) -> Result<Result<T, Failure>, Error> {
     match result {
         Ok(value) => Ok(Ok(value)),

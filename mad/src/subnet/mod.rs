@@ -1,4 +1,4 @@
-//! The third layer: a whole subnet, read from the wire or changed. It gives no verdicts.
+//! The third layer: reading or changing a whole subnet. Judging its health is left to `analysis`.
 
 pub mod change;
 pub mod fabric;

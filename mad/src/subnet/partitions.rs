@@ -1,4 +1,5 @@
-//! The P_Key tables of a fabric's adapters, and of the switch ports that filter for them.
+//! The P_Key tables of a fabric's adapters, and of the switch ports that enforce partitions on
+//! them.
 //!
 //! ```no_run
 //! let mut client = ib_mad::Client::open(None, None)?;
@@ -26,12 +27,12 @@ use crate::wire::smp::PKeyTable;
 /// The bit of a P_Key that is set for a full member, and clear for a limited one.
 pub const FULL_MEMBER: u16 = 0x8000;
 
-/// The partition that every port is in, and that management uses, without the bit of membership.
+/// The P_Key of the default partition, which management traffic uses, without the membership bit.
 pub const DEFAULT_PARTITION: u16 = 0x7fff;
 
 const KEYS_PER_BLOCK: u16 = 32;
 
-/// The largest table that is read, which bounds what a node can cost by claiming a large one.
+/// The largest table that is read. This limits the requests spent on a node that claims a huge one.
 const MAX_KEYS: u16 = 4096;
 
 /// For each port that was asked, its P_Keys or why they are not known.
@@ -39,8 +40,8 @@ const MAX_KEYS: u16 = 4096;
 pub struct Partitions(BTreeMap<PortId, Result<Box<[u16]>, String>>);
 
 impl Partitions {
-    /// The ports whose tables matter: those of adapters and routers, and each switch port that
-    /// leads to one and enforces partitions.
+    /// The ports whose tables matter: all adapter and router ports, and each switch port that is
+    /// cabled to such a port and enforces partitions.
     pub fn ports(fabric: &Fabric) -> impl Iterator<Item = Port<'_>> {
         fabric.ports().filter(|port| {
             let is_enforcing = port.info().is_some_and(|info| {
@@ -57,7 +58,7 @@ impl Partitions {
         self.0.get(&port)?.as_deref().ok()
     }
 
-    /// Why a port's table could not be read, in words that do not name the port again.
+    /// Why a port's table could not be read. The text does not name the port.
     pub fn failure(&self, port: PortId) -> Option<&str> {
         self.0.get(&port)?.as_ref().err().map(String::as_str)
     }
@@ -80,12 +81,12 @@ fn size(node: Node<'_>) -> Option<u16> {
     }
 }
 
-/// The job of reading the tables of [`Partitions::ports`]. A silent node costs one timeout, and
-/// delays no other.
+/// A job that reads the tables of [`Partitions::ports`]. A node that does not answer costs one
+/// timeout and does not delay the other nodes.
 #[derive(Debug)]
 pub struct SweepPartitions {
     agents: Vec<Agent>,
-    /// Those that can take a request, in the order of their turns.
+    /// The indices of the agents that are ready for a request, in the order they will be served.
     turns: VecDeque<usize>,
     partitions: Partitions,
 }
@@ -98,13 +99,13 @@ struct Agent {
     size: u16,
     /// The ports that are left. The first is being read.
     ports: VecDeque<(PortId, Route)>,
-    /// The next block of that port's table, and the keys in those before it.
+    /// The next block of that port's table to read. `keys` holds the keys of the earlier blocks.
     block: u16,
     keys: Vec<u16>,
 }
 
 impl SweepPartitions {
-    /// Reads by directed routes, and so needs no subnet manager.
+    /// Creates the job. It uses the routes that discovery found, so it needs no subnet manager.
     pub fn new(fabric: &Fabric) -> Self {
         let (mut agents, mut partitions) = (Vec::<Agent>::new(), Partitions::default());
         for port in Partitions::ports(fabric) {
@@ -132,7 +133,7 @@ impl SweepPartitions {
                 }),
             }
         }
-        // Switches have the most to tell, so they start first.
+        // Switches need the most requests, so they start first.
         agents.sort_by_key(|agent| !agent.is_switch);
         Self { turns: (0..agents.len()).collect(), agents, partitions }
     }

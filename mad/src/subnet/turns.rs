@@ -1,4 +1,4 @@
-//! Taking agents in turn, so that all work at once.
+//! A round-robin queue, which keeps many agents busy at once.
 
 use std::collections::VecDeque;
 
@@ -10,7 +10,7 @@ pub(super) struct Turns {
 }
 
 impl Turns {
-    /// Gives an index the last turn, unless it has one.
+    /// Adds an index at the back of the queue, unless it is already queued.
     pub(super) fn push(&mut self, index: usize) {
         self.is_queued.resize(self.is_queued.len().max(index + 1), false);
         if !std::mem::replace(&mut self.is_queued[index], true) {

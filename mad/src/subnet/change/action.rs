@@ -1,4 +1,4 @@
-//! Changes of a port's two states.
+//! Changes of a port's physical state and logical state.
 
 use std::fmt;
 
@@ -8,8 +8,8 @@ use crate::wire::smp::{PhysicalState, PortInfo, PortState};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Action {
-    /// Lets a disabled port train. It is sent as [`Reset`](Self::Reset) is, so a link that is up
-    /// goes down and trains again.
+    /// Enables a disabled port. This sends the same Set as [`Reset`](Self::Reset), so a link that
+    /// is already up goes down and trains again.
     Enable,
     /// Takes the link down and trains it again, with the speeds and widths that are then enabled.
     Reset,
@@ -29,7 +29,7 @@ impl Action {
         matches!(self, Self::Enable | Self::Reset | Self::Disable)
     }
 
-    /// Whether the link goes down, and comes back by itself.
+    /// Whether the action takes the link down and lets it come back by itself.
     pub fn retrains(self) -> bool {
         matches!(self, Self::Enable | Self::Reset | Self::Down)
     }
@@ -48,7 +48,7 @@ impl Action {
         }
     }
 
-    /// Whether `info` is how a port can look just after this action.
+    /// Whether `info` is consistent with this action having just been carried out.
     pub(super) fn holds(self, info: &PortInfo) -> bool {
         let disabled = info.physical_state() == PhysicalState::DISABLED;
         let configured = matches!(info.port_state(), PortState::ARMED | PortState::ACTIVE);
@@ -57,7 +57,7 @@ impl Action {
             Self::Reset => !(disabled || configured && info.is_link_up()),
             Self::Disable => disabled,
             Self::Down => !configured,
-            // An Armed port turns Active at the first packet of data.
+            // An Armed port becomes Active when it receives its first data packet.
             Self::Arm => configured,
             Self::Activate => info.port_state() == PortState::ACTIVE,
         }

@@ -1,4 +1,4 @@
-//! Sending a change, and watching the port until it shows it.
+//! Sends a change, and polls the port until the change shows.
 
 use std::time::Duration;
 
@@ -16,21 +16,26 @@ use crate::wire::vendor::MlnxExtPortInfo;
 const GRACE: Duration = Duration::from_secs(1);
 /// How long to wait for a link that has to come back before its settings can be read.
 const TRAINING: Duration = Duration::from_secs(30);
-/// How long a subnet manager gets to make a link that is back Active again.
+/// How long to wait for the subnet manager to make a retrained link Active again.
 const CONFIGURING: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 type Verdict = Result<Evidence, NotChanged>;
 
 impl Plan {
-    /// Sends the change and reads it back. A Set that gets no answer is sent again only if the
-    /// port shows that it did not arrive. It fails as a whole only if the transport does.
+    /// Sends the change and reads the port back. An unanswered Set is repeated only if the port
+    /// shows that the Set did not arrive.
+    ///
+    /// This returns an error only if the transport fails. Check [`Outcome::verdict`] to learn
+    /// whether the change took effect.
     pub fn apply(&self, client: &mut Client) -> Result<Outcome, Error> {
         block_on(self.apply_on(&mut Session::Blocking(client)))
     }
 
-    /// Waits until the link is up, and a little longer for it to be Active if it was before.
-    /// Returns the port as it was last seen, up or not; `None` if it is out of reach.
+    /// Waits up to `patience` for the link to come up. If the port was Active before the change,
+    /// this also waits up to 10 seconds of that time for it to become Active again.
+    ///
+    /// Returns the port as it was last read, whether up or not, or `None` if it is unreachable.
     pub fn wait_for_link(
         &self,
         client: &mut Client,
@@ -215,7 +220,7 @@ impl Plan {
 
     /// Whether the port, which was read as `now`, has the change.
     fn judge(&self, now: PortInfo, reply: Option<PortInfo>, dropped: bool) -> Verdict {
-        // Once the link is Down, the reply is the last word on its settings.
+        // If the link has gone Down, check the settings against the reply to the Set instead.
         let went_down = now.is_down() && !self.port.info.is_down();
         if let Some(missing) = self.missing_in(reply.filter(|_| went_down).unwrap_or(now)) {
             return Err(missing);
@@ -224,7 +229,7 @@ impl Plan {
             return Ok(Evidence::ReadBack);
         };
         let done = match action {
-            // A link that was not configured looks the same once it has trained again.
+            // A link that was not Armed or Active looks the same after it has trained again.
             Action::Reset if reply.is_none() && !dropped => {
                 action.holds(&now) && !(now.is_link_up() && action.holds(&self.port.info))
             }
@@ -290,8 +295,8 @@ impl Plan {
         })
     }
 
-    /// Across the link that is changed there is one try, since the later ones would hide that it
-    /// was gone.
+    /// A request that crosses the changed link is not retried, because a retry could hide that the
+    /// link went down.
     async fn read_with(
         &self,
         session: &mut Session<'_>,

@@ -18,7 +18,8 @@ pub(super) struct Entrance {
     pub(super) path: DirectedPath,
     /// The node's port.
     pub(super) port: u8,
-    /// Whether all nodes before it answered, so that it is known to be the first such place.
+    /// Whether all earlier nodes answered, which proves that the route did not enter the node
+    /// sooner.
     is_first: bool,
     /// Whether the route ends there. If not, this may be another node with the same GUID.
     is_end: bool,
@@ -61,12 +62,13 @@ impl Entrance {
     }
 }
 
-/// How much the sender needs a port's link.
+/// Whether the sender depends on a port's link to reach the port's node.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Reliance {
     /// This route leads to the port's node without the link.
     Bypass(DirectedPath),
-    /// No such route is known, or it is the sender's own link. `partial` if nodes did not answer.
+    /// No other route is known, or the link is the sender's own. `partial` means that some nodes
+    /// did not answer.
     OnlyWay { partial: bool },
 }
 

@@ -13,13 +13,13 @@ use crate::wire::smp::{NodeDescription, NodeInfo};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum FarEnd {
-    /// The port is a switch's port 0.
+    /// The port is a switch's port 0, which has no cable.
     NoCable,
-    /// The link is down, so nothing can be seen.
+    /// The link is down, so the far end cannot be seen.
     NoLink,
-    /// This port.
+    /// The cable leads to this port.
     Port(Box<Peer>),
-    /// It could not be read, for this reason.
+    /// The far end could not be read, for this reason.
     Unknown(String),
 }
 
@@ -29,7 +29,7 @@ pub enum FarEnd {
 pub struct Peer {
     /// The port and its node.
     pub port: PortStatus,
-    /// What its node calls itself.
+    /// The node's description.
     pub description: NodeDescription,
 }
 
@@ -54,7 +54,7 @@ impl FarEnd {
     }
 }
 
-/// The path to the far end's node, and its port there unless that is where the path enters.
+/// The path to the peer node, and the peer's port number unless the path enters by that port.
 async fn locate(
     session: &mut Session<'_>,
     port: &PortStatus,
@@ -63,7 +63,7 @@ async fn locate(
     let number = port.physical_number();
     let leads_there = |entrance: &Entrance| port.node.is_switch() || entrance.port == number;
     let mut entrance = entrance.filter(leads_there);
-    // An adapter passes no SMP on, so its other port must be approached from the far end.
+    // An adapter does not forward SMPs, so its other port must be reached through its own link.
     if entrance.is_none() && !port.node.is_switch() && port.info.lid().is_unicast() {
         let by_own_lid = Entrance::find(session, port.info.lid().into(), &port.node).await?;
         entrance = by_own_lid.filter(leads_there);

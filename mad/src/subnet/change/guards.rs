@@ -1,4 +1,4 @@
-//! The checks of a change. One that cannot finish objects.
+//! The safety checks of a change. A check that cannot finish raises an objection.
 
 use std::fmt::Display;
 
@@ -13,7 +13,7 @@ use crate::subnet::fabric::Port;
 use crate::wire::link::{Link, Speed, Width};
 use crate::wire::smp::PortInfo;
 
-/// What the port itself shows to be wrong with a change.
+/// The objections that follow from the port's own attributes.
 pub(super) fn of_port(port: &PortStatus, change: &PortChange) -> Vec<Objection> {
     let settings = || change.settings.iter().copied();
     let mut found = Vec::new();
@@ -38,7 +38,7 @@ pub(super) async fn of_lids(
     port: &PortStatus,
     new: &PortInfo,
 ) -> Result<Option<Objection>, Error> {
-    // A port ignores the low LMC bits of a LID, so one that is not round also takes those below.
+    // A port ignores the low LMC bits of a LID, so an unaligned LID also claims the LIDs below it.
     let below = (new.lid().0 >> new.lmc() << new.lmc()).max(1)..new.lid().0;
     let mut gained: Vec<_> = below.map(Lid).chain(new.lids()).collect();
     gained.retain(|&lid| !port.info.lids().any(|old| old == lid));

@@ -1,8 +1,9 @@
-//! Changing a port's state and settings, and making sure that it happened.
+//! Changes a port's state and settings, and verifies that the change took effect.
 //!
 //! An agent may accept a Set and ignore it, and a Set may take down the link that its own reply
-//! needs. So a change is first made into a [`Plan`], which only reads, and then applied and read
-//! back, by another route if need be. With the tokio client, use the methods that end in `_async`.
+//! needs. A change therefore takes two steps. Creating a [`Plan`] checks the change and only reads
+//! from the fabric. Applying the plan sends the Set and reads the port back, by another route if
+//! necessary. With the tokio client, use the methods that end in `_async`.
 //!
 //! ```no_run
 //! use ib_mad::smp::change::{Action, Plan, PortChange, Setting};
@@ -40,7 +41,7 @@ pub use self::outcome::{Evidence, NotChanged, Outcome};
 pub use self::plan::Plan;
 pub use self::setting::{InvalidSetting, Setting};
 
-/// What to do to a port: at most one action, and any settings. One Set carries them all.
+/// What to do to a port: at most one action, and any number of settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PortChange {
     action: Option<Action>,
@@ -58,7 +59,8 @@ impl PortChange {
         self.action = action;
     }
 
-    /// Adds a setting, in place of an earlier one of the same field.
+    /// Adds a setting, replacing any earlier setting of the same field. Fails if the value is out
+    /// of range.
     pub fn set(&mut self, setting: Setting) -> Result<(), InvalidSetting> {
         setting.check()?;
         let kind = std::mem::discriminant(&setting);

@@ -1,4 +1,4 @@
-//! What speaks against a change.
+//! The reasons not to send a change.
 
 use ib_umad::{Guid, Lid};
 
@@ -8,13 +8,14 @@ use super::Setting;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Objection {
-    /// The port is Down, and the change is more than one of its physical state.
+    /// The port is Down, and the change affects more than its physical state.
     #[error(
         "the port is Down, and by IBA C14-24.2.1 a Down port need obey no change but that of its \
          physical state; bring it to Init or beyond first"
     )]
     PortDown,
-    /// The sender could not reach the switch to enable the port again.
+    /// Disabling the port would cut this host off from the switch, so it could not enable the port
+    /// again.
     #[error(
         "the port is this host's only way to the switch, so it could not be enabled again from \
          here{}",
@@ -22,19 +23,19 @@ pub enum Objection {
     )]
     #[non_exhaustive]
     OnlyWay {
-        /// Whether the search for another way met nodes that did not answer.
+        /// Whether some nodes did not answer the search for another route, so that one may exist.
         partial: bool,
     },
-    /// The port supports none of the speeds or widths to enable.
+    /// The port supports none of the speeds or widths that this setting enables.
     #[error("the port supports nothing of {0}")]
     Unsupported(Setting),
-    /// A switch has one M_Key, on port 0.
+    /// An M_Key setting was given for an external switch port. A switch has its M_Key on port 0.
     #[error("a switch has its M_Key fields on port 0 only")]
     NoMKey,
     /// The port's vendor attribute was not read, so it cannot be written.
     #[error("the port has no Mellanox ExtendedPortInfo, which is where FDR10 is set")]
     NoVendorAttribute,
-    /// Another port has a LID that this one would get.
+    /// Another port already has a LID that the change would assign.
     #[error("LID {lid} is in use by port {guid} of \"{node}\"")]
     #[non_exhaustive]
     LidInUse {
@@ -42,10 +43,11 @@ pub enum Objection {
         lid: Lid,
         /// The other port's GUID.
         guid: Guid,
-        /// What its node calls itself.
+        /// The name of the other port's node.
         node: String,
     },
-    /// The sender depends on the link, whose ends would have no speed or no width in common.
+    /// This host depends on the link, and the change would leave its two ends with no speed or no
+    /// width in common.
     #[error(
         "this host has no way round the link, which could not train again: the far end allows \
          only {far_end}"
@@ -59,15 +61,15 @@ pub enum Objection {
     #[error("it could not be checked {what}: {reason}")]
     #[non_exhaustive]
     Unchecked {
-        /// The question that is open, such as "whether the LID is free".
+        /// What could not be checked, such as "whether the LID is free".
         what: &'static str,
-        /// What did not answer.
+        /// Why the check could not be finished.
         reason: String,
     },
 }
 
 impl Objection {
-    /// Whether someone who knows the device or the fabric could be right to go on.
+    /// Whether a user who knows the device or the fabric may reasonably force the change anyway.
     pub fn can_be_overruled(&self) -> bool {
         !matches!(self, Self::NoMKey | Self::NoVendorAttribute)
     }

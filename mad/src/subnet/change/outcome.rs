@@ -1,4 +1,4 @@
-//! What became of a change.
+//! The result of applying a change.
 
 use super::{Action, Setting};
 use crate::requests::error::Failure;
@@ -9,13 +9,13 @@ use crate::wire::vendor::MlnxExtPortInfo;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// The vendor attribute after its Set, if there was one.
+    /// The vendor attribute after the change, if the change included it.
     pub mlnx: Option<MlnxExtPortInfo>,
-    /// PortInfo after its Set, if the node could be heard.
+    /// PortInfo after the change, if the node answered.
     pub info: Option<PortInfo>,
-    /// Whether a new speed or width waits for the link to train again.
+    /// Whether a new speed or width will take effect only when the link next trains.
     pub awaits_training: bool,
-    /// How the change is known to have happened, or why it is not.
+    /// The evidence that the change took effect, or the reason why it could not be confirmed.
     pub verdict: Result<Evidence, NotChanged>,
 }
 
@@ -23,11 +23,11 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Evidence {
-    /// The port was read again, and has it.
+    /// The port was read back, and shows the change.
     ReadBack,
-    /// The agent accepted the Set, and then went out of reach, as the change would make it.
+    /// The agent accepted the Set and then became unreachable, as expected for this change.
     Reply,
-    /// The node is out of reach, and the other end of the link has lost it.
+    /// The node is unreachable, and the near end of the link shows that the link went down.
     LinkDropped,
 }
 
@@ -38,7 +38,7 @@ pub enum NotChanged {
     /// The Set was refused, or never answered, and the port does not have the change.
     #[error(transparent)]
     Failed(Failure),
-    /// The agent accepted the Set, but the port's state is not what the action makes it.
+    /// The agent accepted the Set, but the port is not in the state that the action should produce.
     #[error("{action} did not take effect: the port is {state}, {physical_state}")]
     #[non_exhaustive]
     State {

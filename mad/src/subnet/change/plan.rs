@@ -1,4 +1,4 @@
-//! What a change would send, and what speaks against it.
+//! The Set that a change would send, and the objections to it.
 
 use ib_umad::Lid;
 
@@ -12,7 +12,8 @@ use crate::requests::session::{Session, block_on};
 use crate::wire::smp::PortInfo;
 use crate::wire::vendor::MlnxExtPortInfo;
 
-/// An agent may refuse a Set whose LID or MasterSMLID is none, even if they are not to change.
+/// Replaces an unassigned LID or MasterSMLID. An agent may refuse a Set with an invalid LID even if
+/// that field is not being changed.
 const PLACEHOLDER_LID: Lid = Lid(0x1234);
 
 /// A change, checked against its port and ready to be sent.
@@ -26,9 +27,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Checks `change` against `port`, and finds a route to read the port by that the change will
-    /// not break. It sends no Set. It discovers the fabric to see that a new LID is free, and to
-    /// find a way round a link that the sender uses and the change may take down for good.
+    /// Checks `change` against `port`, and looks for a route to the port that the change will not
+    /// break. No Set is sent.
+    ///
+    /// This runs a discovery when it must check that a new LID is free, or find a route around a
+    /// link that this host uses and that the change may leave down.
     pub fn new(client: &mut Client, port: &PortStatus, change: &PortChange) -> Result<Self, Error> {
         block_on(Self::new_on(&mut Session::Blocking(client), port, change))
     }
@@ -68,18 +71,20 @@ impl Plan {
         &self.far_end
     }
 
-    /// What speaks against it. [`apply`](Self::apply) does not look at these.
+    /// The reasons not to send the change. [`apply`](Self::apply) ignores them, so check them
+    /// first.
     pub fn objections(&self) -> &[Objection] {
         &self.objections
     }
 
-    /// Whether it takes down the link by which the sender reaches the node, with no other known.
+    /// Whether the change breaks this host's route to the node, and no other route is known.
     pub fn cuts_off(&self) -> bool {
         self.way.cut
     }
 
-    /// The PortInfo that is sent: the port's own, [prepared for a Set](PortInfo::for_set), with the
-    /// action and the settings. A LID or MasterSMLID of none becomes 0x1234.
+    /// The PortInfo that will be sent: the port's current one, [prepared for a
+    /// Set](PortInfo::for_set), with the action and the settings applied. A LID or MasterSMLID of 0
+    /// or 0xffff is replaced by 0x1234, because an agent may refuse those values.
     pub fn port_info(&self) -> PortInfo {
         let valid = |lid| match lid {
             Lid(0) | Lid::PERMISSIVE => PLACEHOLDER_LID,
@@ -100,7 +105,7 @@ impl Plan {
         self.port.link().modifier_for_set(self.port.number)
     }
 
-    /// The vendor attribute that is sent first, if any is.
+    /// The vendor attribute that will be sent before PortInfo, if the change needs it.
     pub fn mlnx(&self) -> Option<MlnxExtPortInfo> {
         let mut mlnx = *self.port.mlnx_info()?;
         self.vendor_settings().next()?.write(&mut mlnx);

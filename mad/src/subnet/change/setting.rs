@@ -14,21 +14,23 @@ const ALL_SPEEDS: u8 = 15;
 const ALL_EXT_SPEEDS: u8 = 31;
 const ALL_WIDTHS: u8 = 255;
 
-/// A new value for a field of a port. Speeds and widths are masks of their
-/// [codes](crate::link::Speed::code); they count from the link's next training, and 0 leaves them
-/// as they are. It displays as the field's label and value, but never shows a key.
+/// A new value for a field of a port.
+///
+/// Speeds and widths are masks of their [codes](crate::link::Speed::code). They take effect when
+/// the link next trains, and a mask of 0 leaves them unchanged. A setting displays as the field's
+/// label and value, but a key is never shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Setting {
-    /// LinkSpeedEnabled; 15 is all that are supported.
+    /// LinkSpeedEnabled. 15 enables all supported speeds.
     Speed(u8),
-    /// LinkSpeedExtEnabled; 31 is all that are supported, and 30 is none.
+    /// LinkSpeedExtEnabled. 31 enables all supported extended speeds, and 30 disables them all.
     ExtSpeed(u8),
-    /// LinkSpeedExtEnabled2, which has XDR.
+    /// LinkSpeedExtEnabled2, which holds the bit for XDR.
     ExtSpeed2(u8),
     /// Whether FDR10 is enabled. It takes a Set of the vendor attribute, which is sent first.
     Fdr10(bool),
-    /// LinkWidthEnabled; 255 is all that are supported.
+    /// LinkWidthEnabled. 255 enables all supported widths.
     Width(u8),
     /// OperationalVLs.
     OperationalVls(VirtualLanes),
@@ -48,7 +50,7 @@ pub enum Setting {
     MKeyProtectBits(u8),
 }
 
-/// A value that its field cannot have.
+/// The error for a setting whose value is out of range for its field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{label} is {allowed}")]
 pub struct InvalidSetting {
@@ -63,7 +65,7 @@ macro_rules! field {
 }
 
 impl Setting {
-    /// Whether the link has to train again for it to count.
+    /// Whether the setting takes effect only when the link trains again.
     pub(crate) fn needs_training(self) -> bool {
         match self {
             Self::Speed(mask) | Self::Width(mask) => mask != 0,
@@ -122,7 +124,7 @@ impl Setting {
         *attribute = bytes.into();
     }
 
-    /// For a mask, the bits that the port supports, and the value that stands for them all.
+    /// For a mask, the bits that the port supports, and the value that means "all supported".
     fn choices(self, port: &PortStatus) -> Option<(u8, Option<u8>)> {
         let (info, link) = (&port.info, port.link());
         let of = |field, mask| if link.has(field) { mask } else { 0 };
@@ -150,7 +152,7 @@ impl Setting {
         }
     }
 
-    /// Whether the port has it. An agent may drop the bits of a mask that it does not support.
+    /// Whether the port shows this setting. An agent may clear mask bits that it does not support.
     pub(super) fn holds(self, port: &PortStatus) -> bool {
         const NONE: u8 = PortInfo::EXTENDED_SPEEDS_DISABLED;
         let (field, wanted) = self.row();
@@ -174,7 +176,7 @@ impl Setting {
         }
     }
 
-    /// What the port has in its place, in words.
+    /// The port's actual value of this field, as text.
     pub(super) fn found(self, port: &PortStatus) -> String {
         match self.row().0 {
             field if field.is_secret() => "another".into(),

@@ -9,7 +9,7 @@ use crate::subnet::failure::catch_failure;
 use crate::wire::route::{DirectedPath, Route};
 use crate::wire::smp::PortInfo;
 
-/// The way to a port after a change.
+/// How to reach a port after a change.
 #[derive(Clone, Debug)]
 pub(super) struct Way {
     /// The route by which to read the port back.
@@ -36,7 +36,8 @@ impl Way {
             return Ok(way);
         }
 
-        // A LID route may also need the link on the way back, or the LID that is to go.
+        // Prefer a directed route: a LID route may need this link for the reply, or use the old
+        // LID.
         way.route = entrance.map_or(port.route, |entrance| entrance.path.into());
         let is_local = way.route == Route::LOCAL;
         let entry = entrance.map_or(port.node.local_port_num(), |entrance| entrance.port);
@@ -63,7 +64,8 @@ impl Way {
         Ok(way)
     }
 
-    /// Whether the sender's end shows that the link, whose far end was `before`, has gone down.
+    /// Whether the near end of the link shows that it has gone down. `before` is the PortInfo of
+    /// the changed port before the change.
     pub(super) async fn has_dropped(
         &self,
         session: &mut Session<'_>,

@@ -1,4 +1,4 @@
-//! GUIDs and LIDs that do not name one node or port.
+//! Duplicate GUIDs and LIDs.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,9 +7,11 @@ use ib_umad::Lid;
 use super::{Fabric, Node, Port, PortId};
 
 impl Fabric {
-    /// The groups of end ports whose LIDs overlap, counting their LMC, in the order of the nodes.
-    /// Any port of a group may answer a request that is meant for another. A port that is Down
-    /// answers nothing, and is in no group. Of the [planes](Port::planes) of a port only the first is.
+    /// The groups of end ports whose LID ranges overlap, in the order of the nodes. Any port in a
+    /// group may answer a request that is meant for another.
+    ///
+    /// Ports that are Down are left out, because they do not answer. Of the [planes](Port::planes)
+    /// of one port, only the first is included.
     pub fn lid_clashes(&self) -> Vec<Vec<Port<'_>>> {
         let ports = self.lid_owners();
         let ranges =

@@ -8,11 +8,11 @@ use crate::wire::route::Route;
 use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 use crate::wire::vendor::MlnxExtPortInfo;
 
-/// The most ports, over all nodes, of a [`Fabric`]. That is several times what a subnet's 49,151
-/// LIDs can serve, and takes some 150 MB.
+/// The maximum number of ports in a [`Fabric`]. This is several times what a subnet's 49,151 LIDs
+/// can serve, and takes about 150 MB.
 pub(super) const MAX_PORTS: usize = 1 << 20;
 
-/// Why parts do not make a fabric.
+/// Why a [`Builder`] refused a node, port, cable or fault.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum BuildError {
@@ -60,7 +60,7 @@ impl Builder {
         Ok(id)
     }
 
-    /// Adds a port, or says more of one that is there.
+    /// Adds a port, or replaces the GUID and attributes of a port that already exists.
     pub fn add_port(
         &mut self,
         id: PortId,
@@ -82,7 +82,7 @@ impl Builder {
         Ok(())
     }
 
-    /// Adds a cable. It may be given from both ends.
+    /// Adds a cable. Adding the same cable again, from either end, is not an error.
     pub fn connect(&mut self, a: PortId, b: PortId) -> Result<(), BuildError> {
         for (here, there) in [(a, b), (b, a)] {
             if self.port(here)?.peer.is_some_and(|peer| peer != there) || here.number == 0 {

@@ -1,4 +1,4 @@
-//! The nodes that are a part of a switch's chip, and on no cable.
+//! Nodes that are built into a switch chip instead of being attached by a cable.
 
 use super::{Node, Port};
 use crate::wire::vendor::devices::{AGGREGATION_NODE, BUILT_IN_ROUTER};
@@ -6,7 +6,7 @@ use crate::wire::vendor::devices::{AGGREGATION_NODE, BUILT_IN_ROUTER};
 /// A vendor ID and a device ID.
 pub(crate) type Model = (u32, u16);
 
-/// One for an aggregation node, and one for a router.
+/// A switch has one internal port for an aggregation node, and one for a router.
 const MAX_INNER_PORTS: u8 = 2;
 
 pub(crate) fn model(node: Node<'_>) -> Model {
@@ -18,8 +18,8 @@ pub(crate) fn is_built_in_model(model: Model) -> bool {
     model == AGGREGATION_NODE
 }
 
-/// A switch numbers its inner ports after those at its front, so a router that is on an earlier
-/// port is on a cable, whatever its model.
+/// A switch numbers its internal ports after its front-panel ports. A router on a lower port is
+/// therefore attached by a cable, whatever its model.
 pub(crate) fn is_built_in(node: Node<'_>) -> bool {
     let is_inner = |port: Port<'_>| {
         port.node().info().num_ports().saturating_sub(port.number()) < MAX_INNER_PORTS

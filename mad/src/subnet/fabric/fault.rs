@@ -6,25 +6,26 @@ use super::{Fabric, NodeId, PortId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum FaultKind {
-    /// The port's link is up, but the node beyond it did not answer, or refused to.
+    /// The port's link is up, but the peer did not answer, or answered with an error.
     SilentPeer,
-    /// The node beyond the port gave an answer that cannot be true, and was left out.
+    /// The peer's answer was invalid, so the peer was left out of the fabric.
     BadPeer,
     /// An attribute of the node or port could not be read.
     Unread,
-    /// An earlier node has the same GUID; or, with a port, the switch beyond it is one too many
-    /// of those that share a GUID, and was left out.
+    /// An earlier node has the same GUID. If the fault names a port, the switch behind that port
+    /// was left out because too many switches share its GUID.
     DuplicateGuid,
-    /// What is beyond the port is further than a directed route can reach.
+    /// The peer is farther away than a directed route can reach.
     HopLimit,
     /// Discovery stopped here at its [limit](super::Scan::max_ports) on the fabric's size.
     SizeLimit,
-    /// The port's link came, went or moved during discovery, or the way to it did. Its state and
-    /// its peer, if it has one, may be out of date.
+    /// The port's link, or the route to it, changed during discovery. The port's state and peer may
+    /// be out of date.
     Unstable,
 }
 
-/// A hole in a [`Fabric`](super::Fabric), tied to the last node and port that are known.
+/// A problem that discovery met in a [`Fabric`](super::Fabric), with the nearest known node and
+/// port.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Fault {
@@ -32,9 +33,9 @@ pub struct Fault {
     pub node: NodeId,
     /// The port, unless it concerns the whole node.
     pub port: Option<u8>,
-    /// What kind of hole it is.
+    /// The kind of problem.
     pub kind: FaultKind,
-    /// What happened, in words that do not name the node and port again.
+    /// What happened. The text does not repeat the node and port.
     pub detail: String,
 }
 
@@ -48,7 +49,8 @@ impl Fault {
         Some(self.node.port(self.port?))
     }
 
-    /// The port beyond which it lies, if it stands for a neighbour that is not in the fabric.
+    /// The port that leads to the missing peer, if the fault is about a peer that is not in the
+    /// fabric.
     pub(crate) fn dead_end(&self) -> Option<PortId> {
         let is_beyond = !matches!(self.kind, FaultKind::Unread | FaultKind::Unstable);
         self.port_id().filter(|_| is_beyond)

@@ -1,4 +1,4 @@
-//! The graph of a subnet, and its discovery: libibnetdisc's job.
+//! Discovers a subnet and represents it as a graph. This module replaces libibnetdisc.
 //!
 //! ```no_run
 //! let fabric = ib_mad::Client::open(None, None)?.discover()?;
@@ -37,8 +37,8 @@ pub use self::store::{NodeId, PortId};
 
 /// Nodes, their ports, the cables between them, and what could not be read.
 ///
-/// A discovered fabric lists its nodes breadth first from its origin, lower ports first, so the
-/// order depends on the cabling alone and never on timing. Dropping it frees all of it.
+/// A discovered fabric lists its nodes breadth first from its origin, lower port numbers first. The
+/// order therefore depends only on the cabling, never on timing.
 #[derive(Clone, Debug)]
 #[doc(alias = "ibnd_fabric_t", alias = "ibnd_destroy_fabric")]
 pub struct Fabric {
@@ -58,7 +58,7 @@ impl Fabric {
         self.port(self.origin).expect("the builder checked the origin")
     }
 
-    /// Every node. For those of one kind, filter by [`Node::node_type`].
+    /// Every node. To get the nodes of one type, filter by [`Node::node_type`].
     #[doc(alias = "ibnd_iter_nodes", alias = "ibnd_iter_nodes_type")]
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator + Clone {
         self.store.iter().map(|(id, data)| Node::new(self, id, data))
@@ -75,7 +75,7 @@ impl Fabric {
         self.nodes().flat_map(|node| node.ports())
     }
 
-    /// Every port with an address of its own: port 0 of a switch, and those of other nodes.
+    /// Every port that has its own address: port 0 of each switch, and all ports of other nodes.
     pub fn end_ports(&self) -> impl DoubleEndedIterator<Item = Port<'_>> + Clone {
         self.nodes().flat_map(|node| node.end_ports())
     }
@@ -110,7 +110,7 @@ impl Fabric {
         self.port(*self.by_port_guid.get_or_init(index).get(&guid)?)
     }
 
-    /// The first end port that answers to this LID, counting its LMC.
+    /// The first end port whose LID range, given by its base LID and LMC, contains this LID.
     #[doc(alias = "ibnd_find_port_lid")]
     pub fn port_by_lid(&self, lid: Lid) -> Option<Port<'_>> {
         let index = || {
@@ -120,14 +120,15 @@ impl Fabric {
         self.port(*self.by_lid.get_or_init(index).get(&lid)?)
     }
 
-    /// The port at which one arrives by leaving the origin's node through these ports in turn.
+    /// Follows a directed route from the origin, given as exit port numbers, and returns the port
+    /// at which it arrives.
     #[doc(alias = "ibnd_find_port_dr", alias = "ibnd_find_node_dr")]
     pub fn follow(&self, ports: &[u8]) -> Option<Port<'_>> {
         ports.iter().try_fold(self.origin(), |here, &number| here.node().port(number)?.peer())
     }
 
-    /// What could not be read or made no sense, in the order of the nodes. With any, the graph
-    /// may be incomplete.
+    /// The problems that discovery met, in the order of the nodes. If there are any, the graph may
+    /// be incomplete.
     pub fn faults(&self) -> &[Fault] {
         &self.faults
     }

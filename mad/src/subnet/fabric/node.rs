@@ -23,7 +23,7 @@ impl<'a> Node<'a> {
         Self { fabric, id, data }
     }
 
-    /// Its index.
+    /// The node's index in its fabric.
     pub fn id(&self) -> NodeId {
         self.id
     }
@@ -35,9 +35,9 @@ impl<'a> Node<'a> {
 
     /// Its NodeInfo, as read by its [`route`](Self::route).
     ///
-    /// The nodes of one chassis share its [`system_image_guid`](NodeInfo::system_image_guid). This
-    /// crate knows nothing of Voltaire's slots or Xsigo's GUIDs; `ibnetdiscover --grouping` of `ib-
-    /// diags` shows those.
+    /// The nodes of one chassis share a [`system_image_guid`](NodeInfo::system_image_guid). This
+    /// crate does not decode Voltaire's slots or Xsigo's GUIDs; `ibnetdiscover --grouping` from
+    /// `ib-diags` does.
     #[doc(alias = "ibnd_get_chassis_guid", alias = "ibnd_get_chassis_slot_str")]
     #[doc(alias = "ibnd_get_chassis_type", alias = "ibnd_is_xsigo_guid")]
     #[doc(alias = "ibnd_is_xsigo_hca", alias = "ibnd_is_xsigo_tca")]
@@ -45,7 +45,7 @@ impl<'a> Node<'a> {
         &self.data.info
     }
 
-    /// Its kind.
+    /// Whether the node is an adapter, a switch or a router.
     pub fn node_type(&self) -> NodeType {
         self.data.info.node_type()
     }
@@ -65,12 +65,12 @@ impl<'a> Node<'a> {
         self.data.switch_info.as_ref()
     }
 
-    /// A switch's LID, or that of another node's first port that has one.
+    /// The LID of a switch. For other nodes, the LID of the first port that has one.
     pub fn lid(&self) -> Option<Lid> {
         self.end_ports().find_map(|port| port.lid())
     }
 
-    /// A shortest route to it, if it has one within the hop limit.
+    /// A shortest route to the node, unless it is beyond the hop limit.
     pub fn route(&self) -> Option<Route> {
         self.data.route
     }
@@ -80,21 +80,21 @@ impl<'a> Node<'a> {
         self.data.depth
     }
 
-    /// Its known ports, by number: all of a switch, from port 0, and of other nodes those that are
-    /// cabled to this fabric.
+    /// The node's known ports, in order of number. A switch has all its ports, starting with port
+    /// 0. Other nodes have only the ports that are cabled to this fabric.
     pub fn ports(
         &self,
     ) -> impl DoubleEndedIterator<Item = Port<'a>> + ExactSizeIterator + Clone + use<'a> {
         self.view(&self.data.ports)
     }
 
-    /// Its ports with an address of their own.
+    /// The ports that have their own address: port 0 of a switch, or all ports of another node.
     pub fn end_ports(&self) -> impl DoubleEndedIterator<Item = Port<'a>> + Clone + use<'a> {
         let ports = &self.data.ports;
         self.view(if self.is_switch() { &ports[..1] } else { ports })
     }
 
-    /// Its port of this number, if that is known.
+    /// The port with this number, if it is known.
     pub fn port(&self, number: u8) -> Option<Port<'a>> {
         Some(Port::new(*self, self.data.port(number)?))
     }

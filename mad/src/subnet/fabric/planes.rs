@@ -4,11 +4,12 @@ use super::Port;
 use crate::wire::link::{Speed, Width};
 
 impl<'a> Port<'a> {
-    /// The ports that make up one port with this one, by number. Most ports are alone in that.
+    /// All planes of the port that this port is part of, in order of number. For an ordinary port,
+    /// this yields only the port itself.
     ///
-    /// An XDR adapter has a port for each plane, and these have one lane each and share a LID.
-    /// Until they have a LID, it will do that they share a port GUID or run at XDR. A plane that is
-    /// down cannot be seen, and is not among them.
+    /// An XDR adapter has a port for each plane. These ports have one lane each and share a LID.
+    /// Before LIDs are assigned, one-lane ports count as planes if they share a port GUID or run at
+    /// XDR. A plane that is down cannot be seen, so it is not included.
     pub fn planes(&self) -> impl Iterator<Item = Port<'a>> + Clone + use<'a> {
         let (own, node) = (*self, self.node());
         let may_have_others = !node.is_switch() && node.ports().len() > 1 && has_one_lane(own);
@@ -22,7 +23,7 @@ impl<'a> Port<'a> {
         self.planes().nth(1).is_some()
     }
 
-    /// Whether it stands for its port: it is the first of its planes, or it is no plane.
+    /// Whether this port is the first of its planes. This is also true for an ordinary port.
     pub fn is_first_plane(&self) -> bool {
         self.planes().next().is_none_or(|first| first.id() == self.id())
     }

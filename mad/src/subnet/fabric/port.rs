@@ -24,17 +24,17 @@ impl<'a> Port<'a> {
         Self { node, data }
     }
 
-    /// Its index.
+    /// The port's index in its fabric.
     pub fn id(&self) -> PortId {
         self.node.id().port(self.data.number)
     }
 
-    /// Its node.
+    /// The node that the port belongs to.
     pub fn node(&self) -> Node<'a> {
         self.node
     }
 
-    /// Its number.
+    /// The port number.
     pub fn number(&self) -> u8 {
         self.data.number
     }
@@ -60,17 +60,18 @@ impl<'a> Port<'a> {
         self.node.data.end_info(self.data)
     }
 
-    /// Its vendor attribute, which discovery reads only where it decides the speed.
+    /// The port's MlnxExtPortInfo. Discovery reads it only where it is needed to tell FDR10 from
+    /// QDR.
     pub fn mlnx(&self) -> Option<&'a MlnxExtPortInfo> {
         self.data.mlnx.as_deref()
     }
 
-    /// Its base LID, or on a switch that of port 0, if it has one.
+    /// The port's base LID, if one is assigned. For a switch port, this is the LID of port 0.
     pub fn lid(&self) -> Option<Lid> {
         Some(self.end_info()?.lid()).filter(|lid| lid.is_unicast())
     }
 
-    /// Its LMC, or on a switch that of port 0.
+    /// The port's LMC. For a switch port, this is the LMC of port 0.
     pub fn lmc(&self) -> Option<u8> {
         Some(self.end_info()?.lmc())
     }
@@ -80,8 +81,8 @@ impl<'a> Port<'a> {
         self.end_info().into_iter().flat_map(PortInfo::lids)
     }
 
-    /// Its end of the link, if its PortInfo could be read. If only the peer could be asked about
-    /// FDR10, and runs it, that answer stands for both.
+    /// This end of the link, if the port's PortInfo could be read. If only the peer could be asked
+    /// about FDR10, and it runs at FDR10, this end is reported as FDR10 too.
     pub fn link(&self) -> Option<Link<'a>> {
         let link = self.node.data.link(self.data)?;
         if self.mlnx().is_some() || link.reported_speed() != Some(Speed::Qdr) {
@@ -101,7 +102,8 @@ impl<'a> Port<'a> {
         self.link()?.width()
     }
 
-    /// A route by which SMPs reach its agent. For an adapter, one that arrives at this very port.
+    /// A route by which SMPs reach the port's agent. For an adapter, the route arrives at this
+    /// port.
     pub fn route(&self) -> Option<Route> {
         let own = self.node.route();
         if self.node.is_switch() || self.node.info().local_port_num() == self.number() {
@@ -120,13 +122,13 @@ impl<'a> Port<'a> {
         self.info().is_some_and(|info| info.port_state() == PortState::ACTIVE)
     }
 
-    /// Whether requests other than SMPs can come and go at its address. Those pass only Active
-    /// ports: an adapter's very port, or any of a switch.
+    /// Whether GMPs can reach the port's address. They cross only Active ports, so an adapter needs
+    /// this port to be Active, and a switch needs any Active port.
     pub(crate) fn passes_gmps(&self) -> bool {
         if self.node.is_switch() { self.node.has_active_port() } else { self.is_active() }
     }
 
-    /// The route to what is cabled to it, from a sender with this LID.
+    /// The route to the port's peer, for a sender with the LID `source`.
     pub(crate) fn route_beyond(&self, source: Lid) -> Option<Route> {
         self.node.fabric.store.route_beyond(self.id(), source)
     }

@@ -1,4 +1,4 @@
-//! The vectors that hold a graph, while it grows and once it is done.
+//! The storage of the graph, used both during discovery and in the finished fabric.
 
 use std::ops::{Index, IndexMut};
 
@@ -11,7 +11,7 @@ use crate::wire::smp::{
 };
 use crate::wire::vendor::MlnxExtPortInfo;
 
-/// A node's place in its [`Fabric`](super::Fabric), counted from 0.
+/// The index of a node in its [`Fabric`](super::Fabric), counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
 
@@ -27,12 +27,12 @@ impl NodeId {
     }
 }
 
-/// A port's place in its [`Fabric`](super::Fabric).
+/// Identifies a port in a [`Fabric`](super::Fabric) by its node and port number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PortId {
-    /// Its node.
+    /// The node that the port belongs to.
     pub node: NodeId,
-    /// Its number there.
+    /// The port number.
     pub number: u8,
 }
 
@@ -44,7 +44,7 @@ pub(super) struct NodeData {
     pub(super) info: NodeInfo,
     pub(super) description: Option<NodeDescription>,
     pub(super) switch_info: Option<SwitchInfo>,
-    /// All of a switch's, from 0; of another node those that were reached. By number.
+    /// Sorted by number. A switch has all its ports; other nodes have only those that were reached.
     pub(super) ports: Vec<PortData>,
     pub(super) route: Option<Route>,
     /// The number of cables between it and the origin.
@@ -200,7 +200,8 @@ impl NodeData {
 
     /// The link of `port`, without the vendor attribute.
     pub(super) fn link<'a>(&'a self, port: &'a PortData) -> Option<Link<'a>> {
-        // With port 0 unread, believe the extended fields: where they do not exist, they are zero.
+        // If port 0 was not read, trust the extended speed fields: a port without them reports
+        // zeros.
         static CAPABLE: std::sync::LazyLock<PortInfo> = std::sync::LazyLock::new(|| {
             let mut info = PortInfo::default();
             info.set_capability_mask(CapabilityMask::all());
@@ -216,7 +217,7 @@ impl PortData {
         Self { number, guid, info: None, mlnx: None, peer: None }
     }
 
-    /// Whether an SMP has passed its link, and yet it was read as Down.
+    /// Whether the port was read as Down although an SMP has crossed its link.
     pub(super) fn is_cabled_but_down(&self) -> bool {
         self.peer.is_some() && self.info.is_some_and(|info| info.is_down() && !info.is_link_up())
     }

@@ -23,7 +23,7 @@ pub struct Entry {
     pub port: u8,
     /// Its base LID, if it has one.
     pub lid: Option<Lid>,
-    /// What its node calls itself.
+    /// The node's description.
     pub description: NodeDescription,
     /// The route by which discovery reached it, if that is how it was found.
     pub route: Option<Route>,
@@ -79,8 +79,8 @@ impl Index<Entry> {
         Self::of_entries(fabric.end_ports().map(Entry::from), map)
     }
 
-    /// The most adapters that any host has whose name differs from `host` only in its digits. If
-    /// fewer of `host` can be seen, the others may be down. It takes linear time.
+    /// The largest number of adapters on any host whose name differs from `host` only in its
+    /// digits. If `host` shows fewer adapters, the rest may be down. This takes linear time.
     pub fn adapters_of_like_hosts(&self, host: &str) -> usize {
         let (wanted, mut adapters) = (stem(host), HashMap::<String, HashSet<Guid>>::new());
         for entry in self.keys() {

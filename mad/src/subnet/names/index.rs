@@ -19,8 +19,8 @@ pub enum Rule {
     Host,
 }
 
-/// Nodes or ports by their names. It is built in linear time, and a lookup costs the same however
-/// many there are. `K` is what the caller wants back for each.
+/// An index of nodes or ports by name. It is built in linear time, and a lookup takes constant
+/// time. `K` is the key that a lookup returns for each node or port.
 #[derive(Clone, Debug)]
 pub struct Index<K> {
     keys: Vec<K>,
@@ -45,7 +45,7 @@ struct WholeNames {
 
 type Table = HashMap<String, Group>;
 
-/// All that has one name.
+/// The nodes that share one name.
 #[derive(Clone, Debug, Default)]
 struct Group {
     /// Positions in `Index::keys`, rising.
@@ -61,7 +61,7 @@ enum Member {
     Absent(Guid),
 }
 
-/// All that a name means, which is one thing at least.
+/// The nodes or ports that a name matches. There is always at least one.
 #[derive(Clone, Debug)]
 pub struct Match<'a, K> {
     name: String,
@@ -129,7 +129,8 @@ impl<K> Index<K> {
         index
     }
 
-    /// All that a name means. The first of these that fits anything counts:
+    /// Finds everything that a name matches. The first of these rules that matches anything is
+    /// used:
     ///
     /// 1. A name in the map, or else a whole description, as it is written.
     /// 2. The same in any letter case and spacing; then with the node's domain left out.
@@ -137,8 +138,8 @@ impl<K> Index<K> {
     ///    domain. That of `MF0;leaf1:MQM8700/U1` is `leaf1`.
     /// 4. Rules 2 and 3 without the name's own domain, for nodes that give none.
     ///
-    /// A name in the map never means a namesake in the place of a node that is absent. While that
-    /// node is present, the name also means the nodes that are shown by it because it is their
+    /// If a node of the name map is absent, its name never matches another node in its place. If
+    /// the node is present, its name also matches unmapped nodes that have that name as their
     /// description.
     pub fn resolve(&self, name: &str) -> Result<Match<'_, K>, NameError> {
         let folded = fold(name);
@@ -247,7 +248,7 @@ impl<'a, K> Match<'a, K> {
         self.group.present.iter().map(move |&position| &keys[position])
     }
 
-    /// The nodes to which the map gives this name too, but which are not there.
+    /// The nodes that have this name in the map too, but are not in the index.
     pub fn absent(&self) -> &'a [Guid] {
         &self.group.absent
     }

@@ -10,9 +10,9 @@ use crate::wire::smp::NodeDescription;
 
 /// A site's own names for nodes, by node GUID. Names are kept as they were written.
 ///
-/// Each line of its text has a GUID and a name, which may be quoted. It may also be a spreadsheet's
-/// table, of which the first two columns count, or those headed `GUID` and `Name`. `#` starts a
-/// comment. Of two names for one GUID the first counts, as in the C tools.
+/// Each line of a map file has a GUID and a name, which may be quoted. The file may also be a table
+/// exported from a spreadsheet. Then the columns headed `GUID` and `Name` are used, or else the
+/// first two. `#` starts a comment. If a GUID has two names, the first is used, as in the C tools.
 ///
 /// ```
 /// use ib_mad::Guid;

@@ -1,4 +1,4 @@
-//! What nodes are called, and which nodes a name means.
+//! Node names: how to display a node, and how to find nodes by name.
 //!
 //! | To | Use |
 //! |---|---|
@@ -43,14 +43,15 @@ pub use self::parts::{Blade, Parts, is_factory_description};
 pub(crate) use self::pseudonyms::Pseudonyms;
 pub(crate) use self::spelling::{fold, stem, without_domain};
 
-/// Whether a text may be a name. What looks like a number never is, however malformed: `010`,
-/// `1/3` and `0x1g` must not come to mean whichever host calls itself so. `4036-gpu` is a name.
+/// Whether a text can be a node name. Text that looks like a number is never a name, even if it is
+/// malformed, so that `010`, `1/3` or `0x1g` cannot select a host with that description. `4036-gpu`
+/// is a name.
 pub fn is_name(text: &str) -> bool {
     let text = text.trim().trim_start_matches(['+', '-']);
     text.contains(char::is_alphabetic) && !text.starts_with("0x") && !text.starts_with("0X")
 }
 
-/// Whether a character can steer a terminal, or reorder the text around it.
+/// Whether a character can control a terminal or reorder the text around it.
 pub fn is_unsafe(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -24,14 +24,14 @@ pub struct Parts<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Blade {
-    /// `L16`: one with ports on the front panel.
+    /// A leaf board, such as `L16`, which has ports on the front panel.
     Leaf(u8),
-    /// `S03`: one that joins the leaves.
+    /// A spine board, such as `S03`, which connects the leaf boards.
     Spine(u8),
 }
 
 impl<'a> Parts<'a> {
-    /// Those that a description has. Any host can choose its own, so they prove nothing.
+    /// Splits a description into its parts. A host can set any description, so do not trust them.
     pub fn of(description: &'a str) -> Self {
         let Some(managed) = description.strip_prefix("MF0;") else {
             let mut words = description.split_whitespace();

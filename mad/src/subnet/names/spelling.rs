@@ -6,7 +6,7 @@ pub(crate) fn fold(name: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
-/// What the names of like hosts have in common: `gpu` for `GPU07.lab`.
+/// A host name in lower case without its digits and domain: `gpu` for `GPU07.lab`.
 pub(crate) fn stem(host: &str) -> String {
     let short = host.trim().split('.').next().unwrap_or_default();
     short.to_lowercase().replace(|character: char| character.is_ascii_digit(), "")

@@ -12,8 +12,8 @@ const MODULE_LANES: u8 = 8;
 /// The form factors QSFP-DD and OSFP, which have room for that many.
 const WIDE_MODULES: [u8; 2] = [6, 8];
 
-/// The ports that may share a module with this one, itself included. Read them with it, for
-/// [`Readings::received_light`] to tell its lanes from theirs.
+/// The ports that may share a module with this port, including the port itself. Sweep them
+/// together, so that [`Readings::received_light`] can tell which lanes belong to which port.
 pub fn module_neighbours(port: Port<'_>) -> impl Iterator<Item = Port<'_>> {
     port.node().ports().filter(move |other| other.number().abs_diff(port.number()) < MODULE_LANES)
 }
@@ -29,7 +29,7 @@ impl Readings {
         self.light(port, Module::rx_milliwatts, LaneMapping::rx_lanes).unwrap_or_default()
     }
 
-    /// The same for what it sends.
+    /// Like [`received_light`](Self::received_light), for the power that the port transmits.
     pub fn sent_light(&self, port: Port<'_>) -> Vec<(u8, Gauge)> {
         self.light(port, Module::tx_milliwatts, LaneMapping::tx_lanes).unwrap_or_default()
     }

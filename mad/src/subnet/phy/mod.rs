@@ -1,8 +1,9 @@
 //! The physical layer of a whole fabric: bit errors, cables, firmware, PCIe links and sensors.
 //!
-//! It comes from [NVIDIA's registers](crate::vendor::register), and **has not met real firmware**.
-//! A [`Sweep`] sends only Gets, only to NVIDIA's devices, and to each one at a time. A snapshot
-//! holds its [`Readings`] if [asked to](crate::snapshot::Options::phy).
+//! The data comes from [NVIDIA's registers](crate::vendor::register). This module **has not been
+//! tested against real firmware**. A [`Sweep`] sends only Gets, only to NVIDIA devices, and only
+//! one request at a time to each device. A snapshot includes the [`Readings`] if [asked
+//! to](crate::snapshot::Options::phy).
 //!
 //! ```no_run
 //! use ib_mad::phy::{Detail, Sweep};

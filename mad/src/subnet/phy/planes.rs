@@ -7,7 +7,8 @@ use crate::wire::link::{Speed, Width};
 /// The most planes that a port has.
 pub(super) const PLANES: u8 = 4;
 
-/// The number of the plane that a port is, counted from 1, if it is one and that can be told.
+/// The port's plane number, counted from 1. Returns `None` if the port is not a plane, or if its
+/// number cannot be determined.
 ///
 /// On an adapter it is the port's number. Each chip of a Q3400 switch is one plane of all its
 /// cables, and its description says which. A port of any other switch goes by its peer.

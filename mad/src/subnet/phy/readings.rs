@@ -74,7 +74,7 @@ impl fmt::Display for Version {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NodeReading {
-    /// Which it is.
+    /// The node that was read.
     pub node: NodeId,
     /// Its firmware and PSID.
     pub general: Option<GeneralInfo>,
@@ -92,7 +92,8 @@ pub struct NodeReading {
     pub pcie: Option<PcieLink>,
     /// Why some or all of it was not read.
     pub gap: Option<String>,
-    /// Whether it fell silent or stayed busy, so that to ask it more would cost another wait.
+    /// Whether the node stopped answering or stayed busy, so that another request would probably
+    /// wait too.
     pub is_unresponsive: bool,
 }
 
@@ -134,9 +135,9 @@ impl NodeReading {
 pub struct Fan {
     /// Its number, as the firmware counts.
     pub number: u8,
-    /// How fast it turns.
+    /// The fan's measured speed.
     pub speed: Option<FanSpeed>,
-    /// How fast it should.
+    /// The limits of the fan's speed.
     pub limits: Option<FanLimits>,
 }
 
@@ -151,21 +152,23 @@ impl Fan {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PortReading {
-    /// Which it is.
+    /// The port that was read.
     pub port: PortId,
-    /// Its state and FEC. If that [contradicts](Self::contradicts) PortInfo, nothing else is kept.
+    /// The link's state and FEC. If this [contradicts](Self::contradicts) PortInfo, the port's
+    /// other readings are discarded.
     pub status: Option<LinkStatus>,
     /// The errors of a link that is up.
     pub errors: Option<BitErrors>,
-    /// What is plugged in. It is not asked for where the cage is empty.
+    /// The cable or transceiver that is plugged in. It is not read if the cage is empty.
     pub module: Option<Module>,
-    /// Its lanes of that module. A brief sweep asks only if some lane is outside its limits.
+    /// The module's lanes that this port uses. A brief sweep reads them only if some lane is
+    /// outside its limits.
     pub lanes: Option<LaneMapping>,
     /// Why a link that is down does not come up.
     pub trouble: Option<Box<Trouble>>,
     /// Why the link last went down. See [`Detail`](super::Detail) for this and the next three.
     pub last_down: Option<LastDown>,
-    /// Its place on a switch's front.
+    /// The port's position on the switch's front panel.
     pub cage: Option<Cage>,
     /// The FEC histogram of a link that is up.
     pub histogram: Option<Box<Histogram>>,

@@ -1,5 +1,5 @@
-//! What the forwarding tables do not tell: adaptive routing, service levels and virtual lanes. They
-//! cost many requests or a wait, so they are read only where a verdict depends on them.
+//! Routing details that are not in the forwarding tables: adaptive routing, service levels and
+//! virtual lanes. They are slow to read, so they are read only where a check depends on them.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
@@ -28,7 +28,7 @@ const SOURCES_AT_ONCE: usize = 4;
 /// Stands for the service level of a LID to which the SA knows no path.
 const NO_PATH: u8 = 0xff;
 
-/// What is to be read. `health::open_questions` says what a check needs.
+/// The routing details to read. `health::open_questions` returns those that a check needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Questions {
@@ -40,7 +40,7 @@ pub struct Questions {
     pub turns: Vec<(PortId, u8)>,
 }
 
-/// The answers to [`Questions`]. What was not asked, or not answered, is not there.
+/// The answers to [`Questions`]. Anything that was not asked or not answered is absent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Details {
     pub(crate) adaptive: BTreeMap<NodeId, bool>,

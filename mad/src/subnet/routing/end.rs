@@ -9,30 +9,30 @@ use crate::wire::smp::{NodeInfo, PortState};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum End {
-    /// It has reached the port that has its LID.
+    /// The packet has reached the port that has its destination LID.
     Arrived,
     /// The switch's table has no entry for the LID.
     NoEntry,
     /// The switch's table names this port, which the switch does not have.
     NoSuchPort(u8),
-    /// It should leave by this port, which has no link.
+    /// The packet should leave by this port, but the link is down.
     LinkDown(u8),
-    /// It should pass this port, whose state lets no data through.
+    /// The packet should cross this port, but the port is not Active.
     NotActive(u8, PortState),
-    /// It is handed to a port that has another LID.
+    /// The packet is delivered to a port that does not have its destination LID.
     Misdelivered,
-    /// It has been at this switch before.
+    /// The packet has passed through this switch before.
     Loop,
     /// The route goes on for longer than a directed route can.
     TooLong,
     /// The switch's table, or what lies beyond the port that it names, is not known.
     Unknown,
-    /// The node, or the one beyond the port if there is one, failed a request.
+    /// A request failed: to the peer of the given port, or to the node itself if no port is given.
     Failed(Option<u8>, Failure),
 }
 
 impl End {
-    /// A word for it that will not change, such as `link-down`.
+    /// A stable identifier for this outcome, such as `link-down`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Arrived => "arrived",

@@ -1,4 +1,4 @@
-//! Asking many LIDs who has them.
+//! Finds the ports that many LIDs belong to.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -19,9 +19,9 @@ const MAX_LIDS_OF_A_PORT: u16 = 128;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Owner {
-    /// Its node, as seen through it.
+    /// The NodeInfo, as read through this port.
     pub node: NodeInfo,
-    /// What its node calls itself.
+    /// The node's description.
     pub description: NodeDescription,
     /// The port.
     pub port: PortInfo,
@@ -34,8 +34,9 @@ impl From<&Stop> for Owner {
 }
 
 client_methods! {
-    /// Asks each of these LIDs which port it is, many at once. A port with several LIDs is asked
-    /// once. Where LID-routed SMPs get no answer, it follows the forwarding tables instead.
+    /// Finds the port that has each of these LIDs, with many requests in parallel. A port with
+    /// several LIDs is queried once. If a LID-routed SMP gets no answer, this follows the
+    /// forwarding tables with directed SMPs instead.
     pub fn owners(
         lids: impl IntoIterator<Item = Lid>,
     ) -> Result<BTreeMap<Lid, Result<Owner, TraceError>>, Error>;
@@ -74,8 +75,8 @@ enum Step {
     Description,
 }
 
-/// Asks a LID only after the rounder ones that may be the same port: 8 before 9, 10 and 12, and
-/// 10 before 11. That spares requests, and keeps a port from getting many at once.
+/// Queries a LID only after the more aligned LIDs that may belong to the same port: 8 before 9, 10
+/// and 12, and 10 before 11. That saves requests, and keeps a port from getting many at once.
 struct Census {
     wanted: BTreeSet<Lid>,
     queue: VecDeque<(Lid, Step)>,
@@ -136,7 +137,7 @@ impl Job for Census {
             (Err(failure), found, _) => *found = Err(failure),
             (Ok(reply), Ok(owner), Step::Port) => {
                 owner.port = reply.attribute();
-                // A port that does not even name the LID that it answered at speaks for no other.
+                // Trust a port's LID range only if it contains the LID at which the port answered.
                 if owner.port.lids().any(|own| own == lid) {
                     self.bases.extend(owner.port.lids().map(|own| (own, lid)));
                 }

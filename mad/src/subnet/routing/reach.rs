@@ -10,9 +10,9 @@ use crate::wire::smp::NodeInfo;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reached {
-    /// The route by which it answered. Send by this one.
+    /// The route by which the node answered. Use it for further requests.
     pub route: Route,
-    /// What it is.
+    /// The node's NodeInfo.
     pub node: NodeInfo,
 }
 
@@ -20,7 +20,7 @@ pub struct Reached {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReachError {
-    /// The request failed in a way that no other route would mend, or the transport did.
+    /// The transport failed, or the request failed in a way that another route would not fix.
     #[error(transparent)]
     Client(#[from] Error),
     /// There was no answer by LID, and then none by directed route.
@@ -29,7 +29,7 @@ pub enum ReachError {
     Silent {
         /// The request by LID.
         by_lid: Box<Failure>,
-        /// What kept the directed route from taking its place.
+        /// Why the directed route failed too.
         directed: DirectedError,
     },
 }
@@ -41,7 +41,7 @@ pub enum DirectedError {
     /// The forwarding tables do not lead there, or a node on the way does not answer.
     #[error(transparent)]
     Trace(#[from] TraceError),
-    /// The route goes on from this node, which is no switch.
+    /// The route continues from this node, which is not a switch.
     #[error("{0} is not a switch, so it passes no SMP on")]
     NotASwitch(Box<Stop>),
     /// It would have more than [`DirectedPath::MAX_HOPS`].
@@ -60,9 +60,9 @@ impl DirectedError {
 }
 
 client_methods! {
-    /// Finds the node at the end of a route. If one that starts at a LID gets no answer, it follows
-    /// the forwarding tables with directed SMPs. The port that they lead to must confirm that it
-    /// has the LID, so wrong tables give an error and never another node.
+    /// Finds the node at the end of a route. If a route that starts at a LID gets no answer, this
+    /// follows the forwarding tables with directed SMPs. The port that the tables lead to must
+    /// confirm that it has the LID, so wrong tables give an error and never the wrong node.
     pub fn reach(route: Route) -> Result<Reached, ReachError>;
 }
 

@@ -23,8 +23,8 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// These `lids` of the switch `node`, which `route` leads to. A switch refuses blocks that it
-    /// does not have, so stay within [`UnicastTable::lids_in_use`] or
+    /// Selects the entries for `lids` from the switch `node`, which is reached by `route`. A switch
+    /// refuses blocks that it does not have, so stay within [`UnicastTable::lids_in_use`] or
     /// [`MulticastTable::lids_held`].
     pub fn new(route: impl Into<Route>, node: NodeInfo, lids: RangeInclusive<Lid>) -> Self {
         let route = route.into();
@@ -69,8 +69,9 @@ impl<T> From<T> for Reading<T> {
     }
 }
 
-/// The job of reading [`UnicastTable`]s or [`MulticastTable`]s. It yields a [`Reading`] for each
-/// [`Extent`], in their order. A silent switch costs one timeout, and delays no other.
+/// A job that reads [`UnicastTable`]s or [`MulticastTable`]s. It returns a [`Reading`] for each
+/// [`Extent`], in the same order. A switch that does not answer costs one timeout and does not
+/// delay the others.
 #[derive(Debug)]
 pub struct ReadTables<T> {
     switches: Vec<Switch>,

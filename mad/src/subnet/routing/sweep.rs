@@ -13,7 +13,7 @@ use crate::requests::session::{Session, client_methods};
 use crate::subnet::fabric::{Fabric, NodeId};
 use crate::wire::smp::SwitchInfo;
 
-/// A whole table for each switch of a [`Fabric`] that gave one.
+/// The complete forwarding table of each switch in a [`Fabric`] whose table could be read.
 ///
 /// To rebuild it from a file, start from the default and [`insert`](Self::insert) each.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,8 +49,9 @@ impl<T> Tables<T> {
         tables.filter_map(|(id, table)| Some((id, table.as_deref()?)))
     }
 
-    /// The switches whose tables could not be read to the end, and so are missing. One whose
-    /// SwitchInfo is among the fabric's faults is missing too, and was not asked.
+    /// The switches whose tables are missing because they could not be read to the end. A switch
+    /// whose SwitchInfo could not be read also has no table, but is listed in the fabric's faults
+    /// instead.
     pub fn failures(&self) -> &[(NodeId, Failure)] {
         &self.failures
     }

@@ -15,7 +15,7 @@ pub const MULTICAST_LIDS: RangeInclusive<Lid> = Lid(0xc000)..=Lid(0xfffe);
 /// The ports in one mask of a multicast table.
 const PORTS_PER_MASK: usize = 16;
 
-/// A switch's exit port for each of a run of LIDs.
+/// A switch's exit port for each LID in a range.
 ///
 /// ```
 /// use ib_mad::{Lid, routing::UnicastTable};
@@ -33,7 +33,8 @@ pub struct UnicastTable {
 }
 
 impl UnicastTable {
-    /// A table of one byte a LID, from `first` on. Bytes past the last unicast LID are dropped.
+    /// Creates a table with one byte per LID, starting at `first`. Bytes beyond the last unicast
+    /// LID are dropped.
     pub fn new(first: Lid, mut ports: Vec<u8>) -> Self {
         ports.truncate(count(&(first..=*UNICAST_LIDS.end())));
         Self { first, ports }
@@ -75,7 +76,7 @@ impl From<Vec<u8>> for UnicastTable {
     }
 }
 
-/// The ports to which a switch copies the packets of each of a run of multicast LIDs.
+/// The ports to which a switch copies packets, for each multicast LID in a range.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[doc(alias = "MFT")]
 pub struct MulticastTable {
@@ -145,7 +146,7 @@ impl<'a> PortSet<'a> {
         mask.is_some_and(|mask| mask >> (port % PORTS_PER_MASK) & 1 == 1)
     }
 
-    /// Whether no port does.
+    /// Whether the set contains no port.
     pub fn is_empty(self) -> bool {
         self.0.iter().all(|&mask| mask == 0)
     }

@@ -7,7 +7,7 @@ use super::{End, Tables};
 use crate::subnet::fabric::{Node, Port, PortId};
 use crate::wire::smp::PortState;
 
-/// The way of packets for a LID through a fabric, as far as it goes.
+/// The path that packets for a LID take through a fabric, up to where they arrive or are lost.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Walk {

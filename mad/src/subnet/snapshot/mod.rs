@@ -1,7 +1,8 @@
 //! The state of a whole subnet at one time, to examine or to keep.
 //!
-//! [`Client::snapshot`](crate::Client::snapshot) takes one, and [`health`](crate::health) judges
-//! it. With the feature `serde` it can be written to a file, and read on any machine.
+//! [`Client::snapshot`](crate::Client::snapshot) takes a snapshot, and [`health`](crate::health)
+//! checks it for faults. With the feature `serde`, a snapshot can be written to a file and read on
+//! any machine.
 //!
 //! ```no_run
 //! use ib_mad::{Client, snapshot::Options};
@@ -39,29 +40,30 @@ use crate::wire::smp::{SmInfo, SmState};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Snapshot {
-    /// When it was begun. A file keeps this to the millisecond.
+    /// When the snapshot was started. A file stores this to the millisecond.
     pub time: SystemTime,
     /// The nodes, ports and cables, with the faults of their discovery.
     pub fabric: Fabric,
-    /// The counters of each port that gave them. Their failures are among the
-    /// [`gaps`](Self::gaps) instead, so that a file keeps them.
+    /// The counters of each port that answered. Failures to read counters are listed in
+    /// [`gaps`](Self::gaps), not here, so that they are saved in a file.
     pub counters: Readings,
     /// The subnet managers that answered, in the order of the nodes.
     pub managers: Vec<Manager>,
-    /// What the SA said. It is asked if there is a master and the local port is Active.
+    /// The SA's answers. The SA is asked only if there is a master and the local port is Active.
     pub sa: Option<SaAnswers>,
     /// The unicast forwarding tables, if they were asked for.
     pub tables: Option<Tables>,
-    /// What else is known of the routing. Nothing is, until it has been
+    /// Adaptive routing, service levels and virtual lanes. This is empty until they are
     /// [read](crate::Client::read_routing).
     pub routing: Details,
-    /// The physical layer, if it was asked for. It holds its own gaps.
+    /// The physical layer, if it was asked for. It records its own failures.
     pub phy: Option<crate::subnet::phy::Readings>,
     /// The P_Key tables, if they were asked for. They keep their own failures.
     pub partitions: Option<Partitions>,
     /// What could not be read, beyond the fabric's own [faults](Fabric::faults).
     pub gaps: Vec<Gap>,
-    /// The nodes that the local port may not ask, since it is a limited member. A file lacks this.
+    /// The nodes that the local port must not query as a limited member. This is not saved in a
+    /// file.
     pub(crate) barred: HashSet<NodeId>,
 }
 
@@ -83,24 +85,26 @@ impl Snapshot {
         }
     }
 
-    /// Whether neither counters nor managers were read, as in one made from saved text.
+    /// Whether neither counters nor subnet managers were read, as in a snapshot made from a
+    /// topology file.
     pub fn has_only_topology(&self) -> bool {
         self.lacks_counters() && self.managers.is_empty()
     }
 
-    /// A sweep leaves each port that claims to run a subnet manager its SMInfo or a gap.
+    /// Whether the subnet managers were never queried. If they were, each port that claims to run a
+    /// subnet manager has either an SMInfo or a gap.
     pub fn lacks_managers(&self) -> bool {
         let is_unread = self.managers.is_empty() && self.gaps_in(Part::Manager).next().is_none();
         self.has_only_topology()
             || (is_unread && self.fabric.end_ports().any(|port| take::claims_manager(&port)))
     }
 
-    /// A sweep leaves each node its counters or a gap.
+    /// Whether counters were never queried. If they were, each node has either counters or a gap.
     pub(crate) fn lacks_counters(&self) -> bool {
         self.counters.ports.is_empty() && self.gaps.is_empty()
     }
 
-    /// The subnet managers that say that they are the master. A sound subnet has one.
+    /// The subnet managers that report being the master. A healthy subnet has exactly one.
     pub fn masters(&self) -> impl Iterator<Item = &Manager> {
         let managers = self.managers.iter();
         managers.filter(|manager| manager.info.sm_state() == SmState::MASTER)
@@ -120,9 +124,9 @@ impl Snapshot {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Manager {
-    /// Its port.
+    /// The port that the subnet manager runs on.
     pub port: PortId,
-    /// What it says of itself.
+    /// The subnet manager's SMInfo.
     pub info: SmInfo,
 }
 
@@ -155,7 +159,7 @@ pub struct Gap {
     pub port: Option<u8>,
     /// What is missing.
     pub part: Part,
-    /// What happened, in words that do not name the node and port again.
+    /// What happened. The text does not repeat the node and port.
     pub detail: String,
 }
 

@@ -9,8 +9,9 @@ use crate::subnet::fabric::{Port, PortId};
 use crate::subnet::phy::{Detail, Readings, Sweep};
 
 client_methods! {
-    /// Reads the [physical layer](crate::phy) into a snapshot that has just been taken: of these
-    /// ports and their nodes, or else of all. An old snapshot's LIDs may lead to other devices.
+    /// Reads the [physical layer](crate::phy) of these ports and their nodes into a snapshot, or of
+    /// all ports if `ports` is `None`. Use a fresh snapshot: the LIDs in an old one may now belong
+    /// to other devices.
     pub fn read_phy(
         snapshot: &mut Snapshot,
         ports: Option<&[PortId]>,

@@ -1,4 +1,5 @@
-//! Asking the SA whether it is alive, and who was behind the ports that are now silent.
+//! Asks the SA whether it is alive, and which nodes are behind the ports whose peer does not
+//! answer.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -21,7 +22,7 @@ const BATCH: usize = 64;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SaAnswers {
-    /// What happened to the request, if the SA did not answer at all.
+    /// Why the request failed, if the SA did not answer at all.
     pub silence: Option<String>,
     /// The cables at the ports whose far end does not answer, and the cables beyond those.
     pub cables: Vec<[SaPort; 2]>,
@@ -49,7 +50,8 @@ impl SaPort {
 }
 
 impl SaAnswers {
-    /// A manager forgets a silent node at its next full sweep. This keeps what it said before.
+    /// Keeps the SA's earlier answers about nodes that still do not answer, because the subnet
+    /// manager forgets such nodes at its next full sweep.
     pub(crate) fn remember(&mut self, earlier: &Self, fabric: &Fabric) {
         let key = |end: &SaPort| (end.guid, end.port);
         let named: HashSet<_> = self.cables.iter().flatten().map(key).collect();

@@ -6,14 +6,14 @@ use crate::subnet::sweep::Interval;
 use crate::wire::pma::{Counter, Movement};
 
 impl Snapshot {
-    /// How far a counter of one of its ports has moved since an earlier snapshot, in which the
-    /// port is found by its node's GUID. It is unknown where two nodes have that GUID.
+    /// How much a port's counter has changed since an earlier snapshot. The port is matched by its
+    /// node's GUID, so the result is unknown if two nodes share that GUID.
     pub fn since(&self, earlier: &Self, port: PortId, counter: Counter) -> Movement {
         self.interval(earlier, port).map_or(Movement::Unknown, |both| both.movement(counter))
     }
 
-    /// The rise of [`since`](Self::since) in each second, in bytes if the counter counts data.
-    /// `None` unless the rise is known exactly and time has passed.
+    /// The increase per second that [`since`](Self::since) finds, in bytes for a data counter.
+    /// Returns `None` unless the increase is known exactly and time has passed.
     pub fn rate(&self, earlier: &Self, port: PortId, counter: Counter) -> Option<f64> {
         let both = self.interval(earlier, port).filter(|both| !both.elapsed.is_zero())?;
         Some(both.rate(counter, both.movement(counter).rise()? as f64))

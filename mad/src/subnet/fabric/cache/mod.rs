@@ -1,8 +1,8 @@
 //! The cache files of the C tools: `ibnetdiscover --cache` and `--load-cache`.
 //!
-//! A file is little-endian and unpadded, with attributes in wire order: a header, the nodes, and
-//! then the ports, which are known by their GUID and number. It has no room for the vendor
-//! attribute, so FDR10 comes back as QDR.
+//! A file holds a header, the nodes, and then the ports, which are identified by GUID and number.
+//! It is little-endian and unpadded, except that attributes are in wire order. The format does not
+//! store the vendor attribute, so an FDR10 link is read back as QDR.
 //!
 //! ```no_run
 //! use ib_mad::fabric::cache;
@@ -41,29 +41,29 @@ pub(crate) fn is_cache(start: &[u8]) -> bool {
     start.starts_with(&MAGIC.to_le_bytes())
 }
 
-/// Why bytes are not a cache.
+/// Why a cache file could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// They do not start as one.
+    /// The file does not start with the magic number of a cache.
     #[error("it is not a file of ibnetdiscover --cache")]
     NotACache,
-    /// They are of this version of the format.
+    /// The file has this unsupported format version.
     #[error("it has version {0} of the format, and only version {VERSION} is known")]
     Version(u32),
-    /// They are more than [`MAX_BYTES`].
+    /// The file is larger than [`MAX_BYTES`].
     #[error("it is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,
-    /// They end before the last record that the header announces.
+    /// The file ends before the last record that its header announces.
     #[error("it is cut short")]
     Cut,
-    /// This many are left over after the last record.
+    /// This many bytes are left over after the last record.
     #[error("it is corrupt: {0} bytes follow the last record")]
     Trailing(usize),
-    /// What they say of the node or port with this GUID contradicts the rest.
+    /// The record of the node or port with this GUID contradicts the rest of the file.
     #[error("it is corrupt: {0} {1}")]
     Contradiction(Guid, &'static str),
-    /// Their records do not make a fabric.
+    /// The records do not form a valid fabric.
     #[error("it is corrupt: {0}")]
     Graph(BuildError),
 }

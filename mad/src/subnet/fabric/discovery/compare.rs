@@ -1,9 +1,9 @@
 //! Finding out whether a sighted node is the known one that has its GUID.
 //!
-//! A link that flaps or a cable that moves can make one node look like two, and a timeout proves
-//! nothing. So there are two only if *two* links differ between them, or one port has two cables,
-//! and if answers say so again and again while both nodes stay in reach. No one link that flaps can
-//! bring that about, whatever its timing.
+//! A flapping link or a moved cable can make one node look like two, and a timeout proves nothing.
+//! Two nodes are therefore reported only if *two* links differ between them, or one port has two
+//! cables. The answers must also show this repeatedly while both nodes stay reachable. A single
+//! flapping link cannot cause that, whatever its timing.
 
 use std::collections::VecDeque;
 
@@ -59,8 +59,9 @@ enum Expected {
 }
 
 impl Discovery {
-    /// Starts with a look back through the known node's port, if that is free and may be up: the
-    /// right node sees the port that the probe left by.
+    /// Starts a comparison. If the known node's port is free and may be up, first probe back
+    /// through it: if the two are the same node, that probe arrives at the port that the first one
+    /// left by.
     pub(super) fn compare(&mut self, sighting: Sighting, known: NodeId) {
         let (store, port) = (&self.graph.store, known.port(sighting.number));
         if !self.is_free_and_up(port) {

@@ -1,4 +1,4 @@
-//! From the graph as it happened to grow to one that depends on the cabling alone.
+//! Normalises the discovered graph, so that it depends only on the cabling and not on timing.
 
 use std::collections::HashSet;
 
@@ -133,7 +133,7 @@ fn duplicates(store: &Store) -> impl Iterator<Item = Fault> {
     })
 }
 
-/// A switch that hangs while it is read is one fault, not one for each port.
+/// Merges a node's unread attributes, so that a hung switch gives one fault and not one per port.
 fn summarise(mut faults: Vec<Fault>) -> Vec<Fault> {
     faults.sort_by_key(|fault| (fault.node, fault.kind, fault.port));
     let mut summary = Vec::new();

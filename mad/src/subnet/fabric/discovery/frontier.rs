@@ -1,17 +1,17 @@
 //! Which link to probe next.
 //!
-//! A probe is a NodeInfo sent to whatever is beyond a port, so the engine cannot know which node
-//! it reaches. Probes from many switches may all land on one, whose agent has room for about four
-//! SMPs and may be being read. Hence only three *blind* probes are out at once. Two things about
-//! how people cable switches allow more:
+//! A probe is a NodeInfo request sent to the unknown peer of a port, so the engine cannot pace it
+//! by node. Probes from many switches may all arrive at one switch, whose agent can queue about
+//! four SMPs and may already be busy. Therefore only three of these *blind* probes are outstanding
+//! at once. Two habits of cabling allow more:
 //!
 //! - Ports far apart, on a switch that has several neighbours, lead to different nodes. A pair of
 //!   such probes counts as one, unless this fabric turns out to be cabled otherwise.
 //! - A port between two that lead to hosts leads to a host too, which has no other links to be
 //!   hit through. While no blind probe is out, each switch may have one such probe out.
 //!
-//! Blind probes work inwards from both ends of a switch, which serves both. A wrong guess risks a
-//! dropped SMP, which is sent again.
+//! Blind probes work inwards from a switch's lowest and highest ports, which helps both rules. A
+//! wrong guess only risks a dropped SMP, which is sent again.
 
 use std::collections::VecDeque;
 
@@ -50,7 +50,7 @@ struct Edge {
     neighbours: Vec<(NodeId, u8)>,
     /// The lowest and the highest port that lead to hosts.
     hosts: Option<(u8, u8)>,
-    /// A switch turned up between hosts, so nothing is likely here.
+    /// A switch was found between two hosts, so do not guess that any port here leads to a host.
     mixed: bool,
     /// Which end the next probe takes.
     from_top: bool,
@@ -124,7 +124,7 @@ impl Frontier {
         Some(port)
     }
 
-    /// Gives back the place of the probe through `port`, if it still has one.
+    /// Frees the slot of the probe through `port`, if it still holds one.
     pub(super) fn release(&mut self, port: PortId) {
         self.out.retain(|&out| out != port);
         let edge = self.edge(port.node);

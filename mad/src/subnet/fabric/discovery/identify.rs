@@ -1,4 +1,4 @@
-//! Deciding whether the node that answered a probe is a known one, a new one, or a lie.
+//! Decides whether the node that answered a probe is known, new, or giving an invalid answer.
 
 use std::collections::VecDeque;
 
@@ -12,7 +12,7 @@ use crate::subnet::fabric::{FaultKind, NodeId, PortId};
 use crate::wire::route::Route;
 use crate::wire::smp::NodeInfo;
 
-/// The most switches with one GUID that are told apart. Each makes every link to them dearer.
+/// The most switches with one GUID that are told apart. Each adds requests for every link to them.
 const MAX_NAMESAKES: usize = 16;
 
 /// A node seen through a port.
@@ -24,7 +24,7 @@ pub(super) struct Sighting {
     pub(super) number: u8,
     /// How many of the known nodes with its GUID it has been compared with.
     compared: usize,
-    /// It could not be told from one of those.
+    /// A comparison with one of those nodes was inconclusive.
     is_doubtful: bool,
 }
 
@@ -81,7 +81,7 @@ impl Discovery {
         model(&self.graph.store[node].info) == model(&sighting.info)
     }
 
-    /// Whether nothing that is known of `port` speaks against a cable to it.
+    /// Whether `port` could take a new cable: it has no known peer and is not known to be down.
     pub(super) fn is_free_and_up(&self, port: PortId) -> bool {
         let data = self.graph.store.port(port);
         data.is_none_or(|data| {
@@ -133,7 +133,7 @@ impl Discovery {
         self.identify(sighting);
     }
 
-    /// `port` was seen to have two peers.
+    /// Records that `port` was seen with two different peers.
     fn contradict(&mut self, port: PortId) {
         self.must_restart = !self.careful;
         let detail = "the link led to two different ports during the discovery".into();
@@ -202,8 +202,8 @@ impl Discovery {
         }
     }
 
-    /// If `port` is a shorter way to the switch beyond it, and so to others, takes that way. What
-    /// was too far may then be in reach.
+    /// If `port` gives a shorter route to its peer switch, updates the routes of that switch and of
+    /// those behind it. Links that were beyond the hop limit may then come within reach.
     fn shorten_routes(&mut self, port: PortId) {
         let mut ways = VecDeque::from([port]);
         while let Some(way) = ways.pop_front() {

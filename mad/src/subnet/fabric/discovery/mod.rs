@@ -1,8 +1,8 @@
 //! Discovery: a state machine that feeds the engine and grows the graph from its answers.
 //!
-//! Each link is probed from one end only, which trusts GUIDs to be unique and cables to stay. Once
-//! two answers contradict each other, discovery starts over and confirms every link to a known
-//! switch from the other end as well.
+//! At first, each link is probed from one end only. That assumes that GUIDs are unique and that no
+//! cable moves. If two answers contradict each other, discovery starts over, and this time confirms
+//! every link to a known switch from the other end as well.
 
 mod compare;
 mod finish;
@@ -30,21 +30,21 @@ use crate::requests::session::{Session, client_methods};
 use crate::wire::route::Route;
 use crate::wire::smp::NodeInfo;
 
-/// The job of finding a fabric. It fails only if the node that it starts at cannot be read;
-/// anything else that goes wrong is among the fabric's [`faults`](Fabric::faults).
+/// A job that discovers a fabric. It fails only if the starting node cannot be read. Every other
+/// problem is recorded in the fabric's [`faults`](Fabric::faults).
 #[derive(Debug)]
 pub struct Discovery {
     scan: Scan,
     graph: Graph,
     /// Confirm each link to a known switch from both ends.
     careful: bool,
-    /// Two answers contradict each other, so start over when all are in.
+    /// Two answers contradict each other, so start over once all outstanding replies have arrived.
     must_restart: bool,
     awaited: usize,
     requests: u64,
 }
 
-/// All that is forgotten when discovery starts over.
+/// The state that is discarded when discovery starts over.
 #[derive(Debug, Default)]
 struct Graph {
     started: bool,
@@ -55,7 +55,7 @@ struct Graph {
     faults: Vec<Fault>,
     frontier: Frontier,
     comparisons: VecDeque<Box<Comparison>>,
-    /// Faults of unstable links, which stand unless the link is found from its other end.
+    /// Faults for unstable links. Each is dropped if its link is later found from the other end.
     doubts: Vec<Fault>,
     /// The ports whose probe timed out, and which are yet to be read again.
     silent: VecDeque<PortId>,
@@ -78,7 +78,7 @@ enum Purpose {
 }
 
 impl Discovery {
-    /// A discovery of this extent.
+    /// Creates a discovery of the part of the subnet that `scan` describes.
     pub fn new(scan: Scan) -> Self {
         Self {
             scan,
@@ -90,8 +90,8 @@ impl Discovery {
         }
     }
 
-    /// Blind probes go first, since they are scarce. Reading a switch takes longest, and reveals
-    /// more work, so hosts only fill the room that is left.
+    /// Chooses the next request. Blind probes go early, because few may be outstanding at once.
+    /// Switches are read before hosts, because they take longest and reveal more links.
     fn next(&mut self) -> Option<(Purpose, Request)> {
         if self.must_restart {
             if self.awaited > 0 {
@@ -154,7 +154,7 @@ impl Discovery {
         self.graph.faults.push(Fault::new(node, port, kind, detail));
     }
 
-    /// Leaves the link of `port` unexplored, since what is beyond cannot be told.
+    /// Leaves the link of `port` unexplored, because its peer cannot be identified.
     fn doubt(&mut self, port: PortId, detail: String) {
         let fault = Fault::new(port.node, Some(port.number), FaultKind::Unstable, detail);
         self.graph.doubts.push(fault);
@@ -202,11 +202,11 @@ impl Job for Discovery {
 }
 
 client_methods! {
-    /// Finds the whole subnet. It needs no subnet manager.
+    /// Discovers the whole subnet. This works without a subnet manager.
     #[doc(alias = "ibnd_discover_fabric")]
     pub fn discover() -> Result<Fabric, Error>;
 
-    /// Finds a part of the subnet.
+    /// Discovers the part of the subnet that `scan` describes.
     pub fn scan(scan: Scan) -> Result<Fabric, Error>;
 }
 

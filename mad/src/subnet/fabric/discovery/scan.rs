@@ -10,20 +10,21 @@ use crate::wire::route::Route;
 #[non_exhaustive]
 #[doc(alias = "ibnd_config_t")]
 pub struct Scan {
-    /// The node to start at. From a LID, the scan goes on by combined routes, which need
-    /// [`source`](Self::source), and cannot leave an adapter.
+    /// The node to start at. A scan that starts at a LID continues by combined routes, which need
+    /// [`source`](Self::source). Such a scan cannot go beyond its first node if that is an adapter.
     pub from: Route,
     /// The sender's own LID. [`Client::scan`](crate::Client::scan) fills it in.
     pub source: Lid,
-    /// Leaves out nodes that are more cables than this from the start.
+    /// Leaves out nodes that are more than this many hops from the start.
     pub max_hops: Option<u32>,
     /// Whether to ask capable devices if their QDR links are FDR10. It is on by default.
     pub mlnx_ext_port_info: bool,
     /// Whether to read the description and PortInfo of adapters and routers. It is on by default;
     /// without it they are known by their NodeInfo alone.
     pub end_nodes: bool,
-    /// Adds no node once the fabric has this many ports: 1,048,576 by default and at most. It
-    /// bounds the time and memory that a node can take by inventing neighbours.
+    /// Stops adding nodes once the fabric has this many ports. The default and maximum is
+    /// 1,048,576. This limits the time and memory spent on a faulty node that reports endless
+    /// neighbours.
     pub max_ports: usize,
 }
 

@@ -23,8 +23,8 @@ impl Discovery {
         Some((Purpose::Reread(port), request))
     }
 
-    /// The node beyond is to blame only if the link is as it was. One that went down and came back
-    /// starts again from Initialize.
+    /// Handles the second read of a port whose peer did not answer. The peer is at fault only if
+    /// the link stayed up. A link that went down and came back shows a lower state than before.
     pub(super) fn reread(&mut self, port: PortId, reply: Result<Reply, Failure>) {
         let Some(data) = self.graph.store.port_mut(port).filter(|data| data.peer.is_none()) else {
             return;

@@ -1,8 +1,8 @@
 //! Saved output of `ibnetdiscover`, and the topology files of ibsim.
 //!
-//! The plain listing, `--full`, `--grouping` and `--ports` are read, from any version. Lines that
-//! belong to none of them, such as a title, a shell prompt or a warning, are passed over. A
-//! terminal's log may have lost its tabs.
+//! The plain listing and the output of `--full`, `--grouping` and `--ports` can be read, from any
+//! version. Other lines, such as a title, a shell prompt or a warning, are skipped. Text copied
+//! from a terminal is accepted even if it has lost its tabs.
 //!
 //! ```
 //! let saved = ib_mad::fabric::text::read(
@@ -32,7 +32,7 @@ use crate::wire::smp::{NodeType, PortState};
 /// The size of the longest text that is read, which is several times that of a full subnet.
 pub const MAX_BYTES: u64 = 128 << 20;
 
-/// What a text says of a fabric. Names in it are as they were written, control characters included.
+/// The nodes and cables of a topology file. Names are kept as written, even control characters.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Topology {
@@ -42,22 +42,23 @@ pub struct Topology {
     pub cables: Vec<Cable>,
 }
 
-/// A node in a text. What the text does not say is `None`.
+/// A node in a topology file. A field that the file does not give is `None`.
 ///
-/// `--ports` has no node GUIDs, so there each port of an adapter is a node of its own, and is best
-/// known by [`End::guid`].
+/// The output of `--ports` has no node GUIDs, so each adapter port appears as a separate node. Use
+/// [`End::guid`] to identify it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Node {
     /// What the text calls it: `S-0002c90200001000`, any name for ibsim, or a port GUID.
     pub id: String,
-    /// Its kind.
+    /// Whether the node is an adapter, a switch or a router.
     pub node_type: Option<NodeType>,
     /// Its node GUID.
     pub guid: Option<Guid>,
     /// Its description, or the name that the writer's node name map had for it.
     pub description: Option<String>,
-    /// Its own record. A node that lacks one is only mentioned, as in `--ports` or a cut file.
+    /// The node's own record. This is `None` for a node that is only mentioned as a peer, as in the
+    /// output of `--ports` or in a truncated file.
     pub record: Option<Record>,
 }
 
@@ -124,7 +125,7 @@ pub struct End {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// No line of it belongs to one, so it may be in another format.
+    /// No line looks like part of a topology, so the text may be in another format.
     #[error("it is not the output of ibnetdiscover: it has no Switch, Ca or Rt record")]
     NotATopology,
     /// It is longer than [`MAX_BYTES`], or has more nodes or ports than a fabric can.

@@ -27,9 +27,9 @@ use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo};
 pub struct Stop {
     /// A directed route to it.
     pub path: DirectedPath,
-    /// What it is.
+    /// The node's NodeInfo.
     pub node: NodeInfo,
-    /// What it calls itself.
+    /// The node's description.
     pub description: NodeDescription,
     /// The port that has its LID: port 0 of a switch, else the one on the route.
     pub port: PortInfo,
@@ -77,7 +77,8 @@ pub struct Hop {
     pub to: Stop,
 }
 
-/// The way of packets for a LID, as far as it goes. It displays as a sentence on how it ends.
+/// The path that packets for a LID take, up to where they arrive or are lost. It displays as a
+/// sentence that says how the path ends.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Trace {
@@ -138,8 +139,8 @@ impl TraceError {
 
 /// Follows routes switch by switch. It needs neither an SA nor LID-routed SMPs.
 ///
-/// It remembers every answer and every silence, so many traces cost little more than one. Make a
-/// new one to see changes in the fabric, or for another local port.
+/// A tracer caches every answer and every timeout, so many traces cost little more than one. Create
+/// a new tracer to see changes in the fabric, or to trace from another local port.
 ///
 /// ```no_run
 /// use ib_mad::{Client, Lid, routing::Tracer};
@@ -211,7 +212,7 @@ impl Tracer {
     }
 }
 
-/// A tracer with where its answers come from.
+/// The source of a tracer's answers: the live fabric, or a saved one.
 pub(crate) enum Asker<'a, 'c> {
     Live {
         session: &'a mut Session<'c>,

@@ -34,7 +34,7 @@ impl<'a> SavedTracer<'a> {
         block_on(Asker::Saved(self).stop(path)).ok()
     }
 
-    /// The way of data from a port to a LID.
+    /// Traces the path of data packets from a port to a LID.
     pub fn trace(self, from: &Stop, lid: Lid) -> Trace {
         self.follow(from, lid, Traffic::Data)
     }

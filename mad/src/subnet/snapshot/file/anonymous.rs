@@ -18,7 +18,7 @@ const USUAL_PREFIXES: [u64; 2] = [0, 0xfe80 << 48];
 /// A number in a message is taken for a GUID if it has this many hex digits.
 const GUID_DIGITS: usize = 12;
 
-/// What stands for each name and number. Nothing in it is derived from what it replaces.
+/// The replacement for each name and number. No replacement is derived from the original value.
 #[derive(Default)]
 pub(super) struct Anonymizer {
     guids: BTreeMap<u64, u64>,
@@ -119,7 +119,7 @@ impl Anonymizer {
     }
 }
 
-/// A register holds more than is read from it, such as the day on which a module was made.
+/// Clears the undeclared bits of a register, which may hold data such as a module's date code.
 fn keep_known_fields<L: Layout>(attribute: &mut Attribute<L>) {
     let (old, mut new) = (attribute.0.as_bytes(), vec![0; L::LEN]);
     for bit in L::FIELDS.iter().flat_map(|field| field.offset()..field.offset() + field.width()) {

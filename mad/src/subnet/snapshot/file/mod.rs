@@ -1,4 +1,5 @@
-//! The snapshot file: a line of JSON for each record, and a checksum. docs/reference/formats.md describes it.
+//! The snapshot file: a line of JSON for each record, and a checksum. The format is described in
+//! docs/reference/formats.md.
 
 mod anonymous;
 mod phy;
@@ -24,14 +25,14 @@ const FORMAT: &str = "ibfabric-snapshot";
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Why a file is not a snapshot that can be used.
+/// Why a snapshot file could not be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadError {
     /// It cannot be opened or read.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// It does not begin as a snapshot does.
+    /// The file does not start with a snapshot's header.
     #[error("it is not a snapshot; `ibfabric snapshot FILE` makes one")]
     NotASnapshot,
     /// It has this version, which is later than [`VERSION`].
@@ -43,10 +44,10 @@ pub enum ReadError {
     /// It is larger than [`MAX_BYTES`].
     #[error("it is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,
-    /// Its end is missing.
+    /// The file is truncated.
     #[error("it is cut short: its last line is missing; copy it or take it again")]
     Cut,
-    /// A line makes no sense.
+    /// A line of the file is invalid.
     #[error("it is corrupt at line {line}: {reason}")]
     #[non_exhaustive]
     Corrupt {
@@ -55,7 +56,7 @@ pub enum ReadError {
         /// What is wrong with it.
         reason: String,
     },
-    /// Each line makes sense, but they are not those that were written.
+    /// Every line is valid, but the checksum does not match, so the file has been altered.
     #[error("it is corrupt or was edited: its checksum does not match")]
     Checksum,
 }
@@ -70,7 +71,7 @@ impl Snapshot {
         }
     }
 
-    /// Reads a file's content, which need not be trusted. It does its own buffering.
+    /// Reads a snapshot from a reader, which need not be buffered. The input may be untrusted.
     pub fn read(from: impl Read) -> Result<Self, ReadError> {
         read::read(from)
     }
@@ -83,13 +84,15 @@ impl Snapshot {
         significant.take(opening.len()).eq(&opening)
     }
 
-    /// Writes it as a file, with zeros in place of all keys. It does its own buffering.
+    /// Writes the snapshot, with all secret keys replaced by zeros. The writer need not be
+    /// buffered.
     pub fn write(&self, to: impl Write) -> io::Result<()> {
         write::write(self, to, false)
     }
 
-    /// Writes it with made-up names, GUIDs and serial numbers. What was the same stays the same, so
-    /// a check of the file has the same findings. LIDs, P_Keys, models and firmware are kept.
+    /// Writes the snapshot with made-up names, GUIDs and serial numbers. Equal values get equal
+    /// replacements, so a check of the file has the same findings. LIDs, P_Keys, models and
+    /// firmware versions are kept.
     pub fn write_anonymous(&self, to: impl Write) -> io::Result<()> {
         write::write(self, to, true)
     }
