@@ -1,4 +1,5 @@
-//! Sets that outlast loss: each is repeated only after a read shows that it had no effect.
+//! Sets that recover from packet loss. A Set is repeated only after a read shows that it had no
+//! effect.
 
 use std::collections::VecDeque;
 
@@ -11,12 +12,13 @@ use crate::wire::field::Attribute;
 use crate::wire::header::Method;
 
 client_methods! {
-    /// Sends a Set and outlasts loss. When no answer comes, either the Set or its reply was lost,
-    /// so it sends `read`, and repeats the Set only if `took_effect` says no to what it finds.
+    /// Sends a Set, and recovers if it is lost. When no answer comes, either the Set or its reply
+    /// was lost. This then sends `read`, passes the result to `took_effect`, and repeats the Set
+    /// only if that returns false.
     ///
-    /// It returns the attribute as the Set's reply has it, or as `read` found it. An agent's good
-    /// reply is believed, so `took_effect` is not asked about it. The Set is sent at most as often
-    /// as a Get would be. If `read` fails too, the error is the Set's timeout, and the Set may have
+    /// Returns the attribute from the Set's reply, or from `read` if that reply was lost. A good
+    /// reply is trusted, and is not passed to `took_effect`. The Set is sent at most as often as a
+    /// Get would be. If `read` fails too, the error is the Set's timeout, and the Set may have
     /// taken effect.
     pub fn set_checked[A: Attribute](
         set: Request,
@@ -24,10 +26,10 @@ client_methods! {
         took_effect: impl Fn(&A) -> bool,
     ) -> Result<A, Error>;
 
-    /// Sends many Sets at once, each with the three arguments of
-    /// [`set_checked`](Self::set_checked) and by its rule, and returns their results in the same
-    /// order. It fails as a whole only if the transport does, and any of the Sets may then have
-    /// taken effect.
+    /// Sends many Sets in parallel, and returns their results in the same order. Each item holds
+    /// the three arguments of [`set_checked`](Self::set_checked), and is handled in the same way.
+    /// The whole call fails only if the transport does, and any of the Sets may then have taken
+    /// effect.
     ///
     /// A Set that is repeated arrives after later ones. If one Set depends on another, or changes
     /// the same attribute of the same port, put it in a later batch.
@@ -98,7 +100,8 @@ impl<A: Attribute, F> CheckedSets<A, F> {
     fn new(sets: impl IntoIterator<Item = (Request, Request, F)>, config: &Config) -> Self {
         let (mut waiting, mut results) = (VecDeque::new(), Vec::new());
         for (index, (set, read, took_effect)) in sets.into_iter().enumerate() {
-            // With the two requests swapped, the answer to the read would pass for success.
+            // If the caller swapped the two requests, the answer to the Get would look like
+            // success.
             if read.method() == Method::SET {
                 let cause = Cause::Invalid("this Set was given as the read that checks a Set");
                 results.push(Some(Err(Failure::new(&read, cause))));

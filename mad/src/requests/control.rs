@@ -1,4 +1,4 @@
-//! Stopping a client's work from outside, and seeing how it goes.
+//! Stopping a client's work from another thread, and watching its progress.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,11 +10,11 @@ use crate::requests::error::{Error, Failure};
 use crate::requests::reply::Reply;
 use crate::requests::request::Request;
 
-/// How long a client that has a control waits before it looks at it again.
+/// The longest that a client waits before checking its control again.
 pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-/// A handle by which another thread or task follows a client's work, and stops it. Its clones
-/// are the same handle.
+/// A handle that lets another thread or task watch a client's progress and stop its work. All
+/// clones control the same work.
 ///
 /// ```no_run
 /// use ib_mad::{Client, Control, Error};
@@ -39,21 +39,22 @@ struct State {
     failed: AtomicU64,
 }
 
-/// The requests of all the work that a [`Control`] has seen.
+/// Request counts, summed over all the work that a [`Control`] has been attached to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// How many were made.
+    /// The number of requests that were made.
     pub asked: u64,
-    /// How many of those got a good reply.
+    /// The number of requests that got a good reply.
     pub answered: u64,
-    /// How many failed.
+    /// The number of requests that failed.
     pub failed: u64,
 }
 
 impl Control {
-    /// Makes the running work fail with [`Error::Interrupted`] within 50 ms, and all later work at
-    /// once, until [`resume`](Self::resume). A Set that was sent may have taken effect.
+    /// Makes the current work fail with [`Error::Interrupted`] within 50 ms. Later work fails at
+    /// once, until [`resume`](Self::resume) is called. A Set that was already sent may have taken
+    /// effect.
     pub fn stop(&self) {
         self.0.is_stopped.store(true, Relaxed);
     }
@@ -63,7 +64,7 @@ impl Control {
         self.0.is_stopped.store(false, Relaxed);
     }
 
-    /// How far the work has come.
+    /// The request counts so far.
     pub fn progress(&self) -> Progress {
         let (answered, failed) = (self.0.answered.load(Relaxed), self.0.failed.load(Relaxed));
         Progress { asked: self.0.asked.load(Relaxed), answered, failed }

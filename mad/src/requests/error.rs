@@ -1,4 +1,4 @@
-//! What can go wrong: with one request, or with the whole client.
+//! The errors of a single request, and of the whole client.
 
 use std::time::Duration;
 use std::{fmt, io};
@@ -14,13 +14,13 @@ use crate::wire::route::Destination;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// One request failed. The client can go on.
+    /// One request failed. The client is still usable.
     #[error(transparent)]
     Request(#[from] Failure),
     /// The local port cannot be chosen, opened or used, or its device is gone.
     #[error(transparent)]
     Umad(#[from] ib_umad::Error),
-    /// A transport other than umad broke down.
+    /// A transport other than umad failed.
     #[error(transparent)]
     Transport(#[from] io::Error),
     /// The async client's transport failed with this error, which all its callers share.
@@ -40,7 +40,7 @@ pub enum Error {
     /// The transport only sends requests.
     #[error("this transport cannot receive requests")]
     CannotListen,
-    /// A listener claims requests that never leave the adapter's driver; see
+    /// A listener asked for requests that the adapter's driver answers itself; see
     /// [`serve`](crate::serve#requests-that-the-adapter-answers).
     #[error(
         "the adapter {device} answers {method} requests of class {:#04x} itself, so a listener \
@@ -62,7 +62,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// The failure of one request, if that is what this is.
+    /// The failed request, if this error is about a single request.
     pub fn failure(&self) -> Option<&Failure> {
         match self {
             Self::Request(failure) => Some(failure),
@@ -92,12 +92,12 @@ pub enum Cause {
     /// No answer came. The node is hung or absent, the route is broken, or the key is wrong.
     #[non_exhaustive]
     Timeout {
-        /// How often it was sent.
+        /// How many times the request was sent.
         tries: u32,
         /// How long was allowed for all tries together.
         waited: Duration,
     },
-    /// The agent answered with this status. If it says busy, it did so for a long time.
+    /// The agent answered with this error status. BUSY is reported only after retries have failed.
     Status(Status),
     /// The reply is too short for its attribute.
     Short(TooShort),
@@ -109,21 +109,21 @@ pub enum Cause {
         /// The reply's AttributeID.
         attribute: u16,
     },
-    /// Redirects went on too long, or led to no LID.
+    /// The request was redirected too many times, or to an invalid LID.
     Redirect,
-    /// The request cannot be encoded, or its answer cannot be true, for this reason.
+    /// The request cannot be encoded, or its answer is invalid, for this reason.
     Invalid(&'static str),
-    /// The kernel refused to send it.
+    /// The kernel refused to send the request.
     #[non_exhaustive]
     Refused {
         /// The errno, if there was one.
         errno: Option<i32>,
-        /// The transport's own words.
+        /// The transport's error message.
         message: String,
     },
 }
 
-/// A failed request: what was asked, of whom, and what happened.
+/// A failed request: what was requested, where it was sent, and what went wrong.
 ///
 /// The library prints nothing, so display this to show the error.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -156,7 +156,7 @@ impl Failure {
         }))
     }
 
-    /// Adds a likely reason to its message.
+    /// Adds a likely cause to the message.
     pub(crate) fn with_hint(mut self, hint: Option<&'static str>) -> Self {
         self.0.hint = hint;
         self
@@ -167,7 +167,7 @@ impl Failure {
         &self.0.cause
     }
 
-    /// Where the request went last.
+    /// The request's destination, after any redirects.
     pub fn destination(&self) -> &Destination {
         &self.0.destination
     }
@@ -182,7 +182,7 @@ impl Failure {
         self.0.modifier
     }
 
-    /// Its message without the destination, for where the node is named in a better way.
+    /// The message without the destination, for callers that name the node themselves.
     pub fn without_destination(&self) -> String {
         format!("{}: {}", self.0.request(), self.0.outcome())
     }

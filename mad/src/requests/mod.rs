@@ -1,4 +1,4 @@
-//! The second layer: asking and answering. It knows nothing of the graph.
+//! The second layer: sending and answering requests. It does not depend on the fabric graph.
 
 mod checked;
 pub(crate) mod client;

@@ -1,4 +1,4 @@
-//! The ping class of the OpenFabrics Alliance, which `ibping` speaks.
+//! The ping class of the OpenFabrics Alliance, which `ibping` uses.
 //!
 //! A ping is a Get with no attribute. Its answer holds the name of the server's host.
 
@@ -65,8 +65,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Claims the class with this OUI on a port, which one process at a time can do. It fails
-    /// if `name` is longer than the 215 bytes that an answer has room for.
+    /// Registers for the ping class with this OUI on a port. Only one process at a time can do
+    /// that. Fails if `name` is longer than the 215 bytes that fit in an answer.
     #[doc(alias = "mad_register_server_via")]
     pub fn open(port: &DevicePort, oui: u32, name: &[u8]) -> Result<Self, Error> {
         Self::new(Client::new(UmadTransport::new(port.clone().into())), oui, name)
@@ -74,7 +74,7 @@ impl Server {
 
     /// As [`open`](Self::open), on a client's port.
     pub fn new(client: Client, oui: u32, name: &[u8]) -> Result<Self, Error> {
-        // The C client prints up to a NUL, so the last byte stays one.
+        // The C client prints up to a NUL, so the last byte must stay zero.
         if name.len() >= CLASS.data_range().len() {
             return Err(
                 ib_umad::Error::Invalid("a ping server's name has at most 215 bytes").into()
@@ -84,8 +84,9 @@ impl Server {
         Ok(Self { listener: Listener::new(client, &[service])?.into(), name: name.into() })
     }
 
-    /// Waits for the next ping, answers it, and returns both; `None` if no MAD comes within
-    /// `timeout`. It fails only if the port does: a sender that cannot be answered is passed over.
+    /// Waits for the next ping, answers it, and returns the ping and its answer. Returns `None` if
+    /// no MAD arrives within `timeout`. This fails only if the port does; a ping that cannot be
+    /// answered is skipped.
     #[doc(alias = "mad_respond_via")]
     pub fn serve(&self, timeout: Option<Duration>) -> Result<Option<Served>, Error> {
         let mut listener = self.listener.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,4 +1,4 @@
-//! Reading all that describes one port.
+//! Reads the attributes that describe one port.
 
 use crate::requests::error::{Error, Failure};
 use crate::requests::request::Request;
@@ -8,19 +8,19 @@ use crate::wire::route::Route;
 use crate::wire::smp::{NodeInfo, PortInfo};
 use crate::wire::vendor::MlnxExtPortInfo;
 
-/// One port at one moment, with what is needed to tell its link's speed.
+/// The attributes of one port, including those needed to determine its link speed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PortStatus {
-    /// The way by which it was read.
+    /// The route by which the port was read.
     pub route: Route,
-    /// Its node.
+    /// The NodeInfo of the port's node.
     pub node: NodeInfo,
     /// Its number, as asked for. On an adapter, 0 is the port by which the request arrives.
     pub number: u8,
     /// Its PortInfo.
     pub info: PortInfo,
-    /// The PortInfo whose capability masks count: port 0's on a switch, otherwise `info` again.
+    /// The PortInfo whose capability masks apply: port 0's on a switch, otherwise a copy of `info`.
     pub capabilities: PortInfo,
     /// The vendor attribute, or why it could not be read. `None` if it was not asked for.
     pub mlnx: Option<Result<MlnxExtPortInfo, Failure>>,
@@ -43,7 +43,7 @@ impl PortStatus {
         !self.node.is_switch() || self.number == 0
     }
 
-    /// Its number, with an adapter's 0 replaced by the port that it stands for.
+    /// The port number. If an adapter was asked for port 0, this is the port that answered.
     pub fn physical_number(&self) -> u8 {
         match self.number {
             0 if !self.node.is_switch() => self.node.local_port_num(),
@@ -53,8 +53,8 @@ impl PortStatus {
 }
 
 client_methods! {
-    /// Reads port `number` of `node`, which is at the end of `route`. With `mlnx`, a node that has
-    /// the vendor attribute is asked for that too.
+    /// Reads port `number` of `node`, which is reached by `route`. If `mlnx` is true and the node
+    /// supports MlnxExtPortInfo, that is read too.
     pub fn port_status(
         route: Route, node: &NodeInfo, number: u8, mlnx: bool,
     ) -> Result<PortStatus, Error>;

@@ -1,4 +1,4 @@
-//! Reading NVIDIA's registers. There is no way to write one.
+//! Reading NVIDIA's registers. Writing them is not supported.
 
 use super::session::{Session, client_methods};
 use crate::requests::error::{Cause, Error, Failure};

@@ -12,8 +12,9 @@ use crate::wire::payload;
 use crate::wire::payload::WrongType;
 use crate::wire::sa::Table;
 
-/// The answer to a [`Request`]: of the right method and attribute, long enough for the attribute,
-/// and with a good status unless [any](Request::with_any_status) was allowed.
+/// The answer to a [`Request`]. It has the expected method and attribute, and is long enough for
+/// that attribute. Its status is good, unless the request allowed [any
+/// status](Request::with_any_status).
 #[derive(Clone)]
 pub struct Reply {
     header: MadHeader,
@@ -48,7 +49,7 @@ impl Reply {
         &self.header
     }
 
-    /// Who answered.
+    /// The address of the agent that answered.
     pub fn from(&self) -> &Address {
         &self.from
     }
@@ -63,7 +64,8 @@ impl Reply {
         payload::data(self.header.class(), self.data_offset, &self.mad)
     }
 
-    /// The payload as the attribute `A`, or an error if it holds another, or a bad status.
+    /// The payload as the attribute `A`. Fails if the reply has another attribute or an error
+    /// status.
     pub fn try_attribute<A: Attribute>(&self) -> Result<A, WrongType> {
         Ok(A::from_bytes(payload::check::<A>(&self.mad)?)?)
     }
@@ -89,7 +91,7 @@ impl Reply {
         A::from_bytes(self.data()).unwrap_or_default()
     }
 
-    /// The same for the records that answer [`Request::table`]. They are not copied.
+    /// Like `attribute`, for the records that answer [`Request::table`]. They are not copied.
     pub(crate) fn table<R: Layout>(&self) -> Table<R> {
         let data = if self.is_empty_table() { &[] } else { self.data() };
         Table::new(self.mad.slice_ref(data), self.stride())

@@ -16,12 +16,14 @@ client_methods! {
     /// Asks the SA for all records that match.
     pub fn sa_table[R: Attribute](query: &Query<R>) -> Result<Table<R>, Error>;
 
-    /// Asks the SA for the one record that matches. Several are an error.
+    /// Asks the SA for the one record that matches. Returns `None` if no record matches, and an
+    /// error if several do.
     #[doc(alias = "ib_node_query_via")]
     pub fn sa_record[R: Attribute](query: &Query<R>) -> Result<Option<R>, Error>;
 
-    /// Has the SA take a record, of which the query's mask says the fields that count, and returns
-    /// the record as the SA has it. It is sent once, so after a timeout it may have been taken.
+    /// Sends a record to the SA with a Set, and returns the record as the SA stored it. The query's
+    /// mask says which fields are given. The request is sent only once, so after a timeout the SA
+    /// may or may not have stored the record.
     ///
     /// ```no_run
     /// use ib_mad::sa::{McMemberRecord, Query};
@@ -36,7 +38,8 @@ client_methods! {
     /// ```
     pub fn sa_set[R: Attribute](record: &Query<R>) -> Result<R, Error>;
 
-    /// Has the SA delete the record that matches, and returns it. It is sent once.
+    /// Asks the SA to delete the matching record, and returns that record. The request is sent only
+    /// once.
     pub fn sa_delete[R: Attribute](record: &Query<R>) -> Result<R, Error>;
 
     /// Asks the SA for a path from the local port to the port with this GUID.

@@ -186,7 +186,7 @@ impl Job for SweepPartitions {
 }
 
 client_methods! {
-    /// Reads the P_Key tables of every adapter, and of the switch ports that filter for them.
+    /// Reads the P_Key tables of every adapter, and of the switch ports that enforce partitions.
     pub fn partitions(fabric: &Fabric) -> Result<Partitions, Error>;
 }
 

@@ -1,5 +1,5 @@
-//! Where the local P_Key table has the management partition. The kernel's own SA client looks that
-//! up too (`update_sm_ah` in `core/sa_query.c`).
+//! Finds the index of the management partition in the local P_Key table. The kernel's own SA client
+//! does the same (`update_sm_ah` in `core/sa_query.c`).
 
 use std::time::{Duration, Instant};
 

@@ -19,10 +19,11 @@ use crate::wire::payload;
 /// How often the kernel repeats segments of a response that are not acknowledged within 2 s.
 const RMPP_RETRIES: u32 = 3;
 
-/// Sends through a local port. It opens a device node and registers an agent when a request first
-/// needs them. On an XDR host, SMPs and the other classes go through different devices.
+/// A transport that sends through a local port. It opens a device node and registers an agent when
+/// a request first needs them. On an XDR host, SMPs and the other classes use different devices.
 ///
-/// It keeps its descriptors and agents to itself. To handle those yourself, use [`ib_umad::Port`].
+/// It does not expose its file descriptors or agents. To manage those yourself, use
+/// [`ib_umad::Port`].
 #[derive(Debug)]
 #[doc(alias = "mad_register_client", alias = "mad_register_client_via")]
 #[doc(alias = "mad_class_agent", alias = "mad_rpc_class_agent", alias = "mad_rpc_portid")]
@@ -36,7 +37,7 @@ pub struct UmadTransport {
 
 #[derive(Debug)]
 struct Agent {
-    /// One that only sends has no methods.
+    /// An agent that only sends has no methods.
     service: Service,
     /// An index into the open ports.
     port: usize,
@@ -159,7 +160,8 @@ fn sender(mad: &[u8]) -> Service {
     service
 }
 
-/// A message with a bad status is the kernel's word that it awaits no answer any more.
+/// Converts a umad message. A nonzero status means that the kernel has stopped waiting for an
+/// answer.
 pub(crate) fn packet(message: Message) -> Packet {
     match MadHeader::from_bytes(message.mad()) {
         Ok(header) if message.status() != 0 => Packet::Expired(header),

@@ -18,28 +18,29 @@ pub struct Config {
     /// How often a lost Get is sent again: 3 by default, at most 100.
     #[doc(alias = "mad_get_retries", alias = "madrpc_set_retries")]
     pub retries: u32,
-    /// The most SMPs in the fabric at once: 16 by default. SMPs have no flow control, so a node
-    /// drops those that it has no room for. With the overdue ones they are never more than 127.
+    /// The maximum number of outstanding SMPs: 16 by default. SMPs have no flow control, so a node
+    /// drops those that it cannot queue. Overdue SMPs do not count towards this limit, but the
+    /// total never exceeds 127.
     pub smp_window: usize,
-    /// The most requests of other classes in the fabric at once: 128 by default. With the overdue
-    /// ones they are never more than 480, and the SA gets no more than 16.
+    /// The maximum number of outstanding requests of other classes: 128 by default. Overdue
+    /// requests do not count towards this limit, but the total never exceeds 480, or 16 for the SA.
     pub gmp_window: usize,
     /// The M_Key of every SMP for which [`keys`](Self::keys) has none.
     #[doc(alias = "smp_mkey_get")]
     pub m_key: u64,
-    /// The keys of single ports.
+    /// The keys of individual ports.
     pub keys: Keys,
     /// The SM_Key of every SA request. With 0 the SA withholds keys and some records.
     pub sm_key: u64,
-    /// The entry of the local P_Key table for requests other than SMPs, unless their address
-    /// names another than 0. By default it is the management partition's, wherever the table has it.
+    /// The index in the local P_Key table to use for requests other than SMPs, unless a request's
+    /// address has a nonzero index. By default, the index of the management partition is looked up.
     pub pkey_index: Option<u16>,
     /// Where to find the SA, if not at the local port's subnet manager.
     pub sm_lid: Option<Lid>,
 }
 
 impl Config {
-    /// How often a lost Get is sent in all.
+    /// The total number of tries of a Get.
     pub(crate) fn tries(&self) -> u32 {
         tries(self.retries)
     }

@@ -1,16 +1,20 @@
 //! Requests in flight, as a state machine without I/O.
 //!
-//! The engine keeps up to [`Config::smp_window`] SMPs in the fabric, each at a different node,
-//! and takes nodes in turn. A request that is long overdue is lost or stuck, so it gives its
-//! place to the next while it waits out its timeout; its node then gets a second request, but no
-//! third until it answers one or proves silent. That keeps a sick fabric's sweep short without
-//! shortening any timeout. Other classes have flow control and a far larger window.
+//! The engine keeps up to [`Config::smp_window`] SMPs outstanding, each at a different node, and
+//! serves the nodes in turn. Other classes have flow control and a far larger window.
 //!
-//! Newer kernels put at most 128 SMPs and 16 SA requests of one agent on the wire, and queue the
-//! rest with no timer running. The engine stays within both, overdue requests included, so that its
-//! own timers measure the fabric and not that queue. So a fabric with a thousand silent links would
-//! take most of a minute. Once more requests have gone unanswered than two hung switches explain,
-//! further Gets keep all their tries, but only the first has the full timeout.
+//! A request that takes much longer than usual is *overdue*: it is probably lost or stuck. It keeps
+//! waiting for its timeout, but frees its place in the window. Its node then gets a second request,
+//! but no third until it answers or a request times out. This keeps the sweep of a faulty fabric
+//! short without shortening any timeout.
+//!
+//! Newer kernels send at most 128 SMPs and 16 SA requests of one agent at once, and queue the rest
+//! with no timer running. The engine stays within both limits, counting overdue requests, so that
+//! its timers measure the fabric and not that queue.
+//!
+//! Within those limits, a fabric with a thousand unresponsive links would take most of a minute. So
+//! once more requests have gone unanswered than two hung switches would explain, later Gets wait
+//! the full timeout only on their first try. They still get all their tries.
 
 mod combine;
 mod config;
@@ -41,11 +45,12 @@ use crate::wire::field::{Attribute, Layout};
 use crate::wire::header::{Class, MadHeader};
 use crate::wire::smp::NodeInfo;
 
-/// The kernel reports most timeouts itself. Ours comes this much later, for those it does not.
+/// The kernel reports most timeouts itself. The engine's own timer fires this much later, in case
+/// the kernel does not.
 const GRACE: Duration = Duration::from_millis(200);
 /// A job is not asked for more while this many requests wait for their turn.
 const MAX_BACKLOG: usize = 1 << 15;
-/// How many fresh requests of a class with flow control one agent gets.
+/// How many requests that are not overdue one agent may have, in a class with flow control.
 const GMP_DEPTH: usize = 4;
 /// The most SMPs, and the most SA requests, that await an answer.
 const MAX_SMPS: usize = 127;
@@ -53,7 +58,7 @@ const MAX_SA_REQUESTS: usize = 16;
 /// The most requests of other classes that await an answer. The kernel gives QP1 512 receive
 /// buffers (`IB_MAD_QP_RECV_SIZE`), which must hold all answers, should they come at once.
 const MAX_GMPS: usize = 480;
-/// A driver lets timers wait for packets that have already arrived, but for no more than this many.
+/// A driver handles packets that have already arrived before it runs timers, up to this many.
 pub(crate) const MAX_PACKETS_BEFORE_TIMERS: u32 = 256;
 
 /// Where a driver's transaction IDs start, so that answers meant for an earlier process are
@@ -82,7 +87,7 @@ pub struct Engine<T> {
     flights: HashMap<u32, Flight<T>>,
     /// Each flight's next timer.
     timers: BTreeSet<(Instant, u32)>,
-    /// Requests that a busy agent turned away, by when to send them again.
+    /// Requests that were answered with BUSY, keyed by the time to send them again.
     backing_off: BTreeMap<(Instant, u32), Pending<T>>,
     overdue: VecDeque<u32>,
     completions: VecDeque<(T, Result<Reply, Failure>)>,
@@ -129,7 +134,7 @@ impl<T> Engine<T> {
         }
     }
 
-    /// Names the port that requests leave by. Without it, no directed route has a key in
+    /// Sets the GUID of the local port. The engine needs it to find the keys for directed routes in
     /// [`Config::keys`].
     pub fn with_local_port(self, local: Guid) -> Self {
         Self { local, ..self }
@@ -146,7 +151,8 @@ impl<T> Engine<T> {
         self.windows.iter().all(|window| window.has_spare_room() && window.waiting() < MAX_BACKLOG)
     }
 
-    /// Gives a job its results and overdue requests, and takes as many requests from it as there is room for.
+    /// Passes results and overdue requests to a job, then takes as many new requests from the job
+    /// as there is room for.
     pub fn serve(&mut self, job: &mut impl Job<Tag = T>) {
         while let Some(tag) = self.poll_overdue() {
             job.handle_overdue(tag);
@@ -214,7 +220,8 @@ impl<T> Engine<T> {
         }
     }
 
-    /// Takes the outcome of sending a MAD. A refusal fails its request; a fatal error comes back.
+    /// Handles the result of sending a MAD. A refusal fails only that request. A fatal error is
+    /// returned to the caller.
     pub fn handle_send_result(
         &mut self,
         transmit: &Transmit,
@@ -236,7 +243,7 @@ impl<T> Engine<T> {
         Ok(())
     }
 
-    /// Takes what the transport received.
+    /// Handles a packet that the transport received.
     pub fn handle_packet(&mut self, now: Instant, packet: Packet) {
         let (header, answer) = match packet {
             // A listener's response was not acknowledged. Its transaction ID is another port's.
@@ -261,13 +268,14 @@ impl<T> Engine<T> {
         }
     }
 
-    /// When [`handle_timeout`](Self::handle_timeout) is due, if anything is awaited.
+    /// When to call [`handle_timeout`](Self::handle_timeout) next, or `None` if no timer is
+    /// running.
     pub fn poll_timeout(&self) -> Option<Instant> {
         let next = [self.timers.first(), self.backing_off.keys().next()];
         next.into_iter().flatten().map(|&(when, _)| when).min()
     }
 
-    /// Lets time pass. Hand over all packets that have arrived first, or they count as late.
+    /// Runs the timers that are due. Handle all received packets first, or they count as late.
     pub fn handle_timeout(&mut self, now: Instant) {
         while let Some(entry) = self.backing_off.first_entry().filter(|entry| entry.key().0 <= now)
         {
@@ -383,7 +391,7 @@ impl<T> Engine<T> {
         self.completions.push_back((pending.tag, result));
     }
 
-    /// Lets the keys know who answered a request for NodeInfo.
+    /// Tells the key store which port answered a request for NodeInfo.
     fn tell_keys(&self, request: &Request, result: &Result<Reply, Failure>) {
         let answer = match result.as_ref().map(Reply::try_attribute::<NodeInfo>) {
             Ok(Ok(info)) => Some(info),

@@ -13,18 +13,18 @@ use crate::wire::route::Destination;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Transmit {
-    /// Where to, as the kernel needs it.
+    /// The destination, in the form that the kernel needs.
     pub address: Address,
     /// Whether the transport should put the management partition's index in the address.
     pub finds_pkey: bool,
-    /// Where to, as the request says it.
+    /// The destination, as given in the request.
     pub destination: Destination,
     /// The MAD.
     pub mad: [u8; MAD_LEN],
     /// How long the transport should await the answer to each transmission.
     pub timeout: Duration,
-    /// How often the transport should repeat it unchanged, as the kernel does. One that gives up
-    /// sooner leaves the other tries to the engine.
+    /// How many times the transport should resend the MAD unchanged, as the kernel does. If the
+    /// transport gives up sooner, the engine makes the remaining tries.
     pub retries: u32,
 }
 
@@ -49,7 +49,7 @@ impl std::fmt::Debug for Transmit {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Packet {
-    /// A MAD from the fabric, which may be anything.
+    /// A MAD from the fabric. Its content has not been checked.
     Mad {
         /// Its sender.
         from: Address,

@@ -1,4 +1,4 @@
-//! Whose turn it is: the limits on requests in the fabric and at one node.
+//! Limits the outstanding requests, in total and for each node, and serves the nodes in turn.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -8,14 +8,15 @@ const MIN_PATIENCE: Duration = Duration::from_millis(10);
 /// A request is overdue after this many usual round trips.
 const ROUND_TRIPS: u32 = 16;
 
-/// So many requests that go unanswered are waited for in full. Two hung switches have fewer links.
+/// This many unanswered requests get their full timeouts. Two hung switches have fewer links.
 const PATIENT_REQUESTS: usize = 144;
 
 /// The queues of one kind of traffic. It holds items that wait, and counts those that were sent.
 ///
-/// A sent request is *fresh* until it is answered or overdue. Only fresh ones fill the window.
-/// A node may have `depth` fresh ones, and as many overdue ones again: those may still be
-/// waiting inside it. Fresh and overdue ones together stay within `limit`.
+/// A sent request is *fresh* until it is answered or overdue. Only fresh requests count towards
+/// `size`. A node may have `depth` fresh requests, and twice that many including overdue ones,
+/// which may still be queued inside the node. Fresh and overdue requests together stay within
+/// `limit`.
 pub(super) struct Window<T> {
     size: usize,
     depth: usize,
@@ -36,7 +37,8 @@ struct Node<T> {
     /// Every request that awaits its answer, oldest first.
     sent: Vec<Sent>,
     has_turn: bool,
-    /// It let a request run out of tries and has said nothing since, so nothing waits inside it.
+    /// A request timed out and the node has not answered since, so assume that it has nothing
+    /// queued.
     silent: bool,
 }
 
@@ -50,7 +52,7 @@ struct Sent {
 /// How a sent request ended.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum End {
-    /// An answer came; after this long, if it is sure to belong to the first transmission.
+    /// An answer came. The round-trip time is given if the answer is surely to the first try.
     Answered(Option<Duration>),
     /// Its last try timed out.
     Silence,
@@ -88,8 +90,8 @@ impl<T> Window<T> {
         self.waiting
     }
 
-    /// Whether there is more room than the waiting items can use. A window that is held up by
-    /// overdue requests says yes, so that a job gets to its requests for the other windows.
+    /// Whether there is more room than the waiting items can use. This is also true if overdue
+    /// requests block the window, so that a job can still submit requests for the other windows.
     pub(super) fn has_spare_room(&self) -> bool {
         let is_held_up = self.outstanding == self.limit && self.fresh < self.size;
         is_held_up || self.fresh + self.turns.len() < self.size

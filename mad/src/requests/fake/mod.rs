@@ -1,8 +1,9 @@
-//! A fabric in this process, on a simulated clock, to test a tool without hardware. Links train,
-//! a subnet manager sweeps, and a hook makes nodes slow, silent or lying, or answers for a class of
-//! your own. It follows this project's reading of the specification, not any firmware.
+//! A simulated fabric that runs in this process on a simulated clock, for testing a tool without
+//! hardware. Links train and a subnet manager sweeps. A hook can delay, drop or alter answers, or
+//! answer for a class of your own. The simulation follows this project's reading of the
+//! specification, not any particular firmware.
 //!
-//! It is for tests, so it panics at a node or port that does not exist.
+//! It is meant for tests, so it panics if given a node or port that does not exist.
 //!
 //! ```
 //! use ib_mad::Lid;
@@ -31,8 +32,8 @@
 //! | PerfMgt | ClassPortInfo; Get and Set of PortCounters and PortCountersExtended |
 //! | SA | ClassPortInfo; Get and GetTable of NodeRecord, PathRecord and SMInfoRecord; Set of InformInfo |
 //!
-//! A round trip takes 172 µs. A node serves one SMP at a time, in 150 µs, and drops a fifth that
-//! would wait for it: see [`Traffic::overruns`].
+//! A round trip takes 172 µs. A node serves one SMP at a time, in 150 µs, and drops an SMP if four
+//! others are already there: see [`Traffic::overruns`].
 
 mod manager;
 mod network;
@@ -98,7 +99,7 @@ impl Fake {
         Self(Arc::new(Mutex::new(Kernel::new(network))))
     }
 
-    /// A client on this fabric. Nothing that an earlier one left in flight arrives any more.
+    /// A client on this fabric. Packets that an earlier client left in flight are discarded.
     pub fn client(&self) -> Client {
         Client::new(self.reopened())
     }
@@ -115,9 +116,11 @@ impl Fake {
         change(&mut self.kernel().network)
     }
 
-    /// Has `hook` answer each try of each request from now on. [`Network::answer`] is what would
-    /// have happened: leave it out to lose the request, ignore its result to lose the reply, or
-    /// pass it another request. The hook must not call a method of the [`Fake`].
+    /// Installs `hook` to answer every try of every request from now on.
+    ///
+    /// Call [`Network::answer`] for the normal behaviour. Skip that call to lose the request,
+    /// ignore its result to lose the reply, or pass it an altered request. The hook must not call a
+    /// method of the [`Fake`].
     pub fn hook(&self, hook: impl FnMut(&Request, &mut Network) -> Answer + Send + 'static) {
         self.kernel().hook = Box::new(hook);
     }
@@ -133,17 +136,17 @@ impl Fake {
         self.kernel().log.get(index..).unwrap_or_default().into()
     }
 
-    /// Figures of the traffic since the last client was made.
+    /// Traffic statistics since the last client was created.
     pub fn traffic(&self) -> Traffic {
         self.kernel().traffic
     }
 
-    /// Has a request arrive from the port with this LID, if a listener wants it.
+    /// Delivers a request from the port with this LID, if a listener has registered for it.
     pub fn deliver(&self, from: Lid, request: &crate::requests::request::Request) {
         self.kernel().deliver(from, request);
     }
 
-    /// Has the SA report a notice, if there is a subscription to its trap.
+    /// Makes the SA report a notice, if there is a subscription to its trap.
     pub fn report(&self, notice: &Notice) {
         if let Some(sa) = self.change(|network| sa::reporter(network, notice)) {
             self.deliver(

@@ -9,19 +9,20 @@ use super::{Answer, Cable, Counter, End, Node, Port, Request, pma, sa, smp};
 
 /// The state of a fake fabric. Requests enter at the first node: at port 1, unless it is a switch.
 ///
-/// A link that is reset trains to the best that both ports have enabled, and comes up in Init. If
-/// a node runs a master subnet manager, that [sweeps](Self::sweep) a little after each such change.
+/// A link that is reset trains to the best speed and width that both ports have enabled, and comes
+/// up in Init. If a node runs a master subnet manager, it [sweeps](Self::sweep) shortly after each
+/// such change.
 #[derive(Clone, Debug)]
 pub struct Network {
-    /// The nodes. Change any, but add, remove and rename none.
+    /// The nodes. You may change them, but must not add, remove or rename any.
     #[doc(hidden)]
     pub nodes: Vec<Node>,
-    /// How long a link takes to train; at first 2 s.
+    /// How long a link takes to train: 2 s by default.
     pub training: Duration,
-    /// How long the subnet manager takes to act on a change; at first 1 s.
+    /// How long the subnet manager takes to react to a change: 1 s by default.
     pub sweep_delay: Duration,
-    /// Whether the subnet manager spreads routes over all shortest ways, from its next sweep on.
-    /// At first it takes the first way for all.
+    /// Whether the subnet manager spreads routes over all shortest paths, from its next sweep on.
+    /// By default it always uses the first shortest path.
     pub spreads_routes: bool,
     now: Duration,
     indices: HashMap<String, usize>,

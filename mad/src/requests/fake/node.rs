@@ -1,5 +1,6 @@
-//! The parts of a fake fabric. Their fields are open, so that a test can plant any state. Those
-//! that are hidden from the documentation serve this project's own tests, and are no API.
+//! The nodes, ports and cables of a fake fabric. Their fields are public, so that a test can set up
+//! any state. Fields hidden from the documentation are for this project's tests, and are not
+//! stable.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -12,19 +13,20 @@ pub type End<'a> = (&'a str, u8);
 /// A switch, adapter or router.
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// What tests call it.
+    /// The name by which tests refer to the node.
     pub name: String,
     /// NodeInfo's NodeType: 1 for an adapter, 2 for a switch, 3 for a router.
     #[doc(hidden)]
     pub kind: u8,
-    /// NodeDescription; at first, the name.
+    /// The NodeDescription. It defaults to the name.
     pub description: Vec<u8>,
     /// The node GUID. If 0, the node at index `n` gets `0x0002c90300000000 + 0x100 * (n + 1)`. Ports
     /// of adapters and routers add their number.
     pub guid: u64,
-    /// The vendor; at first Mellanox. Only it and Bull answer ExtendedPortInfo.
+    /// The vendor ID, which defaults to Mellanox. Only Mellanox and Bull nodes answer
+    /// ExtendedPortInfo.
     pub vendor_id: u32,
-    /// The device; at first one that may be asked for ExtendedPortInfo.
+    /// The device ID, which defaults to a device that supports ExtendedPortInfo.
     pub device_id: u16,
     /// The ports by number. Only switches use port 0.
     #[doc(hidden)]
@@ -94,12 +96,13 @@ pub struct Port {
     pub m_key_lease: u16,
     /// M_KeyProtectBits.
     pub m_key_protect: u8,
-    /// Counts; absent is 0. Those past the width of an attribute's field read as saturated there.
+    /// The counter values. A missing counter is 0. A value too large for its field reads as
+    /// saturated.
     pub counters: BTreeMap<Counter, u64>,
     pub(super) link: Option<Link>,
 }
 
-/// What a port can do, may do, and does.
+/// The supported, enabled and active speeds or widths of a port.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Modes {
     /// What it can do.
@@ -122,7 +125,7 @@ pub(super) struct Link {
 /// A node's index and one of its port numbers.
 pub(super) type Place = (usize, u8);
 
-/// A cable. The ports that it is plugged into take on its speed and width as their best.
+/// A cable. Its speed and width become the highest that the ports at its ends support.
 #[derive(Clone, Debug)]
 pub struct Cable {
     pub(super) ends: [(String, u8); 2],
@@ -286,7 +289,7 @@ impl Cable {
         self
     }
 
-    /// Makes it train to no more than this, though both ports have more enabled.
+    /// Limits the link to this speed and number of lanes, although both ports have more enabled.
     pub fn degraded(mut self, speed: Speed, lanes: u8) -> Self {
         self.degraded = Some((speed, lanes));
         self

@@ -15,14 +15,14 @@
 //! | `guid2lid` | Which port a LID leads to |
 //! | `neighbors` | Which port a directed route leads to |
 //!
-//! A request carries the key of the port that the files place at its destination. No other key is
-//! tried, since a wrong one counts as a violation, and no node gets a key by claiming a GUID.
+//! A request carries the key of the port that the files say is at its destination. No other key is
+//! tried, because a wrong key counts as a violation. A node cannot obtain a key by claiming a GUID.
 //!
-//! A protected port says nothing without its key, so the first request to a place cannot be checked.
-//! If NodeInfo then shows another port there than the files do, that port and all beyond it get no
-//! more keys of single ports. Nor does a route through a node with one cable, which is a host.
-//! Such destinations get [`Config::m_key`](crate::Config::m_key), or if that is 0 and all ports share
-//! one M_Key, that one.
+//! A protected port does not answer without its key, so the first request to a destination has to
+//! trust the files. If NodeInfo then shows a different port there, per-port keys are no longer sent
+//! to that port or through it. They are also never sent through a node that has only one cable,
+//! because that is a host. Such destinations get [`Config::m_key`](crate::Config::m_key). If that
+//! is 0 and all ports share one M_Key, they get the shared key.
 
 mod files;
 mod places;
@@ -42,7 +42,8 @@ use crate::wire::smp::NodeInfo;
 
 /// The key of each port, for [`Config::keys`](crate::Config::keys). The default has none.
 ///
-/// Clones share what they learn of the fabric, and only they are equal.
+/// Clones share what they learn about the fabric. Two values that were read separately never
+/// compare equal.
 #[derive(Clone, Default)]
 pub struct Keys(Option<Arc<Shared>>);
 
@@ -64,7 +65,8 @@ impl State {
 }
 
 impl Keys {
-    /// Reads a folder that has at least one file of keys, and the files that place their ports.
+    /// Reads the keys from a folder. The folder must have at least one key file, and the files that
+    /// say where each port is.
     pub fn read(folder: impl AsRef<Path>) -> Result<Self, KeysError> {
         let folder = folder.as_ref();
         let state = Mutex::new(State::read(folder)?);
@@ -76,14 +78,15 @@ impl Keys {
         files::paths(folder)
     }
 
-    /// Whether a file with this path and these first bytes holds keys, or the places of their ports:
-    /// one of OpenSM's cache files, a copy of one, or a configuration file that sets a key.
+    /// Whether a file with this path and these first bytes holds keys or the locations of their
+    /// ports. That includes OpenSM's cache files, copies of them, and configuration files that set
+    /// a key.
     pub fn is_key_file(path: &Path, start: &[u8]) -> bool {
         files::is_key_file(path, start)
     }
 
-    /// Reads the folder again if a file has changed, for all clones. After an error the keys are as
-    /// they were. Each round of a watcher does this.
+    /// Reads the folder again if a file has changed, and updates all clones. After an error, the
+    /// old keys stay in use. A watcher calls this in every round.
     pub fn reload(&self) -> Result<(), KeysError> {
         let Some(shared) = &self.0 else {
             return Ok(());
@@ -117,7 +120,7 @@ impl Keys {
         self.state()?.files.common_m_key
     }
 
-    /// Takes the answer to a Get of NodeInfo, or with `None` the news that there was none.
+    /// Records the answer to a Get of NodeInfo. `None` means that the request timed out.
     pub(crate) fn observe(&self, local: Guid, to: &Destination, answer: Option<&NodeInfo>) {
         if let Some(mut state) = self.state() {
             state.places.observe(local, to, answer);

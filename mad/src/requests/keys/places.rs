@@ -22,7 +22,7 @@ pub(super) struct Places {
     ports: HashMap<Place, Guid>,
     /// The GUIDs with several cables. The files do not say what is a switch.
     switches: HashSet<Guid>,
-    /// Where another port answered than `ports` has.
+    /// The places where a different port answered than `ports` expects.
     contradicted: HashSet<Place>,
 }
 

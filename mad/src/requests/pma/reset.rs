@@ -13,20 +13,21 @@ use crate::wire::pma::{
 };
 use crate::wire::route::Destination;
 
-/// How often a Set is sent, each time after a reading has shown that the last one was lost.
+/// The most times that a Set is sent. It is repeated only after a read shows that it was lost.
 const MAX_SETS: u32 = 4;
 
 /// Why counters were not reset, or may not have been.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ResetError {
-    /// They could not be read first, so no Set was sent; or the Set was refused, or lost each time.
+    /// The counters were not reset. Either they could not be read first, so no Set was sent, or the
+    /// Set was refused or lost every time.
     #[error("the counters were not reset: {0}")]
     NotDone(Failure),
     /// The Set got no answer, and the counters could not be read afterwards.
     #[error("it is not known whether the counters were reset: {0}")]
     Unknown(Failure),
-    /// The agent accepted the Set, but no counter fell, and one stands where it stood.
+    /// The agent accepted the Set, but no counter decreased and a nonzero counter kept its value.
     #[error("the agent accepted the reset, but {label} is still {value}")]
     #[non_exhaustive]
     Ignored {
@@ -39,9 +40,9 @@ pub enum ResetError {
 
 /// The reset of some counters in one attribute of one port. [`Resets`] carries it out.
 ///
-/// It reads the counters before the Set. Counters only rise, so a later reading tells whether a
-/// Set that got no answer arrived. Only one that did not is repeated, since a second reset would
-/// wipe what was counted after the first.
+/// The counters are read before the Set. Counters only increase, so a later read shows whether an
+/// unanswered Set arrived. The Set is repeated only if it did not arrive, because a second reset
+/// would erase what was counted after the first.
 #[derive(Clone, Debug)]
 #[doc(alias = "performance_reset_via")]
 pub struct Reset {
@@ -80,7 +81,8 @@ impl Reset {
         }
     }
 
-    /// The resets of these counters, in each attribute in which such an agent has them.
+    /// The resets needed to clear these counters, one for each attribute that holds any of them on
+    /// an agent with these capabilities.
     pub fn of_counters(
         to: impl Into<Destination>,
         port: u8,
@@ -176,12 +178,13 @@ fn may_have_arrived(failure: &Failure) -> bool {
 pub struct ResetOutcome {
     /// Whether the counters were reset.
     pub result: Result<(), ResetError>,
-    /// What each selected counter held just before the Set, if that may have cleared it. Compare
-    /// these with an earlier reading to learn what was counted in between.
+    /// The value of each selected counter just before the Set. This is empty if the reset is known
+    /// to have failed. Compare the values with an earlier reading to learn what was counted in
+    /// between.
     pub cleared: Vec<(&'static Field, Reading)>,
 }
 
-/// The job of carrying out many [`Reset`]s at once. It yields their outcomes in the same order.
+/// A job that carries out many [`Reset`]s in parallel. It returns their outcomes in the same order.
 #[derive(Debug)]
 pub struct Resets {
     resets: Vec<(Reset, Option<Result<(), ResetError>>)>,

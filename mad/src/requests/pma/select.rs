@@ -12,17 +12,17 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// An attribute that is asked for one port at a time.
+/// A performance attribute that is read for one port at a time.
 ///
-/// A *mask* selects counters for a [`Reset`](super::Reset). It is CounterSelect, with CounterSelect2 above it
-/// where the attribute has one.
+/// A *mask* selects counters for a [`Reset`](super::Reset). Its low 16 bits are CounterSelect, and
+/// the bits above them are CounterSelect2 if the attribute has that field.
 pub trait PortAttribute: Attribute + sealed::Sealed {
     /// Each of its counters, with the number of its bit in a mask.
     fn counters() -> impl Iterator<Item = (u32, &'static Field)> {
         (0..).zip(after_selects(Self::FIELDS))
     }
 
-    /// An attribute of zeros that names this port and the counters in `mask`.
+    /// A zeroed attribute that selects this port and the counters in `mask`.
     fn select(port: u8, mask: u64) -> Self {
         let mut bytes = vec![0; Self::LEN];
         for field in Self::FIELDS {
@@ -36,7 +36,7 @@ pub trait PortAttribute: Attribute + sealed::Sealed {
         Self::from_bytes(&bytes).unwrap_or_default()
     }
 
-    /// The request that reads it.
+    /// The request that reads this attribute for a port.
     #[doc(alias = "pma_query_via")]
     fn request(to: impl Into<Destination>, port: u8) -> Request {
         Request::get_with(to, 0, &Self::select(port, 0))

@@ -6,7 +6,7 @@ use ib_umad::{Address, Gid, Lid};
 
 use crate::wire::sa::{PathRecord, Query};
 
-/// The service level of the path to each LID. The default has 0 for all.
+/// The service level of the path to each LID. The default value uses SL 0 for every LID.
 ///
 /// Routing engines such as LASH, DFSSSP and torus-2QoS keep a fabric free of deadlock by giving
 /// paths different service levels, so a sweep should use those that the SA names.

@@ -25,7 +25,7 @@ impl Request {
         } else if self.key.is_some() {
             return Err(Cause::Invalid("the key would overwrite the payload"));
         }
-        // A configured key gives way to a vendor's payload, which may start with a key of its own.
+        // A configured key never overwrites a vendor's payload, which may start with its own key.
         Ok(())
     }
 
@@ -38,7 +38,7 @@ impl Request {
         })
     }
 
-    /// Why the key files may be the cause if it gets no answer.
+    /// A hint for a timeout of this request, if the key files may be its cause.
     pub(crate) fn key_hint(&self, config: &Config, local: Guid) -> Option<&'static str> {
         let uses_files = self.key.is_none() && config.keys.covers(self.class);
         uses_files.then(|| match config.keys.find(self.class, local, &self.destination) {

@@ -1,4 +1,4 @@
-//! A request: what is asked, of whom, and how patiently.
+//! A request: its attribute, destination and timeout.
 
 mod encode;
 mod key;
@@ -17,7 +17,7 @@ use crate::wire::header::{Class, Method};
 use crate::wire::route::{Destination, Route};
 use crate::wire::sa::Query;
 
-/// One question for one agent.
+/// A MAD request to one agent.
 ///
 /// It owns its payload, so there is no buffer to allocate or free.
 #[derive(Clone)]
@@ -45,9 +45,10 @@ pub struct Request {
 }
 
 impl Request {
-    /// A request with no payload and modifier 0, for an attribute that has no type here, such
-    /// as one of a vendor or of baseboard management. [`Client::request`](crate::Client::request) sends it.
-    /// For SMPs the destination decides between the LID-routed and the directed class.
+    /// Creates a request with no payload and modifier 0. Use this for an attribute that has no type
+    /// in this crate, such as a vendor's or one of baseboard management, and send it with
+    /// [`Client::request`](crate::Client::request). For SMPs, the destination determines whether
+    /// the LID-routed or the directed class is used.
     #[doc(alias = "mad_rpc", alias = "madrpc", alias = "ib_vendor_call")]
     #[doc(alias = "ib_vendor_call_via", alias = "bm_call_via")]
     pub fn new(class: Class, method: Method, attribute: u16, to: impl Into<Destination>) -> Self {
@@ -97,7 +98,8 @@ impl Request {
         Self::typed::<A>(Method::GET, to, modifier)
     }
 
-    /// Reads an attribute whose own fields say what is wanted, as PerfMgt's PortSelect does.
+    /// Reads an attribute, sending `select` as the payload. Use this where fields of the attribute
+    /// select what to read, as PortSelect does in performance management.
     #[doc(alias = "pma_query_via")]
     pub fn get_with<A: Attribute>(to: impl Into<Destination>, modifier: u32, select: &A) -> Self {
         Self::get::<A>(to, modifier).with_data(select.as_bytes())
@@ -122,15 +124,16 @@ impl Request {
         Self { component_mask: query.mask(), ..request }
     }
 
-    /// Asks the SA for all records that match; [`Reply::try_table`](crate::Reply::try_table) reads them.
+    /// Asks the SA for all records that match. Read them with
+    /// [`Reply::try_table`](crate::Reply::try_table).
     #[doc(alias = "sa_query", alias = "sa_call", alias = "sa_rpc_call", alias = "mad_rpc_rmpp")]
     #[doc(alias = "madrpc_rmpp")]
     pub fn table<R: Attribute>(sa: impl Into<Destination>, query: &Query<R>) -> Self {
         Self { method: Method::GET_TABLE, ..Self::record(sa, query) }
     }
 
-    /// Asks the SA to take a record: to join a multicast group, or to register a service. It is sent
-    /// once, as every Set is.
+    /// Asks the SA to store a record, for example to join a multicast group or to register a
+    /// service. Like every Set, the request is sent only once.
     pub fn set_record<R: Attribute>(sa: impl Into<Destination>, record: &Query<R>) -> Self {
         Self::change_record(Method::SET, sa, record)
     }
@@ -166,7 +169,7 @@ impl Request {
         Self { modifier, ..self }
     }
 
-    /// Sets the payload. One that does not fit the class's MAD fails the request.
+    /// Sets the payload. The request fails if the payload does not fit in a MAD of its class.
     pub fn with_data(self, data: &[u8]) -> Self {
         Self { data: Bytes::copy_from_slice(data), ..self }
     }
@@ -176,10 +179,11 @@ impl Request {
         Self { oui, ..self }
     }
 
-    /// Sends the key of its class, instead of any in the [`Config`]: an M_Key, an SM_Key, a
-    /// B_Key, a CC_Key, or a vendor's key. That goes in the first eight bytes of the vendor's
-    /// payload, and the request fails if they hold anything else: give the attribute a
-    /// `data_offset`. The other classes have no key.
+    /// Sends this key instead of the one in the [`Config`]. Depending on the class, it is an M_Key,
+    /// an SM_Key, a B_Key, a CC_Key or a vendor's key; the other classes have no key.
+    ///
+    /// A vendor's key goes in the first eight bytes of the payload, and the request fails if those
+    /// bytes are not zero. Give the attribute a `data_offset` to leave room for the key.
     pub fn with_key(self, key: u64) -> Self {
         Self { key: Some(key), ..self }
     }
@@ -189,20 +193,21 @@ impl Request {
         Self { timeout: Some(timeout), ..self }
     }
 
-    /// Is sent again this often when lost, instead of [`Config::retries`] times. A Set still goes
-    /// once.
+    /// Sets how many times a lost request is repeated, instead of [`Config::retries`]. A Set is
+    /// still sent only once.
     pub fn with_retries(self, retries: u32) -> Self {
         Self { retries: Some(retries), ..self }
     }
 
-    /// Takes a reply with a bad status as the result, instead of failing. Its payload may then be
-    /// anything. BUSY and redirects are still handled first.
+    /// Returns a reply with an error status instead of failing. The payload of such a reply is not
+    /// meaningful. BUSY and redirects are still handled first.
     pub fn with_any_status(self) -> Self {
         Self { any_status: true, ..self }
     }
 
-    /// Names the node, with any number that is unique to it, such as its GUID. The engine then
-    /// keeps to one node's limits across all routes to it; otherwise each route counts as a node.
+    /// Identifies the destination node by any number that is unique to it, such as its GUID. The
+    /// engine then applies its per-node limits across all routes to that node. Without this, each
+    /// route counts as a separate node.
     pub fn at_node(self, node: u64) -> Self {
         Self { node: Some(node), ..self }
     }
@@ -227,7 +232,7 @@ impl Request {
         self.modifier
     }
 
-    /// Where it goes.
+    /// The destination.
     pub fn destination(&self) -> &Destination {
         &self.destination
     }

@@ -1,7 +1,8 @@
 //! The requests that an adapter answers itself.
 //!
 //! Linux offers each MAD to the driver before it looks for an agent (`ib_mad_recv_done` in
-//! `core/mad.c`). It lets a program claim what the driver takes, and then delivers nothing.
+//! `core/mad.c`). A program can register for requests that the driver consumes, but never receives
+//! them.
 
 use ib_umad::{DevicePort, LinkLayer};
 

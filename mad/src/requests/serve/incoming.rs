@@ -25,7 +25,8 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    /// The request in a MAD, unless that is a response, or too short for the headers of its class.
+    /// Parses a MAD as a request. Returns `None` if it is a response, or too short for the headers
+    /// of its class.
     pub fn new(from: Address, mad: impl Into<Bytes>) -> Option<Self> {
         let mad = mad.into();
         let header = MadHeader::from_bytes(&mad).ok()?;
@@ -45,7 +46,7 @@ impl Incoming {
         &self.header
     }
 
-    /// Who sent it.
+    /// The sender's address.
     pub fn from(&self) -> &Address {
         &self.from
     }
@@ -60,7 +61,8 @@ impl Incoming {
         payload::data(self.class(), self.class().data_range().start, &self.mad)
     }
 
-    /// What is in the place of its class's key; see [`Request::with_key`](crate::Request::with_key).
+    /// The key field of the request, if its class has one; see
+    /// [`Request::with_key`](crate::Request::with_key).
     pub fn key(&self) -> Option<u64> {
         let key = self.mad.get(self.class().key_range()?)?;
         key.try_into().ok().map(u64::from_be_bytes)
@@ -106,21 +108,22 @@ impl Incoming {
         }
     }
 
-    /// The response with this payload. In the SA's class and in those [with an OUI](Class::has_oui)
-    /// it may be of any length, and the kernel sends it by RMPP. In other classes, a listener
-    /// refuses to send more than one MAD holds.
+    /// The response with this payload. In the SA's class and in classes [with an
+    /// OUI](Class::has_oui), the payload may have any length, and the kernel uses RMPP if
+    /// necessary. In other classes, a listener refuses to send a payload that does not fit in one
+    /// MAD.
     ///
     /// A table that is given as bytes also needs [`Response::with_attribute_offset`].
     pub fn reply_with_data(&self, data: &[u8]) -> Response {
         self.response(Status::OK, self.class().data_range().start, data)
     }
 
-    /// The response that gives the payload back: TrapRepress for a Trap, ReportResp for a Report.
+    /// The response that echoes the payload: TrapRepress for a Trap, or ReportResp for a Report.
     pub fn acknowledge(&self) -> Response {
         self.reply_with_data(self.data())
     }
 
-    /// The response with a bad status.
+    /// The response with this error status and no payload.
     pub fn refuse(&self, status: Status) -> Response {
         self.response(status, self.class().data_range().start, &[])
     }

@@ -6,8 +6,8 @@ use super::{Incoming, Response, Service};
 use crate::requests::client::{Client, SendError};
 use crate::requests::error::Error;
 
-/// A client that also takes requests. Those that arrive while it awaits an answer of its own are
-/// kept, up to 4,096.
+/// A client that also receives requests. Up to 4,096 requests are queued while the client waits for
+/// an answer of its own.
 #[derive(Debug)]
 pub struct Listener {
     client: Client,
@@ -32,8 +32,8 @@ impl Listener {
         self.client.next_request(timeout)
     }
 
-    /// Sends a response. [`SendError::Refused`] concerns this response alone, so a server goes on.
-    /// That is also the error for one that is [too long](super#long-responses).
+    /// Sends a response. [`SendError::Refused`] affects only this response, so a server can
+    /// continue. A response that is [too long](super#long-responses) also gives that error.
     #[doc(alias = "mad_respond")]
     pub fn respond(&mut self, response: &Response) -> Result<(), SendError> {
         self.client.respond(response)

@@ -1,8 +1,8 @@
-//! Answering requests, and hearing of traps.
+//! Answering requests, and receiving traps.
 //!
-//! A [`Listener`] claims some [`Service`]s on a client's port. Each request comes as an
-//! [`Incoming`], which makes its own [`Response`]. A [`Subscription`] is a listener for the SA's
-//! reports of traps.
+//! A [`Listener`] registers for some [`Service`]s on a client's port. Each request arrives as an
+//! [`Incoming`], whose methods build the [`Response`]. A [`Subscription`] is a listener for the
+//! traps that the SA forwards.
 //!
 //! ```no_run
 //! use ib_mad::serve::{Listener, Service};

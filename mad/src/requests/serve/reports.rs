@@ -1,4 +1,4 @@
-//! A subscription's dealings with the SA, for both clients.
+//! The exchanges of a subscription with the SA, shared by the blocking and the async client.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::wire::header::{Method, Status};
 use crate::wire::notice::Notice;
 use crate::wire::sa::InformInfo;
 
-/// How many reports are remembered, to know one that the SA sends again.
+/// How many reports are remembered in order to recognise duplicates.
 const REMEMBERED: usize = 256;
 /// How long the drop of a subscription waits for each answer of the SA.
 pub(crate) const DROP_TIMEOUT: Duration = Duration::from_millis(250);
@@ -48,7 +48,8 @@ impl Reports {
         Ok(())
     }
 
-    /// Ends every subscription, and returns the first error. A silent SA is waited for once.
+    /// Ends every subscription, and returns the first error. If the SA does not answer, the
+    /// remaining subscriptions are skipped.
     pub(crate) async fn unsubscribe(
         &mut self,
         session: &mut Session<'_>,

@@ -26,13 +26,13 @@ impl Response {
         Self { to, mad }
     }
 
-    /// Where it goes.
+    /// The destination address.
     pub fn to(&self) -> &Address {
         &self.to
     }
 
-    /// The whole MAD. For an RMPP transfer, one header and then all payloads. In a class without
-    /// RMPP, the bytes that found no room follow the MAD, and such a response cannot be sent.
+    /// The whole MAD. For an RMPP transfer, this is one header followed by all payloads. In a class
+    /// without RMPP, any bytes that did not fit follow the MAD, and the response cannot be sent.
     pub fn mad(&self) -> &[u8] {
         &self.mad
     }

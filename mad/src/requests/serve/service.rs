@@ -5,14 +5,14 @@ use crate::wire::field::Attribute;
 use crate::wire::header::{Class, Method};
 use crate::wire::payload;
 
-/// Some methods of one class, version and OUI. On each port, one program at a time can have a
-/// method. The kernel goes by these alone, so requests for any attribute arrive, unless
-/// [the adapter answers them itself](super#requests-that-the-adapter-answers).
+/// A set of methods of one class, version and OUI. On each port, only one program at a time can
+/// register for a method. The kernel does not filter by attribute, so requests for any attribute
+/// arrive, unless [the adapter answers them itself](super#requests-that-the-adapter-answers).
 #[derive(Clone, Debug, Eq)]
 #[non_exhaustive]
 #[doc(alias = "mad_register_server_via", alias = "mad_register_server")]
 pub struct Service {
-    /// The class. The two classes of SMPs are services of their own.
+    /// The management class. LID-routed and directed SMPs are two separate classes.
     pub class: Class,
     /// The ClassVersion.
     pub version: u8,
@@ -20,7 +20,7 @@ pub struct Service {
     pub oui: u32,
     /// The methods of the requests.
     pub methods: Vec<Method>,
-    /// The attribute that it was made for, if any. It is no part of what is claimed.
+    /// The attribute that the service was created for, if any. The registration does not use it.
     pub(super) attribute: Option<u16>,
 }
 

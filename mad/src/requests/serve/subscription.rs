@@ -9,8 +9,9 @@ use crate::requests::session::{Session, block_on};
 use crate::wire::notice::Notice;
 use crate::wire::sa::InformInfo;
 
-/// The SA's reports of traps. One program on a port can have them at a time. It answers each
-/// report, passes over repeats and those that are not from the SA, and unsubscribes when dropped.
+/// A subscription to the traps that the SA forwards. Only one program on a port can subscribe at a
+/// time. The subscription acknowledges each report, ignores duplicates and reports that are not
+/// from the SA, and unsubscribes when dropped.
 ///
 /// ```no_run
 /// use ib_mad::notice::TrapNumber;
@@ -47,13 +48,13 @@ impl Subscription {
         Ok(Self { client, reports: Reports::new(traps) })
     }
 
-    /// Asks again. An SA forgets a subscription when it restarts, when another takes over, and when
-    /// the subscriber's port goes down.
+    /// Subscribes again. An SA forgets a subscription when it restarts, when another SA takes over,
+    /// and when the subscriber's port goes down.
     pub fn renew(&mut self) -> Result<(), Error> {
         block_on(self.reports.subscribe(&mut Session::Blocking(&mut self.client)))
     }
 
-    /// The client, for other requests. Reports wait meanwhile.
+    /// The client, for sending other requests. Reports that arrive meanwhile are queued.
     pub fn client(&mut self) -> &mut Client {
         &mut self.client
     }
@@ -74,7 +75,7 @@ impl Subscription {
         Ok(None)
     }
 
-    /// Unsubscribes, and unlike a drop tells whether the SA heard.
+    /// Unsubscribes. Unlike dropping the subscription, this reports whether it succeeded.
     pub fn unsubscribe(mut self) -> Result<(), Error> {
         self.end(None)
     }
