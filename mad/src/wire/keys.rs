@@ -8,9 +8,11 @@ use super::smp::{PortInfo, SmInfo};
 use crate::wire::field::{self, Attribute, Field, Layout};
 use crate::wire::header::Class;
 
-/// Zeroes the keys in a MAD: that of its class, and those in any attribute of this crate, or in
-/// each record of a table. The MAD may end anywhere. In a class with an OUI only the attribute
-/// tells whether there is a key, so use [`blank_keys_of`] there.
+/// Zeroes the keys in a MAD: the key in its class header, and the keys in any attribute that this
+/// crate defines, including every record of a table. The MAD may be truncated.
+///
+/// In a class with an OUI, only the attribute tells whether there is a key, so use
+/// [`blank_keys_of`] for those classes.
 pub fn blank_keys(mad: &mut [u8]) {
     let Ok(header) = MadHeader::from_bytes(mad) else {
         return;
@@ -33,8 +35,8 @@ pub fn blank_keys(mad: &mut [u8]) {
     blank_keys_of::<CongestionKeyInfo>(mad);
 }
 
-/// Zeroes the secret rows of `A` in a MAD, if that is what it holds. [`blank_keys`] does not know
-/// the attributes of other crates.
+/// Zeroes the secret fields of `A` in a MAD, if the MAD holds that attribute. Use this for
+/// attributes defined in other crates, which [`blank_keys`] does not know.
 pub fn blank_keys_of<A: Attribute>(mad: &mut [u8]) {
     let held = MadHeader::from_bytes(mad)
         .map(|header| (header.class().of_attributes(), header.attribute_id()));

@@ -1,4 +1,4 @@
-//! Notices: what a trap, or the SA's report of one, tells (IBA 13.4.8.2, 14.2.5.1).
+//! Notices: the payload of a trap, or of the SA's report of a trap (IBA 13.4.8.2, 14.2.5.1).
 
 use ib_umad::{Gid, Guid, Lid};
 
@@ -26,13 +26,13 @@ wire_enum! {
         BAD_P_KEY = 257, "a packet had a bad P_Key";
         BAD_Q_KEY = 258, "a packet had a bad Q_Key";
         BAD_SWITCH_P_KEY = 259, "a switch dropped a packet with a bad P_Key";
-        /// In a subscription, all of them.
+        /// In a subscription, this matches every trap.
         ANY = 0xffff, "any trap";
     } else "trap {}"
 }
 
 wire_enum! {
-    /// What sort of news a notice is.
+    /// The category of a notice.
     pub struct NoticeType(u8) {
         FATAL = 0, "Fatal";
         URGENT = 1, "Urgent";
@@ -45,8 +45,8 @@ wire_enum! {
 }
 
 attribute! {
-    /// An event. It has the same ID in every class; here it is the SA's. In an SMP it ends before
-    /// [`issuer_gid`](Self::issuer_gid).
+    /// The description of an event. Notice has the same ID in every class, and this type declares
+    /// it for the SA's class. In an SMP it ends before [`issuer_gid`](Self::issuer_gid).
     #[doc(alias = "ib_mad_notice_attr_t")]
     pub struct Notice[80] = SUBN_ADM, 0x0002 {
         /// Whether the specification defines it, and not a vendor.
@@ -59,7 +59,8 @@ attribute! {
         issuer_lid, set_issuer_lid: Lid = 48, 16, "NoticeIssuerLID", Dec;
         toggle, set_toggle: bool = 64, 1, "NoticeToggle", Dec;
         count, set_count: u16 = 65, 15, "NoticeCount", Dec;
-        /// [`details`](Self::details) reads these. Those of a bad key hold the key.
+        /// The raw details, which [`details`](Self::details) decodes. In a trap about a bad key,
+        /// they contain that key.
         data_details, set_data_details: [u8; 54] = 80, 432, "NoticeDataDetails", Bytes, secret;
         issuer_gid, set_issuer_gid: Gid = 512, 128, "NoticeIssuerGID", Ipv6;
     }
@@ -102,13 +103,13 @@ pub enum Details {
     BadPacketKey {
         /// Who sent the packet.
         source: Lid,
-        /// To whom.
+        /// The packet's destination.
         destination: Lid,
     },
 }
 
 impl Notice {
-    /// What it is about, if it is a generic notice of subnet management with details.
+    /// The decoded details, if this is a generic subnet management notice that has any.
     pub fn details(&self) -> Option<Details> {
         fn at<T: Wire>(details: &[u8], byte: usize) -> T {
             T::get(details, byte * 8, T::BITS)

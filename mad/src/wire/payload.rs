@@ -1,4 +1,4 @@
-//! Reading the attribute in a MAD, once it is sure to be the one that is wanted.
+//! Checks that a MAD holds the expected attribute before reading it.
 
 use super::header::{MadHeader, VendorHeader};
 use crate::wire::field::{Attribute, Layout, TooShort};
@@ -8,7 +8,7 @@ use crate::wire::header::{Class, Status};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum WrongType {
-    /// It holds another.
+    /// The MAD holds a different attribute.
     #[error("{wanted} is wanted, but the MAD holds attribute {attribute:#06x} of {class}")]
     #[non_exhaustive]
     Attribute {
@@ -19,16 +19,16 @@ pub enum WrongType {
         /// The MAD's AttributeID.
         attribute: u16,
     },
-    /// Its class is that of the vendor with this OUI.
+    /// The MAD belongs to a different vendor, which has this OUI.
     #[error("the MAD is of another vendor, with the OUI {0:#08x}")]
     Vendor(u32),
-    /// It refuses a request with this status, so it holds nothing.
+    /// The MAD has this error status, so it holds no attribute.
     #[error("the MAD holds no attribute, but the status {0}")]
     Status(Status),
-    /// It ends too soon.
+    /// The MAD is too short for the attribute.
     #[error(transparent)]
     Short(#[from] TooShort),
-    /// It holds the register with this ID.
+    /// The MAD holds a different register, which has this ID.
     #[error("the MAD holds another register, {0:#06x}")]
     Register(u16),
 }

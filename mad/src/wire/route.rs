@@ -1,11 +1,11 @@
-//! The ways to address a node: by LID, port by port, or the one and then the other.
+//! The ways to address a node: by LID, by directed route, or by a combination of the two.
 
 use std::fmt;
 use std::str::FromStr;
 
 use ib_umad::{Address, Lid, ParseError, parse_number};
 
-/// The ports by which an SMP leaves each node on its way. It works before any LID is assigned.
+/// A directed route: the port by which an SMP leaves each node. It works before LIDs are assigned.
 ///
 /// As text it starts with a 0 that stands for the sender: `0` is the local node, and `0,1,7`
 /// leaves by local port 1, then by port 7 of the switch found there.
@@ -42,7 +42,7 @@ impl DirectedPath {
         self.hops.into()
     }
 
-    /// The path one hop further, if there is room.
+    /// The path extended by one hop through `port`, or `None` if that would be too long.
     pub fn through(mut self, port: u8) -> Option<Self> {
         *self.ports.get_mut(usize::from(self.hops))? = port;
         self.hops += 1;
@@ -78,7 +78,8 @@ impl fmt::Debug for DirectedPath {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ParsePathError {
-    /// The first entry is not 0. The C tools ignore it, and so reach another node than was meant.
+    /// The first entry is not 0. The C tools ignore the first entry, and so would reach the wrong
+    /// node.
     #[error("a directed route starts with 0, the local node, as in 0,1,7")]
     Start,
     /// An entry is not a number from 1 to 254.
@@ -87,7 +88,7 @@ pub enum ParsePathError {
     Port {
         /// Which entry, counting the leading 0 as hop 0.
         hop: usize,
-        /// What stands there.
+        /// The text of that entry.
         text: String,
     },
     /// There are too many entries.
@@ -110,7 +111,7 @@ impl FromStr for DirectedPath {
     }
 }
 
-/// The way of an SMP. It prints as in the C tools' headings.
+/// How an SMP is routed. It displays as in the headings that the C tools print.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "ib_portid_t", alias = "portid2str")]
 pub enum Route {
@@ -178,7 +179,7 @@ impl From<DirectedPath> for Route {
 ///
 /// # As text
 ///
-/// It parses from what it prints, and from two short forms:
+/// A destination can be parsed from the text that it displays as, and from two short forms:
 ///
 /// | Route | Prints as | Short form |
 /// |---|---|---|
@@ -186,10 +187,10 @@ impl From<DirectedPath> for Route {
 /// | Directed | `directed route 0,1,7` | `0,1,7` |
 /// | Combined | `LID 6 and directed route 0,12 from LID 1` | |
 ///
-/// The last LID of a combined route is the sender's, to which the reply returns. LIDs are read by
-/// [`parse_unicast_lid`], and directed routes as a [`DirectedPath`]. A lone `0` is refused, since it
-/// may be the LID of a port that has none; the local node is `directed route 0`. A full address
-/// prints only its LID or GID, so its other parts do not come back. For a GUID, ask
+/// The last LID of a combined route is the sender's, to which the reply returns. LIDs are parsed by
+/// [`parse_unicast_lid`], and directed routes as a [`DirectedPath`]. A lone `0` is refused, because
+/// an unconfigured port reports LID 0; write `directed route 0` for the local node. A full address
+/// displays only its LID or GID, so its other fields are lost in text. To reach a GUID, use
 /// [`Client::path_to`](crate::Client::path_to).
 ///
 /// ```
@@ -243,7 +244,7 @@ impl fmt::Display for Destination {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ParseDestinationError {
-    /// What stands for a LID is no number of 16 bits.
+    /// The LID is not a 16-bit number.
     #[error(transparent)]
     Number(#[from] ParseError),
     /// The number is 0, a multicast LID or the permissive LID.
@@ -252,7 +253,7 @@ pub enum ParseDestinationError {
     /// The directed route is wrong.
     #[error(transparent)]
     Path(#[from] ParsePathError),
-    /// A combined route does not say where its reply goes.
+    /// A combined route lacks the sender's LID, to which the reply must return.
     #[error(
         "a combined route ends with the sender's LID, as in \"LID 6 and directed route 0,12 from LID 1\""
     )]

@@ -1,5 +1,6 @@
-//! What an attribute is made of: one table of [`Field`]s, from which its accessors, its dotted
-//! dump and its machine-readable values all follow. [`attribute!`](crate::attribute) makes one.
+//! The fields of attributes. Each attribute has one table of [`Field`]s, from which its accessors,
+//! its text dump and its machine-readable values are derived. Declare an attribute with
+//! [`attribute!`](crate::attribute).
 
 mod bits;
 mod dump;
@@ -29,7 +30,7 @@ pub trait Layout: Copy + Default + Eq + fmt::Debug + Send + 'static {
     const NAME: &'static str;
     /// Its length in bytes.
     const LEN: usize;
-    /// Its fields, in the order of the classic dump.
+    /// Its fields, in the order in which the C tools print them.
     const FIELDS: &'static [Field];
 
     /// Copies the first [`LEN`](Self::LEN) bytes. No accessor can fail afterwards.
@@ -47,8 +48,8 @@ pub trait Layout: Copy + Default + Eq + fmt::Debug + Send + 'static {
         dump::write_fields(Self::FIELDS, self.as_bytes(), style, out);
     }
 
-    /// Its fields as a map by the accessors' names, as the programs' `--json` has them. A key is
-    /// `null` unless `style` shows it.
+    /// The fields as a map keyed by accessor name, as in the programs' `--json` output. A secret
+    /// field is `null` unless `style` shows secrets.
     #[cfg(feature = "serde")]
     fn serializable(&self, style: DumpStyle) -> impl serde::Serialize {
         json::Shown(Value::Nested(Self::FIELDS, self.as_bytes()), style)
@@ -76,7 +77,7 @@ pub trait Attribute: Layout {
     const DATA_OFFSET: usize = Self::CLASS.data_range().start;
 }
 
-/// Bytes that are too few for what they should hold.
+/// The error for a buffer that is too short for its layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{name} needs {needed} bytes, but there are {found}")]
 pub struct TooShort {
@@ -113,9 +114,9 @@ pub enum Format {
     /// Opaque bytes, in hex.
     #[doc(alias = "mad_dump_array")]
     Bytes,
-    /// A code that stands for a word, which is also its value.
+    /// A code that has a name. Both the dump and the field's value use the name.
     Name(fn(u64, &mut String)),
-    /// A number that the dump spells out.
+    /// A number that the dump explains in words, but whose value stays a number.
     Mask(fn(u64, &mut String)),
     /// Another layout.
     Nested(&'static [Field]),
@@ -147,8 +148,8 @@ pub enum Value<'a> {
 
 /// One row of an attribute's table.
 ///
-/// The methods that take `bytes` want those of the whole attribute. A field that lies past their
-/// end reads as zero or as empty.
+/// The methods that take `bytes` expect the bytes of the whole attribute. A field that lies beyond
+/// their end reads as zero or as empty.
 #[derive(Clone, Copy, Debug)]
 #[doc(alias = "ib_field_t")]
 pub struct Field {
@@ -228,7 +229,7 @@ impl Field {
         Self { offset: self.offset + index * width, width, entries: None, ..*self }
     }
 
-    /// Its value as a number. Of a field wider than 64 bits, the first 64.
+    /// The field's value as a number. For a field wider than 64 bits, this is the first 64 bits.
     #[doc(alias = "mad_get_field", alias = "mad_get_field64")]
     pub fn number(&self, bytes: &[u8]) -> u64 {
         get_bits(bytes, self.offset, self.width.min(64))
@@ -243,7 +244,8 @@ impl Field {
         put_bits(bytes, self.offset, self.width.min(64), value);
     }
 
-    /// Its content. The caller decides whether a [secret](Self::is_secret) one is shown.
+    /// The field's value. A [secret](Self::is_secret) field is returned too, so the caller must
+    /// hide it.
     #[doc(alias = "mad_decode_field", alias = "mad_get_array")]
     pub fn value<'a>(&self, bytes: &'a [u8]) -> Value<'a> {
         match self.format {
@@ -281,7 +283,7 @@ pub(crate) fn blank_keys(fields: &[Field], bytes: &mut [u8]) {
     }
 }
 
-/// The bytes of a C string in a field that it may also fill.
+/// The bytes before the first NUL, or all bytes if there is no NUL.
 pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! What a link could be, given both its ends.
+//! The best speed and width that both ends of a link allow.
 
 use std::fmt;
 
@@ -15,7 +15,8 @@ pub struct Rate {
 }
 
 impl Rate {
-    /// Its width if that is above the other's, and likewise its speed. What is unknown is lowest.
+    /// Keeps the width and the speed only where they exceed those of `other`. An unknown value
+    /// counts as the lowest.
     pub fn above(self, other: Self) -> Self {
         Self {
             width: self.width.filter(|_| self.width > other.width),
@@ -35,7 +36,7 @@ impl fmt::Display for Rate {
     }
 }
 
-/// The most that the two ends of a link have in common. The cable itself may carry less.
+/// The best width and speed that the two ends of a link have in common. The cable may allow less.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Best {
@@ -46,7 +47,7 @@ pub struct Best {
 }
 
 impl Link<'_> {
-    /// What the link between this end and `peer` could be.
+    /// The best width and speed of a link between this end and `peer`.
     pub fn best(&self, peer: &Link<'_>) -> Best {
         let common = |mask, widths: fn(&PortInfo) -> u8| Rate {
             width: Width::in_mask(widths(self.port) & widths(peer.port)).max(),

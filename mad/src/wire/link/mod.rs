@@ -1,8 +1,9 @@
 //! The effective speed and width of a link.
 //!
-//! A port's speed is spread over up to four fields. PortInfo has three, and the later two count
-//! only if the capability masks say so; on a switch, those are port 0's masks. FDR10 is not a
-//! standard speed at all: PortInfo calls it QDR, and only [`MlnxExtPortInfo`] tells them apart.
+//! A port's speed is spread over up to four fields. PortInfo has three, of which the two extended
+//! ones are valid only if the capability masks say so. On a switch, those masks are in port 0.
+//! FDR10 is not a standard speed: PortInfo reports it as QDR, and only [`MlnxExtPortInfo`] tells
+//! the two apart.
 
 mod best;
 mod devices;
@@ -44,7 +45,7 @@ impl<'a> Link<'a> {
         Self { mlnx, ..self }
     }
 
-    /// Whether only the vendor attribute can tell the speed, and `node` may be asked for it.
+    /// Whether MlnxExtPortInfo is still needed to tell FDR10 from QDR, and `node` supports it.
     pub fn needs_mlnx(&self, node: &NodeInfo) -> bool {
         self.mlnx.is_none()
             && self.port.is_link_up()
@@ -75,12 +76,12 @@ impl<'a> Link<'a> {
         }
     }
 
-    /// The speed of each lane. `None` if the port is Down, or runs a speed with no name here.
+    /// The speed of each lane. `None` if the port is Down, or this crate does not know the speed.
     pub fn speed(&self) -> Option<Speed> {
         self.reported_speed().filter(|_| !self.port.is_down())
     }
 
-    /// The number of lanes. `None` if the port is Down, or the width has no name here.
+    /// The number of lanes. `None` if the port is Down, or this crate does not know the width.
     pub fn width(&self) -> Option<Width> {
         self.reported_width().filter(|_| !self.port.is_down())
     }

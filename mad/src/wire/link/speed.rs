@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Width;
 
-/// The speed of one lane. Later ones compare greater. It displays as its name, such as `FDR10`.
+/// The speed of one lane. Newer speeds compare greater. It displays as its name, such as `FDR10`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Speed {
@@ -109,8 +109,8 @@ impl Speed {
         TABLE[self as usize].nominal_gbps * f64::from(width.lanes())
     }
 
-    /// The Gb/s that such a link has for packets, after its encoding. From EDR on, that is the
-    /// nominal rate.
+    /// The data rate in Gb/s of a link of this speed and width, after encoding overhead. From EDR
+    /// on, this equals the nominal rate.
     pub fn data_gbps(self, width: Width) -> f64 {
         match self {
             Self::Sdr | Self::Ddr | Self::Qdr => self.rate_gbps(width) * 8.0 / 10.0,

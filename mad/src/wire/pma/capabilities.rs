@@ -18,13 +18,13 @@ bitflags::bitflags! {
         /// PortCountersExtended has data and packets, but not unicast and multicast packets.
         #[doc(alias = "IB_PM_EXT_WIDTH_NOIETF_SUP")]
         const EXTENDED_WIDTH_NO_IETF = 1 << 10;
-        /// PortXmitWait counts.
+        /// The agent supports PortXmitWait.
         #[doc(alias = "IB_PM_PC_XMIT_WAIT_SUP")]
         const XMIT_WAIT = 1 << 12;
         /// PortExtendedSpeedsCounters has a form for Reed-Solomon error correction.
         #[doc(alias = "IS_PM_RSFEC_COUNTERS_SUP")]
         const RS_FEC_COUNTERS = 1 << 14;
-        /// QP1Dropped counts.
+        /// The agent supports QP1Dropped.
         #[doc(alias = "IB_PM_IS_QP1_DROP_SUP")]
         const QP1_DROPPED = 1 << 15;
         /// PortCountersExtended has the error counters too.

@@ -98,8 +98,8 @@ counters! {
 pub enum Kind {
     /// Faults, or packets that were lost.
     Error,
-    /// Ticks of waiting to send. It rises on any busy fabric, but is reported and reset with
-    /// the errors.
+    /// Ticks spent waiting to send. This rises on any busy fabric, but is reported and reset
+    /// together with the errors.
     Wait,
     /// Data, which the wire counts in units of four bytes.
     Data,
@@ -146,7 +146,8 @@ impl Counter {
         matches!(self.kind(), Kind::Data | Kind::Packets)
     }
 
-    /// Whether it counts faults of the link itself, and not packets that were lost for other reasons.
+    /// Whether the counter counts faults of the link itself, as opposed to packets that were lost
+    /// for other reasons.
     pub fn is_of_link(self) -> bool {
         matches!(
             self,

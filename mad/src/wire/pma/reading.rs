@@ -3,7 +3,7 @@
 use super::{Capabilities, Counter, Kind, PortCounters, PortCountersExtended};
 use crate::wire::field::{Field, Layout};
 
-/// The value of one counter, and how far it can go.
+/// The value of one counter, together with its width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reading {
     raw: u64,
@@ -52,12 +52,13 @@ impl Reading {
         self.bits.into()
     }
 
-    /// The [`raw`](Self::raw) value at which it stops.
+    /// The maximum [`raw`](Self::raw) value, at which the counter stops.
     pub fn ceiling(self) -> u64 {
         u64::MAX >> (u64::BITS - self.bits())
     }
 
-    /// Whether it is at its ceiling, where it stays until it is reset. The true count is unknown.
+    /// Whether the counter is at its maximum, where it stays until it is reset. The true count is
+    /// then unknown.
     pub fn is_saturated(self) -> bool {
         self.raw == self.ceiling()
     }
@@ -78,8 +79,8 @@ impl Reading {
 
 /// How far a counter moved between two readings, in the unit of [`Reading::raw`].
 ///
-/// Counters never wrap, so one that fell was reset. One that was reset and has since passed its
-/// earlier value cannot be told from one that rose.
+/// Counters never wrap, so a counter that decreased was reset. A counter that was reset and has
+/// since passed its earlier value looks like one that only rose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Movement {
@@ -87,7 +88,7 @@ pub enum Movement {
     Rose(u64),
     /// It was reset in between.
     Reset,
-    /// It is at its ceiling, and may have missed any number of events.
+    /// The counter is at its maximum, and may have missed any number of events.
     Saturated {
         /// What it counted before it stopped.
         at_least: u64,
@@ -105,7 +106,7 @@ impl Movement {
         }
     }
 
-    /// The rise that was counted, also by a counter that then stopped at its ceiling.
+    /// The rise that was counted. For a saturated counter, this is a lower bound.
     pub fn least_rise(self) -> Option<u64> {
         match self {
             Self::Rose(rise) | Self::Saturated { at_least: rise } => Some(rise),
@@ -121,7 +122,7 @@ impl Movement {
 
 /// The error and traffic counters of one port.
 ///
-/// It is no more than the three values given to [`new`](Self::new), so storing those stores it.
+/// This holds only the three values given to [`new`](Self::new), so save those to store it.
 ///
 /// ```
 /// use ib_mad::pma::{Capabilities, Counter, Counters, PortCounters};
@@ -153,8 +154,8 @@ impl Counters {
         Self { capabilities, basic, extended, has_only_errors: false }
     }
 
-    /// The error counters alone, as a history keeps them. Traffic and waiting are zero in the
-    /// attributes, and unknown to [`get`](Self::get).
+    /// Keeps only the error counters, as a history does. The traffic and wait counters become zero
+    /// in the attributes, and [`get`](Self::get) returns `None` for them.
     pub fn only_errors(self) -> Self {
         fn errors<L: Layout>(all: L, field: fn(Counter) -> Option<&'static Field>) -> Option<L> {
             let mut bytes = all.as_bytes().to_vec();
@@ -175,7 +176,7 @@ impl Counters {
         self.capabilities
     }
 
-    /// PortCounters, if it was read. A sweep leaves it out where the other has all that it wants.
+    /// PortCounters, if it was read. A sweep skips it if PortCountersExtended has all it needs.
     pub fn basic(&self) -> Option<&PortCounters> {
         self.basic.as_ref()
     }

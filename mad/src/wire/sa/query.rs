@@ -2,8 +2,8 @@
 
 use crate::wire::field::Layout;
 
-/// Which records to ask the SA for. A new one matches all; each setter narrows it, and turns on
-/// its bit of the component mask.
+/// Selects which records to ask the SA for. A new query matches all records. Each setter narrows
+/// the query, and sets the field's bit in the component mask.
 ///
 /// ```
 /// use ib_mad::sa::{PathRecord, Query};
@@ -33,7 +33,7 @@ impl<R: Layout> Query<R> {
         self
     }
 
-    /// Sets the AttributeModifier, which some records give a meaning.
+    /// Sets the AttributeModifier, which has a meaning for some record types.
     pub fn set_modifier(&mut self, modifier: u32) -> &mut Self {
         self.modifier = modifier;
         self

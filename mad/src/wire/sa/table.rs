@@ -39,8 +39,8 @@ impl<R: Layout> Table<R> {
         self.len() == 0
     }
 
-    /// Whether the reply ends within a record, so that some are missing. ibsim cuts every table
-    /// at one MAD.
+    /// Whether the reply ends in the middle of a record, so that records are missing. ibsim
+    /// truncates every table to one MAD.
     pub fn is_cut(&self) -> bool {
         (1..R::LEN).contains(&(self.data.len() % self.stride))
     }
