@@ -8,9 +8,9 @@ use crate::requests::request::Request;
 /// The tag of a request of one of two jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Either<A, B> {
-    /// Of the first job.
+    /// The request belongs to the first job.
     First(A),
-    /// Of the second.
+    /// The request belongs to the second job.
     Second(B),
 }
 

@@ -20,7 +20,7 @@ use crate::wire::header::Class;
 use crate::wire::sa::{PathRecord, Query};
 
 const SA_WELL_KNOWN_GUID: Guid = Guid(0x0200_0000_0000_0002);
-/// A LID may pass to another port, and nothing tells of that.
+/// How long a GRH is cached. A LID may move to another port without any notification.
 const MAX_AGE: Duration = Duration::from_secs(5);
 
 /// The GRH for each LID, and when the SA gave it.
@@ -87,7 +87,8 @@ impl<T> Engine<T> {
         self.enqueue(pending);
     }
 
-    /// It has been handed to the transport, so it has one.
+    /// The request's address. It is valid, because the request has already been given to the
+    /// transport.
     fn address_of(&self, pending: &Pending<T>) -> Address {
         pending.request.address(&self.config).unwrap_or_default()
     }

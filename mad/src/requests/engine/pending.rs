@@ -1,4 +1,4 @@
-//! One request's life: its tries, its waits on a busy agent, and its redirects.
+//! The state of one request: its tries, its waits for a busy agent, and its redirects.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
@@ -18,7 +18,7 @@ const MAX_REDIRECTS: u8 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(2);
 const MAX_BACKOFF: Duration = Duration::from_millis(128);
 
-/// In a hurry, each try but the first gets this part of the timeout.
+/// For a hurried request, the timeout of each try after the first is divided by this.
 const HURRY: u32 = 20;
 
 pub(super) struct Pending<T> {
@@ -29,7 +29,7 @@ pub(super) struct Pending<T> {
     /// Which node's queue it is in.
     pub(super) node: u64,
     pub(super) was_overdue: bool,
-    /// Whether its window was swamped when it was first sent.
+    /// Whether too many requests were unanswered when this one was first sent.
     is_hurried: bool,
     tries: u32,
     waited: Duration,
@@ -86,14 +86,16 @@ impl<T> Pending<T> {
         }
     }
 
-    /// The new request has all its tries. Redirects keep counting, so that no loop is endless.
+    /// Swaps in a request with a fresh count of tries. The redirect count is kept, so loops still
+    /// end.
     fn replace(&mut self, request: Request) -> Request {
         self.node = node_of(&request);
         (self.tries, self.waited, self.backed_off) = (0, Duration::ZERO, Duration::ZERO);
         std::mem::replace(&mut self.request, request)
     }
 
-    /// Gives it a full first try, for a slow node, but only short ones after that, for a loss.
+    /// Shortens every try but the first. The first allows for a slow node; the rest cover packet
+    /// loss.
     pub(super) fn hurry(&mut self) {
         self.is_hurried |= self.tries == 0;
     }
@@ -116,7 +118,7 @@ impl<T> Pending<T> {
         }
     }
 
-    /// Takes the news that no answer came in `elapsed`.
+    /// Handles a transmission that got no answer within `elapsed`.
     pub(super) fn expired(&mut self, elapsed: Duration, config: &Config) -> Next {
         let (timeout, allowed) = self.allowance(config);
         let used = (elapsed.div_duration_f64(timeout).round() as u32).clamp(1, allowed);

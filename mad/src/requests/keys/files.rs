@@ -27,7 +27,7 @@ const MAX_BYTES: u64 = 64 << 20;
 /// The most LIDs that one port can have.
 const MAX_LIDS: u16 = 128;
 
-/// Why a folder of keys was not read. It never repeats what a file holds.
+/// Why a folder of keys could not be read. The message never quotes a file's content.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum KeysError {
@@ -35,9 +35,9 @@ pub enum KeysError {
     #[error("cannot read {}: {error}", path.display())]
     #[non_exhaustive]
     Read {
-        /// Which.
+        /// The folder or file.
         path: PathBuf,
-        /// Why.
+        /// The error from the operating system.
         error: io::Error,
     },
     /// The folder has no file of keys.
@@ -176,7 +176,7 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     }
 }
 
-/// Without its prefix, a key of decimal digits could be read in two ways.
+/// Parses a hex number. The prefix is required, because a key of only decimal digits is ambiguous.
 fn hex<T: TryFrom<u64>>(word: &str) -> Option<T> {
     matches!(word.get(..2), Some("0x" | "0X")).then(|| parse_number(word).ok())?
 }

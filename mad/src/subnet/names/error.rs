@@ -4,10 +4,10 @@ use ib_umad::Guid;
 
 use super::Entry;
 
-/// An error names no more candidates than this.
+/// An error message lists at most this many candidates.
 const MAX_LISTED: usize = 100;
 
-/// Why a name is not that of one node.
+/// Why a name does not identify exactly one node.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum NameError {
@@ -21,7 +21,7 @@ pub enum NameError {
         list = list(.1)
     )]
     Ambiguous(String, Vec<Entry>),
-    /// The node name map gives this name to the node with this GUID, which is not there.
+    /// The node name map gives this name to the node with this GUID, but that node was not found.
     #[error("the node name map calls {1} {0:?}, but that node was not found")]
     Absent(String, Guid),
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-/// A text may stand for no more hosts than this. A subnet has fewer LIDs.
+/// The most hosts that a list may expand to. A subnet has fewer LIDs than this.
 const MAX_HOSTS: usize = 65_536;
 /// The longest name in the DNS, in bytes.
 const MAX_NAME: usize = 253;
@@ -13,8 +13,9 @@ const MAX_DIGITS: usize = 18;
 
 /// A set of host names, written as in Slurm: `gpu[008-015,020],login1`.
 ///
-/// Names have only letters, digits, `-`, `_` and `.`, so a printed list is safe to pass on whatever
-/// the nodes call themselves. It is sorted, and has brackets only at the ends of names.
+/// Names contain only letters, digits, `-`, `_` and `.`, so a printed list is safe to pass to
+/// another program, whatever descriptions the nodes have. A printed list is sorted, and has
+/// brackets only at the ends of names.
 ///
 /// ```
 /// use ib_mad::names::HostList;
@@ -27,14 +28,14 @@ const MAX_DIGITS: usize = 18;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HostList(BTreeSet<Host>);
 
-/// Why a text is no host list.
+/// Why a text is not a valid host list.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum HostListError {
-    /// This has a character that no host name has, or is too long.
+    /// This name is too long, or has a character that is not allowed in a host name.
     #[error("{0:?} is no host name")]
     Name(String),
-    /// This stands in brackets, but is neither a number nor a rising range.
+    /// This text in brackets is neither a number nor an ascending range.
     #[error("{0:?} is no number or range such as 008-015")]
     Range(String),
     /// A bracket is not closed.
@@ -45,7 +46,7 @@ pub enum HostListError {
     TooMany,
 }
 
-/// A name, in the order in which runs of numbers are adjacent.
+/// A host name, ordered so that consecutive numbers with the same prefix are adjacent.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Host {
     prefix: String,
@@ -63,7 +64,7 @@ struct Range {
 }
 
 impl HostList {
-    /// Adds a host, unless its name cannot stand in a list.
+    /// Adds a host. Fails if the name is not allowed in a list.
     pub fn insert(&mut self, name: &str) -> Result<(), HostListError> {
         if !Self::can_hold(name) {
             return Err(HostListError::Name(name.into()));
@@ -72,7 +73,7 @@ impl HostList {
         Ok(())
     }
 
-    /// Whether a name can stand in a list.
+    /// Whether a name is allowed in a list.
     pub fn can_hold(name: &str) -> bool {
         let is_allowed = |character: char| character.is_alphanumeric() || "-_.".contains(character);
         (1..=MAX_NAME).contains(&name.len())
@@ -161,7 +162,7 @@ impl FromStr for HostList {
     }
 }
 
-/// The names that a pattern stands for, if its brackets make no more than `room`.
+/// Expands a pattern into names. Fails if its brackets yield more than `room` names.
 fn expand(pattern: &str, room: usize) -> Result<Vec<String>, HostListError> {
     let (mut names, mut rest) = (vec![String::new()], pattern);
     loop {

@@ -11,7 +11,7 @@ use crate::subnet::fabric::text::lines;
 /// No more columns than this are looked at.
 const MAX_COLUMNS: usize = 256;
 
-/// The headings of a column of names, the surest first.
+/// The headings that mark a column of names, in groups from the most to the least specific.
 const NAME_HEADINGS: [&[&str]; 3] = [
     &["name", "nodename"],
     &["hostname", "switchname", "devicename"],
@@ -66,7 +66,7 @@ struct Heading<'a> {
 }
 
 impl<'a> Heading<'a> {
-    /// Looks for one above the first GUID.
+    /// Looks for a heading line above the first GUID.
     fn find(file: &'a str) -> Option<Self> {
         let has_guid = |text: &str| text.contains("0x") || text.contains("0X");
         let mut head = lines(file).take_while(|(_, text)| !has_guid(text) || is_comment(text));
@@ -76,7 +76,7 @@ impl<'a> Heading<'a> {
     /// The entry on any line of its file.
     fn entry(&self, line: usize, text: &str) -> Result<Option<(Guid, String)>, Problem> {
         if line < self.line {
-            // What is no entry up there is a title.
+            // Above the heading, a line that is not an entry is a title.
             return entry(text).or(Ok(None));
         }
         let columns = self.columns.clone()?;
@@ -116,7 +116,7 @@ impl Columns {
     }
 }
 
-/// The column of names, by the letters of the headings: the only one of the surest kind there is.
+/// The index of the name column. The first group of headings that matches must match only once.
 fn name_column(headings: &[String]) -> Option<usize> {
     let columns = |words: &[&str]| -> Vec<usize> {
         (0..headings.len()).filter(|&at| words.contains(&headings[at].as_str())).collect()
@@ -164,7 +164,7 @@ fn entry(line: &str) -> Result<Option<(Guid, String)>, Problem> {
     let gap = &rest[..rest.len() - text.len()];
     let separator = [',', ';', '\t'].into_iter().find(|&separator| gap.contains(separator));
     match (separator, guid.strip_prefix('"')) {
-        // A spreadsheet took a whole line of the classic form for one cell.
+        // A spreadsheet saved a whole line of the classic form as one quoted cell.
         (_, Some(start)) if !start.ends_with('"') || text.is_empty() => {
             entry(cells(line, ',')?[0].trim_start_matches(|next| is_separator(next) || next == '"'))
         }

@@ -1,4 +1,4 @@
-//! One node's part in a sweep: what to ask next, and what to make of each answer.
+//! The sweep of one node: which request to send next, and how to handle each answer.
 
 use std::collections::VecDeque;
 
@@ -32,7 +32,7 @@ pub(super) struct Agent {
     due: VecDeque<Question>,
     /// Whether the lanes and cages are still to be asked for, once the modules have been read.
     has_second_round: bool,
-    /// The subjects that the firmware lacks, which are not asked for again.
+    /// The registers that the firmware does not support, which are not requested again.
     lacking: Vec<&'static str>,
 }
 
@@ -44,7 +44,7 @@ struct PortTask {
     index: PortIndex,
     /// The lanes of its link, or 0 if it has none.
     width: u8,
-    /// By PortInfo.
+    /// Whether the link is up according to PortInfo.
     is_up: bool,
     may_have_gone_down: bool,
     needs_lanes: bool,
@@ -94,7 +94,7 @@ impl Agent {
         self.due = [Question::Mapping(1)].into();
     }
 
-    /// Has the reason for the last time down read at the ports that `wanted` says yes to.
+    /// Also reads why the link last went down, for the ports that pass `wanted`.
     pub(super) fn ask_for_history(&mut self, wanted: impl Fn(&PortReading) -> bool) {
         for port in &mut self.ports {
             port.may_have_gone_down |= wanted(&port.reading);
@@ -249,8 +249,9 @@ impl Agent {
         self.has_second_round = true;
     }
 
-    /// On a switch both need the chip's own number of the port, which takes about two requests a
-    /// port to find. So a brief sweep asks only where a verdict depends on the lanes.
+    /// On a switch, lanes and cages are indexed by the chip's own port number, which takes about
+    /// two requests per port to find. A brief sweep therefore asks only where a check needs the
+    /// lanes.
     fn ask_for_lanes_and_cages(&mut self) {
         let is_full = self.detail == Detail::Full;
         for at in 0..self.ports.len() {
@@ -269,7 +270,7 @@ impl Agent {
         self.map_after(0);
     }
 
-    /// Asks which port the chip's next one is, while any is still to be found.
+    /// Requests the mapping of the next chip port, if any port's chip number is still unknown.
     fn map_after(&mut self, chip_port: u8) {
         if chip_port < self.last_chip_port && self.ports.iter().any(|port| port.is_sought) {
             self.due.push_back(Question::Mapping(chip_port + 1));
@@ -290,8 +291,9 @@ impl Agent {
         fan.expect("only listed fans are asked about")
     }
 
-    /// One link may well have changed since discovery. With more, the firmware may have taken the
-    /// ports' numbers for the chip's, and then those that agree do so by chance.
+    /// Returns the readings. If one port's register contradicts PortInfo, that link may simply have
+    /// changed since discovery. If several do, the firmware may number its ports differently, so
+    /// the readings of the other ports are discarded too.
     pub(super) fn finish(self) -> (NodeReading, impl Iterator<Item = PortReading>) {
         let contradicts =
             |port: &PortTask| port.reading.status.is_some_and(|own| own.is_up() != port.is_up);
@@ -330,7 +332,7 @@ fn contradiction(is_up_by_port_info: bool) -> String {
     format!("the register says that the link is {register}, which contradicts PortInfo's {info}")
 }
 
-/// Adds a reason to those of a gap, unless it is there.
+/// Appends a reason to a gap, unless the gap already has that reason.
 fn note(gap: &mut Option<String>, reason: &str) {
     match gap {
         Some(gap) if gap.contains(reason) => {}

@@ -11,34 +11,34 @@ use crate::wire::smp::NodeType;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Edit {
-    /// That of a switch, and with it those of its ports.
+    /// Replaces the GUID of a switch and of its ports.
     Switch {
         /// The GUID in the cache.
         old: Guid,
-        /// What takes its place.
+        /// The new GUID.
         new: Guid,
     },
-    /// That of an adapter. Its ports keep theirs.
+    /// Replaces the node GUID of an adapter. Its ports keep their GUIDs.
     Adapter {
         /// The GUID in the cache.
         old: Guid,
-        /// What takes its place.
+        /// The new GUID.
         new: Guid,
     },
-    /// That of a system image, in every node that has it.
+    /// Replaces a system image GUID in every node that has it.
     SystemImage {
         /// The GUID in the cache.
         old: Guid,
-        /// What takes its place.
+        /// The new GUID.
         new: Guid,
     },
-    /// That of a port. A switch that shares it with its ports gets the new one too.
+    /// Replaces a port GUID. If a switch has the same GUID as its ports, its node GUID changes too.
     Port {
-        /// The port's node, after the earlier edits.
+        /// The GUID of the port's node, after any earlier edits.
         node: Guid,
         /// The GUID in the cache.
         old: Guid,
-        /// What takes its place.
+        /// The new GUID.
         new: Guid,
     },
 }
@@ -47,13 +47,13 @@ pub enum Edit {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EditError {
-    /// The bytes are no sound cache.
+    /// The file is not a valid cache.
     #[error(transparent)]
     Read(#[from] Error),
-    /// Nothing of this kind has this GUID.
+    /// The cache has no item of this kind with this GUID.
     #[error("it has no {0} with the GUID {1}")]
     NotFound(&'static str, Guid),
-    /// Another of this kind has the new GUID, and a cache cannot hold it twice.
+    /// Another item of this kind already has the new GUID, and a cache cannot hold duplicates.
     #[error("it already has a {0} with the GUID {1}")]
     Taken(&'static str, Guid),
 }
@@ -62,7 +62,7 @@ pub enum EditError {
 #[doc(alias = "ibcacheedit")]
 pub fn read_edited(bytes: &[u8], edits: &[Edit]) -> Result<Fabric, EditError> {
     let mut records = Records::parse(bytes)?;
-    // A corrupt file is called so, and not blamed on an edit.
+    // Check the unedited file first, so that corruption is not blamed on an edit.
     records.clone().load()?;
     edits.iter().try_for_each(|&edit| records.apply(edit))?;
     Ok(records.load()?)
@@ -124,7 +124,7 @@ impl Records {
         Ok(())
     }
 
-    /// Gives a new GUID to those of a node's ports whose present one is chosen.
+    /// Gives a new GUID to each port of a node whose current GUID passes `is_chosen`.
     fn rename_ports(
         &mut self,
         node: usize,

@@ -9,7 +9,7 @@ use crate::subnet::fabric::{Builder, Fabric, Fault, FaultKind, NodeId, PortId};
 use crate::wire::field::Layout;
 use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 
-/// Reads a cache. What its writer could not read is among the fabric's faults.
+/// Reads a cache. Ports and peers that are missing from the file become faults of the fabric.
 #[doc(alias = "ibnd_load_fabric")]
 pub fn read(bytes: &[u8]) -> Result<Fabric, Error> {
     Records::parse(bytes)?.load()
@@ -63,7 +63,7 @@ impl Records {
 
     pub(super) fn load(self) -> Result<Fabric, Error> {
         let mut loader = Loader::default();
-        // The file lists the node that was found last first.
+        // The file lists the nodes in reverse order of discovery.
         self.nodes.into_iter().rev().try_for_each(|node| loader.add_node(node))?;
         self.ports.into_iter().try_for_each(|port| loader.add_port(port))?;
         loader.finish(self.origin)
@@ -187,7 +187,7 @@ impl Loader {
     }
 }
 
-/// What the writer must have failed to read at a node.
+/// The faults for a node's ports and peers that are missing from the cache.
 fn holes(fabric: &Fabric, id: NodeId) -> impl Iterator<Item = Fault> {
     let ports = move || fabric.node(id).into_iter().flat_map(|node| node.ports());
     let unread = match ports().filter(|port| port.info().is_none()).count() {

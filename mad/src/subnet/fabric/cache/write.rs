@@ -10,10 +10,10 @@ use crate::subnet::fabric::{Fabric, Node, NodeId, Port};
 use crate::wire::field::Layout;
 use crate::wire::smp::NodeInfo;
 
-/// Writes a cache that the C tools load, whatever holes the fabric has. M_Keys are blanked.
+/// Writes a cache that the C tools can load, even if the fabric is incomplete. M_Keys are zeroed.
 ///
-/// The format cannot tell apart nodes or ports that share a GUID, so all but the first are left
-/// out. Those are returned.
+/// The format cannot tell apart nodes or ports that share a GUID, so only the first such node is
+/// written. Returns the nodes that were left out.
 #[doc(alias = "ibnd_cache_fabric")]
 pub fn write(fabric: &Fabric, mut out: impl Write) -> io::Result<Vec<NodeId>> {
     let left_out = namesakes(fabric);
@@ -41,8 +41,8 @@ pub fn write(fabric: &Fabric, mut out: impl Write) -> io::Result<Vec<NodeId>> {
     Ok(left_out)
 }
 
-/// The ports through which libibnetdisc probes this fabric, if their links are up: the origin, and
-/// all of each switch but the one that it came by.
+/// The ports that libibnetdisc would probe through if their links are up: the origin, and every
+/// external switch port except the one by which the switch was reached.
 pub fn ways_on(fabric: &Fabric) -> impl Iterator<Item = Port<'_>> {
     fabric.ports().filter(|port| match port.node() {
         node if node.is_switch() => ![0, node.info().local_port_num()].contains(&port.number()),
@@ -58,7 +58,7 @@ pub fn max_hops(fabric: &Fabric) -> u32 {
     up.map(|port| port.node().depth() + 1).max().unwrap_or(0)
 }
 
-/// The nodes, in order, whose own GUID or a port's is taken by the origin or an earlier node.
+/// The nodes, in order, that share a node GUID or port with the origin or an earlier node.
 fn namesakes(fabric: &Fabric) -> Vec<NodeId> {
     let origin = fabric.origin().node();
     let others = fabric.nodes().filter(|node| node.id() != origin.id());
@@ -70,8 +70,8 @@ fn namesakes(fabric: &Fabric) -> Vec<NodeId> {
     others.filter(is_namesake).map(|node| node.id()).collect()
 }
 
-/// A port of which nothing is known has no record. Nor has a switch's port 255: a node lists at
-/// most 255.
+/// Whether a port gets a record. A switch port does not if nothing is known about it, or if it is
+/// port 255, because a node can list at most 255 ports.
 fn is_stored(port: &Port<'_>) -> bool {
     let is_known = port.number() == 0 || port.info().is_some() || port.peer().is_some();
     !port.node().is_switch() || (port.number() < u8::MAX && is_known)

@@ -63,13 +63,13 @@ pub(super) struct RowEnd<'a> {
 pub(super) struct Socket {
     pub(super) port: u8,
     pub(super) guid: Option<Guid>,
-    /// Whether it has something else than a number in the place of a GUID.
+    /// Whether the parentheses hold a label instead of a GUID.
     pub(super) has_label: bool,
 }
 
 pub(super) type Rate = (Option<Width>, Option<Speed>);
 
-/// What follows a `#`. A description may hold anything, quotes included, but there is only one.
+/// The text after a `#`. It has at most one description, which may itself contain quotes.
 #[derive(Clone, Copy)]
 pub(super) struct Comment<'a>(pub(super) &'a str);
 
@@ -201,8 +201,8 @@ fn without_tab(line: &str) -> Option<(&str, &str)> {
     (is_number(count) && after.starts_with('"')).then_some((word, rest))
 }
 
-/// Whether a line shows that its text is from `ibnetdiscover`. A table's title may well start with
-/// `Switch 1`, so a line that cannot be read shows nothing.
+/// Whether a line shows that the text is from `ibnetdiscover`. A malformed line does not count,
+/// because the title of a table may also start with `Switch 1`.
 #[cfg(feature = "import")]
 pub(super) fn is_of_ibnetdiscover(line: &str) -> bool {
     match parse(line) {

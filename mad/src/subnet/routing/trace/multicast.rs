@@ -13,14 +13,14 @@ use crate::subnet::routing::{Extent, MulticastTable, ReadTables};
 use crate::wire::route::DirectedPath;
 use crate::wire::smp::{NodeInfo, PortInfo, SwitchInfo};
 
-/// Whether, and by which way, a multicast group's packets get from one port to another.
+/// Whether a multicast group's packets get from one port to another, and by which path.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MulticastTrace {
     /// The links from the source to the destination, if the packets get there. A switch counts
     /// as reached when they enter it.
     pub hops: Option<Vec<Hop>>,
-    /// The switches that the search entered a second time, which a tree never does.
+    /// The switches that the search entered a second time. Each shows a loop in the multicast tree.
     pub loops: Vec<Stop>,
     /// The requests that failed. What lies beyond them was not searched.
     pub failures: Vec<Failure>,
@@ -29,7 +29,7 @@ pub struct MulticastTrace {
 /// A node that packets reach.
 #[derive(Clone, Copy)]
 struct Branch {
-    /// The index of the branch before it, and the port by which they leave that.
+    /// The index of the previous branch, and the port by which packets leave it.
     parent: Option<(usize, u8)>,
     path: DirectedPath,
     node: NodeInfo,
@@ -52,8 +52,8 @@ struct Search<'a, 'c> {
 }
 
 impl Tracer {
-    /// Searches the multicast tables for the way of the packets for `mlid` from a port to the
-    /// port with the GUID `to`. All switches at one distance are asked at once.
+    /// Searches the multicast tables for the path that packets for `mlid` take from `from` to the
+    /// port with the GUID `to`. All switches at the same distance are queried in parallel.
     #[doc(alias = "find_mcpath")]
     pub fn trace_multicast(
         &mut self,
@@ -112,7 +112,7 @@ impl Search<'_, '_> {
             }
             _ => self.exits(&[0]).await?,
         };
-        // A subnet has no more switches than LIDs, whatever its nodes claim.
+        // Limit the search, in case a faulty node reports endless neighbours.
         while !exits.is_empty() && seen.len() <= usize::from(u16::MAX) {
             self.asker.fetch::<NodeInfo>(exits.iter().map(|exit| (exit.path, 0)).collect()).await?;
             let mut switches = Vec::new();

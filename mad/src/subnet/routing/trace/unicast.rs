@@ -11,12 +11,12 @@ use crate::subnet::routing::{End, UnicastTable};
 use crate::wire::route::DirectedPath;
 use crate::wire::smp::{LinearForwardingTable, PortInfo, SwitchInfo};
 
-/// What a walk follows, and so which ports let it through.
+/// The kind of packet being traced, which determines the ports that it can cross.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Traffic {
-    /// It needs Active ports.
+    /// Data packets cross only Active ports.
     Data,
-    /// It needs only a link.
+    /// SMPs cross any link that is up.
     Smp,
 }
 
@@ -30,13 +30,14 @@ impl Traffic {
 }
 
 impl Tracer {
-    /// The way of SMPs from the local port to the port with this LID, which is its
-    /// [`last`](Trace::last) stop.
+    /// Finds the port with this LID by tracing the path of SMPs from the local port. The port is
+    /// the [`last`](Trace::last) stop of the result.
     pub fn locate(&mut self, client: &mut Client, lid: Lid) -> Result<Trace, TraceError> {
         block_on(self.on(&mut Session::Blocking(client)).locate(lid))
     }
 
-    /// The way of data from a port to a LID. A dead end or a loop is a result, not an error.
+    /// Traces the path of data packets from a port to a LID. A dead end or a loop is reported in
+    /// the trace, not as an error.
     #[doc(alias = "find_route")]
     pub fn trace(&mut self, client: &mut Client, from: &Stop, lid: Lid) -> Result<Trace, Error> {
         block_on(self.on(&mut Session::Blocking(client)).follow(from, lid, Traffic::Data))
@@ -134,7 +135,7 @@ impl Asker<'_, '_> {
         Ok(Hop { exit, to })
     }
 
-    /// The port by which the last switch of a trace sends packets on, unless it keeps them.
+    /// The port by which the last switch of a trace forwards packets, or `None` for its port 0.
     async fn forward(&mut self, trace: &Trace, traffic: Traffic) -> Result<Option<u8>, WalkEnd> {
         let here = trace.last();
         let stops = std::iter::once(&trace.from).chain(trace.hops.iter().map(|hop| &hop.to));

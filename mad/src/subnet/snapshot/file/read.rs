@@ -1,4 +1,4 @@
-//! From lines that need not be trusted to a snapshot, one at a time.
+//! Parses an untrusted snapshot file, one line at a time.
 
 use std::error::Error;
 use std::fmt::Display;
@@ -92,7 +92,8 @@ impl<R: Read> Lines<R> {
         }
     }
 
-    /// The version is judged first, since a later one may change all else.
+    /// Reads the first line. The version is checked first, because a later format may change the
+    /// rest.
     fn header(&mut self) -> Result<Header, ReadError> {
         #[derive(serde::Deserialize)]
         struct Start {
@@ -292,7 +293,7 @@ impl Parts {
         let fabric = self.fabric.build(header.origin.into())?;
         let mut snapshot = Snapshot::new(time(header.time_ms)?, fabric);
         snapshot.counters.time = header.counters_ms.map(time).transpose()?;
-        // They are in order already, and too many to copy.
+        // The readings are already sorted, so move them instead of copying.
         snapshot.counters.ports = self.counters;
         (snapshot.managers, snapshot.gaps) = (self.managers, self.gaps);
         (snapshot.tables, snapshot.sa, snapshot.routing) = (self.tables, self.sa, self.routing);

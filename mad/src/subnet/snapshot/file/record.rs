@@ -1,4 +1,5 @@
-//! The lines of a file. Their keys and words are the format, so those of every version must be read.
+//! The records of a snapshot file. Their keys and values define the format, so those of every
+//! earlier version must stay readable.
 
 use std::fmt;
 
@@ -33,7 +34,7 @@ pub(super) struct Header {
     pub(super) sa: Option<Sa>,
 }
 
-/// That the SA was asked.
+/// Present in the header if the SA was asked.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Sa {
     pub(super) silence: Option<String>,
@@ -155,7 +156,8 @@ enum FaultWord {
     Unstable,
 }
 
-/// What a gap is in. A snapshot keeps the last two beside the readings that they explain.
+/// The part that a gap belongs to. In memory, gaps of the last two kinds are stored with their
+/// readings instead of in `Snapshot::gaps`.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Part {
