@@ -81,7 +81,7 @@ impl Class {
         self.row().key.map(|start| start..start + size_of::<u64>())
     }
 
-    /// The class that its attributes name: both kinds of SMP have the same ones.
+    /// The class that attributes are declared with. Both SMP classes share the same attributes.
     pub(crate) const fn of_attributes(self) -> Self {
         if self.is_smp() { Self::SUBN } else { self }
     }

@@ -5,8 +5,9 @@ use ib_umad::{Gid, Lid};
 use crate::wire::field::attribute;
 
 attribute! {
-    /// What an agent supports, and where it redirects to (IBA 13.4.8.1). It belongs to no one
-    /// class: ask for it with [`Request::class_port_info`](crate::Request::class_port_info).
+    /// What an agent supports, and where it redirects requests to (IBA 13.4.8.1). This attribute is
+    /// not tied to one class, so read it with
+    /// [`Request::class_port_info`](crate::Request::class_port_info).
     #[doc(alias = "ib_class_port_info_t", alias = "mad_dump_classportinfo")]
     pub struct ClassPortInfo[72] {
         base_version, set_base_version: u8 = 0, 8, "BaseVersion", Dec;

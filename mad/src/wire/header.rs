@@ -58,9 +58,10 @@ wire_number!(Status, 16, |n| Status(n as u16), |status| status.0.into());
 impl Status {
     /// Success.
     pub const OK: Self = Self(0);
-    /// The agent dropped the request for now.
+    /// The agent was busy and discarded the request. It can be sent again later.
     pub const BUSY: Self = Self(0x0001);
-    /// The request belongs elsewhere; the payload is a [`ClassPortInfo`](crate::ClassPortInfo).
+    /// The request must be sent elsewhere; the payload is a
+    /// [`ClassPortInfo`](crate::ClassPortInfo).
     pub const REDIRECT: Self = Self(0x0002);
     /// The agent does not know the class version.
     pub const BAD_VERSION: Self = Self(0x0004);
@@ -136,7 +137,8 @@ attribute! {
         class, set_class: Class = 8, 8, "MadMgmtClass", Hex;
         class_version, set_class_version: u8 = 16, 8, "MadClassVersion", Dec;
         method, set_method: Method = 24, 8, "MadMethod", Hex;
-        /// In a directed-route SMP, whether it is on its way back. Elsewhere the status's top bit.
+        /// In a directed-route SMP, whether the SMP is on its way back. In other MADs, this is the
+        /// top bit of the status.
         direction, set_direction: bool = 32, 1, "DrSmpDirection", Dec;
         /// The status without its top bit; see [`full_status`](Self::full_status).
         status, set_status: Status = 33, 15, "DrSmpStatus", Hex;

@@ -1,4 +1,4 @@
-//! The first layer: what the bytes of a MAD mean. It knows nothing of I/O or time.
+//! The first layer: the layouts of MADs. It uses neither I/O nor time.
 
 mod class;
 pub(crate) mod class_port_info;

@@ -1,7 +1,7 @@
 //! Requests and answers as bytes.
 //!
-//! The fake spells out the specification's offsets itself, so that it is a check on this crate and
-//! not its mirror.
+//! The fake has its own copy of the specification's offsets, so that it checks this crate's layouts
+//! instead of repeating their mistakes.
 
 use std::time::Duration;
 
@@ -42,7 +42,7 @@ pub struct Request {
     pub time: Duration,
     /// The destination LID.
     pub lid: u16,
-    /// The name of the node that it was bound to reach, if any.
+    /// The name of the node that the request was routed to, if any.
     pub node: Option<String>,
     /// The whole MAD.
     pub mad: Vec<u8>,
@@ -162,7 +162,7 @@ impl Answer {
         Self { replies: Vec::new(), removes_device: true }
     }
 
-    /// Comes this much later.
+    /// Delays the answer by this much.
     pub fn delay(mut self, delay: Duration) -> Self {
         self.replies.iter_mut().for_each(|reply| reply.0 += delay);
         self
@@ -192,7 +192,7 @@ impl Answer {
         })
     }
 
-    /// Both answers come, as for a duplicate or a stray.
+    /// Delivers both answers, to simulate a duplicate or a stray packet.
     pub fn and(mut self, other: Self) -> Self {
         self.replies.extend(other.replies);
         self.removes_device |= other.removes_device;

@@ -158,8 +158,8 @@ fn encode(node: &Node, number: u8, entry: u8) -> Vec<u8> {
     attribute(64, &fields)
 }
 
-/// A Set is applied whole or not at all. On a Down port only the physical state changes, and the
-/// rest is ignored without a word, as C14-24.2.1 allows.
+/// Applies a Set completely or not at all. On a Down port only the physical state changes, and the
+/// rest is silently ignored, as C14-24.2.1 allows.
 fn set(network: &mut Network, place: Place, request: &Request) -> Result<(), u16> {
     let data = request.data();
     let (state, physical) = (get(data, STATE) as u8, get(data, PHYSICAL_STATE) as u8);

@@ -1,4 +1,5 @@
-//! The log of congestion events. It starts right after the CC_Key, before other attributes do.
+//! The log of congestion events. It starts right after the CC_Key, at a lower offset than other
+//! attributes.
 
 use ib_umad::Lid;
 

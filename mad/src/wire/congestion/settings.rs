@@ -6,8 +6,9 @@ attribute! {
     /// When a switch marks packets. A mask is one big-endian number, with a bit for each port.
     #[doc(alias = "ib_sw_cong_setting_t", alias = "mad_dump_cc_switchcongestionsetting")]
     pub struct SwitchCongestionSetting[76] = CONGESTION, 0x0014 {
-        /// Which fields a Set changes. Bit 0: the victim mask; 1: the credit mask; 2: the threshold
-        /// and packet size; 3: the two of credit starvation; 4: the marking rate.
+        /// Which fields a Set changes. Bit 0 selects the victim mask, bit 1 the credit mask, bit 2
+        /// the threshold and packet size, bit 3 the two credit starvation fields, and bit 4 the
+        /// marking rate.
         control_map, set_control_map: u32 = 0, 32, "Control_Map", Hex;
         victim_mask, set_victim_mask: [u8; 32] = 32, 256, "Victim_Mask", Bytes;
         credit_mask, set_credit_mask: [u8; 32] = 288, 256, "Credit_Mask", Bytes;
@@ -43,7 +44,7 @@ attribute! {
     #[doc(alias = "mad_dump_cc_switchportcongestionsettingelement")]
     pub struct SwitchPortCongestionElement[4] {
         valid, set_valid: bool = 0, 1, "Valid", Dec;
-        /// Whether the rest is about credit starvation instead of marking.
+        /// Whether the other fields configure credit starvation instead of packet marking.
         control_type, set_control_type: bool = 1, 1, "Control_Type", Dec;
         threshold, set_threshold: u8 = 4, 4, "Threshold", Hex;
         packet_size, set_packet_size: u8 = 8, 8, "Packet_Size", Dec;
@@ -59,7 +60,7 @@ attribute! {
         port_control, set_port_control: u16 = 0, 16, "Port_Control", Hex;
         /// A bit for each service level that a Set changes.
         control_map, set_control_map: u16 = 16, 16, "Control_Map", Hex;
-        /// By service level.
+        /// One entry for each service level.
         entries, set_entries: [CaCongestionEntry; 16] = 32, 1024, "SL", Nested(CaCongestionEntry::FIELDS);
     }
 }
@@ -76,7 +77,7 @@ attribute! {
 }
 
 attribute! {
-    /// The block that the modifier names of an adapter's table of delays between packets.
+    /// One block of an adapter's table of delays between packets. The modifier selects the block.
     #[doc(alias = "ib_cc_tbl_t", alias = "CCT", alias = "mad_dump_cc_congestioncontroltable")]
     pub struct CongestionControlTable[132] = CONGESTION, 0x0017 {
         /// The index of the last entry of the whole table.

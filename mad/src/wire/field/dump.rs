@@ -6,7 +6,7 @@ use ib_umad::Gid;
 
 use super::{Field, Format, Layout, Wire, blank_keys, until_nul};
 
-/// What stands in place of a key.
+/// The text that is printed instead of a key.
 pub const HIDDEN: &str = "<not displayed>";
 
 const DOTS: &str = "................................";
@@ -89,7 +89,7 @@ impl Field {
         write_label(label, out);
         match self.format {
             _ if !style.shows(self) => out.push_str(HIDDEN),
-            // On one line a layout is in hex, and it may have keys of its own.
+            // A nested layout on one line is printed in hex, so zero any keys inside it first.
             Format::Nested(_) if !style.show_keys => {
                 let mut blanked = bytes.to_vec();
                 blank_keys(&[*self], &mut blanked);

@@ -15,7 +15,7 @@ impl Serialize for Shown<'_> {
             Value::Flag(flag) => out.serialize_bool(*flag),
             Value::Number(number) => out.serialize_u64(*number),
             Value::Signed(number) => out.serialize_i64(*number),
-            // Many readers of JSON lose the low bits of so large a number.
+            // Use a string, because many JSON parsers lose the low bits of such a large number.
             Value::Id(id) => out.collect_str(&Guid(*id)),
             Value::Gid(gid) => out.collect_str(gid),
             Value::Text(text) => out.serialize_str(text),

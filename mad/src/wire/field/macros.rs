@@ -1,8 +1,10 @@
 //! The macros that define attributes and the types of their fields.
 
-/// Defines a [`Layout`](crate::Layout) from a table of its fields, and with `= class, id` an
-/// [`Attribute`](crate::Attribute). It gets accessors, a dump, `Debug`, JSON and key blanking. A
-/// field that overlaps another, or lies outside, stops the build.
+/// Defines a [`Layout`](crate::Layout) from a table of its fields. With `= class, id`, the type is
+/// also an [`Attribute`](crate::Attribute).
+///
+/// The type gets accessors, a text dump, `Debug`, JSON output and zeroing of secret fields. A field
+/// that overlaps another, or lies outside the layout, is a compile error.
 ///
 /// ```
 /// use ib_mad::field::DumpStyle;
@@ -35,10 +37,10 @@
 /// | `oui = 0x123456` | The vendor classes 0x30 to 0x4f, which need it |
 /// | `data_offset = 32` | An attribute that starts at another byte of the MAD, as those of NVIDIA's class 0x0a do, after its key |
 ///
-/// A row is `getter, setter: type = bit offset, bit width, "label", format`, and then `, secret`
-/// if it holds a key. The type is any [`Wire`](crate::field::Wire), and the format a
-/// [`Format`](crate::field::Format). The width of an array is that of all its entries, and the
-/// format that of one.
+/// Each field is written `getter, setter: type = bit offset, bit width, "label", format`, followed
+/// by `, secret` if it holds a key. The type is any [`Wire`](crate::field::Wire), and the format is
+/// a [`Format`](crate::field::Format). For an array, the width covers all entries, and the format
+/// applies to each entry.
 ///
 /// Only within this crate, `, recent` marks a field that dumps omit while it is zero, and `=> mask`
 /// gives an SA record's [`Query`](crate::sa::Query) a setter. For your own records, use
@@ -203,9 +205,9 @@ macro_rules! wire_number {
     };
 }
 
-/// Defines a code with named values. It is a newtype, so that values with no name are kept;
-/// they print with the format string after `else`. `Type::FORMAT` is its format in a row of
-/// [`attribute!`](crate::attribute).
+/// Defines a numeric code with named values. The type is a newtype instead of an enum, so that it
+/// can hold values with no name; those display with the format string after `else`. Use
+/// `Type::FORMAT` as the format of such a field in [`attribute!`](crate::attribute).
 ///
 /// ```
 /// ib_mad::wire_enum! {

@@ -3,8 +3,8 @@
 use crate::wire::field::attribute;
 
 attribute! {
-    /// The counters that every agent has, of 4 to 32 bits. Data is in units of four bytes.
-    /// [`Counters`](super::Counters) knows which of the optional ones mean anything.
+    /// The counters that every agent has, which are 4 to 32 bits wide. Data is in units of four
+    /// bytes. [`Counters`](super::Counters) knows which of the optional counters are valid.
     #[doc(alias = "IB_GSI_PORT_COUNTERS", alias = "mad_dump_perfcounters")]
     pub struct PortCounters[44] = PERF, 0x0012 {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;
@@ -33,8 +33,8 @@ attribute! {
 }
 
 attribute! {
-    /// The counters of 64 bits. The agent's [`Capabilities`](super::Capabilities) say which it
-    /// has. Data is in units of four bytes.
+    /// The 64-bit counters. The agent's [`Capabilities`](super::Capabilities) say which of them it
+    /// supports. Data is in units of four bytes.
     #[doc(alias = "IB_GSI_PORT_COUNTERS_EXT", alias = "mad_dump_perfcounters_ext")]
     pub struct PortCountersExtended[184] = PERF, 0x001d {
         port_select, set_port_select: u8 = 8, 8, "PortSelect", Dec;

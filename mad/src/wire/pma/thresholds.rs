@@ -2,8 +2,8 @@
 
 use super::{Counter, Counters, Reading};
 
-/// For each counter other than traffic, the highest value that is not worth reporting. The
-/// default is 0 for all of them.
+/// For each counter other than traffic, the highest value that is not reported. The default is 0
+/// for all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Thresholds([u64; Counter::ALL.len()]);
 

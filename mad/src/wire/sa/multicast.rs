@@ -6,8 +6,8 @@ use super::Query;
 use crate::wire::field::{attribute, get_bits, put_bits};
 
 attribute! {
-    /// A port's membership of a multicast group (IBA 15.2.5.17). To a request without the SA's
-    /// key there is one for each group instead, with no port.
+    /// A port's membership of a multicast group (IBA 15.2.5.17). If a request lacks the SA's key,
+    /// the SA returns one record for each group instead, with no port.
     ///
     /// The selectors are those of a [`PathRecord`](super::PathRecord).
     #[doc(alias = "ib_member_rec_t", alias = "umad_sa_mcmember_record")]

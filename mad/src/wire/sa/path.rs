@@ -7,7 +7,8 @@ use crate::wire::field::attribute;
 attribute! {
     /// What a sender needs to reach a port (IBA 15.2.5.16).
     ///
-    /// A selector says how a query's value is compared: 0 greater, 1 less, 2 equal, 3 the best.
+    /// In a query, a selector says how the value is compared: 0 means greater than, 1 less than, 2
+    /// equal to, and 3 the best available.
     #[doc(alias = "ib_path_rec_t")]
     pub struct PathRecord[64] = SUBN_ADM, 0x0035 {
         service_id, set_service_id: u64 = 0, 64, "service_id", Hex => 0b11;

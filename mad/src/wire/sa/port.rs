@@ -70,8 +70,8 @@ attribute! {
 }
 
 impl PKeyTableRecord {
-    /// The block's number, in whichever byte order gives the smaller: OpenSM sends it in that of
-    /// its host. This is right for any table of up to 8,192 keys.
+    /// The block number. OpenSM sends it in its host's byte order, so this uses whichever byte
+    /// order gives the smaller number. That is correct for any table of up to 8,192 keys.
     pub fn block(&self) -> u16 {
         self.block_num().min(self.block_num().swap_bytes())
     }

@@ -11,7 +11,7 @@ attribute! {
         service_id, set_service_id: u64 = 0, 64, "ServiceID", Hex => 1 << 0;
         service_gid, set_service_gid: Gid = 64, 128, "ServiceGID", Ipv6 => 1 << 1;
         service_p_key, set_service_p_key: u16 = 192, 16, "ServiceP_Key", Hex => 1 << 2;
-        /// Seconds until it lapses; all ones for never.
+        /// The seconds until the registration expires. All ones means that it never does.
         service_lease, set_service_lease: u32 = 224, 32, "ServiceLease", Hex => 1 << 4;
         service_key, set_service_key: [u8; 16] = 256, 128, "ServiceKey", Bytes, secret => 1 << 5;
         /// Text from the fabric, ended by a zero byte unless it fills the field.

@@ -15,8 +15,8 @@ attribute! {
 }
 
 impl SwitchInfoRecord {
-    /// The bit of the SA's [`capability_mask2`](crate::ClassPortInfo::capability_mask2) without
-    /// which a record's MulticastFDBTop means nothing.
+    /// The bit of the SA's [`capability_mask2`](crate::ClassPortInfo::capability_mask2) that says
+    /// that a record's MulticastFDBTop is valid.
     #[doc(alias = "UMAD_SA_CAP_MASK2_IS_MCAST_TOP_SUP")]
     pub const MULTICAST_FDB_TOP_SUPPORTED: u32 = 1 << 3;
 }
@@ -32,7 +32,7 @@ attribute! {
 }
 
 impl LinearForwardingTableRecord {
-    /// The LID of the block's first entry. A lying SA can make it more than 16 bits.
+    /// The LID of the block's first entry. An invalid block number can make this exceed 16 bits.
     pub fn first_lid(&self) -> u32 {
         u32::from(self.block_num()) * LinearForwardingTable::ENTRIES as u32
     }
@@ -43,7 +43,7 @@ attribute! {
     #[doc(alias = "ib_mft_record_t")]
     pub struct MulticastForwardingTableRecord[72] = SUBN_ADM, 0x0017 {
         lid, set_lid: Lid = 0, 16, "LID", Dec => 1 << 0;
-        /// The masks are of the 16 ports from 16 times this.
+        /// Which 16 ports the masks cover. The first of them is 16 times this value.
         position, set_position: u8 = 16, 4, "Position", Dec => 1 << 1;
         block_num, set_block_num: u16 = 23, 9, "Block", Dec => 1 << 3;
         table, set_table: MulticastForwardingTable = 64, 512, "MFT", Bytes;

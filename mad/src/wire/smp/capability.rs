@@ -40,7 +40,8 @@ wire_flags! {
 }
 
 wire_flags! {
-    /// PortInfo's CapabilityMask2, which counts only with [`CapabilityMask::CAPABILITY_MASK2`].
+    /// PortInfo's CapabilityMask2, which is valid only if [`CapabilityMask::CAPABILITY_MASK2`] is
+    /// set.
     #[doc(alias = "mad_dump_portcapmask2")]
     pub struct CapabilityMask2(u16) {
         SET_NODE_DESCRIPTION = 0, "IsSetNodeDescriptionSupported";

@@ -4,7 +4,8 @@ use super::tables::entries;
 use crate::wire::field::attribute;
 
 attribute! {
-    /// The exit ports of the 64 LIDs from 64 times the modifier (IBA 14.2.5.10).
+    /// One block of a switch's unicast table: the exit ports for 64 LIDs (IBA 14.2.5.10). The
+    /// block's first LID is 64 times the modifier.
     #[doc(alias = "IB_ATTR_LINEARFORWTBL")]
     pub struct LinearForwardingTable[64] = SUBN, 0x0019 {
         ports, set_ports: [u8; 64] = 0, 512, "LinearForwTbl", Bytes;
@@ -20,7 +21,8 @@ impl LinearForwardingTable {
 }
 
 attribute! {
-    /// For 32 multicast LIDs, which of 16 ports get a copy (IBA 14.2.5.12).
+    /// One block of a switch's multicast table (IBA 14.2.5.12). For each of 32 multicast LIDs, it
+    /// says which of 16 ports get a copy.
     #[doc(alias = "IB_ATTR_MULTICASTFORWTBL")]
     pub struct MulticastForwardingTable[64] = SUBN, 0x001b {
         block, set_block: [u8; 64] = 0, 512, "MulticastForwTbl", Bytes;

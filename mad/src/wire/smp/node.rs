@@ -24,7 +24,7 @@ attribute! {
         base_version, set_base_version: u8 = 0, 8, "BaseVers", Dec;
         class_version, set_class_version: u8 = 8, 8, "ClassVers", Dec;
         node_type, set_node_type: NodeType = 16, 8, "NodeType", NodeType::FORMAT;
-        /// A switch's port 0 is not counted.
+        /// The number of ports, not counting a switch's port 0.
         num_ports, set_num_ports: u8 = 24, 8, "NumPorts", Dec;
         system_image_guid, set_system_image_guid: Guid = 32, 64, "SystemGuid", Hex;
         node_guid, set_node_guid: Guid = 96, 64, "Guid", Hex;
@@ -51,7 +51,7 @@ impl NodeInfo {
 }
 
 attribute! {
-    /// A node's own name for itself (IBA 14.2.5.2). Any host can set it to any bytes.
+    /// A node's description (IBA 14.2.5.2). Any host can set its description to any bytes.
     ///
     /// It displays as the C tools show it, safe for a terminal: each byte that is not printable
     /// ASCII becomes a space.

@@ -9,7 +9,7 @@ wire_enum! {
     /// The logical state of a port.
     #[doc(alias = "mad_dump_portstate")]
     pub struct PortState(u8) {
-        /// In a Set: leave it as it is.
+        /// In a Set, this leaves the state unchanged.
         NO_CHANGE = 0, "NoChange";
         DOWN = 1, "Down";
         INIT = 2, "Initialize";
@@ -22,7 +22,7 @@ wire_enum! {
     /// The physical state of a port.
     #[doc(alias = "mad_dump_physportstate")]
     pub struct PhysicalState(u8) {
-        /// In a Set: leave it as it is.
+        /// In a Set, this leaves the state unchanged.
         NO_CHANGE = 0, "NoChange";
         SLEEP = 1, "Sleep";
         POLLING = 2, "Polling";
@@ -35,7 +35,7 @@ wire_enum! {
 }
 
 wire_enum! {
-    /// The code for a largest payload.
+    /// The code for an MTU, which is the largest payload of a packet.
     #[doc(alias = "mad_dump_mtu")]
     pub struct Mtu(u8) {
         BYTES_256 = 1, "256";
@@ -68,10 +68,10 @@ wire_enum! {
 attribute! {
     /// The state and settings of the port that the modifier names (IBA 14.2.5.6).
     ///
-    /// The widths and speeds here are raw masks; [`link`](crate::link) says what they amount to.
-    /// While the port is Down, only its two states are dependable (IBA C14-24.2.1).
-    /// For the words that the C tools print for one field, pass the bytes to
-    /// [`Field::text`](crate::field::Field::text) of its [`field`](Self::field).
+    /// The widths and speeds here are raw masks; [`link`](crate::link) interprets them. While the
+    /// port is Down, only its logical and physical state are reliable (IBA C14-24.2.1). To get the
+    /// text that the C tools print for one field, look it up with [`field`](Self::field) and call
+    /// [`Field::text`](crate::field::Field::text).
     #[doc(alias = "IB_ATTR_PORT_INFO", alias = "ib_port_info_t", alias = "mad_dump_portinfo")]
     #[doc(alias = "mad_dump_portstates")]
     pub struct PortInfo[64] = SUBN, 0x0015 {
@@ -151,17 +151,18 @@ impl PortInfo {
     /// The value of LinkSpeedExtEnabled that turns extended speeds off.
     pub const EXTENDED_SPEEDS_DISABLED: u8 = 30;
 
-    /// A copy to send in a Set that changes nothing. Set the fields that are to change in it.
+    /// A copy that changes nothing when sent in a Set. Modify the fields that you want to change.
     ///
     /// A Set writes every field, and a PortInfo cannot be sent back as it was read: an agent refuses
     /// the states Active and LinkUp from a port that has them. So the two states and the enabled
     /// widths and speeds become 0, which means "no change" (IBA 14.2.5.6), and ClientReregister is
     /// cleared. [`Link::modifier_for_set`](crate::link::Link::modifier_for_set) gives the modifier.
     ///
-    /// All other fields are written back as they were read. Start from a fresh reading, and never
-    /// from a saved one, whose M_Key is blank. LinkDownDefaultState and OperationalVLs also keep
-    /// their values, as with the C `ibportstate`, because ibsim would store a 0 in the latter.
-    /// An agent may refuse a LID or MasterSMLID of 0, so give a new port both in its first Set.
+    /// All other fields are written back as they were read. Start from a fresh reading, never from
+    /// a saved one, whose M_Key is zeroed. LinkDownDefaultState and OperationalVLs also keep their
+    /// values, as with the C `ibportstate`, because ibsim would store a 0 in OperationalVLs. An
+    /// agent may refuse a LID or MasterSMLID of 0, so set both in the first Set to an unconfigured
+    /// port.
     #[must_use]
     pub fn for_set(mut self) -> Self {
         self.set_port_state(PortState::NO_CHANGE);
@@ -190,7 +191,7 @@ impl PortInfo {
             && self.capability_mask2().contains(bits)
     }
 
-    /// The LIDs that the port answers to: none before it has one, else two to the power of LMC.
+    /// The LIDs that the port answers to: 2^LMC of them, or none if it has no LID yet.
     pub fn lids(&self) -> impl Iterator<Item = Lid> + use<> {
         let count = if self.lid().is_unicast() { 1 << self.lmc() } else { 0 };
         (self.lid().0..=u16::MAX).take(count).map(Lid).filter(|lid| lid.is_unicast())

@@ -1,4 +1,4 @@
-//! How the classic dump spells PortInfo's masks and odd codes.
+//! The text that the C tools print for PortInfo's masks and special codes.
 
 use super::{PhysicalState, PortInfo, VirtualLanes};
 use crate::wire::link::{Speed, SpeedField, Width};
