@@ -35,7 +35,7 @@ pub enum Error {
     #[error("the SA knows no path to a port with GUID {0}")]
     NoPath(Guid),
     /// The client's [`Control`](crate::Control) stopped the work.
-    #[error("the work was stopped before its end")]
+    #[error("the work was interrupted")]
     Interrupted,
     /// The transport only sends requests.
     #[error("this transport cannot receive requests")]
@@ -234,7 +234,7 @@ impl Details {
             Cause::Mismatch { method, attribute } => {
                 format!("the reply is a {method} of attribute {attribute:#06x} instead")
             }
-            Cause::Redirect => "redirected in a loop, or to no LID".into(),
+            Cause::Redirect => "redirected in a loop, or to an invalid LID".into(),
             Cause::Invalid(reason) => (*reason).into(),
             Cause::Refused { message, .. } => message.clone(),
         }

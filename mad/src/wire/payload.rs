@@ -23,7 +23,7 @@ pub enum WrongType {
     #[error("the MAD is of another vendor, with the OUI {0:#08x}")]
     Vendor(u32),
     /// The MAD has this error status, so it holds no attribute.
-    #[error("the MAD holds no attribute, but the status {0}")]
+    #[error("the MAD has the error status {0} instead of an attribute")]
     Status(Status),
     /// The MAD is too short for the attribute.
     #[error(transparent)]

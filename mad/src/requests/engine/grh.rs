@@ -38,7 +38,7 @@ impl<T> Engine<T> {
     pub(super) fn add_grh(&mut self, now: Instant, mut pending: Pending<T>, local: &LocalPort) {
         let (to, class) = (self.address_of(&pending), pending.request.class());
         if to.grh.is_some() || class.is_smp() {
-            return self.complete(now, pending, Err(no_grh("this request can be given none")));
+            return self.complete(now, pending, Err(no_grh("none can be added to this request")));
         }
         let known = match class {
             Class::SUBN_ADM => {

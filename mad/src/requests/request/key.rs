@@ -43,7 +43,7 @@ impl Request {
         let uses_files = self.key.is_none() && config.keys.covers(self.class);
         uses_files.then(|| match config.keys.find(self.class, local, &self.destination) {
             Some(_) => "if the fabric has changed, the key files may be out of date",
-            None => "the key files do not tell this port's key",
+            None => "the key files do not identify this port's key",
         })
     }
 }

@@ -74,7 +74,7 @@ pub(super) async fn of_training(
         FarEnd::NoCable | FarEnd::NoLink => None,
         FarEnd::Port(peer) => mismatch(port, &settings, peer.port.link()),
         FarEnd::Unknown(reason) => Some(Objection::Unchecked {
-            what: "whether the link, which this host has no way round, could train again",
+            what: "whether the link, which this host depends on, could train again",
             reason: reason.clone(),
         }),
     };

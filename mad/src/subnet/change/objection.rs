@@ -49,7 +49,7 @@ pub enum Objection {
     /// This host depends on the link, and the change would leave its two ends with no speed or no
     /// width in common.
     #[error(
-        "this host has no way round the link, which could not train again: the far end allows \
+        "this host depends on the link, and it could not train again: the far end allows \
          only {far_end}"
     )]
     #[non_exhaustive]

@@ -52,7 +52,7 @@ pub enum Setting {
 
 /// The error for a setting whose value is out of range for its field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{label} is {allowed}")]
+#[error("{label} must be {allowed}")]
 pub struct InvalidSetting {
     label: &'static str,
     allowed: &'static str,

@@ -80,8 +80,8 @@ impl<'a> Node<'a> {
         self.data.depth
     }
 
-    /// The node's known ports, in order of number. A switch has all its ports, starting with port
-    /// 0. Other nodes have only the ports that are cabled to this fabric.
+    /// The node's known ports, in order of number. A switch has all its ports, including
+    /// port 0. Other nodes have only the ports that are cabled to this fabric.
     pub fn ports(
         &self,
     ) -> impl DoubleEndedIterator<Item = Port<'a>> + ExactSizeIterator + Clone + use<'a> {

@@ -33,10 +33,10 @@ pub struct HostList(BTreeSet<Host>);
 #[non_exhaustive]
 pub enum HostListError {
     /// This name is too long, or has a character that is not allowed in a host name.
-    #[error("{0:?} is no host name")]
+    #[error("{0:?} is not a valid host name")]
     Name(String),
     /// This text in brackets is neither a number nor an ascending range.
-    #[error("{0:?} is no number or range such as 008-015")]
+    #[error("{0:?} is not a number or a range such as 008-015")]
     Range(String),
     /// A bracket is not closed.
     #[error("a closing bracket is missing")]

@@ -38,7 +38,7 @@ enum Problem {
     NoNameColumn,
     #[error("the closing quote is missing")]
     OpenQuote,
-    #[error("the name has bytes that are no UTF-8; save the file as UTF-8")]
+    #[error("the name is not valid UTF-8; save the file as UTF-8")]
     Encoding,
 }
 

@@ -42,7 +42,7 @@ pub enum DirectedError {
     #[error(transparent)]
     Trace(#[from] TraceError),
     /// The route continues from this node, which is not a switch.
-    #[error("{0} is not a switch, so it passes no SMP on")]
+    #[error("{0} is not a switch, so it does not forward SMPs")]
     NotASwitch(Box<Stop>),
     /// It would have more than [`DirectedPath::MAX_HOPS`].
     #[error("the directed route would be too long")]

@@ -140,8 +140,11 @@ fn summarise(mut faults: Vec<Fault>) -> Vec<Fault> {
     for group in faults.chunk_by(|a, b| (a.node, a.kind) == (b.node, b.kind)) {
         match group {
             [first, ..] if first.kind == FaultKind::Unread && group.len() > MAX_UNREAD => {
-                let detail =
-                    format!("{} attributes are unread, such as: {}", group.len(), first.detail);
+                let detail = format!(
+                    "{} attributes could not be read, such as: {}",
+                    group.len(),
+                    first.detail
+                );
                 summary.push(Fault::new(first.node, None, first.kind, detail));
             }
             _ => summary.extend_from_slice(group),

@@ -32,7 +32,9 @@ impl Discovery {
     /// Takes the NodeInfo of the first node.
     pub(super) fn start(&mut self, info: NodeInfo) -> Result<PortId, Failure> {
         if !info.has_port(info.local_port_num()) {
-            return Err(self.no_start("the node says that it was reached by a port that it lacks"));
+            return Err(
+                self.no_start("the node says that it was reached by a port that it does not have")
+            );
         }
         let port = self.add_node(info, Some(self.scan.from), 0).port(info.local_port_num());
         self.add_port(port, &info);

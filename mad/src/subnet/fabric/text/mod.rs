@@ -135,7 +135,7 @@ pub enum Error {
     #[error("line {0}: {1}")]
     Line(usize, &'static str),
     /// These two lines are records of one node.
-    #[error("lines {0} and {1} introduce the same node: two runs in one file, or a shared GUID")]
+    #[error("lines {0} and {1} define the same node: two runs in one file, or a shared GUID")]
     TwoRecords(usize, usize),
     /// These two lines give one port different cables.
     #[error("lines {0} and {1} give one port two different cables")]
