@@ -1,4 +1,4 @@
-//! ibdiag.conf: one `key=value` a line.
+//! Reads ibdiag.conf, which has one `key=value` per line.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -23,7 +23,7 @@ pub(crate) enum Setting {
     Keys(PathBuf),
 }
 
-/// The system's file. It may hold keys and so be closed to this user, who then does without.
+/// Reads the system's ibdiag.conf. It may hold keys and so be unreadable; it is then skipped.
 pub(crate) fn read_default(system: System, err: &Stderr) -> Result<Vec<Setting>> {
     let path = system.file(system::CONFIG).filter(|path| File::open(path).is_ok());
     path.map_or(Ok(Vec::new()), |path| read(path, err))
@@ -34,7 +34,7 @@ pub(crate) fn read(path: &Path, err: &Stderr) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
     for (number, line) in text::lines(&text) {
         let place = || format!("config file {}, line {number}", path.display());
-        // The line is not repeated, since it may hold a key.
+        // The error does not quote the line, since it may hold a key.
         let (key, value) =
             line.split_once('=').context("expected key=value").with_context(place)?;
         let key = key.trim();

@@ -1,4 +1,4 @@
-//! What `ibccquery` and `ibccconfig` share: the CC_Key, and the way to an agent.
+//! What `ibccquery` and `ibccconfig` share: the CC_Key, and requests to a congestion control agent.
 
 use anyhow::{Result, ensure};
 use ib_mad::smp::NodeInfo;
@@ -9,7 +9,8 @@ use crate::{cli, target};
 /// The `-c` option.
 #[derive(clap::Args)]
 pub(crate) struct Key {
-    /// Send this CC_Key; give x to be asked for it [default: that of --keys, or 0]
+    /// Send this CC_Key; give x to be prompted for the key [default: the port's key from --keys, or
+    /// 0]
     #[arg(short, long, value_name = "KEY")]
     cckey: Option<String>,
 }
@@ -24,7 +25,7 @@ impl Key {
 #[derive(Clone, Copy)]
 pub(crate) struct Agent {
     pub(crate) to: Address,
-    /// Without one, the client sends any that it has for the port.
+    /// The CC_Key. With `None`, the client sends the port's key from `--keys`, if it has one.
     pub(crate) key: Option<u64>,
 }
 
@@ -45,7 +46,7 @@ impl Agent {
     }
 }
 
-/// Adds what silence may mean here.
+/// Adds to a timeout the hint that a wrong CC_Key also causes one.
 pub(crate) fn explain(error: Error) -> anyhow::Error {
     match error.is_timeout() {
         true => anyhow::anyhow!("{error}; a wrong CC_Key also gets no answer"),
@@ -53,7 +54,7 @@ pub(crate) fn explain(error: Error) -> anyhow::Error {
     }
 }
 
-/// Refuses a node that is no switch, or lacks the port.
+/// Fails if the node is not a switch or does not have the port.
 pub(crate) fn check_switch_port(node: &NodeInfo, port: u8) -> Result<()> {
     ensure!(node.is_switch(), "node {} is a {}, not a switch", node.node_guid(), node.node_type());
     target::check_port(node, port)

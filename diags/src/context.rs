@@ -1,4 +1,4 @@
-//! What every program works with: its options, its output and its way to the fabric.
+//! What every program works with: its options, its output and its connection to the fabric.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -86,13 +86,13 @@ impl Context {
         Ok(self.client.insert(client))
     }
 
-    /// A client of the caller's own, on the port that the options choose.
+    /// A new client that the caller owns, on the port that the options choose.
     pub(crate) fn new_client(&mut self) -> Result<Client> {
         self.open(self.options.device.clone().as_deref(), self.options.port)
     }
 
-    /// Makes later clients open the port of this one, which was opened last. Otherwise the default
-    /// would be another port, perhaps of another subnet, while this one is down.
+    /// Makes later clients open the same port as this most recently opened client. Otherwise, while
+    /// this port is down, the default would be another port, perhaps on another subnet.
     pub(crate) fn keep_to_port(&mut self, client: &Client) -> Result<()> {
         if self.options.device.is_none() || self.options.port.is_none() {
             self.options.port = Some(client.local()?.number);
@@ -123,7 +123,7 @@ impl Context {
         Ok(client)
     }
 
-    /// Runs work that may take long. After a second, a terminal shows how it is going.
+    /// Runs work that may take long. After a second, progress is shown if stderr is a terminal.
     pub(crate) fn sweep<T>(
         &mut self,
         doing: &'static str,
@@ -137,28 +137,29 @@ impl Context {
         Ok(result?)
     }
 
-    /// Says something on standard error that is no failure.
+    /// Prints an informational message to standard error.
     pub(crate) fn note(&mut self, message: impl Display) {
         let _ = self.out.flush();
         self.err.say(message);
     }
 
-    /// Says something under `-v`.
+    /// Prints a message to standard error if `-v` was given.
     pub(crate) fn verbose(&mut self, message: impl Display) {
         if self.options.verbose > 0 {
             self.note(message);
         }
     }
 
-    /// Names a part that failed, on standard error and among the JSON's errors. The program goes
-    /// on, and `--strict` makes it fail at the end.
+    /// Reports a partial failure, on standard error and in the JSON's `errors`. The program
+    /// continues, and `--strict` makes it fail at the end.
     pub(crate) fn problem(&mut self, problem: impl Into<Problem>) {
         let problem = problem.into();
         self.note(&problem);
         self.problems.push(problem);
     }
 
-    /// A [problem](Self::problem) that standard error gets as these lines, unless it is a terminal.
+    /// Like [`problem`](Self::problem), but if standard error is not a terminal it gets `lines`,
+    /// the form that scripts parse.
     pub(crate) fn problem_for_scripts(&mut self, problem: Problem, lines: &str) {
         if self.err.is_terminal() {
             return self.problem(problem);
@@ -168,8 +169,8 @@ impl Context {
         self.problems.push(problem);
     }
 
-    /// Succeeds if all output so far has been delivered, and then these notes too. Counters may be
-    /// cleared only after that.
+    /// Flushes all output and prints these notes, and fails if any of it was not written. Counters
+    /// may be cleared only after this succeeds.
     pub(crate) fn deliver(&mut self, notes: &[String]) -> Result<()> {
         let delivered = self.out.deliver();
         let delivered =
@@ -177,8 +178,8 @@ impl Context {
         delivered.context("no counter was reset, since the values could not be written out")
     }
 
-    /// Says what a reset has cleared beyond the output. Nothing else has those counts any more, so
-    /// it fails if they cannot be written.
+    /// Reports the errors that a reset cleared after the output was printed. These counts exist
+    /// nowhere else, so it fails if they cannot be written.
     pub(crate) fn report_cleared(&mut self, notes: &[String]) -> Result<()> {
         let said = notes.iter().try_for_each(|note| self.err.try_say(note));
         said.context("errors were cleared that came after the output, and could not be reported")

@@ -11,8 +11,8 @@ use crate::text;
 
 const MAX_BYTES: u64 = 64 << 20;
 
-/// Reads the map that the user names, or else the system's. A fault in the system's is only
-/// mentioned: it must not keep anyone from looking at a broken fabric.
+/// Reads the map that the user names, or else the system's. An error in the system's map is only a
+/// warning, because it must not stop anyone from examining a broken fabric.
 pub(crate) fn load(path: Option<&Path>, system: System, err: &Stderr) -> Result<NameMap> {
     match (path, system.file(system::NAME_MAP)) {
         (Some(path), _) => read(path),
@@ -24,7 +24,7 @@ pub(crate) fn load(path: Option<&Path>, system: System, err: &Stderr) -> Result<
     }
 }
 
-/// Its names are safe for a terminal.
+/// Reads a map, and replaces the control characters in its names.
 fn read(path: &Path) -> Result<NameMap> {
     let map = text::read(path, "node name map", MAX_BYTES)?.parse::<NameMap>();
     let map = map.with_context(|| format!("node name map {}", path.display()))?;

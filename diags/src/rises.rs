@@ -5,7 +5,7 @@ use ib_mad::field::Field;
 use ib_mad::pma::{Counter, Kind, Reading, ResetOutcome};
 use serde::Serialize;
 
-/// An error counter that held another value when it was cleared than when it was shown.
+/// An error counter whose value changed between being printed and being cleared.
 #[derive(Serialize)]
 pub(crate) struct Rise {
     pub(crate) counter: &'static str,

@@ -1,4 +1,5 @@
-//! The only way to this host's adapters and its files in `/etc`, and what servers tell of the host.
+//! All access to this host's adapters and its files in `/etc`, and the facts that the `ibping` and
+//! `ibsysstat` servers report about the host.
 
 use std::path::Path;
 
@@ -13,7 +14,7 @@ pub(crate) const THRESHOLDS: &str = "/etc/infiniband-diags/error_thresholds";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum System {
     Real,
-    /// The program was given a transport, so this host's settings and adapters are not its own.
+    /// The program runs on a supplied transport, and must not use this host's settings or adapters.
     Absent,
 }
 

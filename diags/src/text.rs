@@ -40,7 +40,7 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// A C string from the fabric, which may also fill its bytes.
+/// The text up to the first NUL, or all of it if there is none.
 pub(crate) fn until_nul(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes))
 }

@@ -16,7 +16,7 @@ const MAX_BYTES: u64 = 1 << 20;
 const COMMON_ERROR: Counter = Counter::PortRcvSwitchRelayErrors;
 
 pub(crate) struct Limits {
-    /// The lines of the file, in its order. Of two for one counter the last counts.
+    /// The file's entries, in order. If a counter appears twice, the last entry applies.
     pub(crate) given: Vec<(Counter, u64)>,
     pub(crate) suppressed: Vec<&'static str>,
     pub(crate) thresholds: Thresholds,
@@ -53,7 +53,8 @@ fn apply(given: Vec<(Counter, u64)>, thresholds: &mut Thresholds) -> Vec<(Counte
     given
 }
 
-/// A fault in the system's file is only mentioned. That can report too much, never too little.
+/// Reads the system's threshold file. A bad line is skipped with a warning, which can only cause
+/// more errors to be reported, never fewer.
 fn default_entries(cx: &mut Context) -> Vec<(Counter, u64)> {
     let Some(path) = cx.system.file(system::THRESHOLDS) else { return Vec::new() };
     let entries = entries(path).unwrap_or_else(|error| vec![Err(error)]);
@@ -114,7 +115,9 @@ impl clap::Args for Suppressed {
             arg.action(ArgAction::Append).value_parser(labels)
         };
         command.args([
-            arg("suppress", 's').value_name("COUNTER,...").help("Do not report these counters"),
+            arg("suppress", 's')
+                .value_name("COUNTER,...")
+                .help("Do not report these counters, separated by commas"),
             arg("suppress-common", 'c')
                 .num_args(0)
                 .default_missing_value(COMMON_ERROR.label())

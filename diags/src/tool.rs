@@ -1,4 +1,4 @@
-//! A program's life: from its command line to its exit status.
+//! Runs a program, from parsing its command line to returning its exit status.
 
 use std::ffi::OsString;
 use std::io;
@@ -18,8 +18,8 @@ const USAGE: u8 = 2;
 
 /// A program: its own arguments, and what it does with them.
 pub(crate) trait Program: clap::Parser {
-    /// The common options that it does not take, such as `"-D -G --capture"`. Those whose letter
-    /// or name it uses itself are left out anyway.
+    /// The common options that the program does not take, such as `"-D -G --capture"`. An option
+    /// whose letter or name the program uses itself is left out automatically.
     const WITHOUT: &'static str = "";
 
     /// Whether it stands in for a C tool. Such a program takes that tool's abbreviations, and may

@@ -1,5 +1,5 @@
-//! `getopt_long` takes any start of an option's name that no other option has. An option that we
-//! add must not take such an abbreviation away from an option of the C tool.
+//! `getopt_long` accepts any unambiguous prefix of an option's name. An option that this project
+//! adds must not make a prefix ambiguous that works with the C tool.
 
 use clap::{Arg, Command};
 
@@ -24,7 +24,7 @@ pub(super) fn keep(command: Command) -> Command {
     })
 }
 
-/// The length of the longest start that an option's name shares with another of these.
+/// The length of the longest prefix that an option's name shares with another of these options.
 fn longest_shared_start(long: &str, options: &[String]) -> usize {
     let shared =
         |other: &String| long.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();

@@ -1,4 +1,4 @@
-//! The options that all programs share, and the manners of `getopt_long`.
+//! The options that all programs share, parsed as `getopt_long` would parse them.
 
 mod abbreviations;
 mod common;
@@ -17,7 +17,7 @@ pub(crate) use self::values::{
 /// The help heading of every option that the C tool of the same name lacks.
 pub(crate) const ADDED: &str = "Beyond the C tools";
 
-/// A program's own arguments with the common options, less those in `without`.
+/// Adds the common options, except those in `without`, to a program's own arguments.
 pub(crate) fn complete(own: Command, without: &str, is_drop_in: bool) -> Command {
     let command = common::add(own, without)
         .version(env!("CARGO_PKG_VERSION"))

@@ -32,11 +32,11 @@ pub(crate) struct Options {
     pub(crate) addressing: Addressing,
     /// What a client starts with: `-t`, `-y`, `-s`, `-Y`, and the config's `sa_key`.
     pub(crate) requests: ib_mad::Config,
-    /// Whether `-t` or a config file has set the timeout, if only to the default's value.
+    /// Whether `-t` or a config file set the timeout, even if to the default value.
     pub(crate) has_timeout: bool,
     /// `--keys`
     pub(crate) keys: Option<PathBuf>,
-    /// The config's `MLX_EPI=false`: never ask for the vendor attribute unless told to.
+    /// The config's `MLX_EPI=false`: do not read MlnxExtPortInfo unless an option asks for it.
     pub(crate) skip_mlnx: bool,
     pub(crate) show_keys: bool,
     pub(crate) show_errors: bool,
@@ -58,7 +58,7 @@ pub(super) fn namespaced(arg: Arg) -> Arg {
     arg.id(id)
 }
 
-/// The common options of one command line. One that the program lacks reads as not given.
+/// The common options of one command line. An option that the program lacks counts as not given.
 struct Given<'a>(&'a ArgMatches);
 
 impl Given<'_> {
@@ -140,7 +140,7 @@ impl Options {
         }
         settings.sort_by_key(|(place, _)| *place);
         settings.into_iter().for_each(|(_, setting)| self.apply(setting));
-        // A key that is typed is meant to be sent, so it sets aside the folder of a config file.
+        // A key given with `-y` must be the one sent, so it overrides a config file's key folder.
         let typed = given.value::<String>("m_key");
         self.keys = given.value("keys").or(self.keys.take().filter(|_| typed.is_none()));
         Ok(())

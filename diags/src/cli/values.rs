@@ -38,7 +38,7 @@ pub(crate) fn named<T: Copy + Send + Sync>(
     }
 }
 
-/// A big-endian number of `N` bytes, where C reads hex whether or not `0x` comes first.
+/// Parses a big-endian hex number of `N` bytes, with or without `0x`, as the C tools do.
 pub(crate) fn hex<const N: usize>(text: &str) -> Result<[u8; N]> {
     let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
     let digits: Option<Vec<u32>> = digits.chars().rev().map(|digit| digit.to_digit(16)).collect();
@@ -69,8 +69,8 @@ pub(crate) fn guid(text: &str) -> Result<Guid> {
     Ok(guid)
 }
 
-/// A key. A word in its place, such as `x`, has it asked for on the terminal, which keeps it out
-/// of the shell's history. No error repeats it.
+/// Parses a key. If the text is a word such as `x`, it prompts for the key on the terminal, which
+/// keeps the key out of the shell's history. Error messages never include the key.
 pub(crate) fn key(text: &str, name: &str) -> Result<u64> {
     if text.starts_with(|first: char| first.is_ascii_digit()) {
         return secret(text, name);
@@ -82,7 +82,7 @@ pub(crate) fn key(text: &str, name: &str) -> Result<u64> {
     )
 }
 
-/// A key that must be a number. No error repeats it.
+/// Parses a key without prompting. Error messages never include the key.
 pub(crate) fn secret(text: &str, name: &str) -> Result<u64> {
     number(text).map_err(|_| anyhow!("the {name} is not a decimal or 0x hex number of 64 bits"))
 }

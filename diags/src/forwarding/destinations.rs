@@ -1,4 +1,4 @@
-//! Who has each LID of a forwarding table.
+//! The port that each LID of a forwarding table belongs to.
 
 use ib_mad::fabric::Fabric;
 use ib_mad::smp::{NodeInfo, NodeType, PortInfo};
@@ -30,10 +30,10 @@ impl Destination {
     }
 }
 
-/// Who has each LID.
+/// The destination port of each LID.
 pub(crate) struct Destinations {
     pub(super) by_lid: Vec<Option<Destination>>,
-    /// What the text says of a LID that nobody is known to have.
+    /// The text to print for a LID whose port is unknown.
     pub(super) unknown: &'static str,
 }
 

@@ -1,4 +1,4 @@
-//! What `ibroute` and `dump_fts` share: their options, and the way from switches to printed tables.
+//! What `ibroute` and `dump_fts` share: their options, and reading and printing switches' tables.
 
 mod destinations;
 mod json;
@@ -33,19 +33,19 @@ pub(crate) struct TableArgs {
     #[arg(value_parser = cli::number::<u32>)]
     last_lid: Option<u32>,
 
-    /// Show the entries that lead nowhere too
+    /// Also show the entries that have no valid output port
     #[arg(short, long)]
     pub(super) all: bool,
 
-    /// Leave out who has each LID; with -M, show masks instead of a grid
+    /// Do not show the destination node of each LID; with -M, show port masks instead of a grid
     #[arg(short = 'n', long = "no_dests")]
     pub(crate) brief: bool,
 
-    /// Show the multicast table
+    /// Show the multicast forwarding table instead of the unicast table
     #[arg(short = 'M', long = "Multicast")]
     pub(crate) multicast: bool,
 
-    /// Take everything from a file of `ibfabric snapshot --routes`, and send nothing
+    /// Read the tables from this file, saved by `ibfabric snapshot --routes`, and send no MADs
     #[arg(long, value_name = "SNAPSHOT", help_heading = cli::ADDED)]
     pub(crate) from: Option<PathBuf>,
 }
@@ -61,7 +61,7 @@ pub(crate) struct Switch {
 }
 
 impl Switch {
-    /// A switch that has no route or no SwitchInfo is among its fabric's faults.
+    /// `None` if the switch has no route or no SwitchInfo, which the fabric lists as a fault.
     pub(crate) fn of(node: Node<'_>) -> Option<Self> {
         let route = node.route()?;
         Some(Self {
@@ -113,7 +113,7 @@ impl TableArgs {
         self.print_unicast(cx, switches, &readings, destinations)
     }
 
-    /// As [`dump`](Self::dump), for switches of a snapshot. It names those that have no table there.
+    /// Like [`dump`](Self::dump), for a snapshot. It reports the switches whose tables are missing.
     pub(crate) fn dump_saved<'a>(
         &self,
         cx: &mut Context,
@@ -194,7 +194,7 @@ impl TableArgs {
     }
 }
 
-/// The command line may give numbers beyond the last LID.
+/// Clamps a number to a LID, since the command line may give one beyond the last.
 fn saturated(lid: u32) -> Lid {
     Lid(lid.try_into().unwrap_or(u16::MAX))
 }

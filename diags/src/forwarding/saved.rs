@@ -32,7 +32,7 @@ impl Saved {
         Ok(Self { fabric: snapshot.fabric, tables, index })
     }
 
-    /// The port at an address that `-L`, `-D` or `-G` explains.
+    /// The port at an address, which is interpreted according to `-L`, `-D` or `-G`.
     pub(crate) fn port(&self, cx: &mut Context, text: &str) -> Result<Port<'_>> {
         match cx.options.addressing {
             Addressing::Direct => {
@@ -45,7 +45,7 @@ impl Saved {
         }
     }
 
-    /// The LID that such an address stands for. No port need have one that is given as a number.
+    /// The LID for an address. A LID given as a number is accepted even if no port has it.
     pub(crate) fn lid(&self, cx: &mut Context, text: &str) -> Result<Lid> {
         if cx.options.addressing == Addressing::Lid && !target::is_name(text) {
             return cli::lid(text).context("bad LID");

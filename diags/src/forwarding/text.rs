@@ -38,14 +38,14 @@ fn entry(Lid(lid): Lid, port: u8) -> [u8; 11] {
     [b'0', b'x', hex(12), hex(8), hex(4), hex(0), b' ', a, b, c, b' ']
 }
 
-/// What to say of each LID, put into words once for all switches.
+/// The destination text for each LID, formatted once for all switches.
 struct Legend<'a> {
     by_lid: Vec<Option<(&'a Destination, String)>>,
     unknown: &'static str,
 }
 
-/// The LIDs of the last port that had several. All but the first shown are called its paths.
-/// As in the C tools it starts out as LID 0, which `-a` therefore shows as a path without a GUID.
+/// The LID range of the last port printed. Its LIDs after the first are printed as `path #N`. As in
+/// the C tools the range starts out as LID 0, so `-a` shows LID 0 as a path without a GUID.
 #[derive(Default)]
 struct Paths {
     base: u32,

@@ -31,8 +31,8 @@ impl Device {
         self.settle_fdr10(cx);
     }
 
-    /// Finds out whether the InfiniBand links that seem to run QDR run FDR10. Asking needs the
-    /// right to send MADs; without it the answer stays unknown, and that is no failure.
+    /// Finds out whether links reported as QDR really run FDR10. That needs permission to send
+    /// MADs; without it the answer stays unknown, which is not an error.
     fn settle_fdr10(&mut self, cx: &mut Context) {
         let possible =
             self.ids.is_none_or(|(vendor, device)| has_mlnx_ext_port_info(vendor, device));

@@ -48,7 +48,7 @@ impl Source {
     }
 }
 
-/// A device that is listed, and not yet read.
+/// A device that has been listed but not yet read.
 pub(crate) trait Probe {
     fn name(&self) -> &str;
 

@@ -49,7 +49,7 @@ impl Probe for ib_umad::Device {
     }
 }
 
-/// A text that a driver need not have.
+/// Reads a text attribute that some drivers do not provide.
 fn optional(cx: &mut Context, text: Result<String, Error>) -> Option<String> {
     match text {
         Err(error) if error.is_not_found() => None,

@@ -64,8 +64,8 @@ pub(crate) fn open(device: &ib_verbs::Device) -> Result<ib_verbs::Context> {
     opened.with_context(|| format!("cannot open {}", device.name()))
 }
 
-/// Why the device's node cannot be opened, if it cannot. libibverbs goes on to try another path,
-/// and reports only that one's error.
+/// The error from opening the device's file in /dev/infiniband, if any. libibverbs tries a second
+/// path after that fails, and reports only the second error.
 fn node_error(device: &ib_verbs::Device) -> Option<anyhow::Error> {
     let is_its = |entry: &DirEntry| {
         let name = fs::read_to_string(entry.path().join("ibdev"));

@@ -1,4 +1,4 @@
-//! A result that is gathered in both of its forms at once.
+//! A result that is built as text and as JSON at the same time.
 
 use std::io::Write;
 
@@ -19,7 +19,8 @@ impl Answer {
         Self { text: String::new(), json }
     }
 
-    /// Prints what was found, and ends as the operation did. What came before a failure is shown.
+    /// Prints what was found, even if the operation then failed, and returns the operation's
+    /// status.
     pub(crate) fn finish(self, cx: &mut Context, result: Result<()>, failure: u8) -> Result<u8> {
         if !cx.options.json {
             cx.out.write_all(self.text.as_bytes())?;

@@ -64,7 +64,7 @@ pub(crate) fn write_rest(
     writeln!(Escaping(out), "{}", text.strip_prefix("{\n").unwrap_or(&text))
 }
 
-/// Escapes the characters that JSON allows in a string but a terminal obeys.
+/// Escapes the control characters that JSON allows in a string but a terminal would act on.
 struct Escaping<W>(W);
 
 impl<W: Write> Write for Escaping<W> {
@@ -102,7 +102,7 @@ pub(crate) fn node_kind(node_type: NodeType) -> Option<&'static str> {
     }
 }
 
-/// An attribute, with a key for each field. Keys are `null` unless they are to be shown.
+/// An attribute as an object of its fields. Secret keys are `null` unless `show_keys` is set.
 pub(crate) fn layout<L: Layout>(layout: &L, show_keys: bool) -> Value {
     json!(layout.serializable(DumpStyle::default().show_keys(show_keys)))
 }

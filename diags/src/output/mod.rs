@@ -17,7 +17,7 @@ pub(crate) use self::problem::Problem;
 pub(crate) use self::stderr::Stderr;
 pub(crate) use self::stdout::Stdout;
 
-/// Locks what stays usable even if another thread panicked with it.
+/// Locks a mutex, ignoring poisoning by a panic in another thread.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,8 @@ use std::fmt::{self, Display};
 use ib_umad::Guid;
 use serde::Serialize;
 
-/// One entry of the JSON's `errors`. The message alone says all; the rest is for programs.
+/// One entry of the JSON's `errors`. The message is complete alone; the other fields are for
+/// programs.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Problem {
     message: String,

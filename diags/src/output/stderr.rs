@@ -40,13 +40,14 @@ impl Stderr {
         let _ = self.try_say(message);
     }
 
-    /// The same, for a message that must not be lost.
+    /// Like [`say`](Self::say), but returns the error, for a message that must not be lost.
     pub(crate) fn try_say(&self, message: impl Display) -> io::Result<()> {
         let program = lock(&self.0).program.clone();
         self.try_write(&format!("{program}: {message}\n"))
     }
 
-    /// Writes whole lines, in which nothing can steer the terminal.
+    /// Writes whole lines, with control characters replaced so that they cannot affect the
+    /// terminal.
     pub(crate) fn write(&self, lines: &str) {
         let _ = self.try_write(lines);
     }

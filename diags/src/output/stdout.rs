@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use crate::platform;
 
-/// No write to it fails: after an error the rest is dropped, and [`finish`](Self::finish) tells.
-/// So a reader such as `head` can neither stop a change halfway nor turn findings into success.
+/// Standard output. Writes never fail: after an error the rest is dropped, and
+/// [`finish`](Self::finish) returns the error. So a reader that exits early, such as `head`, can
+/// neither interrupt a change nor alter the exit status.
 pub(crate) struct Stdout {
     inner: BufWriter<Box<dyn Write + Send>>,
     /// The descriptor behind `inner`, if there is one.
@@ -37,8 +38,8 @@ impl Stdout {
         self.file.as_deref().is_some_and(io::IsTerminal::is_terminal)
     }
 
-    /// Succeeds if all output so far has reached its pipe, terminal or disk. A program asks this
-    /// before it destroys what it has printed.
+    /// Succeeds if all output so far has reached its pipe, terminal or disk. Call it before
+    /// clearing the counters that were printed.
     pub(crate) fn deliver(&mut self) -> io::Result<()> {
         self.flush()?;
         // A network file system reports a full disk only now.
@@ -51,8 +52,7 @@ impl Stdout {
         }
     }
 
-    /// Writes what is left, and tells whether anything was lost. A closed pipe loses nothing that
-    /// anyone wanted.
+    /// Flushes the output, and fails if any was lost. A pipe closed by its reader is not an error.
     pub(crate) fn finish(&mut self) -> io::Result<()> {
         self.flush()?;
         self.error.take().filter(|error| error.kind() != ErrorKind::BrokenPipe).map_or(Ok(()), Err)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::output::json;
 
-/// Makes `null` of each field of an object whose name is chosen.
+/// Sets the chosen fields of an object to `null`.
 fn blank(object: &mut Value, chosen: impl Fn(&str) -> bool) {
     let fields = object.as_object_mut().into_iter().flatten();
     for (_, value) in fields.filter(|(name, _)| chosen(name)) {
@@ -15,7 +15,7 @@ fn blank(object: &mut Value, chosen: impl Fn(&str) -> bool) {
     }
 }
 
-/// Of a Down port, only the two states are valid.
+/// PortInfo as JSON. For a Down port only the two states are valid, so the rest is `null`.
 pub(crate) fn port_info(info: &PortInfo, show_keys: bool) -> Value {
     let mut value = json::layout(info, show_keys);
     blank(&mut value, |name| info.is_down() && !matches!(name, "port_state" | "physical_state"));

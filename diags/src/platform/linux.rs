@@ -20,7 +20,7 @@ use tempfile::NamedTempFile;
 /// The signals with which a user or a terminal ends a program.
 pub(crate) const ENDING_SIGNALS: &[c_int] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 
-/// Runs `work`, and lets any signal wait until it is done.
+/// Runs `work` with all signals blocked on this thread.
 pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     let signals = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
     let result = work();
@@ -32,7 +32,7 @@ pub(crate) fn uninterrupted<T>(work: impl FnOnce() -> io::Result<T>) -> io::Resu
 /// end in order. A second signal ends it at once. Call this before any other thread starts.
 pub(crate) fn stop_on_signal_or_closed_output(control: &Control) -> io::Result<()> {
     let mut signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
-    // nohup has SIGHUP ignored, but a signal that is blocked and waited for arrives even so.
+    // Wait for SIGHUP only on a terminal. nohup ignores it, but `sigwait` would still receive it.
     if io::stdout().is_terminal() {
         signals.add(Signal::SIGHUP);
     }
@@ -96,8 +96,8 @@ pub(crate) fn temporary_like(
     Ok(Some(new))
 }
 
-/// Makes this process the only owner of a file, among those that ask in this way, until it is
-/// dropped. It does not hinder anyone from reading or writing.
+/// An exclusive advisory lock on a file, held until it is dropped. It does not stop other processes
+/// from reading or writing.
 pub(crate) type Claim = Flock<File>;
 
 /// Claims an open file. `None` means that another process has it.

@@ -16,8 +16,8 @@ const ERF_INFINIBAND: u8 = 21;
 const ERF_VARYING_LENGTH: u8 = 0x04;
 const ERF_HEADER_LEN: usize = 16;
 
-/// A file that its clones share. Each packet is written at once, so that the capture of a program
-/// that hangs and is interrupted is whole.
+/// A capture file, shared by its clones. Each packet is written at once, so that the capture is
+/// complete even if the program hangs and is killed.
 #[derive(Clone)]
 pub(crate) struct Capture {
     output: Output,

@@ -1,4 +1,4 @@
-//! Watching the MADs go by: `-d`, `-e`, `--capture` and progress.
+//! Observes the MADs that are sent and received, for `-d`, `-e`, `--capture` and progress.
 
 mod capture;
 mod frame;

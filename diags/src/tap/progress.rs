@@ -49,7 +49,7 @@ impl Progress {
         }
     }
 
-    /// A wait short enough to keep the line moving.
+    /// Limits a wait so that the status line is redrawn in time.
     pub(super) fn shorten(&self, wait: Duration) -> Duration {
         lock(&self.sweep).as_ref().map_or(wait, |_| wait.min(REDRAW_EVERY))
     }

@@ -1,4 +1,4 @@
-//! Saying which node a change hits.
+//! Names the node that a change is about to affect.
 
 use anyhow::Result;
 use ib_mad::sa::{NodeRecord, Query};
@@ -7,7 +7,7 @@ use ib_mad::{Request, Route};
 
 use crate::context::Context;
 
-/// A node by what it calls itself now. If it does not say, that is said instead.
+/// Describes a node by its current NodeDescription, or says that this could not be read.
 pub(crate) fn identify(cx: &mut Context, route: Route, node: &NodeInfo) -> Result<String> {
     match cx.client()?.get(route, 0) {
         Ok(description) => describe(cx, node, &description),

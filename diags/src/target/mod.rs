@@ -1,4 +1,4 @@
-//! From an address on the command line to a way of reaching that node.
+//! Resolves an address on the command line to a route to that node.
 //!
 //! Where a LID or a GUID may stand, a node's name may too. Where a LID-routed SMP gets no answer,
 //! a directed route to the same port takes its place.
@@ -28,12 +28,12 @@ pub(crate) struct Target {
     pub(crate) info: NodeInfo,
 }
 
-/// Finds the node at an address that `-L`, `-D` or `-G` explains.
+/// Finds the node at an address, which is interpreted according to `-L`, `-D` or `-G`.
 pub(crate) fn node(cx: &mut Context, text: &str) -> Result<Target> {
     Resolver::default().node(cx, cx.options.addressing, text)
 }
 
-/// As [`node`], but if another node may have been meant, it refuses instead of noting that.
+/// Like [`node`], but an ambiguous address is an error and not just a warning.
 pub(crate) fn node_to_change(cx: &mut Context, text: &str) -> Result<Target> {
     Resolver { is_for_change: true, ..Resolver::default() }.node(cx, cx.options.addressing, text)
 }
@@ -51,13 +51,13 @@ pub(crate) fn reach(cx: &mut Context, shown: Route) -> Result<Target> {
     Ok(Target { route: reached.route, shown, info: reached.node })
 }
 
-/// The LID and SL for the general services at an address that `-L`, `-D` or `-G` explains.
+/// The LID and SL for sending general services MADs to an address (`-L`, `-D` or `-G`).
 pub(crate) fn address(cx: &mut Context, text: &str) -> Result<Address> {
     address_by(cx, cx.options.addressing, text)
 }
 
-/// As [`address`], but it refuses if another node may have been meant, or if the LID that it finds
-/// is not seen to lead to the port that was named.
+/// Like [`address`], but fails if the address is ambiguous, or if it cannot confirm that the LID
+/// leads to the named port.
 pub(crate) fn address_to_change(cx: &mut Context, text: &str) -> Result<Address> {
     let mut resolver = Resolver { is_for_change: true, ..Resolver::default() };
     resolver.address(cx, cx.options.addressing, text)
@@ -94,7 +94,7 @@ pub(crate) fn local_agent(cx: &mut Context) -> Result<(Address, u8)> {
     Ok((Address::gsi(local.lid, 0), local.number))
 }
 
-/// Refuses a port that the node does not have. Any node takes 0.
+/// Fails if the node does not have the port. Port 0 is accepted for any node.
 pub(crate) fn check_port(info: &NodeInfo, port: u8) -> Result<()> {
     ensure!(
         port <= info.num_ports(),
@@ -105,13 +105,12 @@ pub(crate) fn check_port(info: &NodeInfo, port: u8) -> Result<()> {
     Ok(())
 }
 
-/// The end of a command that would change a node which may not be the one that was meant.
+/// The error for a change that is refused because it might affect the wrong node.
 pub(crate) fn refusal(doubt: &str, instead: &str) -> anyhow::Error {
     anyhow::anyhow!("nothing was changed: {doubt}. Give the node's {instead} instead")
 }
 
-/// Refuses a change that goes by LID, unless that is seen to lead to the port that is meant, or to
-/// one of its `planes`.
+/// Fails unless an SMP to the LID is answered by the port `meant`, or by one of its `planes`.
 fn confirm_lid(cx: &mut Context, lid: Lid, meant: Guid, planes: &[Guid]) -> Result<()> {
     let doubt = match reach(cx, Route::Lid(lid)).map(|target| target.info.port_guid()) {
         Ok(found) if found == meant || planes.contains(&found) => return Ok(()),
@@ -124,11 +123,11 @@ fn confirm_lid(cx: &mut Context, lid: Lid, meant: Guid, planes: &[Guid]) -> Resu
 /// Resolves several addresses, and fetches the subnet's names once at most.
 #[derive(Default)]
 pub(crate) struct Resolver {
-    /// What the SA knows; empty if it could not tell.
+    /// The names from the SA's NodeRecords. The index is empty if the SA did not give them all.
     registered: Option<Known>,
-    /// What the nodes say themselves.
+    /// The names from a discovery of the fabric.
     discovered: Option<Known>,
-    /// Whether the node is to be changed, so that it must be the right one beyond doubt.
+    /// Whether the node will be changed, which makes an ambiguous address an error.
     is_for_change: bool,
 }
 
@@ -147,7 +146,8 @@ impl Resolver {
                     let mismatch = format!(
                         "the SA has port {guid} at LID {lid}, but that leads to port {found}"
                     );
-                    // The SA also knows alias GUIDs, so only a route of our own making must fit.
+                    // A mismatch may be an alias GUID. It is an error only if the route was derived
+                    // from the forwarding tables.
                     ensure!(target.route == target.shown, mismatch);
                     self.doubt(cx, mismatch)?;
                 }
@@ -156,7 +156,7 @@ impl Resolver {
         }
     }
 
-    /// Notes why another node may have been meant, or refuses a change for it.
+    /// Warns that another node may have been meant, or fails if the node would be changed.
     fn doubt(&self, cx: &mut Context, doubt: String) -> Result<()> {
         ensure!(!self.is_for_change, refusal(&doubt, "LID"));
         cx.note(doubt);

@@ -1,4 +1,4 @@
-//! Node names in the place of LIDs and GUIDs.
+//! Resolves node names given instead of LIDs and GUIDs.
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use ib_mad::fabric::Scan;
@@ -10,7 +10,7 @@ use super::{Resolver, Target, confirm_lid, reach};
 use crate::cli::{self, Addressing};
 use crate::context::Context;
 
-/// The ports that one source knows.
+/// The ports that the SA, or a discovery, has reported.
 pub(super) struct Known {
     index: Index<Entry>,
     /// Whether parts of the fabric could not be read.
@@ -88,7 +88,8 @@ impl Resolver {
         Ok(Named { entry, guids })
     }
 
-    /// The SA is quick, but may be down, or may not have seen a node or its present description.
+    /// Asks the SA first, which is quick. Falls back to a discovery, since the SA may be down, or
+    /// may not know the node or its current description.
     fn find(&mut self, cx: &mut Context, name: &str) -> Result<Found> {
         match cached(&mut self.registered, || registered(cx))?.find(name) {
             Err(NameError::Unknown(_) | NameError::Absent(..)) => {}
@@ -111,7 +112,8 @@ impl Known {
     }
 }
 
-/// The first of a named node's ports, with a LID if any has one. Where there was a choice, it says so.
+/// Picks a named node's first port, preferring one with a LID. It notes the choice if there are
+/// several ports.
 pub(crate) fn first_port<'a>(
     cx: &mut Context,
     name: &str,
@@ -138,7 +140,7 @@ pub(crate) fn doubt_of(
     missing_adapters(index, found).or(unread)
 }
 
-/// Says so if a name fits one node only because the host's other adapters cannot be seen.
+/// A warning, if a name matches a single node only because the host's other adapters are not seen.
 pub(crate) fn missing_adapters(index: &Index<Entry>, found: &Match<'_, Entry>) -> Option<String> {
     let first = found.iter().next()?;
     if found.iter().any(|entry| entry.node_guid != first.node_guid) {
@@ -163,7 +165,7 @@ fn cached<T>(slot: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&
 
 fn registered(cx: &mut Context) -> Result<Known> {
     let client = cx.client()?;
-    // Discovery can stand in, so a silent SA is not worth the usual wait.
+    // Retry only once, since a discovery can supply the names if the SA is silent.
     let request = |sa| Request::table(sa, &Query::<NodeRecord>::new()).with_retries(1);
     let reply = client.sa_address().and_then(|sa| client.request(request(sa)));
     let mut index = Index::default();

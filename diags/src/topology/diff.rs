@@ -11,7 +11,7 @@ use super::{View, json, listed};
 /// The marks of lines from the earlier fabric and from the later one.
 const MARKS: [&str; 2] = ["< ", "> "];
 
-/// Something as it was and as it is; `None` where it does not exist.
+/// The old and the new version of something, with `None` where it does not exist.
 pub(crate) type Pair<T> = [Option<T>; 2];
 
 /// What a tool counts as a change.
@@ -47,9 +47,9 @@ pub(crate) trait Rules {
 /// A node that came, went or changed.
 pub(crate) struct Change<'a> {
     pub(crate) nodes: Pair<Node<'a>>,
-    /// Its own values differ.
+    /// Whether the node's own LID or description differs.
     pub(crate) is_altered: bool,
-    /// It has another number of ports, which are then not compared.
+    /// Whether its number of ports differs. The ports are then not compared.
     is_resized: bool,
     /// The ports that differ, of a node that both fabrics have.
     pub(crate) ports: Vec<Pair<Port<'a>>>,

@@ -13,7 +13,7 @@ use super::line::could_be;
 use crate::context::Context;
 use crate::output::json::{self, string};
 
-/// A list that is made as it is written, so that a large fabric is never in memory as JSON.
+/// A list that is serialized item by item, so that a large fabric is never in memory as JSON.
 pub(crate) struct Each<I>(pub(crate) I);
 
 impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
@@ -95,7 +95,7 @@ pub(crate) fn port(view: &View<'_>, port: Port<'_>) -> Value {
     value
 }
 
-/// A port as another refers to it.
+/// The short form of a port, used where it is the peer of another port.
 pub(crate) fn end(view: &View<'_>, port: Port<'_>) -> Value {
     json!({
         "node_guid": string(port.node().guid()),

@@ -51,7 +51,8 @@ fn or_field(label: Option<&'static str>, info: &PortInfo, name: &str) -> Cow<'st
     label.map_or_else(|| text().unwrap_or_default().into(), Cow::from)
 }
 
-/// The far end of the cable at `port`, and what the link could be. Its GUID is the caller's.
+/// Writes the peer of `port`, and the better rate that the link could have. The caller writes the
+/// peer's GUID.
 pub(crate) fn peer(
     out: &mut impl Write,
     view: &View<'_>,
@@ -75,7 +76,7 @@ pub(crate) fn peer(
     }
 }
 
-/// The best width and speed that both ends of a link support, where it runs at another.
+/// The best width and speed that both ends support, where they differ from the active ones.
 pub(crate) fn could_be(port: Port<'_>) -> Rate {
     let (Some(near), Some(far)) = (port.link(), port.peer().and_then(|peer| peer.link())) else {
         return Rate::default();

@@ -1,4 +1,4 @@
-//! What the fabric-wide tools share: getting a fabric, naming its faults, and showing its parts.
+//! What the fabric-wide tools share: loading a fabric, reporting its faults, and printing it.
 
 pub(crate) mod chassis;
 pub(crate) mod diff;

@@ -1,4 +1,4 @@
-//! Naming what could not be read, by its node and port.
+//! Reports what could not be read, with its node and port.
 
 use std::fmt::Display;
 
@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::output::Problem;
 use crate::text;
 
-/// Names each fault of a fabric as a problem.
+/// Reports each fault of a fabric as a problem.
 pub(crate) fn report(cx: &mut Context, fabric: &Fabric) {
     for fault in fabric.faults() {
         if let Some(node) = fabric.node(fault.node) {
@@ -17,7 +17,7 @@ pub(crate) fn report(cx: &mut Context, fabric: &Fabric) {
     }
 }
 
-/// Names a problem at a node, and perhaps at one port there.
+/// Reports a problem at a node, or at one of its ports.
 pub(crate) fn problem(cx: &mut Context, node: Node<'_>, port: Option<u8>, detail: impl Display) {
     cx.problem(problem_at(cx, node, port, detail));
 }

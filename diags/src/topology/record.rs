@@ -10,7 +10,7 @@ use ib_mad::smp::NodeType;
 use crate::topology::View;
 use crate::topology::chassis::{Grouping, xsigo};
 
-/// What each of the formats calls a type of node.
+/// The word for a node type in each of the output formats.
 pub(crate) struct Words {
     /// In an ID, such as `S-0002c90200001000`.
     letter: char,
@@ -197,7 +197,8 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// A port's number; then its number on the front panel, or a `gap` and its GUID.
+    /// Writes a port's number, followed by its front-panel number for a switch, or else by `gap`
+    /// and its GUID.
     fn socket(&self, out: &mut impl Write, port: Port<'_>, gap: &str) -> io::Result<()> {
         write!(out, "[{}]", port.number())?;
         match self.grouping.and_then(|_| self.view.slots.external(port)) {

@@ -16,7 +16,7 @@ use crate::{cli, text};
 /// The `-o` option.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub(crate) struct Window {
-    /// Keep at most this many SMPs in the fabric [default: 16]
+    /// Keep at most this many SMPs outstanding at once [default: 16]
     #[arg(short = 'o', long = "outstanding_smps", value_name = "COUNT", value_parser = cli::number::<u32>)]
     outstanding_smps: Option<u32>,
 }
@@ -35,10 +35,11 @@ impl Window {
 pub(crate) struct Source {
     #[command(flatten)]
     window: Window,
-    /// Take the topology from a file of `ibnetdiscover --cache`
+    /// Read the topology from this file, saved by `ibnetdiscover --cache`, instead of discovering
+    /// it
     #[arg(long, value_name = "FILE")]
     load_cache: Option<PathBuf>,
-    /// Take everything from a file of `ibfabric snapshot` or saved output, and send nothing
+    /// Read the fabric from this snapshot or saved ibnetdiscover output, and send no MADs
     #[arg(long, value_name = "SNAPSHOT", conflicts_with = "load_cache", help_heading = cli::ADDED)]
     from: Option<PathBuf>,
 }
@@ -50,7 +51,7 @@ pub(crate) struct Extent {
     pub(crate) start: Option<Start>,
     /// How many cables to follow from there.
     pub(crate) hops: Option<u32>,
-    /// Whether the node at the start is to be changed, so that its name must be beyond doubt.
+    /// Whether the start node will be changed, which makes an ambiguous name an error.
     pub(crate) is_for_change: bool,
 }
 
@@ -72,8 +73,8 @@ impl Topology {
         Self { content, starts: Vec::new() }
     }
 
-    /// Reads a cache or a snapshot, whichever the file is. Saved text will not do, since it lacks
-    /// the port states that are compared.
+    /// Reads a cache or a snapshot. Saved text is not accepted, since it lacks the port states that
+    /// a diff compares.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let bytes = text::read_bytes(path, "cache or snapshot", cache::MAX_BYTES)?;
         if Format::of(&bytes) != Some(Format::Snapshot) {
@@ -138,8 +139,8 @@ impl Source {
         self.load_cache.is_none() && self.from.is_none()
     }
 
-    /// Gets the fabric and names its faults. A file is taken whole, whatever the extent. Call this
-    /// before anything else opens the client, or `-o` comes too late.
+    /// Loads the fabric and reports its faults. A file is loaded whole, whatever the extent. Call
+    /// this before anything else opens the client, or `-o` has no effect.
     pub(crate) fn load(&self, cx: &mut Context, extent: &Extent) -> Result<Topology> {
         self.window.apply(cx);
         let mut topology = match (&self.load_cache, &self.from) {

@@ -37,15 +37,15 @@ impl Start {
         Ok(Self::Path(text.parse()?))
     }
 
-    /// Scans the live fabric round it, and returns that with the nodes that it means.
-    /// One scan cannot start at several adapters or planes, so those get the whole fabric.
+    /// Scans the live fabric around the start, and returns it with the start nodes. A scan cannot
+    /// start at several adapters or planes, so in that case the whole fabric is scanned.
     pub(super) fn scan(&self, cx: &mut Context, extent: &Extent) -> Result<(Fabric, Vec<NodeId>)> {
         let around = |cx: &mut Context, route| {
             let fabric = source::scan(cx, route, extent.hops)?;
             let origin = fabric.origin().node().id();
             Ok((fabric, vec![origin]))
         };
-        // Not all fabrics follow combined routes, so the SA's answer is made a directed one.
+        // Not all fabrics support combined routes, so convert the SA's LID to a directed route.
         match *self {
             Self::Path(path) => return around(cx, path.into()),
             Self::Guid(guid) => match route_by_sa(cx.client()?, guid) {
@@ -81,7 +81,7 @@ impl Start {
         }
     }
 
-    /// Fails if a name may have been meant for another node than those that it finds.
+    /// Fails if the name might also match nodes that could not be seen.
     pub(super) fn refuse_doubt(&self, fabric: &Fabric, names: &NameMap) -> Result<()> {
         let Self::Name(name) = self else {
             return Ok(());
@@ -91,12 +91,12 @@ impl Start {
         doubt.map_or(Ok(()), |doubt| Err(target::refusal(&doubt, "GUID")))
     }
 
-    /// The nodes that it means in a fabric that is known already. There is at least one.
+    /// The start nodes in a fabric that is already loaded. There is at least one.
     pub(crate) fn find<'a>(&self, fabric: &'a Fabric, names: &NameMap) -> Result<Vec<Node<'a>>> {
         Ok(self.ports(fabric, names)?.iter().map(Port::node).collect())
     }
 
-    /// A port of each of those.
+    /// One port of each start node.
     fn ports<'a>(&self, fabric: &'a Fabric, names: &NameMap) -> Result<Vec<Port<'a>>> {
         let first_port = |node: Node<'a>| node.ports().next();
         let mut ports = match self {
@@ -116,7 +116,7 @@ impl Start {
     }
 }
 
-/// A scan from an adapter's port does not come back to its other ports.
+/// Whether the port may be one of several planes. A scan from it would not find the other planes.
 fn may_be_plane(port: Port<'_>) -> bool {
     let node = port.node();
     !node.is_switch() && node.info().num_ports() > 1 && port.width() == Some(Width::X1)

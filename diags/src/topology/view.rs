@@ -12,7 +12,8 @@ use super::chassis::Slots;
 /// What the classic formats print for a port whose PortInfo could not be read.
 static UNREAD: LazyLock<PortInfo> = LazyLock::new(PortInfo::default);
 
-/// It does not borrow the name map, so a tool can write to its context while it has one.
+/// A fabric with its display names. The names are copied, so that a tool can use its context
+/// mutably while it holds a view.
 pub(crate) struct View<'a> {
     pub(crate) fabric: &'a Fabric,
     pub(crate) slots: Slots,

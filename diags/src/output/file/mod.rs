@@ -34,7 +34,7 @@ pub(crate) struct Output {
     format: Format,
 }
 
-/// What two paths have in common if they lead to one regular file.
+/// Identifies a regular file, so that two paths to the same file compare equal.
 #[derive(PartialEq, Eq)]
 enum Identity {
     Existing(same_file::Handle),
@@ -47,7 +47,7 @@ impl Output {
         PathBufValueParser::new().map(move |path| Self { path, format })
     }
 
-    /// The same for a file whose name says which format it gets.
+    /// A clap value parser for a file whose format depends on its name.
     pub(crate) fn parser_by_name(
         format: fn(&Path) -> Format,
     ) -> impl TypedValueParser<Value = Self> {
@@ -67,7 +67,7 @@ impl Output {
         replace::replace(&self.path, write).with_context(|| self.failure())
     }
 
-    /// Fails if the file has content, and a sweep that saw no link would take its place.
+    /// Fails if a sweep that saw no link would replace a file that is not empty.
     pub(crate) fn keep_if_nothing_seen(&self, fabric: &Fabric) -> Result<()> {
         match fs::metadata(&self.path) {
             Ok(old) if old.is_file() && old.len() > 0 => topology::require_links(fabric)
@@ -76,8 +76,8 @@ impl Output {
         }
     }
 
-    /// Empties the file, for content that is of use before it is whole. If that is private, only
-    /// this user can read it, whoever could read the file before.
+    /// Creates or truncates the file, for content that is useful before it is complete. With
+    /// `is_private`, only this user can read it, whatever its permissions were before.
     pub(crate) fn create(&self, is_private: bool) -> Result<File> {
         let file = match is_private {
             true => replace::create_private(&self.path),
@@ -94,7 +94,7 @@ impl Output {
     fn check(&self, inputs: &[&Path], earlier: &[&Self], is_drop_in: bool) -> Result<()> {
         ensure!(!platform::is_disk(&self.path), "that is a disk");
         let Some(own) = identity(&self.path)? else { return Ok(()) };
-        // A file that cannot be opened is not this one, which could be.
+        // This output could be opened, so a path that cannot be opened is a different file.
         let is_same = |path: &Path| identity(path).is_ok_and(|other| other.as_ref() == Some(&own));
         if let Some(input) = inputs.iter().find(|input| is_same(input)) {
             bail!("this command reads that file, as {}", input.display());
@@ -102,7 +102,7 @@ impl Output {
         if let Some(other) = earlier.iter().find(|other| is_same(&other.path)) {
             bail!("this command writes its {} there", other.format);
         }
-        // Opening it for writing too honours its permissions, which a renaming would not.
+        // Open it for writing too, to respect its permissions: replacing it by rename would not.
         let old = match File::options().read(true).write(true).open(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             old => old?,
@@ -145,7 +145,8 @@ pub(crate) fn open_or_make(path: &Path) -> std::io::Result<File> {
     File::options().append(true).create(true).open(path)
 }
 
-/// The arguments of one type. A common option is among those of every level, and is given once.
+/// All argument values of one type. A common option appears at every subcommand level, but is
+/// returned once.
 fn values<T: Clone + Send + Sync + 'static>(matches: &ArgMatches) -> impl Iterator<Item = &T> {
     let levels = std::iter::successors(Some(matches), |level| Some(level.subcommand()?.1));
     let by_id = levels.flat_map(|level| {

@@ -33,13 +33,13 @@ pub(super) fn replace<T>(
     let value = fill(&content)?;
     content.rewind()?;
 
-    // A signal waits until the temporary name is gone.
+    // Block signals until the rename is done, so that no temporary file is left behind.
     platform::uninterrupted(|| install(&mut content, folder, &path, old))?;
     Ok(value)
 }
 
-/// An empty file that only this user can read. It takes the place of an older one, since others
-/// may own that, have it open, or have another link to it.
+/// Creates an empty file that only this user can read. An existing file is replaced and not reused,
+/// since others may own it, have it open, or have a hard link to it.
 pub(super) fn create_private(path: &Path) -> Result<File> {
     let private = platform::private_permissions()?;
     if is_stream(path) {
@@ -94,7 +94,7 @@ mod tests {
         symlink("file", &link).unwrap();
         replace(&link, |out| Ok(out.write_all(b"old")?)).unwrap();
         fs::set_permissions(&file, Permissions::from_mode(0o640)).unwrap();
-        // This takes root. For others, the owner that is kept is their own.
+        // This needs root. For other users, the test checks that their own ownership is kept.
         let _ = chown(&file, Some(1234), Some(5678));
         let access = || file.metadata().map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
         let before = access();

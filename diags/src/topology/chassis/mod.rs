@@ -21,15 +21,15 @@ const SLOT_IN_GUID: [u32; 2] = [0x5ad, 0x66a];
 #[derive(Debug, Default)]
 pub(crate) struct Chassis<'a> {
     pub(crate) guid: Guid,
-    /// The chips with a slot, by their place.
+    /// The spine chips and the line chips that have a slot, by their position in the chassis.
     pub(crate) spines: BTreeMap<u8, Node<'a>>,
     pub(crate) lines: BTreeMap<u8, Node<'a>>,
-    /// The nodes without one.
+    /// The nodes that have no slot.
     pub(crate) others: Vec<Node<'a>>,
 }
 
 impl<'a> Chassis<'a> {
-    /// Puts a chip in its place, and tells whether that exists and was free.
+    /// Puts a chip at its position. Returns false if that position does not exist or is taken.
     fn insert(&mut self, node: Node<'a>, board: Board, place: u8) -> bool {
         let places = match board {
             Board::Spine => &mut self.spines,
@@ -89,7 +89,7 @@ impl<'a> Grouping<'a> {
                 }
             }
         }
-        // Voltaire's own manager names a chassis so.
+        // Voltaire's own manager uses the first spine's GUID minus 1 as the chassis GUID.
         if let Some(first) = chassis.spines.values().next() {
             chassis.guid = Guid(first.guid().0.wrapping_sub(1));
             self.chassis.push(chassis);

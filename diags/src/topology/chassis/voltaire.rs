@@ -66,7 +66,7 @@ pub(super) fn is_spine(node: Node<'_>) -> bool {
     spine(node).is_some()
 }
 
-/// The far ends of a node's links inside its chassis.
+/// The peer ports of a node's links inside its chassis.
 pub(super) fn backplane<'a>(node: Node<'a>) -> impl Iterator<Item = Port<'a>> {
     let last = match chip(node) {
         Some(Chip::Line(Line::Slb4018) | Chip::Spine(Spine::Sfb4700X2)) => 18,
