@@ -149,8 +149,10 @@ impl Shell {
     #[track_caller]
     pub fn same(&self, view: View, lines: &str) {
         let lines = lines.split([';', '\n']).map(str::trim);
+        let lines = Vec::from_iter(lines.filter(|line| !line.is_empty()));
+        assert!(!lines.is_empty(), "there is no command line to compare");
         let mut faults = Vec::new();
-        for line in lines.filter(|line| !line.is_empty()) {
+        for line in lines {
             let ours = self.ours(line);
             faults.extend(ours.difference(view, &self.theirs(line)));
             if ours.sent_a_set() {

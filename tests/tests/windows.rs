@@ -53,8 +53,15 @@ fn assert_equal(windows: &Run, linux: &Run) {
 #[track_caller]
 fn same_on_both(fabric: &Shell, lines: &str) {
     for line in lines.split([';', '\n']).map(str::trim).filter(|line| !line.is_empty()) {
-        assert_equal(on_windows(fabric, line).assert_no_set(), &fabric.ours(line));
+        let linux = fabric.ours(line);
+        assert!(!linux.out.is_empty(), "{linux}");
+        assert_equal(on_windows(fabric, line).assert_no_set(), &linux);
     }
+}
+
+#[track_caller]
+fn refused_on_both(fabric: &Shell, line: &str) {
+    assert_equal(on_windows(fabric, line).assert_refused(&[]), &fabric.ours(line));
 }
 
 /// A scratch folder with the files of an earlier release.
@@ -73,10 +80,9 @@ fn ibstat_prints_what_it_does_on_linux_at_every_rate() {
     let lab = Fabric::lab();
     on_windows(&lab, "ibstat").assert_ok().assert_out(&["Rate: 40 (FDR10)"]);
     on_windows(&lab.at("qdr02"), "ibstat").assert_ok().assert_out(&["Rate: 40\n"]);
-    same_on_both(
-        &lab,
-        "ibstat -l; ibstat -s; ibstat -p; ibstat ibsim0 1; ibstat ibsim0 2; ibstat nope",
-    );
+    same_on_both(&lab, "ibstat -l; ibstat -s; ibstat -p; ibstat ibsim0 1");
+    refused_on_both(&lab, "ibstat ibsim0 2");
+    refused_on_both(&lab, "ibstat nope");
     // Neither the library nor ibsim's sysfs knows HDR, so only the adapter's own answer is right.
     on_windows(&lab.at("gpu04"), "ibstatus").assert_ok().assert_out(&["200 Gb/sec (4X HDR)"]);
     for host in ["login01", "qdr02", "store03", "slow05"] {
@@ -87,10 +93,12 @@ fn ibstat_prints_what_it_does_on_linux_at_every_rate() {
 #[test]
 #[ignore = "needs Wine"]
 fn queries_print_what_they_do_on_linux() {
-    same_on_both(
-        &Fabric::lab(),
-        "saquery; saquery PIR; saquery LFTR; saquery -p; saquery -c; saquery --json; saquery NR 99
-         ibportstate -D 0 1; ibportstate 10 1 query; ibportstate 11 1; ibportstate 10 99
+    let lab = Fabric::lab();
+    refused_on_both(&lab, "saquery NR 99");
+    refused_on_both(&lab, "ibportstate 10 99");
+    same_on_both(&lab,
+        "saquery; saquery PIR; saquery LFTR; saquery -p; saquery -c; saquery --json
+         ibportstate -D 0 1; ibportstate 10 1 query; ibportstate 11 1
          smpquery mepi 10 1; smpquery nd 6; sminfo; ibaddr; perfquery 11 2; ibroute 10; ibtracert 1 5
          iblinkinfo; ibnetdiscover; ibqueryerrors --counters",
     );

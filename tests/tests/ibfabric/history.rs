@@ -249,13 +249,27 @@ fn drained_hosts_may_be_down_or_reboot_but_keep_their_other_faults() {
     );
 }
 
+/// The sweep must be live, because a snapshot file has already lost its keys.
+#[test]
+fn a_history_holds_no_m_key() {
+    let site = rails();
+    site.change(|network| network.port(("gpu0_0", 1)).m_key = 0x1234_5678_9abc_def1);
+    let fabric = site.client().discover().unwrap();
+    let info = fabric.origin().info().unwrap();
+    assert_eq!(info.m_key(), 0x1234_5678_9abc_def1);
+
+    site.run("record --history @h --once").assert_ok();
+    let stored = String::from_utf8_lossy(&site.bytes()).into_owned();
+    // A history holds PortInfo in hex. The GID prefix and the LID follow the M_Key.
+    let after_key = hex::encode(&ib_mad::Layout::as_bytes(info)[8..18]);
+    assert!(stored.contains(&after_key) && !stored.contains("123456789abcdef1"));
+}
+
 #[test]
 fn what_cannot_be_recorded_changes_nothing() {
     let site = rails();
-    site.change(|network| network.port(("gpu1_0", 1)).m_key = 0x1234_5678_9abc_def1);
     site.record(5.0);
     let before = site.bytes();
-    assert!(!String::from_utf8_lossy(&before).contains("123456789abcdef1"));
     for (name, hours_ago) in [("older", 6.0), ("newer", 4.0), ("cut", 3.0)] {
         site.save_at(name, hours_ago, &Options::default());
     }
@@ -320,7 +334,7 @@ fn keep_bounds_the_size_and_drops_nothing_that_still_holds() {
         sizes.push(site.bytes().len());
     }
     assert!(sizes[23] <= sizes[7] + 4096, "{sizes:?}");
-    assert!(site.story("--since 200d")["sweeps"].as_u64() <= Some(5));
+    assert!(site.story("--since 200d")["sweeps"].as_u64().unwrap() <= 5);
     site.finds_one("--history @h --at 1h", "cable-missing");
 }
 

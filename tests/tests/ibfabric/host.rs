@@ -35,7 +35,9 @@ fn assert_gate(host: &Host, arguments: &str, status: i32, findings: &[&str]) {
         .unwrap()
         .iter()
         .map(|finding| {
-            assert!(finding["severity"].is_string() && finding["advice"] != "");
+            assert!(
+                finding["severity"].is_string() && !finding["advice"].as_str().unwrap().is_empty()
+            );
             format!(
                 "{} {}",
                 finding["kind"].as_str().unwrap(),

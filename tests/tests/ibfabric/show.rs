@@ -56,7 +56,7 @@ fn of_a_device_that_cannot_be_seen_the_findings_are_shown() {
         let run = site.run(&format!("show {name} --plan @a"));
         run.assert_status(2).assert_err(&["no node is named"]).assert_out(&["cuts off h[20-23]"]);
     }
-    assert_eq!(site.run("show h99 --plan @a").out, "");
+    assert_eq!(site.run("show h99 --plan @a").assert_refused(&["h99"]).out, "");
 }
 
 #[test]

@@ -182,7 +182,7 @@ fn assert_is_up(fabric: &Fabric, lids: u16, links: usize) {
 #[test]
 fn the_example_brings_up_a_subnet_without_opensm() {
     let (lab, manager) = (Fabric::without_sm(topology::LAB), example("subnet_manager"));
-    assert!(!lab.theirs("iblinkinfo").out.contains("Active/"));
+    assert!(!lab.theirs("iblinkinfo").assert_out(&["Initialize/"]).out.contains("Active/"));
     lab.run(&manager, &["0,1", "LID 010"]).assert_failed(&["010"]).assert_no_set();
 
     let run = lab.run(&manager, &["2", "LID 0x1", "0,1,7", "directed route 0"]);
@@ -207,6 +207,7 @@ fn the_example_outlasts_lost_sets() {
         let is_lost = is_set && random.u8(..10) == 0 && lost.insert(mad[16..].to_vec());
         if is_lost { Verdict::Drop } else { Verdict::Pass }
     });
-    lossy.virtual_clock().run(example("subnet_manager"), &[]).assert_ok().assert_out(&["98 LIDs"]);
+    let run = lossy.virtual_clock().run(example("subnet_manager"), &[]);
+    assert!(run.assert_ok().assert_out(&["98 LIDs"]).wire.timeouts > 0, "no Set was lost: {run}");
     assert_is_up(&tree, 98, links);
 }

@@ -275,6 +275,7 @@ fn requests_take_the_service_level_of_their_path() {
 #[test]
 fn whatever_agents_say_each_port_is_read_or_has_a_failure() {
     let fake = Fake::lab();
+    let (mut read, mut failed) = (0, 0);
     for seed in 0..30 {
         fake.hook(|request, network| network.answer(request));
         let scope = [Scope::All, Scope::Traffic, Scope::Errors][seed as usize % 3];
@@ -298,5 +299,8 @@ fn whatever_agents_say_each_port_is_read_or_has_a_failure() {
                 "{seed}: {port}"
             );
         }
+        read += swept.readings.ports.len();
+        failed += swept.readings.failures.len();
     }
+    assert!(read > 0 && failed > 0, "{read} ports were read, and there were {failed} failures");
 }

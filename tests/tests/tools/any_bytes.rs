@@ -2,8 +2,20 @@
 
 use fastrand::Rng;
 use ib_mad::smp::NodeInfo;
+use ib_tests::Run;
 use ib_tests::fake::Fake;
 use ib_tests::layout::scramble;
+use serde_json::Value;
+
+/// A tool prints a JSON document even if it has only errors to report, so output alone proves nothing.
+fn json_has_results(run: &Run) -> bool {
+    let document = run.json();
+    let is_result = |(key, value): (&String, &Value)| match value {
+        Value::Array(items) => key != "errors" && !items.is_empty(),
+        other => other.is_object(),
+    };
+    run.status == 0 || document.as_object().unwrap().iter().any(is_result)
+}
 
 /// Runs each line, as text and as JSON, on a fabric whose every reply is random.
 fn survive(tool: &str, lines: &str) {
@@ -29,12 +41,11 @@ fn survive(tool: &str, lines: &str) {
             let run = fake.ours(&format!("{tool} {json} {line}"));
             let is_plain = |c: char| !c.is_control() || c == '\n' || c == '\t';
             assert!(run.out.chars().chain(run.err.chars()).all(is_plain), "{run}");
-            if !json.is_empty() {
-                run.json();
-            }
-            successes += usize::from(!run.out.is_empty());
+            let has_results =
+                if json.is_empty() { !run.out.is_empty() } else { json_has_results(&run) };
+            successes += usize::from(has_results);
         }
-        assert!(successes > 0, "{tool} {line} never printed anything");
+        assert!(successes > 0, "{tool} {json} {line} never printed a result");
     }
 }
 

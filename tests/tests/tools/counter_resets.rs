@@ -102,7 +102,10 @@ fn errors_that_come_between_the_output_and_the_reset_are_reported() {
         let json = lab_with_late_errors().ours(&format!("{line} --json")).json();
         let rise = json!([{ "counter": "symbol_error_counter", "shown": 777, "cleared": 900 }]);
         assert_eq!(json["risen_before_reset"][0]["counters"], rise, "{line}");
-        assert!(!lab_with_errors().ours(line).err.contains("new errors"), "{line}");
+        assert!(
+            !lab_with_errors().ours(line).assert_out(&["777"]).err.contains("new errors"),
+            "{line}"
+        );
     }
     let limits = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&limits, "SymbolErrorCounter=800\nLinkDownedCounter=5\n").unwrap();

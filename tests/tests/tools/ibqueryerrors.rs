@@ -337,6 +337,7 @@ fn a_snapshot_reads_as_the_fabric_did() {
     {
         let stored = fake.ours(&format!("{from} {options}"));
         let live = fake.ours(&format!("ibqueryerrors {options}"));
+        live.assert_out(&["nodes checked"]);
         assert_eq!((&stored.out, stored.status), (&live.out, live.status));
         assert_eq!(stored.wire.mads, 0);
     }
@@ -359,6 +360,10 @@ fn no_reply_causes_a_crash() {
         let options =
             ["--data --details -r", "--counters", "--json --details", "-k -K"][seed as usize % 4];
         let run = fake.ours(&format!("ibqueryerrors {options}"));
-        assert!(run.out.contains("checked"), "{run}");
+        if options.contains("--json") {
+            assert_eq!(run.json()["summary"]["nodes_checked"], 2, "{run}");
+        } else {
+            run.assert_out(&["2 nodes checked"]);
+        }
     }
 }

@@ -143,7 +143,7 @@ fn text_from_a_device_cannot_steer_the_terminal() {
     let host =
         Host::new([at_rate("a\x1b[2J", "10 Gb/sec (4X \x1b[2J)").set("fw_ver", "1\x1b[2J\n2")]);
     for line in ["ibstat", "ibstat -l", "ibstat --json", "ibstatus"] {
-        assert!(!host.ours(line).assert_ok().out.contains('\x1b'), "{line}");
+        assert!(!host.ours(line).assert_ok().assert_out(&["[2J"]).out.contains('\x1b'), "{line}");
     }
 }
 

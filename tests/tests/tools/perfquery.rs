@@ -91,6 +91,7 @@ fn it_resets_as_debians_does_and_refuses_doubtful_resets() {
         plant(&lab);
         let ours = lab.ours(&line);
         assert_eq!(View::Exact.diff(&theirs.out, &ours.assert_ok().out), None, "{line}");
+        assert!(!sets(&theirs).is_empty(), "{theirs}");
         assert_eq!(sets(&ours), sets(&theirs), "{line}");
     }
     plant(&lab);
@@ -300,9 +301,12 @@ fn each_ports_fec_mode_chooses_its_layout() {
 
 #[test]
 fn no_reply_causes_a_crash() {
+    const OPTIONS: [&str; 5] = ["-a", "-a -l -x -r", "-T -a -r", "-c", "--json -x -a -l"];
+    let mut printed_counters = [false; OPTIONS.len()];
     for seed in 0..60 {
         let (fake, mut random) = (fake(), fastrand::Rng::with_seed(seed));
-        let flags = ["-a", "-a -l -x -r", "-T -a -r", "-c", "--json -x -a -l"][seed as usize % 5];
+        let choice = seed as usize % OPTIONS.len();
+        let flags = OPTIONS[choice];
         fake.hook(move |request, _| {
             let (data, length) = ([(); 192].map(|()| random.u8(..)), random.usize(..2000));
             let data = if request.is_smp() { &data[..64] } else { &data };
@@ -310,5 +314,8 @@ fn no_reply_causes_a_crash() {
         });
         let run = fake.ours(&format!("perfquery {flags} 10"));
         assert!(run.status == 0 || (run.status == 255 && !run.err.is_empty()), "{run}");
+        printed_counters[choice] |=
+            run.out.contains("PortSelect:") || run.out.contains("port_xmit_data");
     }
+    assert_eq!(printed_counters, [true; OPTIONS.len()], "some of {OPTIONS:?} always failed");
 }

@@ -100,7 +100,9 @@ fn both_sources_give_one_model() {
     from_sysfs["devices"][0]["firmware_version"] = "0.0.0".into();
     from_sysfs["devices"][0]["hardware_version"] = "0".into();
     assert_eq!(json("ibstat rxe1 --json --source verbs"), from_sysfs);
-    assert_eq!(run("ibstat --source verbs rxe0 1").out, run("ibstat rxe0 1").out);
+    let text = run("ibstat rxe0 1").out;
+    assert!(text.contains("State: Active"), "{text}");
+    assert_eq!(run("ibstat --source verbs rxe0 1").out, text);
 
     let mut devinfo = json("ibv_devinfo -d rxe1 -v --json");
     let device = &mut devinfo["devices"][0];

@@ -73,6 +73,7 @@ fn as_many_routes_are_broken_as_a_walk_of_each_pair_finds() {
     let mut random = fastrand::Rng::with_seed(6);
     let (mut options, mut checks) = (Options::default(), Checks::default());
     (options.tables, checks.routes) = (true, true);
+    let mut all_broken = 0;
     for _ in 0..20 {
         let site = Site::new();
         site.change(|network| {
@@ -97,7 +98,9 @@ fn as_many_routes_are_broken_as_a_walk_of_each_pair_finds() {
         });
         let counts = found.map(|finding| finding.values["routes"] as usize);
         assert_eq!(counts.sum::<usize>(), walked);
+        all_broken += walked;
     }
+    assert!(all_broken > 0, "the damage broke no route");
 }
 
 #[test]

@@ -82,6 +82,7 @@ fn one_more_fault_never_makes_a_check_pass() {
 
 #[test]
 fn a_filter_hides_only_what_it_names() {
+    let mut hosts_tried = 0;
     for seed in seeds(12) {
         let rng = &mut Rng::with_seed(1000 + seed);
         let mut cluster = Cluster::tree(rng);
@@ -89,6 +90,7 @@ fn a_filter_hides_only_what_it_names() {
         (0..6).for_each(|_| drop(damage(&fake, &mut cluster, rng)));
         let snapshot = sweep(&fake);
         let all = check(&snapshot, &Checks::default());
+        assert!(!all.findings.is_empty(), "seed {seed}");
         for finding in &all.findings {
             let (kinds, mut checks) = ([finding.kind], Checks::default());
             checks.ignore = &kinds;
@@ -105,6 +107,7 @@ fn a_filter_hides_only_what_it_names() {
                 checks.hosts = Some(&hosts);
                 let mut told = check(&snapshot, &checks).findings.into_iter();
                 assert!(told.any(|own| own.rule == finding.rule), "seed {seed}, {host}: {finding}");
+                hosts_tried += 1;
             }
         }
 
@@ -122,6 +125,7 @@ fn a_filter_hides_only_what_it_names() {
             }
         }
     }
+    assert!(hosts_tried > 0, "no finding named a host");
 }
 
 #[test]

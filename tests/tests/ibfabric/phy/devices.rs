@@ -92,7 +92,7 @@ fn the_inventory_counts_devices_and_modules_by_their_firmware() {
     let cable = &site.run("inventory --cables --json").json()["cables"][0];
     assert_eq!([&cable["firmware"], &cable["peer_firmware"]], ["46.130.23", "38.100.121"]);
     site.run("inventory").assert_out(&["h01", "COUNT"]);
-    assert!(!site.run("inventory --summary").out.contains("h01"));
+    assert!(!site.run("inventory --summary").assert_out(&["COUNT"]).out.contains("h01"));
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn pcie_links_count_as_checked_only_if_the_snapshot_has_some() {
     assert_says(&site.run("check --phy --json").json()["checked"], "pcie");
     hosts().for_each(|host| firmware.node(&host, |node| node.planted = Some((0x9050, [0; 220]))));
     assert!(!site.run("check --phy --json").assert_ok().out.contains("pcie"));
-    assert!(!site.run("check --phy").out.contains("--phy"));
+    assert!(!site.run("check --phy").assert_ok().out.contains("--phy"));
 }
 
 #[test]

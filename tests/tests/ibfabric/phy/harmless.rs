@@ -43,7 +43,7 @@ fn no_register_is_read_unasked() {
         "check --phy --from @all.snap",
         "inventory --from @all.snap",
     ] {
-        site.run(line);
+        site.run(line).assert_ok();
         assert!(vendor_requests(&site).is_empty(), "{line}");
     }
 }
@@ -104,6 +104,7 @@ fn only_a_device_that_is_known_to_be_nvidias_is_asked() {
     for line in READERS {
         site.run(line);
         let requests = vendor_requests(&site);
+        assert!(!requests.is_empty(), "{line}");
         for node in ["h11", "h12", "spine1", "h20"] {
             assert_eq!(to(&requests, node).count(), 0, "{line}: {node}");
         }
@@ -172,7 +173,9 @@ fn vs_keys_come_from_the_folder_of_keys() {
     site.write("guid2lid", format!("{guid:#018x} {lid:#x} {lid:#x}\n"));
     site.write("guid2vskey", format!("{guid:#018x} 0x1122334455667788\n"));
     site.finds("--phy --keys @", &[]);
-    for request in vendor_requests(&site) {
+    let requests = vendor_requests(&site);
+    assert!(requests.iter().any(|request| request.lid == lid));
+    for request in requests {
         let key = if request.lid == lid { 0x1122_3344_5566_7788_u64 } else { 0 };
         assert_eq!(request.mad[24..32], key.to_be_bytes());
     }
@@ -301,7 +304,7 @@ fn no_answer_makes_a_command_panic_or_ask_without_end() {
         for line in READERS {
             assert!(site.run(line).status <= 2);
             // At worst, each of the seven switches has its 128 port numbers walked three times.
-            assert!(vendor_requests(&site).len() < 4000);
+            assert!((1..4000).contains(&vendor_requests(&site).len()), "{line}");
         }
     }
 }

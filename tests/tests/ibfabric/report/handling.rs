@@ -123,5 +123,5 @@ fn the_page_of_a_very_sick_fabric_is_small() {
     let rest = file.metadata().unwrap().len() - index;
     assert!(10 * index + rest < 12_000_000, "{index} and {rest} bytes");
     page.assert_says("#panel", &["SymbolErrorCounter"]);
-    assert!(page.texts("#work tbody tr").len() <= 2000);
+    assert!((1..=2000).contains(&page.texts("#work tbody tr").len()));
 }

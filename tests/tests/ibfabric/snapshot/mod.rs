@@ -81,6 +81,7 @@ fn a_snapshot_is_judged_as_the_fabric_was() {
     let [live, saved] =
         ["", "--from @a"].map(|from| site.run(&format!("check --routes -v --json {from}")));
     for key in ["findings", "hints", "unchecked"] {
+        assert!(live.json()[key].is_array(), "{key}");
         assert_eq!(live.json()[key], saved.json()[key]);
     }
     assert_eq!((saved.status, saved.wire.mads), (1, 0));
@@ -163,11 +164,12 @@ fn a_bad_file_gets_a_clear_refusal() {
 #[test]
 fn a_sweep_that_fails_leaves_the_old_file() {
     let site = Site::new();
-    site.write("a", "old");
+    site.run("snapshot @a").assert_ok();
+    let old = site.read("a");
     site.hook(|request, network| match request.class() {
         4 => ib_tests::fake::Answer::device_removed(),
         _ => network.answer(request),
     });
-    site.run("snapshot @a").assert_status(2);
-    assert_eq!(site.read("a"), "old");
+    site.run("snapshot @a").assert_status(2).assert_err(&["removed"]);
+    assert_eq!(site.read("a"), old);
 }

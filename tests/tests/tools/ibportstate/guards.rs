@@ -9,14 +9,17 @@ use ib_tests::{Device, Host, Port};
 #[test]
 fn no_loss_lets_the_only_way_go() {
     for line in ["10 1", "11 7", "-D 0,1,7,1 1", "-D 0,1,7,3,10 7"] {
+        let mut reached_the_guard = false;
         for seed in 0..40 {
             let (fake, mut rng) = (Fake::lab(), fastrand::Rng::with_seed(seed));
             fake.hook(move |request, network| match rng.u8(..100) < 60 {
                 true => Answer::none(),
                 false => network.answer(request),
             });
-            fake.ours(&format!("ibportstate {line} disable")).assert_refused(&[]);
+            let run = fake.ours(&format!("ibportstate {line} disable"));
+            reached_the_guard |= run.assert_refused(&[]).err.contains("only way");
         }
+        assert!(reached_the_guard, "{line} always failed for another reason");
     }
 }
 

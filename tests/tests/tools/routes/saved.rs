@@ -66,6 +66,7 @@ fn many_pairs_give_what_few_do() {
             )
         };
         let (status, few) = routes(1);
+        assert!(few.contains("\nTo ca"), "{few}");
         assert_eq!(routes(3), (status, few.repeat(3)));
     }
 }

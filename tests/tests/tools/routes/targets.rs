@@ -29,11 +29,13 @@ fn every_tool_works_without_lid_routed_smps() {
         "smpdump 5 0x11",
     ] {
         let run = lossy.ours(line);
+        assert!(!run.out.is_empty(), "{run}");
         assert_eq!((&run.assert_ok().out, &*run.err), (&sound.ours(line).out, ""), "{line}");
         lossy.ours(&format!("{line} -v")).assert_err(&["no answer by LID", "directed route 0"]);
     }
     for line in ["ibtracert 2 5", "dump_fts"] {
         let run = lossy.ours(line);
+        assert!(!run.out.is_empty(), "{run}");
         assert_eq!((&run.assert_ok().out, run.wire.timeouts), (&sound.ours(line).out, 0));
     }
 }

@@ -67,7 +67,9 @@ fn routes_are_shown_before_the_topology() {
         BTreeSet::from_iter(lines.map(str::to_owned))
     };
     let line = "ibnetdiscover --show -R";
-    assert_eq!(settled(lab.ours(line)), settled(lab.theirs(line)));
+    let theirs = lab.theirs(line);
+    theirs.assert_ok().assert_out(&["known Switch"]);
+    assert_eq!(settled(lab.ours(line)), settled(theirs));
     let (ours, theirs) = (lab.ours("ibnetdiscover -m"), lab.theirs("ibnetdiscover -m"));
     ours.assert_out(&[&format!("# Total MADs used: {}\n", ours.wire.smps)]);
     assert!(ours.wire.smps < theirs.wire.smps);

@@ -22,7 +22,7 @@ fn a_saved_topology_is_listed_however_it_was_saved() {
         assert_eq!((run.wire.mads, &*run.err), (0, ""));
     }
     let (saved, live) = (lab.ours("ibrouters saved --json"), lab.ours("ibrouters --json"));
-    assert_eq!(saved.json(), live.json());
+    assert_eq!(saved.json(), live.assert_out(&["router06"]).json());
 
     lab.write("ibsim", topology::LAB);
     let switch = "Switch\t: 0x0002c90200003000 ports 8 \"spine1\" enhanced port 0 lid 12 lmc 0\n";

@@ -204,7 +204,9 @@ struct KernelLog;
 
 impl Drop for KernelLog {
     fn drop(&mut self) {
-        let log = String::from_utf8(debian("dmesg").output().unwrap().stdout).unwrap();
+        let dmesg = debian("dmesg").output().unwrap();
+        assert!(dmesg.status.success() || thread::panicking(), "{dmesg:?}");
+        let log = String::from_utf8(dmesg.stdout).unwrap();
         // A lockup says only that the host gave the guest no time.
         let complaints = ["Invalid directed", "no receive posted", "WARNING", "BUG"];
         let mut lines = log.lines().filter(|line| !line.contains("lockup"));
