@@ -71,7 +71,7 @@ struct adapter {
 
 #define ADAPTER(device) container_of(device, struct adapter, ib)
 
-// A full queue loses the frame, as a cable may.
+// If the queue is full the frame is lost, as it can be on a cable.
 static void send_frame(struct adapter *adapter, const struct frame *frame)
 {
 	kfifo_in_spinlocked(&adapter->outgoing, frame, 1, &adapter->lock);
@@ -161,8 +161,8 @@ static void deliver(struct adapter *adapter, const struct frame *frame)
 	add_completion(qp->ib.recv_cq, &wc);
 }
 
-// The firmware answers SMPs of no hops, other than SMInfo, and the kernel's own reading of
-// counters, which comes with no completion.
+// The firmware answers zero-hop SMPs other than SMInfo. It also answers the kernel's own counter
+// queries, which come without a work completion.
 static int process_mad(struct ib_device *ib, int flags, u32 port, const struct ib_wc *wc,
 		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		       size_t *size, u16 *pkey_index)
@@ -290,7 +290,7 @@ static int create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *attr, struct ib
 	return 0;
 }
 
-// The kernel matches a reply to its request by this.
+// The kernel uses the address handle to match a reply to its request.
 static int query_ah(struct ib_ah *ib, struct rdma_ah_attr *attr)
 {
 	*attr = container_of(ib, struct ah, ib)->attr;
@@ -298,7 +298,8 @@ static int query_ah(struct ib_ah *ib, struct rdma_ah_attr *attr)
 	return 0;
 }
 
-// The kernel demands these of every adapter, and this one has nothing to do for them.
+// The kernel requires these operations of every adapter, but this adapter has nothing to do in
+// them.
 static int accept_pd(struct ib_pd *pd, struct ib_udata *udata) { return 0; }
 static int destroy_ah(struct ib_ah *ah, u32 flags) { return 0; }
 static int modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata) { return 0; }
@@ -394,7 +395,7 @@ static int device_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-// It never blocks.
+// A read never blocks.
 static ssize_t device_read(struct file *file, char __user *to, size_t size, loff_t *offset)
 {
 	struct adapter *adapter = file->private_data;

@@ -51,7 +51,7 @@ need_packages() {
     apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# For a package whose program is wanted, but not the service of the same name that it brings.
+# Installs a package for its program, and keeps the package's service of the same name from running.
 need_without_service() {
     ! is_installed "$1" || return 0
     need_packages "$1"

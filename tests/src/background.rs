@@ -21,7 +21,7 @@ pub struct Background {
 }
 
 impl Background {
-    /// The words to put before a program so that the kernel kills it when its parent thread ends.
+    /// The command prefix that makes the kernel kill a program when its parent thread ends.
     pub(crate) fn wrapper() -> [String; 3] {
         let setpriv = installed("setpriv", "util-linux").display().to_string();
         [setpriv, "--pdeathsig".into(), "KILL".into()]
@@ -52,18 +52,19 @@ impl Background {
         self.child.id()
     }
 
-    /// What it has written so far, to stdout and stderr.
+    /// All that the program has written to stdout and stderr so far.
     pub fn output(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.log).expect("reading a log")).into_owned()
     }
 
-    /// Waits until it has written `text`, and returns its output.
+    /// Waits until the program has written `text`, and returns its output.
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) -> String {
         self.wait_until(text, |output| output.contains(text))
     }
 
-    /// Waits until `holds` is true of its output, and returns that. `what` names the condition.
+    /// Waits until `holds` is true of the program's output, and returns that output. `what`
+    /// describes the condition in the message of a failure.
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, mut holds: impl FnMut(&str) -> bool) -> String {
         let deadline = Instant::now() + self.patience;
@@ -83,14 +84,15 @@ impl Background {
         }
     }
 
-    /// Writes a line to its stdin.
+    /// Writes a line to the program's stdin.
     pub fn tell(&mut self, line: &str) {
         let stdin = self.child.stdin.as_mut().expect("stdin is a pipe");
         let written = stdin.write_all(format!("{line}\n").as_bytes());
         written.unwrap_or_else(|error| panic!("writing to {}: {error}", self.name));
     }
 
-    /// Sends it a signal such as `INT` or `TERM`, waits for its end, and returns its exit status.
+    /// Sends the program a signal such as `INT` or `TERM`, waits for it to end, and returns its
+    /// exit status.
     #[track_caller]
     pub fn stop(&mut self, signal: &str) -> i32 {
         let mut kill = Command::new("sh");
@@ -100,7 +102,7 @@ impl Background {
         self.wait()
     }
 
-    /// Waits for its end, and returns its exit status.
+    /// Waits for the program to end, and returns its exit status.
     #[track_caller]
     pub fn wait(&mut self) -> i32 {
         let deadline = Instant::now() + self.patience;
@@ -116,7 +118,7 @@ impl Background {
 
 impl Drop for Background {
     fn drop(&mut self) {
-        // Both fail only if it has ended already.
+        // These calls fail only if the program has already ended.
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

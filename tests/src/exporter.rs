@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::{Background, Shell};
 
-/// The head and the body of the answer to a GET with these header lines.
+/// Sends an HTTP GET with these header lines, and returns the headers and the body of the response.
 pub fn fetch(address: &str, path: &str, headers: &str) -> std::io::Result<(String, Vec<u8>)> {
     let (mut stream, mut answer) = (TcpStream::connect(address)?, Vec::new());
     stream.set_read_timeout(Some(Duration::from_secs(60)))?;
@@ -17,7 +17,7 @@ pub fn fetch(address: &str, path: &str, headers: &str) -> std::io::Result<(Strin
     Ok((String::from_utf8(answer).unwrap(), body))
 }
 
-/// The status and the body of a GET.
+/// Sends an HTTP GET, and returns the status code and the body of the response.
 pub fn get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
     let (head, body) = fetch(address, path, "")?;
     Ok((head[9..12].parse().unwrap(), String::from_utf8(body).unwrap()))
@@ -38,14 +38,14 @@ pub fn sample(page: &str, name: &str, labels: &[&str]) -> Option<f64> {
 /// A running `ibfabric export`.
 #[derive(Debug)]
 pub struct Exporter {
-    /// The program.
+    /// The exporter's process.
     pub process: Background,
-    /// Where it listens.
+    /// The address and port on which the exporter listens.
     pub address: String,
 }
 
 impl Exporter {
-    /// Starts it on a free port of the loopback address, and waits until it listens.
+    /// Starts the exporter on a free port of the loopback address, and waits until it listens.
     pub fn start(shell: &Shell, options: &str) -> Self {
         let mut process =
             shell.spawn_ours(&format!("ibfabric export --listen 127.0.0.1:0 {options}"));
@@ -54,7 +54,7 @@ impl Exporter {
         Self { process, address }
     }
 
-    /// Its page of metrics.
+    /// Fetches the page of metrics.
     pub fn scrape(&self) -> String {
         let (status, page) = get(&self.address, "/metrics").unwrap();
         assert_eq!(status, 200, "{}", self.process.output());

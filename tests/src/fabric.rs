@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use crate::{Background, Hooked, Shell, Verdict, installed, programs, topology};
 
-/// A running ibsim, on private sockets. Programs attach at the topology's first node, through
-/// `wire.c`. It serves ten at a time, and one that is killed keeps its place.
+/// A running ibsim with its own sockets. Programs run on the topology's first node, with `wire.c`
+/// preloaded. ibsim serves at most ten programs at a time, and a program that is killed goes on
+/// counting as one of the ten.
 #[derive(Debug)]
 pub struct Fabric(Shell);
 
@@ -58,7 +59,7 @@ impl Fabric {
         fabric
     }
 
-    /// What the names of ibsim's sockets begin with.
+    /// The prefix of the names of ibsim's sockets.
     pub fn socket_name(&self) -> &str {
         self.variable("IBSIM_SOCKNAME")
     }
@@ -98,7 +99,8 @@ impl Fabric {
         server
     }
 
-    /// A shell whose programs, one at a time, show `hook` each request: its LID and its MAD.
+    /// Returns a shell in which `hook` sees the destination LID and the MAD of each request, and
+    /// decides what happens to it. Only one program at a time can run in that shell.
     ///
     /// ```no_run
     /// use ib_tests::{Fabric, Verdict, View};
@@ -120,7 +122,7 @@ impl Fabric {
         Hooked::start(self, hook)
     }
 
-    /// Gives ibsim one console command, waits for it, and returns what ibsim printed. Such as:
+    /// Runs one command on ibsim's console, and returns what ibsim printed. For example:
     ///
     /// - `Error "gpu04" 100`: the node loses all that is sent to it.
     /// - `Unlink "gpu04"[1]`, `ReLink "gpu04"[1]`, `Link "gpu04"[1] "leaf1"[9]`.
@@ -134,7 +136,7 @@ impl Fabric {
         output[seen..].into()
     }
 
-    /// ibsim, then OpenSM if it runs.
+    /// The first daemon is ibsim. The second is OpenSM, if it is running.
     fn daemons(&self) -> MutexGuard<'_, Vec<Background>> {
         let daemons = self.scratch.daemons.lock();
         daemons.unwrap_or_else(PoisonError::into_inner)

@@ -1,4 +1,4 @@
-//! A function that stands in for the agents that ibsim lacks.
+//! Hooks, by which a test answers or drops requests in place of ibsim.
 
 use std::io::{Read, Write};
 use std::ops::Deref;
@@ -13,15 +13,16 @@ const MAD: usize = 256;
 /// What a hook does with a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// ibsim gets it.
+    /// The request goes on to ibsim.
     Pass,
-    /// It is lost, with all its tries.
+    /// The request is lost, and so are all its retries.
     Drop,
-    /// The MAD, as the hook left it, is the answer.
+    /// The hook has changed the MAD into the response.
     Answer,
 }
 
-/// A shell whose programs show their requests to a hook. See [`Fabric::hooked`](crate::Fabric::hooked).
+/// A shell whose programs pass each request to a hook. See
+/// [`Fabric::hooked`](crate::Fabric::hooked).
 #[derive(Debug)]
 pub struct Hooked {
     shell: Shell,
@@ -36,7 +37,8 @@ impl Hooked {
         let socket = shell.path(&format!("{}.hook", shell.stem()));
         let listener = UnixListener::bind(&socket).expect("making the hook's socket");
         thread::spawn(move || {
-            // A program connects in order to send, so a caller that sends nothing is the end.
+            // Programs connect only when they have a request. A connection without any request
+            // comes from `drop`, and ends this thread.
             while listener.accept().is_ok_and(|(program, _)| serve(program, &mut hook) > 0) {}
         });
         Self { shell: shell.env("WIRE_HOOK", socket.display()), socket }

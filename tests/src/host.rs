@@ -9,12 +9,13 @@ use crate::{Shell, installed};
 
 /// A host whose programs see made-up devices as the real ones, in a private mount namespace.
 ///
-/// Ports get `umad0`, `umad1` and so on, in the order given. No device node exists, so no MAD can be
-/// sent: `Host::new([])` is also the place for a tool that should need no fabric.
+/// The ports are named `umad0`, `umad1` and so on, in the order given. No device node exists, so no
+/// MAD can be sent. That also makes `Host::new([])` the place to test a tool that should need no
+/// fabric.
 #[derive(Debug)]
 pub struct Host(Shell);
 
-/// The files of a device, which start as those of a healthy ConnectX-6 with one port.
+/// The sysfs files of a device. By default they describe a healthy ConnectX-6 with one port.
 #[derive(Clone, Debug)]
 pub struct Device {
     name: String,
@@ -22,13 +23,14 @@ pub struct Device {
     ports: BTreeMap<u8, Port>,
 }
 
-/// The files of a port, which start as those of an Active HDR InfiniBand port.
+/// The sysfs files of a port. By default they describe an Active HDR InfiniBand port.
 #[derive(Clone, Debug)]
 pub struct Port(Files);
 
 type Files = BTreeMap<String, String>;
 
-/// Mounts the folder `$0` on `/sys`, hides any real device nodes, and runs the other words.
+/// A script that mounts the folder `$0` on `/sys`, hides any real device nodes, and runs its
+/// arguments as a command.
 const ENTER: &str = r#"mount --bind "$0" /sys &&
     { [ ! -d /dev/infiniband ] || mount -t tmpfs none /dev/infiniband; } && exec "$@""#;
 

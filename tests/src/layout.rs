@@ -1,7 +1,7 @@
-//! Holds our attribute layouts against libibmad's own field table.
+//! Compares our attribute layouts with libibmad's table of fields.
 //!
-//! libibmad's fields are named as in `<infiniband/mad.h>`, parted by spaces: one by one, or as a
-//! range that leaves out its end.
+//! A test lists libibmad's fields by their names in `<infiniband/mad.h>`, separated by spaces.
+//! `FIRST..LAST` is a range that does not include `LAST`.
 //!
 //! ```no_run
 //! use ib_mad::smp::NodeInfo;
@@ -9,8 +9,9 @@
 //! ib_tests::layout::assert_dump::<NodeInfo>("IB_NODE_FIRST_F..IB_NODE_LAST_F", &[]);
 //! ```
 //!
-//! The exceptions are fields that are meant to differ or to have no counterpart: ours by the name of
-//! the accessor, libibmad's by the C name. One that is not needed fails the test.
+//! The second argument lists the fields that are meant to differ, or that only one side has. Give
+//! our fields by the name of their accessor, and libibmad's by their C name. The test fails if a
+//! listed field does not differ.
 
 use std::collections::HashMap;
 use std::fs;
@@ -25,13 +26,13 @@ use crate::{Shell, programs};
 /// A row of libibmad's table.
 #[derive(Clone, Debug)]
 pub struct CField {
-    /// Its name in `enum MAD_FIELDS`.
+    /// The field's name in `enum MAD_FIELDS`.
     pub symbol: String,
-    /// What dumps call it.
+    /// The field's label in a dump.
     pub label: String,
-    /// Its first bit, counted from the top bit of the first byte.
+    /// The field's first bit, counted from the top bit of the first byte.
     pub offset: usize,
-    /// Its size in bits.
+    /// The field's size in bits.
     pub width: usize,
     id: usize,
 }
@@ -106,7 +107,8 @@ fn flatten(fields: &'static [Field], base: usize) -> Vec<Placed> {
     fields.iter().flat_map(expand).collect()
 }
 
-/// Matches fields by their bits. Returns ours with the index of theirs, and those left over.
+/// Pairs our fields with libibmad's by offset and width. Returns each of our fields with the index
+/// of its counterpart, and the fields that have none.
 fn pair<L: Layout>(theirs: &[CField]) -> (Vec<(Placed, usize)>, Vec<Fault>) {
     let (mut pairs, mut faults) = (Vec::new(), Vec::new());
     for placed @ Placed { field, base } in flatten(L::FIELDS, 0) {
@@ -167,7 +169,7 @@ static TABLE: LazyLock<(Vec<CField>, HashMap<String, usize>)> = LazyLock::new(||
     let mut lines = described.lines();
     let (mut rows, mut ids) = (Vec::<CField>::new(), HashMap::new());
     for found in entry.captures_iter(list) {
-        // A name with a value is an alias of the one before it.
+        // An enum name that is given a value is an alias of the name before it.
         if found.get(2).is_none() {
             let Some(line) = lines.next() else { break };
             rows.push(row(rows.len(), line).expect("fields.c prints rows"));

@@ -1,18 +1,18 @@
-//! Simulated fabrics and hosts for tests. Run a file or folder of `tests/tests/` with
-//! `cargo test -p ib-tests --test NAME`.
+//! The test harness: simulated fabrics and hosts, and ways to run programs on them.
+//! `docs/testing.md` says how the tests are filed and how to run them.
 //!
 //! | To | Use |
 //! |---|---|
 //! | Start ibsim and OpenSM | [`Fabric`], on a [`topology`] |
 //! | Make up a `/sys/class` | [`Host`], of [`Device`]s and [`Port`]s |
 //! | Run a command line on either | [`Shell`], which both dereference to |
-//! | Judge what it did | [`Run`], [`View`] |
+//! | Check what a program did | [`Run`], [`View`] |
 //! | Call a library on either | [`inside`] |
 //! | Scrape the exporter | [`exporter`] |
 //! | Answer for an agent that ibsim lacks | [`Fabric::hooked`] |
 //! | Answer for NVIDIA's registers | [`firmware`] |
 //! | Simulate what ibsim cannot | [`fake`] |
-//! | Hold an attribute against libibmad | [`layout`] |
+//! | Compare an attribute with libibmad | [`layout`] |
 //!
 //! ```no_run
 //! use ib_tests::{Device, Fabric, Host, Port, View, topology};
@@ -34,9 +34,9 @@
 //! host.ours("ibstat").assert_ok().assert_out(&["State: Down"]);
 //! ```
 //!
-//! Cargo builds each tool when a test first runs it, so none is stale. `IB_TESTS_BIN` names a
-//! folder of ready tools to test instead. Everything here panics on failure, as a test wants, and
-//! cleans up when dropped.
+//! Cargo builds each tool when a test first runs it, so a test never runs a stale binary. To test
+//! binaries that are already built, set `IB_TESTS_BIN` to their folder. The harness panics instead
+//! of returning errors, and its types clean up when they are dropped.
 
 mod background;
 pub mod exporter;

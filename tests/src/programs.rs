@@ -40,12 +40,13 @@ pub fn installed(program: &str, package: &str) -> PathBuf {
         .unwrap_or_else(|| missing(program, package))
 }
 
-/// The command that runs a program of another processor, if `tests/arm` runs this test.
+/// The command that runs an Arm program under QEMU. It is set only when `tests/arm` runs the test.
 pub(crate) fn emulator() -> Option<String> {
     env::var("IB_TESTS_EMULATOR").ok()
 }
 
-/// Under emulation, fails the test with words that `tests/arm` takes for neither a pass nor a fault.
+/// Under emulation, ends the test with a message that makes `tests/arm` count it as host-only
+/// instead of failed.
 pub(crate) fn leave_out_if_emulated(reason: impl Display) {
     assert!(emulator().is_none(), "left out under emulation: {reason}");
 }
@@ -64,7 +65,8 @@ pub(crate) fn umad2sim() -> PathBuf {
         .unwrap_or_else(|| missing("libumad2sim.so", "libumad2sim0"))
 }
 
-/// Compiles C into the target folder, unless this very source already was.
+/// Compiles C source into the target folder. The result is reused while the source and the flags
+/// stay the same.
 pub(crate) fn compile(name: &str, source: &str, flags: &[&str]) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     (source, flags).hash(&mut hasher);
@@ -82,7 +84,7 @@ pub(crate) fn compile(name: &str, source: &str, flags: &[&str]) -> PathBuf {
     path
 }
 
-/// Has cargo build one target, once in this process.
+/// Builds one target with cargo, unless this process has already built it.
 fn build(target: &[&str]) {
     static BUILT: Mutex<BTreeMap<String, ()>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
@@ -90,7 +92,8 @@ fn build(target: &[&str]) {
         let folder = profile_folder();
         let profile = folder.file_name().filter(|name| *name != "debug");
         let mut cargo = Command::new(env!("CARGO"));
-        // Selecting this package too gives the dependencies the features that they were built with.
+        // Selecting `ib-tests` too keeps the features of the dependencies the same as in the test
+        // build, so cargo does not build them again.
         cargo.args(["build", "-q", "-p", "ib-tests"]).args(target);
         cargo.arg("--profile").arg(profile.unwrap_or("dev".as_ref()));
         cargo.arg("--target-dir").args(folder.parent());

@@ -1,4 +1,4 @@
-//! What a program did, and assertions about it.
+//! The result of running a program, and assertions about that result.
 
 use std::fmt;
 use std::os::unix::process::ExitStatusExt;
@@ -8,24 +8,26 @@ use serde_json::Value;
 
 use crate::View;
 
-/// A finished program. Each assertion shows the whole run when it fails, and can be chained.
+/// The result of a program that has ended. The assertions can be chained, and each prints the whole
+/// run when it fails.
 #[derive(Clone, Debug, Default)]
 pub struct Run {
     /// The command line.
     pub line: String,
     /// The exit status, or the negated number of the signal that ended it.
     pub status: i32,
-    /// What it wrote to stdout.
+    /// The program's standard output.
     pub out: String,
-    /// What it wrote to stderr, less the simulator's greeting.
+    /// The program's standard error, without the line that ibsim's library prints when it connects.
     pub err: String,
-    /// The figures of its traffic.
+    /// Statistics of the MADs that the program sent.
     pub wire: Wire,
-    /// Every request that it sent, in order.
+    /// Every request that the program sent, in order.
     pub requests: Vec<Request>,
 }
 
-/// Figures of a program's traffic. All are 0 if it sent nothing, or ran bare.
+/// Statistics of the MADs that a program sent. All are 0 if nothing counted them, as under
+/// [`Shell::bare`](crate::Shell::bare) or on a real kernel.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Wire {
     /// Milliseconds on the virtual clock.
@@ -61,7 +63,7 @@ pub struct Request {
     pub lid: u16,
     /// The directed route, such as `0,1,7`; `0` if there is none.
     pub path: String,
-    /// The attribute. For the SA, the 8 bytes of the component mask come first.
+    /// The attribute's bytes. In a request to the SA, the 8 bytes of the component mask come first.
     pub data: Vec<u8>,
 }
 
@@ -78,19 +80,20 @@ impl Run {
         self.check(self.status == status, &format!("exit with {status}"))
     }
 
-    /// Asserts that stdout holds each of `texts`.
+    /// Asserts that stdout contains each of `texts`.
     #[track_caller]
     pub fn assert_out(&self, texts: &[&str]) -> &Self {
         self.check_texts("stdout", &self.out, texts)
     }
 
-    /// Asserts that stderr holds each of `texts`.
+    /// Asserts that stderr contains each of `texts`.
     #[track_caller]
     pub fn assert_err(&self, texts: &[&str]) -> &Self {
         self.check_texts("stderr", &self.err, texts)
     }
 
-    /// Asserts a failure that is no crash or hang, with a message that holds each of `texts`.
+    /// Asserts that the program failed without crashing or hanging, and that it printed a message
+    /// on stderr that contains each of `texts`.
     #[track_caller]
     pub fn assert_failed(&self, texts: &[&str]) -> &Self {
         let crashed = matches!(self.status, ..0 | 101 | 124..=159) || self.err.contains("panicked");
@@ -99,19 +102,21 @@ impl Run {
             .assert_err(texts)
     }
 
-    /// Asserts a clean [failure](Self::assert_failed) that sent no Set.
+    /// Asserts that the program [failed](Self::assert_failed) and sent no Set.
     #[track_caller]
     pub fn assert_refused(&self, texts: &[&str]) -> &Self {
         self.assert_failed(texts).assert_no_set()
     }
 
-    /// Asserts that it sent no Set.
+    /// Asserts that the program sent no Set. This proves nothing where requests are not counted;
+    /// see [`Wire`].
     #[track_caller]
     pub fn assert_no_set(&self) -> &Self {
         self.check(!self.sent_a_set(), "send no Set")
     }
 
-    /// Asserts the stdout and exit status of `reference`, which must have printed something.
+    /// Asserts that stdout and the exit status are the same as those of `reference`, which must
+    /// have printed something.
     #[track_caller]
     pub fn assert_same(&self, view: View, reference: &Run) -> &Self {
         if let Some(difference) = self.difference(view, reference) {
@@ -131,7 +136,8 @@ impl Run {
         value
     }
 
-    /// How stdout and exit status differ from those of `reference`, if they do.
+    /// Describes how stdout and the exit status differ from those of `reference`. It also counts as
+    /// a difference if `reference` printed nothing, since two empty outputs prove nothing.
     pub fn difference(&self, view: View, reference: &Run) -> Option<String> {
         if reference.out.is_empty() {
             return Some(format!("the reference printed nothing: {reference}"));

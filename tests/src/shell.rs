@@ -15,15 +15,15 @@ use tempfile::TempDir;
 use crate::run::status_number;
 use crate::{Background, Request, Run, View, Wire, installed, programs, tool};
 
-/// Where and how command lines run. Get one from a [`Fabric`](crate::Fabric) or a
-/// [`Host`](crate::Host); the methods that change a setting return a copy.
+/// The environment in which command lines run. Get a shell from a [`Fabric`](crate::Fabric) or a
+/// [`Host`](crate::Host). The methods that change a setting return a changed copy.
 ///
 /// A command line is split into words as a shell would, and nothing in it is expanded. It runs in a
 /// scratch folder, so it can name the files of [`write`](Self::write) without a path.
 #[derive(Clone, Debug)]
 pub struct Shell {
     pub(crate) scratch: Arc<Scratch>,
-    /// Words that go before each program.
+    /// A command through which each program is started, such as `unshare`.
     pub(crate) wrapper: Vec<String>,
     variables: BTreeMap<String, String>,
     input: Vec<u8>,
@@ -34,7 +34,7 @@ pub struct Shell {
 /// What the copies of a shell share.
 #[derive(Debug)]
 pub(crate) struct Scratch {
-    /// Before the folder, so that they end before it is removed.
+    /// This field comes before `folder`, so that the daemons end before their folder is removed.
     pub(crate) daemons: Mutex<Vec<Background>>,
     pub(crate) folder: TempDir,
     runs: AtomicU32,
@@ -74,12 +74,13 @@ impl Shell {
         &self.variables[name]
     }
 
-    /// Attaches programs at this node of the topology, not at its first.
+    /// Runs programs on this node of the topology instead of on its first node.
     pub fn at(&self, node: &str) -> Self {
         self.env("SIM_HOST", node)
     }
 
-    /// Leaves `wire.c` out, as `ibsim-run` does. Nothing then logs or counts requests.
+    /// Runs programs with ibsim's preload library alone, as `ibsim-run` does. Without `wire.c`,
+    /// nothing logs or counts their requests.
     pub fn bare(&self) -> Self {
         self.env("LD_PRELOAD", programs::umad2sim().display())
     }
@@ -94,7 +95,7 @@ impl Shell {
         self.changed(|shell| shell.input = bytes.into())
     }
 
-    /// Keeps no log of requests, which costs time on a big fabric.
+    /// Turns off the log of requests, which is slow on a large fabric. Requests are still counted.
     pub fn unlogged(&self) -> Self {
         self.changed(|shell| shell.logs = false)
     }
@@ -144,8 +145,9 @@ impl Shell {
         self.execute(&words.join(" "), words)
     }
 
-    /// Asserts of each query that our tool prints and exits as Debian's does, and sends no Set.
-    /// `;` and line ends part the command lines. All are tried, and all differences shown.
+    /// Runs each command line with our tool and with Debian's. It asserts that both print the same
+    /// and exit with the same status, and that ours sends no Set. Command lines are separated by
+    /// `;` or by newlines. All of them run before the differences are reported.
     #[track_caller]
     pub fn same(&self, view: View, lines: &str) {
         let lines = lines.split([';', '\n']).map(str::trim);
@@ -172,7 +174,8 @@ impl Shell {
         self.spawn(line, resolve(line, debian), &format!("{}.log", self.stem()))
     }
 
-    /// A command with this shell's folder and variables, for what the other methods cannot do.
+    /// Returns a `Command` with this shell's folder and environment, for a test that needs more
+    /// control than the other methods give.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         self.wrapped([program.as_ref().display().to_string()])
     }
@@ -190,7 +193,7 @@ impl Shell {
         command
     }
 
-    /// A name for the files of one run.
+    /// Returns a new, unique prefix for the names of one run's files.
     pub(crate) fn stem(&self) -> String {
         format!(".run/{}", self.scratch.runs.fetch_add(1, Ordering::Relaxed))
     }
@@ -251,8 +254,9 @@ fn resolve(line: &str, find: fn(&str) -> PathBuf) -> Vec<String> {
     words
 }
 
-/// Runs `body` in a process of its own on the fabric or host that `place` makes, so that it can
-/// call the libraries there. It must be all that its `#[test]` does, since that test is run anew.
+/// Runs `body` in a child process on the fabric or host that `place` creates, so that `body` can
+/// call the libraries there. The child runs the current `#[test]` again from its start, so any code
+/// around this call runs in both processes.
 ///
 /// ```no_run
 /// ib_tests::inside(ib_tests::Fabric::lab, || {

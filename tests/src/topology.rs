@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-/// A small fabric with one of everything. Programs attach at login01.
+/// The lab: a small fabric with every kind of node, and links of many speeds. Programs run on
+/// login01.
 ///
 /// | Node | LID | Node GUID | Cabled to |
 /// |---|---|---|---|
@@ -45,8 +46,8 @@ pub fn fat_tree(hosts: usize) -> String {
     cables.text()
 }
 
-/// Leaves with 16 hosts each, cabled to each spine in turn and then again, so that parallel cables
-/// are on ports far apart.
+/// A fabric whose leaves have 16 hosts each. A leaf is cabled to each spine in turn, `rounds` times
+/// over, so parallel cables end at ports that are far apart.
 pub fn interleaved(leaves: usize, spines: usize, rounds: usize) -> String {
     let mut cables = Cables::default();
     for host in 0..leaves * 16 {
@@ -59,8 +60,9 @@ pub fn interleaved(leaves: usize, spines: usize, rounds: usize) -> String {
     cables.text()
 }
 
-/// A ring of HDR switches, `ring0000` onwards, with the hosts `gpu00000` onwards on their first
-/// ports. Short routes round it make a credit loop, and a long one passes the hop limit.
+/// A ring of HDR switches, named from `ring0000`, with hosts named from `gpu00000` on their first
+/// ports. Shortest-path routes on a ring form a credit loop, and a large ring exceeds the hop limit
+/// of directed routes.
 pub fn ring(switches: usize, hosts_each: usize) -> String {
     let mut cables = Cables::default();
     let name = |switch: usize| format!("ring{:04}", switch % switches);

@@ -6,16 +6,16 @@ use std::time::Duration;
 use regex::Regex;
 use similar::TextDiff;
 
-/// What must agree. Every view leaves out what changes from run to run: dates, and counts of
-/// traffic and activity.
+/// How strictly two outputs are compared. Every view ignores what changes from run to run: dates,
+/// traffic counters and the subnet manager's activity count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
-    /// Every byte.
+    /// All other bytes must be equal.
     Exact,
-    /// The lines (of forwarding table dumps, the tables), in any order. A node may have been reached
-    /// by another directed route.
+    /// The lines may come in any order, or the tables if the output is a dump of forwarding tables.
+    /// Directed routes are ignored, since the two programs may reach a node by different routes.
     AnyOrder,
-    /// The blocks between empty lines, in any order.
+    /// The blocks between empty lines may come in any order.
     ByBlock,
 }
 

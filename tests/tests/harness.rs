@@ -1,4 +1,5 @@
-//! The harness itself, tried with Debian's tools: it must see what happens, and fail when it should.
+//! Tests of the harness itself, run with Debian's tools. The harness must record what happens, and
+//! its assertions must be able to fail.
 
 use std::panic::catch_unwind;
 use std::path::Path;

@@ -1,4 +1,5 @@
-//! A quick look at every program, which CI also takes at installed ones through `IB_TESTS_BIN`.
+//! A smoke test of every program. CI also runs it on the installed programs, through
+//! `IB_TESTS_BIN`.
 
 use std::process::Command;
 

@@ -1,5 +1,5 @@
-//! The Windows programs under Wine, beside those for Linux. `tests/run windows` builds them, and
-//! the stand-in for `libibumad.dll` in `tests/windows/`.
+//! Runs the Windows programs under Wine, and compares them with the Linux programs. `tests/run
+//! windows` builds them, and also the stand-in for `libibumad.dll` in `tests/windows/`.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;

@@ -10,7 +10,7 @@ use crate::table::{Goal, Row, Unit};
 
 const MONTH: Duration = Duration::from_secs(30 * 86_400);
 const QUIET_SWEEPS: u64 = 1440;
-/// So many ports have new errors in every sweep of the month.
+/// This many ports have new errors in every sweep of the month.
 const NOISY_PORTS: u8 = 20;
 
 /// Recording a month would take hours, so the rows of one real sweep are repeated for each minute.

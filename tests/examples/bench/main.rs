@@ -32,7 +32,8 @@ struct Args {
     rows: Vec<Work>,
 }
 
-/// In the order of running: those that hang switches come after the others on the same fabric.
+/// The rows, in the order in which they run. Rows that hang switches come after the others on the
+/// same fabric.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Work {
     /// ibnetdiscover
@@ -125,7 +126,8 @@ fn saquery(fabric: &Fabric, work: String) -> Row {
         .fault(ours.run.difference(View::Exact, &theirs.run))
 }
 
-/// What a run takes beyond its pause, and beyond a run that needs no refresh.
+/// Measures one refresh of `top`: the wire time of a run, minus its pause and minus a run that
+/// needs no refresh.
 fn top(fabric: &Fabric, work: String) -> Row {
     let shell = quiet(fabric).virtual_clock();
     shell.ours("ibfabric snapshot top.snap").assert_ok();

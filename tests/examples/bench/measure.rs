@@ -14,13 +14,13 @@ pub(crate) fn race(shell: &Shell, work: String, line: &str, times: f64) -> (Row,
     (row.fault(ours.difference(View::AnyOrder, &theirs)), ours)
 }
 
-/// What is amiss with a check of a healthy fabric.
+/// Describes what is wrong with the result of checking a healthy fabric.
 pub(crate) fn findings(run: &Run) -> Option<String> {
     let is_clean = run.status == 0 && run.json()["findings"] == serde_json::json!([]);
     (!is_clean).then(|| format!("a healthy fabric did not pass: {run}"))
 }
 
-/// The least that a program cost in several runs, and its last run.
+/// The lowest cost of a program over several runs, and its last run.
 pub(crate) struct Cost {
     pub(crate) elapsed_ms: f64,
     pub(crate) cpu_ms: f64,
@@ -28,7 +28,7 @@ pub(crate) struct Cost {
     pub(crate) run: Run,
 }
 
-/// bash times to the millisecond, and GNU time knows the memory.
+/// bash measures the time, to the millisecond, and GNU time measures the memory.
 const TIMED: &str = r#"TIMEFORMAT='%3R %3U %3S'; time "$0" -q -f %M "$@""#;
 
 impl Cost {

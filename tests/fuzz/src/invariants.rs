@@ -1,4 +1,4 @@
-//! What holds for any fabric, snapshot, plan or error, wherever it came from.
+//! Assertions that must hold for any fabric, snapshot, plan or error, whatever input it came from.
 
 use std::fmt::Display;
 use std::sync::{Arc, LazyLock};
@@ -14,7 +14,8 @@ use crate::lab::{AFTER, BEFORE};
 
 static LAB_PLAN: LazyLock<Plan> = LazyLock::new(|| Plan::from(&BEFORE.fabric));
 
-/// The value, or else an error that says something and is safe to print.
+/// Returns the value of a result. If it is an error, asserts that the message is not empty and has
+/// no control characters.
 pub fn printable<T>(result: Result<T, impl Display>) -> Option<T> {
     let check = |message: String| {
         assert!(!message.is_empty() && !message.contains(char::is_control), "{message:?}");
@@ -22,7 +23,8 @@ pub fn printable<T>(result: Result<T, impl Display>) -> Option<T> {
     result.map_err(|error| check(error.to_string())).ok()
 }
 
-/// The graph is whole, its indexes find what is in it, and its cache can be read.
+/// Asserts that the peers of a fabric point at each other, that its indexes find its ports, and
+/// that its cache file can be read back.
 pub fn fabric(fabric: &Fabric) {
     for port in fabric.ports() {
         assert_eq!(fabric.port(port.id()).map(|port| port.id()), Some(port.id()));
@@ -48,7 +50,8 @@ pub fn fabric(fabric: &Fabric) {
     assert_eq!(read.nodes().len() + left_out.len(), fabric.nodes().len());
 }
 
-/// Its file reads back as the same and gets the same verdict, and it can be compared with others.
+/// Asserts that a snapshot is unchanged after it is saved and read, that it then gets the same
+/// diagnosis, and that comparing it with other snapshots does not panic.
 pub fn snapshot(snapshot: &Snapshot) {
     fabric(&snapshot.fabric);
 
@@ -74,10 +77,12 @@ pub fn file(snapshot: &Snapshot) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-/// Holds a snapshot against the lab. What it lacks must show.
+/// Checks a snapshot against the lab. If anything is missing from the snapshot, the diagnosis must
+/// say so.
 pub fn diagnosis(snapshot: &Snapshot) -> Diagnosis {
     let diagnosis = judge(snapshot, &BEFORE, &LAB_PLAN);
-    // No check needs the counters of traffic, so a gap counts only if it costs those of errors.
+    // No check needs the traffic counters, so missing counters matter only if they are error
+    // counters.
     let has_errors = |port: Port<'_>| {
         let reading = snapshot.counters.get(port.id());
         reading.is_some_and(|reading| reading.counters.get(Counter::SymbolErrorCounter).is_some())
@@ -89,7 +94,8 @@ pub fn diagnosis(snapshot: &Snapshot) -> Diagnosis {
     diagnosis
 }
 
-/// Whether a [`diagnosis`] is not that of the true lab, which has faults of its own.
+/// Whether a [`diagnosis`] is unhealthy and differs from that of the unchanged lab, which has some
+/// faults of its own.
 pub fn tells_more(diagnosis: &Diagnosis) -> bool {
     static USUAL: LazyLock<Diagnosis> = LazyLock::new(|| judge(&AFTER, &BEFORE, &LAB_PLAN));
 
@@ -104,7 +110,7 @@ fn judge(snapshot: &Snapshot, earlier: &Snapshot, plan: &Plan) -> Diagnosis {
     check(snapshot, &checks)
 }
 
-/// Checks a snapshot. The findings are at nodes that it has.
+/// Checks a snapshot, and asserts that the findings name only nodes that are in it.
 pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     let diagnosis = health::check(snapshot, checks);
     let places = diagnosis.findings.iter().flat_map(|finding| &finding.places);
@@ -114,7 +120,7 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     diagnosis
 }
 
-/// Holds the lab against a plan. Rows that were not understood must show.
+/// Checks the lab against a plan. The diagnosis must report any rows that were not understood.
 pub fn against_plan(plan: &Plan) -> Diagnosis {
     let mut checks = Checks::default();
     checks.plan = Some(plan);

@@ -1,4 +1,4 @@
-//! The true lab, with NVIDIA's firmware, and its snapshots.
+//! The unchanged lab fabric, with simulated NVIDIA firmware, and snapshots of it.
 
 use std::sync::LazyLock;
 use std::time::{Duration, UNIX_EPOCH};
@@ -12,13 +12,13 @@ use crate::conduct;
 
 pub(crate) static FIRMWARE: LazyLock<Firmware> = LazyLock::new(|| Firmware::on(&conduct::lab()));
 
-/// All of the lab, a minute before any snapshot that is fuzzed.
+/// A full snapshot of the lab, dated one minute before every fuzzed snapshot.
 pub static BEFORE: LazyLock<Snapshot> = LazyLock::new(|| at_minute(0, snapshot_of(&lab())));
 
-/// The same, a minute after.
+/// The same snapshot, dated one minute after every fuzzed snapshot.
 pub static AFTER: LazyLock<Snapshot> = LazyLock::new(|| at_minute(2, BEFORE.clone()));
 
-/// A lab of its own for each caller.
+/// Returns a new copy of the lab.
 pub fn lab() -> Fake {
     let fake = conduct::lab();
     fake.hook(|request, network| FIRMWARE.answer(request, network));
@@ -32,7 +32,7 @@ pub fn snapshot_of(fake: &Fake) -> Snapshot {
     between(fake.client().snapshot(&options).unwrap())
 }
 
-/// Dates a snapshot between [`BEFORE`] and [`AFTER`], so that the real clock has no part in a find.
+/// Dates a snapshot between [`BEFORE`] and [`AFTER`], so that no failure depends on the real clock.
 pub fn between(snapshot: Snapshot) -> Snapshot {
     at_minute(1, snapshot)
 }

@@ -1,7 +1,7 @@
-//! The lab, with replies that the input bends.
+//! The lab, with replies that the fuzzer's input corrupts.
 //!
-//! Raw bytes would rarely pass the engine's matching, so the input is a list of lies instead, each
-//! a small change to true replies.
+//! Random bytes would rarely match a request, so the engine would drop them. The input is therefore
+//! a list of lies, each of which is a small change to a correct reply.
 
 use std::time::Duration;
 
@@ -11,7 +11,8 @@ use ib_tests::fake::{Answer, Fake, Request};
 use crate::conduct;
 use crate::lab::FIRMWARE;
 
-/// More than the lab can honestly need, with tables and ports of any size.
+/// No program needs this many requests on the lab, whatever numbers of ports and table sizes its
+/// nodes claim.
 const MAX_REQUESTS: usize = 100_000;
 const MAX_LIES: usize = 32;
 
@@ -29,7 +30,8 @@ impl Lie {
         Self { kind, whom, offset, value }
     }
 
-    /// It is told once, or whenever a subject is asked of one node, one port or all.
+    /// Whether this lie applies to a request. A lie applies either to one request, by its serial
+    /// number, or to all requests for one subject: at one node, at one port, or everywhere.
     fn applies(self, (subject, port): (u8, u8), serial: usize, node: Option<usize>) -> bool {
         let [what, place] = self.whom;
         let is_node = node == Some(usize::from(place & 15));
@@ -61,7 +63,8 @@ impl Lie {
     }
 }
 
-/// A byte for a request's attribute, or its register and page; and the port that it is about.
+/// Returns the subject of a request, which is a hash of its attribute or of its register and page,
+/// and the port that the request is about.
 fn subject(request: &Request) -> (u8, u8) {
     let mad = &request.mad;
     let (register, port) = match (request.class(), request.modifier()) {
@@ -76,7 +79,8 @@ fn subject(request: &Request) -> (u8, u8) {
     (crc32fast::hash(names.as_flattened()) as u8, port)
 }
 
-/// Lies that put a wrong byte in the replies to requests like this one: of its node, and of all.
+/// Two lies that put a wrong byte in the replies to requests like this one. The first applies to
+/// one node, and the second to all nodes.
 pub fn about(request: &Request) -> [[u8; 5]; 2] {
     /// The lab's leaf2, which has the most kinds of link.
     const NODE: u8 = 7;
@@ -84,7 +88,7 @@ pub fn about(request: &Request) -> [[u8; 5]; 2] {
     [0x4a, 0xca].map(|kind| [kind, subject(request).0, NODE, 28, 0xff])
 }
 
-/// The lab, telling the lies that `input` spells.
+/// Returns the lab with the lies that `input` encodes.
 pub fn lying_lab(input: &[u8]) -> Fake {
     let lies: Vec<_> = input.as_chunks().0.iter().take(MAX_LIES).copied().map(Lie::new).collect();
     let (fake, mut serial) = (conduct::lab(), 0);
@@ -96,7 +100,7 @@ pub fn lying_lab(input: &[u8]) -> Fake {
         let node = names.position(|name| Some(name) == request.node.as_ref());
         let subject = subject(request);
         let told = lies.iter().filter(|lie| lie.applies(subject, serial, node));
-        // Few enough that doubled replies stay few.
+        // A lie can double a reply, so limit the number of lies that apply to one request.
         let told = told.take(6);
         told.fold(FIRMWARE.answer(request, network), |answer, lie| lie.tell(request, answer))
     });

@@ -10,13 +10,13 @@ use ib_mad::fabric::cache;
 use ib_mad::notice::{Notice, TrapNumber};
 use ib_tests::fake::{Cable, Counter, Fake, Node, Request, Speed};
 use ib_tests::firmware::Firmware;
-// Everything is built with calls into it.
+// The instrumented code calls into libFuzzer, so this program must link it too.
 use libfuzzer_sys as _;
 
 /// Gives a target's first inputs.
 type Seeds = fn() -> Vec<Vec<u8>>;
 
-/// Each target, with the words that its inputs may have. Spaces part them.
+/// Each target, with its seeds and the words of its dictionary, separated by spaces.
 const TARGETS: &[(&str, Seeds, &str)] = &[
     ("cable_tables", cable_tables, TABLE_WORDS),
     ("cache", caches, ""),
@@ -96,7 +96,7 @@ fn small() -> Fake {
     fake
 }
 
-/// Lies about each subject of those requests for a snapshot that are wanted.
+/// Takes a snapshot, and returns lies about each of its requests that `is_wanted` selects.
 fn lies_about(is_wanted: fn(&Request) -> bool) -> Vec<Vec<u8>> {
     let fake = lab();
     lab::snapshot_of(&fake);

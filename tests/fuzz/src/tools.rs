@@ -1,4 +1,4 @@
-//! Running the tools in this process, which is the way to their private parsers.
+//! Runs the tools in this process, which is the only way to reach their private parsers.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -39,12 +39,12 @@ const LONG_SWEEPS: &[&str] = &[
     "ibfabric top --once",
 ];
 
-/// A scratch folder, with the files of the true lab. libFuzzer never returns from `main`, so it
-/// stays until `run` clears its own.
+/// A scratch folder with saved files of the unchanged lab. libFuzzer never returns from `main`, so
+/// the folder stays until the script `tests/fuzz/run` removes it.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap().keep();
     conduct::remember(&lab(), &folder);
-    // This one has every part, and a fixed time.
+    // Replace the snapshot with one that has every part and a fixed time.
     std::fs::write(folder.join("before.snap"), invariants::file(&BEFORE)).unwrap();
     folder
 });
@@ -58,16 +58,17 @@ pub fn folder() -> &'static Path {
     &FOLDER
 }
 
-/// Runs one of `lines`, with `--json` if `choice` is odd, and asserts its good conduct.
+/// Runs one of `lines`, with `--json` if `choice` is odd, and makes the assertions of
+/// `conduct::run`.
 pub fn run_one(fake: &Fake, lines: &[&str], choice: usize) -> Run {
     let forms = conduct::forms(lines[choice / 2 % lines.len()]);
     conduct::run(fake, folder(), &forms.take(1 + choice % 2).last().unwrap())
 }
 
-/// Runs one of `lines` on the true lab, with `content` in the file `@/input`.
+/// Runs one of `lines` on the unchanged lab, with `content` in the file `@/input`.
 pub fn run_on_file(content: &[u8], lines: &[&str]) -> Run {
     std::fs::write(folder().join("input"), content).unwrap();
-    // Any change to the content may lead to any of the lines.
+    // A hash of the content picks the command line, so that the fuzzer reaches all of them.
     run_one(&lab(), lines, usize::from(crc32fast::hash(content) as u16))
 }
 

@@ -1,5 +1,5 @@
-//! Plans that are tables: CSV and its like, and UFM's NDT. A zero byte may follow, and then the
-//! text of `--plan-columns`.
+//! Cabling plans that are tables: CSV and similar formats, and UFM's NDT. The table may be followed
+//! by a zero byte and the value of `--plan-columns`.
 
 #![no_main]
 
@@ -31,9 +31,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
 });
 
-/// Whatever stands before it, a row with a cable of the lab is compared or listed as unchecked.
+/// Appends a row with one of the lab's cables, and asserts that the row is either compared or
+/// listed as unchecked, whatever comes before it.
 fn assert_takes_another_row(table: &[u8], columns: Option<&ColumnNames>) {
-    // After an open quote, it would be part of the row before.
+    // After an unclosed quote, the new row would be part of the row before it.
     let Some(text) = str::from_utf8(table).ok().filter(|text| !text.contains(['"', '\r'])) else {
         return;
     };

@@ -1,4 +1,5 @@
-//! The files of `ibnetdiscover --cache`, after three bytes that spell an edit of `ibcacheedit`.
+//! The files of `ibnetdiscover --cache`. The first three bytes of the input select an edit of
+//! `ibcacheedit`.
 
 #![no_main]
 
@@ -51,7 +52,7 @@ fn edit(fabric: &Fabric, [kind, from, to]: [u8; 3]) -> Edit {
     }
 }
 
-/// An edit is refused for a reason of its own, or else changes nothing but GUIDs.
+/// Asserts that an edit is either refused as invalid or changes nothing but GUIDs.
 fn assert_edits(file: &[u8], before: &Fabric, edit: Edit) {
     let after = match cache::read_edited(file, &[edit]) {
         Ok(after) => after,

@@ -1,5 +1,5 @@
-//! Names, by the first byte: a host list; a node name map; or descriptions, one on each line, with
-//! a map after a zero byte.
+//! Names. The first byte selects what follows: `h` a host list, `m` a node name map, or `d` node
+//! descriptions, one on each line, with a name map after a zero byte.
 
 #![no_main]
 
@@ -48,7 +48,7 @@ fn host_list(text: &str) {
     }
 }
 
-/// A list is also safe to give to a shell.
+/// Asserts that a printed list can be parsed again, and is safe to pass to a shell.
 fn assert_reads_back(list: &HostList) {
     let printed = list.to_string();
     assert!(printed.chars().all(|next| next.is_alphanumeric() || "-_.,[]".contains(next)));
@@ -92,7 +92,7 @@ fn descriptions(input: &[u8]) {
         finds(description.split([' ', '.']).next().unwrap_or_default(), key);
     }
 
-    // Roles, rails and hosts are told from descriptions.
+    // The checks derive roles, rails and hosts from the descriptions.
     if is_one_in(32, input) {
         let fake = lab::lab();
         fake.change(|network| {

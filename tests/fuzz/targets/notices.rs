@@ -1,5 +1,6 @@
-//! Traps, reports and other MADs that arrive unasked: alone, at a subscription, and at the server of
-//! pings. Each 160 bytes of the input are the sender's LID, the MAD's length, and its start.
+//! Traps, reports and other unsolicited MADs. They are parsed alone, and delivered to a
+//! subscription and to the ping server. Each 160 bytes of the input hold the sender's LID, the
+//! MAD's length and its first bytes.
 
 #![no_main]
 
@@ -105,8 +106,8 @@ fn takes(service: &Service, request: &Incoming) -> bool {
         && (!service.class.has_oui() || request.mad()[37..40] == service.oui.to_be_bytes()[1..])
 }
 
-/// The lab, where these MADs come before any other. As the kernel does, it drops requests that
-/// nobody listens for.
+/// A transport on the lab that delivers these MADs before any others. Like the kernel, it drops
+/// requests for which nobody listens.
 struct Arrivals {
     fake: Fake,
     mads: Mads,

@@ -1,4 +1,5 @@
-//! Lying registers through the sweep of the physical layer, its checks, and the tools that show it.
+//! Feeds corrupt registers to the sweep of the physical layer, to its checks, and to the tools that
+//! show it.
 
 #![no_main]
 
@@ -36,7 +37,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
 });
 
-/// Puts new readings in the place of the true ones, and tells whether any lacks its bit errors.
+/// Replaces the correct readings with new ones, and returns whether any port has lost its bit error
+/// counts.
 fn merge(all: &mut Readings, new: &Readings) -> bool {
     for node in &mut all.nodes {
         *node = new.node(node.node).unwrap_or(node).clone();

@@ -1,4 +1,5 @@
-//! Lying replies through the engine, discovery, the sweeps of counters and tables, and the checks.
+//! Feeds corrupt replies to the engine, discovery, the sweeps of counters and tables, and the
+//! checks.
 
 #![no_main]
 

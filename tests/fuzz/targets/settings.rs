@@ -1,5 +1,5 @@
-//! The files of settings, by the first byte: ibdiag.conf, thresholds, the pairs of `ibtracert`, the
-//! JSON of `--known`, and OpenSM's key files with zero bytes between them.
+//! Settings files. The first byte selects the kind: ibdiag.conf, thresholds, the pairs of
+//! `ibtracert`, the JSON of `--known`, or OpenSM's key files separated by zero bytes.
 
 #![no_main]
 

@@ -1,4 +1,5 @@
-//! Snapshots with every part, whose checksum is put right so that the records count.
+//! Snapshot files. The target corrects their checksum, so that the parser goes on to use their
+//! records.
 
 #![no_main]
 
@@ -24,7 +25,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
 });
 
-// Most changes to the text only break the JSON, so every other one is made inside an attribute.
+// Most mutations of the text only break the JSON, so every second mutation is made inside an
+// attribute.
 libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     let changed =
         seed.is_multiple_of(2).then(|| change_attribute(&data[..size], seed as usize / 2));
@@ -51,7 +53,7 @@ fn change_attribute(file: &[u8], place: usize) -> Option<Vec<u8>> {
     Some([&file[..start], value.as_bytes(), &file[end..]].concat())
 }
 
-/// The same records, with a true last line.
+/// Returns the same records, followed by a last line with the correct checksum.
 fn seal(input: &[u8]) -> Vec<u8> {
     let text = String::from_utf8_lossy(input);
     let lines = text.split('\n').map(str::trim_ascii);

@@ -1,5 +1,6 @@
-//! Replies through each tool that reads the fabric. After `l` come a byte for the tool and then
-//! lies. After `t` come a byte for the kind of SA record, one for their distance, and any table.
+//! Feeds corrupt replies to each tool that reads the fabric. An input that starts with `l` goes on
+//! with a byte that selects the tool, and then lies. One that starts with `t` goes on with a byte
+//! for the kind of SA record, a byte for the distance between records, and the bytes of a table.
 
 #![no_main]
 

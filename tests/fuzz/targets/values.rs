@@ -1,5 +1,5 @@
-//! Single values, by the first byte: an address as users type it, or the content of every file of a
-//! device in sysfs.
+//! Single values. After `a` comes an address as a user types it. After `s` comes the content of
+//! every sysfs file of a device.
 
 #![no_main]
 
@@ -19,7 +19,7 @@ const DEVICE_FILES: &str = "node_type node_guid sys_image_guid node_desc device/
 const PORT_FILES: &str = "lid lid_mask_count sm_lid sm_sl state phys_state rate cap_mask \
     link_layer gids/0 pkeys/0";
 
-/// The file to which all of the device's are links.
+/// Every sysfs file of the device is a symbolic link to this file.
 static VALUE: LazyLock<PathBuf> = LazyLock::new(|| {
     let (value, device) = (folder().join("value"), folder().join("class/infiniband/hca"));
     let of_device = DEVICE_FILES.split(' ').map(|it| device.join(it));

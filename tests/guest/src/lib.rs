@@ -10,7 +10,7 @@ use std::process::Command;
 /// The guest's two devices, on `veth0` (192.0.2.1) and `veth1` (192.0.2.2).
 pub const DEVICES: [&str; 2] = ["rxe0", "rxe1"];
 
-/// A command that runs one of our programs or examples, such as `ibstat` or `rc_pingpong`.
+/// Returns a command that runs one of our programs or examples, such as `ibstat` or `rc_pingpong`.
 ///
 /// # Panics
 /// Outside the guest, or if the program was not built.
@@ -31,14 +31,14 @@ pub fn debian(name: &str) -> Command {
 /// Runs shell commands, such as those that add a device.
 ///
 /// # Panics
-/// If one fails; and outside the guest, so that no test changes a real host's network.
+/// If a command fails, or if this is not the guest, so that no test changes a real host's network.
 #[track_caller]
 pub fn shell(commands: &str) {
     our_folder();
     assert!(debian("sh").args(["-ec", commands]).status().unwrap().success(), "{commands}");
 }
 
-/// Where our programs are. Only the guest says.
+/// The folder of our programs. The variable that names it is set only in the guest.
 fn our_folder() -> PathBuf {
     std::env::var_os("IB_GUEST_BIN").expect("run this test with tests/guest/run").into()
 }

@@ -31,7 +31,7 @@ fn serve(mut command: Command, port: u16, flags: &str) -> Child {
     server
 }
 
-/// Plays one game, and returns the output of the server and of the client.
+/// Runs a server and a client to their end, and returns the output of each.
 fn play(server: (Command, &str), (mut client, flags): (Command, &str)) -> [Output; 2] {
     let mut server = serve(server.0, 18600, server.1);
     client.args(["-d", "rxe1", "-p", "18600", "127.0.0.1"]).args(flags.split(' '));
@@ -42,7 +42,8 @@ fn play(server: (Command, &str), (mut client, flags): (Command, &str)) -> [Outpu
     [server.wait_with_output().unwrap(), client]
 }
 
-/// The lines of a good run, less what changes from one run to the next.
+/// Asserts that a run succeeded, and returns its lines with the numbers that vary between runs
+/// masked.
 fn shape(output: &Output) -> Vec<String> {
     assert!(output.status.success(), "{output:?}");
     let steady = |word: &str| match word.split_once('.') {

@@ -8,7 +8,8 @@ use crate::shell::split;
 use crate::{Run, Wire};
 
 impl Fake {
-    /// Runs a command line with our tool. Files need their whole path.
+    /// Runs a command line with our tool, in this process. There is no scratch folder, so give
+    /// files by their full paths.
     pub fn ours(&self, line: &str) -> Run {
         let words = split(line);
         let tool = match words[0].as_str() {

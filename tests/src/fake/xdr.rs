@@ -5,12 +5,14 @@ use super::{Cable, Fake, Node, Speed};
 const SWITCHES: [&str; 3] = ["leaf0", "leaf1", "spine"];
 
 impl Fake {
-    /// `leaf0`, `leaf1` and `spine` have four chips each, `leaf0/1` and so on, which are joined in a
-    /// ring of slower management links. `gpu0` to `gpu3` are on ports 1 to 4 of `leaf0`, and `gpu4` to `gpu7` of `leaf1`, with
-    /// a plane on each chip. Port 9 of a leaf leads to the spine, and `login`, an NDR host, is on
-    /// port 8 of `leaf0/1`. Programs and the subnet manager run on `gpu0`.
+    /// An XDR fabric. The switches `leaf0`, `leaf1` and `spine` have four chips each, named
+    /// `leaf0/1` and so on, which are joined in a ring of slower management links. `gpu0` to `gpu3`
+    /// are on ports 1 to 4 of `leaf0`, and `gpu4` to `gpu7` on those of `leaf1`, with one plane on
+    /// each chip. Port 9 of a leaf leads to the spine. `login`, an NDR host, is on port 8 of
+    /// `leaf0/1`. Programs and the subnet manager run on `gpu0`.
     ///
-    /// Whether planes give one port GUID on the wire is not known, so tests try both.
+    /// It is not known whether the planes of a real adapter all report the same port GUID, so tests
+    /// try both cases.
     pub fn xdr(planes_share_guid: bool) -> Self {
         let described = |node: Node, device_id, description: String| {
             node.with(|node| (node.device_id, node.description) = (device_id, description.into()))

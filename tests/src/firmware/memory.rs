@@ -1,4 +1,4 @@
-//! What NVIDIA's tools read and write in a chip before they read a register.
+//! The parts of a chip's memory that NVIDIA's tools read and write before they read a register.
 
 use std::collections::HashMap;
 

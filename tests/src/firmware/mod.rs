@@ -1,7 +1,8 @@
 //! Made-up NVIDIA firmware, which answers the vendor class on a fake fabric or on ibsim.
 //!
-//! It spells out its own offsets, but from the same reading as the library's. What the layouts are
-//! held against is in `tests/tests/library/attributes/registers.rs`.
+//! This module does not use the library's layouts, but its offsets come from the same reading of
+//! NVIDIA's tables. The independent check of the layouts is
+//! `tests/tests/library/attributes/registers.rs`.
 
 mod memory;
 mod registers;
@@ -16,84 +17,85 @@ use self::memory::Memory;
 use crate::fake::{Answer, End, Fake, Network, Request};
 use crate::{Fabric, Hooked, Verdict};
 
-/// A rate as firmware writes it: `(7, 11)` is 7e-11.
+/// A bit error rate as firmware writes it: `(7, 11)` is 7e-11.
 pub type Rate = (u8, u8);
 
-/// The rate of no errors.
+/// The rate by which firmware reports that there were no errors.
 pub const NO_ERRORS: Rate = (15, 255);
 
-/// What a port's registers say.
+/// The values in a port's registers.
 #[derive(Clone, Debug)]
 pub struct Port {
-    /// The link's state.
+    /// Whether the link is up.
     pub is_up: bool,
-    /// The code of its FEC.
+    /// The code of the link's FEC mode.
     pub fec: u16,
-    /// Raw, effective and symbol.
+    /// The raw, effective and symbol bit error rates.
     pub rates: [Rate; 3],
-    /// Effective and symbol.
+    /// The counts of effective errors and of symbol errors.
     pub errors: [u64; 2],
-    /// Since its counters were cleared. It receives 200 Gb in each.
+    /// The time since the port's counters were cleared. The port receives 200 Gb in each second.
     pub seconds: u64,
     /// 1 for an active cable, 2 for an optical module, 3 for copper.
     pub cable_type: u8,
-    /// The module's.
+    /// The module's serial number.
     pub serial: String,
-    /// The module's.
+    /// The module's temperature.
     pub celsius: i16,
-    /// By lane.
+    /// The light that each lane of the module receives.
     pub rx_microwatts: Vec<u16>,
-    /// The module's lanes that are this port's, counted from 0.
+    /// The lanes of the module that this port uses, counted from 0.
     pub lanes: Vec<u8>,
-    /// The module's, as its register has it.
+    /// The module's firmware version, encoded as in its register.
     pub module_firmware: u32,
-    /// The code and sentence of what is amiss.
+    /// The code and the message on the port's troubleshooting page.
     pub trouble: (u16, String),
-    /// The code of why it last went down.
+    /// The code of the reason why the link last went down.
     pub down_reason: u8,
 }
 
-/// What a node's registers say.
+/// The values in a node's registers.
 #[derive(Clone, Debug)]
 pub struct Node {
     is_switch: bool,
-    /// Of its firmware.
+    /// The firmware version.
     pub version: [u32; 3],
-    /// Its board.
+    /// The PSID, which identifies the board.
     pub psid: String,
-    /// 2 is 28 nm, 3 is 16 nm, and 4 is 7 nm.
+    /// The chip's manufacturing process: 2 is 28 nm, 3 is 16 nm, and 4 is 7 nm.
     pub process: u8,
-    /// Its chip's.
+    /// The chip's temperature.
     pub celsius: i16,
-    /// Of its fans, from number 1.
+    /// The speed of each fan, starting with fan 1.
     pub rpm: Vec<u16>,
     /// The state of each power supply of a switch: its first byte, fourth byte and eighth byte.
     pub supplies: [[u8; 3]; 2],
     /// The lanes and generation of an adapter's PCIe link. The card can do 16 and 4.
     pub pcie: (u8, u8),
-    /// The generation that its slot can do, or 0 if that is not known.
+    /// The highest PCIe generation of the adapter's slot, or 0 if that is not known.
     pub slot_generation: u8,
-    /// How many more requests it answers.
+    /// The number of requests that the node answers before it falls silent.
     pub answers: usize,
-    /// The registers that it does not have.
+    /// The IDs of the registers that the node does not have.
     pub lacks: Vec<u16>,
     /// Whether GeneralInfo offers registers.
     pub has_registers: bool,
-    /// Whether it takes a port's InfiniBand number when told to. The chip's are 1, 3, 5 and so on.
+    /// Whether a request can select a port by its InfiniBand number. If not, the chip uses its own
+    /// port numbers, which are 1, 3, 5 and so on.
     pub knows_numbering: bool,
-    /// Whether it gives microwatts when asked to.
+    /// Whether the node reports light in microwatts when a request asks for that unit.
     pub knows_microwatts: bool,
-    /// The bytes with which it answers one register, whatever is asked.
+    /// A register's ID, and the bytes with which the node answers every request for that register.
     pub planted: Option<(u16, [u8; 220])>,
-    /// The last request for the first block of that register.
+    /// The last request for the first block of the `planted` register.
     pub last_request: Vec<u8>,
     memory: Memory,
-    /// By number.
+    /// The node's ports, by their numbers.
     pub ports: BTreeMap<u8, Port>,
 }
 
-/// The firmware of every node of a fabric, healthy until it is changed. Nodes go by the first
-/// word of their description. Clones share everything.
+/// The firmware of every node of a fabric. It reports healthy values until a test changes them. A
+/// node is named by the first word of its description. All clones share the same state.
 #[derive(Clone, Debug)]
 pub struct Firmware(Arc<Mutex<State>>);
 
@@ -104,7 +106,7 @@ struct State {
 }
 
 impl Firmware {
-    /// Has it answer on a fake fabric, as that is cabled now.
+    /// Installs firmware on a fake fabric, for the nodes and cables that the fabric has now.
     pub fn on(fake: &Fake) -> Self {
         let firmware = Self::of(&fake.client().discover().expect("discovering the fake"));
         let hook = firmware.clone();
@@ -113,7 +115,7 @@ impl Firmware {
         firmware
     }
 
-    /// Has it answer on ibsim, to the programs of the shell that it returns.
+    /// Installs firmware on ibsim. Only programs that run in the returned shell can reach it.
     pub fn on_simulator(fabric: &Fabric) -> (Self, Hooked) {
         let (firmware, hook) = Self::with_hook(fabric);
         (firmware, fabric.hooked(hook))
@@ -167,7 +169,7 @@ impl Firmware {
         self.node(name, |node| change(node.ports.get_mut(&number).expect("a port of this number")))
     }
 
-    /// What the fake fabric's hook answers, for a hook that wraps it.
+    /// Answers a request as the hook of [`Firmware::on`] does. A test calls this from its own hook.
     pub fn answer(&self, request: &Request, network: &mut Network) -> Answer {
         let mut mad = request.mad.clone();
         match request.class() {
@@ -179,7 +181,7 @@ impl Firmware {
         }
     }
 
-    /// Makes a request its answer, unless there is none.
+    /// Changes a request into its response, and returns whether the node answers.
     fn fill(&self, lid: u16, mad: &mut [u8]) -> bool {
         let State { nodes, by_lid } = &mut *self.0.lock().unwrap();
         let node = by_lid.get(&lid).and_then(|name| nodes.get_mut(name));

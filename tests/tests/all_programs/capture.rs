@@ -2,7 +2,7 @@
 
 use ib_tests::{Fabric, Shell, installed};
 
-/// These fields of each packet that `filter` selects, a line a packet.
+/// Returns these fields of each packet that `filter` selects, one line for each packet.
 fn dissect(shell: &Shell, filter: &str, fields: &[&str]) -> Vec<String> {
     let fields = Vec::from_iter(fields.iter().map(|field| format!("-einfiniband.{field}")));
     let mut arguments =

@@ -23,7 +23,7 @@ const TOOLS: [&str; 17] = [
     TAKE_A_HOST[1],
 ];
 
-/// Those to which a host's name means all its adapters.
+/// The command lines in which a host's name selects all of that host's adapters.
 const TAKE_A_HOST: [&str; 2] = ["iblinkinfo -S GUID", "ibqueryerrors --counters -G GUID"];
 
 /// The descriptions of nodes 0, 1 and so on. Those that start with `MF0` are switches.
@@ -119,7 +119,8 @@ fn every_tool_takes_a_name_for_the_same_node() {
                 (by_number.status, &by_number.out),
                 "{by_name}"
             );
-            // These fail on a node that has no such agent, but only after they have asked it.
+            // These tools fail on a node without the right agent, so check instead that they asked
+            // the right node.
             if ["sminfo", "ibping", "ibroute", "ibsysstat", "ibccquery", "vendstat"]
                 .iter()
                 .any(|name| tool.starts_with(name))
@@ -129,7 +130,7 @@ fn every_tool_takes_a_name_for_the_same_node() {
                 assert!(!by_name.assert_ok().out.is_empty(), "{by_name}");
             }
         }
-        // This form lists all that a name means.
+        // `saquery -L` lists every node that a name matches.
         let (listed, _) = run("saquery -L LID", &quoted, "");
         match meant {
             Ok(number) => assert_eq!(listed.out, format!("{}\n", 20 + number), "{listed}"),

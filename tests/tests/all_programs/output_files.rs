@@ -1,4 +1,4 @@
-//! What an output may replace.
+//! Which existing files an output file may replace.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -7,7 +7,8 @@ use ib_tests::fake::{Fake, Network};
 use ib_tests::{Fabric, Run, tool};
 use tempfile::TempDir;
 
-/// Each way to write a file, which `%` stands for, with the file of that kind in a [`Site`].
+/// Each command line that writes a file, with `%` for its path, and the name of the file of that
+/// kind in a [`Site`].
 const WRITERS: [(&str, &str); 5] = [
     ("ibfabric snapshot %", "snap"),
     ("ibfabric report %", "page"),

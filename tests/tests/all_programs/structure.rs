@@ -18,7 +18,8 @@ const WRAPPERS: [(&str, &str); 5] = [
     ("ibswitches", "ibnodes"),
 ];
 
-/// Each Rust file below a folder, by its path from [`SOURCE`], less its tests and comments.
+/// Each Rust file below a folder: its path relative to [`SOURCE`], and its code without tests and
+/// comments.
 fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
     let read = |path: PathBuf| match fs::read_to_string(&path) {
         _ if path.is_dir() => sources(&path),
@@ -80,7 +81,7 @@ fn no_program_asks_for_the_vendor_attribute_against_the_config() {
     let (folder, fake) = (tempfile::tempdir().unwrap(), Fake::lab());
     let config = folder.path().join("conf");
     fs::write(&config, "MLX_EPI=false\n").unwrap();
-    // With no route to LID 5, those that want it fall back on discovery.
+    // Without a route to LID 5, the tools that look for that LID fall back on discovery.
     fake.change(|network| network.node("leaf1").unicast[5] = 255);
     let asks = |line: &str| {
         let run = fake.ours(line);

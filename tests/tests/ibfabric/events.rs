@@ -1,4 +1,4 @@
-//! Events: one for each cause, and none for what could not be read.
+//! Events. Each cause gives one event, and data that could not be read gives none.
 
 use std::collections::BTreeSet;
 
@@ -26,7 +26,8 @@ impl Scene {
         scene
     }
 
-    /// Checks that a change gives just these events, each as its kind and a name at its places.
+    /// Asserts that a change gives exactly these events. Each is given as its kind and a name that
+    /// it must mention.
     #[track_caller]
     fn tells(
         &mut self,

@@ -76,7 +76,8 @@ fn rises_are_summed_across_resets_and_only_the_last_day_is_judged() {
     assert_eq!(site.run("cables --csv").out.lines().count(), 1 + 12);
 }
 
-/// Whatever happens to a fabric, its history gives back what a snapshot of that time has.
+/// Whatever happens to a fabric, checking its history at some time gives the same result as
+/// checking a snapshot from that time.
 #[test]
 fn the_fabric_of_any_time_is_judged_as_its_snapshot_is() {
     let (site, mut random, mut options) =
@@ -141,7 +142,7 @@ fn what_is_gone_is_missed_until_it_is_back_forgotten_or_a_month_old() {
     site.finds_one("--history @h", "cable-missing");
     site.run("history gpu3 --history @h --forget").assert_ok();
     site.finds("--history @h", &[]);
-    // One that comes back is expected again.
+    // A forgotten host that comes back is expected again.
     site.change(|network| network.plug(&Cable::new(("gpu3_0", 1), ("leaf0", 4))));
     std::thread::sleep(Duration::from_millis(2));
     site.run("record --history @h --once").assert_ok();

@@ -237,7 +237,7 @@ fn a_pcie_link_that_cannot_be_judged_is_unchecked() {
     let unknown = || adapter(0).set("device/current_link_speed", "Unknown");
     assert_gate(&Host::new([unknown()]), "", 2, &[]);
     assert_gate(&Host::new([unknown()]), "--no-pcie", 0, &[]);
-    // A guest's virtual function.
+    // A virtual function in a virtual machine reports a width of 0.
     assert_gate(&Host::new([unknown().set("device/current_link_width", "0")]), "", 0, &[]);
 }
 
@@ -314,7 +314,8 @@ fn a_port_has_the_partitions_of_its_siblings() {
     let host = siblings(&[&tenant, &weak, &tenant]);
     lacks(&host, &[1]);
     host.ours("ibfabric host").assert_out(&["partition 0x0042, as on 2 of the 3", "found limited"]);
-    // A partition for each rail, an extra one for storage, and the port of a subnet manager.
+    // These are normal: a partition for each rail, an extra partition for storage, and the port of
+    // a subnet manager.
     lacks(&siblings(&[&tenant, &other]), &[]);
     lacks(&siblings(&[&[], &[], &[("pkeys/1", "0x8099")]]), &[]);
     lacks(&siblings(&[&[("pkeys/5", "0x8042")], &tenant, &tenant]), &[]);

@@ -87,7 +87,7 @@ fn saved(site: Site) -> Site {
     site
 }
 
-/// Has the subnet manager balance its routes.
+/// Makes the subnet manager balance its routes.
 fn spread(fake: Fake) -> Fake {
     fake.change(|network| {
         network.spreads_routes = true;
@@ -147,7 +147,8 @@ impl Site {
         self.change(|network| network.port(port).counters.insert(counter, value));
     }
 
-    /// Checks that there are findings of just these kinds, in this order, and returns them.
+    /// Runs a check, asserts that it has findings of exactly these kinds in this order, and returns
+    /// them.
     #[track_caller]
     fn finds(&self, options: &str, kinds: &[&str]) -> Vec<Value> {
         findings(&self.run(&format!("check --json {options}")), kinds)

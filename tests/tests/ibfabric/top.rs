@@ -94,7 +94,8 @@ fn a_hung_switch_delays_no_other_figures() {
         traffic.loads().iter().filter(|load| load.rates.sent.doubt() == Some(Doubt::Unread));
     assert_eq!((unread.count(), traffic.loads().len()), (2, 256));
 
-    // It is not asked again, since switches would count those requests as errors.
+    // The hung switch is not asked again, because other switches would count those requests as
+    // errors.
     let lid = fake.change(|network| network.port(("spine0020", 0)).lid);
     assert!(fake.take_requests().iter().any(|request| request.lid == lid));
     meter.drop_silent(&all);

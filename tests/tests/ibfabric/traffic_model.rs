@@ -20,9 +20,9 @@ pub(crate) const LINE_RATE: f64 = 25e9;
 pub(crate) struct Model {
     pub(crate) site: Site,
     pub(crate) before: Snapshot,
-    /// Each with its exits and the share of a line rate that it offers.
+    /// Each stream's output ports, and the share of the line rate that it offers.
     streams: Vec<(Vec<PortId>, f64)>,
-    /// What the receivers beyond some ports take in.
+    /// For some ports, the share of the line rate that the receiver behind them can accept.
     drains: BTreeMap<PortId, f64>,
 }
 
@@ -48,7 +48,7 @@ impl Model {
         model
     }
 
-    /// Its nodes count waiting in 64 bits.
+    /// A model on any fabric. It gives all nodes a 64-bit PortXmitWait counter.
     pub(crate) fn of(fake: Fake) -> Self {
         let widen = |node: &mut Node| node.pma_capabilities_2 = 2;
         fake.change(|network| network.nodes.iter_mut().for_each(widen));
@@ -118,7 +118,8 @@ impl Model {
         self
     }
 
-    /// Adds to a port's counters, and to its peer's. Both are shares of [`LINE_RATE`].
+    /// Adds traffic to the counters of a port and of its peer. `sent` and `waiting` are shares of
+    /// [`LINE_RATE`].
     pub(crate) fn count(&self, id: PortId, sent: f64, waiting: f64) {
         let port = self.before.fabric.port(id).unwrap();
         let add = |port: Port<'_>, counter, bytes_each: f64, share: f64| {
@@ -141,7 +142,7 @@ impl Model {
         [before, now]
     }
 
-    /// Saves them as `@before` and `@now`.
+    /// Saves the two snapshots as `@before` and `@now`.
     pub(crate) fn save(&self) {
         for (name, snapshot) in ["before", "now"].into_iter().zip(self.snapshots()) {
             let mut bytes = Vec::new();

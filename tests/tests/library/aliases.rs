@@ -1,4 +1,4 @@
-//! A search of the documentation for a function of the C libraries finds what takes its place. The
+//! Searching our API documentation for the name of a C function must find its replacement. The
 //! names are those that Debian's libraries export, and the inline functions of their headers.
 
 use std::collections::BTreeSet;
@@ -63,7 +63,8 @@ fn aliases_below(path: &Path) -> Vec<String> {
     }
 }
 
-/// The `samples` must be among the names, which shows that those were read.
+/// Asserts that each name is a doc alias in the crate. The `samples` must be among the names, which
+/// proves that the names were read correctly.
 fn assert_has_aliases(folder: &str, names: BTreeSet<String>, samples: &[&str]) {
     assert!(samples.iter().all(|&name| names.contains(name)), "{names:?}");
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder).join("src");

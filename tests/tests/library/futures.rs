@@ -102,7 +102,7 @@ async fn a_port_is_reached_and_changed_with_the_same_guards() {
     assert_eq!(task.await.unwrap().unwrap().link().rate_gbps(), Some(100.0));
 }
 
-/// Spawning proves that each future is `Send`.
+/// The test spawns its work, which proves that each future is `Send`.
 #[tokio::test(start_paused = true)]
 async fn it_does_what_the_blocking_client_does() {
     let client = client(&Fake::lab());

@@ -10,7 +10,7 @@ use ib_tests::fake::{Answer, Counter, Fake};
 
 const SA: &str = "SubnAdm Get to 1 at fe80::200:0:0:2";
 
-/// Sends only what has a GRH, and tells of each such MAD.
+/// A transport that refuses MADs without a GRH, and reports each MAD that it sends.
 struct VirtualFunction(ib_mad::fake::Fake, mpsc::Sender<String>);
 
 impl Transport for VirtualFunction {
@@ -69,7 +69,7 @@ fn a_request_without_a_gid_fails_alone_and_says_why() {
     assert!(replies[1].is_ok());
     assert!(client.request(Request::class_port_info(Class::SUBN, Lid(10))).is_err());
 
-    // The node was never asked, so this is no timeout of its own.
+    // The request never reached the node, so the error must not count as the node's timeout.
     fake.hook(|_, _| Answer::none());
     let error = client.request(request(5)).unwrap_err();
     assert!(!error.is_timeout() && error.to_string().contains("the SA at LID 1: timed out"));

@@ -1,4 +1,4 @@
-//! Jobs in combination, their patience, and their control.
+//! Joining and chaining jobs, their timeouts, and stopping them.
 
 use std::time::Duration;
 
@@ -79,7 +79,7 @@ fn the_fake_drops_a_fifth_smp_at_one_node() {
     fake.client().request_all(vec![request.clone(); 6]).unwrap();
     assert_eq!(fake.traffic().overruns, 0);
 
-    // Told that these are six nodes, the engine sends to all at once.
+    // When the requests claim to be for six different nodes, the engine sends them all at once.
     fake.client().request_all((0..6).map(|node| request.clone().at_node(node))).unwrap();
     assert_eq!((fake.traffic().overruns, fake.traffic().mads), (2, 8));
 }

@@ -14,7 +14,7 @@ use ib_tests::Fabric;
 use ib_tests::fake::{Cable, Fake};
 use tempfile::TempDir;
 
-/// The start of every key, as bytes and as hex.
+/// Every key starts with these bytes, so that a test can find a leaked key in any output.
 const MARK: u64 = 0x5ec2_e7c0_de00_0000;
 const VS_MARK: u64 = MARK | 0x80_0000;
 

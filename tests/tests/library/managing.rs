@@ -48,7 +48,7 @@ fn prepared_sets_change_nothing(mut client: Client) {
     assert_eq!(results.into_iter().collect::<Result<Vec<_>, _>>().unwrap(), before);
     assert_eq!(read_all(&mut client), before);
 
-    // As it was read, it asks an Active port to become Active, which is refused.
+    // Without `for_set`, the PortInfo asks an Active port to become Active, which the port refuses.
     let own = fabric.origin();
     assert_eq!(own.info().unwrap().port_state(), PortState::ACTIVE);
     let error = client.set(own.route().unwrap(), 1, own.info().unwrap()).unwrap_err();

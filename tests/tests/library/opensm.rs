@@ -13,7 +13,7 @@ use ib_umad::{IsSm, Sysfs};
 
 const GROUP: &str = "ff12:4321:ffff::77";
 
-/// A member with all that the SA needs to make its group.
+/// A member record with all the fields that the SA needs to create the group.
 fn founder(client: &Client) -> Query<McMemberRecord> {
     let mut member = Query::<McMemberRecord>::new();
     member.set_mgid(GROUP.parse().unwrap()).set_port_gid(client.local().unwrap().gid);
@@ -53,8 +53,8 @@ fn a_group_is_joined_and_left_and_a_service_registered_and_removed() {
     });
 }
 
-/// ibsim passes requests only to a client that claims to be an SM, and OpenSM asks such a one for
-/// its SMInfo. This answers that it is not active.
+/// ibsim passes requests only to a client that claims to be an SM, and OpenSM then asks that client
+/// for its SMInfo. This transport answers that its SM is not active.
 struct IdleManager(UmadTransport);
 
 impl Transport for IdleManager {
@@ -98,7 +98,8 @@ fn opensm_reports_a_new_group_to_a_subscriber() {
         let transport = IdleManager(UmadTransport::new(port.clone()));
         let wish = InformInfo::for_trap(TrapNumber::GROUP_CREATED);
         let mut traps = Subscription::new(Client::new(transport), [wish]).unwrap();
-        // Not sooner: ibsim's library crashes on a request that comes before the listener.
+        // Claim the port only now, because ibsim's library crashes on a request that arrives before
+        // there is a listener.
         let _claim = IsSm::claim(port.smi()).unwrap();
         let record = traps.client().sa_record(&Query::<InformInfoRecord>::new()).unwrap().unwrap();
         assert_eq!(record.inform_info().trap_number(), 66);

@@ -21,7 +21,7 @@ struct Swept {
 }
 
 impl Swept {
-    /// Discovers the fabric while it is well, lets `spoil` change it, and sweeps.
+    /// Discovers the healthy fabric, lets `spoil` change it, and then sweeps its counters.
     fn new(fake: &Fake, options: SweepOptions, spoil: impl FnOnce(&Fake)) -> Self {
         let mut client = fake.client();
         let fabric = client.discover().unwrap();
@@ -77,7 +77,8 @@ fn each_agent_is_read_in_the_widest_form_that_it_has() {
     assert_eq!(value("qdr02", Counter::PortXmitWait), None);
     assert_eq!(value("leaf1", Counter::PortXmitWait), Some((0, false)));
 
-    // Ten agents; and two attributes for each port, but for the two that need only one.
+    // There is one request for each of the ten agents, and there are two for each port, except for
+    // two ports that need only one.
     assert_eq!(swept.requests.len(), 10 + 2 * LAB_PORTS - 2);
 }
 

@@ -1,4 +1,5 @@
-//! What the changelog names as removed. That is the only way for something released to go.
+//! Reads what the changelog lists as removed. Nothing that was released may go unless it is listed
+//! there.
 
 use std::fs;
 

@@ -79,7 +79,8 @@ fn recabled_lab() -> Fake {
     fake
 }
 
-/// The value with each leaf made the least of its type, and the items of each list made one.
+/// The shape of a value: each scalar is replaced by the zero of its type, and the items of each
+/// list are merged into one.
 fn shape(value: &Value) -> Value {
     match value {
         Value::Null => Value::Null,

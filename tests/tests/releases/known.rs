@@ -32,7 +32,8 @@ pub(super) fn record(release: &Path) {
     }
 }
 
-/// The kind of each finding, with each of its ends. A finding with no place has one empty end.
+/// Each pair of a finding's kind and one of its ports. A finding without a place gets an empty port
+/// name.
 fn faults(findings: &Value) -> BTreeSet<(&str, String)> {
     let mut faults = BTreeSet::new();
     for finding in findings.as_array().unwrap() {
@@ -46,7 +47,8 @@ fn faults(findings: &Value) -> BTreeSet<(&str, String)> {
     faults
 }
 
-/// A later version may find faults that the file's version could not. Those may be left.
+/// Lists the stored findings that `--known` no longer sets apart. A later version may find
+/// additional faults, which is allowed.
 fn broken(release: &Path, file: &str, options: &str) -> Vec<String> {
     let stored: Value = serde_json::from_str(&baseline(release, file)).unwrap();
     let stored = faults(&stored["findings"]);

@@ -1,5 +1,5 @@
-//! What each release gave its users still works, or the changelog names it as removed. Its
-//! baselines and stored files are a folder of `tests/releases/`.
+//! Everything that a release offered must still work, unless the changelog lists it as removed.
+//! Each release has a folder in `tests/releases/` with its baselines and stored files.
 
 mod api;
 mod changelog;
@@ -18,8 +18,8 @@ use self::changelog::Removed;
 
 const RELEASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/releases");
 
-/// Fails with all that `broken` finds in the folder of any release. It is also given what the
-/// changelog names as removed since that release.
+/// Calls `broken` on the folder of each release, and fails with everything that it returns.
+/// `broken` also gets the list of what the changelog has removed since that release.
 #[track_caller]
 fn assert_kept(broken: impl Fn(&Path, &Removed) -> Vec<String>) {
     let releases = entries(Path::new(RELEASES));

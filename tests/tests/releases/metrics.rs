@@ -47,7 +47,8 @@ fn broken(baseline: &str, metrics: &Metrics, removed: &Removed) -> Vec<String> {
         let Some(kept) = metrics.get(name) else {
             return Vec::from_iter((!removed.has_word(name)).then(|| format!("{name} is gone")));
         };
-        // A label's value is named by itself, and so is a label. A new type needs the metric's name.
+        // The changelog must name a removed label or label value. For a changed type it must name
+        // the metric.
         let is_named = |fact: &str| match fact.split_once('=') {
             Some((label, _)) if !kept.iter().any(|own| own.starts_with(&format!("{label}="))) => {
                 removed.has_word(label)

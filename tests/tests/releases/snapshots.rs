@@ -15,8 +15,9 @@ pub(super) fn record() -> String {
     fs::read_to_string(path).unwrap()
 }
 
-/// The lines by their first key, less the version and the checksum, which may change. What version 1
-/// said with keys of its own is given as version 2 says it, and the gaps are sorted.
+/// Groups the lines of a snapshot by their first key, without the version and the checksum, which
+/// may change. Keys that only version 1 has are converted to their form in version 2, and the gaps
+/// are sorted.
 fn content(text: &str) -> Value {
     let mut content = BTreeMap::<String, Vec<Value>>::new();
     let mut gaps = Vec::new();

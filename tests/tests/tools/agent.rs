@@ -10,13 +10,14 @@ pub(crate) type Mad = [u8; 256];
 
 const SET: u8 = 2;
 
-/// A Get reads what the last Set wrote, or else seeded random bytes. Its clones share it.
+/// An agent that answers a Get with what the last Set wrote, or else with seeded random bytes. All
+/// clones share the same state.
 #[derive(Clone, Default)]
 pub(crate) struct Agent(Arc<Mutex<State>>);
 
 #[derive(Default)]
 pub(crate) struct State {
-    /// By AttributeID and modifier.
+    /// The last Set for each attribute ID and modifier.
     stored: HashMap<Vec<u8>, Mad>,
     /// The requests, with zeros for their transaction IDs.
     pub(crate) sent: Vec<Mad>,
@@ -31,12 +32,13 @@ impl Agent {
         self.0.lock().unwrap()
     }
 
-    /// From now on `edit` sees each answer, and whether it is to a Set. If it says no, that is lost.
+    /// From now on, `edit` gets each response and whether it answers a Set. If `edit` returns
+    /// false, the response is lost.
     pub(crate) fn edit(&self, edit: impl FnMut(&mut Mad, bool) -> bool + Send + 'static) {
         self.state().edit = Some(Box::new(edit));
     }
 
-    /// From now on the answers about an attribute have these bytes at these places of the MAD.
+    /// From now on, each response for this attribute has these bytes at these offsets of the MAD.
     pub(crate) fn plant(&self, attribute: u8, places: &[(usize, &[u8])]) {
         let places = Vec::from_iter(places.iter().map(|&(at, bytes)| (at, bytes.to_vec())));
         self.edit(move |mad, _| {
@@ -90,7 +92,8 @@ impl Agent {
         fake
     }
 
-    /// Runs a program on an agent that has seen no Set, and returns what that got from it.
+    /// Resets the agent, runs a program, and returns the run and the requests that the agent
+    /// received.
     pub(crate) fn record(&self, run: impl FnOnce() -> Run) -> (Run, Vec<Mad>) {
         self.state().stored.clear();
         self.state().sent.clear();
@@ -98,8 +101,8 @@ impl Agent {
         (run, std::mem::take(&mut self.state().sent))
     }
 
-    /// Asserts that both toolsets succeed and print the same, and that they send the same bytes
-    /// once `view` has seen them.
+    /// Asserts that our tool and Debian's both succeed, print the same and send the same MADs.
+    /// `view` first removes from the MADs what may differ.
     #[track_caller]
     pub(crate) fn same(&self, shell: &Shell, lines: &str, view: fn(Vec<Mad>) -> Vec<Mad>) {
         for line in lines.split([';', '\n']).map(str::trim) {

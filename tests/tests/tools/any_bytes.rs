@@ -7,7 +7,7 @@ use ib_tests::fake::Fake;
 use ib_tests::layout::scramble;
 use serde_json::Value;
 
-/// A tool prints a JSON document even if it has only errors to report, so output alone proves nothing.
+/// A tool prints a JSON document even if it has only errors, so output alone proves nothing.
 fn json_has_results(run: &Run) -> bool {
     let document = run.json();
     let is_result = |(key, value): (&String, &Value)| match value {

@@ -21,7 +21,7 @@ Switch	2 "s"		# "MF0;yak's #4712 (gnu):X/U1" enhanced port 0 lid 2 lmc 0
 fn it_only_reads_and_shows_differences_without_names_or_keys() {
     let lab = Fabric::start(TOPOLOGY);
     lab.write("names", "0x0002c903abcde000 \"okapi 4713\"\n");
-    // A mark on each line makes all of them differ, and so brings every name and key to the report.
+    // Appending a mark makes every line differ, which brings every name and key into the report.
     let all = "s/$/ !/";
     let unusual = "s/$/ !/; $a QUUX is named here, and M_Key 0x4714";
     for (name, options, edit) in [

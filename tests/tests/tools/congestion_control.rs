@@ -30,14 +30,16 @@ fn layouts_are_those_of_libibmad() {
     assert_dump::<CaCongestionLog>(&log("CONGESTION_LOG_CA"), &["events"]);
     assert_dump::<CaCongestionSetting>(&all("CA_CONGESTION_SETTING"), &["entries"]);
     assert_dump::<CongestionControlTable>(&all("CONGESTION_CONTROL_TABLE"), &["entries"]);
-    // Its setter lets a multiplier spill into the shift, so the field seems to have 16 bits.
+    // libibmad's setter lets the multiplier spill into the shift, so the field seems to have 16
+    // bits.
     assert_dump::<CongestionControlEntry>(
         &all("CONGESTION_CONTROL_TABLE_ENTRY"),
         &["multiplier", "IB_CC_CONGESTION_CONTROL_TABLE_ENTRY_CCT_MULTIPLIER_F"],
     );
 }
 
-/// C sends each block of a table back as the payload of its next Get.
+/// Clears the payloads, because the C tool sends each block of a table back as the payload of its
+/// next Get.
 fn headers(mut mads: Vec<Mad>) -> Vec<Mad> {
     mads.iter_mut().for_each(|mad| mad[64..].fill(0));
     mads

@@ -58,7 +58,7 @@ fn it_prints_what_debians_does() {
     // The C tool names the port by which its route entered the switch.
     lab.ours("ibqueryerrors -D 0,1,7,3,1 -r").assert_out(&[" 11    1[  ] \"leaf2\""]);
 
-    // The C tool gives each of these two the other's names.
+    // The C tool swaps the labels of these two attributes.
     lab.console(r#"PerformanceSet "leaf2"[2] PortRcvErrorDetails.PortLoopingErrors=4"#);
     lab.console(r#"PerformanceSet "leaf2"[5] PortXmitDiscardDetails.PortInactiveDiscards=6"#);
     lab.ours("ibqueryerrors --details").assert_out(&[

@@ -1,5 +1,5 @@
-//! The C tools and ours print the same for the same random replies. ibsim and OpenSM alone would
-//! leave most fields at zero.
+//! The C tools and ours must print the same for the same random replies. The replies of ibsim and
+//! OpenSM would leave most fields at zero.
 
 use std::collections::HashMap;
 use std::process::Command;
@@ -43,7 +43,7 @@ impl Twins {
         self.replies.insert((class, id), bytes);
     }
 
-    /// Has the attribute be random, but for what `tame` sets.
+    /// Makes the replies for an attribute random, except for the fields that `tame` sets.
     fn with<A: Attribute>(&mut self, tame: impl FnOnce(&mut A, &mut Rng)) {
         let mut value = self.random();
         tame(&mut value, &mut self.rng);
@@ -101,7 +101,7 @@ fn sa_records() {
             record.set_block_num(u16::from(rng.u8(..)).to_be())
         });
         twins.with(|record: &mut VlArbitrationTableRecord, _| {
-            // It prints the reserved bits beside a lane as part of it.
+            // The C tool prints the reserved bits next to a VL as part of that VL.
             let mut block = record.table().block();
             block.iter_mut().step_by(2).for_each(|vl| *vl &= 0xf);
             record.set_table(block.into());
@@ -161,7 +161,8 @@ fn subnet_management_attributes() {
             bytes[rng.usize(..64)] *= u8::from(round == 0);
             text.set_node_string(bytes);
         });
-        // libibmad reads the last four fields from the wrong places, so all those are alike here.
+        // libibmad reads the last four fields from the wrong offsets, so all of those bytes get the
+        // same value here.
         twins.with(|info: &mut PortInfoExtended, rng| {
             let mut bytes: [u8; 64] = (*info).into();
             bytes[12..24].fill(rng.u8(..));

@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::agent::{Agent, Mad};
 
-/// Gives GeneralInfo a device ID and a PSID, and numbers that C does not take for negative.
+/// Gives GeneralInfo a device ID, a PSID, and version numbers that the C tool does not print as
+/// negative.
 fn device(agent: &Agent, id: u16, short_version: [u8; 3]) {
     agent.plant(
         0x17,
@@ -20,8 +21,9 @@ fn device(agent: &Agent, id: u16, short_version: [u8; 3]) {
     );
 }
 
-/// C's records are eight bytes shorter than a MAD's payload. It sends what lies past them, and the
-/// end of the reply to a read lands in the key of the write.
+/// Clears the bytes that the C tool fills by accident. Its records are eight bytes shorter than a
+/// MAD's payload, so it sends whatever lies past them, and the end of a read's reply lands in the
+/// key of the next write.
 fn records(mut mads: Vec<Mad>) -> Vec<Mad> {
     for mad in &mut mads {
         mad[24..32].fill(0);

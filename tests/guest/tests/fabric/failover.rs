@@ -46,7 +46,7 @@ async fn clients_listeners_and_subscriptions_go_on_with_the_new_master() {
     events.wait_until("the new master", |told| {
         told.lines().any(|line| line.contains(r#""event":"manager""#) && line.contains(STORE.node))
     });
-    // The new SA began with no subscription. The program has renewed its four by itself.
+    // The new SA started with no subscriptions, so `ibfabric events` must have renewed its four.
     let mut observer = QDR.client();
     let mut subscriptions = || observer.sa_table(&Query::<InformInfoRecord>::new()).unwrap().len();
     wait_until("the program's subscriptions", || (subscriptions() == 4).then_some(()));

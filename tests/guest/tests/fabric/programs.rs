@@ -19,7 +19,8 @@ fn same(lab: &Lab, view: View, lines: &str) {
     lab.same(view, &String::from_iter(lines.map(|line| format!("{line} -C {};", LOGIN.device))));
 }
 
-/// Runs a check, which must judge these parts and find the lab's narrow link. Returns its errors.
+/// Runs `ibfabric check`, asserts that it checked these parts and found the lab's narrow link, and
+/// returns its errors.
 #[track_caller]
 fn check(lab: &Lab, options: &str, parts: &[&str]) -> Vec<Value> {
     let run = lab.ours(&format!("ibfabric check --json {options}"));
@@ -89,7 +90,7 @@ fn the_kernel_repeats_a_directed_route_that_was_lost() {
         Verdict::Pass
     });
     lab.ours("ibnetdiscover").assert_same(View::ByBlock, &expected);
-    // Our own repeats would have had a new transaction ID.
+    // These retries came from the kernel, because a retry by our library has a new transaction ID.
     assert!(repeats.try_iter().count() >= 3);
 }
 

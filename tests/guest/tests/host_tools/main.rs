@@ -32,7 +32,8 @@ fn json(line: &str) -> Value {
     serde_json::from_str(&run(line).out).unwrap()
 }
 
-/// Asserts Debian's status and output, but for the rows that ibv_devinfo adds, and returns ours.
+/// Asserts that our program has the same status and output as Debian's, apart from the rows that
+/// our ibv_devinfo adds. Returns our run.
 #[track_caller]
 fn same_with(line: &str, prepare: impl Fn(&mut Command) -> &mut Command) -> Run {
     let (ours, theirs) = (run_with(ours, line, &prepare), run_with(debian, line, &prepare));

@@ -15,7 +15,7 @@ pub(crate) const GET_TABLE: u8 = 0x12;
 pub(crate) const RESPONSE: u8 = 0x80;
 /// The headers before the records of an SA MAD.
 pub(crate) const SA_HEADERS: usize = 56;
-/// Long enough for anything that is sure to come, even on an emulated processor.
+/// How long to wait for a message that must come. It allows for an emulated processor.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) fn local(device: &str) -> DevicePort {
@@ -79,8 +79,8 @@ pub(crate) fn node_records(device: &str) -> Request {
     Request::table(address(device), &Query::<NodeRecord>::new())
 }
 
-/// Answers one query with the NodeRecords of LIDs 1 to `count`. The port comes back, since closing
-/// it would end the transfer.
+/// Answers one query with the NodeRecords of LIDs 1 to `count`. The thread returns the port,
+/// because closing it would abort the transfer.
 pub(crate) fn serve_node_records(device: &str, count: u16) -> JoinHandle<Port> {
     const STRIDE: u16 = 112;
     let (sa, _) = open(device, &Registration::new(SA, 2).rmpp(Rmpp::Kernel).methods([GET_TABLE]));
@@ -99,7 +99,7 @@ pub(crate) fn assert_node_records(reply: &Reply, count: u16) {
     assert!(!table.is_cut());
 }
 
-/// A device of its own for a test that removes one.
+/// An extra device, for a test that needs to remove one.
 pub(crate) struct Spare;
 
 impl Spare {

@@ -66,7 +66,8 @@ async fn an_async_listener_serves_until_it_is_dropped() {
     assert_eq!(count.unwrap().count(), 0x102);
 
     drop(listener);
-    // The task takes its errands in order, so after this one the service is free.
+    // The client's task handles commands in order, so once this call returns, the service has been
+    // released.
     served.local().await.unwrap();
     let error = asker.get::<Count>(address("rxe1"), 0).await.unwrap_err();
     assert_eq!(error.failure().unwrap().status(), Some(Status::UNSUPPORTED_ATTRIBUTE));

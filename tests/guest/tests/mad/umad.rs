@@ -1,4 +1,4 @@
-//! The descriptor: agents, timeouts, RMPP and removal.
+//! The umad device: agents, timeouts, RMPP and device removal.
 
 use std::time::{Duration, Instant};
 
@@ -124,7 +124,8 @@ fn kernel_rmpp_carries_messages_of_any_length() {
     let sa = Registration::new(SA, 2).rmpp(Rmpp::Kernel);
     let (server, _) = open("rxe1", &sa.clone().methods([GET_TABLE]));
     let (client, agent) = open("rxe0", &sa);
-    // Around one segment, around the first receive buffer, and far beyond.
+    // The sizes are near that of one segment, near that of the first receive buffer, and far
+    // larger.
     for (tid, size) in (1..).zip([0, 200, 208, 1992, 2000, 56_000, 8]) {
         let records: Vec<u8> = (0..size).map(|i| (i % 251) as u8).collect();
         client.send(agent, &address("rxe1"), &request(SA, 2, GET_TABLE, tid), PATIENCE, 0).unwrap();

@@ -1,4 +1,5 @@
-//! One memory on two devices, memory that is only read, and memory that is used in place.
+//! Memory that is registered on two devices, memory that is read-only, and memory that is filled in
+//! place.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -32,7 +33,8 @@ fn one_pool_is_written_and_read_through_either_device() {
         let to = pool.remote_region_on(&end.pd).unwrap().at(range.clone()).unwrap();
         peer.run(SendRequest::write(0, Inline(&bytes), to)).result().unwrap();
 
-        // What came in over this device goes out again, and then into a buffer of both.
+        // Send the bytes that arrived back out over this device, and then read them into a buffer
+        // that is registered on both devices.
         let far = peer.pd.share(4, Access::REMOTE).unwrap();
         span.aim(range).unwrap();
         span = end.run(SendRequest::write(0, span, far.remote())).into_parts().0;

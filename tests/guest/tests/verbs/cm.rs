@@ -57,7 +57,8 @@ fn a_connection_carries_private_data_messages_and_reads() {
         b.run(SendRequest::send(2, Inline(b"second"))).result().unwrap();
         assert_eq!(message(&mut a.cq), b"second");
 
-        // The write hands the read's buffer back, and so must not end before it.
+        // The write's completion returns the buffer of the unsignalled read, so the write must not
+        // complete before the read.
         let memory = b.pd.share_own(vec![9; 300_000], Access::REMOTE).unwrap();
         let read = SendRequest::read(3, a.pd.buffer(299_999).unwrap(), memory.remote().offset(1));
         let write = SendRequest::write(4, Inline(b"w"), memory.remote());
@@ -65,7 +66,7 @@ fn a_connection_carries_private_data_messages_and_reads() {
         let read = good(&mut a.cq).into_parts().1.pop_front().unwrap();
         assert!(read.last() == Some(&9) && *read == [9; 299_999], "{network:?}");
 
-        // Nor may it when the read has a completion of its own.
+        // The order must also hold when the read has its own completion.
         let read = SendRequest::read(5, read, memory.remote().offset(1));
         a.qp.post_send_batch([read, SendRequest::write(6, Inline(b"w"), memory.remote())]).unwrap();
         assert_eq!([good(&mut a.cq).id(), good(&mut a.cq).id()], [5, 6], "{network:?}");
@@ -129,7 +130,7 @@ fn a_pair_may_be_dropped_or_reset_before_its_connection() {
         assert_quiet(&mut b.cq);
         assert_eq!(*buffer, [0; 8], "{network:?}");
     }
-    // The old connection has no more hold on the pair.
+    // After a reset, dropping the old connection must not affect the queue pair.
     let [(mut a, client), (mut b, server)] = connected(Network::ROCE);
     [&mut a, &mut b].into_iter().for_each(|end| drop(end.qp.reset().unwrap()));
     a.qp.connect_to(&mut b.qp).unwrap();
@@ -138,7 +139,8 @@ fn a_pair_may_be_dropped_or_reset_before_its_connection() {
     assert_kernel_is_calm();
 }
 
-/// Connects with a receive posted, which must come back. Returns why it failed.
+/// Tries to connect with a receive posted, asserts that the receive is flushed, and returns the
+/// error.
 fn refusal(network: Network, address: SocketAddr, timeout: Option<Duration>) -> Error {
     let mut route = network.route(address);
     let mut end = End::on(route.context().clone(), |builder| route.create_qp(builder));
@@ -172,7 +174,8 @@ fn a_rejection_a_closed_port_and_silence_are_told_apart() {
             assert!(words.is_none_or(|words| private_data.starts_with(words)));
         }
 
-        // siw holds up the drop of the pair until the attempt ends, so the listener goes first.
+        // siw blocks the destruction of the queue pair until the connection attempt ends, so drop
+        // the listener first.
         let mut route = network.route(address);
         let mut end = End::on(route.context().clone(), |builder| route.create_qp(builder));
         end.receive(1, 8);

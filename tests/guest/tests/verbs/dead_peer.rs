@@ -1,4 +1,4 @@
-//! A peer that is gone ends the wait for it, with default settings and no other call.
+//! A wait ends when the peer is gone, with default settings and without any extra call.
 
 use ib_verbs::*;
 
@@ -62,7 +62,7 @@ fn a_silent_peer_is_given_up_after_the_chosen_timeout() {
     let [(mut a, _client), (mut b, _server)] = connected_with(Network::ROCE, &config);
     assert_eq!(ack_timeout(&a.qp), 12);
     assert_ne!(ack_timeout(&b.qp), 12);
-    // The connection stands, and nothing answers.
+    // The connection is still established, but the peer no longer answers.
     b.qp.reset().unwrap();
     assert_eq!(a.run(SendRequest::send(2, Inline(b"lost"))).status(), Status::RetryExceeded);
 

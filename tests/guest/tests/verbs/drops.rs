@@ -78,7 +78,8 @@ fn a_dropped_pair_hands_its_buffers_to_the_queue_that_it_shared() {
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_forgotten_pair_goes_on_receiving_into_live_memory() {
-    // In a process of its own, so that the leak ends with it.
+    // The test runs in a child process, so that the leaked queue pair goes away when the child
+    // exits.
     if std::env::var_os("FORGET").is_none() {
         let mut child = std::process::Command::new(std::env::current_exe().unwrap());
         let output =

@@ -112,7 +112,8 @@ fn a_refused_batch_returns_what_was_not_posted() {
     let (mut a, mut b) = pair::<Reliable>();
     let memory = b.pd.share(16, Access::REMOTE).unwrap();
     (0..2).for_each(|id| b.receive(id, 8));
-    // The provider refuses an unaligned atomic; the crate itself, too many buffers.
+    // The provider refuses the unaligned atomic, and `ib-verbs` itself refuses the request with too
+    // many buffers.
     let too_many: SgList = (0..=a.qp.caps().max_send_sge).map(|_| a.buffer(b"m")).collect();
     let requests = [
         SendRequest::send(1, a.buffer(b"posted")).unsignalled(),

@@ -50,7 +50,7 @@ fn an_overrun_names_its_queue() {
 #[test]
 #[ignore = "needs the guest: tests/guest/run"]
 fn a_port_goes_down_and_up() {
-    // A device of its own, because a link that goes down loses its addresses.
+    // This test adds its own device, because a link that goes down loses its addresses.
     shell("ip link add flap0 up type veth peer name flap1; ip link set flap1 up");
     shell("rdma link add flap type rxe netdev flap0");
     let outcome = std::panic::catch_unwind(|| {

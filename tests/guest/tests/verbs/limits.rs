@@ -1,10 +1,11 @@
-//! Refusals that name their limit.
+//! Errors that name the limit that was exceeded.
 
 use ib_verbs::*;
 
 use crate::rig::*;
 
-/// What was asked for and the limit, from an error that names `name` and keeps the system's number.
+/// Asserts that the outcome is a limit error that mentions `name` and has an errno. Returns the
+/// requested value and the limit.
 #[track_caller]
 fn limit<T>(outcome: Result<T>, name: &str) -> (usize, usize) {
     match outcome.err() {

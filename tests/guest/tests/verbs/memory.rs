@@ -1,4 +1,5 @@
-//! The caller's own memory, and queue pairs in halves.
+//! Memory that the caller allocates, and queue pairs that are split into a send half and a receive
+//! half.
 
 use bytes::BytesMut;
 use ib_verbs::*;

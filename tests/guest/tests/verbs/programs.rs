@@ -8,11 +8,11 @@ use ib_guest_tests::{debian, ours};
 
 use crate::rig::*;
 
-/// A server that is ended with the test.
+/// A server process that is killed when the test ends.
 struct Server(Child);
 
 impl Server {
-    /// Starts it, and reads its output up to a line with `sign`, which is returned.
+    /// Starts the server, and reads its output until a line contains `sign`. Returns that line too.
     fn start(command: &mut Command, sign: &str, on_stderr: bool) -> (Self, String) {
         let mut server =
             Self(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
@@ -25,7 +25,7 @@ impl Server {
         (server, line)
     }
 
-    /// Its status, and the rest of its output and of its errors.
+    /// Waits for the server to exit, and returns its status and the rest of its stdout and stderr.
     fn wait(mut self) -> (Option<i32>, String, String) {
         let output = std::io::read_to_string(self.0.stdout.take().unwrap()).unwrap();
         let errors = std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap();

@@ -1,4 +1,4 @@
-//! Two ends to test between.
+//! Helpers that create and connect the two ends of a test.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Once;
@@ -8,9 +8,9 @@ pub(crate) use ib_guest_tests::shell;
 use ib_guest_tests::{DEVICES, debian};
 use ib_verbs::*;
 
-/// How long to wait for what must come.
+/// How long to wait for something that must happen.
 pub(crate) const LONG: Option<Duration> = Some(Duration::from_secs(30));
-/// How long to wait for what must not.
+/// How long to wait for something that must not happen.
 pub(crate) const SHORT: Option<Duration> = Some(Duration::from_millis(100));
 
 pub(crate) const CAPS: QpCaps = QpCaps {
@@ -57,7 +57,7 @@ impl<T: Transport> End<T> {
         self.qp.post_recv(id, self.pd.buffer(len).unwrap()).unwrap();
     }
 
-    /// Posts a request, and waits for its end.
+    /// Posts a request, and waits for its completion.
     #[track_caller]
     pub(crate) fn run(&mut self, request: SendRequest<'_, T>) -> Completion {
         self.qp.post_send(request).unwrap();
@@ -157,8 +157,9 @@ impl Network {
         ],
     };
 
-    /// RoCE and iWARP. The iWARP device stays for the rest of the boot, since librdmacm never
-    /// closes one; the test files that list devices run before this one.
+    /// The RoCE network and the iWARP network. The iWARP device stays until the guest shuts down,
+    /// because librdmacm never closes a device. Test programs that list the devices run before this
+    /// one.
     pub(crate) fn all() -> [Self; 2] {
         static IWARP: Once = Once::new();
         IWARP.call_once(|| {
@@ -174,7 +175,7 @@ impl Network {
         cm::Listener::bind((self.addresses[1], 0).into(), &cm::Config::default()).unwrap()
     }
 
-    /// The client's choices.
+    /// The configuration of a client on this network.
     pub(crate) fn config(self) -> cm::Config {
         let mut config = cm::Config::default();
         (config.source, config.type_of_service) = (Some((self.addresses[0], 0).into()), Some(32));

@@ -63,7 +63,7 @@ fn gathers_and_scatters_in_order() {
 fn batches_keep_their_order_across_calls_to_the_provider() {
     let (mut a, mut b) = pair::<Reliable>();
     let (mut sources, mut sinks) = (a.pd.buffers(100, 1).unwrap(), b.pd.buffers(100, 1).unwrap());
-    // Three rounds go round the rings.
+    // Three rounds make the queues' ring buffers wrap around.
     for round in 0..3 {
         (0..).zip(&mut sources).for_each(|(n, buffer)| buffer[0] = n + round);
         b.qp.post_recv_batch((0..).zip(sinks.drain(..))).unwrap();
@@ -96,7 +96,8 @@ fn every_batch_arrives_whole_through_the_wr_calls() {
             assert_eq!(message(&mut b.cq), [number]);
         }
     }
-    // Soft-RoCE lets a reliable pair declare everything, and an unreliable one nearly.
+    // Soft-RoCE lets a reliable queue pair declare every send operation, and an unreliable one
+    // nearly every operation.
     let memory = b.pd.share(8, Access::REMOTE).unwrap();
     qp.post_send(SendRequest::fetch_add(0, pd.buffer(8).unwrap(), memory.remote(), 1)).unwrap();
     assert_eq!(good(&mut cq).opcode(), Some(Opcode::FetchAdd));

@@ -89,7 +89,7 @@ fn connections_that_are_dropped_unpolled_leave_nothing_behind() {
     let mut srq = pd.create_srq(7, 1).unwrap();
     let memory = pd.register(vec![0]).unwrap();
     for round in 0..16 {
-        // The one byte is free again only if the last receive was.
+        // The registered byte can be borrowed again only if the previous receive has released it.
         srq.post_recv(0, memory.buffer(0..1).unwrap()).unwrap();
         let (mut a, qp, cq) = client(&pd, &srq);
         a.run(SendRequest::send(0, Inline(b"x"))).result().unwrap();

@@ -1,4 +1,4 @@
-//! What these tests cannot do safely.
+//! The helpers and tests that need `unsafe`.
 
 #![allow(unsafe_code)]
 
@@ -39,7 +39,7 @@ pub(crate) fn with_locked_memory_limit<T: Send>(
 ) -> T {
     let mut old = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     let limited = || {
-        // Version 3 of the header, for this thread, and then no capabilities.
+        // Drop all capabilities of this thread. The header asks for version 3 of the interface.
         let (header, capabilities) = ([0x2008_0522u32, 0], [0u32; 6]);
         // SAFETY: both arrays are as long as that version says.
         assert_eq!(unsafe { libc::syscall(libc::SYS_capset, &header, &capabilities) }, 0);
@@ -125,7 +125,8 @@ pub(crate) fn pretend_gpu(options: MemoryBuilder<'_>, memory: &Arc<Mapping>) -> 
     .unwrap()
 }
 
-/// An end whose pair was made by hand, declaring `operations` unless they are zero.
+/// An end whose queue pair was created through the C interface. It declares `operations` as its
+/// send operations, unless that is zero.
 fn adopted<T: Transport>(device: usize, operations: u64) -> End<T> {
     End::on(domain(device).0.context().clone(), |builder| {
         let mut attr = builder.init_attr::<T>();
@@ -205,7 +206,8 @@ fn the_parent_of_a_fork_keeps_its_registered_memory() {
         while child == 0 && libc::pause() != 0 {}
         child
     };
-    // If the child shared the page, this write would leave the pinned one to it.
+    // If the page were copy-on-write, this write would give the parent a new page and leave the
+    // pinned one to the child.
     buffer.fill(1);
     b.qp.post_recv(0, buffer).unwrap();
     a.run(SendRequest::send(0, Inline(b"ours"))).result().unwrap();

@@ -9,10 +9,11 @@ use ib_verbs::*;
 
 use crate::rig::*;
 
-/// One end, which is killed when this is dropped. It has 2 minutes, so no test waits for ever.
+/// One end of a transfer. It is killed when this is dropped, or after 2 minutes, so that no test
+/// hangs.
 struct Program {
     child: Child,
-    /// Its output and its errors.
+    /// The program's stdout and stderr, merged.
     lines: Lines<BufReader<PipeReader>>,
     seen: Vec<String>,
 }
@@ -43,7 +44,7 @@ impl Program {
         ))
     }
 
-    /// Reads on until each adapter has said this.
+    /// Reads output until a line of each adapter has contained `words`.
     #[track_caller]
     fn says_on_both(&mut self, words: &str) {
         let mut silent = vec!["rxe0", "rxe1"];
@@ -56,7 +57,7 @@ impl Program {
         }
     }
 
-    /// Its status, and all that it has said.
+    /// Waits for the program to exit, and returns its status and all its output.
     fn finish(mut self) -> (Option<i32>, String) {
         self.seen.extend(self.lines.by_ref().map(Result::unwrap));
         (self.child.wait().unwrap().code(), self.seen.join("\n"))
@@ -69,7 +70,8 @@ impl Drop for Program {
     }
 }
 
-/// The sender cannot finish these before a test acts, because it stops when its pipe is full.
+/// With these options the sender cannot finish before the test acts, because it blocks when its
+/// output pipe is full.
 const ENDLESS: &str = "--blocks 8 --batches 1000000 -v";
 
 #[test]

@@ -1,5 +1,5 @@
-//! Command lines that only read, and what each must do whatever the fabric says. The fuzz targets
-//! use this file too.
+//! Read-only command lines, and the assertions that each must pass whatever the fabric replies. The
+//! fuzz targets use this file too.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use ib_tests::Run;
 use ib_tests::fake::{Fake, Network, Node};
 
-/// Those that sweep the fabric. `@` stands for a scratch folder.
+/// Command lines that sweep the whole fabric. `@` stands for a scratch folder.
 pub(crate) const SWEEPS: &[&str] = &[
     "ibnetdiscover",
     "ibnetdiscover --full --grouping",
@@ -34,7 +34,7 @@ pub(crate) const SWEEPS: &[&str] = &[
     "ibfabric report --routes @/now.html",
 ];
 
-/// Those that ask a few nodes of the lab.
+/// Command lines that query a few nodes of the lab.
 pub(crate) const QUERIES: &[&str] = &[
     "ibroute 12",
     "ibroute -M 12",
@@ -82,8 +82,8 @@ pub(crate) fn forms(line: &str) -> impl Iterator<Item = String> + Clone {
     [line.to_owned()].into_iter().chain(json)
 }
 
-/// Runs a command line. It must send no Set, say something if it fails, and print nothing that
-/// steers a terminal.
+/// Runs a command line. It asserts that the program sends no Set, gives a reason if it fails, and
+/// prints no terminal control characters.
 pub(crate) fn run(fake: &Fake, folder: &Path, line: &str) -> Run {
     let run = fake.ours(&line.replace('@', &folder.to_string_lossy()));
     fake.take_requests();

@@ -1,4 +1,5 @@
-//! Every tool on fabrics whose nodes lie: each ends, says what it saw, and changes nothing.
+//! Every tool, on fabrics whose nodes give wrong answers. Each tool must finish, report what it
+//! saw, and change nothing.
 
 mod conduct;
 
@@ -118,7 +119,7 @@ fn one_lid_everywhere_is_reported() {
     scene.run("ibfabric check").assert_status(1).assert_out(&["LID"]);
 }
 
-/// A switch with a cable to itself, and a new GUID for each time that it is met.
+/// A switch that is cabled to itself, and that reports a new GUID each time it is asked.
 fn mirrors() -> Scene {
     let fake = Fake::new(
         [Node::adapter("me", 1), Node::switch("leaf", 3)],
@@ -132,8 +133,8 @@ fn mirrors() -> Scene {
     })
 }
 
-/// The invented switches form two chains. With more cables they would form a tree, which
-/// ends at the size limit: the tests of discovery meet a lower one.
+/// Discovery sees two endless chains of switches. With more cables it would see a tree and stop at
+/// the size limit instead, which `library/discovery` tests with a lower limit.
 #[test]
 fn endless_new_guids_end_at_the_hop_limit() {
     let scene = mirrors();
@@ -186,10 +187,10 @@ fn descriptions_stay_text() {
     scene.fake.change(|network| {
         for node in &mut network.nodes {
             node.description = [text.as_bytes(), b"\x9b\xff"].concat();
-            // No room is left for a closing zero.
+            // Fill the whole field, so that there is no terminating NUL.
             node.description.resize(64, b'\\');
         }
-        // So that messages and findings have names in them.
+        // A silent node makes the tools print messages and findings that contain node names.
         network.node("qdr02").silent = true;
     });
     for run in scene.run_all() {

@@ -1,4 +1,4 @@
-//! One cause is one finding, and what was not compared is said.
+//! Faults with a common cause give one finding, and the check reports what it could not compare.
 
 use ib_mad::smp::{NodeInfo, PhysicalState, PortInfo, PortState, SmInfo};
 use ib_mad::vendor::MlnxExtPortInfo;
@@ -93,7 +93,8 @@ fn a_host_that_was_restarted_is_one_warning() {
     site.count(("leaf1", 3), LinkDowned, 40);
     assert_eq!(site.finds("--since @a", &["link-flapping"; 2])[0]["severity"], "critical");
 
-    // With one adapter, only its counters starting again tell a restart from a bad cable.
+    // If a host has one adapter, only a reset of its counters distinguishes a reboot from a bad
+    // cable.
     let site = Site::new();
     site.count(("h11", 1), XmitData, 1 << 40);
     let site = saved(site);

@@ -17,14 +17,15 @@ fn diagnose([before, now]: &[Snapshot; 2]) -> Diagnosis {
     diagnosis
 }
 
-/// With the forwarding tables, and without.
+/// Diagnoses the snapshots twice: with the forwarding tables and without them.
 fn both_ways(mut snapshots: [Snapshot; 2]) -> [Diagnosis; 2] {
     let with_tables = diagnose(&snapshots);
     snapshots[1].tables = None;
     [with_tables, diagnose(&snapshots)]
 }
 
-/// Such as `incast leaf1/1: h00 h10 h20`: the rule, the root, and the hosts that suffer.
+/// Summarises a finding as its rule, its root port and the slowed hosts, such as `incast leaf1/1:
+/// h00 h10 h20`.
 fn brief(finding: &Finding) -> String {
     let root = &finding.places[0].end;
     let (name, port) = (root.name.split(' ').next().unwrap(), root.port.unwrap());
@@ -55,7 +56,7 @@ const SLOW_RECEIVER: &str = "slow-receiver leaf2/2: h01 h02 h11 h21";
 #[test]
 fn a_slow_receiver_is_the_root_though_its_victims_wait_more() {
     let mut model = slow_receiver();
-    // These fill their links, beside the tree's at every switch, and wait for nothing.
+    // These streams fill their own links and cross the congested switches, but they never wait.
     model.send("h03>h23 h22>h20 h12>h13", 1.0).run();
     assert_trees(&model, &[SLOW_RECEIVER]);
 
@@ -115,7 +116,7 @@ fn two_trees_are_two_findings_even_where_they_cross() {
     model.send("h30>h12 h32>h12", 1.0).drain("h12", 0.5).run();
     assert_trees(&model, &["slow-receiver leaf1/3: h12 h30 h32", SLOW_RECEIVER]);
 
-    // Both pass spine1.
+    // Both congestion trees pass through spine1.
     let mut model = Model::new();
     model.send("h01>h21 h02>h21", 1.0).drain("h21", 0.2);
     model.send("h11>h31", 1.0).drain("h31", 0.6).run();
@@ -151,7 +152,7 @@ fn busy_links_and_a_little_waiting_are_no_finding() {
     }
     assert!(both_ways(model.snapshots()).iter().all(Diagnosis::is_healthy));
 
-    // It has data all the time, and gets 93% of the link.
+    // The sender always has data to send, and gets 93% of the link.
     let mut model = Model::new();
     model.send("h00>h10", 1.0).drain("h10", 0.93).run();
     assert_trees(&model, &[]);
@@ -204,7 +205,8 @@ fn waiting_that_no_exit_shows_is_put_down_to_bursts_or_to_the_switch() {
     for sender in ["h10", "h11"] {
         model.count(model.port(sender, 1).id(), 0.2, 0.2);
     }
-    // An adapter's tick is only assumed, so its waiting alone is a hint.
+    // The length of an adapter's PortXmitWait tick is only assumed, so waiting at adapters alone
+    // gives only a hint.
     let diagnosis = diagnose(&model.snapshots());
     assert_eq!((diagnosis.findings.len(), diagnosis.hints[0].rule), (0, "switch-holds-back"));
     assert_says(&diagnosis.hints[0].message.as_str().into(), "up to about 20%");

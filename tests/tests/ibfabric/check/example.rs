@@ -70,7 +70,7 @@ fn record_the_example() {
     fabric.console(r#"PerformanceSet "leaf2"[7] PortCounters.SymbolErrorCounter=65535"#);
     fabric.console(r#"PerformanceSet "gpu04"[1] PortCounters.LinkDownedCounter=37"#);
     let (firmware, hooked) = Firmware::on_simulator(&fabric);
-    // Its counters show nothing.
+    // This link has bit errors that its PortCounters do not show.
     firmware.port(("leaf1", 8), |port| {
         (port.rates, port.errors) = ([(2, 5), (7, 11), (2, 12)], [8400, 240]);
         port.rx_microwatts[2] = 71;

@@ -19,7 +19,7 @@ fn a_job_is_told_of_its_hung_adapter_and_of_no_other() {
     site.run("show gpu2").assert_out(&["gpu2 mlx5_1 does not answer"]);
     site.run("show gpu3").assert_out(&["No findings"]);
 
-    // Where nothing names the adapter, it may be that of any host that lacks one.
+    // If the silent adapter's name is unknown, it may belong to any host that lacks an adapter.
     let unnamed = site.unnamed();
     site.finds_one(&format!("{unnamed} --hosts gpu[1-2]"), "silent-node");
     site.finds(&format!("{unnamed} --hosts gpu[1,3]"), &[]);

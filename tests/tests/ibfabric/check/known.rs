@@ -10,7 +10,7 @@ fn narrow(site: &Site, lanes: u8) {
     site.replug(("h11", 1), Cable::new(("h11", 1), ("leaf1", 2)).degraded(Speed::Hdr, lanes));
 }
 
-/// Makes the output of a check the file `known`.
+/// Saves the output of a check as the file `known`.
 fn accept(site: &Site, options: &str) -> Value {
     let run = site.run(&format!("check --json {options}"));
     site.write("known", &run.out);

@@ -1,4 +1,4 @@
-//! What the operator reads.
+//! The text output of `ibfabric check`.
 
 use ib_tests::fake::{Counter, Fake};
 use ib_tests::topology;

@@ -339,7 +339,8 @@ fn lost_reads_are_never_health_nor_a_fault_of_the_cabling() {
         let tree = Tree::new(&mut rng);
         let fake = tree.start(&mut rng);
         let good = take(&fake);
-        // Nothing can be seen without the local node, and the other classes have fallbacks.
+        // Lose only SMPs and PortCounters, because other requests have fallbacks. Spare the local
+        // node, because nothing can be discovered without it.
         let mut needed = fake.take_requests();
         needed.retain(|request| request.is_smp() || request.is::<PortCounters>());
         needed.retain(|request| request.node.as_ref() != Some(&tree.hosts[0][0]));

@@ -1,4 +1,5 @@
-//! What a check says of who can talk: partitions, lanes, adaptive routing and `--without`.
+//! Findings about which hosts can reach each other: partitions, virtual lanes, adaptive routing and
+//! `--without`.
 
 use ib_mad::Class;
 use ib_mad::sa::PathRecord;
@@ -124,7 +125,7 @@ fn a_check_says_what_the_hosts_would_lose() {
     let message = "without spine2 and leaf1 port 5, 4 hosts would lose 67%, and 12 hosts would lose \
                    34% of their bandwidth";
     assert_eq!(finding["message"], message);
-    // The local host's own leaf is no more the subnet than any other.
+    // Losing the local host's leaf cuts off that leaf's hosts, and not the rest of the subnet.
     assert_eq!(harmed(&site.finds_one("--without leaf0", "what-if")), ["h00 h01 h02 h03", ""]);
     let uplinks = "--without leaf2:5 --without leaf2:6 --without leaf2:7";
     assert_eq!(harmed(&site.finds_one(uplinks, "what-if")), ["h20 h21 h22 h23", ""]);

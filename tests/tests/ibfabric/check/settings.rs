@@ -97,9 +97,9 @@ fn a_standby_that_cannot_be_seen_is_not_called_lost() {
     site.finds_one("--since @before", "silent-node");
 }
 
-/// The adapters at port N of the four leaves are one host, `gpuN`, and switches enforce
-/// partitions. `has` says whether a port is in partition 0x101, which is in the second block, or
-/// does not answer.
+/// A fabric whose switches enforce partitions, and in which the adapters at port N of the four
+/// leaves form one host, `gpuN`. `has` returns whether a port is in partition 0x101, or `None` if
+/// the port does not answer. That P_Key is in the second block of the table.
 fn partitioned(has: fn(&str, u8) -> Option<bool>) -> Site {
     let (mut nodes, cables) = tree();
     for node in nodes.iter_mut().filter(|node| node.name.starts_with('h')) {
@@ -132,7 +132,7 @@ fn partitioned(has: fn(&str, u8) -> Option<bool>) -> Site {
 #[test]
 fn an_adapter_has_the_partitions_of_its_host_and_its_switch_port_passes_them() {
     partitioned(|_, _| Some(true)).finds("--partitions", &[]);
-    // The partition of one host, and that of one rail.
+    // A partition may hold just one host, or leave out a whole rail.
     partitioned(|node, _| Some(node.starts_with("leaf") || node.ends_with('2')))
         .finds("--partitions", &[]);
     partitioned(|node, _| Some(!node.starts_with("h3"))).finds("--partitions", &[]);

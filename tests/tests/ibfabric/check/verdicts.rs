@@ -1,4 +1,4 @@
-//! Fabrics that are sound by design raise no alarm, and faults that hide among them do.
+//! Fabrics that are uneven by design give no findings, but real faults in them do.
 
 use ib_mad::Class;
 use ib_tests::fake::Counter::{LinkDowned, SymbolErrors, XmitData};

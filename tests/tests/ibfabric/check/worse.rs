@@ -1,5 +1,5 @@
-//! On random fabrics, one more fault never turns a failing check into a passing one, no filter
-//! hides a fault that it does not name, and a finding keeps its id.
+//! Properties that are tested on random fabrics: one more fault never makes a failing check pass, a
+//! filter hides only what it names, and a finding keeps its ID.
 
 use fastrand::Rng;
 use ib_mad::health::rule::Worse;
@@ -98,7 +98,8 @@ fn a_filter_hides_only_what_it_names() {
             others.retain(|&(kind, _)| kind != finding.kind);
             assert_eq!(observed(&check(&snapshot, &checks)), others, "seed {seed}: {finding}");
 
-            // A host that is cut off, or has the fault itself, must hear of it.
+            // `--hosts` must keep the finding for a host that is cut off, or that has the fault
+            // itself.
             let ends = finding.faulty_places().iter().flat_map(|place| place.ends());
             let hosts =
                 finding.hosts.cut_off.iter().chain(ends.filter_map(|end| end.host.as_ref()));
@@ -117,7 +118,8 @@ fn a_filter_hides_only_what_it_names() {
             checks.known = Some(&known);
             assert_eq!(check(&snapshot, &checks).findings, [], "seed {seed}");
         }
-        // A number that its rule does not list would count as worse whenever it changes.
+        // With `--known`, any change of a value that the rule does not list counts as worse. Only
+        // counters may be unlisted.
         let places = all.findings.iter().flat_map(|finding| &finding.places);
         for own in places.flat_map(|place| &place.observations) {
             for name in own.values.keys().filter(|name| own.rule.worse(name) == Worse::Changed) {

@@ -8,7 +8,7 @@ use ib_tests::firmware::Firmware;
 
 use super::Site;
 
-/// Which of these a file has, as text or in one of its attributes.
+/// Returns the secrets that occur in a file, either as text or inside a base64 attribute.
 fn traces<'s>(file: &str, secrets: &'s [Vec<u8>]) -> HashSet<&'s [u8]> {
     let decoded = file.split('"').filter_map(|part| BASE64_STANDARD.decode(part).ok());
     let bytes: Vec<u8> = decoded.flatten().chain(file.bytes()).collect();

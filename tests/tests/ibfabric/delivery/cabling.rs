@@ -1,10 +1,11 @@
-//! Devices with factory names are known by their cables.
+//! Devices that still have their factory names are identified by their cables.
 
 use ib_tests::fake::Fake;
 
 use super::Site;
 
-/// Asserts that the name map gives exactly the nodes that start so their true names.
+/// Asserts that the generated name map lists exactly the nodes whose names have one of these
+/// prefixes, each with its correct name.
 #[track_caller]
 fn assert_named(site: &Site, starts: &[&str]) {
     let run = site.run("topology --format names --plan @plan.csv");

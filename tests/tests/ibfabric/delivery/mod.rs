@@ -53,7 +53,8 @@ impl Site {
         Self { fake, folder: tempfile::tempdir().unwrap() }
     }
 
-    /// Gives the nodes whose names start with one of these their factory descriptions.
+    /// Resets the description of each node whose name has one of these prefixes to the factory
+    /// default.
     fn unname(&self, starts: &[&str]) {
         self.fake.change(|network| {
             for node in &mut network.nodes {
@@ -87,7 +88,7 @@ impl Site {
         self.fake.ours(&format!("ibfabric {}", arguments.replace('@', &folder)))
     }
 
-    /// One key of each finding of a check.
+    /// Runs a check, and returns the value of one JSON key of each finding.
     fn findings(&self, options: &str, key: &str) -> Vec<String> {
         let json = self.run(&format!("check --json {options}")).json();
         let findings = json["findings"].as_array().unwrap().iter();

@@ -6,7 +6,8 @@ use ib_tests::installed;
 
 use super::Site;
 
-/// A controller with no nodes behind it, in a network namespace of its own.
+/// A script that starts a Slurm controller without compute nodes, in its own network namespace, and
+/// prints its topology.
 const SLURM: &str = r#"
 ip link set lo up
 # Slurm resolves no address while the only one is 127.0.0.1.

@@ -1,5 +1,6 @@
-//! What wakes an operator: the exporter's pages, minute by minute, against the packaged alert rules
-//! in Prometheus's own engine. Each page is from a new exporter, so each step is also a restart.
+//! Which faults raise an alert. Each test records the exporter's metrics minute by minute, and runs
+//! the packaged alert rules on them with promtool. Each page of metrics comes from a new exporter,
+//! so every step also tests a restart.
 
 use std::collections::BTreeMap;
 
@@ -58,7 +59,7 @@ impl Night {
         self.pass(20);
     }
 
-    /// Asserts the rule of each alert that fired at any time, and that each fires still.
+    /// Asserts that alerts fired for exactly these rules, and that all are still firing at the end.
     #[track_caller]
     fn fired(self, rules: &[&str]) {
         let mut series = BTreeMap::new();

@@ -50,7 +50,7 @@ fn the_metrics_are_well_formed_and_in_base_units() {
     lab.ours("ibfabric export --once --counters Nothing").assert_refused(&["LinkDownedCounter"]);
     lab.ours("ibfabric export --once -C nosuch").assert_refused(&["nosuch"]).assert_status(2);
 
-    // A host can call itself anything, and one that is silent hides no other.
+    // A node description may hold any bytes, and a silent host must not hide the others.
     let fake = Fake::lab();
     fake.change(|network| {
         network.node("gpu04").description = b"a\"} 1\n\\b\x1b".into();
@@ -68,7 +68,7 @@ fn the_metrics_are_well_formed_and_in_base_units() {
     fake.ours("ibfabric export --once --strict").assert_status(2);
 }
 
-/// There is no subnet manager, whose own changes would race with the scrapes.
+/// This test runs no subnet manager, because its changes would race with the scrapes.
 #[test]
 fn the_topology_is_kept_until_it_changes() {
     let lab = Fabric::without_sm(topology::LAB);

@@ -1,4 +1,4 @@
-//! What is judged of whole devices: firmware, PCIe links and power supplies.
+//! The checks of whole devices: firmware, PCIe links and power supplies.
 
 use serde_json::json;
 

@@ -91,7 +91,7 @@ fn a_link_far_past_its_limit_is_critical_and_comes_first() {
     );
     assert_says(&findings[0]["message"], "5000 times the limit");
 
-    // One short burst is a high rate, but too few errors to go by.
+    // One short burst gives a high rate, but has too few errors to be critical.
     firmware.port(("leaf2", 1), |port| (port.rates[1], port.seconds) = ((4, 11), 1));
     assert_eq!(site.finds("--phy", &["bit-errors"; 3])[1]["severity"], "warning");
 }

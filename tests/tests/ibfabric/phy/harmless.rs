@@ -1,4 +1,5 @@
-//! What reading the physical layer may send, and what it makes of answers that it cannot trust.
+//! Which requests a read of the physical layer may send, and how it treats replies that it cannot
+//! trust.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use ib_tests::fake::{Fake, Request};
 use super::{assert_unchecked, fail, site, vendor_requests};
 use crate::assert_says;
 
-/// Each way to have registers read.
+/// Every command line that reads registers.
 const READERS: [&str; 10] = [
     "show leaf1 --phy",
     "show h11 --phy --json",
@@ -48,8 +49,8 @@ fn no_register_is_read_unasked() {
     }
 }
 
-/// The firmware answers with ones wherever it has nothing to say, so that a request which is made
-/// from an answer shows.
+/// The hook sets unused bits in the replies, so the test notices a request that was built from a
+/// reply.
 #[test]
 fn each_request_is_a_get_that_holds_nothing_but_its_index() {
     let (site, firmware) = site();
@@ -192,7 +193,8 @@ fn silent_devices_cost_one_wait_and_are_unchecked() {
     assert_eq!(run.wire.timeouts, 3);
     assert!((4000.0..4100.0).contains(&run.wire.ms), "{}", run.wire.ms);
 
-    // What it said before it fell silent still counts, and its cages cost no second wait.
+    // What the switch reported before it fell silent still counts, and reading its cages causes no
+    // second timeout.
     firmware.node("leaf1", |node| node.answers = 15);
     firmware.node("h22", |node| node.answers = 1);
     firmware.port(("leaf1", 1), fail);

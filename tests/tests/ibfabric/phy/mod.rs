@@ -36,7 +36,8 @@ fn vendor_requests(site: &Site) -> Vec<Request> {
     site.take_requests().into_iter().filter(|request| request.class() == 0x0a).collect()
 }
 
-/// Checks that nothing was found, and that something with all these words was left unchecked.
+/// Asserts that there are no findings, and that the list of unchecked parts contains all these
+/// words.
 #[track_caller]
 fn assert_unchecked(run: &Run, words: &[&str]) {
     let json = run.assert_status(2).json();

@@ -11,7 +11,7 @@ use std::time::Duration;
 use ib_tests::installed;
 use serde_json::{Value, json};
 
-/// Only so that a browser that hangs fails the test.
+/// This limit only keeps a hung browser from hanging the test.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Chromium reads descriptor 3, writes 4, and ends when they close, as they do when the tests end.
@@ -66,7 +66,7 @@ impl Browser {
         browser.call("Emulation.setDeviceMetricsOverride", size);
         browser.colours("light");
         browser.events.clear();
-        // A new query, since a change of address alone would load nothing.
+        // Use a new query string, because a change of the fragment alone would not reload the page.
         let url = format!("file://{}?{}{address}", page.display(), browser.calls);
         browser.call("Page.navigate", json!({ "url": url }));
         browser.wait_for(|event| event["method"] == "Page.loadEventFired");

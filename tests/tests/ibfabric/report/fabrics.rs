@@ -1,4 +1,5 @@
-//! Sick fabrics, and their pages. The pages stay in `target/tmp/report`, to be looked at.
+//! Faulty fabrics and their reports. The reports are kept in `target/tmp/report`, where you can
+//! open them.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};

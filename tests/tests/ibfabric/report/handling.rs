@@ -1,4 +1,4 @@
-//! Copying, searching, going back and printing, as people do those without thinking.
+//! Everyday browser actions on the report: copying, searching, going back and printing.
 
 use ib_tests::fake::{Counter, Fake};
 use ib_tests::topology::fat_tree;

@@ -9,7 +9,8 @@ use ib_mad::{Guid, Lid};
 
 use crate::Site;
 
-/// The lab as the first release saved it. It must open whole for ever, so never record it again.
+/// The lab as the first release saved it. Every later release must read all of it, so never record
+/// it again.
 const VERSION_1: &str = include_str!("version-1.snap");
 
 fn read(text: impl AsRef<[u8]>) -> Result<Snapshot, ReadError> {
@@ -22,7 +23,7 @@ fn written(snapshot: &Snapshot) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-/// Gives lines the last one that docs/reference/formats.md describes.
+/// Appends the checksum line that docs/reference/formats.md describes.
 fn sealed(lines: &[String]) -> String {
     let step = |crc: u32, _| crc >> 1 ^ (0xedb8_8320 * (crc & 1));
     let bytes = lines.iter().flat_map(|line| line.trim_ascii().bytes());
@@ -35,7 +36,8 @@ fn body() -> Vec<String> {
     lines.map(String::from).collect()
 }
 
-/// The file has none of the keys that version 2 writes otherwise.
+/// The same file as version 2 writes it. It has none of the keys that changed, so only the version
+/// differs.
 fn as_version_2() -> String {
     sealed(&Vec::from_iter(
         body().iter().map(|line| line.replace("\"version\":1", "\"version\":2")),

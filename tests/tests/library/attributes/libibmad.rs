@@ -58,7 +58,7 @@ fn port_info_extended_differs_only_where_libibmad_is_wrong() {
 
 #[test]
 fn class_port_info() {
-    // libibmad's flow labels take in the SL before them, and it prints GIDs as plain hex.
+    // libibmad's flow label fields include the SL before them, and it prints GIDs as plain hex.
     let exceptions = [
         "redirect_fl",
         "IB_CPI_REDIRECT_FL_F",
@@ -102,11 +102,11 @@ fn headers() {
     );
     assert_bits::<VendorHeader>("oui=VEND2_OUI");
 
-    // libibmad's status takes in the direction bit.
+    // libibmad's status field includes the direction bit.
     let (status, theirs) = (MadHeader::field("status").unwrap(), &c_fields("IB_MAD_STATUS_F")[0]);
     assert_eq!((status.offset() - 1, status.width() + 1), (theirs.offset, theirs.width));
 
-    // libibmad parts the method from its response bit.
+    // libibmad has separate fields for the method and the response bit.
     let method = MadHeader::field("method").unwrap();
     let theirs = c_fields("IB_MAD_RESPONSE_F IB_MAD_METHOD_F");
     assert_eq!(

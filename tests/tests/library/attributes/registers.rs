@@ -1,4 +1,5 @@
-//! Each field of each register against NVIDIA's own: its register tables, and its program `mstreg`.
+//! Compares each field of each register with NVIDIA's register tables and with its program
+//! `mstreg`.
 //!
 //! The tables are those of the installed package mstflint. `tests/registers` runs both tests on a
 //! later release, which it names in `IB_TESTS_MSTFLINT`.
@@ -15,16 +16,18 @@ use ib_tests::fake::Fake;
 use ib_tests::firmware::{Firmware, NO_ERRORS};
 use regex::Regex;
 
-/// One of our tables.
+/// One of our register layouts.
 struct Table {
     /// NVIDIA's name for the register.
     name: &'static str,
     id: u16,
-    /// Its node in NVIDIA's tables, and the member of its union that is meant.
+    /// The register's node in NVIDIA's tables, and the member of its union that our layout
+    /// describes.
     nodes: [&'static str; 2],
     fields: &'static [Field],
     len: usize,
-    /// What we send to read it, and the same as `mstreg` wants it.
+    /// The request that we send to read the register. `indexes` has the same index as `mstreg`
+    /// takes it.
     request: Request,
     indexes: String,
 }
@@ -85,7 +88,7 @@ fn tables() -> Vec<Table> {
 /// A field of at most 32 bits, by the name that `mstreg` prints, with its first bit and its width.
 type Piece = (String, usize, usize);
 
-/// Cuts one of our rows into the fields that NVIDIA has for it.
+/// Splits one of our fields into the smaller fields that NVIDIA's tables have for it.
 fn pieces(field: &Field) -> Vec<Piece> {
     let (label, is_array) = (field.label(), field.entries().count() > 1);
     let of_entry = |(index, entry): (usize, Field)| -> Vec<Piece> {
@@ -141,7 +144,8 @@ impl Database {
         Self { text, nodes }
     }
 
-    /// The fields of a node at bit `base`. Of a union, only `member`, if it has that.
+    /// Collects the fields of a node that starts at bit `base`. If the node is a union that has
+    /// `member`, only that member is included.
     fn flatten(&self, node: &str, member: &str, base: usize, suffix: &str, out: &mut Vec<Piece>) {
         // `0x4.16` is bit 16 of the word at byte 4, counted from its low end.
         let bits = |text: &str| {

@@ -78,7 +78,7 @@ fn tangle(rng: &mut fastrand::Rng) -> (Fake, BTreeSet<Ends>) {
     (Fake::new(nodes, all.iter().map(|[a, b]| Cable::new((&a.0, a.1), (&b.0, b.1)))), all)
 }
 
-/// Loses some tries, but never all of a request's, and delays the others.
+/// Loses some tries of each request, but never all of them, and delays the other replies.
 fn unsettle(fake: &Fake, seed: u64) {
     let (mut rng, mut lost) = (fastrand::Rng::with_seed(seed), HashMap::new());
     fake.hook(move |request, network| {

@@ -33,7 +33,7 @@ fn flap(fake: &Fake, cables: Vec<Ends>, mut is_due: impl FnMut() -> bool + Send 
     });
 }
 
-/// A tangle whose subnet manager is on one of its switches, or on a host with one cable.
+/// A random fabric whose subnet manager runs on a switch, or on a host with one cable.
 fn managed_tangle(rng: &mut fastrand::Rng) -> (Fake, Vec<Ends>) {
     let (fake, cables) = tangle(rng);
     let has_one_address = |name: &&String| {
@@ -134,7 +134,8 @@ fn a_real_duplicate_is_found_also_beside_a_link_that_flaps() {
         let Some(aside) = all.iter().find(is_aside).filter(|_| twins[0] != twins[1]) else {
             continue;
         };
-        // Cables between the twins that mirror each other look like loops at each.
+        // If the cables between two switches with one GUID mirror each other, they look like
+        // loopback cables.
         let mirror = |[a, b]: &Ends| [(a.0.clone(), b.1), (b.0.clone(), a.1)];
         let joins_twins =
             |[a, b]: &&Ends| a.0 != b.0 && twins.contains(&a.0) && twins.contains(&b.0);
@@ -145,7 +146,8 @@ fn a_real_duplicate_is_found_also_beside_a_link_that_flaps() {
         let count = |fabric: &Fabric| fabric.nodes().filter(|node| node.shares_guid()).count();
         tried += 1;
 
-        // Probing from one end can miss twins. Once there is a hint of them, the result is exact.
+        // Discovery can miss a duplicate GUID. But if it reports any fault, its result must be
+        // exact.
         let fabric = discover(&fake);
         if !fabric.faults().is_empty() {
             assert_eq!((cables(&fabric), count(&fabric)), (all.clone(), 2), "seed {seed}");

@@ -1,4 +1,5 @@
-//! Reading back, on ports that obey, ignore, refuse and lose a Set.
+//! `ibportstate` reads each change back. These tests use ports that obey, ignore, refuse or lose a
+//! Set.
 
 use std::time::Duration;
 

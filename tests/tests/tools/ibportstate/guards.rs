@@ -1,4 +1,4 @@
-//! What a change says of its target, and the refusals that keep it from doing harm.
+//! How `ibportstate` describes the port that it changes, and when it refuses a harmful change.
 
 use ib_mad::sa::{NodeRecord, PathRecord};
 use ib_mad::smp::{NodeDescription, NodeInfo};

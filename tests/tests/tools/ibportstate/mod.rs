@@ -71,7 +71,8 @@ fn bad_input_sends_no_set() {
     run.assert_ok().assert_no_set().assert_out(&["LinkSpeedEnabled = 2.5 Gbps; reset"]);
 }
 
-/// Two fabrics with no manager to interfere get the same changes, one from each tool.
+/// Our tool and Debian's make the same changes, each on its own fabric. No subnet manager runs, so
+/// nothing else changes the ports.
 #[test]
 fn changes_send_and_print_what_the_c_tool_does() {
     let [ours, theirs] = [(); 2].map(|()| Fabric::without_sm(topology::LAB));

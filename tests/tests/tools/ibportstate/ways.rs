@@ -1,9 +1,9 @@
-//! Changes that break the way by which they were sent.
+//! Changes that cut the route by which they were sent.
 
 use ib_tests::fake::{Answer, Cable, Fake, Node};
 use ib_tests::topology;
 
-/// Has a Set take effect before its reply can leave.
+/// Makes each Set take effect, but loses its reply.
 fn lose_replies_to_sets(fake: &Fake) {
     fake.hook(|request, network| match network.answer(request) {
         _ if request.is_set() => Answer::none(),

@@ -1,4 +1,5 @@
-//! Routes and reachability: the tools beside Debian's, and on fabrics that ibsim cannot make.
+//! The tools that read routes or resolve addresses: `ibroute`, `dump_fts`, `ibtracert`, `ibaddr`,
+//! `sminfo` and `smpdump`.
 
 mod faults;
 mod reference;

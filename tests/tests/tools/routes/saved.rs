@@ -1,4 +1,5 @@
-//! Routes from a snapshot, and from tables that are read at once, beside those of the live walk.
+//! Routes that come from a snapshot, or from tables read in bulk, must equal those of a hop-by-hop
+//! trace.
 
 use ib_tests::Host;
 use ib_tests::fake::{Fake, reroute};

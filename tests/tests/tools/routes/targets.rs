@@ -1,4 +1,4 @@
-//! Names in the place of LIDs, and directed routes in the place of lost LID-routed SMPs.
+//! Names in place of LIDs, and the fallback to directed routes when LID-routed SMPs are lost.
 
 use ib_mad::pma::{Capabilities, PortExtendedSpeedsCounters};
 use ib_mad::sa::NodeRecord;

@@ -4,7 +4,8 @@ use ib_tests::{Fabric, View, topology};
 
 use super::{GPU04, LEAF2, with};
 
-/// The lab as the cache `old`, and then live and as `new` with these changes to its topology.
+/// Saves the lab as the cache `old`, and starts a lab with these changes. Returns the changed lab,
+/// which is also saved as the cache `new`.
 fn changed_lab(changes: &[(&str, &str)], console: &[&str]) -> Fabric {
     let before = Fabric::lab();
     before.theirs("ibnetdiscover --cache old").assert_ok();

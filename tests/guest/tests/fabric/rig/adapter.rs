@@ -26,10 +26,10 @@ pub(super) struct Adapter {
     simulator: Client,
     /// `None` while the kernel has no such device.
     device: Option<File>,
-    /// What the kernel was last told.
+    /// The port state that was last sent to the kernel.
     state: [u8; 256],
     pub(super) port: Port,
-    /// The requests that ibsim has not answered, by their transaction.
+    /// The requests that ibsim has not yet answered, by their transaction IDs.
     awaited: HashMap<Vec<u8>, Frame>,
 }
 
@@ -112,7 +112,8 @@ impl Adapter {
         self.simulator.send(lids, qp(&mad), &mad);
     }
 
-    /// Gives the kernel the answer to its request, which comes back the way that it went.
+    /// Gives the kernel the response to its request, addressed as if it had come back by the same
+    /// path.
     pub(super) fn answer(&self, request: Frame, mut mad: [u8; 256]) {
         let id = 8..TRANSACTION.end;
         mad[id.clone()].copy_from_slice(&request.data[id]);

@@ -21,9 +21,9 @@ pub(super) type Hook = Box<dyn FnMut(u16, &mut [u8; 256]) -> Verdict + Send>;
 #[derive(Default)]
 pub(super) struct Cables {
     pub(super) adapters: Vec<Adapter>,
-    /// It sees the packets that leave the first adapter.
+    /// The hook sees the packets that leave the first adapter.
     pub(super) hook: Option<Hook>,
-    /// The port GUIDs by LID. A port that is missing takes no packet with a GRH.
+    /// The port GUIDs by LID. A port that is not listed accepts no packet with a GRH.
     pub(super) guids: HashMap<u16, u64>,
     pub(super) violations: BTreeSet<Violation>,
 }
@@ -42,7 +42,8 @@ impl Cables {
                     _ => self.adapters[index].send(frame),
                 }
             }
-            // A Set may have changed a port, and its kernel must know before the sender does.
+            // A Set may have changed a port. The kernel must learn of the change before the sender
+            // gets its response.
             let sets = self.adapters[index].exchange();
             if !sets.is_empty() {
                 self.refresh();
@@ -92,7 +93,7 @@ impl Cables {
     }
 }
 
-/// The running thread. A drop ends it, and removes the kernel's devices.
+/// The running thread. Dropping this ends the thread and removes the kernel's devices.
 pub(super) struct Bridge {
     cables: Arc<Mutex<Cables>>,
     /// A byte in the pipe wakes the thread, and closing the pipe ends it.
@@ -131,7 +132,7 @@ impl Drop for Bridge {
     fn drop(&mut self) {
         if let Some((pipe, thread)) = self.thread.take() {
             drop(pipe);
-            // If it panicked, the test has already failed for want of packets.
+            // If the thread panicked, the test has already failed because no packets arrived.
             let _ = thread.join();
         }
     }

@@ -23,7 +23,7 @@ pub(super) struct Frame {
     pub(super) kind: Kind,
     pub(super) qp: u8,
     pub(super) sl: u8,
-    /// The far end's.
+    /// The LID of the remote port.
     pub(super) lid: u16,
     pub(super) pkey_index: u16,
     pub(super) grh: Option<Grh>,

@@ -31,13 +31,13 @@ pub(crate) struct Host {
     pub(crate) port_guid: &'static str,
 }
 
-/// Where programs run unless they are told otherwise.
+/// The host on which programs run by default.
 pub(crate) const LOGIN: Host = host("login01", "sim0", 1, "0x0002c9030000a001");
-/// Where the first subnet manager runs.
+/// The host on which the first subnet manager runs.
 pub(crate) const GPU: Host = host("gpu04", "sim1", 5, "0x0002c9030000d001");
 pub(crate) const STORE: Host = host("store03", "sim2", 3, "0x0002c9030000c001");
 pub(crate) const QDR: Host = host("qdr02", "sim3", 2, "0x001175000000b001");
-/// In the order in which the kernel numbers them.
+/// The hosts, in the order in which the kernel numbers their devices.
 const HOSTS: [Host; 4] = [LOGIN, GPU, STORE, QDR];
 
 const fn host(node: &'static str, device: &'static str, lid: u16, port_guid: &'static str) -> Host {
@@ -45,7 +45,7 @@ const fn host(node: &'static str, device: &'static str, lid: u16, port_guid: &'s
 }
 
 impl Host {
-    /// A file of its port in sysfs, or nothing if that is missing.
+    /// Reads a sysfs file of the host's port. Returns an empty string if the file is missing.
     pub(crate) fn sysfs(&self, file: &str) -> String {
         let path = format!("/sys/class/infiniband/{}/ports/1/{file}", self.device);
         fs::read_to_string(path).unwrap_or_default().trim().into()
@@ -75,7 +75,7 @@ fn patient() -> Config {
     config
 }
 
-/// Tries until there is a result.
+/// Calls `attempt` until it returns a value, and panics if that takes longer than [`PATIENCE`].
 #[track_caller]
 pub(crate) fn wait_until<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + PATIENCE;
@@ -88,8 +88,8 @@ pub(crate) fn wait_until<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) 
     }
 }
 
-/// A running fabric. There can be one at a time. A drop removes its devices, and fails the test if
-/// the kernel has complained.
+/// A running fabric. Only one can exist at a time. Dropping it removes its devices, and fails the
+/// test if the kernel has logged a warning.
 pub(crate) struct Lab {
     // Fields are dropped in this order, and each needs those below it.
     manager: Option<Background>,
@@ -104,7 +104,7 @@ impl Lab {
         Self::with_grh_at(&[])
     }
 
-    /// The same, but the ports of these hosts require a GRH, as a virtual function may.
+    /// Starts the fabric. The ports of these hosts require a GRH, as a virtual function may.
     pub(crate) fn with_grh_at(virtual_functions: &[Host]) -> Self {
         shell("[ -e /dev/simadapter ] || /busybox insmod /simadapter.ko; dmesg --clear");
         let fabric = Fabric::unattached(topology::LAB);
@@ -155,17 +155,17 @@ impl Lab {
         self.bridge.with(|cables| cables.refresh());
     }
 
-    /// Shows `hook` each packet that [`LOGIN`] sends to ibsim from now on, every try of it.
+    /// From now on, `hook` sees each packet that [`LOGIN`] sends to ibsim, including every retry.
     pub(crate) fn hook(&self, hook: impl FnMut(u16, &mut [u8; 256]) -> Verdict + Send + 'static) {
         self.bridge.with(|cables| cables.hook = Some(Box::new(hook)));
     }
 
-    /// Why ports have dropped packets since the last call.
+    /// The reasons for which ports have dropped packets since the last call.
     pub(crate) fn take_violations(&self) -> Vec<Violation> {
         self.bridge.with(|cables| std::mem::take(&mut cables.violations).into_iter().collect())
     }
 
-    /// The same, once there is one.
+    /// Waits until a port has dropped a packet, and returns the reasons.
     pub(crate) fn wait_for_violations(&self) -> Vec<Violation> {
         wait_until("a violation", || Some(self.take_violations()).filter(|all| !all.is_empty()))
     }
@@ -180,7 +180,8 @@ impl Lab {
         self.bridge.with(|cables| cables.adapters[0].add_device());
     }
 
-    /// Each line of this listing begins with a port's type, LID, number and GUID.
+    /// Reads the port GUID of each LID from `ibnetdiscover --ports`, whose lines begin with a
+    /// port's type, LID, number and GUID.
     fn learn_guids(&self) {
         let listing = self.theirs(&format!("ibnetdiscover -C {} --ports", GPU.device));
         let guids = listing.assert_ok().out.lines().map(|line| {
@@ -199,7 +200,7 @@ impl Deref for Lab {
     }
 }
 
-/// Reads the kernel's log when it is dropped.
+/// When dropped, this fails the test if the kernel's log has a warning.
 struct KernelLog;
 
 impl Drop for KernelLog {
@@ -207,7 +208,7 @@ impl Drop for KernelLog {
         let dmesg = debian("dmesg").output().unwrap();
         assert!(dmesg.status.success() || thread::panicking(), "{dmesg:?}");
         let log = String::from_utf8(dmesg.stdout).unwrap();
-        // A lockup says only that the host gave the guest no time.
+        // A lockup means only that the host was too busy to run the guest.
         let complaints = ["Invalid directed", "no receive posted", "WARNING", "BUG"];
         let mut lines = log.lines().filter(|line| !line.contains("lockup"));
         let complains = lines.any(|line| complaints.iter().any(|text| line.contains(text)));

@@ -14,12 +14,12 @@ pub(super) struct Port {
     pub(super) gid: Gid,
     pub(super) is_active: bool,
     is_sm: bool,
-    /// It is a virtual function, so only its GID tells it from the others that have its LID.
+    /// Whether the port is a virtual function. Those share a LID, so only the GID identifies one.
     requires_grh: bool,
     pkeys: Vec<u16>,
 }
 
-/// A port that is Active has dropped a packet, because of the sender's mistake.
+/// The mistake in a packet for which an Active port has dropped it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Violation {
     PKey,
@@ -51,8 +51,9 @@ impl Port {
         self.pkeys.get(usize::from(index)).copied().unwrap_or(0)
     }
 
-    /// Takes a packet, and returns the index of its partition here. Two P_Keys match if they name
-    /// one partition, and at least one is a full member's (IBA 10.9.3).
+    /// Accepts or rejects a packet, and returns the index of its P_Key in this port's table. Two
+    /// P_Keys match if they name the same partition and at least one is that of a full member (IBA
+    /// 10.9.3).
     pub(super) fn accept(&self, pkey: u16, grh: Option<Grh>) -> Result<u16, Violation> {
         let is_own = |to: Gid| to == self.gid || self.is_sm && to == gid(&self.gid[..8], SA_GUID);
         if !grh.map_or(!self.requires_grh, |grh| is_own(grh.destination)) {

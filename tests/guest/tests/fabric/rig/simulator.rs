@@ -22,7 +22,7 @@ pub(super) enum Control {
     PKeys = 10,
 }
 
-/// What ibsim gives a client.
+/// A packet that a client receives from ibsim.
 pub(super) struct Arrival {
     pub(super) source_lid: u16,
     /// Whether this is the client's own packet, which ibsim could not deliver.

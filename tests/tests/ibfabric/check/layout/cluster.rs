@@ -1,4 +1,4 @@
-//! Generated fabrics, as sites build them.
+//! Random fabrics with the topologies that real clusters have.
 
 use std::collections::BTreeMap;
 
@@ -34,7 +34,8 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    /// A fat tree of two or three tiers, with all that must not be taken for a fault.
+    /// A fat tree of two or three tiers, with irregularities that are normal and must not be
+    /// reported as faults.
     pub(crate) fn tree(rng: &mut Rng) -> Self {
         let mut cluster = Self { has_rails: rng.u8(..4) > 0, ..Self::default() };
         let (pods, rails) = (rng.usize(1..=2), [2, 4, 4, 8][rng.usize(..4)]);
@@ -120,7 +121,8 @@ impl Cluster {
         cluster
     }
 
-    /// Groups of switches that are all joined, or with `is_plus` of leaves and spines.
+    /// A dragonfly: fully connected groups of switches. With `is_plus`, each group has leaves and
+    /// spines instead.
     pub(crate) fn dragonfly(rng: &mut Rng, is_plus: bool) -> Self {
         let (mut cluster, groups) = (Self::default(), rng.usize(3..=5));
         let name = |group, index| format!("switch{group}{index}");
@@ -237,7 +239,7 @@ impl Cluster {
         ends
     }
 
-    /// Returns the far end.
+    /// Removes the cable at a port, and returns its far end.
     pub(crate) fn pull(&mut self, end: &End) -> End {
         let far = self.peers.remove(end).unwrap();
         self.peers.remove(&far);

@@ -1,4 +1,5 @@
-//! The fabric as its own plan: sound fabrics stay quiet, and one fault is one finding.
+//! The checks that compare parts of a fabric with each other and need no plan. A healthy fabric
+//! must give no finding, and one fault must give one.
 
 pub(crate) mod cluster;
 
@@ -15,7 +16,7 @@ use self::cluster::Cluster;
 const KINDS: [Kind; 3] = [Kind::UplinksUneven, Kind::RailMiswired, Kind::AdapterMissing];
 const FAULTS: u64 = 10;
 
-/// `IB_TESTS_SEEDS` asks for another number of them.
+/// The seeds of a random test. `IB_TESTS_SEEDS` overrides their usual number.
 pub(crate) fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("IB_TESTS_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
 }
@@ -58,7 +59,8 @@ fn sound_fabrics_are_quiet() {
     assert!(noise.is_empty(), "{noise:#?}");
 }
 
-/// Plants a fault, if the cluster can have it. Returns its rule, and words of its evidence.
+/// Plants a fault, if the cluster can have it. Returns the rule that must find it, and texts that
+/// the finding must contain.
 fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static str, Vec<String>)> {
     // The first leaf has the local port.
     let host = rng.choice(&cluster.hosts[6..]).unwrap().clone();
@@ -118,7 +120,7 @@ fn plant(cluster: &mut Cluster, fault: u64, rng: &mut Rng) -> Option<(&'static s
             Some(("host-lacks-adapter", vec!["a leaf seems to be down".into(), name]))
         }
         8 => {
-            // The card is gone, and the later ones have moved up a name.
+            // The first card is gone, so each later card has taken the name of the one before it.
             let (leaf, last) = (leaf_of(cluster, &host[0]), host.len() - 1);
             (0..last).for_each(|rail| cluster.cross(&host[rail], &host[rail + 1]));
             cluster.remove(&host[last]);
