@@ -12,8 +12,9 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("ports", Lower), ("expected_ports", Never)],
     summary: "an adapter has fewer ports with a link than its peers",
     advice: "Run `ibfabric host` on that host, and reseat or replace the cable of that port.",
-    manual: "An adapter with several ports has a link on fewer of them than most adapters with \
-        the same name and model, in hosts with the same name stem.",
+    manual: "An adapter with several ports has fewer links than most of its peers. Its peers are \
+        the adapters of the same name and model in hosts that are named alike, such as gpu01 and \
+        gpu02.",
     observe,
     tell: |group| {
         format!(

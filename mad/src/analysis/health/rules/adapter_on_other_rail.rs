@@ -14,11 +14,11 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("adapters", Never), ("hosts_alike", Never)],
     summary: "an adapter is on another rail's leaf",
     advice: "Plug it into the leaf of its own rail; until then its traffic crosses the spines. If \
-        the cables are right, the host numbers its adapters in another order than its peers.",
-    manual: "In a rail-optimised fabric, most hosts with the same adapter names and model are \
-        cabled alike, and this adapter is on a leaf where they have another of their adapters. \
-        Two adapters that have changed places are one finding. An adapter on another leaf of its \
-        own rail is no fault, and neither is one in a host that is named unlike the others.",
+        the cables are right, the host numbers its adapters in a different order from its peers.",
+    manual: "In a rail-optimised fabric, hosts with the same adapter names and model are cabled \
+        alike. This adapter is on a leaf that the other hosts use for a different adapter. Two \
+        adapters that are swapped are reported as one finding. The rule does not report an adapter \
+        on another leaf of its own rail, or in a host that is named unlike the others.",
     observe,
     tell,
 };

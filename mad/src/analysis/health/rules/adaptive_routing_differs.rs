@@ -12,9 +12,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "switches differ in whether they route adaptively",
     advice: "The subnet manager sets this. Have it sweep again, and look in its log for these \
         switches. Their firmware may be too old.",
-    manual: "Adaptive routing is on at some switches and off at others, and the smaller group is \
-        named. Only NVIDIA's switches are asked, and only with `--phy` or when the balance of the \
-        routes is in doubt. A switch that does not answer is left out.",
+    manual: "Adaptive routing is on at some switches and off at others. The finding names the \
+        smaller group. The setting is read only from NVIDIA switches, and only with `--phy` or \
+        when the routes look unbalanced. A switch that does not answer is left out.",
     observe,
     tell,
 };

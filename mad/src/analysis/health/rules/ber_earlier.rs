@@ -11,9 +11,9 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Here(&["raw-ber"]),
     numbers: bit_errors::NUMBERS,
     summary: "a link has had too many bit errors, but not in this interval",
-    advice: "The link may have been mended. If not, watch it for longer.",
-    manual: "A port's bit error rate since its counters were cleared is past a limit, but its \
-        rate since the earlier snapshot is not.",
+    advice: "The link may have been repaired. If nobody has worked on it, watch it for longer.",
+    manual: "A port's bit error rate is above a limit when measured since its counters were last \
+        cleared, but not when measured since the earlier snapshot.",
     observe: bit_errors::observe_past,
     tell: |group| {
         format!(

@@ -12,9 +12,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: congestion::NUMBERS,
     summary: "a link seems to be full in bursts",
-    advice: "No link after these ports waits or is full on average, so the busiest is named. See \
-        with `ibfabric top` whether it is full at times.",
-    manual: "Ports wait for a switch, and no exit of that switch waits or is full on average.",
+    advice: "No link downstream of these ports is waiting or full on average, so the busiest link \
+        is named. Run `ibfabric top` to see whether that link is full at times.",
+    manual: "Ports are waiting to send to a switch, but none of that switch's outgoing links is \
+        waiting or full on average.",
     observe: |evidence, out| congestion::observe(evidence, out, Cause::Bursts),
     tell: |group| congestion::tell(group, "{near} seems to be full in bursts"),
 };

@@ -13,9 +13,10 @@ pub(super) const RULE: Rule = Rule {
     summary: "a link is up, but nothing passes it",
     advice: "Both switches are alive. Disable the link (ibportstate disable), so that traffic is \
         routed round it, and replace the cable.",
-    manual: "Neither end of a link gets an answer from the other, although both devices answer by \
-        other ways. If nothing says where the cable leads, two silent ports are taken for its \
-        ends when they are on opposite sides of a fat tree.",
+    manual: "Neither end of a link gets an answer from the other end, although both devices answer \
+        over other paths. If no plan or earlier snapshot says where the cable leads, two such \
+        ports are assumed to be its ends when they are in opposite tiers of a fat tree, such as a \
+        leaf and a spine.",
     observe,
     tell,
 };

@@ -17,15 +17,15 @@ pub(super) const RULE: Rule = Rule {
     ]),
     numbers: &[("cables", Never)],
     summary: "a cable is in the wrong port",
-    advice: "Plug it where the plan says, or correct the plan. If all wrong cables are of one \
-        device, that device may only have the wrong name.",
-    manual: "A cable leads to another port than in the plan, or than in the earlier snapshot. \
-        Cables that are in each other's ports are one finding, with a line for each.",
+    advice: "Plug it where the plan says, or correct the plan. If all the wrong cables belong to \
+        one device, the cables may be right and the device's name wrong.",
+    manual: "A cable leads to a different port than it does in the plan or the earlier snapshot. \
+        Swapped cables are reported as one finding, with a line for each cable.",
     observe,
     tell,
 };
 
-/// Whether a column of the plan holds what is written on each cable.
+/// Whether this is the heading of a plan's column of cable labels.
 fn is_label(heading: &str) -> bool {
     ["label", "cable", "cable id", "cable label"].contains(&&*crate::subnet::names::fold(heading))
 }

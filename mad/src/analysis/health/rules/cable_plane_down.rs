@@ -13,8 +13,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "a cable between two switches lacks a plane",
     advice: "The planes of a port share one cable: reseat and clean it, then replace it. If all \
         cables of a switch lack the same plane, look at that chip.",
-    manual: "The plan names two switches of several chips as wholes, and the cable between them \
-        has no link on some of the chips.",
+    manual: "A cable between two multi-chip (XDR) switches has a link on some of the chips, but \
+        not on all. The rule applies when the plan names the two switches, and not their \
+        individual chips.",
     observe,
     tell: |group| {
         format!("{}: the cable should have {}", group.says("lacks a plane"), group.expected)

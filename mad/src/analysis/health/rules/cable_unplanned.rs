@@ -11,9 +11,9 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("cables", Never)],
     summary: "a cable is not in the plan",
     advice: "Add it to the plan, or unplug it.",
-    manual: "The fabric has a cable that the plan lacks. All cables of a new host, or of a new \
-        switch and the hosts behind it, are one finding. The links inside a switch are never \
-        extra. For a plan of a part of the fabric, ignore `cable-extra`.",
+    manual: "The fabric has a cable that is not in the plan. All cables of a new host, or of a new \
+        switch and the hosts behind it, are reported as one finding. Links inside a switch are \
+        never reported. If your plan covers only part of the fabric, use `--ignore cable-extra`.",
     observe: |evidence, out| evidence.expected.plan.observe_extra(evidence, out, false),
     tell,
 };

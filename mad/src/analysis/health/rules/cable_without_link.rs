@@ -11,8 +11,8 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[],
     summary: "a cable of the plan has no link",
     advice: "See that the far device is on, and reseat or replace the cable.",
-    manual: "The plan has a cable, and its ports have no link. The cables of one host are one \
-        finding.",
+    manual: "The plan has a cable between two ports, but those ports have no link. The cables of \
+        one host are reported as one finding.",
     observe: |evidence, out| {
         evidence.expected.observe_lost(evidence, out, |source| source == Source::Plan)
     },

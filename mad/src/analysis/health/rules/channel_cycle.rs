@@ -12,14 +12,15 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Everywhere(&["waiting-in-circle", "deadlock"]),
     numbers: &[("links", Never)],
     summary: "routes between hosts wait for each other in a circle, which can deadlock under load",
-    advice: "Use a routing engine that suits the topology (updn or ftree, or with QoS on, dfsssp or \
-        lash), and see in the subnet manager's log that it has not fallen back to minhop.",
-    manual: "A channel is one virtual lane of one direction of a link. It depends on each channel \
-        by which a route between two hosts leaves the next switch. A cycle of such dependencies \
-        can deadlock, and one short cycle is shown. The lane of a route follows from its service \
-        level, which the SA gives, and from the switches' SL-to-VL tables. If those leave it open \
-        whether the lanes close a cycle, it is unchecked. Routes to and from switches carry \
-        little, and are left out.",
+    advice: "Use a routing engine that suits the topology (updn or ftree, or with QoS on, dfsssp \
+        or lash). Check in the subnet manager's log that it has not fallen back to minhop.",
+    manual: "The routes form a credit loop, which can deadlock the fabric under load. A channel is \
+        one virtual lane in one direction of a link. One channel depends on another if a route \
+        between two hosts enters a switch by the first and leaves by the second. The finding shows \
+        one short cycle of such dependencies. A route's virtual lane is worked out from its \
+        service level, which the SA gives, and from the switches' SL-to-VL tables. If those are \
+        not known well enough to decide, the credit loop is reported as unchecked. Routes to and \
+        from switches carry little traffic, and are left out.",
     observe,
     tell: |group| {
         format!(

@@ -10,8 +10,7 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Here(&["fan-out-of-range"]),
     numbers: &[("celsius_past_limit", HigherBy(5)), ("celsius", Never), ("limit_celsius", Never)],
     summary: "a switch is too hot",
-    advice: "The switch may shut itself down. Look at its fans, at what blocks its air, and at \
-        the rack's cooling.",
+    advice: "The switch may shut itself down. Check its fans, its airflow and the rack's cooling.",
     manual: "A switch's chip is hotter than the limit that its own firmware gives.",
     observe,
     tell: |group| {

@@ -12,8 +12,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "a counter is at its ceiling, and counts no more",
     advice: "Reset the port's counters, then see with `ibfabric check --watch 60` whether they \
         rise again.",
-    manual: "An error counter that has a threshold is at the highest value that it can hold, so \
-        new errors cannot be seen.",
+    manual: "An error counter that has a threshold has reached the highest value that it can hold. \
+        It has stopped counting, so new errors cannot be seen.",
     observe,
     tell: |group| format!("{}: {}", group.says("has a counter that is full"), group.found),
 };

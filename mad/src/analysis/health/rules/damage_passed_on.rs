@@ -12,10 +12,11 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: counters::COUNTS,
     summary: "ports have received packets that were damaged on an earlier hop",
-    advice: "These links are not the cause. Mend the links that have SymbolErrorCounter or \
+    advice: "These links are not the cause. Repair the links that have SymbolErrorCounter or \
         PortRcvErrors.",
-    manual: "PortRcvRemotePhysicalErrors is past its threshold, which is 100. One bad link marks \
-        packets that every later hop counts, so all such ports are one finding.",
+    manual: "PortRcvRemotePhysicalErrors is above its threshold, which is 100 by default. A packet \
+        that is damaged on one bad link is counted again at every later hop, so all such ports are \
+        reported as one finding.",
     observe,
     tell: |group| format!("{} received packets that were damaged on an earlier hop", group.list()),
 };

@@ -14,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "links have stopped, each waiting for the next",
     advice: "Look for a credit loop with `ibfabric check --routes`, and use a routing engine that \
         avoids them on this topology.",
-    manual: "Ports wait for each other in a circle, and have all but stopped sending.",
+    manual: "Ports are waiting for each other in a cycle, and have almost stopped sending.",
     observe: |evidence, out| congestion::observe(evidence, out, Cause::Deadlock),
     tell: |group| {
         congestion::tell(group, "{near} has stopped, in a circle of ports that wait for each other")

@@ -11,10 +11,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("adapters", Never)],
     summary: "adapters do not say which host they are in",
-    advice: "Their hosts are starting, have no name, or do not run rdma-ndd. Until they give a \
-        name, their rails and their number of adapters cannot be judged.",
-    manual: "An adapter has its firmware's own description, such as `MT4129 ConnectX7 Mellanox \
-        Technologies`, or calls its host `localhost`.",
+    advice: "Their hosts are still booting, have no host name, or do not run rdma-ndd. Until the \
+        descriptions name the hosts, their rails and their number of adapters cannot be checked.",
+    manual: "An adapter still has its factory description, such as `MT4129 ConnectX7 Mellanox \
+        Technologies`, or gives its host name as `localhost`.",
     observe,
     tell: |group| {
         format!("the host name is missing from the description of {}", group.count("adapter"))

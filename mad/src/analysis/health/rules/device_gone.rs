@@ -14,11 +14,12 @@ pub(super) const RULE: Rule = Rule {
     advice: "See that the device has power and has started. If it was removed or renamed on \
         purpose, correct the plan, save the snapshot or the known findings again, or run \
         `ibfabric history NAME --forget`.",
-    manual: "A switch, or a host with several cables, is not in the fabric, although the plan or \
-        the earlier snapshot has it. So is a host that a known finding names as slowed. A switch \
-        and the hosts behind it are one finding. A device is called gone only if it should be \
-        cabled to a switch of this subnet. Otherwise it may be on another subnet of the same \
-        hosts, and its cables are unchecked. A host that is down is only a warning.",
+    manual: "A switch, or a host with several cables, is in the plan or the earlier snapshot but \
+        not in the fabric. The rule also reports a missing host that a known finding lists as \
+        slowed. A switch and the hosts behind it are reported as one finding. A device counts as \
+        down only if it should be cabled to a switch of this subnet. Otherwise it may belong to \
+        another subnet of the same hosts, and its cables are reported as unchecked. A switch that \
+        is down is critical, and a host that is down is a warning.",
     observe,
     tell,
 };
@@ -38,7 +39,8 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
             if !is_switch {
                 observation.severity = Severity::Warning;
             }
-            // What is behind a device that is gone may be sound.
+            // Blame only the device that borders on the visible fabric. Those behind it may be
+            // healthy.
             observation.blaming(Blame::Devices(Vec::from_iter(is_at_edge.then(|| gone.device()))));
             let absent =
                 lost.place.ends().filter(|end| expected.unseen(end).is_some_and(|own| own.is_gone));

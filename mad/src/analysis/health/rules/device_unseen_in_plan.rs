@@ -11,8 +11,8 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("cables", Never)],
     summary: "a device did not answer when the plan was saved",
     advice: "Save the plan again.",
-    manual: "The plan is a snapshot in which a link was up but led to no answer, and now there is \
-        a device there.",
+    manual: "The plan is a snapshot. When it was saved, a link was up but the device at its far \
+        end did not answer. That device answers now.",
     observe: |evidence, out| evidence.expected.plan.observe_extra(evidence, out, true),
     tell: |group| {
         format!(

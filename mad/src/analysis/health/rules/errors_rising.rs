@@ -14,18 +14,20 @@ pub(super) const RULE: Rule = Rule {
     summary: "a link's errors are rising",
     advice: "Reseat and clean the cable at both ends. If the errors still rise, replace it.",
     manual: "Since the earlier snapshot, SymbolErrorCounter or PortRcvErrors has risen by more \
-        than one for each full hour, or LocalLinkIntegrityErrors, ExcessiveBufferOverrunErrors or \
-        LinkErrorRecoveryCounter has risen at all. Rises are unchecked at a node that the earlier \
-        snapshot lacks, and where a counter has been reset since or was at its ceiling already. \
-        With a history, the rise in the last day is summed across resets and must be past the \
-        counter's threshold, and a single retraining is let pass.",
+        than one per full hour, or LocalLinkIntegrityErrors, ExcessiveBufferOverrunErrors or \
+        LinkErrorRecoveryCounter has risen at all. A node is reported as unchecked if it is not in \
+        the earlier snapshot, if its counters have been reset since, or if a counter was already \
+        at its maximum. With a history, the rule adds up the rise over the last day, across \
+        resets, and reports it only if it is above the counter's threshold. A single retraining is \
+        then ignored.",
     observe,
     tell: |group| {
         format!("{}: {} in {}", group.says("has rising errors"), group.found, group.interval())
     },
 };
 
-/// Why a node's counters, though they were read, do not tell whether its errors rise.
+/// The reason why a node's counters, although they were read, cannot show whether errors are
+/// rising.
 fn why_unknown(evidence: &Evidence<'_>, node: Node<'_>) -> Option<&'static str> {
     if evidence.past.is_some() {
         return node.shares_guid().then_some("it shares its GUID");

@@ -24,7 +24,8 @@ pub(super) const RULE: Rule = Rule {
     },
 };
 
-/// The speed of a fan that is out of range, by what percentage it is, and what it should be.
+/// For a fan that is out of range: its speed, the percentage by which it misses the limit, and the
+/// allowed range as text.
 fn alarm(fan: &Fan) -> Option<(u16, u64, String)> {
     let (rpm, limits) = (fan.speed?.rpm(), fan.limits?);
     let (expected, limit) = match (limits.least_rpm(), limits.most_rpm()) {

@@ -13,9 +13,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "devices of one kind run different firmware",
     advice: "Install the usual version on these devices, and restart them. During an upgrade, name \
         the version that you want with `--firmware`. `ibfabric inventory` counts all versions.",
-    manual: "A device runs another firmware version than most devices with the same PSID, and \
-        `--firmware` gives no version for that PSID. Of versions that are equally common, the \
-        latest counts as the usual one.",
+    manual: "A device runs a different firmware version from most devices with the same PSID \
+        (board ID), and `--firmware` gives no version for that PSID. If several versions are \
+        equally common, the newest counts as the usual version.",
     observe,
     tell,
 };

@@ -13,8 +13,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "devices do not run the firmware that is wanted",
     advice: "Install the wanted version on these devices, and restart them. A device goes on \
         running its old version until it is restarted.",
-    manual: "`--firmware` or `--firmware-file` gives one or more versions for a device's PSID, and \
-        the device runs another, whether older or newer.",
+    manual: "`--firmware` or `--firmware-file` lists the allowed versions for a device's PSID \
+        (board ID), and the device runs a different version, whether older or newer.",
     observe,
     tell,
 };

@@ -22,16 +22,18 @@ pub(super) const RULE: Rule = Rule {
     summary: "a host has fewer adapters than its peers",
     advice: "Run `ibfabric host` on that host. If it has the adapter, reseat or replace the \
         cable. If not, look at the card and its driver.",
-    manual: "A host has fewer adapters than most hosts with the same name stem and model, or \
-        fewer than some of them while the port for the adapter has had a link. A host with a name \
-        of its own is compared with the hosts on its leaves, if it has three quarters of their \
-        adapters. A whole rack with fewer is a design, unless it lacks exactly one leaf. An \
-        adapter that may be there, silent or without a name, is not called missing.",
+    manual: "A host has fewer adapters than most of its peers, which are the hosts with the same \
+        adapter model that are named alike, such as gpu01 and gpu02. A host is also reported if \
+        only some peers have more adapters, but the switch port for the missing adapter has had a \
+        link. A host with a unique name is compared with the hosts on its leaves, if it has at \
+        least three quarters as many adapters. If a whole rack has fewer adapters, that is assumed \
+        to be intended, unless exactly one leaf is missing. An adapter is not reported as missing \
+        if it may be present but not answering, or present without a host name.",
     observe,
     tell,
 };
 
-/// So many hosts that lack their adapter on one leaf have one cause.
+/// If at least this many hosts lack their adapter on the same leaf, the leaf is blamed.
 const MANY_HOSTS: usize = 3;
 const AT_LEAF: &str =
     "Look at that leaf before the hosts: its log, its cages and its port settings.";

@@ -12,9 +12,10 @@ pub(super) const RULE: Rule = Rule {
     summary: "a host's links have gone down equally often, as they do in reboots",
     advice: "Nothing is wrong with the cables. If nobody rebooted the host that often, read its \
         log.",
-    manual: "LinkDownedCounter is past its threshold, but about equal on all links of a host. For \
-        a host with a single link, it is about equal to that of most other hosts on its leaf. A \
-        link that went down more often than the rest is `link-errors`.",
+    manual: "LinkDownedCounter is above its threshold, but is about the same on all links of a \
+        host, which points to reboots. A host with a single link is compared with the other hosts \
+        on its leaf instead. A link that went down more often than the others is reported by \
+        `link-errors`.",
     observe: |evidence, out| {
         counters::observe(
             evidence,

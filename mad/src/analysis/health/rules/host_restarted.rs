@@ -12,10 +12,10 @@ pub(super) const RULE: Rule = Rule {
     summary: "a host's links went down together, as they do in a reboot",
     advice: "If nobody rebooted the host or reloaded its driver, read its log. Its cables are not \
         the likely cause.",
-    manual: "Since the earlier snapshot, all links of a host have gone down about equally often. \
-        For a host with a single link, its own counters have started from zero, or most other \
-        hosts on its leaf went down as often. With a history this is a hint, since hosts reboot \
-        every day.",
+    manual: "Since the earlier snapshot, all links of a host have gone down about equally often. A \
+        host with a single link counts as rebooted if its own counters have restarted from zero, \
+        or if most other hosts on its leaf went down as often. With a history this is only a hint, \
+        since some hosts reboot every day.",
     observe,
     tell,
 };

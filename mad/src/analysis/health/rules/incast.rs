@@ -14,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "the link to a receiver is full",
     advice: "Nothing is broken: together, the senders offer more than one link carries. Spread \
         their data over more receivers or adapters, or turn on congestion control.",
-    manual: "Ports wait, and at their root is a full link to a host.",
+    manual: "Ports are waiting to send, and the congestion starts at a full link to a host.",
     observe: |evidence, out| congestion::observe(evidence, out, Cause::Incast),
     tell: |group| congestion::tell(group, "{far} is sent more than its link from {near} carries"),
 };

@@ -13,10 +13,10 @@ pub(super) const RULE: Rule = Rule {
     summary: "a link has lost lanes",
     advice: "Reseat the cable at both ends, and clean it if it is optical. If the link comes up \
         narrow again, replace the cable.",
-    manual: "A link has fewer lanes than it should. The lanes that it should have come from the \
-        plan, the earlier snapshot, what both ends have enabled, or its peers. A single lane is \
-        too few wherever both ends have more, but for the planes of XDR and the management links \
-        inside a switch.",
+    manual: "A link has fewer lanes than it should. The expected width comes from the plan, the \
+        earlier snapshot, the widths that both ends have enabled, or similar links in the fabric. \
+        A 1x link is always reported if both ends support more lanes, except for XDR planes and \
+        the management links inside a switch.",
     observe,
     tell: rates::tell,
 };

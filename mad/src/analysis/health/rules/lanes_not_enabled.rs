@@ -13,8 +13,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "a link is held narrow by its ports",
     advice: "One end has no more lanes enabled. Enable them (ibportstate width), or look at how \
         the port is split, and reset the link. If it stays narrow, replace the cable.",
-    manual: "A link has fewer lanes than it should, as for `lanes-lost`, and its ends have no \
-        more lanes enabled.",
+    manual: "A link has fewer lanes than it should, as for `lanes-lost`, but here at least one end \
+        has no greater width enabled.",
     observe,
     tell: rates::tell,
 };

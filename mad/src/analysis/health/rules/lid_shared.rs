@@ -12,7 +12,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "several ports have the same LID",
     advice: "Make sure that one subnet manager is master and manages these ports, then have it \
         sweep again (for OpenSM, send it SIGHUP). Look for a LID that was set by hand.",
-    manual: "The LIDs of several ports overlap, counting their LMC.",
+    manual: "Several ports have the same LID, or their LID ranges overlap when the LMC is taken \
+        into account.",
     observe,
     tell: |group| format!("{} share {}", group.list(), group.subject),
 };

@@ -11,8 +11,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("lane_mbps", Lower), ("lanes", Never), ("expected_lane_mbps", Never)],
     summary: "a link could be faster",
-    advice: "An older cable explains that, and so does a speed that is not enabled.",
-    manual: "Both ends of a link support a higher speed, but the link's peers are no faster.",
+    advice: "The usual causes are an older cable, or a speed that is not enabled on one of the \
+        ports.",
+    manual: "Both ends of a link support a higher speed. This is only a hint, because similar \
+        links in the fabric are no faster.",
     observe,
     tell: |group| {
         format!(

@@ -13,10 +13,10 @@ pub(super) const RULE: Rule = Rule {
     summary: "a link has had errors",
     advice: "The errors may be old: see with `ibfabric check --watch 60` whether they rise. If \
         so, reseat and clean the cable, then replace it.",
-    manual: "A counter of the link's own faults is past its threshold. That is 10 for \
+    manual: "A counter of physical link errors is above its threshold. The default is 10 for \
         SymbolErrorCounter, PortRcvErrors, LinkDownedCounter and LinkErrorRecoveryCounter, and 0 \
-        for LocalLinkIntegrityErrors and ExcessiveBufferOverrunErrors. Errors that an earlier \
-        snapshot shows not to rise slow no host.",
+        for LocalLinkIntegrityErrors and ExcessiveBufferOverrunErrors. If an earlier snapshot \
+        shows that the counters are not rising, no host is listed as slowed.",
     observe,
     tell: |group| format!("{}: {}", group.says("has counted errors"), group.found),
 };

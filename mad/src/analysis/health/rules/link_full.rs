@@ -12,9 +12,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: congestion::NUMBERS,
     summary: "a link is full",
-    advice: "Unless the link is slower than it should be, the routes put too much on it. Look at \
-        the spread of the routes and at adaptive routing, or place the job on fewer leaves.",
-    manual: "Ports wait, and at their root is a full link between two switches.",
+    advice: "Unless the link is slower than it should be, too much traffic is routed over it. \
+        Check the balance of the routes and adaptive routing, or place the job on fewer leaves.",
+    manual: "Ports are waiting to send, and the congestion starts at a full link between two \
+        switches.",
     observe: |evidence, out| congestion::observe(evidence, out, Cause::FullLink),
     tell: |group| congestion::tell(group, "{near} is full on its link to {far}"),
 };

@@ -16,11 +16,11 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[],
     summary: "a link that was up is down",
     advice: "See that the far device is on, and reseat or replace the cable.",
-    manual: "A port has no link now, but has had one. The earlier snapshot or a known finding has \
-        its cable, or the port itself shows it: its traffic counters are not zero, or with the \
-        physical layer, its cage holds a module that carries no link. What the port shows does \
-        not count on a switch of which the plan has every cable. Ports that seem to have led to \
-        one host or one switch are one finding.",
+    manual: "A port that used to have a link has none now. The cable is known from the earlier \
+        snapshot or a known finding, or the port itself shows signs of it: its traffic counters \
+        are not zero, or (with `--phy`) it holds a module that carries no link. Such signs are \
+        ignored on a switch whose cables are all in the plan. Ports that seem to have led to the \
+        same host or switch are reported as one finding.",
     observe,
     tell,
 };

@@ -19,13 +19,14 @@ pub(super) const RULE: Rule = Rule {
     summary: "a link is slower than it should be",
     advice: "See that both ends have the speed enabled, and that the cable is rated for it. Then \
         reseat the cable, and replace it if the link comes up slow again.",
-    manual: "A link is slower than in the plan, than in the earlier snapshot, or than its peers, \
-        or it runs at SDR although both ends can do more. Links are compared by what they carry, \
-        so 4x EDR is as good as 2x HDR. A speed in the plan replaces all the others, so a plan \
-        can accept a slow link. A link's peers join the same models, with the same tiers, or the \
-        same adapter of hosts with the same name stem. A link that is alone in that is compared \
-        with all links between the same models. It is slow if most peers are faster, or if a \
-        quarter are and both its ends have more enabled.",
+    manual: "A link is slower than in the plan, than in the earlier snapshot or than its peers, or \
+        it runs at SDR although both ends support more. Links are compared by their total data \
+        rate, so 4x EDR equals 2x HDR. A speed in the plan overrides the other comparisons, so you \
+        can use the plan to accept a slow link. A link's peers are the links that join the same \
+        models in the same tiers, or that lead to the same adapter of hosts that are named alike. \
+        A link without such peers is compared with all links between the same models. It counts as \
+        slow if most peers are faster, or if a quarter of them are faster and both its ends have a \
+        higher speed enabled.",
     observe,
     tell: rates::tell,
 };

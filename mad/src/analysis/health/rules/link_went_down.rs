@@ -15,8 +15,8 @@ pub(super) const RULE: Rule = Rule {
     advice: "Unless someone touched the cable or restarted a device, reseat and clean the cable \
         at both ends.",
     manual: "LinkDownedCounter has risen by one since the earlier snapshot, and a reboot of the \
-        host does not explain that. With a history this is a hint, since a cable that was mended has \
-        gone down once too.",
+        host does not explain that. With a history this is only a hint, since repairing a cable \
+        also takes its link down once.",
     observe,
     tell: |group| format!("{} in the last {}", group.says("went down once"), group.interval()),
 };

@@ -12,10 +12,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Here(&["standby-lost"]),
     numbers: &[("standbys", Never)],
     summary: "another subnet manager is master than before",
-    advice: "Unless that was meant, read the log of the earlier master, and start it again. See \
-        that both managers have the same routing engine and partitions.",
-    manual: "The subnet has one master, and it is not the master of the earlier snapshot. With \
-        a history, it has taken over in the last day.",
+    advice: "Unless the change was planned, read the log of the earlier master, and start it \
+        again. Check that both managers have the same routing engine and partitions.",
+    manual: "The master subnet manager is not the one that was master in the earlier snapshot. \
+        With a history, the rule reports a takeover within the last day.",
     observe,
     tell: |group| format!("{} has taken over as master from {}", group.found, group.expected),
 };

@@ -84,7 +84,7 @@ mod waiting_to_send;
 mod would_cut_off;
 mod would_slow;
 
-// What most rules need. Each takes it from here.
+// The imports that most rules need. Each rule gets them through `use super::*`.
 use super::evidence::{counters, gaps, guess, managers, phy, ports, routes};
 use super::expected::{adapters, planes, rates};
 use super::rule::Worse::{Changed, HigherBy, Lower, Never};
@@ -92,7 +92,7 @@ use super::rule::*;
 use super::{Blame, Endpoint, Place, Source, words};
 use crate::subnet::fabric::{Node, Port};
 
-/// What a finding explains if it says that a node has fewer links than its peers.
+/// The effects of a missing link, for the rules that find a node with fewer links than its peers.
 const LOST_LINK_AND_ITS_ERRORS: Explains = Explains::Here(&[
     "link-lost",
     "link-flapping",
@@ -101,7 +101,7 @@ const LOST_LINK_AND_ITS_ERRORS: Explains = Explains::Here(&[
     "link-errors",
 ]);
 
-/// What a finding explains if it says that an expected cable has no link at all.
+/// The effects of a missing link, for the rules that find an expected cable with no link at all.
 const LOST_PLANES_AND_THEIR_ERRORS: Explains = Explains::Here(&[
     "plane-missing",
     "link-flapping",
@@ -110,7 +110,8 @@ const LOST_PLANES_AND_THEIR_ERRORS: Explains = Explains::Here(&[
     "link-errors",
 ]);
 
-/// Of two findings with the same severity and kind, that of the earlier rule comes first.
+/// The order matters: findings with the same severity and kind are listed in the order of their
+/// rules here.
 #[rustfmt::skip]
 pub(super) const ALL: &[&Rule] = &[
     &no_master::RULE, &manager_silent::RULE, &sa_silent::RULE, &several_masters::RULE,

@@ -13,7 +13,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "a module is too hot or too cold",
     advice: "Look at the fans and the airflow there. If the modules beside it are at a normal \
         temperature, replace this one.",
-    manual: "A module's temperature is outside its own alarm limits.",
+    manual: "The temperature of a transceiver module is outside the alarm limits that the module \
+        itself reports.",
     observe,
     tell: |group| {
         format!(

@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
         alike when the link comes up, so reset the link (ibportstate reset), and find what \
         changed the setting.",
     manual: "The two ends of an Active link have different values of NeighborMTU. Three or more \
-        such links of one switch are one finding.",
+        such links on the same switch are reported as one finding.",
     observe: |evidence, out| {
         settings::observe_unequal(evidence, out, "mtu_code", |info| {
             (info.neighbor_mtu().0, info.neighbor_mtu())

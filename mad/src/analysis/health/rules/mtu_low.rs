@@ -15,9 +15,10 @@ pub(super) const RULE: Rule = Rule {
     advice: "Every path over this link is held to its MTU, and connections that assume more lose \
         their packets. Reset the link (ibportstate reset), and look at the subnet manager's \
         settings.",
-    manual: "An Active link has a smaller MTU than most links to hosts have. Between two switches \
-        that limits other hosts' paths, so it is always a fault. At a host it is one only if both \
-        ends can do more. All links with the same MTU are one finding.",
+    manual: "An Active link has a smaller MTU than most host links. A link between two switches is \
+        always reported, because it limits the paths of other hosts. A host link is reported only \
+        if both ends support a larger MTU. All links with the same MTU are reported as one \
+        finding.",
     observe,
     tell,
 };

@@ -15,8 +15,8 @@ pub(super) const RULE: Rule = Rule {
     advice: "Start a subnet manager (opensm, or the one in a managed switch), or read the log of \
         the manager that should be master. Until then no link becomes Active and no route is \
         mended.",
-    manual: "No subnet manager says that it is master. If the master may be beyond a node that \
-        does not answer, it is unchecked instead.",
+    manual: "No subnet manager says that it is master. If the master may be behind a node that \
+        does not answer, the subnet manager is reported as unchecked instead.",
     observe,
     tell: |group| format!("the subnet has no master: {}", group.found),
 };

@@ -21,8 +21,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "several nodes have the same GUID",
     advice: "Unplug all but one, and give each its own GUID. Cloned firmware images and virtual \
         functions are the usual causes.",
-    manual: "Several nodes have one node GUID. A subnet manager cannot configure them, and a plan \
-        cannot tell them apart.",
+    manual: "Several nodes have the same node GUID. A subnet manager cannot configure them, and a \
+        plan cannot tell them apart.",
     observe,
     tell: |group| {
         format!(

@@ -17,15 +17,15 @@ pub(super) const RULE: Rule = Rule {
     summary: "a host shares no partition with other hosts of its job",
     advice: "Make its ports full members of the job's partition (for OpenSM, in partitions.conf), \
         or run the job on other hosts. `ibfabric path` shows the partitions of two hosts.",
-    manual: "Two ports can talk only in a partition of which at least one is a full member. Of the \
-        hosts given with `--hosts`, the adapters with the same name are compared, and so are the \
-        hosts as wholes. The ports that are out of reach for most others are named. Without \
-        `--hosts`, hosts in separate partitions are no fault.",
+    manual: "Two ports can communicate only if they share a partition and at least one of them is \
+        a full member. The rule compares the hosts given with `--hosts`, both as whole hosts and \
+        adapter by adapter (those with the same name). It names the ports that the most other \
+        hosts cannot reach. Without `--hosts`, hosts in separate partitions are not reported.",
     observe,
     tell,
 };
 
-/// For each set of P_Keys, those who have it. Each is the ports of one adapter or host.
+/// The adapters or hosts that have each set of P_Keys. Each is given as a list of its ports.
 type Classes<'a> = BTreeMap<BTreeSet<u16>, Vec<Vec<Port<'a>>>>;
 
 fn observe<'a>(evidence: &Evidence<'a>, out: &mut Observations) {
@@ -69,7 +69,8 @@ fn observe<'a>(evidence: &Evidence<'a>, out: &mut Observations) {
     }
 }
 
-/// The P_Keys whose holders cannot talk to the most others, how many those are, and why.
+/// Finds the set of P_Keys that cannot reach the most others. Returns the set, the number of
+/// adapters or hosts that it cannot reach, and the reason.
 fn most_apart(classes: &Classes<'_>) -> Option<(BTreeSet<u16>, usize, Sharing)> {
     let apart = classes.keys().filter_map(|own| {
         let others = classes

@@ -12,8 +12,9 @@ pub(super) const RULE: Rule = Rule {
     numbers: counters::COUNTS,
     summary: "a port has dropped packets",
     advice: "The cable is not the cause.",
-    manual: "A counter of dropped packets is past its threshold, which is 100: discards, relay \
-        errors, constraint errors, VL15Dropped or QP1Dropped. The advice depends on the counter.",
+    manual: "A counter of dropped packets is above its threshold, which is 100 by default. These \
+        counters are the discards, relay errors, constraint errors, VL15Dropped and QP1Dropped. \
+        The advice in the finding depends on the counter.",
     observe,
     tell: |group| format!("{}: {}", group.says("has dropped packets"), group.found),
 };

@@ -14,8 +14,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "a switch port drops a partition that its adapter has",
     advice: "Have the subnet manager sweep again (for OpenSM, send it SIGHUP). If that does not \
         help, the switch's table may be smaller than the adapter's (PartEnforceCap).",
-    manual: "A switch port enforces partitions, and its P_Key table lacks a partition that the \
-        adapter at its far end has. The ports of one switch are one finding.",
+    manual: "A switch port enforces partitions, but its P_Key table lacks a partition of the \
+        adapter that is cabled to it. The ports of one switch are reported as one finding.",
     observe,
     tell,
 };

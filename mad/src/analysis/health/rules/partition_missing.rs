@@ -14,9 +14,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "an adapter lacks a partition that its host's other adapters have",
     advice: "Add its port GUID to the partition (for OpenSM, in partitions.conf). A card that was \
         replaced has a new GUID.",
-    manual: "An adapter is not in a partition that other adapters of its host are in. A partition \
-        that most of its hosts have only on the same adapters, such as those for storage, is \
-        taken to be meant so.",
+    manual: "An adapter is missing from a partition that other adapters of its host are in. It is \
+        not reported if most hosts in that partition leave out the same adapter, as they do when a \
+        partition is only for the storage adapters.",
     observe,
     tell,
 };
@@ -43,8 +43,8 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let keys_of = |host: &[(&str, Port<'_>, Bases)]| -> Bases {
         host.iter().flat_map(|own| &own.2).copied().collect()
     };
-    // For a partition and an adapter's name: how many of the partition's hosts have it there, and
-    // how many do not.
+    // For each partition and adapter name, count the partition's hosts whose adapter of that name
+    // is a member, and those whose adapter is not.
     let mut votes = HashMap::<(u16, &str), [usize; 2]>::new();
     for host in &hosts {
         for (key, (name, _, keys)) in
@@ -58,7 +58,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
             (keys_of(host), |key| host.iter().filter(|own| own.2.contains(&key)).count());
         for (name, port, keys) in host {
             let is_due = |&key: &u16| match votes[&(key, *name)] {
-                // No other host tells, so its own adapters must.
+                // There is no other host to compare with, so go by this host's own adapters.
                 [0, 1] => 2 * holders(key) >= host.len(),
                 [have, lack] => have >= lack,
             };

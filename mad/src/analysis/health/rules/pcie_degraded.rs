@@ -18,11 +18,12 @@ pub(super) const RULE: Rule = Rule {
     summary: "an adapter's PCIe link is narrower or slower than it should be",
     advice: "Run `ibfabric host` on that host, which also checks the links above a PCIe switch. \
         Reseat the card, and check the slot's width and generation in the BIOS.",
-    manual: "An adapter's PCIe link is slower than both the adapter and its slot can run, or is \
-        narrower or slower than that of its peers: the adapters with the same PSID and name, in \
-        hosts with the same name stem. A card in an older slot is sound. If all peers have the \
-        same narrow link, that may be how the hosts were built, and is only a hint. So is a narrow \
-        link of an adapter without peers, unless it cannot carry the adapter's InfiniBand rate.",
+    manual: "An adapter's PCIe link is slower than both the adapter and its slot support, or is \
+        narrower or slower than the links of its peers. Its peers are the adapters with the same \
+        PSID and name in hosts that are named alike. A card that runs at the full speed of an \
+        older slot is not reported. If all peers have the same narrow link, the hosts may have \
+        been built that way, so the finding is only a hint. A narrow link on an adapter without \
+        peers is also a hint, unless it is too slow for the adapter's InfiniBand rate.",
     observe,
     tell: |group| {
         let verb = if group.observations.len() == 1 { "has" } else { "have" };
@@ -47,7 +48,8 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
             .from(source)
             .slowing([adapter.id()])
             .hint(may_be_design);
-        // A design is one hint for all its hosts. The two nodes of a card share their link.
+        // Hosts that may have been built this way share one hint. The two nodes of one card share a
+        // PCIe link, and so share a finding.
         let card = phy::node(evidence.snapshot, adapter).and_then(|own| own.product?.serial_text());
         if may_be_design {
             observation.caused_by(format_args!("{found} of {expected}"));

@@ -14,8 +14,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "the device at the end of a link gives an answer that cannot be true",
     advice: "Restart that device, or update its firmware. It and the nodes behind it were left \
         out.",
-    manual: "The device at the end of a link gives a NodeInfo that contradicts itself or the \
-        specification.",
+    manual: "The device at the far end of a link returns a NodeInfo that contradicts itself or the \
+        InfiniBand specification.",
     observe,
     tell: |group| {
         format!(

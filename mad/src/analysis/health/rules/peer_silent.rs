@@ -14,11 +14,12 @@ pub(super) const RULE: Rule = Rule {
     summary: "a link is up, but the device at its end does not answer",
     advice: "Look at that device: it is hung or still starting, its driver is not loaded, or it \
         wants an M_Key (give the key with -y).",
-    manual: "A link is up, but nothing answers through it. The plan, the earlier snapshot or the \
-        SA names the device, and what is behind it is not called missing. Without a name, the \
-        check guesses whether a port leads to a switch or a host: by its HOQLife, by the ports \
-        beside it, and by the same port of other leaves. Ports that may lead to switches are then \
-        taken together, so two hung switches of one tier are one finding.",
+    manual: "A link is up, but the device at its far end does not answer. The device is named if \
+        the plan, the earlier snapshot or the SA knows it, and the devices behind it are not \
+        reported as missing. Otherwise the check guesses whether the port leads to a switch or a \
+        host, from its HOQLife setting, the neighbouring ports, and the same port on other leaves. \
+        Ports that may lead to switches are grouped, so two hung switches in one tier are reported \
+        as one finding.",
     observe,
     tell,
 };

@@ -13,10 +13,10 @@ pub(super) const RULE: Rule = Rule {
     summary: "an adapter lacks a plane",
     advice: "The planes of a port share one cable: reseat and clean it, then replace it. If many \
         adapters lack the same plane, look at that chip of their switch.",
-    manual: "An XDR adapter has a port for each plane, and ports of one adapter that have one \
-        lane each and share a LID count as one port. It should have as many planes as the most \
-        that its model has here, rounded up to two or four. Four or more adapters on one switch \
-        that lack the same planes are one finding.",
+    manual: "An XDR adapter has fewer planes up than it should. Each plane appears as a port with \
+        one lane, and the planes that share a LID count as one port. The expected number of planes \
+        is the highest seen on that model in this fabric, rounded up to two or four. Four or more \
+        adapters on one switch that lack the same planes are reported as one finding.",
     observe,
     tell,
 };

@@ -12,9 +12,10 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("planes", Never)],
     summary: "a plane of an adapter leads to the wrong switch",
     advice: "Follow the fibres of this port through any patch panel or shuffle box, and plug them \
-        as those of its neighbours are.",
-    manual: "The other planes of a port lead where those of other adapters do, or all to one \
-        switch, and this plane does not.",
+        in the same way as the fibres of the neighbouring ports.",
+    manual: "One plane of an XDR port leads to an unexpected switch. The port's other planes are \
+        cabled like those of other adapters, or all lead to the same switch, but this plane does \
+        not.",
     observe,
     tell: |group| {
         format!(

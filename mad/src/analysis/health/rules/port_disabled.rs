@@ -11,9 +11,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("ports", Never)],
     summary: "ports are disabled",
-    advice: "Someone turned them off, or the switch did, as it does beside a split port. \
-        ibportstate enables a port.",
-    manual: "A switch's port is Disabled. The ports of one switch are one hint.",
+    advice: "Someone disabled these ports, or the switch did so because the neighbouring port is \
+        split. To turn a port on, use ibportstate enable.",
+    manual: "A switch port is in the physical state Disabled. The ports of one switch are reported \
+        as one hint.",
     observe,
     tell: |group| format!("{} has {} disabled", group.subject.clone(), group.count("port")),
 };

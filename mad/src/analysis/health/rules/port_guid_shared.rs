@@ -20,7 +20,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "several ports have the same GUID",
     advice: "Unplug all but one, and give each its own GUID. Cloned firmware images and virtual \
         functions are the usual causes.",
-    manual: "Several ports have one port GUID. The planes of an XDR port count as one port.",
+    manual: "Several ports have the same port GUID. The planes of an XDR port count as one port.",
     observe,
     tell: |group| {
         format!(

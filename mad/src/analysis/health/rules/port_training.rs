@@ -11,7 +11,8 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[],
     summary: "a port is training its link",
-    advice: "Training takes some seconds. If it goes on, reseat or replace the cable.",
+    advice: "Training normally takes a few seconds. If it does not finish, reseat or replace the \
+        cable.",
     manual: "A port is training its link, or recovering from errors.",
     observe,
     tell: |group| format!("{} is training its link: the state is {}", group.subject, group.found),

@@ -11,9 +11,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Here(&["link-flapping", "packets-dropped"]),
     numbers: &[],
     summary: "a node answers, but not for any of its ports",
-    advice: "Check again. If it is the same, look at the node's console, and for errors on the \
-        links that lead to it.",
-    manual: "A node gives its NodeInfo, but the PortInfo of none of its ports.",
+    advice: "Run the check again. If the result is the same, look at the node's console, and look \
+        for errors on the links that lead to it.",
+    manual: "A node answers the query for NodeInfo, but does not answer the query for PortInfo on \
+        any of its ports.",
     observe,
     tell: |group| format!("{} says who it is, but answers for none of its ports", group.subject),
 };

@@ -12,8 +12,9 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[],
     summary: "firmware is wanted for a PSID that no device has",
     advice: "Compare its spelling with the PSIDs that `ibfabric inventory --summary` lists.",
-    manual: "`--firmware` or `--firmware-file` names a PSID that no device has, as a list for \
-        several fabrics may. If no device has any of the PSIDs, the wanted firmware is unchecked.",
+    manual: "`--firmware` or `--firmware-file` names a PSID that no device has. That is normal if \
+        one list serves several fabrics. If none of the listed PSIDs is found, the wanted firmware \
+        is reported as unchecked.",
     observe,
     tell: |group| format!("no device has {}, for which firmware is wanted", group.found),
 };

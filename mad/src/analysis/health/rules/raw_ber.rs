@@ -12,9 +12,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: bit_errors::NUMBERS,
     summary: "a link has many bit errors, which it corrects",
-    advice: "Nothing is lost, but the link has little margin. Clean the cable when it suits.",
-    manual: "The rate of the errors before FEC is past the limit. That is only a hint, unless the \
-        limit was given with `--ber-limit`.",
+    advice: "No data is lost, but the link has little margin. Clean the cable when it is \
+        convenient.",
+    manual: "The bit error rate before forward error correction (FEC) is above the limit. This is \
+        only a hint, unless you set the limit with `--ber-limit`.",
     observe: |evidence, out| {
         bit_errors::observe_stage(evidence, out, Stage::Raw, evidence.ber_limits.raw.is_none())
     },

@@ -15,8 +15,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "a module receives too little or too much light",
     advice: "Clean and reseat the fibre at both ends, and look for a sharp bend. If that does not \
         help, replace the cable, or the module at the other end.",
-    manual: "The light that a module receives on a lane of a link that is up is outside its own \
-        alarm limits. An optical module that measures no light, or has no limits, is unchecked.",
+    manual: "On a link that is up, the optical power that a module receives on a lane is outside \
+        the module's own alarm limits. An optical module that does not report its power or its \
+        limits is reported as unchecked.",
     observe,
     tell: |group| {
         format!("{} receives {}, where {} is normal", group.subject, group.found, group.expected)

@@ -12,11 +12,11 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: congestion::NUMBERS,
     summary: "ports wait, and unknown counters hide the cause",
-    advice: "The waiting can be followed no further. Reset the counters that are at their \
-        ceiling, or bring back the node that does not answer, and check again over a shorter \
+    advice: "The congestion cannot be traced any further. Reset the counters that are at their \
+        maximum, or bring back the node that does not answer. Then check again over a shorter \
         time.",
-    manual: "Ports wait, and counters that are not known hide what they wait for. A port whose \
-        PortXmitWait is not known is unchecked.",
+    manual: "Ports are waiting to send, but the cause cannot be found because counters further \
+        downstream are unknown. A port whose PortXmitWait is unknown is reported as unchecked.",
     observe,
     tell: |group| congestion::tell(group, "{near} is as far as the waiting can be followed"),
 };

@@ -12,10 +12,11 @@ pub(super) const RULE: Rule = Rule {
     summary: "the forwarding tables do not join some hosts",
     advice: "Have the subnet manager route again (for OpenSM, send it SIGHUP), and check again. \
         If that does not help, its log says why the routing engine gave up.",
-    manual: "On the way from one host to another, a table has no entry, names a port that is Down \
-        or absent, delivers to the wrong node, or loops. All routes that break in the same way \
-        are one finding. It names a destination that most hosts cannot reach, and otherwise the \
-        hosts that cannot reach it.",
+    manual: "The route from one host to another is broken: a forwarding table has no entry, points \
+        to a port that is Down or does not exist, delivers to the wrong node, or forms a loop. All \
+        routes that break in the same way are reported as one finding. If most hosts cannot reach \
+        a destination, the finding names that destination. Otherwise it names the hosts that \
+        cannot reach it.",
     observe,
     tell: |group| routes::tell(group, "hosts"),
 };

@@ -12,9 +12,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "the master's subnet administrator does not answer",
     advice: "Jobs cannot look up paths, so new connections fail. Check again, since a manager \
         that is sweeping can be slow. If it still does not answer, read its log and restart it.",
-    manual: "The master answers SMInfo and its node gives its counters, but its SA answers \
-        nothing. If its counters cannot be read either, the route to it may be at fault, and the \
-        SA is unchecked.",
+    manual: "The master subnet manager answers SMInfo, and the counters of its node can be read, \
+        but its subnet administrator (SA) does not answer. If the counters cannot be read either, \
+        the route to that node may be at fault, so the SA is reported as unchecked.",
     observe,
     tell: |group| {
         format!("{} runs the master subnet manager, but its SA does not answer", group.subject)

@@ -13,8 +13,8 @@ pub(super) const RULE: Rule = Rule {
     numbers: optics::LIGHT_NUMBERS,
     summary: "a module sends too little or too much light",
     advice: "Its laser is failing: replace the module or the cable.",
-    manual: "The light that a module sends on a lane of a link that is up is outside its own \
-        alarm limits.",
+    manual: "On a link that is up, the optical power that a module transmits on a lane is outside \
+        the module's own alarm limits.",
     observe: |evidence, out| optics::observe_light(evidence, out, Readings::sent_light),
     tell: |group| {
         format!("{} sends {}, where {} is normal", group.subject, group.found, group.expected)

@@ -14,8 +14,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "a receiver takes data in slowly",
     advice: "The link has room, so look at the receiver: its PCIe link (`ibfabric host`), its \
         memory and its load. The other ports only wait behind it.",
-    manual: "Ports wait, and at their root is a port that has room to spare and waits for the \
-        host at its far end.",
+    manual: "Ports are waiting to send, and the congestion starts at a link to a host. That link \
+        is not full, but the host accepts data too slowly.",
     observe: |evidence, out| congestion::observe(evidence, out, Cause::SlowReceiver),
     tell: |group| congestion::tell(group, "{far} takes data in slowly from {near}"),
 };

@@ -14,8 +14,8 @@ pub(super) const RULE: Rule = Rule {
     advice: "Their path queries and traps go astray. Have the master sweep again (for OpenSM, \
         send it SIGHUP). If that does not help, look in its log for a wrong M_Key, and for \
         another manager.",
-    manual: "An end port's MasterSMLID is not a LID of the master. All ports with the same value \
-        are one finding.",
+    manual: "The MasterSMLID of an adapter port or a switch's port 0 is not a LID of the master \
+        subnet manager. All ports with the same value are reported as one finding.",
     observe,
     tell: settings::tell_unlike_master,
 };

@@ -14,9 +14,9 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("standbys", Lower), ("missing", Never)],
     summary: "a subnet manager no longer stands by",
     advice: "Read its log, and start it again, so that it can take over.",
-    manual: "A standby of the earlier snapshot, or any subnet manager of a snapshot that serves \
-        as the plan, is neither master nor standby now. A manager that may be beyond a silent \
-        node is not called lost.",
+    manual: "A subnet manager is neither master nor standby now, but it was a standby in the \
+        earlier snapshot, or a master or standby in a snapshot that is used as the plan. A manager \
+        that may be behind a node that does not answer is not reported.",
     observe,
     tell: |group| {
         format!(
@@ -44,7 +44,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     for (old, source) in planned.chain(earlier.map(|old| (old, Source::Earlier))) {
         let is_ready =
             now.iter().any(|manager| manager.is_ready() && manager.runs_at(evidence, old.guid));
-        // With no master or several, that is the finding.
+        // If there is no master, or more than one, another rule reports that instead.
         let has_master = managers::only_master(evidence.snapshot).is_some();
         if has_master && !is_ready && !old.is_unknown_in(evidence.snapshot) && seen.insert(old.guid)
         {

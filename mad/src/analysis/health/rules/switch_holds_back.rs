@@ -12,9 +12,10 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: congestion::NUMBERS,
     summary: "a switch takes data in slowly",
-    advice: "No exit of the switch waits or carries much. Look at the errors and discards of its \
-        ports, and at the arbitration of its virtual lanes.",
-    manual: "Ports wait for a switch whose exits are all but idle.",
+    advice: "None of the switch's outgoing links is waiting or busy. Look at the errors and \
+        discards of its ports, and at the arbitration of its virtual lanes.",
+    manual: "Ports are waiting to send to a switch, although that switch's outgoing links are \
+        almost idle.",
     observe: |evidence, out| congestion::observe(evidence, out, Cause::Switch),
     tell: |group| {
         congestion::tell(

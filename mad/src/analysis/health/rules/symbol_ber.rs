@@ -14,9 +14,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "a link has more bit errors than it can correct",
     advice: "Packets are being damaged. Reseat and clean the cable at both ends, then see with \
         `ibfabric check --phy --watch 300` whether it goes on. If so, replace the cable.",
-    manual: "The rate of the errors that are left after FEC and retransmission is past the limit \
-        for the link's speed, FEC and chip. A single error is no rate, and is let pass. With an \
-        earlier snapshot, the rate is that of the time since.",
+    manual: "The bit error rate after forward error correction (FEC) and retransmission is above \
+        the limit for the link's speed, FEC mode and chip. A single error is ignored. With an \
+        earlier snapshot, the rate is measured since that snapshot.",
     observe,
     tell: |group| format!("{}: {}", group.says("receives damaged data"), group.found),
 };

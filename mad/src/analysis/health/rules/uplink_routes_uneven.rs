@@ -18,12 +18,13 @@ pub(super) const RULE: Rule = Rule {
         ("switches", Never),
     ],
     summary: "a switch's uplinks carry very unequal numbers of routes",
-    advice: "Have the subnet manager route afresh, and see in its log that the routing engine has \
-        not fallen back to another.",
-    manual: "An uplink has twice its even share of the routes to hosts, or at most a quarter of \
-        it, and is off by four routes or more. That must also hold for the hosts to which all \
-        uplinks are equally short ways. All such switches are one finding, since one routing \
-        engine made all tables. A switch that is known to route adaptively is not judged.",
+    advice: "Have the subnet manager recompute the routes, and check in its log that it has not \
+        fallen back to another routing engine.",
+    manual: "An uplink carries at least twice its fair share of the routes to hosts, or at most a \
+        quarter of that share, and the difference is four routes or more. The imbalance must \
+        remain when only those hosts are counted that are equally far away over every uplink. All \
+        such switches are reported as one finding, since one routing engine made all their tables. \
+        A switch that is known to use adaptive routing is left out.",
     observe,
     tell,
 };

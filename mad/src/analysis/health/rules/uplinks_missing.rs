@@ -22,18 +22,20 @@ pub(super) const RULE: Rule = Rule {
     summary: "a switch has fewer uplinks than its peers",
     advice: "Reseat or replace the cables of these ports. The far ends are inferred from the other \
         switches.",
-    manual: "A switch has fewer uplinks than most switches under the same spines or directors. Or \
-        it has fewer than some of them, and one of its ports has had a link, or it lacks a spine \
-        that reaches fewer switches than the other spines do. A switch that lacks a quarter or \
-        more was built smaller if it also serves other hosts or a quarter fewer, or if several \
-        have as few to every spine. A director's chips, tori, meshes and dragonflies are not \
-        judged. The share of bandwidth counts cables, whatever their speed.",
+    manual: "A switch has fewer uplinks than most of its peers, which are the switches under the \
+        same spines or directors. If only some peers have more uplinks, the switch is reported \
+        when one of its ports has had a link, or when it has no link to a spine that reaches fewer \
+        switches than the other spines do. A switch that lacks a quarter or more of the uplinks is \
+        assumed to be built that way if it serves a different kind of host or at least a quarter \
+        fewer hosts, or if several switches have that number of uplinks spread evenly over the \
+        spines. The chips inside a director are not checked, nor are tori, meshes and dragonflies. \
+        The percentage of lost bandwidth counts cables, whatever their speed.",
     observe,
     tell,
 };
 
-/// So many switches that lack links to one spine have one cause, if they are over a quarter of
-/// their peers.
+/// A spine is blamed if at least this many switches lack links to it, and they are more than a
+/// quarter of their peer group.
 const MANY_SWITCHES: usize = 3;
 const AT_SPINE: &str =
     "Look at that spine before its cables: its log, its cages and its port settings.";
@@ -74,7 +76,8 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
                 .with("switches_alike", norm.peers as u64)
                 .ranked(percent)
                 .accounting_for(dark);
-            // All chips of an XDR switch lose a link with each cable.
+            // One cable carries a link for each chip of an XDR switch, so group the chips by
+            // chassis.
             observation.causes.extend(shape.chassis(switch).filter(|_| has_chips).map(Into::into));
             let is_blamed = |spine: &Node<'_>| {
                 at_spine[&spine.id()] >= MANY_SWITCHES

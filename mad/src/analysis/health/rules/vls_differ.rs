@@ -14,8 +14,8 @@ pub(super) const RULE: Rule = Rule {
     advice: "Packets on the lanes that only one end has are dropped. The subnet manager sets both \
         ends alike when the link comes up, so reset the link (ibportstate reset), and find what \
         changed the setting.",
-    manual: "The two ends of an Active link have different values of OperationalVLs. Three or \
-        more such links of one switch are one finding.",
+    manual: "The two ends of an Active link have different values of OperationalVLs. Three or more \
+        such links on the same switch are reported as one finding.",
     observe: |evidence, out| {
         settings::observe_unequal(evidence, out, "vls_code", |info| {
             (info.operational_vls().0, info.operational_vls())

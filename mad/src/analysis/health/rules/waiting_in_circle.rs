@@ -14,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "links wait for each other in a circle",
     advice: "Look for a credit loop with `ibfabric check --routes`, and use a routing engine that \
         avoids them on this topology.",
-    manual: "Ports wait for each other in a circle, but still send.",
+    manual: "Ports are waiting for each other in a cycle, but are still sending.",
     observe: |evidence, out| congestion::observe(evidence, out, Cause::Circle),
     tell: |group| {
         congestion::tell(group, "{near} is in a circle of ports that wait for each other")

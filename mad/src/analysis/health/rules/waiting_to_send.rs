@@ -14,7 +14,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "a port has had to wait before it could send",
     advice: "Nothing was lost, and the cable is not the cause. The link was full, or something \
         beyond it took data more slowly than it came.",
-    manual: "PortXmitWait is past its threshold. It has none unless one is given.",
+    manual: "PortXmitWait is above its threshold. This counter has no default threshold, so the \
+        rule applies only if you set one.",
     observe,
     tell: |group| format!("{}: {}", group.says("has had to wait"), group.found),
 };

@@ -12,8 +12,8 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("hosts", HigherBy(1))],
     summary: "hosts would be cut off",
     advice: "Nothing has been changed. Drain these hosts before you start the work.",
-    manual: "Without the devices and cables that `--without` names, some hosts would have no link \
-        left to the largest part of the subnet.",
+    manual: "If the devices and cables named with `--without` were removed, some hosts would have \
+        no link left to the largest part of the subnet.",
     observe,
     tell: what_if::tell,
 };

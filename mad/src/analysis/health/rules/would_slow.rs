@@ -13,10 +13,10 @@ pub(super) const RULE: Rule = Rule {
     summary: "hosts would lose bandwidth",
     advice: "Nothing has been changed. Jobs can go on, but lose packets until the subnet manager \
         has routed round the gap.",
-    manual: "Without the devices and cables that `--without` names, some hosts would have less \
-        bandwidth to the top of the fabric, once routing had adapted. It assumes that routes are \
-        spread by the rates of the links. In a torus or a mesh, it counts only the hosts' own \
-        links. If no host would lose anything, this is a hint.",
+    manual: "If the devices and cables named with `--without` were removed, some hosts would have \
+        less bandwidth to the top tier of the fabric after rerouting. The estimate assumes that \
+        routes are spread in proportion to the link rates. In a torus or a mesh, only the hosts' \
+        own links are counted. If no host would lose anything, the finding is a hint.",
     observe,
     tell: what_if::tell,
 };
