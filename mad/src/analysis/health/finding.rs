@@ -1,4 +1,4 @@
-//! What a check says.
+//! The types in the result of a check.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -32,8 +32,8 @@ pub struct Finding {
     pub subject: String,
     /// What the rule finds, in a few words that name no device.
     pub summary: &'static str,
-    /// The cables, ports or nodes that show it, the most telling first. There may be thousands,
-    /// or none if it concerns the whole subnet.
+    /// The cables, ports or nodes that show the fault, the most important first. There may be
+    /// thousands, or none if the fault concerns the whole subnet.
     pub places: Vec<Place>,
     /// What there should be, such as `4x`.
     pub expected: String,
@@ -45,7 +45,7 @@ pub struct Finding {
     pub values: Values,
     /// The next thing to try, in a sentence or two.
     pub advice: &'static str,
-    /// A command line that helps with that. It holds no text from the fabric.
+    /// A command line that helps to follow the advice. It holds no text from the fabric.
     pub command: Option<String>,
     /// Whether that command changes something, as a reset of counters does.
     pub command_changes: bool,
@@ -58,7 +58,7 @@ pub struct Finding {
     /// How it has got worse, if it is among the [known](super::Checks::known) ones.
     pub worse: Option<String>,
     pub(crate) id: String,
-    /// How many of the places, from the first, are at fault themselves.
+    /// How many of the leading places are at fault themselves. The rest only show effects.
     pub(crate) faulty: usize,
 }
 
@@ -90,14 +90,15 @@ impl fmt::Display for Finding {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Blame {
-    /// The settings or the traffic of the ports at its places, or with no places, the whole
-    /// subnet. There is nothing to touch.
+    /// The settings or the traffic of the ports at its places, or the whole subnet if it has no
+    /// places. No hardware needs repair.
     Ports,
     /// The cables at its places.
     Cables,
-    /// These devices, which may be [absent](super::Diagnosis::absent). Its places only show it.
+    /// These devices, which may be [absent](super::Diagnosis::absent). The finding's places only
+    /// show the symptoms.
     Devices(Vec<Endpoint>),
-    /// A device that its places lead to, or should lead to, and that nothing names.
+    /// An unidentified device that the finding's places lead to, or should lead to.
     Unidentified,
 }
 
@@ -111,7 +112,8 @@ pub enum Blame {
 pub struct Harm {
     /// The hosts that have no working link into this subnet left.
     pub cut_off: Vec<Arc<str>>,
-    /// The hosts that still have one, but have lost an adapter, a path or some of their bandwidth.
+    /// The hosts that still have a working link, but have lost an adapter, a path or some of their
+    /// bandwidth.
     pub slowed: Vec<Arc<str>>,
 }
 
@@ -129,13 +131,13 @@ pub struct Absent {
     pub addresses: Vec<(Guid, Option<Lid>)>,
 }
 
-/// A part of the fabric about which nothing can be said.
+/// A part of the fabric that could not be checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Unchecked {
     /// What was not checked, such as `the counters of 3 nodes`.
     pub what: String,
-    /// Why. If the places have different reasons, this is the first one's.
+    /// Why it was not checked. If the places have different reasons, this is the first place's.
     pub reason: String,
     /// Where, each with its own reason as its note.
     pub places: Vec<Place>,

@@ -1,4 +1,4 @@
-//! The words by which programs tell findings apart.
+//! The stable names of severities, sources and kinds, which programs use to tell findings apart.
 
 /// Defines an enum whose values each have a word that is part of the JSON output.
 macro_rules! named {
@@ -46,13 +46,13 @@ named! {
         Critical = "critical",
         /// Traffic flows, but more slowly, less safely or elsewhere than it should.
         Warning = "warning",
-        /// It is often normal.
+        /// Something that is often normal, but may help to explain a problem.
         Hint = "hint",
     }
 }
 
 named! {
-    /// What a fabric was compared with to find that something is missing. The best comes first.
+    /// Where an expectation comes from. The most trusted source comes first.
     pub enum Source {
         /// The cabling plan.
         Plan = "plan",

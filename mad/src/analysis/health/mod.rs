@@ -17,8 +17,8 @@
 //! # Ok::<(), ib_mad::Error>(())
 //! ```
 
-// A check is one pipeline: the `rules` look at the `evidence` and at what is `expected`, the
-// `filter` drops some of their observations, and `group` makes findings of the rest.
+// A check has three stages. The `rules` make observations from the `evidence` and from what is
+// `expected`. Then `filter` drops some observations, and `group` merges the rest into findings.
 pub(super) mod evidence;
 mod expected;
 pub(super) mod filter;
@@ -56,13 +56,14 @@ use crate::subnet::routing::Questions;
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::pma::Thresholds;
 
-/// What [`check`] holds a snapshot against. The default needs nothing but the snapshot.
+/// The options of [`check`]: what to check, and what to compare the snapshot with. The default
+/// needs nothing but the snapshot.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Checks<'a> {
-    /// The highest value of each error counter that is no finding. Counters run from a device's
-    /// start, so the default allows 10 errors of the link itself, and 100 packets lost to other
-    /// causes. PortXmitWait is suppressed.
+    /// The highest value of each error counter that is not reported. Counters accumulate from the
+    /// time that a device starts, so the default allows 10 of most link errors, and 100 packets
+    /// dropped for other reasons. PortXmitWait has no default threshold.
     pub thresholds: Thresholds,
     /// Follow every route, and look for credit loops. The snapshot needs its tables.
     pub routes: bool,
@@ -70,7 +71,7 @@ pub struct Checks<'a> {
     pub partitions: bool,
     /// Judge the physical layer, which the snapshot must hold.
     pub phy: bool,
-    /// The bit error rates that are allowed, where not the usual ones.
+    /// Limits on bit error rates that replace the defaults.
     pub ber_limits: BerLimits,
     /// The firmware that devices should run. Those with any other PSID are compared with each other.
     pub firmware: WantedFirmware,
@@ -89,11 +90,12 @@ pub struct Checks<'a> {
     pub extra_rules: &'a [&'static Rule],
     /// Faults of these kinds are only [counted](Diagnosis::ignored).
     pub ignore: &'a [Kind],
-    /// Keep to what may concern these hosts: their [`Footprint`](crate::shape::Footprint), what cuts
-    /// them off or takes a path from them, and faults of the whole subnet. A host that is not there
-    /// is unchecked.
+    /// Report only what may affect these hosts: faults in their
+    /// [`Footprint`](crate::shape::Footprint), faults that cut them off or cost them a path, and
+    /// faults of the whole subnet. A host that is not in the fabric is reported as unchecked.
     pub hosts: Option<&'a HostList>,
-    /// These hosts may be down or reboot. What follows from that is only [counted](Diagnosis::drained).
+    /// Hosts that are allowed to be down or to reboot. The resulting findings are only
+    /// [counted](Diagnosis::drained).
     pub drained: Option<&'a HostList>,
     /// Faults that are among these, and no worse, are [set apart](Diagnosis::known).
     pub known: Option<&'a Known>,
@@ -166,7 +168,7 @@ impl Diagnosis {
         self.findings.is_empty() && self.unchecked.is_empty()
     }
 
-    /// The kinds that were looked for. For any other kind, having no finding means nothing.
+    /// The kinds of fault that were checked for. The absence of any other kind proves nothing.
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
         self.kinds.iter().copied()
     }
@@ -228,7 +230,8 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
     }
 }
 
-/// The checks that are asked for and can be made. The others that are asked for become unchecked.
+/// Returns the checks that were requested and can be made. Requested checks that cannot be made are
+/// reported as unchecked.
 fn possible_checks(
     evidence: &Evidence<'_>,
     rules: &[&Rule],
@@ -252,8 +255,9 @@ fn possible_checks(
     asked
 }
 
-/// What must be [read](crate::Client::read_routing) beyond the forwarding tables, before the routes
-/// of a snapshot can be judged. In a sound fat tree that is nothing, unless it has the physical layer.
+/// What must be [read](crate::Client::read_routing), besides the forwarding tables, before the
+/// routes of a snapshot can be checked. For a healthy fat tree nothing more is needed, unless the
+/// snapshot includes the physical layer.
 pub fn open_questions(snapshot: &Snapshot) -> Questions {
     let (fabric, mut questions) = (&snapshot.fabric, Questions::default());
     if let Some(tables) = &snapshot.tables {
@@ -266,7 +270,7 @@ pub fn open_questions(snapshot: &Snapshot) -> Questions {
     questions
 }
 
-/// What a snapshot lacks of the fabric that it was taken of.
+/// The parts of the fabric that could not be read when the snapshot was taken.
 pub fn missing(snapshot: &Snapshot, names: Option<&NameMap>) -> Vec<Unchecked> {
     let checks = Checks { names, ..Checks::default() };
     let (mut evidence, mut out) = (Evidence::bare(snapshot, &checks), Observations::default());
@@ -278,7 +282,7 @@ pub fn missing(snapshot: &Snapshot, names: Option<&NameMap>) -> Vec<Unchecked> {
     out.skipped.into_iter().map(Unchecked::from).collect()
 }
 
-/// The nodes of which a snapshot's physical layer lacks something that a check judges.
+/// The nodes whose physical layer readings lack something that a check needs.
 pub fn unread_phy(snapshot: &Snapshot, names: Option<&NameMap>) -> Vec<Unchecked> {
     let (checks, mut out) =
         (Checks { names, phy: true, ..Checks::default() }, Observations::default());

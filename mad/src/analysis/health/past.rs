@@ -1,4 +1,4 @@
-//! What a check is told of the time before its snapshot.
+//! The summary of a history that a check uses.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -12,8 +12,8 @@ use crate::wire::smp::SmInfo;
 
 /// What a history of sweeps knows of a fabric, up to and including the snapshot that is checked.
 ///
-/// With it, [`check`](super::check) holds the rise of each counter against its threshold, and not
-/// the count since the device started. It also misses the cables and managers that were there.
+/// With it, [`check`](super::check) compares each counter's rise with the threshold, instead of the
+/// count since the device started. It also reports the cables and managers that have disappeared.
 #[derive(Clone, Debug, Default)]
 pub struct Past {
     period: Duration,

@@ -34,7 +34,7 @@ pub(crate) fn times(number: u64) -> String {
     }
 }
 
-/// What the two ends of a place have, or one word if they agree.
+/// Describes the two ends of a link, or gives the value once if they agree.
 pub(crate) fn at_each_end(near: &str, far: &str) -> String {
     match near == far {
         true => near.into(),

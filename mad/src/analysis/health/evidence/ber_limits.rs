@@ -1,14 +1,15 @@
-//! The highest bit error rates of a sound link.
+//! The highest bit error rates that a healthy link may have.
 
 use crate::wire::link::Speed;
 use crate::wire::vendor::register::{Ber, ErrorStage, Fec, Process};
 
-/// The highest bit error rates that are no finding. `None` takes the limit for the link's speed
-/// and FEC, which docs/guide/physical-layer.md lists.
+/// The highest bit error rates that are not reported. `None` selects the default limit for the
+/// link's speed and FEC mode, which docs/guide/physical-layer.md lists.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct BerLimits {
-    /// Before FEC. Past the usual limit it is only a hint, and past one given here a finding.
+    /// The limit before FEC. Exceeding the default limit is only a hint, but exceeding a limit that
+    /// is set here is a finding.
     pub raw: Option<Ber>,
     /// After FEC.
     pub effective: Option<Ber>,
@@ -21,8 +22,9 @@ impl BerLimits {
         [self.raw, self.effective, self.symbol][stage as usize]
     }
 
-    /// From EDR to NDR, the limits that NVIDIA published with UFM's isolation plugin. Where those
-    /// vary with the cable or the chip is not known, the laxest. Below EDR, the specification's.
+    /// The default limits. From EDR to NDR they are those that NVIDIA published with UFM's
+    /// isolation plugin, taking the most lenient where they depend on the cable or the chip is not
+    /// known. Below EDR they come from the specification.
     pub(crate) fn usual(speed: Option<Speed>, fec: Fec, process: Option<Process>) -> Self {
         let (raw, effective, symbol) = match speed {
             Some(Speed::Ndr) if fec.retransmits() => (1e-5, 1e-11, 1e-14),

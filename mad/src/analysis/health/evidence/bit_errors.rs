@@ -1,4 +1,4 @@
-//! The bit error rates of each port: what error correction hides from the counters.
+//! The bit error rates of each port, which show the errors that FEC hides from the port counters.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -11,8 +11,8 @@ use crate::subnet::phy::plane;
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::vendor::register::{Ber, BitErrors, ErrorStage as Stage};
 
-/// The numbers of each observation. The counts rise as long as a known bad link runs, so only the
-/// rate can get worse.
+/// The numbers in a bit error observation. The counts keep rising while a known bad link is up, so
+/// only a higher rate counts as worse.
 pub(crate) const NUMBERS: &[(&str, Worse)] = &[
     ("errors_per_exabit", Worse::Doubled),
     ("limit_per_exabit", Worse::Never),
@@ -24,7 +24,8 @@ pub(crate) const NUMBERS: &[(&str, Worse)] = &[
     ("symbol_errors", Worse::Never),
 ];
 
-/// A rate is critical at this many times its limit, if it rests on at least as many errors.
+/// A rate is critical if it is this many times its limit, and at least this many errors were
+/// counted.
 const FAR_PAST_LIMIT: f64 = 100.0;
 
 /// The errors of one stage at one port.
@@ -39,12 +40,12 @@ struct ErrorRate {
 }
 
 impl ErrorRate {
-    /// One error is no rate: in a short time it would be past any limit.
+    /// A single error is ignored, since over a short time it would exceed any limit.
     fn is_too_high(&self) -> bool {
         self.errors != 1 && self.limit.is_some_and(|limit| self.ber > limit)
     }
 
-    /// How many times its limit it is. A limit of 0 gives no measure.
+    /// The rate divided by its limit, or `None` if there is no limit or the limit is 0.
     fn times_limit(&self) -> Option<f64> {
         self.limit.filter(|&limit| limit > Ber::NONE).map(|limit| (self.ber.0 / limit.0).round())
     }
@@ -59,9 +60,9 @@ impl ErrorRate {
 /// What one port has counted.
 struct PortRates {
     port: PortId,
-    /// Since its counters were cleared.
+    /// The rates since the port's counters were cleared.
     whole: Vec<ErrorRate>,
-    /// Since the earlier snapshot, if that tells.
+    /// The rates since the earlier snapshot, if that snapshot has this port's counters.
     recent: Option<Vec<ErrorRate>>,
 }
 
@@ -84,7 +85,8 @@ impl PortRates {
                 let errors = rate.errors.checked_sub(before.at(rate.stage, process)?.1)?;
                 let milliseconds = now.milliseconds().checked_sub(before.milliseconds())?;
                 let (bits, seconds) = match rate.bits.checked_sub(before.received_bits())? {
-                    // A link that is up always receives, so this counter is not kept up to date.
+                    // A link that is up always receives bits, so the device is not updating this
+                    // counter. Estimate the bits from the link rate.
                     0 => ((port.link()?.rate_gbps()? * 1e9 * seconds) as u64, seconds as u64),
                     bits => (bits, milliseconds / 1000),
                 };
@@ -101,7 +103,7 @@ impl PortRates {
         self.recent.as_ref().unwrap_or(&self.whole)
     }
 
-    /// Why they cannot be judged, if they cannot.
+    /// The reason why these rates cannot be judged, if there is one.
     fn doubt(&self, wants_recent: bool) -> Option<&'static str> {
         let mut corrected = self.judged().iter().filter(|rate| rate.stage != Stage::Raw).peekable();
         if corrected.peek().is_none() {
@@ -157,7 +159,8 @@ pub(crate) fn observe_stage(
     }
 }
 
-/// Observes each port that has been past a limit, but not since the earlier snapshot.
+/// Observes each port whose rate is above a limit since its counters were cleared, but not since
+/// the earlier snapshot.
 pub(crate) fn observe_past(evidence: &Evidence<'_>, out: &mut Observations) {
     let is_fault = |rate: &&ErrorRate| {
         rate.is_too_high() && (rate.stage != Stage::Raw || evidence.ber_limits.raw.is_some())
@@ -175,7 +178,7 @@ pub(crate) fn observe_past(evidence: &Evidence<'_>, out: &mut Observations) {
     }
 }
 
-/// Names the ports whose rates cannot be judged.
+/// Reports the ports whose rates cannot be judged as unchecked.
 pub(crate) fn skip_doubtful(evidence: &Evidence<'_>, out: &mut Observations) {
     let rates = evidence.get::<Rates>();
     let places = rates.0.iter().filter_map(|own| {

@@ -1,4 +1,4 @@
-//! The trees of ports that have waited since the earlier snapshot.
+//! Turns the congestion trees since the earlier snapshot into observations.
 
 use super::{Derived, Evidence};
 use crate::analysis::health::rule::{Group, Observations, Subject, Worse};
@@ -6,7 +6,8 @@ use crate::analysis::health::words;
 use crate::analysis::traffic::{Cause, Doubt, Figure, HELD_UP, Load, Traffic, Tree};
 use crate::subnet::fabric::PortId;
 
-/// The numbers of each observation. The load of a known tree may come and go.
+/// The numbers in a congestion observation. Load varies, so no change in them makes a known finding
+/// worse.
 pub(crate) const NUMBERS: &[(&str, Worse)] = &[
     ("sent_percent", Worse::Never),
     ("waiting_percent", Worse::Never),
@@ -93,8 +94,8 @@ pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: Ca
     }
 }
 
-/// Whether nothing shows a tree but the waiting of adapters, whose unit is only assumed. A switch
-/// that waits or a link that is full bears it out.
+/// Whether the only evidence for a tree is the PortXmitWait of adapters, whose tick length is only
+/// assumed. A switch port that waits or is full would confirm the tree.
 fn rests_on_adapters(evidence: &Evidence<'_>, traffic: &Traffic, tree: &Tree) -> bool {
     !tree.ports().any(|port| {
         let is_switch = evidence.fabric.node(port.node).is_some_and(|node| node.is_switch());
@@ -102,14 +103,15 @@ fn rests_on_adapters(evidence: &Evidence<'_>, traffic: &Traffic, tree: &Tree) ->
     })
 }
 
-/// A sentence about the root of a tree, in which `{near}` and `{far}` stand for its two ends.
+/// Builds the message for a tree. In `sentence`, `{near}` and `{far}` stand for the two ends of the
+/// root link.
 pub(crate) fn tell(group: &Group<'_>, sentence: &str) -> String {
     let far = group.observations[0].ends().nth(1).map_or("the far end", |far| &far.label);
     let parts = sentence.split("{near}").map(|part| part.replace("{far}", far));
     format!("{}; {}", Vec::from_iter(parts).join(&group.subject), group.found)
 }
 
-/// Names the ports of which it is not known whether they wait.
+/// Reports the ports whose PortXmitWait is unknown as unchecked.
 pub(crate) fn skip_unknown(evidence: &Evidence<'_>, out: &mut Observations) {
     let congestion = evidence.get::<Congestion>();
     let places = congestion.0.iter().flat_map(|(traffic, _)| traffic.loads()).filter_map(|load| {
@@ -119,11 +121,12 @@ pub(crate) fn skip_unknown(evidence: &Evidence<'_>, out: &mut Observations) {
     out.skip_at("the waiting of {}", "port", places);
 }
 
-/// A port that gave no counters at all is named for that.
+/// The reason why a port's waiting is unknown. A port that returned no counters at all gives
+/// `None`, since it is already reported as unchecked.
 fn doubt(evidence: &Evidence<'_>, load: &Load) -> Option<Doubt> {
     let (waiting, share) = (load.rates.waiting, load.rates.share());
     evidence.snapshot.counters.get(load.port)?;
-    // A device that never counts waiting leaves nothing to know while it sends next to nothing.
+    // A port without PortXmitWait is not worth reporting while it is almost idle.
     let is_idle = share.value().is_some_and(|share| share < 0.01);
     let doubt = waiting.doubt().filter(|&doubt| !(doubt == Doubt::Unsupported && is_idle));
     doubt.filter(|_| waiting.at_least() < HELD_UP)

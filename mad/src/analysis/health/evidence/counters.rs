@@ -1,4 +1,4 @@
-//! The counters that are too high or that rise, and which of those only count reboots.
+//! Finds the counters that are too high or rising, and tells which of them reboots explain.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -9,18 +9,18 @@ use crate::analysis::health::{Source, words};
 use crate::subnet::fabric::{Node, Port, PortId};
 use crate::wire::pma::{self, Counter, Movement, Reading, Thresholds};
 
-/// A reboot takes a link down at shutdown, in the firmware and when the driver loads. More than
-/// this is not a single reboot.
+/// The most times that one reboot takes a link down. It goes down at shutdown, in the boot firmware
+/// and when the driver loads.
 const MAX_DOWNS_OF_REBOOT: u64 = 5;
 
-/// The default threshold of most counters of a link's own faults.
+/// The default threshold for most counters of physical link errors.
 const LINK_ERRORS: u64 = 10;
 
-/// The numbers of an observation of a count.
+/// The numbers in an observation about a counter's value.
 pub(crate) const COUNTS: &[(&str, Worse)] =
     &[("COUNTER", Worse::Changed), ("COUNTER_rise", Worse::Never), ("threshold", Worse::Never)];
 
-/// The numbers of an observation of a rise.
+/// The numbers in an observation about a counter's rise.
 pub(crate) const RISES: &[(&str, Worse)] = &[
     ("COUNTER", Worse::Changed),
     ("COUNTER_rise", Worse::Never),
@@ -37,7 +37,8 @@ pub(crate) fn default_thresholds() -> Thresholds {
     let mut thresholds = Thresholds::default();
     for &counter in Counter::ALL {
         let threshold = match counter {
-            // Each of these is already a burst that passed the port's own limit.
+            // Each count of these two already means that a burst of errors passed the port's own
+            // limit.
             Counter::LocalLinkIntegrityErrors | Counter::ExcessiveBufferOverrunErrors => 0,
             _ if counter.is_of_link() => LINK_ERRORS,
             _ if counter.kind() == pma::Kind::Error => 100,
@@ -48,7 +49,7 @@ pub(crate) fn default_thresholds() -> Thresholds {
     thresholds
 }
 
-/// The counters that are judged.
+/// The counters that are checked: those that do not count traffic and have a threshold.
 pub(crate) fn judged(evidence: &Evidence<'_>) -> impl Iterator<Item = Counter> {
     let errors = Counter::ALL.iter().copied().filter(|counter| !counter.is_traffic());
     errors.filter(|&counter| evidence.thresholds.get(counter) < u64::MAX)
@@ -76,18 +77,20 @@ pub(crate) struct Symptom {
     pub(crate) port: PortId,
     pub(crate) counter: Counter,
     pub(crate) reading: Reading,
-    /// Whether it is past its threshold. With a history, that is asked of its rise.
+    /// Whether the counter is above its threshold. With a history, its rise is compared instead.
     pub(crate) is_high: bool,
     /// By how much it rose since the earlier snapshot, if that is known.
     pub(crate) rise: Option<u64>,
-    /// That rise, if it is a fault by itself. Otherwise 0.
+    /// The rise, if it is large enough to be a fault. Otherwise 0.
     pub(crate) new_errors: u64,
-    /// Whether reboots of the host explain the whole count, and whether they explain its rise.
+    /// Whether reboots of the host explain the whole count. The next field says the same of the
+    /// rise.
     pub(crate) counts_reboots: bool,
     pub(crate) rose_by_reboots: bool,
 }
 
-/// All symptoms, by port, and the highest count of each port first.
+/// All symptoms, sorted by port. Within a port, the largest rise and then the highest count come
+/// first.
 struct Symptoms(Vec<Symptom>);
 
 impl Derived for Symptoms {
@@ -146,17 +149,17 @@ impl Symptom {
     }
 }
 
-/// The highest rise of a counter that is no fault by itself.
+/// The largest rise of a counter that is not reported.
 fn allowed_rise(evidence: &Evidence<'_>, counter: Counter) -> u64 {
     let threshold = evidence.thresholds.get(counter);
     match (counter, evidence.past) {
         _ if !counter.is_of_link() => u64::MAX,
-        // A sound link has a bit error now and then, so one an hour is let pass.
+        // A healthy link has an occasional bit error, so allow one per hour.
         (Counter::SymbolErrorCounter | Counter::PortRcvErrors, None) => {
             elapsed(evidence).as_secs() / 3600
         }
         (_, None) => 0,
-        // The default for flaps is meant for the whole life of a link, and is too high for a day.
+        // The default threshold is meant for the whole life of a link, and is too high for one day.
         (Counter::LinkDownedCounter, _) if threshold == LINK_ERRORS => 0,
         (Counter::LinkErrorRecoveryCounter, _) if threshold == LINK_ERRORS => 1,
         _ => threshold,
@@ -170,7 +173,7 @@ fn rise_of(evidence: &Evidence<'_>, port: Port<'_>, counter: Counter) -> Option<
     }
 }
 
-/// How many downs of a cable are explained by the known restarts of the host at its end.
+/// How many times a link may have gone down because of the known reboots of its host.
 fn downs_of_restarts(evidence: &Evidence<'_>, port: Port<'_>) -> u64 {
     let Some(past) = evidence.past else {
         return if host_was_reset(evidence, port) { MAX_DOWNS_OF_REBOOT } else { 0 };
@@ -179,8 +182,9 @@ fn downs_of_restarts(evidence: &Evidence<'_>, port: Port<'_>) -> u64 {
     let Some(adapter) = place.ends().find(|end| end.host.is_some()) else {
         return 0;
     };
-    // A host that is away may be in the middle of one more. If it has lost a single link, that may
-    // as well be a bad cable, which must not get a milder verdict for having failed altogether.
+    // A host that is absent may be in the middle of another reboot. If only one of its links is
+    // down, the cable may be bad instead, so allow fewer. Otherwise a cable that has failed
+    // completely would get a milder finding than one that flaps.
     let so_far = match evidence.expected.unseen(adapter) {
         Some(unseen) if unseen.is_gone => MAX_DOWNS_OF_REBOOT,
         Some(_) => 2,
@@ -190,8 +194,9 @@ fn downs_of_restarts(evidence: &Evidence<'_>, port: Port<'_>) -> u64 {
     MAX_DOWNS_OF_REBOOT.saturating_mul(restarts).saturating_add(so_far)
 }
 
-/// Whether a host's link went down no more often than its peers: the host's other links, or if it
-/// has none, most other hosts' links on its leaf. `downs` gives the count of one port.
+/// Whether a host's link went down about as often as comparable links, which points to reboots.
+/// Those are the host's other links or, if it has none, the links of the other hosts on its leaf.
+/// `downs` gives the count for one port.
 fn are_reboots(
     evidence: &Evidence<'_>,
     port: Port<'_>,
@@ -213,14 +218,14 @@ fn are_reboots(
         counts.sort_unstable();
         counts.get(counts.len().checked_sub(1)? / 2).copied()
     });
-    // The links of one host differ a little, since they do not all go down equally often in a reboot.
+    // Allow a margin, since a reboot does not take all links of a host down equally often.
     let is_like = |usual: u64| usual > 0 && of_link(own) <= usual + 2 + usual / 10;
     // If the leaf's uplinks went down as often, it was the leaf that restarted.
     usual.is_some_and(is_like)
         && !shape.uplinks(at_leaf.node()).map(of_link).min().is_some_and(is_like)
 }
 
-/// Whether a host's end of this cable counts from 0 again, while the other end went on.
+/// Whether the counters were reset at the host's end of this cable, but not at the other end.
 fn host_was_reset(evidence: &Evidence<'_>, port: Port<'_>) -> bool {
     let was_reset = |end: Port<'_>| {
         let since = |&counter| Some(evidence.snapshot.since(evidence.earlier?, end.id(), counter));
@@ -230,8 +235,8 @@ fn host_was_reset(evidence: &Evidence<'_>, port: Port<'_>) -> bool {
     host.is_some_and(|host| was_reset(host) && host.peer().is_some_and(|far| !was_reset(far)))
 }
 
-/// Makes one observation for each port that has symptoms that are `wanted`, with their counts and
-/// rises. `finish` gets it with those symptoms.
+/// Makes one observation for each port that has `wanted` symptoms, with their counts and rises.
+/// `finish` is then called with the observation and those symptoms.
 pub(crate) fn observe(
     evidence: &Evidence<'_>,
     out: &mut Observations,
@@ -273,7 +278,7 @@ pub(crate) fn observe(
     }
 }
 
-/// Makes an observation one about what has happened since the earlier snapshot.
+/// Rewrites an observation so that it describes the rise of the counters instead of their values.
 pub(crate) fn as_rise(
     evidence: &Evidence<'_>,
     observation: &mut Observation,
@@ -286,7 +291,7 @@ pub(crate) fn as_rise(
     observation.with("times_down", downs.map_or(0, |downs| downs.new_errors));
 }
 
-/// Says that an observation is about the host at an end of its link, which is at fault.
+/// Blames the host at one end of the observation's link.
 pub(crate) fn blame_host(observation: &mut Observation) {
     let adapter = observation.ends().find(|end| end.host.is_some()).cloned();
     if let Some(adapter) = adapter {
@@ -294,7 +299,8 @@ pub(crate) fn blame_host(observation: &mut Observation) {
     }
 }
 
-/// Where none of these counters has risen since the earlier snapshot, they harm nobody now.
+/// If none of these counters has risen since the earlier snapshot, marks the observation as
+/// harmless and advises a reset.
 pub(crate) fn excuse_if_old(observation: &mut Observation, symptoms: &[&Symptom]) {
     if symptoms.iter().all(|own| own.rise == Some(0) && !own.reading.is_saturated()) {
         observation.slowing([]).advising(

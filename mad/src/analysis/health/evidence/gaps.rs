@@ -1,4 +1,5 @@
-//! What the snapshot lacks, so that no silence passes for health.
+//! Reports what the snapshot lacks as unchecked, so that missing data is never taken for good
+//! health.
 
 use super::{Evidence, phy, ports};
 use crate::analysis::health::rule::{Need, Observations};
@@ -26,7 +27,8 @@ pub(crate) fn has_local_link(evidence: &Evidence<'_>, out: &mut Observations) ->
     !is_cut_off
 }
 
-/// Names the holes in the graph that are no findings, and in each part that is needed.
+/// Reports as unchecked the discovery faults that no rule covers, and the gaps in each part of the
+/// snapshot that `needs` selects.
 pub(crate) fn name(evidence: &Evidence<'_>, needs: impl Fn(Need) -> bool, out: &mut Observations) {
     let snapshot = evidence.snapshot;
     out.skip_at(
@@ -39,7 +41,8 @@ pub(crate) fn name(evidence: &Evidence<'_>, needs: impl Fn(Need) -> bool, out: &
         "",
         faults(evidence, &[FaultKind::Unread]),
     );
-    // With a port, such a fault is a switch that was left out for its GUID.
+    // A DuplicateGuid fault that names a port means that discovery left out the switch behind that
+    // port.
     let twins = faults(evidence, &[FaultKind::DuplicateGuid]).filter(|own| own.end.port.is_some());
     let too_far = faults(evidence, &[FaultKind::HopLimit, FaultKind::SizeLimit]);
     out.skip_at(BEYOND, "link", too_far.chain(twins));
@@ -71,7 +74,8 @@ pub(crate) fn name(evidence: &Evidence<'_>, needs: impl Fn(Need) -> bool, out: &
     }
 }
 
-/// Names the holes that a check reports as findings, for those who make no check.
+/// Reports silent nodes as unchecked. It is for callers that run no rules, which would otherwise
+/// report them as findings.
 pub(crate) fn silent_nodes(evidence: &Evidence<'_>, out: &mut Observations) {
     out.skip_at(BEYOND, "link", faults(evidence, &[FaultKind::SilentPeer, FaultKind::BadPeer]));
     let mute = evidence.fabric.nodes().filter(|&node| ports::is_mute(node));
@@ -114,7 +118,8 @@ fn faults(evidence: &Evidence<'_>, kinds: &[FaultKind]) -> impl Iterator<Item = 
     })
 }
 
-/// Traffic counters are not judged, so only missing error counters count.
+/// Whether any of a port's error counters is missing. Traffic counters are not checked, so they may
+/// be missing.
 fn lacks_counters(evidence: &Evidence<'_>, port: Port<'_>) -> bool {
     let Some(PortReading { counters, .. }) = evidence.snapshot.counters.get(port.id()) else {
         return true;

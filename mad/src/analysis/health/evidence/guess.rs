@@ -1,7 +1,7 @@
 //! What a port with no known far end leads to, going by how the rest of the fabric is cabled.
 //!
-//! A node that does not answer, or is off, does not say who it is. The links that lead to one
-//! switch must then be told from those that lead to many hosts, and from the two ends of one cable.
+//! A node that is hung or powered off cannot identify itself. So we must guess whether several
+//! failed ports lead to one switch, lead to many hosts, or are the two ends of one cable.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use crate::analysis::grouping::counts;
 use crate::analysis::shape::Wiring;
 use crate::subnet::fabric::{FaultKind, NodeId, Port};
 
-/// So many hosts on one switch that fail together are taken to have one cause, such as their rack.
+/// If this many hosts on one switch fail together, assume a common cause, such as their rack.
 const MANY_HOSTS: usize = 4;
 
 /// What a switch's port leads to.
@@ -21,16 +21,17 @@ pub(crate) enum Use {
 }
 
 pub(crate) struct Habits {
-    /// For each port number, on leaves: how many more lead to hosts than to switches.
+    /// For each port number: the leaves on which it leads to a host, minus those on which it leads
+    /// to a switch.
     host_votes: [i64; 256],
-    /// The use of the ports with each HOQLife, unless they differ. A subnet manager may give those
-    /// that lead to hosts a value of their own, as OpenSM does, and it stays when a node hangs.
+    /// What the ports with each HOQLife value lead to, or `None` if they lead to both kinds. OpenSM
+    /// gives host-facing ports a separate value, and a port keeps that value when its peer hangs.
     by_hoq_life: HashMap<u8, Option<Use>>,
     /// Whether there are spines, and cables join only switches at different depths, as in a fat
     /// tree. Then the neighbours of one switch are all at even depths, or all at odd ones.
     has_sides: bool,
-    /// For each leaf of a group of rails, the first leaf of that group. A host has the same port
-    /// number on each of them.
+    /// Maps each leaf of a rail-optimised group to the group's first leaf. A host uses the same
+    /// port number on every leaf of the group.
     rail_groups: HashMap<NodeId, NodeId>,
 }
 
@@ -67,8 +68,8 @@ impl Derived for Habits {
 }
 
 impl Habits {
-    /// `None` where nothing speaks for either. Host ports are usually adjacent, and so are
-    /// uplinks, and both have the same numbers on all leaves.
+    /// Guesses what a port leads to, or returns `None` if there is no clue. Host ports are usually
+    /// adjacent, and so are uplinks, and both have the same numbers on all leaves.
     pub(super) fn use_of(&self, evidence: &Evidence<'_>, port: Port<'_>) -> Option<Use> {
         if let Some(known) = port.info().and_then(|info| *self.by_hoq_life.get(&info.hoq_life())?) {
             return Some(known);
@@ -78,7 +79,7 @@ impl Habits {
         let below = node.ports().rev().filter(|other| (1..number).contains(&other.number()));
         let above = node.ports().filter(|other| other.number() > number);
         let nearest = (below.clone().find_map(known), above.clone().find_map(known));
-        // The nearest ones with no unused port in between.
+        // The nearest known ports on each side, with no unused port in between.
         let is_up = |port: &Port<'_>| ports::is_up(*port);
         let adjoining =
             (below.take_while(is_up).find_map(known), above.take_while(is_up).find_map(known));
@@ -97,11 +98,11 @@ fn known_use(evidence: &Evidence<'_>, port: Port<'_>) -> Option<Use> {
     Some(if peer.node().is_switch() { Use::Switch } else { Use::Host })
 }
 
-/// A port that has failed, and whose far end nothing names.
+/// A failed port whose far end is not in any plan or snapshot.
 pub(crate) struct Lead<'a> {
     pub(crate) port: Port<'a>,
     pub(crate) leads_to: Option<Use>,
-    /// What it has in common with the other ports that seem to have failed for the same reason.
+    /// Keys that it shares with the other ports that seem to have failed for the same reason.
     pub(crate) causes: Vec<String>,
     /// Whether it seems to be one end of a cable whose other end is among the ports too.
     pub(crate) is_cable_end: bool,
@@ -119,7 +120,8 @@ pub(crate) fn leads<'a>(evidence: &Evidence<'a>, ports: Vec<Port<'a>>) -> Vec<Le
     let (to_hosts, others): (Vec<_>, Vec<_>) =
         ports.iter().partition(|own| own.1 == Some(Use::Host));
     let hosts_at = counts(to_hosts.iter().map(|&&(port, _): &&(Port<'_>, _)| port.node().id()));
-    // A switch that has failed is seen from one side. One port on each side is a cable.
+    // The neighbours of a failed switch are all at even depths or all at odd depths. So exactly one
+    // failed port at each suggests a single failed cable.
     let is_one_cable = matches!(others[..], [a, b] if side(a.0) != side(b.0));
     let lead = |&(port, leads_to): &(Port<'a>, Option<Use>)| {
         let (switch, is_host) = (port.node().id(), leads_to == Some(Use::Host));
@@ -138,8 +140,8 @@ pub(crate) fn leads<'a>(evidence: &Evidence<'a>, ports: Vec<Port<'a>>) -> Vec<Le
     ports.iter().map(lead).collect()
 }
 
-/// Splits the ports whose link is up, but leads to no answer: first those whose far end is
-/// expected, and then the guesses about the others.
+/// The ports whose link is up but whose peer does not answer. Returns those whose peer is known
+/// from a plan or another record, and guesses about the rest.
 pub(crate) fn silent_ports<'a>(evidence: &Evidence<'a>) -> (Vec<Port<'a>>, Vec<Lead<'a>>) {
     let silent = ports::with_fault(evidence.fabric, FaultKind::SilentPeer);
     let silent = silent.map(|(port, _)| port).filter(|&port| evidence.is_settled(port));

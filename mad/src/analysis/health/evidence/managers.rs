@@ -16,16 +16,16 @@ use crate::wire::smp::{SmInfo, SmState};
 pub struct Manager {
     /// The GUID of its port.
     pub guid: Guid,
-    /// That port.
+    /// The port that it runs on.
     pub end: Endpoint,
-    /// Whether it is master, stands by, or is on its way to either.
+    /// Its state, such as master or standby.
     pub state: SmState,
     /// From 0 to 15. The highest becomes master.
     pub priority: u8,
 }
 
 impl Manager {
-    /// By GUID.
+    /// All managers in the snapshot, sorted by GUID.
     pub(crate) fn all(evidence: &Evidence<'_>) -> Vec<Self> {
         let managers = evidence.snapshot.managers.iter().filter_map(|manager| {
             let port = evidence.fabric.port(manager.port)?;
@@ -37,7 +37,7 @@ impl Manager {
         managers
     }
 
-    /// One that a plan has.
+    /// A manager that a plan expects.
     pub(crate) fn planned(
         evidence: &Evidence<'_>,
         (at, guid, info): &(Socket, Guid, SmInfo),
@@ -55,7 +55,7 @@ impl Manager {
         managers
     }
 
-    /// Whether it is master, or stands by to become that.
+    /// Whether it is master or standby.
     pub(crate) fn is_ready(&self) -> bool {
         [SmState::STANDBY, SmState::MASTER].contains(&self.state)
     }
@@ -85,12 +85,12 @@ impl Manager {
         place.noting(format!("{}, priority {}", self.state, self.priority))
     }
 
-    /// What two snapshots are compared by.
+    /// The fields that are compared between two snapshots.
     pub(crate) fn key(&self) -> (Guid, SmState, u8) {
         (self.guid, self.state, self.priority)
     }
 
-    /// Whether this other snapshot cannot tell if it runs.
+    /// Whether `other` lacks the data to tell if this manager is running.
     pub(crate) fn is_unknown_in(&self, other: &Snapshot) -> bool {
         let Some(port) = other.fabric.port_by_guid(self.guid) else {
             return !other.fabric.faults().is_empty();

@@ -1,5 +1,5 @@
-//! What the rules look at: the snapshot, what follows from it, and what was expected. It knows
-//! nothing of any rule.
+//! The input to the rules: the snapshot, the facts derived from it, and the expected fabric. This
+//! module does not depend on any particular rule.
 
 mod ber_limits;
 pub(crate) mod bit_errors;
@@ -40,7 +40,7 @@ use crate::wire::smp::PhysicalState;
 const DISABLED: &str = "The port is Disabled, so somebody or the switch has turned it off. Find out \
     why, and then turn it on with `ibportstate enable`.";
 
-/// All that a [`Rule`] may look at, and the naming of the places that it finds.
+/// Everything that a [`Rule`] may look at, with methods that name the ports and devices it finds.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Evidence<'a> {
@@ -54,9 +54,9 @@ pub struct Evidence<'a> {
     pub earlier: Option<&'a Snapshot>,
     /// What the history knows, if there is one.
     pub past: Option<&'a Past>,
-    /// The highest value of each error counter that is no finding.
+    /// The highest value of each error counter that is not reported.
     pub thresholds: Thresholds,
-    /// The bit error rates that are allowed, where not the usual ones.
+    /// Limits on bit error rates that replace the defaults.
     pub ber_limits: BerLimits,
     /// The hosts of a job, which must be able to talk to each other.
     pub job: Option<&'a HostList>,
@@ -66,12 +66,12 @@ pub struct Evidence<'a> {
     pub(crate) expected: Expected,
     pub(crate) identified: super::Identified,
     pub(crate) judges_phy: bool,
-    /// The host of each node that is an adapter, by its name or else by the adapter's GUID.
+    /// For each node that is an adapter, the name of its host, or its GUID if the host has no name.
     hosts: Vec<Option<Arc<str>>>,
     derived: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
 }
 
-/// Something that follows from the evidence, and that several rules need.
+/// Data that several rules need, and that is computed once from the evidence.
 pub(crate) trait Derived: Any {
     fn derive(evidence: &Evidence<'_>) -> Self;
 }
@@ -83,7 +83,7 @@ impl<'a> Evidence<'a> {
         evidence
     }
 
-    /// The evidence with nothing expected.
+    /// Builds the evidence without comparing the fabric with a plan or any other record.
     pub(crate) fn bare(snapshot: &'a Snapshot, checks: &Checks<'a>) -> Self {
         let fabric = &snapshot.fabric;
         let mut shape = Shape::with_names(fabric, checks.names.unwrap_or(&NameMap::default()));
@@ -134,7 +134,7 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Works something out when it is first needed.
+    /// Returns derived data, computing it on first use.
     pub(crate) fn get<T: Derived>(&self) -> Rc<T> {
         let known = self.derived.borrow().get(&TypeId::of::<T>()).cloned();
         known.and_then(|known| known.downcast().ok()).unwrap_or_else(|| {
@@ -144,7 +144,7 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    /// Why something that was asked for cannot be had, if it cannot.
+    /// The reason why something that a check needs is not available, if it is not.
     pub(crate) fn lack(&self, need: Need) -> Option<&'static str> {
         match need {
             Need::Plan if self.expected.plan.is_foreign => {
@@ -167,12 +167,13 @@ impl<'a> Evidence<'a> {
         links.filter(|&(a, _)| self.shape.wiring(a) != Wiring::BuiltIn)
     }
 
-    /// Whether what was read of a port's link can be believed. If not, the link is unchecked.
+    /// Whether the readings of a port's link are reliable. If they are not, the link is reported as
+    /// unchecked.
     pub(crate) fn is_settled(&self, port: Port<'_>) -> bool {
         !ports::both_ends(port).any(|end| ports::is_unstable(end) || phy::is_disputed(self, end))
     }
 
-    /// A whole node.
+    /// The endpoint for a whole node.
     pub fn device(&self, node: Node<'_>) -> Endpoint {
         Endpoint {
             name: self.shape.names().label(node).into(),
@@ -185,7 +186,7 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// One port.
+    /// The endpoint for one port.
     pub fn end(&self, port: Port<'_>) -> Endpoint {
         let cage = phy::cage(self.snapshot, port.id());
         Endpoint { port: Some(port.number()), lid: port.lid(), cage, ..self.device(port.node()) }
@@ -206,7 +207,8 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// One port of a node, or else the whole node.
+    /// The place for one port of a node, or for the whole node if `port` is `None` or does not
+    /// exist.
     pub fn place_in(&self, node: Node<'_>, port: Option<u8>) -> Place {
         match port.and_then(|number| node.port(number)) {
             Some(port) => self.place(port),
@@ -236,8 +238,9 @@ impl<'a> Evidence<'a> {
         port.number() != 0 && ports::is_free(port) && self.expected.beyond(port.id()).is_none()
     }
 
-    /// Whether a vacant port shows that it has had a link: it has counted traffic, or it has a
-    /// module. A plan that has all other cables of its switch says that it should have none.
+    /// Whether a vacant port shows signs of an earlier link: it has counted traffic, or it holds an
+    /// idle module. The signs are ignored if the plan has every cable of its switch, or if the
+    /// history says that the link was removed on purpose.
     pub(crate) fn has_lost_link(&self, port: Port<'_>) -> bool {
         self.is_vacant(port)
             && !self.expected.plan.complete_switches.contains(&port.node().id())

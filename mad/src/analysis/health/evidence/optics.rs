@@ -1,4 +1,4 @@
-//! A module's measurements against its own alarm limits.
+//! Compares a module's measurements with its own alarm limits.
 
 use super::{Evidence, phy};
 use crate::analysis::health::rule::{Observations, Worse};
@@ -7,7 +7,8 @@ use crate::subnet::fabric::Port;
 use crate::subnet::phy::{Readings, plane};
 use crate::wire::vendor::register::{Gauge, Module};
 
-/// In milliwatts, the least light that a module can report.
+/// The lowest optical power that is used in ratios, in milliwatts. It keeps a reading of 0 from
+/// giving an infinite number of decibels.
 const DARK: f64 = 0.001;
 
 /// The numbers of an observation about light.

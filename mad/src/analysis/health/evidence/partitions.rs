@@ -8,10 +8,11 @@ use crate::analysis::health::words;
 use crate::subnet::fabric::Port;
 use crate::subnet::partitions::FULL_MEMBER;
 
-/// P_Keys without their bit of membership.
+/// P_Keys without the membership bit.
 pub(crate) type Bases = BTreeSet<u16>;
 
-/// A port that is not Active has not been given its partitions.
+/// The partitions in a port's table. Returns `None` if the table was not read, or if the port is
+/// not Active and so has not been configured.
 pub(crate) fn bases(evidence: &Evidence<'_>, port: Port<'_>) -> Option<Bases> {
     let keys =
         evidence.snapshot.partitions.as_ref()?.get(port.id()).filter(|_| port.is_active())?;

@@ -25,7 +25,8 @@ pub(crate) fn cage(snapshot: &Snapshot, port: PortId) -> Option<String> {
     snapshot.phy.as_ref()?.port(port)?.cage?.label()
 }
 
-/// Whether a register and PortInfo disagree on a port's link, so that neither is believed.
+/// Whether a vendor register and PortInfo disagree about a port's link, so that neither can be
+/// trusted.
 pub(crate) fn is_disputed(evidence: &Evidence<'_>, at: Port<'_>) -> bool {
     evidence.judges_phy
         && port(evidence.snapshot, at).is_some_and(|reading| reading.contradicts(at))
@@ -66,7 +67,7 @@ pub(crate) fn at_cable_end<'o>(
     observation.caused_by(cable_key(evidence, port))
 }
 
-/// A text that both ends of a cable and all its planes share, and no other cable has.
+/// A key that identifies a cable. It is the same for both ends and for all planes.
 pub(crate) fn cable_key(evidence: &Evidence<'_>, port: Port<'_>) -> String {
     let adapter = both_ends(port).find(|&end| !end.node().is_switch() && plane(end).is_some());
     // A cable has the same port number on each chip of a switch.
@@ -80,7 +81,7 @@ pub(crate) fn cable_key(evidence: &Evidence<'_>, port: Port<'_>) -> String {
     }
 }
 
-/// A link from this end, with what is plugged into it as the note.
+/// The place for a port's link, with a note that names its cable or modules.
 fn place_with_modules(evidence: &Evidence<'_>, near: Port<'_>) -> Place {
     let name = |end| module_name(evidence.snapshot, end);
     let mut names: Vec<_> = name(near).into_iter().chain(near.peer().and_then(name)).collect();
@@ -109,7 +110,7 @@ pub(crate) fn with_reasons(evidence: &Evidence<'_>, mut place: Place) -> Place {
     place
 }
 
-/// Whether the sweep was of all nodes. A look at a few does not tell what the others have.
+/// Whether the physical layer was read from every node, and not only from a selection.
 pub(crate) fn is_of_all_nodes(snapshot: &Snapshot) -> bool {
     snapshot.fabric.nodes().all(|own| is_built_in(own) || node(snapshot, own).is_some())
 }
@@ -121,7 +122,7 @@ pub(crate) fn has_pcie(snapshot: &Snapshot) -> bool {
     nodes.any(|node| has_link(node) || node.pcie_gap().is_some())
 }
 
-/// Names the nodes of which something that a rule judges was not read.
+/// Reports as unchecked each node whose physical layer lacks something that a rule needs.
 pub(crate) fn name_gaps(evidence: &Evidence<'_>, out: &mut Observations) {
     let is_judged = |&node: &Node<'_>| evidence.shape.role(node) != Role::BuiltIn && !is_mute(node);
     let places = evidence.fabric.nodes().filter(is_judged).filter_map(|node| gap(evidence, node));

@@ -1,4 +1,4 @@
-//! The routes that break, in the terms of observations.
+//! Turns broken routes into observations.
 
 use super::{Derived, Evidence};
 use crate::analysis::health::rule::{Group, Observations, Subject};
@@ -13,7 +13,7 @@ impl Derived for Routes {
     }
 }
 
-/// Observes where the routes break of whose two ends so many are hosts.
+/// Observes the broken routes that have a host at exactly `hosts` of their two ends (0, 1 or 2).
 pub(crate) fn observe_breaks(evidence: &Evidence<'_>, out: &mut Observations, hosts: usize) {
     for own in evidence.get::<Routes>().breaks.iter().filter(|own| own.hosts == hosts) {
         let ((from, lid, to), node) = (own.example, |id| evidence.fabric.node(id));
@@ -32,8 +32,8 @@ pub(crate) fn observe_breaks(evidence: &Evidence<'_>, out: &mut Observations, ho
             End::Loop => format!("sends {lids} round in a loop"),
             other => format!("cannot forward {lids}: {other}"),
         };
-        // A LID that no switch knows is one cause, and so is a switch that knows no LID. So all
-        // routes that break in the same way make one finding.
+        // A LID that is missing from every switch has one cause, and so does a switch with an empty
+        // table. So all routes that break in the same way make one finding.
         let place = evidence.place_in(switch, own.port);
         let subject = Subject::new(own.end.kind(), &place.end);
         out.at(place, "a route between every two end ports", found)
@@ -47,7 +47,7 @@ pub(crate) fn observe_breaks(evidence: &Evidence<'_>, out: &mut Observations, ho
     }
 }
 
-/// The sentence for the routes that break between these.
+/// The message for broken routes. `between` names their ends, such as `hosts`.
 pub(crate) fn tell(group: &mut Group<'_>, between: &str) -> String {
     let (routes, first) = (words::count(group.sum("routes"), "route"), &group.observations[0]);
     let at = first.ends().next().map(ToString::to_string).unwrap_or_default();

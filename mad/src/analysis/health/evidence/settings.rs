@@ -9,7 +9,7 @@ use crate::analysis::health::words;
 use crate::subnet::fabric::Port;
 use crate::wire::smp::PortInfo;
 
-/// So many links of one switch that differ in the same way have one cause.
+/// If at least this many links of one switch differ in the same way, they make one finding.
 const MANY_LINKS: usize = 3;
 
 /// The links that are Active at both ends, with the PortInfo of each end.
@@ -20,8 +20,8 @@ pub(crate) fn links<'a>(
     active.filter_map(|(a, b)| Some((a, b, [a.info()?, b.info()?])))
 }
 
-/// Observes each link whose ends differ in a value, from the end that has less. `value` gives its
-/// code, which is 0 where it is not known, and its text.
+/// Observes each link whose ends differ in a setting, at the end with the lower value. `value`
+/// returns the setting's code (0 if unknown) and its text.
 pub(crate) fn observe_unequal<T: Display>(
     evidence: &Evidence<'_>,
     out: &mut Observations,
@@ -50,8 +50,9 @@ pub(crate) fn observe_unequal<T: Display>(
     }
 }
 
-/// Observes each end port that differs from the master. `compare` gets the PortInfo of both, and
-/// gives the right value and the wrong one. Without a single master there is no right value.
+/// Observes each end port whose setting differs from the master's. `compare` gets the PortInfo of
+/// the master and of the port, and returns the right and the wrong value if they differ. Nothing is
+/// observed unless there is exactly one master.
 pub(crate) fn observe_unlike_master(
     evidence: &Evidence<'_>,
     out: &mut Observations,

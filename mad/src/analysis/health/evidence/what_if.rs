@@ -8,8 +8,8 @@ use crate::analysis::health::words;
 use crate::analysis::reach::Islands;
 use crate::subnet::fabric::{Node, NodeId, Port};
 
-/// The hosts by the percentage of their bandwidth that they would lose: their number, and their
-/// adapters. Only those that would be cut off lose 100.
+/// Maps a percentage of lost bandwidth to the number of hosts that would lose that much, and their
+/// adapters. Only hosts that would be cut off are listed under 100.
 pub(crate) struct Losses(pub(crate) BTreeMap<u64, (usize, Vec<NodeId>)>);
 
 impl Derived for Losses {
@@ -17,7 +17,8 @@ impl Derived for Losses {
         let (fabric, shape) = (evidence.fabric, &evidence.shape);
         let gone = links(evidence).flat_map(ports::both_ends).map(|end| end.id());
         let [now, then] = [HashSet::new(), gone.collect()].map(|own| Islands::new(fabric, own));
-        // Each link counts by its rate, and by the share that the switch above it keeps in turn.
+        // Weight each link by its rate, and by the share of bandwidth that the switch above it
+        // keeps.
         let mut kept = vec![1.0; fabric.nodes().len()];
         let share = |kept: &[f64], ports: Vec<Port<'_>>, works: &dyn Fn(Port<'_>) -> bool| {
             let rate = |port: &Port<'_>| port.link().and_then(|own| own.rate_gbps()).unwrap_or(1.0);
@@ -56,7 +57,8 @@ fn links<'a>(evidence: &Evidence<'a>) -> impl Iterator<Item = Port<'a>> {
     evidence.without.iter().filter_map(|&port| evidence.fabric.port(port))
 }
 
-/// Observes each link that would be gone. Returns the first observation, which harms nobody yet.
+/// Observes each link that would be removed. Returns the first observation, so that the caller can
+/// add the affected hosts.
 pub(crate) fn observe<'o>(
     evidence: &Evidence<'_>,
     out: &'o mut Observations,

@@ -15,13 +15,13 @@ use crate::subnet::names::{is_name, stem};
 pub(crate) struct Lack<'s, 'a> {
     pub(crate) host: &'s Member<'a>,
     pub(crate) adapter: &'s str,
-    /// The first of the adapters that share a leaf with it, in its peers.
+    /// The name of its rail: the first adapter that the host's peers have on the same leaf.
     pub(crate) rail: &'s str,
     pub(crate) norm: Norm<usize>,
     /// The leaf that it should be on and the port there, as far as they are known.
     pub(crate) leaf: Option<Node<'a>>,
     pub(crate) port: Option<Port<'a>>,
-    /// The ports that have had a link, and that may have been this adapter's or its leaf's.
+    /// The ports that have lost a link, and that may have led to this adapter or its leaf.
     pub(crate) dark_ports: Vec<PortId>,
 }
 
@@ -62,8 +62,8 @@ pub(crate) fn lacks<'s, 'a>(evidence: &'s Evidence<'a>) -> Vec<Lack<'s, 'a>> {
                         peers.norm(has, false).is_some(),
                     )
                 }
-                // A host with a name of its own, such as a login node, is a peer of its neighbours
-                // only if it has nearly all their adapters.
+                // A host with a unique name, such as a login node, is compared with its neighbours
+                // only if it has nearly all of their adapters.
                 None if hosts.len() == 1 => {
                     let is_like = |like: &&Family<'_>| {
                         like.model == family.model
@@ -94,7 +94,8 @@ struct Suspect<'s, 'a> {
     evidence: &'s Evidence<'a>,
     host: &'s Member<'a>,
     family: &'s Family<'a>,
-    /// The peers, and those of them that are on its leaves.
+    /// The family of the host's peers. `group` is the part of that family that shares the host's
+    /// leaves.
     like: &'s Family<'a>,
     group: Option<&'s Group>,
 }
@@ -102,7 +103,8 @@ struct Suspect<'s, 'a> {
 impl<'s, 'a> Suspect<'s, 'a> {
     fn lacks(&self, norm: Norm<usize>, differs_from_most: bool) -> Vec<Lack<'s, 'a>> {
         let (evidence, host) = (self.evidence, self.host);
-        // A whole rack that is cabled alike is a design, unless it lacks just one of the leaves.
+        // If a whole rack is cabled this way, assume that it is intended, unless exactly one leaf
+        // is missing.
         let leaves =
             self.like.groups.first().map(|group| {
                 HashSet::<_>::from_iter(group.leaves.iter().flat_map(|own| own.first()))
@@ -144,8 +146,9 @@ impl<'s, 'a> Suspect<'s, 'a> {
         lacks.collect()
     }
 
-    /// The places in its peers' list of the adapters that it lacks. When a card is gone, the kernel
-    /// gives its name to the next one, so leaves count before names.
+    /// The adapters that the host lacks, as indices into its peers' adapter names. When a card
+    /// disappears, the kernel gives its name to the next card, so match by leaf before matching by
+    /// name.
     fn missing(&self) -> Vec<usize> {
         let mut missing = Vec::from_iter(0..self.like.names.len());
         let mut unmatched = Vec::from_iter(self.host.adapters.iter().zip(&self.family.names));
@@ -164,7 +167,8 @@ impl<'s, 'a> Suspect<'s, 'a> {
         if unmatched.is_empty() { missing } else { Vec::new() }
     }
 
-    /// The number of its port on every leaf, if it and its neighbours each use a single number.
+    /// The port number that the host uses on every leaf, if it and its neighbours each use a single
+    /// number.
     fn port_number(&self) -> Option<u8> {
         let number = |host: &Member<'_>| {
             let ports = host.adapters.iter().flat_map(Node::ports).filter_map(|port| port.peer());
@@ -175,9 +179,9 @@ impl<'s, 'a> Suspect<'s, 'a> {
         number(self.host).filter(|_| neighbours.all(|host| number(host).is_some()))
     }
 
-    /// Where a leaf that is not known would be cabled: the ports of the spines above the host. For a
-    /// host that is cabled in a way of its own, also those of the leaves under those spines, and of
-    /// any switch with a silent port.
+    /// The ports to examine when the missing adapter's leaf is not known. These are the ports of
+    /// the spines above the host, and of nearby leaves that have no named host. For a host that is
+    /// cabled unlike any other, they include all nearby leaves and any switch with a silent port.
     fn ports_nearby(&self) -> Vec<Port<'a>> {
         let (shape, fabric) = (&self.evidence.shape, self.evidence.fabric);
         let leaves = leaves_of(self.host);
@@ -200,7 +204,8 @@ impl<'s, 'a> Suspect<'s, 'a> {
             .collect()
     }
 
-    /// Whether the adapter may be at a port, or beyond it, without being seen as this host's.
+    /// Whether the missing adapter may be at or behind this port without being recognised as this
+    /// host's.
     fn may_hold(&self, port: Port<'_>, is_own_leaf: bool) -> bool {
         let (evidence, shape) = (self.evidence, &self.evidence.shape);
         let is_leaf = shape.tier(port.node()) == Some(0);

@@ -1,7 +1,8 @@
-//! The one expected fabric, and where the real one differs from it.
+//! The expected fabric, and how the real fabric differs from it.
 //!
-//! Its cables come from records, the best first: the plan, the history or the earlier snapshot, the
-//! SA and the known findings. Where no record has a cable, the port itself and its [`peers`] are asked.
+//! The expected cables come from these records, in order of trust: the plan, the history or the
+//! earlier snapshot, the SA, and the known findings. Where no record has a cable, the port's own
+//! state and a comparison with [`peers`] are used.
 
 pub(crate) mod adapters;
 pub(crate) mod pcie;
@@ -30,7 +31,7 @@ use crate::subnet::fabric::{NodeId, Port, PortId};
 
 #[derive(Debug, Default)]
 pub(crate) struct Expected {
-    /// The cables that have no link, or none that can be followed.
+    /// The expected cables that have no link, or whose far end does not answer.
     pub(crate) lost: Vec<Lost>,
     pub(crate) moved: Vec<Moved>,
     /// The devices of those cables that are not in the fabric.
@@ -39,7 +40,7 @@ pub(crate) struct Expected {
     pub(crate) hosts_of_part: Vec<Vec<Arc<str>>>,
     /// The hosts of the known findings that are not in the fabric, and that no cable leads to.
     pub(crate) vanished_hosts: Vec<Arc<str>>,
-    /// What is expected at each port that has no known peer, from that port.
+    /// The expected cable at each port that has no known peer, with that port as its near end.
     beyond: HashMap<PortId, Place>,
     pub(crate) plan: Record,
     pub(crate) earlier: Record,
@@ -49,21 +50,21 @@ pub(crate) struct Expected {
 /// What the plan or the earlier snapshot says about the links that are there.
 #[derive(Debug, Default)]
 pub(crate) struct Record {
-    /// Whether none of its devices is in the fabric.
+    /// Whether none of the record's devices is in the fabric.
     pub(crate) is_foreign: bool,
-    /// What it asks of each end of the links that are where it has them.
+    /// The minimum width and speed for each end of the links that match the record.
     pub(crate) rates: HashMap<PortId, Least>,
     pub(crate) rows: HashMap<PortId, Vec<Arc<Row>>>,
-    /// One end of each cable that it lacks.
+    /// One end of each cable that is in the fabric but not in the record.
     pub(crate) extra: Vec<PortId>,
-    /// The ports at which it saw a link, but not the far end.
+    /// The ports at which the record has a link but no far end.
     pub(crate) peerless: HashSet<PortId>,
-    /// The nodes that it names, and those of them that it has by GUID.
+    /// The nodes that the record names. `guids` lists those for which it has a GUID.
     pub(crate) nodes: HashSet<NodeId>,
     pub(crate) guids: Vec<(Guid, NodeId)>,
     /// The port GUIDs and LIDs that it has for each node GUID.
     pub(crate) addresses: HashMap<Guid, BTreeSet<(Guid, Option<Lid>)>>,
-    /// The switches of which it has every cable.
+    /// The switches whose cables are all in the record.
     pub(crate) complete_switches: HashSet<NodeId>,
     pub(crate) dead_planes: Vec<planes::DeadPlane>,
     pub(crate) managers: Vec<Manager>,
@@ -74,7 +75,7 @@ pub(crate) struct Lost {
     /// The cable, from an end that is in the fabric if it has one.
     pub(crate) place: Place,
     pub(crate) source: Source,
-    /// Whether it may be there, beyond a node that does not answer.
+    /// Whether the cable may still be there, hidden behind a node that does not answer.
     pub(crate) is_hidden: bool,
 }
 
@@ -84,7 +85,7 @@ pub(crate) struct Moved {
     pub(crate) port: PortId,
     /// Where that end should be. It is the same port, unless both ends are misplaced.
     pub(crate) home: Endpoint,
-    /// Where that should lead.
+    /// The port that the cable should lead to.
     pub(crate) expected: Endpoint,
     pub(crate) source: Source,
 }
@@ -124,7 +125,8 @@ impl Expected {
         expected
     }
 
-    /// Adds what a record has and the fabric lacks, unless a better record has those ports.
+    /// Adds the cables of a record that are moved or missing in the fabric, unless a more trusted
+    /// record already covers their ports.
     fn add_cables(
         &mut self,
         evidence: &Evidence<'_>,
@@ -176,8 +178,8 @@ impl Expected {
         }
         out.skip_at("{} that may be on another subnet", "cable", elsewhere);
 
-        // The cables at the edge of what is unseen come first, since they tell which of this
-        // record's devices are those of a better one.
+        // Take the cables that have one end in the fabric first. They show which of this record's
+        // absent devices are the same as those of a more trusted record.
         entries
             .sort_by_key(|(entry, _)| entry.devices.iter().all(|&device| plan.is_absent(device)));
         for (entry, is_hidden) in entries {
@@ -218,7 +220,8 @@ impl Expected {
         }
     }
 
-    /// Observes each lost cable of these sources, unless it is lost with a whole device.
+    /// Observes each lost cable from the `wanted` sources, unless a whole device at one of its ends
+    /// is down.
     pub(crate) fn observe_lost(
         &self,
         evidence: &Evidence<'_>,
@@ -284,8 +287,9 @@ impl Record {
         }
     }
 
-    /// Observes each cable that the record lacks: those that lead to devices which did not answer
-    /// when it was made, or else the others.
+    /// Observes the cables that are not in the record. `were_unseen` selects those that lead to
+    /// devices which did not answer when the record was made. Otherwise the remaining cables are
+    /// observed.
     pub(crate) fn observe_extra(
         &self,
         evidence: &Evidence<'_>,
@@ -319,7 +323,8 @@ impl Record {
 }
 
 impl Lost {
-    /// The end that is a whole switch that is gone, or a whole host with several cables.
+    /// The end of this cable whose whole device is down, if any: a switch, or a host with several
+    /// cables.
     pub(crate) fn gone_end<'l>(&'l self, expected: &Expected) -> Option<&'l Endpoint> {
         let gone =
             self.place.ends().filter(|end| expected.unseen(end).is_some_and(|own| own.is_gone));

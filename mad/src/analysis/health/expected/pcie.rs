@@ -1,6 +1,7 @@
 //! The PCIe link that each adapter should have.
 //!
-//! An adapter knows how fast its slot is, but not how wide. So its width is judged by its peers.
+//! An adapter reports the speed of its slot, but not the width. So the width is compared with that
+//! of similar adapters.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -27,13 +28,13 @@ impl fmt::Display for Mode {
     }
 }
 
-/// An adapter whose link is less than it could be.
+/// An adapter whose PCIe link is narrower or slower than it could be.
 pub(crate) struct Shortfall<'a> {
     pub(crate) adapter: Node<'a>,
     pub(crate) found: Mode,
     pub(crate) expected: Mode,
     pub(crate) source: Source,
-    /// The slot may have been built like that.
+    /// Whether the host may have been built this way.
     pub(crate) may_be_design: bool,
 }
 
@@ -41,8 +42,9 @@ fn mode(link: PcieLink) -> Option<Mode> {
     Some(Mode { generation: link.generation()?, lanes: link.lanes().max(1) })
 }
 
-/// Peers have the same board and the same name in hosts with the same name stem. An adapter that
-/// has no such peers is compared with the others of its board that have none.
+/// Finds the adapters with a degraded PCIe link. An adapter's peers have the same board and name,
+/// in hosts with the same name stem. Adapters without such peers are compared with each other, by
+/// board.
 pub(crate) fn shortfalls<'a>(evidence: &Evidence<'a>) -> Vec<Shortfall<'a>> {
     let shape = &evidence.shape;
     let adapters = evidence.fabric.nodes().filter_map(|node| {

@@ -1,8 +1,8 @@
-//! The one rule by which a switch, a host or a link is compared with others of its kind.
+//! How a switch, a host or a link is compared with others of its kind.
 //!
-//! Peers are things that were built for the same job. A member differs if it has less than most of
-//! its peers, or less than some of them while its own ports show that it could have more. So a
-//! group whose members all have the same is a design, however little that is.
+//! Peers are things that were built for the same purpose. A member is reported if it has less than
+//! most of its peers, or if it has less than some of them and its own ports show that it could have
+//! more. So if all members have the same amount, none is reported, however small the amount is.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +28,7 @@ impl<T: Ord + Copy> Peers<T> {
         self.0.values().sum()
     }
 
-    /// What the member that has `own` should have, if it differs.
+    /// The amount that a member with `own` should have, or `None` if it has enough.
     pub(super) fn norm(&self, own: T, could_have_more: bool) -> Option<Norm<T>> {
         let more = || self.0.iter().filter(|&(&amount, _)| amount > own);
         let at_least = |least: T| self.0.range(least..).map(|(_, count)| count).sum::<usize>();
@@ -39,8 +39,8 @@ impl<T: Ord + Copy> Peers<T> {
     }
 }
 
-/// Whether an amount is at least a quarter below another. Cables and cards fail one at a time, so
-/// such a gap may be a smaller design.
+/// Whether `own` is at least a quarter less than `other`. Cables and cards fail one at a time, so a
+/// gap this large may be intended.
 pub(super) fn is_much_less(own: usize, other: usize) -> bool {
     own < other && 4 * own <= 3 * other
 }

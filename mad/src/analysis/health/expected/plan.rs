@@ -1,5 +1,5 @@
-//! A plan's cables in the terms of findings: their ends, their rows, and the rows that could not be
-//! checked.
+//! Converts a plan's cables for use in findings: their ends, their rows, and the rows that could
+//! not be checked.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::analysis::plan::{Comparison, Entry, Label, Row};
 use crate::analysis::ports;
 use crate::subnet::fabric::PortId;
 
-/// So many lines get an entry each. The rest share one.
+/// This many unchecked lines of a plan are reported one by one. The rest are reported together.
 const LINES_APART: usize = 20;
 
 /// One end of an entry, by its name in the fabric if it is there.
@@ -38,7 +38,7 @@ pub(super) fn end(
     }
 }
 
-/// Lists what the plan says, but could not be compared.
+/// Reports as unchecked the parts of the plan that could not be compared with the fabric.
 pub(crate) fn skip_unread(plan: &Comparison<'_, '_>, out: &mut Observations) {
     for (socket, nodes) in plan.ambiguous() {
         let reason = format!("{nodes} nodes have that name; use GUIDs, or a name map");
@@ -85,10 +85,11 @@ pub(crate) fn skip_unread(plan: &Comparison<'_, '_>, out: &mut Observations) {
     }
 }
 
-/// The rows of the plan that have the cable at each port with a link.
+/// For each linked port, the rows of the plan that describe its cable.
 pub(crate) fn rows_by_port(plan: &Comparison<'_, '_>) -> HashMap<PortId, Vec<Arc<Row>>> {
     let mut by_port = HashMap::<PortId, Vec<_>>::new();
-    // Only a cable that is as planned has its other planes at the ports that its row names.
+    // Add the other planes only for a cable that is as planned. Those of a moved cable are not at
+    // the ports that its row names.
     let kept = plan.kept().map(|(port, entry)| {
         let planes = [0, 1].into_iter().filter_map(|side| plan.planes_at(entry, side));
         (port, entry, planes.flatten().collect())

@@ -31,8 +31,9 @@ impl Derived for PlaneCounts {
 }
 
 impl PlaneCounts {
-    /// How many planes a port should have, if it is a plane or all that is left of several. Planes
-    /// come in twos and fours, so three are too few even if no adapter has more.
+    /// How many planes a port should have, or `None` if it is neither a plane nor the last
+    /// surviving plane of a port. Planes come in twos and fours, so three are too few even if no
+    /// adapter has more.
     pub(crate) fn expected(&self, port: Port<'_>) -> Option<usize> {
         let node = port.node();
         let is_lone = || port.width() == Some(Width::X1) && port.speed() >= Some(Speed::Hdr);
@@ -59,8 +60,8 @@ pub(crate) fn ports_with_planes<'a>(evidence: &Evidence<'a>) -> (Vec<(Port<'a>, 
     (ports, usual)
 }
 
-/// Each adapter that has fewer ports cabled than its peers: the adapters with the same name and
-/// model, in hosts with the same name stem. It comes with each port that it lacks.
+/// The adapters that have fewer linked ports than their peers, with one entry for each missing
+/// port. Peers are adapters with the same name and model, in hosts with the same name stem.
 pub(crate) fn missing_ports<'a>(evidence: &Evidence<'a>) -> Vec<(Node<'a>, Norm<usize>, Place)> {
     let (shape, planes) = (&evidence.shape, evidence.get::<PlaneCounts>());
     let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -96,8 +97,9 @@ pub(crate) fn missing_ports<'a>(evidence: &Evidence<'a>) -> Vec<(Node<'a>, Norm<
     missing
 }
 
-/// A port or plane that is down beside `first`, with the switch's port that it should lead to if
-/// its peers tell. `None` if that port is silent, so that the link may be there.
+/// The place for the missing port or plane `number` of the adapter that `first` belongs to. It
+/// includes the expected switch port if the usual cabling shows it. Returns `None` if the link may
+/// be there but not answering.
 pub(crate) fn gap(
     evidence: &Evidence<'_>,
     first: Port<'_>,
@@ -129,12 +131,13 @@ pub(crate) struct DeadPlane {
     pub(crate) place: Place,
     /// How many planes the cable has left, and how many it should have.
     pub(crate) planes: [usize; 2],
-    /// The cable, and the absent chip at its far end if there is one.
+    /// Keys for grouping findings: the cable, and the absent chip at its far end if there is one.
     pub(crate) causes: Vec<String>,
 }
 
-/// A plan that names two switches as wholes has one row for all planes of a cable between them,
-/// which any one plane satisfies.
+/// Finds the planes that are down in cables between switches. A plan that names whole switches has
+/// one row for all planes of a cable, and any single plane satisfies that row, so the others are
+/// checked here.
 pub(super) fn between_switches(
     evidence: &Evidence<'_>,
     plan: &Comparison<'_, '_>,
@@ -163,7 +166,8 @@ pub(super) fn between_switches(
     dead
 }
 
-/// For each port number at each switch, the commonest cabling with that, and how many have it.
+/// For each adapter port number and switch: the commonest cabling that includes that pair, and how
+/// many ports have that cabling.
 pub(crate) struct Usual(HashMap<(u8, NodeId), (usize, Cabling)>);
 
 impl Usual {
@@ -180,7 +184,7 @@ impl Usual {
         Self(usual)
     }
 
-    /// The cabling that is usual for most of these planes, if several ports have it.
+    /// The usual cabling that matches at least half of these planes, if more than one port has it.
     pub(crate) fn beside(&self, own: &Cabling) -> Option<&(usize, Cabling)> {
         let candidates = own.iter().map(|(&number, &switch)| &self.0[&(number, switch)]);
         let (usual, planes) = commonest(candidates)?;

@@ -13,9 +13,9 @@ pub(crate) struct Stray<'f, 'a> {
     pub(crate) member: usize,
     pub(crate) port: Port<'a>,
     pub(crate) leaf: NodeId,
-    /// The group whose leaf that is.
+    /// The group of hosts that this leaf serves.
     pub(crate) there: &'f Group,
-    /// Where its host's other adapters say that it belongs.
+    /// The leaf that the adapter should be on, judging by its host's other adapters.
     pub(crate) home: Option<NodeId>,
 }
 
@@ -24,7 +24,8 @@ pub(crate) fn strays<'f, 'a>(family: &'f Family<'a>) -> Vec<Stray<'f, 'a>> {
     for (index, group) in family.groups.iter().enumerate().filter(|(_, group)| group.has_rails()) {
         groups.extend(group.leaves.iter().flatten().map(|&leaf| (leaf, index)));
     }
-    // Where the hosts of groups are named alike, one that is named otherwise has another purpose.
+    // If the grouped hosts are named alike, a host with a different name has another purpose, so
+    // leave it out.
     let stems = family.groups.iter().filter_map(|group| {
         let stems = group.members.iter().map(|&member| stem(&family.members[member].name));
         commonest(stems).filter(|&(_, hosts)| hosts > 1).map(|(stem, _)| stem)
@@ -48,7 +49,8 @@ pub(crate) fn strays<'f, 'a>(family: &'f Family<'a>) -> Vec<Stray<'f, 'a>> {
                 let stray = Stray { member: index, port, leaf, there, home };
                 (!there.leaves[rank].contains(&leaf)).then_some(stray)
             };
-            // One plane alone on another switch is a fault of that plane.
+            // Report the adapter only if all its ports are misplaced. A single misplaced plane has
+            // its own rule.
             let ports: Option<Vec<_>> = adapter.ports().map(astray).collect();
             strays.extend(ports.and_then(|ports| ports.into_iter().next()));
         }

@@ -14,8 +14,8 @@ use crate::subnet::fabric::{Node, Port, PortId};
 use crate::subnet::names::stem;
 use crate::wire::link::{Best, Rate, Speed, Width};
 
-/// A link that its ends could run faster differs from its peers if one in this many do run faster.
-/// So a few new cables do not make findings of all the old ones.
+/// A link whose ends could run faster is reported if at least one in this many of its peers is
+/// faster. This keeps a few new cables from turning all the old ones into findings.
 const FASTER_SHARE: usize = 4;
 
 /// The links that are narrower or slower than they should be, or than they could be.
@@ -29,7 +29,7 @@ pub(crate) struct Judged {
     pub(crate) slow: Option<Wanted>,
 }
 
-/// What a link should have, and who says so.
+/// The rate that a link should have, and the source of that expectation.
 #[derive(Clone)]
 pub(crate) struct Wanted {
     pub(crate) least: Least,
@@ -39,12 +39,13 @@ pub(crate) struct Wanted {
     pub(crate) peers: Option<usize>,
 }
 
-/// What the links that were built for one job have in common, for each end: the model and, unless
-/// all links between those models are meant, the tier or the host's name stem and the adapter.
+/// The key that groups comparable links. For each end it has the model, and optionally the tier,
+/// the host's name stem and the adapter's name. Without those, it covers all links between the two
+/// models.
 type Job<'s> = [(Model, Option<(Option<usize>, Option<String>, Option<&'s str>)>); 2];
 
 struct Group {
-    /// By what each link carries, in Mb/s.
+    /// The total data rates of the group's links, in Mb/s.
     peers: Peers<u64>,
     /// The commonest width and speed with each such rate.
     rates: HashMap<u64, Least>,
@@ -81,7 +82,8 @@ impl Derived for Rates {
         let groups: HashMap<_, _> =
             rates.into_iter().map(|(job, rates)| (job, Group::of(&rates))).collect();
         let judged = links.iter().map(|&(a, b, active, ref jobs)| {
-            // A link that is the only one with its job is compared with all between the same models.
+            // A link with no peers in the same role is compared with all links between the same
+            // models.
             let group =
                 jobs.iter().flatten().map(|job| &groups[job]).find(|group| group.peers.len() > 1);
             judge(evidence, [a, b], active, group)
@@ -156,7 +158,8 @@ fn judge(
         sources.push(of_port(best.enabled.width, None, ", which both ends have enabled"));
     }
     sources.push(peers.filter(|_| !is_planned).and_then(|peers| peers.wanted(active, best)));
-    // Saved text does not say what ports support, so there the speed and the models must tell.
+    // An imported text file does not say what ports support, so fall back on the speed and the
+    // models.
     let has_lanes =
         best.supported.width.map_or(active.speed != Some(Speed::Xdr), |width| width > Width::X1);
     if has_lanes && !is_built_narrow {
@@ -206,8 +209,8 @@ impl Judged {
         Some(observation.with("lane_mbps", self.active.speed.map(lane_mbps)))
     }
 
-    /// Observes a narrow link, if it is narrow because its ends have no more lanes enabled or if it
-    /// is narrow although they have.
+    /// Observes the link if it is too narrow. With `is_held`, it does so only if the ends have no
+    /// greater width enabled. Without it, it does so only in the other cases.
     pub(crate) fn observe_narrow(
         &self,
         evidence: &Evidence<'_>,

@@ -30,7 +30,8 @@ pub(super) fn may_be_elsewhere(cables: &[[Holder; 2]]) -> Vec<bool> {
             _ => {}
         }
     }
-    // A host that is off has cables to both subnets, and must not pass its absence on to the other.
+    // A host that is off may have cables to two subnets. Do not follow them to the other subnet's
+    // switches, which would then count as down.
     let mut gone = HashSet::new();
     while let Some(device) = next.pop() {
         if gone.insert(device) {

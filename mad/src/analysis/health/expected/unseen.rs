@@ -1,5 +1,5 @@
 //! The expected devices that are not in the fabric: which are switches, which hosts they are in,
-//! and which hang together.
+//! and which are cabled to each other.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::analysis::shape::{Identity, host_key};
 use crate::subnet::fabric::{NodeId, PortId};
 use crate::subnet::names::{Parts, stem};
 
-/// A device with more cables than this is no host.
+/// A device with more cables than this is assumed to be a switch.
 const MAX_HOST_CABLES: usize = 16;
 
 #[derive(Debug)]
@@ -24,17 +24,17 @@ pub(crate) struct Unseen {
     pub(crate) has_hosts: bool,
     /// Whether it is a switch, or is in a host that has lost all of its several cables.
     pub(crate) is_gone: bool,
-    /// A number that it shares with the unseen switches that it is cabled to.
+    /// Identifies its group of connected unseen switches.
     pub(crate) part: usize,
 }
 
 /// A port of a node, or of the unseen device with this index.
 type AnyPort = (Result<NodeId, usize>, u8);
 
-/// Joins the devices and cables of several records.
+/// Merges the devices and cables of several records.
 #[derive(Default)]
 pub(super) struct Roster {
-    /// Each device, as the best record has it.
+    /// Each device, as the most trusted record describes it.
     devices: Vec<(Endpoint, Socket)>,
     indices: HashMap<EndKey, usize>,
     /// For each port that has a cable in a record: the record, and the unseen device beyond it.
@@ -43,7 +43,8 @@ pub(super) struct Roster {
 }
 
 impl Roster {
-    /// Takes the ports of a moved cable, unless a better record has told of it.
+    /// Reserves the ports of a moved cable. Returns false if a more trusted record has already
+    /// reported the move.
     pub(super) fn claim(
         &mut self,
         ends: impl Iterator<Item = PortId>,
@@ -54,8 +55,8 @@ impl Roster {
         is_new
     }
 
-    /// Takes the ports of a cable, unless a better record has one of them. An end comes with its
-    /// socket if its device is not in the fabric.
+    /// Reserves the ports of a cable and returns its ends, or `None` if a more trusted record has
+    /// one of the ports. An end comes with its socket if its device is not in the fabric.
     pub(super) fn add_cable(
         &mut self,
         ends: [(Endpoint, Option<&Socket>); 2],
@@ -94,7 +95,8 @@ impl Roster {
         Some(ends)
     }
 
-    /// Names the unseen ends of the lost cables. `known_hosts` should be in the fabric too.
+    /// Fills in the names, hosts and groups of the unseen ends of the lost cables. `known_hosts`
+    /// are further hosts that should be in the fabric.
     pub(super) fn finish(
         mut self,
         evidence: &Evidence<'_>,
@@ -113,7 +115,8 @@ impl Roster {
         for (((device, socket), label), &is_switch) in
             self.devices.iter_mut().zip(labels).zip(&is_switch)
         {
-            // A plan's name for a device is like one in the name map, and not like a description.
+            // Parse a name from the plan like a name from the name map, not like a node
+            // description.
             let own = Some(device.name.as_str())
                 .filter(|&name| name != socket.name || socket.guid.is_none());
             let name = Identity::of(own, &socket.name).map(Identity::short_name);
@@ -144,7 +147,8 @@ impl Roster {
         );
         expected.unseen = unseen.collect();
         expected.hosts_of_part = vec![Vec::new(); self.devices.len()];
-        // With no switch in sight it is the local host that is cut off, and not all the others.
+        // If no switch is visible, the local host is cut off, so do not report all the other hosts
+        // as affected.
         let sees_fabric = evidence.fabric.switches().next().is_some();
         let places = expected.lost.iter().map(|lost| &lost.place).collect();
         let switches = |ends: Vec<&Endpoint>| {
@@ -163,8 +167,8 @@ impl Roster {
         }
     }
 
-    /// A table of cables does not say which devices are switches. Their names tell, or else their
-    /// cables.
+    /// For each device, whether it is a switch. A table of cables does not say, so guess from the
+    /// device's name, or else from its cables.
     fn switches(&self, evidence: &Evidence<'_>, expected: &Expected) -> Vec<bool> {
         let mut by_stem = HashMap::<String, Option<bool>>::new();
         for node in evidence

@@ -17,10 +17,11 @@ pub(crate) struct Shortfall<'a> {
     pub(crate) switch: Node<'a>,
     pub(crate) uplinks: usize,
     pub(crate) norm: Norm<usize>,
-    /// How many uplinks are missing and are in no record, nor lead to a silent node.
+    /// How many uplinks are missing, apart from those that a record or a silent node already
+    /// accounts for.
     pub(crate) missing: usize,
-    /// Their ports, or else the whole switch. Each has the spine that it should lead to, if that
-    /// is known.
+    /// The ports of the missing uplinks, or the whole switch if they are not known. Each comes with
+    /// the spine that it should lead to, if that is known.
     pub(crate) places: Vec<(Place, Option<Node<'a>>)>,
     /// The spines to which it lacks links.
     pub(crate) spines: Vec<Node<'a>>,
@@ -39,10 +40,11 @@ struct Member<'a> {
 
 /// How most of the switches with one number of uplinks are cabled.
 struct Usual {
-    /// Their uplink ports, each with where it leads if they agree.
+    /// The port numbers of their uplinks, each with its spine if most of the switches agree on it.
     ports: BTreeMap<u8, Option<NodeId>>,
     bundles: BTreeMap<NodeId, usize>,
-    /// Whether they have most of their spines in common. In a mesh they have not, and are no peers.
+    /// Whether the switches share most of their spines. Those in a mesh do not, and are not
+    /// compared.
     share_spines: bool,
 }
 
@@ -63,9 +65,9 @@ pub(crate) fn shortfalls<'a>(evidence: &Evidence<'a>) -> Vec<Shortfall<'a>> {
     shortfalls
 }
 
-/// Takes out the switches with the most uplinks, and all that were built like them. A switch with
-/// many fewer uplinks was built smaller if it also serves other hosts or many fewer, or if several
-/// have that many, spread evenly over all spines.
+/// Removes and returns the switches with the most uplinks, and all that were built like them. A
+/// switch with far fewer uplinks counts as a smaller design if it serves other or far fewer hosts,
+/// or if several switches have that number spread evenly over all spines.
 fn largest_design<'a>(members: &mut Vec<Member<'a>>) -> Vec<Member<'a>> {
     let most = members.iter().map(|own| own.uplinks.len()).max().unwrap_or(0);
     let largest = || members.iter().filter(|own| own.uplinks.len() == most);
@@ -87,12 +89,13 @@ fn largest_design<'a>(members: &mut Vec<Member<'a>>) -> Vec<Member<'a>> {
 
 fn compare<'a>(evidence: &Evidence<'a>, members: &[Member<'a>]) -> Vec<Shortfall<'a>> {
     let peers = Peers::of(members.iter().map(|own| own.uplinks.len()));
-    // The spines are peers too. One that reaches fewer of these switches than most has lost links.
+    // Compare the spines too. A spine that reaches fewer of these switches than most spines do has
+    // lost links.
     let reach = counts(members.iter().flat_map(|own| own.bundles.keys().copied()));
     let name = |spine| evidence.fabric.node(spine).map(|spine| stem(evidence.shape.label(spine)));
     let usual_name = commonest(reach.keys().map(|&spine| name(spine))).and_then(|(name, _)| name);
     let spines = Peers::of(reach.values().copied());
-    // In a mesh, where each switch is above only a few, that tells nothing.
+    // That does not hold in a mesh, where each switch is above only a few others.
     let is_short =
         |own| spines.norm(own, false).is_some_and(|norm| !is_much_less(norm.amount, members.len()));
     let short = reach.iter().filter(|&(&spine, &own)| is_short(own) && name(spine) == usual_name);
@@ -171,8 +174,8 @@ impl<'a> Member<'a> {
         };
         let usual_ports = || usual.ports.keys().filter_map(|&number| switch.port(number));
         let vacant: Vec<_> = usual_ports().filter(|&port| evidence.is_vacant(port)).collect();
-        // Its uplinks are on the usual ports if those account for all that it lacks. Otherwise any
-        // port that is in doubt or in a record may be one.
+        // Assume that the switch uses the usual uplink ports if those account for all its missing
+        // uplinks. Otherwise any port that is in doubt or in a record may be an uplink.
         let is_usual =
             vacant.len() + usual_ports().filter(is_told).count() == norm.amount - uplinks;
         let may_be_uplink = |port: &Port<'_>| {
@@ -186,7 +189,8 @@ impl<'a> Member<'a> {
                 (norm.amount - uplinks).saturating_sub(switch.ports().filter(may_be_uplink).count())
             }
         };
-        // As in a mesh, it may use those ports for other switches, or have no port to spare.
+        // Do not report a switch that uses those ports for other switches, as in a mesh, or that
+        // has too few vacant ports.
         let leads_to_switch =
             |port: Port<'_>| port.peer().is_some_and(|peer| peer.node().is_switch());
         let is_otherwise = usual_ports().all(leads_to_switch)
@@ -210,7 +214,8 @@ impl<'a> Member<'a> {
         Some(Shortfall { switch, uplinks, norm, missing, places, spines })
     }
 
-    /// The spine's port is known if those that this switch has on its other spines are vacant there.
+    /// The places of the missing uplinks. The port at the spine is named if the port numbers that
+    /// this switch uses on its other spines are vacant there.
     fn places(
         &self,
         evidence: &Evidence<'a>,

@@ -1,5 +1,5 @@
-//! What follows from a host being down or rebooting, for the hosts that are under maintenance.
-//! Any other fault of such a host, such as a lost lane, stays.
+//! Drops the observations that are caused by drained hosts being down or rebooting. Other faults of
+//! those hosts, such as a lost lane, are kept.
 
 use std::collections::{HashMap, HashSet};
 
@@ -23,8 +23,8 @@ impl<'e, 'a> Drained<'e, 'a> {
     /// Takes out the observations that the maintenance accounts for, and returns them.
     pub(super) fn filter(&self, out: &mut Observations) -> Vec<Observation> {
         let mut dropped: Vec<_> = out.list.extract_if(.., |own| self.is_downtime(own)).collect();
-        // What was only an effect of those, such as the packets that were sent to a host while it
-        // rebooted, must not become a finding of its own.
+        // Also drop their effects, such as packets that were discarded while the host rebooted.
+        // Otherwise those would become findings of their own.
         let mut causes = HashMap::<_, Vec<_>>::new();
         for own in &dropped {
             let ports = own.place.iter().flat_map(Place::ports).chain(own.accounts_for.clone());
@@ -33,7 +33,7 @@ impl<'e, 'a> Drained<'e, 'a> {
         dropped.extend(out.list.extract_if(.., |own| {
             let ports = own.place.iter().flat_map(Place::ports);
             let mut here = ports.filter_map(|port| causes.get(&port)).flatten();
-            // A link that is up can have a fault of its own, beside the reboots.
+            // A link that is up may have a real fault as well as the reboots.
             let is_of_cable = own.rule.blames != Blames::Ports
                 && own.place.as_ref().is_some_and(|place| place.is_linked);
             !is_of_cable && here.any(|explains| explains.covers(own.rule))
@@ -54,7 +54,8 @@ impl<'e, 'a> Drained<'e, 'a> {
         })
     }
 
-    /// The end that is a drained host. If the other end is missing too, the fault is not the host's.
+    /// The end of a place that is a drained host. Returns `None` if the other end is missing too,
+    /// since the host is then not the cause.
     fn host_at<'p>(&self, place: &'p Place) -> Option<&'p Endpoint> {
         let is_drained = |end: &&Endpoint| {
             end.host.as_ref().is_some_and(|host| self.names.contains(&host_key(host)))

@@ -1,4 +1,4 @@
-//! What may concern the hosts of a job. When in doubt, it concerns them.
+//! Keeps only the observations that may affect the hosts of a job. Doubtful cases are kept.
 
 use std::collections::{HashMap, HashSet};
 
@@ -23,8 +23,8 @@ pub(super) struct Job<'e, 'a> {
 
 impl<'e, 'a> Job<'e, 'a> {
     pub(super) fn new(evidence: &'e Evidence<'a>, hosts: &HostList) -> Self {
-        // Adaptive routing is the default of NVIDIA's subnet manager, and takes any shortest path. So
-        // those count beside the routes of the tables.
+        // NVIDIA's subnet manager enables adaptive routing by default, which can take any shortest
+        // path. So include all shortest paths as well as the routes in the tables.
         let (shape, tables) = (&evidence.shape, evidence.snapshot.tables.as_ref());
         let mut footprint = Footprint::of(shape, None, hosts, shape.names());
         if tables.is_some() {
@@ -51,8 +51,9 @@ impl<'e, 'a> Job<'e, 'a> {
         Self { evidence, footprint, names, in_unseen_part, is_whole }
     }
 
-    /// An observation also stays if another with the same cause does, since one half of a duplicate
-    /// address, or a queue without its root, would explain nothing.
+    /// Drops what does not affect the job. An observation is also kept if it shares a cause with
+    /// one that is kept, since half of a duplicate address, or congestion without its root, would
+    /// be useless.
     pub(super) fn filter(&self, out: &mut Observations) {
         let concerns: Vec<_> = out.list.iter().map(|own| self.is_concerned(own)).collect();
         let links = |own: &Observation| {
@@ -103,12 +104,14 @@ impl<'e, 'a> Job<'e, 'a> {
             (Some(port), _) if port.peer().is_some() => self.footprint.has_port(port.id()),
             (Some(port), None) => self.may_lead_to_job(port),
             (None, None) => self.footprint.has_node(node.id()),
-            // The link is missing, so no route uses it. It has cost the job a path if it led up.
+            // The link is missing, so no route uses it. If it was an uplink, the job has lost a
+            // path.
             (_, Some(far)) => self.footprint.has_node(node.id()) && self.may_be_above(far, node),
         }
     }
 
-    /// For a port with no link that could be followed, and with nothing to name its far end.
+    /// Whether a port whose far end is neither visible nor expected may lead to one of the job's
+    /// hosts.
     fn may_lead_to_job(&self, port: Port<'_>) -> bool {
         let evidence = self.evidence;
         let has_other_hosts = neighbours(port.node()).any(|own| evidence.host(own).is_some());

@@ -23,7 +23,8 @@ pub struct Known {
     records: Vec<Record>,
     /// The records at each end. Those without a place are under `None`.
     by_end: HashMap<Option<EndKey>, Vec<usize>>,
-    /// The rules that were explained wherever they were seen, in a file that does not list them.
+    /// The rules whose observations all count as known, because an old file explained them without
+    /// listing their places.
     pub(super) explained_everywhere: HashSet<&'static str>,
     /// The node that the earlier check ran on.
     pub(super) origin: Option<Guid>,
@@ -44,11 +45,11 @@ pub enum Standing {
     Worse(String),
 }
 
-/// How one observation compares.
+/// How one observation compares with the known ones.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum News {
     Same,
-    /// With whether it is more than a counter that has moved on.
+    /// It is known, but worse. `is_more_than_count` is false if only a counter has changed.
     Worse {
         is_more_than_count: bool,
         how: String,
@@ -61,7 +62,7 @@ pub(crate) enum News {
 pub(super) struct Record {
     pub(super) rules: Rules,
     pub(super) ends: Vec<EndKey>,
-    /// The one end that it is about.
+    /// The end that it is about, if it is about only one.
     pub(super) at: Option<EndKey>,
     pub(super) values: Values,
 }
@@ -87,7 +88,7 @@ impl Record {
             _ => return News::New,
         };
         let worse = values.iter().filter_map(|(name, &now)| {
-            // Of its effects, such a record has only the counters.
+            // For the effects of an old-style finding, only the counters were stored.
             let worse =
                 Some(rule.worse(name)).filter(|&own| !is_effect || own == Worse::Changed)?;
             let how = match self.values.get(name) {
@@ -201,7 +202,8 @@ impl Known {
         if self.explained_everywhere.contains(rule.name) {
             return News::Same;
         }
-        // One check may know the far end of a cable, by its plan, where another does not.
+        // Accept a partial match, since one check may know a cable's far end from its plan while
+        // another does not.
         let within = |a: &[EndKey], b: &[EndKey]| a.iter().all(|end| b.contains(end));
         let at = at.and_then(|side| ends.get(side as usize));
         let records = keys(ends).filter_map(|key| self.by_end.get(&key)).flatten();
@@ -212,8 +214,8 @@ impl Known {
         records.map(|record| record.news(rule, values)).min().unwrap_or(News::New)
     }
 
-    /// The hosts that should be in the fabric by name. An adapter that is there by its GUID may have
-    /// been renamed.
+    /// The hosts to look for by name. A host is left out if one of its adapters is present by GUID,
+    /// since it may have been renamed.
     pub(crate) fn hosts_to_find(&self, fabric: &Fabric) -> BTreeSet<Arc<str>> {
         let ends = self.cables.iter().flat_map(|cable| &cable.ends);
         let there =
@@ -223,7 +225,8 @@ impl Known {
         self.hosts.iter().filter(|host| !there.contains(&host_key(host))).cloned().collect()
     }
 
-    /// Whether it names nodes, and this fabric has none of them.
+    /// Whether these findings are from another fabric: they name nodes, and this fabric has none of
+    /// them.
     pub fn is_foreign(&self, fabric: &Fabric) -> bool {
         let guids = self.by_end.keys().flatten().filter_map(|end| end.0.as_ref().ok().copied());
         let mut guids = guids.chain(self.origin).peekable();

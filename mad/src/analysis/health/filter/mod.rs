@@ -1,5 +1,5 @@
-//! The filters. Each drops single observations, before they are grouped, so that it hides nothing
-//! but what it names. They know no particular rule.
+//! The filters. They drop single observations before those are grouped into findings, so that a
+//! filter hides only what it names. They do not depend on any particular rule.
 
 mod drained;
 mod job;
@@ -54,8 +54,8 @@ pub(super) fn apply(
         }));
     }
 
-    // A fault that is not reported still hides what is beyond it. Where the operator has accepted
-    // that one host is silent, nothing else is beyond it.
+    // A fault that is filtered out still hides the nodes behind it, so report those as unchecked. A
+    // known silent host is the exception, since nothing is behind a host.
     let hidden = ignored.iter().filter(|own| own.hides.is_some());
     let hidden = hidden.chain(known.iter().filter(|own| own.hides == Some(Use::Switch)));
     let hidden = hidden.filter_map(|own| Some(own.place.clone()?.noting(own.rule.summary)));

@@ -90,7 +90,7 @@ impl Place {
 
 impl Known {
     /// Reads the JSON of a [`Diagnosis`](crate::health::Diagnosis), as `ibfabric check --json` of
-    /// any release prints it: its findings, and those that were known to it in turn.
+    /// any release prints it. Both its findings and its known findings become known.
     pub fn from_json(text: &str) -> Result<Self, KnownError> {
         if text.trim().is_empty() {
             return Err(KnownError("it is empty".into()));
@@ -125,7 +125,7 @@ impl Known {
         Ok(known)
     }
 
-    /// Adds a finding of a release before 0.2. Where this release lacks its rule, or it has none,
+    /// Adds a finding from a release before 0.2. If it names no rule, or one that no longer exists,
     /// it stands for all rules of its kind.
     fn add_older(&mut self, finding: &Finding, without_link: &Ports<'_>) -> Result<(), KnownError> {
         let of_kind = Rule::ALL.iter().copied().filter(|rule| rule.kind.name() == finding.kind);
@@ -167,7 +167,7 @@ impl Known {
     }
 }
 
-/// The kinds whose rules were, before 0.2, only different ways to tell of the same fault.
+/// The kinds whose rules, before 0.2, only described the same fault in different ways.
 const ONE_FAULT: [Kind; 3] = [Kind::CableMissing, Kind::LinkWidth, Kind::PlaneMissing];
 
 /// Ports by the name of their node and their number.

@@ -1,4 +1,4 @@
-//! The devices that findings miss, and those behind them.
+//! Lists the devices that findings report as missing, and the devices behind them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -43,7 +43,8 @@ pub(crate) fn absent<'f>(
     absent
 }
 
-/// A switch with hosts is a leaf unless it is next to one. Any other is above its lowest neighbour.
+/// Guesses the tier of an absent switch. A switch with hosts is a leaf, unless it is cabled to a
+/// leaf. Any other switch is one tier above its lowest neighbour.
 fn tier(evidence: &Evidence<'_>, cables: &[Place]) -> usize {
     let peers = || cables.iter().filter_map(|cable| cable.peer.as_ref());
     match peers().filter_map(|peer| evidence.shape.tier(evidence.node(peer)?)).min() {

@@ -12,7 +12,8 @@ use crate::subnet::fabric::{NodeId, PortId};
 /// A switch with fewer links than this may have the same fault on all of them by chance.
 const MIN_SWITCH_LINKS: usize = 3;
 
-/// Rules of other crates may explain each other in a circle. A longer chain is taken for one.
+/// The longest chain of explanations that is followed. Rules from other crates may explain each
+/// other in a cycle, so a longer chain is assumed to be a cycle.
 const MAX_CHAIN: usize = 16;
 
 const WHOLE_SWITCH: &str = "Every link of the switch has this fault, so look at the switch before \
@@ -37,7 +38,8 @@ enum Link<'o> {
     Switch(Kind, NodeId),
 }
 
-/// For each cause, the observations that show it and those that it explains, in their order.
+/// Groups the observations by cause. Each group has the observations that show the cause, and those
+/// that are only its effects, both in their original order.
 pub(super) fn group(
     evidence: &Evidence<'_>,
     mut all: Vec<Observation>,
@@ -66,14 +68,14 @@ pub(super) fn group(
     result
 }
 
-/// Its ports, or else the node that it is about.
+/// The ports of an observation, or its node if it is about a whole node.
 fn sites(own: &Observation) -> impl Iterator<Item = Site> {
     let ports = own.ends().filter_map(|end| end.port_id()).map(Site::Port);
     let whole = own.place.iter().filter(|place| place.peer.is_none() && place.end.port.is_none());
     ports.chain(whole.filter_map(|place| place.end.node).map(Site::Node))
 }
 
-/// For each observation, the index of the one that explains it in the end, or else its own.
+/// For each observation, the index of its root cause. That is its own index if nothing explains it.
 fn roots(evidence: &Evidence<'_>, all: &[Observation]) -> Vec<usize> {
     let mut causes = HashMap::<Site, Vec<usize>>::new();
     for (index, own) in all.iter().enumerate() {
@@ -88,7 +90,7 @@ fn roots(evidence: &Evidence<'_>, all: &[Observation]) -> Vec<usize> {
         };
         for site in reach {
             let known = causes.entry(site).or_default();
-            // The observations of one rule stand together, and the first can speak for them.
+            // The observations of one rule are adjacent, and only the first is needed at each site.
             known.extend(
                 known.last().is_none_or(|&last| all[last].rule != own.rule).then_some(index),
             );

@@ -1,5 +1,5 @@
-//! The hosts that a finding cuts off or slows. They follow from its places and from what its rules
-//! say that the fault does, unless an observation names them itself.
+//! Works out which hosts a finding cuts off or slows. That follows from the finding's places and
+//! its rule's `harms`, unless an observation names the hosts itself.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use crate::analysis::health::{Endpoint, Harm, Severity};
 use crate::analysis::reach::Islands;
 use crate::subnet::fabric::{Node, NodeId, PortId};
 
-/// Above the leaves, traffic has so many paths that a finding slows the hosts below a switch only
-/// if it is about one in this many of its uplinks.
+/// Above the leaves there are many paths. So a finding slows the hosts below such a switch only if
+/// it affects at least one in this many of the switch's uplinks.
 const NOTICEABLE_SHARE: usize = 4;
 
 /// What an observation does to the traffic at its place.
@@ -25,8 +25,8 @@ pub(super) fn effect(observation: &Observation) -> Harms {
     }
 }
 
-/// Knows which hosts still have a way into the subnet. It takes all faults together, since two may
-/// cut off a host that each alone would only slow.
+/// Knows which hosts are still connected to the subnet. It considers all faults together, since two
+/// faults may cut off a host that either alone would only slow.
 pub(super) struct Assessor<'e, 'a> {
     evidence: &'e Evidence<'a>,
     islands: Islands,
@@ -34,13 +34,13 @@ pub(super) struct Assessor<'e, 'a> {
     working: HashMap<&'e str, Vec<NodeId>>,
 }
 
-/// What one finding has reached so far.
+/// The hosts that one finding has been found to affect so far.
 #[derive(Default)]
 struct Reached<'h> {
     /// Each host, with whether the fault stops some of its traffic.
     hosts: HashMap<&'h Arc<str>, bool>,
     stops: bool,
-    /// What has had its hosts added already: switches, parts that are cut off, and unseen parts.
+    /// The switches, cut-off parts and unseen parts whose hosts have already been added.
     switches: HashSet<NodeId>,
     parts: HashSet<usize>,
     unseen_parts: HashSet<usize>,

@@ -1,4 +1,5 @@
-//! Observations with one cause become one finding. This knows no particular rule.
+//! Merges the observations that have one cause into one finding. This module does not depend on any
+//! particular rule.
 
 mod absent;
 mod causes;
@@ -59,7 +60,8 @@ impl<'e, 'a> Grouper<'e, 'a> {
         findings.into_iter().map(|(_, finding)| finding).collect()
     }
 
-    /// `own` show the fault itself, the worst first. `effects` only follow from it.
+    /// Builds a finding. `own` holds the observations that show the fault itself, the worst first,
+    /// and `effects` holds those that only follow from it.
     fn finding(&self, own: &[Observation], effects: &[Observation]) -> Finding {
         let (first, all) = (&own[0], || own.iter().chain(effects));
         let (places, faulty) = places(own, effects);
@@ -105,8 +107,8 @@ impl<'e, 'a> Grouper<'e, 'a> {
     }
 }
 
-/// The port by which a finding without a subject is known. A switch's port is preferred, since it
-/// is still there when the link goes down or the host hangs.
+/// The port that identifies a finding without a subject. A switch port is preferred, since it is
+/// still visible when the link goes down or the host hangs.
 fn anchor(own: &[Observation]) -> Option<String> {
     let ends = own.iter().flat_map(Observation::ends);
     let least = ends.map(|end| (end.node.is_none(), end.host.is_some(), end.key())).min()?;
@@ -172,7 +174,8 @@ fn places(own: &[Observation], effects: &[Observation]) -> (Vec<Place>, usize) {
         }
         merged.add_note(place.note.as_deref().unwrap_or_default());
     }
-    // The sentence of a finding with one place says what was found there.
+    // If a finding has one place, its message already says what was found, so remove that from the
+    // note.
     if let ([only], false) = (&mut places[..faulty], are_alike) {
         let told: Vec<_> = own.iter().flat_map(|own| own.found.split("; ")).collect();
         let parts = only.note.take().unwrap_or_default();
@@ -249,7 +252,7 @@ impl<'g> Group<'g> {
         self.observations[0].values.get(name).copied().unwrap_or(0)
     }
 
-    /// Gives the finding a number, and returns it.
+    /// Stores a number in the finding's values, and returns it.
     pub fn set(&mut self, name: &str, value: usize) -> usize {
         self.values.insert(name.into(), value as u64);
         value
@@ -261,7 +264,8 @@ impl<'g> Group<'g> {
         self.set(name, values.fold(0, |sum: u64, &value| sum.saturating_add(value)) as usize)
     }
 
-    /// Counts the observations, as in `3 ports`. The finding gets that number under the plural.
+    /// Counts the observations, as in `3 ports`. It also stores the count in the finding's values,
+    /// under the plural of `noun`.
     pub fn count(&mut self, noun: &str) -> String {
         let count = self.set(&words::plural(noun), self.observations.len());
         words::count(count, noun)
@@ -293,7 +297,7 @@ impl<'g> Group<'g> {
         self.extent.strip_prefix(" on ").map_or(format!("its link{}", self.extent), Into::into)
     }
 
-    /// The subject, these words and the [`extent`](Self::extent).
+    /// Joins the subject, `words` and the [`extent`](Self::extent) into a sentence.
     pub fn says(&self, words: impl Display) -> String {
         format!("{} {words}{}", self.subject, self.extent)
     }

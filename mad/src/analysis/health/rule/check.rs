@@ -4,7 +4,7 @@ use crate::analysis::health::Checks;
 use crate::analysis::health::evidence::phy;
 use crate::subnet::snapshot::Snapshot;
 
-/// Rules that need the same things, and so are made or left unchecked together.
+/// A group of rules that need the same data, and so are run or left unchecked together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Check {
     /// Its word in [`Diagnosis::checked`](crate::health::Diagnosis::checked), such as `routes`.
@@ -97,7 +97,7 @@ impl Check {
 }
 
 impl Need {
-    /// Why the snapshot has none of this part, if it has none.
+    /// The reason why the snapshot lacks this data, or `None` if it has the data.
     pub(crate) fn absence(self, snapshot: &Snapshot) -> Option<&'static str> {
         Some(match self {
             Self::Counters if snapshot.lacks_counters() => "the snapshot has only a topology",

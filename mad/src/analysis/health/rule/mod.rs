@@ -24,11 +24,12 @@ pub struct Rule {
     pub name: &'static str,
     /// The family that it belongs to, by which it can be [ignored](super::Checks::ignore).
     pub kind: Kind,
-    /// How urgent its observations are, unless one says that it is milder, as a [hint](Observation::hint) does.
+    /// How urgent its observations are by default. An observation may override that, as a
+    /// [hint](Observation::hint) does.
     pub severity: Severity,
     /// What it needs. It runs if at least one of these checks can be made.
     pub checks: &'static [Check],
-    /// What is at fault, unless an observation [knows better](Observation::blaming).
+    /// What is at fault, unless an observation [says otherwise](Observation::blaming).
     pub blames: Blames,
     /// What the fault does to the hosts.
     pub harms: Harms,
@@ -78,7 +79,7 @@ impl Eq for Rule {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Blames {
-    /// The settings or the traffic of ports. There is nothing to touch.
+    /// The settings or the traffic of ports. No hardware needs repair.
     Ports,
     /// The cable at the place.
     Cable,
@@ -98,7 +99,7 @@ pub enum Harms {
     Slows,
     /// No traffic passes its place.
     Stops,
-    /// It puts every host at risk, wherever it is, and so singles out none.
+    /// The fault puts every host at risk, wherever it is, so no hosts are listed.
     Subnet,
 }
 
@@ -139,7 +140,7 @@ pub enum Worse {
     Never,
     /// When it is lower.
     Lower,
-    /// When it is higher by at least this. A measurement needs a margin, since it wavers.
+    /// When it is higher by at least this much. A measurement needs a margin, since it fluctuates.
     HigherBy(u64),
     /// When it has at least doubled.
     Doubled,

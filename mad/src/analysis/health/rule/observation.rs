@@ -10,7 +10,7 @@ use crate::analysis::health::{
 use crate::analysis::shape::host_key;
 use crate::subnet::fabric::{NodeId, PortId};
 
-/// Collects what one rule after another has to say.
+/// Collects the observations of all rules, and what they could not check.
 #[derive(Debug, Default)]
 pub struct Observations {
     pub(crate) rule: Option<&'static Rule>,
@@ -80,8 +80,9 @@ impl Observations {
         self.skipped.push(Skipped { what, noun: "", reason, places: Vec::new(), kind });
     }
 
-    /// Says that these places could not be judged, if there are any. Each has its reason as its
-    /// note. In `what`, `{}` stands for their number with the noun: `the optics of {}` and `port`.
+    /// Reports these places as unchecked, if there are any. Each place's note gives its reason. In
+    /// `what`, `{}` is replaced by their count and the noun, so `the optics of {}` with `port`
+    /// gives `the optics of 3 ports`.
     pub fn skip_at(
         &mut self,
         what: &str,
@@ -101,7 +102,8 @@ impl Observations {
     }
 }
 
-/// An [`Unchecked`] whose places may yet be filtered, and so are not counted.
+/// An [`Unchecked`] before filtering. Its places are not yet counted, since a filter may remove
+/// some.
 #[derive(Clone, Debug)]
 pub(crate) struct Skipped {
     what: String,
@@ -147,7 +149,7 @@ pub struct Observation {
     pub(crate) is_of_one_end: bool,
     pub(crate) is_at_fault: bool,
     pub(crate) weight: u64,
-    /// With whether it changes something.
+    /// A suggested command, and whether that command changes anything.
     pub(crate) command: Option<(String, bool)>,
     pub(crate) subject: Option<Subject>,
     pub(crate) causes: Vec<String>,
@@ -155,9 +157,9 @@ pub struct Observation {
     pub(crate) accounts_for: Vec<PortId>,
     /// The nodes that it isolates, and those that it slows.
     pub(crate) victims: Option<[Vec<NodeId>; 2]>,
-    /// What cannot be seen because of it.
+    /// The kind of device that this fault hides from view.
     pub(crate) hides: Option<Use>,
-    /// Whether all that it says is that a link has gone down, which a reboot would cause too.
+    /// Whether it only reports that a link went down, which a reboot would also cause.
     pub(crate) only_counts_downs: bool,
     pub(crate) worse: Option<String>,
 }
@@ -193,14 +195,14 @@ impl Observation {
         self
     }
 
-    /// Adds a command line that looks closer. It must hold no text from the fabric.
+    /// Suggests a command for further investigation. It must hold no text from the fabric.
     pub fn trying(&mut self, command: Option<String>) -> &mut Self {
         self.command = command.map(|command| (command, false));
         self
     }
 
-    /// Says what it is about. All observations of its rule about that make one finding, which
-    /// takes its id and the start of its sentence from it.
+    /// Sets its subject. All observations of one rule with the same subject make one finding, which
+    /// takes its id and the start of its message from the subject.
     pub fn about(&mut self, subject: Subject) -> &mut Self {
         self.subject = Some(subject);
         self
@@ -248,7 +250,7 @@ impl Observation {
         self.place.iter().flat_map(Place::ends)
     }
 
-    /// Whatever it has in common with the other observations of its finding.
+    /// The keys by which it is grouped with other observations: its subject and its causes.
     pub(crate) fn links(&self) -> impl Iterator<Item = &str> {
         let subject = self.subject.iter().map(|subject| &subject.key);
         subject.chain(&self.causes).map(String::as_str)
