@@ -17,7 +17,7 @@ pub(crate) fn load(path: Option<&Path>, system: System, err: &Stderr) -> Result<
     match (path, system.file(system::NAME_MAP)) {
         (Some(path), _) => read(path),
         (None, Some(default)) => Ok(read(default).unwrap_or_else(|error| {
-            err.say(format_args!("going on without names: {error:#}"));
+            err.say(format_args!("continuing without names: {error:#}"));
             NameMap::default()
         })),
         (None, None) => Ok(NameMap::default()),

@@ -1,10 +1,10 @@
 # Alert rules for `ibfabric export`. They assume the job name "infiniband", and need Prometheus 2.42
-# or later. The exporter does the judging, so change what is reported with its options: --ignore,
+# or later. The exporter decides what is a finding, so tune the alerts with its options: --ignore,
 # --threshold, --known and --drained.
 groups:
   - name: infiniband
     rules:
-      # Each alert keeps firing for three minutes, so that a restart of the exporter resolves none.
+      # Each alert keeps firing for three minutes, so that restarting the exporter does not clear it.
       - alert: InfiniBandCritical
         expr: ib_finding{severity="critical"}
         for: 5m

@@ -1,4 +1,4 @@
-# A Prometheus for one fabric. Add a target, with its own label, for each further one.
+# A Prometheus configuration for one fabric. For each further fabric, add a target with its own label.
 rule_files:
   - alerts.yml
 

@@ -77,7 +77,9 @@ pub(crate) fn key(text: &str, name: &str) -> Result<u64> {
     }
     let typed = rpassword::prompt_password(format!("{name}: "));
     secret(
-        typed.with_context(|| format!("the {name} is no number, and cannot be asked for"))?.trim(),
+        typed
+            .with_context(|| format!("the {name} is not a number, and cannot be prompted for"))?
+            .trim(),
         name,
     )
 }

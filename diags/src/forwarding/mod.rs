@@ -99,7 +99,7 @@ impl TableArgs {
         let extents: Vec<_> = switches.iter().map(|switch| self.extent(switch)).collect();
         if self.multicast {
             if let Some(first) = self.first_lid.filter(|&lid| lid != 0 && lid < first_multicast()) {
-                cx.note(format_args!("{first:#x} is no multicast LID; starting at 0xc000"));
+                cx.note(format_args!("{first:#x} is not a multicast LID; starting at 0xc000"));
             }
             let readings = cx.sweep(DOING, |client| client.run(ReadTables::multicast(extents)))?;
             let dumps = self.dumps(cx, switches, &readings);

@@ -17,7 +17,7 @@ pub const TOOL: Tool = Tool::new::<Args>();
 const EXAMPLES: &str = "\
 Examples:
   dump_fts               every switch's unicast table
-  dump_fts -n 0x10 0x20  a range of LIDs, without who has each
+  dump_fts -n 0x10 0x20  a range of LIDs, without their destination nodes
   dump_fts -M            the multicast tables";
 
 /// Show the unicast or multicast forwarding table of every switch.
@@ -47,7 +47,8 @@ impl Program for Args {
     }
 }
 
-/// It sends only directed-route SMPs, and takes no address.
+/// The common options that `dump_fts` lacks: it sends only directed-route SMPs and takes no
+/// address.
 pub(super) const WITHOUT: &str = "-K -G -D -L -s -Y";
 
 fn dump(cx: &mut Context, args: &SweepArgs) -> Result<()> {

@@ -27,10 +27,11 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "ibaddr", after_help = EXAMPLES)]
 struct Args {
-    /// The port: a LID or a name, or what -D or -G says [default: the local one]
+    /// The port, by LID or node name, or by directed route with -D, or by port GUID with -G
+    /// [default: the local port]
     address: Option<String>,
 
-    /// Another port of the same adapter
+    /// Show this port of the same adapter instead of the addressed port
     #[arg(value_parser = cli::number::<u8>)]
     port: Option<u8>,
 
@@ -86,7 +87,8 @@ impl Program for Args {
     }
 }
 
-/// A port tells its GUID only to a request that arrives by it.
+/// Reaches another port of an adapter, since NodeInfo gives only the GUID of the port it arrives
+/// by.
 fn other_port(cx: &mut Context, target: Target, number: u8) -> Result<Target> {
     let (node, guid) = (target.info, target.info.node_guid());
     ensure!(!node.is_switch(), "{guid} is a switch, of which only port 0 has an address");

@@ -23,13 +23,14 @@ Examples:
   ibcacheedit --switchguid 0x2c90200001000:0x2c90200007000 old.cache new.cache
   ibcacheedit --caguid 0xd000:0xe000 --portguid 0xe000:0xd001:0xe001 old.cache new.cache";
 
-/// Copy a cache with other GUIDs, so that `ibnetdiscover --diff` passes over replaced hardware.
+/// Copy an ibnetdiscover cache with some GUIDs replaced, so that `ibnetdiscover --diff` does not
+/// report replaced hardware.
 #[derive(clap::Parser)]
 #[command(name = "ibcacheedit", after_help = EXAMPLES)]
 struct Args {
-    /// The cache to read
+    /// The cache file to read, saved by `ibnetdiscover --cache`
     original: PathBuf,
-    /// The cache to write
+    /// The edited cache file to write
     #[arg(value_parser = Output::parser(Format::Cache))]
     new: Output,
     /// Replace the GUID of a switch and of its ports
@@ -46,7 +47,7 @@ struct Args {
     portguid: Vec<Edit>,
 }
 
-/// GUIDs parted by colons. Those that are looked for may be 0, as a system image's can be.
+/// Parses GUIDs separated by colons. All but the last may be 0, as a system image GUID can be.
 fn guids<const N: usize>(text: &str) -> Result<[Guid; N]> {
     let parse = |(index, word)| match index + 1 == N {
         true => cli::guid(word),

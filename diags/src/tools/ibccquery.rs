@@ -46,11 +46,11 @@ const OPERATIONS: &[Operation<Work>] = &[
 #[derive(clap::Parser)]
 #[command(name = "ibccquery", after_help = Operation::help(OPERATIONS, EXAMPLES))]
 struct Args {
-    /// What to read
+    /// The attribute to read: one of the operations listed below
     operation: String,
-    /// The node: a LID or a name, or what -G says
+    /// The node, by LID or name, or by port GUID with -G
     address: String,
-    /// The port of a switch [default: 0, for all]
+    /// The switch port, for SwitchPortCongestionSetting [default: 0, which means all ports]
     #[arg(value_parser = cli::number::<u8>)]
     port: Option<u8>,
     #[command(flatten)]
@@ -93,7 +93,7 @@ impl Query<'_> {
         Ok(writeln!(self.answer.text, "# {}: {}", self.name, Route::Lid(self.agent.to.lid))?)
     }
 
-    /// Prints the fields that are no lists, and returns all as JSON.
+    /// Prints the fields that are not arrays, and returns all fields as JSON.
     fn fields<L: Layout>(&mut self, layout: &L) -> Value {
         let show_keys = self.cx.options.show_keys;
         let style = DumpStyle::default().show_keys(show_keys);
@@ -111,14 +111,14 @@ impl Query<'_> {
         json::layout(layout, show_keys)
     }
 
-    /// The same, and an empty line.
+    /// Prints the fields, followed by an empty line.
     fn paragraph(&mut self, layout: &impl Layout) -> Value {
         let json = self.fields(layout);
         self.answer.text.push('\n');
         json
     }
 
-    /// The same, after a line that says which of a list it is.
+    /// Prints one entry of a list: its index, its fields and an empty line.
     fn entry(&mut self, label: &str, index: usize, layout: &impl Layout) -> Value {
         write_label(label, &mut self.answer.text);
         self.answer.text += &format!("{index}\n");

@@ -20,11 +20,11 @@ pub const TOOL: Tool = Tool::new::<Args>();
 const EXAMPLES: &str = "\
 Examples:
   ibroute 10                  every LID that the switch at LID 10 forwards
-  ibroute -n leaf1 0x10 0x20  a range, without asking who has each LID
+  ibroute -n leaf1 0x10 0x20  a range, without their destination nodes
   ibroute -D 0,1              the switch next to this host
   ibroute -M 10               its multicast table";
 
-/// Tables name many LIDs whose nodes are gone, so each gets little time unless a timeout is set.
+/// Tables list many LIDs of nodes that are gone, so the timeout is short unless the user sets one.
 const DESTINATION_TIMEOUT: Duration = Duration::from_millis(100);
 const UNKNOWN: &str = "unknown node and type";
 
@@ -32,7 +32,7 @@ const UNKNOWN: &str = "unknown node and type";
 #[derive(clap::Parser)]
 #[command(name = "ibroute", after_help = EXAMPLES)]
 struct Args {
-    /// The switch: a LID or a name, or what -D or -G says
+    /// The switch, by LID or name, or by directed route with -D, or by port GUID with -G
     switch: String,
 
     #[command(flatten)]
@@ -89,11 +89,11 @@ fn check_switch(node: &NodeInfo, name: &NodeDescription) -> Result<()> {
     Ok(())
 }
 
-/// Asks each LID that the table forwards who it is.
+/// Queries each LID in the table for its node and port.
 fn destinations(cx: &mut Context, table: &UnicastTable, num_ports: u8) -> Result<Destinations> {
     let forwarded = table.entries().filter(|&(_, port)| port <= num_ports);
     let lids: Vec<Lid> = forwarded.map(|(lid, _)| lid).collect();
-    // This is the client's last work, and all of its many requests are to be brief.
+    // Nothing uses the client afterwards, so its timeout need not be restored.
     if !cx.options.has_timeout {
         cx.client()?.config_mut().timeout = DESTINATION_TIMEOUT;
     }

@@ -37,13 +37,13 @@ struct Args {
     /// Print only the devices' names
     #[arg(short, long = "list_of_cas")]
     list: bool,
-    /// Leave out the ports
+    /// Show only the devices, without their ports
     #[arg(short, long)]
     short: bool,
     /// Print only the ports' GUIDs
     #[arg(short, long = "port_list")]
     port_list: bool,
-    /// Where to read the devices from
+    /// Read the devices from this source
     #[arg(long, value_enum, default_value_t, help_heading = cli::ADDED)]
     source: Source,
 }
@@ -56,7 +56,7 @@ impl Program for Args {
         if let (Some(port), true, [probe]) =
             (self.port, self.list || self.short || self.port_list, &probes[..])
         {
-            // These views ignore the port, but a wrong one is still no success.
+            // These views ignore the port number, but a port that does not exist must still fail.
             probe.read(cx, Ports::One(port))?;
         }
         if self.list && !self.port_list {
@@ -130,7 +130,7 @@ impl Args {
                 print_port(out, port, "\t")?;
             }
         }
-        // Reading the next device may hang.
+        // Flush now, since reading the next device may hang.
         out.flush()
     }
 }

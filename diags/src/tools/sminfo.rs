@@ -1,4 +1,4 @@
-//! `sminfo`: what a subnet manager says of itself, and orders to it.
+//! `sminfo`: reads a subnet manager's SMInfo, or sends it a control Set.
 
 use std::io::Write;
 use std::time::Duration;
@@ -24,30 +24,32 @@ Examples:
   sminfo -D 0      the one on this host
   sminfo -s 3 7 3  as the master would, disable the standby at LID 7";
 
-/// How long to wait between looks at a subnet manager that has been given an order.
+/// How long to wait between reads of a subnet manager's state after a Set.
 const POLL: Duration = Duration::from_millis(100);
 
 /// Show a subnet manager's GUID, priority and state, or send it an SMInfo.
 #[derive(clap::Parser)]
 #[command(name = "sminfo", after_help = EXAMPLES)]
 struct Args {
-    /// Its port: a LID or a name, or what -D or -G says [default: the master]
+    /// The subnet manager's port, by LID or node name, or by directed route with -D, or by port
+    /// GUID with -G [default: the master]
     address: Option<String>,
 
-    /// Send a Set: 1 handover, 2 acknowledge, 3 disable, 4 standby, 5 discover
+    /// Send an SMInfo Set with this modifier: 1 handover, 2 acknowledge, 3 disable, 4 standby, 5
+    /// discover
     #[arg(value_parser = |text: &str| cli::number_in(text, 0..=5u32))]
     modifier: Option<u32>,
 
-    /// The state that a Set claims for its sender: 0 not active, 1 discovering, 2 standby (the
+    /// With a Set, send this as the sender's state: 0 not active, 1 discovering, 2 standby (the
     /// default), 3 master
     #[arg(short, long, value_parser = |text: &str| cli::number_in(text, 0..=3u8))]
     state: Option<u8>,
 
-    /// The priority that a Set claims for its sender, 0 to 15
+    /// With a Set, send this as the sender's priority, from 0 to 15
     #[arg(short, long, value_parser = |text: &str| cli::number_in(text, 0..=15u8))]
     priority: Option<u8>,
 
-    /// The activity count that a Set claims for its sender
+    /// With a Set, send this as the sender's activity count
     #[arg(short, long, value_name = "COUNT", value_parser = cli::number::<u32>)]
     activity: Option<u32>,
 }
@@ -99,7 +101,7 @@ fn get(client: &mut Client, target: &Target) -> Result<SmInfo> {
 }
 
 impl Args {
-    /// A subnet manager answers first and acts then, so this waits to see the order carried out.
+    /// Sends the Set. A subnet manager replies before it acts, so this waits for the new state.
     fn set(&self, client: &mut Client, target: &Target, modifier: u32) -> Result<SmInfo> {
         let mut sender = SmInfo::default();
         sender.set_act_count(self.activity.unwrap_or(0));

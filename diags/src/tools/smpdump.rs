@@ -22,19 +22,19 @@ Examples:
 /// The bit of a directed-route SMP's status word that marks it as a reply.
 const DIRECTION: u16 = 0x8000;
 
-/// Get any subnet management attribute and show its bytes. Keys are included, unless
-/// those of --keys are in use.
+/// Read any subnet management attribute and show its bytes. Keys in the attribute are shown too,
+/// unless --keys is in use.
 #[derive(clap::Parser)]
 #[command(name = "smpdump", after_help = EXAMPLES)]
 struct Args {
-    /// The node: a LID or a name, or what -D or -G says
+    /// The node, by LID or name, or by directed route with -D, or by port GUID with -G
     address: String,
 
-    /// The AttributeID
+    /// The AttributeID to read, such as 0x15 for PortInfo
     #[arg(value_parser = cli::number::<u16>)]
     attribute: u16,
 
-    /// The AttributeModifier
+    /// The AttributeModifier to send, such as a port number
     #[arg(value_parser = cli::number::<u32>, default_value = "0")]
     modifier: u32,
 

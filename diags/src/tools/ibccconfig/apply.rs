@@ -59,7 +59,7 @@ fn set<A: Attribute>(agent: Agent, modifier: u32, value: &A) -> Request {
     agent.keyed(Request::set(agent.to, modifier, value))
 }
 
-/// Sends a Set, and fails unless `reader` then gets an attribute without `faults`.
+/// Sends a Set, reads the attribute back through `reader`, and fails if `faults` finds differences.
 fn send<A: Attribute>(
     client: &mut Client,
     set: Request,
@@ -75,7 +75,7 @@ fn send<A: Attribute>(
     Ok(found)
 }
 
-/// Changes one port, and gives the rest of its block back as it was read.
+/// Changes one port, and writes the rest of its block back unchanged.
 fn set_port(
     client: &mut Client,
     agent: Agent,
@@ -85,7 +85,7 @@ fn set_port(
     let (modifier, index) = SwitchPortCongestionSetting::locate(port);
     let mut block: SwitchPortCongestionSetting = agent.read(client, modifier)?;
     let mut ports = block.ports();
-    // Field by field, so that the reserved bits stay.
+    // Copy field by field, to preserve the reserved bits.
     let mut bytes: [u8; 4] = ports[index].into();
     for field in SwitchPortCongestionElement::FIELDS {
         field.set_number(&mut bytes, field.number(wanted.as_bytes()));
@@ -100,7 +100,7 @@ fn set_port(
     Ok(send(client, set(agent, modifier, &block), agent, faults)?.ports()[index])
 }
 
-/// Each field that counts and is not as wanted, in words that give no key away.
+/// Describes each field selected by `counts` that differs, without revealing the value of a key.
 fn differences<L: Layout>(
     place: &str,
     wanted: &L,
@@ -110,7 +110,7 @@ fn differences<L: Layout>(
     let describe = |field: &Field| {
         let (wanted, found) = (field.text(wanted.as_bytes()), field.text(found.as_bytes()));
         (wanted != found).then(|| match field.is_secret() {
-            true => format!("{place}{} is another", field.label()),
+            true => format!("{place}{} differs", field.label()),
             false => format!("{place}{} is {found} instead of {wanted}", field.label()),
         })
     };
@@ -154,7 +154,7 @@ fn adapter_faults(wanted: &CaCongestionSetting, found: &CaCongestionSetting) -> 
     faults
 }
 
-/// Of the entries, only the first that differs is named.
+/// The differences in a table block. Only the first entry that differs is reported.
 fn table_faults(
     wanted: &CongestionControlTable,
     found: &CongestionControlTable,

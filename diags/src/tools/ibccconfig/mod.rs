@@ -33,15 +33,16 @@ Examples:
   ibccconfig CT 5 2 0 0:0 0:8 0:16             a table of three delays
   ibccconfig -c x CK 5 x 1 60 1                ask for the old CC_Key and a new one";
 
-/// Change a node's congestion control, and check that it holds. Bad settings can stall a fabric.
+/// Change a node's congestion control settings, and read them back. Bad settings can stall a
+/// fabric.
 #[derive(clap::Parser)]
 #[command(name = "ibccconfig", after_help = Operation::help(OPERATIONS, EXAMPLES))]
 struct Args {
-    /// What to change
+    /// The attribute to set: one of the operations listed below
     operation: String,
-    /// The node: a LID or a name, or what -G says
+    /// The node, by LID or name, or by port GUID with -G
     address: String,
-    /// The values that the operation takes
+    /// The values that the operation takes, in the order listed below
     values: Vec<String>,
     #[command(flatten)]
     key: Key,

@@ -116,7 +116,7 @@ fn select<'i>(index: &'i Index<Entry>, text: &str) -> Result<Selected<'i>> {
     let found = found.or_else(|| matching(&|entry| entry.port_guid == Guid(number)));
     found.with_context(|| match (gid, lid) {
         (Some(gid), _) => {
-            format!("no port has the GID {gid}; those of virtual functions are not read")
+            format!("no port has the GID {gid}; the GIDs of virtual functions are not read")
         }
         (_, Some(lid)) => format!("no port has LID {lid}"),
         _ => format!("GUID {} was not found in the fabric", Guid(number)),

@@ -23,9 +23,9 @@ Examples:
   ibfabric check --plan cables.csv        Also the cabling, against a plan
   ibfabric check --phy                    Also bit errors, optics, firmware and fans
   ibfabric check --watch 60               Which links have new errors in a minute?
-  ibfabric check --history fabric.db      Only the last day's errors, and what is gone
+  ibfabric check --history fabric.db      Only the last day's errors, and lost links
   ibfabric check --hosts gpu[008-015]     Only what concerns the hosts of a job
-  ibfabric check --known old.json         Only what is new or worse since that --json
+  ibfabric check --known old.json         Only what is new or worse than in saved --json output
   ibfabric check --quiet --min-severity critical
                                           For cron: print nothing unless it is urgent
   ibfabric check --from fabric.snap -v    A saved fabric, with hints

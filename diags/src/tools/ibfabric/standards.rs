@@ -150,7 +150,9 @@ impl Standards {
     /// warning, since the check lists it as unchecked.
     pub(super) fn warn_if_foreign(&self, cx: &mut Context, snapshot: &Snapshot) {
         if self.known.get().is_some_and(|known| known.is_foreign(&snapshot.fabric)) {
-            cx.problem("the known findings are of another fabric, so none counts here".to_owned());
+            cx.problem(
+                "the known findings are from another fabric, so they are not used".to_owned(),
+            );
         }
     }
 }

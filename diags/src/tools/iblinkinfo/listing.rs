@@ -21,7 +21,7 @@ fn is_down(port: Port<'_>) -> bool {
 }
 
 impl Listing<'_> {
-    /// The ports of a node that `--down` leaves.
+    /// The ports of a node to show: all of them, or with `--down` only the Down ones.
     pub(super) fn ports<'n>(&self, node: Node<'n>) -> impl Iterator<Item = Port<'n>> + use<'n> {
         let only_down = self.args.down;
         View::ports(node).filter(move |&port| !only_down || is_down(port))

@@ -30,7 +30,7 @@ Examples:
 /// The C tool's status when a file to compare with cannot be read.
 const BAD_REFERENCE: u8 = 255;
 
-/// Show the state, width, speed and far end of every link.
+/// Show the state, width, speed and peer of every link.
 #[derive(clap::Parser)]
 #[command(name = "iblinkinfo", after_help = EXAMPLES)]
 struct Args {
@@ -41,10 +41,10 @@ struct Args {
     /// Show only the node at the end of this directed route
     #[arg(short = 'D', long = "Direct", value_name = "ROUTE", value_parser = Start::path)]
     direct: Option<Start>,
-    /// With -S or -D, also show the nodes around that one
+    /// With -S or -D, also show the nodes within --hops of the chosen node
     #[arg(short, long)]
     all: bool,
-    /// Follow only this many cables [default: 1 with -S or -D, else all]
+    /// Scan only this many hops from the starting node [default: 1 with -S or -D, else no limit]
     #[arg(short = 'n', long, value_parser = cli::number::<u32>)]
     hops: Option<u32>,
     /// Show only ports that are Down
@@ -59,7 +59,7 @@ struct Args {
     /// Show only what differs from this cache or snapshot
     #[arg(long, value_name = "FILE")]
     diff: Option<PathBuf>,
-    /// What --diff compares: port, state, lid and nodedesc
+    /// Choose what --diff compares: any of port, state, lid and nodedesc, separated by commas
     #[arg(long, value_name = "KEYS", default_value = "port,state", value_parser = Checks::parse)]
     diffcheck: Checks,
     /// Leave out Down ports that were Down in this cache or snapshot too
@@ -107,12 +107,12 @@ fn read(path: Option<&Path>) -> Result<Option<Topology>> {
     path.map(Topology::read).transpose()
 }
 
-/// Whether these are more than one scan can start at, so that the fabric is whole.
+/// Whether there are several start nodes or planes, in which case the whole fabric was scanned.
 fn is_several(starts: &[Node<'_>]) -> bool {
     starts.len() > 1 || starts.iter().flat_map(Node::ports).any(|port| port.is_plane())
 }
 
-/// These nodes, and those within some cables of them.
+/// These nodes, and all nodes within `hops` of them.
 fn around(mut nodes: Vec<Node<'_>>, hops: u32) -> Vec<Node<'_>> {
     let (mut seen, mut last) = (nodes.iter().map(Node::id).collect::<HashSet<_>>(), nodes.clone());
     for _ in 0..hops {

@@ -9,7 +9,7 @@ use ib_mad::smp::NodeType;
 use crate::topology::record::{self, Rate, Words};
 use crate::topology::{View, listed};
 
-/// `--list` and its kin.
+/// Prints `--list`, `--Hca_list`, `--Switch_list` or `--Router_list`.
 pub(super) fn nodes(out: &mut impl Write, view: &View<'_>, types: &[NodeType]) -> io::Result<()> {
     for node in types.iter().flat_map(|&kind| listed(view.fabric, Some(kind))) {
         let (kind, info) = (Words::of(node.node_type()).list, node.info());

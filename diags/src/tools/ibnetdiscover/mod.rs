@@ -36,17 +36,17 @@ const LISTS: [&str; 4] = ["list", "cas", "switches", "routers"];
 /// The kinds of node, in the order of the topology and of a diff.
 const TYPES: [NodeType; 3] = [NodeType::SWITCH, NodeType::CA, NodeType::ROUTER];
 
-/// Find the subnet's nodes and cables. It needs no subnet manager.
+/// Discover the subnet's nodes and cables. This needs no subnet manager.
 #[derive(clap::Parser)]
 #[command(name = "ibnetdiscover", after_help = EXAMPLES)]
 struct Args {
     /// Write to this file instead of standard output
     #[arg(value_parser = Output::parser(Format::Topology))]
     topology_file: Option<Output>,
-    /// Add each port's codes for speed, width and VLs
+    /// Also print each port's numeric codes for speed, width and VLs
     #[arg(short, long)]
     full: bool,
-    /// First list the route to each node
+    /// Before the topology, print the directed route to each node
     #[arg(short, long)]
     show: bool,
     /// Only list the nodes
@@ -67,23 +67,24 @@ struct Args {
     /// Print one line for each port
     #[arg(short, long)]
     ports: bool,
-    /// Add the longest route and the number of requests to the heading
+    /// Add the largest hop count and the number of MADs sent to the heading
     #[arg(short, long = "max_hops")]
     max_hops: bool,
-    /// Also save the topology for --load-cache and --diff
+    /// Also save the topology in this cache file, for later use with --load-cache and --diff
     #[arg(long, value_name = "FILE", value_parser = Output::parser(Format::Cache))]
     cache: Option<Output>,
     /// Print only what differs from this cache or snapshot
     #[arg(long, value_name = "FILE")]
     diff: Option<PathBuf>,
-    /// What --diff compares: nodes of the types sw, ca and router, by port, lid and nodedesc
+    /// Choose what --diff compares, separated by commas: the node types sw, ca and router, and the
+    /// properties port, lid and nodedesc
     #[arg(long, value_name = "KEYS", default_value = "sw,ca,router,port", value_parser = Checks::parse)]
     diffcheck: Checks,
     #[command(flatten)]
     source: Source,
 }
 
-/// What is printed. Of several that are asked for, the first here wins.
+/// What is printed. If several are requested, the first variant listed here is used.
 #[derive(Clone, Copy)]
 enum Report<'a> {
     Ports,
@@ -110,7 +111,7 @@ impl Program for Args {
             file.keep_if_nothing_seen(view.fabric)?;
             file.replace(|out| Ok(self.write(out, &view, report)?))?;
         }
-        // A cache that cannot be written fails the program, but does not cost the listing.
+        // If the cache cannot be written, print the listing first and fail afterwards.
         let cached = self.cache.as_ref().map_or(Ok(()), |file| write_cache(cx, file, view.fabric));
         self.print(cx, &view, report)?;
         cached.map(|()| 0)

@@ -78,7 +78,7 @@ fn print_found(cx: &mut Context, view: &View<'_>, types: &[NodeType]) -> Result<
     Ok(())
 }
 
-/// Reads a topology file, and names as a problem that it lacks records.
+/// Reads a topology file, and reports a problem if some nodes have no record in it.
 fn read(cx: &mut Context, path: &Path) -> Result<Vec<saved::Node>> {
     let text = text::read(path, "topology file", saved::MAX_BYTES)?;
     let what = || format!("cannot read the topology file {}", path.display());
@@ -104,7 +104,7 @@ fn print_saved(cx: &mut Context, nodes: &[saved::Node], types: &[NodeType]) -> R
         nodes.filter_map(move |node| Some((kind, node, node.record.as_ref()?)))
     };
     let nodes = types.iter().flat_map(of_type);
-    // The file has the names of its writer's map, so only a map that is asked for overrides them.
+    // The file already has mapped names, so only an explicit `--node-name-map` overrides them.
     let names = cx.options.node_name_map.as_ref().map(|_| cx.names.clone());
     let mapped = |node: &saved::Node| names.as_ref()?.get(node.guid?);
     if cx.options.json {

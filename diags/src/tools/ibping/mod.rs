@@ -30,11 +30,11 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// How soon a signal ends the wait for the next ping.
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
 
-/// Time round trips to a port on which `ibping -S` runs.
+/// Measure round-trip times to a port on which `ibping -S` is running.
 #[derive(clap::Parser)]
 #[command(name = "ibping", after_help = EXAMPLES)]
 struct Args {
-    /// The port: a LID or a name, or what -D or -G says
+    /// The port to ping, by LID or node name, or by directed route with -D, or by port GUID with -G
     #[arg(required_unless_present = "server")]
     address: Option<String>,
 
@@ -46,7 +46,7 @@ struct Args {
     #[arg(short, long)]
     flood: bool,
 
-    /// Use this OUI, on which client and server must agree [default: 0x001405]
+    /// Use this vendor OUI, which must be the same on client and server [default: 0x001405]
     #[arg(short, long, value_parser = cli::oui)]
     oui: Option<u32>,
 
@@ -90,7 +90,7 @@ impl Args {
         {
             let client = cx.client()?;
             let sent = client.now();
-            // A repeated ping would hide the loss that this program is there to show.
+            // Do not retry, since that would hide the loss that this program measures.
             let result = client.request(ping::request(to, oui).with_retries(0));
             let time = client.now() - sent;
             due = if self.flood { sent } else { sent + INTERVAL };
@@ -114,9 +114,10 @@ impl Args {
     }
 }
 
-/// The errors list each kind of failure once, and so does standard error in a flood.
+/// Reports a failed ping. Each kind of failure enters the JSON's `errors` once; repeats go to
+/// standard error, except in a flood.
 fn report(cx: &mut Context, reported: &mut Vec<Failure>, failure: Failure, flood: bool) {
-    // The kernel answers so for a class that no program has claimed.
+    // The kernel replies with this status if no program has registered for the class.
     let message = match failure.status() {
         Some(Status::UNSUPPORTED_ATTRIBUTE) => {
             format!("the port is up, but has no server: {failure}")

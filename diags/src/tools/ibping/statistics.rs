@@ -1,4 +1,4 @@
-//! The sum of a run of pings.
+//! The statistics of a run of pings.
 
 use std::fmt;
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! Making a change, and saying what came of it.
+//! Applies a change to a port, and reports the result.
 
 use anyhow::{Result, bail};
 use ib_mad::link::Speed;
@@ -76,7 +76,7 @@ fn announce(cx: &mut Context, plan: &Plan, port: &PortStatus, dry_run: bool) -> 
     Ok(())
 }
 
-/// Refuses a change that has something against it, unless that is overruled.
+/// Refuses a change that the plan objects to, unless `--force` can and does override the objection.
 fn check(cx: &mut Context, plan: &Plan, subject: &Subject, force: bool) -> Result<()> {
     for objection in plan.objections() {
         match (objection.can_be_overruled(), force) {
@@ -90,7 +90,7 @@ fn check(cx: &mut Context, plan: &Plan, subject: &Subject, force: bool) -> Resul
     Ok(())
 }
 
-/// Names what the change does besides the obvious.
+/// Warns of a change's side effects.
 fn warn(cx: &mut Context, plan: &Plan, port: &PortStatus, change: &PortChange) {
     let has = |is: fn(&Setting) -> bool| change.settings().iter().any(is);
     if change.action() == Some(Action::Enable) && port.info.is_link_up() {

@@ -8,8 +8,8 @@ use ib_umad::{DevicePort, Host, LinkLayer, PhysicalState, PortState};
 use crate::cli::{self, Addressing};
 use crate::context::Context;
 
-/// Makes the port that `address` means the one to send from, if it is a port of this host that has
-/// no link. Returns whether it did; the node is then the local one.
+/// If `address` is one of this host's ports that has no link, selects it as the port to send from.
+/// Returns whether it did so; the target is then the local node.
 pub(super) fn choose(
     cx: &mut Context,
     address: &str,
@@ -48,8 +48,8 @@ fn down_port(host: &Host, guid: Guid) -> Option<DevicePort> {
     matches!(port.state(), Ok(PortState::Down)).then_some(port)
 }
 
-/// The one Disabled port of this number, where 0 is any. The default port is the one nearest to
-/// Active, which is the last that needs enabling.
+/// The single Disabled port with this number, or with any number if it is 0. The default port would
+/// be wrong for `enable`, since it is the one closest to Active.
 fn disabled_port(host: &Host, number: u8) -> Result<Option<DevicePort>> {
     let mut disabled: Vec<_> = ports(host)
         .filter(|port| number == 0 || port.number() == number)

@@ -24,7 +24,7 @@ use crate::tool::{Program, Tool};
 pub const TOOL: Tool = Tool::new::<Args>();
 
 const EXAMPLES: &str = "\
-Operations, of which one of the first five lines and any of the others can be combined:
+Operations. Give at most one from the first five lines, with any of the settings below them:
   query               Show the port, and on a switch its peer (the default)
   disable, off        Take the link down
   enable, reset       Train the link again, whether it is disabled or up
@@ -39,7 +39,7 @@ Operations, of which one of the first five lines and any of the others can be co
   lid LID, smlid LID, lmc COUNT
   mkey KEY, mkeylease SECONDS, mkeyprot LEVEL    Give x as the key to be asked for it
 
-Every change is read back. Speeds and widths count from the next reset.
+Every change is read back. Speeds and widths take effect at the next reset.
 
 Examples:
   ibportstate 3 1                        port 1 of the node with LID 3
@@ -51,19 +51,20 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "ibportstate", after_help = EXAMPLES)]
 struct Args {
-    /// The node: a LID or a name, or what -D or -G says
+    /// The node, by LID or name, or by directed route with -D, or by port GUID with -G
     address: String,
-    /// The number of its port
+    /// The port number on that node
     port: String,
-    /// What to do
+    /// The operations to perform, from the list below [default: query]
     operations: Vec<String>,
     /// Check the change and show it, but send no Set
     #[arg(long, help_heading = ADDED)]
     dry_run: bool,
-    /// Send a change that is refused as unsafe, or whose checks could not finish
+    /// Send the change even if it is refused as unsafe, or its safety checks could not finish
     #[arg(long, help_heading = ADDED)]
     force: bool,
-    /// Wait until the link is up, for 60 seconds unless told, and show its speed
+    /// Wait up to this many seconds for the link to come up, then show its speed. --wait without a
+    /// value waits 60 seconds
     #[arg(
         long, help_heading = ADDED, value_name = "SECONDS", num_args = 0..=1,
         require_equals = true, default_missing_value = "60", value_parser = cli::seconds(1..=86_400)

@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::output::{Problem, json, values};
 use crate::target::Target;
 
-/// The fields that are shown of every port, and of those with more speeds or with an M_Key.
+/// The fields shown for every port. Extended speeds and the M_Key follow for ports that have them.
 const ALWAYS: &str = "port_state physical_state lid master_sm_lid lmc \
     link_width_supported link_width_enabled link_width_active \
     link_speed_supported link_speed_enabled link_speed_active";
@@ -24,7 +24,7 @@ const EXT: &str = "link_speed_ext_supported link_speed_ext_enabled link_speed_ex
 const EXT2: &str = "link_speed_ext_supported2 link_speed_ext_enabled2 link_speed_ext_active2";
 const M_KEY: &str = "m_key m_key_lease_period m_key_protect_bits";
 
-/// A port, and the route that the user meant by it. It displays as both.
+/// A port, with the route as the user gave it. It displays as the route and the port number.
 pub(super) struct Subject {
     pub(super) shown: Route,
     pub(super) port: PortStatus,
@@ -79,7 +79,7 @@ impl Subject {
         text
     }
 
-    /// Both attributes of `port`, which is this one at any time.
+    /// The PortInfo and MlnxExtPortInfo of `port`, which is any reading of this subject.
     fn whole(&self, port: &PortStatus, show_keys: bool) -> String {
         let mlnx = port.mlnx_info().map(|mlnx| self.mlnx(mlnx));
         self.port_info(&port.info, show_keys) + &mlnx.unwrap_or_default()
@@ -195,7 +195,7 @@ impl Report {
         );
     }
 
-    /// A failure comes with all that was learned before it.
+    /// Reports a failure, if any, and prints the JSON gathered so far.
     pub(super) fn finish(
         self,
         cx: &mut Context,

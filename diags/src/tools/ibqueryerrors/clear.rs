@@ -21,7 +21,8 @@ use crate::topology::{self, View};
 /// The options that clear counters.
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct Clear {
-    /// Clear the errors that were read; those not in the report are listed on standard error
+    /// Clear the error counters after reading them; cleared errors that the report omits are listed
+    /// on standard error
     #[arg(short = 'k', long)]
     pub(super) clear_errors: bool,
     /// Clear the data and packet counters of each port that was read, whether shown or not
@@ -42,7 +43,7 @@ pub(super) struct Clearing<'a>(Vec<Target<'a>>);
 /// How the clearing went.
 pub(super) struct Cleared {
     pub(super) is_complete: bool,
-    /// Whether an error that came after the report took a counter past its threshold.
+    /// Whether errors counted after the report took a counter past its threshold.
     pub(super) has_exceeded: bool,
 }
 
@@ -51,7 +52,8 @@ impl Clear {
         self.clear_errors || self.clear_counts
     }
 
-    /// An error counter that was read as 0 is left alone, since nobody has seen what it holds now.
+    /// Chooses the counters to clear. An error counter that was read as 0 is not cleared, since
+    /// anything it has counted since would be lost unreported.
     pub(super) fn plan<'a>(
         self,
         fabric: &'a Fabric,
@@ -70,7 +72,7 @@ impl Clear {
             let counters = Counter::ALL.iter().copied().filter(is_due).collect();
             Some(Target { node: fabric.node(reading.node)?, reading, counters })
         };
-        // The ports behind a sum with errors are cleared one by one, as far as they were read.
+        // If a switch's sum has errors, clear its ports one by one, and only those that were read.
         let stands_alone = |reading: &&PortReading| {
             !reading.is_sum() || thresholds.exceeded(&reading.counters).next().is_none()
         };
@@ -82,7 +84,7 @@ impl Clear {
     }
 }
 
-/// Whether a node's counters were read, but may be those of another, and so must stay.
+/// Whether the counters read for a node may belong to another node, and so must not be cleared.
 pub(super) fn is_unconfirmed(failure: &SweepFailure) -> bool {
     matches!(failure.error, SweepError::Unconfirmed(_))
 }
@@ -122,7 +124,7 @@ impl Clearing<'_> {
         self.0.iter().filter_map(line).collect()
     }
 
-    /// Clears the counters. It names those that stay, and the errors that came after the report.
+    /// Clears the counters, and reports failures and the errors counted after the report.
     pub(super) fn run(
         &self,
         cx: &mut Context,

@@ -1,13 +1,13 @@
-//! Learning where a LID leads on a fabric that drops LID-routed SMPs, as XDR fabrics do.
+//! Confirms where a LID leads on a fabric that drops LID-routed SMPs, as XDR fabrics do.
 
 use ib_mad::fabric::{Fabric, Port};
 use ib_mad::pma::{Readings, SweepError};
 use ib_mad::routing::{TraceError, Tracer};
 use ib_mad::{Client, Error};
 
-/// Follows the forwarding tables to each LID whose port did not say who it is. If they lead to the
-/// right port, nothing has failed. If they lead to another, the counters are that port's, and are
-/// dropped.
+/// Follows the forwarding tables to each LID whose port did not answer the identity check. If they
+/// lead to the expected port, the failure is removed. If they lead to another port, the counters
+/// belong to that port and are dropped.
 pub(super) fn by_directed_routes(
     client: &mut Client,
     fabric: &Fabric,

@@ -1,4 +1,6 @@
-//! Counters that could not be read, on standard error.
+//! Reports on standard error the counters that could not be read. Exporters parse the C tool's
+//! standard error and fail a scrape on an unknown line, so these failures use the C tool's format
+//! unless standard error is a terminal.
 //!
 //! Exporters parse the C tool's standard error, and fail a scrape on a line that they do not know.
 //! So unless a person is reading, these failures are given in its lines.

@@ -55,23 +55,24 @@ struct Args {
     /// Check only the node at the end of this directed route
     #[arg(short = 'D', long = "Direct", value_name = "ROUTE", value_parser = Start::path)]
     direct: Option<Start>,
-    /// Check switches [default: nodes of all types]
+    /// Check switches. Without --switch, --ca or --router, all nodes are checked
     #[arg(long)]
     switch: bool,
-    /// Check adapters
+    /// Check adapters; can be combined with --switch and --router
     #[arg(long)]
     ca: bool,
-    /// Check routers
+    /// Check routers; can be combined with --switch and --ca
     #[arg(long)]
     router: bool,
     #[command(flatten)]
     show: Show,
     #[command(flatten)]
     clear: Clear,
-    /// Send on service level 0 instead of asking the SA; unsafe if the routing depends on levels
+    /// Send on service level 0 instead of asking the SA for paths; unsafe if the routing relies on
+    /// service levels to avoid deadlock
     #[arg(long)]
     skip_sl: bool,
-    /// Does nothing
+    /// Does nothing; accepted for compatibility with old scripts
     #[arg(short = 'R', long = "GNDN")]
     _obsolete: bool,
     #[command(flatten)]
@@ -81,16 +82,16 @@ struct Args {
 /// The options that say what to show of a port.
 #[derive(Clone, Copy, clap::Args)]
 struct Show {
-    /// Show each port's link and the far end of its cable
+    /// Also show each reported port's link and peer
     #[arg(short = 'r', long)]
     report_port: bool,
-    /// Show the traffic of the ports that have errors
+    /// Also show the data and packet counters of the ports that have errors
     #[arg(long)]
     data: bool,
     /// Show the causes of receive errors and discards
     #[arg(long)]
     details: bool,
-    /// Show the traffic of every port, and no errors
+    /// Show the data and packet counters of every port instead of errors
     #[arg(long)]
     counters: bool,
 }
@@ -153,7 +154,7 @@ impl Args {
         cx: &mut Context,
         limits: &Limits,
     ) -> Result<(Topology, ServiceLevels, Readings)> {
-        // A port that cannot be opened is not to be blamed on the service levels.
+        // Open the port first, so that a failure to do so is not reported as an SA failure.
         cx.client()?;
         let levels = match self.skip_sl {
             true => ServiceLevels::default(),
@@ -266,7 +267,8 @@ impl Args {
         levels: &ServiceLevels,
     ) -> Result<Readings> {
         let (fabric, mut options) = (topology.fabric(), self.sweep_options(limits, levels));
-        // A scan round one node hides who else has its LID, and a cache may be old.
+        // Confirm LIDs, since a partial scan cannot see duplicate LIDs and a cache may be out of
+        // date.
         options.confirm_lids = topology.starts().is_some() || fabric.requests() == 0;
         let sweep = Sweep::of_nodes(fabric, |node| self.wants(topology, node), options);
         let readings = cx.sweep("reading counters", |client| {
@@ -284,13 +286,14 @@ fn agent_lid(node: Node<'_>, port: u8) -> Option<Lid> {
     node.port(if node.is_switch() { 0 } else { port })?.lid()
 }
 
-/// A whole fabric is not swept on a guess, which could deadlock it.
+/// The service level to every port. It fails without the SA, since sweeping a whole fabric on the
+/// wrong service level could deadlock it.
 fn all_service_levels(cx: &mut Context) -> Result<ServiceLevels> {
     cx.sweep("asking the SA for paths", |client| client.service_levels())
         .context("nothing was checked, for lack of the service levels (--skip-sl does without)")
 }
 
-/// One node is asked on service level 0 if the SA cannot tell.
+/// The service levels for a sweep. For a single node, it falls back to 0 if the SA gives no path.
 fn service_levels(cx: &mut Context, topology: &Topology) -> Result<ServiceLevels> {
     let Some(starts) = topology.starts() else {
         return all_service_levels(cx);

@@ -1,4 +1,4 @@
-//! From readings to what is worth showing, and the counts of the summary.
+//! Selects the readings to show, and computes the summary's counts.
 
 use ib_mad::fabric::{Node, Port};
 use ib_mad::pma::{
@@ -82,7 +82,7 @@ impl Summary {
             reading.counters.capabilities().contains(Capabilities::ALL_PORT_SELECT)
         };
 
-        // A clean sum vouches for every port that the node has, cabled or not.
+        // A sum without errors covers every port of the node, cabled or not.
         if is_clean && (has_sum || (unread.is_empty() && own.iter().any(offers_sum))) {
             self.ports_checked += usize::from(node.info().num_ports());
             unread.clear();
@@ -96,13 +96,13 @@ impl Summary {
     }
 }
 
-/// One for an agent that did not say what it supports, one for each port that was not read, and
-/// one for each further read that failed.
+/// Counts failed queries as the C tool would: one if the agent's ClassPortInfo failed, one for each
+/// unread port, and one for each other failed read.
 fn failed_queries(node: Node<'_>, readings: &Readings, unread: &[u8]) -> usize {
     let rest =
         &readings.failures[readings.failures.partition_point(|failure| failure.node < node.id())..];
     let failures = &rest[..rest.partition_point(|failure| failure.node == node.id())];
-    // A snapshot keeps no failures, but only a failed agent leaves it with nothing of a node.
+    // A snapshot stores no failures, so a node with no readings must have had a failed agent.
     let mut agent_failed = failures.is_empty() && readings.of(node.id()).is_empty();
     let mut further = 0;
     for failure in failures {

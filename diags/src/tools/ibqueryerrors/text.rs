@@ -1,4 +1,4 @@
-//! The classic text.
+//! The report in the C tool's text format.
 
 use std::io::{self, Write};
 
@@ -102,7 +102,8 @@ impl Text<'_> {
         writeln!(out)
     }
 
-    /// As in the C tool, what was asked and did not answer counts as checked, and as a failure.
+    /// As in the C tool, a node or port that did not answer counts both as checked and as a
+    /// failure.
     fn summary(&self, out: &mut impl Write, summary: &Summary) -> io::Result<()> {
         let Summary { bad_nodes, bad_ports, failures, .. } = summary;
         let nodes = summary.nodes_checked + summary.nodes_unchecked;
@@ -143,7 +144,7 @@ fn scaled(out: &mut impl Write, counter: Counter, reading: Reading) -> io::Resul
     let (number, prefix) = scale(raw, reading.value() as f32);
     let unit = if is_data { "B" } else { "" };
     match raw {
-        // Most of a fabric's counters, and far quicker to print than a float.
+        // Most counters are 0, and a literal is much faster to print than a float.
         0 => write!(out, " [{label} == 0 (0.000{unit})]"),
         _ => write!(out, " [{label} == {raw} ({number:.3}{prefix}{unit})]"),
     }

@@ -24,33 +24,33 @@ Examples:
 
 const CLASS: Class = Class(0x33);
 
-/// Ask a host on which `ibsysstat -S` runs for its name or its processors.
+/// Ask a host on which `ibsysstat -S` is running for its name or its processors.
 #[derive(clap::Parser)]
 #[command(name = "ibsysstat", after_help = EXAMPLES)]
 struct Args {
-    /// The port: a LID or a name, or what -G says
+    /// The host's port, by LID or node name, or by port GUID with -G
     #[arg(required_unless_present = "server")]
     address: Option<String>,
 
-    /// What to ask
+    /// The information to request
     #[arg(value_enum, default_value_t = Question::Ping)]
     question: Question,
 
-    /// Use this OUI, on which client and server must agree [default: 0x001405]
+    /// Use this vendor OUI, which must be the same on client and server [default: 0x001405]
     #[arg(short, long, value_parser = cli::oui)]
     oui: Option<u32>,
 
-    /// Answer instead of asking
+    /// Run as the server that answers these requests
     #[arg(short = 'S', long = "Server")]
     server: bool,
 }
 
-/// Each with its AttributeID. An answer is text that ends with a zero byte.
+/// The requests, numbered by their AttributeID. Each answer is NUL-terminated text.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Question {
-    /// Whether it answers
+    /// Only check that the server answers
     Ping = 0x10,
-    /// Its name and NIS domain
+    /// The host's name and NIS domain
     Host = 0x11,
     /// The model and speed of each processor
     Cpu = 0x12,
@@ -67,7 +67,7 @@ impl Program for Args {
         let to = target::address(cx, address)?;
         let request = Request::new(CLASS, Method::GET, self.question as u16, to).with_oui(oui);
         let reply = cx.client()?.request(request).map_err(|error| {
-            // The kernel answers so for a class that no program has claimed.
+            // The kernel replies with this status if no program has registered for the class.
             let status = error.failure().and_then(|failure| failure.status());
             match error.is_timeout() || status == Some(Status::UNSUPPORTED_ATTRIBUTE) {
                 true => anyhow!("{error}; is `ibsysstat -S` running there?"),

@@ -119,7 +119,8 @@ impl Finder {
         Ok(lid)
     }
 
-    /// A route that leads to what could not be read is left to the live walk, which says why.
+    /// Traces through the tables already read. Returns `None` if the route reaches a part that was
+    /// not read, so that a live trace can report why.
     fn among_read_tables(&self, from: Lid, to: Lid) -> Option<Found> {
         let fabric = self.fabric.as_ref()?;
         let tracer = SavedTracer::new(fabric, self.tables.as_ref()?);
@@ -141,8 +142,8 @@ impl Finder {
         Ok(self.fabric.insert(fabric))
     }
 
-    /// The port with this LID, and the way there. That the tables do not lead from here to a port
-    /// says nothing of its routes to others, so discovery then looks for it.
+    /// The port with this LID, and the route to it. If the tables do not lead there from the local
+    /// port, a discovery finds it, since its routes to other ports may still work.
     fn locate(&mut self, cx: &mut Context, lid: Lid) -> Result<(Vec<Hop>, Stop)> {
         let broken = match self.tracer.locate(cx.client()?, lid) {
             Ok(trace) => return Ok((trace.hops.clone(), trace.last().clone())),

@@ -1,4 +1,4 @@
-//! `ibtracert`: the way of packets from one port to another.
+//! `ibtracert`: traces the route from one port to another.
 
 mod finder;
 mod pairs;
@@ -34,15 +34,15 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "ibtracert", after_help = EXAMPLES)]
 struct Args {
-    /// Where packets start: a LID or a name, or what -D or -G says
+    /// The source port, by LID or node name, or by directed route with -D, or by port GUID with -G
     #[arg(required_unless_present = "ports_file")]
     source: Option<String>,
 
-    /// Where they should arrive
+    /// The destination port, in the same form as the source
     #[arg(required_unless_present = "ports_file")]
     destination: Option<String>,
 
-    /// Go on through ports that have a link but are not Active
+    /// Continue through ports that have a link but are not Active
     #[arg(short, long)]
     force: bool,
 
@@ -50,7 +50,7 @@ struct Args {
     #[arg(short, long = "no_info")]
     no_info: bool,
 
-    /// Follow this multicast LID instead
+    /// Trace the route of this multicast LID instead of the unicast route
     #[arg(short, long, value_parser = mlid)]
     mlid: Option<Lid>,
 
@@ -58,7 +58,7 @@ struct Args {
     #[arg(long, value_name = "FILE")]
     ports_file: Option<PathBuf>,
 
-    /// Take everything from a file of `ibfabric snapshot --routes`, and send nothing
+    /// Read the tables from this file, saved by `ibfabric snapshot --routes`, and send no MADs
     #[arg(long, value_name = "SNAPSHOT", conflicts_with = "mlid", help_heading = cli::ADDED)]
     from: Option<PathBuf>,
 }
@@ -114,7 +114,7 @@ impl Program for Args {
     }
 }
 
-/// Whether the local port is of no more use, so that every further pair would fail alike.
+/// Whether the local port has failed, so that every remaining pair would fail too.
 fn is_fatal(error: &anyhow::Error) -> bool {
     use ib_mad::Error::{Transport, Umad};
     error.is::<ib_umad::Error>()

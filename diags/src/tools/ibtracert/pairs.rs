@@ -10,7 +10,7 @@ const MAX_BYTES: u64 = 64 << 20;
 
 /// A source and a destination, as the user wrote them.
 pub(super) struct Pair {
-    /// Where in the file it stands.
+    /// The line number in the ports file, if the pair came from one.
     pub(super) line: Option<usize>,
     pub(super) ends: [String; 2],
 }

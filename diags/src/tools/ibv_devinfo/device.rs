@@ -235,7 +235,8 @@ mod tests {
 
     use super::*;
 
-    /// The bits and names are those of rdma-core 65. The guest tests hold the rest against 44.
+    /// The bits and names are those of rdma-core 65. The guest tests compare the rest with version
+    /// 44.
     #[test]
     fn the_flags_of_later_versions_have_their_names() {
         let (mut sheet, types) = (Sheet::new(1, 5), QpTypes::from_bits_retain(0x14));

@@ -43,12 +43,12 @@ struct Args {
     /// Print only the devices' names
     #[arg(short, long)]
     list: bool,
-    /// Add every limit, capability and GID
+    /// Also show every limit, capability and GID
     #[arg(short, long)]
     verbose: bool,
 }
 
-/// One device in both forms.
+/// One device's output, as text and as JSON.
 struct Report {
     text: String,
     json: Value,
@@ -87,7 +87,7 @@ impl Program for Args {
 }
 
 impl Args {
-    /// Fails with an exit status, after saying why.
+    /// Reads one device. On failure it reports the cause and returns the exit status.
     fn report(&self, cx: &mut Context, source: &ib_verbs::Device) -> Result<Report, u8> {
         let context = known(cx, verbs::open(source)).ok_or(CANNOT_OPEN)?;
         let attr = known(cx, verbs::query(&context)).ok_or(CANNOT_QUERY)?;

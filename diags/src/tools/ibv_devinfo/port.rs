@@ -10,7 +10,7 @@ use crate::host::{Port, hex_groups, or_unknown, verbs};
 use crate::output::json::string;
 
 const STATES: [&str; 4] = ["PORT_DOWN", "PORT_INIT", "PORT_ARMED", "PORT_ACTIVE"];
-/// Spelt as scripts expect them.
+/// The C tool's spellings, including its typo, since scripts match them.
 const PHYSICAL_STATES: [&str; 7] = [
     "SLEEP",
     "POLLING",

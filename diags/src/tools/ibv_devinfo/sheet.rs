@@ -18,17 +18,17 @@ impl Sheet {
         Self { text: String::new(), values: Map::new(), stops: (label_stop, value_stop) }
     }
 
-    /// A line of text alone.
+    /// Adds a line to the text only.
     pub(super) fn line(&mut self, line: impl Display) {
         self.text += &format!("{line}\n");
     }
 
-    /// A key of JSON alone.
+    /// Adds a key to the JSON only.
     pub(super) fn value(&mut self, key: &str, value: impl Into<Value>) {
         self.values.insert(key.into(), value.into());
     }
 
-    /// An aligned row of text alone.
+    /// Adds an aligned row to the text only.
     pub(super) fn text_row(&mut self, label: &str, text: impl Display) {
         let (indent, column) = self.stops;
         let gap = column.saturating_sub(indent + (label.len() + 1) / TAB).max(1);

@@ -104,7 +104,7 @@ macro_rules! flags {
     };
 }
 
-/// Of several that are given, the first here counts, as in the C tool.
+/// The flags that choose an attribute. If several are given, the first listed here wins, as in C.
 static FLAGS: &[Flag] = flags! {
     "xmtsl", Some('X'), PortXmitDataSl, "PortXmitDataSL counters",
         "Data sent, by service level";
@@ -146,7 +146,7 @@ static FLAGS: &[Flag] = flags! {
         "The 64-bit counters";
 };
 
-/// The flags of this kind that were given.
+/// The attribute flags that were given on the command line.
 pub(super) struct Choice(Vec<&'static Flag>);
 
 impl Choice {

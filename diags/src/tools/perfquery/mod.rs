@@ -41,10 +41,10 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "perfquery", after_help = EXAMPLES)]
 struct Args {
-    /// Add up all ports, or those listed
+    /// Show the sum of all ports, or of the listed ports
     #[arg(short = 'a', long = "all_ports")]
     all: bool,
-    /// Show each port by itself; with -a, every port of the node
+    /// Show each port separately; with -a, show every port of the node
     #[arg(short = 'l', long = "loop_ports")]
     each: bool,
     /// Reset the counters after reading them
@@ -53,12 +53,14 @@ struct Args {
     /// Reset the counters, and show nothing
     #[arg(short = 'R', long = "Reset_only")]
     reset_only: bool,
-    /// A LID, or with -G a port GUID [default: the local port]
+    /// The node, by LID or name, or by directed route with -D, or by port GUID with -G [default:
+    /// the local port]
     address: Option<String>,
     /// A port, or a list of ports and ranges such as 1,4-8 [default: 0]
     #[arg(value_parser = ports::parse)]
     ports: Option<std::vec::Vec<u8>>,
-    /// The counters to reset: CounterSelect, with CounterSelect2 from bit 16 [default: all]
+    /// With -r or -R, the bit mask of the counters to reset: CounterSelect in bits 0 to 15, and
+    /// CounterSelect2 from bit 16 [default: all]
     #[arg(value_parser = cli::number::<u64>)]
     mask: Option<u64>,
     #[command(flatten)]
@@ -129,7 +131,7 @@ impl Args {
         self.reset || self.reset_only
     }
 
-    /// Refuses a reset that might not be the one that was meant.
+    /// Warns of conflicting options, and fails instead if counters would be reset.
     fn check(&self, cx: &mut Context) -> Result<()> {
         let unused_mask = self.mask.filter(|_| !self.resets());
         let unused_mask = unused_mask.map(|_| "the mask has no effect without -r or -R".to_owned());
@@ -222,7 +224,7 @@ impl Agent {
         Ok(read)
     }
 
-    /// The form in which a port answers.
+    /// The layout of a port's reply, which for extended speeds depends on whether it uses RS-FEC.
     fn layout(&mut self, cx: &mut Context, port: u8) -> Result<&'static Group> {
         let rs_fec = self.group.is::<PortExtendedSpeedsCounters>()
             && self.capabilities.contains(Capabilities::RS_FEC_COUNTERS)
@@ -264,8 +266,8 @@ impl Agent {
         }])
     }
 
-    /// Resets the ports, and names those where that fails. The counters of the mask `unseen` are
-    /// spared.
+    /// Resets the ports and reports failures. Counters in the mask `unseen` were not shown to the
+    /// user, so they are not reset.
     fn reset(
         &mut self,
         cx: &mut Context,

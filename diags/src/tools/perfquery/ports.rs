@@ -15,14 +15,14 @@ pub(super) fn parse(text: &str) -> Result<Vec<u8>> {
         match item.split_once('-') {
             Some((first, last)) => {
                 let (first, last) = (cli::number::<u8>(first)?, cli::number::<u8>(last)?);
-                ensure!(first < last, "the range {item} does not rise");
+                ensure!(first < last, "the range {item} must end above its start");
                 ports.extend(first..=last);
             }
             None => ports.push(cli::number(item)?),
         }
         ensure!(ports.len() <= ALL_PORTS.into(), "a node has no more than {ALL_PORTS} ports");
     }
-    ensure!(!ports.is_empty(), "it names no port");
+    ensure!(!ports.is_empty(), "the list has no port");
     ensure!(
         ports.len() == 1 || !ports.contains(&ALL_PORTS),
         "{ALL_PORTS} stands for all ports, and cannot be one of several"
@@ -72,7 +72,7 @@ impl Wanted {
 fn every_port(cx: &mut Context, agent: Address) -> Result<Vec<u8>> {
     let node = target::reach(cx, Route::Lid(agent.lid))?;
     let last = node.info.num_ports();
-    ensure!((1..ALL_PORTS).contains(&last), "it claims to have {last}");
+    ensure!((1..ALL_PORTS).contains(&last), "it reports {last} ports");
     let has_port_0 = node.info.node_type() == NodeType::SWITCH
         && cx.client()?.get::<SwitchInfo>(node.route, 0)?.enhanced_port0();
     Ok((u8::from(!has_port_0)..=last).collect())

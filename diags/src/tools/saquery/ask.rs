@@ -1,4 +1,4 @@
-//! Requests to the SA, and what to say when they bring nothing.
+//! Requests to the SA, and the errors for when they fail or match nothing.
 
 use anyhow::Result;
 use ib_mad::names::NameError;
@@ -55,7 +55,7 @@ pub(super) fn table<R: Attribute>(cx: &mut Context, query: &Query<R>) -> Result<
     Ok(table)
 }
 
-/// The records that match. A table may be empty, but a selection from it may not.
+/// The records that match. No records is an error only if the query has a filter.
 pub(super) fn matching<R: Attribute>(cx: &mut Context, query: &Query<R>) -> Result<Table<R>> {
     match table(cx, query)? {
         table if table.is_empty() && query.mask() != 0 => Err(Fault::NoMatch(R::NAME).into()),
@@ -74,7 +74,9 @@ fn with_hint(cx: &Context, error: Error) -> anyhow::Error {
     let has_key = cx.options.requests.sm_key != 0;
     let status = error.failure().and_then(|failure| failure.status());
     let hint = match has_key {
-        true if error.is_timeout() => "the SA is silent, as it is to a wrong SM_Key",
+        true if error.is_timeout() => {
+            "the SA does not answer, which also happens with a wrong SM_Key"
+        }
         false if error.is_timeout() => "no SA answers",
         false if status == Some(INVALID_REQUEST) => {
             "the SA refuses; some records need its key (--smkey)"

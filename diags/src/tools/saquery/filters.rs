@@ -12,7 +12,7 @@ use crate::context::Context;
 /// The most paths that a query can ask for.
 const ALL_PATHS: u8 = 127;
 
-/// Declares the options, and a way to name those that a query has not taken.
+/// Declares the filter options, and a method that lists those that the query did not use.
 macro_rules! filters {
     ($($(#[$meta:meta])* $name:ident: $ty:ty = $long:literal;)*) => {
         #[derive(clap::Args)]
@@ -31,79 +31,82 @@ macro_rules! filters {
 }
 
 filters! {
-    /// Show the paths between two LIDs or names; either may be left out
+    /// Show the paths between two LIDs or node names; either may be left out
     #[arg(value_name = "FROM:TO", value_parser = two_ends)]
     ends: (String, String) = "src-to-dst";
     /// Show the paths between two GIDs
     #[arg(value_name = "FROM-TO", value_parser = two_gids)]
     gids: (Gid, Gid) = "sgid-to-dgid";
-    /// PR: from this LID or name
+    /// Select PathRecords from this LID or node name
     #[arg(value_name = "LID")]
     slid: String = "slid";
-    /// PR: to this LID or name
+    /// Select PathRecords to this LID or node name
     #[arg(value_name = "LID")]
     dlid: String = "dlid";
-    /// PR: from this GID
+    /// Select PathRecords from this GID
     #[arg(value_name = "GID")]
     sgid: Gid = "sgid";
-    /// PR: to this GID
+    /// Select PathRecords to this GID
     #[arg(value_name = "GID")]
     dgid: Gid = "dgid";
-    /// PR: for this ServiceID
+    /// Select PathRecords for this ServiceID
     #[arg(value_name = "ID", value_parser = number::<u64>)]
     service_id: u64 = "service_id";
-    /// PR: 1 for paths that also work backwards
+    /// With 1, select only PathRecords that are reversible
     #[arg(short = 'r', value_name = "0|1", value_parser = bit)]
     reversible: bool = "reversible";
-    /// PR: at most this many for each pair of ports
+    /// Return at most this many PathRecords for each pair of ports
     #[arg(short = 'n', value_name = "COUNT", value_parser = |text: &str| number_in(text, 0..=ALL_PATHS))]
     num_path: u8 = "numb_path";
-    /// PR: of this QoS class
+    /// Select PathRecords of this QoS class
     #[arg(short = 'Q', value_name = "CLASS", value_parser = |text: &str| number_in(text, 0..=0xfff_u16))]
     qos_class: u16 = "qos_class";
-    /// Both: in this partition; give x to be asked for it
+    /// Select paths or multicast records with this P_Key; give x to be prompted for it
     #[arg(value_name = "KEY")]
     p_key: String = "pkey";
-    /// Both: at this service level
+    /// Select paths or multicast records with this service level
     #[arg(value_name = "SL", value_parser = nibble)]
     sl: u8 = "sl";
-    /// Both: an MTU code, plus 0 for above it, 0x40 below, 0x80 exactly, 0xc0 the best
+    /// Select paths or multicast records by MTU code. Add 0 for greater than it, 0x40 for less,
+    /// 0x80 for exactly, or 0xc0 for the largest available
     #[arg(short = 'M', value_name = "CODE", value_parser = number::<u8>)]
     mtu: u8 = "mtu";
-    /// Both: a rate code, plus the same
+    /// Select paths or multicast records by rate code. Add 0 for greater than it, 0x40 for less,
+    /// 0x80 for exactly, or 0xc0 for the largest available
     #[arg(short = 'R', value_name = "CODE", value_parser = number::<u8>)]
     rate: u8 = "rate";
-    /// Both: a packet lifetime code, plus the same
+    /// Select paths or multicast records by packet lifetime code. Add 0 for greater than it, 0x40
+    /// for less, 0x80 for exactly, or 0xc0 for the smallest available
     #[arg(value_name = "CODE", value_parser = number::<u8>)]
     life_time: u8 = "pkt_lifetime";
-    /// Both: of this traffic class
+    /// Select paths or multicast records with this traffic class
     #[arg(short = 'T', value_name = "CLASS", value_parser = number::<u8>)]
     tclass: u8 = "tclass";
-    /// Both: with this flow label
+    /// Select paths or multicast records with this flow label
     #[arg(short = 'F', value_name = "LABEL", value_parser = |text: &str| number_in(text, 0..=0xf_ffff_u32))]
     flow_label: u32 = "flow_label";
-    /// Both: with this hop limit
+    /// Select paths or multicast records with this hop limit
     #[arg(short = 'H', value_name = "HOPS", value_parser = number::<u8>)]
     hop_limit: u8 = "hop_limit";
-    /// MCMR: the group with this multicast LID
+    /// Select MCMemberRecords of the group with this multicast LID
     #[arg(value_name = "LID")]
     mlid: Lid = "mlid";
-    /// MCMR: the group with this multicast GID
+    /// Select MCMemberRecords of the group with this multicast GID
     #[arg(value_name = "GID")]
     mgid: Gid = "mgid";
-    /// MCMR: the member with this port GID
+    /// Select MCMemberRecords of the member with this port GID
     #[arg(value_name = "GID")]
     gid: Gid = "gid";
-    /// MCMR: with this Q_Key; give x to be asked for it
+    /// Select MCMemberRecords with this Q_Key; give x to be prompted for it
     #[arg(short = 'q', value_name = "KEY")]
     q_key: String = "qkey";
-    /// MCMR: of this scope
+    /// Select MCMemberRecords with this scope
     #[arg(value_name = "SCOPE", value_parser = nibble)]
     scope: u8 = "scope";
-    /// MCMR: in this join state
+    /// Select MCMemberRecords with this join state
     #[arg(short = 'J', value_name = "STATE", value_parser = nibble)]
     join_state: u8 = "join_state";
-    /// MCMR: 1 for members that another port joined for
+    /// With 1, select MCMemberRecords of members that another port joined by proxy
     #[arg(short = 'X', value_name = "0|1", value_parser = bit)]
     proxy_join: bool = "proxy_join";
 }
@@ -117,12 +120,12 @@ fn nibble(text: &str) -> Result<u8> {
 }
 
 fn two_ends(text: &str) -> Result<(String, String)> {
-    let (from, to) = text.split_once(':').context("a colon must part the two")?;
+    let (from, to) = text.split_once(':').context("the two ends must be separated by a colon")?;
     Ok((from.into(), to.into()))
 }
 
 fn two_gids(text: &str) -> Result<(Gid, Gid)> {
-    let (from, to) = text.split_once('-').context("a dash must part the two")?;
+    let (from, to) = text.split_once('-').context("the two GIDs must be separated by a dash")?;
     Ok((from.parse()?, to.parse()?))
 }
 

@@ -54,7 +54,7 @@ pub(super) fn switches(cx: &mut Context, query: &Query<SwitchInfoRecord>) -> Res
     })
 }
 
-/// The ports at which a subnet manager runs, and those at which none may.
+/// Lists the ports that run a subnet manager, and the ports on which one is disabled.
 fn managers(cx: &mut Context) -> Result<()> {
     let mut ports = |bit| ask::table(cx, Query::<PortInfoRecord>::new().set_capabilities(bit));
     let lists = [

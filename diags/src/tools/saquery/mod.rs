@@ -40,12 +40,13 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "saquery", after_help = format!("{}\n{EXAMPLES}", Kind::help()))]
 struct Args {
-    /// A record type (NodeRecord if left out), and what to select of it
+    /// The record type, followed by the selection listed for it below [default: NodeRecord]
     #[arg(value_name = "RECORD] [SELECTION")]
     words: Vec<String>,
     #[command(flatten)]
     mode: Mode,
-    /// Send this SM_Key, which makes the SA tell all; give x to be asked for it
+    /// Send this SM_Key, without which the SA withholds some records and fields; give x to be
+    /// prompted for the key
     #[arg(long, value_name = "KEY")]
     smkey: Option<String>,
     #[command(flatten)]
@@ -95,7 +96,7 @@ impl Args {
             }
         }
         for unused in words.unused().into_iter().chain(filters.unused()) {
-            cx.note(format_args!("{unused} means nothing to this query, and was ignored"));
+            cx.note(format_args!("{unused} does not apply to this query, and was ignored"));
         }
         Ok(0)
     }

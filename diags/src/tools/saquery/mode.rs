@@ -40,21 +40,21 @@ const FLAGS: [(char, &str, Choice, &str); 15] = [
     ('N', "N", nodes(NodeForm::Whole), "Show all nodes, or those of the given name"),
     ('D', "list", nodes(NodeForm::Adapters), "List each adapter port's LID and name"),
     ('L', "L", nodes(NodeForm::Lids), "Print the LIDs that have the given name"),
-    ('l', "l", nodes(NodeForm::FirstLid), "Print only the first of those LIDs"),
+    ('l', "l", nodes(NodeForm::FirstLid), "Print only the first LID that has the given name"),
     ('G', "G", nodes(NodeForm::Guids), "Print the port GUIDs that have the given name"),
     ('O', "O", nodes(NodeForm::NameOfLid), "Print the name of the given LID"),
     ('U', "U", nodes(NodeForm::NameOfGuid), "Print the name of the given port GUID"),
-    ('c', "c", Choice::List(Listing::ClassPortInfo), "Show what the SA supports"),
-    ('s', "s", Choice::List(Listing::Managers), "Show the ports that run a subnet manager, or may not"),
+    ('c', "c", Choice::List(Listing::ClassPortInfo), "Show the SA's ClassPortInfo, which says what it supports"),
+    ('s', "s", Choice::List(Listing::Managers), "Show the ports with IsSM or IsSMdisabled set"),
     ('g', "g", Choice::List(Listing::Groups), "Show the multicast groups"),
     ('m', "m", Choice::List(Listing::Members), "Show the members of all groups, or of the given multicast LID"),
-    ('p', "p", Choice::Kind(Kind::Path), "The same as PathRecord"),
-    ('x', "x", Choice::Kind(Kind::Link), "The same as LinkRecord"),
-    ('S', "S", Choice::Kind(Kind::Service), "The same as ServiceRecord"),
-    ('I', "I", Choice::Kind(Kind::InformInfo), "The same as InformInfoRecord"),
+    ('p', "p", Choice::Kind(Kind::Path), "Show PathRecords"),
+    ('x', "x", Choice::Kind(Kind::Link), "Show LinkRecords"),
+    ('S', "S", Choice::Kind(Kind::Service), "Show ServiceRecords"),
+    ('I', "I", Choice::Kind(Kind::InformInfo), "Show InformInfoRecords"),
 ];
 
-/// A listing goes before a kind, whatever their order.
+/// The chosen query. A listing takes precedence over a record type, whatever their order.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Mode {
     pub(super) listing: Option<Listing>,

@@ -55,7 +55,7 @@ pub(super) fn list(cx: &mut Context, form: NodeForm, words: &mut Words) -> Resul
     })
 }
 
-/// Some nodes, and the words for what was looked for.
+/// The nodes found, and a description of the search for the error if there are none.
 type Found = (Vec<NodeRecord>, Option<String>);
 
 fn with_lid(cx: &mut Context, text: &str) -> Result<Found> {
@@ -127,14 +127,14 @@ fn named(cx: &mut Context, name: &str) -> Result<Result<(Rule, Vec<NodeRecord>),
     }))
 }
 
-/// The ports whose description is exactly `name`, if the SA can filter by that and the node name
-/// map has no say. It spares fetching the whole table.
+/// The ports whose description is exactly `name`, found with an SA filter to avoid fetching the
+/// whole table. It is empty if the SA refuses the filter or the node name map has that name.
 fn described(cx: &mut Context, name: &str) -> Result<Vec<NodeRecord>> {
     let is_mapped = cx.names.iter().any(|(_, mapped)| mapped.trim() == name.trim());
     let Some(description) = NodeDescription::new(name).filter(|_| !is_mapped) else {
         return Ok(Vec::new());
     };
-    // An SA need not heed this part of the query.
+    // An SA may ignore this filter, so check the records too.
     let fits = |node: &NodeRecord| node.node_description().text() == name;
     match ask::table(cx, Query::<NodeRecord>::new().set_node_description(description)) {
         Ok(table) => Ok(table.iter().filter(fits).collect()),

@@ -19,7 +19,7 @@ use super::{ask, listings, nodes};
 use crate::cli;
 use crate::context::Context;
 
-/// The arguments that no one has taken yet.
+/// The positional arguments that have not been used yet.
 pub(super) struct Words {
     words: VecDeque<String>,
     /// The numbers after the LID of the current selection.

@@ -84,7 +84,7 @@ pub(super) fn switch_info(cx: &mut Context, of: &Subject, answer: &mut Answer) -
     show(cx, answer, format!("Switch info: {shown}"), "switch_info", &info)
 }
 
-/// Asks any device, since the user says so.
+/// Sends the request without checking that the device is known to support it, since the user asked.
 pub(super) fn mlnx_ext_port_info(
     cx: &mut Context,
     of: &Subject,

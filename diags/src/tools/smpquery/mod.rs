@@ -43,17 +43,18 @@ const OPERATIONS: &[Operation<Work>] = &[
 #[derive(clap::Parser)]
 #[command(name = "smpquery", after_help = Operation::help(OPERATIONS, EXAMPLES))]
 struct Args {
-    /// What to read
+    /// The attribute to read: one of the operations listed below
     operation: String,
-    /// The node: a LID or a name, or what -D or -G says
+    /// The node, by LID or name, or by directed route with -D, or by port GUID with -G
     address: String,
-    /// The port [default: 0]; with -c, a directed route comes before it
+    /// The port number [default: 0]; with -c, give the directed route before it
     #[arg(value_name = "PORT")]
     rest: Vec<String>,
-    /// Go to a switch by its LID, and on from there by a directed route
+    /// Use a combined route: by LID to the switch at ADDRESS, then by the directed route that
+    /// follows
     #[arg(short = 'c', long)]
     combined: bool,
-    /// Tell the port that extended speeds are understood
+    /// When reading PortInfo, tell the port that the sender supports extended link speeds
     #[arg(short = 'x', long)]
     extended: bool,
 }

@@ -13,11 +13,11 @@ use super::{Answer, Subject};
 use crate::context::Context;
 use crate::output::values;
 
-/// So many blocks are asked for at once. A node that claims thousands and then falls silent costs
-/// only these timeouts.
+/// How many blocks are requested at once. This limits the timeouts spent on a node that claims
+/// thousands of blocks and then stops answering.
 const BATCH: usize = 16;
 
-/// Reads blocks in order, up to the first that fails, and then gives them and the result.
+/// Reads blocks in order until one fails. Returns the blocks read, and the error if there was one.
 fn blocks<A: Attribute>(
     cx: &mut Context,
     of: &Subject,

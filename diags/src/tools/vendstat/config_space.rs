@@ -106,8 +106,8 @@ pub(super) fn read(
     }
 }
 
-/// Writing a word twice, or reading it, may have effects. So the Set goes once, and only its reply
-/// tells whether it held.
+/// Writes the words. Reading or rewriting a word may have side effects, so the Set is sent once and
+/// checked only by its reply.
 pub(super) fn write(
     client: &mut Client,
     to: Address,

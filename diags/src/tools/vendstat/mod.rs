@@ -18,7 +18,7 @@ use crate::{cli, target};
 pub const TOOL: Tool = Tool::new::<Args>();
 
 const EXAMPLES: &str = "\
-The numbers of -R and -W are always hex. Each may be given 18 times; all reads go first.
+The numbers of -R and -W are always hex. All reads are sent before any write.
 
 Examples:
   vendstat -N leaf1         a switch's firmware and PSID
@@ -30,9 +30,9 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "vendstat", after_help = EXAMPLES)]
 struct Args {
-    /// The node: a LID or a name, or what -G says [default: the local port]
+    /// The node, by LID or name, or by port GUID with -G [default: the local port]
     address: Option<String>,
-    /// The port, for -i and -c [default: 0, or with no address the local one]
+    /// The port number for -i and -c [default: 0, or the local port if no address is given]
     #[arg(value_parser = cli::number::<u8>)]
     port: Option<u8>,
     /// Show the hardware's and the firmware's versions
@@ -47,10 +47,12 @@ struct Args {
     /// Choose what a port's two counter groups count
     #[arg(short = 'c', long = "c", value_name = "GROUP0,GROUP1", value_parser = groups::parse)]
     groups: Option<[u8; 2]>,
-    /// Read a word of configuration space
+    /// Read the word of configuration space at this hex address, with an optional hex mask; can be
+    /// given up to 18 times
     #[arg(short = 'R', long = "Read", value_name = "ADDRESS[,MASK]", value_parser = config_space::parse_read)]
     reads: Vec<Record>,
-    /// Write a word of configuration space. A wrong one can stop the device
+    /// Write a word of configuration space, with address, value and optional mask in hex; can be
+    /// given up to 18 times. A wrong write can stop the device
     #[arg(short = 'W', long = "Write", value_name = "ADDRESS,VALUE[,MASK]", value_parser = config_space::parse_write)]
     writes: Vec<Record>,
 }
@@ -83,7 +85,7 @@ impl Program for Args {
 }
 
 impl Args {
-    /// The first of the tasks that are asked for, in C's order. No change may be passed over.
+    /// The first requested task, in the C tool's order. It fails if that would skip a change.
     fn task(&self, cx: &mut Context) -> Result<Task> {
         let has_records = !self.reads.is_empty() || !self.writes.is_empty();
         let asked = [

@@ -20,8 +20,8 @@ const EXAMPLES: &str = "\
 It runs until it is stopped, and needs no subnet manager. With --json each line is an object.
 
 Examples:
-  ibfabric events                      Look every 10 s
-  ibfabric events --subscribe          And whenever the SA tells of a change
+  ibfabric events                      Sweep every 10 s
+  ibfabric events --subscribe          Also whenever the SA reports a change
   ibfabric events --json | tee -a log";
 
 /// Print a line for each change of the fabric, as it happens
@@ -104,7 +104,9 @@ impl Notes {
         let refusal = follower.subscription_error().map(ToString::to_string);
         match &refusal {
             _ if refusal == self.refusal => {}
-            Some(error) => cx.note(format_args!("no notices for now: {error}")),
+            Some(error) => {
+                cx.note(format_args!("cannot subscribe to the SA's notices for now: {error}"))
+            }
             None => cx.note("subscribed to the SA's notices"),
         }
         self.refusal = refusal;

@@ -30,7 +30,7 @@ const EXAMPLES: &str = "\
 Examples:
   ibfabric export                          Serve http://127.0.0.1:9842/metrics
   ibfabric export --listen 0.0.0.0:9842    Serve other hosts too
-  ibfabric export --once                   Print the metrics and end
+  ibfabric export --once                   Print the metrics and exit
   ibfabric export --history fabric.db      Record too, and remember across restarts
   ibfabric export --drained drained.txt    No findings for hosts under maintenance
   ibfabric export --lean                   Fewer series

@@ -89,7 +89,7 @@ pub(super) struct Verdict {
 }
 
 fn failure(path: Option<&Path>) -> String {
-    path.map_or("cannot remember the sweep".into(), |path| {
+    path.map_or("cannot store the sweep in memory".into(), |path| {
         format!("cannot record to the history {}", path.display())
     })
 }

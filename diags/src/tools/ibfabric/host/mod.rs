@@ -85,7 +85,7 @@ fn thousandths(text: &str) -> Result<u32> {
 pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
     // `-C` and `-P` may come from ibdiag.conf, and such a default must not reduce what is checked.
     if args.devices.is_empty() && (cx.options.device.is_some() || cx.options.port.is_some()) {
-        cx.note("all devices are checked, whatever -C and -P say; to check only some, name them");
+        cx.note("all devices are checked, regardless of -C and -P; to check only some, name them");
     }
     args.devices.sort();
     args.devices.dedup();

@@ -105,7 +105,7 @@ impl Link {
             wanted += &format!(" {between}");
         }
         if holds == Some(false) && !is_sure {
-            wanted += " if both ends can do that, which one does not tell";
+            wanted += " if both ends support it (one end does not report its maximum)";
         }
         let holds = holds.filter(|&holds| holds || is_sure);
         Some(Check::new(kind, holds, wanted, or_unknown(found.map(text))))

@@ -55,7 +55,7 @@ fn facts(rail: &Rail) -> [Option<String>; 4] {
             Some(format!("the SA has a path, on SL {service_level}"))
         }
         SaPath::None => Some("the SA has no path".into()),
-        SaPath::Withheld => Some("the SA does not tell this host of their path".into()),
+        SaPath::Withheld => Some("the SA does not show their path to this host".into()),
         SaPath::NoAnswer => Some("the SA does not answer".into()),
         SaPath::NotAsked => None,
     };

@@ -80,7 +80,10 @@ impl Scene {
     ) -> Result<Self> {
         let job = hosts.map(|hosts| Footprint::of(shape, snapshot.tables.as_ref(), hosts, names));
         if let Some((hosts, job)) = hosts.zip(job.as_ref()) {
-            ensure!(job.absent().len() < hosts.len(), "no adapter in the fabric is of {hosts}");
+            ensure!(
+                job.absent().len() < hosts.len(),
+                "no adapter in the fabric belongs to {hosts}"
+            );
         }
         let nodes = || snapshot.fabric.nodes();
         Ok(Self {
@@ -93,7 +96,7 @@ impl Scene {
 
     pub(super) fn absent_hosts(&self) -> Option<String> {
         let absent = self.job.as_ref()?.absent();
-        (!absent.is_empty()).then(|| format!("no adapter in the fabric is of {absent}"))
+        (!absent.is_empty()).then(|| format!("no adapter in the fabric belongs to {absent}"))
     }
 
     pub(super) fn port(&self, id: PortId) -> Option<Port<'_>> {

@@ -120,7 +120,7 @@ fn traffic_since(since: &Snapshot, now: &Snapshot) -> Result<Traffic> {
     ensure!(!traffic.elapsed().is_zero(), "the snapshot of --since is not the earlier of the two");
     ensure!(
         now.fabric.nodes().any(|node| since.fabric.node_by_guid(node.guid()).is_some()),
-        "the snapshot of --since has nothing of this fabric"
+        "the snapshot of --since shares no node with this fabric"
     );
     Ok(traffic)
 }

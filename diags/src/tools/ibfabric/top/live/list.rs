@@ -57,7 +57,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, state: &mut State) {
     if rows.is_empty() {
         lines.push(Line::from(match view {
             _ if !state.filter.is_empty() => "Nothing passes the filter.",
-            View::Congestion => "No port is known to be held up.",
+            View::Congestion => "No port is known to be congested.",
             _ => "There are none.",
         }));
     }
