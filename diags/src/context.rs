@@ -93,7 +93,7 @@ impl Context {
 
     /// Makes later clients open the same port as this most recently opened client. Otherwise, while
     /// this port is down, the default would be another port, perhaps on another subnet.
-    pub(crate) fn keep_to_port(&mut self, client: &Client) -> Result<()> {
+    pub(crate) fn pin_port(&mut self, client: &Client) -> Result<()> {
         if self.options.device.is_none() || self.options.port.is_none() {
             self.options.port = Some(client.local()?.number);
             self.options.device.clone_from(&self.local_device);

@@ -9,7 +9,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 pub(crate) use ib_mad::names::is_unsafe;
 
-/// Reads a file of at most `limit` bytes, which gzip may have compressed. `what` names its kind in errors.
+/// Reads a file of at most `limit` bytes, decompressing gzip. `what` names the kind of file in
+/// errors.
 pub(crate) fn read_bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
     let read = || {
         let (file, mut bytes) = (File::open(path)?, Vec::new());

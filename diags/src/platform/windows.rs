@@ -1,4 +1,4 @@
-//! Signals, the terminal and the owners of files, on Windows. `linux.rs` says what each item is for.
+//! The Windows versions of the items that `linux.rs` documents: signals, terminal and file owners.
 
 use std::ffi::c_int;
 use std::fs::{self, File, Metadata, Permissions};

@@ -139,8 +139,8 @@ pub(crate) fn check(
     Ok(())
 }
 
-/// Opens a file that grows in place, as a history does, and makes it if it is missing. Nothing in it
-/// is changed.
+/// Opens a file that grows in place, such as a history, creating it if needed. Its content is not
+/// changed.
 pub(crate) fn open_or_make(path: &Path) -> std::io::Result<File> {
     File::options().append(true).create(true).open(path)
 }

@@ -148,7 +148,7 @@ impl<'a> Ranker<'a> {
                 places.iter().flat_map(|place| place.ends()).filter_map(|end| end.port_id())
             };
             // Errors and flaps are scored from the counters instead, and miscabling is not wear.
-            let is_of_wear = matches!(
+            let is_wear = matches!(
                 finding.kind,
                 Kind::LinkWidth
                     | Kind::LinkSpeed
@@ -158,7 +158,7 @@ impl<'a> Ranker<'a> {
             );
             if matches!(finding.rule, "host-restarted" | "host-rebooted") {
                 rebooted.extend(ports(&finding.places));
-            } else if is_of_wear
+            } else if is_wear
                 && finding.blame == Blame::Cables
                 && finding.severity != Severity::Hint
             {

@@ -113,7 +113,7 @@ impl Options {
     }
 
     /// How much of the physical layer to read for a few chosen ports. It is `None` without `--phy`.
-    pub(super) fn close_detail(&self) -> Option<Detail> {
+    pub(super) fn port_phy_detail(&self) -> Option<Detail> {
         self.phy.flag.detail(Detail::Full)
     }
 
@@ -165,7 +165,7 @@ impl Options {
         let of_host = host.is_some().then(|| health::check(&snapshot, &checks));
         if checks.phy && self.is_live() {
             match scope {
-                Some(_) => phy::keep_to_what_was_read(&snapshot, &mut diagnosis),
+                Some(_) => phy::limit_to_read_ports(&snapshot, &mut diagnosis),
                 None => phy::name_cages(cx, &mut snapshot, &mut diagnosis)?,
             }
         }

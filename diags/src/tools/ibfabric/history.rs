@@ -48,7 +48,7 @@ pub(super) struct Args {
 }
 
 #[derive(Serialize)]
-struct Story {
+struct HistoryReport {
     /// The link or device that was asked about, or `None` for the whole fabric.
     subject: Option<String>,
     serial: Option<String>,
@@ -104,9 +104,9 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         }
         return Ok(0);
     }
-    let story = tell(&args, own, &mut namer)
+    let report = tell(&args, own, &mut namer)
         .with_context(|| format!("cannot read the history {}", args.history.display()))?;
-    if story.sweeps == 0 {
+    if report.sweeps == 0 {
         cx.problem(format!(
             "the history has no sweep after {}{}",
             text::moment(args.since),
@@ -114,11 +114,11 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         ));
     }
     match cx.options.json {
-        true => cx.print_json(&story)?,
-        false if story.sweeps > 0 => print(&mut cx.out, &story)?,
+        true => cx.print_json(&report)?,
+        false if report.sweeps > 0 => print(&mut cx.out, &report)?,
         false => {}
     }
-    Ok(if story.sweeps == 0 { 2 } else { 0 })
+    Ok(if report.sweeps == 0 { 2 } else { 0 })
 }
 
 struct Namer<'a> {
@@ -148,7 +148,10 @@ impl Namer<'_> {
 
 /// Extends the requested ports with their peers and their cable's earlier ports. Returns them with
 /// a description and the cable's serial number.
-fn widen(own: Vec<Span>, namer: &mut Namer<'_>) -> Result<(Vec<Span>, String, Option<String>)> {
+fn add_related_ports(
+    own: Vec<Span>,
+    namer: &mut Namer<'_>,
+) -> Result<(Vec<Span>, String, Option<String>)> {
     let (reader, mut subject, mut serial) = (namer.reader, namer.list(&own)?, None);
     let far_ends = |spans: &[Span]| -> Result<Vec<Span>> {
         Ok(spans.iter().map(|span| reader.far_ends(span)).collect::<Result<Vec<_>>>()?.concat())
@@ -177,10 +180,10 @@ fn widen(own: Vec<Span>, namer: &mut Namer<'_>) -> Result<(Vec<Span>, String, Op
     Ok(([own, more].concat(), subject, serial))
 }
 
-fn tell(args: &Args, own: Option<Vec<Span>>, namer: &mut Namer<'_>) -> Result<Story> {
+fn tell(args: &Args, own: Option<Vec<Span>>, namer: &mut Namer<'_>) -> Result<HistoryReport> {
     let (reader, (spans, subject, serial)) = (
         namer.reader,
-        match own.map(|own| widen(own, namer)).transpose()? {
+        match own.map(|own| add_related_ports(own, namer)).transpose()? {
             Some((spans, subject, serial)) => (Some(spans), Some(subject), serial),
             None => (None, None, None),
         },
@@ -222,7 +225,7 @@ fn tell(args: &Args, own: Option<Vec<Span>>, namer: &mut Namer<'_>) -> Result<St
     rises.sort_by_key(|sum| std::cmp::Reverse(sum.rise));
     let census = reader.census(&sweeps)?;
     let [first_sweep, last_sweep] = [0, 1].map(|end| text::rfc3339(census?.1[end]));
-    Ok(Story {
+    Ok(HistoryReport {
         subject,
         serial,
         sweeps: census.map_or(0, |own| own.0),
@@ -252,12 +255,16 @@ fn describe(run: &Run, name: &str) -> (&'static str, String) {
     }
 }
 
-fn print(out: &mut impl Write, story: &Story) -> Result<()> {
-    writeln!(out, "History of {}.", plain(story.subject.as_deref().unwrap_or("the whole fabric")))?;
-    for Line { time, message, .. } in &story.events {
+fn print(out: &mut impl Write, report: &HistoryReport) -> Result<()> {
+    writeln!(
+        out,
+        "History of {}.",
+        plain(report.subject.as_deref().unwrap_or("the whole fabric"))
+    )?;
+    for Line { time, message, .. } in &report.events {
         writeln!(out, "{}  {}", time.as_deref().unwrap_or_default(), plain(message))?;
     }
-    if !story.rises.is_empty() {
+    if !report.rises.is_empty() {
         writeln!(out, "In all, the counters rose by:")?;
     }
     let row = |sum: &Sum| {
@@ -269,15 +276,15 @@ fn print(out: &mut impl Write, story: &Story) -> Result<()> {
             reboots.unwrap_or_default(),
         ]
     };
-    for line in table::align(&Vec::from_iter(story.rises.iter().map(row))) {
+    for line in table::align(&Vec::from_iter(report.rises.iter().map(row))) {
         writeln!(out, "  {line}")?;
     }
     let [first, last] =
-        [&story.first_sweep, &story.last_sweep].map(|time| time.as_deref().unwrap_or_default());
-    let start = if story.events.is_empty() { "Nothing changed in" } else { "That is from" };
+        [&report.first_sweep, &report.last_sweep].map(|time| time.as_deref().unwrap_or_default());
+    let start = if report.events.is_empty() { "Nothing changed in" } else { "That is from" };
     Ok(writeln!(
         out,
         "{start} {}, the first at {first} and the last at {last}.",
-        text::count(story.sweeps, "sweep")
+        text::count(report.sweeps, "sweep")
     )?)
 }

@@ -115,7 +115,7 @@ pub(super) fn name_cages(
 
 /// Adjusts a diagnosis for which only some ports were read. The other ports are not reported as
 /// unchecked, and firmware is not compared, since a few nodes do not show what most run.
-pub(super) fn keep_to_what_was_read(snapshot: &Snapshot, diagnosis: &mut Diagnosis) {
+pub(super) fn limit_to_read_ports(snapshot: &Snapshot, diagnosis: &mut Diagnosis) {
     diagnosis.findings.retain(|finding| finding.rule != "firmware-differs");
     let (Some(phy), Some(unread)) = (&snapshot.phy, health::unread_phy(snapshot, None).pop())
     else {

@@ -71,7 +71,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
     loop {
         std::thread::sleep(interval.saturating_sub(began.elapsed()).max(interval / 10));
         began = Instant::now();
-        monitor.go_round(cx);
+        monitor.run_round(cx);
     }
 }
 

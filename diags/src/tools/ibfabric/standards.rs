@@ -48,13 +48,13 @@ pub(super) struct Files {
 pub(super) struct Standards {
     files: Files,
     thresholds: Thresholds,
-    pub(super) plan: Followed<Plan>,
-    pub(super) known: Followed<Known>,
-    drained: Followed<HostList>,
+    pub(super) plan: Reloadable<Plan>,
+    pub(super) known: Reloadable<Known>,
+    drained: Reloadable<HostList>,
 }
 
 /// An input file that is reloaded when it changes. It keeps the last content that was valid.
-pub(super) struct Followed<T> {
+pub(super) struct Reloadable<T> {
     content: Option<T>,
     stamp: Stamp,
     is_broken: bool,
@@ -63,7 +63,7 @@ pub(super) struct Followed<T> {
 /// Which version of a file was seen, or `None` if the file was missing.
 type Stamp = Option<[u64; 4]>;
 
-impl<T> Followed<T> {
+impl<T> Reloadable<T> {
     fn read(path: Option<&Path>, read: impl Fn(&Path) -> Result<T>) -> Result<Self> {
         let stamp = path.and_then(stamp);
         Ok(Self { content: path.map(read).transpose()?, stamp, is_broken: false })
@@ -111,11 +111,11 @@ impl Files {
         Ok(Standards {
             files: self.clone(),
             thresholds,
-            plan: Followed::read(self.plan.as_deref(), |path| {
+            plan: Reloadable::read(self.plan.as_deref(), |path| {
                 read_plan(path, self.plan_columns.as_ref())
             })?,
-            known: Followed::read(self.known.as_deref(), read_known)?,
-            drained: Followed::read(self.drained.as_deref(), read_drained)?,
+            known: Reloadable::read(self.known.as_deref(), read_known)?,
+            drained: Reloadable::read(self.drained.as_deref(), read_drained)?,
         })
     }
 }

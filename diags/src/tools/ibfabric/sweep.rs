@@ -20,13 +20,16 @@ pub(super) fn take(cx: &mut Context, tables: bool, phy: Option<Detail>) -> Resul
     (options.tables, options.phy) = (tables, phy);
     cx.sweep("sweeping", |client| {
         let mut snapshot = client.snapshot(&options)?;
-        settle_routes(client, &mut snapshot)?;
+        read_routing_state(client, &mut snapshot)?;
         Ok(snapshot)
     })
 }
 
 /// Reads the further routing state that the route checks need, if the snapshot has tables.
-pub(super) fn settle_routes(client: &mut Client, snapshot: &mut Snapshot) -> Result<(), Error> {
+pub(super) fn read_routing_state(
+    client: &mut Client,
+    snapshot: &mut Snapshot,
+) -> Result<(), Error> {
     let questions = health::open_questions(snapshot);
     client.read_routing(&snapshot.fabric, &questions, &mut snapshot.routing)
 }

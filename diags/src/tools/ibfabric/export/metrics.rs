@@ -177,7 +177,7 @@ impl Metrics<'_> {
         });
         page.add(
             "port_saturated",
-            "A counter that is at its ceiling, and counts no more.",
+            "1 for each port counter that has reached its maximum and stopped counting.",
             saturated,
         )
     }

@@ -122,7 +122,7 @@ fn serve(
             first => first.ok(),
         };
         if monitor.source.is_live() && (first.is_none() || swept.elapsed() >= min_interval) {
-            monitor.go_round(cx);
+            monitor.run_round(cx);
             page.send_replace(render(&monitor)?);
             swept = Instant::now();
         }

@@ -60,7 +60,7 @@ pub(crate) struct Monitor {
     /// `None` for a single sweep without `--history`, which checks the counters' absolute values.
     store: Option<Store>,
     /// The findings about routes and partitions, which are kept until those are read again.
-    of_routes: Held,
+    route_findings: Held,
     bit_errors: HashMap<String, (SystemTime, Finding)>,
     /// The time of the last reading of the registers that was stored.
     phy_stored: Option<SystemTime>,
@@ -95,21 +95,26 @@ fn failure(path: Option<&Path>) -> String {
 }
 
 impl Monitor {
-    /// Reads the input files and opens the history. If `goes_on` is set, more sweeps will follow,
+    /// Reads the input files and opens the history. If `is_continuous` is set, more sweeps will follow,
     /// so a history is kept in memory even without `--history`.
-    pub(crate) fn new(args: Args, cx: &mut Context, is_live: bool, goes_on: bool) -> Result<Self> {
+    pub(crate) fn new(
+        args: Args,
+        cx: &mut Context,
+        is_live: bool,
+        is_continuous: bool,
+    ) -> Result<Self> {
         args.window.apply(cx);
         args.physical.options.validate(is_live)?;
         let (standards, path) = (args.standards.read()?, args.history.as_deref());
-        let store =
-            (path.is_some() || goes_on).then(|| Store::open(path).with_context(|| failure(path)));
+        let store = (path.is_some() || is_continuous)
+            .then(|| Store::open(path).with_context(|| failure(path)));
         let routes = (!args.quick).then_some(args.routes_interval);
         Ok(Self {
             source: Source::live(cx, args.rediscover, routes, args.physical.clone()),
             standards,
             labeller: Labeller::new(cx.names.clone()),
             store: store.transpose()?,
-            of_routes: Held::default(),
+            route_findings: Held::default(),
             bit_errors: HashMap::new(),
             phy_stored: None,
             verdict: Verdict::default(),
@@ -138,11 +143,11 @@ impl Monitor {
     }
 
     pub(crate) fn sweep(&mut self, cx: &mut Context) -> Result<()> {
-        self.source.sweep(cx, !self.of_routes.findings.is_empty())
+        self.source.sweep(cx, !self.route_findings.findings.is_empty())
     }
 
     /// Sweeps, judges and records. A failure is only noted, since the next round may succeed.
-    pub(crate) fn go_round(&mut self, cx: &mut Context) {
+    pub(crate) fn run_round(&mut self, cx: &mut Context) {
         if let Err(error) = self.sweep(cx).context("the sweep failed").and_then(|()| self.judge(cx))
         {
             cx.note(format_args!("{error:#}"));
@@ -198,14 +203,14 @@ impl Monitor {
     ) -> Vec<Finding> {
         let mut kinds: Vec<_> = diagnosis.kinds().collect();
         if has_routes {
-            self.of_routes = Held {
-                findings: diagnosis.findings.extract_if(.., |own| is_of_routes(own)).collect(),
-                known: diagnosis.known.extract_if(.., |own| is_of_routes(own)).count(),
+            self.route_findings = Held {
+                findings: diagnosis.findings.extract_if(.., |own| needs_routes(own)).collect(),
+                known: diagnosis.known.extract_if(.., |own| needs_routes(own)).count(),
                 kinds: kinds.clone(),
             };
         }
         let physical = &self.source.physical;
-        kinds.extend(self.of_routes.kinds.iter().chain(&physical.kinds));
+        kinds.extend(self.route_findings.kinds.iter().chain(&physical.kinds));
 
         let (bursts, mut of_registers): (Vec<_>, Vec<_>) =
             physical.findings.iter().cloned().partition(|own| own.kind == Kind::BitErrors);
@@ -226,17 +231,17 @@ impl Monitor {
             findings: Vec::new(),
             kinds,
             known: diagnosis.known.len()
-                + self.of_routes.known
+                + self.route_findings.known
                 + of_registers.extract_if(.., is_known).count(),
             drained: diagnosis.drained,
             unchecked: diagnosis.unchecked.len(),
         };
-        [diagnosis.findings, self.of_routes.findings.clone(), of_registers].concat()
+        [diagnosis.findings, self.route_findings.findings.clone(), of_registers].concat()
     }
 }
 
 /// Whether only a sweep that reads the routes and the partitions can make this finding.
-fn is_of_routes(finding: &Finding) -> bool {
+fn needs_routes(finding: &Finding) -> bool {
     let is_slow = |need: &Need| matches!(need, Need::Tables | Need::Partitions);
     let rule = Rule::ALL.iter().find(|rule| rule.name == finding.rule);
     rule.is_some_and(|rule| rule.checks.iter().all(|check| check.needs.iter().any(is_slow)))

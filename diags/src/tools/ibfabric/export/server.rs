@@ -110,7 +110,7 @@ async fn answer<B>(
             // If the queue is full, the sender is dropped, which ends the wait.
             let (scrape, swept) = oneshot::channel();
             let _ = scrapes.try_send(scrape);
-            let _ = tokio::time::timeout(patience(request.headers()), swept).await;
+            let _ = tokio::time::timeout(sweep_wait(request.headers()), swept).await;
             let page = latest.borrow().clone();
             return Ok(metrics(page, takes_gzip(request.headers()), progress));
         }
@@ -121,7 +121,7 @@ async fn answer<B>(
     Ok(response(status, Pieces::of_text(text, progress)))
 }
 
-fn patience(headers: &HeaderMap) -> Duration {
+fn sweep_wait(headers: &HeaderMap) -> Duration {
     let timeout = || {
         let seconds: f64 =
             headers.get("x-prometheus-scrape-timeout-seconds")?.to_str().ok()?.parse().ok()?;

@@ -98,7 +98,7 @@ impl Source {
             self.has_changed |= *reason != Reason::Age;
         }
         require_links(&round.snapshot.fabric)?;
-        cx.keep_to_port(&client)?;
+        cx.pin_port(&client)?;
         self.physical.refresh(&mut client, &round.snapshot, &cx.names)?;
         let is_due = |interval: Duration| {
             let is_in_doubt = self.has_changed || routes_are_faulty;
@@ -108,7 +108,7 @@ impl Source {
         if self.routes_interval.is_some_and(is_due) {
             let mut whole = Snapshot::clone(&round.snapshot);
             client.read_tables(&mut whole)?;
-            sweep::settle_routes(&mut client, &mut whole)?;
+            sweep::read_routing_state(&mut client, &mut whole)?;
             whole.partitions = Some(client.partitions(&whole.fabric)?);
             (round.snapshot, self.routes_read, self.has_changed) =
                 (whole.into(), Some(start), false);

@@ -11,7 +11,7 @@ use ib_mad::health::Checks;
 use ib_mad::pma::{Counter, PortCounters, Thresholds};
 use ib_umad::{DevicePort, Error, parse_number};
 
-use super::gate::{Check, Subject};
+use super::gate::{ActivePort, Check};
 use crate::context::Context;
 
 /// The counters for the port's own link, with their sysfs files. The other counters record faults
@@ -42,7 +42,7 @@ pub(super) fn default_thresholds() -> Thresholds {
 /// For each port, a check that did not pass if it has too many errors or unreadable counters.
 pub(super) fn check(
     cx: &mut Context,
-    ports: &[Subject<'_>],
+    ports: &[ActivePort<'_>],
     thresholds: &Thresholds,
 ) -> Vec<Option<Check>> {
     let readings = Vec::from_iter(ports.iter().map(|port| read(cx, port)));
@@ -83,7 +83,7 @@ fn ceiling(counter: Counter) -> u64 {
 }
 
 /// The counters that the port offers. A container or a virtual function has none.
-fn read(cx: &mut Context, port: &Subject<'_>) -> Result<Counts> {
+fn read(cx: &mut Context, port: &ActivePort<'_>) -> Result<Counts> {
     let mut counts = Vec::new();
     if !port.port.is_infiniband() || is_restricted(&port.source) {
         return Ok(counts);

@@ -20,7 +20,7 @@ pub(super) struct Adapter {
 }
 
 /// An Active port, which gets the further checks of counters, partitions, rate and verbs.
-pub(super) struct Subject<'a> {
+pub(super) struct ActivePort<'a> {
     pub(super) adapter: &'a Adapter,
     pub(super) port: &'a Port,
     pub(super) source: DevicePort,
@@ -43,13 +43,13 @@ pub(super) struct Expected {
     pub(super) thresholds: Option<Thresholds>,
     /// The firmware versions that are allowed; any, if this is empty.
     pub(super) firmware: Vec<String>,
-    pub(super) pci_lanes: Floor,
-    pub(super) pci_megatransfers: Floor,
+    pub(super) pci_lanes: Minimum,
+    pub(super) pci_megatransfers: Minimum,
 }
 
 /// The minimum width or speed of a PCI Express link.
 #[derive(Clone, Copy)]
-pub(super) enum Floor {
+pub(super) enum Minimum {
     None,
     /// The best that both ends of the link can do.
     Maximum,
@@ -150,12 +150,12 @@ pub(super) fn check(
             let check = Check::new("port-list", None, "its ports".into(), "unknown".into());
             ports.push(vec![check.at(&device.name, None)]);
         }
-        for port in gated(device, named) {
+        for port in ports_to_check(device, named) {
             has_roce |= port.link_layer == Some(LinkLayer::Ethernet);
             if port.state == Some(PortState::Active)
                 && let Ok(source) = adapter.source.port(port.number)
             {
-                active.push(Subject { adapter, port, source });
+                active.push(ActivePort { adapter, port, source });
                 places.push(ports.len());
             }
             ports
@@ -207,7 +207,7 @@ fn check_name(name: &Name, adapters: &[&Adapter]) -> Option<Check> {
 
 /// The ports of a device to check: those that are, or may be, InfiniBand. An Ethernet port is
 /// checked only if the user names it, or names a device that has only Ethernet ports.
-fn gated<'a>(device: &'a Device, named: &[Name]) -> Vec<&'a Port> {
+fn ports_to_check<'a>(device: &'a Device, named: &[Name]) -> Vec<&'a Port> {
     let may_be_infiniband = |port: &Port| port.is_infiniband() || port.link_layer.is_none();
     let is_named = |port| named.iter().any(|name| name.device == device.name && name.port == port);
     let is_roce = !device.ports.iter().any(may_be_infiniband);
@@ -244,7 +244,7 @@ fn counted<'a>(adapters: &'a [Adapter], named: &[Name]) -> Vec<&'a Adapter> {
     let mut counted: Vec<_> = adapters
         .iter()
         .filter(|Adapter { device, .. }| {
-            device.port_count.is_none() || !gated(device, &[]).is_empty()
+            device.port_count.is_none() || !ports_to_check(device, &[]).is_empty()
         })
         .collect();
     counted.retain(|adapter| !adapter.device.ports.iter().any(is_plane));
@@ -262,13 +262,17 @@ fn good_port(expected: &Expected) -> String {
 }
 
 /// For each Active port, the faults that would still keep a job from using it.
-fn check_active(cx: &mut Context, ports: &[Subject<'_>], expected: &Expected) -> Vec<Vec<Check>> {
+fn check_active(
+    cx: &mut Context,
+    ports: &[ActivePort<'_>],
+    expected: &Expected,
+) -> Vec<Vec<Check>> {
     let errors = match &expected.thresholds {
         Some(thresholds) => counters::check(cx, ports, thresholds),
         None => vec![None; ports.len()],
     };
     let others = errors.into_iter().zip(siblings::check_partitions(ports));
-    let faults = |(own, (errors, partitions)): (&Subject<'_>, _)| {
+    let faults = |(own, (errors, partitions)): (&ActivePort<'_>, _)| {
         let rate = siblings::check_rate(own, ports).filter(|_| expected.rate_gbps.is_none());
         let all = [siblings::check_verbs(own, ports), partitions, rate, errors];
         let place = |check: Check| check.at(&own.adapter.device.name, Some(own.port.number));

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
-use self::gate::{Adapter, Check, Expected, Floor, Name, Verdict};
+use self::gate::{Adapter, Check, Expected, Minimum, Name, Verdict};
 use crate::context::Context;
 use crate::host::{Ports, Probe, umad};
 use crate::text::plain;
@@ -115,14 +115,14 @@ impl Args {
         if let Some(path) = &self.threshold_file {
             thresholds::read(path, &mut limits)?;
         }
-        let default = if self.no_pcie { Floor::None } else { Floor::Maximum };
+        let default = if self.no_pcie { Minimum::None } else { Minimum::Maximum };
         Ok(Expected {
             thresholds: (!self.no_counters).then_some(limits),
             ports: self.ports,
             rate_gbps: self.rate.map(|rate| f64::from(rate) / 1000.0),
             firmware: self.firmware.iter().map(|version| version.trim().into()).collect(),
-            pci_lanes: self.pcie_width.map_or(default, Floor::Given),
-            pci_megatransfers: self.pcie_speed.map_or(default, Floor::Given),
+            pci_lanes: self.pcie_width.map_or(default, Minimum::Given),
+            pci_megatransfers: self.pcie_speed.map_or(default, Minimum::Given),
         })
     }
 }

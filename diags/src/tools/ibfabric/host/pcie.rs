@@ -2,7 +2,7 @@
 
 use ib_umad::{PciFunction, PciLink, Sysfs};
 
-use super::gate::{Check, Expected, Floor};
+use super::gate::{Check, Expected, Minimum};
 use crate::host::or_unknown;
 
 /// The width that the kernel gives for a port that does not report its width.
@@ -84,7 +84,7 @@ impl Link {
     fn check(
         &self,
         kind: &'static str,
-        floor: Floor,
+        floor: Minimum,
         measure: fn(PciLink) -> u32,
         text: fn(u32) -> String,
     ) -> Option<Check> {
@@ -92,11 +92,11 @@ impl Link {
         let best = self.ends.iter().flatten().copied().map(measure).min();
         let is_best_known = self.ends.iter().all(Option::is_some);
         let (least, is_sure) = match floor {
-            Floor::None => return None,
-            Floor::Given(least) if !self.is_shared() => (Some(least), true),
+            Minimum::None => return None,
+            Minimum::Given(least) if !self.is_shared() => (Some(least), true),
             _ if !self.exists => return None,
-            Floor::Given(least) => (Some(least.min(best.unwrap_or(least))), is_best_known),
-            Floor::Maximum => (best, is_best_known),
+            Minimum::Given(least) => (Some(least.min(best.unwrap_or(least))), is_best_known),
+            Minimum::Maximum => (best, is_best_known),
         };
         let found = self.trained.map(measure);
         let holds = found.zip(least).map(|(found, least)| found >= least);

@@ -7,7 +7,7 @@ use ib_mad::partitions::{DEFAULT_PARTITION, FULL_MEMBER};
 use ib_mad::smp::CapabilityMask;
 use ib_umad::Error;
 
-use super::gate::{Check, Subject};
+use super::gate::{ActivePort, Check};
 
 const SLOW: &str = "reseat or replace the cable; if the port is meant to be slower, give --rate, \
                     or name only the ports that jobs use";
@@ -18,7 +18,7 @@ const VERBS: &str = "look in dmesg for why the driver made no verbs device, and 
 /// Each partition of a port, and whether the port is a full member of it.
 type Memberships = BTreeMap<u16, bool>;
 
-impl Subject<'_> {
+impl ActivePort<'_> {
     /// Whether both are ports of the same chip and board, on the same kind of network. Cards for
     /// jobs and cards for storage often have the same chip, but seldom the same board.
     fn is_like(&self, other: &Self) -> bool {
@@ -33,7 +33,7 @@ impl Subject<'_> {
 
 /// Fails a port that is slower than another port of its model. The reference is the fastest port,
 /// not the majority, so that several slow ports cannot hide each other.
-pub(super) fn check_rate(own: &Subject<'_>, ports: &[Subject<'_>]) -> Option<Check> {
+pub(super) fn check_rate(own: &ActivePort<'_>, ports: &[ActivePort<'_>]) -> Option<Check> {
     let rate = own.port.rate.as_ref()?;
     let alike = ports.iter().rev().filter(|other| own.is_like(other));
     let rates = alike.filter_map(|other| Some((other, other.port.rate.as_ref()?)));
@@ -53,7 +53,7 @@ pub(super) fn check_rate(own: &Subject<'_>, ports: &[Subject<'_>]) -> Option<Che
 
 /// Fails a port whose device has no verbs device, if another has one. Without it no program can
 /// use the port.
-pub(super) fn check_verbs(own: &Subject<'_>, ports: &[Subject<'_>]) -> Option<Check> {
+pub(super) fn check_verbs(own: &ActivePort<'_>, ports: &[ActivePort<'_>]) -> Option<Check> {
     let (holds, found) = match &own.adapter.has_verbs {
         Ok(true) => return None,
         Ok(false) => (Some(false), "none".into()),
@@ -65,7 +65,7 @@ pub(super) fn check_verbs(own: &Subject<'_>, ports: &[Subject<'_>]) -> Option<Ch
 }
 
 /// A check for each of these ports that lacks a partition which its siblings have.
-pub(super) fn check_partitions(ports: &[Subject<'_>]) -> Vec<Option<Check>> {
+pub(super) fn check_partitions(ports: &[ActivePort<'_>]) -> Vec<Option<Check>> {
     let siblings = |index: usize| {
         (0..ports.len()).filter(move |&other| other != index && ports[index].is_like(&ports[other]))
     };
@@ -86,7 +86,7 @@ pub(super) fn check_partitions(ports: &[Subject<'_>]) -> Vec<Option<Check>> {
     tables.iter().enumerate().map(check).collect()
 }
 
-fn memberships(port: &Subject<'_>) -> Result<Memberships, Error> {
+fn memberships(port: &ActivePort<'_>) -> Result<Memberships, Error> {
     let mut memberships = Memberships::new();
     for (_, key) in port.source.pkeys()? {
         let key = key?;

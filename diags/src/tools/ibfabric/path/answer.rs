@@ -134,12 +134,12 @@ impl Rail {
         let ways =
             ways.filter_map(|(walk, to)| Some(Way::new(examined, sides, walk.as_ref()?, to)));
         let ways = Vec::from_iter(ways);
-        let is_told = |&(end, _): &(Port<'_>, _)| {
+        let is_visible_to_sa_client = |&(end, _): &(Port<'_>, _)| {
             let with_local = Reach::between(snapshot, snapshot.fabric.origin(), end).partition;
             end.id() == snapshot.fabric.origin().id()
                 || matches!(with_local, Some(Sharing::Shared(_)))
         };
-        if sa_path == SaPath::None && !ports.iter().all(is_told) {
+        if sa_path == SaPath::None && !ports.iter().all(is_visible_to_sa_client) {
             sa_path = SaPath::Withheld;
         }
         let obstacle = ways.iter().find_map(|way| way.obstacle.clone());
@@ -227,12 +227,12 @@ impl Answer {
                 .extend(first.map(|own| Rail::half(examined, &sides, side, own.0, lids[1 - side])));
         }
 
-        let (diagnosis, on_way) = (&examined.diagnosis, OnWay::of(&sides, &rails));
+        let (diagnosis, scope) = (&examined.diagnosis, PathScope::of(&sides, &rails));
         let mut findings = diagnosis.findings.clone();
-        findings.retain(|finding| on_way.concerns(finding));
+        findings.retain(|finding| scope.concerns(finding));
         // An end that no finding or forwarding table mentions is probably mistyped, not down.
         let is_known = |side: usize| {
-            let is_named = |own: &Finding| on_way.names(own, &sides.both[side].name);
+            let is_named = |own: &Finding| scope.names(own, &sides.both[side].name);
             let ways = || rails.iter().flat_map(|rail| &rail.ways);
             findings.iter().any(is_named)
                 || (lids[side].is_some() && ways().any(|way| way.end != "no-entry"))
@@ -242,10 +242,10 @@ impl Answer {
             return Err(error);
         }
         let mut unchecked = diagnosis.unchecked.clone();
-        unchecked.retain(|part| part.places.is_empty() || on_way.has_any(&part.places));
+        unchecked.retain(|part| part.places.is_empty() || scope.has_any(&part.places));
 
         let hops = || rails.iter().flat_map(Rail::hops);
-        let is_doubtful = diagnosis.hints.iter().any(|hint| on_way.has_any(&hint.places))
+        let is_doubtful = diagnosis.hints.iter().any(|hint| scope.has_any(&hint.places))
             || hops().zip(hops().skip(1)).any(|(a, b)| a.link != b.link || a.link.contains(" 1x "));
         let (verdict, message) = verdict(&sides, &rails, &findings, &unchecked);
         let suspect = suspect(&rails, &findings);
@@ -268,13 +268,13 @@ impl Answer {
 }
 
 /// The ports and hosts that an answer is about.
-struct OnWay {
+struct PathScope {
     ports: HashSet<PortId>,
     /// The hosts that were named as a whole, so that all their adapters matter.
     hosts: Vec<String>,
 }
 
-impl OnWay {
+impl PathScope {
     fn of(sides: &Sides<'_>, rails: &[Rail]) -> Self {
         let hops = rails.iter().flat_map(Rail::hops).flat_map(Hop::ends);
         let ends = rails.iter().flat_map(|rail| rail.ends.iter().flatten());

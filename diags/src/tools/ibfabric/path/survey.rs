@@ -122,7 +122,7 @@ fn along_routes(
     let Some(mut part) = cx.client()?.snapshot_between(&pairs)? else {
         return Ok(None);
     };
-    if let Some(detail) = options.close_detail() {
+    if let Some(detail) = options.port_phy_detail() {
         let ports = Sides::of(&part, &cx.names, ends).route_ports(&part);
         cx.client()?.read_phy(&mut part, Some(&ports), detail)?;
     }

@@ -24,7 +24,8 @@ pub(super) struct Subject<'a> {
     pub(super) nodes: Vec<Node<'a>>,
     /// The port number, if only one port of each node is shown.
     pub(super) port: Option<u8>,
-    /// The findings at the subject, those that harm its host, and those of the whole subnet, known or not.
+    /// The findings at the subject, those that harm its host, and those about the whole subnet,
+    /// including known findings.
     pub(super) findings: Vec<Finding>,
     pub(super) hints: Vec<Finding>,
     pub(super) unchecked: Vec<Unchecked>,

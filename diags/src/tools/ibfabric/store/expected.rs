@@ -21,13 +21,13 @@ use super::{DAY_MS, PERIOD_MS};
 const MISSED_FOR_MS: i64 = 30 * DAY_MS;
 
 /// Decides which losses are no longer reported: those accepted with `--forget`, and very old ones.
-pub(super) struct Forgotten {
+pub(super) struct AcceptedLosses {
     now_ms: i64,
     /// When each port was last forgotten. Port 0 stands for all ports of its node.
     times: HashMap<(Id, u8), i64>,
 }
 
-impl Forgotten {
+impl AcceptedLosses {
     /// Loads the `--forget` records up to `now_ms`. With `is_latest`, later records count too,
     /// since a clock may be wrong.
     pub(super) fn load(db: &Connection, now_ms: i64, is_latest: bool) -> Result<Self> {
@@ -80,7 +80,7 @@ pub(super) fn cables(
     snapshot: &Snapshot,
     ids: &Ids,
     old: &State,
-    (loss, forgotten): (Loss, &Forgotten),
+    (loss, forgotten): (Loss, &AcceptedLosses),
 ) -> Parts<CableEnd> {
     let mut cables = Parts::new();
     for (a, b) in snapshot.fabric.cables().filter(|&(a, _)| shape.wiring(a) != Wiring::BuiltIn) {
@@ -156,7 +156,7 @@ impl Manager {
 
 impl State {
     /// What a check should expect, without the rises of the counters.
-    pub(super) fn past(&self, period: Duration, forgotten: &Forgotten) -> Past {
+    pub(super) fn past(&self, period: Duration, forgotten: &AcceptedLosses) -> Past {
         let (mut cables, mut expected) = (Vec::new(), HashSet::new());
         for [(a, near), (b, far)] in self.each_cable() {
             if a.0.twin + b.0.twin == 0 && !forgotten.covers(near.lost, &[a, b]) {

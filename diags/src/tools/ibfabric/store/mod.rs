@@ -1,7 +1,8 @@
-//! The history: what changed from sweep to sweep, in an SQLite file. docs/guide/history.md describes it.
+//! The history: what changed from sweep to sweep, in an SQLite file.
+//! docs/reference/history.md describes the format.
 //!
-//! A fabric is cut into [`parts`], and a sweep stores those that differ from the sweep before. The
-//! events and the rises of the counters are stored beside them, so that [`query`] need compare nothing.
+//! A fabric is split into [`parts`], and a sweep stores those that differ from the previous sweep.
+//! Events and counter rises are stored too, so that [`query`] does not have to compare sweeps.
 
 mod events;
 mod expected;
@@ -26,7 +27,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use self::events::Event;
 pub(super) use self::events::{Findings, Open};
-use self::expected::Forgotten;
+use self::expected::AcceptedLosses;
 use self::fabric::Ids;
 pub(super) use self::parts::Phy;
 use self::parts::{Loss, State};
@@ -116,7 +117,7 @@ pub(super) fn restore(path: &Path, at: SystemTime) -> Result<(Snapshot, Memory)>
             &db,
             &state,
             Some(sweep),
-            &Forgotten::load(&db, millis(at), false)?,
+            &AcceptedLosses::load(&db, millis(at), false)?,
             sweep.time_ms,
         )?;
         anyhow::Ok((state.snapshot(time(sweep.time_ms), true)?, Memory { past, phy: state.phy }))
@@ -163,7 +164,7 @@ fn past(
     db: &Connection,
     state: &State,
     last: Option<Sweep>,
-    forgotten: &Forgotten,
+    forgotten: &AcceptedLosses,
     now_ms: i64,
 ) -> Result<Past> {
     let last = last.map_or(0, |last| last.id);
@@ -243,7 +244,7 @@ impl Store {
         let (ids, time_ms) = (Ids::of(&snapshot.fabric), millis(snapshot.time));
         let loss =
             Loss { seen_ms: self.last.map_or(time_ms, |last| last.time_ms), since_ms: time_ms };
-        let forgotten = Forgotten::load(&self.db, time_ms, true)?;
+        let forgotten = AcceptedLosses::load(&self.db, time_ms, true)?;
         let mut state = fabric::cut(snapshot, &ids, old);
         state.cables = expected::cables(shape, snapshot, &ids, old, (loss, &forgotten));
         state.managers = expected::managers(shape, snapshot, &ids, old, loss);

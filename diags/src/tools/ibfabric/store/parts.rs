@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{Hex, Id, Packed};
 
-/// Parts of one kind, by node and slot. The slot is a port's number, unless the kind says otherwise.
+/// Parts of one kind, by node and slot. The slot is a port number, unless the kind says otherwise.
 pub(super) type Parts<T> = BTreeMap<(Id, u8), T>;
 
 /// All that is known after one sweep.

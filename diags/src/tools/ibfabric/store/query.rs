@@ -27,7 +27,7 @@ pub(crate) struct Span {
     sweeps: Range<i64>,
 }
 
-pub(crate) struct Told {
+pub(crate) struct StoredEvent {
     pub(crate) sweep: i64,
     pub(crate) time: SystemTime,
     pub(crate) kind: String,
@@ -230,7 +230,11 @@ impl Reader {
     }
 
     /// The events of these sweeps, in their order: those at these places, or else all.
-    pub(crate) fn events(&self, spans: Option<&[Span]>, sweeps: &Range<i64>) -> Result<Vec<Told>> {
+    pub(crate) fn events(
+        &self,
+        spans: Option<&[Span]>,
+        sweeps: &Range<i64>,
+    ) -> Result<Vec<StoredEvent>> {
         let query = "SELECT event.id, sweep, time_ms, kind, message FROM";
         let filter = "CROSS JOIN sweep ON sweep.id = sweep WHERE sweep >= ?1 AND sweep < ?2";
         let at = "place CROSS JOIN event ON event.id = event";
@@ -244,7 +248,7 @@ impl Reader {
             sweeps,
             |row| {
                 let (id, sweep, millis, kind, message): (i64, _, _, _, _) = row.try_into()?;
-                events.insert(id, Told { sweep, time: time(millis), kind, message });
+                events.insert(id, StoredEvent { sweep, time: time(millis), kind, message });
                 Ok(())
             },
         )?;

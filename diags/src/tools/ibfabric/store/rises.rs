@@ -92,13 +92,13 @@ pub(super) fn between(
         let starts_from_zero =
             was_reset(host) || port.is_some_and(|port| sent.has_fallen(snapshot, port));
         // An adapter that had stayed on would have counted the loss of its link.
-        let was_dark = old
+        let was_link_down = old
             .ports
             .get(&switch)
             .and_then(|port| port.info)
             .is_some_and(|info| !info.get().is_link_up());
         let was_off = was_away
-            && (was_dark || went_down(switch))
+            && (was_link_down || went_down(switch))
             && went_down_since(old, new, host) == Some(false);
         let has_restarted = !is_away && !was_reset(switch) && (starts_from_zero || was_off);
         if has_restarted {

@@ -1,4 +1,4 @@
--- Version 1 of an ibfabric history. docs/guide/history.md describes it.
+-- Version 1 of an ibfabric history. docs/reference/history.md describes it.
 -- A node is its GUID as text. Port 0 of a place stands for the whole node.
 
 CREATE TABLE sweep (

@@ -106,7 +106,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
         }
     };
     let board = Board::new(scene, &shape, traffic);
-    name_gaps(cx, &board)?;
+    report_missing_figures(cx, &board)?;
     match cx.options.json {
         true => json::print(cx, &board, args.sort)?,
         false => table::print(&mut Printer::new(&mut cx.out, args.all), &board, &args)?,
@@ -131,7 +131,7 @@ fn service_levels(client: &mut Client, snapshot: &Snapshot) -> ServiceLevels {
 }
 
 /// Reports the ports that have no figures, and fails if no port has any.
-fn name_gaps(cx: &mut Context, board: &Board) -> Result<()> {
+fn report_missing_figures(cx: &mut Context, board: &Board) -> Result<()> {
     unchecked::report_missing(cx, "not read", &board.scene.snapshot);
     if let Some(absent) = board.scene.absent_hosts() {
         cx.problem(absent);

@@ -100,7 +100,7 @@ pub(super) fn run(args: Args, cx: &mut Context) -> Result<u8> {
             _ => tree.write_kubernetes(&mut cx.out)?,
         }
     }
-    let is_complete = report_holes(cx, &fabric) == 0 && problems.is_empty();
+    let is_complete = report_unseen_ports(cx, &fabric) == 0 && problems.is_empty();
     problems.into_iter().for_each(|problem| cx.problem(problem));
     Ok(if is_complete { 0 } else { 2 })
 }
@@ -117,7 +117,7 @@ fn ties(identified: &Identified) -> Vec<String> {
 }
 
 /// Names the ports beyond which devices may be hidden, and counts them.
-fn report_holes(cx: &mut Context, fabric: &Fabric) -> usize {
+fn report_unseen_ports(cx: &mut Context, fabric: &Fabric) -> usize {
     let holes = fabric
         .faults()
         .iter()

@@ -1,4 +1,5 @@
-// The address says what is shown: #q=TEXT, #node=KEY&port=N, or #finding=N&place=N. Any other is an anchor.
+// The URL fragment selects what is shown: #q=TEXT, #node=KEY&port=N, or #finding=N&place=N. Any
+// other fragment is an ordinary anchor.
 
 const search = document.getElementById("search");
 const panel = document.getElementById("panel");

@@ -4,7 +4,7 @@ const FIRST_RESULTS = 200;
 const FIRST_ITEMS = 8;
 const isAllChecked = !document.getElementById("unchecked");
 
-// `name` is a tag with any classes, such as "div.note". Children that are false or empty are left out.
+// `name` is a tag with optional classes, such as "div.note". False or empty children are left out.
 function element(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const made = document.createElement(tag);
