@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::subnet::fabric::Node;
 
-/// Some of the port numbers of one node.
+/// A set of port numbers of one node.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct PortSet([u64; 4]);
 
@@ -33,8 +33,8 @@ pub(super) fn neighbours(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.ports().filter_map(|port| Some(port.peer()?.node()))
 }
 
-/// The number of links from one switch to each, given the neighbours of each by its index. It is
-/// `u16::MAX` where there is no way.
+/// The number of hops from the switch `start` to every switch, given each switch's neighbours by
+/// index. An unreachable switch gets `u16::MAX`.
 pub(super) fn distances(neighbours: &[Vec<usize>], start: usize) -> Vec<u16> {
     let (mut distances, mut queue) = (vec![u16::MAX; neighbours.len()], VecDeque::from([start]));
     distances[start] = 0;

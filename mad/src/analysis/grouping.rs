@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 
-/// How often each item comes.
+/// How often each item occurs.
 pub(super) fn counts<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeMap<T, usize> {
     let mut counts = BTreeMap::new();
     for item in items {
@@ -12,18 +12,19 @@ pub(super) fn counts<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeMap<T, 
     counts
 }
 
-/// The item that comes most often, and how often. Of several, the greatest.
+/// The item that occurs most often, with its count. A tie goes to the greatest item.
 pub(super) fn commonest<T: Ord>(items: impl IntoIterator<Item = T>) -> Option<(T, usize)> {
     counts(items).into_iter().max_by_key(|&(_, count)| count)
 }
 
-/// The items that more than half of so many voters name.
+/// The items that occur in `votes` more than `voters / 2` times.
 pub(super) fn majority<T: Ord>(voters: usize, votes: impl IntoIterator<Item = T>) -> BTreeSet<T> {
     let counts = counts(votes).into_iter();
     counts.filter(|&(_, count)| 2 * count > voters).map(|(item, _)| item).collect()
 }
 
-/// Sorts items into groups, in which each shares a key with another. All keep their order.
+/// Groups the items that share a key, directly or through other items. The order of the items is
+/// kept.
 pub(super) fn groups<T, K: Hash + Eq, Keys: IntoIterator<Item = K>>(
     items: Vec<T>,
     keys: impl Fn(&T) -> Keys,

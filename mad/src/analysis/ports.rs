@@ -14,7 +14,8 @@ pub(crate) fn is_inactive(a: Port<'_>, b: Port<'_>) -> bool {
     [a, b].iter().any(|&end| end.info().is_some() && !end.is_active())
 }
 
-/// Whether data can reach an end port: it is Active, or on a switch some link is.
+/// Whether data can reach an end port. An adapter's port must be Active, and a switch must have an
+/// Active port.
 pub(crate) fn is_reachable(port: Port<'_>) -> bool {
     match port.node().is_switch() {
         true => port.node().ports().skip(1).any(|port| port.is_active()),
@@ -40,7 +41,8 @@ pub(crate) fn has_unknown_peer(port: Port<'_>) -> bool {
     port.number() != 0 && port.peer().is_none() && port.info().is_none_or(PortInfo::is_link_up)
 }
 
-/// The same, or its link is changing, so that it may have a peer.
+/// Whether a port has no known peer but may have one: its link is up, is changing or could not be
+/// read.
 pub(crate) fn is_in_doubt(port: Port<'_>) -> bool {
     port.number() != 0 && port.peer().is_none() && !is_free(port)
 }
@@ -55,8 +57,9 @@ pub(crate) fn both_ends(port: Port<'_>) -> impl Iterator<Item = Port<'_>> {
     std::iter::once(port).chain(port.peer().filter(|peer| peer.id() != port.id()))
 }
 
-/// The rate of a cable's link: the lower of what its ends say, where they differ. A speed is
-/// unknown if it looks like QDR, and the attribute that would tell it from FDR10 went unanswered.
+/// The width and speed of a link, taking the lower value where its ends disagree. The speed is
+/// unknown if it looks like QDR but the vendor attribute that tells QDR from FDR10 could not be
+/// read.
 pub(crate) fn rate(a: Port<'_>, b: Port<'_>) -> Rate {
     let speed = a.speed().into_iter().chain(b.speed()).min();
     let may_be_fdr10 =
@@ -77,7 +80,7 @@ fn has_unread(port: Port<'_>) -> bool {
     })
 }
 
-/// The ports with a fault of this kind, each with what happened.
+/// The ports with a discovery fault of this kind, each with the fault's description.
 pub(crate) fn with_fault(
     fabric: &Fabric,
     kind: FaultKind,
@@ -86,7 +89,7 @@ pub(crate) fn with_fault(
     faults.filter_map(|fault| Some((fabric.port(fault.port_id()?)?, fault.detail.as_str())))
 }
 
-/// Whether a node gave its NodeInfo, but none of its ports.
+/// Whether a node answered NodeInfo, but no PortInfo for any of its ports.
 pub(crate) fn is_mute(node: Node<'_>) -> bool {
     node.ports().all(|port| port.info().is_none())
 }
@@ -99,7 +102,7 @@ pub(crate) fn sharing_guids(fabric: &Fabric) -> Vec<Vec<Port<'_>>> {
     groups
 }
 
-/// The outer ports that are in one of these physical states.
+/// The ports, other than a switch's port 0, that are in one of these physical states.
 pub(crate) fn in_states<'a>(
     fabric: &'a Fabric,
     states: &[PhysicalState],

@@ -30,29 +30,29 @@ named! {
         CableAdded = "cable-added",
         /// A cable leads to another port.
         CableMoved = "cable-moved",
-        /// A node with the same description has another GUID.
+        /// A node has the same description but a different GUID.
         NodeReplaced = "node-replaced",
-        /// A node has another description.
+        /// A node's description changed.
         NodeRenamed = "node-renamed",
-        /// A link has another state.
+        /// A link's state changed.
         LinkState = "link-state",
-        /// A link has another width or speed.
+        /// A link's width or speed changed.
         LinkRate = "link-rate",
-        /// A port has another LID or LMC.
+        /// A port's LID or LMC changed.
         Lid = "lid",
         /// A port's error counters rose, or were reset.
         Errors = "errors",
-        /// A switch's forwarding table has other entries.
+        /// A switch's forwarding table changed.
         Routes = "routes",
-        /// A port has a cable or module with another serial or part number.
+        /// The serial or part number of a port's cable or module changed.
         CableReplaced = "cable-replaced",
-        /// A node has another firmware version or PSID.
+        /// A node's firmware version or PSID changed.
         Firmware = "firmware",
     }
 }
 
-/// One thing that differs between two snapshots. Its texts are as untrusted as those of a
-/// [`Finding`].
+/// One difference between two snapshots. As in a [`Finding`], its texts may come from the fabric,
+/// so escape them for wherever they go.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Change {
@@ -60,7 +60,7 @@ pub struct Change {
     pub kind: ChangeKind,
     /// What changed, in one sentence.
     pub message: String,
-    /// Where. Nodes are those of the second snapshot.
+    /// Where the change is. Node IDs refer to the second snapshot.
     pub places: Vec<Place>,
     /// What the first snapshot has.
     pub before: String,
@@ -90,7 +90,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, names: Option<&NameMap>) -> Dif
     changes.nodes();
     changes.list.sort_by_key(|change| change.kind);
 
-    // Of nodes that share a GUID in either snapshot, it is not known which is which.
+    // Nodes that share a GUID in either snapshot cannot be matched, so report them as unchecked.
     let was_twin =
         |node: &Node<'_>| old.fabric.node_by_guid(node.guid()).is_some_and(|old| old.shares_guid());
     let (twins, mut out) = (
@@ -166,7 +166,8 @@ impl<'e, 'a> Changes<'e, 'a> {
         }
     }
 
-    /// A manager that one snapshot could not see or ask is left out of both.
+    /// Compares the subnet managers. A manager that either snapshot could not see or query is left
+    /// out.
     fn managers(&mut self) {
         let [mut before, mut after] = [self.old, self.new].map(Manager::all);
         before.retain(|manager| !manager.is_unknown_in(self.new.snapshot));
@@ -196,7 +197,7 @@ impl<'e, 'a> Changes<'e, 'a> {
         }
     }
 
-    /// With the first snapshot as the plan, the rules that compare cables tell what has changed.
+    /// Compares the cables, by running the plan rules with the first snapshot as the plan.
     fn cables(&mut self) {
         let (new, mut out) = (self.new, Observations::default());
         let compares =
@@ -204,7 +205,7 @@ impl<'e, 'a> Changes<'e, 'a> {
         let rules: Vec<_> = Rule::ALL.iter().copied().filter(compares).collect();
         new.observe(&rules, &mut out);
         let ports = |place: &Place| Vec::from_iter(place.ends().filter_map(|end| new.port(end)));
-        // A silence is news only if it hides a node, and was not there before.
+        // A silent port is a change only if its peer is unknown now, but was not unknown before.
         let is_new = |port: &Port<'_>| {
             ports::has_unknown_peer(*port) && !new.expected.plan.peerless.contains(&port.id())
         };
@@ -212,7 +213,7 @@ impl<'e, 'a> Changes<'e, 'a> {
             own.rule.kind != Kind::SilentNode
                 || own.place.iter().flat_map(ports).take(1).all(|port| is_new(&port))
         });
-        // What was beyond a port that could not be read may have been there all along.
+        // A cable at a port that could not be read earlier may have been there all along.
         let was_unread = |finding: &Finding| {
             let mut earlier =
                 finding.places.iter().flat_map(ports).filter_map(|end| self.earlier_port(end));
@@ -232,7 +233,7 @@ impl<'e, 'a> Changes<'e, 'a> {
         }
     }
 
-    /// Compares only what both snapshots know.
+    /// Compares the state, rate and modules of a link, as far as both snapshots know them.
     fn link(&mut self, old: [Port<'_>; 2], new: [Port<'_>; 2]) {
         let (at, cables) = ((new[0].node(), Some(new[0].number())), [old, new]);
         let is_read = |end: &usize| old[*end].info().and(new[*end].info()).is_some();
@@ -307,7 +308,7 @@ impl<'e, 'a> Changes<'e, 'a> {
     }
 }
 
-/// The change that a finding against the first snapshot stands for.
+/// Converts a finding, made with the first snapshot as the plan, into a change.
 fn of_finding(finding: Finding) -> Change {
     let (subject, cables) = (&finding.subject, words::count(finding.places.len(), "cable"));
     let first = finding.places.first().map(Place::to_string).unwrap_or_default();
@@ -336,7 +337,7 @@ fn of_finding(finding: Finding) -> Change {
     };
     let after = if kind == ChangeKind::CableMoved { first } else { finding.found };
     let places = finding.places.into_iter().map(|place| match kind {
-        // The note of a moved cable says how to move it back.
+        // Drop the note of a moved cable, since it only says how to move the cable back.
         ChangeKind::CableMoved => Place { note: None, observations: Vec::new(), ..place },
         _ => Place { observations: Vec::new(), ..place },
     });

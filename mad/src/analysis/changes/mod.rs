@@ -1,4 +1,4 @@
-//! What has changed between snapshots. It is built on the checks, whose module exports it.
+//! What has changed between snapshots. This is built on the health checks, and `health` exports it.
 
 pub(crate) mod diff;
 pub(crate) mod events;

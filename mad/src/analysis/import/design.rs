@@ -49,7 +49,7 @@ pub(super) fn read(text: &str) -> Result<Content, Error> {
                 continue;
             }
             _ => {
-                // The cables below must not be taken for those of the system above.
+                // Forget the current system, so that the following cables are not assigned to it.
                 system = None;
                 Err("it is neither a cable nor a system's model and name".into())
             }
@@ -93,7 +93,8 @@ fn lane_speed(text: &str) -> Option<Speed> {
     super::subnet_list::speed(text)
 }
 
-/// Beside a table's forms, a port may be `U1/P7`, or `L16/U2/P20` in a director.
+/// Parses one end of a cable. Besides the forms that a table allows, a port may be `U1/P7`, or
+/// `L16/U2/P20` in a director.
 fn end(name: &str, port: &str) -> Result<Socket, String> {
     let number = |part: &str, letter: char| {
         part.strip_prefix([letter, letter.to_ascii_lowercase()])?.parse::<u8>().ok()

@@ -83,7 +83,8 @@ fn add_node(builder: &mut Builder, node: &Node, ends: &[(&End, &Cable)]) -> Resu
     Ok(id)
 }
 
-/// As much of a name as fits. One from the writer's name map can be longer than a description.
+/// A node description with as much of `name` as fits. A name from a node name map can be longer
+/// than the 64 bytes of a description.
 pub(super) fn description(name: &str) -> Option<NodeDescription> {
     (0..=name.len().min(64)).rev().find_map(|length| NodeDescription::new(name.get(..length)?))
 }

@@ -1,4 +1,4 @@
-//! The table of formats: how each is told from the others, and who reads it.
+//! The table of file formats: how each is recognised, and which function reads it.
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
@@ -12,8 +12,8 @@ use crate::analysis::plan::Plan;
 use crate::subnet::fabric::{Fabric, cache, text};
 use crate::subnet::snapshot::Snapshot;
 
-/// A file's format must show within this many bytes, so that a large file of no known kind is soon
-/// refused.
+/// A file's format must be recognisable within this many bytes, so that a large file of an unknown
+/// format is refused quickly.
 pub(super) const START: usize = 1 << 20;
 
 /// A kind of file. It displays as its name, such as `snapshot`.
@@ -52,7 +52,7 @@ pub(super) enum Content {
     /// From a file that does not say when it was made.
     Undated(Box<Snapshot>),
     Fabric(Box<Fabric>),
-    /// With the GUID of the port that it was seen from.
+    /// A topology, with the GUID of the port that it was discovered from.
     Topology(text::Topology, Option<Guid>),
     Plan(Plan),
 }
@@ -61,14 +61,14 @@ pub(super) enum Content {
 enum Reader {
     /// Known by its first bytes, and read as a stream.
     Bytes(fn(&[u8]) -> bool, fn(&mut dyn Read) -> Result<Content, Error>),
-    /// The same, for a file that holds tables whose columns the user may name.
+    /// Like `Bytes`, for a file that holds tables whose columns the user may name.
     Tables(fn(&[u8]) -> bool, fn(&mut dyn Read, Option<&ColumnNames>) -> Result<Content, Error>),
     Text(fn(&str) -> bool, fn(&str) -> Result<Content, Error>),
     /// Known by its first bytes, and refused with this reason.
     Refused(fn(&[u8]) -> bool, &'static str),
 }
 
-/// The first that fits counts.
+/// The formats are tried in this order, and the first that matches is used.
 const FORMATS: &[(Format, &str, Reader)] = &[
     (Format::Snapshot, "snapshot", Reader::Bytes(Snapshot::is_snapshot, read_snapshot)),
     (Format::Cache, "cache", Reader::Bytes(cache::is_cache, read_cache)),
@@ -118,7 +118,8 @@ impl fmt::Display for Format {
     }
 }
 
-/// Reads a file of a known format once from start to end, since it may be a pipe.
+/// Reads a file in a single pass, since it may be a pipe. Returns `None` if its format is not
+/// recognised.
 pub(super) fn read(
     file: impl Read,
     columns: Option<&ColumnNames>,
@@ -145,7 +146,7 @@ fn text_bytes(file: impl Read) -> Result<Vec<u8>, Error> {
     }
 }
 
-/// Heeds a byte-order mark. What is no UTF-8 becomes U+FFFD.
+/// Decodes text as UTF-8, or as a byte-order mark says. Invalid bytes become U+FFFD.
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
@@ -169,7 +170,7 @@ fn is_capture(start: &[u8]) -> bool {
     start.starts_with(b"\xa1\xb2\xc3\xd4") || start.starts_with(b"\xd4\xc3\xb2\xa1")
 }
 
-/// It may have been saved again, with another layout or encoding.
+/// Whether this is `--json` output, even if it was saved again with another layout or encoding.
 fn is_json(start: &[u8]) -> bool {
     let text = decode(&start[..start.len().min(128)]);
     let keys = text.trim_start().strip_prefix('{');

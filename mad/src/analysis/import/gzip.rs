@@ -16,7 +16,7 @@ pub fn unpacked<'f>(mut file: impl Read + 'f) -> io::Result<Box<dyn Read + 'f>> 
     Ok(if is_packed { Box::new(Gzip(MultiGzDecoder::new(file))) } else { Box::new(file) })
 }
 
-/// Says in its errors that they are about the compression.
+/// A decoder whose errors say that the gzip compression is at fault.
 struct Gzip<R>(MultiGzDecoder<R>);
 
 impl<R: Read> Read for Gzip<R> {

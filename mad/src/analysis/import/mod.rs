@@ -1,5 +1,5 @@
-//! The files that sites have of their fabrics, as plans and snapshots. It needs the feature
-//! `import`, and docs/reference/formats.md describes the formats.
+//! Reads the files in which sites describe their fabrics, as plans and snapshots. This needs the
+//! feature `import`. docs/reference/formats.md describes the formats.
 //!
 //! ```
 //! let file = "Switch,Port,Host,Host port,Label\nleaf1,7,gpu01,mlx5_0,C-0193\n";
@@ -30,32 +30,33 @@ use crate::analysis::plan::Plan;
 use crate::subnet::fabric::{BuildError, cache, text};
 use crate::subnet::snapshot::{ReadError, Snapshot};
 
-/// A full subnet of three tiers has about 150,000 cables.
+/// The most rows that a plan may have. A full subnet of three tiers has about 150,000 cables.
 const MAX_ROWS: usize = 1 << 18;
 
-/// The most cells that are kept, as notes or of rows that are not understood.
+/// The most cells that are kept, whether as notes or from rows that are not understood.
 const MAX_NOTES: usize = 1 << 21;
 
 /// Why a file cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// It cannot be read.
+    /// The file cannot be read.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// It is meant to be a snapshot.
+    /// The file was read as a snapshot, but is not a valid one.
     #[error(transparent)]
     Snapshot(#[from] ReadError),
-    /// It is meant to be a cache.
+    /// The file is a cache of `ibnetdiscover`, but not a valid one.
     #[error(transparent)]
     Cache(#[from] cache::Error),
-    /// It is meant to be the output of `ibnetdiscover`, or is too large for any text.
+    /// The file is not valid output of `ibnetdiscover`, or is a text file that is too large.
     #[error(transparent)]
     Topology(#[from] text::Error),
     /// Its nodes and cables do not make a fabric.
     #[error(transparent)]
     Fabric(#[from] BuildError),
-    /// The line with this number, from 1, makes the whole file useless, for this reason.
+    /// An error on one line makes the whole file unusable. The fields are the line number, from 1,
+    /// and the reason.
     #[error("line {0}: {1}")]
     Line(usize, String),
     /// It does not hold what was asked for, for this reason.
@@ -79,8 +80,8 @@ fn check_size(rows: usize, notes: usize) -> Result<(), Error> {
     }
 }
 
-/// Reads the cables of a file in any [`Format`] that has some. `columns` takes the place of the
-/// search for a table's columns.
+/// Reads the cables from a file in any [`Format`] that has cables. If `columns` is given, a table's
+/// columns are not detected automatically.
 ///
 /// Rows that are not understood are [kept](Plan::unread), and a check lists them as unchecked.
 pub fn plan(file: impl Read, columns: Option<&ColumnNames>) -> Result<Plan, Error> {

@@ -53,7 +53,8 @@ pub(super) fn read(text: &str) -> Result<Content, Error> {
     Ok(Content::Topology(Topology { nodes, cables: cables.finish() }, manager))
 }
 
-/// The two ends and what follows them. A description may hold braces, but is followed by a LID.
+/// Splits a line into its two ends and the rest. A description may contain braces, so its end is
+/// found by the LID that follows it.
 fn split(line: &str) -> Option<(&str, &str, &str)> {
     let (ends, link) = line.strip_prefix('{')?.rsplit_once('}')?;
     let lid = ends.find("} LID:")? + 1;
@@ -76,7 +77,7 @@ fn state(text: &str) -> Option<PortState> {
     })
 }
 
-/// A lane's Gb/s, or a name.
+/// Parses a speed that is given in Gb/s per lane, or by name.
 pub(super) fn speed(text: &str) -> Option<Speed> {
     let by_rate = Speed::all().find(|speed| text.parse() == Ok(speed.rate_gbps(Width::X1)));
     by_rate.or(Speed::from_name(text))
@@ -92,7 +93,8 @@ fn end(text: &str, line: usize) -> Option<(Node, End)> {
         "Rt" | "RT" => Some(NodeType::ROUTER),
         _ => None,
     };
-    // OpenSM swaps the far end's 16 bits as if they were 32.
+    // OpenSM byte-swaps the far end's 16-bit device ID as if it had 32 bits, which leaves it in the
+    // upper half.
     let device_id = hex(before, "DevID:").map(|id| u16::try_from(id).unwrap_or((id >> 16) as u16));
     let lid = Some(Lid(hex(after, "LID:")?.try_into().ok()?)).filter(|lid| lid.is_unicast());
     let record = Record {

@@ -84,7 +84,8 @@ pub(super) fn read(file: &mut dyn Read, names: Option<&ColumnNames>) -> Result<C
     Ok(Content::Plan(join(plans)))
 }
 
-/// The reader of workbooks trusts their sizes, so each part is unpacked and measured first.
+/// Unpacks and checks each part of the file first, because the workbook library trusts the sizes
+/// that a file claims.
 fn check_parts(bytes: &[u8]) -> Result<(), Error> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
     let (mut room, mut part) = (Room(MAX_UNPACKED), Vec::new());
@@ -93,7 +94,8 @@ fn check_parts(bytes: &[u8]) -> Result<(), Error> {
         let packed = archive.by_index(index).map_err(unreadable)?;
         packed.take(room.0 as u64 + 1).read_to_end(&mut part).map_err(unreadable)?;
         room.spend(part.len())?;
-        // Memory is reserved for as many strings as the table of strings says that it has.
+        // The library reserves memory for as many strings as the shared string table claims to
+        // have.
         let text = String::from_utf8_lossy(&part);
         let counts =
             text.split("uniqueCount").skip(1).filter_map(|rest| rest.split(['"', '\'']).nth(1));
@@ -112,7 +114,8 @@ fn check_parts(bytes: &[u8]) -> Result<(), Error> {
     Ok(())
 }
 
-/// A sheet ends at `XFD1048576`. The reader's arithmetic would overflow on a far longer address.
+/// Whether a range lies beyond the last possible cell, `XFD1048576`. A much longer address would
+/// overflow the library's arithmetic.
 fn is_off_the_sheet(range: &str) -> bool {
     range.split([':', ' ']).any(|cell| {
         cell.matches(char::is_alphabetic).count() > 3 || cell.matches(char::is_numeric).count() > 7
@@ -123,7 +126,7 @@ fn is_off_the_sheet(range: &str) -> bool {
 struct Room(usize);
 
 impl Room {
-    /// About what a cell takes beside its text.
+    /// The approximate memory that a cell takes besides its text.
     const CELL: usize = 16;
 
     fn spend(&mut self, bytes: usize) -> Result<(), Error> {
@@ -132,7 +135,7 @@ impl Room {
     }
 }
 
-/// A cell that is merged over several rows counts in each of them.
+/// Reads the cells of a sheet. A cell that is merged over several rows is repeated in each of them.
 fn rows(book: &mut Book<'_>, sheet: &str, room: &mut Room) -> Result<Rows, Error> {
     let (mut rows, mut cells) =
         (Rows::new(), book.worksheet_cells_reader(sheet).map_err(unreadable)?);
@@ -145,7 +148,7 @@ fn rows(book: &mut Book<'_>, sheet: &str, room: &mut Room) -> Result<Rows, Error
         }
         room.spend(text.len() + Room::CELL)?;
         rows.entry(row).or_default().insert(column, text);
-        // The titles and headings come on top of the cables.
+        // Allow some extra rows for titles and headings.
         check_size(rows.len().saturating_sub(MAX_ROWS / 64), 0)?;
     }
     drop(cells);
@@ -167,7 +170,8 @@ fn text(value: &DataRef<'_>) -> String {
     let text = match value {
         DataRef::Empty => String::new(),
         DataRef::Int(number) => number.to_string(),
-        // A spreadsheet keeps 15 digits, so a GUID that became a number has lost its last.
+        // A spreadsheet keeps only 15 digits, so a GUID that became a number has lost its last
+        // digits.
         DataRef::Float(number) if number.abs() >= 1e15 => format!("{number:E}").replace('E', "E+"),
         DataRef::Float(number) => number.to_string(),
         DataRef::Bool(truth) => truth.to_string(),
@@ -175,7 +179,8 @@ fn text(value: &DataRef<'_>) -> String {
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
             text.clone()
         }
-        // A cage such as 2/1 may have become a date, whose number must not pass for a port's.
+        // A cage such as 2/1 may have been turned into a date, whose serial number must not be read
+        // as a port number.
         DataRef::DateTime(date) if (0.0..3e6).contains(&date.as_f64()) => {
             let (year, month, day, ..) = date.to_ymd_hms_milli();
             format!("{year}-{month:02}-{day:02}")
@@ -186,7 +191,8 @@ fn text(value: &DataRef<'_>) -> String {
     text.replace(['\r', '\n'], " ")
 }
 
-/// Each row is on the line with its number, so that messages give the numbers that Excel shows.
+/// Converts a sheet to CSV. Each row goes on the line with its own number, so that messages give
+/// the row numbers that Excel shows.
 fn csv(rows: &Rows, room: &mut Room) -> Result<String, Error> {
     let width = rows.values().filter_map(|row| row.keys().last()).max().map_or(0, |last| last + 1);
     let (mut text, mut line) = (String::new(), 0);
@@ -201,7 +207,7 @@ fn csv(rows: &Rows, room: &mut Room) -> Result<String, Error> {
     Ok(text)
 }
 
-/// If there are several sheets, each row says which it is in.
+/// Merges the plans of all sheets. If there are several, each row gets a note that names its sheet.
 fn join(plans: Vec<(String, Plan)>) -> Plan {
     let (is_one, heading) = (plans.len() == 1, Arc::<str>::from("Sheet"));
     let (mut cables, mut unread) = (Vec::new(), Vec::new());

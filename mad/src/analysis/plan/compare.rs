@@ -16,22 +16,23 @@ use crate::wire::link::Width;
 pub(crate) struct Entry<'p> {
     pub(crate) cable: &'p Cable,
     pub(crate) devices: [usize; 2],
-    /// The number of each end's port, with labels settled.
+    /// The port number of each end, with any label resolved.
     ports: [Option<u8>; 2],
     /// Its index in `Comparison::mentions`.
     index: usize,
 }
 
-/// A cable of the plan, and the other one that the fabric has in its stead.
+/// A planned cable that was found in a different place.
 pub(crate) struct Move<'p, 'a> {
     pub(crate) entry: Entry<'p>,
     /// The end of the entry that is still cabled.
     pub(crate) side: usize,
-    /// The port at which it is.
+    /// The port where that end is.
     pub(crate) port: Port<'a>,
 }
 
-/// What must be the same for a cable of the fabric to be a moved one of the plan; best first.
+/// What a cable of the fabric must share with a planned cable to count as that cable, moved. The
+/// strongest match comes first.
 #[derive(Clone, Copy)]
 enum Likeness {
     DevicesAndOnePort,
@@ -44,7 +45,7 @@ pub(crate) struct Comparison<'p, 'a> {
     fabric: &'a Fabric,
     shape: &'p Shape<'a>,
     devices: Devices<'p, 'a>,
-    /// For each entry, all cables of the plan that are the same.
+    /// For each entry, every mention of that cable in the plan.
     mentions: Vec<Vec<&'p Cable>>,
     /// The lines that cannot be compared, each with its reason.
     pub(crate) unread: Vec<(usize, String)>,
@@ -52,15 +53,15 @@ pub(crate) struct Comparison<'p, 'a> {
     unsure: HashSet<NodeId>,
     /// The entries that are as planned, each with one of its ports.
     as_planned: Vec<(Port<'a>, Entry<'p>)>,
-    /// What the plan asks of each end of their links.
+    /// The minimum rate that the plan requires at each end of those links.
     pub(crate) kept: HashMap<PortId, Least>,
-    /// Both ends of those, and of the moved ones.
+    /// Both ends of every link that is as planned or moved.
     claimed: HashSet<PortId>,
-    /// The ports that the plan knows to have a link, but not to what.
+    /// The ports at which the plan has a link but no far end.
     pub(crate) peerless: HashSet<PortId>,
     pub(crate) moved: Vec<Move<'p, 'a>>,
     pub(crate) missing: Vec<Entry<'p>>,
-    /// The entries that may be there, beyond a node that does not answer.
+    /// The entries that may be present, hidden behind a node that does not answer.
     pub(crate) hidden: Vec<Entry<'p>>,
 }
 
@@ -122,7 +123,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
         }
     }
 
-    /// Each cable of the plan once, but for those of ambiguous devices or ports.
+    /// Lists each cable of the plan once, leaving out those with an ambiguous device or port.
     fn entries(&mut self, plan: &'p Plan) -> Vec<Entry<'p>> {
         let (mut entries, mut indices) = (Vec::new(), HashMap::new());
         for cable in &plan.cables {
@@ -137,7 +138,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
                 continue;
             };
             let ports = [a, b];
-            // Only its label tells one port of an absent device from another.
+            // The ports of an absent device can be told apart only by their labels.
             let label =
                 |side: usize| cable.ends[side].label.as_ref().filter(|_| ports[side].is_none());
             let [a, b] = [0, 1].map(|side| (devices[side], ports[side], label(side)));
@@ -151,8 +152,9 @@ impl<'p, 'a> Comparison<'p, 'a> {
         entries
     }
 
-    /// The port number of one end, or `Some(None)` for any. A label that does not settle it is
-    /// recorded as unread. At a host it then stands for any port, and at a switch gives `None`.
+    /// Resolves the port number of one end, giving `Some(None)` for any port. If a label cannot be
+    /// resolved, the row is recorded as unread. The result is then any port at a host, and `None`
+    /// at a switch.
     fn settle(&mut self, cable: &Cable, side: usize) -> Option<Option<u8>> {
         let end = &cable.ends[side];
         self.devices.port(end).map(Some).unwrap_or_else(|reason| {
@@ -176,8 +178,9 @@ impl<'p, 'a> Comparison<'p, 'a> {
         self.as_planned.iter().copied()
     }
 
-    /// The port's number, or `None` for any. A plan may number the adapters of a host as its ports,
-    /// in an order that is not known, so a number that none of them has stands for any.
+    /// The port number to look for, or `None` for any. A plan may number a host's adapters as if
+    /// they were its ports, in an unknown order, so a number that none of the adapters has matches
+    /// any port.
     fn number(&self, device: usize, port: Option<u8>) -> Option<u8> {
         let is_one = self.devices.all[device].nodes.len() < 2;
         port.filter(|&port| {
@@ -239,7 +242,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
             let known = self.kept.entry(end).or_default();
             *known = known.and(least);
         }
-        // Between nodes that share their GUIDs, each mention may be a cable of its own.
+        // If nodes share a GUID, each mention in the plan may be a separate cable.
         if entry.ports[0].is_some() && self.devices.all[entry.devices[0]].socket.guid.is_some() {
             for _ in 1..self.mentions[entry.index].len() {
                 if let Some(&twin) = others.iter().find(|twin| !self.claimed.contains(&twin.id())) {
@@ -251,8 +254,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
         true
     }
 
-    /// What a requirement of an entry asks of the link at one of its ports. If the entry names a
-    /// whole switch of several chips, a link of one lane is only one plane of its cable.
+    /// The rate that an entry requires of the link at `port`. If the entry names a whole multi-chip
+    /// switch, a 1x link is only one plane of the cable, and needs only its share.
     pub(crate) fn share_of(&self, least: Least, entry: Entry<'_>, port: Port<'_>) -> Least {
         let devices = entry.devices.into_iter().map(|device| &self.devices.all[device]);
         let chips = devices.filter(|device| device.has_planes).map(|device| device.nodes.len());
@@ -286,8 +289,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
         true
     }
 
-    /// Marks the ends of a port's link as an entry's, with the other planes of its cable if the
-    /// entry names a whole switch of several chips. Returns them all.
+    /// Marks both ends of a port's link as belonging to an entry, and returns them. If the entry
+    /// names a whole multi-chip switch, the cable's other planes are included.
     fn claim(&mut self, entry: Entry<'_>, port: Port<'a>) -> Vec<PortId> {
         let far_machine = |port: Port<'_>| {
             let far = port.peer()?.node();
@@ -311,7 +314,8 @@ impl<'p, 'a> Comparison<'p, 'a> {
         !self.claimed.contains(&port.id()) && self.shape.wiring(port) == Wiring::Cable
     }
 
-    /// Absent devices may be there if the plan joins them to a link whose end cannot be seen.
+    /// Splits the entries into hidden and missing. An absent device is hidden if the plan connects
+    /// it, directly or through other absent devices, to a link whose far end cannot be seen.
     fn split_hidden(&self, entries: Vec<Entry<'p>>) -> (Vec<Entry<'p>>, Vec<Entry<'p>>) {
         let ports = |entry: Entry<'p>| [0, 1].map(|side| self.ports_at(entry, side)).concat();
         let has_hidden_end = |&entry: &Entry<'p>| ports(entry).into_iter().any(has_unknown_peer);

@@ -1,4 +1,4 @@
-//! Which nodes of a fabric the devices of a plan are.
+//! Matches the devices of a plan with the nodes of a fabric.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,11 +11,12 @@ use crate::subnet::fabric::{Fabric, Node, NodeId};
 use crate::subnet::names::{Index, Rule, fold};
 
 pub(super) struct Device<'p> {
-    /// Its first mention.
+    /// The first mention of the device in the plan.
     pub(super) socket: &'p Socket,
-    /// What it may be, in order; none if it is not in the fabric, or is ambiguous.
+    /// The nodes that match it, sorted. This is empty if it is not in the fabric, or is ambiguous.
     pub(super) nodes: Vec<NodeId>,
-    /// How many nodes have its name, if those are several switches or very many nodes.
+    /// If its name is ambiguous, the number of nodes that have the name. It is ambiguous if it
+    /// matches several switches, or more nodes than a host can have.
     pub(super) namesakes: Option<usize>,
     /// Whether its nodes are the chips of one switch, each with one plane of every port.
     pub(super) has_planes: bool,
@@ -26,7 +27,7 @@ pub(super) struct Device<'p> {
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Key {
     Guid(Guid),
-    /// With a director's blade and chip.
+    /// A name, with the blade and chip if the device is part of a director.
     Name(String, Option<(u8, u8)>),
 }
 
@@ -114,7 +115,8 @@ impl<'p, 'a> Devices<'p, 'a> {
         Device { socket, nodes, namesakes, has_planes, is_undecided: false }
     }
 
-    /// A new adapter or switch in the place of an old one is no fault of the cabling.
+    /// Matches a device whose GUID is gone with a new node of the same name. Replacing an adapter
+    /// or a switch is not a cabling fault.
     fn find_replacements(&mut self) {
         let taken: HashSet<NodeId> =
             self.all.iter().flat_map(|device| device.nodes.clone()).collect();
@@ -134,7 +136,8 @@ impl<'p, 'a> Devices<'p, 'a> {
         }
     }
 
-    /// The number of a socket's port, or `None` for any; or why its label does not settle that.
+    /// The number of a socket's port, or `None` for any port. The error says why its label cannot
+    /// be resolved.
     pub(super) fn port(&self, socket: &Socket) -> Result<Option<u8>, String> {
         let mut nodes = self.nodes(self.of(socket));
         let (Some(label), Some(node)) = (&socket.label, nodes.next()) else {
@@ -158,7 +161,7 @@ impl<'p, 'a> Devices<'p, 'a> {
     }
 }
 
-/// A node GUID counts before a port GUID.
+/// Indexes the nodes by node GUID and by port GUID. A node GUID takes precedence.
 fn by_guid(fabric: &Fabric) -> HashMap<Guid, Vec<NodeId>> {
     let (mut ports, mut nodes) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for node in fabric.nodes() {

@@ -1,4 +1,4 @@
-//! Names of ports that only the device itself can settle.
+//! Port labels, which can be turned into port numbers only once the device's model is known.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use crate::subnet::fabric::Node;
 use crate::subnet::names::{Blade, Parts};
 use crate::wire::vendor::devices::{NVIDIA, QUANTUM_3};
 
-/// What a plan calls a port, in place of its number or beside it.
+/// What a plan calls a port, instead of its number or in addition to it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(not(feature = "import"), allow(dead_code))]
 pub(crate) enum Label {
@@ -22,8 +22,8 @@ pub(crate) enum Label {
     Interface(Box<str>),
 }
 
-/// NVIDIA's switches of one chip: the device ID, a part of the model's name, the number of cages,
-/// and the ports in each.
+/// NVIDIA's single-chip switches: the device ID, part of the model name, the number of cages, and
+/// the number of ports per cage.
 const SWITCHES: [(u16, &str, u8, u8); 4] = [
     (0xd2f2, "QM97", 32, 2),
     (0xd2f0, "QM87", 40, 1),
@@ -49,8 +49,8 @@ pub(super) fn port_on(socket: &Socket, node: Node<'_>) -> Option<u8> {
     }
 }
 
-/// A Q3400 has 72 cages of two ports, and the Q3450, with co-packaged optics, has 144 of one. How a
-/// Q3200 numbers its ports is not known.
+/// The port number for a cage and port on an XDR switch. A Q3400 has 72 cages of two ports, and the
+/// Q3450, with co-packaged optics, has 144 of one. The numbering of a Q3200 is not known.
 fn xdr_port(node: Node<'_>, cage: u8, port: u8) -> Option<u8> {
     let description = node.description().map(|description| description.text()).unwrap_or_default();
     let (cages, each) = match Parts::of(&description).model {
@@ -62,8 +62,8 @@ fn xdr_port(node: Node<'_>, cage: u8, port: u8) -> Option<u8> {
     ((1..=cages).contains(&cage) && (1..=each).contains(&port)).then(|| (cage - 1) * each + port)
 }
 
-/// The number of the port with a cage's label. A switch in split mode has more ports, and how they
-/// are numbered depends on settings that it does not show.
+/// The port number for a cage label. Returns `None` for a switch in split mode, whose numbering
+/// depends on settings that it does not report.
 fn cage_port(node: Node<'_>, label: &[u8]) -> Option<u8> {
     let description = node.description().map(|description| description.text()).unwrap_or_default();
     let parts = Parts::of(&description);

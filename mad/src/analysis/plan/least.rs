@@ -4,17 +4,17 @@ use std::fmt;
 
 use crate::wire::link::{Rate, Speed, Width};
 
-/// The least that a link must have.
+/// The minimum width, speed and total rate that a link must have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Least {
     pub(crate) width: Option<Width>,
     pub(crate) speed: Option<Speed>,
-    /// Over all lanes.
+    /// The total rate over all lanes, in Mb/s.
     pub(crate) mbps: Option<u32>,
 }
 
 impl Least {
-    /// What meets both.
+    /// Combines two requirements, taking the stricter of each part.
     pub(crate) fn and(self, other: Self) -> Self {
         Self {
             width: self.width.max(other.width),
@@ -23,7 +23,7 @@ impl Least {
         }
     }
 
-    /// What each plane must have, of a cable that has one lane for each.
+    /// The requirement for one plane of a cable that has one lane per plane.
     pub(crate) fn per_plane(self, planes: u8) -> Self {
         Self {
             width: self.width.filter(|width| width.lanes() > planes),
@@ -38,14 +38,14 @@ impl Least {
             && (link.speed.is_some() || self.speed.is_none() && self.mbps.is_none())
     }
 
-    /// The rate over all lanes that is asked for, if a link is known to have less.
+    /// The required total rate, if the link is known to be slower.
     pub(crate) fn missed_mbps(self, link: Rate) -> Option<u32> {
         let gbps = link.speed?.rate_gbps(link.width?);
         self.mbps.filter(|&mbps| f64::from(mbps) > gbps * 1000.0)
     }
 
-    /// Without the width and the speed, if a link carries as much with others: 4x EDR and 2x HDR
-    /// are both 100 Gb/s.
+    /// Drops the required width and speed if the link reaches the same data rate in another way.
+    /// For example, 4x EDR and 2x HDR are both 100 Gb/s.
     pub(crate) fn unless_met_by(self, link: Rate) -> Self {
         let total = |width: Option<Width>, speed: Option<Speed>| Some(speed?.data_gbps(width?));
         match total(self.width, self.speed).zip(total(link.width, link.speed)) {

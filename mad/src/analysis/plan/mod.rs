@@ -61,7 +61,7 @@ impl Plan {
         (self.cables, self.unread)
     }
 
-    /// Its cables. One may be there twice, once from each end.
+    /// The plan's cables. A cable may be listed twice, once from each end.
     pub fn cables(&self) -> &[Cable] {
         &self.cables
     }
@@ -75,8 +75,8 @@ impl Plan {
         ends.collect::<HashSet<_>>().len()
     }
 
-    /// The lines of its file that were not understood, each with the reason. A check lists them as
-    /// unchecked, with those that only the fabric shows to be unclear.
+    /// The lines of the plan's file that were not understood, each with the reason. A check reports
+    /// them as unchecked, along with any lines that prove unclear when compared with the fabric.
     pub fn unread(&self) -> impl Iterator<Item = (usize, &str)> {
         let rows = self.unread.iter().filter(|row| row.is_certain);
         rows.map(|row| (row.line, row.reason.as_str()))
@@ -87,18 +87,19 @@ impl Plan {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Cable {
-    /// What it joins.
+    /// Its two ends.
     pub ends: [Socket; 2],
-    /// The least width of its link.
+    /// The minimum width of its link.
     pub width: Option<Width>,
-    /// The least speed of its link. With it, the link is not compared with other links.
+    /// The minimum speed of its link. If this is set, the link is not compared with other links.
     pub speed: Option<Speed>,
-    /// The least nominal rate of its link over all lanes, in Mb/s. It too replaces that
-    /// comparison.
+    /// The minimum nominal rate of its link over all lanes, in Mb/s. If this is set, the link is
+    /// not compared with other links.
     pub mbps: Option<u32>,
-    /// Where it stands in the plan's file, if that is text.
+    /// Its row in the plan's file, if the file has rows.
     pub row: Option<Arc<Row>>,
-    /// What its notes would ask of the link, if they were meant as its rate.
+    /// A rate that appears in its notes. It is not enforced, but a link that misses it is reported
+    /// as unchecked.
     pub(crate) noted: Least,
 }
 
@@ -127,8 +128,8 @@ pub struct Socket {
     /// The device's description, its name in the name map, or its host name, in any letter case. A
     /// host name stands for any adapter of that host.
     pub name: String,
-    /// Its node GUID or a port GUID, which counts before the name. If no node has it, a new node
-    /// with the same name is taken as its replacement.
+    /// Its node GUID or a port GUID, which takes precedence over the name. If no node has the GUID,
+    /// a new node with the same name is taken as its replacement.
     pub guid: Option<Guid>,
     /// The port's number, or `None` for any.
     pub port: Option<u8>,
@@ -143,12 +144,13 @@ impl Socket {
         Self { name: name.into(), guid: None, port, label: None, is_switch: None }
     }
 
-    /// A port of one adapter of a host, unless `adapter` is not a name such as `mlx5_3` or `HCA-4`.
+    /// A port of one adapter of a host. Returns `None` unless `adapter` is a name such as `mlx5_3`
+    /// or `HCA-4`.
     pub fn of_adapter(host: &str, adapter: &str, port: Option<u8>) -> Option<Self> {
         Parts::is_adapter(adapter).then(|| Self::new(format!("{host} {adapter}"), port))
     }
 
-    /// The same, on the device with this GUID.
+    /// Sets the GUID of the device.
     pub fn with_guid(self, guid: Option<Guid>) -> Self {
         Self { guid, ..self }
     }
@@ -188,7 +190,7 @@ impl From<&Fabric> for Plan {
             let Rate { width, speed } = rate(a, b);
             Cable { width, speed, ..Cable::new(Socket::of(a), Socket::of(b)) }
         });
-        // A file may have a fault beyond a port that it shows as down.
+        // An imported file may record a silent peer at a port that it also shows as down.
         let dead_ends = fabric.faults().iter().filter_map(|fault| fabric.port(fault.dead_end()?));
         let dead_ends = dead_ends.filter(|&port| !has_unknown_peer(port));
         let peerless = fabric.ports().filter(|&port| has_unknown_peer(port)).chain(dead_ends);

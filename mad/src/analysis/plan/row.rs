@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-/// Where a cable stands in a plan's file, and what else is said there. It displays as
-/// `line 7, Rack: R07, Label: C-0193`.
+/// A cable's line in a plan's file, with the other cells of that line. It displays as `line 7,
+/// Rack: R07, Label: C-0193`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Row {
@@ -19,7 +19,7 @@ pub struct Row {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Note {
-    /// Its column's heading, or else such as `column 5`.
+    /// The heading of its column, or a text such as `column 5` if there is none.
     pub heading: Arc<str>,
     /// What it says.
     pub text: String,
@@ -37,8 +37,10 @@ impl fmt::Display for Row {
 pub(crate) struct Unread {
     pub(crate) line: usize,
     pub(crate) reason: String,
-    /// Its cells that may name devices. Their cables may be in this row, and so are not extra.
+    /// The cells that may name devices. Cables of those devices are not reported as extra, since
+    /// this row may describe them.
     pub(crate) names: Vec<String>,
-    /// Otherwise it is a title or a note, unless one of `names` is a node's.
+    /// Whether the row is certainly a problem. If not, it is taken for a title or a note, unless
+    /// one of `names` is the name of a node.
     pub(crate) is_certain: bool,
 }

@@ -6,8 +6,8 @@ use crate::analysis::ports::is_inactive;
 use crate::analysis::shape::carries_data;
 use crate::subnet::fabric::{Fabric, Node, NodeId, Port, PortId};
 
-/// The sets of switches that working links join. The one with the most links to hosts is the
-/// subnet, and the others are cut off from it.
+/// The sets of switches that are connected by working links. The set with the most host links
+/// counts as the subnet, and the others are cut off.
 pub(crate) struct Islands {
     stopped: HashSet<PortId>,
     /// For each switch, its index in `adapters`.

@@ -6,19 +6,19 @@ use crate::subnet::fabric::Port;
 use crate::subnet::partitions::{DEFAULT_PARTITION, FULL_MEMBER};
 use crate::subnet::snapshot::Snapshot;
 
-/// What the partitions of two ports have in common. A P_Key here has no bit of membership.
+/// What the partitions of two ports have in common. The P_Keys here are without the membership bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {
-    /// They can talk in this partition. The default one is given only if there is no other.
+    /// They can talk in this partition. The default partition is given only if they share no other.
     Shared(u16),
-    /// They are both in this partition, but as limited members, and those cannot talk.
+    /// They are both in this partition, but as limited members, which cannot talk to each other.
     BothLimited(u16),
     /// They are in no partition together.
     Apart,
 }
 
-/// The P_Keys that a port can use: those of its table that its switch port lets pass. A port that
-/// is not Active has not been given its partitions.
+/// The P_Keys that a port can use: those in its table that its switch port also allows. Returns
+/// `None` if the table was not read, or if the port is not Active and so has not been configured.
 pub(crate) fn keys(snapshot: &Snapshot, port: Port<'_>) -> Option<BTreeSet<u16>> {
     let table = |port: Port<'_>| snapshot.partitions.as_ref()?.get(port.id());
     let filter = port.peer().filter(|peer| peer.node().is_switch()).and_then(table);

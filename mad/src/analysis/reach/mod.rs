@@ -36,26 +36,30 @@ use crate::wire::smp::Mtu;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reach {
-    /// The route from the first port to the second, and the route back. One is `None` if the
-    /// snapshot has no tables. One to a port with no LID ends at once, with no entry.
+    /// The route from the first port to the second, and the route back. They are `None` if the
+    /// snapshot has no forwarding tables. A route to a port without a LID ends at once, with no
+    /// entry.
     pub ways: [Option<Walk>; 2],
     /// The partition that they share, unless the tables of P_Keys were not read.
     pub partition: Option<Sharing>,
     /// The smallest MTU on both routes.
     pub mtu: Option<Mtu>,
-    /// Whether a switch on the routes is known to route adaptively, or all are known not to.
+    /// `Some(true)` if a switch on the routes is known to route adaptively, `Some(false)` if all
+    /// are known not to, and otherwise `None`.
     pub is_adaptive: Option<bool>,
-    /// If so, one end of each further link on the shortest paths, which packets may take too.
+    /// With adaptive routing, one end of each other link on the shortest paths, which packets may
+    /// also take.
     pub alternatives: Vec<PortId>,
 }
 
 impl Reach {
-    /// Between the base LIDs of two ports.
+    /// Examines the routes between the base LIDs of two ports.
     pub fn between(snapshot: &Snapshot, a: Port<'_>, b: Port<'_>) -> Self {
         Self::between_lids(snapshot, [(a, a.lid()), (b, b.lid())])
     }
 
-    /// The same with a LID for each port, since each LID that an LMC gives has routes of its own.
+    /// Examines the routes between the given LIDs of two ports. With an LMC above 0, each LID of a
+    /// port has its own routes.
     pub fn between_lids(snapshot: &Snapshot, ends: [(Port<'_>, Option<Lid>); 2]) -> Self {
         let ([(a, to_a), (b, to_b)], fabric) = (ends, &snapshot.fabric);
         let ways = [(a, to_b), (b, to_a)].map(|(from, lid)| {
@@ -86,7 +90,8 @@ impl Reach {
         Self { ways, partition, mtu, is_adaptive, alternatives }
     }
 
-    /// `None` if nothing is known to be in the way, but something was not read.
+    /// Whether the ports can talk. Returns `None` if nothing is known to prevent it, but something
+    /// was not read.
     pub fn can_talk(&self) -> Option<bool> {
         let arrives = |way: &Option<Walk>| match &way.as_ref()?.end {
             End::Unknown => None,

@@ -4,15 +4,16 @@ use crate::analysis::shape::Shape;
 use crate::subnet::fabric::Port;
 use crate::subnet::names::stem;
 
-/// One port of each of two hosts, by its index among that host's. Where one host lacks the port
-/// that the other has, its index is `None`.
+/// A pair of ports, one from each of two hosts, as indices into each host's ports. An index is
+/// `None` if that host lacks the port that the other has.
 pub type Rail = [Option<usize>; 2];
 
-/// Pairs the ports of two hosts. Hosts that are named alike, or whose adapters are, talk between
-/// adapters of the same name, and between their ports or planes of the same number. Of other hosts,
-/// any port may talk to any.
+/// Pairs the ports of two hosts. If the hosts or their adapters are named alike, ports are paired
+/// by adapter name and port or plane number. Otherwise every port of one host is paired with every
+/// port of the other.
 ///
-/// `is_whole` says for each host whether these are all its ports, so that others are missing.
+/// `is_whole` says for each host whether `ends` has all its ports. Only then is a port that it
+/// lacks reported as missing.
 pub fn rails(shape: &Shape<'_>, ends: [&[Port<'_>]; 2], is_whole: [bool; 2]) -> Vec<Rail> {
     let key = |port: &Port<'_>| (shape.adapter_name(port.node()), port.number());
     let [a, b] = ends.map(|ports| Vec::from_iter(ports.iter().map(key)));

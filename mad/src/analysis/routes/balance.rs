@@ -11,7 +11,7 @@ use crate::analysis::shape::Shape;
 use crate::subnet::fabric::{Port, PortId};
 use crate::subnet::routing::UnicastTable;
 
-/// A difference of fewer routes than this comes of rounding.
+/// A difference of fewer routes than this is put down to rounding.
 const MIN_EXCESS: usize = 4;
 
 /// How the routes of one switch are spread over its uplinks.
@@ -54,7 +54,7 @@ impl Spread {
         self.most >= share + share.max(MIN_EXCESS) || (self.most == self.routes && self.has_idle())
     }
 
-    /// Whether one has at most a quarter of it.
+    /// Whether an uplink has at most a quarter of its share.
     fn has_idle(&self) -> bool {
         let share = self.routes / self.uplinks;
         4 * self.least <= share && share >= self.least + MIN_EXCESS
@@ -81,7 +81,8 @@ pub(super) fn uneven(shape: &Shape<'_>, channels: &Channels<'_>) -> Vec<Spread> 
         if !(all.has_crowded() || all.has_idle()) {
             return None;
         }
-        // Where some spines are further from a host, the routing engine had no choice.
+        // Count only the hosts that are equally far over every uplink. For the others, the routing
+        // engine had no choice.
         let is_free = distances.are_equal(&uplinks);
         let free = lids.iter().filter(|&&(_, leaf)| is_free[leaf]).map(|&(lid, _)| lid);
         let free = Spread::of(table, &uplinks, free)?;
@@ -111,7 +112,7 @@ impl<'c, 'a> Distances<'c, 'a> {
         Self { channels, neighbours: neighbours.collect(), from: HashMap::new() }
     }
 
-    /// For each switch, whether it is as far by each of these uplinks.
+    /// For each switch, whether it is equally far away over each of these uplinks.
     fn are_equal(&mut self, uplinks: &[Port<'_>]) -> Vec<bool> {
         let spines: Vec<_> =
             uplinks.iter().filter_map(|&port| self.channels.beyond(port)).collect();

@@ -17,20 +17,22 @@ struct Tally<'a> {
     switch: usize,
     port: Option<u8>,
     end: End,
-    /// How many of the two ends are hosts, in the worst of these routes. Only those are counted.
+    /// The highest number of hosts (0 to 2) at the ends of any of these routes. Only routes with
+    /// that many are counted.
     hosts: usize,
     routes: usize,
     lids: usize,
     last_lid: Lid,
-    /// The first.
+    /// The first of these routes.
     example: Example<'a>,
-    /// A route has two ends, but to name both would name every host. So these are the destinations
-    /// that most hosts cannot reach, and for other destinations, the switches whose hosts cannot.
+    /// Naming both ends of every broken route would name every host. So `lost` has the destinations
+    /// that most hosts cannot reach, and for other destinations `sources` has the switches whose
+    /// hosts cannot reach them.
     lost: BTreeSet<NodeId>,
     sources: BTreeSet<usize>,
 }
 
-/// The same, once all routes have been followed.
+/// The final form of a [`Tally`], once all routes have been followed.
 pub(crate) struct Break {
     pub(crate) switch: NodeId,
     pub(crate) port: Option<u8>,
@@ -40,7 +42,7 @@ pub(crate) struct Break {
     pub(crate) lids: usize,
     /// One of the routes: the LID that it starts at, and the LID and the node that it is for.
     pub(crate) example: (Option<Lid>, Lid, NodeId),
-    /// The adapters that most hosts cannot reach, and those that cannot reach some others.
+    /// The adapters that most hosts cannot reach. `slowed` has those that cannot reach some others.
     pub(crate) isolated: Vec<NodeId>,
     pub(crate) slowed: Vec<NodeId>,
 }
@@ -57,7 +59,7 @@ struct Example<'a> {
 /// The tallies of each switch.
 pub(super) struct Breaks<'a> {
     tallies: Vec<Vec<Tally<'a>>>,
-    /// How many ports of hosts send.
+    /// The number of Active host ports.
     senders: usize,
     planes: Planes,
 }
@@ -75,7 +77,7 @@ impl<'a> Breaks<'a> {
         let (to_host, home) = (is_host(to), to.peer().map(|peer| peer.node().id()));
         let (mut between_hosts, mut failing) = (Vec::new(), 0);
         for (from, stop) in tree.lost() {
-            // These are silent nodes, unread tables and waiting links, which are named already.
+            // Other rules already report silent nodes, unread tables and links that are not Active.
             if matches!(stop.end, End::Unknown | End::NotActive(..)) {
                 continue;
             }
@@ -101,7 +103,7 @@ impl<'a> Breaks<'a> {
         }
     }
 
-    /// Returns the index of the tally among those of its switch.
+    /// Adds a broken route to its tally. Returns the index of that tally among those of its switch.
     fn count(&mut self, stop: &Stop, hosts: usize, routes: usize, route: Example<'a>) -> usize {
         let new = || Tally {
             switch: stop.switch,

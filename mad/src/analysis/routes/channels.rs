@@ -1,5 +1,5 @@
-//! The switches as a compact graph, whose channels are their ports, and which of those wait for
-//! which.
+//! The switches as a compact graph, with the dependencies between its channels. A channel here is
+//! an exit port of a switch.
 
 use ib_umad::Lid;
 
@@ -11,8 +11,8 @@ use crate::subnet::routing::{End, Tables, UnicastTable};
 
 pub(super) const NO_SWITCH: u32 = u32::MAX;
 
-/// Routes are followed by LID, but tables are by switch. They are turned round for so many LIDs at
-/// a time, which is a cache line of each.
+/// Routes are followed LID by LID, but tables are stored switch by switch. So the tables are
+/// transposed this many LIDs at a time, which is one cache line of each table.
 const BLOCK: usize = 64;
 
 /// The port by which a switch sends on the packets for a LID, and the switch there.
@@ -38,11 +38,11 @@ pub(super) struct Channels<'a> {
     indices: Vec<u32>,
     /// The channel of each switch's port 0.
     bases: Vec<u32>,
-    /// The switch that each channel leads to, once a route has taken it. Else [`NO_SWITCH`].
+    /// The switch that each channel leads to, or [`NO_SWITCH`] until a route has used the channel.
     targets: Vec<u32>,
     /// Each switch's exit port for each of [`BLOCK`] LIDs, by LID; 0 where it has no such port.
     exits: Vec<u8>,
-    /// Which block of LIDs that is.
+    /// The block of LIDs that `exits` currently holds.
     block: Option<usize>,
     /// For each channel, the ports by which its packets leave the next switch.
     waits_for: Vec<PortSet>,
@@ -96,7 +96,8 @@ impl<'a> Channels<'a> {
         Some(self.indices[far.id().index()] as usize)
     }
 
-    /// Each switch's hop towards a LID. Where it names no switch, [`step`](Self::step) tells more.
+    /// Each switch's next hop towards a LID. If a hop has no next switch, call [`step`](Self::step)
+    /// to learn more.
     pub(super) fn hops(&mut self, lid: Lid) -> impl Iterator<Item = Hop> {
         let (lid, count) = (usize::from(lid.0), self.switches.len());
         if self.block.replace(lid / BLOCK) != Some(lid / BLOCK) {

@@ -1,4 +1,5 @@
-//! Cycles in a graph whose `count` vertices are numbered from 0, and lead to those of `next_of`.
+//! Finds cycles in a directed graph. Its `count` vertices are numbered from 0, and `next_of` gives
+//! the successors of each.
 
 use std::collections::VecDeque;
 
@@ -10,7 +11,7 @@ pub(super) fn find<I: Iterator<Item = usize>>(
     shortest(count, next_of, on_cycle(count, next_of)?)
 }
 
-/// The vertices that a cycle leads to. Every vertex of every cycle is among them.
+/// The vertices that can be reached from a cycle, which include every vertex of every cycle.
 pub(super) fn suspects<I: Iterator<Item = usize>>(
     count: usize,
     next_of: &impl Fn(usize) -> I,
@@ -27,7 +28,8 @@ pub(super) fn suspects<I: Iterator<Item = usize>>(
     (0..count).filter(|&vertex| ways_in[vertex] > 0).collect()
 }
 
-/// Searches depth first, with a stack of its own, since a ring can be long.
+/// Finds a vertex on a cycle by depth-first search. It uses an explicit stack, since a cycle can be
+/// long.
 fn on_cycle<I: Iterator<Item = usize>>(
     count: usize,
     next_of: &impl Fn(usize) -> I,

@@ -1,5 +1,5 @@
-//! Whether a cycle of routes is a credit loop. Each virtual lane has buffers of its own, so it is
-//! one only if the lanes that the routes take close a cycle too.
+//! Decides whether a cycle of routes is a credit loop. Each virtual lane has its own buffers, so it
+//! is a credit loop only if the routes' virtual lanes also form a cycle.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -27,7 +27,7 @@ pub(crate) enum Loop {
     Unknown,
 }
 
-/// The routes that depend on each other in cycles, if all took one lane.
+/// The cycles of dependencies that the routes would form if they all used one virtual lane.
 #[derive(Default)]
 pub(crate) struct Cycles {
     /// The exit ports of one short cycle, in their order. It is empty if there is none.
@@ -37,8 +37,8 @@ pub(crate) struct Cycles {
 }
 
 impl Cycles {
-    /// What [`judge`](Self::judge) needs. In a large fabric that is enough to prove a loop, but not
-    /// to disprove it.
+    /// Adds what [`judge`](Self::judge) needs to `questions`. In a large fabric the answers are
+    /// enough to prove a loop, but not to rule one out.
     pub(crate) fn ask(&self, fabric: &Fabric, questions: &mut Questions) {
         if self.short.is_empty() || self.has_one_lane(fabric) {
             return;
@@ -47,7 +47,8 @@ impl Cycles {
         if questions.turns.len() > MAX_TURNS {
             questions.turns = turns(fabric, &self.short);
         }
-        // One host of each switch comes first, since many engines give them all the same levels.
+        // Ask first about one host of each switch, since many routing engines give all hosts of a
+        // switch the same service levels.
         let sources = fabric.switches().flat_map(|switch| hosts(switch).enumerate());
         let mut sources: Vec<_> = sources.map(|(rank, host)| (rank, host.id())).collect();
         sources.sort_unstable();
@@ -69,14 +70,15 @@ impl Cycles {
         let suspects: HashSet<_> = self.all.iter().copied().collect();
         let ends: Vec<_> = fabric.switches().flat_map(hosts).collect();
         let lids: HashSet<_> = ends.iter().filter_map(Port::lid).collect();
-        // Further LIDs of a port have routes of their own, whose levels were not asked for.
+        // With an LMC above 0, a port's further LIDs have their own routes, whose service levels
+        // were not queried.
         let mut is_complete = ends.iter().all(|end| end.lids().count() <= 1);
         let (mut numbers, mut waits_for) =
             (BTreeMap::new(), HashMap::<usize, HashSet<usize>>::new());
         for &source in &ends {
             let levels = Vec::from_iter(details.levels_from(source.id()).into_iter().flatten());
             let levels = Vec::from_iter(levels.into_iter().filter(|(lid, _)| lids.contains(lid)));
-            // The SA tells only of the paths that the local port may know of.
+            // The SA returns only the paths that the local port is allowed to see.
             is_complete &= levels.len() + 1 >= lids.len();
             for (lid, level) in levels {
                 let (walk, mut before) = (tables.walk(source, lid), None);

@@ -25,7 +25,8 @@ use crate::analysis::shape::{self, Shape};
 use crate::subnet::fabric::Port;
 use crate::subnet::routing::Tables;
 
-/// The most switches times LIDs that are followed: a few times what a full subnet has.
+/// The limit on switches times LIDs, above which routes are not followed. It is a few times the
+/// size of a full subnet.
 const MAX_STEPS: usize = 1 << 30;
 
 /// What following the routes has shown.
@@ -66,7 +67,8 @@ impl Routes {
     }
 }
 
-/// Those with a link that is not Active or a LID that is not theirs alone have their own findings.
+/// The end ports to follow routes to. Ports that are not Active or that share a LID are left out,
+/// since other rules report them.
 fn destinations<'a>(shape: &Shape<'a>) -> Vec<Port<'a>> {
     let clashes = shape.fabric.lid_clashes().concat();
     let clashes: HashSet<_> = clashes.iter().map(Port::id).collect();
@@ -78,7 +80,7 @@ fn destinations<'a>(shape: &Shape<'a>) -> Vec<Port<'a>> {
             .is_some_and(|first| first.id() == port.id())
     });
     let mut ports: Vec<_> = ports.filter(|port| !clashes.contains(&port.id())).collect();
-    // Neighbouring LIDs have neighbouring entries.
+    // Sort by LID, so that the tables are read in order.
     ports.sort_by_key(Port::lid);
     ports
 }

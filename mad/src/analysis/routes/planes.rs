@@ -1,4 +1,4 @@
-//! Which routes a fabric with planes can do without.
+//! Which routes are not needed in a fabric with planes.
 
 use std::collections::HashSet;
 
@@ -7,8 +7,8 @@ use super::is_host;
 use crate::analysis::shape::Shape;
 use crate::subnet::fabric::{Node, NodeId, Port};
 
-/// The plane of each switch, as the first switch that cables join it to. It is empty if no adapter
-/// has planes.
+/// The plane of each switch, identified by the first switch in that plane. It is empty if no
+/// adapter has planes.
 pub(super) struct Planes(Vec<Option<NodeId>>);
 
 impl Planes {
@@ -39,8 +39,8 @@ impl Planes {
         Self(planes)
     }
 
-    /// A switch needs a route to each port in its plane. If it has a host without planes, which can
-    /// send by no other, it needs one to every host.
+    /// Whether a switch needs a route to a port. It needs one to each port in its own plane. If it
+    /// has a host without planes, which cannot use another plane, it also needs one to every host.
     pub(super) fn needs_route(&self, switch: Node<'_>, to: Port<'_>) -> bool {
         let plane = |node: Node<'_>| self.0[node.id().index()];
         let is_in_plane = |end: Port<'_>| {

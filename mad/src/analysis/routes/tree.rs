@@ -24,7 +24,7 @@ pub(super) struct Stop {
     pub(super) end: End,
 }
 
-/// Its vectors have an entry for each switch, and are used again for each LID.
+/// The routes to one LID. The buffers are reused for each LID.
 #[derive(Default)]
 pub(super) struct Tree {
     fates: Vec<Fate>,
@@ -42,7 +42,8 @@ impl Tree {
         self.hops.extend(channels.hops(lid));
         self.stops.clear();
         for start in 0..count {
-            // Most switches hand over to one whose packets are known to arrive.
+            // Shortcut: most switches forward to a switch whose packets are already known to
+            // arrive.
             if self.fates.get(self.hops[start].next as usize) == Some(&Fate::Arrives) {
                 self.fates[start] = Fate::Arrives;
                 continue;
@@ -63,7 +64,7 @@ impl Tree {
         })
     }
 
-    /// Records the turns of the routes that start at hosts and arrive.
+    /// Records the channel dependencies of the routes that start at hosts and arrive.
     pub(super) fn add_dependencies(&mut self, channels: &mut Channels<'_>) {
         refill(&mut self.is_recorded, self.fates.len(), false);
         for start in 0..self.fates.len() {
@@ -81,7 +82,8 @@ impl Tree {
         }
     }
 
-    /// Follows the route from a switch until its fate is known, and leaves the way in `path`.
+    /// Follows the route from a switch until its fate is known, and leaves the visited switches in
+    /// `path`.
     fn follow(
         &mut self,
         channels: &mut Channels<'_>,

@@ -20,17 +20,18 @@ use crate::subnet::routing::Tables;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Footprint {
-    /// By node.
+    /// The ports that are used, indexed by node.
     ports: Vec<PortSet>,
     absent: HostList,
 }
 
 impl Footprint {
-    /// The links between the hosts are those that `tables` route them over. Without tables, and
-    /// where a route cannot be followed, they are those of all shortest paths.
+    /// Finds the footprint of some hosts. With `tables`, it has the links that the routes between
+    /// them use. Without tables, or where a route cannot be followed, it has the links of all
+    /// shortest paths.
     ///
-    /// It takes the time of one search of the switches for each leaf, or with tables at most that
-    /// of one step at each switch for each LID.
+    /// The cost is one search of the switches for each leaf, or with tables at most one step at
+    /// each switch for each LID.
     pub fn of(
         shape: &Shape<'_>,
         tables: Option<&Tables>,
@@ -52,7 +53,7 @@ impl Footprint {
             let before = ends.len();
             ends.extend(adapters.iter().filter(|node| !node.is_switch()).flat_map(Node::ports));
             if ends.len() == before {
-                // It came from such a list, so it fits into one.
+                // This cannot fail, since the name came from another `HostList`.
                 let _ = footprint.absent.insert(name);
             }
         }
@@ -93,7 +94,8 @@ impl Footprint {
         }
     }
 
-    /// Returns the ends to which some route does not arrive.
+    /// Adds the links of the routes from each leaf to each end. Returns the ends that some route
+    /// fails to reach.
     fn add_routes<'a>(
         &mut self,
         fabric: &Fabric,

@@ -8,7 +8,8 @@ use crate::subnet::fabric::{Fabric, Node};
 use crate::subnet::names::{HostList, NameMap, Parts, fold, is_name, without_domain};
 use crate::wire::smp::NodeType;
 
-/// No machine has more adapters, so a name that more have is shared by several machines.
+/// The most adapters that one machine can have. If more adapters have the same host name, several
+/// machines share that name.
 pub(crate) const MAX_ADAPTERS: usize = 64;
 
 /// A machine with its adapters.
@@ -46,9 +47,9 @@ pub(crate) struct Identity<'n> {
 }
 
 impl<'n> Identity<'n> {
-    /// Reads an adapter's name in the name map, and its description. A name of the form
-    /// `gpu01 mlx5_3` counts first. Next comes a name that is a single word, or a mapped one that
-    /// adds a remark to the host's name, such as `gpu01 ConnectX6` or `login (rack 4)`.
+    /// Finds an adapter's host in its name from the name map, or in its description. A name of the
+    /// form `gpu01 mlx5_3` is preferred. Next comes a single word, or a mapped name that adds a
+    /// remark to the host name, such as `gpu01 ConnectX6` or `login (rack 4)`.
     pub(crate) fn of(mapped: Option<&'n str>, description: &'n str) -> Option<Self> {
         let with_adapter = |name: &'n str| {
             let Parts { host, adapter, .. } = Parts::of(name);
@@ -79,12 +80,12 @@ fn is_host_name(word: &str) -> bool {
     is_name(word) && HostList::can_hold(word) && !is_localhost(word)
 }
 
-/// Whether it is the name of a host that has been given none.
+/// Whether this is the default name of a host that has not been given one.
 fn is_localhost(host: &str) -> bool {
     host.split('.').next().is_some_and(|name| name.eq_ignore_ascii_case("localhost"))
 }
 
-/// What all spellings of a host's name have in common: `gpu07` for `GPU07.lab`.
+/// A host name in a form that is the same for all its spellings: `gpu07` for `GPU07.lab`.
 pub(crate) fn host_key(host: &str) -> String {
     let folded = fold(host);
     without_domain(&folded).unwrap_or(folded)
@@ -139,7 +140,7 @@ fn is_one_machine(adapters: &[Named<'_, '_>]) -> bool {
     adapters.len() <= MAX_ADAPTERS && names.all(|name| seen.insert(name))
 }
 
-/// The host takes the spelling that most of its adapters use.
+/// Builds a host from its adapters, with the spelling of its name that most of them use.
 fn host<'a>(
     adapters: &[Named<'a, '_>],
     spell: fn(Identity<'_>) -> String,

@@ -8,7 +8,7 @@ use crate::subnet::names::fold;
 use crate::subnet::names::{Blade, Parts};
 use crate::wire::vendor::devices::QUANTUM_3;
 
-/// Where a chip of a managed switch says that it is.
+/// A chip's position in a managed switch, according to its node description.
 #[derive(Clone, Debug)]
 pub(super) struct Chip {
     /// The name of the whole switch.
@@ -29,8 +29,9 @@ impl Chip {
         self.blade.is_some()
     }
 
-    /// Whether a link between the two is inside their chassis. In a director only spine blades
-    /// are joined so: a link between leaf blades is a cable at the front.
+    /// Whether a link between these two chips is inside their chassis. In a director, every
+    /// internal link has a spine blade at one end, so a link between two leaf blades is an external
+    /// cable.
     pub(super) fn shares_backplane(&self, other: &Self) -> bool {
         self.chassis == other.chassis
             && match (self.blade, other.blade) {
@@ -41,9 +42,9 @@ impl Chip {
     }
 }
 
-/// Whether these are several chips of one switch, each with one plane of every port. Those of a
-/// director do not count, since each has ports of its own. Chips that give no switch's name are
-/// known by their system image.
+/// Whether these nodes are the chips of one switch, each carrying one plane of every port. A
+/// director's chips are not, since each has its own ports. Chips whose descriptions name no switch
+/// are matched by their system image GUID.
 pub(crate) fn are_planes_of_one_switch(nodes: &[Node<'_>]) -> bool {
     let (mut switches, mut chips) = (HashSet::new(), HashSet::new());
     let is_plane = |&node: &Node<'_>| {

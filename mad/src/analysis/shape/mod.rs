@@ -1,4 +1,4 @@
-//! What each node of a fabric is. Nothing on the wire says so: it follows from device IDs,
+//! The role of each node in a fabric. No attribute reports it, so it is inferred from device IDs,
 //! descriptions and the cabling.
 //!
 //! ```no_run
@@ -87,7 +87,7 @@ pub struct Shape<'a> {
     hosts: Vec<Host<'a>>,
     likes: Likes<'a>,
     families: Vec<Family<'a>>,
-    /// By node.
+    /// Indexed by node.
     facts: Vec<Facts>,
 }
 
@@ -101,12 +101,13 @@ struct Facts {
 }
 
 impl<'a> Shape<'a> {
-    /// Works it out, in time that grows as the number of ports does.
+    /// Works out the shape of a fabric, in time proportional to the number of ports.
     pub fn of(fabric: &'a Fabric) -> Self {
         Self::with_names(fabric, &NameMap::default())
     }
 
-    /// The same for a site with a node name map, whose names count before the descriptions.
+    /// Like [`of`](Self::of), but with a node name map, whose names take precedence over the
+    /// descriptions.
     pub fn with_names(fabric: &'a Fabric, names: &NameMap) -> Self {
         let (tiers, mut hosts) = (tiers::of(fabric), Vec::new());
         let mut facts = vec![Facts::default(); fabric.nodes().len()];
@@ -145,10 +146,10 @@ impl<'a> Shape<'a> {
 
     /// The switches of each tier, leaves first.
     ///
-    /// A switch with hosts is a leaf, unless the leaves next to it have twice as many: spines often
-    /// have a management host. A switch without hosts is a leaf if it is cabled only to the spines
-    /// of one leaf. The other tiers follow by their distance from the leaves. Switches that lead to no
-    /// host at all are a last tier.
+    /// A switch with hosts is a leaf, unless the leaves next to it have twice as many hosts, since
+    /// spines often have a management host. A switch without hosts is a leaf if it is cabled only
+    /// to the spines of one leaf. The other tiers follow from their distance to the leaves.
+    /// Switches that lead to no host at all form a last tier.
     pub fn tiers(&self) -> &[Vec<Node<'a>>] {
         &self.tiers
     }

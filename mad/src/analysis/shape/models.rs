@@ -1,4 +1,4 @@
-//! What devices are called by those who buy them.
+//! The product names of devices.
 
 use super::{Model, model};
 use crate::subnet::fabric::Node;
@@ -19,7 +19,7 @@ pub(crate) fn is_known_model((vendor, device): Model) -> bool {
     vendor == NVIDIA && mellanox(device).is_some()
 }
 
-/// By the PCI ID repository and mstflint's table of devices.
+/// The names come from the PCI ID repository and mstflint's table of devices.
 fn mellanox(device: u16) -> Option<&'static str> {
     Some(match device {
         0x1003 => "ConnectX-3",

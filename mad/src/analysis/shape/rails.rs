@@ -9,7 +9,8 @@ use crate::analysis::grouping::{commonest, majority};
 use crate::subnet::fabric::{Node, NodeId};
 use crate::subnet::names::stem;
 
-/// Only so many of the largest families are searched for the one that a host is a part of.
+/// When looking for a family that has all the adapters of another, only this many of the largest
+/// are searched.
 const MAX_FAMILIES: usize = 64;
 
 /// Named hosts whose adapters have the same names, and are mostly of one model.
@@ -19,7 +20,8 @@ pub(crate) struct Family<'a> {
     pub(crate) names: Vec<String>,
     pub(crate) model: Model,
     pub(crate) members: Vec<Member<'a>>,
-    /// There are none unless most members are in one.
+    /// The groups of members that are cabled alike. This is empty unless most members are in a
+    /// group.
     pub(crate) groups: Vec<Group>,
 }
 
@@ -29,11 +31,12 @@ pub(crate) struct Member<'a> {
     pub(crate) name: String,
     /// In the order of [`Family::names`].
     pub(crate) adapters: Vec<Node<'a>>,
-    /// Its index in [`Family::groups`], unless it is cabled in a way of its own.
+    /// Its index in [`Family::groups`], or `None` if it is cabled unlike any group.
     pub(crate) group: Option<usize>,
 }
 
-/// Members that are cabled alike, and are most of their family on each of their leaves.
+/// Members of a family that are cabled alike, and that are the majority of that family on each of
+/// their leaves.
 #[derive(Clone, Debug)]
 pub(crate) struct Group {
     /// Indices in [`Family::members`].
@@ -58,14 +61,14 @@ impl<'a> Shape<'a> {
 
     /// The [rail](Self::rails) of an adapter or a leaf, from 0.
     ///
-    /// An adapter's is its place among those of its host, by the numbers in their names, wherever
-    /// it is plugged in. In a host with fewer adapters than its neighbours, or with no name, it is
-    /// that of its leaf. A leaf's is that of most of its adapters.
+    /// An adapter's rail is its position among its host's adapters, sorted by the numbers in their
+    /// names, wherever it is plugged in. If the host has fewer adapters than its neighbours, or no
+    /// name, the adapter takes the rail of its leaf. A leaf's rail is that of most of its adapters.
     pub fn rail(&self, node: Node<'_>) -> Option<usize> {
         self.facts(node).rail
     }
 
-    /// The largest first.
+    /// The families of hosts, the largest first.
     pub(crate) fn families(&self) -> &[Family<'a>] {
         &self.families
     }
@@ -75,7 +78,8 @@ impl<'a> Shape<'a> {
         let railed = self.families.iter().filter(|family| family.has_rails());
         let mut on_leaf = HashMap::<NodeId, Vec<usize>>::new();
         for family in railed.clone() {
-            // Hosts that lack the same adapter keep the rails of their complete like.
+            // Hosts that lack an adapter use the rail numbers of the family that has all the
+            // adapters.
             let whole = railed.clone().take(MAX_FAMILIES).find(|other| family.is_part_of(other));
             for (rank, name) in family.names.iter().enumerate() {
                 let rail = whole.and_then(|whole| whole.rank(name)).unwrap_or(rank);
@@ -108,7 +112,7 @@ impl Family<'_> {
         self.names.iter().position(|own| own == name)
     }
 
-    /// Whether the other's hosts have all adapters of these, and more.
+    /// Whether the hosts of `other` have all of this family's adapters, and more.
     fn is_part_of(&self, other: &Self) -> bool {
         self.model == other.model
             && self.names.len() < other.names.len()
@@ -136,8 +140,8 @@ impl Family<'_> {
             .map(|(_, hosts)| hosts)
             .collect();
         usual.sort_unstable();
-        // Three in five hosts must be in groups. Two adapters are often cabled alike by chance, so
-        // of such hosts it takes three in four.
+        // At least three in five hosts must be in groups. Hosts with two adapters are often cabled
+        // alike by chance, so for them it must be three in four.
         let (part, of) = if self.names.len() == 2 { (3, 4) } else { (3, 5) };
         if usual.iter().map(Vec::len).sum::<usize>() * of < self.members.len() * part {
             return;
@@ -175,7 +179,7 @@ fn families<'a>(shape: &Shape<'a>) -> Vec<Family<'a>> {
         };
         adapters.sort_by_cached_key(|(name, _)| (numbers(name), name.clone()));
         let (names, adapters): (Vec<_>, _) = adapters.into_iter().unzip();
-        // Nearly any storage or login host has two, so only their names tell such hosts apart.
+        // Nearly all storage and login hosts have two adapters, so tell such hosts apart by name.
         let stem = (host.adapters().len() == 2).then(|| stem(name));
         let index = *indices.entry((names.clone(), model, stem)).or_insert(families.len());
         if index == families.len() {

@@ -10,7 +10,7 @@ pub(super) fn of(fabric: &Fabric) -> Vec<Vec<Node<'_>>> {
     let empty =
         tiers.get(2).into_iter().flatten().filter(|&&switch| is_empty_leaf(switch, &is_leaf));
     let empty: Vec<_> = empty.collect();
-    // If they outnumber the leaves, they are more likely cores.
+    // If the empty switches outnumber the leaves, they are more likely core switches.
     if empty.is_empty() || empty.len() > tiers[0].len() {
         return tiers;
     }
@@ -18,8 +18,9 @@ pub(super) fn of(fabric: &Fabric) -> Vec<Vec<Node<'_>>> {
     above(fabric, is_leaf)
 }
 
-/// Whether a switch two cables from the leaves is itself a leaf, whose hosts are off or yet to
-/// come. A core joins spines that have different leaves.
+/// Whether a switch two hops from the leaves is itself a leaf, whose hosts are off or not yet
+/// installed. It is if some leaf is cabled to all its spines. A core switch instead joins spines
+/// that serve different leaves.
 fn is_empty_leaf(switch: Node<'_>, is_leaf: &[bool]) -> bool {
     let spines = distinct_switches(switch);
     let [first, _, ..] = spines[..] else {
@@ -56,8 +57,9 @@ fn above(fabric: &Fabric, mut placed: Vec<bool>) -> Vec<Vec<Node<'_>>> {
 fn leaves(fabric: &Fabric) -> Vec<bool> {
     let hosts_of = |node: Node<'_>| neighbours(node).filter(|&node| carries_data(node)).count();
     let hosts: Vec<_> = fabric.nodes().map(hosts_of).collect();
-    // In a fat tree, all leaves are an even number of cables apart, and each spine is an odd
-    // number from them. So most hosts are on one of two sides.
+    // In a fat tree, all leaves are an even number of hops apart, and each spine is an odd number
+    // of hops from them. So if the switches are split into two sides by even and odd depth, most
+    // hosts are on one side.
     let side = |switch: Node<'_>| switch.depth() as usize % 2;
     let mut on_side = [0; 2];
     fabric.switches().for_each(|switch| on_side[side(switch)] += hosts[switch.id().index()]);

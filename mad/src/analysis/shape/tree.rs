@@ -8,7 +8,7 @@ use crate::analysis::graph::neighbours;
 use crate::analysis::grouping::{counts, groups};
 use crate::subnet::fabric::{Node, NodeId};
 
-/// Switches that a scheduler should take as one.
+/// A group of switches that a scheduler should treat as one switch.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Branch<'a> {
@@ -71,8 +71,8 @@ impl<'a> Shape<'a> {
         for (at, &(index, host)) in hosts.iter().enumerate() {
             let beside = &hosts[at.saturating_sub(1)..hosts.len().min(at + 2)];
             let beside: Vec<_> = beside.iter().map(|(_, host)| votes(host)).collect();
-            // Of equals, the hosts with the names next to its own decide, and then the GUID, so
-            // that the result is the same from every port.
+            // Break ties by the hosts with neighbouring names, and finally by GUID, so that the
+            // result does not depend on the local port.
             let rank = |&(branch, links): &(usize, usize)| {
                 let near: usize = beside.iter().filter_map(|votes| votes.get(&branch)).sum();
                 let switches = &branches[branch].switches;

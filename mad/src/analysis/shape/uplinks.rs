@@ -1,4 +1,4 @@
-//! The links from a switch to the tier above, and which switches hang under the same ones.
+//! The links from a switch to the tier above, and which switches share the same upper switches.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -7,7 +7,7 @@ use super::{Role, Shape, Wiring};
 use crate::analysis::grouping::commonest;
 use crate::subnet::fabric::{Node, NodeId, Port};
 
-/// The switches that are alike, and for each node the index of its own.
+/// The sets of switches that share their upper switches, and the index of each switch's set.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Likes<'a> {
     sets: Vec<Vec<Node<'a>>>,
@@ -30,8 +30,8 @@ impl<'a> Shape<'a> {
     /// The switches whose uplinks lead mostly to the same switches or directors as this one's do,
     /// itself among them: the leaves of one pod, or the spines under the same cores.
     ///
-    /// There are none for a chip of a director, nor where a third of the cables that do not
-    /// lead down stay within the tier, as in a torus or a dragonfly.
+    /// The result is empty for a chip of a director. It is also empty where a third of the cables
+    /// that do not lead down stay within the tier, as in a torus or a dragonfly.
     pub fn like(&self, switch: Node<'_>) -> &[Node<'a>] {
         self.likes.indices.get(&switch.id()).map_or(&[], |&index| &self.likes.sets[index])
     }
@@ -93,7 +93,7 @@ impl<'a> Shape<'a> {
         self.role(switch) != Role::Chip && up > 2 * beside
     }
 
-    /// The numbers of a switch's cables to a higher tier, and to its own.
+    /// How many cables a switch has to a higher tier, and how many to its own tier.
     fn cables_up_and_beside(&self, switch: Node<'a>) -> (usize, usize) {
         let is_cable = |port: &Port<'_>| self.wiring(*port) == Wiring::Cable;
         let is_beside = |port: &Port<'_>| {

@@ -39,8 +39,8 @@ impl Figure {
         self.doubt.is_none().then_some(self.counted)
     }
 
-    /// What it is at least: its value, what a counter saw before it stopped, or the known part of
-    /// a sum.
+    /// A lower bound: the value itself, what a counter counted before it saturated, or the known
+    /// part of a sum.
     pub fn at_least(self) -> f64 {
         self.counted
     }

@@ -15,7 +15,8 @@ use crate::subnet::snapshot::Snapshot;
 pub(super) struct Sender<'a> {
     pub(super) port: Port<'a>,
     pub(super) rates: &'a Rates,
-    /// The bytes that it sent in a second, at least. If it did not count them, its peer may have.
+    /// A lower bound on the bytes that it sent per second. If its own counter is unknown, the
+    /// peer's receive counter is used.
     pub(super) bytes: f64,
 }
 
@@ -73,7 +74,7 @@ impl<'a> Flows<'a> {
         self.exits(node).filter_map(|exit| self.sender(exit.port.peer()?))
     }
 
-    /// The exits that what a port sends [takes](Self::takes) next.
+    /// The exits of the next switch that this port's data [takes](Self::takes).
     pub(super) fn next(&self, from: Sender<'a>) -> impl Iterator<Item = Sender<'a>> {
         let exits = from.far_node().into_iter().flat_map(|node| self.exits(node));
         exits.filter(move |exit| self.takes(from.port, exit.port))
@@ -85,14 +86,15 @@ impl<'a> Flows<'a> {
         self.is_routed(from, exit).unwrap_or_else(|| self.may_take(from, exit))
     }
 
-    /// Whether any sound routing, adaptive or not, could do so. It does not turn back, nor up
-    /// after going down.
+    /// Whether any valid routing, adaptive or not, could send data from `from` to `exit`. A valid
+    /// route never turns back, and never goes up after going down.
     pub(super) fn may_take(&self, from: Port<'_>, exit: Port<'_>) -> bool {
         let came_down = self.shape.tier(from.node()) > self.shape.tier(exit.node());
         !(turns_back(from, exit) || came_down && self.shape.is_uplink(exit))
     }
 
-    /// `None` for a port from which no route is known to go on.
+    /// Whether the tables route data from `from` to `exit`. Returns `None` if no route through
+    /// `from` is known.
     fn is_routed(&self, from: Port<'_>, exit: Port<'_>) -> Option<bool> {
         let tables = self.tables?;
         let turns =
@@ -102,8 +104,9 @@ impl<'a> Flows<'a> {
     }
 }
 
-/// Follows the routes from each switch with hosts to each host. The other entries of a table
-/// carry no data. It takes at most one step at each switch for each LID.
+/// For each switch port, the exits that its routes take at the next switch. Only routes between
+/// hosts are followed, since the other table entries carry no data. The cost is at most one step at
+/// each switch for each LID.
 fn turns(fabric: &Fabric, tables: &Tables) -> Vec<Vec<PortSet>> {
     let hosts = || fabric.end_ports().filter(|port| carries_data(port.node()));
     let sources: BTreeSet<_> = hosts().filter_map(|port| Some(port.peer()?.node().id())).collect();

@@ -90,7 +90,8 @@ impl Traffic {
         self.elapsed
     }
 
-    /// The loads, by node and then by number. The links to what is built into a switch are left out.
+    /// The loads, sorted by node and port number. Links to nodes that are built into a switch are
+    /// left out.
     pub fn loads(&self) -> &[Load] {
         &self.loads
     }
@@ -101,8 +102,8 @@ impl Traffic {
         Some(&self.loads[index.ok()?].rates)
     }
 
-    /// Gives the ports that have not been read their figures from other traffic of the same fabric.
-    /// A display can so keep the last figures of a node whose answer is still awaited.
+    /// Copies from `other` the figures of the ports that have not been read. This lets a display
+    /// keep showing the last figures of a node that has not answered yet.
     pub fn fill_from(&mut self, other: &Self) {
         for load in &mut self.loads {
             if load.rates.sent.doubt() == Some(Doubt::Unread) {
@@ -117,7 +118,8 @@ impl Traffic {
     }
 }
 
-/// A port whose state was not read may be Active, if it has a peer.
+/// Whether a port's traffic is measured. A port whose state was not read is assumed to be Active if
+/// it has a peer.
 fn carries_traffic(port: Port<'_>) -> bool {
     let is_active = match port.info() {
         Some(info) => info.port_state() == PortState::ACTIVE,

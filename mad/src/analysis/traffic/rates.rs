@@ -1,4 +1,4 @@
-//! From a port's counters to bytes in a second, and shares of its time.
+//! Converts a port's counters to bytes per second and shares of time.
 
 use super::{Doubt, Figure};
 use crate::subnet::fabric::Port;
@@ -9,17 +9,17 @@ use crate::wire::pma::{Counter, Kind, Movement};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Rates {
-    /// The bytes that the link can carry in a second, each way.
+    /// The bytes per second that the link can carry in each direction.
     pub line_rate: Option<f64>,
-    /// The bytes sent in a second.
+    /// The bytes sent per second.
     pub sent: Figure,
-    /// The bytes received in a second.
+    /// The bytes received per second.
     pub received: Figure,
-    /// The share of the time, from 0 to 1, in which it had data to send and could not. It rests on
-    /// [`tick_bytes`], and is [approximate](Figure::is_approximate) where that is assumed. Of several
-    /// ports, that of the one that waits most.
+    /// The share of the time, from 0 to 1, in which the port had data but could not send. It
+    /// depends on [`tick_bytes`], and is [approximate](Figure::is_approximate) where that is
+    /// assumed. For several ports, it is the highest share.
     pub waiting: Figure,
-    /// How far its error counters rose, all together.
+    /// The total rise of its error counters.
     pub errors: Figure,
 }
 
@@ -51,8 +51,8 @@ impl Rates {
 
         let capabilities = interval.now.capabilities();
         let supported = || Counter::ALL.iter().filter(|counter| counter.is_supported(capabilities));
-        // A counter that was reset may since have passed its earlier value. One that fell beside
-        // it, in the same attribute, gives that away.
+        // A counter that was reset may have passed its earlier value again. So if any counter of an
+        // attribute has fallen, treat all counters of that attribute as reset.
         let mut was_reset = [false; 2];
         let attribute = |counter: Counter| usize::from(counter.is_extended(capabilities));
         for &counter in supported() {
@@ -89,13 +89,13 @@ impl Rates {
     }
 }
 
-/// The bytes that a port is taken to have been unable to send for each count of PortXmitWait.
+/// How many bytes a port could have sent in one tick of PortXmitWait.
 ///
-/// The specification leaves the tick to the device: PortSamplesControl's Tick + 1 times the time of
-/// one byte on one lane. NVIDIA's manual of ibdiagnet gives 32 bytes on each lane for SwitchX,
-/// Switch-IB and Switch-IB 2, and 8 bytes on the whole port for the Quantum family. **Every other
-/// device, adapters included, is assumed to count as Quantum does.** That is near the shortest tick
-/// possible, so a device that differs mostly waits longer than is said.
+/// The specification leaves the length of a tick to the device: it is PortSamplesControl's Tick + 1
+/// times the time of one byte on one lane. NVIDIA's manual of ibdiagnet gives 32 bytes on each lane
+/// for SwitchX, Switch-IB and Switch-IB 2, and 8 bytes on the whole port for the Quantum family.
+/// **Every other device, adapters included, is assumed to count as Quantum does.** That is near the
+/// shortest possible tick, so a device that differs has usually waited longer than is reported.
 pub fn tick_bytes(port: Port<'_>) -> u32 {
     published_tick(port).unwrap_or(8)
 }

@@ -20,7 +20,8 @@ const LOADED: f64 = 0.01;
 pub struct Sharing<'a> {
     flows: Flows<'a>,
     job: HashSet<NodeId>,
-    /// The ports from which loaded links lead to such a receiver.
+    /// The ports from which a chain of loaded links leads to a receiver of data from outside the
+    /// job.
     foreign: HashSet<PortId>,
 }
 
@@ -41,7 +42,7 @@ impl<'a> Sharing<'a> {
         let ours = flows.senders().filter(|sender| job.contains(&sender.port.node().id()));
         let sent: f64 = ours.map(|sender| sender.bytes).sum();
         let received: f64 = flows.senders().filter(feeds_job).map(|port| port.bytes).sum();
-        // The two are not read at quite the same time.
+        // Allow 10%, since the two totals are not read at quite the same time.
         let is_fed_by_others = received > 1.1 * sent;
         let last_hops = flows.senders().filter(Sender::leaves_fabric);
         let last_hops = last_hops.filter(|port| is_fed_by_others || !feeds_job(port));
@@ -67,7 +68,7 @@ fn upstream<'a>(flows: &Flows<'a>, ports: impl Iterator<Item = Sender<'a>>) -> V
     let is_loaded = |sender: &Sender<'_>| sender.share() >= LOADED;
     let mut found: Vec<_> = ports.filter(is_loaded).collect();
     let mut seen: HashSet<_> = found.iter().map(|sender| sender.port.id()).collect();
-    // The entries of each switch that no exit has been found to take.
+    // For each switch, the loaded incoming ports that have not yet been matched with an exit.
     let mut left = HashMap::<NodeId, Vec<Sender<'a>>>::new();
     let mut done = 0;
     while let Some(&exit) = found.get(done) {

@@ -22,11 +22,12 @@ pub enum Grouping {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Group {
-    /// Those of the host whose first adapter this is.
+    /// The ports of the host whose first adapter is this node.
     Host(NodeId),
     /// The uplinks of this leaf.
     Uplinks(NodeId),
-    /// Those that send from one [tier](Shape::tiers) to another. `None` is the hosts and routers.
+    /// The ports that send from one [tier](Shape::tiers) to another. `None` stands for the hosts
+    /// and routers.
     Tier {
         /// Where the ports are.
         from: Option<usize>,
@@ -43,13 +44,13 @@ pub struct Sum {
     pub group: Group,
     /// The ports themselves. There is at least one.
     pub ports: Vec<PortId>,
-    /// Their figures together. One that is unknown for a port is known only
-    /// [at least](super::Figure::at_least).
+    /// The combined figures of the ports. If a figure is unknown for any port, only a [lower
+    /// bound](super::Figure::at_least) is known.
     pub rates: Rates,
 }
 
 impl Traffic {
-    /// Sums the ports that `wanted` says yes to, in the order of the groups.
+    /// Sums the ports that `wanted` accepts. The result is sorted by group.
     pub fn sums(
         &self,
         fabric: &Fabric,

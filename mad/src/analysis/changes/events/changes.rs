@@ -13,7 +13,7 @@ use crate::subnet::names::NameMap;
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::pma::Counter;
 
-/// How many snapshots are kept, to tell what changed behind a silent node.
+/// How many earlier snapshots are kept, to work out what changed behind a node while it was silent.
 const MAX_SILENCES: usize = 4;
 
 impl Events {
@@ -55,7 +55,8 @@ impl Events {
         join(events)
     }
 
-    /// A link that came up gets its LIDs and becomes Active a moment later.
+    /// Whether an event only shows the subnet manager configuring a link that has just come up, by
+    /// assigning its LIDs or making it Active.
     fn is_part_of_start(&self, event: &Event, now: &Fabric) -> bool {
         let is_starting = |port: PortKey| self.starting.contains(&port);
         let is_active = |port| port_at(now, port).is_some_and(|port| port.is_active());
@@ -94,7 +95,8 @@ impl Events {
         changes
     }
 
-    /// A comparison knows no cable to a node that was silent, and so misses it if that is turned off.
+    /// Reports silent nodes whose links have now gone down. `diff` misses them, because the
+    /// previous snapshot has no cable to a silent node.
     fn silent_nodes_gone(
         &self,
         silent: &HashSet<PortKey>,
@@ -145,7 +147,8 @@ fn silent_ports(fabric: &Fabric) -> HashSet<PortKey> {
     faults.filter_map(|fault| Some((fabric.node(fault.node)?.guid(), fault.port))).collect()
 }
 
-/// Counters that rise are left to the findings, or a bad link would be news each time.
+/// Converts a change into an event. Rising counters are left to the findings, since a bad link
+/// would otherwise cause an event in every round.
 fn event(change: Change, silent: &HashSet<PortKey>) -> Option<Event> {
     let is_one = change.places.len() == 1;
     let kind = match change.kind {
@@ -178,7 +181,7 @@ fn event(change: Change, silent: &HashSet<PortKey>) -> Option<Event> {
     Some(Event::new(kind, message, change.places, change.before, change.after))
 }
 
-/// The cables whose LinkDownedCounter rose. Those of one node have one cause.
+/// The events for cables whose LinkDownedCounter rose. Cables that share a node make one event.
 fn flaps(last: &Snapshot, now: &Evidence<'_>, told: &HashSet<PortKey>) -> Vec<Event> {
     let is_told = |port: Port<'_>| told.contains(&(port.node().guid(), Some(port.number())));
     let rose = |port: Port<'_>| {
@@ -202,8 +205,8 @@ fn flaps(last: &Snapshot, now: &Evidence<'_>, told: &HashSet<PortKey>) -> Vec<Ev
     events.collect()
 }
 
-/// A subnet manager changes many states, LIDs and tables at once. Each place keeps its own values
-/// as its note.
+/// Merges the changes of link states, of LIDs and of routes, since a subnet manager makes many of
+/// them at once. Each place keeps its own values in its note.
 fn join(events: Vec<Event>) -> Vec<Event> {
     let cause = |event: &Event| match event.kind {
         EventKind::LinkState => Some((event.kind, event.after.clone())),

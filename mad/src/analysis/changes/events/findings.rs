@@ -1,4 +1,4 @@
-//! Findings that come and go, each with the event that explains it if there is one.
+//! Tracks findings as they appear and disappear, and attaches each to the event that explains it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,8 +11,8 @@ use crate::analysis::shape::host_key;
 use crate::subnet::snapshot::Snapshot;
 
 impl Events {
-    /// A finding keeps the id under which it was raised for as long as any of its observations
-    /// lasts, so that it is cleared under the same id.
+    /// Compares the new findings with the open ones. A finding keeps its original id for as long as
+    /// any of its observations lasts, so that it is cleared under the same id.
     pub(super) fn follow_findings(
         &mut self,
         now: &Snapshot,
@@ -46,7 +46,8 @@ impl Events {
             let old =
                 by_id.get(finding.id()).copied().or_else(|| same.find(|&old| !is_continued[old]));
             drop(same);
-            // A subnet manager gets until the next snapshot for a link that has just come up.
+            // Give the subnet manager until the next snapshot to configure a link that has just
+            // come up.
             let is_starting = |port| {
                 self.starting.contains(&port)
                     && port_at(&now.fabric, port).is_some_and(|port| !port.is_active())
@@ -63,7 +64,8 @@ impl Events {
                 ),
                 Some(old) => {
                     (is_continued[old], finding.id) = (true, open[old].id.clone());
-                    // A counter only ever rises, so a bad link would be news each time.
+                    // Ignore counters that merely rose, or a bad link would cause an event in every
+                    // round.
                     if let News::Worse { is_more_than_count: true, how } =
                         before.news_of_finding(&finding)
                     {
@@ -82,7 +84,7 @@ impl Events {
             }
             self.open.push(finding);
         }
-        // One that has become a part of another finding has not gone.
+        // A finding that has become part of another finding is not cleared.
         let after = Known::from_iter(&diagnosis.findings);
         for (old, _) in open.iter().zip(is_continued).filter(|(_, is_continued)| !is_continued) {
             match after.news_of_finding(old) == News::New && sight.covers(old) {
@@ -98,7 +100,7 @@ impl Events {
     }
 }
 
-/// What an event and a finding have in common if the one explains the other.
+/// What an event and a finding have in common if the event explains the finding.
 #[derive(PartialEq, Eq, Hash)]
 enum Subject {
     Managers,
@@ -141,7 +143,7 @@ fn host(end: &Endpoint) -> Option<Subject> {
     end.host.as_ref().map(|host| Subject::Host(host_key(host)))
 }
 
-/// What a snapshot can tell of.
+/// What was checked in a snapshot, and so which findings it can clear.
 struct Sight<'a> {
     snapshot: &'a Snapshot,
     kinds: HashSet<Kind>,
@@ -168,7 +170,7 @@ impl<'a> Sight<'a> {
             });
             is_found && !self.unchecked.contains(&end) && !self.unchecked.contains(&(guid, None))
         };
-        // Where the far end was not in the fabric, the near end tells enough.
+        // If the far end was not in the fabric, it is enough that the near end was read.
         let ends = finding.places[..finding.faulty].iter().flat_map(Place::ends);
         self.kinds.contains(&finding.kind)
             && ends.filter(|end| end.node.is_some()).filter_map(port_key).all(is_read)

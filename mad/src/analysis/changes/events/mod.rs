@@ -1,4 +1,4 @@
-//! What happens to a fabric, told from one snapshot to the next.
+//! Turns a series of snapshots into events.
 
 mod changes;
 mod findings;
@@ -14,8 +14,8 @@ use crate::analysis::health::{Checks, Endpoint, Finding, Place, Unchecked, check
 use crate::subnet::fabric::{Fabric, FaultKind, Port};
 use crate::subnet::snapshot::Snapshot;
 
-/// So many snapshots in a row are passed over if a link changed while they were taken. After that
-/// the link is left out, so that it hides nothing else.
+/// Up to this many snapshots in a row are skipped if a link changed while they were taken. After
+/// that only the link is left out, so that it does not hide other events.
 const MAX_UNSTABLE: usize = 2;
 
 named! {
@@ -33,7 +33,7 @@ named! {
         NodeAnswers = "node-answers",
         /// The links to a switch, or to a host of several adapters, went down together.
         NodeGone = "node-gone",
-        /// Such a device is back, or is new.
+        /// A switch, or a host with several adapters, is back or is new.
         NodeUp = "node-up",
         /// A link went down.
         LinkDown = "link-down",
@@ -43,32 +43,33 @@ named! {
         LinkFlapped = "link-flapped",
         /// A cable leads to another port.
         CableMoved = "cable-moved",
-        /// A node with the same description has another GUID.
+        /// A node has the same description but a different GUID.
         NodeReplaced = "node-replaced",
-        /// A node has another description.
+        /// A node's description changed.
         NodeRenamed = "node-renamed",
-        /// Links have another state.
+        /// The state of some links changed.
         LinkState = "link-state",
-        /// A link has another width or speed.
+        /// A link's width or speed changed.
         LinkRate = "link-rate",
-        /// Ports have other LIDs.
+        /// The LIDs of some ports changed.
         Lid = "lid",
-        /// Switches forward by other ports.
+        /// The forwarding tables of some switches changed.
         Routes = "routes",
-        /// A port has another module. Only snapshots with the physical layer show it.
+        /// A port's module was replaced. Only snapshots with the physical layer show this.
         CableReplaced = "cable-replaced",
-        /// A node has another firmware. Only such snapshots show it.
+        /// A node's firmware changed. Only snapshots with the physical layer show this.
         Firmware = "firmware",
-        /// A finding came that no other event explains.
+        /// A new finding appeared that no other event explains.
         FindingNew = "finding-new",
         /// A finding got worse.
         FindingWorse = "finding-worse",
-        /// A finding went.
+        /// A finding was cleared.
         FindingGone = "finding-gone",
     }
 }
 
-/// One thing that happened. Its texts are as untrusted as a [`Finding`]'s.
+/// One thing that happened. As in a [`Finding`], its texts may come from the fabric, so escape them
+/// for wherever they go.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Event {
@@ -78,15 +79,15 @@ pub struct Event {
     pub kind: EventKind,
     /// What happened, in one sentence.
     pub message: String,
-    /// Where. There are none if it concerns the whole subnet.
+    /// Where it happened. This is empty if it concerns the whole subnet.
     pub places: Vec<Place>,
     /// What there was.
     pub before: String,
     /// What there is now.
     pub after: String,
-    /// The findings that came or got worse with it.
+    /// The findings that appeared or got worse with this event.
     pub raised: Vec<Finding>,
-    /// Those that went with it.
+    /// The findings that were cleared with this event.
     pub cleared: Vec<Finding>,
 }
 
@@ -116,8 +117,8 @@ impl Event {
     }
 }
 
-/// Turns a series of snapshots into events, one for each cause. What could not be read has not
-/// gone: its findings stay, and what changed there is told once it can be seen.
+/// Turns a series of snapshots into events, one for each cause. If part of the fabric cannot be
+/// read, its findings stay open, and changes there are reported once it can be read again.
 ///
 /// ```no_run
 /// use std::time::Duration;
@@ -138,9 +139,10 @@ impl Event {
 #[derive(Debug, Default)]
 pub struct Events {
     last: Option<Arc<Snapshot>>,
-    /// The snapshot before each of the latest times that nodes fell silent, while any is.
+    /// The last snapshot before each recent time that nodes stopped answering. They are kept while
+    /// any node is silent.
     before_silences: Vec<Arc<Snapshot>>,
-    /// The findings that have come, and are not known to have gone.
+    /// The findings that have appeared and are not known to be cleared.
     open: Vec<Finding>,
     unchecked: Vec<Unchecked>,
     /// The ports that came up with the last snapshot, which a subnet manager has yet to configure.
@@ -150,8 +152,8 @@ pub struct Events {
 }
 
 impl Events {
-    /// Takes the next snapshot, and tells what has happened since the last. The first only sets the
-    /// scene. Give the same `checks` each time.
+    /// Takes the next snapshot, and returns what has happened since the previous one. The first
+    /// snapshot only sets the baseline. Pass the same `checks` each time.
     pub fn advance(&mut self, snapshot: Arc<Snapshot>, checks: &Checks<'_>) -> Vec<Event> {
         let is_unstable = has_fault(&snapshot.fabric, FaultKind::Unstable);
         self.unstable = if is_unstable { self.unstable + 1 } else { 0 };
@@ -181,7 +183,8 @@ impl Events {
         events
     }
 
-    /// Takes the failure to get a snapshot. That is an event unless the fabric was unseen already.
+    /// Records that no snapshot could be taken. Returns an event, unless the fabric was already out
+    /// of view.
     pub fn lose_sight(&mut self, time: SystemTime, reason: &str) -> Option<Event> {
         let message = format!("the fabric can no longer be seen: {reason}");
         let event =
@@ -189,7 +192,7 @@ impl Events {
         (!std::mem::replace(&mut self.is_blind, true)).then_some(event)
     }
 
-    /// The findings that stand, those of the first snapshot included.
+    /// The open findings, including those of the first snapshot.
     pub fn findings(&self) -> &[Finding] {
         &self.open
     }
@@ -200,7 +203,7 @@ impl Events {
     }
 }
 
-/// A port or a whole node, as it is known from one snapshot to another.
+/// Identifies a port or a whole node across snapshots.
 type PortKey = (Guid, Option<u8>);
 
 fn port_key(end: &Endpoint) -> Option<PortKey> {

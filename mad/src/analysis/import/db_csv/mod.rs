@@ -1,5 +1,6 @@
-//! `ibdiagnet2.db_csv`, the database that NVIDIA's ibdiagnet writes. docs/reference/formats.md says which of
-//! its sections were seen in real data. Its columns of keys are never read.
+//! Reads `ibdiagnet2.db_csv`, the database that NVIDIA's ibdiagnet writes.
+//! docs/reference/formats.md says which of its sections were seen in real data. Columns that hold
+//! keys, such as the M_Key, are never read.
 
 mod ports;
 mod readings;
@@ -129,7 +130,7 @@ fn fabric(sections: &Sections) -> Result<Fabric, Error> {
         Ok(())
     })?;
     cables.iter().try_for_each(|&(a, b)| builder.connect(a, b))?;
-    // The file does not say where ibdiagnet ran, so its first node that has a cable stands in.
+    // The file does not say where ibdiagnet ran, so use its first cabled node as the local node.
     let (&end, _) = peers.iter().min().ok_or(Error::unfit("its section LINKS has no cables"))?;
     let is_switch = states.contains_key(&end.node.port(0));
     Ok(builder.build(if is_switch { end.node.port(0) } else { end })?)

@@ -34,7 +34,8 @@ const FIELDS: [(&str, &str); 25] = [
     ("SubnTmo", "subnet_timeout"),
 ];
 
-/// `None` if the row has no state, as when the port did not answer.
+/// Builds the PortInfo of a row. Returns `None` if the row has no state, as when the port did not
+/// answer.
 pub(super) fn info(
     row: &Row<'_>,
     is_port_0: bool,
@@ -55,7 +56,8 @@ pub(super) fn info(
     let speeds = |column| Ok::<_, String>(row.number::<u32>(column)?.unwrap_or(0).to_le_bytes());
     let (active, supported, enabled) =
         (speeds("LinkSpeedActv")?, speeds("LinkSpeedSup")?, speeds("LinkSpeedEn")?);
-    // A speed has a byte for each field: LinkSpeed, LinkSpeedExt, Mellanox's, and LinkSpeedExt2.
+    // A speed column packs four fields, one per byte: LinkSpeed, LinkSpeedExt, Mellanox's speed and
+    // LinkSpeedExt2.
     info.set_link_speed_active(highest(active[0] & 0xf));
     info.set_link_speed_supported(supported[0] & 0xf);
     info.set_link_speed_enabled(enabled[0] & 0xf);
@@ -66,7 +68,8 @@ pub(super) fn info(
     info.set_link_speed_ext_supported2(supported[3] & 3);
     info.set_link_speed_ext_enabled2(enabled[3] & 3);
     if is_port_0 || !info.capability_mask().is_empty() {
-        // ibdiagnet has already applied the masks that say whether these fields count.
+        // ibdiagnet has already applied the capability masks, so mark the extended speed fields as
+        // valid.
         info.set_capability_mask(
             info.capability_mask()
                 | CapabilityMask::EXTENDED_SPEEDS

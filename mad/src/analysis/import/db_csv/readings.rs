@@ -16,7 +16,7 @@ use crate::wire::smp::{SmInfo, SmState};
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::register::{CableType, Module};
 
-/// No counter gets this far, so it can only be a mark for one that was not read.
+/// No real counter gets this high, so this value marks a counter that was not read.
 const NOT_READ: u64 = u64::MAX - 1;
 
 pub(super) fn add(sections: &Sections, snapshot: &mut Snapshot) -> Result<(), Error> {
@@ -33,7 +33,7 @@ fn node<'f>(fabric: &'f Fabric, row: &Row<'_>) -> Result<Node<'f>, String> {
     node.ok_or_else(|| "NodeGUID is not in the section NODES".into())
 }
 
-/// `None` for an adapter's port that is not on this fabric.
+/// The port that a row is about, or `None` for an adapter port that is not on this fabric.
 fn port<'f>(fabric: &'f Fabric, row: &Row<'_>) -> Result<Option<Port<'f>>, String> {
     Ok(node(fabric, row)?.port(row.needed("PortNum")?))
 }
@@ -59,7 +59,7 @@ fn add_counters(sections: &Sections, snapshot: &mut Snapshot) -> Result<(), Erro
     Ok(())
 }
 
-/// A counter with its value in PortCounters, and its value of 64 bits.
+/// A counter, with its value in PortCounters and its 64-bit extended value.
 type Value = (Counter, Option<u64>, Option<u64>);
 
 fn values(row: &Row<'_>) -> Result<Vec<Value>, String> {
@@ -78,8 +78,9 @@ fn is_given(&(_, short, long): &Value) -> bool {
     short.or(long).is_some()
 }
 
-/// The first error counter that every port has and a row of PM_INFO lacks, unless it lacks all. An
-/// attribute cannot say that one of its counters is unknown, so that must be a fault of the fabric.
+/// The first mandatory error counter that a row of PM_INFO lacks, unless the row has no counters at
+/// all. PortCounters cannot mark a single counter as unknown, so the caller records a discovery
+/// fault instead.
 pub(super) fn lacked_counter(row: &Row<'_>) -> Result<Option<Counter>, String> {
     let values = values(row)?;
     let is_usual =
@@ -114,7 +115,7 @@ fn counters(values: &[Value]) -> Counters {
 
 fn add_managers(sections: &Sections, snapshot: &mut Snapshot) -> Result<(), Error> {
     let (fabric, mut managers) = (&snapshot.fabric, BTreeMap::new());
-    // This section's columns are not known for sure, so a row that lacks them is passed over.
+    // The columns of this section are not known for certain, so skip a row that lacks them.
     sections.each("SM_INFO", |row| {
         let manager = || {
             row.check_length().ok()?;

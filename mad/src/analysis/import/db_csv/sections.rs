@@ -7,7 +7,8 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 
 use crate::analysis::import::Error;
 
-/// Most of a large file is in sections that are passed over, and those take no memory.
+/// The limit on the file's size. It can be high, since most of a large file is in sections that are
+/// skipped and take no memory.
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_KEPT_BYTES: usize = 256 << 20;
 const MAX_LINE: usize = 1 << 20;
@@ -88,7 +89,8 @@ impl Sections {
         self.0.contains_key(name)
     }
 
-    /// Visits each row of a section, if the file has it. What `visit` refuses ends the reading.
+    /// Calls `visit` for each row of a section, if the file has that section. An error from `visit`
+    /// stops the reading.
     pub(super) fn each(
         &self,
         name: &str,
@@ -159,7 +161,8 @@ impl Row<'_> {
         (!is_absent).then_some(cell)
     }
 
-    /// An error never shows the cell: in a row whose cells have shifted, it may be an M_Key.
+    /// Parses a cell as a number. The error never shows the cell, since in a row whose cells have
+    /// shifted it may be an M_Key.
     pub(super) fn number<T: TryFrom<u64>>(&self, heading: &str) -> Result<Option<T>, String> {
         let parse = |cell: &str| match cell.strip_prefix("0x").or(cell.strip_prefix("0X")) {
             Some(digits) => u64::from_str_radix(digits, 16).ok(),

@@ -5,7 +5,7 @@ use ib_umad::Guid;
 use crate::analysis::plan::{Label, Socket};
 use crate::subnet::names::{Parts, fold, without_domain};
 
-/// What people write where there is nothing.
+/// The words that people write in a cell to mean that a port is unused.
 const NOTHING: [&str; 17] = [
     "",
     "n/a",
@@ -75,7 +75,7 @@ pub(in crate::analysis::import) fn socket(
     Ok(socket.with_guid(guid(device)))
 }
 
-/// `mlx5_3` or `HCA-4`, and nothing else.
+/// Whether a cell holds only an adapter name, such as `mlx5_3` or `HCA-4`.
 pub(super) fn names_adapter(cell: &str) -> bool {
     Parts::is_adapter(cell) && cell.ends_with(char::is_numeric) && !cell.contains(' ')
 }
@@ -85,7 +85,8 @@ fn with_adapter(device: &str, adapter: &str) -> String {
     if adapter.is_empty() || has_it { device.into() } else { format!("{device} {adapter}") }
 }
 
-/// `mlx5_2`, `mlx5_2/1`, an interface such as `ib0`, or the adapter's whole description.
+/// Parses a host's port that is given as `mlx5_2`, `mlx5_2/1`, an interface such as `ib0`, or the
+/// adapter's whole description.
 fn of_host(host: &str, port: &str) -> Option<Socket> {
     let short = |name: &str| fold(without_domain(name).as_deref().unwrap_or(name));
     let (host, port) = match port.split_once(char::is_whitespace) {
@@ -104,20 +105,22 @@ fn of_host(host: &str, port: &str) -> Option<Socket> {
     is_name.then(|| Socket::new(host, number).with_label(Label::Interface(word.into())))
 }
 
-/// In lower case, and without `P` or `Port` at its start.
+/// The cell in lower case, without a leading `P` or `Port`.
 fn after_port(cell: &str) -> String {
     let cell = cell.trim_start_matches('\'').to_ascii_lowercase();
     let rest = ["port", "p"].iter().find_map(|word| cell.strip_prefix(word));
     rest.unwrap_or(&cell).trim().into()
 }
 
-/// `7`, `P7` or `Port 7`, in any number format that a spreadsheet gives a whole number.
+/// Parses a port number such as `7`, `P7` or `Port 7`, in any format that a spreadsheet uses for a
+/// whole number.
 pub(super) fn number(cell: &str) -> Option<u8> {
     let number: f64 = after_port(cell).replace(',', ".").parse().ok()?;
     Some(number as u8).filter(|&whole| whole > 0 && f64::from(whole) == number)
 }
 
-/// `1/17/2`, `IB1/17`, `sw37p1`, or UFM's `Blade 16_Port 2/20`, which gives the port's number too.
+/// Parses a port label: `1/17/2`, `IB1/17`, `sw37p1`, or UFM's `Blade 16_Port 2/20`, which also
+/// gives the port number.
 fn label(cell: &str) -> Option<(Option<u8>, Label)> {
     let numbers = |text: &str| {
         text.split('/').map(|part| part.trim().parse().ok()).collect::<Option<Vec<u8>>>()
@@ -140,7 +143,7 @@ fn label(cell: &str) -> Option<(Option<u8>, Label)> {
         .then(|| (None, Label::Cage(parts.into())))
 }
 
-/// `0x2c9030000d000`, `0002c9030000d000`, `0002:c903:0000:d000`, or as ibnetdiscover has it,
+/// Parses a GUID: `0x2c9030000d000`, `0002c9030000d000`, `0002:c903:0000:d000`, or ibnetdiscover's
 /// `H-0002c9030000d000`.
 fn guid(cell: &str) -> Option<Guid> {
     let cell = cell.to_ascii_lowercase().replace(':', "");
@@ -149,7 +152,7 @@ fn guid(cell: &str) -> Option<Guid> {
     u64::from_str_radix(cell.strip_prefix("0x").or(bare)?, 16).ok().map(Guid)
 }
 
-/// `2.48E+15`.
+/// Whether a cell holds a number that a spreadsheet has rounded, such as `2.48E+15`.
 fn is_rounded(cell: &str) -> bool {
     cell.contains("E+") && cell.replace(',', ".").parse::<f64>().is_ok()
 }

@@ -10,7 +10,7 @@ use crate::analysis::plan::{Label, Socket};
 pub(super) enum Basis {
     /// The user named them.
     Names,
-    /// A row of headings did.
+    /// A row of headings named them.
     Headings,
     /// They are taken to be device, port, device, port.
     Order,
@@ -22,11 +22,11 @@ pub(super) struct Columns {
     pub(super) devices: [usize; 2],
     pub(super) ports: [usize; 2],
     pub(super) adapters: [Option<usize>; 2],
-    /// A further column that is headed as a port. It is a note.
+    /// A third column whose heading says that it is a port. Its cells are kept as notes.
     pub(super) third_port: Option<usize>,
-    /// Rising.
+    /// The columns that hold a width or speed, in ascending order.
     pub(super) rates: Vec<usize>,
-    /// Empty if the table has none.
+    /// The headings of all columns, or nothing if the table has none.
     pub(super) headings: Vec<Arc<str>>,
 }
 
@@ -43,7 +43,7 @@ impl Columns {
         }
     }
 
-    /// Four columns in the plain order.
+    /// Four adjacent columns in the order device, port, device, port.
     pub(super) fn in_order(first: usize) -> Self {
         Self::new(Basis::Order, [first, first + 2], [first + 1, first + 3])
     }
@@ -110,7 +110,8 @@ impl Columns {
         !headings.is_empty() && row.len() == headings.len() && headings.iter().zip(row).all(is_same)
     }
 
-    /// `#99` in a column of its own is a cable's number, and `#N/A` a formula that failed.
+    /// Whether a row is a comment. Not every leading `#` starts one: `#99` in a column of its own
+    /// is a cable number, and `#N/A` is a failed formula.
     pub(super) fn is_comment(&self, row: &[&str]) -> bool {
         let Some(rest) = row[0].strip_prefix('#') else {
             return false;
@@ -120,7 +121,8 @@ impl Columns {
         !(is_cell && (0..2).any(|side| !self.cells(row, side)[1].is_empty()))
     }
 
-    /// One end has neither a device nor a port. A row that ends early may have been cut.
+    /// Whether a row describes an unused port, so that one end has neither a device nor a port. A
+    /// row that ends early does not count, since it may have been truncated.
     pub(super) fn is_unused(&self, row: &[&str]) -> bool {
         let is_empty = |side: usize| self.cells(row, side).into_iter().all(cells::is_nothing);
         let is_sound = |side: usize| !self.cells(row, side).into_iter().any(cells::is_error);

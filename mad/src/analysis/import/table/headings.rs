@@ -3,7 +3,7 @@
 use super::cells;
 use super::columns::{Basis, Columns};
 
-/// Words in the heading of a column of devices, the surest first.
+/// Words in the heading of a device column, the most reliable first.
 const DEVICE: [&[&str]; 3] = [
     &["device", "node", "switch", "host", "hostname", "server"],
     &["name", "description", "guid"],
@@ -23,7 +23,8 @@ const DEVICE: [&[&str]; 3] = [
     ],
 ];
 
-/// Words in the heading of a column of adapters, or of ports where "port" heads fewer than two.
+/// Words in the heading of an adapter column. They also mark port columns, if fewer than two
+/// headings contain "port".
 const ADAPTER: [&str; 5] = ["hca", "adapter", "nic", "interface", "termination"];
 
 /// Words in the heading of a column that only says more about a device or a cable.
@@ -35,7 +36,8 @@ const RATE: [&str; 4] = ["width", "speed", "rate", "lanes"];
 /// What a row of headings says.
 pub(super) enum Headings {
     Clear(Columns),
-    /// Several cables may stand in one row, or several numbers for one port.
+    /// There are too many port columns. The row may hold several cables, or several numbers for one
+    /// port.
     TooManyPorts,
 }
 
@@ -79,13 +81,15 @@ impl Words {
         (0..self.0.len()).filter(|&column| !self.has(column, &OTHER) && !self.has(column, &RATE))
     }
 
-    /// The candidates with one of these words, but for such as `Port GUID` and `Port state`.
+    /// The candidates that have one of these words, except for headings such as `Port GUID` and
+    /// `Port state`.
     fn having(&self, any: &[&str]) -> Vec<usize> {
         let fits = |&column: &usize| self.has(column, any) && !self.has(column, &["guid", "state"]);
         self.candidates().filter(fits).collect()
     }
 
-    /// The side whose device alone shares a word with a column, as `Host` does with `Host port`.
+    /// The end of the cable that a column belongs to, judging by a word that it shares with only
+    /// one device column, as `Host port` does with `Host`.
     fn side_of(&self, column: usize, devices: [usize; 2]) -> Option<usize> {
         let names = |side: usize| {
             let is_own = |word| {
@@ -105,7 +109,7 @@ impl Words {
         [self.having(&["port"]), or_adapters, sides].into_iter().find(|ports| ports.len() >= 2)
     }
 
-    /// The columns of devices, if the surest words that head any two head no more than two.
+    /// The two device columns. Less reliable words are added until exactly two columns match.
     fn devices(&self, ports: &[usize]) -> Option<[usize; 2]> {
         let is_free = |column: &usize| !ports.contains(column) && !self.has(*column, &ADAPTER);
         (1..=DEVICE.len()).find_map(|tiers| {
@@ -116,7 +120,7 @@ impl Words {
         })
     }
 
-    /// The first port is the first device's, unless the headings say that it is the other's.
+    /// Pairs the port columns with the devices: in order, unless the headings say otherwise.
     fn pair(&self, devices: [usize; 2], [first, second]: [usize; 2]) -> [usize; 2] {
         match [first, second].map(|port| self.side_of(port, devices)) {
             [Some(1), Some(0) | None] | [None, Some(0)] => [second, first],
@@ -124,7 +128,8 @@ impl Words {
         }
     }
 
-    /// A column of adapters is of the device that its heading names, or else the one before it.
+    /// The adapter column of each end. It belongs to the device that its heading names, or else to
+    /// the device column before it.
     fn adapters(&self, devices: [usize; 2], ports: [usize; 2]) -> [Option<usize>; 2] {
         let mut adapters = [None; 2];
         for adapter in self.having(&ADAPTER).into_iter().filter(|column| !ports.contains(column)) {
@@ -135,7 +140,7 @@ impl Words {
     }
 }
 
-/// `Port 7` or `Port 1/9`: no word but "port", and a number.
+/// Whether a cell names a specific port, such as `Port 7` or `Port 1/9`, rather than a column.
 fn is_port(cell: &str) -> bool {
     let is_part = |word: &String| {
         ["port", "blade", "hca"].contains(&&**word) || word.starts_with(char::is_numeric)
@@ -166,7 +171,7 @@ fn words(heading: &str) -> Vec<String> {
     words.flat_map(|word| split_compound(String::from_iter(word).to_lowercase())).collect()
 }
 
-/// `startport` is two words, but `report` is one.
+/// Splits a compound word: `startport` is two words, but `report` is one.
 fn split_compound(word: String) -> impl Iterator<Item = String> {
     let is_start = |start: &&str| {
         DEVICE.into_iter().flatten().chain(&["start", "end", "link"]).any(|known| known == start)

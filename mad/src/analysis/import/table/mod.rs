@@ -20,7 +20,7 @@ use crate::analysis::plan::{Label, Plan, Socket};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
-/// The table must begin within this many rows that have anything, and within [`START`].
+/// The table must begin within this many non-empty rows, and within [`START`] bytes.
 const TITLE_ROWS: usize = 50;
 
 pub(super) const NO_TABLE: &str = "it is no snapshot, workbook or design, no output of ibnetdiscover, \
@@ -62,8 +62,8 @@ pub(super) fn plan(text: &str, names: Option<&ColumnNames>) -> Result<Plan, Erro
     Ok(reader.finish())
 }
 
-/// A title such as `Hall,B2,Row,3` could be a cable at an interface `B2`. So such a row begins the
-/// table only if no other does.
+/// Finds where the table begins. A title such as `Hall,B2,Row,3` could be read as a cable at an
+/// interface `B2`, so a row with an interface name is accepted only if no other row is.
 fn start(text: &str, names: Option<&ColumnNames>) -> Option<Start> {
     let is_plain = |end: &Socket| !matches!(end.label, Some(Label::Interface(_)));
     find_start(text, names, is_plain).or_else(|| find_start(text, names, |_| true))

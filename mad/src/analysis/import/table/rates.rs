@@ -3,9 +3,10 @@
 use crate::analysis::plan::Least;
 use crate::wire::link::{Speed, Width};
 
-/// A rate that says what it is: `4x`, `HDR`, `4xHDR`, `4X HDR`, `HDR100`, `400G`, `NDR 400 Gb/s`.
+/// Parses a rate that is recognisable without a heading: `4x`, `HDR`, `4xHDR`, `4X HDR`, `HDR100`,
+/// `400G`, `NDR 400 Gb/s`.
 pub(super) fn plain(cell: &str) -> Option<Least> {
-    // Every note comes by here, so most are turned away before any copy is made.
+    // This is called for every note, so reject most cells before allocating.
     if cell.len() > 40 || starts_with_other_word(cell) {
         return None;
     }
@@ -32,8 +33,9 @@ pub(super) fn plain(cell: &str) -> Option<Least> {
     Some(Least { width, speed, mbps }).filter(|least| *least != Least::default())
 }
 
-/// The same, or under a heading that announces a rate, a bare number: of lanes, Gb/s or Mb/s. No
-/// number can be two of these, but for a few Gb/s, which no plan asks for.
+/// Parses a cell of a rate column. Besides the forms of [`plain`], it may be a bare number of
+/// lanes, Gb/s or Mb/s. Only a few low rates in Gb/s could be mistaken for lanes, and no plan asks
+/// for those.
 pub(super) fn headed(cell: &str) -> Option<Least> {
     let bare = || {
         let number: f64 =
@@ -56,7 +58,7 @@ fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
-/// In Mb/s, if some width and speed give a link this many Gb/s.
+/// Converts Gb/s to Mb/s, if some combination of width and speed has that rate.
 fn link_mbps(gbps: f64) -> Option<u32> {
     let mut rates =
         Speed::all().flat_map(|speed| Width::all().map(move |width| speed.rate_gbps(width)));

@@ -6,7 +6,7 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 
 use crate::analysis::import::Error;
 
-/// The length of the longest row. It bounds the memory that a row's cells take.
+/// The limit on the length of a row, which bounds the memory that its cells take.
 const MAX_ROW: u64 = 1 << 20;
 
 pub(super) struct Records<'a> {
@@ -40,7 +40,7 @@ fn unquoted(cell: &str) -> &str {
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
-/// The lines within a cell end in LF, however the file was saved.
+/// Converts the line ends within each cell to LF.
 fn with_line_feeds(cells: StringRecord) -> StringRecord {
     match cells.as_slice().contains('\r') {
         true => cells.iter().map(|cell| cell.replace("\r\n", "\n").replace('\r', "\n")).collect(),
@@ -60,7 +60,8 @@ impl<'a> Records<'a> {
         self.reader.position().byte() as usize
     }
 
-    /// A cell of several lines stands in the text between two quotes, unless one was a stray.
+    /// Whether a stray quote has swallowed the following lines. A real multi-line cell appears in
+    /// the text between two quotes.
     fn has_open_quote(&self, cells: &StringRecord) -> bool {
         let mut rest = self.text.get(self.offset..self.end()).unwrap_or_default();
         cells.iter().filter(|cell| cell.trim_end().contains(['\r', '\n'])).any(|cell| {

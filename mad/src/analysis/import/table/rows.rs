@@ -12,7 +12,7 @@ use crate::analysis::import::{Error, check_size};
 use crate::analysis::plan::{Cable, Least, Note, Plan, Row, Socket, Unread};
 use crate::subnet::names::{Parts, is_name};
 
-/// A file is no plan once its rows that are not understood outnumber its cables by this many.
+/// A file is refused once the rows that are not understood outnumber its cables by this many.
 const MAX_EXCESS_UNREAD: usize = 10_000;
 
 pub(super) struct Reader {
@@ -23,7 +23,7 @@ pub(super) struct Reader {
     is_start_headed: bool,
     cables: Vec<Cable>,
     unread: Vec<Unread>,
-    /// How many rows gave nothing but a reason.
+    /// How many rows were not understood and gave no cable.
     useless_rows: usize,
     kept_cells: usize,
     /// The columns that were reported as a whole.
@@ -103,13 +103,14 @@ impl Reader {
         Ok(())
     }
 
-    /// A row that is no cable, for this reason, and no heading or comment.
+    /// Handles a row that is not a cable, a heading or a comment. `reason` says why it is not a
+    /// cable.
     fn add_other(&mut self, line: usize, row: &[&str], filled: &[&str], reason: String) {
         let is_total = filled[0].trim_end_matches(':').eq_ignore_ascii_case("total");
         let has_a_port =
             (0..2).any(|side| self.columns.cells(row, side)[1].starts_with(char::is_numeric));
-        // Before the first cable of a table whose headings are not known, a row that is wide enough
-        // may be those headings. With a port's number it is a cable that has a mistake instead.
+        // If the table's headings were not recognised, a wide enough row before the first cable may
+        // be those headings. If the row has a port number, it is a cable with a mistake instead.
         let may_be_headings = !self.is_start_headed && row.len() >= self.columns.len();
         let is_above = line < self.start && !(may_be_headings && has_a_port);
         if let Some(parts) = filled.iter().find_map(|cell| split_otherwise(cell)) {
@@ -161,7 +162,8 @@ impl Reader {
                     self.reject(line, &[], reason);
                 }
                 _ if self.columns.basis == Basis::Names => notes.push(self.note(index, cell)),
-                // What looks like a requirement is not enforced, but not passed over either.
+                // A note that looks like a rate is not enforced, but is kept so that a link that
+                // misses it can be reported as unchecked.
                 rate => {
                     let note = self.note(index, cell);
                     cable.noted = cable.noted.and(rate.unwrap_or_default());
@@ -190,7 +192,7 @@ impl Reader {
         Note { heading, text }
     }
 
-    /// Says once for each column that it has adapters, which may be meant for either end.
+    /// Reports, once for each column, that it holds adapter names but does not say for which end.
     fn report_adapters(&mut self, line: usize, index: usize, note: &Note) {
         if self.reported.insert(index) {
             let Note { heading, text } = note;
@@ -202,7 +204,8 @@ impl Reader {
         }
     }
 
-    /// A device and a port under no heading, or in a third pair of columns.
+    /// Flags a row that has a further device and port, either under no heading or in a third pair
+    /// of columns.
     fn find_second_cable(&mut self, line: usize, row: &[&str]) {
         if self.columns.basis == Basis::Names {
             return;
@@ -228,7 +231,8 @@ impl Reader {
         self.unread.push(Unread { line, reason, names, is_certain: true });
     }
 
-    /// A node may well be called `Switch` or `Host`, so plain words raise no doubt.
+    /// Flags a row of headings that may really name a device. Plain words are ignored, since a node
+    /// may well be called `Switch` or `Host`.
     fn doubt_headings(&mut self, line: usize, row: &[&str]) {
         let is_plain =
             |cell: &&str| cell.chars().all(|letter| letter.is_alphabetic() || letter == ' ');
@@ -236,7 +240,7 @@ impl Reader {
         self.doubt(line, &cells, "it is taken as headings, but names a device");
     }
 
-    /// Rejects the row if one of these cells turns out to name a node.
+    /// Records the row so that it is reported if one of these cells turns out to name a node.
     fn doubt(&mut self, line: usize, cells: &[&str], reason: &str) {
         let names = self.names(cells);
         if !names.is_empty() {
@@ -244,7 +248,7 @@ impl Reader {
         }
     }
 
-    /// The cells that may name a device. They count as kept.
+    /// The cells that may name a device. They count towards the limit on kept cells.
     fn names(&mut self, cells: &[&str]) -> Vec<String> {
         let is_device = |cell: &&str| is_name(cell) || cell.starts_with("0x");
         let names: Vec<String> = cells.iter().copied().filter(is_device).map(Into::into).collect();
@@ -258,7 +262,7 @@ fn has_cable(cells: &[&str]) -> bool {
     cells.windows(4).any(|four| Columns::in_order(0).ends(four).is_ok())
 }
 
-/// The cells of a row that has another separator, and so came as one cell.
+/// Splits a cell that is really a whole row with a different separator.
 fn split_otherwise(cell: &str) -> Option<Vec<&str>> {
     SEPARATORS.into_iter().find_map(|separator| {
         let parts: Vec<_> = cell.split(char::from(separator)).map(str::trim).collect();

@@ -1,4 +1,4 @@
-//! Which host each unnamed adapter is in: the one that the plan has at its switch's port.
+//! Identifies unnamed adapters. Each belongs to the host that the plan has at its switch port.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,8 @@ use crate::analysis::shape::{MAX_ADAPTERS, host_key};
 use crate::subnet::fabric::{NodeId, Port};
 use crate::subnet::names::Parts;
 
-/// A plan may number the adapters of a host as its ports. A higher number is a switch's port.
+/// A plan may number a host's adapters as if they were its ports. A port number above this must be
+/// a switch's.
 const MAX_HOST_PORT: u8 = 16;
 
 impl<'p, 'a> Matcher<'_, 'p, 'a> {
@@ -28,7 +29,8 @@ impl<'p, 'a> Matcher<'_, 'p, 'a> {
         self.match_misplaced();
     }
 
-    /// An adapter that is left over on a switch may be the one whose planned port there is empty.
+    /// Matches each leftover adapter on a switch with a host whose planned port on that switch is
+    /// empty.
     fn match_misplaced(&mut self) {
         let mut lacking = BTreeMap::<NodeId, BTreeSet<usize>>::new();
         for (device, wire) in self.open_wires() {
@@ -44,7 +46,8 @@ impl<'p, 'a> Matcher<'_, 'p, 'a> {
         }
     }
 
-    /// A plan may call one adapter both `gpu01` and `gpu01 mlx5_0`, and that is no tie.
+    /// Assigns the adapter if there is exactly one device and one adapter, and records a tie
+    /// otherwise. A plan may call one adapter both `gpu01` and `gpu01 mlx5_0`, which is not a tie.
     fn choose(&mut self, devices: &[usize], adapters: &[NodeId]) {
         let parts = |device: usize| Parts::of(&self.devices.all[device].socket.name);
         let hosts = counts(devices.iter().map(|&device| parts(device).host.map(host_key)));
@@ -66,7 +69,8 @@ impl<'p, 'a> Matcher<'_, 'p, 'a> {
         (!node.is_switch() && self.free.contains(&node.id())).then(|| node.id())
     }
 
-    /// The cables to a known port of a switch, of the hosts that have fewer links than planned.
+    /// For the hosts that have fewer links than planned, their cables that lead to a known switch
+    /// port.
     fn open_wires(&self) -> Vec<(usize, Wire<'p>)> {
         let is_placed = |wire: &Wire<'_>| {
             let mut far = self.devices.nodes(wire.far_device);

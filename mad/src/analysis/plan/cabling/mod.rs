@@ -21,7 +21,7 @@ use crate::subnet::names::{NameMap, Parts, is_factory_description};
 pub struct Identified {
     /// The plan's name for each node that its cables identify, by node GUID.
     pub names: Vec<(Guid, String)>,
-    /// The matches that were not made, because another was just as good.
+    /// The matches that were not made, because another match was equally good.
     pub ties: Vec<Tie>,
     /// The nodes that still have no name.
     pub unnamed: Vec<Guid>,
@@ -69,17 +69,17 @@ struct Wire<'p> {
 struct Matcher<'m, 'p, 'a> {
     fabric: &'a Fabric,
     devices: &'m mut Devices<'p, 'a>,
-    /// By device, with each cable once.
+    /// The cables of each device, each listed once.
     wires: Vec<Vec<Wire<'p>>>,
-    /// The unnamed nodes that no device of the plan has yet.
+    /// The unnamed nodes that are not yet matched with a device.
     free: BTreeSet<NodeId>,
     /// Each device with a node that it was given.
     matched: Vec<(usize, NodeId)>,
-    /// The pairs of which none could be chosen.
+    /// The pairs of a device and a node that were tied, and so were not matched.
     tied: Vec<(usize, NodeId)>,
 }
 
-/// Gives the devices the nodes that their cables identify.
+/// Matches the plan's devices with the unnamed nodes, by their cabling.
 pub(super) fn identify<'p, 'a>(plan: &'p Plan, shape: &Shape<'a>, devices: &mut Devices<'p, 'a>) {
     let unnamed = shape.fabric.nodes().filter(|&node| is_unnamed(shape, node));
     let mut free: BTreeSet<_> = unnamed.map(|node| node.id()).collect();
@@ -99,8 +99,8 @@ pub(super) fn identify<'p, 'a>(plan: &'p Plan, shape: &Shape<'a>, devices: &mut 
     matcher.devices.identified = matcher.result();
 }
 
-/// An adapter is also unnamed if its host's name is that of several machines, as when all were
-/// started from one image.
+/// Whether a node has only a factory name. An adapter also counts as unnamed if several machines
+/// share its host name, as when all were booted from one image.
 fn is_unnamed(shape: &Shape<'_>, node: Node<'_>) -> bool {
     let Some(description) = node.description().map(|description| description.text()) else {
         return false;
@@ -127,7 +127,8 @@ fn wires<'p>(plan: &'p Plan, devices: &Devices<'p, '_>) -> Vec<Vec<Wire<'p>>> {
 }
 
 impl<'a> Matcher<'_, '_, 'a> {
-    /// A device that the plan gives by its GUID is that node or none.
+    /// Whether a device still needs a node. A device that the plan gives by GUID is never matched
+    /// by cabling.
     fn is_sought(&self, device: usize) -> bool {
         let device = &self.devices.all[device];
         device.nodes.is_empty() && device.namesakes.is_none() && device.socket.guid.is_none()
@@ -145,7 +146,8 @@ impl<'a> Matcher<'_, '_, 'a> {
         self.matched.push((device, node));
     }
 
-    /// The name by which the plan finds a node again, beside the others of its device.
+    /// The name to give a matched node, chosen so that the plan's name finds both it and the
+    /// device's other nodes.
     fn name(&self, device: usize, node: Node<'_>, matched: &HashSet<NodeId>) -> String {
         let (device, description) = (&self.devices.all[device], node.to_string());
         let (name, Parts { model, chip, .. }) = (&device.socket.name, Parts::of(&description));
@@ -155,7 +157,8 @@ impl<'a> Matcher<'_, '_, 'a> {
             (Some(model), Some(chip)) if device.has_planes && is_plain => {
                 format!("MF0;{name}:{model}/U{chip}")
             }
-            // The host's name alone would no longer mean its adapters that do have names.
+            // Add an adapter name. Otherwise the bare host name would match only this node, and no
+            // longer the host's named adapters.
             _ if is_plain && device.nodes.len() > 1 && device.nodes.iter().any(is_named) => {
                 format!("{name} HCA-{:x}", node.guid().0)
             }
@@ -186,8 +189,8 @@ impl<'a> Matcher<'_, '_, 'a> {
     }
 }
 
-/// The number that a socket's port has on a node, or `None` for any. A host's adapters may be
-/// numbered as if they were its ports.
+/// The port number that a socket means on a node, or `None` for any port. A plan may number a
+/// host's adapters as if they were its ports.
 fn number_on(socket: &Socket, node: Node<'_>) -> Option<u8> {
     let number = super::label::port_on(socket, node).or(socket.port);
     number.filter(|&number| node.is_switch() || node.info().has_port(number))

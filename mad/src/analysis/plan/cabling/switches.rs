@@ -1,4 +1,4 @@
-//! Which unnamed switch each switch of the plan is.
+//! Matches the plan's switches with the unnamed switches of the fabric.
 //!
 //! Every pair of a planned device and an unnamed switch is scored by the planned cables that the
 //! switch has. A pair is matched when it is the best for both, and that settles their neighbours
@@ -14,12 +14,13 @@ use crate::subnet::names::Parts;
 
 /// A cable leads to the planned device, and both its ports are as planned.
 const AS_PLANNED: usize = 4;
-/// A cable leads to the planned device, but one of its ports is another.
+/// A cable leads to the planned device, but one of its ports differs from the plan.
 const SAME_DEVICE: usize = 2;
 /// A cable's ports are as planned, and it leads to a node that is not identified yet.
 const SAME_PORTS: usize = 1;
 
-/// Two port numbers say too little if more switches than this have a cable with them.
+/// A pair of port numbers is not used as a clue if more switches than this have a cable with that
+/// pair.
 const MAX_ALIKE: usize = 256;
 
 /// The chips of an unnamed switch. Most have one.
@@ -52,7 +53,8 @@ impl<'a> Matcher<'_, '_, 'a> {
             if clear.is_empty() {
                 return self.leave_undecided(&tied, &switches);
             }
-            // A weak match may be a wrong cable, so it waits for what the strong ones settle.
+            // A weak match may be due to a wrong cable, so make only the strong matches in this
+            // round.
             let most = clear.iter().map(|&(.., score)| score).max().unwrap_or(0);
             for &(device, switch, _) in clear.iter().filter(|&&(.., score)| 2 * score > most) {
                 self.devices.all[device].has_planes = switches[switch].len() > 1;
@@ -70,8 +72,9 @@ impl<'a> Matcher<'_, '_, 'a> {
         }
     }
 
-    /// The pairs that fit well enough. The switches that are tried for a device are those at the
-    /// ports that it should be on. `is_wide` adds those that only have a cable with its numbers.
+    /// The pairs of a device and a switch that fit well enough. A device is tried against the
+    /// switches at the ports where the plan puts it. `is_wide` also tries switches that merely have
+    /// a cable with the same port numbers.
     fn scores(&self, switches: &[Chips<'a>], is_wide: bool) -> Vec<Pair> {
         let (mut by_chip, mut by_numbers) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (index, chips) in switches.iter().enumerate() {
@@ -105,8 +108,9 @@ impl<'a> Matcher<'_, '_, 'a> {
             && self.wires[device].len() <= usize::from(u8::MAX)
     }
 
-    /// `None` unless half of the cables agree: half of those in the plan if the switch has more,
-    /// and otherwise half of the switch's. A host's one cable must not claim a whole switch.
+    /// Scores a device against a switch. Returns `None` unless at least half of the cables agree,
+    /// counting the plan's or the switch's, whichever are fewer. A host with one cable must not
+    /// match a whole switch.
     fn score(&self, device: usize, chips: &[Node<'a>]) -> Option<usize> {
         let points = self.wires[device].iter().map(|&wire| self.points(wire, chips));
         let points: Vec<_> = points.filter(|&points| points > 0).collect();
@@ -143,8 +147,8 @@ fn cables(switch: Node<'_>) -> impl Iterator<Item = (Port<'_>, Port<'_>)> {
     switch.ports().filter_map(|port| Some((port, port.peer()?)))
 }
 
-/// The pairs that are the best for both their device and their switch: those with no equal, and
-/// the others.
+/// The pairs that score highest for both their device and their switch. Returns the clear winners,
+/// and then the tied pairs.
 fn best_pairs(mut pairs: Vec<Pair>) -> (Vec<Pair>, Vec<Pair>) {
     let sides = |&(device, switch, _): &Pair| [(0, device), (1, switch)];
     let mut best = HashMap::new();

@@ -1,4 +1,5 @@
-//! From each port's suspects to trees.
+//! Builds the congestion trees, by choosing for each waiting port one of the ports that it may be
+//! waiting for.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -7,15 +8,15 @@ use super::{Cause, Tree};
 use crate::analysis::traffic::flows::{Flows, Sender};
 use crate::subnet::fabric::{NodeId, PortId};
 
-/// An exit fits a port if it sends this share of that port's bytes, beyond those of the ports that
-/// it was chosen for already.
+/// An exit can explain a waiting port if it sends at least this share of that port's bytes, on top
+/// of the bytes of the ports that it already explains.
 const FIT: f64 = 0.8;
 
 /// A port of some tree.
 struct Member<'a> {
     sender: Sender<'a>,
     step: Step,
-    /// All that it may be waiting for.
+    /// All the ports that it may be waiting for.
     suspects: Vec<Sender<'a>>,
 }
 
@@ -33,12 +34,12 @@ enum Origin {
     EntriesOf(NodeId),
 }
 
-/// Where the way from a port ends, and after how many steps.
+/// For each port, the root that it leads to and the number of steps to that root.
 type Ends = HashMap<PortId, (PortId, usize)>;
 
 struct Forest<'a> {
     members: BTreeMap<PortId, Member<'a>>,
-    /// The rest of each circle, by its first port.
+    /// The other ports of each cycle, keyed by its first port.
     circles: HashMap<PortId, Vec<PortId>>,
 }
 
@@ -67,8 +68,9 @@ pub(super) fn grow(flows: &Flows<'_>) -> Vec<Tree> {
 }
 
 impl<'a> Forest<'a> {
-    /// Gives each port that is held up one of its suspects. What enters a switch must leave it, so
-    /// those with one suspect come first, and then the largest each take the exit that they fit best.
+    /// Chooses one suspect for each port that is held up. What enters a switch must leave it, so
+    /// the choice goes by the bytes sent. Ports with a single suspect choose first, and then the
+    /// others, busiest first, each take the exit that fits best.
     fn choose(&mut self, flows: &Flows<'a>) {
         let (mut search, mut open) = (Search::new(flows), Vec::new());
         for sender in flows.senders().filter(Sender::is_held_up) {
@@ -107,8 +109,8 @@ impl<'a> Forest<'a> {
         self.members.insert(sender.port.id(), Member { sender, step, suspects });
     }
 
-    /// Where ports may as well wait for a true root as for each other, makes them wait for that.
-    /// Each circle that is left becomes a root.
+    /// Breaks each cycle in which a port could equally be waiting for a real root, by making it
+    /// wait for that root. Each remaining cycle becomes a root itself.
     fn open_false_circles(&mut self) {
         let circles = self.find_circles();
         // For the first port of each circle, whether a way out has been found.
@@ -170,7 +172,7 @@ impl<'a> Forest<'a> {
         circles
     }
 
-    /// Every way must end at a root.
+    /// Follows each port to its root. All cycles must have been broken first.
     fn ends(&self) -> Ends {
         let mut ends = Ends::new();
         for &start in self.members.keys() {
@@ -199,7 +201,7 @@ impl<'a> Forest<'a> {
         }
     }
 
-    /// `members` has the roots first.
+    /// Builds a tree from its members, which must be sorted with the roots first.
     fn tree(&self, members: &[&Member<'_>]) -> Option<Tree> {
         let id = |member: &&Member<'_>| member.sender.port.id();
         let (first, rest) = members.split_first()?;

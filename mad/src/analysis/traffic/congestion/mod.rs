@@ -1,7 +1,8 @@
-//! Waiting spreads backwards from its cause. This follows it forwards again.
+//! Traces congestion to its cause. Waiting spreads upstream from the cause, so this follows it
+//! downstream.
 //!
-//! Each port that is held up gets its [`suspects`] among the ports downstream, and [`forest`] picks
-//! one for each. The ports that so lead to one root are a tree.
+//! For each port that is held up, [`suspects`] lists the downstream ports that it may be waiting
+//! for, and [`forest`] picks one of them. The ports that lead to the same root form a tree.
 
 mod forest;
 mod suspects;
@@ -14,9 +15,9 @@ use crate::analysis::shape::Shape;
 use crate::subnet::fabric::{NodeId, PortId};
 use crate::subnet::snapshot::Snapshot;
 
-/// A port is held up if it waits for this share of the time,
+/// A port is held up only if it waits for at least this share of the total time.
 pub(crate) const HELD_UP: f64 = 0.05;
-/// and for this share of the time in which it has data.
+/// It must also wait for at least this share of the time in which it has data to send.
 const HELD_UP_WHILE_BUSY: f64 = 0.1;
 /// A link is full at this share of its line rate.
 const FULL: f64 = 0.9;
@@ -31,17 +32,17 @@ pub struct Tree {
     pub root: PortId,
     /// What is wrong there.
     pub cause: Cause,
-    /// Further roots: the rest of a circle in its order, the other full uplinks of the switch, or
-    /// the other ports that wait for the same switch.
+    /// Further roots: the rest of a cycle in order, the switch's other full uplinks, or the other
+    /// ports that wait for the same switch.
     pub more_roots: Vec<PortId>,
-    /// Full links beside the root that the counters cannot tell from it.
+    /// Other full links that, as far as the counters show, could equally be the root.
     pub alternatives: Vec<PortId>,
     /// The ports that wait behind the roots, the nearest first.
     pub waiting: Vec<PortId>,
     /// How many of those may wait for the root of another tree instead, or as well.
     pub uncertain: usize,
-    /// The adapters and routers that suffer: those that are held up as they send, and the one
-    /// that a root leads to.
+    /// The affected adapters and routers: those that are held up when they send, and the one that
+    /// the root leads to.
     pub adapters: Vec<NodeId>,
 }
 
@@ -49,7 +50,7 @@ pub struct Tree {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Cause {
-    /// The root has room to spare, and waits for the host or router at its other end.
+    /// The root's link is not full, but it waits for the host or router at its other end.
     SlowReceiver,
     /// The root leads to a host or router, and is full.
     Incast,
@@ -57,12 +58,12 @@ pub enum Cause {
     FullLink,
     /// The roots wait for each other.
     Circle,
-    /// They do, and have all but stopped sending.
+    /// The roots wait for each other, and have almost stopped sending.
     Deadlock,
-    /// No exit of the switch waits or is full on average. The root is its busiest, which is
-    /// presumably full for a part of the time.
+    /// No exit of the switch waits or is full on average. The root is the busiest exit, which is
+    /// presumably full part of the time.
     Bursts,
-    /// The roots wait for a switch whose exits are all but idle.
+    /// The roots wait for a switch whose exits are almost idle.
     Switch,
     /// Counters that are not known hide the cause. The root is the one exit whose waiting is not
     /// known, or else the last port that is known to wait.
@@ -107,7 +108,7 @@ impl fmt::Display for Cause {
 }
 
 impl Traffic {
-    /// The trees of ports that wait, the one that loses the most first.
+    /// The congestion trees, starting with the one that loses the most bandwidth.
     ///
     /// A port counts if it is [held up](Rates::is_held_up). A [full](Rates::is_full) link is a root
     /// only if such a port waits behind it. The snapshot's forwarding tables, if it has them, narrow
@@ -123,13 +124,14 @@ impl Traffic {
 }
 
 impl Rates {
-    /// Whether the port is known to wait for 5% of the time, and for a tenth of the time in which
-    /// it has data. Every busy fabric has lesser waiting.
+    /// Whether the port is known to wait for at least 5% of the time, and for at least a tenth of
+    /// the time in which it has data. Less waiting than that is normal in a busy fabric.
     pub fn is_held_up(&self) -> bool {
         is_held_up(self.share().at_least(), self.waiting.at_least())
     }
 
-    /// Whether it is known to send at 90% of its line rate, counting any such lesser waiting.
+    /// Whether the port is known to send at 90% of its line rate or more. If it is not held up, the
+    /// time that it waits counts as sending.
     pub fn is_full(&self) -> bool {
         is_full(self.share().at_least(), self.waiting.at_least())
     }
@@ -160,7 +162,7 @@ impl Sender<'_> {
         self.is_held_up() && self.share() < STALLED
     }
 
-    /// Whether its waiting is unknown, and what is known does not settle it.
+    /// Whether its waiting is unknown, and it is not already known to be held up or full.
     fn may_be_held_up(&self) -> bool {
         self.rates.waiting.doubt().is_some() && !self.is_held_up() && !self.is_full()
     }

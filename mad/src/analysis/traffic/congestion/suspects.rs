@@ -6,18 +6,18 @@ use super::{Cause, STALLED};
 use crate::analysis::traffic::flows::{Flows, Sender, turns_back};
 use crate::subnet::fabric::{Node, NodeId, PortId};
 
-/// A port that waits for this share of the time can pass waiting on, though it is not held up
-/// itself: adaptive routing spreads one queue over many links.
+/// A port that waits for this share of the time can pass congestion upstream without being held up
+/// itself, since adaptive routing spreads one queue over many links.
 const FAINT: f64 = 0.005;
-/// No route of a fat tree has more links.
+/// The most links that a route in a fat tree can have.
 const MAX_HOPS: usize = 8;
 
 pub(super) enum Suspects<'a> {
     /// One of these ports downstream, each of which is held up or full. There is at least one.
     Ports(Vec<Sender<'a>>),
-    /// This exit of the next switch, which is neither.
+    /// This exit of the next switch, although it is not known to be held up.
     Exit(Sender<'a>, Cause),
-    /// Nothing further can be named, so it is a root itself.
+    /// Nothing further downstream can be named, so the port is itself a root.
     None(Cause),
 }
 
@@ -34,8 +34,9 @@ impl<'f, 'a> Search<'f, 'a> {
         Self { flows, overloaded: HashMap::new(), beyond: HashMap::new() }
     }
 
-    /// The best evidence counts: the exits that the tables name come before those that adaptive
-    /// routing may take, and what the counters show before what they merely allow.
+    /// Finds what a port may be waiting for, using the best evidence available. Exits named by the
+    /// forwarding tables come before those that adaptive routing may take, and exits whose counters
+    /// show congestion come before guesses.
     pub(super) fn suspects(&mut self, port: Sender<'a>) -> Suspects<'a> {
         let switch = match port.far_node() {
             None => return Suspects::None(Cause::Hidden),
@@ -53,7 +54,7 @@ impl<'f, 'a> Search<'f, 'a> {
             return ports(held_up).unwrap_or(Suspects::None(Cause::FullLink));
         }
         let adaptive = exits(&|exit| flows.may_take(port.port, exit.port));
-        // The routes of a credit loop are not sound, so they may go up after going down.
+        // The routes of a credit loop break the usual rules, so they may go up after going down.
         let stalled = || {
             let is_next = |exit: &Sender<'a>| !turns_back(port.port, exit.port);
             ports(exits(&|exit| port.has_stalled() && exit.has_stalled() && is_next(exit)))
@@ -89,7 +90,8 @@ impl<'f, 'a> Search<'f, 'a> {
         let mut found: Vec<_> = exits.iter().copied().filter(Sender::is_held_up).collect();
         let mut full: Vec<_> = exits.iter().copied().filter(is_overloaded).collect();
         if !found.is_empty() && !full.is_empty() {
-            // Beside an exit that waits, a full one needs senders of its own that are held up.
+            // If another exit is held up, suspect a full exit only if more held-up traffic arrives
+            // than the held-up exits account for.
             let arriving: f64 =
                 flows.entries(switch).filter(Sender::is_held_up).map(|entry| entry.bytes).sum();
             let leaving: f64 =
@@ -121,7 +123,7 @@ impl<'f, 'a> Search<'f, 'a> {
         if let Some(known) = self.beyond.get(&port.port.id()) {
             return known.clone();
         }
-        // A way that comes back to this port finds nothing.
+        // Insert an empty result first, so that a cycle back to this port ends the search.
         self.beyond.insert(port.port.id(), Vec::new());
         let exits: Vec<_> = self.flows.next(port).collect();
         let mut found = self.direct(switch, &exits);
@@ -142,7 +144,8 @@ fn ports(ports: Vec<Sender<'_>>) -> Option<Suspects<'_>> {
     (!ports.is_empty()).then_some(Suspects::Ports(ports))
 }
 
-/// Each once, and no more than a switch can have exits: those that wait most.
+/// Removes duplicates, and keeps the ports that wait most, up to the number of ports that a switch
+/// can have.
 fn distinct(mut ports: Vec<Sender<'_>>) -> Vec<Sender<'_>> {
     ports.sort_by(|a, b| b.waiting().total_cmp(&a.waiting()).then(a.port.id().cmp(&b.port.id())));
     ports.dedup_by_key(|sender| sender.port.id());
@@ -150,8 +153,8 @@ fn distinct(mut ports: Vec<Sender<'_>>) -> Vec<Sender<'_>> {
     ports
 }
 
-/// If the waiting of some exits is unknown, it may be theirs. It is followed for as long as there
-/// is only one such way.
+/// Suspects the exits whose waiting is unknown. The search continues downstream for as long as
+/// there is only one such exit.
 fn unknown_waiting<'a>(flows: &Flows<'a>, exits: &[Sender<'a>]) -> Option<Suspects<'a>> {
     let only = |exits: &[Sender<'a>]| {
         let unknown: Vec<_> = exits.iter().copied().filter(Sender::may_be_held_up).collect();
@@ -168,14 +171,15 @@ fn unknown_waiting<'a>(flows: &Flows<'a>, exits: &[Sender<'a>]) -> Option<Suspec
     }
 }
 
-/// A link that is full for as long as a port waits has sent for at least that long.
+/// Suspects the busiest exit, if it is busy enough to explain the wait. A link that is full while a
+/// port waits must have been sending for about that long.
 fn busiest<'a>(port: Sender<'a>, exits: &[Sender<'a>]) -> Option<Suspects<'a>> {
     let busiest = *exits.iter().rev().max_by(|a, b| a.share().total_cmp(&b.share()))?;
     let cause = if busiest.is_full() { busiest.fullness() } else { Cause::Bursts };
     (busiest.share() >= port.waiting() / 2.0).then_some(Suspects::Exit(busiest, cause))
 }
 
-/// The full exits of a switch, less those that only pass on one stream at its full rate: such a
+/// The full exits of a switch, except those that merely forward one stream at line rate. Such a
 /// stream enters without waiting, and fills every link up to its receiver.
 fn overloaded<'a>(flows: &Flows<'a>, switch: Node<'a>) -> Vec<Sender<'a>> {
     let runs_free = |port: &Sender<'_>| port.is_full() && !port.is_held_up();
