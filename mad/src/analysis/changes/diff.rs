@@ -97,7 +97,8 @@ pub fn diff(before: &Snapshot, after: &Snapshot, names: Option<&NameMap>) -> Dif
         new.fabric.nodes().filter(|node| node.shares_guid() || was_twin(node)),
         Observations::default(),
     );
-    let twins = twins.map(|node| new.locate(node).noting("its GUID was or is another node's too"));
+    let twins =
+        twins.map(|node| new.locate(node).noting("it shares its GUID in one of the snapshots"));
     out.skip_at("{} with a shared GUID", "node", twins);
     if new.expected.plan.is_foreign {
         out.skip("the cables", "the two snapshots have no device in common");

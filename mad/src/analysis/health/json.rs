@@ -1,4 +1,5 @@
-//! Findings as JSON. docs/reference/json.md describes the form, and `filter/stored.rs` reads it back.
+//! Findings as JSON. docs/reference/json.md describes the form, and `filter/stored.rs` reads it
+//! back.
 
 use std::sync::Arc;
 

@@ -84,9 +84,9 @@ named! {
         SilentNode = "silent-node",
         /// A link is up, but not Active.
         PortNotActive = "port-not-active",
-        /// Routes wait for each other's buffers in a circle.
+        /// The routes form a cycle of buffer dependencies, which can deadlock.
         CreditLoop = "credit-loop",
-        /// The forwarding tables do not join two end ports.
+        /// The forwarding tables have no working route between two end ports.
         RouteBroken = "route-broken",
         /// A switch is too hot, or has a fault of a fan or a power supply.
         SwitchHealth = "switch-health",
@@ -114,13 +114,13 @@ named! {
         CounterSaturated = "counter-saturated",
         /// An error counter is past its threshold.
         Errors = "errors",
-        /// A cable leads to another port than in the plan, or than before.
+        /// A cable leads to a different port than in the plan, or than before.
         CableMoved = "cable-moved",
         /// A cable is not in the plan.
         CableExtra = "cable-extra",
         /// An adapter is on another rail's leaf.
         RailMiswired = "rail-miswired",
-        /// Another subnet manager is master than before, or a standby is gone.
+        /// The master subnet manager has changed, or a standby is gone.
         SmChanged = "sm-changed",
         /// A port's settings differ from those of its peer or its subnet manager.
         ConfigMismatch = "config-mismatch",

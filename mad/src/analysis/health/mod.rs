@@ -73,7 +73,8 @@ pub struct Checks<'a> {
     pub phy: bool,
     /// Limits on bit error rates that replace the defaults.
     pub ber_limits: BerLimits,
-    /// The firmware that devices should run. Those with any other PSID are compared with each other.
+    /// The firmware that devices should run. Those with any other PSID are compared with each
+    /// other.
     pub firmware: WantedFirmware,
     /// The cables that there should be.
     pub plan: Option<&'a Plan>,

@@ -24,7 +24,7 @@ pub struct Past {
 }
 
 impl Past {
-    /// A past in which the fabric had these cables, and no counter rose for this long.
+    /// Creates a summary in which the fabric had these cables, and no counter rose during `period`.
     pub fn new(period: Duration, cables: Plan) -> Self {
         Self { period, expected: cables, ..Self::default() }
     }
@@ -40,7 +40,7 @@ impl Past {
         *sum = sum.saturating_add(rise);
     }
 
-    /// Says that this adapter has restarted so many more times, which explains that its link went
+    /// Records that an adapter has restarted `times` more times, which explains why its link went
     /// down.
     pub fn add_restarts(&mut self, adapter: Guid, times: u64) {
         *self.restarts.entry(adapter).or_default() += times;

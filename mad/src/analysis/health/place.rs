@@ -28,7 +28,8 @@ pub struct Endpoint {
     pub lid: Option<Lid>,
     /// The node in the snapshot's fabric, unless it is missing from it.
     pub node: Option<NodeId>,
-    /// What is printed at the port on its switch, such as `4/1`, if the physical layer was read.
+    /// The label of the port on the switch's front panel, such as `4/1`, if the physical layer was
+    /// read.
     pub cage: Option<String>,
     /// Its index among the expected devices that were not seen.
     pub(crate) unseen: Option<usize>,
@@ -45,7 +46,8 @@ impl Endpoint {
         Some(self.node?.port(self.port?))
     }
 
-    /// Whether both are of one device. A plan may know an absent device by its name alone.
+    /// Whether two endpoints belong to the same device. A plan may know an absent device by its
+    /// name alone.
     pub fn is_device(&self, other: &Self) -> bool {
         let guids_agree = self.guid.zip(other.guid).is_none_or(|(one, other)| one == other);
         self.node == other.node && self.name == other.name && guids_agree
@@ -114,7 +116,7 @@ pub struct Place {
     pub is_linked: bool,
     /// Where [`end`](Self::end) and [`peer`](Self::peer) should be, if the cable is misplaced.
     pub belongs: Option<Box<[Endpoint; 2]>>,
-    /// What is particular to this place, among several.
+    /// Details that apply only to this place, and not to the finding's other places.
     pub note: Option<String>,
     /// The numbers of all its observations. Those of the far end start with `peer_`.
     pub values: Values,

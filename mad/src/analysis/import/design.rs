@@ -77,7 +77,7 @@ fn cable(ends: [(&str, &str); 2], arrow: &str, line: usize) -> Result<Cable, Str
         match Width::all().find(|width| width.label().eq_ignore_ascii_case(part)) {
             Some(width) => cable.width = Some(width),
             None => {
-                let unknown = || format!("\"{part:.40}\" is no width, and no speed of a lane");
+                let unknown = || format!("\"{part:.40}\" is neither a width nor a lane speed");
                 cable.speed = Some(lane_speed(part).ok_or_else(unknown)?);
             }
         }

@@ -97,8 +97,8 @@ const FORMATS: &[(Format, &str, Reader)] = &[
 ];
 
 impl Format {
-    /// The format of a file, by its first MiB. Its first 64 KiB are enough, unless it is text with a
-    /// longer preamble.
+    /// The format of a file, by its first MiB. Its first 64 KiB are enough, unless it is text with
+    /// a longer preamble.
     pub fn of(bytes: &[u8]) -> Option<Self> {
         find(&bytes[..bytes.len().min(START)]).map(|&(format, ..)| format)
     }

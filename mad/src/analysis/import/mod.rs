@@ -88,7 +88,7 @@ pub fn plan(file: impl Read, columns: Option<&ColumnNames>) -> Result<Plan, Erro
     let plan = match (format::read(file, columns)?, columns) {
         (Some(Content::Plan(plan)), _) => plan,
         (Some(_), Some(_)) => {
-            return Err(Error::unfit("it is no table, and has no columns to name"));
+            return Err(Error::unfit("columns were named, but the file is not a table"));
         }
         (Some(Content::Snapshot(snapshot) | Content::Undated(snapshot)), _) => {
             Plan::from(&*snapshot)

@@ -39,7 +39,7 @@ pub(crate) use self::models::is_known_model;
 pub use self::models::model_name;
 pub(crate) use self::rails::{Family, Group, Member, switches_of};
 pub use self::tree::Branch;
-use self::uplinks::Likes;
+use self::uplinks::PeerSets;
 pub(crate) use crate::subnet::fabric::built_in::{Model, is_built_in, is_built_in_model, model};
 use crate::subnet::fabric::{Fabric, Node, Port};
 use crate::subnet::names::NameMap;
@@ -59,7 +59,7 @@ pub enum Role {
     Chip,
     /// A router that is a device of its own.
     Router,
-    /// A part of a switch that looks like a node on a cable: an aggregation node or a router.
+    /// A part of a switch that appears as a separate node: an aggregation node or a router.
     BuiltIn,
 }
 
@@ -69,10 +69,10 @@ pub enum Role {
 pub enum Wiring {
     /// A cable, which someone plugged in.
     Cable,
-    /// It joins two chips of one switch or director. It carries traffic and can fail as a cable
-    /// can, but is in no cable plan.
+    /// A link between two chips of one switch or director. It carries traffic and can fail as a
+    /// cable can, but is not in any cable plan.
     Backplane,
-    /// It leads to a node that is [built in](Role::BuiltIn). Its width and speed mean nothing.
+    /// A link to a node that is [built in](Role::BuiltIn). Its width and speed mean nothing.
     BuiltIn,
 }
 
@@ -85,7 +85,7 @@ pub struct Shape<'a> {
     labels: OnceLock<Vec<Arc<str>>>,
     tiers: Vec<Vec<Node<'a>>>,
     hosts: Vec<Host<'a>>,
-    likes: Likes<'a>,
+    likes: PeerSets<'a>,
     families: Vec<Family<'a>>,
     /// Indexed by node.
     facts: Vec<Facts>,
@@ -124,10 +124,10 @@ impl<'a> Shape<'a> {
             }
             hosts.push(host);
         }
-        let (names, labels, likes) = (names.clone(), OnceLock::new(), Likes::default());
+        let (names, labels, likes) = (names.clone(), OnceLock::new(), PeerSets::default());
         let mut shape =
             Self { fabric, names, labels, tiers, hosts, likes, families: Vec::new(), facts };
-        shape.find_likes();
+        shape.find_peer_sets();
         shape.find_rails();
         shape
     }
@@ -221,7 +221,7 @@ impl<'a> Shape<'a> {
         Some(&self.chip(switch).filter(|chip| chip.is_in_director())?.chassis)
     }
 
-    /// What carries the link of a port. One whose far end is not known is taken for a cable.
+    /// What carries the link of a port. A link whose far end is not known is assumed to be a cable.
     pub fn wiring(&self, port: Port<'_>) -> Wiring {
         let (near, far) = (port.node(), port.peer().map(|peer| peer.node()));
         let chips = far.and_then(|far| self.chip(near).zip(self.chip(far)));

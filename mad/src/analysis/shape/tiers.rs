@@ -64,13 +64,13 @@ fn leaves(fabric: &Fabric) -> Vec<bool> {
     let mut on_side = [0; 2];
     fabric.switches().for_each(|switch| on_side[side(switch)] += hosts[switch.id().index()]);
     // A mesh has two sides too, but has hosts on most switches of both.
-    let is_bare = [0, 1].map(|own| {
+    let has_few_hosts = [0, 1].map(|own| {
         let switches = || fabric.switches().filter(move |&switch| side(switch) == own);
         2 * switches().filter(|switch| hosts[switch.id().index()] > 0).count() <= switches().count()
     });
     let is_above_leaves = |switch: Node<'_>| {
         let below = distinct_switches(switch).into_iter().filter(|&far| side(far) != side(switch));
-        is_bare[side(switch)]
+        has_few_hosts[side(switch)]
             && 2 * on_side[side(switch)] <= on_side[1 - side(switch)]
             && 2 * hosts[switch.id().index()] <= below.map(|far| hosts[far.id().index()]).sum()
     };

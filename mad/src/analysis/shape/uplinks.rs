@@ -9,7 +9,7 @@ use crate::subnet::fabric::{Node, NodeId, Port};
 
 /// The sets of switches that share their upper switches, and the index of each switch's set.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Likes<'a> {
+pub(super) struct PeerSets<'a> {
     sets: Vec<Vec<Node<'a>>>,
     indices: HashMap<NodeId, usize>,
     /// The first chip of each director.
@@ -43,7 +43,7 @@ impl<'a> Shape<'a> {
         Some(first_chip.map_or(node.id(), |&id| id))
     }
 
-    pub(super) fn find_likes(&mut self) {
+    pub(super) fn find_peer_sets(&mut self) {
         let switches = self.tiers.concat();
         for &chip in &switches {
             if let Some(name) = self.director(chip) {
@@ -70,7 +70,7 @@ impl<'a> Shape<'a> {
         let mut cablings = Vec::from_iter(by_uppers);
         cablings.sort_by_key(|((_, uppers), switches)| Reverse(uppers.len() * switches.len()));
         let mut sets_under = HashMap::<_, Vec<usize>>::new();
-        let Likes { sets, indices, .. } = &mut self.likes;
+        let PeerSets { sets, indices, .. } = &mut self.likes;
         for ((tier, uppers), switches) in cablings {
             let under = uppers.iter().filter_map(|&upper| sets_under.get(&(tier, upper)));
             let nearest = commonest(under.flatten().copied());

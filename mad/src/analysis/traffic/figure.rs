@@ -50,7 +50,7 @@ impl Figure {
         self.doubt
     }
 
-    /// Whether it rests on an assumed unit, and so may be off by a factor.
+    /// Whether it depends on an assumed unit, and so may be off by a constant factor.
     pub fn is_approximate(self) -> bool {
         self.is_approximate && self.counted > 0.0
     }

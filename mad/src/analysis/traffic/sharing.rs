@@ -1,4 +1,4 @@
-//! Who else may load the links of a job.
+//! Finds the senders outside a job that may be loading the job's links.
 
 use std::collections::{HashMap, HashSet};
 

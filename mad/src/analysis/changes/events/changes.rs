@@ -27,7 +27,7 @@ impl Events {
         let event = |change| event(change, &silent);
         let mut events: Vec<_> =
             diff(last, now, names).changes.into_iter().filter_map(event).collect();
-        events.retain(|event| !self.is_part_of_start(event, &now.fabric));
+        events.retain(|event| !self.is_link_initialisation(event, &now.fabric));
         events.extend(self.silent_nodes_gone(&silent, &now.fabric, names));
         let hidden = self.hidden_changes(&events, last, now, names).into_iter().filter_map(event);
         events.extend(hidden.filter(|event| event.kind != EventKind::NodeAnswers));
@@ -57,7 +57,7 @@ impl Events {
 
     /// Whether an event only shows the subnet manager configuring a link that has just come up, by
     /// assigning its LIDs or making it Active.
-    fn is_part_of_start(&self, event: &Event, now: &Fabric) -> bool {
+    fn is_link_initialisation(&self, event: &Event, now: &Fabric) -> bool {
         let is_starting = |port: PortKey| self.starting.contains(&port);
         let is_active = |port| port_at(now, port).is_some_and(|port| port.is_active());
         match event.kind {

@@ -19,7 +19,7 @@ impl Events {
         diagnosis: &Diagnosis,
         events: &mut Vec<Event>,
     ) {
-        let (causes, sight) = (Causes::of(events), Sight::of(now, diagnosis));
+        let (causes, sight) = (Causes::of(events), Coverage::of(now, diagnosis));
         let mut tell = |kind, message: String, finding: &Finding, [before, after]: [&str; 2]| {
             let cause = causes.find(finding).unwrap_or_else(|| {
                 events.push(Event::new(kind, message, finding.places.clone(), before, after));
@@ -66,7 +66,7 @@ impl Events {
                     (is_continued[old], finding.id) = (true, open[old].id.clone());
                     // Ignore counters that merely rose, or a bad link would cause an event in every
                     // round.
-                    if let News::Worse { is_more_than_count: true, how } =
+                    if let News::Worse { is_more_than_counter_change: true, how } =
                         before.news_of_finding(&finding)
                     {
                         let (message, after) = (
@@ -144,13 +144,13 @@ fn host(end: &Endpoint) -> Option<Subject> {
 }
 
 /// What was checked in a snapshot, and so which findings it can clear.
-struct Sight<'a> {
+struct Coverage<'a> {
     snapshot: &'a Snapshot,
     kinds: HashSet<Kind>,
     unchecked: HashSet<PortKey>,
 }
 
-impl<'a> Sight<'a> {
+impl<'a> Coverage<'a> {
     fn of(snapshot: &'a Snapshot, diagnosis: &Diagnosis) -> Self {
         let places = diagnosis.unchecked.iter().flat_map(|part| &part.places);
         let unchecked = places.filter_map(|place| port_key(&place.end)).collect();

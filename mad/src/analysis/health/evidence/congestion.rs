@@ -38,7 +38,7 @@ pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: Ca
         let waiting = tree.ports().filter_map(|port| Some(traffic.get(port)?.waiting));
         let ports = waiting.clone().filter(|share| share.at_least() >= HELD_UP).count();
         let most = waiting.fold(Figure::default(), Figure::max);
-        let is_hint = rests_on_adapters(evidence, traffic, tree);
+        let is_hint = is_seen_only_at_adapters(evidence, traffic, tree);
         let (time, percent) =
             (words::duration(traffic.elapsed()), |share: f64| (share * 100.0).round() as u64);
         let mut found = format!(
@@ -96,7 +96,7 @@ pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: Ca
 
 /// Whether the only evidence for a tree is the PortXmitWait of adapters, whose tick length is only
 /// assumed. A switch port that waits or is full would confirm the tree.
-fn rests_on_adapters(evidence: &Evidence<'_>, traffic: &Traffic, tree: &Tree) -> bool {
+fn is_seen_only_at_adapters(evidence: &Evidence<'_>, traffic: &Traffic, tree: &Tree) -> bool {
     !tree.ports().any(|port| {
         let is_switch = evidence.fabric.node(port.node).is_some_and(|node| node.is_switch());
         traffic.get(port).is_some_and(|rates| is_switch && (rates.is_held_up() || rates.is_full()))

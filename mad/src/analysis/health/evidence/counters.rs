@@ -85,8 +85,8 @@ pub(crate) struct Symptom {
     pub(crate) new_errors: u64,
     /// Whether reboots of the host explain the whole count. The next field says the same of the
     /// rise.
-    pub(crate) counts_reboots: bool,
-    pub(crate) rose_by_reboots: bool,
+    pub(crate) reboots_explain_count: bool,
+    pub(crate) reboots_explain_rise: bool,
 }
 
 /// All symptoms, sorted by port. Within a port, the largest rise and then the highest count come
@@ -129,7 +129,7 @@ impl Symptom {
         let count = |end: Port<'_>| {
             Some(evidence.snapshot.counters.get(end.id())?.counters.get(counter)?.raw())
         };
-        let rose_by_reboots = is_down
+        let reboots_explain_rise = is_down
             && new_errors > 0
             && (are_reboots(evidence, port, &|end| rise_of(evidence, end, counter))
                 || new_errors <= downs_of_restarts(evidence, port));
@@ -140,11 +140,11 @@ impl Symptom {
             is_high,
             rise,
             new_errors,
-            counts_reboots: match recent {
-                Some(_) => rose_by_reboots,
+            reboots_explain_count: match recent {
+                Some(_) => reboots_explain_rise,
                 None => is_down && are_reboots(evidence, port, &count),
             },
-            rose_by_reboots,
+            reboots_explain_rise,
         })
     }
 }
@@ -279,7 +279,7 @@ pub(crate) fn observe(
 }
 
 /// Rewrites an observation so that it describes the rise of the counters instead of their values.
-pub(crate) fn as_rise(
+pub(crate) fn describe_as_rise(
     evidence: &Evidence<'_>,
     observation: &mut Observation,
     symptoms: &[&Symptom],
@@ -301,7 +301,7 @@ pub(crate) fn blame_host(observation: &mut Observation) {
 
 /// If none of these counters has risen since the earlier snapshot, marks the observation as
 /// harmless and advises a reset.
-pub(crate) fn excuse_if_old(observation: &mut Observation, symptoms: &[&Symptom]) {
+pub(crate) fn mark_harmless_if_not_rising(observation: &mut Observation, symptoms: &[&Symptom]) {
     if symptoms.iter().all(|own| own.rise == Some(0) && !own.reading.is_saturated()) {
         observation.slowing([]).advising(
             "These counters have not risen since the earlier sweep, so they do no harm now. Reset \

@@ -6,8 +6,9 @@ use super::{Evidence, phy};
 use crate::subnet::fabric::Node;
 use crate::subnet::phy::Version;
 
-/// The firmware versions that are allowed for each PSID, which names a board and its configuration.
-/// Collect it from pairs of a PSID, in any letter case, and a version. A PSID may have several.
+/// The firmware versions that are allowed for each PSID, which identifies a board and its
+/// configuration. Collect it from pairs of a PSID, in any letter case, and a version. A PSID may
+/// have several versions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WantedFirmware(BTreeMap<String, BTreeSet<Version>>);
 

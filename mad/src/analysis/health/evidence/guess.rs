@@ -1,4 +1,4 @@
-//! What a port with no known far end leads to, going by how the rest of the fabric is cabled.
+//! Guesses what a port with no known far end leads to, from how the rest of the fabric is cabled.
 //!
 //! A node that is hung or powered off cannot identify itself. So we must guess whether several
 //! failed ports lead to one switch, lead to many hosts, or are the two ends of one cable.
@@ -20,7 +20,7 @@ pub(crate) enum Use {
     Switch,
 }
 
-pub(crate) struct Habits {
+pub(crate) struct CablingPatterns {
     /// For each port number: the leaves on which it leads to a host, minus those on which it leads
     /// to a switch.
     host_votes: [i64; 256],
@@ -29,16 +29,16 @@ pub(crate) struct Habits {
     by_hoq_life: HashMap<u8, Option<Use>>,
     /// Whether there are spines, and cables join only switches at different depths, as in a fat
     /// tree. Then the neighbours of one switch are all at even depths, or all at odd ones.
-    has_sides: bool,
+    is_bipartite: bool,
     /// Maps each leaf of a rail-optimised group to the group's first leaf. A host uses the same
     /// port number on every leaf of the group.
     rail_groups: HashMap<NodeId, NodeId>,
 }
 
-impl Derived for Habits {
+impl Derived for CablingPatterns {
     fn derive(evidence: &Evidence<'_>) -> Self {
         let (fabric, shape) = (evidence.fabric, &evidence.shape);
-        let has_sides = shape.tiers().len() > 1
+        let is_bipartite = shape.tiers().len() > 1
             && fabric.cables().all(|(a, b)| {
                 let (a, b) = (a.node(), b.node());
                 a.id() == b.id() || !(a.is_switch() && b.is_switch()) || a.depth() != b.depth()
@@ -63,11 +63,11 @@ impl Derived for Habits {
             let leaves = group.leaves.iter().flatten().copied();
             leaves.clone().zip(leaves.min().into_iter().cycle())
         });
-        Self { host_votes, by_hoq_life, has_sides, rail_groups: rail_groups.collect() }
+        Self { host_votes, by_hoq_life, is_bipartite, rail_groups: rail_groups.collect() }
     }
 }
 
-impl Habits {
+impl CablingPatterns {
     /// Guesses what a port leads to, or returns `None` if there is no clue. Host ports are usually
     /// adjacent, and so are uplinks, and both have the same numbers on all leaves.
     pub(super) fn use_of(&self, evidence: &Evidence<'_>, port: Port<'_>) -> Option<Use> {
@@ -99,7 +99,7 @@ fn known_use(evidence: &Evidence<'_>, port: Port<'_>) -> Option<Use> {
 }
 
 /// A failed port whose far end is not in any plan or snapshot.
-pub(crate) struct Lead<'a> {
+pub(crate) struct FailedPort<'a> {
     pub(crate) port: Port<'a>,
     pub(crate) leads_to: Option<Use>,
     /// Keys that it shares with the other ports that seem to have failed for the same reason.
@@ -109,14 +109,14 @@ pub(crate) struct Lead<'a> {
 }
 
 /// Guesses which of these ports have failed for the same reason.
-pub(crate) fn leads<'a>(evidence: &Evidence<'a>, ports: Vec<Port<'a>>) -> Vec<Lead<'a>> {
+pub(crate) fn leads<'a>(evidence: &Evidence<'a>, ports: Vec<Port<'a>>) -> Vec<FailedPort<'a>> {
     if ports.is_empty() {
         return Vec::new();
     }
-    let habits = evidence.get::<Habits>();
+    let habits = evidence.get::<CablingPatterns>();
     let ports: Vec<_> =
         ports.into_iter().map(|port| (port, habits.use_of(evidence, port))).collect();
-    let side = |port: Port<'_>| port.node().depth() % 2 * u32::from(habits.has_sides);
+    let side = |port: Port<'_>| port.node().depth() % 2 * u32::from(habits.is_bipartite);
     let (to_hosts, others): (Vec<_>, Vec<_>) =
         ports.iter().partition(|own| own.1 == Some(Use::Host));
     let hosts_at = counts(to_hosts.iter().map(|&&(port, _): &&(Port<'_>, _)| port.node().id()));
@@ -135,14 +135,14 @@ pub(crate) fn leads<'a>(evidence: &Evidence<'a>, ports: Vec<Port<'a>>) -> Vec<Le
                     .collect()
             }
         };
-        Lead { port, leads_to, causes, is_cable_end: is_one_cable && !is_host }
+        FailedPort { port, leads_to, causes, is_cable_end: is_one_cable && !is_host }
     };
     ports.iter().map(lead).collect()
 }
 
 /// The ports whose link is up but whose peer does not answer. Returns those whose peer is known
 /// from a plan or another record, and guesses about the rest.
-pub(crate) fn silent_ports<'a>(evidence: &Evidence<'a>) -> (Vec<Port<'a>>, Vec<Lead<'a>>) {
+pub(crate) fn silent_ports<'a>(evidence: &Evidence<'a>) -> (Vec<Port<'a>>, Vec<FailedPort<'a>>) {
     let silent = ports::with_fault(evidence.fabric, FaultKind::SilentPeer);
     let silent = silent.map(|(port, _)| port).filter(|&port| evidence.is_settled(port));
     let (named, others) = silent.partition(|port| evidence.expected.beyond(port.id()).is_some());

@@ -151,10 +151,10 @@ impl<'a> Evidence<'a> {
                 Some("none of the plan's devices is in this fabric, by GUID or by name")
             }
             Need::Earlier if self.earlier.is_none() && self.past.is_none() => {
-                Some("the snapshot to compare with is the later of the two")
+                Some("the snapshot to compare with is newer than this one")
             }
             Need::Earlier if self.expected.earlier.is_foreign => {
-                Some("the earlier snapshot has nothing of this fabric")
+                Some("the earlier snapshot has no device of this fabric")
             }
             _ => need.absence(self.snapshot),
         }
@@ -256,7 +256,7 @@ impl<'a> Evidence<'a> {
     /// What a switch's port leads to, given its far end if that is known or expected.
     pub(crate) fn leads_to(&self, port: Port<'_>, far: Option<&Endpoint>) -> Option<Use> {
         let Some(far) = far else {
-            return self.get::<guess::Habits>().use_of(self, port);
+            return self.get::<guess::CablingPatterns>().use_of(self, port);
         };
         let is_switch = match self.node(far) {
             Some(node) => node.is_switch(),

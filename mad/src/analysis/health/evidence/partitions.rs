@@ -9,11 +9,11 @@ use crate::subnet::fabric::Port;
 use crate::subnet::partitions::FULL_MEMBER;
 
 /// P_Keys without the membership bit.
-pub(crate) type Bases = BTreeSet<u16>;
+pub(crate) type BaseKeys = BTreeSet<u16>;
 
 /// The partitions in a port's table. Returns `None` if the table was not read, or if the port is
 /// not Active and so has not been configured.
-pub(crate) fn bases(evidence: &Evidence<'_>, port: Port<'_>) -> Option<Bases> {
+pub(crate) fn bases(evidence: &Evidence<'_>, port: Port<'_>) -> Option<BaseKeys> {
     let keys =
         evidence.snapshot.partitions.as_ref()?.get(port.id()).filter(|_| port.is_active())?;
     Some(keys.iter().map(|key| key & !FULL_MEMBER).collect())
@@ -24,7 +24,7 @@ pub(crate) fn observe_lack<'o>(
     evidence: &Evidence<'_>,
     out: &'o mut Observations,
     port: Port<'_>,
-    lacks: &Bases,
+    lacks: &BaseKeys,
     reason: &str,
 ) -> Option<&'o mut Observation> {
     let (lowest, keys) =

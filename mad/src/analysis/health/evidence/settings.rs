@@ -74,7 +74,7 @@ pub(crate) fn observe_unlike_master(
     }
 }
 
-/// The sentence for ports that differ from the master.
+/// The message for ports that differ from the master.
 pub(crate) fn tell_unlike_master(group: &mut Group<'_>) -> String {
     let verb = if group.set("ports", group.observations.len()) == 1 { "has" } else { "have" };
     format!("{} {verb} {} instead of {}", group.list(), group.found, group.expected)

@@ -22,7 +22,7 @@ pub(crate) struct Lack<'s, 'a> {
     pub(crate) leaf: Option<Node<'a>>,
     pub(crate) port: Option<Port<'a>>,
     /// The ports that have lost a link, and that may have led to this adapter or its leaf.
-    pub(crate) dark_ports: Vec<PortId>,
+    pub(crate) lost_link_ports: Vec<PortId>,
 }
 
 pub(crate) fn lacks<'s, 'a>(evidence: &'s Evidence<'a>) -> Vec<Lack<'s, 'a>> {
@@ -39,14 +39,18 @@ pub(crate) fn lacks<'s, 'a>(evidence: &'s Evidence<'a>) -> Vec<Lack<'s, 'a>> {
                 .for_each(|&leaf| on_leaf.entry(leaf).or_default().push((family, group)));
         }
     }
-    let told = evidence.expected.lost.iter().flat_map(|lost| lost.place.ends());
-    let told: HashSet<_> =
-        told.filter(|end| end.node.is_none()).filter_map(|end| end.host.as_deref()).collect();
+    let already_reported = evidence.expected.lost.iter().flat_map(|lost| lost.place.ends());
+    let already_reported: HashSet<_> = already_reported
+        .filter(|end| end.node.is_none())
+        .filter_map(|end| end.host.as_deref())
+        .collect();
     let mut lacks = Vec::new();
     for hosts in namesakes.values() {
         let peers = Peers::of(hosts.iter().map(|(_, host)| host.adapters.len()));
         let mut usual = HashMap::new();
-        for &(index, host) in hosts.iter().filter(|(_, host)| !told.contains(&*host.name)) {
+        for &(index, host) in
+            hosts.iter().filter(|(_, host)| !already_reported.contains(&*host.name))
+        {
             let (family, has) = (&families[index], host.adapters.len());
             let groups =
                 || leaves_of(host).into_iter().filter_map(|leaf| on_leaf.get(&leaf)).flatten();
@@ -126,8 +130,8 @@ impl<'s, 'a> Suspect<'s, 'a> {
                 (None, None) => self.ports_nearby(),
             };
             let dark = ports.iter().filter(|&&port| evidence.has_lost_link(port));
-            let dark_ports: Vec<_> = dark.map(Port::id).collect();
-            let differs = (differs_from_most && !is_design) || !dark_ports.is_empty();
+            let lost_link_ports: Vec<_> = dark.map(Port::id).collect();
+            let differs = (differs_from_most && !is_design) || !lost_link_ports.is_empty();
             let has_room = leaf.is_none() || ports.iter().any(|&port| evidence.is_vacant(port));
             let is_certain =
                 has_room && !ports.iter().any(|&port| self.may_hold(port, leaf.is_some()));
@@ -140,7 +144,7 @@ impl<'s, 'a> Suspect<'s, 'a> {
                 norm,
                 leaf,
                 port,
-                dark_ports,
+                lost_link_ports,
             })
         });
         lacks.collect()

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use ib_umad::{Guid, Lid};
 
 use self::subnets::Holder;
-use self::unseen::{Roster, Unseen};
+use self::unseen::{MergedRecords, Unseen};
 use super::evidence::{Evidence, phy, ports};
 use super::rule::{Observations, Skipped, Subject};
 use super::{Checks, Endpoint, Manager, Place, Source, words};
@@ -103,7 +103,7 @@ impl Expected {
             (Source::Known, of_known.as_ref().filter(|plan| !plan.cables().is_empty())),
         ];
         let (mut expected, mut roster, mut out) =
-            (Self::default(), Roster::default(), Observations::default());
+            (Self::default(), MergedRecords::default(), Observations::default());
         for (source, plan) in plans.into_iter().filter_map(|(source, plan)| Some((source, plan?))) {
             let comparison = Comparison::new(plan, &evidence.shape);
             if !comparison.is_foreign() {
@@ -132,7 +132,7 @@ impl Expected {
         evidence: &Evidence<'_>,
         plan: &Comparison<'_, '_>,
         source: Source,
-        roster: &mut Roster,
+        roster: &mut MergedRecords,
         out: &mut Observations,
     ) {
         // The SA's records may be old, and known findings do not say where a cable belongs.

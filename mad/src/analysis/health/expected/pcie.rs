@@ -35,7 +35,7 @@ pub(crate) struct Shortfall<'a> {
     pub(crate) expected: Mode,
     pub(crate) source: Source,
     /// Whether the host may have been built this way.
-    pub(crate) may_be_design: bool,
+    pub(crate) may_be_intended: bool,
 }
 
 fn mode(link: PcieLink) -> Option<Mode> {
@@ -90,7 +90,7 @@ pub(crate) fn shortfalls<'a>(evidence: &Evidence<'a>) -> Vec<Shortfall<'a>> {
                 found,
                 expected: if sure == found { best } else { sure },
                 source: if by_peers { Source::Peers } else { Source::Port },
-                may_be_design: sure == found && !is_lone_bottleneck,
+                may_be_intended: sure == found && !is_lone_bottleneck,
             }));
         }
     }

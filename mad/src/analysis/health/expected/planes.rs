@@ -50,8 +50,8 @@ pub(crate) fn cabling<'a>(ports: impl Iterator<Item = Port<'a>>) -> Cabling {
     ports.filter_map(|port| Some((port.number(), port.peer()?.node().id()))).collect()
 }
 
-/// The first plane of each port that has planes, with how many it should have, and how those ports
-/// are usually cabled.
+/// Returns the first plane of each port that has planes, with the number of planes that it should
+/// have. Also returns the usual cabling of those ports.
 pub(crate) fn ports_with_planes<'a>(evidence: &Evidence<'a>) -> (Vec<(Port<'a>, usize)>, Usual) {
     let counts = evidence.get::<PlaneCounts>();
     let ports = evidence.fabric.end_ports().filter(Port::is_first_plane);

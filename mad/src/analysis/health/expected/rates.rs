@@ -59,9 +59,9 @@ impl Derived for Rates {
                 (shape.tier(node), shape.host_name(node).map(stem), shape.adapter_name(node))
             };
             let is_inside = shape.wiring(a) == Wiring::Backplane;
-            [true, false].map(|is_narrow| {
+            [true, false].map(|is_by_role| {
                 let mut job: Job<'_> = [a, b].map(|end| {
-                    (model(end.node()), (is_narrow && !is_inside).then(|| role(end.node())))
+                    (model(end.node()), (is_by_role && !is_inside).then(|| role(end.node())))
                 });
                 job.sort_unstable();
                 (job, is_inside)
@@ -146,15 +146,16 @@ fn judge(
         |width, speed, reason| wanted(Least { width, speed, mbps: None }, Source::Port, reason);
     let planned = evidence.expected.plan.rates.get(&a.id()).copied().unwrap_or_default();
     let mut sources = vec![wanted(planned, Source::Plan, ", as in the plan")];
-    // A rate in the plan replaces the other sources of speeds, so that a plan can allow a slow link.
+    // A rate in the plan replaces the other sources of speeds, so that a plan can allow a slow
+    // link.
     let is_planned = planned.speed.is_some() || planned.mbps.is_some();
     let earlier = evidence.expected.earlier.rates.get(&a.id()).filter(|_| !is_planned);
     sources.push(earlier.and_then(|&least| wanted(least, Source::Earlier, ", as before")));
 
     // The planes of an adapter and the management links inside a switch are built narrow.
     let is_plane = evidence.get::<PlaneCounts>().expected(b).is_some();
-    let is_built_narrow = is_plane || evidence.shape.is_for_management(a);
-    if !is_built_narrow {
+    let is_narrow_by_design = is_plane || evidence.shape.is_for_management(a);
+    if !is_narrow_by_design {
         sources.push(of_port(best.enabled.width, None, ", which both ends have enabled"));
     }
     sources.push(peers.filter(|_| !is_planned).and_then(|peers| peers.wanted(active, best)));
@@ -162,7 +163,7 @@ fn judge(
     // models.
     let has_lanes =
         best.supported.width.map_or(active.speed != Some(Speed::Xdr), |width| width > Width::X1);
-    if has_lanes && !is_built_narrow {
+    if has_lanes && !is_narrow_by_design {
         sources.push(of_port(
             Some(Width::X2),
             None,
@@ -209,19 +210,18 @@ impl Judged {
         Some(observation.with("lane_mbps", self.active.speed.map(lane_mbps)))
     }
 
-    /// Observes the link if it is too narrow. With `is_held`, it does so only if the ends have no
-    /// greater width enabled. Without it, it does so only in the other cases.
+    /// Observes the link if it is too narrow. With `is_limited_by_settings`, it does so only if the
+    /// ends have no greater width enabled. Without it, it does so only in the other cases.
     pub(crate) fn observe_narrow(
         &self,
         evidence: &Evidence<'_>,
         out: &mut Observations,
-        is_held: bool,
+        is_limited_by_settings: bool,
     ) -> Option<()> {
         let enabled = self.best.enabled.width;
-        let wanted = self
-            .narrow
-            .as_ref()
-            .filter(|_| is_held == (enabled.is_some() && enabled <= self.active.width))?;
+        let wanted = self.narrow.as_ref().filter(|_| {
+            is_limited_by_settings == (enabled.is_some() && enabled <= self.active.width)
+        })?;
         let width = wanted.least.width?;
         let observation = self.observe(evidence, out, format!("{width}{}", wanted.reason))?;
         observation.from(wanted.source).with("expected_lanes", u64::from(width.lanes()));
@@ -234,7 +234,7 @@ pub(crate) fn lane_mbps(speed: Speed) -> u64 {
     (speed.rate_gbps(Width::X1) * 1000.0).round() as u64
 }
 
-/// The sentence for a link that is too narrow or too slow.
+/// The message for a link that is too narrow or too slow.
 pub(crate) fn tell(group: &mut rule::Group<'_>) -> String {
     let rule::Group { subject, found, extent, expected, .. } = group;
     format!("{subject} runs at {found}{extent}; it should run at {expected}")

@@ -33,7 +33,7 @@ type AnyPort = (Result<NodeId, usize>, u8);
 
 /// Merges the devices and cables of several records.
 #[derive(Default)]
-pub(super) struct Roster {
+pub(super) struct MergedRecords {
     /// Each device, as the most trusted record describes it.
     devices: Vec<(Endpoint, Socket)>,
     indices: HashMap<EndKey, usize>,
@@ -42,7 +42,7 @@ pub(super) struct Roster {
     moved: HashSet<PortId>,
 }
 
-impl Roster {
+impl MergedRecords {
     /// Reserves the ports of a moved cable. Returns false if a more trusted record has already
     /// reported the move.
     pub(super) fn claim(

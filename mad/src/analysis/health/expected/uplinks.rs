@@ -34,7 +34,7 @@ struct Member<'a> {
     /// The number of uplinks to each of those.
     bundles: BTreeMap<NodeId, usize>,
     downlinks: usize,
-    /// Its model, and the stem of most of its hosts' names.
+    /// Its model, and the commonest name stem of its hosts.
     job: (Model, Option<String>),
 }
 
@@ -169,7 +169,7 @@ impl<'a> Member<'a> {
         usual: &Usual,
     ) -> Option<Shortfall<'a>> {
         let (switch, uplinks) = (self.switch, self.uplinks.len());
-        let is_told = |port: &Port<'_>| {
+        let is_accounted_for = |port: &Port<'_>| {
             port.number() != 0 && port.peer().is_none() && !evidence.is_vacant(*port)
         };
         let usual_ports = || usual.ports.keys().filter_map(|&number| switch.port(number));
@@ -177,7 +177,7 @@ impl<'a> Member<'a> {
         // Assume that the switch uses the usual uplink ports if those account for all its missing
         // uplinks. Otherwise any port that is in doubt or in a record may be an uplink.
         let is_usual =
-            vacant.len() + usual_ports().filter(is_told).count() == norm.amount - uplinks;
+            vacant.len() + usual_ports().filter(is_accounted_for).count() == norm.amount - uplinks;
         let may_be_uplink = |port: &Port<'_>| {
             let far = evidence.expected.beyond(port.id()).and_then(|place| place.peer.as_ref());
             (is_in_doubt(*port) || far.is_some())

@@ -49,9 +49,10 @@ pub enum Standing {
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum News {
     Same,
-    /// It is known, but worse. `is_more_than_count` is false if only a counter has changed.
+    /// It is known, but worse. `is_more_than_counter_change` is false if only a counter has
+    /// changed.
     Worse {
-        is_more_than_count: bool,
+        is_more_than_counter_change: bool,
         how: String,
     },
     New,
@@ -100,7 +101,7 @@ impl Record {
                 }
                 None => return None,
             };
-            Some(News::Worse { is_more_than_count: worse != Worse::Changed, how })
+            Some(News::Worse { is_more_than_counter_change: worse != Worse::Changed, how })
         });
         worse.max().unwrap_or(News::Same)
     }
@@ -184,7 +185,7 @@ impl Known {
         match all.into_iter().rev().max_by(|a, b| a.0.cmp(&b.0)) {
             _ if !is_known => News::New,
             Some((News::New, place, rule)) => News::Worse {
-                is_more_than_count: true,
+                is_more_than_counter_change: true,
                 how: format!("{} at {place}", rule.summary),
             },
             Some((news, ..)) => news,

@@ -9,7 +9,8 @@ use crate::analysis::health::{Kind, Severity};
 use crate::analysis::shape::Wiring;
 use crate::subnet::fabric::{NodeId, PortId};
 
-/// A switch with fewer links than this may have the same fault on all of them by chance.
+/// A switch with fewer links than this is not blamed, since all its links may have the same fault
+/// by chance.
 const MIN_SWITCH_LINKS: usize = 3;
 
 /// The longest chain of explanations that is followed. Rules from other crates may explain each

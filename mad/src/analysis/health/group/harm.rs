@@ -27,7 +27,7 @@ pub(super) fn effect(observation: &Observation) -> Harms {
 
 /// Knows which hosts are still connected to the subnet. It considers all faults together, since two
 /// faults may cut off a host that either alone would only slow.
-pub(super) struct Assessor<'e, 'a> {
+pub(super) struct HarmAssessor<'e, 'a> {
     evidence: &'e Evidence<'a>,
     islands: Islands,
     /// For each host, the adapters that have a working link into the subnet.
@@ -54,7 +54,7 @@ impl<'h> Reached<'h> {
     }
 }
 
-impl<'e, 'a> Assessor<'e, 'a> {
+impl<'e, 'a> HarmAssessor<'e, 'a> {
     pub(super) fn new(evidence: &'e Evidence<'a>, stopped: &HashSet<PortId>) -> Self {
         let islands = Islands::new(evidence.fabric, stopped.clone());
         let mut working = HashMap::<_, Vec<_>>::new();

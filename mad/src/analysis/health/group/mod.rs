@@ -12,7 +12,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 pub(super) use self::absent::absent;
-use self::harm::Assessor;
+use self::harm::HarmAssessor;
 use super::evidence::Evidence;
 use super::rule::{Blames, Harms, Observation, Rule, Subject};
 use super::{Blame, Endpoint, Finding, Harm, Observed, Place, Side, Values, words};
@@ -25,7 +25,7 @@ pub(crate) struct Grouper<'e, 'a> {
     ranks: HashMap<&'static str, usize>,
     /// The links that pass no traffic, whether or not a filter hides that.
     stopped: HashSet<PortId>,
-    assessor: OnceCell<Assessor<'e, 'a>>,
+    assessor: OnceCell<HarmAssessor<'e, 'a>>,
 }
 
 impl<'e, 'a> Grouper<'e, 'a> {
@@ -78,7 +78,7 @@ impl<'e, 'a> Grouper<'e, 'a> {
             true => Harm::default(),
             false => self
                 .assessor
-                .get_or_init(|| Assessor::new(self.evidence, &self.stopped))
+                .get_or_init(|| HarmAssessor::new(self.evidence, &self.stopped))
                 .harm(all()),
         };
         let about = subject.map(|subject| subject.key.clone()).or_else(|| anchor(own));

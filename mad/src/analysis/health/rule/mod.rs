@@ -42,11 +42,11 @@ pub struct Rule {
     pub summary: &'static str,
     /// What to do about it. Commands stand between backticks.
     pub advice: &'static str,
-    /// Its text in the manual: exactly when it applies.
+    /// Its text in the manual, which says exactly when the rule applies.
     pub manual: &'static str,
     /// Looks for the fault.
     pub observe: fn(&Evidence<'_>, &mut Observations),
-    /// Puts the observations that have one cause into a sentence, without a full stop.
+    /// Writes the message for a group of observations with one cause, without a full stop.
     pub tell: fn(&mut Group<'_>) -> String,
 }
 
@@ -107,14 +107,14 @@ pub enum Harms {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Explains {
-    /// None.
+    /// It explains no other rule.
     Nothing,
-    /// These, at the same place and at the ports that an observation
-    /// [accounts for](Observation::accounting_for).
+    /// It explains these rules at the same place, and at the ports that an observation [accounts
+    /// for](Observation::accounting_for).
     Here(&'static [&'static str]),
-    /// These, at any link of the same device.
+    /// It explains these rules at any link of the same device.
     AtDevice(&'static [&'static str]),
-    /// These, wherever they are.
+    /// It explains these rules anywhere in the subnet.
     Everywhere(&'static [&'static str]),
 }
 

@@ -127,7 +127,8 @@ impl From<Skipped> for Unchecked {
     }
 }
 
-/// What is wrong at one port, cable or device. Those of one rule at one cable make one finding.
+/// What is wrong at one port, cable or device. The observations of one rule at one cable make one
+/// finding.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Observation {
@@ -177,7 +178,7 @@ impl Observation {
         self
     }
 
-    /// Ranks it among those of its rule. The highest comes first.
+    /// Sets its rank among the observations of its rule. The highest weight comes first.
     pub fn ranked(&mut self, weight: u64) -> &mut Self {
         self.weight = weight;
         self
@@ -208,8 +209,8 @@ impl Observation {
         self
     }
 
-    /// Names a possible cause by any text. Observations of one rule that share a cause make one
-    /// finding.
+    /// Adds a grouping key for a possible cause, which may be any text. Observations of one rule
+    /// that share a key make one finding.
     pub fn caused_by(&mut self, cause: impl Display) -> &mut Self {
         self.causes.push(cause.to_string());
         self
@@ -226,20 +227,20 @@ impl Observation {
         self.about(Subject::device(device)).blaming(Blame::Devices(vec![device.device()]))
     }
 
-    /// Names further ports at which it [explains](Rule::explains) other rules.
+    /// Adds further ports at which it [explains](Rule::explains) the observations of other rules.
     pub fn accounting_for(&mut self, ports: impl IntoIterator<Item = PortId>) -> &mut Self {
         self.accounts_for.extend(ports);
         self
     }
 
-    /// Names the nodes that it slows, where its place does not tell. A switch stands for all hosts
-    /// below it. With no nodes, it harms nobody.
+    /// Names the nodes that it slows, for when its place does not show them. A switch stands for
+    /// all hosts below it. With no nodes, it harms nobody.
     pub fn slowing(&mut self, nodes: impl IntoIterator<Item = NodeId>) -> &mut Self {
         self.victims.get_or_insert_default()[1].extend(nodes);
         self
     }
 
-    /// Names the adapters that it leaves with no way in or out.
+    /// Names the adapters that it cuts off.
     pub fn isolating(&mut self, adapters: impl IntoIterator<Item = NodeId>) -> &mut Self {
         self.victims.get_or_insert_default()[0].extend(adapters);
         self

@@ -18,7 +18,7 @@ pub(super) const RULE: Rule = Rule {
     observe,
     tell: |group| {
         format!(
-            "{} has no link, although its peers have {} ports with one",
+            "{} has no link, although its peers have links on {} ports",
             group.list(),
             group.value("expected_ports")
         )
@@ -26,10 +26,10 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    let told: HashSet<_> =
+    let already_reported: HashSet<_> =
         evidence.expected.lost.iter().flat_map(|lost| lost.place.ports()).collect();
     for (adapter, norm, place) in planes::missing_ports(evidence) {
-        if !place.ports().any(|port| told.contains(&port)) {
+        if !place.ports().any(|port| already_reported.contains(&port)) {
             let expected = format!("{} ports, as {}", norm.amount, words::peers_have(norm.peers));
             out.at(place, expected, adapter.ports().len())
                 .about(Subject::device(&evidence.device(adapter)))

@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[],
     summary: "a link is up, but nothing passes it",
     advice: "Both switches are alive. Disable the link (ibportstate disable), so that traffic is \
-        routed round it, and replace the cable.",
+        routed around it, and replace the cable.",
     manual: "Neither end of a link gets an answer from the other end, although both devices answer \
         over other paths. If no plan or earlier snapshot says where the cable leads, two such \
         ports are assumed to be its ends when they are in opposite tiers of a fat tree, such as a \

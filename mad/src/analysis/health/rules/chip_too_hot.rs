@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     observe,
     tell: |group| {
         format!(
-            "{} is too hot: its chip has {}, and should have {}",
+            "{} is too hot: its chip is at {}, and should be {}",
             group.subject, group.found, group.expected
         )
     },

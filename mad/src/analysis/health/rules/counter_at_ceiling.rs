@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     manual: "An error counter that has a threshold has reached the highest value that it can hold. \
         It has stopped counting, so new errors cannot be seen.",
     observe,
-    tell: |group| format!("{}: {}", group.says("has a counter that is full"), group.found),
+    tell: |group| format!("{}: {}", group.says("has a counter at its ceiling"), group.found),
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {

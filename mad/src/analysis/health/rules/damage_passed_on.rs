@@ -24,6 +24,6 @@ pub(super) const RULE: Rule = Rule {
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let wanted = |own: &Symptom| own.is_high && own.counter == Counter::PortRcvRemotePhysicalErrors;
     counters::observe(evidence, out, wanted, |own, symptoms| {
-        counters::excuse_if_old(own.about(Subject::subnet()), symptoms)
+        counters::mark_harmless_if_not_rising(own.about(Subject::subnet()), symptoms)
     });
 }

@@ -56,7 +56,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
             && !(counters::is_flap(own.counter) && own.new_errors > 1)
     };
     counters::observe(evidence, out, wanted, |own, symptoms| {
-        counters::as_rise(evidence, own, symptoms)
+        counters::describe_as_rise(evidence, own, symptoms)
     });
     let unknown = |node| Some(evidence.place_in(node, None).noting(why_unknown(evidence, node)?));
     out.skip_at("whether errors rise at {}", "node", evidence.fabric.nodes().filter_map(unknown));

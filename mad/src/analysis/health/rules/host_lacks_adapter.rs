@@ -20,8 +20,8 @@ pub(super) const RULE: Rule = Rule {
         ("missing", Never),
     ],
     summary: "a host has fewer adapters than its peers",
-    advice: "Run `ibfabric host` on that host. If it has the adapter, reseat or replace the \
-        cable. If not, look at the card and its driver.",
+    advice: "Run `ibfabric host` on that host. If it lists the adapter, reseat or replace the \
+        cable. If it does not, check the card and its driver.",
     manual: "A host has fewer adapters than most of its peers, which are the hosts with the same \
         adapter model that are named alike, such as gpu01 and gpu02. A host is also reported if \
         only some peers have more adapters, but the switch port for the missing adapter has had a \
@@ -60,7 +60,10 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
             expected,
             format_args!("{has}, without {}", lack.adapter),
         );
-        observation.about(Subject::host(&host)).from(Source::Peers).accounting_for(lack.dark_ports);
+        observation
+            .about(Subject::host(&host))
+            .from(Source::Peers)
+            .accounting_for(lack.lost_link_ports);
         observation
             .with("adapters", has as u64)
             .with("expected_adapters", lack.norm.amount as u64)

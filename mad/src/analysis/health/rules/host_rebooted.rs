@@ -20,7 +20,7 @@ pub(super) const RULE: Rule = Rule {
         counters::observe(
             evidence,
             out,
-            |own| own.is_high && own.counts_reboots,
+            |own| own.is_high && own.reboots_explain_count,
             |own, _| counters::blame_host(own),
         )
     },

@@ -24,9 +24,9 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     counters::observe(
         evidence,
         out,
-        |own| own.rose_by_reboots,
+        |own| own.reboots_explain_rise,
         |own, symptoms| {
-            counters::as_rise(evidence, own, symptoms);
+            counters::describe_as_rise(evidence, own, symptoms);
             counters::blame_host(own);
             own.hint(evidence.past.is_some());
         },

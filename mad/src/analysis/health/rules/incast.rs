@@ -16,5 +16,5 @@ pub(super) const RULE: Rule = Rule {
         their data over more receivers or adapters, or turn on congestion control.",
     manual: "Ports are waiting to send, and the congestion starts at a full link to a host.",
     observe: |evidence, out| congestion::observe(evidence, out, Cause::Incast),
-    tell: |group| congestion::tell(group, "{far} is sent more than its link from {near} carries"),
+    tell: |group| congestion::tell(group, "{far} is sent more than its link from {near} can carry"),
 };

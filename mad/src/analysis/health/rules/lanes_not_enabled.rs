@@ -11,8 +11,9 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Here(&["link-speed"]),
     numbers: &[("lanes", Lower), ("lane_mbps", Lower), ("expected_lanes", Never)],
     summary: "a link is held narrow by its ports",
-    advice: "One end has no more lanes enabled. Enable them (ibportstate width), or look at how \
-        the port is split, and reset the link. If it stays narrow, replace the cable.",
+    advice: "One end of the link has no more lanes enabled. Enable them (ibportstate width), or \
+        check how the port is split, and then reset the link. If it stays narrow, replace the \
+        cable.",
     manual: "A link has fewer lanes than it should, as for `lanes-lost`, but here at least one end \
         has no greater width enabled.",
     observe,

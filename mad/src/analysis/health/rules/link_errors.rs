@@ -22,6 +22,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    let wanted = |own: &Symptom| own.is_high && own.counter.is_of_link() && !own.counts_reboots;
-    counters::observe(evidence, out, wanted, counters::excuse_if_old);
+    let wanted =
+        |own: &Symptom| own.is_high && own.counter.is_of_link() && !own.reboots_explain_count;
+    counters::observe(evidence, out, wanted, counters::mark_harmless_if_not_rising);
 }

@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
     numbers: counters::RISES,
     summary: "a link keeps going down or retraining",
     advice: "Replace the cable. Until then, disable the switch's port (ibportstate disable), so \
-        that traffic is routed round it.",
+        that traffic is routed around it.",
     manual: "LinkDownedCounter or LinkErrorRecoveryCounter has risen by two or more since the \
         earlier snapshot, and reboots of the host do not explain that.",
     observe,
@@ -21,10 +21,10 @@ pub(super) const RULE: Rule = Rule {
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let wanted = |own: &Symptom| {
-        counters::is_flap(own.counter) && own.new_errors > 1 && !own.rose_by_reboots
+        counters::is_flap(own.counter) && own.new_errors > 1 && !own.reboots_explain_rise
     };
     counters::observe(evidence, out, wanted, |own, symptoms| {
-        counters::as_rise(evidence, own, symptoms)
+        counters::describe_as_rise(evidence, own, symptoms)
     });
 }
 

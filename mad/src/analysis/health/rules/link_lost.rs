@@ -27,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
 
 const IF_REMOVED: &str = "Follow the cable, see that the far device is on, and reseat or replace the cable. \
     If the link was removed on purpose, reset the port's counters (perfquery -x -R) and take out \
-    its module, so that it is not missed again.";
+    its module, so that it is not reported again.";
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     evidence.expected.observe_lost(evidence, out, |source| source != Source::Plan);

@@ -23,10 +23,12 @@ pub(super) const RULE: Rule = Rule {
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let wanted = |own: &Symptom| {
-        own.counter == Counter::LinkDownedCounter && own.new_errors == 1 && !own.rose_by_reboots
+        own.counter == Counter::LinkDownedCounter
+            && own.new_errors == 1
+            && !own.reboots_explain_rise
     };
     counters::observe(evidence, out, wanted, |own, symptoms| {
-        counters::as_rise(evidence, own, symptoms);
+        counters::describe_as_rise(evidence, own, symptoms);
         own.hint(evidence.past.is_some());
     });
 }

@@ -11,9 +11,9 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Here(&["mtu-low"]),
     numbers: &[("mtu_code", Lower), ("peer_mtu_code", Never), ("links", Never)],
     summary: "the ends of a link have different MTUs",
-    advice: "Packets that only one end allows are dropped. The subnet manager sets both ends \
-        alike when the link comes up, so reset the link (ibportstate reset), and find what \
-        changed the setting.",
+    advice: "Packets that are too large for one end are dropped. The subnet manager gives both \
+        ends the same MTU when the link comes up, so reset the link (ibportstate reset), and find \
+        out what changed the setting.",
     manual: "The two ends of an Active link have different values of NeighborMTU. Three or more \
         such links on the same switch are reported as one finding.",
     observe: |evidence, out| {
@@ -26,5 +26,5 @@ pub(super) const RULE: Rule = Rule {
 
 fn tell(group: &mut Group<'_>) -> String {
     group.count("link");
-    format!("{}: {}", group.says("has another MTU than the far end"), group.found)
+    format!("{}: {}", group.says("has a different MTU from the far end"), group.found)
 }

@@ -12,8 +12,8 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("mtu_code", Lower), ("links", Never)],
     summary: "a link has a smaller MTU than the hosts use",
-    advice: "Every path over this link is held to its MTU, and connections that assume more lose \
-        their packets. Reset the link (ibportstate reset), and look at the subnet manager's \
+    advice: "Every path over this link is limited to its MTU, and connections that assume a larger \
+        MTU lose packets. Reset the link (ibportstate reset), and check the subnet manager's \
         settings.",
     manual: "An Active link has a smaller MTU than most host links. A link between two switches is \
         always reported, because it limits the paths of other hosts. A host link is reported only \

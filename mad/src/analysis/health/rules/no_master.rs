@@ -13,8 +13,8 @@ pub(super) const RULE: Rule = Rule {
     numbers: &[("priority", Never)],
     summary: "the subnet has no master subnet manager",
     advice: "Start a subnet manager (opensm, or the one in a managed switch), or read the log of \
-        the manager that should be master. Until then no link becomes Active and no route is \
-        mended.",
+        the manager that should be master. Until there is a master, no link becomes Active and no \
+        route is repaired.",
     manual: "No subnet manager says that it is master. If the master may be behind a node that \
         does not answer, the subnet manager is reported as unchecked instead.",
     observe,

@@ -36,7 +36,7 @@ Counter::PortRcvSwitchRelayErrors => "The cable is not the cause. Packets came f
 Counter::PortXmitConstraintErrors | Counter::PortRcvConstraintErrors => "The cable is not the cause. Packets had the wrong P_Key: try --partitions.",
 _ => "The cable is not the cause. Management packets came faster than they were served.",
 });
-            counters::excuse_if_old(own, symptoms);
+            counters::mark_harmless_if_not_rising(own, symptoms);
         },
     );
 }

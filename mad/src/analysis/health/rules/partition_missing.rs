@@ -1,5 +1,5 @@
 use super::*;
-use crate::analysis::health::evidence::partitions::{self, Bases};
+use crate::analysis::health::evidence::partitions::{self, BaseKeys};
 use std::collections::HashMap;
 
 pub(super) const RULE: Rule = Rule {
@@ -25,7 +25,7 @@ pub(super) const RULE: Rule = Rule {
 fn adapter<'e, 'a>(
     evidence: &'e Evidence<'a>,
     node: Node<'a>,
-) -> Option<(&'e str, Port<'a>, Bases)> {
+) -> Option<(&'e str, Port<'a>, BaseKeys)> {
     let tables: Vec<_> =
         node.ports().filter_map(|port| Some((port, partitions::bases(evidence, port)?))).collect();
     Some((
@@ -40,7 +40,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let hosts: Vec<Vec<_>> = hosts
         .map(|host| host.adapters().iter().filter_map(|&own| adapter(evidence, own)).collect())
         .collect();
-    let keys_of = |host: &[(&str, Port<'_>, Bases)]| -> Bases {
+    let keys_of = |host: &[(&str, Port<'_>, BaseKeys)]| -> BaseKeys {
         host.iter().flat_map(|own| &own.2).copied().collect()
     };
     // For each partition and adapter name, count the partition's hosts whose adapter of that name
@@ -62,7 +62,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
                 [0, 1] => 2 * holders(key) >= host.len(),
                 [have, lack] => have >= lack,
             };
-            let lacks: Bases = all.difference(keys).copied().filter(is_due).collect();
+            let lacks: BaseKeys = all.difference(keys).copied().filter(is_due).collect();
             let others =
                 words::count(lacks.first().map_or(0, |&key| holders(key)), "other adapter");
             let observation = partitions::observe_lack(

@@ -37,7 +37,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    for Shortfall { adapter, found, expected, source, may_be_design } in pcie::shortfalls(evidence)
+    for Shortfall { adapter, found, expected, source, may_be_intended } in
+        pcie::shortfalls(evidence)
     {
         let observation = out.at(evidence.place_in(adapter, None), expected, found);
         observation
@@ -47,11 +48,11 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
             .with("expected_generation", u64::from(expected.generation))
             .from(source)
             .slowing([adapter.id()])
-            .hint(may_be_design);
+            .hint(may_be_intended);
         // Hosts that may have been built this way share one hint. The two nodes of one card share a
         // PCIe link, and so share a finding.
         let card = phy::node(evidence.snapshot, adapter).and_then(|own| own.product?.serial_text());
-        if may_be_design {
+        if may_be_intended {
             observation.caused_by(format_args!("{found} of {expected}"));
         } else if let Some(card) = card {
             observation

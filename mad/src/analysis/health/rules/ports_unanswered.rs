@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
     manual: "A node answers the query for NodeInfo, but does not answer the query for PortInfo on \
         any of its ports.",
     observe,
-    tell: |group| format!("{} says who it is, but answers for none of its ports", group.subject),
+    tell: |group| format!("{} answers NodeInfo, but not PortInfo for any port", group.subject),
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {

@@ -18,7 +18,7 @@ pub(super) const RULE: Rule = Rule {
     manual: "Ports are waiting to send, but the cause cannot be found because counters further \
         downstream are unknown. A port whose PortXmitWait is unknown is reported as unchecked.",
     observe,
-    tell: |group| congestion::tell(group, "{near} is as far as the waiting can be followed"),
+    tell: |group| congestion::tell(group, "{near} is as far as the congestion can be traced"),
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {

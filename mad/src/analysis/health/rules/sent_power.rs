@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Here(&["received-power"]),
     numbers: optics::LIGHT_NUMBERS,
     summary: "a module sends too little or too much light",
-    advice: "Its laser is failing: replace the module or the cable.",
+    advice: "The module's laser is failing. Replace the module or the cable.",
     manual: "On a link that is up, the optical power that a module transmits on a lane is outside \
         the module's own alarm limits.",
     observe: |evidence, out| optics::observe_light(evidence, out, Readings::sent_light),

@@ -11,9 +11,9 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("ports", Never)],
     summary: "ports have the wrong LID for the subnet manager",
-    advice: "Their path queries and traps go astray. Have the master sweep again (for OpenSM, \
-        send it SIGHUP). If that does not help, look in its log for a wrong M_Key, and for \
-        another manager.",
+    advice: "These ports send their path queries and traps to the wrong LID. Have the master sweep \
+        again (for OpenSM, send it SIGHUP). If that does not help, look in its log for a wrong \
+        M_Key, and for another manager.",
     manual: "The MasterSMLID of an adapter port or a switch's port 0 is not a LID of the master \
         subnet manager. All ports with the same value are reported as one finding.",
     observe,

@@ -13,7 +13,8 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("standbys", Lower), ("missing", Never)],
     summary: "a subnet manager no longer stands by",
-    advice: "Read its log, and start it again, so that it can take over.",
+    advice: "Read the log of that subnet manager and start it again, so that it can take over if \
+        the master fails.",
     manual: "A subnet manager is neither master nor standby now, but it was a standby in the \
         earlier snapshot, or a master or standby in a snapshot that is used as the plan. A manager \
         that may be behind a node that does not answer is not reported.",

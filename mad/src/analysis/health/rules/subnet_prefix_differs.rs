@@ -11,8 +11,8 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("ports", Never)],
     summary: "ports have another subnet prefix than the subnet manager",
-    advice: "Their GIDs are not of this subnet. Have the master sweep again (for OpenSM, send it \
-        SIGHUP), and see that all managers have the same subnet_prefix.",
+    advice: "The GIDs of these ports do not belong to this subnet. Have the master sweep again \
+        (for OpenSM, send it SIGHUP), and check that all managers have the same subnet_prefix.",
     manual: "The GID prefix of an adapter port or a switch's port 0 differs from that of the \
         master subnet manager's port. All ports with the same prefix are reported as one finding.",
     observe,

@@ -26,5 +26,5 @@ pub(super) const RULE: Rule = Rule {
 
 fn tell(group: &mut Group<'_>) -> String {
     group.count("link");
-    format!("{}: {}", group.says("has other virtual lanes than the far end"), group.found)
+    format!("{}: {}", group.says("has different virtual lanes from the far end"), group.found)
 }

@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
     numbers: counters::COUNTS,
     summary: "a port has had to wait before it could send",
     advice: "Nothing was lost, and the cable is not the cause. The link was full, or something \
-        beyond it took data more slowly than it came.",
+        downstream accepted data more slowly than it arrived.",
     manual: "PortXmitWait is above its threshold. This counter has no default threshold, so the \
         rule applies only if you set one.",
     observe,
@@ -22,5 +22,5 @@ pub(super) const RULE: Rule = Rule {
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let wanted = |own: &Symptom| own.is_high && own.counter.kind() == pma::Kind::Wait;
-    counters::observe(evidence, out, wanted, counters::excuse_if_old);
+    counters::observe(evidence, out, wanted, counters::mark_harmless_if_not_rising);
 }

@@ -11,7 +11,8 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("hosts", HigherBy(1))],
     summary: "hosts would be cut off",
-    advice: "Nothing has been changed. Drain these hosts before you start the work.",
+    advice: "This is only a prediction, and nothing has been changed. Drain these hosts before you \
+        start the work.",
     manual: "If the devices and cables named with `--without` were removed, some hosts would have \
         no link left to the largest part of the subnet.",
     observe,

@@ -11,8 +11,8 @@ pub(super) const RULE: Rule = Rule {
     explains: Explains::Nothing,
     numbers: &[("hosts", HigherBy(1)), ("percent_lost", HigherBy(1))],
     summary: "hosts would lose bandwidth",
-    advice: "Nothing has been changed. Jobs can go on, but lose packets until the subnet manager \
-        has routed round the gap.",
+    advice: "This is only a prediction, and nothing has been changed. Jobs can keep running, but \
+        will lose packets until the subnet manager has rerouted.",
     manual: "If the devices and cables named with `--without` were removed, some hosts would have \
         less bandwidth to the top tier of the fabric after rerouting. The estimate assumes that \
         routes are spread in proportion to the link rates. In a torus or a mesh, only the hosts' \

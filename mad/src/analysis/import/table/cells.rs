@@ -53,7 +53,7 @@ pub(in crate::analysis::import) fn socket(
     } else if let Some(error) = [device, port].into_iter().find(|cell| is_error(cell)) {
         return Err(format!("the spreadsheet has {error:.20} in place of a value"));
     } else if [device, port].iter().any(|cell| cell.contains(char::REPLACEMENT_CHARACTER)) {
-        return Err("a device or port has bytes that are no UTF-8; save the file as UTF-8".into());
+        return Err("a device or port has bytes that are not UTF-8; save the file as UTF-8".into());
     } else if is_rounded(device) {
         return Err(format!(
             "the spreadsheet has rounded a GUID to {device:.40}; write GUIDs with 0x before them"

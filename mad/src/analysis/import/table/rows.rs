@@ -54,7 +54,7 @@ impl Reader {
         let (line, row) = (record.line, &record.cells());
         let (cables, unread) = (self.cables.len(), self.unread.len());
         if record.has_open_quote {
-            self.reject(line, &[], "a quote is not closed, and takes in the rows after it".into());
+            self.reject(line, &[], "a quote is not closed, so the rows after it were lost".into());
         }
         self.classify(line, row)?;
         self.useless_rows += usize::from(self.cables.len() == cables && self.unread.len() > unread);
@@ -78,7 +78,7 @@ impl Reader {
         }
         let is_start = line == self.start && self.is_start_headed;
         if is_start || self.columns.is_own_headings(row) {
-            self.doubt_headings(line, row);
+            self.flag_headings(line, row);
             return Ok(());
         }
         let is_comment = self.columns.is_comment(row);
@@ -95,7 +95,7 @@ impl Reader {
             Some(Headings::TooManyPorts) => return Err(Error::Line(line, TOO_MANY_PORTS.into())),
             Some(Headings::Clear(columns)) => {
                 self.columns = columns;
-                self.doubt_headings(line, row);
+                self.flag_headings(line, row);
             }
             None if is_comment => {}
             None => self.add_other(line, row, &filled, reason),
@@ -113,7 +113,7 @@ impl Reader {
         // be those headings. If the row has a port number, it is a cable with a mistake instead.
         let may_be_headings = !self.is_start_headed && row.len() >= self.columns.len();
         let is_above = line < self.start && !(may_be_headings && has_a_port);
-        if let Some(parts) = filled.iter().find_map(|cell| split_otherwise(cell)) {
+        if let Some(parts) = filled.iter().find_map(|cell| split_at_other_separator(cell)) {
             self.reject(line, &parts, "it has another separator than the other rows".into());
         } else if let [title] = filled {
             let words: Vec<_> = title.split_whitespace().collect();
@@ -197,7 +197,7 @@ impl Reader {
         if self.reported.insert(index) {
             let Note { heading, text } = note;
             let reason = format!(
-                "\"{heading:.40}\" has adapters such as {text:.40}, but of which end is not clear; \
+                "\"{heading:.40}\" has adapters such as {text:.40}, but it is not clear for which end; \
                  name the columns"
             );
             self.reject(line, &[], reason);
@@ -233,7 +233,7 @@ impl Reader {
 
     /// Flags a row of headings that may really name a device. Plain words are ignored, since a node
     /// may well be called `Switch` or `Host`.
-    fn doubt_headings(&mut self, line: usize, row: &[&str]) {
+    fn flag_headings(&mut self, line: usize, row: &[&str]) {
         let is_plain =
             |cell: &&str| cell.chars().all(|letter| letter.is_alphabetic() || letter == ' ');
         let cells: Vec<_> = row.iter().copied().filter(|cell| !is_plain(cell)).collect();
@@ -263,7 +263,7 @@ fn has_cable(cells: &[&str]) -> bool {
 }
 
 /// Splits a cell that is really a whole row with a different separator.
-fn split_otherwise(cell: &str) -> Option<Vec<&str>> {
+fn split_at_other_separator(cell: &str) -> Option<Vec<&str>> {
     SEPARATORS.into_iter().find_map(|separator| {
         let parts: Vec<_> = cell.split(char::from(separator)).map(str::trim).collect();
         let is_row = parts.len() >= 4 && parts.iter().filter(|part| is_name(part)).count() >= 2;

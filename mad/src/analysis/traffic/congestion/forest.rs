@@ -46,7 +46,7 @@ struct Forest<'a> {
 pub(super) fn grow(flows: &Flows<'_>) -> Vec<Tree> {
     let mut forest = Forest { members: BTreeMap::new(), circles: HashMap::new() };
     forest.choose(flows);
-    forest.open_false_circles();
+    forest.break_avoidable_cycles();
     let ends = forest.ends();
 
     let origin = |port: PortId| Some(forest.origin(flows, ends.get(&port)?.0));
@@ -111,7 +111,7 @@ impl<'a> Forest<'a> {
 
     /// Breaks each cycle in which a port could equally be waiting for a real root, by making it
     /// wait for that root. Each remaining cycle becomes a root itself.
-    fn open_false_circles(&mut self) {
+    fn break_avoidable_cycles(&mut self) {
         let circles = self.find_circles();
         // For the first port of each circle, whether a way out has been found.
         let mut is_rooted = HashMap::new();

@@ -111,8 +111,8 @@ impl Traffic {
     /// The congestion trees, starting with the one that loses the most bandwidth.
     ///
     /// A port counts if it is [held up](Rates::is_held_up). A [full](Rates::is_full) link is a root
-    /// only if such a port waits behind it. The snapshot's forwarding tables, if it has them, narrow
-    /// down which exit of a switch a port waits for.
+    /// only if such a port waits behind it. The snapshot's forwarding tables, if it has them,
+    /// narrow down which exit of a switch a port waits for.
     pub fn congestion(&self, snapshot: &Snapshot, shape: &Shape<'_>) -> Vec<Tree> {
         let mut trees = forest::grow(&Flows::new(self, snapshot, shape));
         let lost = |port| Some(self.get(port)?.waiting.at_least() * self.get(port)?.line_rate?);
