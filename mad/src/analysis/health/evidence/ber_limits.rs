@@ -4,7 +4,7 @@ use crate::wire::link::Speed;
 use crate::wire::vendor::register::{Ber, ErrorStage, Fec, Process};
 
 /// The highest bit error rates that are not reported. `None` selects the default limit for the
-/// link's speed and FEC mode, which docs/guide/physical-layer.md lists.
+/// link's speed and FEC mode, which docs/reference/physical-layer.md lists.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct BerLimits {
