@@ -9,7 +9,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let client = Client::open(None, None, Config::default())?;
     let mut tasks = Vec::new();
     for argument in std::env::args().skip(1) {
-        // All clones share one window, so many tasks cannot flood the fabric.
+        // All clones share one limit on requests in flight, so many tasks cannot flood the fabric.
         let (lid, client): (Lid, _) = (argument.parse()?, client.clone());
         tasks.push((lid, tokio::spawn(async move { client.get::<NodeDescription>(lid, 0).await })));
     }

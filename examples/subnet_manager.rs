@@ -42,7 +42,8 @@ fn run() -> Result {
 
     let lids: Lids = fabric.end_ports().map(|port| port.id()).zip((1..=0xbfff).map(Lid)).collect();
     route(&mut client, &fabric, &lids)?;
-    // A port may turn Active only when its peer is Armed, so each state is a batch of its own.
+    // A port can become Active only when its peer is Armed, so all ports reach one state before any
+    // moves to the next.
     for state in [PortState::NO_CHANGE, PortState::ARMED, PortState::ACTIVE] {
         set_ports(&mut client, &fabric, &lids, state)?;
     }
@@ -53,7 +54,7 @@ fn run() -> Result {
     Ok(())
 }
 
-/// Gives each end port its address, and each port that is not yet in `state` that state.
+/// Gives each end port its LID, and moves every port that has not reached `state` to it.
 fn set_ports(client: &mut Client, fabric: &Fabric, lids: &Lids, state: PortState) -> Result {
     let own = fabric.origin();
     let own = if own.node().is_switch() { own.node().id().port(0) } else { own.id() };
@@ -125,7 +126,8 @@ fn exits_towards(target: Port<'_>) -> Vec<(NodeId, u8)> {
     exits
 }
 
-/// A Set, the Get that reads it back, and the test of what that finds.
+/// Builds what `set_checked_all` takes: a Set, a Get that reads the attribute back, and a test of
+/// whether the Set took effect.
 fn checked<A: Attribute, F: Fn(&A) -> bool>(
     route: Option<Route>,
     modifier: u32,

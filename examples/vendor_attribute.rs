@@ -6,12 +6,12 @@ ib_mad::attribute! {
     /// The sensors of a made-up vendor's switch.
     pub struct Sensors[12] = 0x31, 0x0020, oui = 0x123456 {
         celsius, set_celsius: i16 = 0, 16, "Temperature", Signed;
-        /// In turns a minute.
+        /// The fan speeds, in revolutions per minute.
         fans, set_fans: [u16; 4] = 32, 64, "Fan", Dec;
     }
 }
 
-/// A line for each switch. One that does not answer hides no other.
+/// Returns a line for each switch. A switch that does not answer does not stop the report.
 fn report(client: &mut Client) -> Result<Vec<String>, Error> {
     let fabric = client.discover()?;
     let switches = fabric.nodes().filter(|node| node.is_switch());

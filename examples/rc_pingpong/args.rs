@@ -45,10 +45,10 @@ pub(crate) struct Args {
     /// Let the device fault pages in on demand
     #[arg(short, long, group = "paged")]
     pub(crate) odp: bool,
-    /// The same, under one key for the whole address space
+    /// Like --odp, but with one key for the whole address space
     #[arg(short = 'O', long, group = "paged")]
     pub(crate) iodp: bool,
-    /// Fault those pages in before the start
+    /// Fault the on-demand pages in before the test starts
     #[arg(short = 'P', long, requires = "paged")]
     pub(crate) prefetch: bool,
     /// Report the device's clock cycles between receives

@@ -86,7 +86,7 @@ fn init(qp: &mut QueuePair<Reliable>, args: &Args) -> Result<Endpoint> {
     Ok(local)
 }
 
-/// One end of the game. Each message that comes in is the next to go out.
+/// One end of the ping-pong. It sends back each message that it receives.
 struct Player<'a> {
     args: &'a Args,
     qp: QueuePair<Reliable>,
@@ -131,7 +131,7 @@ impl Player<'_> {
         Ok(())
     }
 
-    /// Waits for a message, and for the end of our own send.
+    /// Waits for a message, and for our own send to complete.
     fn receive(&mut self) -> Result<SgList> {
         let mut message = None;
         loop {

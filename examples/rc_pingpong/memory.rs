@@ -10,7 +10,7 @@ const RECEIVE_BYTES: usize = 4 << 20;
 
 /// Messages in buffers, or in one piece of device memory.
 pub(crate) struct Memory {
-    /// One for each receive, and one to send.
+    /// One message for each receive, and one more to send.
     pub(crate) messages: Vec<SgList>,
     on_device: Option<SharedMemory>,
 }

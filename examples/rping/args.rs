@@ -47,7 +47,7 @@ pub(crate) struct Args {
     /// Describe each step on standard error
     #[arg(short)]
     pub(crate) debug: bool,
-    /// Changes nothing: the queue pair is always made outside librdmacm
+    /// Ignored, because the queue pair is always created outside librdmacm
     #[arg(short = 'q')]
     _own_queue_pair: bool,
 }

@@ -7,14 +7,15 @@ use ib_verbs::{
     RemoteRegion, SendRequest, Status,
 };
 
-/// An address, a key and a size of 32 bits, all big-endian. The server's messages mean nothing.
+/// A message holds an address, a key and a 32-bit size, all big-endian. The client ignores the
+/// contents of the server's messages.
 const MESSAGE_LEN: usize = 16;
 
 const RECEIVE: u32 = 1;
 const SEND: u32 = 2;
 pub(crate) const TRANSFER: u32 = 3;
 
-/// The connection ended, at either end's wish.
+/// One of the two ends closed the connection.
 #[derive(Debug)]
 pub(crate) struct Disconnected;
 
@@ -63,7 +64,8 @@ impl Link {
         outcome.and(disconnected.map_err(Into::into))
     }
 
-    /// Sends the place of some memory; or, with `None`, a message that only gives the peer its turn.
+    /// Sends the address, key and size of `region`. With `None`, the message only tells the peer
+    /// that it is its turn.
     pub(crate) fn send(&mut self, region: Option<RemoteRegion>) -> Result<()> {
         let mut message = loop {
             match self.spare.pop() {
@@ -89,7 +91,7 @@ impl Link {
         }
     }
 
-    /// The same for a message that has the place of some memory.
+    /// Waits for the peer's next message, and reads it as a region of the peer's memory.
     pub(crate) fn receive_region(&mut self) -> Result<RemoteRegion> {
         let fields = u128::from_be_bytes(self.receive()?);
         let start = RemoteAddr { addr: (fields >> 64) as u64, rkey: (fields >> 32) as u32 };

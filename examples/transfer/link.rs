@@ -10,13 +10,13 @@ use ib_verbs::*;
 use crate::pool::MAX_MANIFEST;
 
 pub(crate) const CONNECT_TIMEOUT: Option<Duration> = Some(Duration::from_secs(10));
-/// How long the link may be quiet before it asks whether the receiver's host is still there.
+/// After this long without a completion, the link probes whether the receiver's host is alive.
 const PROBE_AFTER: Option<Duration> = Some(Duration::from_secs(1));
 /// The writes in flight, and how many of them are posted at once and share one completion.
 const DEPTH: usize = 128;
 const GROUP: usize = 32;
 
-/// After any error, a link is only fit to be dropped.
+/// A connection to the receiver over one adapter. After any error, drop it and connect again.
 pub(crate) struct Link {
     /// The receiver's pool, under the key of its adapter.
     pub(crate) remote: RemoteRegion,
@@ -102,13 +102,14 @@ impl Link {
         }
     }
 
-    /// Waits for one completion, and keeps its memory. Returns the receiver's answer if it is that.
+    /// Waits for one completion, and keeps its memory for reuse. If the completion is the
+    /// receiver's answer, returns the number in it.
     fn complete(&mut self) -> Result<Option<u32>> {
         let done = loop {
             if let Some(done) = self.cq.wait(PROBE_AFTER)? {
                 break done;
             }
-            // A host that loses power says nothing, and only a request that fails reveals that.
+            // A host that loses power sends no disconnect. We find out only when a request fails.
             if self.in_flight == 0 {
                 self.qp.post_send(SendRequest::write(0, SgList::new(), self.remote.start()))?;
                 self.in_flight += 1;

@@ -69,7 +69,7 @@ struct SendArgs {
     /// Write each batch this often before it is checked, to measure the rate
     #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     repeat: u32,
-    /// Give an adapter up when it has had no batch checked for this long
+    /// Stop using an adapter when none of its batches has arrived for this long
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     patience: u32,
     /// Print each batch that the receiver has checked

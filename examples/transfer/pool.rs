@@ -9,7 +9,7 @@ use ib_verbs::SharedMemory;
 /// The most blocks in a batch.
 pub(crate) const MAX_BATCH: usize = 1024;
 
-/// A range of a pool, and the number from which its words follow.
+/// A range of a pool, and the seed from which its contents are generated.
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
     pub(crate) range: Range<usize>,

@@ -1,4 +1,4 @@
-//! The end whose pool is written to.
+//! The receiver, which lets the sender write to its pool and then checks the blocks.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The end that writes: one thread for each adapter, all on one pool.
+//! The sender, which has one thread for each adapter. All threads share one pool.
 
 use std::net::SocketAddr;
 use std::ops::Range;
@@ -68,7 +68,7 @@ pub(crate) fn run(args: &SendArgs) -> Result<()> {
     Ok(())
 }
 
-/// The way over one adapter.
+/// The sender's state for one adapter.
 struct Rail<'a> {
     args: &'a SendArgs,
     peer: SocketAddr,
@@ -81,7 +81,7 @@ struct Rail<'a> {
     totals: Totals,
 }
 
-/// Of the batches that arrived whole.
+/// Totals over the batches that arrived intact.
 #[derive(Default)]
 struct Totals {
     batches: u32,
@@ -101,7 +101,7 @@ impl Rail<'_> {
         while !self.work.is_over() {
             let before = self.totals.batches;
             let Err(error) = self.connect_and_send() else { break };
-            // Only a failure of RDMA can be mended by another connection.
+            // Reconnecting can only fix an RDMA error.
             if !error.is::<ib_verbs::Error>() {
                 self.work.abandon();
                 return Err(error);
@@ -146,7 +146,7 @@ impl Rail<'_> {
             fastrand::shuffle(&mut self.places);
             Vec::from_iter(self.places.iter().take(MAX_BATCH).cloned())
         };
-        // Random contents keep what an earlier batch left in a block from passing for this one.
+        // The contents are random, so that data left by an earlier batch cannot pass the check.
         let ours = Vec::from_iter(
             scattered().into_iter().map(|range| Block { range, seed: fastrand::u64(..) }),
         );

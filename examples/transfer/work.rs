@@ -12,7 +12,7 @@ pub(crate) struct Work {
 struct State {
     fresh: Range<u32>,
     failed: Vec<u32>,
-    /// The batches that the receiver has not found good yet, wherever they are.
+    /// How many batches the receiver has not confirmed yet, including those being sent.
     unchecked: u32,
     abandoned: bool,
 }

@@ -2,7 +2,7 @@
 
 use crate::{Gid, Lid};
 
-/// The far end of a MAD. The address of a received request is the one to send its response to.
+/// The remote address of a MAD. To answer a request, send the response to the request's address.
 #[doc(alias = "ib_mad_addr_t", alias = "umad_set_addr", alias = "umad_set_addr_net")]
 #[doc(alias = "umad_addr_dump")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

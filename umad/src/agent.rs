@@ -2,7 +2,7 @@
 
 use crate::Error;
 
-/// An agent that is registered on a [`Port`](crate::Port). It has no meaning on another.
+/// The ID of an agent that is registered on a [`Port`](crate::Port). It is valid only on that port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AgentId(pub(crate) u32);
 
@@ -20,7 +20,8 @@ pub enum Rmpp {
     User,
 }
 
-/// What an agent is for. It is a client until it claims [`methods`](Self::methods).
+/// Describes an agent to register. The agent only sends requests and receives their responses,
+/// unless it also claims [`methods`](Self::methods).
 ///
 /// ```
 /// use ib_umad::{Registration, Rmpp};

@@ -62,7 +62,7 @@ pub(crate) trait Channel: Sized {
     fn send(&self, agent: AgentId, to: &Address, mad: &[u8], tries: Tries) -> Result<(), Error>;
     fn recv(&self, timeout: Option<Duration>) -> Result<Option<Message>, Error>;
     fn try_recv(&self) -> Result<Option<Message>, Error>;
-    /// `channels` is not empty.
+    /// The caller ensures that `channels` is not empty.
     fn wait(channels: &[&Self], timeout: Option<Duration>) -> Result<Option<usize>, Error>;
     #[cfg(feature = "tokio")]
     async fn recv_async(&self) -> Result<Message, Error>;
@@ -76,7 +76,7 @@ pub(crate) struct Tries {
     pub(crate) retries: i32,
 }
 
-/// Rounds up, and stops at the largest value that the operating system takes.
+/// Converts to milliseconds, rounding up, and caps the result at `i32::MAX`.
 pub(crate) fn whole_milliseconds(time: Duration) -> i32 {
     let rounded = time.saturating_add(Duration::from_nanos(999_999));
     rounded.as_millis().try_into().unwrap_or(i32::MAX)

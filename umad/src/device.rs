@@ -6,10 +6,11 @@ use std::sync::Arc;
 use crate::backend::{Devices as _, Text};
 use crate::{DevicePort, Error, Guid, Host, NodeType, os};
 
-/// An RDMA device, such as `mlx5_0`. Each method reads its value afresh, and fails alone.
+/// An RDMA device, such as `mlx5_0`. Each method reads the current value, and a failure to read one
+/// value does not affect the others.
 ///
-/// For a value that the driver or the operating system does not have, the error
-/// [`is_not_found`](Error::is_not_found). Windows has no node description, board ID or PCI IDs.
+/// If the driver or the operating system lacks a value, [`Error::is_not_found`] is true of the
+/// error. Windows has no node description, board ID or PCI IDs.
 #[doc(alias = "umad_ca_t")]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Device {
@@ -99,13 +100,15 @@ impl Device {
         self.backend().pci_device_id(self)
     }
 
-    /// Whether it leads to the NVLink switches of an HGX board. Its port is Active, but on no fabric.
+    /// Whether the device is a bridge to the NVLink switches of an HGX board. Its port is Active,
+    /// but is not on the InfiniBand fabric.
     pub fn is_nvlink_bridge(&self) -> bool {
         self.board_id().is_ok_and(|board| board.trim() == "NVD0000000079")
             || self.backend().is_marked_as_nvlink_bridge(self)
     }
 
-    /// Whether it is an Omni-Path adapter, which calls its link layer InfiniBand but has other MADs.
+    /// Whether the device is an Omni-Path adapter. Such an adapter reports its link layer as
+    /// InfiniBand, but uses different MADs.
     pub fn is_omni_path(&self) -> bool {
         self.name.starts_with("hfi1")
             || self.backend().driver(self).is_some_and(|name| name == "hfi1")

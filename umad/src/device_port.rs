@@ -7,7 +7,8 @@ use crate::{
     Capabilities, Device, Error, Gid, Guid, Lid, LinkLayer, PhysicalState, PortState, Rate, os,
 };
 
-/// A port of a local device. Each method reads its value afresh, and fails alone.
+/// A port of a local device. Each method reads the current value, and a failure to read one value
+/// does not affect the others.
 ///
 /// It prints as `mlx5_0 port 1`. [`Port::open`](crate::Port::open) opens it for MADs.
 #[doc(alias = "umad_port_t")]
@@ -76,8 +77,9 @@ impl DevicePort {
         self.backend().physical_state(self)
     }
 
-    /// The rate. With no cable, some drivers fail with `EINVAL` and others make one up.
-    /// Windows reports none for a link of two lanes, or one that is faster than EDR.
+    /// The link's rate. If there is no cable, some drivers fail with `EINVAL`, and others report a
+    /// meaningless rate. Windows reports no rate for a link that has two lanes or is faster than
+    /// EDR.
     pub fn rate(&self) -> Result<Rate, Error> {
         self.backend().rate(self)
     }
@@ -127,8 +129,9 @@ impl DevicePort {
         Ok(self.backend().pkey_indices(self)?.into_iter().map(|index| (index, self.pkey(index))))
     }
 
-    /// Where the table has the default partition, which management uses: its first full membership,
-    /// or else its first limited one, as the kernel chooses. Unreadable entries are passed over.
+    /// The index of the default partition, which management traffic uses. Like the kernel, this
+    /// prefers the first entry with full membership to the first with limited membership. Entries
+    /// that cannot be read are skipped.
     #[doc(alias = "ib_find_pkey")]
     pub fn default_pkey_index(&self) -> Option<u16> {
         let mut limited = None;

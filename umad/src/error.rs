@@ -1,9 +1,10 @@
-//! What can go wrong, said in one line.
+//! The crate's errors.
 
 use std::path::PathBuf;
 use std::{fmt, io};
 
-/// A failure of the host. Its text is one whole line: the file, the errno and the likely cause.
+/// An error from the host's devices or drivers. It prints as one line, with the file, the errno and
+/// the likely cause.
 ///
 /// The crate prints nothing itself, so it has no debug level.
 #[doc(alias = "umad_debug")]
@@ -90,7 +91,7 @@ pub enum Error {
     /// The kernel's umad interface is not version 5, the only one that this crate speaks.
     #[error("the kernel's umad ABI is version {0}; only version 5 is supported")]
     Abi(u32),
-    /// An argument cannot be expressed to the kernel. Nothing was sent.
+    /// An argument is out of the range that the kernel or driver accepts. Nothing was sent.
     #[error("{0}")]
     Invalid(&'static str),
 }
@@ -118,7 +119,8 @@ impl Error {
     pub fn is_removed(&self) -> bool {
         match self {
             Self::Os { operation, errno, .. } => operation.means_removed(*errno),
-            // The library gives no reason, and nothing more is received on that port.
+            // The library does not say why a receive failed. The port receives nothing more after
+            // that, so treat the device as removed.
             Self::Library { operation, .. } => *operation == Operation::Receive,
             _ => false,
         }

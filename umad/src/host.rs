@@ -6,7 +6,7 @@ use crate::{Device, Error, os};
 /// This host's RDMA devices, on Linux or on Windows.
 ///
 /// A `Host`, a [`Device`] and a [`DevicePort`](crate::DevicePort) hold only names. Each value is
-/// read when you ask for it, so a broken device costs only its own values.
+/// read when you ask for it, so a broken device does not keep you from reading the others.
 ///
 /// ```
 /// for device in ib_umad::Host::new().devices()? {

@@ -21,7 +21,7 @@ impl Message {
         self.agent
     }
 
-    /// The sender; after a timeout, where the request went.
+    /// The sender's address. For a request that timed out, this is the request's destination.
     #[doc(alias = "umad_get_mad_addr")]
     pub fn address(&self) -> Address {
         self.address

@@ -12,7 +12,7 @@ pub enum ParseError {
     /// The text holds something other than digits.
     #[error("{0:?} is not a whole number in decimal or 0x hex")]
     NotANumber(String),
-    /// C reads such a number as octal, and people as decimal.
+    /// The number starts with a zero. It is ambiguous, because C would read it as octal.
     #[error("{0:?} is ambiguous: drop the leading zero for decimal, or write 0x for hex")]
     LeadingZero(String),
     /// The number does not fit.

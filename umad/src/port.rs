@@ -79,8 +79,9 @@ impl Port {
 
     /// Waits for the next message in a tokio task. It needs the feature `tokio`.
     ///
-    /// Dropping the future loses no message. The port belongs to the first runtime that waits on
-    /// it, and that runtime must have I/O enabled. It does not work under ibsim's preload library.
+    /// Dropping the future loses no message. On Linux, the port belongs to the first runtime that
+    /// waits on it, and that runtime must have I/O enabled. This method does not work under ibsim's
+    /// preload library.
     #[cfg(feature = "tokio")]
     pub async fn recv_async(&self) -> Result<Message, Error> {
         self.channel.recv_async().await
@@ -98,7 +99,7 @@ impl Port {
     }
 }
 
-/// Refuses what the kernel would silently cut short.
+/// Refuses a MAD that is too short, and address fields that the kernel would silently truncate.
 fn check_outgoing(to: &Address, mad: &[u8]) -> Result<(), Error> {
     let fault = if mad.len() < SHORTEST_MAD {
         "a MAD has at least 36 bytes"

@@ -2,8 +2,8 @@
 
 use crate::{Capabilities, Device, DevicePort, Error, Host, LinkLayer, PhysicalState, PortState};
 
-/// The local ports to send from. They differ only on a multi-plane (XDR) adapter, where the main
-/// device has no QP0 and a device of its own, with a port for each plane, has nothing else.
+/// The local ports to send from. The two differ only on a multi-plane (XDR) adapter. There the main
+/// device has no QP0, and SMPs go through a separate device that has a port for each plane.
 #[doc(alias = "umad_ca_pair")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selection {
@@ -23,7 +23,7 @@ impl Selection {
     }
 }
 
-/// This very port for every class, with no partner.
+/// Uses the given port for every class, without looking for a separate SMI or GSI port.
 impl From<DevicePort> for Selection {
     fn from(port: DevicePort) -> Self {
         Self { smi: port.clone(), gsi: port }
@@ -33,10 +33,10 @@ impl From<DevicePort> for Selection {
 impl Host {
     /// Chooses a port, as the tools' `-C` and `-P` do.
     ///
-    /// With both a device and a port, that is the choice, whatever its state and link layer.
-    /// Otherwise it is the InfiniBand port that is nearest to Active; among equals one that has QP0,
-    /// and then the first by name. NVLink bridges and Omni-Path adapters are chosen only by name.
-    /// Port 0 means any port, unless the device is a switch.
+    /// If you name both a device and a port, that port is chosen, whatever its state and link
+    /// layer. Otherwise the choice is the InfiniBand port whose state is closest to Active. Ties go
+    /// to a port that has QP0, and then to the first by name. NVLink bridges and Omni-Path adapters
+    /// are chosen only if you name them. Port 0 means any port, unless the device is a switch.
     #[doc(
         alias = "umad_get_port",
         alias = "umad_release_port",
@@ -121,8 +121,8 @@ fn lacks_smi(port: &DevicePort) -> bool {
     port.capabilities().is_ok_and(|mask| mask.contains(Capabilities::IS_SM_DISABLED))
 }
 
-/// Whether the port shares its GUID with a sibling, or runs at XDR's 200 Gb/s a lane. Without either
-/// sign of planes, no other device need be read.
+/// Whether the port may be a plane: it shares its GUID with another port of its device, or runs at
+/// XDR's 200 Gb/s per lane. If not, the caller need not read any other device.
 fn may_be_plane(port: &DevicePort) -> bool {
     let siblings =
         port.device().ports().unwrap_or_default().into_iter().filter(|other| other != port);
@@ -134,8 +134,8 @@ fn is_on_fabric(device: &Device) -> bool {
     !device.is_omni_path() && !device.is_nvlink_bridge()
 }
 
-/// The port that is nearest to Active. Among equals it is the first that `loses_ties` is false for.
-/// No port after a perfect one is read.
+/// The port whose state is closest to Active. Ties go to the first port for which `loses_ties` is
+/// false. The search stops at an Active port of that kind, so later ports are not read.
 fn best(
     ports: impl Iterator<Item = DevicePort>,
     loses_ties: impl Fn(&DevicePort) -> bool,

@@ -142,7 +142,7 @@ bitflags::bitflags! {
 
 /// A port's rate as the kernel words it, such as `56 Gb/sec (4X FDR)`.
 ///
-/// The speed stays a name, so those of future kernels read like any other.
+/// The speed is kept as text, so that speeds which future kernels add still parse.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rate {
     text: String,

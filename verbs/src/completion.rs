@@ -1,4 +1,4 @@
-//! The end of a work request.
+//! Completions, which report how work requests ended.
 
 use std::fmt;
 
@@ -104,17 +104,18 @@ pub(crate) struct Wc {
     pub(crate) dlid_path_bits: u8,
 }
 
-/// What waits in a slot beside a request's buffers.
+/// The request's identifier and flags that describe its list of buffers. It is stored in the
+/// request's slot until the request completes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Note(u64);
 
 impl Note {
-    /// The list goes on with the pieces of earlier, unsignalled requests. The bits between this
-    /// and the identifier count the request's own.
+    /// Set if the list continues with the pieces of earlier, unsignalled requests. The bits between
+    /// this flag and the identifier then count the request's own pieces.
     const INHERITS: u64 = 1 << 61;
-    /// Some of those pieces may be spans.
+    /// Set if some of the inherited pieces may be spans.
     const SPANS: u64 = 1 << 62;
-    /// The list may be anything other than exactly one buffer.
+    /// Set unless the list is known to be exactly one buffer.
     const ANY_LIST: u64 = 1 << 63;
 
     #[inline]

@@ -88,7 +88,7 @@ impl QpConfig {
         }
     }
 
-    /// Refuses values that a device would cut down to their fields without a word.
+    /// Refuses values that are too large for their fields, which a device would silently truncate.
     pub(crate) fn check(&self) -> Result<()> {
         at_most("the service level", self.service_level.into(), 15)?;
         at_most("the timeout", self.timeout.into(), 31)?;
@@ -129,8 +129,8 @@ impl Endpoint {
     /// The size of [`to_bytes`](Self::to_bytes).
     pub const LEN: usize = 28;
 
-    /// The endpoint of a peer that tells only these. It is taken to use the local MTU, and to
-    /// serve one read or atomic at a time.
+    /// The endpoint of a peer that sends only these values. The peer is assumed to use the local
+    /// MTU, and to serve one read or atomic at a time.
     pub fn new(qp_num: u32, psn: u32, lid: u16, gid: Option<Gid>) -> Self {
         Self { qp_num, psn, lid, gid, mtu: Mtu::Mtu4096, max_rd_atomic: 1 }
     }
@@ -270,7 +270,8 @@ impl<T: Connected> QueuePair<T> {
         self.ready_to_receive_via(peer, &setup.config.address_of(peer))
     }
 
-    /// The same by a way of your own, such as one from a path record.
+    /// As [`ready_to_receive`](Self::ready_to_receive), but with an address of your own, such as
+    /// one from a path record.
     pub fn ready_to_receive_via(&mut self, peer: &Endpoint, address: &Address) -> Result<()> {
         let setup = self.prepared(QpState::Init, QpState::ReadyToReceive)?;
         peer.check()?;

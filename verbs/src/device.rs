@@ -39,14 +39,14 @@ open_enum! {
 }
 
 open_enum! {
-    /// Against whom a device's atomic operations are atomic.
+    /// The scope within which a device's atomic operations are atomic.
     #[doc(alias = "ibv_atomic_cap")]
     AtomicCap: u32 {
-        /// It has none.
+        /// The device has no atomic operations.
         None = 0,
-        /// Against this device's other operations.
+        /// They are atomic with respect to this device's other operations.
         Hca = 1,
-        /// Against processors and other devices too.
+        /// They are also atomic with respect to processors and other devices.
         Global = 2,
     }
 }

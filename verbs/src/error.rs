@@ -1,4 +1,4 @@
-//! What can go wrong.
+//! The crate's errors.
 
 use std::net::IpAddr;
 use std::ops::Range;
@@ -22,7 +22,8 @@ pub enum Error {
         /// Its error number.
         errno: i32,
     },
-    /// The same, where the cause is known and the error number alone would not tell it.
+    /// As [`Error::Os`], with an explanation where the error number alone would not reveal the
+    /// cause.
     #[error("{verb}: {}: {cause}", io::Error::from_raw_os_error(*errno))]
     #[non_exhaustive]
     Explained {
@@ -49,7 +50,7 @@ pub enum Error {
         /// What the peer's program sent along. InfiniBand and RoCE pad it with zeros.
         private_data: Vec<u8>,
     },
-    /// An argument cannot be right; the text says why.
+    /// An argument is invalid. The text says why.
     #[error("{0}")]
     Invalid(&'static str),
     /// A number is past a limit of the device, the queue, the memory or the protocol.
@@ -92,7 +93,7 @@ pub enum Error {
         /// The buffers.
         buffers: SgList,
     },
-    /// A work request ended badly.
+    /// A work request failed.
     #[error("work request {id} failed: {status:?} ({}), vendor error {vendor_error:#x}", status.raw())]
     #[non_exhaustive]
     Completion {
@@ -115,7 +116,7 @@ impl Error {
         }
     }
 
-    /// Replaces the system's refusal by the limit that `check` finds passed, if it finds one.
+    /// Replaces a system error with the [`Error::Limit`] that `check` returns, if it returns one.
     #[cold]
     pub(crate) fn or_limit(self, check: impl FnOnce() -> Result<()>) -> Self {
         match self {
@@ -129,7 +130,7 @@ impl Error {
         }
     }
 
-    /// Adds `cause` to the system's refusal, if the refusal has this number.
+    /// Adds `cause` to a system error whose error number is `number`.
     #[cold]
     pub(crate) fn explain(self, number: i32, cause: &'static str) -> Self {
         match self {
@@ -161,8 +162,9 @@ pub(crate) fn check_range(range: &Range<usize>, len: usize) -> Result<()> {
 pub struct PostError {
     /// Why it was refused.
     pub error: Error,
-    /// How many requests were posted nevertheless, counted from the first. They complete as
-    /// usual. A provider that reports an error without naming a request is taken to have kept all.
+    /// How many requests, from the start of the batch, were posted before the error. They complete
+    /// as usual. If the provider reports an error without naming a request, all are assumed to be
+    /// posted.
     pub posted: usize,
     /// The buffers of all later requests, in the order in which they were given.
     /// [`SgList::pop_piece`] takes spans out too.
@@ -176,7 +178,7 @@ impl From<PostError> for Error {
     }
 }
 
-/// A refusal that hands back what the call was given.
+/// An error that hands back the value that the call took.
 #[derive(thiserror::Error)]
 #[error("{error}")]
 #[non_exhaustive]

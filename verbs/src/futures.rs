@@ -67,7 +67,8 @@ impl AsyncCompletionQueue {
                 self.queue.arm()?;
                 self.armed = true;
             }
-            // This catches what came just before either.
+            // Poll again, to catch a completion that arrived just before the waker was set or the
+            // queue was armed.
             if let Some(completion) = self.queue.poll()? {
                 return Poll::Ready(Ok(completion));
             }
@@ -106,7 +107,8 @@ impl AsRef<CqHandle> for AsyncCompletionQueue {
 impl Context {
     /// As [`next_event`](Self::next_event). Dropping the future loses no event.
     pub async fn next_event_async(&self) -> Result<Event> {
-        // Clones may wait at once, and a runtime takes each descriptor only once.
+        // Use a duplicate of the descriptor, because clones of the context may wait at the same
+        // time, and a runtime registers each descriptor only once.
         let descriptor = self.as_fd().try_clone_to_owned().map_err(|error| os("fcntl", &error))?;
         let none = || Error::Os { verb: "ibv_get_async_event", errno: libc::EAGAIN };
         wait(&descriptor, || self.next_event(Some(Duration::ZERO))?.ok_or_else(none)).await

@@ -4,7 +4,8 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use crate::*;
 
-/// The kinds of RoCE address, from the most useful. Only those of one kind reach each other.
+/// The kinds of RoCE address, the most useful first. Two addresses can reach each other only if
+/// they are of the same kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Ipv4,
@@ -46,7 +47,8 @@ impl Location {
 /// On InfiniBand and iWARP no GID holds an IP address; use [`cm`] there.
 ///
 /// # Errors
-/// [`Error::NoSuchAddress`] if every device was searched. Otherwise, why one could not be.
+/// [`Error::NoSuchAddress`] if no device has the address. If a device could not be searched, the
+/// error is the reason for that instead.
 pub fn locate(address: IpAddr) -> Result<Location> {
     let wanted = Gid::from(match address {
         IpAddr::V4(address) => address.to_ipv6_mapped(),
@@ -93,7 +95,7 @@ impl Port {
         Ok(routable.min_by_key(|entry| Kind::of(entry.gid)).or(first))
     }
 
-    /// The RoCE v2 entries that a queue pair can name, which it does in one byte.
+    /// The RoCE v2 entries that a queue pair can use. Their index must fit in one byte.
     fn roce_v2(&self) -> Result<Vec<GidEntry>> {
         let attr = self.query()?;
         let count =
@@ -118,9 +120,10 @@ fn is_assigned(entry: &GidEntry) -> bool {
 }
 
 impl Context {
-    /// `address`, unless its source is GID 0 and that is of another [`Kind`] than the peer's. The
-    /// source is then the first RoCE v2 entry of the peer's kind. If the table cannot be read,
-    /// `address` is left for the provider to refuse.
+    /// Returns `address` with a source GID that can reach the peer. If the source is GID 0, and
+    /// that is of a different [`Kind`] than the peer's GID, it is replaced with the first RoCE v2
+    /// entry of the peer's kind. If the table cannot be read, `address` is left for the provider to
+    /// refuse.
     pub(crate) fn with_usable_gid(&self, address: &Address) -> Address {
         let better = |route: GlobalRoute| {
             let (port, kind) = (self.port(address.port), Kind::of(route.dgid));

@@ -1,6 +1,7 @@
-//! Finding the limit behind a refusal, for which the system gives only an error number.
+//! Works out which limit made a call fail, since the system returns only an error number.
 //!
-//! Nothing here runs until a call has failed, so no device is refused what it would grant.
+//! This code runs only after a call has failed, so it never refuses something that the device would
+//! allow.
 
 use crate::error::at_most;
 use crate::*;
@@ -15,7 +16,7 @@ fn in_table(what: &'static str, index: u32, len: u32) -> Result<()> {
     len.checked_sub(1).map_or(Ok(()), |last| at_most(what, index as usize, last as usize))
 }
 
-/// The name of one size of a queue pair, and the way to it.
+/// The name of one field of [`QpCaps`], and a function that accesses it.
 type Size = (&'static str, fn(&mut QpCaps) -> &mut u32);
 
 /// The sizes, in the order in which they are tried as the cause of a refusal.
@@ -49,7 +50,8 @@ impl Context {
         })
     }
 
-    /// `grants` tries whether a pair of other sizes can be made.
+    /// Finds the limit that made the creation of a queue pair fail. `grants` tests whether a queue
+    /// pair with other sizes can be created.
     pub(crate) fn qp_refusal(
         &self,
         error: Error,
@@ -116,7 +118,8 @@ fn saturated(number: u64) -> usize {
     number.try_into().unwrap_or(usize::MAX)
 }
 
-/// Gives [`Error::Limit`] if `caps`, which were refused, are granted with less of this one size.
+/// Tests whether the refused `caps` would be granted if this one size were smaller. If so, returns
+/// [`Error::Limit`] with the largest value that works.
 fn search((what, size): Size, mut caps: QpCaps, grants: impl Fn(QpCaps) -> bool) -> Result<()> {
     let asked = *size(&mut caps);
     let mut grants = |value| {

@@ -61,19 +61,20 @@ macro_rules! span_methods {
             self.region.len
         }
 
-        /// What a peer needs to reach all of it, through the domain that it was first registered in.
+        /// The address, key and size with which a peer reaches this memory through the first
+        /// protection domain that it was registered in.
         pub fn remote_region(&self) -> RemoteRegion {
             self.region.remote(self.region.first())
         }
 
-        /// The same for a peer that is connected to `pd`. It is an error if the memory is not
-        /// registered there; see [`MemoryBuilder::also_on`].
+        /// As [`remote_region`](Self::remote_region), for a peer that is connected to `pd`. It is
+        /// an error if the memory is not registered there; see [`MemoryBuilder::also_on`].
         pub fn remote_region_on(&self, pd: &ProtectionDomain) -> Result<RemoteRegion> {
             Ok(self.region.remote(self.region.on(pd)?))
         }
 
-        /// A list of one piece, with which local requests use `range` in place. Spans may overlap,
-        /// and are shorter than 2 GiB.
+        /// Makes a span: a list of one piece, through which local requests use `range` in place.
+        /// Spans may overlap, and must be shorter than 2 GiB.
         ///
         /// Making one allocates. So when [`Completion::into_parts`] hands it back, keep it, and
         /// [`aim`](SgList::aim) it at the next range.

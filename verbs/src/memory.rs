@@ -26,7 +26,7 @@ pub struct MemoryBuilder<'a> {
 }
 
 impl ProtectionDomain {
-    /// Starts a registration with more choices.
+    /// Starts a registration with options, such as more adapters or huge pages.
     pub fn memory(&self) -> MemoryBuilder<'_> {
         let (paging, page_size) = Default::default();
         MemoryBuilder { pd: self, others: &[], paging, page_size, relaxed_ordering: false }
@@ -49,8 +49,9 @@ impl<'a> MemoryBuilder<'a> {
     /// let for_the_second_peer = pool.remote_region_on(&pds[1])?;
     /// # Ok(()) }
     /// ```
-    /// If one domain refuses the memory, it is registered in none. Should a device then also refuse
-    /// to deregister your own memory, that cannot be handed back: it is leaked, and the call panics.
+    /// If any domain refuses the memory, it is registered in none. If a device then also fails to
+    /// deregister memory that you supplied, the memory cannot safely be handed back. It is leaked,
+    /// and the call panics.
     pub fn also_on(self, others: &'a [ProtectionDomain]) -> Self {
         Self { others, ..self }
     }
@@ -62,20 +63,20 @@ impl<'a> MemoryBuilder<'a> {
         [own].into_iter().chain(others.iter().enumerate().filter(is_new).map(|(_, pd)| pd))
     }
 
-    /// Gives the pages to the device in this way.
+    /// Chooses between pinned pages and on-demand paging.
     pub fn paging(self, paging: Paging) -> Self {
         Self { paging, ..self }
     }
 
-    /// Makes new memory of pages of this size. Huge ones must have been set aside, as by
-    /// `sysctl vm.nr_hugepages`; if too few are free, the error is `ENOMEM`.
+    /// Sets the page size of newly allocated memory. Huge pages must have been reserved, for
+    /// example with `sysctl vm.nr_hugepages`. If too few are free, the error is `ENOMEM`.
     pub fn page_size(self, page_size: PageSize) -> Self {
         Self { page_size, ..self }
     }
 
-    /// Lets the bus reorder the device's writes, which some hosts need for full speed. Data is then
-    /// whole only once a completion says so: watching its last byte proves nothing. A device or
-    /// kernel that cannot do this keeps the order.
+    /// Lets the bus reorder the device's writes, which some hosts need for full speed. The data is
+    /// then complete only once a completion says so, and you cannot poll its last byte instead. A
+    /// device or kernel without this feature keeps the writes in order.
     pub fn relaxed_ordering(self, relaxed_ordering: bool) -> Self {
         Self { relaxed_ordering, ..self }
     }
@@ -105,12 +106,13 @@ pub enum Paging {
     /// Faulted in when the device first uses them. Needs [`OdpCaps::SUPPORT`](crate::OdpCaps).
     #[doc(alias = "IBV_ACCESS_ON_DEMAND")]
     OnDemand,
-    /// The same, under a local key for the whole address space. Needs
+    /// Faulted in on demand, under one local key for the whole address space. Needs
     /// [`OdpCaps::SUPPORT_IMPLICIT`](crate::OdpCaps).
     Implicit,
 }
 
-/// A place in a peer's memory, and the key that opens it. The peer checks bounds and rights.
+/// An address in a peer's memory, and the key that grants access to it. The peer checks the bounds
+/// and the access rights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RemoteAddr {
     /// The address, as the peer's device sees it.

@@ -124,7 +124,7 @@ impl Default for QpCaps {
     }
 }
 
-/// The way from a local port to a peer's.
+/// The address of a peer's port, and the local port that reaches it.
 #[doc(alias = "ibv_ah_attr")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address {
@@ -148,8 +148,9 @@ pub struct Address {
 pub struct GlobalRoute {
     /// The peer's GID.
     pub dgid: Gid,
-    /// The local GID, by its place in the port's table. On RoCE, 0 is a link-local address; for a
-    /// peer that has none of those, it stands for the first RoCE v2 entry of the peer's kind.
+    /// The index of the local GID in the port's table. On RoCE, entry 0 is a link-local address. If
+    /// the peer's address is not link-local, 0 selects the first RoCE v2 entry of the same kind as
+    /// the peer's address.
     pub sgid_index: u8,
     /// The flow label, of 20 bits.
     pub flow_label: u32,

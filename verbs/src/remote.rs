@@ -5,7 +5,8 @@ use std::ops::Range;
 use crate::error::check_range;
 use crate::{Error, RemoteAddr, Result};
 
-/// A range of a peer's memory, and the key that opens it. Send it to the peer as bytes.
+/// A range of a peer's memory, and the key that grants access to it. The memory's owner sends it to
+/// the peer as bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RemoteRegion {
     start: RemoteAddr,

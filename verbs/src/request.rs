@@ -168,7 +168,7 @@ pub struct SendRequest<'a, T> {
     pub(crate) id: u32,
     pub(crate) operation: Operation,
     pub(crate) flags: u32,
-    /// Immediate data in network byte order, or a key to invalidate.
+    /// The immediate data in network byte order, or the key to invalidate.
     pub(crate) extra: Option<u32>,
     pub(crate) target: Target<'a>,
     pub(crate) data: Data<'a>,
@@ -218,7 +218,7 @@ impl<'a, T: Connected> SendRequest<'a, T> {
         Self::new(id, Operation::Send, data, Target::Peer)
     }
 
-    /// The same, with a number for the peer's [`Completion::immediate`].
+    /// As [`send`](Self::send), with a number for the peer's [`Completion::immediate`].
     #[inline]
     #[doc(alias = "IBV_WR_SEND_WITH_IMM", alias = "ibv_wr_send_imm")]
     pub fn send_with_immediate(id: u32, data: impl Source<'a>, immediate: u32) -> Self {
@@ -232,7 +232,7 @@ impl<'a, T: Connected> SendRequest<'a, T> {
         Self::new(id, Operation::Write, data, Target::Memory(to))
     }
 
-    /// The same, and then completes the peer's next receive with a number.
+    /// As [`write`](Self::write), and then completes the peer's next receive with a number.
     #[inline]
     #[doc(alias = "IBV_WR_RDMA_WRITE_WITH_IMM", alias = "ibv_wr_rdma_write_imm")]
     pub fn write_with_immediate(
@@ -312,7 +312,7 @@ impl<'a> SendRequest<'a, Datagram> {
         Self::new(id, Operation::Send, data, Target::Datagram(to))
     }
 
-    /// The same, with a number for the peer's [`Completion::immediate`].
+    /// As [`send_to`](Self::send_to), with a number for the peer's [`Completion::immediate`].
     #[inline]
     pub fn send_to_with_immediate(
         id: u32,
@@ -331,7 +331,7 @@ impl<'a> SendRequest<'a, ReliableDatagram> {
         Self::new(id, Operation::Send, data, Target::Datagram(peer))
     }
 
-    /// The same, with a number for the peer's [`Completion::immediate`].
+    /// As [`send_srd`](Self::send_srd), with a number for the peer's [`Completion::immediate`].
     #[inline]
     pub fn send_srd_with_immediate(
         id: u32,
@@ -353,7 +353,7 @@ impl<'a> SendRequest<'a, ReliableDatagram> {
         Self::new(id, Operation::Write, data, Target::MemoryOf(peer, to))
     }
 
-    /// The same, and then completes the peer's next receive with a number.
+    /// As [`write_srd`](Self::write_srd), and then completes the peer's next receive with a number.
     #[inline]
     pub fn write_srd_with_immediate(
         id: u32,

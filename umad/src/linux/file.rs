@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::sys::Fd;
 use crate::{Error, Guid, Operation, parse_number};
 
-/// An attribute fills at most a page, and no page is larger.
+/// A sysfs attribute fills at most one page, and pages are at most 64 KiB.
 const LONGEST: u64 = 65536;
 
 /// The text of a file, without its final newline.
@@ -52,7 +52,7 @@ fn list(folder: &Path) -> Result<Vec<String>, Error> {
     names().map_err(|error| Error::os(Operation::Read, folder, &error))
 }
 
-/// The names in a folder, in byte order. One that does not exist has none.
+/// The names in a folder, in byte order. A folder that does not exist counts as empty.
 pub(super) fn names(folder: &Path) -> Result<Vec<String>, Error> {
     let mut names = or_empty(list(folder))?;
     names.sort_unstable();

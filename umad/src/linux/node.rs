@@ -11,7 +11,8 @@ use crate::backend::{Channel, Tries, whole_milliseconds};
 use crate::{Address, AgentId, DevicePort, Error, Message, Operation, Port, Registration, Rmpp};
 
 const MAD_SIZE: usize = 256;
-/// The kernel refuses a buffer that is too small for one segment, and Omni-Path's are this long.
+/// The longest segment, which is Omni-Path's. The kernel refuses a read into a buffer that is too
+/// small for one segment.
 const LONGEST_SEGMENT: usize = 2048;
 /// Longer waits take several polls, since ibsim counts microseconds in an `int`.
 const LONGEST_POLL: Duration = Duration::from_secs(1800);
@@ -23,7 +24,7 @@ pub(crate) struct Node {
     watched: tokio::sync::OnceCell<tokio::io::unix::AsyncFd<std::os::fd::OwnedFd>>,
     fd: Fd,
     path: PathBuf,
-    /// The size of the header before each MAD, which the first registration settles.
+    /// The size of the header before each MAD. It is known once the first agent is registered.
     header_size: Option<usize>,
 }
 
@@ -127,8 +128,8 @@ impl Channel for Node {
 
         // A removed device reports only an error, not that it is readable.
         const INTEREST: Interest = Interest::READABLE.add(Interest::ERROR);
-        // The unsafe successor of this call wants a descriptor that stays open and the same, as an
-        // owned one does.
+        // tokio's replacement for this call is unsafe, because the descriptor must stay open and
+        // unchanged. An owned descriptor meets that requirement.
         #[allow(deprecated)]
         let watch =
             async || AsyncFd::with_interest(self.fd.as_fd().try_clone_to_owned()?, INTEREST);
@@ -145,8 +146,9 @@ impl Channel for Node {
 }
 
 impl Node {
-    /// Prefers REGISTER_AGENT2, which brings the long header. ibsim and kernels before 3.17 lack
-    /// it, and ibsim only pretends to honour ENABLE_PKEY, so there the header stays short.
+    /// Registers with REGISTER_AGENT2 if possible, which switches to the long header with a P_Key
+    /// index. ibsim and kernels before 3.17 lack that ioctl, and ibsim accepts ENABLE_PKEY without
+    /// acting on it, so the fallback keeps the short header.
     fn register_either_way(&self, agent: &Registration) -> io::Result<(u32, usize)> {
         let new = || Ok((self.fd.register_agent2(agent.into())?, Header::SIZE));
         let old = || match agent.rmpp {
@@ -255,7 +257,7 @@ impl Wait {
         Self { left: timeout, deadline: timeout.and_then(|time| Instant::now().checked_add(time)) }
     }
 
-    /// Takes off the time that has passed, and says whether any is left.
+    /// Subtracts the time that has passed, and returns whether any time is left.
     fn resume(&mut self) -> bool {
         self.left =
             self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));

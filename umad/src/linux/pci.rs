@@ -1,4 +1,4 @@
-//! The PCI functions that adapters are, and the bridges above them.
+//! The PCI functions of adapters, and the bridges above them.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -19,36 +19,40 @@ impl PciFunction {
         Self { folder }
     }
 
-    /// The function that a link in sysfs leads to.
+    /// The PCI function that a symbolic link in sysfs points to.
     pub(super) fn behind(link: &Path) -> Result<Self, Error> {
         link.canonicalize().map(Self::new).map_err(|error| Error::os(Operation::Read, link, &error))
     }
 
-    /// The bridge above it: a switch's port, or a root port. A root port has none.
+    /// The bridge above this function, which is a PCI switch's port or a root port. A root port has
+    /// no bridge above it.
     #[doc(alias = "pci_upstream_bridge")]
     pub fn bridge(&self) -> Option<Self> {
         let parent = self.folder.canonicalize().ok()?.parent()?.to_owned();
         is_address(parent.file_name()?.to_str()?).then(|| Self::new(parent))
     }
 
-    /// The physical function of a virtual one. A virtual machine sees none.
+    /// The physical function that this virtual function belongs to. Inside a virtual machine it is
+    /// not visible.
     #[doc(alias = "physfn")]
     pub fn physical_function(&self) -> Option<Self> {
         Self::behind(&self.folder.join("physfn")).ok()
     }
 
-    /// Its link as it was trained: the one below a root port or a switch's downstream port, and the
-    /// one above any other function. Without PCI Express the file is not found.
+    /// The current width and speed of the function's link. For a root port or a switch's downstream
+    /// port, that is the link below it; for any other function, the link above it. If the function
+    /// is not PCI Express, the error is that the file is not found.
     pub fn link(&self) -> Result<PciLink, Error> {
         self.read_link("current")
     }
 
-    /// The best that its end of that link can do.
+    /// The highest width and speed that this function supports on its link.
     pub fn max_link(&self) -> Result<PciLink, Error> {
         self.read_link("max")
     }
 
-    /// Whether it has no link of its own, as a virtual function: its width reads as 0.
+    /// Whether the function has no link of its own, as is true of a virtual function. Its width
+    /// then reads as 0.
     pub fn lacks_link(&self) -> bool {
         let width = file::number::<u8>(&self.folder.join("current_link_width"));
         width == Ok(0)
@@ -79,14 +83,14 @@ impl PciFunction {
         self.folder.join("infiniband").is_dir()
     }
 
-    /// Whether its product data marks it as a way to an HGX board's NVLink switches. Only root may
-    /// be able to read that.
+    /// Whether the function's vital product data marks it as a bridge to an HGX board's NVLink
+    /// switches. Reading that data may need root.
     pub fn is_nvlink_bridge(&self) -> bool {
         file::text(&self.folder.join("vpd")).is_ok_and(|data| data.contains("SMDL=SW_MNG"))
     }
 }
 
-/// Whether a name is like `0000:50:00.0`. That of a root bus is like `pci0000:50`.
+/// Whether `name` is a PCI address such as `0000:50:00.0`, and not a root bus such as `pci0000:50`.
 fn is_address(name: &str) -> bool {
     let is_hex = |part: &str| u32::from_str_radix(part, 16).is_ok();
     name.split([':', '.']).map(is_hex).eq([true; 4])

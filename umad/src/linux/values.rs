@@ -75,7 +75,7 @@ impl Devices for Sysfs {
         file::parsed(&port.file("rate"), Rate::parse)
     }
 
-    /// Old kernels and ibsim have no such file, and only InfiniBand ports.
+    /// Old kernels and ibsim lack the file `link_layer`. All their ports are InfiniBand.
     fn link_layer_name(&self, port: &DevicePort) -> Result<String, Error> {
         match port.attribute("link_layer") {
             Err(error) if error.is_not_found() => Ok("IB".into()),
@@ -111,8 +111,8 @@ impl Device {
         file::text(&self.file(path))
     }
 
-    /// The device's PCI function. For a device in software, such as Soft-RoCE, the error
-    /// [`is_not_found`](Error::is_not_found).
+    /// The device's PCI function. A software device, such as Soft-RoCE, has none, and
+    /// [`Error::is_not_found`] is then true of the error.
     pub fn pci_function(&self) -> Result<PciFunction, Error> {
         PciFunction::behind(&self.file("device"))
     }

@@ -29,7 +29,8 @@ fn read_port(port: &DevicePort) -> Result<CaPort, Error> {
     })
 }
 
-/// The library gives every number in 32 bits, however small its range is.
+/// Converts to a smaller integer type. The library returns every number in 32 bits, however small
+/// its range is.
 fn narrow<T: TryFrom<u64>>(value: u32, subject: impl std::fmt::Display) -> Result<T, Error> {
     u64::from(value).try_into().map_err(|_| {
         let reason = format!("gave the number {value}, which is out of range");
@@ -124,7 +125,7 @@ impl Devices for Library {
         rate.ok_or(Error::NotReported("the rate of this port"))
     }
 
-    /// The library's own `link_layer` says `IB` of every port, so only `transport` shows Ethernet.
+    /// The library's `link_layer` is `IB` for every port, so only `transport` reveals Ethernet.
     fn link_layer_name(&self, port: &DevicePort) -> Result<String, Error> {
         Ok(String::from(match read_port(port)?.transport {
             TRANSPORT_IB => "IB",

@@ -43,7 +43,7 @@ impl Inbox {
         }
     }
 
-    /// Drops the messages of an agent that is gone, since the driver gives its ID to the next one.
+    /// Drops the messages of an unregistered agent, because the driver reuses its ID.
     pub(super) fn forget(&self, agent: AgentId) {
         self.lock().messages.retain(|message| message.agent != agent);
     }
@@ -62,7 +62,8 @@ impl Inbox {
 /// Blocks until one of `inboxes` is ready, and returns its index. `None` means that time is up.
 pub(super) fn wait(inboxes: &[&Inbox], deadline: Option<Instant>) -> Option<usize> {
     thread_local! {
-        // With one waker for each thread, repeated waits do not lengthen a quiet inbox's list.
+        // Each thread reuses one waker, so that repeated waits on an idle inbox do not make its
+        // list of wakers grow.
         static UNPARK: Waker = Arc::new(Unpark(thread::current())).into();
     }
     loop {

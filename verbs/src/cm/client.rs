@@ -10,11 +10,11 @@ use crate::*;
 
 /// How long the kernel tries each step of a resolution that has no timeout.
 const RESOLVE_TIMEOUT: Duration = Duration::from_secs(10);
-/// The kernel misses a neighbour's answer that comes at once, and looks again only when its time
-/// is up. So the tries at an address start short.
+/// The timeout of the first try at resolving an address. If a neighbour answers at once, the kernel
+/// misses the answer and looks again only at the timeout, so the first tries are short.
 const FIRST_TRY: Duration = Duration::from_millis(20);
 
-/// The way to a server: a local device, and a path from it.
+/// A resolved route to a server: the local device to use, and the path from it.
 #[derive(Debug)]
 pub struct Route {
     end: End,
@@ -23,7 +23,7 @@ pub struct Route {
 end!(Route);
 
 impl Route {
-    /// Finds the way to `peer`, which is not asked whether it listens.
+    /// Resolves the route to `peer`. This does not check that anything listens there.
     ///
     /// # Errors
     /// `ENODEV` if the route leaves by an interface that has no RDMA device, and `ETIMEDOUT` if
@@ -49,8 +49,9 @@ impl Route {
     /// sees `private_data`, of up to 56 bytes, or 255 on iWARP.
     ///
     /// # Errors
-    /// `ECONNREFUSED` if nothing listens, and [`Error::Rejected`]. Once the arguments are found
-    /// good, any failure leaves `qp` in `Error`, so its receives come back as flushed.
+    /// `ECONNREFUSED` if nothing listens, and [`Error::Rejected`] if the server refuses. Invalid
+    /// arguments leave `qp` unchanged. Any later failure leaves it in `Error`, so its receives come
+    /// back as flushed.
     #[doc(alias = "rdma_connect")]
     pub fn connect(
         self,
@@ -61,8 +62,8 @@ impl Route {
         Handshake::start(Role::Client, self.end, qp, private_data)?.finish(timeout)
     }
 
-    /// As [`connect`](Self::connect). Dropping the future gives up, as a timeout does. siw holds
-    /// the thread until its TCP connection stands.
+    /// As [`connect`](Self::connect). Dropping the future abandons the attempt, as a timeout does.
+    /// siw blocks the thread until its TCP connection is established.
     #[cfg(feature = "tokio")]
     pub async fn connect_async(
         self,
@@ -73,12 +74,12 @@ impl Route {
     }
 }
 
-/// The two steps from an address to a route.
+/// A resolution in progress. It resolves the address first, and then the route.
 struct Resolution {
     id: Id,
     source: Option<SocketAddr>,
     peer: SocketAddr,
-    /// The length of the next try at the address, and what is left for them all.
+    /// The timeout of the next try at resolving the address, and the time left for all tries.
     next_try: Duration,
     left: Duration,
     route_timeout: Duration,

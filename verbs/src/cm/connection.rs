@@ -11,7 +11,7 @@ use crate::sys::cm::{Kind, Offer, QpLink};
 use crate::sys::{Flag, deadline, lock, read_until};
 use crate::*;
 
-/// The private data in a request, after the IP header that the kernel puts there, and in a reply.
+/// The most bytes of private data in a request, after the kernel's IP header, and in a reply.
 const REQUEST_DATA: usize = 56;
 const REPLY_DATA: usize = 196;
 
@@ -62,8 +62,9 @@ impl Link {
     pub(super) fn close(&self) {
         let mut state = lock(&self.state);
         if state.phase != Phase::Closed {
-            // This answers the peer. It fails if the peer or the device is gone, and so does the
-            // flush of a pair on such a device; the connection is over all the same.
+            // This answers the peer's disconnection. It fails if the peer or the device is gone,
+            // and flushing fails on a removed device too. The connection is over either way, so the
+            // errors are ignored.
             let _ = state.disconnect();
             state.phase = Phase::Closed;
             let _ = state.qp.flush();
@@ -84,7 +85,7 @@ impl Drop for State {
     }
 }
 
-/// A connection on its way to being established. Dropping it gives up.
+/// A connection that is being established. Dropping it abandons the attempt.
 pub(super) struct Handshake<'a> {
     verb: &'static str,
     state: State,
@@ -187,7 +188,8 @@ impl<'a> Handshake<'a> {
 #[derive(Debug)]
 #[must_use = "dropping a connection disconnects it"]
 pub struct Connection {
-    /// It is dropped first, since it knows the link by the address of its identifier.
+    /// This field is dropped first, because the watcher finds the link by the address of its
+    /// `rdma_cm_id`, which must not be reused before then.
     _watch: Watch,
     link: Arc<Link>,
     local: SocketAddr,
@@ -238,7 +240,8 @@ impl Connection {
         futures::wait(&self.link.closed, || self.link.check_closed()).await
     }
 
-    /// The C object; see [`ffi`]. Its channel is shared and is read for you, so leave that alone.
+    /// The C object; see [`ffi`]. Do not read from its event channel, which is shared and which the
+    /// crate reads.
     pub fn as_raw(&self) -> *mut ffi::rdma_cm_id {
         lock(&self.link.state).end.id.as_raw()
     }

@@ -17,8 +17,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! A timeout is `ETIMEDOUT`, and `None` waits for as long as the kernel tries. With the feature
-//! `tokio`, each call that waits has an `async` twin.
+//! A timeout gives the error `ETIMEDOUT`. With the timeout `None`, a call waits for as long as the
+//! kernel keeps trying. With the feature `tokio`, each call that waits also has an `async` form.
 //!
 //! On iWARP the client must send first, and a message that finds no receive ends the connection.
 
@@ -57,7 +57,7 @@ pub struct Config {
     /// timeouts of TCP instead.
     #[doc(alias = "RDMA_OPTION_ID_ACK_TIMEOUT")]
     pub timeout: Option<u8>,
-    /// As [`QpConfig::retry_count`]. The client's holds for both ends.
+    /// As [`QpConfig::retry_count`]. The client's value applies to both ends.
     pub retry_count: u8,
     /// As [`QpConfig::rnr_retry`], for the peer's sends to this end.
     pub rnr_retry: u8,
@@ -85,7 +85,7 @@ impl Default for Config {
 }
 
 impl Config {
-    /// A new identifier with these choices.
+    /// Creates an `rdma_cm_id` with these settings.
     fn new_id(&self) -> Result<Id> {
         let Self { retry_count, rnr_retry, min_rnr_timer, .. } = *self;
         let timeout = self.timeout.unwrap_or(0);
@@ -128,7 +128,7 @@ impl End {
         self.context.is_iwarp()
     }
 
-    /// Checks private data against the room in InfiniBand's message, or against iWARP's.
+    /// Checks that the private data fits: in `room` bytes, or in iWARP's limit on an iWARP device.
     fn check_private_data(&self, data: &[u8], room: usize) -> Result<()> {
         at_most(
             "the length of the private data",
@@ -148,12 +148,13 @@ impl End {
     }
 }
 
-/// What a [`Route`] and an [`Incoming`] request both have.
+/// Defines the methods that [`Route`] and [`Incoming`] have in common.
 macro_rules! end {
     ($name:ident) => {
         impl $name {
-            /// The device to make the queue pair on. All connections of a device get the same
-            /// context, so they can share memory and queues; one that you opened will do as well.
+            /// The device on which to create the queue pair. All connections on a device get the
+            /// same context, so they can share memory and queues. A context that you opened on the
+            /// same device also works.
             pub fn context(&self) -> &Context {
                 &self.end.context
             }
@@ -201,7 +202,7 @@ fn wait<T>(
         .ok_or(Error::Os { verb, errno: libc::ETIMEDOUT })
 }
 
-/// What an event that ends `verb` badly means.
+/// Converts the event that reports the failure of `verb` into an error.
 fn failure(verb: &'static str, event: Event) -> Error {
     /// The reason in a REJ when nothing listens on the port.
     const INVALID_SERVICE_ID: i32 = 8;

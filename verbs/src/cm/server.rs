@@ -10,7 +10,7 @@ use crate::sys::cm::{Id, Kind};
 use crate::sys::{deadline, read_until};
 use crate::*;
 
-/// The private data in a rejection.
+/// The most bytes of private data in a rejection.
 const REJECT_DATA: usize = 148;
 /// The requests that may wait to be taken. It is the kernel's default limit.
 const BACKLOG: i32 = 1024;
@@ -144,8 +144,9 @@ impl Incoming {
         Handshake::start(role, self.end, qp, private_data)?.finish_async().await
     }
 
-    /// Turns the client down. It gets [`Error::Rejected`] with `private_data`, of up to 148 bytes,
-    /// or 255 on iWARP; with more, this is an error and the client gets none.
+    /// Rejects the request. The client gets [`Error::Rejected`] with `private_data`, which may have
+    /// up to 148 bytes, or 255 on iWARP. If it is longer, this returns an error, and the client is
+    /// rejected without the data.
     #[doc(alias = "rdma_reject")]
     pub fn reject(mut self, private_data: &[u8]) -> Result<()> {
         self.end.check_private_data(private_data, REJECT_DATA)?;

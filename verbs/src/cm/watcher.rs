@@ -41,8 +41,8 @@ impl Watcher {
     /// Closes the connection of each event that waits.
     fn handle_events(&self) -> Result<()> {
         loop {
-            // Locked from before the event is read, so that no newer identifier can take the
-            // address of the event's.
+            // Take the lock before reading the event. Otherwise the event's `rdma_cm_id` could be
+            // freed, and a new connection could get the same address.
             let links = lock(&self.links);
             let link = match self.events.next_of_any() {
                 Ok((Kind::AddressChange | Kind::Established, _)) => None,
@@ -60,7 +60,8 @@ impl Watcher {
 #[derive(Debug)]
 struct Thread {
     watcher: Arc<Watcher>,
-    /// The child of a `fork` has no copy of the thread, and starts its own.
+    /// The process that started the thread. The child of a `fork` does not inherit the thread, and
+    /// must start its own.
     process: u32,
 }
 
@@ -95,7 +96,7 @@ impl Drop for Thread {
     }
 }
 
-/// Has one connection watched, until it is dropped.
+/// Keeps one connection watched until this is dropped.
 #[derive(Debug)]
 pub(super) struct Watch {
     thread: Arc<Thread>,
@@ -113,7 +114,8 @@ impl Watch {
         let watcher = &watch.thread.watcher;
         lock(&watcher.links).insert(id, Arc::downgrade(link));
         move_to(watcher.events.clone())?;
-        // An event that came along with the identifier does not wake the thread.
+        // An event that moved to the channel together with the `rdma_cm_id` does not wake the
+        // thread, so handle it here.
         watcher.handle_events()?;
         Ok(watch)
     }

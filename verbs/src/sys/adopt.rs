@@ -10,11 +10,12 @@ impl QpBuilder {
     /// `efadv_create_qp_ex`, of this builder's protection domain and queues. From then on it is like
     /// any other, and is destroyed when the result is dropped.
     ///
-    /// `attr` is what it was made of, as that call left it: [`init_attr`](Self::init_attr) is a
-    /// start. The sizes come from there, and so do the operations. If it declares any in
-    /// `send_ops_flags`, the pair is posted on as with [`wr_api`](Self::wr_api). The pair may be in any
-    /// state that `ibv_modify_qp` brought it to. Only from `Reset` can `init` and `connect`, or
-    /// [`cm`], take it further. Its context pointer is overwritten.
+    /// `attr` must hold the attributes that the queue pair was created with, as the creating call
+    /// left them; start from [`init_attr`](Self::init_attr). The sizes and the operations are taken
+    /// from `attr`. If it declares operations in `send_ops_flags`, requests are posted as with
+    /// [`wr_api`](Self::wr_api). The pair may be in any state that `ibv_modify_qp` brought it to,
+    /// but `init`, `connect` and [`cm`] can only set it up from `Reset`. Its context pointer is
+    /// overwritten.
     ///
     /// ```no_run
     /// # use ib_verbs::*;
@@ -50,7 +51,7 @@ impl QpBuilder {
         let handle = Handle::new("the making of the adopted queue pair", raw)?;
         self.check_parents()?;
         let ours = self.init_attr::<T>();
-        // SAFETY: the queue pair is alive, by the caller's word.
+        // SAFETY: `raw` is not null, so the caller guarantees that it is a live queue pair.
         let (parents, qp_type, state) = unsafe {
             let qp = &*raw;
             ((qp.pd, qp.send_cq, qp.recv_cq, qp.srq), qp.qp_type, QpState::from_raw(qp.state))
@@ -67,7 +68,8 @@ impl QpBuilder {
             ));
         }
         let poster = Poster::of(self.parents.pd.context())?;
-        // SAFETY: its parents were just checked, and the caller answers for the rest.
+        // SAFETY: its parents were just checked to be this builder's. The caller guarantees that it
+        // gives up the pair, that nothing is posted on it, and that `attr` holds its attributes.
         let mut qp = unsafe { self.wrap::<T>(handle, attr, poster) };
         lock(&qp.shared.control).state = state;
         if matches!(state, QpState::Init | QpState::ReadyToReceive | QpState::ReadyToSend) {

@@ -20,7 +20,8 @@ impl Drop for Ah {
     }
 }
 
-/// The way to a peer's port, for datagrams. Clones share it, and any thread may use one.
+/// A handle to a peer's address, for sending datagrams. Clones share it, and any thread may use
+/// one.
 #[derive(Clone, Debug)]
 #[doc(alias = "ibv_ah", alias = "ibv_destroy_ah")]
 pub struct AddressHandle(Arc<Ah>);

@@ -3,15 +3,16 @@
 use super::work_queue::CHUNK;
 use crate::{AddressHandle, ffi};
 
-/// Holds a handle each time that a send names another than the send before it. The ring is longer
-/// than the send queue, so the requests of the handle that it overwrites have left the queue.
+/// Keeps address handles alive while sends may use them. A handle is stored whenever a send uses a
+/// different one than the previous send. The ring is longer than the send queue, so by the time an
+/// entry is overwritten, the sends that used it have left the queue.
 pub(super) struct AhRing {
-    /// The address of the C handle of the latest change; or zero.
+    /// The address of the C handle that was stored last, or zero.
     newest: usize,
     changes: Box<[Held]>,
-    /// The place of the next change.
+    /// The index at which the next handle is stored.
     next: usize,
-    /// How many of the latest changes are of requests that are only staged.
+    /// How many of the latest entries belong to requests that are staged but not yet posted.
     staged: usize,
 }
 
@@ -25,13 +26,14 @@ struct Held {
 impl AhRing {
     /// Room for a send queue of `depth` requests; zero for a connected queue pair.
     pub(super) fn new(depth: usize) -> Self {
-        // Providers round their queues up to a power of two without always saying so, and staged
-        // requests push old changes out before the provider has taken them.
+        // Leave extra room. Providers round their queues up to a power of two without always saying
+        // so, and staged requests overwrite old entries before the provider has accepted them.
         let changes = vec![Held::default(); 2 * depth + depth.min(CHUNK)].into();
         Self { newest: 0, changes, next: 0, staged: 0 }
     }
 
-    /// A handle that is held, and was found to be of the right domain. It is only to be compared.
+    /// A handle that the ring keeps alive, and whose protection domain has been checked. Use the
+    /// pointer only for comparison.
     #[inline(always)]
     pub(super) fn newest(&self) -> *mut ffi::ibv_ah {
         std::ptr::without_provenance_mut(self.newest)
@@ -45,7 +47,8 @@ impl AhRing {
         (self.newest, self.staged) = (handle.as_raw().addr(), self.staged + 1);
     }
 
-    /// Lets go of the changes that were staged at `unposted` or later.
+    /// Releases the handles of the requests that were staged at `unposted` or later, and not
+    /// posted.
     #[inline(always)]
     pub(super) fn submitted(&mut self, unposted: usize) {
         for _ in 0..std::mem::take(&mut self.staged) {

@@ -12,7 +12,8 @@ use crate::{Context, Error, PageSize, Result};
 
 #[derive(Debug)]
 pub(super) enum Backing {
-    /// Also the addresses of a dma-buf, which are reserved and cannot be touched.
+    /// Pages that the crate mapped. For a dma-buf, they only reserve addresses, and cannot be
+    /// accessed.
     Pages(#[allow(dead_code, reason = "it is held for its drop")] Pages),
     Owner(Owner),
     Device(DeviceMemory),
@@ -26,7 +27,7 @@ pub(super) struct Pages {
 }
 
 impl Pages {
-    /// At least `len` zeros.
+    /// Maps at least `len` bytes, filled with zeros.
     pub(super) fn zeroed(len: usize, size: PageSize) -> Result<Self> {
         let protection = libc::PROT_READ | libc::PROT_WRITE;
         let shift = match size {
@@ -40,7 +41,7 @@ impl Pages {
         Self::map("mmap of huge pages", len, protection, flags)
     }
 
-    /// `len` addresses that no memory will ever have.
+    /// Reserves `len` bytes of address space, with no memory behind them.
     pub(super) fn reserved(len: usize) -> Result<Self> {
         Self::map("mmap", len, libc::PROT_NONE, libc::MAP_NORESERVE)
     }
@@ -81,7 +82,7 @@ pub(crate) fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-/// A value of the caller's, whose bytes are borrowed for as long as this lives.
+/// A value from the caller, whose bytes stay borrowed for as long as this lives.
 ///
 /// It stays at one address and is not touched, not even through a shared reference, until it is
 /// dropped or given back. So it does not matter where it keeps its bytes, or what a second call of

@@ -55,22 +55,23 @@ const ALIGN: usize = 64;
 /// ```
 #[doc(alias = "ibv_mr", alias = "ibv_dereg_mr")]
 pub struct Buffer(
-    /// An owned node that is in no list and is not a span.
+    /// The buffer's node, which it owns. The node is not in a list, and is not a span.
     NonNull<Node>,
 );
 
 // SAFETY: a buffer owns its node and its bytes, like a `Box`.
 unsafe impl Send for Buffer {}
-// SAFETY: as above.
+// SAFETY: a shared reference to a buffer only reads its node and its bytes.
 unsafe impl Sync for Buffer {}
 
 impl ProtectionDomain {
-    /// Registers one buffer of `len` zeros.
+    /// Allocates and registers one buffer of `len` bytes, filled with zeros.
     pub fn buffer(&self, len: usize) -> Result<Buffer> {
         Ok(self.buffers(1, len)?.swap_remove(0))
     }
 
-    /// Registers `count` buffers of `len` zeros, as one region that is freed with the last of them.
+    /// Allocates `count` buffers of `len` bytes, filled with zeros. They are registered as one
+    /// region, which is freed when the last buffer is dropped.
     ///
     /// # Errors
     /// Neither number may be zero, and `len` must be less than 2 GiB. If `RLIMIT_MEMLOCK` is too
@@ -114,7 +115,7 @@ impl Buffer {
         start..start + self.len()
     }
 
-    /// Puts any part of the capacity to use. No byte changes, and nothing is allocated.
+    /// Sets which part of the capacity is in use. No byte changes, and nothing is allocated.
     #[inline]
     pub fn set_range(&mut self, range: Range<usize>) -> Result<()> {
         check_range(&range, self.capacity())?;
@@ -194,7 +195,8 @@ impl Deref for Buffer {
 impl DerefMut for Buffer {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as for `deref`.
+        // SAFETY: the bytes are mapped and initialised, and only this buffer, which is borrowed
+        // mutably, reaches them.
         unsafe { slice::from_raw_parts_mut(self.node().start(), self.node().len()) }
     }
 }

@@ -10,8 +10,9 @@ const WORD: usize = size_of::<u64>();
 
 /// Memory as atomic cells.
 ///
-/// Atomic accesses of different sizes must not race. So each byte belongs to one cell, whatever
-/// range is copied: to an aligned word, unless that word reaches outside the memory.
+/// Atomic accesses of different sizes must not race. So each byte is always accessed through the
+/// same cell, whichever range is copied. That cell is the aligned word that holds the byte, or the
+/// byte alone if the word would reach outside the memory.
 #[derive(Clone, Copy)]
 pub(super) struct Cells<'a> {
     head: &'a [AtomicU8],
@@ -189,7 +190,9 @@ unsafe fn copy_quickly(from: *const u8, to: *mut u8, count: usize) -> bool {
     if count < WORTH_IT {
         return false;
     }
-    // SAFETY: by the caller's word. The direction flag is clear in any `asm!` block.
+    // SAFETY: the caller guarantees that `count` words are readable at `from` and writable at `to`,
+    // and that a side which others may use is aligned atomic words. The direction flag is clear in
+    // any `asm!` block.
     unsafe {
         std::arch::asm!(
             "rep movsq",

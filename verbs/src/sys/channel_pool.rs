@@ -11,11 +11,11 @@ use crate::{CompletionChannel, Context, CqId, Result};
 /// The descriptors that are left to the rest of the program.
 const RESERVE: libc::rlim_t = 64;
 
-/// Whose a completion queue's channel is.
+/// Who owns a completion queue's channel.
 #[derive(Debug)]
 pub(super) enum Notifier {
     Own,
-    /// The caller gave it, and reads it.
+    /// The caller supplied the channel, and reads its events.
     Shared,
     Pooled(Arc<ChannelPool>),
 }
@@ -37,7 +37,8 @@ struct State {
 }
 
 impl ChannelPool {
-    /// A channel for a new queue: its own if a descriptor can be spared.
+    /// Returns a channel for a new queue: its own if a descriptor can be spared, or else the
+    /// pool's.
     pub(super) fn own_or_pooled(context: &Context) -> Result<(CompletionChannel, Notifier)> {
         let channel = match context.create_channel() {
             Ok(channel) if !is_scarce(&channel) => return Ok((channel, Notifier::Own)),
@@ -89,7 +90,8 @@ impl ChannelPool {
     }
 }
 
-/// Whether a new channel took one of the last descriptors. The kernel gives out the lowest.
+/// Whether a new channel got one of the last free descriptors. Its number shows that, because the
+/// kernel always hands out the lowest free descriptor.
 fn is_scarce(channel: &CompletionChannel) -> bool {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: `limit` is writable.

@@ -1,7 +1,8 @@
 //! The boundary to librdmacm.
 //!
-//! librdmacm never gets a queue pair, only its number. It says which attributes each state needs,
-//! and the change is made here, so a queue pair and its buffers follow this crate's rules alone.
+//! librdmacm is given only a queue pair's number, never the queue pair itself. It supplies the
+//! attributes for each state, and this crate makes the change. So librdmacm cannot stop or destroy
+//! a queue pair behind the crate's back.
 
 use std::mem::{self, zeroed};
 use std::net::SocketAddr;
@@ -56,7 +57,7 @@ pub(crate) struct Depths {
     pub(crate) initiator: u8,
 }
 
-/// What an end says when it connects or accepts.
+/// The parameters that an end sends when it connects or accepts.
 pub(crate) struct Offer<'a> {
     pub(crate) config: &'a cm::Config,
     pub(crate) depths: Depths,
@@ -68,7 +69,7 @@ struct Channel(Handle<ffi::rdma_event_channel>);
 
 impl Channel {
     fn new() -> Result<Self> {
-        // librdmacm opens devices by itself.
+        // librdmacm opens devices by itself, so turn on the fork protection first.
         static PROTECTED: Once = Once::new();
         PROTECTED.call_once(|| _ = fork::protect());
         // SAFETY: the call takes nothing.
@@ -123,13 +124,13 @@ impl AsFd for Events {
     }
 }
 
-/// An `rdma_cm_id`, alone on its channel until it is connected. librdmacm changes it unlocked,
-/// hence `&mut self`.
+/// An `rdma_cm_id`, which has its own channel until it is connected. librdmacm changes it without
+/// locking, so the methods take `&mut self`.
 #[derive(Debug)]
 pub(crate) struct Id {
     raw: Handle<ffi::rdma_cm_id>,
     events: Events,
-    /// Whether the kernel would hold up its destruction, as it does while iWARP connects.
+    /// Whether destroying it would block in the kernel, as it does while iWARP connects.
     pub(crate) destroy_blocks: bool,
 }
 
@@ -156,8 +157,8 @@ impl Id {
         &self.events
     }
 
-    /// Has its events, even those that already wait, come out of another channel. That does not
-    /// wake a thread that sleeps on the channel.
+    /// Moves its events, including those already queued, to another channel. This does not wake a
+    /// thread that sleeps on that channel.
     pub(crate) fn move_to(&mut self, events: Events) -> Result<()> {
         // SAFETY: both are alive, and no event is unacknowledged.
         check("rdma_migrate_id", unsafe { ffi::rdma_migrate_id(self.as_raw(), events.0.0.ptr()) })?;
@@ -256,7 +257,7 @@ impl Id {
         attr.max_rd_atomic = attr.max_rd_atomic.min(depths.initiator);
         lock(&qp.shared.control).modify(attr, mask)?;
         qp.setup = None;
-        // Sends wait until the connection is established, whatever the state.
+        // Allow only receives for now. Sends are refused until the connection is established.
         qp.open_queue_for(QpState::Init);
         Ok(())
     }
@@ -315,8 +316,8 @@ impl Id {
             (event, id)
         };
         if event.kind == Kind::ConnectRequest {
-            // It is born on this channel, and has no events until it is accepted. If it cannot
-            // have one of its own, dropping it rejects the request.
+            // The new identifier starts on the listener's channel, and has no events until it is
+            // accepted. If it cannot get its own channel, dropping it rejects the request.
             let raw = Handle::new("rdma_get_cm_event", id)?;
             let mut request = Self { raw, events: self.events.clone(), destroy_blocks: false };
             request.move_to(Events::new()?)?;
@@ -335,8 +336,8 @@ impl AsFd for Id {
 impl Drop for Id {
     fn drop(&mut self) {
         if self.destroy_blocks {
-            // A timeout, or a dropped future, must not wait for the peer after all. If there is
-            // no thread to be had, the closure is dropped here.
+            // Destroy it on another thread, so that a timeout or a dropped future does not end up
+            // waiting for the peer. If no thread can be started, the closure is dropped here.
             let id = Self {
                 raw: Handle(self.raw.0),
                 events: self.events.clone(),
@@ -368,7 +369,7 @@ impl Offer<'_> {
     }
 }
 
-/// A connection's weak reference to its queue pair. It lapses when that is reset or dropped.
+/// A connection's weak reference to its queue pair. It expires when the pair is reset or dropped.
 #[derive(Debug)]
 pub(crate) struct QpLink {
     qp: Weak<Qp>,

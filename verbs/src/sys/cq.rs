@@ -107,7 +107,7 @@ impl Context {
         self.cq_builder(entries).build()
     }
 
-    /// The same, with more choices.
+    /// As [`create_cq`](Self::create_cq), with options.
     pub fn cq_builder(&self, entries: u32) -> CqBuilder<'_> {
         CqBuilder { context: self, entries, channel: None, vector: 0, timestamps: false }
     }
@@ -195,7 +195,7 @@ impl<'a> CqBuilder<'a> {
     }
 }
 
-/// Where work requests end, and their buffers come back.
+/// A completion queue, which reports finished work requests and hands back their buffers.
 ///
 /// Any number of queue pairs may share one, from any threads; one thread at a time polls it. If
 /// it is dropped first, they go on working, and their buffers are freed with them.
@@ -217,7 +217,7 @@ pub struct CompletionQueue {
 // SAFETY: the pointers lead into `entries` and to the queue in `handle`, and polling needs
 // `&mut self`.
 unsafe impl Send for CompletionQueue {}
-// SAFETY: as above.
+// SAFETY: the pointers are followed only in polling, which needs `&mut self`.
 unsafe impl Sync for CompletionQueue {}
 
 impl CompletionQueue {
@@ -228,8 +228,8 @@ impl CompletionQueue {
     /// [`Flushed`](crate::Status::Flushed) once the device's queue has run empty. They wake no
     /// channel. An entry for a request that has already ended is skipped.
     ///
-    /// Fetching a batch takes a lock while such requests wait, and always if receives of a shared
-    /// queue end here.
+    /// Fetching a batch takes a lock while such flushed requests are waiting. It always takes one
+    /// if receives of a shared receive queue complete on this queue.
     ///
     /// # Errors
     /// [`Error::Unclaimed`] hands back buffers that [`Completion::into_buffer`] left behind.
@@ -265,11 +265,12 @@ impl CompletionQueue {
     #[cold]
     #[inline(never)]
     unsafe fn take(&mut self, wr_id: u64) -> Option<(Note, SgList)> {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller meets the requirements of `Table::take`, which are this function's
+        // too.
         unsafe { self.table.take(wr_id) }
     }
 
-    /// Fills `entries` from the start, and returns with how many.
+    /// Fills `entries` from the start, and returns how many it filled.
     #[inline(always)]
     fn fetch(&mut self) -> Result<usize> {
         if self.stamped || self.handle.retirement().needs_lock() {
@@ -295,8 +296,8 @@ impl CompletionQueue {
 
     /// Takes the next completion, sleeping up to `timeout` for one, or for ever with `None`.
     ///
-    /// Another thread ends the sleep with [`set_error`](crate::QueuePair::set_error) on a pair that
-    /// has a request posted. Resetting or dropping the pair does not.
+    /// To wake the sleeper from another thread, call [`set_error`](crate::QueuePair::set_error) on
+    /// a queue pair that has a request posted. Resetting or dropping the pair does not wake it.
     ///
     /// # Errors
     /// [`Error::Invalid`] for a queue on a shared channel, whose events are not all its own.
@@ -335,7 +336,8 @@ impl CompletionQueue {
         self.request_notification(false)
     }
 
-    /// The same, but only for a failure or a [`solicited`](crate::SendRequest::solicited) receive.
+    /// As [`arm`](Self::arm), but notifies only for a failure or a
+    /// [`solicited`](crate::SendRequest::solicited) receive.
     pub fn arm_solicited(&self) -> Result<()> {
         self.request_notification(true)
     }

@@ -131,7 +131,7 @@ impl fmt::Debug for Device {
     }
 }
 
-/// The providers that need to be treated in a way of their own.
+/// The providers that need special handling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Provider {
     Mlx5,

@@ -9,7 +9,8 @@ use libc::c_void;
 use super::{check, deadline, ffi, read_until};
 use crate::{Context, CqId, Event, EventKind, EventSource, Result, SrqId};
 
-/// A number for an object's C context pointer, by which events name it.
+/// Returns a unique ID to store in an object's C context pointer, so that events can identify the
+/// object.
 pub(super) fn new_id() -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(1);
     NEXT.fetch_add(1, Ordering::Relaxed)

@@ -22,7 +22,7 @@ pub(super) enum Protection {
     Kernel,
     /// libibverbs keeps each registered range out of children.
     Library,
-    /// Other code used libibverbs before its protection was turned on, and now it cannot be.
+    /// There is no protection: other code used libibverbs first, so it can no longer be turned on.
     Nothing,
 }
 

@@ -61,7 +61,8 @@ impl ProtectionDomain {
         len: usize,
         access: Access,
     ) -> Result<GpuMemory, Refused<O>> {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller meets the requirements of `MemoryBuilder::register_gpu`, which are the
+        // same.
         unsafe { self.memory().register_gpu(owner, address, len, access) }
     }
 }
@@ -79,11 +80,12 @@ impl MemoryBuilder<'_> {
         Ok(DmaBuf { region: Arc::new(region) })
     }
 
-    /// The same, with `iova` as the address by which peers name the first byte. Most engines choose
-    /// the memory's address on the GPU, and some choose zero.
+    /// As [`register_dma_buf`](Self::register_dma_buf), with `iova` as the address that peers use
+    /// for the first byte. Most transfer engines choose the memory's address on the GPU, and some
+    /// choose zero.
     ///
     /// # Errors
-    /// `iova` must be as far into its page as `offset` is.
+    /// `iova` and `offset` must have the same offset within a page.
     pub fn register_dma_buf_at(
         &self,
         descriptor: impl AsFd,
@@ -113,7 +115,8 @@ impl MemoryBuilder<'_> {
             return Err(Refused { error: TOO_LARGE, value: owner });
         };
         let bytes = ptr::slice_from_raw_parts_mut(ptr::with_exposed_provenance_mut(start), len);
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that the memory stays allocated while `owner` lives, and
+        // that no Rust reference forbids the device's access to it.
         let region = unsafe { Region::with_owner(self, owner, |_| bytes, Kind::Gpu, access) }?;
         Ok(GpuMemory { region: Arc::new(region) })
     }

@@ -1,7 +1,8 @@
 //! The sending and the receiving half of a queue pair.
 //!
-//! A half takes its work queue out of the pair, and puts it back when it is dropped. Both hold
-//! the pair, so that is dropped only when it is whole again, and never if a half is forgotten.
+//! A half takes its work queue out of the pair, and puts it back when it is dropped. Both halves
+//! keep the pair alive, so the pair is dropped only once it has both queues back. If a half is
+//! forgotten, the pair is never dropped.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -112,7 +113,7 @@ impl<T: Transport> RecvHalf<T> {
     }
 }
 
-/// What both halves have.
+/// Defines the methods that both halves have.
 macro_rules! half {
     ($half:ident) => {
         impl<T: Transport> $half<T> {

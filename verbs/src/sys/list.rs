@@ -22,7 +22,7 @@ pub struct SgList(*mut Node);
 
 // SAFETY: a list owns its nodes, like a `Vec<Buffer>`.
 unsafe impl Send for SgList {}
-// SAFETY: as above.
+// SAFETY: a shared reference to a list only reads its nodes and their bytes.
 unsafe impl Sync for SgList {}
 
 impl SgList {
@@ -77,7 +77,7 @@ impl SgList {
         })
     }
 
-    /// Makes a span mean another `range` of its memory, counted from the start of that memory.
+    /// Points a span at another `range` of its memory, counted from the start of that memory.
     /// Nothing is allocated.
     ///
     /// # Errors
@@ -112,13 +112,14 @@ impl SgList {
     /// The list must be exactly one buffer.
     #[inline]
     unsafe fn into_only_buffer(self) -> Buffer {
-        // SAFETY: by the caller's word, and the list gives its node up.
+        // SAFETY: the caller guarantees that the list is exactly one buffer, so its node is not
+        // null, not a span and not linked to another. The list gives the node up.
         unsafe { Buffer::from_node(NonNull::new_unchecked(self.into_raw())) }
     }
 
-    /// Disposes of what a completion inherited from unsignalled requests, when the caller did not
-    /// ask for it. The buffers of a pool go back to the completion queue, which reports them. The
-    /// rest can be made again, and is dropped.
+    /// Disposes of the pieces that a completion inherited from unsignalled requests, when the
+    /// caller did not take them. Pool buffers go back to the completion queue, which returns them
+    /// in an error. Other pieces can be created again, so they are dropped.
     fn abandon(self) {
         let Some(home) = self.nodes().next().and_then(|first| first.home.upgrade()) else {
             return;
@@ -167,7 +168,7 @@ impl SgList {
         Self(mem::replace(self.link_to(node), ptr::null_mut()))
     }
 
-    /// The first three nodes, with nulls for those that there are not.
+    /// The first three nodes, padded with nulls if the list is shorter.
     #[inline(always)]
     pub(super) fn first_three(&self) -> [*mut Node; 3] {
         let mut links = self.nodes().map(|node| node.next);
@@ -226,7 +227,8 @@ impl From<Buffer> for SgList {
     #[inline]
     fn from(buffer: Buffer) -> Self {
         let node = buffer.into_node();
-        // SAFETY: a buffer is in no list. Saying so saves a test when it is posted.
+        // SAFETY: a buffer's node is never in a list, so its `next` is null. Telling the compiler
+        // saves a test when the buffer is posted.
         unsafe { std::hint::assert_unchecked(node.as_ref().next.is_null()) };
         Self(node.as_ptr())
     }
@@ -293,7 +295,8 @@ impl Completion {
         if !self.note.is_one_buffer() {
             return first_of_own(self.note, self.buffers);
         }
-        // SAFETY: the note says so, and nothing changes the list of a completion.
+        // SAFETY: the note says that the list is exactly one buffer, and nothing changes the list
+        // of a completion.
         Some(unsafe { self.buffers.into_only_buffer() })
     }
 }
@@ -323,7 +326,7 @@ impl fmt::Debug for SgList {
 pub struct RawList<'a>(pub(super) &'a [Sge]);
 
 impl<'a> RawList<'a> {
-    /// Vouches for `entries`, for one request. The slice itself is needed only during the post.
+    /// Wraps `entries` for one request. The slice itself is needed only during the post.
     ///
     /// # Safety
     /// The memory must stay allocated and registered until the request is over: until its

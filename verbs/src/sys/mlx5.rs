@@ -1,4 +1,4 @@
-//! Where mlx5 needs a call of its own library.
+//! The calls into libmlx5.
 //!
 //! By default, mlx5 has the adapter put an incoming message of up to 64 bytes into the completion,
 //! and the poll copies it to the request's address with the processor. If that is an address of a
@@ -42,7 +42,8 @@ pub(super) fn is_driver_of(device: &Device) -> bool {
     driver.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"mlx5"))
 }
 
-/// Refuses memory that the processor cannot reach, if the copy cannot be turned off.
+/// Refuses memory that the processor cannot reach, if mlx5's copying of short messages cannot be
+/// turned off.
 pub(super) fn check_copy_is_off(context: &Context) -> Result<()> {
     match context.provider()? {
         Provider::Mlx5WithoutLibrary => Err(Error::Invalid(
@@ -68,6 +69,7 @@ pub(super) unsafe fn create_qp(
         create_flags: DISABLE_SCATTER_TO_CQE,
         rest: [0; 13],
     };
-    // SAFETY: by the caller's word.
+    // SAFETY: the caller meets the requirements of `ibv_create_qp_ex`, which this call shares, and
+    // `mlx5_attr` outlives the call.
     unsafe { mlx5dv_create_qp(context, attr, &mut mlx5_attr) }
 }

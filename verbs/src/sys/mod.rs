@@ -67,7 +67,7 @@ struct Handle<T>(NonNull<T>);
 
 // SAFETY: libibverbs objects belong to no thread, and its calls lock what they share.
 unsafe impl<T> Send for Handle<T> {}
-// SAFETY: as above.
+// SAFETY: libibverbs locks what its calls share, so several threads may hold the pointer.
 unsafe impl<T> Sync for Handle<T> {}
 
 impl<T> fmt::Debug for Handle<T> {
@@ -88,7 +88,7 @@ impl<T> Handle<T> {
     }
 }
 
-/// Takes a lock. No panic leaves what these locks guard half changed.
+/// Takes a lock, ignoring poisoning. No panic can leave the data behind these locks half changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -22,7 +22,7 @@ pub(crate) enum Change<'a> {
         mtu: Mtu,
     },
     ReadyToSend(&'a Setup),
-    /// One that needs nothing but the new state.
+    /// A change that needs no attribute but the new state.
     Only(QpState),
 }
 
@@ -104,7 +104,7 @@ impl<T: Transport> QueuePair<T> {
         }
     }
 
-    /// Makes the change, and opens the work queue that the new state allows.
+    /// Changes the state, and allows posting on the work queue that the new state permits.
     pub(crate) fn modify(&mut self, change: Change<'_>) -> Result<()> {
         let (attr, mask) = change.attributes(T::TYPE)?;
         lock(&self.shared.control).modify(attr, mask)?;
@@ -123,7 +123,7 @@ impl<T: Transport> QueuePair<T> {
         self.open_queue_for(QpState::ReadyToSend);
     }
 
-    /// Opens the work queue that `state` allows.
+    /// Allows posting on the work queue that `state` permits.
     pub(super) fn open_queue_for(&mut self, state: QpState) {
         match state {
             QpState::Init if !self.has_srq() => self.recv.open(),
@@ -140,7 +140,7 @@ impl Control {
             return Ok(());
         };
         if self.provider == Provider::SoftRoce {
-            // It takes 7 for no limit, and would retry for ever when the peer is dead.
+            // Soft-RoCE takes 7 to mean no limit, and would retry for ever when the peer is dead.
             attr.retry_cnt = attr.retry_cnt.min(6);
         }
         // SAFETY: the queue pair is alive.

@@ -11,9 +11,9 @@ use crate::{ProtectionDomain, Result, Sge};
 pub(super) const MAX_LEN: usize = i32::MAX as usize;
 
 // A protection domain is aligned to 8 bytes, which leaves three bits of its address free.
-/// The `Node::unusual` of a piece without bytes.
+/// The value of `Node::unusual` for a piece of length zero.
 pub(super) const EMPTY: usize = 1;
-/// In a `Node::unusual`: no request may fill the piece.
+/// A flag in `Node::unusual`, set if no request may write into the piece.
 pub(super) const READ_ONLY: usize = 4;
 
 /// What a node is.
@@ -33,8 +33,8 @@ pub(super) struct Node {
     /// A request for this node alone points the provider straight at this.
     pub(super) sge: Sge,
     pub(super) next: *mut Node,
-    /// [`EMPTY`], or else `domain`. It is zero in the common case, and is one word, so that a post
-    /// tests everything at once.
+    /// [`EMPTY`] if the piece has no bytes, and otherwise a copy of `domain`. It is zero in the
+    /// common case, so a post can rule out every special case with one test.
     pub(super) unusual: usize,
     /// Zero for a buffer that is registered in one domain. For any other piece, the address of the
     /// domain whose key is in `sge`, perhaps with [`READ_ONLY`].
@@ -44,8 +44,8 @@ pub(super) struct Node {
     pub(super) capacity: u32,
     pub(super) role: Role,
     pub(super) region: Arc<Region>,
-    /// If it is the first piece that a completion inherited from unsignalled requests, the queue
-    /// of that completion.
+    /// For the first piece that a completion inherited from unsignalled requests, this is that
+    /// completion's queue. Unclaimed buffers are returned there.
     pub(super) home: WeakCq,
 }
 
@@ -73,7 +73,7 @@ impl Node {
         Box::leak(Box::new(node)).into()
     }
 
-    /// Gives the node its key in `pd`, if its memory is registered there.
+    /// Switches the node to its local key in `pd`, if its memory is registered there.
     pub(super) fn switch_to(&mut self, pd: &ProtectionDomain) -> Result<()> {
         self.take_key(key(&self.region, self.region.on(pd)?, self.role));
         Ok(())

@@ -29,8 +29,8 @@ pub(super) trait Request<Q, W, S> {
         false
     }
 
-    /// Tells `state` that of the requests staged since the last call, the provider took those
-    /// before `unposted`.
+    /// Tells `state` which of the requests staged since the last call were posted: those before
+    /// `unposted`.
     #[inline(always)]
     fn submitted(_state: &mut S, _unposted: *mut Staged<W>) {}
 }
@@ -44,7 +44,8 @@ impl<'a, Q: Queue, D: Sink<'a>> Request<Q, ffi::ibv_recv_wr, ()> for (u32, D) {
         (): &mut (),
         entry: *mut Staged<ffi::ibv_recv_wr>,
     ) -> Result<(), PostError> {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller meets the requirements of `WorkQueue::stage`, which are this method's
+        // too.
         unsafe { queue.stage::<false>(entry, self.0, (true, true), self.1.into_data(), |_| ()) }
     }
 
@@ -71,7 +72,8 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, AhRing> for SendReques
         if let Some(to) = target.destination()
             && to.handle.as_raw() != handles.newest()
         {
-            // A provider takes any handle for one of its own, and would read past a foreign one.
+            // A provider assumes that every handle is its own, and would read past the end of
+            // another provider's handle.
             if *to.handle.pd() != queue.pd {
                 let error =
                     Error::Invalid("the address handle belongs to another protection domain");
@@ -88,7 +90,8 @@ impl<T: Transport> Request<ffi::ibv_qp, ffi::ibv_send_wr, AhRing> for SendReques
             flags |= INLINE;
         }
         let describe = |wr: &mut _| wr::describe(wr, operation, flags, extra, target);
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller meets the requirements of `WorkQueue::stage`, which are this method's
+        // too.
         unsafe {
             queue.stage::<true>(
                 entry,
@@ -127,8 +130,8 @@ fn first_len(data: &Data<'_>) -> usize {
     }
 }
 
-/// Every refusal passes through this one call. The compiler then sees that a success is one, and
-/// the caller need not test it again.
+/// Every post error passes through this function. The compiler can then tell the success path from
+/// the error path, so the caller need not test the result again.
 #[cold]
 #[inline(never)]
 fn refusal(error: PostError) -> PostError {

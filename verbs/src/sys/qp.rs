@@ -1,4 +1,4 @@
-//! Queue pairs: their posting and end.
+//! Posting on queue pairs, and resetting and destroying them.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -17,7 +17,7 @@ use super::{Change, Handle, check, lock};
 use crate::connect::Setup;
 use crate::*;
 
-/// What a queue pair holds on to.
+/// The objects that a queue pair keeps alive.
 #[derive(Clone, Debug)]
 pub(super) struct Parents {
     pub(super) srq: Option<Arc<Srq>>,
@@ -30,7 +30,8 @@ pub(super) struct Parents {
 /// The C queue pair. A window of type 2 holds it too, because the device ties the two together.
 #[derive(Debug)]
 pub(super) struct Qp {
-    /// libibverbs stores the state in the queue pair unlocked, so changes and queries take turns.
+    /// libibverbs stores the state in the queue pair without locking, so this lock serialises state
+    /// changes and queries.
     pub(super) control: Mutex<Control>,
     parents: Parents,
 }
@@ -74,7 +75,8 @@ impl Drop for Qp {
 ///
 /// Dropping it stops the device first. Its unfinished requests then come out of their completion
 /// queues as [`Status::Flushed`], with their buffers. If the device cannot be stopped, or the pair
-/// is forgotten, the buffers are leaked and never freed under the device.
+/// is forgotten, the buffers are leaked, so that they are never freed while the device may use
+/// them.
 #[doc(alias = "ibv_qp", alias = "ibv_destroy_qp")]
 pub struct QueuePair<T: Transport> {
     pub(super) send: WorkQueue<ffi::ibv_qp, ffi::ibv_send_wr>,
@@ -181,7 +183,8 @@ impl<T: Transport> QueuePair<T> {
     /// Posts a receive, for a message of up to the buffers' present lengths.
     ///
     /// # Errors
-    /// As [`post_send`](Self::post_send). A pair with a shared receive queue is never ready for it.
+    /// As for [`post_send`](Self::post_send). On a pair with a shared receive queue, this always
+    /// fails with [`Error::NotReady`].
     #[doc(alias = "ibv_post_recv")]
     #[inline(always)]
     pub fn post_recv<'a>(&mut self, id: u32, into: impl Sink<'a>) -> Result<(), PostError> {
@@ -224,7 +227,8 @@ impl<T: Transport> QueuePair<T> {
     /// Fetches the completions that the provider may remove when the queue pair stops.
     fn rescue_shared_receives(&mut self) {
         if self.has_srq() {
-            // In this state it takes no more receives. It fails for a pair that never took any.
+            // In the error state, the pair takes no more receives from the shared queue. The change
+            // fails only for a pair that never took any.
             let _ = self.modify(Change::Only(QpState::Error));
             self.shared.parents.recv_cq.rescue();
         }
@@ -235,7 +239,8 @@ impl<T: Transport> QueuePair<T> {
     /// # Safety
     /// The queue pair must just have been stopped or destroyed.
     unsafe fn retire(&mut self, [fresh_send, fresh_recv]: [Slots; 2]) -> SgList {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that the queue pair was just stopped or destroyed, so the
+        // device no longer uses either work queue.
         let (send, recv) = unsafe { (self.send.stop(fresh_send), self.recv.stop(fresh_recv)) };
         let (Parents { srq, send_cq, recv_cq, .. }, qp_num) = (&self.shared.parents, self.qp_num);
         let retired = |slots: Slots, oldest| {
@@ -278,11 +283,12 @@ impl<T: Transport> QueuePair<T> {
 
 impl<T: Transport> Drop for QueuePair<T> {
     fn drop(&mut self) {
-        // Until the device has stopped, nothing that it may use can go, not even in a panic.
+        // Nothing that the device may use can be freed until it has stopped, even during a panic.
         let handles = mem::replace(&mut self.handles, AhRing::new(0));
         let slots = [self.send.slots.clone(), self.recv.slots.clone()];
         let alone = Arc::strong_count(&self.shared) == 1;
-        // Reading the count orders nothing, and another thread may just have freed the last window.
+        // Reading the reference count does not synchronise, and another thread may just have freed
+        // the last window.
         atomic::fence(atomic::Ordering::Acquire);
         let in_use = ManuallyDrop::new((slots, handles, self.shared.clone()));
         self.rescue_shared_receives();

@@ -1,4 +1,4 @@
-//! The making of queue pairs.
+//! Creating queue pairs.
 
 use std::mem::zeroed;
 use std::ptr;
@@ -118,7 +118,8 @@ impl QpBuilder {
         }
     }
 
-    /// Providers take every object for one of their own, so a foreign one must never reach them.
+    /// Checks that the queues belong with this protection domain. Providers assume that every
+    /// object is their own, so another provider's object must never reach them.
     pub(super) fn check_parents(&self) -> Result<()> {
         let Parents { srq, thread_domain, send_cq, recv_cq, pd } = &self.parents;
         if [send_cq, recv_cq].iter().any(|cq| cq.context().as_raw() != pd.context().as_raw()) {
@@ -179,7 +180,8 @@ impl QpBuilder {
             all |= Read.flag() | atomics | SendWithInvalidate.flag();
         }
         let keys = windows | SendWithInvalidate.flag();
-        // A provider does not say which operation it refuses, so the likely ones go in turn.
+        // A provider does not say which operation it refuses, so try leaving out each likely one in
+        // turn.
         [0, Invalidate.flag(), atomics, keys, atomics | keys, !Send.flag()]
             .into_iter()
             .map(|lacking| create(Some(all & !lacking)))

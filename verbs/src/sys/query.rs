@@ -61,7 +61,8 @@ impl Context {
         }
     }
 
-    /// The same with the extended attributes, which are zero if the provider has none.
+    /// As [`query`](Self::query), with the extended attributes, which are zero if the provider has
+    /// none.
     #[doc(alias = "ibv_query_device_ex")]
     pub fn query_ex(&self) -> Result<DeviceAttrEx> {
         // SAFETY: the structure holds only numbers, and the context is open.

@@ -22,7 +22,8 @@ use abi::{Header, RegReq, RegReq2};
 #[derive(Debug)]
 pub(crate) struct Fd(RawFd);
 
-/// Turns a system call's result into a count. Below -1, it is a negated errno, as ibsim returns.
+/// Turns a system call's result into a count or an error. ibsim returns errors as negated errnos,
+/// so a result below -1 is taken as one.
 fn check(result: isize) -> io::Result<usize> {
     match result {
         -1 => Err(io::Error::last_os_error()),
@@ -69,7 +70,8 @@ impl Fd {
     /// `T` must be the argument type of `request`.
     unsafe fn ioctl<T>(&self, request: libc::Ioctl, argument: &mut T) -> io::Result<()> {
         let argument: *mut T = argument;
-        // SAFETY: the kernel stays within one `T`, by the caller's promise.
+        // SAFETY: the caller guarantees that `request` takes a `T`, so the kernel stays within
+        // `argument`.
         restart(|| unsafe { libc::ioctl(self.0, request, argument) } as isize).map(drop)
     }
 

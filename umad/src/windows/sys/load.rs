@@ -39,8 +39,9 @@ pub(crate) fn api() -> Result<&'static Api, Error> {
     api.as_ref().map_err(|reason| Error::NoLibrary(reason.clone()))
 }
 
-/// Looks beside the program, in System32, and in the folders of PATH. Windows would also look in
-/// the current folder, where anyone may have left a file for an administrator to run.
+/// Looks beside the program, in System32, and in the folders of PATH. It skips the current folder,
+/// which Windows searches by default, because anyone could leave a DLL there for an administrator
+/// to load.
 fn open() -> Result<Library, String> {
     // SAFETY: loading runs the library's start-up code, which has no preconditions.
     let load = |file, flags| unsafe { Library::load_with_flags(file, flags) };

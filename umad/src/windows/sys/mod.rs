@@ -72,7 +72,8 @@ fn text(array: &[u8]) -> String {
     String::from_utf8_lossy(array.split(|&byte| byte == 0).next().unwrap_or_default()).into()
 }
 
-/// The library copies a name into an array of fixed size, without checking its length.
+/// Converts a device name to a C string. A long name is refused, because the library copies the
+/// name into a fixed-size array without checking its length.
 fn c_name(function: &'static str, name: &str) -> Result<CString, Failure> {
     let fits = CString::new(name).ok().filter(|_| name.len() < abi::NAME_SIZE);
     fits.ok_or_else(|| Failure::new(function, -libc::EINVAL))
@@ -153,7 +154,8 @@ unsafe fn copy_port(number: u8, port: &abi::Port) -> CaPort {
 pub(super) struct PortId {
     api: &'static Api,
     id: c_int,
-    /// The library has one OVERLAPPED structure for all receives of a port.
+    /// Allows one receive at a time, because the library has a single OVERLAPPED structure for all
+    /// receives on a port.
     receiving: Mutex<()>,
 }
 
@@ -164,7 +166,7 @@ impl PortId {
         let rmpp = u8::from(agent.rmpp != crate::Rmpp::None);
         // `long` has 32 bits on Windows.
         let mut methods = [0, 32, 64, 96].map(|shift| (agent.method_mask >> shift) as u32);
-        // The library reads as many bytes here as a pointer has, not the three of an OUI.
+        // The library reads as many bytes as a pointer has, although an OUI has only three.
         let mut oui = (u64::from(agent.oui) << 40).to_be_bytes();
         // SAFETY: the port is open, and both arrays are as long as the library reads.
         let (function, result) = unsafe {
@@ -231,8 +233,8 @@ impl PortId {
                     let (agent, address) = (AgentId(result as u32), header.address());
                     return Ok(Some(Message { agent, address, status: header.status, mad }));
                 }
-                // The library does not check a read that fails while it waits. It then returns
-                // the agent's ID from the header, which is still zero.
+                // If a read fails while the library waits, the library does not notice. It returns
+                // the agent ID from the untouched header, which is zero.
                 0.. => return Err(Failure::new("umad_recv", -libc::EIO)),
                 _ if result == -libc::EWOULDBLOCK => return Ok(None),
                 // The message stays queued, and `length` says how long it is.
@@ -250,7 +252,8 @@ impl Drop for PortId {
     }
 }
 
-/// A header and then a MAD. The MAD's space is made of further headers, to keep the first aligned.
+/// A header followed by a MAD. The buffer is a vector of headers so that the first is aligned; the
+/// others only provide the space for the MAD.
 struct Packet(Vec<Header>);
 
 impl Packet {
