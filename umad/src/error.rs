@@ -69,7 +69,7 @@ pub enum Error {
         port: u8,
     },
     /// There is no InfiniBand port to choose by default.
-    #[error("no InfiniBand port found{}", only(ethernet))]
+    #[error("no InfiniBand port found{}", ethernet_note(ethernet))]
     #[non_exhaustive]
     NoInfiniBandPort {
         /// The Ethernet ports that were passed over, like `mlx5_0 port 1`.
@@ -96,7 +96,7 @@ pub enum Error {
     Invalid(&'static str),
 }
 
-fn only(ethernet: &[String]) -> String {
+fn ethernet_note(ethernet: &[String]) -> String {
     match ethernet {
         [] => String::new(),
         [port] => format!(": there are only Ethernet ports ({port})"),

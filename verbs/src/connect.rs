@@ -100,7 +100,9 @@ impl QpConfig {
 }
 
 fn check_mtu(mtu: Mtu) -> Result<()> {
-    mtu.bytes().map(drop).ok_or(Error::Invalid("the MTU is not one from 256 to 4096 bytes"))
+    mtu.bytes()
+        .map(drop)
+        .ok_or(Error::Invalid("the MTU must be 256, 512, 1024, 2048 or 4096 bytes"))
 }
 
 fn smaller(a: Mtu, b: Mtu) -> Mtu {

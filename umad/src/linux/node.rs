@@ -63,7 +63,7 @@ impl Channel for Node {
         let header_size = self.header_size();
         if to.pkey_index != 0 && header_size == Header::OLD_SIZE {
             return Err(Error::Invalid(
-                "this kernel or simulator has the old umad header, which can carry no P_Key index but 0",
+                "this kernel or simulator has the old umad header, which supports only P_Key index 0",
             ));
         }
         let mut header = Header::new(to);

@@ -48,7 +48,7 @@ impl QpBuilder {
         raw: *mut ffi::ibv_qp,
         attr: &ffi::ibv_qp_init_attr_ex,
     ) -> Result<QueuePair<T>> {
-        let handle = Handle::new("the making of the adopted queue pair", raw)?;
+        let handle = Handle::new("creating the queue pair to adopt", raw)?;
         self.check_parents()?;
         let ours = self.init_attr::<T>();
         // SAFETY: `raw` is not null, so the caller guarantees that it is a live queue pair.
@@ -57,7 +57,9 @@ impl QpBuilder {
             ((qp.pd, qp.send_cq, qp.recv_cq, qp.srq), qp.qp_type, QpState::from_raw(qp.state))
         };
         if parents != (ours.pd, ours.send_cq, ours.recv_cq, ours.srq) {
-            return Err(Error::Invalid("the queue pair is not of the builder's domain and queues"));
+            return Err(Error::Invalid(
+                "the queue pair does not use the builder's protection domain and queues",
+            ));
         }
         if qp_type != T::TYPE {
             return Err(Error::Invalid("the queue pair is of another transport"));

@@ -179,7 +179,8 @@ impl<'a> CqBuilder<'a> {
                 ffi::ibv_create_cq(context, entries, cq_context, channel, vector)
             });
         }
-        // SAFETY: as above. Zeros are valid attributes, and an extended queue begins as a plain one.
+        // SAFETY: the context is open, and the channel is one of its own. Zeros are valid
+        // attributes, and an extended queue begins as a plain one.
         unsafe {
             let (cqe, comp_vector, wc_flags) = (self.entries, self.vector, WITH_TIMESTAMP);
             let mut attr = ffi::ibv_cq_init_attr_ex {
@@ -217,7 +218,8 @@ pub struct CompletionQueue {
 // SAFETY: the pointers lead into `entries` and to the queue in `handle`, and polling needs
 // `&mut self`.
 unsafe impl Send for CompletionQueue {}
-// SAFETY: the pointers are followed only in polling, which needs `&mut self`.
+// SAFETY: `entries` is reached only through `&mut self`, and the calls on the C queue that take
+// `&self` are safe from any thread.
 unsafe impl Sync for CompletionQueue {}
 
 impl CompletionQueue {
@@ -303,7 +305,9 @@ impl CompletionQueue {
     /// [`Error::Invalid`] for a queue on a shared channel, whose events are not all its own.
     pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Option<Completion>> {
         if let Notifier::Shared = self.notifier {
-            return Err(Error::Invalid("a queue on a shared channel cannot wait by itself"));
+            return Err(Error::Invalid(
+                "wait cannot be used on a queue whose channel you supplied; read that channel instead",
+            ));
         }
         let deadline = deadline(timeout);
         let mut armed = false;

@@ -69,7 +69,7 @@ impl<T: Transport> SendHalf<T> {
     #[allow(clippy::result_large_err)]
     pub fn reunite(self, other: RecvHalf<T>) -> Result<QueuePair<T>, Refused<(Self, RecvHalf<T>)>> {
         if !Arc::ptr_eq(&self.pair, &other.pair) {
-            let error = Error::Invalid("the halves are of different queue pairs");
+            let error = Error::Invalid("the halves belong to different queue pairs");
             return Err(Refused { error, value: (self, other) });
         }
         let pair = self.pair.clone();

@@ -121,14 +121,15 @@ impl SgList {
     /// caller did not take them. Pool buffers go back to the completion queue, which returns them
     /// in an error. Other pieces can be created again, so they are dropped.
     fn abandon(self) {
-        let Some(home) = self.nodes().next().and_then(|first| first.home.upgrade()) else {
+        let Some(return_to) = self.nodes().next().and_then(|first| first.return_to.upgrade())
+        else {
             return;
         };
         let pieces = self.into_iter().map(Self::from);
         let pooled: Self =
             pieces.filter(|piece| piece.nodes().all(|node| node.role == Role::Pooled)).collect();
         if !pooled.is_empty() {
-            home.retirement().add_unclaimed(pooled);
+            return_to.retirement().add_unclaimed(pooled);
         }
     }
 

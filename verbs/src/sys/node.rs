@@ -46,7 +46,7 @@ pub(super) struct Node {
     pub(super) region: Arc<Region>,
     /// For the first piece that a completion inherited from unsignalled requests, this is that
     /// completion's queue. Unclaimed buffers are returned there.
-    pub(super) home: WeakCq,
+    pub(super) return_to: WeakCq,
 }
 
 impl Node {
@@ -67,7 +67,7 @@ impl Node {
             capacity,
             role,
             region: region.clone(),
-            home: WeakCq::default(),
+            return_to: WeakCq::default(),
         };
         node.take_key(key(region, region.first(), role));
         Box::leak(Box::new(node)).into()

@@ -118,7 +118,7 @@ impl<T: Transport> QueuePair<T> {
         // completion queues, or are leaked.
         unsafe {
             let mut send_queue = WorkQueue::new(pd, ("ibv_post_send", post_send, raw), send);
-            send_queue.home = parents.send_cq.downgrade();
+            send_queue.return_to = parents.send_cq.downgrade();
             Self {
                 send: send_queue,
                 recv: WorkQueue::new(pd, ("ibv_post_recv", post_recv, raw), recv),

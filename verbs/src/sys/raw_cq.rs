@@ -74,7 +74,8 @@ pub(super) fn count(polled: c_int) -> Result<usize> {
 /// `cq` must be a live extended queue with the standard fields and timestamps.
 #[inline(never)]
 unsafe fn fetch_stamped(cq: *mut ffi::ibv_cq_ex, entry: &mut Wc) -> Result<Option<u64>> {
-    // SAFETY: by the caller's word. The fields are read between the start and the end of a poll.
+    // SAFETY: the caller guarantees that `cq` is a live extended queue with these fields. They are
+    // read between the start and the end of a poll.
     unsafe {
         match ffi::ibv_start_poll(cq, &mut zeroed()) {
             libc::ENOENT => return Ok(None),

@@ -21,7 +21,8 @@ impl ProtectionDomain {
         len: usize,
         access: Access,
     ) -> Result<RawRegion> {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller meets the requirements of `MemoryBuilder::register_raw`, which are the
+        // same.
         unsafe { self.memory().register_raw(start, len, access) }
     }
 }
@@ -41,7 +42,8 @@ impl MemoryBuilder<'_> {
         if self.domains().count() > 1 {
             return Err(Error::Invalid("raw memory is registered in one domain at a time"));
         }
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that the memory stays allocated and writable while it is
+        // registered, and that no Rust reference forbids a peer's access to it.
         unsafe { Region::raw(self, start, len, access) }.map(RawRegion)
     }
 }

@@ -14,7 +14,7 @@ use super::fork::Protection;
 use super::{Handle, check, lock, mlx5};
 use crate::*;
 
-// The rest of `ibv_access_flags`.
+// The flags of `ibv_access_flags` that `Access` does not have.
 const LOCAL_WRITE: u32 = 1 << 0;
 const ZERO_BASED: u32 = 1 << 5;
 const ON_DEMAND: u32 = 1 << 6;
@@ -55,7 +55,7 @@ pub(super) enum Kind {
     Gpu,
 }
 
-/// The memory as one protection domain knows it.
+/// The registration of the memory in one protection domain.
 #[derive(Debug)]
 pub(super) struct Registration {
     pub(super) raw: Handle<ffi::ibv_mr>,
@@ -64,7 +64,7 @@ pub(super) struct Registration {
     pub(super) pd: ProtectionDomain,
 }
 
-/// Registered memory, which it owns.
+/// Memory together with its registrations. The region owns both.
 #[derive(Debug)]
 pub(super) struct Region {
     /// Empty only while the region is being made or dropped, or once its memory was given back.
@@ -76,7 +76,7 @@ pub(super) struct Region {
     pub(super) len: usize,
     /// Whether local requests may fill it.
     pub(super) writable: bool,
-    /// The end of each range of an owner's memory that is out as a buffer, by its start.
+    /// The ranges of the caller's memory that are lent out as buffers, as a map from start to end.
     loans: Mutex<BTreeMap<usize, usize>>,
 }
 
@@ -105,7 +105,7 @@ impl Region {
         let mut region =
             Self::new(pages.start().expose_provenance() as u64, len, Some(Backing::Pages(pages)));
         // SAFETY: the pages stay mapped until they are deregistered.
-        unsafe { region.cover(options, Kind::New, access) }?;
+        unsafe { region.register_in_domains(options, Kind::New, access) }?;
         Ok(region)
     }
 
@@ -136,11 +136,11 @@ impl Region {
         let base = bytes.cast::<u8>().expose_provenance() as u64;
         let mut region = Self::new(base, bytes.len(), Some(Backing::Owner(owner)));
         // SAFETY: the owner is kept, untouched, until its bytes are deregistered.
-        match unsafe { region.cover(options, kind, access) } {
+        match unsafe { region.register_in_domains(options, kind, access) } {
             Ok(()) => Ok(region),
             Err(error) => match region.take_owner() {
                 Ok(value) => Err(Refused { error, value }),
-                // Peers may still reach the memory, so the region's drop leaks it.
+                // Peers may still reach the memory, so dropping the region leaks it.
                 Err(also) => panic!("{error}, and the memory cannot be handed back: {also}"),
             },
         }
@@ -157,16 +157,18 @@ impl Region {
         access: Access,
     ) -> Result<Self> {
         let mut region = Self::new(start.expose_provenance() as u64, len, None);
-        // SAFETY: by the caller's word.
-        unsafe { region.cover(options, Kind::Writable, access) }?;
+        // SAFETY: the caller guarantees that the memory stays allocated and writable until the
+        // region is dropped, which deregisters it.
+        unsafe { region.register_in_domains(options, Kind::Writable, access) }?;
         Ok(region)
     }
 
-    /// Registers the region's addresses in each domain. After an error, some may have them.
+    /// Registers the region's addresses in each domain. After an error, they may still be
+    /// registered in some of the domains.
     ///
     /// # Safety
-    /// They must be memory of this kind, and stay so until they are deregistered.
-    unsafe fn cover(
+    /// The addresses must be memory of this kind, and stay so until they are deregistered.
+    unsafe fn register_in_domains(
         &mut self,
         options: &MemoryBuilder<'_>,
         kind: Kind,
@@ -175,7 +177,9 @@ impl Region {
         self.writable = kind != Kind::ReadOnly;
         let (flags, len) = (self.flags(options, access)?, self.len);
         if kind != Kind::New && options.page_size != PageSize::Normal {
-            return Err(Error::Invalid("the page size cannot be chosen for memory that exists"));
+            return Err(Error::Invalid(
+                "the page size can be chosen only for newly allocated memory",
+            ));
         }
         let start = ptr::with_exposed_provenance_mut::<c_void>(self.base as usize);
         let (from, covered, flags) = match options.paging {
@@ -200,8 +204,9 @@ impl Region {
                      libibverbs before that could be prevented; start the program with RDMAV_FORK_SAFE=1",
                 ));
             }
-            // SAFETY: the domain is alive, and the caller answers for the memory. Only the second
-            // call leaves an optional flag out for a kernel that would refuse it.
+            // SAFETY: the domain is alive, and the caller guarantees that the memory stays valid
+            // while it is registered. Only the second call leaves an optional flag out for a kernel
+            // that would refuse it.
             let raw = unsafe {
                 match flags & RELAXED_ORDERING {
                     0 => ffi::ibv_reg_mr(pd.as_raw(), from, covered, flags.cast_signed()),
@@ -235,7 +240,7 @@ impl Region {
         Ok(region)
     }
 
-    /// Registers a part of a dma-buf, at `iova` or else at addresses that no memory has.
+    /// Registers a part of a dma-buf at `iova`, or else at reserved addresses that no memory uses.
     pub(super) fn dma_buf(
         options: &MemoryBuilder<'_>,
         descriptor: BorrowedFd<'_>,
@@ -250,7 +255,7 @@ impl Region {
                 "the paging and the page size cannot be chosen for a dma-buf",
             ));
         }
-        // The kernel wants the address as far into its page as `offset` is.
+        // The kernel requires the address and `offset` to have the same offset within a page.
         let page = page_size() as u64;
         region.base = match iova {
             Some(iova) if iova % page != offset % page => {
@@ -299,7 +304,7 @@ impl Region {
             ));
         }
         if !self.writable && !Access::REMOTE_READ.contains(access) {
-            return Err(Error::Invalid("read-only memory can be given no access but REMOTE_READ"));
+            return Err(Error::Invalid("read-only memory allows only REMOTE_READ access"));
         }
         let local = if self.writable { LOCAL_WRITE } else { 0 };
         Ok(access.bits() | local | if options.relaxed_ordering { RELAXED_ORDERING } else { 0 })
@@ -325,20 +330,20 @@ impl Region {
         RemoteRegion::registered(RemoteAddr { addr: self.base, rkey: registration.rkey }, self.len)
     }
 
-    /// Marks `range` as out, unless a part of it is.
+    /// Marks `range` as lent out. It is an error if a part of it already is.
     pub(super) fn lend(&self, range: &Range<usize>) -> Result<()> {
         if range.is_empty() {
             return Err(EMPTY_BUFFER);
         }
         let mut loans = lock(&self.loans);
         if loans.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start) {
-            return Err(Error::Invalid("the range overlaps a buffer that is still out"));
+            return Err(Error::Invalid("the range overlaps a buffer that is still in use"));
         }
         loans.insert(range.start, range.end);
         Ok(())
     }
 
-    /// Frees the range of the buffer that started at this offset.
+    /// Marks the range that starts at this offset as no longer lent out.
     pub(super) fn end_loan(&self, start: usize) {
         if let Some(Backing::Owner(_)) = self.backing {
             lock(&self.loans).remove(&start);
@@ -347,7 +352,7 @@ impl Region {
 
     /// Deregisters an owner's memory, and returns the owner. The region must then only be dropped.
     pub(super) fn give_back<M: 'static>(region: &mut Arc<Self>) -> Result<M> {
-        let out = Error::Invalid("a buffer, span or window of the memory is still out");
+        let out = Error::Invalid("a buffer, span or window of the memory is still in use");
         Arc::get_mut(region).ok_or(out)?.take_owner()
     }
 
@@ -359,10 +364,11 @@ impl Region {
                 return Ok(unsafe { owner.into_inner() });
             }
         }
-        Err(Error::Invalid("the memory was not handed over as this type"))
+        Err(Error::Invalid("the memory was not registered from a value of this type"))
     }
 
-    /// Ends every registration that a device lets go. After an error, the others remain.
+    /// Deregisters the memory from every device that allows it. After an error, the registrations
+    /// that failed remain.
     fn deregister(&mut self) -> Result<()> {
         let mut outcome = Ok(());
         self.registrations.retain(|registration| {

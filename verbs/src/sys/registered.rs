@@ -59,7 +59,7 @@ impl MemoryBuilder<'_> {
         Ok(Registered { region, is_readable: false, memory: PhantomData })
     }
 
-    /// The same, and peers may read all of the memory at any time.
+    /// As [`register`](Self::register), but peers may also read all of the memory at any time.
     ///
     /// Since they cannot change it, its buffers are still plain slices, which threads can fill in
     /// place. A peer that reads a buffer while it is being filled gets unspecified bytes.
@@ -78,10 +78,11 @@ impl<M: 'static> Registered<M> {
         self.region.len
     }
 
-    /// Takes `range` out. This allocates; [`Buffer::set_range`] does not.
+    /// Lends `range` out as a buffer. This allocates, whereas [`Buffer::set_range`] does not.
     ///
     /// # Errors
-    /// The range must not be empty, reach 2 GiB in length, or overlap a buffer that is still out.
+    /// The range must not be empty, must be shorter than 2 GiB, and must not overlap a buffer that
+    /// is still lent out.
     pub fn buffer(&self, range: Range<usize>) -> Result<Buffer> {
         self.lend(range, Role::Buffer)
     }
@@ -90,11 +91,11 @@ impl<M: 'static> Registered<M> {
         check_range(&range, self.size())?;
         at_most("the length of a buffer", range.len(), MAX_LEN)?;
         self.region.lend(&range)?;
-        // SAFETY: the node is new, and the loan makes it the only one of its bytes.
+        // SAFETY: the node is new, and the loan guarantees that no other node covers its bytes.
         Ok(unsafe { Buffer::from_node(Node::new(&self.region, range.start, range.len(), role)) })
     }
 
-    /// Takes all of it out, in order, as buffers of `len` bytes. The last may be shorter.
+    /// Lends all the memory out, in order, as buffers of `len` bytes. The last may be shorter.
     pub fn split(&self, len: usize) -> Result<Vec<Buffer>> {
         if len == 0 {
             return Err(EMPTY_BUFFER);
@@ -111,12 +112,14 @@ impl<M: 'static> Registered<M> {
     /// registered in `pd`.
     pub fn remote_region_on(&self, pd: &ProtectionDomain) -> Result<RemoteRegion> {
         if !self.is_readable {
-            return Err(Error::Invalid("peers can read only memory from register_readable"));
+            return Err(Error::Invalid(
+                "peers cannot read this memory; register it with register_readable",
+            ));
         }
         Ok(self.region.remote(self.region.on(pd)?))
     }
 
-    /// All the bytes, while they stay registered. `None` if a buffer is out.
+    /// All the bytes, which stay registered. Returns `None` while any buffer is lent out.
     pub fn get_mut(&mut self) -> Option<&mut [u8]> {
         let region = Arc::get_mut(&mut self.region)?;
         let start = ptr::with_exposed_provenance_mut(region.base as usize);

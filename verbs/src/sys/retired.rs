@@ -1,4 +1,5 @@
-//! What stopped queues leave to their completion queue: slots to flush, and rescued completions.
+//! The state that a stopped work queue hands to its completion queue: slots whose requests must be
+//! reported as flushed, and completions that were fetched before the provider could remove them.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -20,8 +21,8 @@ use crate::{Error, Result, SgList, Status};
 #[derive(Debug)]
 pub(super) struct Retired {
     pub(super) slots: Slots,
-    /// The places left to flush, counted round the ring. Empty for a shared receive queue, whose
-    /// slots are only kept for the entries that name them.
+    /// The ring positions that still have to be flushed. This is empty for a shared receive queue,
+    /// whose slots are kept only because completions may still name them.
     pub(super) unswept: std::ops::Range<usize>,
     pub(super) qp_num: u32,
     /// Whether the completion queue has run empty since the work queue stopped.
@@ -53,7 +54,8 @@ struct State {
     rescued: VecDeque<(Wc, Option<u64>)>,
     /// Buffers of unsignalled requests that the program left in a completion.
     unclaimed: SgList,
-    /// Whether receives of a shared queue end here, so that there can be a rescue at any time.
+    /// Whether receives of a shared queue complete here. If so, a queue pair may call
+    /// [`Retirement::rescue`] at any time.
     has_srq: bool,
     /// Whether nothing can poll the queue any more.
     closed: bool,
@@ -88,7 +90,7 @@ impl Retirement {
     fn hand_over<T>(&self, value: T, store: impl FnOnce(&mut State, T)) {
         let mut state = lock(&self.state);
         if state.closed {
-            // Freeing memory can run its owner's code, which must not find the lock taken.
+            // Release the lock first, because freeing memory can run its owner's code.
             return drop((state, value));
         }
         store(&mut state, value);
@@ -98,7 +100,7 @@ impl Retirement {
         waker.into_iter().for_each(Waker::wake);
     }
 
-    /// Has the next [`add`](Self::add) wake a task. Poll after this.
+    /// Makes the next [`add`](Self::add) wake a task. Poll once more after this call.
     #[cfg(feature = "tokio")]
     pub(super) fn wake_on_add(&self, waker: &Waker) {
         let waker = waker.clone();
@@ -108,11 +110,12 @@ impl Retirement {
     /// Empties the device's queue, from any thread. The poller gets the entries later, in order;
     /// if there is no poller, their buffers are freed.
     ///
-    /// Only its entry says that a receive of a shared queue was used. mlx5 removes the entries of
-    /// a pair that stops, and nobody reads those of a closed queue.
+    /// Only a completion shows that a receive of a shared queue was used, so no completion may be
+    /// lost. But mlx5 removes the completions of a pair that stops, and nobody reads those of a
+    /// closed queue.
     pub(super) fn rescue(&self, source: &RawCq) {
         let mut state = lock(&self.state);
-        // Other pairs may add entries as fast as they are taken.
+        // Bound the loop, because other pairs may add entries as fast as they are taken.
         for _ in 0..source.capacity() {
             let mut entry = [Wc::default()];
             match source.fetch(&mut entry) {
@@ -129,11 +132,12 @@ impl Retirement {
         }
     }
 
-    /// Fills `entries` with what was rescued, a flush that is due, or else from `source`. They
-    /// must all be finished before the next call.
+    /// Fills `entries` with rescued completions, with a flushed request that is due, or else from
+    /// `source`. The caller must finish all of them before the next call.
     pub(super) fn poll(&self, entries: &mut [Wc], source: &RawCq) -> Result<Fetched> {
         loop {
-            // Locked first, so that the queue is seen empty after everything in the list had stopped.
+            // Lock before polling, so that an empty queue proves that it ran empty after every work
+            // queue in the list had stopped.
             let mut state = lock(&self.state);
             if !state.unclaimed.is_empty() {
                 return Err(Error::Unclaimed { buffers: mem::take(&mut state.unclaimed) });
@@ -156,7 +160,7 @@ impl Retirement {
                 return Ok(Fetched { count: 1, time: None });
             } else {
                 let swept = state.retired.pop_front();
-                // The lock goes first, as in `add`.
+                // Release the lock before freeing memory, as in `add`.
                 drop((state, swept));
             }
         }
@@ -175,7 +179,8 @@ impl Retirement {
     }
 }
 
-/// Polls until `entries` is full or the queue runs empty, which settles all of `list`.
+/// Polls until `entries` is full or the queue runs empty. If it runs empty, every work queue in
+/// `list` is marked as settled.
 fn settle(list: &mut VecDeque<Retired>, entries: &mut [Wc], source: &RawCq) -> Result<Fetched> {
     let mut all = Fetched::default();
     while all.count < entries.len() {
@@ -186,7 +191,8 @@ fn settle(list: &mut VecDeque<Retired>, entries: &mut [Wc], source: &RawCq) -> R
             }
             Ok(more) => all = Fetched { count: all.count + more.count, ..more },
             Err(error) if all.count == 0 => return Err(error),
-            // What was fetched must not be lost; the error comes again.
+            // Return the entries that were fetched, so that none is lost. The next poll reports the
+            // error again.
             Err(_) => break,
         }
     }

@@ -23,9 +23,10 @@ use crate::*;
 /// aligned 8-byte word is copied in one access. Any number of threads may use it at once. Peers lose
 /// access once it, its spans and its windows are all dropped.
 ///
-/// In host memory, other threads and devices see a [`write`](Self::write) only after all that the
-/// thread did before it, and what follows a [`read`](Self::read) sees nothing older than that read
-/// did. So a flag may be written after its data, and read before it.
+/// In host memory, other threads and devices see a [`write`](Self::write) only after everything
+/// that the thread did before it. Accesses that follow a [`read`](Self::read) see nothing older
+/// than that read did. So you can write data and then a flag, and a reader can read the flag and
+/// then the data.
 ///
 /// If peers need only read, [`MemoryBuilder::register_readable`] gives you plain slices.
 #[derive(Debug)]
@@ -35,15 +36,16 @@ pub struct SharedMemory {
 }
 
 impl ProtectionDomain {
-    /// Registers `len` zeros that every peer of this domain may use as `access` says. Keys are
-    /// easy to guess, so they are no protection between peers.
+    /// Allocates and registers `len` bytes, filled with zeros. Every peer of this domain may use
+    /// them as `access` allows. Keys are easy to guess, so they do not protect one peer from
+    /// another.
     #[doc(alias = "ibv_reg_mr")]
     pub fn share(&self, len: usize, access: Access) -> Result<SharedMemory> {
         self.memory().share(len, access)
     }
 
-    /// The same for your own `memory`, which it takes over as [`register`](Self::register) does.
-    /// [`SharedMemory::into_inner`] gives it back.
+    /// As [`share`](Self::share), for your own `memory`, which it takes over as
+    /// [`register`](Self::register) does. [`SharedMemory::into_inner`] gives it back.
     pub fn share_own<M>(&self, memory: M, access: Access) -> Result<SharedMemory, Refused<M>>
     where
         M: AsMut<[u8]> + Send + 'static,
@@ -123,8 +125,9 @@ impl SharedMemory {
 
     /// The bytes in `range` as words, to be filled or read in place by any number of threads.
     ///
-    /// `Relaxed` loads and stores are enough, and cost no more than plain ones: a post comes after
-    /// the thread's earlier stores, and its loads after the completion that it has polled.
+    /// `Relaxed` loads and stores are enough, and cost no more than plain ones. A post is ordered
+    /// after the thread's earlier stores, and the thread's loads are ordered after a completion
+    /// that it has polled.
     ///
     /// ```no_run
     /// # use std::sync::atomic::Ordering::Relaxed;
@@ -146,7 +149,9 @@ impl SharedMemory {
         let unaligned = Error::Invalid("the range does not begin and end at multiples of 8 bytes");
         match self.place() {
             Place::Host(cells) => cells.words(range).ok_or(unaligned),
-            Place::Device(_) => Err(Error::Invalid("the processor can only copy device memory")),
+            Place::Device(_) => {
+                Err(Error::Invalid("device memory cannot be accessed in place; use read or write"))
+            }
         }
     }
 
@@ -163,8 +168,8 @@ impl SharedMemory {
             return Place::Device(memory.raw.ptr());
         }
         let start = std::ptr::with_exposed_provenance_mut(self.region.base as usize);
-        // SAFETY: the region keeps the bytes mapped and writable, and the program has no other way
-        // to them than this.
+        // SAFETY: the region keeps the bytes mapped and writable, and the program can reach them
+        // only through cells that are made here.
         Place::Host(unsafe { Cells::new(start, self.region.len) })
     }
 }

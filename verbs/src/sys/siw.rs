@@ -16,11 +16,12 @@ pub(super) unsafe extern "C" fn post_send(
     mut wr: *mut ffi::ibv_send_wr,
     bad: *mut *mut ffi::ibv_send_wr,
 ) -> c_int {
-    // SAFETY: by the caller's word. siw clears `bad`, and sets it only to what it has not taken.
+    // SAFETY: the caller guarantees a live queue pair and a valid, writable list of requests. siw
+    // clears `bad`, and sets it only to a request that it has not taken.
     unsafe {
         fence(wr);
-        // siw reports success when it has refused the rest of a list and then rung its doorbell.
-        // Posting that rest again gets it taken, or gets the reason.
+        // siw reports success even when it has refused the rest of a list, if it has then rung its
+        // doorbell. Post the rest again: siw then either takes it or returns the error.
         loop {
             let status = ffi::ibv_post_send(qp, wr, bad);
             if status != 0 || (*bad).is_null() {
@@ -37,7 +38,7 @@ pub(super) unsafe extern "C" fn post_send(
 /// # Safety
 /// `next` must be a list of writable requests.
 unsafe fn fence(mut next: *mut ffi::ibv_send_wr) {
-    // SAFETY: by the caller's word.
+    // SAFETY: the caller guarantees that each pointer in the list is null or a writable request.
     while let Some(wr) = unsafe { next.as_mut() } {
         if wr.send_flags & SIGNALED != 0 && wr.opcode != Operation::Read as u32 {
             wr.send_flags |= FENCE;

@@ -5,9 +5,9 @@
 //! poller cannot see a completion and miss the first of those stores, because providers put a
 //! barrier before they tell the device of a request, and another after they read a completion.
 //!
-//! A `wr_id` is never an address. Its lower half is a place in the process's [`Table`], and its
-//! upper half counts the uses of that slot. Slots are reused but never freed, so any number that
-//! a provider reports can be checked, and one that is late, repeated or made up matches nothing.
+//! A `wr_id` is never an address. Its lower half is an index into the process's [`Table`], and its
+//! upper half counts the uses of that slot. Slots are reused but never freed, so any `wr_id` that a
+//! provider reports can safely be looked up. A late, repeated or invented `wr_id` matches nothing.
 
 use std::panic::RefUnwindSafe;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -19,22 +19,23 @@ use super::window::Window;
 use crate::SgList;
 use crate::completion::Note;
 
-/// In a tag: no request has the slot. Filling and emptying each add this, so every second time
-/// it carries into the count of uses.
+/// The flag in [`Slot::tag`] for a slot that holds no request. Filling and emptying the slot each
+/// add this value, so every second addition carries into the count of uses.
 const FREE: u64 = 1 << 31;
-/// In a tag: a request that only the poller of one completion queue can end.
+/// The kind, in a tag, of a request that only the poller of one completion queue can end.
 pub(super) const PRIVATE: u64 = 0;
-/// In a tag: a receive of a shared queue. Dropping that queue may end it while another thread
-/// polls, so it must be claimed.
+/// The kind, in a tag, of a receive on a shared queue. Dropping that queue may end the receive
+/// while another thread polls, so a thread must claim the slot before it empties it.
 pub(super) const SHARED: u64 = 1 << 30;
-/// In a tag: the slot holds a window in place of buffers.
+/// The kind, in a tag, of a bind. Its slot holds a window in place of buffers.
 const BIND: u64 = 1 << 29;
-/// In a tag: a thread is emptying the slot.
+/// The kind, in a tag, while a thread that has claimed the slot is emptying it.
 const CLAIMED: u64 = SHARED | BIND;
-/// Places stay below the bits of a tag.
+/// A slot's index must stay below the flag bits of a tag.
 const MAX_SLOTS: usize = BIND as usize;
 
-/// The lower half of a `wr_id` whose upper half is the identifier of a request without a slot.
+/// The lower half of the `wr_id` of a request that has no slot. The upper half is then the
+/// request's identifier.
 const NO_SLOT: u32 = u32::MAX;
 
 pub(super) struct Slot {
@@ -50,13 +51,13 @@ pub(super) struct Slot {
 // SAFETY: the cells belong to the poster while the tag is free, and then to the one thread that
 // matches the tag. What they own may go to any thread.
 unsafe impl Send for Slot {}
-// SAFETY: as above.
+// SAFETY: the tag gives the cells to one thread at a time, as explained above.
 unsafe impl Sync for Slot {}
 impl RefUnwindSafe for Slot {}
 
 statics! {
-    /// A slot that is never free. A queue that takes no requests yet points here, so that posting
-    /// needs no test of the state.
+    /// A slot that is never free. The cursor of a queue that takes no requests yet points here, so
+    /// that a post need not test the queue's state separately.
     pub(super) static CLOSED: Slot = Slot {
         tag: AtomicU64::new(CLAIMED),
         contents: UnsafeCell::new(ptr::null_mut()),
@@ -106,7 +107,8 @@ impl Slot {
     /// The slot must hold the request `wr_id`, and no other thread may empty it.
     #[inline(always)]
     unsafe fn empty(&self, wr_id: u64) -> (Note, *mut ()) {
-        // SAFETY: by the caller's word, the cells are ours until the store.
+        // SAFETY: the caller guarantees that the slot holds the request and that no other thread
+        // empties it, so the cells are ours until the tag is stored.
         let held = unsafe { (self.note.read(), self.contents.read()) };
         self.tag.store(wr_id.wrapping_add(FREE), Release);
         held
@@ -145,16 +147,18 @@ impl Vacancy {
     /// slot since it found it free.
     #[inline(always)]
     pub(super) unsafe fn fill(self, kind: u64, note: Note, buffers: SgList) -> u64 {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that it is the slot's only poster, and that the slot is
+        // still free.
         unsafe { self.put(kind, note, buffers.into_raw().cast()) }
     }
 
-    /// The same for a bind.
+    /// Fills the slot for a bind, and returns the `wr_id` to post.
     ///
     /// # Safety
     /// As [`fill`](Self::fill).
     pub(super) unsafe fn fill_with_window(self, id: u32, window: Arc<Window>) -> u64 {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that it is the slot's only poster, and that the slot is
+        // still free.
         unsafe { self.put(BIND, Note::new(id), Arc::into_raw(window).cast_mut().cast()) }
     }
 
@@ -178,7 +182,7 @@ pub const fn raw_wr_id(id: u32) -> u64 {
     (id as u64) << 32 | NO_SLOT as u64
 }
 
-/// Every slot of the process, or those that there were when this copy was last brought up to date.
+/// A view of the process's slots. It may lack those that were added since it was last refreshed.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Table(&'static [&'static Slot]);
 
@@ -202,12 +206,13 @@ impl Table {
         if wr_id as u32 == NO_SLOT {
             return Some((Note::new((wr_id >> 32) as u32), SgList::new()));
         }
-        // SAFETY: by the caller's word.
+        // SAFETY: the slot is the one that `wr_id` names. The caller guarantees that the device is
+        // not using the request, and that no thread finishes it meanwhile.
         unsafe { self.slot(wr_id)?.take(wr_id) }
     }
 
-    /// The short way for the poller of the request's completion queue, with no locked instruction
-    /// for a [`PRIVATE`] request. `None` leaves the `wr_id` to [`take`](Self::take).
+    /// The fast path for the poller of the request's completion queue, which needs no locked
+    /// instruction for a [`PRIVATE`] request. If it returns `None`, call [`take`](Self::take).
     ///
     /// # Safety
     /// As [`take`](Self::take), and no other thread may end a [`PRIVATE`] request of this `wr_id`.
@@ -217,8 +222,9 @@ impl Table {
         if slot.tag.load(Acquire) != wr_id && !slot.claim(wr_id, SHARED) {
             return None;
         }
-        // SAFETY: a place in the table has none of a tag's bits, so an equal tag is that of this
-        // very request, which holds a list. The caller answers for the rest.
+        // SAFETY: an index in the table has none of a tag's flag bits, so an equal tag belongs to
+        // this very request, which holds a list. The caller guarantees that the device is done with
+        // the request, and that no other thread ends it.
         unsafe {
             let (note, head) = slot.empty(wr_id);
             Some((note, SgList::from_raw(head.cast())))
@@ -229,7 +235,7 @@ impl Table {
 /// The process's slots.
 struct Stock {
     table: Table,
-    /// Those in no ring. All are free.
+    /// The slots that are in no ring. All of them are free.
     spare: Vec<&'static Slot>,
 }
 
@@ -253,8 +259,8 @@ impl Stock {
     }
 }
 
-/// The slots of one work queue, linked in a ring. Clones share them, and the last one frees what
-/// they hold, so it must outlast the device's use of that.
+/// The slots of one work queue, linked in a ring. Clones share them. Dropping the last clone frees
+/// the buffers in the slots, so a clone must live for as long as the device may use those buffers.
 #[derive(Clone, Default)]
 pub(super) struct Slots(Arc<Ring>);
 
@@ -288,12 +294,12 @@ impl Slots {
         lock(&self.0.slots).len()
     }
 
-    /// [`CLOSED`] if there is none.
+    /// The first slot, or [`CLOSED`] if the ring is empty.
     pub(super) fn first(&self) -> &'static Slot {
         lock(&self.0.slots).first().copied().unwrap_or(&CLOSED)
     }
 
-    /// How far round the ring `slot` is.
+    /// The position of `slot` in the ring.
     pub(super) fn position(&self, slot: &Slot) -> Option<usize> {
         lock(&self.0.slots).iter().position(|&ours| ptr::eq(ours, slot))
     }
@@ -305,8 +311,8 @@ impl Slots {
         position.map_or(slot, |position| slots[(position + slots.len() - count) % slots.len()])
     }
 
-    /// Goes through `places`, counted round the ring, up to a slot that holds a request. Returns
-    /// its `wr_id`.
+    /// Advances through the ring positions in `places` to the first slot that holds a request, and
+    /// returns that request's `wr_id`.
     pub(super) fn next_request(&self, places: &mut std::ops::Range<usize>) -> Option<u64> {
         let slots = lock(&self.0.slots);
         places.find_map(|place| slots[place % slots.len()].wr_id())
@@ -328,7 +334,7 @@ impl Drop for Ring {
             // SAFETY: the queue has stopped. A private ring is dropped by its poller, or when there
             // is none any more.
             drop(slot.wr_id().and_then(|wr_id| unsafe { slot.take(wr_id) }));
-            // One that another thread is emptying just now is never used again.
+            // A slot that another thread is emptying right now is never reused.
             slot.vacancy().is_some()
         });
         lock(&STOCK).spare.extend(slots);

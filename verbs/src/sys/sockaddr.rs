@@ -41,7 +41,7 @@ pub(super) fn from_c(storage: sockaddr_storage) -> Option<SocketAddr> {
             Some((raw.sin_addr.s_addr.to_ne_bytes(), u16::from_be(raw.sin_port)).into())
         }
         libc::AF_INET6 => {
-            // SAFETY: as above.
+            // SAFETY: the family says that the storage holds a `sockaddr_in6`.
             let raw = unsafe { (&raw const storage).cast::<sockaddr_in6>().read() };
             let (ip, port) = (raw.sin6_addr.s6_addr.into(), u16::from_be(raw.sin6_port));
             Some(SocketAddrV6::new(ip, port, raw.sin6_flowinfo, raw.sin6_scope_id).into())

@@ -34,11 +34,11 @@ impl Drop for Srq {
 /// posts. The queue lives on, with its receives, until its last queue pair is dropped too.
 ///
 /// When a pair is reset or dropped, the receives that it has completed still come out of its
-/// completion queue, or are freed if that is gone. One that it has only begun to use may never
-/// complete; its buffers are then freed with this queue, and its place is made up for, which is
-/// the one time that a post allocates. To get even those back, call
-/// [`set_error`](crate::QueuePair::set_error) and wait for
-/// [`QpLastWqeReached`](crate::EventKind::QpLastWqeReached) first.
+/// completion queue, or are freed if that queue is gone. A receive that the pair had only begun may
+/// never complete. Its buffers are then freed with this queue, and a later post allocates a slot to
+/// replace it, which is the only time that a post allocates. To get those buffers back too, first
+/// call [`set_error`](crate::QueuePair::set_error) and wait for
+/// [`QpLastWqeReached`](crate::EventKind::QpLastWqeReached).
 #[doc(alias = "ibv_srq", alias = "ibv_destroy_srq")]
 pub struct SharedReceiveQueue {
     queue: WorkQueue<ffi::ibv_srq, ffi::ibv_recv_wr>,

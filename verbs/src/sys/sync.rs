@@ -1,11 +1,11 @@
-//! What the lock-free code is made of. `tests::ordering` compiles that code again, with loom's
-//! types in the place of these.
+//! The synchronisation types that the lock-free code uses. `tests::ordering` compiles that code
+//! again, with loom's types in place of these.
 
 use std::sync::atomic::Ordering;
 pub(super) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
 pub(super) use std::sync::{Arc, Mutex};
 
-/// A value that threads use in turn, by rules of their own.
+/// A cell whose users must themselves ensure that only one thread writes it at a time.
 #[repr(transparent)]
 pub(super) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
 
@@ -18,7 +18,7 @@ impl<T: Copy> UnsafeCell<T> {
     /// No other thread may write the value meanwhile.
     #[inline(always)]
     pub(super) unsafe fn read(&self) -> T {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that no other thread writes the value meanwhile.
         unsafe { *self.0.get() }
     }
 
@@ -26,7 +26,7 @@ impl<T: Copy> UnsafeCell<T> {
     /// No other thread may read or write the value meanwhile.
     #[inline(always)]
     pub(super) unsafe fn write(&self, value: T) {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that no other thread reads or writes the value meanwhile.
         unsafe { *self.0.get() = value }
     }
 }
@@ -38,8 +38,8 @@ pub(super) fn fence_with_devices(order: Ordering) {
     std::sync::atomic::fence(order);
 }
 
-/// The same on Arm, where Rust's fences cover only the inner shareable domain, that of the
-/// processors. Linux and rdma-core order DMA in the outer one, which includes it.
+/// The same fence on Arm. Rust's fences cover only the inner shareable domain, which holds the
+/// processors. Linux and rdma-core order DMA in the outer shareable domain, which includes it.
 #[cfg(target_arch = "aarch64")]
 #[inline(always)]
 pub(super) fn fence_with_devices(order: Ordering) {

@@ -18,7 +18,8 @@ impl Drop for Td {
 
 #[derive(Debug)]
 struct Parent {
-    /// The C parent domain, which joins the other two and stands in for `pd` in a new queue pair.
+    /// The C parent domain, which combines the protection domain and the thread domain. It is
+    /// passed in place of `pd` when a queue pair is created.
     raw: Handle<ffi::ibv_pd>,
     td: Td,
     pd: ProtectionDomain,

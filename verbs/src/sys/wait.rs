@@ -19,7 +19,7 @@ pub(super) fn set_nonblocking(fd: BorrowedFd<'_>) -> Result<()> {
     }
 }
 
-/// When a wait ends. `None` is never.
+/// The time at which a wait of `timeout` ends, or `None` if it never does.
 pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
     Instant::now().checked_add(timeout?)
 }

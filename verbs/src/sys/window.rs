@@ -33,8 +33,8 @@ impl Drop for Window {
     }
 }
 
-/// A key of its own for a part of a [`SharedMemory`], which can be granted and withdrawn without
-/// a system call.
+/// A separate key for a part of a [`SharedMemory`], which you can grant and withdraw without a
+/// system call.
 ///
 /// It keeps the memory alive, and may go to any thread. Dropping it withdraws the key, as soon as
 /// the completion of its last bind has been polled.
@@ -149,7 +149,8 @@ unsafe fn bind_type_2(
     mw: *mut ffi::ibv_mw,
     bind: &ffi::ibv_mw_bind,
 ) -> libc::c_int {
-    // SAFETY: zeros are a valid request, and the caller answers for the rest.
+    // SAFETY: zeros are a valid request, and the caller guarantees that the queue pair, the window
+    // and the bind are valid, as `ibv_bind_mw` requires.
     unsafe {
         // The low byte of the key is the consumer's to choose.
         let rkey = (*mw).rkey & !0xff | (*mw).rkey.wrapping_add(1) & 0xff;

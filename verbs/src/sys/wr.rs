@@ -63,8 +63,8 @@ fn address(to: Destination<'_>) -> ffi::ud_t {
     ffi::ud_t { ah: to.handle.as_raw(), remote_qpn: to.qp_num, remote_qkey: to.qkey }
 }
 
-/// Where a write or a read keeps the peer that it names. `ibv_send_wr` has no field for that, so
-/// it goes where only a bind has its arguments, and only the `ibv_wr_*` calls can post it.
+/// Where an SRD write or read stores its destination. `ibv_send_wr` has no field for that, so it
+/// borrows the space of a bind's arguments. Only the `ibv_wr_*` calls can post such a request.
 #[inline(always)]
 pub(super) fn peer_of_rdma(wr: *mut ffi::ibv_send_wr) -> *mut ffi::ud_t {
     const { assert!(size_of::<ffi::ud_t>() <= size_of::<ffi::bind_mw_t>()) };

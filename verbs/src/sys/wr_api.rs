@@ -12,15 +12,15 @@ use crate::qp::Sealed;
 use crate::request::{INLINE, Operation};
 use crate::{Datagram, ReliableDatagram};
 
-/// In the context pointer: the flags of the operations that the pair did not declare.
+/// The bits of the context pointer that hold the operations which the pair did not declare.
 const LACKING: usize = 0xffff;
-/// In the context pointer: the provider is Soft-RoCE.
+/// The bit of the context pointer that is set if the provider is Soft-RoCE.
 const SOFT_ROCE: usize = 1 << 16;
 
 /// The context pointer for a pair that was made with these `send_ops_flags`.
 pub(super) fn context_pointer(declared: u64, is_soft_roce: bool) -> *mut libc::c_void {
-    // Soft-RoCE carries out an invalidation on an unreliable pair, but will not have it declared.
-    // It takes no more room than a bind.
+    // Soft-RoCE performs an invalidation on an unreliable pair, but does not let the pair declare
+    // it. It needs no more room than a bind, so allow it whenever binds are declared.
     let binds = declared & u64::from(Operation::BindWindow.flag()) != 0;
     let declared =
         declared as usize | if binds { Operation::Invalidate.flag() as usize } else { 0 };
@@ -33,7 +33,7 @@ pub(super) fn context_pointer(declared: u64, is_soft_roce: bool) -> *mut libc::c
 /// # Safety
 /// The queue pair must be alive.
 pub(super) unsafe fn is_declared(qp: *mut ffi::ibv_qp, opcode: u32) -> bool {
-    // SAFETY: by the caller's word, and the field is constant.
+    // SAFETY: the caller guarantees that the queue pair is alive, and the field is constant.
     unsafe { (*qp).qp_context.addr() & 1 << opcode == 0 }
 }
 
@@ -48,7 +48,8 @@ pub(super) unsafe extern "C" fn post_send(
     bad: *mut *mut ffi::ibv_send_wr,
 ) -> c_int {
     let mut most = usize::MAX;
-    // SAFETY: the queue pair and the requests are valid, by the caller's word.
+    // SAFETY: the caller guarantees that the queue pair is alive and has a `context_pointer`, and
+    // that the requests are valid and writable.
     unsafe {
         while !first.is_null() {
             let (mut end, mut count) = (first, 0);
@@ -63,7 +64,8 @@ pub(super) unsafe extern "C" fn post_send(
             };
             match status {
                 0 => first = end,
-                // The provider takes all or none, so single requests show which one it refuses.
+                // The provider takes all of the requests or none, so post them one at a time to
+                // find the one that it refuses.
                 _ if count > 1 && !is_queued => most = 1,
                 _ => {
                     *bad = if is_queued { end } else { first };
@@ -78,7 +80,7 @@ pub(super) unsafe extern "C" fn post_send(
 /// # Safety
 /// As [`post_send`].
 unsafe fn can_build(qp: *mut ffi::ibv_qp, wr: *mut ffi::ibv_send_wr) -> bool {
-    // SAFETY: by the caller's word.
+    // SAFETY: the caller guarantees that the queue pair is alive and that the request is valid.
     unsafe {
         // Soft-RoCE miscounts the length of several pieces, and EFA has no other way to post them.
         let has_fit_list = (*wr).num_sge == 1 || (*qp).qp_type == ReliableDatagram::TYPE;
@@ -91,7 +93,8 @@ unsafe fn can_build(qp: *mut ffi::ibv_qp, wr: *mut ffi::ibv_send_wr) -> bool {
 /// # Safety
 /// As [`post_send`].
 unsafe fn post_alone(qp: *mut ffi::ibv_qp, wr: *mut ffi::ibv_send_wr) -> (c_int, bool) {
-    // SAFETY: by the caller's word.
+    // SAFETY: the caller guarantees that the queue pair is alive, and that the request is valid and
+    // writable.
     unsafe {
         if !is_declared(qp, (*wr).opcode) {
             return (libc::EOPNOTSUPP, false);
@@ -114,7 +117,8 @@ unsafe fn build_all(
     mut next: *mut ffi::ibv_send_wr,
     end: *mut ffi::ibv_send_wr,
 ) -> (c_int, bool) {
-    // SAFETY: by the caller's word.
+    // SAFETY: the caller guarantees that the queue pair is alive, that the requests are valid, and
+    // that `can_build` holds for each.
     unsafe {
         let is_addressed = matches!((*qp).qp_type, Datagram::TYPE | ReliableDatagram::TYPE);
         let builder = ffi::ibv_qp_to_qp_ex(qp);
@@ -134,7 +138,8 @@ unsafe fn build_all(
 /// As [`build_all`], between `ibv_wr_start` and `ibv_wr_complete`.
 unsafe fn build(qp: *mut ffi::ibv_qp_ex, wr: *mut ffi::ibv_send_wr, is_addressed: bool) {
     use ffi::ibv_wr_opcode::*;
-    // SAFETY: by the caller's word. The unions hold only numbers, and began as zeros.
+    // SAFETY: the caller guarantees a valid request for which `can_build` holds, and that
+    // `ibv_wr_start` has been called. The unions hold only numbers, and began as zeros.
     unsafe {
         let (opcode, flags, rdma) = ((*wr).opcode, (*wr).send_flags, (*wr).wr.rdma);
         let immediate = (*wr).imm_data_invalidated_rkey_union.imm_data;

@@ -36,8 +36,8 @@ impl Queue for ffi::ibv_srq {
 /// The most requests that go to the provider in one call.
 pub(super) const CHUNK: usize = 64;
 
-/// Rules out the fast path of [`WorkQueue::stage`]. ORed into `Node::unusual`, it gives neither
-/// zero nor the address of a domain, so one comparison tests the queue and the list together.
+/// A value that forces the slow path of [`WorkQueue::stage`]. ORed into `Node::unusual`, it gives
+/// neither zero nor the address of a domain, so one comparison tests both the queue and the list.
 const VETO: usize = 2;
 
 /// The sizes that the provider granted.
@@ -52,14 +52,15 @@ pub(super) struct Limits {
 #[repr(C)]
 pub(super) struct Staged<W> {
     pub(super) wr: W,
-    /// The first buffer of the unsignalled requests before it, where its own buffers end. Set
-    /// only for an unsignalled request.
+    /// The first node inherited from earlier unsignalled requests, which marks the end of this
+    /// request's own buffers. It is set only for an unsignalled request.
     earlier: *mut Node,
     /// Room for `max_sge` entries, and at least one.
     sges: *mut Sge,
 }
 
-/// `W` is `ibv_send_wr` or `ibv_recv_wr`, and `Q` the C queue that takes it.
+/// The posting end of a work queue. `W` is `ibv_send_wr` or `ibv_recv_wr`, and `Q` is the C queue
+/// that takes it.
 pub(super) struct WorkQueue<Q, W> {
     /// The slot to fill next: one of `slots`, or `CLOSED`.
     cursor: &'static Slot,
@@ -67,26 +68,26 @@ pub(super) struct WorkQueue<Q, W> {
     unsignalled: *mut Node,
     /// The first slot of the present run of unsignalled requests, if there is one.
     run_start: Option<&'static Slot>,
-    /// [`VETO`] while there is a run or there are unsignalled buffers, and perhaps a little longer;
-    /// else zero.
+    /// [`VETO`] while a run of unsignalled requests is open or their buffers are waiting, and
+    /// otherwise zero. It may stay set a little longer than needed.
     in_run: usize,
     /// [`VETO`] if a request cannot have two pieces, else zero.
     one_piece_only: usize,
-    /// Whether there may be a span among the unsignalled.
+    /// Whether the pieces in `unsignalled` may include a span.
     run_has_spans: bool,
     pub(super) queue: *mut Q,
     post: Post<Q, W>,
     verb: &'static str,
-    /// The staging area. Between posts, each place is linked to the next, and the last to null.
+    /// The staging area. Between posts, each entry is linked to the next, and the last to null.
     staged: Vec<Staged<W>>,
-    /// Its last place, which single requests use.
+    /// The last entry of the staging area, which is used to post a single request.
     pub(super) last: *mut Staged<W>,
     _sges: Vec<Sge>,
     limits: Limits,
     /// What `Node::unusual` is for a span of `pd`.
     domain: usize,
     /// The completion queue of a send queue.
-    pub(super) home: WeakCq,
+    pub(super) return_to: WeakCq,
     pub(super) slots: Slots,
     pub(super) pd: ProtectionDomain,
 }
@@ -94,7 +95,7 @@ pub(super) struct WorkQueue<Q, W> {
 // SAFETY: the pointers lead to what the queue owns and to its C queue, none of which belongs to a
 // thread, and they are followed only through `&mut self`.
 unsafe impl<Q, W> Send for WorkQueue<Q, W> {}
-// SAFETY: as above.
+// SAFETY: the pointers are followed only through `&mut self`.
 unsafe impl<Q, W> Sync for WorkQueue<Q, W> {}
 
 /// What is left of a stopped queue.
@@ -106,7 +107,7 @@ pub(super) struct Remains {
 }
 
 impl<Q: Queue, W> WorkQueue<Q, W> {
-    /// A queue that is still closed.
+    /// Creates a queue that refuses requests until [`open`](Self::open) is called.
     ///
     /// # Safety
     /// `W` must begin as [`Head`] and be valid as zeros. `post` must be the provider's function
@@ -120,7 +121,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         let (chunk, room) = (limits.depth.clamp(1, CHUNK), limits.max_sge.max(1));
         let mut sges = vec![Sge::default(); chunk * room];
         let staged = |index| Staged {
-            // SAFETY: by the caller's word.
+            // SAFETY: the caller guarantees that zeros are a valid `W`.
             wr: unsafe { zeroed() },
             earlier: ptr::null_mut(),
             sges: sges.as_mut_ptr().wrapping_add(index * room),
@@ -128,7 +129,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         let mut staged: Vec<_> = (0..chunk).map(staged).collect();
         let first = staged.as_mut_ptr();
         for index in 1..chunk {
-            // SAFETY: both places exist, and begin as `Head`.
+            // SAFETY: both entries exist, and the caller guarantees that `W` begins as `Head`.
             unsafe { (*first.add(index - 1).cast::<Head>()).next = first.add(index).cast() };
         }
         Self {
@@ -146,14 +147,14 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
             _sges: sges,
             limits,
             domain: pd.as_raw().addr(),
-            home: WeakCq::default(),
+            return_to: WeakCq::default(),
             // Spare slots keep the search for a free one short.
             slots: Slots::new(limits.depth * if Q::KIND == SHARED { 2 } else { 1 }),
             pd: pd.clone(),
         }
     }
 
-    /// A closed queue that holds nothing, for a pair whose own queue is out in a half.
+    /// An empty, closed queue, which stands in for a pair's queue while a half has that queue.
     pub(super) fn placeholder(&self) -> Self {
         let limits = Limits { depth: 0, max_sge: 0, max_inline: 0 };
         // SAFETY: these are the arguments that `self` was made with.
@@ -182,7 +183,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         Remains {
             oldest: slots.position(cursor).unwrap_or(0),
             slots,
-            // SAFETY: by the caller's word.
+            // SAFETY: the caller guarantees that the device has stopped using these buffers.
             unsignalled: unsafe { self.take_unsignalled() },
         }
     }
@@ -207,8 +208,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         let ring = std::iter::successors(Some(self.cursor), |slot| Some(unsafe { slot.next() }));
         let count = self.slots.len();
         ring.take(count).find_map(Slot::vacancy).or_else(|| {
-            // The slots may be held by receives that a stopped pair took with it. Then only the
-            // provider knows whether the queue is full.
+            // The slots may be held by receives that were lost with a stopped pair. Then only the
+            // provider knows whether the queue is full, so add slots and let it decide.
             self.slots.may_have_lost().then(|| self.slots.grow(count))?.vacancy()
         })
     }
@@ -232,7 +233,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     /// be true of `list`.
     #[inline(always)]
     unsafe fn fill(entry: *mut Staged<W>, vacancy: Vacancy, note: Note, list: SgList) {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that `entry` is an unused entry, which begins as `Head`,
+        // and that `vacancy` is a free slot of this queue.
         unsafe { (*entry.cast::<Head>()).wr_id = vacancy.fill(Q::KIND, note, list) };
     }
 
@@ -242,13 +244,13 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         self.staged.as_mut_ptr()
     }
 
-    /// Moves a request's memory into the queue, and writes the [`Head`] of `entry` but for its link.
-    /// `describe` writes the rest. `SEND` says whether this is a send queue, and `fills` whether
-    /// the request writes to its memory.
+    /// Moves a request's memory into the queue, and writes the [`Head`] of `entry`, except for its
+    /// link. `describe` writes the rest. `SEND` says whether this is a send queue, and `fills`
+    /// whether the request writes to its memory.
     ///
     /// # Safety
-    /// `entry` must be an unused place, next after any that are staged. It must be submitted
-    /// or unstaged while `data` is still valid.
+    /// `entry` must be the first unused entry after any that are staged. It must be submitted or
+    /// unstaged while `data` is still valid.
     #[inline(always)]
     pub(super) unsafe fn stage<const SEND: bool>(
         &mut self,
@@ -258,7 +260,9 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         data: Data<'_>,
         describe: impl FnOnce(&mut W),
     ) -> Result<(), PostError> {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that `entry` is the next unused entry, and that it is
+        // submitted or unstaged while `data` is valid. We own the list's nodes, and each vacancy
+        // was just taken from the cursor.
         unsafe {
             let list = match data {
                 Data::Owned(list) if signalled => list,
@@ -280,10 +284,12 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
                     return self.stage_any::<SEND>(entry, id, (signalled, fills), other);
                 }
             };
-            // Read before anything is written, the compiler still knows this of a list just made.
+            // Read the nodes before anything is written, while the compiler still knows them for a
+            // list that was just made.
             let nodes = list.first_three();
             describe(&mut (*entry).wr);
-            // The common cases are straight lines: a short list, a free slot, nothing to inherit.
+            // The fast path is for a short list, a free slot, and no unsignalled buffers to
+            // inherit.
             let veto = if SEND { self.in_run } else { 0 };
             if let Some(note) = self.point_at_short(entry, id, nodes, fills, veto)
                 && let Some(vacancy) = self.cursor.vacancy()
@@ -307,7 +313,7 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         (signalled, fills): (bool, bool),
         list: SgList,
     ) -> Result<(), PostError> {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller meets the requirements of `stage`, which `stage_any` shares.
         unsafe { self.stage_any::<SEND>(entry, id, (signalled, fills), Data::Owned(list)) }
     }
 
@@ -321,7 +327,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         (signalled, fills): (bool, bool),
         data: Data<'_>,
     ) -> Result<(), PostError> {
-        // SAFETY: by the caller's word; `last` ends `list`.
+        // SAFETY: the caller meets the requirements of `stage`, and `point_at` returns the last
+        // node of `list` as `last`.
         unsafe {
             let (list, last) = self.point_at(entry, data, fills)?;
             let Some(vacancy) = self.vacant() else {
@@ -412,8 +419,9 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
             self.cursor = self.slots.before(self.cursor, count);
         }
         while end != from {
-            // SAFETY: no completion can come for the request. Of its list, only its own buffers
-            // leave the queue; the earlier ones may be in use, and go back to waiting.
+            // SAFETY: the provider did not take the request, so no completion can come for it. Only
+            // the request's own buffers leave the queue. Those that it inherited may be in use, and
+            // go back to waiting.
             unsafe {
                 end = end.sub(1);
                 let wr_id = (*end.cast::<Head>()).wr_id;
@@ -442,13 +450,13 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
                 buffers.push_front(own);
             }
         }
-        // What is left of a run goes on. If the cursor is back at its start, nothing is left.
+        // The rest of the unsignalled run stays open, unless the cursor is back at its start.
         self.run_start = self.run_start.filter(|&start| !ptr::eq(start, self.cursor));
         buffers
     }
 }
 
-/// Keeps the branch that calls it out of the straight line.
+/// Marks the branch that calls it as unlikely, so that the compiler keeps it off the fast path.
 #[cold]
 #[inline]
 pub(super) fn unlikely() {}

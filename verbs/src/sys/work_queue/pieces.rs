@@ -15,16 +15,16 @@ use crate::{Error, PostError, Result, SgList, Sge};
 /// atomic without looking at the count, so it must not be that of an earlier request.
 static NO_MEMORY: Sge = Sge { addr: 0, length: 0, lkey: 0 };
 
-/// In place of a count: the list has a piece that is not registered in the queue's domain.
+/// Returned in place of a count if a piece is not registered in the queue's domain.
 const FOREIGN: usize = usize::MAX;
-/// In place of a count: the request would fill a piece of read-only memory.
+/// Returned in place of a count if the request would write to read-only memory.
 const UNWRITABLE: usize = usize::MAX - 1;
 const PIECES: &str = "the number of buffers in the request";
 
 impl<Q: Queue, W> WorkQueue<Q, W> {
-    /// Sets the scatter/gather list of `entry` if the list that begins with these nodes is one
-    /// buffer, two buffers or one span, none of them empty, and there is no `veto`. Returns the
-    /// note for the list if so.
+    /// The fast path for setting the scatter/gather list of `entry`, given the list's first three
+    /// nodes. It applies if `veto` is zero and the list is one buffer, two buffers or one span,
+    /// none of them empty. Returns the list's note if it applied.
     ///
     /// # Safety
     /// As [`stage`](Self::stage), and the caller must own the nodes.
@@ -38,7 +38,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         veto: usize,
     ) -> Option<Note> {
         let head = entry.cast::<Head>();
-        // SAFETY: by the caller's word, and the entry's room holds two unless `one_piece_only`.
+        // SAFETY: the caller guarantees that `entry` is unused and that it owns the nodes. The
+        // entry has room for two pieces unless `one_piece_only` is set.
         unsafe {
             if first.is_null() {
                 return None;
@@ -76,7 +77,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         fills: bool,
     ) -> bool {
         let head = entry.cast::<Head>();
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that `entry` is unused, and that it owns `node` if that is
+        // not null.
         unsafe {
             if node.is_null() {
                 return false;
@@ -158,12 +160,13 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         fills: bool,
     ) -> (usize, *mut Node) {
         let (mut count, mut last, max_sge) = (0, ptr::null_mut(), self.limits.max_sge);
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller owns the list, so each pointer is null or a node that only we use.
         while let Some(node) = unsafe { next.as_mut() } {
             (last, next) = (next, node.next);
             if node.unusual != 0 {
                 self.run_has_spans |= node.is_span();
-                // A device refuses a foreign key by its address, but device memory has none.
+                // A device rejects another domain's key because the address does not match. Device
+                // memory has no address, so that check cannot be relied on.
                 let domain = node.domain & !READ_ONLY;
                 if domain != 0 && domain != self.domain && node.switch_to(&self.pd).is_err() {
                     return (FOREIGN, last);

@@ -1,9 +1,10 @@
 //! Runs of unsignalled requests: their places in the queue, and their buffers.
 //!
-//! Every request takes one slot of the ring, as it takes one place in the device's queue until a
-//! completion for it, or for a later request, is polled. An unsignalled request leaves its slot
-//! empty. The signalled request that ends their run fills the run's first slot, not its own. That
-//! is the one that the cursor comes round to first, so the whole run stays taken until the poll.
+//! Every request takes one slot of the ring, just as it takes one place in the device's queue until
+//! its completion, or a later request's, is polled. An unsignalled request leaves its slot empty.
+//! The signalled request that ends a run fills the run's first slot instead of its own. When the
+//! cursor wraps around, it reaches that slot first and stops there, so the whole run stays taken
+//! until the completion is polled.
 
 use std::{mem, ptr};
 
@@ -29,7 +30,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         self.advance(taken);
     }
 
-    /// Has an unsignalled request take its slot, and keeps its buffers for the end of the run.
+    /// Adds an unsignalled request to the run. It takes a slot, and its buffers wait for the
+    /// signalled request that ends the run.
     ///
     /// # Safety
     /// As [`inherit`](Self::inherit), and `vacancy` must be the latest of this queue.
@@ -42,10 +44,12 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         last: *mut Node,
         vacancy: Vacancy,
     ) -> Result<(), PostError> {
-        // SAFETY: by the caller's word. A slot that can be vacant is in a ring.
+        // SAFETY: the caller guarantees that `last` ends the list, and that `vacancy` is this
+        // queue's latest. A slot that can be vacant is in a ring.
         unsafe {
             let next = vacancy.slot.next();
-            // The last place is kept for a signalled request, without which none is ever freed.
+            // Keep the last place for a signalled request, because only its completion frees
+            // places.
             match self.run_start {
                 Some(start) if !ptr::eq(next, start) => {}
                 None if !ptr::eq(next, vacancy.slot) => {
@@ -76,10 +80,11 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
         vacancy: Vacancy,
     ) {
         let note = Note::inheriting(id, list.nodes().count(), mem::take(&mut self.run_has_spans));
-        // SAFETY: by the caller's word, and the queue owns the unsignalled nodes.
+        // SAFETY: the caller guarantees that `last` ends the list, and that `vacancy` is this
+        // queue's latest. The queue owns the unsignalled nodes.
         unsafe {
             if let Some(first) = self.unsignalled.as_mut() {
-                first.home.follow(&self.home);
+                first.return_to.follow(&self.return_to);
             }
             Self::fill(entry, self.slot_to_fill(vacancy), note, self.inherit(list, last));
         }
@@ -95,7 +100,8 @@ impl<Q: Queue, W> WorkQueue<Q, W> {
     /// the queue until the request completes.
     #[inline(always)]
     unsafe fn inherit(&mut self, list: SgList, last: *mut Node) -> SgList {
-        // SAFETY: by the caller's word.
+        // SAFETY: the caller guarantees that `last` is null or the last node of `list`, and that
+        // the result stays with the queue until the request completes.
         unsafe {
             let Some(last) = last.as_mut() else {
                 return self.take_unsignalled();
