@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
 use crate::platform::{self, Claim};
 
@@ -89,6 +89,10 @@ fn is_blank(db: &Connection) -> Result<bool> {
             if db.path().and_then(|at| fs::metadata(at).ok()).is_none_or(|at| at.len() != 1) =>
         {
             Ok(true)
+        }
+        // SQLite says only "disk I/O error" when it cannot extend the index beside the history.
+        Err(error) if error.sqlite_extended_error_code() == Some(ffi::SQLITE_IOERR_SHMSIZE) => {
+            bail!("there is no room for SQLite's index beside it; see whether the disk is full")
         }
         Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
             Err(error.into())

@@ -31,7 +31,7 @@ mod tests {
             panic!("planted");
         }
         let line = r#"stty cols 80 rows 24; before=$(stty -g)
-                      $IB_TESTS_EMULATOR "$TESTS" a_panic_gives_the_terminal_back --nocapture
+                      "$TESTS" a_panic_gives_the_terminal_back --nocapture
                       [ "$before" = "$(stty -g)" ] && echo restored"#;
         let mut script = Command::new("script");
         script.args(["-qc", line, "/dev/null"]).env("SHELL", "/bin/sh").stdin(Stdio::null());
