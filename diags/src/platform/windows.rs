@@ -75,7 +75,8 @@ pub(crate) fn claim(_file: File, path: &Path) -> io::Result<Option<Claim>> {
     let mut beside = fs::canonicalize(path)?.into_os_string();
     beside.push("-recording");
     let mut options = File::options();
-    options.append(true).create(true).share_mode(0).custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
+    options.write(true).create(true).truncate(false);
+    options.share_mode(0).custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
     match options.open(beside) {
         Err(error) if error.raw_os_error() == Some(ERROR_SHARING_VIOLATION) => Ok(None),
         claim => claim.map(Some),

@@ -34,6 +34,14 @@ impl From<Sysfs> for Host {
     }
 }
 
+/// This method exists only on Linux.
+impl Host {
+    /// The sysfs that describes this host's devices.
+    pub fn sysfs(&self) -> &Sysfs {
+        &self.0
+    }
+}
+
 impl Sysfs {
     /// The devices in `/sys`.
     pub fn new() -> Self {

@@ -27,12 +27,12 @@ struct Shared {
     id: PortId,
     port: DevicePort,
     inbox: Inbox,
-    is_closing: AtomicBool,
+    must_stop: AtomicBool,
 }
 
 impl Shared {
-    fn receive_until_closed(&self) {
-        while !self.is_closing.load(Ordering::Relaxed) {
+    fn receive_until_stopped(&self) {
+        while !self.must_stop.load(Ordering::Relaxed) {
             match self.id.receive(RECEIVE_TIMEOUT_MS) {
                 Ok(None) => {}
                 Ok(Some(message)) => self.inbox.put(Ok(message)),
@@ -44,19 +44,35 @@ impl Shared {
     }
 }
 
+impl OpenPort {
+    fn start_receiving(&mut self) -> Result<(), Error> {
+        self.shared.must_stop.store(false, Ordering::Relaxed);
+        let shared = self.shared.clone();
+        let receiver = thread::Builder::new().spawn(move || shared.receive_until_stopped());
+        self.receiver = Some(receiver.map_err(|error| {
+            let reason = format!("needs a thread, which could not be started: {error}");
+            Failure { function: "umad_recv", reason }.at(Operation::Receive, &self.shared.port)
+        })?);
+        Ok(())
+    }
+
+    fn stop_receiving(&mut self) {
+        self.shared.must_stop.store(true, Ordering::Relaxed);
+        if let Some(receiver) = self.receiver.take() {
+            let _ = receiver.join();
+        }
+    }
+}
+
 impl Channel for OpenPort {
     fn open(port: &DevicePort) -> Result<Self, Error> {
         let failed = |failure: Failure| failure.at(Operation::Open, port);
         let id = sys::api()?.open(port.device_name(), port.number()).map_err(failed)?;
-        let (inbox, is_closing) = Default::default();
-        let shared = Arc::new(Shared { id, port: port.clone(), inbox, is_closing });
-        let for_thread = shared.clone();
-        let receiver = thread::Builder::new().spawn(move || for_thread.receive_until_closed());
-        let receiver = receiver.map_err(|error| {
-            let reason = format!("needs a thread, which could not be started: {error}");
-            failed(Failure { function: "umad_recv", reason })
-        })?;
-        Ok(Self { shared, receiver: Some(receiver) })
+        let (inbox, must_stop) = Default::default();
+        let shared = Arc::new(Shared { id, port: port.clone(), inbox, must_stop });
+        let mut open = Self { shared, receiver: None };
+        open.start_receiving()?;
+        Ok(open)
     }
 
     fn register(&mut self, agent: &Registration) -> Result<AgentId, Error> {
@@ -71,10 +87,13 @@ impl Channel for OpenPort {
     }
 
     fn unregister(&mut self, agent: AgentId) -> Result<(), Error> {
+        // A message that the thread is just receiving must be in the inbox before that is cleared.
+        self.stop_receiving();
         let Shared { id, port, inbox, .. } = &*self.shared;
-        id.unregister(agent).map_err(|failure| failure.at(Operation::Unregister, port))?;
+        let result =
+            id.unregister(agent).map_err(|failure| failure.at(Operation::Unregister, port));
         inbox.forget(agent);
-        Ok(())
+        self.start_receiving().and(result)
     }
 
     fn send(&self, agent: AgentId, to: &Address, mad: &[u8], tries: Tries) -> Result<(), Error> {
@@ -126,9 +145,6 @@ fn deadline(timeout: Option<Duration>) -> Option<Instant> {
 /// Waits for the receiving thread, so that the port's agents are gone when this returns.
 impl Drop for OpenPort {
     fn drop(&mut self) {
-        self.shared.is_closing.store(true, Ordering::Relaxed);
-        if let Some(receiver) = self.receiver.take() {
-            let _ = receiver.join();
-        }
+        self.stop_receiving();
     }
 }

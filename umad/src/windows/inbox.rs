@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 
 use crate::{AgentId, Error, Message};
 
+/// Further messages are dropped, as Linux drops them, so that a flood cannot use up the memory.
+const MAX_MESSAGES: usize = 200_000;
+
 #[derive(Debug, Default)]
 pub(super) struct Inbox(Mutex<State>);
 
@@ -27,6 +30,7 @@ impl Inbox {
     pub(super) fn put(&self, received: Result<Message, Error>) {
         let mut state = self.lock();
         match received {
+            Ok(_) if state.messages.len() >= MAX_MESSAGES => {}
             Ok(message) => state.messages.push_back(message),
             Err(error) => state.failure = Some(error),
         }

@@ -91,7 +91,7 @@ pub(super) fn run(mut args: Args, cx: &mut Context) -> Result<u8> {
     args.devices.dedup();
     let expected = args.expected()?;
     let adapters = read(cx, &args.devices)?;
-    let unbound = pcie::unbound(&cx.system.require().map(|()| ib_umad::Sysfs::new())?);
+    let unbound = pcie::unbound(cx.system.host()?.sysfs());
     let checks = gate::check(cx, &adapters, unbound, &args.devices, &expected);
     if cx.options.json {
         let findings = checks.iter().filter(|check| is_finding(check));
