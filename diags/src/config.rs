@@ -52,7 +52,7 @@ pub(crate) fn read(path: &Path, err: &Stderr) -> Result<Vec<Setting>> {
 }
 
 fn parse(key: &str, value: &str) -> Result<Option<Setting>> {
-    let value = value.split('#').next().unwrap_or_default().trim().trim_matches('"');
+    let value = text::without_comment(value).trim().trim_matches('"');
     Ok(Some(match key.to_ascii_lowercase().as_str() {
         "ca" => {
             ensure!(!value.is_empty(), "CA names no device");

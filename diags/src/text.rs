@@ -8,6 +8,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 pub(crate) use ib_mad::names::is_unsafe;
+pub(crate) use ib_mad::text::{decode, without_comment};
+use unicode_width::UnicodeWidthStr;
 
 /// Reads a file of at most `limit` bytes, decompressing gzip. `what` names the kind of file in
 /// errors.
@@ -25,11 +27,6 @@ pub(crate) fn read_bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>>
     read().with_context(|| format!("cannot read the {what} {}", path.display()))
 }
 
-/// Turns a file's bytes into text, heeding a byte-order mark.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
-}
-
 /// Reads a text file of at most `limit` bytes. `what` names its kind in errors.
 pub(crate) fn read(path: &Path, what: &str, limit: u64) -> Result<String> {
     Ok(decode(&read_bytes(path, what, limit)?).into_owned())
@@ -37,8 +34,8 @@ pub(crate) fn read(path: &Path, what: &str, limit: u64) -> Result<String> {
 
 /// The lines that are neither blank nor `#` comments, trimmed, each with its number.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
-    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+    let lines = ib_mad::text::lines(text).map(|(number, line)| (number, line.trim()));
+    lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// The text up to the first NUL, or all of it if there is none.
@@ -49,4 +46,14 @@ pub(crate) fn until_nul(bytes: &[u8]) -> Cow<'_, str> {
 /// The text with a space for each character that [`is_unsafe`].
 pub(crate) fn plain(text: &str) -> String {
     text.replace(is_unsafe, " ")
+}
+
+/// How many cells of a terminal the text takes.
+pub(crate) fn width(text: &str) -> usize {
+    text.width()
+}
+
+/// The text, followed by enough spaces to take at least this many cells of a terminal.
+pub(crate) fn padded(text: &str, cells: usize) -> String {
+    format!("{text}{}", " ".repeat(cells.saturating_sub(width(text))))
 }

@@ -74,7 +74,7 @@ fn entries(path: &Path) -> Result<Vec<Result<(Counter, u64)>>> {
 
 /// `Name=value`, or the same as a spreadsheet saves it. `None` for an empty row.
 fn entry(line: &str) -> Result<Option<(Counter, u64)>> {
-    let content = line.split('#').next().unwrap_or_default();
+    let content = text::without_comment(line);
     let words = content.split(|c: char| c.is_whitespace() || "=:,;\"".contains(c));
     match words.filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {
         [] => Ok(None),

@@ -47,4 +47,6 @@ pub use self::wire::payload::WrongType;
 pub use self::wire::route::{
     Destination, DirectedPath, ParseDestinationError, ParsePathError, Route, parse_unicast_lid,
 };
+#[doc(hidden)]
+pub use self::wire::text;
 pub use self::wire::{congestion, link, notice};

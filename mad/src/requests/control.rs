@@ -103,6 +103,10 @@ impl<J: Job> Job for Counted<J> {
         self.0.handle_overdue(tag);
     }
 
+    fn handle_time(&mut self, now: std::time::SystemTime) {
+        self.0.handle_time(now);
+    }
+
     fn finish(self) -> J::Output {
         self.0.finish()
     }

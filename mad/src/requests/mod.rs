@@ -1,5 +1,6 @@
 //! The second layer: sending and answering requests. It does not depend on the fabric graph.
 
+mod calendar;
 mod checked;
 pub(crate) mod client;
 pub(crate) mod control;

@@ -4,8 +4,9 @@
 
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
+use crate::requests::calendar::Calendar;
 use crate::requests::client::{Client, LocalPort, SendError};
 use crate::requests::engine::{Batch, Config, Job};
 use crate::requests::error::{Error, Failure};
@@ -93,6 +94,11 @@ impl Session<'_> {
             #[cfg(feature = "tokio")]
             Self::Tokio(client) => client.now(),
         }
+    }
+
+    /// The date and time by the client's clock.
+    pub(crate) fn time(&self) -> SystemTime {
+        Calendar::new().at(self.now())
     }
 
     pub(crate) async fn local(&mut self) -> Result<LocalPort, Error> {

@@ -13,4 +13,5 @@ pub(crate) mod pma;
 pub(crate) mod route;
 pub(crate) mod sa;
 pub(crate) mod smp;
+pub mod text;
 pub(crate) mod vendor;

@@ -10,7 +10,7 @@ use ib_fuzz::lies::lying_lab;
 use ib_fuzz::{invariants, is_one_in, tools};
 use ib_mad::Lid;
 use ib_mad::fabric::PortId;
-use ib_mad::phy::{Detail, Readings, Sweep};
+use ib_mad::phy::{Detail, PhyReadings, Sweep};
 
 /// The ports that are read: both ends of the cable from leaf2 to gpu04, an empty cage, and one end
 /// of a cable between switches. The rest of the lab keeps its true readings.
@@ -39,7 +39,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
 /// Replaces the correct readings with new ones, and returns whether any port has lost its bit error
 /// counts.
-fn merge(all: &mut Readings, new: &Readings) -> bool {
+fn merge(all: &mut PhyReadings, new: &PhyReadings) -> bool {
     for node in &mut all.nodes {
         *node = new.node(node.node).unwrap_or(node).clone();
     }

@@ -77,7 +77,7 @@ async fn a_device_that_goes_away_fails_every_caller() {
 
 #[tokio::test(start_paused = true)]
 async fn a_port_is_reached_and_changed_with_the_same_guards() {
-    use ib_mad::smp::change::{Action, Evidence, Objection, Plan, PortChange, Setting};
+    use ib_mad::smp::change::{Action, ChangePlan, Evidence, Objection, PortChange, Setting};
 
     let fake = Fake::lab();
     fake.hook(|request, network| match request.is_smp() && request.lid != 0xffff {
@@ -89,12 +89,12 @@ async fn a_port_is_reached_and_changed_with_the_same_guards() {
         let leaf = client.reach(Lid(11).into()).await.unwrap();
         let port = |number| client.port_status(leaf.route, &leaf.node, number, true);
         let disable = PortChange::new(Some(Action::Disable));
-        let plan = Plan::new_async(&client, &port(7).await.unwrap(), &disable).await.unwrap();
+        let plan = ChangePlan::new_async(&client, &port(7).await.unwrap(), &disable).await.unwrap();
         assert!(matches!(plan.objections(), [Objection::OnlyWay { .. }]));
 
         let mut change = PortChange::new(Some(Action::Reset));
         change.set(Setting::ExtSpeed(2)).unwrap();
-        let plan = Plan::new_async(&client, &port(1).await.unwrap(), &change).await.unwrap();
+        let plan = ChangePlan::new_async(&client, &port(1).await.unwrap(), &change).await.unwrap();
         assert_eq!(plan.objections(), []);
         assert_eq!(plan.apply_async(&client).await.unwrap().verdict, Ok(Evidence::ReadBack));
         plan.wait_for_link_async(&client, Duration::from_secs(60)).await.unwrap()

@@ -257,7 +257,6 @@ fn stale_files_are_named_and_a_watcher_reads_new_ones() {
     lab.write_files();
     lab.protect(2);
     fs::write(lab.path("guid2cckey"), "").unwrap();
-    let mut watcher = watcher.with_max_age(Duration::ZERO);
     assert_eq!(client.watch(&mut watcher).unwrap().snapshot.fabric.nodes().len(), 9);
 }
 

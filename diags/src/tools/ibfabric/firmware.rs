@@ -30,7 +30,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<(String, Version)>> {
 fn entries(text: &str) -> Result<Vec<(String, Version)>> {
     let mut entries = Vec::new();
     for (number, line) in text::lines(text) {
-        let content = line.split('#').next().unwrap_or_default();
+        let content = text::without_comment(line);
         let words = content.split(|c: char| c.is_whitespace() || "=:,;|\"'\u{feff}".contains(c));
         let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
         let versions: Vec<_> = words.iter().filter_map(|word| version(word)).collect();

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use ib_mad::fabric::{Fabric, Node, Port};
 use ib_mad::link::Rate;
 use ib_mad::names::NameMap;
-use ib_mad::phy::{Detail, Readings};
+use ib_mad::phy::{Detail, PhyReadings};
 use ib_mad::shape::{Role, Shape, Wiring, model_name};
 use ib_mad::snapshot::Snapshot;
 use serde_json::{Map, Value, json};
@@ -126,7 +126,7 @@ struct Inventory<'a> {
     fabric: &'a Fabric,
     shape: Shape<'a>,
     names: &'a NameMap,
-    phy: Option<&'a Readings>,
+    phy: Option<&'a PhyReadings>,
 }
 
 impl<'a> Inventory<'a> {
@@ -230,7 +230,7 @@ impl<'a> Inventory<'a> {
     }
 
     /// Why a node's own row, or that of one of its cables, is not complete.
-    fn why_unread(&self, phy: &'a Readings, node: Node<'_>, of_cables: bool) -> Option<&'a str> {
+    fn why_unread(&self, phy: &'a PhyReadings, node: Node<'_>, of_cables: bool) -> Option<&'a str> {
         let reading = phy.node(node.id());
         let of_port = if of_cables {
             let is_cabled = |&end: &Port<'_>| end.peer().is_some() && self.is_cable(end);

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use anyhow::{Context as _, Result, bail};
 use ib_mad::fabric::Port;
 use ib_mad::health::{self, Checks, Diagnosis, Place, WantedFirmware};
-use ib_mad::phy::{Detail, Readings, Version};
+use ib_mad::phy::{Detail, PhyReadings, Version};
 use ib_mad::snapshot::Snapshot;
 use ib_mad::vendor::register::{Ber, ErrorStage, Module};
 
@@ -94,7 +94,7 @@ impl Options {
 }
 
 /// What is plugged into a port, if that was read.
-pub(super) fn module(phy: &Readings, port: Port<'_>) -> Option<Module> {
+pub(super) fn module(phy: &PhyReadings, port: Port<'_>) -> Option<Module> {
     phy.port(port.id())?.module.filter(Module::is_present)
 }
 

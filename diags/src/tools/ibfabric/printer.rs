@@ -9,7 +9,7 @@ use ib_mad::health::{Finding, Place, Unchecked};
 
 use super::text::{abridge, count, host_list};
 use crate::output::Stdout;
-use crate::text::plain;
+use crate::text::{padded, plain, width};
 
 /// How many findings or changes under one heading are shown without `--all`.
 const ITEMS: usize = 5;
@@ -36,16 +36,16 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn field(&mut self, indent: usize, label: &str, value: &str) -> io::Result<()> {
-        self.line(indent, format_args!("{label:<9}{value}"))
+        self.line(indent, padded(label, 9) + value)
     }
 
     /// Writes words after a label, over as many lines as they need.
     pub(super) fn paragraph(&mut self, indent: usize, label: &str, text: &str) -> io::Result<()> {
         let mut line = label.to_owned();
         for word in text.split_whitespace() {
-            if indent + line.len() + word.len() >= COLUMNS {
+            if indent + width(&line) + width(word) >= COLUMNS {
                 self.line(indent, &line)?;
-                line = " ".repeat(label.len());
+                line = " ".repeat(width(label));
             }
             line = format!("{line} {word}");
         }

@@ -165,7 +165,7 @@ fn read_known(path: &Path) -> Result<Known> {
 /// Reads the `--drained` file. An empty file is normal, and means that no host is drained.
 fn read_drained(path: &Path) -> Result<HostList> {
     let text = text::read(path, "drained hosts", MAX_DRAINED_BYTES)?;
-    let lists = text.lines().map(|line| line.split('#').next().unwrap_or_default());
+    let lists = text::lines(&text).map(|(_, line)| text::without_comment(line));
     let hosts = lists.collect::<Vec<_>>().join("\n").parse();
     hosts.with_context(|| format!("cannot read the drained hosts {}", path.display()))
 }

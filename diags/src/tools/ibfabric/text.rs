@@ -1,7 +1,6 @@
 //! Counts, lists, times and verdicts, worded alike by every subcommand.
 
 use std::collections::HashSet;
-use std::fmt::Display;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -9,6 +8,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use ib_mad::health::{Diagnosis, Finding};
 use ib_mad::names::{HostList, is_name};
 use ib_mad::snapshot::Snapshot;
+pub(super) use ib_mad::text::{count, list};
 
 /// Sorted findings, in the groups that share their rule, severity and advice.
 pub(super) fn by_heading(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
@@ -61,26 +61,10 @@ pub(super) fn host_list(hosts: &[Arc<str>]) -> Option<String> {
     }
 }
 
-/// `1 hint`, `2 hints`, `2 switches`.
-pub(super) fn count(number: usize, noun: &str) -> String {
-    match number {
-        1 => format!("1 {noun}"),
-        _ if noun.ends_with("ch") => format!("{number} {noun}es"),
-        _ => format!("{number} {noun}s"),
-    }
-}
-
 /// The items to show, and the rest to count. A rest of one is shown, since counting it would take a
 /// line too.
 pub(super) fn abridge<T>(items: &[T], limit: usize) -> (&[T], &[T]) {
     items.split_at(if items.len() > limit + 1 { limit } else { items.len() })
-}
-
-/// Such as `a, b, c and 7 more`.
-pub(super) fn list(items: impl ExactSizeIterator<Item: Display>, limit: usize) -> String {
-    let rest = items.len().saturating_sub(limit);
-    let shown = items.take(limit).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    if rest == 0 { shown } else { format!("{shown} and {rest} more") }
 }
 
 /// A sort key by which `leaf2` is before `leaf10`.

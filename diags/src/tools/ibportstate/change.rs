@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use ib_mad::link::Speed;
-use ib_mad::smp::change::{Action, Evidence, FarEnd, Outcome, Plan, PortChange, Setting};
+use ib_mad::smp::change::{Action, ChangePlan, Evidence, FarEnd, Outcome, PortChange, Setting};
 use ib_mad::smp::{PhysicalState, PortStatus};
 
 use super::Args;
@@ -24,7 +24,7 @@ pub(super) fn run(
     if already_on {
         change.set_action(None);
     }
-    let plan = cx.sweep("checking the change", |client| Plan::new(client, port, &change))?;
+    let plan = cx.sweep("checking the change", |client| ChangePlan::new(client, port, &change))?;
     if !change.is_empty() {
         announce(cx, &plan, port, args.dry_run)?;
     }
@@ -57,7 +57,7 @@ pub(super) fn run(
 }
 
 /// Says which port the change is for, and what is at the far end.
-fn announce(cx: &mut Context, plan: &Plan, port: &PortStatus, dry_run: bool) -> Result<()> {
+fn announce(cx: &mut Context, plan: &ChangePlan, port: &PortStatus, dry_run: bool) -> Result<()> {
     let node = target::identify(cx, port.route, &port.node)?;
     let far_end = match plan.far_end() {
         FarEnd::Port(peer) => {
@@ -77,7 +77,7 @@ fn announce(cx: &mut Context, plan: &Plan, port: &PortStatus, dry_run: bool) -> 
 }
 
 /// Refuses a change that the plan objects to, unless `--force` can and does override the objection.
-fn check(cx: &mut Context, plan: &Plan, subject: &Subject, force: bool) -> Result<()> {
+fn check(cx: &mut Context, plan: &ChangePlan, subject: &Subject, force: bool) -> Result<()> {
     for objection in plan.objections() {
         match (objection.can_be_overruled(), force) {
             (true, true) => cx.note(format_args!("going on under --force, although {objection}")),
@@ -91,7 +91,7 @@ fn check(cx: &mut Context, plan: &Plan, subject: &Subject, force: bool) -> Resul
 }
 
 /// Warns of a change's side effects.
-fn warn(cx: &mut Context, plan: &Plan, port: &PortStatus, change: &PortChange) {
+fn warn(cx: &mut Context, plan: &ChangePlan, port: &PortStatus, change: &PortChange) {
     let has = |is: fn(&Setting) -> bool| change.settings().iter().any(is);
     if change.action() == Some(Action::Enable) && port.info.is_link_up() {
         cx.note("enable makes a link that is up train again; `on` leaves it alone");

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use ib_mad::Route;
-use ib_mad::smp::change::{Action, Plan, PortChange};
+use ib_mad::smp::change::{Action, ChangePlan, PortChange};
 use ib_mad::smp::{PhysicalState, PortStatus};
 
 use self::operations::Operations;
@@ -107,7 +107,7 @@ impl Args {
         report.first(cx, subject);
         let info = &subject.port.info;
         if self.wait.is_some() && (info.is_down() || !info.is_link_up()) {
-            let plan = Plan::new(cx.client()?, &subject.port, &PortChange::default())?;
+            let plan = ChangePlan::new(cx.client()?, &subject.port, &PortChange::default())?;
             return self.wait(cx, &plan, subject, report);
         }
         if info.is_down() {
@@ -123,7 +123,7 @@ impl Args {
     fn wait(
         &self,
         cx: &mut Context,
-        plan: &Plan,
+        plan: &ChangePlan,
         subject: &Subject,
         report: &mut Report,
     ) -> Result<()> {

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use ib_mad::field::DumpStyle;
 use ib_mad::link::SpeedField;
-use ib_mad::smp::change::{Evidence, Outcome, Plan, PortChange, Setting};
+use ib_mad::smp::change::{ChangePlan, Evidence, Outcome, PortChange, Setting};
 use ib_mad::smp::{PortInfo, PortStatus};
 use ib_mad::vendor::MlnxExtPortInfo;
 use ib_mad::{Layout, Route};
@@ -134,7 +134,7 @@ impl Report {
     pub(super) fn planned(
         &mut self,
         cx: &mut Context,
-        plan: &Plan,
+        plan: &ChangePlan,
         change: &PortChange,
         dry_run: bool,
     ) {

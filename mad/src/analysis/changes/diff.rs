@@ -8,7 +8,7 @@ use crate::analysis::health::group::Grouper;
 use crate::analysis::health::kind::named;
 use crate::analysis::health::rule::{Check, Observations};
 use crate::analysis::health::{
-    Checks, Finding, Kind, Manager, Place, Plan, Rule, Unchecked, missing, words,
+    Checks, Finding, Kind, ManagerReport, Place, Plan, Rule, Unchecked, missing, words,
 };
 use crate::subnet::fabric::{Node, NodeId, Port};
 use crate::subnet::names::NameMap;
@@ -170,10 +170,10 @@ impl<'e, 'a> Changes<'e, 'a> {
     /// Compares the subnet managers. A manager that either snapshot could not see or query is left
     /// out.
     fn managers(&mut self) {
-        let [mut before, mut after] = [self.old, self.new].map(Manager::all);
+        let [mut before, mut after] = [self.old, self.new].map(ManagerReport::all);
         before.retain(|manager| !manager.is_unknown_in(self.new.snapshot));
         after.retain(|manager| !manager.is_unknown_in(self.old.snapshot));
-        let has = |managers: &[Manager], own: &Manager| {
+        let has = |managers: &[ManagerReport], own: &ManagerReport| {
             managers.iter().any(|other| other.key() == own.key())
         };
         let gone = before.iter().filter(|old| after.iter().all(|now| now.guid != old.guid));

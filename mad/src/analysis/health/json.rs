@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{Change, Diagnosis, Endpoint, Finding, Harm, Manager, Note, Observed, Place, Row};
+use super::{
+    Change, Diagnosis, Endpoint, Finding, Harm, ManagerReport, Note, Observed, Place, Row,
+};
 use super::{Rule, Source, Unchecked};
 
 /// Makes a type serialize as an object with these keys.
@@ -97,7 +99,7 @@ object!(Note, own => { "heading": &*own.heading, "text": own.text, });
 
 object!(Unchecked, own => { "what": own.what, "reason": own.reason, "places": own.places, });
 
-object!(Manager, own => {
+object!(ManagerReport, own => {
     "end": own.end,
     "port_guid": own.guid.to_string(),
     "state": own.state.to_string(),

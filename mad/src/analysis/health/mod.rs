@@ -33,7 +33,7 @@ pub mod rule;
 mod rules;
 pub(super) mod words;
 
-pub use self::evidence::{BerLimits, Manager, WantedFirmware};
+pub use self::evidence::{BerLimits, ManagerReport, WantedFirmware};
 use self::evidence::{Evidence, gaps};
 #[cfg(feature = "serde")]
 pub use self::filter::KnownError;
@@ -47,7 +47,7 @@ pub use self::rule::{Check, Need, Rule};
 pub use self::words::duration;
 pub use super::changes::diff::{Change, ChangeKind, Difference, diff};
 pub use super::changes::events::{Event, EventKind, Events};
-pub use super::plan::{Cable, Identified, Note, Plan, Row, Socket, Tie};
+pub use super::plan::{Identified, Note, Plan, PlannedCable, Row, Socket, Tie};
 use super::routes::Routes;
 use super::shape::Shape;
 use crate::subnet::fabric::PortId;
@@ -154,7 +154,7 @@ pub struct Diagnosis {
     /// The port from which the subnet was seen. A host's other ports may be on other subnets.
     pub local_port: Option<Endpoint>,
     /// The subnet managers that answered: the master, and then the others by priority.
-    pub managers: Vec<Manager>,
+    pub managers: Vec<ManagerReport>,
     /// The devices that findings name but the snapshot lacks, and those behind them.
     pub absent: Vec<Absent>,
     /// The nodes with factory names that the [plan](Checks::plan) identifies by their cabling.
@@ -225,7 +225,7 @@ pub fn check(snapshot: &Snapshot, checks: &Checks<'_>) -> Diagnosis {
         drained: grouper.findings(filtered.drained).len(),
         below_severity,
         local_port: Some(evidence.end(snapshot.fabric.origin())),
-        managers: Manager::by_rank(&evidence),
+        managers: ManagerReport::by_rank(&evidence),
         identified: evidence.identified.clone(),
         kinds,
     }

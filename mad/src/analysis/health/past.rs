@@ -43,7 +43,8 @@ impl Past {
     /// Records that an adapter has restarted `times` more times, which explains why its link went
     /// down.
     pub fn add_restarts(&mut self, adapter: Guid, times: u64) {
-        *self.restarts.entry(adapter).or_default() += times;
+        let sum = self.restarts.entry(adapter).or_default();
+        *sum = sum.saturating_add(times);
     }
 
     /// Says that a subnet manager should run in this state, at the port with this GUID.

@@ -6,19 +6,7 @@ use std::time::Duration;
 use crate::subnet::fabric::Port;
 use crate::wire::route::Route;
 use crate::wire::smp::PhysicalState;
-
-/// `1 link`, `2 links`, `2 switches`, `2 other leaves`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    if number == 1 { format!("1 {noun}") } else { format!("{number} {}", plural(noun)) }
-}
-
-pub(crate) fn plural(noun: &str) -> String {
-    match noun.strip_suffix("leaf") {
-        Some(start) => format!("{start}leaves"),
-        None if noun.ends_with("ch") => format!("{noun}es"),
-        None => format!("{noun}s"),
-    }
-}
+pub(crate) use crate::wire::text::{count, plural};
 
 /// `1 of its peers has`, `19 of its peers have`.
 pub(crate) fn peers_have(number: usize) -> String {
@@ -44,14 +32,12 @@ pub(crate) fn at_each_end(near: &str, far: &str) -> String {
 
 /// `a`, `a and b`, `a, b and c`, `a, b and 7 more`.
 pub(crate) fn list(items: impl IntoIterator<Item: Display>) -> String {
-    let mut items = items.into_iter();
-    let first: Vec<_> = items.by_ref().take(3).collect();
-    match (first.as_slice(), items.count()) {
-        ([a], _) => a.to_string(),
-        ([a, b], _) => format!("{a} and {b}"),
-        ([a, b, c], 0) => format!("{a}, {b} and {c}"),
-        ([a, b, _], rest) => format!("{a}, {b} and {} more", rest + 1),
-        _ => "none".into(),
+    let items = Vec::from_iter(items);
+    match &items[..] {
+        [] => "none".into(),
+        [a, b] => format!("{a} and {b}"),
+        [a, b, c] => format!("{a}, {b} and {c}"),
+        _ => crate::wire::text::list(items, 2),
     }
 }
 

@@ -10,9 +10,9 @@ use std::sync::Arc;
 use super::format::Content;
 use super::table::socket;
 use super::{Error, check_size};
-use crate::analysis::plan::{Cable, Label, Plan, Row, Socket, Unread};
-use crate::subnet::fabric::text::lines;
+use crate::analysis::plan::{Label, Plan, PlannedCable, Row, Socket, Unread};
 use crate::wire::link::{Speed, Width};
+use crate::wire::text::{lines, without_comment};
 
 /// A line of a design has no more words than this, unless it has a `CFG:` part.
 const MAX_WORDS: usize = 5;
@@ -22,7 +22,7 @@ pub(super) fn fits(text: &str) -> bool {
 }
 
 fn words(line: &str) -> Vec<&str> {
-    line.split('#').next().unwrap_or_default().split_whitespace().take(MAX_WORDS + 1).collect()
+    without_comment(line).split_whitespace().take(MAX_WORDS + 1).collect()
 }
 
 fn is_arrow(word: &str) -> bool {
@@ -70,9 +70,9 @@ fn is_configuration(word: &str) -> bool {
     word.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("CFG:"))
 }
 
-fn cable(ends: [(&str, &str); 2], arrow: &str, line: usize) -> Result<Cable, String> {
+fn cable(ends: [(&str, &str); 2], arrow: &str, line: usize) -> Result<PlannedCable, String> {
     let [a, b] = ends.map(|(name, port)| end(name, port));
-    let mut cable = Cable::new(a?, b?);
+    let mut cable = PlannedCable::new(a?, b?);
     for part in arrow.split(['-', '>']).filter(|part| !part.is_empty()) {
         match Width::all().find(|width| width.label().eq_ignore_ascii_case(part)) {
             Some(width) => cable.width = Some(width),

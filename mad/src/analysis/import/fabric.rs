@@ -3,7 +3,7 @@
 use ib_umad::{Guid, Lid};
 
 use super::Error;
-use crate::subnet::fabric::text::{self, Cable, End, Node, Topology};
+use crate::subnet::fabric::text::{self, End, ListedCable, Node, Topology};
 use crate::subnet::fabric::{Builder, Fabric, Fault, FaultKind, NodeId};
 use crate::wire::link::{Speed, SpeedField, Width};
 use crate::wire::smp::{
@@ -43,7 +43,11 @@ pub(super) fn build(saved: &Topology, origin: Option<Guid>) -> Result<Fabric, Er
     Ok(builder.build(ids[end.node].port(if is_switch { 0 } else { end.port }))?)
 }
 
-fn add_node(builder: &mut Builder, node: &Node, ends: &[(&End, &Cable)]) -> Result<NodeId, Error> {
+fn add_node(
+    builder: &mut Builder,
+    node: &Node,
+    ends: &[(&End, &ListedCable)],
+) -> Result<NodeId, Error> {
     let (Some(record), Some(guid)) = (&node.record, node.guid) else {
         return Err(Error::unfit(format!(
             "it gives no node GUID for \"{}\", so it is only a plan; \

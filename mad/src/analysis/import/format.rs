@@ -1,6 +1,5 @@
 //! The table of file formats: how each is recognised, and which function reads it.
 
-use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::fmt;
 use std::io::Read;
@@ -11,6 +10,7 @@ use super::{ColumnNames, Error, db_csv, design, subnet_list, table, topology, un
 use crate::analysis::plan::Plan;
 use crate::subnet::fabric::{Fabric, cache, text};
 use crate::subnet::snapshot::Snapshot;
+use crate::wire::text::decode;
 
 /// A file's format must be recognisable within this many bytes, so that a large file of an unknown
 /// format is refused quickly.
@@ -144,11 +144,6 @@ fn text_bytes(file: impl Read) -> Result<Vec<u8>, Error> {
         ..=text::MAX_BYTES => Ok(bytes),
         _ => Err(text::Error::TooLarge.into()),
     }
-}
-
-/// Decodes text as UTF-8, or as a byte-order mark says. Invalid bytes become U+FFFD.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
 }
 
 fn read_snapshot(file: &mut dyn Read) -> Result<Content, Error> {

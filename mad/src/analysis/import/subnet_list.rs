@@ -9,14 +9,15 @@ use ib_umad::{Guid, Lid};
 
 use super::Error;
 use super::format::Content;
-use crate::subnet::fabric::text::{self, Cable, Cables, End, Node, Record, Topology};
+use crate::subnet::fabric::text::{Cables, End, ListedCable, Node, Record, Topology};
 use crate::wire::link::{Speed, Width};
 use crate::wire::smp::{NodeType, PortState};
+use crate::wire::text::lines;
 
 const BAD_LINK: &str = "a link of opensm-subnet.lst is cut short or garbled";
 
 pub(super) fn fits(text: &str) -> bool {
-    text::lines(text).any(|(_, line)| line.trim_start().starts_with('{') && is_link(line))
+    lines(text).any(|(_, line)| line.trim_start().starts_with('{') && is_link(line))
 }
 
 fn is_link(line: &str) -> bool {
@@ -26,7 +27,7 @@ fn is_link(line: &str) -> bool {
 pub(super) fn read(text: &str) -> Result<Content, Error> {
     let (mut nodes, mut by_guid) = (Vec::new(), HashMap::new());
     let (mut cables, mut manager) = (Cables::default(), None);
-    for (number, line) in text::lines(text) {
+    for (number, line) in lines(text) {
         let line = line.trim();
         if line.starts_with('#') || !(line.starts_with('{') || is_link(line)) {
             continue;
@@ -46,7 +47,7 @@ pub(super) fn read(text: &str) -> Result<Content, Error> {
             let width = value(link, "PHY=")?.trim_end_matches('x').parse().ok();
             let (width, speed) = (width.and_then(Width::from_lanes), speed(value(link, "SPD=")?));
             let near = End { state: Some(state(value(link, "LOG=")?)?), ..add_end(near)? };
-            Some(Cable { ends: [near, add_end(far)?], width, speed, line: number })
+            Some(ListedCable { ends: [near, add_end(far)?], width, speed, line: number })
         });
         cables.add(cable.ok_or_else(|| Error::Line(number, BAD_LINK.into()))?, &nodes)?;
     }

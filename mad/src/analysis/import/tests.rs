@@ -1,5 +1,5 @@
 use super::*;
-use crate::analysis::health::{Cable, Checks, check};
+use crate::analysis::health::{Checks, PlannedCable, check};
 use crate::wire::link::{Speed, Width};
 
 const HEAD: &str = "Switch,Port,Peer,Peer port";
@@ -27,7 +27,7 @@ fn unread(text: &str) -> Vec<usize> {
     read(text).unread().map(|(line, _)| line).collect()
 }
 
-fn ends(cable: &Cable) -> [(&str, Option<u8>); 2] {
+fn ends(cable: &PlannedCable) -> [(&str, Option<u8>); 2] {
     cable.ends.each_ref().map(|end| (end.name.as_str(), end.port))
 }
 

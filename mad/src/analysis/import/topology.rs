@@ -5,6 +5,7 @@ use ib_umad::Guid;
 use super::Error;
 use super::format::Content;
 use crate::subnet::fabric::text;
+use crate::wire::text::lines;
 
 pub(super) fn read(text: &str) -> Result<Content, Error> {
     let saved = text::read(text)?;
@@ -15,7 +16,7 @@ pub(super) fn read(text: &str) -> Result<Content, Error> {
             "it seems cut short: \"{name}\" is mentioned, but has no record"
         )));
     }
-    let origin = text::lines(text).find_map(|(_, line)| {
+    let origin = lines(text).find_map(|(_, line)| {
         let (_, guid) = line.split_once("# Initiated from node ")?.1.split_once(" port ")?;
         u64::from_str_radix(guid.trim(), 16).ok().map(Guid)
     });

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::devices::Devices;
-use super::{Cable, Least, Plan, Row, Socket, Tie};
+use super::{Least, Plan, PlannedCable, Row, Socket, Tie};
 use crate::analysis::grouping;
 use crate::analysis::ports::{both_ends, cables, has_unknown_peer, rate};
 use crate::analysis::shape::{Shape, Wiring};
@@ -14,7 +14,7 @@ use crate::wire::link::Width;
 /// A cable of the plan, with the index of each end's device.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry<'p> {
-    pub(crate) cable: &'p Cable,
+    pub(crate) cable: &'p PlannedCable,
     pub(crate) devices: [usize; 2],
     /// The port number of each end, with any label resolved.
     ports: [Option<u8>; 2],
@@ -46,7 +46,7 @@ pub(crate) struct Comparison<'p, 'a> {
     shape: &'p Shape<'a>,
     devices: Devices<'p, 'a>,
     /// For each entry, every mention of that cable in the plan.
-    mentions: Vec<Vec<&'p Cable>>,
+    mentions: Vec<Vec<&'p PlannedCable>>,
     /// The lines that cannot be compared, each with its reason.
     pub(crate) unread: Vec<(usize, String)>,
     /// The nodes that those lines or an ambiguous name may mean.
@@ -155,7 +155,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
     /// Resolves the port number of one end, giving `Some(None)` for any port. If a label cannot be
     /// resolved, the row is recorded as unread. The result is then any port at a host, and `None`
     /// at a switch.
-    fn settle(&mut self, cable: &Cable, side: usize) -> Option<Option<u8>> {
+    fn settle(&mut self, cable: &PlannedCable, side: usize) -> Option<Option<u8>> {
         let end = &cable.ends[side];
         self.devices.port(end).map(Some).unwrap_or_else(|reason| {
             self.unread.push((cable.row.as_ref().map_or(0, |row| row.line), reason));
@@ -164,7 +164,7 @@ impl<'p, 'a> Comparison<'p, 'a> {
     }
 
     /// The cables of the plan that an entry stands for.
-    pub(crate) fn mentions(&self, entry: Entry<'_>) -> &[&'p Cable] {
+    pub(crate) fn mentions(&self, entry: Entry<'_>) -> &[&'p PlannedCable] {
         &self.mentions[entry.index]
     }
 

@@ -27,13 +27,13 @@ use crate::subnet::snapshot::{SaAnswers, SaPort, Snapshot};
 use crate::wire::link::{Rate, Speed, Width};
 use crate::wire::smp::{NodeType, SmInfo};
 
-/// The cables that there should be. Collect it from [`Cable`]s, or make it from a [`Snapshot`], a
+/// The cables that there should be. Collect it from [`PlannedCable`]s, or make it from a [`Snapshot`], a
 /// [`Fabric`] or the [saved output](text) of `ibnetdiscover`.
 ///
 /// ```
-/// use ib_mad::health::{Cable, Checks, Plan, Socket};
+/// use ib_mad::health::{PlannedCable, Checks, Plan, Socket};
 ///
-/// let mut cable = Cable::new(Socket::new("gpu01", Some(1)), Socket::new("leaf1", Some(7)));
+/// let mut cable = PlannedCable::new(Socket::new("gpu01", Some(1)), Socket::new("leaf1", Some(7)));
 /// cable.speed = Some(ib_mad::link::Speed::Ndr);
 /// let plan: Plan = [cable].into_iter().collect();
 /// let mut checks = Checks::default();
@@ -41,7 +41,7 @@ use crate::wire::smp::{NodeType, SmInfo};
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
-    cables: Vec<Cable>,
+    cables: Vec<PlannedCable>,
     /// Ports that had a link whose other end could not be seen.
     peerless: Vec<Socket>,
     unread: Vec<Unread>,
@@ -52,17 +52,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(cables: Vec<Cable>, unread: Vec<Unread>) -> Self {
+    pub(crate) fn new(cables: Vec<PlannedCable>, unread: Vec<Unread>) -> Self {
         Self { cables, unread, ..Self::default() }
     }
 
     #[cfg(feature = "import")]
-    pub(crate) fn into_parts(self) -> (Vec<Cable>, Vec<Unread>) {
+    pub(crate) fn into_parts(self) -> (Vec<PlannedCable>, Vec<Unread>) {
         (self.cables, self.unread)
     }
 
     /// The plan's cables. A cable may be listed twice, once from each end.
-    pub fn cables(&self) -> &[Cable] {
+    pub fn cables(&self) -> &[PlannedCable] {
         &self.cables
     }
 
@@ -86,7 +86,7 @@ impl Plan {
 /// A cable of a [`Plan`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Cable {
+pub struct PlannedCable {
     /// Its two ends.
     pub ends: [Socket; 2],
     /// The minimum width of its link.
@@ -103,7 +103,7 @@ pub struct Cable {
     pub(crate) noted: Least,
 }
 
-impl Cable {
+impl PlannedCable {
     /// A cable of any width and speed.
     pub fn new(a: Socket, b: Socket) -> Self {
         Self {
@@ -121,7 +121,7 @@ impl Cable {
     }
 }
 
-/// One end of a [`Cable`].
+/// One end of a [`PlannedCable`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Socket {
@@ -175,8 +175,8 @@ impl Socket {
     }
 }
 
-impl FromIterator<Cable> for Plan {
-    fn from_iter<I: IntoIterator<Item = Cable>>(cables: I) -> Self {
+impl FromIterator<PlannedCable> for Plan {
+    fn from_iter<I: IntoIterator<Item = PlannedCable>>(cables: I) -> Self {
         Self::new(cables.into_iter().collect(), Vec::new())
     }
 }
@@ -188,7 +188,7 @@ impl From<&Fabric> for Plan {
         let cables = fabric.cables().filter(|&(a, _)| shape.wiring(a) != Wiring::BuiltIn);
         let cables = cables.map(|(a, b)| {
             let Rate { width, speed } = rate(a, b);
-            Cable { width, speed, ..Cable::new(Socket::of(a), Socket::of(b)) }
+            PlannedCable { width, speed, ..PlannedCable::new(Socket::of(a), Socket::of(b)) }
         });
         // An imported file may record a silent peer at a port that it also shows as down.
         let dead_ends = fabric.faults().iter().filter_map(|fault| fabric.port(fault.dead_end()?));
@@ -225,7 +225,7 @@ impl From<&SaAnswers> for Plan {
             is_switch: Some(end.is_switch),
             ..Socket::new(&end.description, Some(end.port))
         };
-        answers.cables.iter().map(|[a, b]| Cable::new(socket(a), socket(b))).collect()
+        answers.cables.iter().map(|[a, b]| PlannedCable::new(socket(a), socket(b))).collect()
     }
 }
 
@@ -240,11 +240,11 @@ impl From<&text::Topology> for Plan {
             (!model.is_some_and(is_built_in_model)).then_some(Socket { is_switch, ..socket })
         };
         let cables = saved.cables.iter().filter_map(|cable| {
-            Some(Cable {
+            Some(PlannedCable {
                 width: cable.width,
                 speed: cable.speed,
                 row: Some(Arc::new(Row { line: cable.line, notes: Vec::new() })),
-                ..Cable::new(socket(&cable.ends[0])?, socket(&cable.ends[1])?)
+                ..PlannedCable::new(socket(&cable.ends[0])?, socket(&cable.ends[1])?)
             })
         });
         let addresses = saved.cables.iter().flat_map(|cable| &cable.ends).filter_map(|end| {

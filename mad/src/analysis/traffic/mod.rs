@@ -28,7 +28,7 @@ mod sums;
 use std::time::{Duration, SystemTime};
 
 pub(crate) use self::congestion::HELD_UP;
-pub use self::congestion::{Cause, Tree};
+pub use self::congestion::{RootCause, Tree};
 pub use self::figure::{Doubt, Figure};
 pub use self::rates::{Rates, tick_bytes};
 pub use self::sharing::Sharing;

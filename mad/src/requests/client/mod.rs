@@ -11,6 +11,7 @@ use ib_umad::{Guid, Host};
 
 pub use self::transport::{LocalPort, SendError, Transport};
 pub use self::umad::UmadTransport;
+use super::calendar::Calendar;
 use super::control::{CHECK_INTERVAL, Counted};
 use crate::requests::control::Control;
 use crate::requests::engine::{
@@ -119,9 +120,10 @@ impl Client {
     }
 
     fn drive<J: Job>(&mut self, engine: &mut Engine<J::Tag>, job: &mut J) -> Result<(), Error> {
-        let mut late_packets = 0;
+        let (mut late_packets, calendar) = (0, Calendar::new());
         loop {
             self.control.as_ref().map_or(Ok(()), Control::check)?;
+            job.handle_time(calendar.at(self.now()));
             engine.serve(job);
             let sent = self.transmit(engine)?;
             if engine.has_completions() || (sent && engine.wants_requests()) {

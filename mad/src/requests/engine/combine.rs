@@ -1,5 +1,7 @@
 //! Jobs made of other jobs.
 
+use std::time::SystemTime;
+
 use super::Job;
 use crate::requests::error::Failure;
 use crate::requests::reply::Reply;
@@ -54,6 +56,11 @@ impl<A: Job, B: Job> Job for Join<A, B> {
         }
     }
 
+    fn handle_time(&mut self, now: SystemTime) {
+        self.jobs.0.handle_time(now);
+        self.jobs.1.handle_time(now);
+    }
+
     fn finish(self) -> Self::Output {
         (self.jobs.0.finish(), self.jobs.1.finish())
     }
@@ -67,16 +74,19 @@ pub struct Then<A, F, B> {
     /// How many results the first job awaits.
     awaited: usize,
     second: Option<B>,
+    /// The latest time, which the second job gets when it starts.
+    now: Option<SystemTime>,
 }
 
 impl<A: Job, F: FnOnce(A::Output) -> B, B: Job> Then<A, F, B> {
     pub(super) fn new(first: A, next: F) -> Self {
-        Self { first: Some((first, next)), awaited: 0, second: None }
+        Self { first: Some((first, next)), awaited: 0, second: None, now: None }
     }
 
     fn start_second(&mut self) {
         if let Some((first, next)) = self.first.take() {
-            self.second = Some(next(first.finish()));
+            let second = self.second.insert(next(first.finish()));
+            self.now.into_iter().for_each(|now| second.handle_time(now));
         }
     }
 }
@@ -114,6 +124,12 @@ impl<A: Job, F: FnOnce(A::Output) -> B, B: Job> Job for Then<A, F, B> {
             (Either::Second(tag), _, Some(second)) => second.handle_overdue(tag),
             _ => {}
         }
+    }
+
+    fn handle_time(&mut self, now: SystemTime) {
+        self.now = Some(now);
+        self.first.iter_mut().for_each(|(first, _)| first.handle_time(now));
+        self.second.iter_mut().for_each(|second| second.handle_time(now));
     }
 
     fn finish(mut self) -> B::Output {

@@ -1,19 +1,21 @@
 //! Work of many requests, some of which depend on the answers to others.
 
+use std::time::SystemTime;
+
 use super::{Join, Then};
 use crate::requests::error::Failure;
 use crate::requests::reply::Reply;
 use crate::requests::request::Request;
 
 /// A state machine that feeds the engine, such as a discovery or a sweep of counters. It does no
-/// I/O, so any driver can run it.
+/// I/O and reads no clock, so any driver can run it.
 ///
 /// The driver asks for requests only while the fabric has room for them, and hands back exactly
 /// one result for each. The job is over when it has no request and awaits no result.
 pub trait Job {
-    /// What the job wants to be reminded of with each result.
+    /// A value that goes out with each request, and comes back with its result.
     type Tag;
-    /// What it yields.
+    /// What the finished job gives.
     type Output;
 
     /// The next request, if there is one for now.
@@ -26,6 +28,10 @@ pub trait Job {
     /// is still to come.
     fn handle_overdue(&mut self, _tag: &Self::Tag) {}
 
+    /// Learns the date and time by the client's clock, which a test may simulate. The driver calls
+    /// this first, and again whenever it has waited. A job that wraps another must pass it on.
+    fn handle_time(&mut self, _now: SystemTime) {}
+
     /// Ends the job.
     fn finish(self) -> Self::Output;
 
@@ -37,7 +43,7 @@ pub trait Job {
         Join::new(self, other)
     }
 
-    /// Goes on with the job that `next` makes of this one's output.
+    /// Runs this job, passes its output to `next`, and runs the job that `next` returns.
     fn then<B: Job, F: FnOnce(Self::Output) -> B>(self, next: F) -> Then<Self, F, B>
     where
         Self: Sized,

@@ -89,9 +89,10 @@ pub(super) fn is_key_file(path: &Path, start: &[u8]) -> bool {
 
 /// The number and the words of each line that has any outside a comment.
 fn lines(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
-    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-    let words = lines.map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#')));
-    (1..).zip(words.map(Vec::from_iter)).filter(|(_, words)| !words.is_empty())
+    let lines = crate::wire::text::lines(text).map(|(number, line)| {
+        (number, Vec::from_iter(line.split_whitespace().take_while(|word| !word.starts_with('#'))))
+    });
+    lines.filter(|(_, words)| !words.is_empty())
 }
 
 pub(super) struct Files {

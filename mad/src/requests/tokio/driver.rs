@@ -61,13 +61,13 @@ impl Shared {
         }
     }
 
-    /// A job that panics while it is commands for a request leaves the engine whole.
+    /// A job may panic while it is asked for a request. That leaves the engine intact.
     fn lock(&self) -> MutexGuard<'_, Option<Engine<Ticket>>> {
         self.engine.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Fails all that wait when the task ends, in whatever way.
+/// Makes every waiting request fail when the task ends, however it ends.
 pub(super) struct Running(pub(super) Arc<Shared>);
 
 impl Drop for Running {
@@ -76,7 +76,7 @@ impl Drop for Running {
     }
 }
 
-/// What a handle has the task do, since only that has the transport.
+/// Work that a client asks of the task, because only the task has the transport.
 #[derive(Debug)]
 pub(super) enum Command {
     Local(oneshot::Sender<Result<LocalPort, Error>>),
@@ -162,7 +162,7 @@ fn run_command(command: Command, transport: &mut impl Transport, claims: &mut Ve
             claims.push(claim);
             let result = transport.listen(&services(claims));
             if result.is_err() {
-                // Or the next listener would fail with this one's error.
+                // Otherwise the next listener would fail with this listener's error.
                 claims.pop();
             }
             drop(answer.send(result));

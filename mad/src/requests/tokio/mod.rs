@@ -27,6 +27,7 @@ use self::driver::{Command, Event, Shared, Ticket};
 pub use self::serve::{Listener, Subscription};
 pub use self::transport::{Transport, UmadTransport};
 use super::control::{CHECK_INTERVAL, Counted};
+use crate::requests::calendar::Calendar;
 use crate::requests::client::{LocalPort, SendError};
 use crate::requests::control::Control;
 use crate::requests::engine::{Config, Job};
@@ -133,6 +134,8 @@ impl Client {
         let mut ended = pin!(self.ended());
         let (events, mut inbox) = mpsc::unbounded_channel();
         let (mut tags, mut submitted) = (HashMap::new(), 0);
+        let calendar = Calendar::new();
+        job.handle_time(calendar.at(self.now()));
         loop {
             self.control.as_ref().map_or(Ok(()), Control::check)?;
             let room = self.shared.room.notified();
@@ -157,6 +160,7 @@ impl Client {
                 () = room, if has_more => None,
                 error = &mut ended => return Err(error),
             };
+            job.handle_time(calendar.at(self.now()));
             for event in first.into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())) {
                 match event {
                     Event::Overdue(number) => tags.get(&number).map(|tag| job.handle_overdue(tag)),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Action, Evidence, NotChanged, Outcome, Plan, Setting};
+use super::{Action, ChangePlan, Evidence, NotChanged, Outcome, Setting};
 use crate::requests::client::Client;
 use crate::requests::error::{Cause, Error, Failure};
 use crate::requests::port_status::PortStatus;
@@ -22,7 +22,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 type Verdict = Result<Evidence, NotChanged>;
 
-impl Plan {
+impl ChangePlan {
     /// Sends the change and reads the port back. An unanswered Set is repeated only if the port
     /// shows that the Set did not arrive.
     ///

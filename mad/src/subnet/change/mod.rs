@@ -1,12 +1,12 @@
 //! Changes a port's state and settings, and verifies that the change took effect.
 //!
 //! An agent may accept a Set and ignore it, and a Set may take down the link that its own reply
-//! needs. A change therefore takes two steps. Creating a [`Plan`] checks the change and only reads
+//! needs. A change therefore takes two steps. Creating a [`ChangePlan`] checks the change and only reads
 //! from the fabric. Applying the plan sends the Set and reads the port back, by another route if
 //! necessary. With the tokio client, use the methods that end in `_async`.
 //!
 //! ```no_run
-//! use ib_mad::smp::change::{Action, Plan, PortChange, Setting};
+//! use ib_mad::smp::change::{Action, ChangePlan, PortChange, Setting};
 //! use ib_mad::{Client, Lid, Route};
 //!
 //! let (mut client, route) = (Client::open(None, None)?, Route::Lid(Lid(10)));
@@ -15,7 +15,7 @@
 //!
 //! let mut change = PortChange::new(Some(Action::Reset));
 //! change.set(Setting::Speed(1))?;
-//! let plan = Plan::new(&mut client, &port, &change)?;
+//! let plan = ChangePlan::new(&mut client, &port, &change)?;
 //! if let Some(objection) = plan.objections().first() {
 //!     return Err(objection.to_string().into());
 //! }
@@ -38,7 +38,7 @@ pub use self::action::Action;
 pub use self::far_end::{FarEnd, Peer};
 pub use self::objection::Objection;
 pub use self::outcome::{Evidence, NotChanged, Outcome};
-pub use self::plan::Plan;
+pub use self::plan::ChangePlan;
 pub use self::setting::{InvalidSetting, Setting};
 
 /// What to do to a port: at most one action, and any number of settings.

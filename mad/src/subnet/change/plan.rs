@@ -18,7 +18,7 @@ const PLACEHOLDER_LID: Lid = Lid(0x1234);
 
 /// A change, checked against its port and ready to be sent.
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct ChangePlan {
     pub(super) port: PortStatus,
     pub(super) change: PortChange,
     pub(super) way: Way,
@@ -26,7 +26,7 @@ pub struct Plan {
     objections: Vec<Objection>,
 }
 
-impl Plan {
+impl ChangePlan {
     /// Checks `change` against `port`, and looks for a route to the port that the change will not
     /// break. No Set is sent.
     ///

@@ -127,11 +127,6 @@ impl<'a> Port<'a> {
     pub(crate) fn passes_gmps(&self) -> bool {
         if self.node.is_switch() { self.node.has_active_port() } else { self.is_active() }
     }
-
-    /// The route to the port's peer, for a sender with the LID `source`.
-    pub(crate) fn route_beyond(&self, source: Lid) -> Option<Route> {
-        self.node.fabric.store.route_beyond(self.id(), source)
-    }
 }
 
 impl fmt::Display for Port<'_> {

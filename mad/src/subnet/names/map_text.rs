@@ -6,7 +6,7 @@ use std::str::FromStr;
 use ib_umad::Guid;
 
 use super::NameMap;
-use crate::subnet::fabric::text::lines;
+use crate::wire::text::lines;
 
 /// No more columns than this are looked at.
 const MAX_COLUMNS: usize = 256;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::planes::{self, PLANES};
-use super::{PortReading, Readings};
+use super::{PhyReadings, PortReading};
 use crate::subnet::fabric::Port;
 use crate::wire::vendor::register::{Gauge, LaneMapping, Module};
 
@@ -13,12 +13,12 @@ const MODULE_LANES: u8 = 8;
 const WIDE_MODULES: [u8; 2] = [6, 8];
 
 /// The ports that may share a module with this port, including the port itself. Sweep them
-/// together, so that [`Readings::received_light`] can tell which lanes belong to which port.
+/// together, so that [`PhyReadings::received_light`] can tell which lanes belong to which port.
 pub fn module_neighbours(port: Port<'_>) -> impl Iterator<Item = Port<'_>> {
     port.node().ports().filter(move |other| other.number().abs_diff(port.number()) < MODULE_LANES)
 }
 
-impl Readings {
+impl PhyReadings {
     /// The milliwatts that a port receives on each lane, with the module's number of that lane,
     /// counted from 1. Empty while the link is down, or if the module does not measure them.
     ///

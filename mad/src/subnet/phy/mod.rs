@@ -2,7 +2,7 @@
 //!
 //! The data comes from [NVIDIA's registers](crate::vendor::register). This module **has not been
 //! tested against real firmware**. A [`Sweep`] sends only Gets, only to NVIDIA devices, and only
-//! one request at a time to each device. A snapshot includes the [`Readings`] if [asked
+//! one request at a time to each device. A snapshot includes the [`PhyReadings`] if [asked
 //! to](crate::snapshot::Options::phy).
 //!
 //! ```no_run
@@ -29,5 +29,5 @@ mod sweep;
 
 pub use self::lanes::module_neighbours;
 pub use self::planes::plane;
-pub use self::readings::{Fan, NodeReading, PortReading, Readings, Version};
+pub use self::readings::{Fan, NodeReading, PhyReadings, PortReading, Version};
 pub use self::sweep::{Detail, Sweep, SweepTag};

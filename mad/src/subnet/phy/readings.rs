@@ -15,7 +15,7 @@ use crate::wire::vendor::register::{
 /// The registers of a fabric's nodes and ports.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Readings {
+pub struct PhyReadings {
     /// When the sweep began.
     pub time: SystemTime,
     /// The nodes that the sweep was about, in order, whether or not they could be asked.
@@ -24,7 +24,7 @@ pub struct Readings {
     pub ports: Vec<PortReading>,
 }
 
-impl Readings {
+impl PhyReadings {
     /// The reading of one node.
     pub fn node(&self, node: NodeId) -> Option<&NodeReading> {
         self.nodes.get(self.nodes.binary_search_by_key(&node, |reading| reading.node).ok()?)

@@ -7,7 +7,7 @@ use ib_umad::{Guid, Lid};
 
 use super::agent::Agent;
 use super::question::Question;
-use super::{NodeReading, PortReading, Readings};
+use super::{NodeReading, PhyReadings, PortReading};
 use crate::requests::engine::Job;
 use crate::requests::error::Failure;
 use crate::requests::pma::ServiceLevels;
@@ -42,7 +42,9 @@ pub struct Sweep {
     /// The devices that await no answer, in the order of their turns.
     turns: VecDeque<usize>,
     service_levels: ServiceLevels,
-    readings: Readings,
+    readings: PhyReadings,
+    /// When the sweep began to run.
+    start: Option<SystemTime>,
 }
 
 /// What a request of a [`Sweep`] is for.
@@ -61,7 +63,12 @@ impl Sweep {
             devices: Vec::new(),
             turns: VecDeque::new(),
             service_levels: ServiceLevels::default(),
-            readings: Readings { time: SystemTime::now(), nodes: Vec::new(), ports: Vec::new() },
+            readings: PhyReadings {
+                time: SystemTime::UNIX_EPOCH,
+                nodes: Vec::new(),
+                ports: Vec::new(),
+            },
+            start: None,
         };
         let (shared, mut cards) = (fabric.ports_with_shared_lid(), HashMap::new());
         // Switches have the most to say, so they start first.
@@ -83,12 +90,12 @@ impl Sweep {
         sweep
     }
 
-    /// A sweep for nothing but the cages of some ports, for [`Readings::add_cages`]. It takes up to
+    /// A sweep for nothing but the cages of some ports, for [`PhyReadings::add_cages`]. It takes up to
     /// three requests for each port of their switches, and asks only those that `known` shows to
     /// have answered to the end.
     pub(crate) fn of_cages(
         fabric: &Fabric,
-        known: &Readings,
+        known: &PhyReadings,
         wanted: impl Fn(Port<'_>) -> bool,
     ) -> Self {
         let is_due = |port: Port<'_>| {
@@ -119,7 +126,7 @@ impl Sweep {
         Self { service_levels, ..self }
     }
 
-    /// The agent of a node that may be asked. What may not gets its gap.
+    /// The agent of a node, if the node may be asked. Otherwise the reason is recorded as a gap.
     fn agent(
         &mut self,
         node: Node<'_>,
@@ -189,7 +196,7 @@ fn address(end: Port<'_>, can_send: bool, shared: &HashSet<PortId>) -> Result<Li
 
 impl Job for Sweep {
     type Tag = SweepTag;
-    type Output = Readings;
+    type Output = PhyReadings;
 
     fn poll_request(&mut self) -> Option<(SweepTag, Request)> {
         while let Some(device) = self.turns.pop_front() {
@@ -218,7 +225,11 @@ impl Job for Sweep {
         self.turns.push_front(device);
     }
 
-    fn finish(mut self) -> Readings {
+    fn handle_time(&mut self, now: SystemTime) {
+        self.readings.time = *self.start.get_or_insert(now);
+    }
+
+    fn finish(mut self) -> PhyReadings {
         for agent in std::mem::take(&mut self.devices).into_iter().flatten() {
             self.collect(agent);
         }

@@ -57,7 +57,7 @@ pub struct Snapshot {
     /// [read](crate::Client::read_routing).
     pub routing: Details,
     /// The physical layer, if it was asked for. It records its own failures.
-    pub phy: Option<crate::subnet::phy::Readings>,
+    pub phy: Option<crate::subnet::phy::PhyReadings>,
     /// The P_Key tables, if they were asked for. They keep their own failures.
     pub partitions: Option<Partitions>,
     /// What could not be read, beyond the fabric's own [faults](Fabric::faults).

@@ -2,7 +2,6 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
-use std::time::SystemTime;
 
 use ib_umad::{Guid, Lid};
 
@@ -28,7 +27,7 @@ client_methods! {
 
 impl Session<'_> {
     async fn snapshot_between(&mut self, pairs: &[[Lid; 2]]) -> Result<Option<Snapshot>, Error> {
-        let time = SystemTime::now();
+        let time = self.time();
         let Some(traces) = self.trace_both_ways(pairs).await? else {
             return Ok(None);
         };

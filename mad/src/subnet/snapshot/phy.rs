@@ -6,7 +6,7 @@ use super::Snapshot;
 use crate::requests::error::Error;
 use crate::requests::session::{Session, client_methods};
 use crate::subnet::fabric::{Port, PortId};
-use crate::subnet::phy::{Detail, Readings, Sweep};
+use crate::subnet::phy::{Detail, PhyReadings, Sweep};
 
 client_methods! {
     /// Reads the [physical layer](crate::phy) of these ports and their nodes into a snapshot, or of
@@ -55,7 +55,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    async fn run_phy(&mut self, snapshot: &Snapshot, sweep: Sweep) -> Result<Readings, Error> {
+    async fn run_phy(&mut self, snapshot: &Snapshot, sweep: Sweep) -> Result<PhyReadings, Error> {
         let levels = self.service_levels_of(snapshot).await?.unwrap_or_default();
         self.run(sweep.with_service_levels(levels)).await
     }

@@ -1,7 +1,6 @@
 //! Taking a snapshot of the live subnet.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use super::{Gap, Manager, Part, Snapshot};
 use crate::requests::engine::{Batch, Job};
@@ -46,15 +45,14 @@ client_methods! {
 
 impl Session<'_> {
     pub(crate) async fn snapshot(&mut self, options: &Options) -> Result<Snapshot, Error> {
-        let (time, discovery) =
-            (SystemTime::now(), self.discovery_reading_ahead(options.scan).await?);
+        let (time, discovery) = (self.time(), self.discovery_reading_ahead(options.scan).await?);
         let (fabric, ahead) = self.run(discovery).await??;
         Ok(Snapshot { time, ..self.finish_snapshot(fabric, ahead, options).await? })
     }
 
     /// The job of a discovery that reads counters while it waits for silent nodes. As after a
     /// discovery, it asks the SA for the service levels only if a master has answered.
-    pub(crate) async fn discovery_reading_ahead(
+    async fn discovery_reading_ahead(
         &mut self,
         scan: Scan,
     ) -> Result<
@@ -94,13 +92,13 @@ impl Session<'_> {
     }
 
     /// Reads all that a [discovery](Self::discovery_reading_ahead) has left.
-    pub(crate) async fn finish_snapshot(
+    async fn finish_snapshot(
         &mut self,
         fabric: Fabric,
         ahead: EarlyReadings,
         options: &Options,
     ) -> Result<Snapshot, Error> {
-        let mut snapshot = Snapshot::new(SystemTime::now(), fabric);
+        let mut snapshot = Snapshot::new(self.time(), fabric);
         self.read_managers(&mut snapshot).await?;
         let sa_has_answered = self.read_counters(&mut snapshot, ahead).await?;
         snapshot.sa = self.ask_sa(&snapshot, sa_has_answered).await?;
@@ -141,7 +139,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Only Active ports pass requests for counters, so no time is spent waiting for others.
+    /// Reads the counters of the nodes that have an Active port. Other nodes could only time out.
     /// Returns whether the SA was asked for the service levels, and gave them.
     pub(super) async fn read_counters(
         &mut self,
@@ -176,7 +174,7 @@ impl Session<'_> {
         Ok(sa_has_answered)
     }
 
-    /// An SA that fails must not keep the counters from being read.
+    /// The service levels from the SA, or `None` if it fails, so that the counters are still read.
     pub(super) async fn service_levels_of(
         &mut self,
         snapshot: &Snapshot,
@@ -212,7 +210,8 @@ pub(super) fn claims_manager(port: &Port<'_>) -> bool {
     port.info().is_some_and(|info| info.capability_mask().contains(CapabilityMask::SM))
 }
 
-/// After a cable has moved, two routes may lead to one manager, which must not count twice.
+/// The manager that answered at `port`, unless it is that of another node. That happens when a
+/// cable moves during the discovery, and the manager must not be counted twice.
 fn own_manager(fabric: &Fabric, port: Port<'_>, info: SmInfo) -> Result<Manager, String> {
     match fabric.port_by_guid(info.guid()) {
         Some(other) if other.node().guid() != port.node().guid() => {

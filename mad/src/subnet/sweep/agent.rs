@@ -1,7 +1,7 @@
 //! One agent's part in a sweep: its capabilities first, and then its ports side by side.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::Duration;
 
 use ib_umad::{Address, Guid};
 
@@ -82,7 +82,7 @@ impl Agent {
     }
 
     /// Moves what it has learnt into `readings`.
-    pub(super) fn finish(self, start: Instant, readings: &mut Readings) {
+    pub(super) fn finish(self, readings: &mut Readings) {
         let (node, port) = (self.ports[0].reading.node, self.own_port);
         let failure = |port, error| SweepFailure { node, port, error };
         match self.identity_error {
@@ -102,7 +102,7 @@ impl Agent {
             let (number, was_read) = (Some(port.reading.port), port.was_read());
             let errors = port.errors.into_iter();
             readings.failures.extend(errors.map(|error| failure(number, error)));
-            readings.delays.extend(port.read_at.map(|time| (port.reading.id(), time - start)));
+            readings.delays.extend(port.read_after.map(|delay| (port.reading.id(), delay)));
             readings.ports.extend(was_read.then_some(port.reading));
         }
     }
@@ -148,10 +148,11 @@ impl Agent {
         question: Question,
         reply: Result<Reply, Failure>,
         options: &SweepOptions,
+        elapsed: Duration,
     ) {
         match (question, reply) {
             (Question::Port(index), reply) => {
-                self.ports[index].handle(reply, self.address, options);
+                self.ports[index].handle(reply, self.address, options, elapsed);
                 self.due.push_front(question);
             }
             (Question::Identity, Ok(reply)) => match reply.attribute::<NodeInfo>().port_guid() {

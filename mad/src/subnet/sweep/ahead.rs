@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use super::{PortReading, Readings, Sweep, SweepFailure, SweepOptions};
 use crate::requests::engine::Job;
@@ -26,6 +27,8 @@ pub(crate) struct ReadAhead<F, J> {
     /// the work that is done in vain.
     known: usize,
     sweep: Option<(Arc<Fabric>, J)>,
+    /// The latest time, which a sweep gets when it starts.
+    now: Option<SystemTime>,
 }
 
 pub(crate) enum Tag<T> {
@@ -53,6 +56,7 @@ impl<F: FnMut(&Arc<Fabric>) -> Option<J>, J: Job<Output = Readings>> ReadAhead<F
             overdue: 0,
             known: 0,
             sweep: None,
+            now: None,
         }
     }
 
@@ -63,6 +67,7 @@ impl<F: FnMut(&Arc<Fabric>) -> Option<J>, J: Job<Output = Readings>> ReadAhead<F
         {
             self.known = part.nodes().len();
             self.sweep = (self.start)(&part).map(|sweep| (part, sweep));
+            self.now.into_iter().for_each(|now| self.handle_time(now));
         }
     }
 
@@ -113,6 +118,11 @@ impl<F: FnMut(&Arc<Fabric>) -> Option<J>, J: Job<Output = Readings>> Job for Rea
                 }
             }
         }
+    }
+
+    fn handle_time(&mut self, now: SystemTime) {
+        self.now = Some(now);
+        self.sweep.iter_mut().for_each(|(_, sweep)| sweep.handle_time(now));
     }
 
     fn finish(self) -> Self::Output {

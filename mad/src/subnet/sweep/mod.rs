@@ -7,7 +7,7 @@ mod options;
 mod port;
 mod readings;
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use ib_umad::Lid;
 
@@ -52,8 +52,8 @@ pub struct Sweep {
     /// The agents that have a question.
     turns: Turns,
     readings: Readings,
-    /// When the first request was asked for.
-    start: Option<Instant>,
+    /// How long the sweep has run.
+    elapsed: Duration,
 }
 
 /// What a request of a [`Sweep`] is for.
@@ -78,7 +78,7 @@ impl Sweep {
             agents: Vec::new(),
             turns: Turns::default(),
             readings: Readings::default(),
-            start: None,
+            elapsed: Duration::ZERO,
         };
         let nodes = fabric.nodes().filter(|&node| wanted(node));
         // One agent answers for all planes of a port. One that has no LID yet is on its own.
@@ -138,8 +138,6 @@ impl Job for Sweep {
     type Output = Readings;
 
     fn poll_request(&mut self) -> Option<(SweepTag, Request)> {
-        self.start.get_or_insert_with(Instant::now);
-        self.readings.time.get_or_insert_with(SystemTime::now);
         loop {
             let index = self.turns.pop()?;
             let next = self.agents[index].poll_request(&self.options);
@@ -151,7 +149,7 @@ impl Job for Sweep {
     }
 
     fn handle_reply(&mut self, SweepTag(index, question): SweepTag, reply: Result<Reply, Failure>) {
-        self.agents[index].handle_reply(question, reply, &self.options);
+        self.agents[index].handle_reply(question, reply, &self.options, self.elapsed);
         self.queue(index);
     }
 
@@ -160,10 +158,14 @@ impl Job for Sweep {
         self.queue(index);
     }
 
+    fn handle_time(&mut self, now: SystemTime) {
+        let start = *self.readings.time.get_or_insert(now);
+        self.elapsed = now.duration_since(start).unwrap_or_default();
+    }
+
     fn finish(mut self) -> Readings {
-        let start = self.start.unwrap_or_else(Instant::now);
         for agent in self.agents {
-            agent.finish(start, &mut self.readings);
+            agent.finish(&mut self.readings);
         }
         self.readings.sort();
         self.readings

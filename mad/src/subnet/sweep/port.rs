@@ -1,6 +1,6 @@
 //! One port's part in a sweep: its requests, one after another.
 
-use std::time::Instant;
+use std::time::Duration;
 
 use ib_umad::Address;
 
@@ -34,7 +34,7 @@ pub(super) struct PortTask {
     pub(super) reading: PortReading,
     pub(super) errors: Vec<SweepError>,
     /// When its first counters came, which are those that count traffic.
-    pub(super) read_at: Option<Instant>,
+    pub(super) read_after: Option<Duration>,
     step: Step,
     /// Those still to do, last first, each with whether the agent may lack its attribute.
     resets: Vec<(Reset, bool)>,
@@ -45,7 +45,7 @@ impl PortTask {
         Self {
             reading,
             errors: Vec::new(),
-            read_at: None,
+            read_after: None,
             step: Step::Extended,
             resets: Vec::new(),
         }
@@ -93,10 +93,11 @@ impl PortTask {
         reply: Result<Reply, Failure>,
         to: Address,
         options: &SweepOptions,
+        elapsed: Duration,
     ) {
         let reading = &mut self.reading;
         if reply.is_ok() {
-            self.read_at.get_or_insert_with(Instant::now);
+            self.read_after.get_or_insert(elapsed);
         }
         match (self.step, reply) {
             (Step::Reset, reply) => return self.handle_reset(reply),

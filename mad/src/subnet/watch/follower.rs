@@ -12,18 +12,19 @@ use crate::subnet::snapshot::Snapshot;
 use crate::wire::notice::TrapNumber;
 use crate::wire::sa::InformInfo;
 
-/// The traps that tell of something that a round would see.
+/// The traps that announce a change of the topology.
 const TRAPS: [TrapNumber; 4] = [
     TrapNumber::GID_IN_SERVICE,
     TrapNumber::GID_OUT_OF_SERVICE,
     TrapNumber::LINK_STATE_CHANGED,
     TrapNumber::LOCAL_CHANGES,
 ];
-/// One cause brings many notices. Those that come this soon after the first share its round.
+/// One change causes many notices. A round waits this long after the first, to cover them all.
 const GATHERING: Duration = Duration::from_millis(100);
-/// Notices bring no round sooner than this after the last, so a storm of them floods nothing.
+/// The least time between rounds that notices cause, so that a storm of them floods no fabric.
 const LEAST_PAUSE: Duration = Duration::from_secs(1);
-/// A subnet manager that restarts between two rounds forgets a subscription, and leaves no sign.
+/// How often the subscription is renewed. A subnet manager that restarts between two rounds forgets
+/// it, and nothing shows that this has happened.
 const RENEWAL: Duration = Duration::from_secs(60);
 
 /// Takes the rounds of a [`Watcher`], each when it is due. A [`Control`](crate::Control) on the
@@ -60,7 +61,7 @@ impl Follower {
         Self::of(Source::Plain(client), watcher, interval)
     }
 
-    /// One that also subscribes to the SA's notices, and takes a round soon after each. It
+    /// A follower that also subscribes to the SA's notices, and takes a round soon after each. It
     /// subscribes whenever a round finds a new master, and again every minute. This fails if
     /// another program on the port has the notices.
     pub fn subscribing(

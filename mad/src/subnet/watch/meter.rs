@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use ib_umad::Address;
 
@@ -39,9 +39,9 @@ const MAX_AWAITED: usize = 4;
 #[derive(Clone, Debug)]
 pub struct Meter {
     ports: Vec<(PortId, Capabilities)>,
-    /// Those of one agent stand together.
+    /// The questions, with those for one agent next to each other.
     questions: Vec<Question>,
-    /// Each with its part of the questions.
+    /// Each agent's address, and its range of `questions`.
     agents: Vec<(Address, Range<usize>)>,
 }
 
@@ -101,6 +101,7 @@ impl Meter {
             meter: self,
             early: Some(early),
             start: None,
+            elapsed: Duration::ZERO,
             agents: self.agents.iter().map(agent).collect(),
             turns,
             ports: self.ports.iter().map(unread).collect(),
@@ -115,10 +116,12 @@ impl Meter {
 pub struct Refresh<'a, F> {
     meter: &'a Meter,
     early: Option<F>,
-    start: Option<(Instant, SystemTime)>,
+    start: Option<SystemTime>,
+    /// How long the job has run.
+    elapsed: Duration,
     agents: Vec<Agent>,
     turns: Turns,
-    /// Each with how long after the start its first answer came.
+    /// Each port's counters, and how long after the start its first answer came.
     ports: Vec<(Counters, Option<Duration>)>,
     awaited: usize,
     /// Those of the awaited questions that are overdue.
@@ -151,7 +154,7 @@ impl<F> Refresh<'_, F> {
         let read = ports.filter_map(|(&(id, _), &(counters, delay))| {
             Some((PortReading::new(id, counters), delay?))
         });
-        Readings::timed(self.start.map(|(_, time)| time), read)
+        Readings::timed(self.start, read)
     }
 }
 
@@ -160,7 +163,6 @@ impl<F: FnOnce(Readings)> Job for Refresh<'_, F> {
     type Output = Readings;
 
     fn poll_request(&mut self) -> Option<(RefreshTag, Request)> {
-        self.start.get_or_insert_with(|| (Instant::now(), SystemTime::now()));
         while let Some(agent) = self.turns.pop() {
             let Some(question) = self.agents[agent].unasked.next() else {
                 continue;
@@ -192,7 +194,7 @@ impl<F: FnOnce(Readings)> Job for Refresh<'_, F> {
             Ok(reply) => {
                 let Question { port, is_extended } = self.meter.questions[tag.question];
                 let (counters, delay) = &mut self.ports[port];
-                *delay = delay.or_else(|| self.start.map(|(start, _)| start.elapsed()));
+                delay.get_or_insert(self.elapsed);
                 match is_extended {
                     true => counters.extended = Some(reply.attribute()),
                     false => counters.basic = Some(reply.attribute()),
@@ -206,6 +208,10 @@ impl<F: FnOnce(Readings)> Job for Refresh<'_, F> {
 
     fn handle_overdue(&mut self, tag: &RefreshTag) {
         self.overdue.insert(tag.question);
+    }
+
+    fn handle_time(&mut self, now: SystemTime) {
+        self.elapsed = now.duration_since(*self.start.get_or_insert(now)).unwrap_or_default();
     }
 
     fn finish(self) -> Readings {

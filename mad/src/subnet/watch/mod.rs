@@ -1,4 +1,4 @@
-//! Following a fabric over time: a fresh snapshot each round, and a discovery only when one is due.
+//! Following a fabric over time, with a new snapshot in each round.
 //!
 //! ```no_run
 //! use ib_mad::{Client, snapshot::Options, watch::Watcher};
@@ -16,99 +16,59 @@
 
 mod follower;
 mod meter;
-mod search;
 mod sign;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 pub use self::follower::Follower;
 pub use self::meter::{Meter, Refresh, RefreshTag};
-use self::search::{Search, Suspect};
 pub use self::sign::{Sign, SignKind};
-use crate::requests::engine::{Batch, Job};
 use crate::requests::error::Error;
 use crate::requests::session::{Session, client_methods};
-use crate::subnet::fabric::{Fabric, FaultKind, Scan};
 use crate::subnet::snapshot::{Options, Snapshot};
-use crate::subnet::sweep::PortReading;
-use crate::subnet::sweep::ahead::EarlyReadings;
-use crate::wire::pma::Counter;
 
 /// What [`Client::watch`](crate::Client::watch) keeps from one round to the next.
 ///
-/// Each round first looks for a [`Sign`] that the topology has changed. With none, it keeps the
-/// topology, and reads the managers, the counters and perhaps the tables anew.
+/// Each round discovers the whole fabric, and compares it with that of the round before. Asking
+/// only whether the fabric has changed would save a third of a quiet round's time, and would make
+/// every other round slower.
 #[derive(Debug)]
 pub struct Watcher {
     options: Options,
-    max_age: Duration,
-    last: Option<(Arc<Snapshot>, Discovered)>,
-    /// A node of this topology seemed to hang, but was only slow. So no further discovery is begun
-    /// on such a suspicion.
-    has_slow_node: bool,
-}
-
-/// Why a topology no longer holds, and the new one if that has been discovered meanwhile.
-struct Outdated {
-    reason: Reason,
-    found: Option<(Fabric, EarlyReadings)>,
-}
-
-impl From<Reason> for Outdated {
-    fn from(reason: Reason) -> Self {
-        Self { reason, found: None }
-    }
-}
-
-/// When a topology was discovered, by the client's clock and by the calendar.
-#[derive(Clone, Copy, Debug)]
-struct Discovered {
-    instant: Instant,
-    time: SystemTime,
+    last: Option<Round>,
 }
 
 /// The result of one round of a [`Watcher`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Round {
-    /// The fabric now. Keep it to compare it with the next, as [`Snapshot::rate`] does; otherwise
-    /// drop it before the next round, which then need not copy the topology.
+    /// The fabric now. Keep it to compare it with the next, as [`Snapshot::rate`] does.
     pub snapshot: Arc<Snapshot>,
-    /// Why the topology was discovered in this round, if it was. Without a discovery, node and
-    /// port indices are those of the round before.
+    /// Why the topology that this round discovered is a new one. If this is `None`, nothing has
+    /// changed, and nodes and ports have the same indices as in the round before.
     pub discovery: Option<Reason>,
-    /// When the topology was last discovered.
+    /// When this topology was first discovered.
     pub discovered: SystemTime,
     /// How long the round took.
     pub took: Duration,
 }
 
-/// Why a [`Watcher`] discovered the topology. It displays as a sentence.
+/// Why the topology of a [`Round`] is a new one. It displays as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reason {
-    /// This is the first round, or the one before failed.
+    /// This is the first round, or the round before failed.
     NoTopology,
-    /// The topology had reached its [maximum age](Watcher::with_max_age).
-    Age,
-    /// A link was [unstable](FaultKind::Unstable) during the last discovery.
-    Unstable,
-    /// This was the first sign of a change. There may be other changes.
+    /// This is the change nearest to the local port. There may be others.
     Changed(Sign),
 }
 
 impl Watcher {
-    /// A watcher whose snapshots have this extent, and that keeps a topology for up to 15 minutes.
+    /// A watcher that takes its snapshots with these options.
     pub fn new(options: Options) -> Self {
-        Self { options, max_age: Duration::from_secs(900), last: None, has_slow_node: false }
-    }
-
-    /// Discovers the topology anew after this long, even with no sign of a change. That refreshes
-    /// what no [`SignKind`] stands for.
-    pub fn with_max_age(self, max_age: Duration) -> Self {
-        Self { max_age, ..self }
+        Self { options, last: None }
     }
 }
 
@@ -120,100 +80,23 @@ client_methods! {
 
 impl Session<'_> {
     pub(crate) async fn watch(&mut self, watcher: &mut Watcher) -> Result<Round, Error> {
-        // Files that are being replaced are read by a later round.
+        // If the key files are being replaced right now, a later round reads them.
         let _ = self.config().keys.reload();
-        let (start, time) = (self.now(), SystemTime::now());
-        let earlier_sa = watcher.last.as_ref().and_then(|(last, _)| last.sa.clone());
-        let kept = match watcher.last.take() {
-            None => Err(Reason::NoTopology.into()),
-            Some((_, at)) if start - at.instant >= watcher.max_age => Err(Reason::Age.into()),
-            Some((last, at)) => {
-                let snapshot = self.refresh(last, watcher).await?;
-                snapshot.map(|snapshot| (Snapshot { time, ..snapshot }, at))
-            }
-        };
-        let (mut snapshot, discovered, discovery) = match kept {
-            Ok((snapshot, discovered)) => (snapshot, discovered, None),
-            Err(Outdated { reason, found }) => {
-                let (instant, options) = (self.now(), &watcher.options);
-                let snapshot = match found {
-                    Some((fabric, ahead)) => {
-                        Snapshot { time, ..self.finish_snapshot(fabric, ahead, options).await? }
-                    }
-                    None => self.snapshot(options).await?,
-                };
-                watcher.has_slow_node = false;
-                let discovered = Discovered { instant, time: snapshot.time };
-                (snapshot, discovered, Some(reason))
-            }
-        };
+        let (start, last) = (self.now(), watcher.last.take());
+        let mut snapshot = self.snapshot(&watcher.options).await?;
+        let earlier_sa = last.as_ref().and_then(|last| last.snapshot.sa.as_ref());
         if let Some((sa, earlier)) = snapshot.sa.as_mut().zip(earlier_sa) {
-            sa.remember(&earlier, &snapshot.fabric);
+            sa.remember(earlier, &snapshot.fabric);
         }
-        let snapshot = Arc::new(snapshot);
-        watcher.last = Some((snapshot.clone(), discovered));
-        Ok(Round { snapshot, discovery, discovered: discovered.time, took: self.now() - start })
-    }
-
-    /// A new snapshot with the topology of the last, or why that no longer holds.
-    async fn refresh(
-        &mut self,
-        last: Arc<Snapshot>,
-        watcher: &mut Watcher,
-    ) -> Result<Result<Snapshot, Outdated>, Error> {
-        if last.fabric.faults().iter().any(|fault| fault.kind == FaultKind::Unstable) {
-            return Ok(Err(Reason::Unstable.into()));
-        }
-        let scan = self.with_source(watcher.options.scan).await?;
-        let search = self.run(Search::new(&last, scan, self.config().timeout)).await?;
-        if search.sign().is_none()
-            && !watcher.has_slow_node
-            && let Some(outdated) = self.wait_for_suspect(&search, scan, watcher).await?
-        {
-            return Ok(Err(outdated));
-        }
-        if let Some(sign) = self.run(search.into_second_pass()).await?.sign() {
-            return Ok(Err(Reason::Changed(sign).into()));
-        }
-        let Snapshot { fabric, counters: before, .. } = Arc::unwrap_or_clone(last);
-        let snapshot = self.snapshot_of(fabric, &watcher.options).await?;
-        let went_down = |now: &&PortReading| {
-            before.get(now.id()).is_some_and(|before| {
-                now.counters.since(&before.counters, Counter::LinkDownedCounter).has_moved()
-            })
+        let (discovery, discovered) = match last {
+            None => (Some(Reason::NoTopology), snapshot.time),
+            Some(last) => match Sign::nearest(&last.snapshot, &snapshot) {
+                Some(sign) => (Some(Reason::Changed(sign)), snapshot.time),
+                None => (None, last.discovered),
+            },
         };
-        let sign = snapshot.counters.ports.iter().find(went_down).and_then(|reading| {
-            let node = snapshot.fabric.node(reading.node)?;
-            Some(Sign::new(node, Some(reading.port), SignKind::LinkDowned))
-        });
-        Ok(match sign {
-            Some(sign) => Err(Reason::Changed(sign).into()),
-            None => Ok(snapshot),
-        })
-    }
-
-    /// If a node has missed three brief tries, gives it the usual ones, and discovers the fabric
-    /// meanwhile. So a node that has just hung costs one wait.
-    async fn wait_for_suspect(
-        &mut self,
-        search: &Search<'_>,
-        scan: Scan,
-        watcher: &mut Watcher,
-    ) -> Result<Option<Outdated>, Error> {
-        let mut suspects = search.suspects();
-        let brief: Vec<_> = suspects.iter().map(|suspect| suspect.brief.clone()).collect();
-        let replies = self.request_all(brief).await?;
-        let Some(index) = replies.iter().position(Result::is_err) else {
-            return Ok(None);
-        };
-        let Suspect { patient, sign, .. } = suspects.swap_remove(index);
-        let discovery = self.discovery_reading_ahead(scan).await?;
-        let (replies, found) = self.run(Batch::new([patient]).join(discovery)).await?;
-        watcher.has_slow_node = replies.iter().all(Result::is_ok);
-        Ok(match watcher.has_slow_node {
-            true => None,
-            false => Some(Outdated { reason: Reason::Changed(sign), found: Some(found?) }),
-        })
+        let (snapshot, took) = (Arc::new(snapshot), self.now() - start);
+        Ok(watcher.last.insert(Round { snapshot, discovery, discovered, took }).clone())
     }
 }
 
@@ -221,8 +104,6 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoTopology => f.write_str("no topology was known"),
-            Self::Age => f.write_str("the topology had reached its maximum age"),
-            Self::Unstable => f.write_str("a link changed during the last discovery"),
             Self::Changed(sign) => sign.fmt(f),
         }
     }

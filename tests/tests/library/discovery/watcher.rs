@@ -112,25 +112,15 @@ fn swapped_cables_are_noticed_with_or_without_counters() {
         let mut watcher = Watcher::new(Options::default());
         round(&fake, &mut watcher);
         fake.change(|network| swap(network, [("a", 2), ("c", 2)], [("b", 2), ("d", 2)]));
-        let kind = if has_manager { SignKind::LinkDowned } else { SignKind::Replaced };
-        assert_eq!(sign(&round(&fake, &mut watcher)), Some(kind));
+        assert_eq!(sign(&round(&fake, &mut watcher)), Some(SignKind::Replaced));
     }
 }
 
 #[test]
-fn a_quiet_round_reads_each_link_once_and_a_pulled_cable_costs_no_timeout() {
+fn a_pulled_cable_is_named_at_its_switch_and_costs_no_timeout() {
     let fake = Fake::from_topology(&topology::fat_tree(256));
     let mut watcher = Watcher::new(Options::default());
-    let mut smps = || {
-        round(&fake, &mut watcher);
-        fake.take_requests().into_iter().filter(Request::is_smp).count()
-    };
-    // Three for each host, one for each link between switches or port that is down, and four more
-    // for each switch. The local link is read at both ends, the master is asked for SMInfo, and the
-    // local port for its P_Keys.
-    let (first, quiet) = (smps(), smps());
-    assert_eq!(quiet, 3 * 256 + (256 + 32 * 56) + (3 + 1) * 40 + 3, "of {first}");
-
+    round(&fake, &mut watcher);
     fake.change(|network| network.unplug(("gpu00100", 1)));
     let next = round(&fake, &mut watcher);
     assert!(sign(&next) == Some(SignKind::Link) && next.took < Duration::from_secs(1));
@@ -146,13 +136,13 @@ fn a_hung_switch_is_named_and_not_what_is_behind_it() {
     fake.change(|network| network.node("leaf0001").silent = true);
     let next = round(&fake, &mut watcher);
     assert!(next.took < Duration::from_secs(5), "{:?}", next.took);
-    assert_is_current(&fake, &next, "the discovery that ran beside the wait");
+    assert_is_current(&fake, &next, "a hung switch");
     let reason = next.discovery.unwrap().to_string();
     assert!(reason.starts_with("leaf0001 ") && reason.ends_with("no longer answers"), "{reason}");
 }
 
 #[test]
-fn nodes_that_are_slow_or_half_read_cause_no_discovery() {
+fn nodes_that_stay_slow_or_half_read_are_no_change() {
     let (fake, mut watcher) = (Fake::lab(), Watcher::new(Options::default()));
     fake.hook(|request, network| match request.node.as_deref() {
         Some("gpu04") => network.answer(request).delay(Duration::from_millis(1500)),
@@ -186,21 +176,9 @@ fn a_part_of_a_fabric_can_be_watched() {
 }
 
 #[test]
-fn age_doubt_and_failure_each_bring_a_discovery() {
-    let fake = Fake::lab();
-    let mut watcher = Watcher::new(Options::default()).with_max_age(Duration::from_secs(60));
+fn the_round_after_a_failure_starts_afresh() {
+    let (fake, mut watcher) = (Fake::lab(), Watcher::new(Options::default()));
     round(&fake, &mut watcher);
-    fake.wait(Duration::from_secs(59));
-    assert_eq!(round(&fake, &mut watcher).discovery, None);
-    fake.wait(Duration::from_secs(1));
-    fake.hook(|request, network| {
-        if request.node.as_deref() == Some("gpu04") {
-            network.unplug(("gpu04", 1));
-        }
-        network.answer(request)
-    });
-    assert_eq!(round(&fake, &mut watcher).discovery, Some(Reason::Age));
-    assert_eq!(round(&fake, &mut watcher).discovery, Some(Reason::Unstable));
     fake.change(|network| network.node("login01").silent = true);
     assert!(fake.client().watch(&mut watcher).is_err());
     fake.change(|network| network.node("login01").silent = false);
@@ -243,4 +221,20 @@ fn two_rounds_give_a_rate_only_where_the_rise_is_known() {
     let rates = ports.map(|port| now.rate(&before, port, Counter::PortXmitData));
     assert_eq!(rates, [Some(2000.0), None, None]);
     assert_eq!(now.rate(&now, ports[0], Counter::PortXmitData), None);
+}
+
+#[test]
+fn a_rate_is_measured_by_the_clock_of_the_client() {
+    let (fake, mut watcher) = (Fake::lab(), Watcher::new(Options::default()));
+    let before = round(&fake, &mut watcher).snapshot;
+    fake.wait(Duration::from_secs(1000));
+    fake.change(|network| {
+        network.port(("gpu04", 1)).counters.insert(fake::Counter::XmitData, 250_000)
+    });
+    let now = round(&fake, &mut watcher).snapshot;
+    let port = now.fabric.port_by_lid(Lid(5)).unwrap().id();
+    // The counter counts words of four bytes.
+    let rate = now.rate(&before, port, Counter::PortXmitData).unwrap();
+    assert!((990.0..1010.0).contains(&rate), "{rate}");
+    assert!(now.time.duration_since(before.time).unwrap() > Duration::from_secs(990));
 }

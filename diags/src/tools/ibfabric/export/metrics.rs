@@ -85,7 +85,7 @@ impl Metrics<'_> {
         page.add_one("sweeps_total", "The number of sweeps attempted.", source.sweeps as f64)?;
         page.add_one(
             "discoveries_total",
-            "The number of sweeps that ran a full discovery of the topology.",
+            "The number of sweeps that discovered a new topology: the first, and each after a change.",
             source.discoveries as f64,
         )?;
         if monitor.store().is_some() {

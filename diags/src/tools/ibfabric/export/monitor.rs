@@ -35,15 +35,13 @@ pub(crate) struct Args {
     /// Sweep the fabric for the history at this interval, in seconds
     #[arg(long, value_name = "SECONDS", default_value = "60", requires = "history", value_parser = cli::seconds(1..=86_400))]
     pub(crate) interval: Duration,
-    /// Run a full discovery after this many seconds, even if nothing seems to have changed
-    #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = cli::seconds(0..=u32::MAX))]
-    rediscover: Duration,
     /// Do not read or check the routes and the partitions
     #[arg(long)]
     quick: bool,
-    /// Read the routes and the partitions again after this many seconds
-    #[arg(long, value_name = "SECONDS", default_value = "900", conflicts_with = "quick", value_parser = cli::seconds(0..=u32::MAX))]
-    routes_interval: Duration,
+    /// Read the routes and the partitions again after this many seconds, even if the topology has
+    /// not changed
+    #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = cli::seconds(0..=u32::MAX))]
+    rediscover: Duration,
     #[command(flatten)]
     standards: standards::Files,
     #[command(flatten)]
@@ -108,9 +106,9 @@ impl Monitor {
         let (standards, path) = (args.standards.read()?, args.history.as_deref());
         let store = (path.is_some() || is_continuous)
             .then(|| Store::open(path).with_context(|| failure(path)));
-        let routes = (!args.quick).then_some(args.routes_interval);
+        let routes = (!args.quick).then_some(args.rediscover);
         Ok(Self {
-            source: Source::live(cx, args.rediscover, routes, args.physical.clone()),
+            source: Source::live(cx, routes, args.physical.clone()),
             standards,
             labeller: Labeller::new(cx.names.clone()),
             store: store.transpose()?,

@@ -7,7 +7,7 @@ use ib_mad::Client;
 use ib_mad::fabric::{Node, Port};
 use ib_mad::health::{self, Checks, Finding, Kind, Need, Rule, Unchecked};
 use ib_mad::names::NameMap;
-use ib_mad::phy::{Detail, NodeReading, Readings};
+use ib_mad::phy::{Detail, NodeReading, PhyReadings};
 use ib_mad::snapshot::Snapshot;
 use ib_mad::vendor::register::{ErrorStage, Gauge};
 
@@ -136,7 +136,7 @@ fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Labels)]) -> Result<()> {
     page.add("switch_fan_rpm", "How fast a fan turns, in revolutions a minute.", fans)
 }
 
-fn add_errors(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> {
+fn add_errors(page: &mut Page, ports: &Ports<'_>, phy: &PhyReadings) -> Result<()> {
     let errors = |port: Port<'_>, stage| phy.bit_errors(port.id(), stage);
     let stages = [
         (ErrorStage::Raw, "before FEC"),
@@ -159,7 +159,7 @@ fn add_errors(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> 
     })
 }
 
-fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()> {
+fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &PhyReadings) -> Result<()> {
     let module = |port: Port<'_>| phy::module(phy, port);
     let modules = ports.iter().filter_map(|(port, labels)| Some((labels, module(*port)?)));
     let info = modules.map(|(labels, module)| {
@@ -180,17 +180,17 @@ fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &Readings) -> Result<()>
         celsius,
     )?;
 
-    type Light = fn(&Readings, Port<'_>) -> Vec<(u8, Gauge)>;
+    type Light = fn(&PhyReadings, Port<'_>) -> Vec<(u8, Gauge)>;
     let metrics: [(&str, &str, Light); 2] = [
         (
             "port_module_rx_power_watts",
             "The optical power that a lane receives.",
-            Readings::received_light,
+            PhyReadings::received_light,
         ),
         (
             "port_module_tx_power_watts",
             "The optical power that a lane sends.",
-            Readings::sent_light,
+            PhyReadings::sent_light,
         ),
     ];
     for (name, help, light) in metrics {

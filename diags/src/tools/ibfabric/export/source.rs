@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use ib_mad::Client;
 use ib_mad::names::NameMap;
 use ib_mad::snapshot::Snapshot;
-use ib_mad::watch::{Reason, Watcher};
+use ib_mad::watch::Watcher;
 
 use super::physical::{self, Physical};
 use crate::context::Context;
@@ -42,11 +42,10 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn live(
         cx: &Context,
-        max_age: Duration,
         routes_interval: Option<Duration>,
         args: physical::Args,
     ) -> Self {
-        let watcher = Watcher::new(sweep::options(cx)).with_max_age(max_age);
+        let watcher = Watcher::new(sweep::options(cx));
         Self {
             watcher: Some(watcher),
             physical: Physical::new(args),
@@ -93,9 +92,9 @@ impl Source {
         let start = client.now();
         let mut round = client.watch(watcher)?;
         if let Some(reason) = &round.discovery {
-            cx.verbose(format_args!("discovered the fabric: {reason}"));
+            cx.verbose(format_args!("discovered a new topology: {reason}"));
             self.discoveries += 1;
-            self.has_changed |= *reason != Reason::Age;
+            self.has_changed = true;
         }
         require_links(&round.snapshot.fabric)?;
         cx.pin_port(&client)?;

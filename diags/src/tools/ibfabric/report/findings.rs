@@ -64,7 +64,7 @@ pub(super) fn unbroken(text: &str) -> Markup {
     html! {
         @for word in text.split_inclusive(' ') {
             @let name = word.trim_end_matches(' ');
-            @if name.contains('-') && name.len() <= MAX_WORD {
+            @if name.contains('-') && crate::text::width(name) <= MAX_WORD {
                 span.word { (name) } (word[name.len()..])
             } @else { (word) }
         }

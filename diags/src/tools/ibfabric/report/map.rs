@@ -126,7 +126,7 @@ impl Map {
         let tiles = || band.groups.values().flatten();
         let seen = tiles().filter(|&&id| devices.list[id].node().is_some()).count();
         let absent = tiles().count() - seen;
-        let longest = tiles().map(|&id| devices.list[id].label.chars().count()).max();
+        let longest = tiles().map(|&id| crate::text::width(&devices.list[id].label)).max();
         html! {
             div.band.dense[seen > MAX_LABELLED] style={ "--letters:" (longest.unwrap_or(0).min(24)) } {
                 h3 {

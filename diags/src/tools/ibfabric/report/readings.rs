@@ -1,7 +1,7 @@
 //! What was read of a node or a port, in words.
 
 use ib_mad::fabric::{Node, Port};
-use ib_mad::phy::Readings;
+use ib_mad::phy::PhyReadings;
 use ib_mad::snapshot::Snapshot;
 use ib_mad::traffic::Traffic;
 use ib_mad::vendor::register::{ErrorStage, Gauge};
@@ -60,7 +60,7 @@ pub(super) fn of_node(snapshot: &Snapshot, node: Node<'_>) -> Vec<String> {
 }
 
 /// The texts from `Cable` on.
-fn physical(phy: &Readings, port: Port<'_>) -> Option<[Option<String>; 9]> {
+fn physical(phy: &PhyReadings, port: Port<'_>) -> Option<[Option<String>; 9]> {
     let (reading, module) = (phy.port(port.id())?, module(phy, port));
     let cable = module.map(|module| {
         let length = module.metres().map(|metres| format!("{metres} m"));

@@ -2,7 +2,7 @@
 
 use ib_mad::fabric::{Node, Port};
 use ib_mad::partitions::FULL_MEMBER;
-use ib_mad::phy::{NodeReading, Readings, plane};
+use ib_mad::phy::{NodeReading, PhyReadings, plane};
 use ib_mad::pma::Counter;
 use ib_mad::shape::model_name;
 use ib_mad::vendor::register::{ErrorStage, Gauge, PowerSupply};
@@ -100,7 +100,7 @@ fn node_phy(node: &NodeReading) -> Value {
     })
 }
 
-pub(in crate::tools::ibfabric) fn port_phy(phy: &Readings, at: Port<'_>) -> Option<Value> {
+pub(in crate::tools::ibfabric) fn port_phy(phy: &PhyReadings, at: Port<'_>) -> Option<Value> {
     let port = phy.port(at.id())?;
     let gauge = |gauge: Gauge| {
         let (low, high) = gauge.limits.map(|limits| limits.into_inner()).unzip();

@@ -8,7 +8,7 @@ mod text;
 use anyhow::Result;
 use ib_mad::fabric::{Node, Port, PortId};
 use ib_mad::names::NameMap;
-use ib_mad::phy::{Readings, module_neighbours};
+use ib_mad::phy::{PhyReadings, module_neighbours};
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::Snapshot;
 
@@ -85,7 +85,7 @@ fn ports_to_read(nodes: &[Node<'_>]) -> Vec<PortId> {
 }
 
 /// The bit error rates of a port, and why its link is down or was.
-pub(super) fn link_lines(readings: &Readings, port: Port<'_>) -> Vec<(&'static str, String)> {
+pub(super) fn link_lines(readings: &PhyReadings, port: Port<'_>) -> Vec<(&'static str, String)> {
     let mut lines = phy::port_lines(readings, port);
     lines.retain(|(label, _)| ["BER", "why down", "was down", "not read"].contains(label));
     lines

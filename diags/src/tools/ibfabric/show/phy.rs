@@ -1,7 +1,7 @@
 //! The physical layer of what is shown, in words.
 
 use ib_mad::fabric::{Node, Port};
-use ib_mad::phy::{PortReading, Readings, plane};
+use ib_mad::phy::{PhyReadings, PortReading, plane};
 use ib_mad::vendor::register::{ErrorStage, Gauge, Module, PcieLink, PowerSupply};
 
 use crate::tools::ibfabric::phy::module;
@@ -19,7 +19,7 @@ fn lines<const N: usize>(all: [(&'static str, Option<String>); N]) -> Vec<Line> 
     all.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
 }
 
-pub(super) fn node_lines(phy: &Readings, node: Node<'_>) -> Vec<Line> {
+pub(super) fn node_lines(phy: &PhyReadings, node: Node<'_>) -> Vec<Line> {
     let Some(node) = phy.node(node.id()) else {
         return Vec::new();
     };
@@ -47,7 +47,7 @@ pub(super) fn node_lines(phy: &Readings, node: Node<'_>) -> Vec<Line> {
 }
 
 /// All that is known of one end of a cable.
-pub(super) fn port_lines(phy: &Readings, at: Port<'_>) -> Vec<Line> {
+pub(super) fn port_lines(phy: &PhyReadings, at: Port<'_>) -> Vec<Line> {
     let Some(port) = phy.port(at.id()) else {
         return Vec::new();
     };
@@ -82,7 +82,7 @@ pub(super) fn port_lines(phy: &Readings, at: Port<'_>) -> Vec<Line> {
 }
 
 /// A one-line summary of a port, for the overview of a switch.
-pub(super) fn summary(phy: &Readings, at: Port<'_>) -> Option<String> {
+pub(super) fn summary(phy: &PhyReadings, at: Port<'_>) -> Option<String> {
     let port = phy.port(at.id())?;
     let trouble = port.trouble.as_ref().filter(|trouble| !trouble.is_unplugged());
     let state = rates(phy, port).or(trouble.and_then(|trouble| trouble.text()));
@@ -104,7 +104,7 @@ pub(super) fn histogram(port: &PortReading) -> Vec<(u8, u8, u64)> {
     bins.map(|(errors, codewords)| (*errors.start(), *errors.end(), codewords)).collect()
 }
 
-fn rates(phy: &Readings, port: &PortReading) -> Option<String> {
+fn rates(phy: &PhyReadings, port: &PortReading) -> Option<String> {
     let rate = |stage: ErrorStage| {
         Some(format!("{} {}", stage.name(), phy.bit_errors(port.port, stage)?.0))
     };

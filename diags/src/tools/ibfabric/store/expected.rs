@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ib_mad::fabric::Port;
-use ib_mad::health::{Cable, Past, Socket};
+use ib_mad::health::{Past, PlannedCable, Socket};
 use ib_mad::link::{Speed, Width};
 use ib_mad::shape::{Shape, Wiring};
 use ib_mad::smp::{SmInfo, SmState};
@@ -160,7 +160,7 @@ impl State {
         let (mut cables, mut expected) = (Vec::new(), HashSet::new());
         for [(a, near), (b, far)] in self.each_cable() {
             if a.0.twin + b.0.twin == 0 && !forgotten.covers(near.lost, &[a, b]) {
-                let mut cable = Cable::new(near.at.socket(a), far.at.socket(b));
+                let mut cable = PlannedCable::new(near.at.socket(a), far.at.socket(b));
                 if !forgotten.covers(near.slow, &[a, b]) {
                     (cable.width, cable.speed) = near.rate();
                 }

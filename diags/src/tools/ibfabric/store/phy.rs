@@ -1,8 +1,8 @@
-//! Stores bit error rates, optical power and serial numbers. Readings fluctuate, so only
+//! Stores bit error rates, optical power and serial numbers. PhyReadings fluctuate, so only
 //! significant changes are stored.
 
 use ib_mad::fabric::Port;
-use ib_mad::phy::Readings;
+use ib_mad::phy::PhyReadings;
 use ib_mad::shape::Shape;
 use ib_mad::snapshot::Snapshot;
 use ib_mad::vendor::register::{Ber, ErrorStage};
@@ -18,7 +18,7 @@ const LIGHT_DB: f64 = 1.0;
 
 impl Phy {
     /// What was read of a port, unless its registers were not.
-    pub(crate) fn of(readings: &Readings, port: Port<'_>) -> Option<Self> {
+    pub(crate) fn of(readings: &PhyReadings, port: Port<'_>) -> Option<Self> {
         readings.port(port.id()).filter(|own| own.status.is_some() && own.gap.is_none())?;
         let lanes = readings.received_light(port).into_iter().map(|(_, light)| light);
         let weakest = lanes.min_by(|a, b| a.value.total_cmp(&b.value));

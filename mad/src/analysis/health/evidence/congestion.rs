@@ -3,7 +3,7 @@
 use super::{Derived, Evidence};
 use crate::analysis::health::rule::{Group, Observations, Subject, Worse};
 use crate::analysis::health::words;
-use crate::analysis::traffic::{Cause, Doubt, Figure, HELD_UP, Load, Traffic, Tree};
+use crate::analysis::traffic::{Doubt, Figure, HELD_UP, Load, RootCause, Traffic, Tree};
 use crate::subnet::fabric::PortId;
 
 /// The numbers in a congestion observation. Load varies, so no change in them makes a known finding
@@ -30,7 +30,7 @@ impl Derived for Congestion {
 }
 
 /// Observes each port of each tree with this cause, the roots first.
-pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: Cause) {
+pub(crate) fn observe(evidence: &Evidence<'_>, out: &mut Observations, cause: RootCause) {
     let Some((traffic, trees)) = &evidence.get::<Congestion>().0 else {
         return;
     };

@@ -13,7 +13,7 @@ use crate::wire::smp::{SmInfo, SmState};
 /// A subnet manager. It displays as `ufm1 mlx5_0 port 1 (Master, priority 15)`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Manager {
+pub struct ManagerReport {
     /// The GUID of its port.
     pub guid: Guid,
     /// The port that it runs on.
@@ -24,7 +24,7 @@ pub struct Manager {
     pub priority: u8,
 }
 
-impl Manager {
+impl ManagerReport {
     /// All managers in the snapshot, sorted by GUID.
     pub(crate) fn all(evidence: &Evidence<'_>) -> Vec<Self> {
         let managers = evidence.snapshot.managers.iter().filter_map(|manager| {
@@ -101,7 +101,7 @@ impl Manager {
     }
 }
 
-impl fmt::Display for Manager {
+impl fmt::Display for ManagerReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({}, priority {})", self.end, self.state, self.priority)
     }

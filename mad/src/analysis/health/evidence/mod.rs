@@ -25,7 +25,7 @@ use std::sync::Arc;
 pub use self::ber_limits::BerLimits;
 pub use self::firmware::WantedFirmware;
 pub(crate) use self::guess::Use;
-pub use self::managers::Manager;
+pub use self::managers::ManagerReport;
 use super::expected::Expected;
 use super::rule::{Blames, Need, Observations, Rule};
 use super::{Checks, Endpoint, Past, Place};

@@ -4,7 +4,7 @@ use super::{Evidence, phy};
 use crate::analysis::health::rule::{Observations, Worse};
 use crate::analysis::shape::Wiring;
 use crate::subnet::fabric::Port;
-use crate::subnet::phy::{Readings, plane};
+use crate::subnet::phy::{PhyReadings, plane};
 use crate::wire::vendor::register::{Gauge, Module};
 
 /// The lowest optical power that is used in ratios, in milliwatts. It keeps a reading of 0 from
@@ -38,7 +38,7 @@ pub(crate) fn passed_limit(gauge: &Gauge) -> Option<f64> {
 pub(crate) fn observe_light(
     evidence: &Evidence<'_>,
     out: &mut Observations,
-    light: fn(&Readings, Port<'_>) -> Vec<(u8, Gauge)>,
+    light: fn(&PhyReadings, Port<'_>) -> Vec<(u8, Gauge)>,
 ) {
     for (port, _) in modules(evidence) {
         let mut alarms: Vec<_> =

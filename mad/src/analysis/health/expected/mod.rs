@@ -24,7 +24,7 @@ use self::subnets::Holder;
 use self::unseen::{MergedRecords, Unseen};
 use super::evidence::{Evidence, phy, ports};
 use super::rule::{Observations, Skipped, Subject};
-use super::{Checks, Endpoint, Manager, Place, Source, words};
+use super::{Checks, Endpoint, ManagerReport, Place, Source, words};
 use crate::analysis::grouping::groups;
 use crate::analysis::plan::{Comparison, Entry, Least, Plan, Row};
 use crate::subnet::fabric::{NodeId, Port, PortId};
@@ -67,7 +67,7 @@ pub(crate) struct Record {
     /// The switches whose cables are all in the record.
     pub(crate) complete_switches: HashSet<NodeId>,
     pub(crate) dead_planes: Vec<planes::DeadPlane>,
-    pub(crate) managers: Vec<Manager>,
+    pub(crate) managers: Vec<ManagerReport>,
 }
 
 #[derive(Debug)]
@@ -283,7 +283,11 @@ impl Record {
                 .collect(),
             complete_switches,
             dead_planes: planes::between_switches(evidence, comparison),
-            managers: plan.managers.iter().map(|own| Manager::planned(evidence, own)).collect(),
+            managers: plan
+                .managers
+                .iter()
+                .map(|own| ManagerReport::planned(evidence, own))
+                .collect(),
         }
     }
 

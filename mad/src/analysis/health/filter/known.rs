@@ -8,7 +8,7 @@ use ib_umad::Guid;
 use crate::analysis::health::place::EndKey;
 use crate::analysis::health::rule::{Observation, Worse};
 use crate::analysis::health::{
-    Cable, Endpoint, Finding, Observed, Place, Rule, Side, Socket, Values,
+    Endpoint, Finding, Observed, Place, PlannedCable, Rule, Side, Socket, Values,
 };
 use crate::analysis::shape::{Identity, host_key};
 use crate::subnet::fabric::Fabric;
@@ -29,7 +29,7 @@ pub struct Known {
     /// The node that the earlier check ran on.
     pub(super) origin: Option<Guid>,
     /// The links and the hosts that were there, as far as the findings name them.
-    pub(crate) cables: Vec<Cable>,
+    pub(crate) cables: Vec<PlannedCable>,
     pub(super) hosts: BTreeSet<Arc<str>>,
 }
 
@@ -153,7 +153,7 @@ impl Known {
     pub(super) fn add_link(&mut self, ends: &[Endpoint], is_linked: bool) {
         let socket = |end: &Endpoint| Socket::new(&end.name, end.port).with_guid(end.guid);
         if let ([a, b], true) = (ends, is_linked) {
-            self.cables.push(Cable::new(socket(a), socket(b)));
+            self.cables.push(PlannedCable::new(socket(a), socket(b)));
         }
     }
 

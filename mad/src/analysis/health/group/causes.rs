@@ -35,7 +35,7 @@ enum Site {
 #[derive(PartialEq, Eq, Hash)]
 enum Link<'o> {
     At(&'static str, Severity, Site),
-    Cause(&'static str, Severity, &'o str),
+    RootCause(&'static str, Severity, &'o str),
     Switch(Kind, NodeId),
 }
 
@@ -52,7 +52,7 @@ pub(super) fn group(
         let own = &all[index];
         let (rule, severity) = (own.rule.name, own.severity);
         let places = sites(own).map(move |site| Link::At(rule, severity, site));
-        let causes = own.links().map(move |cause| Link::Cause(rule, severity, cause));
+        let causes = own.links().map(move |cause| Link::RootCause(rule, severity, cause));
         let switches = switches.get(&index).into_iter().flatten();
         places.chain(causes).chain(switches.map(|&switch| Link::Switch(own.rule.kind, switch)))
     };

@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::congestion;
-use crate::analysis::traffic::Cause;
+use crate::analysis::traffic::RootCause;
 
 pub(super) const RULE: Rule = Rule {
     name: "bursts",
@@ -16,6 +16,6 @@ pub(super) const RULE: Rule = Rule {
         is named. Run `ibfabric top` to see whether that link is full at times.",
     manual: "Ports are waiting to send to a switch, but none of that switch's outgoing links is \
         waiting or full on average.",
-    observe: |evidence, out| congestion::observe(evidence, out, Cause::Bursts),
+    observe: |evidence, out| congestion::observe(evidence, out, RootCause::Bursts),
     tell: |group| congestion::tell(group, "{near} seems to be full in bursts"),
 };

@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::congestion;
-use crate::analysis::traffic::Cause;
+use crate::analysis::traffic::RootCause;
 
 pub(super) const RULE: Rule = Rule {
     name: "deadlock",
@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     advice: "Look for a credit loop with `ibfabric check --routes`, and use a routing engine that \
         avoids them on this topology.",
     manual: "Ports are waiting for each other in a cycle, and have almost stopped sending.",
-    observe: |evidence, out| congestion::observe(evidence, out, Cause::Deadlock),
+    observe: |evidence, out| congestion::observe(evidence, out, RootCause::Deadlock),
     tell: |group| {
         congestion::tell(group, "{near} has stopped, in a circle of ports that wait for each other")
     },

@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::congestion;
-use crate::analysis::traffic::Cause;
+use crate::analysis::traffic::RootCause;
 
 pub(super) const RULE: Rule = Rule {
     name: "link-full",
@@ -16,6 +16,6 @@ pub(super) const RULE: Rule = Rule {
         Check the balance of the routes and adaptive routing, or place the job on fewer leaves.",
     manual: "Ports are waiting to send, and the congestion starts at a full link between two \
         switches.",
-    observe: |evidence, out| congestion::observe(evidence, out, Cause::FullLink),
+    observe: |evidence, out| congestion::observe(evidence, out, RootCause::FullLink),
     tell: |group| congestion::tell(group, "{near} is full on its link to {far}"),
 };

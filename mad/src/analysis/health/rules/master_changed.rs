@@ -1,5 +1,5 @@
 use super::*;
-use crate::analysis::health::Manager;
+use crate::analysis::health::ManagerReport;
 use crate::wire::smp::SmState;
 
 pub(super) const RULE: Rule = Rule {
@@ -24,11 +24,12 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     let Some(master) = managers::only_master(evidence.snapshot) else {
         return;
     };
-    let now = Manager::all(evidence);
+    let now = ManagerReport::all(evidence);
     let standbys = now.iter().filter(|manager| manager.state == SmState::STANDBY).count();
     let mut masters =
         evidence.expected.earlier.managers.iter().filter(|old| old.state == SmState::MASTER);
-    let was_unknown = |own: &Manager| evidence.earlier.is_some_and(|then| own.is_unknown_in(then));
+    let was_unknown =
+        |own: &ManagerReport| evidence.earlier.is_some_and(|then| own.is_unknown_in(then));
     match (masters.next(), masters.next()) {
         (Some(old), None) if !old.runs_at(evidence, master.guid()) => {
             let (place, fate) = old.fate(evidence);

@@ -1,5 +1,5 @@
 use super::*;
-use crate::analysis::health::Manager;
+use crate::analysis::health::ManagerReport;
 use crate::subnet::snapshot::Part;
 
 pub(super) const RULE: Rule = Rule {
@@ -32,7 +32,7 @@ fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
     {
         return;
     }
-    let others = Manager::all(evidence);
+    let others = ManagerReport::all(evidence);
     for other in &others {
         let found = format!("{}, but none is master", words::count(others.len(), "subnet manager"));
         out.at(other.place(evidence), "one master", found)

@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::optics;
-use crate::subnet::phy::Readings;
+use crate::subnet::phy::PhyReadings;
 use crate::wire::vendor::register::{CableType, Module};
 
 pub(super) const RULE: Rule = Rule {
@@ -25,7 +25,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 /// Copper measures nothing, and an active cable need not.
-fn doubt(phy: &Readings, port: Port<'_>, module: Module) -> Option<&'static str> {
+fn doubt(phy: &PhyReadings, port: Port<'_>, module: Module) -> Option<&'static str> {
     let received = phy.received_light(port);
     let light = received.iter().cloned().chain(phy.sent_light(port)).map(|(_, gauge)| gauge);
     if !module.is_present() {
@@ -41,7 +41,7 @@ fn doubt(phy: &Readings, port: Port<'_>, module: Module) -> Option<&'static str>
 }
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    optics::observe_light(evidence, out, Readings::received_light);
+    optics::observe_light(evidence, out, PhyReadings::received_light);
     let doubtful = |(port, module)| {
         Some(evidence.place(port).noting(doubt(evidence.snapshot.phy.as_ref()?, port, module)?))
     };

@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::congestion;
-use crate::analysis::traffic::Cause;
+use crate::analysis::traffic::RootCause;
 
 pub(super) const RULE: Rule = Rule {
     name: "root-hidden",
@@ -22,6 +22,6 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    congestion::observe(evidence, out, Cause::Hidden);
+    congestion::observe(evidence, out, RootCause::Hidden);
     congestion::skip_unknown(evidence, out);
 }

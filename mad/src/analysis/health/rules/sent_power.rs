@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::optics;
-use crate::subnet::phy::Readings;
+use crate::subnet::phy::PhyReadings;
 
 pub(super) const RULE: Rule = Rule {
     name: "sent-power",
@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     advice: "The module's laser is failing. Replace the module or the cable.",
     manual: "On a link that is up, the optical power that a module transmits on a lane is outside \
         the module's own alarm limits.",
-    observe: |evidence, out| optics::observe_light(evidence, out, Readings::sent_light),
+    observe: |evidence, out| optics::observe_light(evidence, out, PhyReadings::sent_light),
     tell: |group| {
         format!("{} sends {}, where {} is normal", group.subject, group.found, group.expected)
     },

@@ -1,5 +1,5 @@
 use super::*;
-use crate::analysis::health::Manager;
+use crate::analysis::health::ManagerReport;
 use crate::wire::smp::SmState;
 
 pub(super) const RULE: Rule = Rule {
@@ -21,7 +21,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    let mut masters = Manager::all(evidence);
+    let mut masters = ManagerReport::all(evidence);
     masters.retain(|manager| manager.state == SmState::MASTER);
     for master in masters.iter().filter(|_| masters.len() > 1) {
         out.at(master.place(evidence), "one master", format_args!("{} masters", masters.len()))

@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::congestion;
-use crate::analysis::traffic::Cause;
+use crate::analysis::traffic::RootCause;
 
 pub(super) const RULE: Rule = Rule {
     name: "slow-receiver",
@@ -16,6 +16,6 @@ pub(super) const RULE: Rule = Rule {
         memory and its load. The other ports only wait behind it.",
     manual: "Ports are waiting to send, and the congestion starts at a link to a host. That link \
         is not full, but the host accepts data too slowly.",
-    observe: |evidence, out| congestion::observe(evidence, out, Cause::SlowReceiver),
+    observe: |evidence, out| congestion::observe(evidence, out, RootCause::SlowReceiver),
     tell: |group| congestion::tell(group, "{far} takes data in slowly from {near}"),
 };

@@ -1,5 +1,5 @@
 use super::*;
-use crate::analysis::health::Manager;
+use crate::analysis::health::ManagerReport;
 use crate::wire::smp::SmState;
 use std::collections::HashSet;
 
@@ -30,7 +30,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn observe(evidence: &Evidence<'_>, out: &mut Observations) {
-    let now = Manager::all(evidence);
+    let now = ManagerReport::all(evidence);
     let standbys = now.iter().filter(|manager| manager.state == SmState::STANDBY).count();
     let planned = evidence
         .expected

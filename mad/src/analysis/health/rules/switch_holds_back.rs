@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::congestion;
-use crate::analysis::traffic::Cause;
+use crate::analysis::traffic::RootCause;
 
 pub(super) const RULE: Rule = Rule {
     name: "switch-holds-back",
@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
         discards of its ports, and at the arbitration of its virtual lanes.",
     manual: "Ports are waiting to send to a switch, although that switch's outgoing links are \
         almost idle.",
-    observe: |evidence, out| congestion::observe(evidence, out, Cause::Switch),
+    observe: |evidence, out| congestion::observe(evidence, out, RootCause::Switch),
     tell: |group| {
         congestion::tell(
             group,

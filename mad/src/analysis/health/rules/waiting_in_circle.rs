@@ -1,6 +1,6 @@
 use super::*;
 use crate::analysis::health::evidence::congestion;
-use crate::analysis::traffic::Cause;
+use crate::analysis::traffic::RootCause;
 
 pub(super) const RULE: Rule = Rule {
     name: "waiting-in-circle",
@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     advice: "Look for a credit loop with `ibfabric check --routes`, and use a routing engine that \
         avoids them on this topology.",
     manual: "Ports are waiting for each other in a cycle, but are still sending.",
-    observe: |evidence, out| congestion::observe(evidence, out, Cause::Circle),
+    observe: |evidence, out| congestion::observe(evidence, out, RootCause::Circle),
     tell: |group| {
         congestion::tell(group, "{near} is in a circle of ports that wait for each other")
     },

@@ -16,16 +16,17 @@ use self::sections::{Row, Sections, marker};
 use super::Error;
 use super::fabric::description;
 use super::format::Content;
-use crate::subnet::fabric::{Builder, Fabric, Fault, FaultKind, NodeId, PortId, text};
+use crate::subnet::fabric::{Builder, Fabric, Fault, FaultKind, NodeId, PortId};
 use crate::subnet::snapshot::Snapshot;
 use crate::wire::smp::{NodeInfo, NodeType};
+use crate::wire::text::lines;
 
 const NEEDED: [&str; 3] = ["NODES", "PORTS", "LINKS"];
 const OPTIONAL: [&str; 4] = ["PM_INFO", "SM_INFO", "NODES_INFO", "CABLE_INFO"];
 
 pub(super) fn fits(start: &[u8]) -> bool {
     let text = String::from_utf8_lossy(start);
-    let mut lines = text::lines(&text).map(|(_, line)| line);
+    let mut lines = lines(&text).map(|(_, line)| line);
     lines.any(|line| {
         marker(line, "START_").is_some_and(|name| !name.contains(char::is_lowercase))
             && line.contains("START_")

@@ -165,7 +165,7 @@ fn add_firmware_and_cables(sections: &Sections, snapshot: &mut Snapshot) -> Resu
         Ok(())
     })?;
     snapshot.phy =
-        Some(phy::Readings { time: snapshot.time, nodes, ports: ports.into_values().collect() });
+        Some(phy::PhyReadings { time: snapshot.time, nodes, ports: ports.into_values().collect() });
     Ok(())
 }
 

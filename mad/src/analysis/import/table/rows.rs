@@ -9,7 +9,7 @@ use super::headings::{self, Headings};
 use super::records::Record;
 use super::{SEPARATORS, TOO_MANY_PORTS, rates};
 use crate::analysis::import::{Error, check_size};
-use crate::analysis::plan::{Cable, Least, Note, Plan, Row, Socket, Unread};
+use crate::analysis::plan::{Least, Note, Plan, PlannedCable, Row, Socket, Unread};
 use crate::subnet::names::{Parts, is_name};
 
 /// A file is refused once the rows that are not understood outnumber its cables by this many.
@@ -21,7 +21,7 @@ pub(super) struct Reader {
     start: usize,
     /// Whether that line has headings.
     is_start_headed: bool,
-    cables: Vec<Cable>,
+    cables: Vec<PlannedCable>,
     unread: Vec<Unread>,
     /// How many rows were not understood and gave no cable.
     useless_rows: usize,
@@ -142,7 +142,8 @@ impl Reader {
     }
 
     fn add_cable(&mut self, line: usize, row: &[&str], [a, b]: [Socket; 2]) {
-        let (mut cable, mut least, mut notes) = (Cable::new(a, b), Least::default(), Vec::new());
+        let (mut cable, mut least, mut notes) =
+            (PlannedCable::new(a, b), Least::default(), Vec::new());
         let has_adapter = cable.ends.iter().any(|end| Parts::of(&end.name).adapter.is_some());
         for (index, &cell) in row.iter().enumerate() {
             let is_adapter = self.columns.adapters.contains(&Some(index)) && names_adapter(cell);

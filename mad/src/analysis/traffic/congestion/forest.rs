@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::suspects::{Search, Suspects};
-use super::{Cause, Tree};
+use super::{RootCause, Tree};
 use crate::analysis::traffic::flows::{Flows, Sender};
 use crate::subnet::fabric::{NodeId, PortId};
 
@@ -23,7 +23,7 @@ struct Member<'a> {
 #[derive(Clone, Copy)]
 enum Step {
     WaitsFor(PortId),
-    Root(Cause),
+    Root(RootCause),
 }
 
 /// What the roots of one tree have in common.
@@ -117,7 +117,7 @@ impl<'a> Forest<'a> {
         let mut is_rooted = HashMap::new();
         for circle in &circles {
             let has_stalled = circle.iter().all(|port| self.members[port].sender.has_stalled());
-            let cause = if has_stalled { Cause::Deadlock } else { Cause::Circle };
+            let cause = if has_stalled { RootCause::Deadlock } else { RootCause::Circle };
             self.set(circle[0], Step::Root(cause));
             is_rooted.insert(circle[0], false);
         }
@@ -191,10 +191,12 @@ impl<'a> Forest<'a> {
     fn origin(&self, flows: &Flows<'_>, root: PortId) -> Origin {
         let Member { sender, step, .. } = &self.members[&root];
         match (step, sender.far_node()) {
-            (Step::Root(Cause::FullLink), _) if flows.shape.is_uplink(sender.port) => {
+            (Step::Root(RootCause::FullLink), _) if flows.shape.is_uplink(sender.port) => {
                 Origin::UplinksOf(root.node)
             }
-            (Step::Root(Cause::Switch | Cause::Hidden), Some(far)) if sender.is_held_up() => {
+            (Step::Root(RootCause::Switch | RootCause::Hidden), Some(far))
+                if sender.is_held_up() =>
+            {
                 Origin::EntriesOf(far.id())
             }
             _ => Origin::Port(root),

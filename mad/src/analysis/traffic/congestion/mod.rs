@@ -31,7 +31,7 @@ pub struct Tree {
     /// The port that sends into the cause, or as near to it as the counters tell.
     pub root: PortId,
     /// What is wrong there.
-    pub cause: Cause,
+    pub cause: RootCause,
     /// Further roots: the rest of a cycle in order, the switch's other full uplinks, or the other
     /// ports that wait for the same switch.
     pub more_roots: Vec<PortId>,
@@ -49,7 +49,7 @@ pub struct Tree {
 /// Why the ports of a [`Tree`] wait. It displays as a clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Cause {
+pub enum RootCause {
     /// The root's link is not full, but it waits for the host or router at its other end.
     SlowReceiver,
     /// The root leads to a host or router, and is full.
@@ -77,7 +77,7 @@ impl Tree {
     }
 }
 
-impl Cause {
+impl RootCause {
     /// A word that will not change, such as `slow-receiver`. It is the rule of the tree's finding.
     pub const fn name(self) -> &'static str {
         self.words().0
@@ -101,7 +101,7 @@ impl Cause {
     }
 }
 
-impl fmt::Display for Cause {
+impl fmt::Display for RootCause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.summary())
     }
@@ -168,7 +168,7 @@ impl Sender<'_> {
     }
 
     /// The cause, if it is a root because it is full.
-    fn fullness(&self) -> Cause {
-        if self.leaves_fabric() { Cause::Incast } else { Cause::FullLink }
+    fn fullness(&self) -> RootCause {
+        if self.leaves_fabric() { RootCause::Incast } else { RootCause::FullLink }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Cause, STALLED};
+use super::{RootCause, STALLED};
 use crate::analysis::traffic::flows::{Flows, Sender, turns_back};
 use crate::subnet::fabric::{Node, NodeId, PortId};
 
@@ -16,9 +16,9 @@ pub(super) enum Suspects<'a> {
     /// One of these ports downstream, each of which is held up or full. There is at least one.
     Ports(Vec<Sender<'a>>),
     /// This exit of the next switch, although it is not known to be held up.
-    Exit(Sender<'a>, Cause),
+    Exit(Sender<'a>, RootCause),
     /// Nothing further downstream can be named, so the port is itself a root.
-    None(Cause),
+    None(RootCause),
 }
 
 pub(super) struct Search<'f, 'a> {
@@ -39,10 +39,10 @@ impl<'f, 'a> Search<'f, 'a> {
     /// show congestion come before guesses.
     pub(super) fn suspects(&mut self, port: Sender<'a>) -> Suspects<'a> {
         let switch = match port.far_node() {
-            None => return Suspects::None(Cause::Hidden),
+            None => return Suspects::None(RootCause::Hidden),
             Some(node) if node.is_switch() => node,
-            Some(_) if port.is_full() => return Suspects::None(Cause::Incast),
-            Some(_) => return Suspects::None(Cause::SlowReceiver),
+            Some(_) if port.is_full() => return Suspects::None(RootCause::Incast),
+            Some(_) => return Suspects::None(RootCause::SlowReceiver),
         };
         let flows = self.flows;
         let exits = |wanted: &dyn Fn(&Sender<'a>) -> bool| -> Vec<_> {
@@ -51,7 +51,7 @@ impl<'f, 'a> Search<'f, 'a> {
         let routed = exits(&|exit| flows.takes(port.port, exit.port));
         if port.is_full() {
             let held_up = routed.into_iter().filter(Sender::is_held_up).collect();
-            return ports(held_up).unwrap_or(Suspects::None(Cause::FullLink));
+            return ports(held_up).unwrap_or(Suspects::None(RootCause::FullLink));
         }
         let adaptive = exits(&|exit| flows.may_take(port.port, exit.port));
         // The routes of a credit loop break the usual rules, so they may go up after going down.
@@ -64,7 +64,7 @@ impl<'f, 'a> Search<'f, 'a> {
             .or_else(stalled)
             .or_else(|| busiest(port, &routed))
             .or_else(|| busiest(port, &adaptive))
-            .unwrap_or(Suspects::None(Cause::Switch))
+            .unwrap_or(Suspects::None(RootCause::Switch))
     }
 
     /// What the counters of these exits, or of the ports beyond them, point to.
@@ -166,8 +166,10 @@ fn unknown_waiting<'a>(flows: &Flows<'a>, exits: &[Sender<'a>]) -> Option<Suspec
     };
     let way = std::iter::successors(only(exits), |&exit| only(&Vec::from_iter(flows.next(exit))));
     match way.take(MAX_HOPS).last() {
-        Some(last) => Some(Suspects::Exit(last, Cause::Hidden)),
-        None => exits.iter().any(Sender::may_be_held_up).then_some(Suspects::None(Cause::Hidden)),
+        Some(last) => Some(Suspects::Exit(last, RootCause::Hidden)),
+        None => {
+            exits.iter().any(Sender::may_be_held_up).then_some(Suspects::None(RootCause::Hidden))
+        }
     }
 }
 
@@ -175,7 +177,7 @@ fn unknown_waiting<'a>(flows: &Flows<'a>, exits: &[Sender<'a>]) -> Option<Suspec
 /// port waits must have been sending for about that long.
 fn busiest<'a>(port: Sender<'a>, exits: &[Sender<'a>]) -> Option<Suspects<'a>> {
     let busiest = *exits.iter().rev().max_by(|a, b| a.share().total_cmp(&b.share()))?;
-    let cause = if busiest.is_full() { busiest.fullness() } else { Cause::Bursts };
+    let cause = if busiest.is_full() { busiest.fullness() } else { RootCause::Bursts };
     (busiest.share() >= port.waiting() / 2.0).then_some(Suspects::Exit(busiest, cause))
 }
 

@@ -2,21 +2,21 @@
 
 use std::collections::HashMap;
 
-use super::{Cable, Error, MAX_PORTS, Node};
+use super::{Error, ListedCable, MAX_PORTS, Node};
 
 /// A node's index and a port's number.
 type Place = (usize, u8);
 
 #[derive(Default)]
 pub(crate) struct Cables {
-    list: Vec<Cable>,
+    list: Vec<ListedCable>,
     /// The index of the cable at each port.
     by_port: HashMap<Place, usize>,
 }
 
 impl Cables {
     /// Adds a cable between two of `nodes`, or fills in what its first mention lacked.
-    pub(crate) fn add(&mut self, cable: Cable, nodes: &[Node]) -> Result<(), Error> {
+    pub(crate) fn add(&mut self, cable: ListedCable, nodes: &[Node]) -> Result<(), Error> {
         let places = cable.ends.map(|end| (end.node, end.port));
         self.check(places, nodes, cable.line)?;
         match places.map(|place| self.by_port.get(&place).copied()) {
@@ -33,7 +33,7 @@ impl Cables {
     }
 
     /// Each cable once, in the order of their first mentions.
-    pub(crate) fn finish(self) -> Vec<Cable> {
+    pub(crate) fn finish(self) -> Vec<ListedCable> {
         self.list
     }
 
@@ -53,7 +53,7 @@ impl Cables {
     }
 }
 
-fn fill_in(cable: &mut Cable, again: &Cable) {
+fn fill_in(cable: &mut ListedCable, again: &ListedCable) {
     (cable.width, cable.speed) = (cable.width.or(again.width), cable.speed.or(again.speed));
     for known in &mut cable.ends {
         let same = again.ends.iter().find(|end| (end.node, end.port) == (known.node, known.port));

@@ -39,7 +39,7 @@ pub struct Topology {
     /// The nodes with a record, in the order of the text, and then those that are only mentioned.
     pub nodes: Vec<Node>,
     /// Each cable once.
-    pub cables: Vec<Cable>,
+    pub cables: Vec<ListedCable>,
 }
 
 /// A node in a topology file. A field that the file does not give is `None`.
@@ -92,7 +92,7 @@ pub struct Record {
 /// A cable in a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Cable {
+pub struct ListedCable {
     /// Its ends.
     pub ends: [End; 2],
     /// The width of its link.
@@ -103,7 +103,7 @@ pub struct Cable {
     pub line: usize,
 }
 
-/// One end of a [`Cable`].
+/// One end of a [`ListedCable`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct End {
@@ -155,14 +155,7 @@ pub fn read_nodes(text: &str) -> Result<Vec<Node>, Error> {
 /// Whether any line is a node or a cable, or other output of `ibnetdiscover`.
 #[cfg(feature = "import")]
 pub(crate) fn is_topology(text: &str) -> bool {
-    lines(text).any(|(_, text)| line::is_of_ibnetdiscover(text))
-}
-
-/// Each line with its number. A line may end in LF, CRLF or CR. Any may start with a byte-order
-/// mark, as where files were joined, and that is left out.
-pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    (1..).zip(lines.map(|line| line.trim_start_matches('\u{feff}')))
+    crate::wire::text::lines(text).any(|(_, text)| line::is_of_ibnetdiscover(text))
 }
 
 #[cfg(test)]

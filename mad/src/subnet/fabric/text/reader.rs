@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use ib_umad::Guid;
 
 use super::line::{self, Line, NodeLine, PortLine, Rate, Row, RowEnd, Setting, Socket};
-use super::{Cable, Cables, End, Error, MAX_BYTES, MAX_PORTS, Node, Record, Topology};
+use super::{Cables, End, Error, ListedCable, MAX_BYTES, MAX_PORTS, Node, Record, Topology};
 use crate::wire::smp::NodeType;
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub(super) struct Reader {
 
 /// Each line with its number.
 fn lines(text: &str) -> impl Iterator<Item = Result<(usize, Line<'_>), Error>> {
-    super::lines(text).map(|(number, text)| match line::parse(text) {
+    crate::wire::text::lines(text).map(|(number, text)| match line::parse(text) {
         Ok(line) => Ok((number, line)),
         Err(reason) => Err(Error::Line(number, reason)),
     })
@@ -188,7 +188,7 @@ impl Reader {
     fn add_cable(&mut self, ends: [End; 2], rate: Rate, line: usize) -> Result<(), Error> {
         let (width, speed) = rate;
         match self.strict {
-            true => self.cables.add(Cable { ends, width, speed, line }, &self.nodes),
+            true => self.cables.add(ListedCable { ends, width, speed, line }, &self.nodes),
             false => Ok(()),
         }
     }

@@ -29,7 +29,7 @@ SW    10 11 0x0002c90200001000 2x HDR - SW    10 10 0x0002c90200001000 ( 'leaf1'
 /// The cables as sorted lines of names, ports and rates.
 fn cables(text: &str) -> Vec<String> {
     let Topology { nodes, cables } = read(text).unwrap();
-    let show = |cable: &Cable| {
+    let show = |cable: &ListedCable| {
         let mut ends = (cable.ends).map(|end| format!("{}[{}]", nodes[end.node].name(), end.port));
         ends.sort();
         let rate = cable.width.zip(cable.speed);

@@ -299,7 +299,7 @@ impl Parts {
         (snapshot.tables, snapshot.sa, snapshot.routing) = (self.tables, self.sa, self.routing);
         let (nodes, ports) = (self.phy_nodes, self.phy_ports);
         let began = header.phy_ms.map(time).transpose()?;
-        snapshot.phy = began.map(|time| phy::Readings { time, nodes, ports });
+        snapshot.phy = began.map(|time| phy::PhyReadings { time, nodes, ports });
         snapshot.partitions = self.partitions;
         Ok(snapshot)
     }

@@ -108,7 +108,7 @@ fn color(column: Column, Row { rates, .. }: &Row) -> Color {
 /// Fits a name to exactly `width` cells. A long name loses its middle, since names differ most at
 /// their ends.
 fn fit(name: &Name, width: usize) -> String {
-    let cells = |text: &str| Span::raw(text).width();
+    let cells = crate::text::width;
     let mut text = name.to_string();
     if cells(&text) > width {
         let mut letters: Vec<_> = text.chars().collect();
@@ -118,5 +118,5 @@ fn fit(name: &Name, width: usize) -> String {
         letters.insert(letters.len().div_ceil(2), '…');
         text = String::from_iter(letters);
     }
-    format!("{text}{}", " ".repeat(width.saturating_sub(cells(&text))))
+    crate::text::padded(&text, width)
 }
