@@ -37,11 +37,8 @@ impl Host {
     /// layer. Otherwise the choice is the InfiniBand port whose state is closest to Active. Ties go
     /// to a port that has QP0, and then to the first by name. NVLink bridges and Omni-Path adapters
     /// are chosen only if you name them. Port 0 means any port, unless the device is a switch.
-    #[doc(
-        alias = "umad_get_port",
-        alias = "umad_release_port",
-        alias = "umad_get_smi_gsi_pair_by_ca_name"
-    )]
+    #[doc(alias = "umad_get_port", alias = "umad_release_port")]
+    #[doc(alias = "umad_get_smi_gsi_pair_by_ca_name")]
     pub fn select(&self, device: Option<&str>, port: Option<u8>) -> Result<Selection, Error> {
         let chosen = match (device, port.filter(|&number| number != 0)) {
             (Some(name), Some(number)) => self.device(name)?.port(number)?,

@@ -126,7 +126,7 @@ fn the_fabric_of_any_time_is_judged_as_its_snapshot_is() {
 
 #[test]
 fn what_is_gone_is_missed_until_it_is_back_forgotten_or_a_month_old() {
-    let site = rails();
+    let (start, site) = (std::time::Instant::now(), rails());
     site.count(("leaf0", 3), Counter::XmitPkts, 5000);
     site.record(40.0 * DAY);
     site.change(|network| ["gpu2_0", "gpu2_1"].map(|adapter| network.unplug((adapter, 1))));
@@ -144,7 +144,8 @@ fn what_is_gone_is_missed_until_it_is_back_forgotten_or_a_month_old() {
     site.finds("--history @h", &[]);
     // A forgotten host that comes back is expected again.
     site.change(|network| network.plug(&Cable::new(("gpu3_0", 1), ("leaf0", 4))));
-    std::thread::sleep(Duration::from_millis(2));
+    // `--forget` went by the real clock, so the simulated clock has to catch up.
+    site.wait(start.elapsed() + Duration::from_millis(2));
     site.run("record --history @h --once").assert_ok();
     site.change(|network| network.unplug(("gpu3_0", 1)));
     site.finds_one("--history @h", "cable-missing");

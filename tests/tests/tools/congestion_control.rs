@@ -138,7 +138,7 @@ fn a_set_that_did_not_hold_fails() {
     let agent = Agent::default();
     let fake = agent.fake();
     for (line, spoiled, fault) in [
-        ("CK 5 7 1 60 1", 71, Some("CC_Key is another")),
+        ("CK 5 7 1 60 1", 71, Some("CC_Key differs")),
         ("CK 5 7 1 60 0", 77, Some("CC_KeyViolations is 1 instead of 0")),
         ("CK 5 7 1 60 1", 77, None),
         ("SS leaf1 0x1f 0 0 15 8 0 0:0 1", 133, Some("Packet_Size is 9 instead of 8")),

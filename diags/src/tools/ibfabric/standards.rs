@@ -88,7 +88,7 @@ impl<T> Reloadable<T> {
                 cx.verbose(format_args!("read {} again", path.display()));
                 self.content = Some(content);
             }
-            Err(error) => cx.note(format_args!("{error:#}; what it held before still counts")),
+            Err(error) => cx.note(format_args!("{error:#}; its previous content stays in use")),
         }
     }
 }

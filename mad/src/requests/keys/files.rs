@@ -40,8 +40,8 @@ pub enum KeysError {
         /// The error from the operating system.
         error: io::Error,
     },
-    /// The folder has no file of keys.
-    #[error("{} has no file of keys, such as guid2mkey or guid2vskey", .0.display())]
+    /// The folder has no key file.
+    #[error("{} has no key file, such as guid2mkey or guid2vskey", .0.display())]
     NoKeys(PathBuf),
     /// A line is not as OpenSM writes it, or contradicts another.
     #[error("{}, line {line}: {reason}", path.display())]

@@ -27,7 +27,7 @@ pub enum Objection {
         partial: bool,
     },
     /// The port supports none of the speeds or widths that this setting enables.
-    #[error("the port supports nothing of {0}")]
+    #[error("the port does not support {0}")]
     Unsupported(Setting),
     /// An M_Key setting was given for an external switch port. A switch has its M_Key on port 0.
     #[error("a switch has its M_Key fields on port 0 only")]
@@ -58,7 +58,7 @@ pub enum Objection {
         far_end: String,
     },
     /// One of the checks could not be finished.
-    #[error("it could not be checked {what}: {reason}")]
+    #[error("could not check {what}: {reason}")]
     #[non_exhaustive]
     Unchecked {
         /// What could not be checked, such as "whether the LID is free".

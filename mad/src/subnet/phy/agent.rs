@@ -151,7 +151,9 @@ impl Agent {
             Err(Miss::Refused(status)) => {
                 Some(format!("{subject} was refused with status {status}"))
             }
-            Err(Miss::Stray) => Some(format!("the answer on {subject} is about something else")),
+            Err(Miss::Stray) => {
+                Some(format!("the device answered a different question when asked for {subject}"))
+            }
         };
         match (question, question.port(), reason) {
             (Question::Mapping(chip_port), ..) => self.map_after(chip_port),

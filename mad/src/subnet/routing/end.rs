@@ -64,7 +64,7 @@ impl fmt::Display for End {
             Self::Arrived => f.write_str("the LID is here"),
             Self::NoEntry => f.write_str("its forwarding table has no entry for the LID"),
             Self::NoSuchPort(port) => {
-                write!(f, "its forwarding table names port {port}, which it lacks")
+                write!(f, "its forwarding table names port {port}, which it does not have")
             }
             Self::LinkDown(port) => write!(f, "port {port} is Down"),
             Self::NotActive(port, state) => write!(f, "port {port} is {state}, not Active"),

@@ -64,7 +64,7 @@ fn a_link_that_changes_during_the_sweep_is_unchecked() {
             }
         })
     });
-    site.run("check --plan @a").assert_status(2).assert_out(&["link changed meanwhile"]);
+    site.run("check --plan @a").assert_status(2).assert_out(&["link changed during the discovery"]);
     site.run("diff @a").assert_status(2);
 }
 

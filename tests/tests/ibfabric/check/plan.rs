@@ -173,7 +173,7 @@ fn a_bad_plan_is_refused_before_any_request() {
         ("", "no CSV"),
         ("PK\x03\x04", "workbook"),
         ("Device,Port,Device,Port\n", "no cables"),
-        ("Node,Port,Node,Port\nh00,1,leaf0,256", "line 2: \"256\" is no port of leaf0"),
+        ("Node,Port,Node,Port\nh00,1,leaf0,256", "line 2: \"256\" is not a port of leaf0"),
         ("Node,Port,Node,Port,Node,Port,Node,Port\nh00,1,leaf0,1", "name the columns"),
         (&topo[..topo.rfind("\n\nvendid").unwrap()], "cut short"),
     ] {

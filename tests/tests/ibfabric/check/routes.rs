@@ -21,7 +21,7 @@ fn each_way_of_breaking_is_named() {
     for (port, place, why) in [
         (NO_PORT, "leaf1", "has no entry for LID"),
         (9, "leaf1/9", "is Down"),
-        (77, "leaf1", "to port 77, which it lacks"),
+        (77, "leaf1", "to port 77, which it does not have"),
         (2, "leaf1/2 h11/1", "to the wrong node"),
     ] {
         let site = Site::new();

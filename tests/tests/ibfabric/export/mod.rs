@@ -129,7 +129,7 @@ fn files_are_read_again_and_a_broken_one_changes_nothing() {
     assert_eq!(counts(), [0.0, 1.0, 0.0]);
     lab.write("drained", "gpu[03-");
     assert_eq!(counts(), [0.0, 1.0, 1.0]);
-    assert!(exporter.process.output().contains("what it held before still counts"));
+    assert!(exporter.process.output().contains("its previous content stays in use"));
     lab.write("drained", "\n");
     assert_eq!(counts(), [1.0, 0.0, 0.0]);
 }

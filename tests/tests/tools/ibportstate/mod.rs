@@ -57,7 +57,7 @@ fn bad_input_sends_no_set() {
         ("--wait 10 2 disable", "--wait"),
         ("--force 10 2 mkey 1", "port 0"),
         ("--force 2 1 fdr10 1", "Mellanox"),
-        ("10 3 espeed 32", "supports nothing"),
+        ("10 3 espeed 32", "does not support"),
         ("10 5 speed 1", "C14-24.2.1"),
         ("10 5 enable width 1", "--force"),
         ("10 5 arm", "Init or beyond"),

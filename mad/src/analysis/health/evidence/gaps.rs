@@ -32,7 +32,7 @@ pub(crate) fn has_local_link(evidence: &Evidence<'_>, out: &mut Observations) ->
 pub(crate) fn name(evidence: &Evidence<'_>, needs: impl Fn(Need) -> bool, out: &mut Observations) {
     let snapshot = evidence.snapshot;
     out.skip_at(
-        "{} whose link changed meanwhile",
+        "{} whose link changed during the discovery",
         "port",
         faults(evidence, &[FaultKind::Unstable]),
     );

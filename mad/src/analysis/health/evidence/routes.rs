@@ -27,7 +27,7 @@ pub(crate) fn observe_breaks(evidence: &Evidence<'_>, out: &mut Observations, ho
         let found = match &own.end {
             End::NoEntry => format!("has no entry for {lids}"),
             End::LinkDown(_) => format!("is Down, but is the way to {lids}"),
-            End::NoSuchPort(port) => format!("sends {lids} to port {port}, which it lacks"),
+            End::NoSuchPort(port) => format!("sends {lids} to port {port}, which it does not have"),
             End::Misdelivered => format!("delivers {lids} to the wrong node"),
             End::Loop => format!("sends {lids} round in a loop"),
             other => format!("cannot forward {lids}: {other}"),

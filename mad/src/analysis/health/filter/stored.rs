@@ -75,7 +75,7 @@ impl End {
     fn read(&self) -> Result<Endpoint, KnownError> {
         let parse = |text: &str| {
             let number = text.strip_prefix("0x").and_then(|hex| u64::from_str_radix(hex, 16).ok());
-            number.map(Guid).ok_or_else(|| KnownError(format!("{text:?} is no GUID")))
+            number.map(Guid).ok_or_else(|| KnownError(format!("{text:?} is not a GUID")))
         };
         let guid = self.node_guid.as_deref().map(parse).transpose()?;
         Ok(Endpoint { guid, port: self.port, ..Endpoint::named(self.name.clone(), None) })

@@ -68,7 +68,7 @@ pub(in crate::analysis::import) fn socket(
     };
     let socket = socket.ok_or_else(|| {
         format!(
-            "\"{port:.40}\" is no port of {device:.80}; give its number from 1 to 255, as \
+            "\"{port:.40}\" is not a port of {device:.80}; give its number from 1 to 255, as \
              iblinkinfo shows it"
         )
     })?;

@@ -23,8 +23,9 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The table must begin within this many non-empty rows, and within [`START`] bytes.
 const TITLE_ROWS: usize = 50;
 
-pub(super) const NO_TABLE: &str = "it is no snapshot, workbook or design, no output of ibnetdiscover, \
-    OpenSM or ibdiagnet, and no CSV with the columns device, port, device, port; if it has them, name them";
+pub(super) const NO_TABLE: &str = "it is not a snapshot, a workbook, a design, or output of \
+    ibnetdiscover, OpenSM or ibdiagnet, and no CSV columns for device, port, device, port were \
+    found in it; if it has such columns, name them";
 
 const TOO_MANY_PORTS: &str = "more than two columns are headed as ports; name the columns, or put \
                               blocks of cables one under the other";

@@ -158,7 +158,7 @@ impl Reader {
                 None if is_rate && cells::is_nothing(cell) => {}
                 None if is_rate => {
                     let reason = format!(
-                        "\"{cell:.40}\" is no width or speed; write them as 4x, HDR, 4xHDR or 200G"
+                        "\"{cell:.40}\" is not a width or a speed; write them as 4x, HDR, 4xHDR or 200G"
                     );
                     self.reject(line, &[], reason);
                 }

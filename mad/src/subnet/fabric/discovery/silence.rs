@@ -40,7 +40,7 @@ impl Discovery {
                 "the link went down during the discovery"
             }
             Err(failure) if failure.is_timeout() => {
-                "this node ceased to answer during the discovery"
+                "this node stopped answering during the discovery"
             }
             Err(_) => return,
         };
