@@ -42,3 +42,9 @@ pub fn shell(commands: &str) {
 fn our_folder() -> PathBuf {
     std::env::var_os("IB_GUEST_BIN").expect("run this test with tests/guest/run").into()
 }
+
+/// Has rustdoc compile the programs of the guide to verbs. They are here because the other tests
+/// of the manual do not depend on `ib-verbs`.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide/verbs.md")]
+mod verbs_guide {}
