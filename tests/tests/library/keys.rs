@@ -302,7 +302,7 @@ fn files_are_read_as_saved_or_refused_without_their_content() {
     run(&clean).assert_failed(&["neighbors"]);
     let empty = tempfile::tempdir().unwrap();
     for (folder, cause) in
-        [(empty.path(), "no file of keys"), (Path::new(&lab.path("x")), "cannot read")]
+        [(empty.path(), "no key file"), (Path::new(&lab.path("x")), "cannot read")]
     {
         assert!(Keys::read(folder).unwrap_err().to_string().contains(cause));
     }

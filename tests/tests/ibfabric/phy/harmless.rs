@@ -260,7 +260,7 @@ fn an_answer_about_another_port_is_not_kept() {
     });
     let run = site.run("check --phy --json");
     assert_eq!(crate::places(&crate::findings(&run, &["bit-errors"])[0]), ["leaf1/2 h11/1"]);
-    assert_says(&run.json()["unchecked"], "about something else");
+    assert_says(&run.json()["unchecked"], "answered a different question");
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn a_lid_must_be_known_to_be_free() {
 
     fake.change(|network| network.node("slow05").silent = true);
     fake.ours("ibportstate 2 1 lid 2").assert_ok();
-    fake.ours("ibportstate 2 1 lid 6").assert_refused(&["could not be checked", "leaf2"]);
+    fake.ours("ibportstate 2 1 lid 6").assert_refused(&["could not check whether", "leaf2"]);
     fake.ours("ibportstate --force 2 1 lid 6").assert_ok();
 }
 
@@ -91,7 +91,7 @@ fn the_only_link_must_be_able_to_train_again() {
 
     let fake = row(1, &[]);
     fake.change(|network| network.node("a").silent = true);
-    fake.ours("ibportstate -D 0 1 width 2").assert_refused(&["could not be checked"]);
+    fake.ours("ibportstate -D 0 1 width 2").assert_refused(&["could not check whether"]);
 }
 
 #[test]
