@@ -137,8 +137,10 @@ pub(crate) fn event(context: &Context, kind: EventKind) -> EventSource {
 
 #[track_caller]
 pub(crate) fn assert_kernel_is_calm() {
+    // Other tests clear the log, so only a line of our own proves that the log was read.
+    std::fs::write("/dev/kmsg", "reading the log\n").unwrap();
     let log = String::from_utf8(debian("dmesg").output().unwrap().stdout).unwrap();
-    assert!(log.contains("rxe0") && !log.contains("Call Trace"), "{log}");
+    assert!(log.contains("reading the log") && !log.contains("Call Trace"), "{log}");
 }
 
 /// The devices and the addresses of a client and a server.
