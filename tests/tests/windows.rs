@@ -85,7 +85,10 @@ fn ibstat_prints_what_it_does_on_linux_at_every_rate() {
     refused_on_both(&lab, "ibstat nope");
     // Neither the library nor ibsim's sysfs knows HDR, so only the adapter's own answer is right.
     on_windows(&lab.at("gpu04"), "ibstatus").assert_ok().assert_out(&["200 Gb/sec (4X HDR)"]);
-    for host in ["login01", "qdr02", "store03", "slow05"] {
+    // ibsim's sysfs leaves out the name of SDR, as only old kernels do.
+    on_windows(&lab.at("slow05"), "ibstatus").assert_ok().assert_out(&["2.5 Gb/sec (1X SDR)"]);
+    same_on_both(&lab.at("slow05"), "ibstat");
+    for host in ["login01", "qdr02", "store03"] {
         same_on_both(&lab.at(host), "ibstat; ibstatus");
     }
 }
