@@ -41,14 +41,14 @@ pub(super) fn add(page: &mut Page<'_>, monitor: &Monitor) -> Result<()> {
     let each = verdict.findings.iter().map(|(finding, open)| labels(finding, open));
     page.add(
         "finding",
-        "1 for each open finding, labelled with the place where it first appeared.",
+        "Is 1 for each open finding, labelled with the place where it first appeared.",
         distinct(each),
     )?;
     let hosts = verdict.findings.iter().flat_map(|(finding, open)| {
         let labels = Labels::of("kind", finding.kind).with("id", &open.id);
         finding.hosts.cut_off.iter().map(move |host| labels.clone().with("host", host))
     });
-    page.add("host_cut_off", "1 for each host that a finding cuts off.", distinct(hosts))
+    page.add("host_cut_off", "Is 1 for each host that a finding cuts off.", distinct(hosts))
 }
 
 /// Drops duplicate series, which Prometheus refuses. They can arise when nodes share a GUID.

@@ -76,7 +76,11 @@ impl Metrics<'_> {
     fn write(&self, monitor: &Monitor, out: &mut dyn Write) -> Result<()> {
         let (mut page, source) = (Page(out), &monitor.source);
         let success = f64::from(source.snapshot().is_some());
-        page.add_one("sweep_success", "1 if the last sweep reached the fabric, else 0.", success)?;
+        page.add_one(
+            "sweep_success",
+            "Is 1 if the last sweep reached the fabric, else 0.",
+            success,
+        )?;
         page.add_one(
             "sweep_duration_seconds",
             "How long the last sweep took.",
@@ -89,7 +93,7 @@ impl Metrics<'_> {
             source.discoveries as f64,
         )?;
         if monitor.store().is_some() {
-            let help = "1 if the last successful sweep was stored in the history, else 0.";
+            let help = "Is 1 if the last successful sweep was stored in the history, else 0.";
             page.add_one("history_success", help, monitor.was_stored.into())?;
         }
         let help = "The number of input files, such as --drained, that could not be read again.";
@@ -140,7 +144,7 @@ impl Metrics<'_> {
         });
         page.add(
             "node_place_info",
-            "1 for each node, labelled with an adapter's host or a switch's tier (0 for leaves).",
+            "Is 1 for each node, labelled with an adapter's host or a switch's tier (0 for leaves).",
             places,
         )?;
         if self.selection.lean {
@@ -156,7 +160,7 @@ impl Metrics<'_> {
         });
         page.add(
             "node_info",
-            "1 for each node, labelled with its vendor ID, device ID and LID.",
+            "Is 1 for each node, labelled with its vendor ID, device ID and LID.",
             nodes,
         )
     }
@@ -177,7 +181,7 @@ impl Metrics<'_> {
         });
         page.add(
             "port_saturated",
-            "1 for each port counter that has reached its maximum and stopped counting.",
+            "Is 1 for each port counter that has reached its maximum and stopped counting.",
             saturated,
         )
     }
@@ -210,7 +214,7 @@ fn add_links(page: &mut Page, ports: &Ports<'_>, fabric: &Fabric) -> Result<()> 
         .filter(|fault| matches!(fault.kind, FaultKind::SilentPeer | FaultKind::BadPeer));
     let silent: HashSet<_> =
         unanswered.filter_map(|fault| Some(fault.node.port(fault.port?))).collect();
-    let help = "1 for each port whose link is up but whose peer does not answer.";
+    let help = "Is 1 for each port whose link is up but whose peer does not answer.";
     page.add_each(ports, "peer_silent", help, |port| silent.contains(&port.id()).then_some(1.0))
 }
 
@@ -229,7 +233,7 @@ fn add_link_details(page: &mut Page, ports: &Ports<'_>) -> Result<()> {
         .filter_map(|(port, labels)| Some((labels.clone().with("speed", port.speed()?), 1.0)));
     page.add(
         "port_speed_info",
-        "1 for each port whose link is up, labelled with its speed.",
+        "Is 1 for each port whose link is up, labelled with its speed.",
         speeds,
     )
 }

@@ -115,7 +115,7 @@ fn add_nodes(page: &mut Page, nodes: &[(&NodeReading, Labels)]) -> Result<()> {
     });
     page.add(
         "node_firmware_info",
-        "1 for each node, labelled with its firmware, PSID and serial number.",
+        "Is 1 for each node, labelled with its firmware, PSID and serial number.",
         firmware,
     )?;
     let chips =
@@ -169,7 +169,7 @@ fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &PhyReadings) -> Result<
     });
     page.add(
         "port_module_info",
-        "1 for each port's cable module, labelled with its vendor, part and serial number.",
+        "Is 1 for each port's cable module, labelled with its vendor, part and serial number.",
         info,
     )?;
     let celsius = |port: Port<'_>| Some(module(port)?.celsius()?.value);
@@ -201,7 +201,7 @@ fn add_modules(page: &mut Page, ports: &Ports<'_>, phy: &PhyReadings) -> Result<
         });
         page.add(name, help, samples)?;
     }
-    let help = "1 if a module's temperature or optical power is outside its own limits, else 0.";
+    let help = "Is 1 if a module's temperature or optical power is outside its own limits, else 0.";
     page.add_each(ports, "module_alarm", help, |port| {
         let light = phy.received_light(port).into_iter().chain(phy.sent_light(port));
         let gauges = light.map(|(_, gauge)| gauge).chain(module(port)?.celsius());
