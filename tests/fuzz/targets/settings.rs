@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use ib_fuzz::invariants::{self, printable};
 use ib_fuzz::lab::{BEFORE, lab};
 use ib_fuzz::{is_one_in, tools};
-use ib_mad::health::{Checks, Diagnosis, Known};
+use ib_mad::health::{Checks, Diagnosis, Known, Source};
 use ib_mad::keys::Keys;
 
 const KEY_FILES: [&str; 4] = ["guid2mkey", "neighbors", "guid2lid", "guid2vskey"];
@@ -35,7 +35,8 @@ fn text(content: &[u8], line: &str) {
     }
 }
 
-/// Each finding is either reported or set apart as known.
+/// Each finding is either reported or set apart as known. The file itself can cause further
+/// findings, by naming a host or a link that is not there.
 fn known(content: &[u8]) {
     static USUAL: LazyLock<Diagnosis> =
         LazyLock::new(|| invariants::check(&BEFORE, &Checks::default()));
@@ -44,7 +45,9 @@ fn known(content: &[u8]) {
         let mut checks = Checks::default();
         checks.known = Some(&known);
         let diagnosis = invariants::check(&BEFORE, &checks);
-        assert_eq!(diagnosis.findings.len() + diagnosis.known.len(), USUAL.findings.len());
+        let all = diagnosis.findings.iter().chain(&diagnosis.known);
+        let usual = all.filter(|finding| finding.source != Some(Source::Known));
+        assert_eq!(usual.count(), USUAL.findings.len());
     }
     if is_one_in(16, content) {
         tools::run_on_file(content, &["ibfabric check --from @/before.snap --known @/input"]);
