@@ -88,7 +88,9 @@ pub(crate) fn run(fake: &Fake, folder: &Path, line: &str) -> Run {
     let run = fake.ours(&line.replace('@', &folder.to_string_lossy()));
     fake.take_requests();
     run.assert_no_set();
-    assert!(!run.err.contains("--help"), "a bad command line: {run}");
+    // Only the whole line counts, since an error may quote input that contains `--help`.
+    let is_usage = run.err.lines().any(|line| line == "For more information, try '--help'.");
+    assert!(!is_usage, "a bad command line: {run}");
     let is_mute = run.out.is_empty() && run.err.is_empty();
     assert!(run.status == 0 || !is_mute, "no reason given: {run}");
     for text in [&run.out, &run.err] {
